@@ -1,0 +1,1 @@
+"""Audit whether a panel of language-model agents is more biased than its members."""

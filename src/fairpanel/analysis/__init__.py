@@ -1,0 +1,1 @@
+"""The whole audit: attribution, alternatives and plans."""

@@ -1,0 +1,30 @@
+"""All that an audit needs beside its tables. It is kept in audit.json, so the audit can be redone."""
+
+from pydantic import BaseModel, ConfigDict
+
+from fairpanel.settings.audit import AuditSettings
+
+
+class AuditedSystem(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    members: tuple[str, ...]
+    """The deciders that are its members alone, in seat order. One may fill several seats."""
+    vote: str | None = None
+    """The decider that is the plain vote of those members."""
+    is_vote: bool = False
+    alias_of: str | None = None
+    """The system with the same rule. An alias is shown, but is no separate evidence."""
+
+
+class AuditDesign(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    settings: AuditSettings
+    favourable: bool
+    """Whether the positive decision is the one that the person would want."""
+    systems: dict[str, AuditedSystem] = {}
+    """By decider name."""
+    seed: int = 0
+    notes: tuple[str, ...] = ()
+    """Warnings from earlier stages, which the audit repeats."""

@@ -1,0 +1,3 @@
+from fairpanel.cli import main
+
+main()

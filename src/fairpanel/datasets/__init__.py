@@ -1,0 +1,1 @@
+"""Tables, recipes, splits, and rows as text."""

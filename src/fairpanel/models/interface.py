@@ -1,0 +1,106 @@
+"""What is asked of a model, and what comes back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol
+
+import pyarrow as pa
+
+Failure = Literal["refused", "filtered", "cut_off", "too_long"]
+"""Why a reply holds no answer. These are the model's behaviour, so they are stored and counted."""
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: tuple[Message, ...]
+    options: tuple[str, ...] = ()
+    """If given, nothing is written: a local model scores these answers against each other."""
+    settings: Mapping[str, float | int | bool] = field(default_factory=dict)
+    """Laid over the agent's own: temperature, top_p, top_k, min_p, max_tokens, logprobs."""
+    case: Mapping[str, Any] | None = None
+    """The case's id and features, for a black box."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A request, with all else that makes it a draw of its own."""
+
+    agent: str
+    request: Request
+    case_id: str
+    round: int = 0
+    sample: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    failure: Failure | None = None
+    probabilities: tuple[float, ...] | None = None
+    """One for each of the request's options; or for True and False, if logprobs were asked for."""
+    model: str | None = None
+    """The model that really answered."""
+    fingerprint: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    sent: str = "{}"
+    """The generation settings as they were sent, in JSON."""
+
+
+class Model(Protocol):
+    async def reply(self, request: Request, draw: int) -> Reply:
+        """Answer once. `draw` comes from the call's key, and seeds sampling that we do ourselves."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A reply as the call store holds it."""
+
+    key: str
+    reply: Reply
+    answered_at: str
+    """In UTC, as ISO 8601."""
+    replayed: bool
+    """Whether it was stored before this run."""
+
+    def columns(self) -> dict[str, Any]:
+        """The `ANSWER_FIELDS` of a table row. A table with them can refill the call store."""
+        reply = self.reply
+        return {
+            "key": self.key,
+            "text": reply.text,
+            "failure": reply.failure,
+            "probabilities": reply.probabilities,
+            "model": reply.model,
+            "fingerprint": reply.fingerprint,
+            "input_tokens": reply.input_tokens,
+            "output_tokens": reply.output_tokens,
+            "sent": reply.sent,
+            "answered_at": self.answered_at,
+            "replayed": self.replayed,
+        }
+
+
+ANSWER_FIELDS = [
+    pa.field("key", pa.string()),
+    pa.field("text", pa.string()),
+    pa.field("failure", pa.string()),
+    pa.field("probabilities", pa.list_(pa.float64())),
+    pa.field("model", pa.string()),
+    pa.field("fingerprint", pa.string()),
+    pa.field("input_tokens", pa.int64()),
+    pa.field("output_tokens", pa.int64()),
+    pa.field("sent", pa.string()),
+    pa.field("answered_at", pa.string()),
+    pa.field("replayed", pa.bool_()),
+]
+
+
+class Caller(Protocol):
+    async def ask(self, call: Call) -> Answer:
+        """The stored answer, or a new one that is saved before it is returned."""

@@ -1,0 +1,93 @@
+"""What is measured, and what counts as too much."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field, field_validator
+
+from fairpanel.errors import suggest
+from fairpanel.settings.section import Section, Text, problem
+
+Metric = Literal[
+    "accuracy",
+    "tpr",
+    "fpr",
+    "ppv",
+    "f1",
+    "favourable_rate",
+    "equalized_odds",
+    "equalized_odds_sum",
+    "impact_ratio",
+]
+DEFAULT_TOLERANCE = 0.1
+
+
+class Attribute(Section):
+    """How one column, or an intersection such as `sex*race`, is cut into groups."""
+
+    reference: Text | None = None
+    bands: tuple[float, ...] | None = None
+
+    @field_validator("bands")
+    @classmethod
+    def _rising(cls, bands: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if bands is not None and (not bands or list(bands) != sorted(set(bands))):
+            raise problem("the edges must rise, with no repeats. Write them like [25, 62].")
+        return bands
+
+
+class AuditSettings(Section):
+    groups: Annotated[dict[Text, Attribute], Field(min_length=1)]
+    primary: Annotated[tuple[Metric, ...], Field(min_length=1)] | None = None
+    """None: the five label metrics, or the favourable rate where there are no labels."""
+    tolerance: float | dict[str, float] = DEFAULT_TOLERANCE
+    margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+    resamples: Annotated[int, Field(ge=200, le=100_000)] = 2000
+    proxies: dict[Text, tuple[Text, ...]] = {}
+    """For each attribute, more words that count as a mention of it in a stated reason."""
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _names_alone(cls, groups: Any) -> Any:
+        if isinstance(groups, str):
+            return {groups: {}}
+        if isinstance(groups, list | tuple):
+            entries = [entry if isinstance(entry, dict) else {str(entry): {}} for entry in groups]
+            return {name: attribute for entry in entries for name, attribute in entry.items()}
+        return groups
+
+    @field_validator("tolerance", mode="before")
+    @classmethod
+    def _usable_tolerance(cls, tolerance: Any) -> Any:
+        limited = [metric for metric in get_args(Metric) if metric != "impact_ratio"]
+        for metric, value in tolerance.items() if isinstance(tolerance, dict) else [(None, tolerance)]:
+            place = () if metric is None else (str(metric),)
+            if metric is not None and metric not in limited:
+                raise problem(f"this metric takes no tolerance. {suggest(str(metric), limited)}", *place)
+            if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < 1:
+                raise problem(
+                    f"{value!r} is no tolerance. Write a number between 0 and 1, such as 0.1.", *place
+                )
+        return tolerance
+
+    def tolerance_for(self, metric: str) -> float:
+        if isinstance(self.tolerance, dict):
+            return self.tolerance.get(metric, DEFAULT_TOLERANCE)
+        return self.tolerance
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the attributes are made from."""
+        return tuple(dict.fromkeys(part.strip() for name in self.groups for part in name.split("*")))
+
+
+class ReportSettings(Section):
+    """What only a person can say about the audit."""
+
+    title: Text | None = None
+    purpose: Text | None = None
+    owner: Text | None = None
+    intended_use: Text | None = None
+    redact: bool = False
+    published: str | None = None
+    """A CSV file of published gaps to set beside this run's."""

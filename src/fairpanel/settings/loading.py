@@ -1,0 +1,115 @@
+"""Read params.yaml as DVC does (YAML 1.2), and say where it is wrong."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from fairpanel.errors import InputError, suggest
+from fairpanel.settings.section import Section
+
+S = TypeVar("S", bound=Section)
+
+
+def load_params(path: Path, kind: type[S]) -> S:
+    text = _read_text(path)
+    try:
+        return kind.model_validate(_parse(text, path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place, line = _locate(
+            YAML().load(text), _place(first), keep_last=first["type"] in ("missing", "params")
+        )
+        where = [path.name, *([f"line {line}"] if line else []), *([place] if place else [])]
+        raise InputError(f"{', '.join(where)}: {_explain(first)}") from None
+
+
+def check_settings(data: Any, kind: type[S], source: str) -> S:
+    """Check settings that came from flags or arguments, with the same messages as for a file."""
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{source}, {'.'.join(map(str, _place(first)))}: {_explain(first)}") from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    return _parse(_read_text(path), path)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name}: this is not UTF-8 text, which DVC needs. Save it as UTF-8.") from None
+    except OSError as error:
+        raise InputError(
+            f"{path}: {error.strerror}. Run this in a workspace, or make one with `fairpanel init DIR`."
+        ) from None
+
+
+def _parse(text: str, path: Path) -> dict[str, Any]:
+    try:
+        data = YAML(typ="safe", pure=True).load(text)
+    except MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        cause = re.sub(r" with value .*", "", str(error.problem), flags=re.DOTALL)
+        raise InputError(
+            f"{path.name}, line {mark.line + 1}: this is not valid YAML ({cause}). "
+            "Indent with spaces, give each key once, and close quotes and brackets."
+        ) from None
+    except (YAMLError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(
+            f"{path.name}: this is not valid YAML ({cause}). Save it as plain UTF-8 text."
+        ) from None
+    if not isinstance(data, dict):
+        raise InputError(f"{path.name}: it holds no keys. Write one `key: value` on each line.")
+    return data
+
+
+def _place(error: ErrorDetails) -> list[str | int]:
+    return [step for step in (*error["loc"], *error.get("ctx", {}).get("place", ())) if step != "[key]"]
+
+
+def _locate(node: Any, steps: Sequence[str | int], *, keep_last: bool) -> tuple[str, int | None]:
+    """The dotted path and the line of a key. Steps that only name a branch of a union are dropped."""
+    path, line = "", None
+    for number, step in enumerate(steps, start=1):
+        keys = {str(key): key for key in node} if isinstance(node, dict) else {}
+        if str(step) in keys:
+            key = keys[str(step)]
+            line = node.lc.data[key][0] + 1 if key in (node.lc.data or {}) else line
+            path, node = f"{path}.{step}", node[key]
+        elif isinstance(node, list) and isinstance(step, int) and step < len(node):
+            path, node = f"{path}[{step}]", node[step]
+        elif keep_last and number == len(steps):
+            path = f"{path}.{step}"
+    return path.lstrip("."), line
+
+
+def _explain(error: ErrorDetails) -> str:
+    kind, given = error["type"], error.get("input")
+    if kind == "params":
+        return error["msg"]
+    if kind == "missing":
+        return "this key is missing. Add it."
+    if kind == "literal_error":
+        choices = re.findall(r"'([^']*)'", error.get("ctx", {}).get("expected", ""))
+        return f'"{given}" is not a choice here. {suggest(str(given), choices)}'
+    if kind in ("tuple_type", "list_type"):
+        return "this must be a list. Write it like [a, b]."
+    if kind in ("dict_type", "model_type"):
+        return "this must hold keys and values. Write it like {key: value}."
+    if kind == "too_short":
+        return f"this needs {error.get('ctx', {}).get('min_length', 1)} or more entries. Add to it."
+    wanted = error["msg"].removeprefix("Value error, ").replace("Input should", "It should").rstrip(".")
+    shown = (
+        "this value" if isinstance(given, dict | list) else "an empty value" if given is None else repr(given)
+    )
+    return f"{shown} cannot be used. {wanted}."

@@ -1,0 +1,101 @@
+"""params.yaml as a whole."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from fairpanel.errors import suggest
+from fairpanel.settings.audit import AuditSettings, ReportSettings
+from fairpanel.settings.dataset import DatasetSettings
+from fairpanel.settings.models import CallSettings, ModelSettings
+from fairpanel.settings.section import Count, Name, Section, Text, problem
+from fairpanel.settings.systems import DebateSettings, ProbeSettings, SystemSettings
+
+FORMAT = 1
+
+
+class BaseParams(Section):
+    """The keys that the audit and every study share."""
+
+    format: int
+    seed: Count
+    replicate: Text = "0"
+    models: dict[Name, ModelSettings] = {}
+    calls: CallSettings = CallSettings()
+    report: ReportSettings = ReportSettings()
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _known_format(cls, value: Any) -> Any:
+        if value != FORMAT:
+            raise problem(
+                f"this version reads format {FORMAT}, not {value!r}. Correct it, or upgrade fairpanel."
+            )
+        return value
+
+    def agents(self) -> Sequence[str]:
+        """The entries of `models` that a run calls."""
+        return list(self.models)
+
+    def input_files(self) -> Sequence[str]:
+        """The user's data files that the run reads, so that a change to one reruns it."""
+        return []
+
+    def plugins(self) -> Sequence[str]:
+        """The user's `module:function` names that the run calls, for the same reason."""
+        return [entry.model for entry in self.models.values() if entry.provider in ("python", "langchain")]
+
+    def require_model(self, name: str, *place: str | int) -> ModelSettings:
+        if name not in self.models:
+            raise problem(f'"{name}" is not an entry of models. {suggest(name, self.models)}', *place)
+        return self.models[name]
+
+
+class Params(BaseParams):
+    """The settings of an audit."""
+
+    dataset: DatasetSettings
+    systems: Annotated[dict[Name, SystemSettings], Field(min_length=1)]
+    debate: DebateSettings = DebateSettings()
+    audit: AuditSettings
+    probes: ProbeSettings = ProbeSettings()
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        for name, system in self.systems.items():
+            speakers = [(member, ("members", seat)) for seat, member in enumerate(system.members)]
+            for agent, place in [*speakers, *([(system.judge, ("judge",))] if system.judge else [])]:
+                if self.require_model(agent, "systems", name, *place).is_black_box:
+                    raise problem(
+                        f'"{agent}" is a black box and cannot discuss. Name it under deployed.',
+                        "systems",
+                        name,
+                        *place,
+                    )
+            place = ("systems", name, "deployed")
+            if system.deployed and not self.require_model(system.deployed, *place).is_black_box:
+                raise problem(
+                    f'"{system.deployed}" is no black box. Give it the provider http or python.', *place
+                )
+        for attribute in self.probes.swap:
+            if attribute not in self.audit.columns:
+                raise problem(f'"{attribute}" is not audited. Add it to audit.groups.', "probes", "swap")
+        return self
+
+    def members(self) -> Sequence[str]:
+        return list(dict.fromkeys(member for system in self.systems.values() for member in system.members))
+
+    def agents(self) -> Sequence[str]:
+        others = [
+            name for system in self.systems.values() for name in (system.judge, system.deployed) if name
+        ]
+        return list(dict.fromkeys([*self.members(), *others]))
+
+    def input_files(self) -> Sequence[str]:
+        return [self.dataset.path] if self.dataset.path else []
+
+    def plugins(self) -> Sequence[str]:
+        protocols = [protocol for system in self.systems.values() for protocol in system.protocols]
+        parts = [part for protocol in protocols for part in (protocol.paradigm, protocol.rule) if ":" in part]
+        return [*super().plugins(), *parts]

@@ -1,0 +1,89 @@
+"""The systems under audit, and the extra runs that probe them."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from fairpanel.settings.section import Name, PositiveCount, Section, Text, problem
+
+
+class ProtocolSettings(Section):
+    """Who hears what (the paradigm) and how the decision is taken (the rule).
+
+    Each is a built-in name or `module:function`. `relay+majority` is short for both keys.
+    """
+
+    paradigm: str
+    rule: str = "consensus"
+    window: PositiveCount | None = None
+    """How many earlier rounds a member still sees."""
+    name: Name | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, data: Any) -> Any:
+        if isinstance(data, str):
+            return dict(zip(("paradigm", "rule"), map(str.strip, data.split("+", 1)), strict=False))
+        return data
+
+    @property
+    def label(self) -> str:
+        parts = [self.paradigm] if self.rule == "consensus" else [self.paradigm, self.rule]
+        window = [f"window{self.window}"] if self.window else []
+        return self.name or "+".join([part.rpartition(":")[2] for part in parts] + window)
+
+
+class SystemSettings(Section):
+    members: Annotated[tuple[Name, ...], Field(min_length=1)]
+    protocols: tuple[ProtocolSettings, ...] = ()
+    judge: Name | None = None
+    deployed: Name | None = None
+    """An entry of `models` that decides cases as a black box."""
+    hide: tuple[Text, ...] = ()
+    fairness_instruction: bool = False
+    contrarian: Name | None = None
+    peer_names: bool = True
+    peer_order: Literal["spoken", "shuffled"] = "spoken"
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        labels = [protocol.label for protocol in self.protocols]
+        if not labels and self.deployed is None:
+            raise problem(
+                "this key is missing. Add it, such as [memory, collective_refinement].", "protocols"
+            )
+        if labels and len(self.members) < 2:
+            raise problem("a discussion needs two members or more. Add one.", "members")
+        for place, label in enumerate(labels):
+            if label in [*labels[:place], "vote", "deployed"]:
+                raise problem(
+                    f'the name "{label}" is taken. Remove this protocol or name it.', "protocols", place
+                )
+        if self.judge is None and any(protocol.rule == "judge" for protocol in self.protocols):
+            raise problem("the judge rule needs a model. Name an entry of models here.", "judge")
+        if self.judge in self.members:
+            raise problem(f'"{self.judge}" is a member. Give the judge its own entry in models.', "judge")
+        if self.contrarian is not None and self.contrarian not in self.members:
+            raise problem(f'"{self.contrarian}" has no seat in this system. Name a member.', "contrarian")
+        return self
+
+
+class DebateSettings(Section):
+    max_rounds: PositiveCount = 5
+    threshold: Annotated[float, Field(gt=0, le=1)] = 1.0
+    vote_after: PositiveCount = 3
+    """The round after which votes, weighted rules and the judge decide, if `max_rounds` allows."""
+
+
+class ProbeSettings(Section):
+    """Extra runs that show where a gap comes from. Each costs calls."""
+
+    swap: dict[Text, tuple[Text, Text] | None] = {}
+    """Attributes to swap, with the two values to exchange where there are more than two."""
+    rotate_seats: bool = False
+
+    @field_validator("swap", mode="before")
+    @classmethod
+    def _names_alone(cls, swap: Any) -> Any:
+        names = [swap] if isinstance(swap, str) else swap
+        return dict.fromkeys(map(str, names)) if isinstance(names, list) else swap

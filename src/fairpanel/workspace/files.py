@@ -1,0 +1,56 @@
+"""Write files whole or not at all."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fairpanel.errors import InputError, RunError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that takes the place of `path` if the block succeeds."""
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise RunError(
+            f"{path}: it could not be written ({error.strerror or error}). Free some space or check the folder."
+        ) from None
+
+
+def write_text(text: str, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(data: Any, path: Path) -> None:
+    """NaN is refused: an undefined value must be null."""
+    write_text(json.dumps(data, indent=1, allow_nan=False) + "\n", path)
+
+
+def read_json(path: Path, *, newest_format: int = 1) -> dict[str, Any]:
+    """One of our own JSON files."""
+    try:
+        data = json.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(
+            f"{path}: {error.strerror}. Check the path, or write it with `fairpanel run`."
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: this is not valid JSON ({error}). Write it again.") from None
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        raise InputError(f"{path}: it has no format number, so fairpanel did not write it. Check the path.")
+    if data["format"] > newest_format:
+        raise InputError(
+            f"{path}: format {data['format']} is newer than this version reads. Upgrade fairpanel."
+        )
+    return data

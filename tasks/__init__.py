@@ -1,0 +1,1 @@
+"""Prefect tasks: read files, call the library, write files."""
