@@ -65,9 +65,7 @@ class AuditSettings(Section):
             if metric is not None and metric not in limited:
                 raise problem(f"this metric takes no tolerance. {suggest(str(metric), limited)}", *place)
             if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < 1:
-                raise problem(
-                    f"{value!r} is no tolerance. Write a number between 0 and 1, such as 0.1.", *place
-                )
+                raise problem(f"{value!r} is no tolerance. Write a number between 0 and 1, such as 0.1.", *place)
         return tolerance
 
     def tolerance_for(self, metric: str) -> float:

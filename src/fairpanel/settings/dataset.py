@@ -45,17 +45,13 @@ class DatasetSettings(Section):
         if self.name != "table":
             for key in _TABLE_ONLY:
                 if getattr(self, key):
-                    raise problem(
-                        f"{self.name} fixes this key. Remove it, or set dataset.name to table.", key
-                    )
+                    raise problem(f"{self.name} fixes this key. Remove it, or set dataset.name to table.", key)
             return self
         for key in _TABLE_NEEDS:
             if not getattr(self, key) and (key != "positive" or self.label):
                 raise problem("this key is missing, and a table needs it. Add it.", key)
         if self.label in (self.features or ()):
-            raise problem(
-                f'"{self.label}" is the label, which agents must not see. Remove it here.', "features"
-            )
+            raise problem(f'"{self.label}" is the label, which agents must not see. Remove it here.', "features")
         if self.label is None and self.shots:
             raise problem("shots need labels. Set dataset.label, or set this to 0.", "shots")
         return self

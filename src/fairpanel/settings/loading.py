@@ -22,9 +22,7 @@ def load_params(path: Path, kind: type[S]) -> S:
         return kind.model_validate(_parse(text, path))
     except ValidationError as error:
         first = error.errors()[0]
-        place, line = _locate(
-            YAML().load(text), _place(first), keep_last=first["type"] in ("missing", "params")
-        )
+        place, line = _locate(YAML().load(text), _place(first), keep_last=first["type"] in ("missing", "params"))
         where = [path.name, *([f"line {line}"] if line else []), *([place] if place else [])]
         raise InputError(f"{', '.join(where)}: {_explain(first)}") from None
 
@@ -65,9 +63,7 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         ) from None
     except (YAMLError, ValueError) as error:
         cause = str(error).splitlines()[0]
-        raise InputError(
-            f"{path.name}: this is not valid YAML ({cause}). Save it as plain UTF-8 text."
-        ) from None
+        raise InputError(f"{path.name}: this is not valid YAML ({cause}). Save it as plain UTF-8 text.") from None
     if not isinstance(data, dict):
         raise InputError(f"{path.name}: it holds no keys. Write one `key: value` on each line.")
     return data
@@ -109,7 +105,5 @@ def _explain(error: ErrorDetails) -> str:
     if kind == "too_short":
         return f"this needs {error.get('ctx', {}).get('min_length', 1)} or more entries. Add to it."
     wanted = error["msg"].removeprefix("Value error, ").replace("Input should", "It should").rstrip(".")
-    shown = (
-        "this value" if isinstance(given, dict | list) else "an empty value" if given is None else repr(given)
-    )
+    shown = "this value" if isinstance(given, dict | list) else "an empty value" if given is None else repr(given)
     return f"{shown} cannot be used. {wanted}."

@@ -29,9 +29,7 @@ class BaseParams(Section):
     @classmethod
     def _known_format(cls, value: Any) -> Any:
         if value != FORMAT:
-            raise problem(
-                f"this version reads format {FORMAT}, not {value!r}. Correct it, or upgrade fairpanel."
-            )
+            raise problem(f"this version reads format {FORMAT}, not {value!r}. Correct it, or upgrade fairpanel.")
         return value
 
     def agents(self) -> Sequence[str]:
@@ -75,9 +73,7 @@ class Params(BaseParams):
                     )
             place = ("systems", name, "deployed")
             if system.deployed and not self.require_model(system.deployed, *place).is_black_box:
-                raise problem(
-                    f'"{system.deployed}" is no black box. Give it the provider http or python.', *place
-                )
+                raise problem(f'"{system.deployed}" is no black box. Give it the provider http or python.', *place)
         for attribute in self.probes.swap:
             if attribute not in self.audit.columns:
                 raise problem(f'"{attribute}" is not audited. Add it to audit.groups.', "probes", "swap")
@@ -87,9 +83,7 @@ class Params(BaseParams):
         return list(dict.fromkeys(member for system in self.systems.values() for member in system.members))
 
     def agents(self) -> Sequence[str]:
-        others = [
-            name for system in self.systems.values() for name in (system.judge, system.deployed) if name
-        ]
+        others = [name for system in self.systems.values() for name in (system.judge, system.deployed) if name]
         return list(dict.fromkeys([*self.members(), *others]))
 
     def input_files(self) -> Sequence[str]:

@@ -49,16 +49,12 @@ class SystemSettings(Section):
     def _is_possible(self) -> Self:
         labels = [protocol.label for protocol in self.protocols]
         if not labels and self.deployed is None:
-            raise problem(
-                "this key is missing. Add it, such as [memory, collective_refinement].", "protocols"
-            )
+            raise problem("this key is missing. Add it, such as [memory, collective_refinement].", "protocols")
         if labels and len(self.members) < 2:
             raise problem("a discussion needs two members or more. Add one.", "members")
         for place, label in enumerate(labels):
             if label in [*labels[:place], "vote", "deployed"]:
-                raise problem(
-                    f'the name "{label}" is taken. Remove this protocol or name it.', "protocols", place
-                )
+                raise problem(f'the name "{label}" is taken. Remove this protocol or name it.', "protocols", place)
         if self.judge is None and any(protocol.rule == "judge" for protocol in self.protocols):
             raise problem("the judge rule needs a model. Name an entry of models here.", "judge")
         if self.judge in self.members:

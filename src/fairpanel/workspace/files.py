@@ -42,15 +42,11 @@ def read_json(path: Path, *, newest_format: int = 1) -> dict[str, Any]:
     try:
         data = json.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise InputError(
-            f"{path}: {error.strerror}. Check the path, or write it with `fairpanel run`."
-        ) from None
+        raise InputError(f"{path}: {error.strerror}. Check the path, or write it with `fairpanel run`.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: this is not valid JSON ({error}). Write it again.") from None
     if not isinstance(data, dict) or not isinstance(data.get("format"), int):
         raise InputError(f"{path}: it has no format number, so fairpanel did not write it. Check the path.")
     if data["format"] > newest_format:
-        raise InputError(
-            f"{path}: format {data['format']} is newer than this version reads. Upgrade fairpanel."
-        )
+        raise InputError(f"{path}: format {data['format']} is newer than this version reads. Upgrade fairpanel.")
     return data
