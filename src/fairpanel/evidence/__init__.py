@@ -1,0 +1,1 @@
+"""The report, and the pack that lets a stranger check it."""

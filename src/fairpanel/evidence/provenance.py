@@ -1,0 +1,102 @@
+"""run.json: all that a reviewer must know about an audit and that is not one of its figures."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairpanel.evidence.lineage import lineage, package_versions
+from fairpanel.evidence.published import read_published
+from fairpanel.settings.audit import ReportSettings
+from fairpanel.settings.params import BaseParams
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import read_json
+
+WITHHELD = "(withheld)"
+_SECRET_KEY = re.compile(r"(api[_-]?key|authorization|credentials?|password|secret|token)$", re.IGNORECASE)
+_URL = re.compile(r"([a-z][a-z0-9+.-]*://)([^/?#\s]*@)?([^?#\s]*)(\?[^#\s]*)?(#\S*)?", re.IGNORECASE)
+
+
+def describe_run(params: BaseParams, turns: pd.DataFrame) -> dict[str, Any]:
+    """Call this at the root of the workspace, after the stages that it describes."""
+    from fairpanel.models.usage import summarise_usage, usage_warnings
+
+    usage = summarise_usage(turns, params.models)
+    published, published_quantiles = read_published(params.report.published)
+    return _describe("workspace", params.report) | {
+        "params": public_params(params),
+        "dataset": read_json(paths.DATASET) if paths.DATASET.is_file() else None,
+        "adequacy": read_json(paths.ADEQUACY)["checks"] if paths.ADEQUACY.is_file() else None,
+        "usage": usage,
+        "usage_warnings": list(usage_warnings(usage)),
+        "lineage": lineage(),
+        "published": published,
+        "published_quantiles": published_quantiles,
+    }
+
+
+def describe_log(
+    files: Sequence[Path],
+    mapping: Sequence[Mapping[str, Any]] = (),
+    *,
+    options: Mapping[str, Any] | None = None,
+    rows: int | None = None,
+    about: ReportSettings | None = None,
+) -> dict[str, Any]:
+    """For decisions already made. `mapping` says how the log's values were read, and `options` what was asked."""
+    log = {
+        "files": [_describe_file(path) for path in files],
+        "rows": rows,
+        "mapping": [dict(entry) for entry in mapping],
+        "options": dict(options or {}),
+    }
+    return _describe("log", about or ReportSettings()) | {"log": log}
+
+
+def public_params(params: BaseParams) -> dict[str, Any]:
+    """The settings with defaults filled in, less any credential that was written into an address or a header."""
+    settings = params.model_dump(mode="json")
+    models = {name: _without_secrets(entry) for name, entry in settings["models"].items()}
+    return settings | {"models": models, "calls": _without_secrets(settings["calls"])}
+
+
+def _describe(kind: str, about: ReportSettings) -> dict[str, Any]:
+    return {
+        "format": 1,
+        "kind": kind,
+        "about": about.model_dump(include={"title", "purpose", "owner", "intended_use"}),
+        "params": None,
+        "dataset": None,
+        "log": None,
+        "adequacy": None,
+        "usage": [],
+        "usage_warnings": [],
+        "lineage": {"git": None, "dvc": [], "prompts": [], "packages": package_versions()},
+        "published": None,
+        "published_quantiles": None,
+    }
+
+
+def _describe_file(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return {"name": path.name, "sha256": digest, "bytes": path.stat().st_size}
+
+
+def _without_secrets(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        if key == "headers":
+            return dict.fromkeys(value, WITHHELD)
+        return {name: _without_secrets(entry, name) for name, entry in value.items()}
+    if isinstance(value, list):
+        return [_without_secrets(entry, key) for entry in value]
+    if not isinstance(value, str):
+        return value
+    if _SECRET_KEY.search(key):
+        return WITHHELD
+    if url := _URL.fullmatch(value):
+        return f"{url[1]}{url[3]}" + (f"?{WITHHELD}" if url[4] else "")
+    return value
