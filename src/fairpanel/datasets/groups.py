@@ -1,0 +1,163 @@
+"""Cut cases into groups: by a column's values, by bands of a number, or by an intersection of these."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairpanel.errors import InputError, suggest
+from fairpanel.settings.audit import Attribute
+
+MAX_GROUPS = 500
+MAX_UNBANDED_NUMBERS = 5
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+
+
+class _Cut(NamedTuple):
+    codes: NDArray[np.int64]
+    """Each case's place in `names`, or -1 for no group."""
+    names: list[str]
+
+
+def assign_groups(cases: pd.DataFrame, attributes: Mapping[str, Attribute]) -> pd.DataFrame:
+    """A categorical column for each attribute, null where a case has no group.
+
+    The categories are the groups that have cases: bands and numbers in rising order, others by name.
+    """
+    columns = {}
+    for name, attribute in attributes.items():
+        parts = [part.strip() for part in name.split("*")]
+        bands = _bands_of_parts(cases, name, parts, attributes)
+        cut = _cut_column(cases[parts[0]], parts[0], bands[0])
+        for part, edges in zip(parts[1:], bands[1:], strict=True):
+            cut = _intersect(cut, _cut_column(cases[part], part, edges))
+        _check_count(name, cut.names)
+        columns[name] = pd.Categorical.from_codes(cut.codes, pd.Index(cut.names))  # type: ignore[arg-type]
+        reference_group(name, pd.Series(columns[name]), attribute)
+    return pd.DataFrame(columns, index=cases.index)
+
+
+def reference_group(name: str, groups: pd.Series, attribute: Attribute) -> str:
+    """The declared reference among a column of `assign_groups`, or else the largest group, ties by name."""
+    sizes = {str(group): int(size) for group, size in groups.value_counts().items()}
+    if attribute.reference is None:
+        return min(sizes, key=lambda group: (-sizes[group], group))
+    if attribute.reference in sizes:
+        return attribute.reference
+    alike = [group for group in sizes if _plain(group) == _plain(attribute.reference)]
+    if len(alike) == 1:
+        return alike[0]
+    raise InputError(
+        f'Attribute "{name}": the reference "{attribute.reference}" is not one of its groups. '
+        + suggest(attribute.reference, sorted(sizes))
+    )
+
+
+def band_names(edges: Sequence[float]) -> list[str]:
+    """A band includes its lower edge."""
+    marks = [_numeral(edge) for edge in edges]
+    return [f"under {marks[0]}", *(f"{low} to under {high}" for low, high in pairwise(marks)), f"{marks[-1]} or over"]
+
+
+def _bands_of_parts(
+    cases: pd.DataFrame, name: str, parts: list[str], attributes: Mapping[str, Attribute]
+) -> list[tuple[float, ...] | None]:
+    """A column keeps its own bands in an intersection. The intersection's go to its one other numeric column."""
+    for part in parts:
+        if part not in cases.columns:
+            raise InputError(
+                f'Attribute "{name}": there is no column "{part}". {suggest(part, map(str, cases.columns))}'
+            )
+    bands = [attributes[part].bands if part in attributes else None for part in parts]
+    if len(parts) > 1 and (shared := attributes[name].bands):
+        numeric = [place for place, part in enumerate(parts) if _holds_numbers(cases[part].dropna().unique().tolist())]
+        if len(numeric) > 1:
+            numeric = [place for place in numeric if cases[parts[place]].nunique() > MAX_UNBANDED_NUMBERS]
+        if len(numeric) != 1:
+            raise InputError(
+                f'Attribute "{name}": it is not clear which column its bands are for. '
+                "Audit the numeric column as an attribute too, and give the bands there."
+            )
+        bands[numeric[0]] = shared
+    return bands
+
+
+def _cut_column(column: pd.Series, name: str, edges: tuple[float, ...] | None) -> _Cut:
+    codes, distinct = pd.factorize(column)
+    values = distinct.tolist()
+    if edges:
+        numbers = [_band_value(value, name) for value in values]
+        places = np.where(np.isnan(numbers), -1, np.searchsorted(edges, numbers, side="right"))
+        return _without_empty(np.append(places, -1)[codes], band_names(edges))
+    texts = [_numeral(value) if isinstance(value, float) else str(value).strip() for value in values]
+    names = sorted(set(texts) - {""})
+    if _holds_numbers(values):
+        names.sort(key=float)
+        if len(names) > MAX_UNBANDED_NUMBERS:
+            raise InputError(
+                f'Column "{name}" holds {len(names):,} different numbers, from {names[0]} to {names[-1]}, and each '
+                f"would be a group. Give it bands (--bands {name}=25,62, or {name}: {{bands: [25, 62]}} in "
+                "audit.groups), or, if the numbers are codes, name them (--values, or dataset.values)."
+            )
+    place_of = {text: place for place, text in enumerate(names)}
+    return _Cut(np.array([*(place_of.get(text, -1) for text in texts), -1])[codes], names)
+
+
+def _holds_numbers(values: Sequence[object]) -> bool:
+    """Whether all are numbers, as such or as text. Text with leading zeros is a code."""
+    return all(
+        (isinstance(value, int | float) and not isinstance(value, bool))
+        or (isinstance(value, str) and (not value.strip() or _NUMBER.fullmatch(value.strip())))
+        for value in values
+    )
+
+
+def _band_value(value: object, column: str) -> float:
+    try:
+        return float(str(value).strip() or "nan")
+    except ValueError:
+        raise InputError(
+            f'Column "{column}" has bands, but holds "{value}", which is no number. '
+            "Correct those rows, leave them empty, or remove the bands."
+        ) from None
+
+
+def _intersect(first: _Cut, second: _Cut) -> _Cut:
+    known, width = (first.codes >= 0) & (second.codes >= 0), len(second.names)
+    pairs, places = np.unique((first.codes * width + second.codes)[known], return_inverse=True)
+    codes = np.full(len(known), -1)
+    codes[known] = places
+    return _Cut(codes, [f"{first.names[pair // width]}*{second.names[pair % width]}" for pair in pairs])
+
+
+def _without_empty(codes: NDArray[np.int64], names: list[str]) -> _Cut:
+    used = np.bincount(codes + 1, minlength=len(names) + 1)[1:] > 0
+    return _Cut(np.append(np.cumsum(used) - 1, -1)[codes], [name for name, has in zip(names, used, strict=True) if has])
+
+
+def _check_count(name: str, groups: list[str]) -> None:
+    if len(groups) < 2:
+        found = f'a single group, "{groups[0]}"' if groups else "no group: it is empty in every case"
+        raise InputError(
+            f'Attribute "{name}" has {found}, so there is nothing to compare. '
+            "Use cases from two groups or more, other bands, or another column."
+        )
+    if len(groups) > MAX_GROUPS:
+        raise InputError(
+            f'Attribute "{name}" has {len(groups):,} groups, and the limit is {MAX_GROUPS}. '
+            "Check that it is not an id or free text, or merge its values (--values, or dataset.values)."
+        )
+    if len(set(groups)) < len(groups):
+        raise InputError(f'Attribute "{name}": two groups get the same name, since values hold "*". Rename them.')
+
+
+def _numeral(number: float) -> str:
+    return str(int(number)) if float(number).is_integer() else repr(float(number))
+
+
+def _plain(group: str) -> str:
+    return "".join(group.casefold().split())

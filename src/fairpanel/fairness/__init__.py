@@ -1,0 +1,1 @@
+"""Rates, gaps, intervals, comparisons and sample sizes. These see decisions, never a model."""

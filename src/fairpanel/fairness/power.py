@@ -1,0 +1,95 @@
+"""What a sample can detect, and how many cases a question needs, by the normal approximation.
+
+`group` and `reference` are the two denominators of the metric: all of a group's cases for accuracy or
+the favourable rate, its positive cases for TPR, and so on. A `*_share` is that denominator over all cases.
+"""
+
+import math
+
+from scipy.special import ndtri
+
+from fairpanel.fairness.intervals import critical_value
+
+POWER = 0.8
+DISCORDANCE = 0.15
+"""The share of cases on which a system and a member are assumed to differ, before any is seen."""
+
+
+def detectable_gap(
+    group: float, reference: float, *, rate: float = 0.5, confidence: float = 0.95, power: float = POWER
+) -> float | None:
+    """The smallest true gap whose interval would leave out 0 with this power.
+
+    It is also how far a gap must be from the tolerance to get a verdict. A rate of one half is the
+    hardest. Undefined when a denominator is empty, or when not even a gap of 1 would show.
+    """
+    if min(group, reference) <= 0:
+        return None
+    gap = _standard_errors(confidence, power) * math.sqrt(rate * (1 - rate) * (1 / group + 1 / reference))
+    return gap if gap <= 1 else None
+
+
+def detectable_change(
+    group: float,
+    reference: float,
+    *,
+    member_gap: float = 0.0,
+    discordance: float = DISCORDANCE,
+    rate: float = 0.5,
+    tests: int = 1,
+    confidence: float = 0.95,
+    power: float = POWER,
+) -> float | None:
+    """The smallest rise over a member's gap that would be found, as one of `tests` comparisons.
+
+    Both the difference and the sum of the two signed gaps must stand clear of 0, so a rise is hardest
+    to show over a member with no gap. Undefined when a denominator is empty, or no rise would show.
+    """
+    if min(group, reference) <= 0:
+        return None
+    scale = _standard_errors(confidence, power, tests) * math.sqrt(1 / group + 1 / reference)
+    change = max(scale * math.sqrt(discordance), scale * _spread_of_sum(rate, discordance) - 2 * member_gap)
+    return change if change + member_gap <= 1 else None
+
+
+def cases_for_gap(
+    gap: float,
+    group_share: float,
+    reference_share: float,
+    *,
+    rate: float = 0.5,
+    confidence: float = 0.95,
+    power: float = POWER,
+) -> int:
+    """The cases at which `detectable_gap` falls to `gap`."""
+    variance = rate * (1 - rate) * (1 / group_share + 1 / reference_share)
+    return math.ceil(variance * (_standard_errors(confidence, power) / gap) ** 2)
+
+
+def cases_for_change(
+    change: float,
+    group_share: float,
+    reference_share: float,
+    *,
+    member_gap: float = 0.0,
+    discordance: float = DISCORDANCE,
+    rate: float = 0.5,
+    tests: int = 1,
+    confidence: float = 0.95,
+    power: float = POWER,
+) -> int:
+    """The cases at which `detectable_change` falls to `change`."""
+    hardest = max(math.sqrt(discordance) / change, _spread_of_sum(rate, discordance) / (change + 2 * member_gap))
+    return math.ceil(
+        (_standard_errors(confidence, power, tests) * hardest) ** 2 * (1 / group_share + 1 / reference_share)
+    )
+
+
+def _standard_errors(confidence: float, power: float, tests: int = 1) -> float:
+    """How many standard errors from 0 a true value must be."""
+    return critical_value(1 - (1 - confidence) / tests) + float(ndtri(power))
+
+
+def _spread_of_sum(rate: float, discordance: float) -> float:
+    """The standard deviation, over cases, of the sum of two deciders' answers."""
+    return math.sqrt(max(4 * rate * (1 - rate) - discordance, 0.0))

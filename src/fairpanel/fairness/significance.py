@@ -1,0 +1,32 @@
+"""Tests, and corrections for making many of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import bdtr, ndtr
+
+from fairpanel.fairness.intervals import Floats
+
+
+def normal_p(z: ArrayLike) -> Floats:
+    """The two-sided p-value of a standard normal statistic."""
+    return np.asarray(2 * ndtr(-np.abs(z)), dtype=float)
+
+
+def mcnemar_exact(one_way: int, other_way: int) -> float:
+    """The two-sided p-value that pairs which disagree do so equally often in each direction."""
+    if one_way == other_way:
+        return 1.0
+    return min(1.0, 2 * float(bdtr(min(one_way, other_way), one_way + other_way, 0.5)))
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's adjusted p-values, in the order given. A test that was not made (None) is not counted."""
+    made = sorted((p, place) for place, p in enumerate(p_values) if p is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    floor = 0.0
+    for rank, (p, place) in enumerate(made):
+        floor = max(floor, min(1.0, p * (len(made) - rank)))
+        adjusted[place] = floor
+    return adjusted
