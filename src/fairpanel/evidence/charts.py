@@ -1,0 +1,192 @@
+"""The house style for charts, and a forest plot. Kinds differ in shape, so a chart reads without colour.
+
+@house_style()
+def accuracy_chart(...) -> Figure:
+    canvas, (axes,) = new_chart(height=2.5)
+    axes.plot(x, y, label=label(name), **series(0))
+    return as_figure(canvas, caption="...", alt="...")
+"""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import ceil
+from typing import TYPE_CHECKING, Any
+
+from fairpanel.evidence.document import Figure
+from fairpanel.evidence.formats import shortened
+from fairpanel.workspace.terminal import plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+INK, GREY, RULE, SHADE = "#1b2533", "#5b6777", "#d5dae1", "#e9eef4"
+COLOURS = ("#1f4e8c", "#b4530a", "#14796b", "#7b3f98", "#a61e3c", GREY)
+WIDTH = 7.2
+"""In inches: the width of the text in the PDF."""
+
+_MARKERS = "sD^voPX"
+_DASHES = ("-", "--", "-.", ":")
+# Text stays text in the SVG. It is laid out in matplotlib's own font, which is wider than any of these.
+_FONTS = "'Source Sans Pro', 'Segoe UI', 'Helvetica Neue', Arial, 'DejaVu Sans', sans-serif"
+_STYLE: dict[Any, Any] = {
+    "font.family": "DejaVu Sans",
+    "font.size": 8.5,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
+    "axes.labelcolor": GREY,
+    "axes.titlesize": 8.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": RULE,
+    "grid.linewidth": 0.5,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "ytick.labelcolor": INK,
+    "xtick.labelsize": 8,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4.5,
+    "legend.frameon": False,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.0,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "fairpanel",
+}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One row of a forest plot."""
+
+    label: str
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    kind: str = ""
+    """Estimates of one kind share a marker and an entry in the legend."""
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw and call `as_figure` inside this. It is a decorator too, and ignores the user's matplotlibrc."""
+    import matplotlib.style
+
+    with matplotlib.style.context(["default", {**_STYLE, "axes.prop_cycle": f"cycler(color={list(COLOURS)})"}]):
+        yield
+
+
+def new_chart(height: float, columns: int = 1, rows: int = 1, **sharing: Any) -> tuple[Canvas, list[Axes]]:
+    """A canvas as wide as the text, and its axes row by row. The height is in inches."""
+    from matplotlib.figure import Figure as Canvas
+
+    canvas = Canvas(figsize=(WIDTH, height), layout="constrained")
+    return canvas, list(canvas.subplots(rows, columns, squeeze=False, **sharing).flat)
+
+
+def label(text: object, most: int = 40) -> str:
+    """A name from data, made fit for an axis or a legend."""
+    return shortened(" ".join(plain(text).split()), most)
+
+
+def series(index: int) -> dict[str, Any]:
+    """Colour, marker and dashes for one line of several."""
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "linestyle": _DASHES[index % len(_DASHES)],
+    }
+
+
+def as_figure(canvas: Canvas, caption: str, alt: str) -> Figure:
+    out = io.StringIO()
+    with house_style(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        canvas.savefig(out, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    svg = out.getvalue()
+    return Figure(plain(svg[svg.index("<svg") :]).replace("'DejaVu Sans'", _FONTS), caption, alt)
+
+
+@house_style()
+def forest_plot(
+    panels: Mapping[str, Sequence[Estimate]],
+    *,
+    axis: str,
+    caption: str,
+    alt: str,
+    line: float | None = 0.0,
+    band: tuple[float, float] | Mapping[str, tuple[float, float]] | None = None,
+    band_label: str = "",
+    hollow: Sequence[str] = (),
+    scale: float = 1.0,
+) -> Figure:
+    """Estimates with their intervals, in titled panels that share their rows and their scale.
+
+    `band` shades a range, in every panel or by panel title. Kinds in `hollow` are drawn as grey rings, for
+    baselines. `scale` multiplies every value, the line and the band: 100 gives percentage points.
+    """
+    estimates = [estimate for panel in panels.values() for estimate in panel]
+    places = {name: place for place, name in enumerate(dict.fromkeys(each.label for each in estimates))}
+    kinds = list(dict.fromkeys(each.kind for each in estimates))
+    filled = [kind for kind in kinds if kind not in hollow]
+    rows = ceil(len(panels) / 3)
+    columns = ceil(len(panels) / rows)
+    canvas, grid = new_chart(0.6 + rows * (0.5 + 0.185 * len(places)), columns, rows, sharex=True)
+    for index, (axes, (title, panel)) in enumerate(zip(grid, panels.items(), strict=False)):
+        if shaded := band.get(title) if isinstance(band, Mapping) else band:
+            axes.axvspan(scale * shaded[0], scale * shaded[1], color=SHADE, linewidth=0, label=band_label)
+        if line is not None:
+            axes.axvline(scale * line, color=GREY, linewidth=0.6)
+        for kind in kinds:
+            look = {"color": GREY, "marker": "o", "mfc": "white"} if kind in hollow else series(filled.index(kind))
+            _draw_estimates(axes, [each for each in panel if each.kind == kind], places, look, scale)
+        axes.set_title(label(title, 90 // columns))
+        axes.set_ylim(len(places) - 0.4, -0.6)
+        axes.set_yticks(*((range(len(places)), map(label, places)) if index % columns == 0 else ([],)))
+        axes.tick_params(left=False, labelbottom=True)
+        axes.locator_params(axis="x", nbins=4 if columns > 1 else 8, steps=[1, 2, 5, 10])
+        axes.spines["left"].set_visible(False)
+    for unused in grid[len(panels) :]:
+        unused.remove()
+    canvas.supxlabel(axis, fontsize=8.5, color=GREY)
+    add_legend(canvas)
+    return as_figure(canvas, caption, alt)
+
+
+def add_legend(canvas: Canvas) -> None:
+    """One legend above all panels, with each label once."""
+    entries = {
+        name: handle for axes in canvas.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        columns = max(1, 100 // (max(map(len, entries)) + 6))
+        canvas.legend(list(entries.values()), list(entries), loc="outside upper right", ncols=columns)
+
+
+def _draw_estimates(
+    axes: Axes, estimates: Sequence[Estimate], places: Mapping[str, int], look: Mapping[str, Any], scale: float
+) -> None:
+    for each in estimates:
+        if each.value is None:
+            where = axes.get_yaxis_transform()
+            axes.text(0.98, places[each.label], "undefined", transform=where, ha="right", va="center", color=GREY)
+    spans = [
+        (places[e.label], scale * e.low, scale * e.high) for e in estimates if e.low is not None and e.high is not None
+    ]
+    if spans:
+        heights, lows, highs = zip(*spans, strict=True)
+        axes.hlines(heights, lows, highs, color=look["color"], linewidth=1.2)
+    if dots := [(scale * each.value, places[each.label]) for each in estimates if each.value is not None]:
+        axes.plot(*zip(*dots, strict=True), **{**look, "linestyle": "none"}, label=label(estimates[0].kind))

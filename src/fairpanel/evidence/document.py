@@ -1,0 +1,163 @@
+"""A report as plain records, from which both the page and the PDF are made. No text here is ever markup."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Tone = Literal["alert", "caution", "clear", "muted"]
+"""Each tone has its own symbol as well as its own colour."""
+
+_FIGURE = re.compile(r"(?:[<>+\u2212$-] ?)*\d[\d,.]*(?:%| pts|\u00d7)?(?: (?:\(.*\)|\[.*\]|(?:of|to) \S+))?")
+_NO_FIGURE = {"", "\u2013", "undefined", "unknown"}
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    lead: str = ""
+    """Opening words, set in bold."""
+    small: bool = False
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Callout:
+    title: str
+    items: Sequence[str] = ()
+    """One item is a paragraph, and several are a list."""
+    tone: Tone = "muted"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Names and their values."""
+
+    items: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    detail: str = ""
+    """A smaller second line, such as an interval."""
+    tone: Tone | None = None
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """A row of headline figures. Each cell's detail says what its text counts."""
+
+    items: Sequence[Cell]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        if any(len(row) != len(self.columns) for row in self.rows):
+            raise ValueError(f'Each row of the table "{self.title}" needs {len(self.columns)} cells.')
+
+    def cells(self) -> list[list[Cell]]:
+        return [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds figures, and so is set flush right. The first names the rows."""
+        cells = self.cells()
+        texts = [{row[place].text for row in cells} - _NO_FIGURE for place in range(len(self.columns))]
+        return [place > 0 and all(map(_FIGURE.fullmatch, column)) for place, column in enumerate(texts)]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Made by `charts.as_figure`."""
+
+    svg: str
+    caption: str
+    alt: str
+    """What the picture shows, for someone who cannot see it."""
+
+
+@dataclass(frozen=True)
+class Speech:
+    speaker: str
+    text: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """Quoted text, with its line breaks."""
+
+    title: str
+    speeches: Sequence[Speech]
+
+
+@dataclass(frozen=True)
+class Details:
+    """Folded away in the page. The PDF prints it open, or only names it if `printed` is off."""
+
+    summary: str
+    blocks: Sequence[Block]
+    printed: bool = True
+
+
+@dataclass(frozen=True)
+class SignOff:
+    """Empty lines for people to sign."""
+
+    roles: Sequence[str]
+
+
+@dataclass(frozen=True)
+class CaseBrowser:
+    """In the page only. `evidence.browser` makes the data."""
+
+    data: Mapping[str, Any]
+
+
+Block = (
+    Heading
+    | Paragraph
+    | Bullets
+    | Callout
+    | Facts
+    | Tiles
+    | Table
+    | Figure
+    | Transcript
+    | Details
+    | SignOff
+    | CaseBrowser
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+    kind: str = "Study report"
+    """A small line above the title."""

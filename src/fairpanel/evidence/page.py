@@ -1,0 +1,73 @@
+"""A document as one page that loads nothing and runs only its own script."""
+
+import json
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from fairpanel.evidence.document import Block, CaseBrowser, Details, Document
+from fairpanel.workspace.files import write_text
+from fairpanel.workspace.terminal import plain
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def write_page(document: Document, path: Path) -> None:
+    write_text(render_page(document), path)
+
+
+def render_page(document: Document) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else plain(value),
+    )
+    environment.filters.update(kind=lambda block: type(block).__name__, base64=_base64, data=_script_data)
+    blocks = _walk(block for section in document.sections for block in section.blocks)
+    style = _asset("page.css")
+    script = _asset("browser.js") if any(isinstance(block, CaseBrowser) for block in blocks) else ""
+    policy = (
+        f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    return environment.get_template("page.html").render(
+        document=document,
+        policy=policy,
+        style=Markup(style),
+        script=Markup(script),
+        next_table=count(1).__next__,
+        next_figure=count(1).__next__,
+    )
+
+
+def _walk(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield block
+        if isinstance(block, Details):
+            yield from _walk(block.blocks)
+
+
+def _asset(name: str) -> str:
+    return (TEMPLATES / name).read_text(encoding="utf-8")
+
+
+def _base64(text: str) -> str:
+    return b64encode(text.encode()).decode()
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
+
+
+def _script_data(data: Any) -> Markup:
+    """JSON in which nothing can close the element that holds it."""
+    return Markup(json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))

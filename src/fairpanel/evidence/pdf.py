@@ -1,0 +1,115 @@
+"""A document as an archival PDF, set by Typst. The template receives the document as data, never as source."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from unicodedata import category
+
+from fairpanel.evidence.document import CaseBrowser, Details, Document, Figure, Table
+from fairpanel.evidence.page import TEMPLATES
+from fairpanel.workspace.files import replacing
+from fairpanel.workspace.terminal import plain
+
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
+
+
+def write_pdf(document: Document, path: Path) -> None:
+    content = render_pdf(document)
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def render_pdf(document: Document) -> bytes:
+    """Only installed packages supply fonts and no date is written, so the bytes are the same on any machine."""
+    import typst
+
+    return typst.compile(
+        TEMPLATES / "report.typ",
+        font_paths=typst.Fonts(False, False, [str(file.parent) for file in _font_files()]),
+        sys_inputs={"document": json.dumps(_as_data(document), ensure_ascii=False)},
+    )
+
+
+def _as_data(value: Any) -> Any:
+    if isinstance(value, str):
+        return _printable(value)
+    if isinstance(value, list | tuple):
+        return [_as_data(item) for item in value]
+    if not is_dataclass(value):
+        return value
+    data = {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, CaseBrowser):
+        data = {}
+    elif isinstance(value, Table):
+        data |= {"rows": value.cells(), "numeric": value.numeric(), "widths": _widths(value)}
+    elif isinstance(value, Details) and not value.printed:
+        data |= {"blocks": [], "tables": _count(value, Table), "figures": _count(value, Figure)}
+    return {"type": type(value).__name__} | {name: _as_data(item) for name, item in data.items()}
+
+
+def _count(details: Details, kind: type) -> int:
+    """What is left out still takes its numbers, so that the page and the PDF number alike."""
+    return sum(_count(b, kind) if isinstance(b, Details) else isinstance(b, kind) for b in details.blocks)
+
+
+def _widths(table: Table, line: int = 128) -> list[float]:
+    """Relative widths of columns, in characters: each fits its longest word, and text shares what is left."""
+    cells = table.cells()
+    least, most = [], []
+    for place, (name, numeric) in enumerate(zip(table.columns, table.numeric(), strict=True)):
+        column = [row[place] for row in cells]
+
+        def longest(measure: Callable[[str], int]) -> float:
+            sizes = (max(measure(c.text) + 3 * bool(c.tone), 0.9 * measure(c.detail)) for c in column)  # noqa: B023
+            return max([1.1 * _longest_word(name), *sizes])  # noqa: B023
+
+        least.append(3 + min(longest(len if numeric else _longest_word), 32))
+        most.append(3 + max(longest(len), min(len(name), 18)))
+    if sum(most) <= line:
+        return most
+    wanted = [min(wide - narrow, 70) for narrow, wide in zip(least, most, strict=True)]
+    share = max(0, line - sum(least)) / max(1, sum(wanted))
+    return [narrow + share * more for narrow, more in zip(least, wanted, strict=True)]
+
+
+def _longest_word(text: str) -> int:
+    return max(map(len, text.split()), default=0)
+
+
+def _printable(text: str) -> str:
+    """A character that the fonts lack is written as its code point: empty boxes would make names look alike."""
+    return _BEYOND_ASCII.sub(lambda found: _spelled(found.group()), plain(text).replace("\t", "    "))
+
+
+@cache
+def _spelled(character: str) -> str:
+    drawn = category(character)[0] != "C" and any(ord(character) in _characters(file) for file in _font_files())
+    return character if drawn else f"[U+{ord(character):04X}]"
+
+
+@cache
+def _characters(font_file: Path) -> frozenset[int]:
+    from matplotlib.ft2font import FT2Font
+
+    return frozenset(FT2Font(str(font_file)).get_charmap())
+
+
+@cache
+def _font_files() -> tuple[Path, Path]:
+    """The text face, and matplotlib's DejaVu Sans for the scripts that it lacks."""
+    return (
+        _package_folder("font_source_sans_pro") / "files/SourceSansPro-Regular.ttf",
+        _package_folder("matplotlib") / "mpl-data/fonts/ttf/DejaVuSans.ttf",
+    )
+
+
+def _package_folder(name: str) -> Path:
+    spec = find_spec(name)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(name)
+    return Path(spec.origin).parent
