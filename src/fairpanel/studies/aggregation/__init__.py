@@ -1,0 +1,1 @@
+"""The aggregation study: whether weighting beats the plain mean when agents share part of their error."""

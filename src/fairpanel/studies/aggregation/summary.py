@@ -1,0 +1,107 @@
+"""From simulated runs to study.json: each mechanism against the plain mean, paired over seeds."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from fairpanel.panel.weights import HIGH_CORRELATION, Floats
+from fairpanel.studies.aggregation.settings import Params, Setting
+from fairpanel.studies.aggregation.simulation import LINK_CHECK, expected_mean
+
+Record = dict[str, Any]
+
+_SETTING = ["experiment", "agents", "correlation", "quality", "linked"]
+_RULE = ["mechanism", "confidence"]
+_LEVEL = 0.95
+_ROUNDING = 1e-12
+
+
+def summarise(runs: pd.DataFrame, params: Params) -> dict[str, Any]:
+    """`results` has a record for each setting and mechanism, and `experiments` averages them over the settings."""
+    plain = runs[runs["mechanism"] == "mean"].set_index([*_SETTING, "seed"])["mae"].rename("plain_mae")
+    runs = runs.join(plain, on=[*_SETTING, "seed"]).fillna({"confidence": ""})
+    runs["amplification"] = runs["mae"] / runs["agent_mae"].where(runs["agent_mae"] > 0)
+    results = [_setting_record(rows) for _, rows in runs.groupby([*_SETTING, *_RULE], sort=False)]
+    experiments = runs[runs["experiment"] != LINK_CHECK].groupby(["experiment", *_RULE], sort=False)
+    return {
+        "format": 1,
+        "study": "aggregation",
+        "seed": params.seed,
+        "settings": params.study.model_dump(mode="json"),
+        "results": [record for record in results if record["experiment"] != LINK_CHECK],
+        "experiments": [_experiment_record(rows) for _, rows in experiments],
+        "link_check": [record for record in results if record["experiment"] == LINK_CHECK],
+    }
+
+
+def rule_name(record: Record) -> str:
+    return f"{record['mechanism']} ({record['confidence']})" if record["confidence"] else str(record["mechanism"])
+
+
+def metrics(study: dict[str, Any]) -> dict[str, Any]:
+    """The few numbers that `dvc metrics diff` compares."""
+    chosen: dict[str, Any] = {}
+    for record in study["experiments"]:
+        name = "_".join(filter(None, (record["mechanism"], record["confidence"])))
+        values = {key: record[key] for key in ("mae", "amplification", "gain")}
+        chosen.setdefault(record["experiment"], {})[name] = values
+    return {"format": 1, **chosen}
+
+
+def _names(rows: pd.DataFrame, keys: list[str]) -> Record:
+    names = {key: rows[key].tolist()[0] for key in [*keys, *_RULE]}
+    return names | {"confidence": names["confidence"] or None}
+
+
+def _setting_record(rows: pd.DataFrame) -> Record:
+    record = _names(rows, _SETTING) | _over_seeds(rows) | {"fallbacks": int(rows["fallbacks"].sum())}
+    if record["mechanism"] == "mean" and not record["linked"]:
+        setting = Setting(**{key: record[key] for key in Setting.model_fields})
+        record["expected_mae"], record["expected_amplification"] = expected_mean(setting)
+    if record["mechanism"] == "hybrid":
+        estimated = rows["estimated_correlation"].dropna()
+        record["estimated_correlation"] = _number(estimated.mean()) if len(estimated) else None
+        record["seeds_on_diversity"] = int((estimated >= HIGH_CORRELATION).sum())
+    if record["amplification"] is None:
+        record["note"] = "No agent errs at quality 1, so amplification and gain are undefined."
+    return record
+
+
+def _experiment_record(rows: pd.DataFrame) -> Record:
+    """Best and worst are taken within each seed and then averaged, as a single run would print them."""
+    by_seed = rows.groupby("seed")
+    averages = by_seed[["mae", "plain_mae", "amplification"]].mean()
+    extremes = {
+        "mae_sd": averages["mae"].std(),
+        "amplification_sd": averages["amplification"].std(),
+        "best_mae": by_seed["mae"].min().mean(),
+        "worst_amplification": by_seed["amplification"].max().mean(),
+    }
+    rounded = {key: _number(value) for key, value in extremes.items()}
+    return _names(rows, ["experiment", "linked"]) | _over_seeds(averages) | rounded
+
+
+def _over_seeds(seeds: pd.DataFrame) -> Record:
+    """Means with t intervals. `difference` and `gain` are paired: both mechanisms saw the same draws."""
+    mae, plain, amplification = (
+        seeds[key].to_numpy(dtype=float, na_value=np.nan) for key in ("mae", "plain_mae", "amplification")
+    )
+    difference = np.where(np.abs(mae - plain) > _ROUNDING, mae - plain, 0.0)
+    gain = -difference / np.where(plain > 0, plain, np.nan)
+    record: Record = {"seeds": len(seeds)}
+    for name, values in {"mae": mae, "amplification": amplification, "difference": difference, "gain": gain}.items():
+        record |= dict(zip((name, f"{name}_low", f"{name}_high"), _interval(values), strict=True))
+    finding = "better" if record["difference_high"] < 0 else "worse" if record["difference_low"] > 0 else "inconclusive"
+    return record | {"seeds_won": int((difference < 0).sum()), "finding": finding if difference.any() else "same"}
+
+
+def _interval(values: Floats) -> list[float | None]:
+    mean = values.mean()
+    half = stdtrit(len(values) - 1, (1 + _LEVEL) / 2) * values.std(ddof=1) / np.sqrt(len(values))
+    return [_number(value) for value in (mean, mean - half, mean + half)]
+
+
+def _number(value: Any) -> float | None:
+    return None if pd.isna(value) else round(float(value), 10) + 0.0
