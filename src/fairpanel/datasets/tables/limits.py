@@ -1,0 +1,23 @@
+"""How large a table may be."""
+
+from fairpanel.errors import InputError
+
+MAX_BYTES = 4_000_000_000
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 5_000
+MAX_LINE = 10_000_000
+MAX_WORKBOOK_BYTES = 1_000_000_000
+
+
+def check_shape(source: str, *, rows: int = 0, columns: int = 0) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{source}: it has over {MAX_ROWS:,} rows, the limit. Use a sample, or split it.")
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{source}: it has over {MAX_COLUMNS:,} columns, the limit. Keep the ones that you need.")
+
+
+def check_size(source: str, size: int, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        raise InputError(
+            f"{source}: it holds over {limit / 1e9:g} GB, the limit. Keep the columns that you need, as Parquet."
+        )

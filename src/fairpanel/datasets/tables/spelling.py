@@ -1,0 +1,52 @@
+"""When two spellings of a name or a value mean the same."""
+
+import re
+import unicodedata
+
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad"))
+_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
+_ZERO_DECIMALS = re.compile(r"(-?\d+)[.,](?:0{1,2}|0{4,})")
+_TRUTH = dict.fromkeys(("1", "true", "yes", "t", "y"), "1") | dict.fromkeys(("0", "false", "no", "f", "n"), "0")
+
+NULL_WORDS = frozenset({"nan", "null", "n/a", "#n/a", "<na>", "nat", "\\n"})
+"""What programs write for a missing value, and nobody uses as a name. "NA" is not one: it is also a region."""
+DOUBTFUL_WORDS = frozenset({"na", "none", "nil", "-", "--", ".", "?", "unknown", "missing"})
+"""Words that mean a missing value among numbers, but may be a real category."""
+
+
+def tidy(text: str) -> str:
+    """The text without invisible marks, and with single spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+
+
+def value_key(text: str) -> str:
+    """Equal for values that differ only in spaces, letter case or typography, and for 1 and 1.0."""
+    key = tidy(unicodedata.normalize("NFKC", text)).translate(_PUNCTUATION).casefold()
+    whole = _ZERO_DECIMALS.fullmatch(key)
+    return whole[1] if whole else key
+
+
+def class_key(text: str) -> str:
+    """As `value_key`, and equal for 1, true and yes, and for 0, false and no."""
+    key = value_key(text)
+    return _TRUTH.get(key, key)
+
+
+def name_key(text: str) -> str:
+    """Equal for column names such as `Loan ID`, `loan_id` and `loanId`."""
+    key = value_key(text)
+    return re.sub(r"(?<=\w)[\s_\-]+(?=[^\W\d])|(?<=[^\W\d])[\s_\-]+(?=\w)", "", key)
+
+
+def as_text(value: object) -> str:
+    """A Python value as a table holds it."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    text = str(value)
+    return text.lower() if text in ("True", "False") and not isinstance(value, str) else text
+
+
+def listed(values: list[str], limit: int = 8) -> str:
+    """Values in quotes for a message, shortened where they are many or long."""
+    shown = [f'"{value if len(value) <= 60 else value[:57] + "..."}"' for value in values[:limit]]
+    return ", ".join(shown) + (f" and {len(values) - limit:,} more" if len(values) > limit else "")
