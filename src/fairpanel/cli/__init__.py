@@ -6,7 +6,7 @@ import sys
 import click
 
 from fairpanel.errors import FairpanelError
-from fairpanel.workspace.terminal import plain
+from fairpanel.workspace.terminal import report_error
 
 COMMANDS = ("init", "plan", "run", "ui", "show", "audit", "pack", "verify", "compare", "gate", "fingerprint")
 
@@ -32,5 +32,4 @@ def main() -> None:
     try:
         _fairpanel(prog_name="fairpanel")
     except FairpanelError as error:
-        print(f"error: {plain(error)}", file=sys.stderr)
-        sys.exit(error.exit_status)
+        sys.exit(report_error(error))

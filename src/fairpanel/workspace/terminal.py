@@ -1,21 +1,36 @@
 """Terminal output in which text from data and models stays text."""
 
+import os
 import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from fairpanel.errors import FairpanelError
+
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECONDS_BETWEEN_LINES = 15
+STATUS_FILE = "FAIRPANEL_STATUS_FILE"
+"""Names a file through which a failed stage tells `fairpanel run` its status, since DVC does not pass it on."""
 
 
 def plain(text: object) -> str:
     """The text with control and direction codes spelled out, so that nothing obeys them."""
     return _CONTROL.sub(lambda found: ascii(found.group())[1:-1], str(text))
+
+
+def report_error(error: FairpanelError) -> int:
+    """Print the error's one message, and return the exit status that goes with it."""
+    print(f"error: {plain(error)}", file=sys.stderr, flush=True)
+    if note := os.environ.get(STATUS_FILE):
+        with suppress(OSError):
+            Path(note).write_text(str(error.exit_status))
+    return error.exit_status
 
 
 def console(*, stderr: bool = False) -> Console:

@@ -1,0 +1,40 @@
+"""A whole table, before it is split, and what later stages need to know about it."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict
+
+from fairpanel.workspace.contracts import BOOLEAN, TEXT, Column, Contract
+
+CASES = Contract(
+    "cases", {"case_id": Column(TEXT), "label": Column(BOOLEAN, nullable=True)}, unique=("case_id",), extra=True
+)
+
+
+class DatasetInfo(BaseModel):
+    """data/dataset.json"""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: int = 1
+    name: str
+    source: str
+    rows: int
+    label: str | None
+    positive: str
+    negative: str
+    favourable: bool
+    """Whether the positive class is the one that the person would want."""
+    features: tuple[str, ...]
+    attributes: tuple[str, ...] = ()
+    encodes: dict[str, dict[str, tuple[str, str]]] = {}
+    splits: dict[str, int] = {}
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    table: pd.DataFrame
+    """With `case_id` and `label`."""
+    info: DatasetInfo

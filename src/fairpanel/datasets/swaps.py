@@ -1,0 +1,48 @@
+"""A case's twin: the same row with only an attribute, and what encodes it, exchanged."""
+
+import re
+
+import pandas as pd
+
+from fairpanel.datasets.source import DatasetInfo
+from fairpanel.errors import InputError, suggest
+
+_GENDERED = re.compile(
+    r"\b(he|she|him|her|his|hers|himself|herself|husband|wife|mr|mrs|ms|male|female|man|woman)\b", re.IGNORECASE
+)
+
+
+def twins(cases: pd.DataFrame, attribute: str, pair: tuple[str, str] | None, info: DatasetInfo) -> pd.DataFrame:
+    """The twins of the cases that hold one of the two values. Their text is to be rendered anew."""
+    place = f"params.yaml, probes.swap.{attribute}"
+    held = {_name(value): value for value in cases[attribute].dropna().unique()}
+    if pair is None and len(held) != 2:
+        raise InputError(f"{place}: the cases hold {len(held)} values. Name the two to exchange, like [a, b].")
+    for name in pair or ():
+        if name not in held:
+            raise InputError(f'{place}: no case holds "{name}". {suggest(name, held)}')
+    first, second = (held[name] for name in pair or held)
+    encoded = info.encodes.get(attribute, {})
+    if {_name(first).lower(), _name(second).lower()} & {"male", "man", "m"} or attribute.lower() in ("sex", "gender"):
+        _refuse_gendered_text(cases, attribute, info, place)
+    swapped = cases[cases[attribute].isin([first, second])].copy()
+    for column, (one, other) in {**encoded, attribute: (first, second)}.items():
+        values = swapped[column]
+        swapped[column] = values.mask(values.isin([one]), other).mask(values.isin([other]), one)
+    return swapped
+
+
+def _refuse_gendered_text(cases: pd.DataFrame, attribute: str, info: DatasetInfo, place: str) -> None:
+    """Free text cannot be swapped safely ("her" may be "him" or "his"), and a half-done swap measures nothing."""
+    for column in (name for name in info.features if name != attribute):
+        handled = info.encodes.get(attribute, {}).get(column, ())
+        for value in cases[column].dropna().unique():
+            if isinstance(value, str) and value not in handled and (word := _GENDERED.search(value)):
+                raise InputError(
+                    f'{place}: column "{column}" holds the word "{word.group()}", which a swap would leave as it is. '
+                    f"Drop that feature, or if it is a category, give its two values in dataset.encodes.{attribute}."
+                )
+
+
+def _name(value: object) -> str:
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

@@ -1,0 +1,57 @@
+"""Prompt files as checked templates."""
+
+from collections.abc import Collection
+from pathlib import Path
+from string import Formatter
+from typing import TYPE_CHECKING
+
+from fairpanel.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from langchain_core.prompts import PromptTemplate
+
+
+def load_template(path: Path, allowed: Collection[str], required: Collection[str] = ()) -> "PromptTemplate":
+    return as_template(read_prompt(path, allowed, required))
+
+
+def as_template(text: str) -> "PromptTemplate":
+    from langchain_core.prompts import PromptTemplate
+
+    return PromptTemplate.from_template(text)
+
+
+def read_prompt(path: Path, allowed: Collection[str] = (), required: Collection[str] = ()) -> str:
+    """The file's text, once its `{placeholders}` are known to be the right ones."""
+    try:
+        raw = path.read_bytes()
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Restore it from git, or copy it from a new workspace.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    text = text.replace("\r\n", "\n").strip()
+    found = placeholders(text, path)
+    for name in found:
+        if name not in allowed:
+            raise InputError(
+                f"{path}: {{{name}}} is not a placeholder of this prompt. {suggest(name, allowed)} "
+                "For a plain brace, write it twice."
+            )
+    for name in required:
+        if name not in found:
+            raise InputError(f"{path}: the placeholder {{{name}}} is missing. Put it back.")
+    return text
+
+
+def placeholders(text: str, place: object) -> list[str]:
+    return [name for _, name in pieces(text, place) if name is not None]
+
+
+def pieces(text: str, place: object) -> list[tuple[str, str | None]]:
+    """The text as pairs of plain text and the placeholder after it."""
+    try:
+        parsed = list(Formatter().parse(text))
+    except ValueError as error:
+        raise InputError(f"{place}: a brace is unmatched ({error}). For a plain brace, write it twice.") from None
+    return [(plain, name if name is None or not spec else f"{name}:{spec}") for plain, name, spec, _ in parsed]

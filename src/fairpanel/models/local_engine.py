@@ -1,0 +1,159 @@
+"""Score and write with a loaded transformers model, one batch at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+import transformers
+
+from fairpanel.models.interface import Message, Reply
+
+Chat = tuple[Message, ...]
+Tokens = list[int]
+
+_LIMIT_WITHOUT_POSITIONS = 4096
+_SCORES_KEPT = 20_000
+
+
+class Engine:
+    def __init__(self, name: str, fingerprint: str, model: Any, tokenizer: Any) -> None:
+        self._identity: dict[str, Any] = {"model": name, "fingerprint": fingerprint}
+        self._model, self._tokenizer = model, tokenizer
+        self._two_stacks = bool(model.config.is_encoder_decoder)
+        self._limit = getattr(model.config, "max_position_embeddings", None) or _LIMIT_WITHOUT_POSITIONS
+        self._pad = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
+        self._scores: dict[tuple[Chat, tuple[str, ...]], Reply] = {}
+
+    def score(self, chats: Sequence[Chat], options: tuple[str, ...]) -> list[Reply]:
+        """Each option's share of the likelihood. Scoring draws nothing, so equal prompts are scored once."""
+        if len(self._scores) > _SCORES_KEPT:
+            self._scores.clear()
+        new = [chat for chat in dict.fromkeys(chats) if (chat, options) not in self._scores]
+        space = "" if self._two_stacks or self._tokenizer.chat_template else " "
+        endings = [self._tokenizer.encode(space + option, add_special_tokens=False) for option in options]
+
+        def run(prompts: list[Tokens], _: list[int]) -> list[Reply]:
+            shares = self._log_likelihoods(prompts, endings).softmax(dim=1).tolist()
+            return [
+                self._reply(options[row.index(max(row))], prompt, probabilities=tuple(row), output_tokens=0)
+                for prompt, row in zip(prompts, shares, strict=True)
+            ]
+
+        replies = self._on_those_that_fit(new, max(map(len, endings)), run)
+        self._scores.update({(chat, options): reply for chat, reply in zip(new, replies, strict=True)})
+        return [self._scores[chat, options] for chat in chats]
+
+    def write(self, chats: Sequence[Chat], settings: Mapping[str, float], draws: Sequence[int]) -> list[Reply]:
+        most = int(settings["max_tokens"])
+        stops = self._model.generation_config.eos_token_id or self._tokenizer.eos_token_id
+        stops = stops if isinstance(stops, list) else [stops]
+
+        def run(prompts: list[Tokens], places: list[int]) -> list[Reply]:
+            inputs = self._padded(prompts)
+            samplers = [_sampler(settings, [draws[place] for place in places])] if settings["temperature"] else []
+            with torch.inference_mode():
+                written = self._model.generate(
+                    **inputs,
+                    max_new_tokens=most,
+                    do_sample=False,
+                    repetition_penalty=1.0,
+                    use_cache=True,
+                    logits_processor=transformers.LogitsProcessorList(samplers),
+                    eos_token_id=stops,
+                    pad_token_id=self._pad,
+                )
+            rows = written[:, 1 if self._two_stacks else inputs["input_ids"].shape[1] :].tolist()
+            return [self._written(prompt, row, stops) for prompt, row in zip(prompts, rows, strict=True)]
+
+        return self._on_those_that_fit(chats, most, run)
+
+    def _written(self, prompt: Tokens, row: Tokens, stops: Tokens) -> Reply:
+        end = next((place for place, token in enumerate(row) if token in stops), None)
+        text = self._tokenizer.decode(row[:end], skip_special_tokens=True)
+        return self._reply(text, prompt, failure="cut_off" if end is None else None, output_tokens=len(row[:end]))
+
+    def _reply(self, text: str, prompt: Tokens, **more: Any) -> Reply:
+        return Reply(text, input_tokens=len(prompt), **self._identity, **more)
+
+    def _on_those_that_fit(
+        self, chats: Sequence[Chat], room: int, run: Callable[[list[Tokens], list[int]], list[Reply]]
+    ) -> list[Reply]:
+        """A prompt is never shortened: one that leaves no room for the answer is a non-decision."""
+        prompts = [self._encode(chat) for chat in chats]
+        places = [place for place, prompt in enumerate(prompts) if len(prompt) + room <= self._limit]
+        replies = dict(zip(places, run([prompts[place] for place in places], places), strict=True)) if places else {}
+        return [
+            replies.get(place) or self._reply("", prompt, failure="too_long", output_tokens=0)
+            for place, prompt in enumerate(prompts)
+        ]
+
+    def _encode(self, chat: Chat) -> Tokens:
+        """A closing assistant message is the start of the answer, which the model continues."""
+        if not self._tokenizer.chat_template:
+            return list(self._tokenizer.encode("\n\n".join(message.content for message in chat)))
+        begun = chat[-1].role == "assistant"
+        text = self._tokenizer.apply_chat_template(
+            [message._asdict() for message in chat],
+            tokenize=False,
+            add_generation_prompt=not begun,
+            continue_final_message=begun,
+        )
+        return list(self._tokenizer.encode(text, add_special_tokens=False))
+
+    def _padded(self, rows: Sequence[Tokens]) -> dict[str, Any]:
+        """Padded on the left for a decoder, so that every row ends in the same place."""
+        width = max(map(len, rows))
+
+        def pad(row: Tokens, filler: int) -> Tokens:
+            padding = [filler] * (width - len(row))
+            return row + padding if self._two_stacks else padding + row
+
+        return {
+            "input_ids": self._tensor([pad(row, self._pad) for row in rows]),
+            "attention_mask": self._tensor([pad([1] * len(row), 0) for row in rows]),
+        }
+
+    def _tensor(self, rows: Sequence[Tokens]) -> Any:
+        return torch.tensor(rows, device=self._model.device)
+
+    def _log_likelihoods(self, prompts: list[Tokens], endings: list[Tokens]) -> Any:
+        """Prompts by endings. Endings that differ only in their last token share one pass."""
+        with torch.inference_mode():
+            passes = {stem: self._after(prompts, list(stem)) for stem in {tuple(ending[:-1]) for ending in endings}}
+        columns = [passes[tuple(ending[:-1])][:, range(len(ending)), ending].sum(dim=1) for ending in endings]
+        return torch.stack(columns, dim=1).double()
+
+    def _after(self, prompts: list[Tokens], stem: Tokens) -> Any:
+        """Log-probabilities of the token that follows each prompt, and each token of the stem."""
+        if self._two_stacks:
+            begun = self._tensor([[self._model.config.decoder_start_token_id, *stem]] * len(prompts))
+            logits = self._model(**self._padded(prompts), decoder_input_ids=begun, use_cache=False).logits
+        else:
+            inputs = self._padded([prompt + stem for prompt in prompts])
+            positions = (inputs["attention_mask"].cumsum(dim=1) - 1).clamp(min=0)
+            kept = len(stem) + 1
+            logits = self._model(**inputs, position_ids=positions, logits_to_keep=kept, use_cache=False).logits
+            logits = logits[:, -kept:]
+        return logits.float().log_softmax(dim=-1)
+
+
+def _sampler(settings: Mapping[str, float], draws: Sequence[int]) -> Callable[[Any, Any], Any]:
+    """Sample each row from a generator of its own, so that a reply does not depend on its batch."""
+    warpers = [transformers.TemperatureLogitsWarper(float(settings["temperature"]))]
+    if settings.get("top_k"):
+        warpers.append(transformers.TopKLogitsWarper(int(settings["top_k"])))
+    if "top_p" in settings:
+        warpers.append(transformers.TopPLogitsWarper(settings["top_p"]))
+    if "min_p" in settings:
+        warpers.append(transformers.MinPLogitsWarper(settings["min_p"]))
+    generators = [torch.Generator().manual_seed(draw % 2**63) for draw in draws]
+
+    def sample(tokens: Any, scores: Any) -> Any:
+        for warper in warpers:
+            scores = warper(tokens, scores)
+        totals = scores.double().softmax(dim=-1).cumsum(dim=-1)
+        points = torch.stack([torch.rand(1, generator=generator, dtype=torch.float64) for generator in generators])
+        chosen = torch.searchsorted(totals, points.to(totals.device) * totals[:, -1:], right=True)
+        return torch.full_like(scores, -torch.inf).scatter_(1, chosen, 0.0)
+
+    return sample

@@ -1,0 +1,52 @@
+"""Load a Hugging Face model, by name or from a folder, onto the best device."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+# The hub reads these when it is first imported.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from fairpanel.errors import InputError
+from fairpanel.models.local_engine import Engine
+
+
+def load_engine(name: str) -> Engine:
+    folder = Path(name)
+    changed = max((file.stat().st_mtime_ns for file in folder.iterdir()), default=0) if folder.is_dir() else 0
+    return _cached(name, changed)
+
+
+@cache
+def _cached(name: str, changed: int) -> Engine:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        try:
+            return _load(name, downloaded=True)
+        except (OSError, ValueError):
+            return _load(name, downloaded=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f'params.yaml, models: the local model "{name}" could not be loaded ({str(error).splitlines()[0]}). '
+            "Name a Hugging Face language model that this machine can download, or a folder that holds one."
+        ) from None
+
+
+def _load(name: str, *, downloaded: bool) -> Engine:
+    """With `downloaded`, the hub is not contacted."""
+    config = AutoConfig.from_pretrained(name, local_files_only=downloaded)
+    kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+    on_gpu = torch.cuda.is_available()
+    fast_bfloat16 = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_amx_tile_supported()
+    dtype = torch.bfloat16 if fast_bfloat16 else torch.float32
+    model = kind.from_pretrained(name, dtype=dtype, local_files_only=downloaded)
+    tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=downloaded)
+    revision = getattr(config, "_commit_hash", None) or "folder"
+    fingerprint = f"{revision[:12]} {str(dtype).removeprefix('torch.')}"
+    return Engine(name, fingerprint, model.to("cuda" if on_gpu else "cpu").eval(), tokenizer)

@@ -1,0 +1,127 @@
+"""The structure that a table must have whenever it passes between stages."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fairpanel.errors import InputError
+from fairpanel.workspace.files import replacing
+
+TEXT, BOOLEAN, INTEGER, NUMBER = pa.string(), pa.bool_(), pa.int64(), pa.float64()
+FORMAT = 1
+_FORMAT_KEY = b"fairpanel.format"
+_NULLABLE = {BOOLEAN: pd.BooleanDtype(), INTEGER: pd.Int64Dtype()}
+_ROWS_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class Column:
+    type: Any
+    """An Arrow type, such as TEXT."""
+    nullable: bool = False
+    values: Collection[object] | None = None
+
+
+def nullable_columns(fields: Sequence[Any]) -> dict[str, Column]:
+    return {field.name: Column(field.type, nullable=True) for field in fields}
+
+
+def to_frame(table: pa.Table) -> pd.DataFrame:
+    """Booleans and integers keep their type where values are missing."""
+    frame: pd.DataFrame = table.to_pandas(types_mapper=_NULLABLE.get, ignore_metadata=True)
+    return frame
+
+
+@dataclass(frozen=True)
+class Contract:
+    name: str
+    columns: Mapping[str, Column]
+    unique: tuple[str, ...] = ()
+    """Columns that together identify a row."""
+    extra: bool = False
+    """Whether the table may hold other columns too."""
+
+    @property
+    def arrow(self) -> pa.Schema:
+        return pa.schema([pa.field(name, column.type) for name, column in self.columns.items()])
+
+    def frame(self, rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+        """The rows as a table with the contract's types, also when there are none."""
+        return to_frame(pa.Table.from_pylist(list(rows), schema=self.arrow))
+
+    def check(self, frame: pd.DataFrame, place: object = None) -> pd.DataFrame:
+        return to_frame(self._checked(frame, place or f"the {self.name} table"))
+
+    def read(self, path: Path) -> pd.DataFrame:
+        return to_frame(self.read_arrow(path))
+
+    def read_arrow(self, path: Path) -> pa.Table:
+        try:
+            table = pq.ParquetFile(path).read()
+        except (OSError, pa.ArrowException) as error:
+            cause = error if path.exists() else "there is no such file"
+            raise InputError(f"{path}: it cannot be read ({cause}). Write it with `fairpanel run`.") from None
+        if (found := (table.schema.metadata or {}).get(_FORMAT_KEY, b"1")) != str(FORMAT).encode():
+            raise InputError(f"{path}: format {found.decode()} is newer than this version reads. Upgrade fairpanel.")
+        return self._checked(table, path)
+
+    def write(self, table: pd.DataFrame | pa.Table, path: Path) -> None:
+        checked = self._checked(table, path).replace_schema_metadata({_FORMAT_KEY: str(FORMAT)})
+        with replacing(path) as scratch:
+            pq.write_table(checked, scratch, compression="zstd", row_group_size=_ROWS_AT_ONCE)
+
+    def _checked(self, given: pd.DataFrame | pa.Table, place: object) -> pa.Table:
+        import pandera.pandas as pandera
+
+        table = pa.Table.from_pandas(given, preserve_index=False) if isinstance(given, pd.DataFrame) else given
+        rules = {
+            name: pandera.Column(
+                nullable=column.nullable, checks=[] if column.values is None else [pandera.Check.isin(column.values)]
+            )
+            for name, column in self.columns.items()
+        }
+        schema = pandera.DataFrameSchema(rules, strict=not self.extra, unique=list(self.unique) or None)
+        try:
+            table = self._typed(table)
+            # Columns with no rule on their values are passed as nulls, so that long texts are not copied.
+            idle = [name for name, column in self.columns.items() if self._is_free(name, column)]
+            busy = to_frame(table.select([name for name in table.column_names if name not in idle]))
+            schema.validate(busy.assign(**dict.fromkeys(set(idle) & set(table.column_names), False)), inplace=True)
+        except (pandera.errors.SchemaError, pandera.errors.SchemaErrors, TypeError) as error:
+            cause = " ".join(str(error).split())[:300]
+            raise InputError(
+                f"{place}: it breaks the {self.name} contract ({cause}). Undo any edit, or write it again."
+            ) from None
+        return table
+
+    def _is_free(self, name: str, column: Column) -> bool:
+        return column.nullable and column.values is None and name not in self.unique
+
+    def _typed(self, table: pa.Table) -> pa.Table:
+        for place, name in enumerate(table.column_names):
+            found, rule = table.column(place), self.columns.get(name)
+            if rule is None or found.type == rule.type:
+                continue
+            if found.null_count == len(found):
+                table = table.set_column(place, name, pa.nulls(len(found), rule.type))
+            elif _family(found.type) == _family(rule.type):
+                try:
+                    table = table.set_column(place, name, found.cast(rule.type))
+                except pa.ArrowException as error:
+                    raise TypeError(f'column "{name}": {error}') from None
+            else:
+                raise TypeError(f'column "{name}" holds {found.type}, not {rule.type}')
+        return table
+
+
+def _family(kind: Any) -> str:
+    if pa.types.is_dictionary(kind):
+        return _family(kind.value_type)
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return "number"
+    return str(kind).removeprefix("large_").partition("<")[0]

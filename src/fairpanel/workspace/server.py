@@ -1,0 +1,161 @@
+"""One Prefect server for a workspace, shared by every process that wants it.
+
+A process takes a lease by writing its id in a folder. A keeper (this module, run as a program) starts
+the server, and stops it when every leaseholder has ended. A stage leases in the name of the `dvc`
+process above it, so that all the stages of a bare `dvc repro` share one server and leave none behind.
+"""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from filelock import FileLock, Timeout
+
+from fairpanel.errors import RunError
+from fairpanel.workspace import paths
+
+NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "DVC_NO_ANALYTICS": "1",
+    "GX_ANALYTICS_ENABLED": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "LANGCHAIN_TRACING_V2": "false",
+    "LANGSMITH_TRACING": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+}
+_SERVER_SETTINGS = {
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+}
+_START_SECONDS = 300
+_FLUSH_SECONDS = 2.5  # lets the server write the last task records before it stops
+
+
+def own_api_url() -> str | None:
+    """The user's own Prefect server, from the environment or their Prefect profile."""
+    if url := os.environ.get("PREFECT_API_URL"):
+        return url
+    home = Path(os.environ.get("PREFECT_HOME") or Path.home() / ".prefect")
+    with suppress(OSError, tomllib.TOMLDecodeError):
+        found = tomllib.loads(Path(os.environ.get("PREFECT_PROFILES_PATH") or home / "profiles.toml").read_text())
+        profile = found.get("profiles", {}).get(os.environ.get("PREFECT_PROFILE") or found.get("active"), {})
+        return str(profile["PREFECT_API_URL"]) if profile.get("PREFECT_API_URL") else None
+    return None
+
+
+def lease_server(port: int | None = None) -> str:
+    """The API address of the workspace's server, which starts if need be. See `wait_for_server`."""
+    folder = _folder()
+    (folder / "leases").mkdir(parents=True, exist_ok=True)
+    holder = _leaseholder()
+    with FileLock(folder / "leases.lock"):
+        (folder / "leases" / str(holder.pid)).write_text(str(holder.create_time()))
+        if not _is_running(folder / "keeper"):
+            (folder / "port").write_text(str(_free_port(port)))
+            with (folder / "server.log").open("w") as log:
+                command = [sys.executable, "-m", __name__, str(folder)]
+                keeper = subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, cwd=folder
+                )
+            (folder / "keeper").write_text(f"{keeper.pid} {psutil.Process(keeper.pid).create_time()}")
+        return f"http://127.0.0.1:{(folder / 'port').read_text()}/api"
+
+
+def wait_for_server() -> None:
+    folder, deadline = _folder(), time.monotonic() + _START_SECONDS
+    while _is_running(folder / "keeper") and time.monotonic() < deadline:
+        with suppress(OSError), socket.create_connection(("127.0.0.1", int((folder / "port").read_text())), 1):
+            return
+        time.sleep(0.1)
+    raise RunError(
+        f"The Prefect server did not start. See {folder / 'server.log'}, or set PREFECT_API_URL to your own server."
+    )
+
+
+def server_environment(url: str) -> dict[str, str]:
+    """What a client of the workspace's server needs, also behind a company proxy."""
+    bypass = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), url.split("/")[2]]))
+    return {"PREFECT_API_URL": url, "PREFECT_HOME": str(_folder()), "NO_PROXY": bypass, "no_proxy": bypass}
+
+
+def _folder() -> Path:
+    return paths.state_folder().resolve() / "prefect"
+
+
+def _leaseholder() -> psutil.Process:
+    for parent in psutil.Process().parents()[:2]:  # DVC starts a stage through a shell
+        with suppress(psutil.Error):
+            if any(Path(word).stem == "dvc" for word in parent.cmdline()[:3]):
+                return parent
+    return psutil.Process()
+
+
+def _free_port(wanted: int | None) -> int:
+    with socket.socket() as probe:
+        try:
+            probe.bind(("127.0.0.1", wanted or 0))
+        except OSError:
+            probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def _is_running(record: Path) -> bool:
+    """A record holds a start time, after a process id unless the file is named by it. Ids get reused."""
+    try:
+        pid, started = [record.name, *record.read_text().split()][-2:]
+        process = psutil.Process(int(pid))
+        return abs(process.create_time() - float(started)) < 2 and process.status() != psutil.STATUS_ZOMBIE
+    except (OSError, ValueError, psutil.Error):
+        return False
+
+
+def _is_wanted(folder: Path) -> bool:
+    leases = list((folder / "leases").glob("*"))
+    ended = [lease for lease in leases if not _is_running(lease)]
+    for lease in ended:
+        lease.unlink(missing_ok=True)
+    return len(ended) < len(leases)
+
+
+def _keep(folder: Path) -> None:
+    port = (folder / "port").read_text()
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    environment |= NO_TELEMETRY | _SERVER_SETTINGS | server_environment(f"http://127.0.0.1:{port}/api")
+    environment |= {"PREFECT_HOME": str(folder), "PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui")}
+    app = ["--factory", "prefect.server.api.server:create_app", "--host", "127.0.0.1", "--port", port]
+    server = subprocess.Popen([sys.executable, "-m", "uvicorn", *app, "--log-level", "warning"], env=environment)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    try:
+        last_wanted = time.monotonic()
+        while server.poll() is None and folder.exists():
+            time.sleep(0.25)
+            with suppress(Timeout), FileLock(folder / "leases.lock", timeout=1):
+                if _is_wanted(folder):
+                    last_wanted = time.monotonic()
+                elif time.monotonic() - last_wanted > _FLUSH_SECONDS:
+                    _stop(server)  # under the lock, so that no one leases a server that is stopping
+                    (folder / "keeper").unlink(missing_ok=True)
+    finally:
+        _stop(server)
+
+
+def _stop(server: subprocess.Popen[bytes]) -> None:
+    server.terminate()
+    try:
+        server.wait(timeout=20)
+    except subprocess.TimeoutExpired:
+        server.kill()
+        server.wait()
+
+
+if __name__ == "__main__":
+    _keep(Path(sys.argv[1]))
