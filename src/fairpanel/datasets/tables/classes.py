@@ -40,7 +40,7 @@ def read_classes(
         for value in declared:
             if sides.setdefault(class_key(value), side) != side:
                 raise table.error(name, f'"{value}" is given two meanings. Keep one.')
-    keys = {text: class_key(text) for text in table.spellings(name)}
+    keys = {text: class_key(text) for text in table.spellings(name, sides)}
     remaining: dict[str, str] = {}
     for text, key in keys.items():
         if key not in sides:
@@ -70,4 +70,4 @@ def _check_remaining(
     if False in present or remaining.keys() & DOUBTFUL_WORDS:
         raise table.error(name, f"{table.holding(name, texts[0])}, which is in neither class. {fix}")
     if True not in present and remaining.keys() != {"0"}:
-        table.note(name, f'it never holds {wanted}. Its one value, "{texts[0]}", was read as the opposite.')
+        table.warn(name, f'it never holds {wanted}. Its one value, "{texts[0]}", was read as the opposite.')

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from fairpanel.datasets.tables.columns import text_series, trimmed, wanted_places
 from fairpanel.datasets.tables.limits import check_shape
-from fairpanel.datasets.tables.spelling import listed, name_key, tidy
-from fairpanel.datasets.tables.table import Table
+from fairpanel.datasets.tables.spelling import name_key, tidy
+from fairpanel.datasets.tables.table import Doubt, Table
 from fairpanel.errors import InputError
 
 Row = tuple[int, list[str]]
@@ -86,8 +86,8 @@ def _without_foot(rows: Iterator[Row], header: Sequence[str], place: str, notes:
         yield from last[:-_FOOT_ROWS]
         last = last[-_FOOT_ROWS:]
     while last and _is_foot(last[-1][1], header):
-        line, cells = last.pop()
-        notes.append(f"{place} {line}: {listed(_filled(cells)[:1])} was read as a total or a remark, and skipped.")
+        line, _ = last.pop()
+        notes.append(Doubt(f"{place} {line}: this was read as a total or a remark, not as a case."))
     yield from last
 
 
@@ -148,7 +148,5 @@ def _aligned(rows: Iterable[Row], header: Sequence[str], usual: int, source: str
             "Complete that line or remove it."
         )
     if short:
-        notes.append(
-            f"{source}: {len(short):,} lines have fewer cells than the header (first on line {short[0]}). "
-            "Their last columns were read as empty."
-        )
+        count = f"{len(short):,} lines have fewer cells than the header (first on line {short[0]})"
+        notes.append(Doubt(f"{source}: {count}. Their last columns were read as empty."))

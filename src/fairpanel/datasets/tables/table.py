@@ -1,7 +1,7 @@
 """A table of text cells, and the ways to read a column of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,6 +13,10 @@ from fairpanel.datasets.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, liste
 from fairpanel.errors import InputError, suggest
 
 _ROWS_FOR_DECIMAL_MARK = 1000
+
+
+class Doubt(str):
+    """A note about something that can change a result, such as a value that was read as empty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +70,21 @@ class Table:
             return f"{self.where(rows[0])} holds {listed([value])}"
         return f"{len(rows):,} rows hold {listed([value])} (first on {self.where(rows[0])})"
 
-    def note(self, name: str, message: str) -> None:
+    def note(self, name: str, message: str, kind: type[str] = str) -> None:
         if (text := f'{self.source}, column "{self.find(name)}": {message}') not in self.notes:
-            self.notes.append(text)
+            self.notes.append(kind(text))
+
+    def warn(self, name: str, message: str) -> None:
+        self.note(name, message, Doubt)
+
+    def with_column(self, name: str, cells: pd.Series) -> "Table":
+        return replace(self, cells={**self.cells, self.find(name): cells})
+
+    def without(self, name: str, values: Collection[str]) -> "Table":
+        """The table with these values of a column emptied."""
+        keys, text = set(map(value_key, values)), self.text(name)
+        unwanted = [cell for cell in text.dropna().unique() if value_key(cell) in keys] if keys else []
+        return self.with_column(name, text.mask(text.isin(unwanted))) if unwanted else self
 
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Table":
         """Some of the rows. They keep their line numbers and share this table's notes."""
@@ -89,13 +105,14 @@ class Table:
             raise self.error(name, f"{self.holding(name, ids[repeats[0]])}. Give each case one row and its own id.")
         return ids
 
-    def spellings(self, name: str) -> dict[str, int]:
-        """How many rows hold each text, the commonest first. Words for null, such as NaN, are left out."""
+    def spellings(self, name: str, declared: Collection[str] = ()) -> dict[str, int]:
+        """How many rows hold each text, the commonest first. Undeclared words for null, such as NaN, are left out."""
         counts = sorted(self.text(name).value_counts().items(), key=lambda item: (-item[1], item[0]))
         found = {str(text): int(count) for text, count in counts}
-        if nulls := [text for text in found if text.casefold() in NULL_WORDS]:
+        null_words = NULL_WORDS - set(map(value_key, declared))
+        if nulls := [text for text in found if text.casefold() in null_words]:
             rows = sum(found.pop(text) for text in nulls)
-            self.note(name, f"{listed(nulls)} was read as empty, in {rows:,} of {len(self):,} rows.")
+            self.warn(name, f"{listed(nulls)} was read as empty, in {rows:,} of {len(self):,} rows.")
         return found
 
     def recoded(self, name: str, meanings: Mapping[str, object], dtype: str) -> pd.Series:
@@ -109,7 +126,7 @@ class Table:
         names = {value_key(code): meaning for code, meaning in (values or {}).items()}
         known = {value_key(meaning): meaning for meaning in names.values()} | names
         alike: dict[str, list[str]] = defaultdict(list)
-        for text in self.spellings(name):
+        for text in self.spellings(name, names):
             alike[value_key(text)].append(text)
         meanings = {}
         for key, texts in alike.items():
@@ -140,7 +157,7 @@ class Table:
         spellings = self.spellings(name)
         texts = _without_missing(spellings)
         if missing := [text for text in spellings if value_key(text) in DOUBTFUL_WORDS]:
-            self.note(name, f"{listed(missing)} was read as empty, since the rest are numbers.")
+            self.warn(name, f"{listed(missing)} was read as empty, since the rest are numbers.")
         decimal = self._decimal_mark(name, texts)
         meanings = {text: parse_number(text, decimal) for text in texts}
         if wrong := [text for text, number in meanings.items() if number is None]:
