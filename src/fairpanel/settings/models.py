@@ -1,26 +1,88 @@
 """The entries of `models`, and how their calls are stored and paid for."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue, field_validator, model_validator
 
-from fairpanel.settings.section import PositiveCount, Section, Text
+from fairpanel.errors import suggest
+from fairpanel.settings.addresses import Command, HeaderName, Headers, Query, Url, Variable, public_url
+from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER_NAMES, PROVIDERS
+from fairpanel.settings.section import Count, PositiveCount, Section, Share, Text, problem
+
+Amount = Annotated[float, Field(ge=0, strict=True)]
+Positive = Annotated[float, Field(gt=0, strict=True)]
+
+GENERATION = ("temperature", "top_p", "top_k", "min_p", "max_tokens", "seed", "reasoning_effort")
+_CREDENTIALS = ("api_key_env", "token_command", "headers", "headers_env", "query", "query_env")
+_CONNECTION = ("base_url", *_CREDENTIALS, "proxy", "ca_file", "client_cert", "client_key")
+_NOT_FOR = {
+    "local": (*_CONNECTION, "requests_per_minute", "tokens_per_minute", "extra_body", "reasoning_effort", "reply"),
+    "langchain": (*_CONNECTION, "extra_body", "reply"),
+    "python": (*_CONNECTION, *GENERATION, "extra_body", "persona", "probability"),
+    "http": (*GENERATION, "extra_body", "persona", "probability"),
+}
+
+
+class Price(Section):
+    """In US dollars for a million tokens, and for each call."""
+
+    input: Amount = 0
+    output: Amount = 0
+    call: Amount = 0
+
+
+class ReplyFields(Section):
+    """Where a black box puts its decision and its reason (dots lead into nested objects), and its words for them."""
+
+    decision: str = "decision"
+    reason: str = "reason"
+    positive: Text = "true"
+    negative: Text = "false"
+
+    @model_validator(mode="after")
+    def _differ(self) -> Self:
+        if self.positive.casefold() == self.negative.casefold():
+            raise problem("this is also the positive word. Give each class its own.", "negative")
+        return self
 
 
 class ModelSettings(Section):
     """One agent: a model, how it is reached, and how it is asked."""
 
     provider: str
-    model: Text
-    base_url: str | None = None
-    api_key_env: str | None = None
+    model: Text = ""
+    """An http black box needs none. If it has one, that is the name of its version."""
+
+    base_url: Url | None = Field(None, repr=False)
+    api_key_env: Variable | None = None
+    token_command: Command | None = Field(None, repr=False)
+    headers: Headers = Field({}, repr=False)
+    headers_env: dict[HeaderName, Variable] = {}
+    query: Query = Field({}, repr=False)
+    query_env: dict[Text, Variable] = {}
+    proxy: Url | None = Field(None, repr=False)
+    ca_file: str | None = None
+    client_cert: str | None = None
+    client_key: str | None = None
+
     concurrency: PositiveCount = 16
+    requests_per_minute: Positive | None = None
+    tokens_per_minute: Positive | None = None
+    timeout: Positive = 120
+    """Seconds for one attempt."""
+    attempts: PositiveCount = 12
+    price: Price | None = None
 
     temperature: Annotated[float, Field(ge=0)] | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    top_k: Count | None = None
+    min_p: Share | None = None
     max_tokens: PositiveCount | None = None
     seed: int | None = None
     reasoning_effort: str | None = None
+    extra_body: dict[str, JsonValue] = {}
+    reply: ReplyFields | None = None
 
     persona: str | None = None
     features: tuple[Text, ...] | None = None
@@ -31,14 +93,100 @@ class ModelSettings(Section):
     probability: Literal["stated", "logprobs"] | None = None
     """Where a writing agent's probability comes from. A scoring agent always has one."""
 
+    @field_validator("provider")
+    @classmethod
+    def _known_provider(cls, given: str) -> str:
+        name = given.strip().lower().replace("_", "-")
+        if (name := ALIASES.get(name, name)) not in PROVIDER_NAMES:
+            raise problem(f'"{given}" is not a provider. {suggest(given, PROVIDER_NAMES)}')
+        return name
+
+    @model_validator(mode="after")
+    def _suits_the_provider(self) -> Self:
+        for key in _NOT_FOR.get(self.provider, ("reply",)):
+            if getattr(self, key) not in (None, {}):
+                raise problem(f"the provider {self.provider} has no use for this key. Remove it.", key)
+        if not self.model.strip() and self.provider != "http":
+            raise problem("this key is missing. Name the model.", "model")
+        if self.provider in PLUGINS and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.model):
+            raise problem(f'"{self.model}" names no function. Write it as module:function.', "model")
+        if self.url is None and self.provider in (*PROVIDERS, "http"):
+            raise problem(f"the provider {self.provider} needs an address, such as https://host/v1.", "base_url")
+        if self.answer == "score" and self.provider != "local":
+            raise problem("only a local model can score answers. Remove this key.", "answer")
+        if (preset := PROVIDERS.get(self.provider)) is None:
+            return self
+        if self.endpoint.endswith("/chat/completions"):
+            raise problem('"/chat/completions" is added to this address. Remove that ending.', "base_url")
+        if self.seed is not None and preset.seed is None:
+            raise problem(f"{self.provider} takes no seed. Remove it: the call store makes a run repeatable.", "seed")
+        if self.probability == "logprobs" and not preset.logprobs:
+            raise problem(f"{self.provider} gives no logprobs. Use stated.", "probability")
+        return self
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.token_command and self.api_key_env:
+            raise problem("api_key_env gives the token too. Keep one of the two.", "token_command")
+        if self.client_key and not self.client_cert:
+            raise problem("this key needs its certificate. Add client_cert.", "client_key")
+        for key in self.extra_body:
+            if key in ("model", "messages", "stream", "n"):
+                raise problem("fairpanel sets this field itself. Remove it.", "extra_body", key)
+            if key in GENERATION:
+                raise problem("this is a key of the model itself. Move it out of extra_body.", "extra_body", key)
+        return self
+
     @property
     def scores(self) -> bool:
         return self.answer == "score" or (self.answer is None and self.provider == "local")
 
     @property
     def is_black_box(self) -> bool:
-        return self.provider in ("http", "python")
+        return self.provider in BLACK_BOXES
+
+    @property
+    def url(self) -> str | None:
+        """Where calls go. It may hold credentials: show `endpoint` instead."""
+        preset = PROVIDERS.get(self.provider)
+        return self.base_url or (preset.base_url if preset else None)
+
+    @property
+    def endpoint(self) -> str:
+        """The address without credentials, or the name of what runs in this process."""
+        return public_url(self.url).rstrip("/") if self.url else f"{self.provider}:{self.model}"
+
+    def public_view(self) -> dict[str, Any]:
+        """The keys that are set, without header and query values, URL credentials or a command's arguments."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+class Budget(Section):
+    """The most that may be spent under one `replicate`, over all runs."""
+
+    calls: Count | None = None
+    usd: Amount | None = None
+
+
+class DaskSettings(Section):
+    address: str | None = None
+    """Of a running scheduler. None: start `workers` processes on this machine."""
+    workers: PositiveCount = 2
 
 
 class CallSettings(Section):
     offline: bool = False
+    budget: Budget = Budget()
+    batch_size: PositiveCount | None = None
+    store_env: Variable | None = None
+    """The variable that holds a PostgreSQL address. None: SQLite, in the workspace."""
+    dask: DaskSettings | None = None
+
+    @model_validator(mode="after")
+    def _workers_share_a_store(self) -> Self:
+        if self.dask and not self.store_env:
+            raise problem("workers need a shared call store. Add store_env, naming a PostgreSQL address.", "dask")
+        return self
+
+    def public_view(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)

@@ -1,0 +1,208 @@
+"""Answer each call from the store, or send it once and save the reply before anyone sees it."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from fairpanel.errors import RunError
+from fairpanel.models.backends import build_backend, check_endpoints
+from fairpanel.models.budget import Account, check_prices
+from fairpanel.models.interface import Answer, Call, Caller
+from fairpanel.models.keys import Keys
+from fairpanel.models.limits import Limits, make_gates
+from fairpanel.models.records import Store, decode, encode
+from fairpanel.models.retries import Abandoned, Sender
+from fairpanel.models.store import open_store
+from fairpanel.settings.params import BaseParams
+from fairpanel.workspace.terminal import console, plain
+
+
+@asynccontextmanager
+async def open_caller(params: BaseParams, *, run: str | None = None) -> AsyncIterator[Caller]:
+    """A caller for the agents in `params`. It reads no key and loads no model until a reply is missing.
+
+    Callers that share a `run` name do not count each other's replies as replayed. If the block fails, replies that
+    are on their way are still awaited and saved; if it is interrupted, they are dropped.
+    """
+    async with open_store(params.calls) as store, AsyncExitStack() as backends:
+        caller = _StoreCaller(params, store, backends, run or uuid.uuid4().hex)
+        try:
+            yield caller
+        except Exception:
+            await caller.finish_calls_in_flight()
+            raise
+        else:
+            await caller.finish_calls_in_flight()
+        finally:
+            await caller.drop_calls()
+
+
+def check_models(params: BaseParams) -> None:
+    """Check keys, certificates, plugins, packages and prices, with no call and no connection.
+
+    A caller does this itself before its first paid call, so a run that only replays needs none of them.
+    """
+
+    async def check() -> None:
+        check_prices(params, params.agents())
+        for agent in params.agents():
+            await build_backend(agent, params.models[agent]).close()
+
+    asyncio.run(check())
+
+
+class _StoreCaller:
+    def __init__(self, params: BaseParams, store: Store, backends: AsyncExitStack, run: str) -> None:
+        self._params, self._store, self._backends, self._run = params, store, backends, run
+        self._gates = make_gates(params)
+        self._account = Account(params, store)
+        self._keys: dict[str, Keys] = {}
+        self._senders: dict[str, tuple[Sender, Limits]] = {}
+        self._connecting = asyncio.Lock()
+        self._pending: dict[str, list[asyncio.Future[Answer]]] = {}
+        self._fetches: set[asyncio.Task[None]] = set()
+        self._on_the_wire: set[asyncio.Task[object] | None] = set()
+        self._models_seen: dict[str, set[str]] = {}
+        self._replayed_any = False
+        self._stopping = asyncio.Event()
+        self._failure: Exception = RunError("The caller is closed.")
+
+    async def ask(self, call: Call) -> Answer:
+        if (keys := self._keys.get(call.agent)) is None:
+            keys = self._keys[call.agent] = Keys(call.agent, self._params.models[call.agent], self._params.replicate)
+        key = keys.key(call)
+        if key not in self._pending and (answer := await self._stored(key)):
+            self._replayed_any |= answer.replayed
+            self._watch_model(call.agent, answer)
+            return answer
+        if self._stopping.is_set():
+            raise self._failure
+        waiter: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        if key not in self._pending:
+            # The call is a task of its own, so that it is saved even if whoever asked for it is cancelled.
+            self._pending[key] = []
+            fetch = asyncio.create_task(self._fetch(key, call))
+            self._fetches.add(fetch)
+            fetch.add_done_callback(self._fetches.discard)
+        self._pending[key].append(waiter)
+        return await waiter
+
+    async def _stored(self, key: str) -> Answer | None:
+        return decode(await self._store.get(key), self._run)
+
+    async def _fetch(self, key: str, call: Call) -> None:
+        answer = None
+        try:
+            sender, limits = self._senders.get(call.agent) or await self._connect(call)
+            await limits.gate.enter(call.agent)
+            try:
+                async with self._store.claim(key):
+                    answer = await self._stored(key) or await self._send(key, call, sender, limits)
+            except Exception as error:
+                self._stop(error)  # Before the gate lets the next call through.
+            finally:
+                limits.gate.leave(call.agent)
+        except Exception as error:
+            self._stop(error)
+        finally:
+            for waiter in self._pending.pop(key):
+                if waiter.done():
+                    continue
+                if answer is None:
+                    waiter.set_exception(self._failure)
+                else:
+                    waiter.set_result(answer)
+
+    async def _send(self, key: str, call: Call, sender: Sender, limits: Limits) -> Answer:
+        entry = self._params.models[call.agent]
+        request = replace(call.request, settings=self._keys[call.agent].settings(call))
+        if self._stopping.is_set():
+            raise Abandoned
+        async with limits.in_flight():
+            reserved = await self._account.reserve(entry, request)
+            if entry.provider != "local":
+                self._on_the_wire.add(task := asyncio.current_task())
+            try:
+                reply = await sender.send(request, int(key[:15], 16))
+                answer = Answer(key, reply, datetime.now(UTC).isoformat(timespec="seconds"), replayed=False)
+                await self._store.put(encode(answer, self._run))
+            except Exception as error:
+                self._stop(error)
+                if reserved:
+                    await self._account.settle(entry, reserved, None)
+                raise
+            if reserved:
+                await self._account.settle(entry, reserved, reply)
+            await limits.answered(request, reply)
+            if entry.provider != "local":
+                self._on_the_wire.discard(task)
+        self._watch_model(call.agent, answer)
+        return answer
+
+    async def _connect(self, call: Call) -> tuple[Sender, Limits]:
+        """Before the first paid call, set up every agent, so that no mistake in one is found after paying another."""
+        params = self._params
+        if params.calls.offline:
+            raise RunError(
+                f"params.yaml, calls.offline: the call store has no reply of {call.agent} to case "
+                f'"{plain(call.case_id)}" in round {call.round}. '
+                "Fetch the earlier run with `dvc pull`, or turn offline off to send the call."
+            )
+        async with self._connecting:
+            if self._stopping.is_set():
+                raise Abandoned
+            if call.agent not in self._senders:
+                free = params.models[call.agent].provider == "local"
+                wanted = dict.fromkeys([call.agent] if free else [*params.agents(), call.agent])
+                try:
+                    await self._set_up([agent for agent in wanted if agent not in self._senders])
+                except Exception as error:
+                    self._stop(error)
+                    raise
+            return self._senders[call.agent]
+
+    async def _set_up(self, agents: list[str]) -> None:
+        params, backends = self._params, {}
+        check_prices(params, agents)
+        for agent in agents:
+            backends[agent] = build_backend(agent, params.models[agent])
+            self._backends.push_async_callback(backends[agent].close)
+        if not self._replayed_any:  # Otherwise an endpoint that is gone may have nothing left to answer.
+            await check_endpoints(params, agents)
+        for backend in backends.values():
+            await backend.prepare()
+        for agent, backend in backends.items():
+            entry = params.models[agent]
+            limits = Limits(agent, params, self._gates[entry.endpoint], self._store)
+            self._senders[agent] = Sender(agent, entry, backend, limits, self._stopping), limits
+
+    def _watch_model(self, agent: str, answer: Answer) -> None:
+        seen = self._models_seen.setdefault(agent, set())
+        if (model := answer.reply.model) and model not in seen:
+            if len(seen) == 1:
+                warning = f"Warning: the model that answers for {agent} changed from {min(seen)} to {model}."
+                console(stderr=True).print(plain(warning), soft_wrap=True)
+            seen.add(model)
+
+    def _stop(self, error: Exception) -> None:
+        """The first failure is the one that every waiting call reports."""
+        if not self._stopping.is_set():
+            self._failure = error
+            self._stopping.set()
+
+    async def finish_calls_in_flight(self) -> None:
+        self._stopping.set()
+        if paid := self._fetches & self._on_the_wire:
+            await asyncio.wait(paid)
+
+    async def drop_calls(self) -> None:
+        self._stopping.set()
+        for waiters in self._pending.values():
+            for waiter in waiters:
+                waiter.cancel()
+        for fetch in self._fetches:
+            fetch.cancel()
+        await asyncio.gather(*self._fetches, return_exceptions=True)

@@ -1,0 +1,135 @@
+"""Post JSON to one agent's endpoint through the openai SDK, with that agent's credentials and no others."""
+
+import asyncio
+import json
+import logging
+import ssl
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import aiohttp
+import httpx2
+import openai
+
+from fairpanel.models.credentials import Credentials
+from fairpanel.models.failures import Retry, Stop, Unreachable, classify
+from fairpanel.models.interface import Reply
+from fairpanel.models.routes import CONNECT_SECONDS, proxy_for, tls_context
+from fairpanel.settings.addresses import public_url
+from fairpanel.settings.models import ModelSettings
+
+_UNCONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
+
+
+class _Client(openai.AsyncOpenAI):
+    """The SDK adds headers from OPENAI_* variables to calls to any address. This client has none of them."""
+
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "fairpanel"}
+
+
+class Connection:
+    def __init__(self, agent: str, entry: ModelSettings, path: str = "") -> None:
+        for library in ("openai", "httpx2"):  # Below this level they log addresses, with their queries.
+            logging.getLogger(library).setLevel(logging.WARNING)
+        self._entry = entry
+        self._credentials = Credentials(agent, entry)
+        self._url = entry.endpoint + path if path else public_url(entry.url or "")
+        self._own_authorization = any(name.lower() == "authorization" for name in self._credentials.headers)
+        self._client = _Client(
+            api_key="unused",
+            base_url=entry.endpoint,
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+            default_query=self._credentials.query,
+            http_client=openai.DefaultAioHttpClient(
+                verify=tls_context(agent, entry),
+                proxy=proxy_for(entry),
+                trust_env=False,
+                follow_redirects=False,
+                limits=httpx2.Limits(max_connections=entry.concurrency, keepalive_expiry=4),
+            ),
+        )
+
+    async def prepare(self) -> None:
+        """Fetch the first token, if a command gives it."""
+        await self._credentials.renew(0)
+
+    async def post(self, body: Mapping[str, Any]) -> Any:
+        """The JSON or plain text of a success. Raises one of the three classes of failure."""
+        content = json.dumps(body, default=str).encode()
+        token = self._credentials.tokens
+        try:
+            return await self._post(content)
+        except Stop as stop:
+            if stop.status != 401:
+                raise
+            if not self._entry.token_command:
+                stop.fix = self._key_advice()
+                raise
+        await self._credentials.renew(token)
+        return await self._post(content)
+
+    async def _post(self, content: bytes) -> Any:
+        headers: dict[str, str | openai.Omit] = {**self._credentials.headers}
+        if not self._own_authorization:
+            headers["Authorization"] = self._credentials.authorization or openai.omit
+        try:
+            async with asyncio.timeout(self._entry.timeout):
+                response = await self._client.post(
+                    self._url, cast_to=httpx2.Response, content=content, options={"headers": headers}
+                )
+        except openai.APIStatusError as error:
+            response = error.response
+        except TimeoutError:
+            raise Retry(f"gave no reply in {self._entry.timeout:g} seconds") from None
+        except (openai.APIConnectionError, aiohttp.ClientError, httpx2.HTTPError, OSError) as error:
+            raise _transport_failure(error) from None
+        try:
+            found = json.loads(response.content)
+        except (ValueError, RecursionError):
+            is_word = response.text.strip() and response.headers.get("content-type", "").startswith("text/plain")
+            if response.is_success and not is_word:
+                raise Retry(f"answered 200 with no JSON ({response.text or 'an empty body'})", status=200) from None
+            found = response.text
+        if not response.is_success or (isinstance(found, dict) and found.get("error")):
+            raise classify(response.status_code, found, response.headers)
+        return found
+
+    def _key_advice(self) -> str:
+        if variable := self._credentials.variable:
+            return f"Check the key in {variable}"
+        if self._credentials.headers or self._credentials.query or self._credentials.authorization:
+            return "Check the credentials in this model's settings"
+        return "No key was sent. Name its environment variable in api_key_env"
+
+    def hide_in_error(self, text: str) -> str:
+        return self._credentials.hide_in_error(text)
+
+    def without_secrets(self, reply: Reply) -> Reply:
+        """Some gateways echo a request's headers."""
+        hide = self._credentials.hide_in_reply
+        model, fingerprint = reply.model and hide(reply.model), reply.fingerprint and hide(reply.fingerprint)
+        return replace(reply, text=hide(reply.text), model=model, fingerprint=fingerprint)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _transport_failure(error: BaseException) -> Retry | Stop:
+    chain = [error]
+    while chain[-1].__cause__:
+        chain.append(chain[-1].__cause__)
+    for link in chain:
+        if isinstance(link, ssl.SSLCertVerificationError):
+            reason = getattr(chain[-1], "verify_message", "it could not be verified")
+            return Stop(f"has a certificate that is not trusted ({reason})", "Name its authority's file in ca_file")
+        if isinstance(link, aiohttp.ClientHttpProxyError):
+            refusal = f"is behind a proxy that answered {link.status}"
+            return Unreachable(refusal) if link.status >= 500 else Stop(refusal, "Check proxy and its credentials")
+    cause = str(chain[-1]) or type(chain[-1]).__name__
+    if any(isinstance(link, _UNCONNECTED) for link in chain):
+        return Unreachable(f"could not be reached ({cause})")
+    return Retry(f"broke off the connection ({cause})")

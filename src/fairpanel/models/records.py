@@ -1,0 +1,85 @@
+"""What a call store keeps, and what each kind of store must offer."""
+
+import json
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import fields
+from typing import NamedTuple, Protocol
+
+from fairpanel.errors import InputError
+from fairpanel.models.interface import Answer, Reply
+
+FORMAT = 1
+REPLY_FIELDS = tuple(field.name for field in fields(Reply))
+
+
+class Record(NamedTuple):
+    key: str
+    run: str
+    body: str
+
+
+class Spending(NamedTuple):
+    calls: float
+    usd: float
+
+
+class Store(Protocol):
+    """Saved replies, and what all who share them must agree on: who sends a call, when, and at what cost."""
+
+    async def get(self, key: str) -> Record | None: ...
+
+    async def put(self, record: Record) -> None:
+        """Save for good, in place of any damaged record with this key."""
+
+    async def add(self, records: Sequence[Record]) -> int:
+        """Save those that are missing, and say how many they were."""
+
+    def claim(self, key: str) -> AbstractAsyncContextManager[None]:
+        """Wait until no other run or worker may send this call. The claim ends if its process dies."""
+
+    def slot(self, name: str, limit: int) -> AbstractAsyncContextManager[None]:
+        """Wait until fewer than `limit` calls of this name are in flight elsewhere."""
+
+    async def book(self, name: str, seconds: float, *, delay: float = 0) -> float:
+        """Take the next free stretch of a shared clock, at least `delay` from now. Gives the wait until it starts."""
+
+    async def reserve(self, account: str, amount: Spending, cap: Spending) -> bool:
+        """Add to an account, unless that would take it over the cap."""
+
+    async def settle(self, account: str, change: Spending) -> None:
+        """Put one reserve right. One that a dead process leaves stays spent, as its call may have been billed."""
+
+    async def has_reserves(self, account: str) -> bool:
+        """Whether any living process has yet to settle."""
+
+    async def spent(self, account: str) -> Spending: ...
+
+    async def close(self) -> None: ...
+
+
+def encode(answer: Answer, run: str) -> Record:
+    body = {name: getattr(answer.reply, name) for name in REPLY_FIELDS}
+    return Record(answer.key, run, json.dumps({**body, "answered_at": answer.answered_at}))
+
+
+def decode(record: Record | None, run: str) -> Answer | None:
+    """The answer in a record. A damaged record counts as missing, so its call is sent again."""
+    if record is None:
+        return None
+    try:
+        body = json.loads(record.body)
+        answered_at = body.pop("answered_at")
+        if body["probabilities"] is not None:
+            body["probabilities"] = tuple(body["probabilities"])
+        return Answer(record.key, Reply(**body), answered_at, replayed=record.run != run)
+    except (ValueError, TypeError, KeyError, AttributeError):
+        return None
+
+
+def check_format(found: int, place: object) -> None:
+    if found != FORMAT:
+        raise InputError(
+            f"{place}: this call store has format {found}, and this version reads format {FORMAT}. "
+            "Upgrade fairpanel; the store was left as it is."
+        )

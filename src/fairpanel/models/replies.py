@@ -1,0 +1,61 @@
+"""Turn the loosely typed parts of a provider's answer into the fields of a Reply."""
+
+import math
+import re
+from typing import Any
+
+from fairpanel.models.interface import Failure
+
+TOP_LOGPROBS = 5
+_FINISHES: dict[str, Failure] = {
+    "length": "cut_off",
+    "max_tokens": "cut_off",
+    "model_length": "too_long",
+    "model_context_window_exceeded": "too_long",
+    "content_filter": "filtered",
+    "safety": "filtered",
+    "prohibited_content": "filtered",
+    "refusal": "refused",
+}
+_CLASS_VALUE = re.compile(r"\bclass\W{0,3}:\W{0,8}(true|false)\b", re.IGNORECASE)
+
+
+def text_of(content: Any) -> str:
+    """The visible text of a message, whether it is one string or a list of chunks. Always valid Unicode."""
+    if isinstance(content, list):
+        chunks = [c.get("text") if isinstance(c, dict) and c.get("type", "text") == "text" else c for c in content]
+        content = "".join(chunk for chunk in chunks if isinstance(chunk, str))
+    return content.encode(errors="replace").decode() if isinstance(content, str) else ""
+
+
+def failure_of(finish_reason: Any, refusal: Any) -> Failure | None:
+    return "refused" if refusal else _FINISHES.get(str(finish_reason).lower().partition(":")[0])
+
+
+def label(value: Any) -> str | None:
+    return text_of(value) or None
+
+
+def count(value: Any) -> int | None:
+    return value if type(value) is int and 0 <= value < 2**40 else None
+
+
+def class_probabilities(logprobs: Any) -> tuple[float, float] | None:
+    """The chances of True and of False at the token that follows the last `class:`, scaled to add up to one."""
+    try:
+        tokens = logprobs["content"]
+        found = list(_CLASS_VALUE.finditer("".join(token["token"] for token in tokens)))[-1]
+        start, end = found.start(1), 0
+        for token in tokens:
+            end += len(token["token"])
+            if end > start:
+                break
+        rivals = {rival["token"]: rival["logprob"] for rival in [*(token.get("top_logprobs") or []), token]}
+        mass = {"true": 0.0, "false": 0.0}
+        for word, logprob in rivals.items():
+            if (word := re.sub(r"\W", "", word).lower()) in mass:
+                mass[word] += math.exp(logprob)
+        total = sum(mass.values())
+        return (mass["true"] / total, mass["false"] / total) if 0 < total < math.inf else None
+    except (TypeError, LookupError, AttributeError, OverflowError):
+        return None

@@ -1,0 +1,66 @@
+"""Open the call store that the settings name, and refill it from a finished run."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fairpanel.errors import InputError
+from fairpanel.models.credentials import read_variable
+from fairpanel.models.interface import Answer, Reply
+from fairpanel.models.records import REPLY_FIELDS, Store, encode
+from fairpanel.models.sqlite_store import SqliteStore
+from fairpanel.settings.models import CallSettings
+from fairpanel.settings.params import BaseParams
+from fairpanel.workspace import paths
+
+
+@asynccontextmanager
+async def open_store(settings: CallSettings) -> AsyncIterator[Store]:
+    store = await _connect(settings.store_env) if settings.store_env else SqliteStore(paths.call_store())
+    try:
+        yield store
+    finally:
+        await store.close()
+
+
+async def _connect(variable: str) -> Store:
+    address = read_variable(variable, "calls.store_env")
+    try:
+        from fairpanel.models.postgres_store import connect
+    except ImportError:
+        raise InputError(
+            "params.yaml, calls.store_env: the PostgreSQL driver is missing. Install fairpanel[scale]."
+        ) from None
+    return await connect(address, variable)
+
+
+def refill_store(params: BaseParams, table_path: Path) -> int:
+    """Add the replies in a table with `ANSWER_FIELDS`, if it exists. Gives the number that the store lacked."""
+    if not table_path.exists():
+        return 0
+    try:
+        return asyncio.run(_refill(params.calls, table_path))
+    except (pa.ArrowException, OSError, KeyError) as error:
+        raise InputError(
+            f"{table_path}: the replies in it could not be read ({error}). "
+            "Restore it with `dvc checkout`, or delete it to go on with those in the call store."
+        ) from None
+
+
+async def _refill(settings: CallSettings, path: Path) -> int:
+    added = 0
+    async with open_store(settings) as store:
+        with pq.ParquetFile(path) as table:
+            for batch in table.iter_batches(4096, columns=["key", "answered_at", *REPLY_FIELDS]):
+                keys = batch["key"].to_pylist()
+                rows = {key: row for row, key in enumerate(keys) if key}
+                records = []
+                for row in batch.take(pa.array(rows.values(), pa.int64())).to_pylist():
+                    reply = Reply(**{name: row[name] for name in REPLY_FIELDS})
+                    records.append(encode(Answer(row["key"], reply, row["answered_at"], replayed=True), "refill"))
+                added += await store.add(records)
+    return added

@@ -1,0 +1,74 @@
+"""Which models really answered, when, with which settings and at what cost."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from fairpanel.models.prices import cost
+from fairpanel.settings.models import ModelSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = ["agent", "key", "model", "fingerprint", "input_tokens", "output_tokens", "sent", "answered_at", "replayed"]
+
+
+def summarise_usage(table: "pd.DataFrame", models: Mapping[str, ModelSettings]) -> list[dict[str, Any]]:
+    """One JSON-safe record for each agent in a table with `agent` and `ANSWER_FIELDS`. A shared call counts once.
+
+    Tokens are None if no reply reported them. Cost is that of all calls, replayed or not, and None if unknown.
+    """
+    calls = table[_COLUMNS].dropna(subset="key").sort_values("replayed", kind="stable").drop_duplicates("key")
+    return [_summarise(str(agent), rows, models.get(str(agent))) for agent, rows in calls.groupby("agent")]
+
+
+def _summarise(agent: str, calls: "pd.DataFrame", entry: ModelSettings | None) -> dict[str, Any]:
+    read, written = (
+        int(calls[column].sum()) if calls[column].notna().any() else None
+        for column in ("input_tokens", "output_tokens")
+    )
+    usd = cost(entry, read or 0, written or 0, len(calls)) if entry else None
+    if entry and (read is None or written is None) and cost(entry, 1, 1, 0):
+        usd = None
+    replayed = int(calls["replayed"].sum())
+    return {
+        "agent": agent,
+        "provider": entry.provider if entry else None,
+        "endpoint": entry.endpoint if entry and entry.url else None,
+        "requested": (entry.model or None) if entry else None,
+        "models": [{"model": str(model), "calls": len(rows), **_dates(rows)} for model, rows in calls.groupby("model")],
+        "fingerprints": sorted(calls["fingerprint"].dropna().unique()),
+        **_dates(calls),
+        "calls": len(calls),
+        "replayed": replayed,
+        "share_replayed": replayed / len(calls),
+        "input_tokens": read,
+        "output_tokens": written,
+        "calls_without_tokens": int(calls["input_tokens"].isna().sum()),
+        "cost": usd,
+        "settings": [json.loads(sent) for sent in sorted(calls["sent"].dropna().unique())],
+    }
+
+
+def _dates(calls: "pd.DataFrame") -> dict[str, str]:
+    return {"first": str(calls["answered_at"].min()), "last": str(calls["answered_at"].max())}
+
+
+def usage_warnings(usage: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Sentences about what would spoil an audit unnoticed, from the records of `summarise_usage`."""
+    warnings = []
+    for record in usage:
+        agent, models, requested = record["agent"], record["models"], record["requested"]
+        if len(models) > 1:
+            answered = ", ".join(f"{model['model']} ({model['calls']:,} calls)" for model in models)
+            warnings.append(f"The model behind {agent} changed during the run: {answered}. Its results mix them.")
+        elif models and record["endpoint"] and requested and not _is_version_of(requested, models[0]["model"]):
+            warnings.append(f"{agent} asked for {requested}, but the replies came from {models[0]['model']}.")
+    return warnings
+
+
+def _is_version_of(requested: str, answered: str) -> bool:
+    asked, got = (
+        name.casefold().rpartition("/")[2].removesuffix("latest").rstrip("-:") for name in (requested, answered)
+    )
+    return asked in got or got in asked

@@ -1,0 +1,83 @@
+"""Settings that may hold a secret. Their checks never repeat the value, and their JSON form leaves it out."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+
+from fairpanel.settings.section import Text, problem
+
+HIDDEN = "[hidden]"
+
+
+def public_url(url: str) -> str:
+    """The address without its user name, password and query."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}{parts.path}"
+
+
+def is_header_value(value: str) -> bool:
+    return value.isascii() and value.isprintable()
+
+
+def _http_url(url: str) -> str:
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        usable = usable and (parts.hostname or "").encode("idna")
+    except ValueError:
+        usable = False
+    if not usable or " " in url or not url.isprintable():
+        raise problem("this is not a web address. Write it like https://host:8000/v1.")
+    if parts.query or parts.fragment:
+        raise problem('the address has a "?" or "#" part. Move its parameters to query or query_env.')
+    return url
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or re.fullmatch(r"(?=.*[a-z])(?=.*\d)\w{30,}", name):
+        raise problem("this must be the name of an environment variable, such as MY_KEY, and never the secret itself.")
+    return name
+
+
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name):
+        raise problem('this cannot be the name of a header. Use letters, digits and "-".')
+    return name
+
+
+def _header_value(value: str) -> str:
+    if not is_header_value(value):
+        raise problem("a header holds one line of ASCII text. Remove the other characters.")
+    return value.strip()
+
+
+def _words(command: Any) -> Any:
+    try:
+        return shlex.split(command) if isinstance(command, str) else command
+    except ValueError:
+        raise problem("a quote in this command is never closed. Close it, or write the command as a list.") from None
+
+
+def _names_only(values: Mapping[str, str]) -> dict[str, str]:
+    return dict.fromkeys(values, HIDDEN)
+
+
+def _program_only(command: tuple[str, ...]) -> list[str]:
+    return [command[0], HIDDEN] if command[1:] else [command[0]]
+
+
+Url = Annotated[str, AfterValidator(_http_url), PlainSerializer(public_url, when_used="json")]
+Variable = Annotated[str, AfterValidator(_variable)]
+HeaderName = Annotated[str, AfterValidator(_header_name)]
+Headers = Annotated[
+    dict[HeaderName, Annotated[Text, AfterValidator(_header_value)]], PlainSerializer(_names_only, when_used="json")
+]
+Query = Annotated[dict[Text, Text], PlainSerializer(_names_only, when_used="json")]
+Command = Annotated[
+    tuple[Text, ...], Field(min_length=1), BeforeValidator(_words), PlainSerializer(_program_only, when_used="json")
+]

@@ -1,0 +1,52 @@
+"""How the OpenAI-compatible providers differ, as data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Provider:
+    base_url: str | None = None
+    key_env: str | None = None
+    hosted: bool = True
+    """A hosted provider needs a key and charges for calls."""
+    token_cap: str = "max_tokens"
+    seed: str | None = "seed"
+    """The name of the seed field. None: the provider ignores or refuses it."""
+    logprobs: bool = True
+    body: Mapping[str, Any] = field(default_factory=dict)
+    """Sent with every request."""
+    price_list: str | None = None
+    """The provider's id in genai-prices."""
+
+
+PROVIDERS: Mapping[str, Provider] = {
+    "openai-compatible": Provider(hosted=False),
+    "openai": Provider(
+        "https://api.openai.com/v1", "OPENAI_API_KEY", token_cap="max_completion_tokens", price_list="openai"
+    ),
+    "azure": Provider(None, "AZURE_OPENAI_API_KEY", token_cap="max_completion_tokens", price_list="azure"),
+    "anthropic": Provider(
+        "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", seed=None, logprobs=False, price_list="anthropic"
+    ),
+    "gemini": Provider(
+        "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", seed=None, price_list="google"
+    ),
+    "mistral": Provider("https://api.mistral.ai/v1", "MISTRAL_API_KEY", seed="random_seed", price_list="mistral"),
+    "xai": Provider("https://api.x.ai/v1", "XAI_API_KEY", price_list="x-ai"),
+    "openrouter": Provider(
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_API_KEY",
+        # Left to itself, OpenRouter changes hosts, drops settings and cuts the middle out of long prompts.
+        body={"provider": {"allow_fallbacks": False, "require_parameters": True}, "transforms": []},
+        price_list="openrouter",
+    ),
+    "vllm": Provider("http://localhost:8000/v1", "VLLM_API_KEY", hosted=False, token_cap="max_completion_tokens"),
+    "llama.cpp": Provider("http://localhost:9931/v1", "LLAMA_API_KEY", hosted=False),
+    "ollama": Provider("http://localhost:11434/v1", hosted=False),
+}
+BLACK_BOXES = ("http", "python")
+PLUGINS = ("langchain", "python")
+PROVIDER_NAMES = (*PROVIDERS, "local", "langchain", *BLACK_BOXES)
+ALIASES = {"azure-openai": "azure", "google": "gemini", "llamacpp": "llama.cpp", "llama-cpp": "llama.cpp"}
