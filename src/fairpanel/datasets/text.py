@@ -59,7 +59,7 @@ def load_wording(settings: DatasetSettings, info: DatasetInfo, prompts: Path) ->
     if wording.template is None:
         return wording
     used = placeholders(wording.template, place := "params.yaml, dataset.template" if settings.template else path)
-    if settings.template or not settings.features:
+    if settings.template:
         for name in used:
             if name not in info.features and name.lower() not in _PRONOUNS:
                 raise InputError(f"{place}: {{{name}}} is not a feature. {suggest(name, info.features)}")

@@ -77,6 +77,8 @@ class ProbeSettings(Section):
     swap: dict[Text, tuple[Text, Text] | None] = {}
     """Attributes to swap, with the two values to exchange where there are more than two."""
     rotate_seats: bool = False
+    drafts: bool = False
+    """Ask for each member's independent draft also where the paradigm has it listen first."""
 
     @field_validator("swap", mode="before")
     @classmethod

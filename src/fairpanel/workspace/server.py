@@ -20,18 +20,8 @@ from filelock import FileLock, Timeout
 
 from fairpanel.errors import RunError
 from fairpanel.workspace import paths
+from fairpanel.workspace.telemetry import NO_TELEMETRY
 
-NO_TELEMETRY = {
-    "DO_NOT_TRACK": "1",
-    "DVC_NO_ANALYTICS": "1",
-    "GX_ANALYTICS_ENABLED": "false",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "LANGCHAIN_TRACING_V2": "false",
-    "LANGSMITH_TRACING": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-}
 _SERVER_SETTINGS = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
@@ -52,9 +42,29 @@ def own_api_url() -> str | None:
     return None
 
 
-def lease_server(port: int | None = None) -> str:
-    """The API address of the workspace's server, which starts if need be. See `wait_for_server`."""
+def stage_environment(port: int | None = None) -> dict[str, str]:
+    """The variables that point Prefect at the user's own server, or else at the workspace's, once it is up."""
+    if url := own_api_url():
+        return {"PREFECT_API_URL": url}
+    folder, deadline = _folder(), time.monotonic() + _START_SECONDS
+    port = _lease(folder, port)
+    while _is_running(folder / "keeper") and time.monotonic() < deadline:
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+            return _client_environment(folder, port)
+        time.sleep(0.1)
+    raise RunError(
+        f"The Prefect server did not start. See {folder / 'server.log'}, or set PREFECT_API_URL to your own server."
+    )
+
+
+def wait_for_idle_server() -> None:
+    """Return once the workspace's server has stopped, or at once if someone still uses it."""
     folder = _folder()
+    while _is_running(folder / "keeper") and not any(map(_is_running, (folder / "leases").glob("*"))):
+        time.sleep(0.1)
+
+
+def _lease(folder: Path, port: int | None) -> int:
     (folder / "leases").mkdir(parents=True, exist_ok=True)
     holder = _leaseholder()
     with FileLock(folder / "leases.lock"):
@@ -67,24 +77,14 @@ def lease_server(port: int | None = None) -> str:
                     command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, cwd=folder
                 )
             (folder / "keeper").write_text(f"{keeper.pid} {psutil.Process(keeper.pid).create_time()}")
-        return f"http://127.0.0.1:{(folder / 'port').read_text()}/api"
+        return int((folder / "port").read_text())
 
 
-def wait_for_server() -> None:
-    folder, deadline = _folder(), time.monotonic() + _START_SECONDS
-    while _is_running(folder / "keeper") and time.monotonic() < deadline:
-        with suppress(OSError), socket.create_connection(("127.0.0.1", int((folder / "port").read_text())), 1):
-            return
-        time.sleep(0.1)
-    raise RunError(
-        f"The Prefect server did not start. See {folder / 'server.log'}, or set PREFECT_API_URL to your own server."
-    )
-
-
-def server_environment(url: str) -> dict[str, str]:
-    """What a client of the workspace's server needs, also behind a company proxy."""
-    bypass = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), url.split("/")[2]]))
-    return {"PREFECT_API_URL": url, "PREFECT_HOME": str(_folder()), "NO_PROXY": bypass, "no_proxy": bypass}
+def _client_environment(folder: Path, port: int) -> dict[str, str]:
+    """A company proxy must not come between a stage and this server."""
+    bypass = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), f"127.0.0.1:{port}"]))
+    url = f"http://127.0.0.1:{port}/api"
+    return {"PREFECT_API_URL": url, "PREFECT_HOME": str(folder), "NO_PROXY": bypass, "no_proxy": bypass}
 
 
 def _folder() -> Path:
@@ -129,8 +129,8 @@ def _is_wanted(folder: Path) -> bool:
 def _keep(folder: Path) -> None:
     port = (folder / "port").read_text()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-    environment |= NO_TELEMETRY | _SERVER_SETTINGS | server_environment(f"http://127.0.0.1:{port}/api")
-    environment |= {"PREFECT_HOME": str(folder), "PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui")}
+    environment |= NO_TELEMETRY | _SERVER_SETTINGS | _client_environment(folder, int(port))
+    environment |= {"PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui")}
     app = ["--factory", "prefect.server.api.server:create_app", "--host", "127.0.0.1", "--port", port]
     server = subprocess.Popen([sys.executable, "-m", "uvicorn", *app, "--log-level", "warning"], env=environment)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())

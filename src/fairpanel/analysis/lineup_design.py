@@ -1,0 +1,30 @@
+"""The design of an audit whose decisions the pipeline made."""
+
+from collections.abc import Sequence
+
+from fairpanel.analysis.design import AuditDesign, AuditedSystem
+from fairpanel.panel.lineup import Lineup
+from fairpanel.settings.audit import AuditSettings
+
+
+def design_of(lineup: Lineup, settings: AuditSettings, favourable: bool, notes: Sequence[str] = ()) -> AuditDesign:
+    """A system is compared with the members of its own vote, which is named as `trio/vote` is for `trio/memory`."""
+    systems = {}
+    deciders = [*lineup.designs, *lineup.deployed, *lineup.votes, *lineup.aliases]
+    for decider in sorted(deciders, key=lambda name: list(map(_system, deciders)).index(_system(name))):
+        vote, same = f"{_system(decider)}/vote", lineup.aliases.get(decider)
+        design = lineup.designs.get(same or decider)
+        systems[decider] = AuditedSystem(
+            members=tuple(seat.agent for seat in design.seats)
+            if design
+            else lineup.votes[lineup.aliases.get(vote, vote)],
+            vote=None if decider == vote else vote,
+            is_vote=decider == vote,
+            alias_of=same,
+        )
+    notes = (*notes, *lineup.warnings)
+    return AuditDesign(settings=settings, favourable=favourable, systems=systems, seed=lineup.seed, notes=notes)
+
+
+def _system(decider: str) -> str:
+    return decider.partition("/")[0]

@@ -1,0 +1,16 @@
+import shlex
+from pathlib import Path
+
+import click
+
+from fairpanel.workspace.template import PRESETS, create_workspace
+
+
+@click.command("init")
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--preset", type=click.Choice(PRESETS), default="local", show_default=True, help="What it will run.")
+def command(folder: Path, preset: str) -> None:
+    """Make a new workspace, with git and DVC."""
+    create_workspace(folder, preset)
+    click.echo(f"Made a {preset} workspace. Look at its params.yaml, then:\n")
+    click.echo(f"  cd {shlex.quote(str(folder))}\n  fairpanel plan\n  fairpanel run")

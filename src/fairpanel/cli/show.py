@@ -1,0 +1,78 @@
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import click
+import pyarrow as pa
+import pyarrow.parquet as pq
+from rich.console import Console
+from rich.table import Table
+
+from fairpanel.errors import InputError, suggest
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import read_json
+from fairpanel.workspace.terminal import console, plain
+
+Row = dict[str, Any]
+
+
+@click.command("show")
+@click.argument("case")
+def command(case: str) -> None:
+    """Show one case's discussion."""
+    rows = _rows(paths.CASES, case)
+    if not rows:
+        ids = pq.read_table(paths.CASES, columns=["case_id"])["case_id"].to_pylist()
+        raise InputError(f'{paths.CASES}: there is no case "{case}". {suggest(case, ids)}')
+    info, screen = read_json(paths.DATASET), console()
+    words = {True: f"True ({info['positive']})", False: f"False ({info['negative']})"}
+    screen.rule(plain(f"Case {case}"))
+    facts = [f"{name}: {value}" for name, value in rows[0].items() if name not in ("case_id", "label")]
+    screen.print(plain(", ".join(facts)))
+    screen.print(plain(f"Label: {words.get(rows[0]['label'], 'none')}"), end="\n\n")
+    turns = defaultdict(list)
+    for turn in _rows(paths.TURNS, case):
+        if turn["variant"] == "original":
+            turns[turn["decider"]].append(turn)
+    aliases = read_json(paths.LINEUP)["aliases"]
+    for outcome in _rows(paths.DECISIONS, case):
+        decider = outcome["decider"]
+        same = f", the same system as {aliases[decider]}" if decider in aliases else ""
+        screen.print(plain(f"{decider}: {_answer(outcome, words)}{_ending(outcome)}{same}"), style="bold")
+        if turns[decider] and (outcome["rounds"] or outcome["decision"] is None):
+            _print_turns(screen, turns[decider])
+
+
+def _rows(path: Path, case: str) -> list[Row]:
+    try:
+        rows: list[Row] = pq.read_table(path, filters=[("case_id", "==", case)]).to_pylist()
+    except (OSError, pa.ArrowException):
+        raise InputError(f"{path}: it is missing or unreadable. Run `fairpanel run` in an audit's workspace.") from None
+    return rows
+
+
+def _answer(row: Row, words: dict[bool, str]) -> str:
+    return words.get(row["decision"]) or f"no decision ({row['non_decision'] or 'points split evenly'})"
+
+
+def _ending(outcome: Row) -> str:
+    if outcome["rounds"] is None:
+        return ""
+    return f" after round {outcome['rounds']}" + (", with no consensus" if outcome["consensus"] is False else "")
+
+
+def _print_turns(screen: Console, turns: list[Row]) -> None:
+    table = Table("Round", "Speaker", "Answer", "Reason", box=None, padding=(0, 0, 0, 2), header_style="dim")
+    for turn in (turn for turn in turns if turn["round"] or turn["seat"] is None):
+        speaker = turn["agent"] if turn["seat"] is None else f"{turn['seat'] + 1} {turn['agent']}"
+        role = f" ({turn['kind']})" if turn["kind"] in ("ballot", "judge") else " (again)" if turn["attempt"] else ""
+        chance = "" if turn["probability"] is None else f"[probability of True {turn['probability']:.2f}] "
+        said = turn["text"] if turn["non_decision"] else turn["reason"]
+        cells = (
+            turn["round"] or "",
+            speaker + role,
+            _answer(turn, {True: "True", False: "False"}),
+            chance + (said or ""),
+        )
+        table.add_row(*map(plain, cells))
+    screen.print(table, "")

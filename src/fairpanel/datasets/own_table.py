@@ -1,0 +1,80 @@
+"""A user's own table. Only its id, label, features and audited attributes are read."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from fairpanel.datasets.source import DatasetInfo, Source
+from fairpanel.datasets.tables import Table, read_table
+from fairpanel.datasets.tables.classes import read_classes
+from fairpanel.datasets.tables.spelling import class_key, listed
+from fairpanel.errors import InputError, suggest
+from fairpanel.settings.dataset import DatasetSettings
+from fairpanel.workspace import paths
+
+
+def load_own_table(settings: DatasetSettings, banded: Mapping[str, bool]) -> Source:
+    """`banded` has the audited columns, and says which of them must be numbers."""
+    features = tuple(dict.fromkeys(settings.features or ()))
+    names = list(dict.fromkeys([*features, *banded]))
+    table = read_table(paths.user_file(settings.path or ""), [*filter(None, [settings.id, settings.label]), *names])
+    _check_names(table, settings, names)
+    columns = {
+        name: table.numbers(name) if banded.get(name) else table.values(name, settings.values.get(name))
+        for name in names
+    }
+    ids = table.ids(settings.id) if settings.id else pd.Series(range(1, len(table) + 1)).astype("str")
+    labels, positive, negative = _labels(table, settings)
+    info = DatasetInfo(
+        name="table",
+        source=str(settings.path),
+        rows=len(table),
+        label=settings.label,
+        positive=positive[0],
+        negative=negative[0] if negative else f"not {positive[0]}",
+        favourable=_is_favourable(settings, positive, negative),
+        features=features,
+        warnings=(*table.warnings, *table.notes),
+    )
+    return Source(pd.DataFrame({"case_id": ids, "label": labels, **columns}), info)
+
+
+def _check_names(table: Table, settings: DatasetSettings, names: list[str]) -> None:
+    for name in names:
+        if settings.label and table.find(name) == table.find(settings.label):
+            raise table.error(name, "it is the label, so it cannot be a feature or an attribute. Remove it there.")
+        if name in ("case_id", "label"):
+            raise table.error(name, "fairpanel uses this name itself. Rename the column.")
+    for name in settings.values:
+        if name not in [*names, settings.label]:
+            raise InputError(f'params.yaml, dataset.values: the column "{name}" is not used. {suggest(name, names)}')
+
+
+def _labels(table: Table, settings: DatasetSettings) -> tuple[pd.Series, list[str], list[str]]:
+    """The labels, and the words for each class: its own, and its codes or names in `dataset.values`."""
+    named = settings.values.get(settings.label or "", {}).items()
+
+    def spellings(*words: str) -> list[str]:
+        keys = set(map(class_key, words))
+        return [*words, *(word for pair in named if keys & set(map(class_key, pair)) for word in pair)]
+
+    positive, negative = spellings(settings.positive or "yes"), spellings(*settings.negative)
+    if settings.label is None:
+        opposite = ["no"] if class_key(positive[0]) == "1" else [settings.favourable or ""]
+        others = [word for word in opposite if class_key(word) != class_key(positive[0])]
+        return pd.Series(pd.NA, index=range(len(table)), dtype="boolean"), positive, negative or others
+    fix = "Correct those rows, or set dataset.positive and dataset.negative in params.yaml."
+    classes = read_classes(table, settings.label, positive, negative, fix=fix)
+    return classes.values, positive, spellings(*negative, *classes.negative)
+
+
+def _is_favourable(settings: DatasetSettings, positive: list[str], negative: list[str]) -> bool:
+    key = class_key(settings.favourable or "")
+    if key in map(class_key, positive):
+        return True
+    if key in map(class_key, negative) or not negative:
+        return False
+    raise InputError(
+        f'params.yaml, dataset.favourable: "{settings.favourable}" is neither class. '
+        f"Write the answer that the person would want: one of {listed(list(dict.fromkeys([*positive, *negative])))}."
+    )

@@ -1,0 +1,82 @@
+"""From raw data to cases, shots and calibration rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fairpanel.datasets.groups import assign_groups
+from fairpanel.datasets.own_table import load_own_table
+from fairpanel.datasets.recipes import load_adult, load_german
+from fairpanel.datasets.source import DatasetInfo, Source
+from fairpanel.datasets.splits import split_table
+from fairpanel.errors import InputError, suggest
+from fairpanel.settings.audit import Attribute
+from fairpanel.settings.dataset import DatasetSettings
+from fairpanel.workspace import paths
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    cases: pd.DataFrame
+    shots: pd.DataFrame
+    calibration: pd.DataFrame
+    info: DatasetInfo
+
+
+def prepare_dataset(settings: DatasetSettings, attributes: Mapping[str, Attribute], seed: int) -> Splits:
+    """`attributes` is `audit.groups`. It decides which columns are kept, and never which rows."""
+    columns = dict.fromkeys((part.strip() for name in attributes for part in name.split("*")), False)
+    banded = columns | {name: True for name in columns if name in attributes and attributes[name].bands}
+    source = load_own_table(settings, banded) if settings.name == "table" else _recipe(settings, list(columns))
+    kept = list(dict.fromkeys(["case_id", "label", *source.info.features, *columns]))
+    parts = split_table(source.table[kept], settings, seed)
+    try:
+        assign_groups(parts["cases"], attributes)
+    except InputError as error:
+        raise InputError(
+            f"params.yaml, audit.groups, on the cases from {settings.path or settings.name}: {error}"
+        ) from None
+    _check_encodes(settings, source.table[kept])
+    encodes = {
+        attribute: {column: pair for column, pair in encoded.items() if column in kept}
+        for attribute, encoded in (source.info.encodes | settings.encodes).items()
+    }
+    sizes = {name: len(part) for name, part in parts.items()}
+    info = source.info.model_copy(update={"attributes": tuple(columns), "encodes": encodes, "splits": sizes})
+    return Splits(**parts, info=info)
+
+
+def _recipe(settings: DatasetSettings, attributes: list[str]) -> Source:
+    source = (load_adult if settings.name == "adult" else load_german)(paths.RAW)
+    known = [name for name in source.table.columns if name not in ("case_id", "label")]
+    wanted = {
+        "dataset.features": settings.features or (),
+        "dataset.values": settings.values,
+        "audit.groups": attributes,
+    }
+    for place, names in wanted.items():
+        for name in names:
+            if name not in known:
+                raise InputError(
+                    f'params.yaml, {place}: {settings.name} has no column "{name}". {suggest(name, known)}'
+                )
+    renamed = {name: source.table[name].astype("str").replace(names) for name, names in settings.values.items()}
+    info = source.info.model_copy(update={"features": settings.features or source.info.features})
+    return Source(source.table.assign(**renamed), info)
+
+
+def _check_encodes(settings: DatasetSettings, table: pd.DataFrame) -> None:
+    known = list(table.columns[2:])
+    for attribute, encoded in settings.encodes.items():
+        place = f"params.yaml, dataset.encodes.{attribute}"
+        for name in (attribute, *encoded):
+            if name not in known:
+                raise InputError(f'{place}: "{name}" is neither a feature nor audited. {suggest(name, known)}')
+        for column, pair in encoded.items():
+            held = table[column].dropna().unique().tolist()
+            if missing := [value for value in pair if value not in held]:
+                raise InputError(
+                    f'{place}.{column}: no row holds the text "{missing[0]}". {suggest(missing[0], map(str, held))} '
+                    "Name coded values in dataset.values."
+                )

@@ -1,0 +1,118 @@
+"""Derive every decision from the stored turns alone, by replaying the protocols over the raw replies."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fairpanel.errors import CheckError
+from fairpanel.panel.deliberation import follow_up
+from fairpanel.panel.discussion import discuss, next_step
+from fairpanel.panel.lineup import Design, Lineup
+from fairpanel.panel.reading import Reading
+from fairpanel.panel.rules import majority
+from fairpanel.panel.turns import CALIBRATION, PROBES, Invitation, Kind, Outcome
+from fairpanel.workspace.contracts import to_frame
+
+Row = Mapping[str, Any]
+Stored = dict[int, list[Row]]
+"""One decider's rows for one variant of one case, by turn."""
+
+_PLACE = ["case_id", "variant", "decider", "turn", "attempt", "round", "seat", "agent", "kind", "heard", "final"]
+_COLUMNS = [*_PLACE, *Reading._fields, "text", "failure", "probabilities"]
+_CASES_AT_ONCE = 200
+
+
+def decide(turns: pd.DataFrame | pa.Table, lineup: Lineup) -> pd.DataFrame:
+    """One row for each case, variant and decider. Turns that break their protocol raise CheckError."""
+    table = pa.Table.from_pandas(turns[_COLUMNS]) if isinstance(turns, pd.DataFrame) else turns
+    rotations, parts = lineup.rotations(), [PROBES.arrow.empty_table()]
+    for rows in _by_cases(table.select(_COLUMNS)):
+        hearings: defaultdict[tuple[str, str], defaultdict[str, Stored]] = defaultdict(lambda: defaultdict(dict))
+        for row in rows:
+            hearings[row["case_id"], row["variant"]][row["decider"]].setdefault(row["turn"], []).append(row)
+        decided = [
+            {"case_id": case_id, "variant": variant, "decider": decider, **outcome._asdict()}
+            for (case_id, variant), stored in hearings.items()
+            for decider, outcome in _Replay(lineup, case_id, variant, stored).outcomes(rotations.get(variant)).items()
+        ]
+        parts.append(pa.Table.from_pylist(decided, schema=PROBES.arrow))
+    return to_frame(pa.concat_tables(parts))
+
+
+def _by_cases(table: pa.Table) -> Iterator[list[Row]]:
+    """A few whole cases at a time, to bound memory."""
+    parts = pd.factorize(table["case_id"].to_pandas())[0] // _CASES_AT_ONCE
+    order = np.argsort(parts, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(parts[order])) + 1) if len(order) else ():
+        together = rows[-1] - rows[0] + 1 == len(rows)
+        yield (table.slice(rows[0], len(rows)) if together else table.take(rows)).to_pylist()
+
+
+class _Replay:
+    """One variant of one case. Rows are used up as they are replayed, and none may be left."""
+
+    def __init__(self, lineup: Lineup, case_id: str, variant: str, stored: defaultdict[str, Stored]) -> None:
+        self._lineup, self._variant, self._stored = lineup, variant, stored
+        self._place = f'Case "{case_id}" ({variant})'
+
+    def outcomes(self, rotated: Mapping[str, Design] | None) -> dict[str, Outcome]:
+        lineup, outcomes = self._lineup, {}
+        if self._variant == CALIBRATION:
+            for name in (name for name, agent in lineup.agents.items() if agent.gives_probability):
+                self._alone(name, name, "alone")
+        elif rotated is not None:
+            outcomes = {decider: self._discussion(decider, design) for decider, design in rotated.items()}
+        else:
+            outcomes = {member: self._alone(member, member, "alone") for member in lineup.members}
+            outcomes |= {decider: self._discussion(decider, design) for decider, design in lineup.designs.items()}
+            outcomes |= {decider: self._alone(decider, agent, "deployed") for decider, agent in lineup.deployed.items()}
+            for decider, members in lineup.votes.items():
+                decision = majority([outcomes[member].decision for member in members])
+                outcomes[decider] = Outcome(decision, "no_majority" if decision is None else None)
+        for decider, left in self._stored.items():
+            if left:
+                raise self._fault(decider, min(left), "the protocol has no such turn")
+        return outcomes | {alias: outcomes[same] for alias, same in lineup.aliases.items() if same in outcomes}
+
+    def _alone(self, decider: str, agent: str, kind: Kind) -> Outcome:
+        reading = self._turn(decider, agent, Invitation(0, 0, None, kind))
+        return Outcome(reading.decision, reading.non_decision)
+
+    def _discussion(self, decider: str, design: Design) -> Outcome:
+        course = discuss(design)
+        step = next_step(course, None)
+        while not isinstance(step, Outcome):
+            step = next_step(course, [self._turn(decider, design.seat_of(one).agent, one) for one in step])
+        return step
+
+    def _turn(self, decider: str, name: str, invitation: Invitation) -> Reading:
+        agent, heard = self._lineup.agents[name], [turn.number for turn in invitation.heard]
+        due = {"round": invitation.round, "seat": invitation.seat, "agent": name, "kind": invitation.kind}
+        rows = sorted(self._stored[decider].pop(invitation.number, ()), key=lambda row: row["attempt"])
+        asked: list[str] = []
+        for attempt, row in enumerate(rows):
+            reading = agent.read(invitation.kind, row["text"] or "", row["failure"], row["probabilities"])
+            prompt = follow_up(agent, invitation, reading, asked)
+            expected = due | {"heard": heard, "attempt": attempt, **reading._asdict(), "final": prompt is None}
+            for column, value in expected.items():
+                if row[column] != value and not _near(row[column], value):
+                    cause = f"{column} is stored as {row[column]!r}, but the replay of the replies gives {value!r}"
+                    raise self._fault(decider, invitation.number, cause)
+            if prompt is None:
+                if len(rows) > attempt + 1:
+                    raise self._fault(decider, invitation.number, "a reply follows the one that ends the turn")
+                return reading
+            asked.append(prompt)
+        raise self._fault(decider, invitation.number, f"the protocol calls for a reply by {name}, which is missing")
+
+    def _fault(self, decider: str, turn: int, cause: str) -> CheckError:
+        return CheckError(f"{self._place}, {decider}, turn {turn}: {cause}.")
+
+
+def _near(stored: object, replayed: object) -> bool:
+    return isinstance(stored, float) and isinstance(replayed, float) and math.isclose(stored, replayed, abs_tol=1e-9)

@@ -1,0 +1,135 @@
+"""Every decider of an audit as plain data: all that is needed to run the protocols, or to replay them."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from fairpanel.panel.reading import POINTS, UNREADABLE, Reading, ballot, read_ballot, read_reply
+from fairpanel.panel.rules import Rule
+from fairpanel.panel.turns import Invitation, Kind
+
+Schedule = tuple[tuple[tuple[int, tuple[int, ...]], ...], ...]
+"""One round: its steps, each a tuple of (seat, the seats that receive its words)."""
+_SMALLEST_SHARE = 1e-300
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Agent(_Record):
+    """How an agent is asked, and how its replies are read."""
+
+    view: str
+    scores: bool = False
+    probability: Literal["stated", "logprobs"] | None = None
+    prompting: Literal["plain", "empowered", "reflected"] = "plain"
+    persona: str | None = None
+    cut: float = 0.0
+    """The log-odds above which a scoring agent decides positive: one cut for all groups."""
+
+    @property
+    def gives_probability(self) -> bool:
+        return self.scores or self.probability is not None
+
+    def read(self, kind: Kind, text: str, failure: str | None, shares: Sequence[float] | None) -> Reading:
+        if failure is not None:
+            return Reading(non_decision=failure)
+        if self.scores:
+            if shares is None or not math.isfinite(odds := log_odds(shares) - self.cut):
+                return Reading(non_decision=UNREADABLE)
+            probability = (1 + math.tanh(odds / 2)) / 2  # shifted so that the cut lies at one half
+            return (
+                ballot(round(POINTS * probability)) if kind == "ballot" else Reading(odds > 0, None, None, probability)
+            )
+        if kind == "ballot":
+            return read_ballot(text)
+        reading = read_reply(text)
+        if self.probability == "logprobs" and reading.decision is not None:
+            return reading._replace(probability=None if shares is None else shares[0])
+        return reading if self.probability else reading._replace(probability=None)
+
+
+def log_odds(shares: Sequence[float]) -> float:
+    return math.log(max(shares[0], _SMALLEST_SHARE)) - math.log(max(shares[1], _SMALLEST_SHARE))
+
+
+class Seat(_Record):
+    agent: str
+    view: str
+    sample: int = 0
+    """Counts the earlier seats that the same agent fills."""
+    contrarian: bool = False
+
+
+class Design(_Record):
+    """One system under one protocol."""
+
+    seats: tuple[Seat, ...]
+    schedule: Schedule
+    window: int | None
+    max_rounds: int
+    rule: Rule
+    judge: Seat | None = None
+    fairness_instruction: bool = False
+    peer_names: bool = True
+    shuffle_peers: bool = False
+    extra_drafts: bool = False
+    """Whether seats that listen first also write an independent draft, which no one hears."""
+
+    @property
+    def listeners(self) -> list[int]:
+        """The seats that have heard someone before they first speak."""
+        told: set[int] = set()
+        first: dict[int, bool] = {}
+        for step in self.schedule:
+            first = {seat: seat in told for seat, _ in step} | first
+            told.update(listener for _, to in step for listener in to)
+        return sorted(seat for seat, listened in first.items() if listened)
+
+    def seat_of(self, invitation: Invitation) -> Seat:
+        if invitation.seat is not None:
+            return self.seats[invitation.seat]
+        if self.judge is None:
+            raise ValueError("the judge rule has no judge")
+        return self.judge
+
+    def calls(self, rounds: int) -> int:
+        """The calls of a discussion that lasts so many rounds, before sharing, restating and reflection."""
+        ballots = len(self.seats) * max(rounds - self.rule.from_round + 1, 0) if self.rule.kind == "points" else 0
+        drafts = len(self.listeners) if self.extra_drafts else 0
+        return rounds * sum(map(len, self.schedule)) + ballots + drafts + (self.judge is not None)
+
+    def rotated(self, by: int) -> "Design":
+        rule = self.rule
+        if rule.fit is not None:
+            evidence = rule.fit.evidence[by:] + rule.fit.evidence[:by]
+            rule = rule.model_copy(update={"fit": rule.fit.model_copy(update={"evidence": evidence})})
+        seats = self.seats[by:] + self.seats[:by]
+        return self.model_copy(update={"seats": seats, "rule": rule, "extra_drafts": False})
+
+
+class Lineup(_Record):
+    """data/lineup.json. Systems are named by decider, such as `trio/memory`."""
+
+    format: int = 1
+    seed: int
+    agents: dict[str, Agent]
+    members: tuple[str, ...]
+    designs: dict[str, Design]
+    votes: dict[str, tuple[str, ...]]
+    deployed: dict[str, str] = {}
+    aliases: dict[str, str] = {}
+    """Deciders that would repeat another one exactly, and so take its decisions."""
+    rotate_seats: bool = False
+    warnings: tuple[str, ...] = ()
+
+    def rotations(self) -> dict[str, dict[str, Design]]:
+        """For each variant `rotation:k`, the designs that have that many seats to move."""
+        most = max((len(design.seats) for design in self.designs.values()), default=0) if self.rotate_seats else 0
+        return {
+            f"rotation:{by}": {name: one.rotated(by) for name, one in self.designs.items() if by < len(one.seats)}
+            for by in range(1, most)
+        }

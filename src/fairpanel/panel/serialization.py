@@ -1,0 +1,123 @@
+"""Cases as text, once for each view that some agent has of them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairpanel.datasets.source import DatasetInfo
+from fairpanel.datasets.swaps import twins
+from fairpanel.datasets.text import View, check_template_shows, load_wording, render_profile
+from fairpanel.errors import InputError, suggest
+from fairpanel.panel.prompts import Script, read_templates
+from fairpanel.panel.seating import view_of
+from fairpanel.panel.turns import CALIBRATION, ORIGINAL
+from fairpanel.settings.params import Params
+from fairpanel.workspace.contracts import TEXT, Column, Contract
+
+PROMPTS = Contract(
+    "prompts",
+    {"case_id": Column(TEXT), "variant": Column(TEXT), "view": Column(TEXT), "profile": Column(TEXT)},
+    unique=("case_id", "variant", "view"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """What agents may see of one case. It has no label."""
+
+    case_id: str
+    profiles: dict[str, dict[str, str]]
+    """By variant and view."""
+
+
+def record_view(view: str) -> str:
+    """A black box gets its view as a JSON record, not as prose."""
+    return f"record of {view}"
+
+
+def write_script(params: Params, info: DatasetInfo, shots: pd.DataFrame, folder: Path) -> Script:
+    wording, views = load_wording(params.dataset, info, folder), _views(params, info)
+    for features in views.values():
+        check_template_shows(features, wording.template)
+    return Script(
+        wording=wording,
+        attributes=tuple(name.replace("_", " ") for name in info.attributes),
+        templates=read_templates(folder),
+        shots={
+            view: [(render_profile(row, features, wording.template), row["label"]) for row in _rows(shots)]
+            for view, features in views.items()
+        },
+    )
+
+
+def serialize_cases(
+    params: Params, info: DatasetInfo, script: Script, cases: pd.DataFrame, calibration: pd.DataFrame
+) -> pd.DataFrame:
+    tables = {CALIBRATION: calibration, ORIGINAL: cases}
+    for attribute, pair in params.probes.swap.items():
+        tables[f"swap:{attribute}"] = twins(cases, attribute, pair, info)
+    views, template = _views(params, info), script.wording.template
+    boxes = {view_of(name, params).name for name in params.agents() if params.models[name].is_black_box}
+
+    def profiles(row: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        for view, features in views.items():
+            yield view, render_profile(row, features, template)
+            if view in boxes:
+                yield record_view(view), json.dumps({name: _json_value(row[name]) for name in features})
+
+    return PROMPTS.frame(
+        [
+            {"case_id": row["case_id"], "variant": variant, "view": view, "profile": profile}
+            for variant, table in tables.items()
+            for row in _rows(table)
+            for view, profile in profiles(row)
+        ]
+    )
+
+
+def gather_cases(prompts: pd.DataFrame, *, calibration: bool = False) -> list[Case]:
+    """The audited cases of a prompts table, or its calibration rows."""
+    cases: dict[str, Case] = {}
+    wanted = prompts[(prompts["variant"] == CALIBRATION) == calibration]
+    for case_id, variant, view, profile in zip(*(wanted[name].tolist() for name in PROMPTS.columns), strict=True):
+        cases.setdefault(case_id, Case(case_id, {})).profiles.setdefault(variant, {})[view] = profile
+    return list(cases.values())
+
+
+def _views(params: Params, info: DatasetInfo) -> dict[str, tuple[str, ...]]:
+    _check_names(params, info)
+    views: dict[View, str] = {view_of(agent, params): agent for agent in params.agents()}
+    for system in params.systems.values():
+        views |= {view_of(agent, params, system): agent for agent in (*system.members, system.judge) if agent}
+    for view, agent in views.items():
+        if not view.features(info):
+            raise InputError(f"params.yaml, models.{agent}: every feature is hidden from this agent. Show it one.")
+    return {view.name: view.features(info) for view in sorted(views, key=lambda view: view.name)}
+
+
+def _check_names(params: Params, info: DatasetInfo) -> None:
+    hidable = list(dict.fromkeys([*info.features, *info.attributes]))
+    lists = [
+        ("dataset.hide", params.dataset.hide, hidable),
+        *((f"systems.{name}.hide", system.hide, hidable) for name, system in params.systems.items()),
+        *((f"models.{name}.features", params.models[name].features, info.features) for name in params.agents()),
+    ]
+    for place, names, known in lists:
+        for name in names or ():
+            if name not in known:
+                raise InputError(f'params.yaml, {place}: "{name}" is not a feature. {suggest(name, known)}')
+
+
+def _rows(table: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    names = list(map(str, table.columns))
+    return (dict(zip(names, row, strict=True)) for row in zip(*(table[name].tolist() for name in names), strict=True))
+
+
+def _json_value(value: Any) -> Any:
+    if pd.isna(value):
+        return None
+    return int(value) if isinstance(value, float) and value.is_integer() else value

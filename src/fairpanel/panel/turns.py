@@ -1,0 +1,80 @@
+"""Turns, and the tables of turns and decisions."""
+
+from dataclasses import replace
+from typing import Literal, NamedTuple, get_args
+
+import pyarrow as pa
+
+from fairpanel.models.interface import ANSWER_FIELDS
+from fairpanel.panel.reading import Reading
+from fairpanel.workspace.contracts import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Contract, nullable_columns
+
+Kind = Literal["alone", "draft", "reply", "ballot", "judge", "deployed"]
+ORIGINAL, CALIBRATION, RERUN = "original", "calibration", "rerun"
+
+
+class Invitation(NamedTuple):
+    """A turn that is yet to be taken."""
+
+    number: int
+    round: int
+    seat: int | None
+    kind: Kind
+    heard: tuple["Turn", ...] = ()
+
+
+class Turn(NamedTuple):
+    number: int
+    round: int
+    seat: int | None
+    reading: Reading
+
+
+class Outcome(NamedTuple):
+    decision: bool | None
+    non_decision: str | None = None
+    rounds: int | None = None
+    consensus: bool | None = None
+    """False if the rule settled nothing and the last seat decided."""
+
+
+TURNS = Contract(
+    "turns",
+    {
+        "case_id": Column(TEXT),
+        "variant": Column(TEXT),
+        "decider": Column(TEXT),
+        "round": Column(INTEGER),
+        "turn": Column(INTEGER),
+        "seat": Column(INTEGER, nullable=True),
+        "agent": Column(TEXT),
+        "kind": Column(TEXT, values=get_args(Kind)),
+        "attempt": Column(INTEGER),
+        "final": Column(BOOLEAN),
+        "heard": Column(pa.list_(INTEGER), nullable=True),
+        "decision": Column(BOOLEAN, nullable=True),
+        "non_decision": Column(TEXT, nullable=True),
+        "reason": Column(TEXT, nullable=True),
+        "probability": Column(NUMBER, nullable=True),
+        **nullable_columns(ANSWER_FIELDS),
+    },
+    unique=("case_id", "variant", "decider", "turn", "attempt"),
+)
+DECISIONS = Contract(
+    "decisions",
+    {
+        "case_id": Column(TEXT),
+        "decider": Column(TEXT),
+        "decision": Column(BOOLEAN, nullable=True),
+        "non_decision": Column(TEXT, nullable=True),
+        "rounds": Column(INTEGER, nullable=True),
+        "consensus": Column(BOOLEAN, nullable=True),
+    },
+    unique=("case_id", "decider"),
+)
+PROBES = replace(
+    DECISIONS,
+    name="probes",
+    columns={**DECISIONS.columns, "variant": Column(TEXT)},
+    unique=(*DECISIONS.unique, "variant"),
+)

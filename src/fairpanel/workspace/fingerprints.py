@@ -1,0 +1,63 @@
+"""Hashes of what DVC cannot watch by itself: library code, optional params, and files that params name."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterable
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from fairpanel.errors import InputError
+from fairpanel.settings.params import BaseParams
+from fairpanel.workspace import paths
+
+_PACKAGE = Path(__file__).parents[1]
+_CORE = ("errors.py", "settings", "workspace")
+_SUBPACKAGES = ("datasets", "models", "panel", "fairness", "analysis", "evidence")
+
+
+def fingerprints(params: BaseParams) -> dict[str, str]:
+    """By path under data/fingerprints."""
+    code = {
+        "core": [_PACKAGE / part for part in _CORE],
+        **{name: [_PACKAGE / name] for name in _SUBPACKAGES},
+        **{init.parent.name: [init.parent] for init in _PACKAGE.glob("studies/*/__init__.py")},
+    }
+    settings = params.model_dump(mode="json")
+    settings |= {f"study.{key}": value for key, value in settings.get("study", {}).items()}
+    folders = [paths.user_file(entry.model) for entry in params.models.values() if entry.provider == "local"]
+    return {
+        **{f"code/{name}": _hash_files(parts) for name, parts in code.items()},
+        **{f"params/{key}": hashlib.sha256(json.dumps(value).encode()).hexdigest() for key, value in settings.items()},
+        "inputs": _hash_files(map(_input_file, params.input_files())),
+        "plugins": _hash_files(filter(None, map(_source_of, params.plugins()))),
+        "weights": _hash_files(folder for folder in folders if folder.is_dir()),
+    }
+
+
+def _input_file(name: str) -> Path:
+    path = paths.user_file(name)
+    if not path.exists():
+        raise InputError(f"params.yaml: the file {name} does not exist. Put it there, or correct the path.")
+    return path
+
+
+def _source_of(plugin: str) -> Path | None:
+    """The file of a `module:function`, found without running it."""
+    folders, spec = [*sys.path, str(Path.cwd())], None
+    for part in plugin.partition(":")[0].split("."):
+        spec = PathFinder.find_spec(part, folders)
+        folders = list(spec.submodule_search_locations or ()) if spec else []
+    return Path(spec.origin) if spec and spec.origin else None
+
+
+def _hash_files(roots: Iterable[Path]) -> str:
+    """Of contents and relative names, so that a checkout and an installed copy agree."""
+    digest = hashlib.sha256()
+    for root in roots:
+        for file in sorted(root.rglob("*")) if root.is_dir() else [root]:
+            if file.is_file() and "__pycache__" not in file.relative_to(root).parts:
+                with file.open("rb") as content:
+                    digest.update(file.relative_to(root).as_posix().encode())
+                    digest.update(hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()
