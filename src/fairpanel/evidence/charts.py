@@ -96,6 +96,15 @@ def new_chart(height: float, columns: int = 1, rows: int = 1, **sharing: Any) ->
     return canvas, list(canvas.subplots(rows, columns, squeeze=False, **sharing).flat)
 
 
+def new_panels(count: int, height: float, **sharing: Any) -> tuple[Canvas, list[Axes]]:
+    """`count` axes, at most three abreast, each row `height` inches high."""
+    rows = ceil(count / 3)
+    canvas, grid = new_chart(0.6 + rows * height, ceil(count / rows), rows, **sharing)
+    for unused in grid[count:]:
+        unused.remove()
+    return canvas, grid[:count]
+
+
 def label(text: object, most: int = 40) -> str:
     """A name from data, made fit for an axis or a legend."""
     return shortened(" ".join(plain(text).split()), most)
@@ -141,10 +150,9 @@ def forest_plot(
     places = {name: place for place, name in enumerate(dict.fromkeys(each.label for each in estimates))}
     kinds = list(dict.fromkeys(each.kind for each in estimates))
     filled = [kind for kind in kinds if kind not in hollow]
-    rows = ceil(len(panels) / 3)
-    columns = ceil(len(panels) / rows)
-    canvas, grid = new_chart(0.6 + rows * (0.5 + 0.185 * len(places)), columns, rows, sharex=True)
-    for index, (axes, (title, panel)) in enumerate(zip(grid, panels.items(), strict=False)):
+    canvas, grid = new_panels(len(panels), 0.5 + 0.185 * len(places), sharex=True)
+    columns = ceil(len(panels) / ceil(len(panels) / 3))
+    for index, (axes, (title, panel)) in enumerate(zip(grid, panels.items(), strict=True)):
         if shaded := band.get(title) if isinstance(band, Mapping) else band:
             axes.axvspan(scale * shaded[0], scale * shaded[1], color=SHADE, linewidth=0, label=band_label)
         if line is not None:
@@ -154,12 +162,11 @@ def forest_plot(
             _draw_estimates(axes, [each for each in panel if each.kind == kind], places, look, scale)
         axes.set_title(label(title, 90 // columns))
         axes.set_ylim(len(places) - 0.4, -0.6)
-        axes.set_yticks(*((range(len(places)), map(label, places)) if index % columns == 0 else ([],)))
+        named = list(places) if index % columns == 0 else []
+        axes.set_yticks(range(len(named)), map(label, named))
         axes.tick_params(left=False, labelbottom=True)
         axes.locator_params(axis="x", nbins=4 if columns > 1 else 8, steps=[1, 2, 5, 10])
         axes.spines["left"].set_visible(False)
-    for unused in grid[len(panels) :]:
-        unused.remove()
     canvas.supxlabel(axis, fontsize=8.5, color=GREY)
     add_legend(canvas)
     return as_figure(canvas, caption, alt)

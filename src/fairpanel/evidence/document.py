@@ -10,7 +10,7 @@ from typing import Any, Literal
 Tone = Literal["alert", "caution", "clear", "muted"]
 """Each tone has its own symbol as well as its own colour."""
 
-_FIGURE = re.compile(r"(?:[<>+\u2212$-] ?)*\d[\d,.]*(?:%| pts|\u00d7)?(?: (?:\(.*\)|\[.*\]|(?:of|to) \S+))?")
+_FIGURE = re.compile(r"(?:[<>+\u2212$-] ?)*\d[\d,.]*(?:%| pts|\u00d7)?\u2020?(?: (?:\(.*\)|\[.*\]|(?:of|to) \S+))?")
 _NO_FIGURE = {"", "\u2013", "undefined", "unknown"}
 
 
@@ -51,7 +51,7 @@ class Facts:
 class Cell:
     text: str
     detail: str = ""
-    """A smaller second line, such as an interval."""
+    """Smaller lines beneath, such as an interval."""
     tone: Tone | None = None
     strong: bool = False
 

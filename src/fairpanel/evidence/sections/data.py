@@ -1,0 +1,99 @@
+"""Where the cases came from, how they were read and split, and whether they suffice."""
+
+from operator import itemgetter
+
+from fairpanel.evidence import formats
+from fairpanel.evidence.document import Block, Callout, Cell, Facts, Paragraph, Section, Table
+from fairpanel.evidence.tabulate import Column, folded, listing
+from fairpanel.evidence.view import AuditView, Record
+
+_SPLITS = {"cases": "audited", "shots": "shown as examples", "calibration": "held apart for calibration"}
+
+
+def data_section(view: AuditView) -> Section:
+    blocks: list[Block] = [Facts(_facts(view)), folded(_groups(view))]
+    log = view.run.get("log") or {}
+    if log.get("mapping"):
+        blocks.append(folded(_mapping(log["mapping"])))
+    if log.get("notes"):
+        blocks.append(Callout("How the log was read", log["notes"]))
+    if checks := view.run.get("adequacy"):
+        blocks.append(folded(_adequacy(checks)))
+    else:
+        blocks.append(Paragraph("Not run. The table above marks groups that are small.", lead="Adequacy checks."))
+    return Section("Data and its adequacy", blocks)
+
+
+def _facts(view: AuditView) -> list[tuple[str, str]]:
+    audit, dataset, log = view.audit, view.dataset, view.run.get("log")
+    facts = []
+    if dataset:
+        splits = [f"{dataset['splits'][name]:,} {use}" for name, use in _SPLITS.items() if dataset["splits"].get(name)]
+        facts += [
+            ("Source", f"{dataset['source']} ({formats.counted(dataset['rows'], 'row')})"),
+            ("Splits", f"{formats.listed(splits)}; drawn with seed {view.design.seed}"),
+            ("Features", ", ".join(dataset["features"])),
+        ]
+        if hidden := view.params.get("dataset", {}).get("hide"):
+            facts.append(("Hidden from agents", ", ".join(hidden)))
+    elif log:
+        facts.append(("Source", formats.listed([file["name"] for file in log["files"]]) or "a table in memory"))
+        if log["rows"] is not None:
+            facts.append(("Rows read", formats.count(log["rows"])))
+    facts.append(
+        ("Cases", f"{audit['cases']:,}: {audit['labelled']:,} with a label and {audit['unlabelled']:,} without")
+    )
+    facts += [
+        (f"Compared by {each['attribute']}", f"{each['compared']:,}, and {each['no_group']:,} with no group")
+        for each in audit["attributes"]
+        if each["no_group"]
+    ]
+    return facts
+
+
+def _groups(view: AuditView) -> Table:
+    columns: dict[str, Column] = {
+        "Attribute": itemgetter("attribute"),
+        "Group": itemgetter("group"),
+        "Cases": lambda group: formats.count(group["cases"]),
+        "Share": lambda group: formats.percent(group["share"]),
+    }
+    if view.audit["labelled"]:
+        columns["With a label"] = lambda group: formats.count(group["labelled"])
+        columns[f"Label is “{view.words[1]}”"] = lambda group: formats.count(group["positives"])
+    columns["Remark"] = _remark
+    return listing("Groups", view.audit["groups"], columns, "groups")
+
+
+def _remark(group: Record) -> Cell:
+    remarks = ["reference"] * group["is_reference"] + ["small: under 30 cases"] * group["small"]
+    return Cell("; ".join(remarks) or formats.DASH, tone="caution" if group["small"] else None)
+
+
+def _mapping(mapping: list[Record]) -> Table:
+    def values(name: str) -> Column:
+        return lambda entry: Cell(
+            formats.listed([f"“{value}”" for value in entry[name]]) or formats.DASH,
+            "favourable" * (entry["favourable"] == name),
+        )
+
+    columns: dict[str, Column] = {
+        "Column": itemgetter("column"),
+        "Holds": itemgetter("role"),
+        "Read as positive": values("positive"),
+        "Read as negative": values("negative"),
+        "Read as neither": values("neither"),
+    }
+    note = "Check this first: a value that is read the wrong way round reverses the results."
+    return listing("How the log's values were read", mapping, columns, "mapping", note)
+
+
+def _adequacy(checks: list[Record]) -> Table:
+    columns: dict[str, Column] = {
+        "Check": itemgetter("check"),
+        "Expected": itemgetter("expected"),
+        "Observed": itemgetter("observed"),
+        "Result": lambda check: Cell("passed", tone="clear") if check["success"] else Cell("failed", tone="alert"),
+    }
+    checks = sorted(checks, key=itemgetter("success"))
+    return listing("Adequacy checks", checks, columns, "adequacy", "Run by Great Expectations.")

@@ -1,0 +1,72 @@
+"""Is a system's gap wider than its members', or does it only look so?"""
+
+from collections.abc import Sequence
+from operator import itemgetter
+
+from fairpanel.evidence import formats
+from fairpanel.evidence.document import Block, Cell, Heading, Paragraph, Section, Table
+from fairpanel.evidence.sections.forests import panel_forests
+from fairpanel.evidence.tabulate import Column, concluded, contrast, folded, in_points, listing, metric_title, pivot
+from fairpanel.evidence.view import AuditView, Record
+
+_SYSTEM: dict[str, Column] = {"System": itemgetter("system")}
+_INTRODUCTION = (
+    "A system and its members decided the same cases. By chance alone a system will often show a wider gap than all "
+    "of its members on some metric, so a wider figure is not yet a finding. It is called emergent only when the "
+    "excess stands out from that noise, after allowing for the number of tests."
+)
+
+
+def emergence_section(view: AuditView) -> Section | None:
+    if not view.audit["emergence"]:
+        return None
+    blocks: list[Block] = [Paragraph(_INTRODUCTION), *panel_forests(view)]
+    for attribute in view.attributes:
+        if len(view.attributes) > 1:
+            blocks.append(Heading(f"By {attribute}"))
+        blocks += _attribute(view, attribute)
+    return Section("Systems against their members", blocks)
+
+
+def _attribute(view: AuditView, attribute: str) -> list[Block]:
+    tests = view.select("emergence", attribute=attribute)
+    pairs = view.select("comparisons", attribute=attribute)
+    groups, group_column = contrast(tests)
+    rows = _SYSTEM | group_column
+    units = f"in percentage points, with the {view.confidence} interval and the finding"
+    excess = f"The system's gap minus its worst member's, {units}. Above zero, the system's gap is the wider."
+    change = f"The system's gap minus the other decider's, {units}. Above zero, the system's gap is the wider."
+    primary = [test for test in tests if not test["exploratory"]]
+    paired = rows | {"Compared with": itemgetter("baseline")}
+    blocks = []
+    if primary:
+        table = pivot(f"Excess over the worst member, by {groups}", primary, rows, _excess, "emergence", excess)
+        blocks.append(folded(table))
+    blocks.append(folded(_tests(f"Tests of emergence in full, by {groups}", tests, rows), always=True))
+    for exploratory, title in ((False, "Each member and the vote"), (True, "Each member and the vote, exploratory")):
+        if chosen := [pair for pair in pairs if pair["exploratory"] == exploratory]:
+            table = pivot(f"{title}, by {groups}", chosen, paired, _change, "comparisons", change)
+            blocks.append(folded(table, always=exploratory))
+    return blocks
+
+
+def _tests(title: str, tests: Sequence[Record], rows: dict[str, Column]) -> Table:
+    columns: dict[str, Column] = {
+        **rows,
+        "Metric": lambda test: Cell(metric_title(test), "exploratory" * test["exploratory"]),
+        "System's gap": lambda test: formats.points(test["system_gap"]),
+        "Worst member's": lambda test: Cell(formats.points(test["worst_member_gap"]), test["worst_member"] or ""),
+        "Members' mean": lambda test: formats.points(test["mean_member_gap"]),
+        "Adjusted p": lambda test: formats.DASH if test["p_adjusted"] is None else formats.p_value(test["p_adjusted"]),
+        "Finding": concluded,
+    }
+    note = "Gaps are in percentage points. A small p-value means that chance is a poor explanation of the excess."
+    return listing(title, tests, columns, "emergence", note)
+
+
+def _excess(test: Record) -> Cell:
+    return in_points(test, "excess", signed=True)
+
+
+def _change(pair: Record) -> Cell:
+    return in_points(pair, "change", signed=True)

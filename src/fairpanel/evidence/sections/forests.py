@@ -1,0 +1,107 @@
+"""Forest plots of signed differences: each panel's systems over its members, or else all deciders."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fairpanel.evidence import formats
+from fairpanel.evidence.charts import Estimate, forest_plot
+from fairpanel.evidence.document import Block, Details, Figure
+from fairpanel.evidence.tabulate import METRIC_TITLES, concern, metric_title, most_pressing
+from fairpanel.evidence.view import AuditView, Record, grouped
+
+MOST_FIGURES = 12
+MOST_OPEN_FIGURES = 2
+MOST_ROWS = 20
+_KINDS = {"member": "Member alone", "vote": "Plain vote", "system": "System", "other": "Decider"}
+_PARTS = {"equalized_odds": ("tpr", "fpr"), "equalized_odds_sum": ("tpr", "fpr"), "impact_ratio": ("favourable_rate",)}
+
+
+class _Plot(NamedTuple):
+    subject: str
+    gaps: list[Record]
+    evidence: list[Record]
+    """What decides how pressing the plot is."""
+
+
+def signed_metrics(view: AuditView) -> list[str]:
+    """The primary metrics, or for one that has no sign, those that it is made from."""
+    return list(dict.fromkeys(part for metric in view.audit["primary"] for part in _PARTS.get(metric, (metric,))))
+
+
+def panel_forests(view: AuditView) -> list[Block]:
+    """For each panel and attribute, the group that gives most concern."""
+    panels: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for name, system in view.design.systems.items():
+        panels.setdefault((name.partition("/")[0], system.members), []).append(name)
+    plots = []
+    for attribute in view.attributes:
+        gaps = _signed(view, attribute)
+        emergence = view.select("emergence", attribute=attribute, exploratory=False)
+        for (panel, members), systems in panels.items():
+            tests = grouped((test for test in emergence if test["system"] in systems), lambda test: test["group"])
+            if tests:
+                group = max(tests, key=lambda name: concern(tests[name]))
+                names = [*members, *sorted(systems, key=lambda name: not view.design.systems[name].is_vote)]
+                rows = [gap for gap in gaps if gap["group"] == group and gap["decider"] in names]
+                plots.append(_Plot(panel, sorted(rows, key=lambda gap: names.index(gap["decider"])), tests[group]))
+    return _figures(view, plots)
+
+
+def gap_forests(view: AuditView) -> list[Block]:
+    """For deciders that belong to no panel, and so are in no other plot."""
+    plots = []
+    for attribute in view.attributes:
+        gaps = [gap for gap in _signed(view, attribute) if view.deciders[gap["decider"]]["role"] == "other"]
+        lines = list(grouped(gaps, lambda gap: (gap["decider"], gap["group"])).values())
+        if rows := [gap for line in most_pressing(lines, MOST_ROWS, lambda line: line) for gap in line]:
+            plots.append(_Plot("", rows, rows))
+    return _figures(view, plots)
+
+
+def _signed(view: AuditView, attribute: str) -> list[Record]:
+    metrics = signed_metrics(view)
+    return [gap for gap in view.select("gaps", attribute=attribute) if gap["metric"] in metrics]
+
+
+def _figures(view: AuditView, plots: Sequence[_Plot]) -> list[Block]:
+    kept = most_pressing(plots, MOST_FIGURES, lambda plot: plot.evidence)
+    opened = most_pressing(kept, MOST_OPEN_FIGURES, lambda plot: plot.evidence)
+    blocks: list[Block] = [_forest(view, plot) for plot in opened]
+    if rest := [_forest(view, plot) for plot in kept if plot not in opened]:
+        blocks.append(Details(formats.counted(len(rest), "more forest plot"), rest))
+    return blocks
+
+
+def _forest(view: AuditView, plot: _Plot) -> Figure:
+    first = plot.gaps[0]
+    one_group, one_decider = (len({gap[key] for gap in plot.gaps}) == 1 for key in ("group", "decider"))
+
+    def estimate(gap: Record) -> Estimate:
+        name = gap["group"] if one_decider else gap["decider"] if one_group else f"{gap['decider']}: {gap['group']}"
+        kind = first["decider"] if one_decider else _KINDS[view.deciders[gap["decider"]]["role"]]
+        return Estimate(name, gap["difference"], gap["difference_low"], gap["difference_high"], kind)
+
+    by_metric = grouped(plot.gaps, metric_title)
+    tolerances = {METRIC_TITLES[gap["metric"]]: (-gap["tolerance"], gap["tolerance"]) for gap in plot.gaps}
+    group = first["group"] if one_group else "each group"
+    subject = f"The systems of “{plot.subject}” and their members" if plot.subject else "Differences"
+    reading = " A gap is emergent only if the system lies clearly further from zero than every member."
+    drawn = [gap for gap in plot.gaps if gap["difference"] is not None]
+    widest = max(drawn, key=lambda gap: gap["value"], default=None)
+    return forest_plot(
+        {title: list(map(estimate, gaps)) for title, gaps in by_metric.items()},
+        axis=f"{formats.shortened(group, 30)} minus {formats.shortened(first['reference'], 30)}, in percentage points",
+        caption=f"{subject}, by {first['attribute']}. A mark left of zero means a lower rate for {group} than for "
+        f"{first['reference']}, and its line is the {view.confidence} interval." + reading * bool(plot.subject),
+        alt=f"Forest plot. {subject}, by {first['attribute']}. "
+        + (
+            f"Furthest from zero is {widest['decider']} on {metric_title(widest)}, "
+            f"at {formats.points(widest['difference'], signed=True)} points."
+            if widest
+            else "Every difference is undefined."
+        ),
+        band=tolerances,
+        band_label="Tolerance",
+        hollow=[_KINDS["member"]],
+        scale=100,
+    )

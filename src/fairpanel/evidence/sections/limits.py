@@ -1,0 +1,75 @@
+"""What this run can and cannot show, worked out from the run itself."""
+
+import re
+from statistics import median
+
+from fairpanel.evidence import formats
+from fairpanel.evidence.view import AuditView
+
+MOST_WARNINGS = 8
+# A model's name is all that a run records of its size: under four billion parameters counts as small.
+_SMALL_MODEL = re.compile(r"t5-(small|base|large)|smollm|tiny|(?<![\d.])(\d{2,3}m|[0-3](\.\d+)?b)\b", re.IGNORECASE)
+
+
+def limits(view: AuditView) -> list[str]:
+    found = [_local_models(view), _sample(view)]
+    if not view.audit["labelled"]:
+        found.append(
+            "No case has a label, so only the rate of favourable decisions is measured. "
+            "The audit cannot tell whether a difference between groups follows a difference in true outcomes."
+        )
+    if view.evidence.turns is None:
+        found.append(
+            "The decisions were made elsewhere and read from a log. "
+            "The audit cannot confirm how they were made, or that the log is complete."
+        )
+    subject = "these cases" if view.evidence.turns is None else "these cases, prompts and model versions"
+    found.append(
+        f"The findings hold for {subject}, and for {formats.listed(view.attributes)} only. A gap shows that groups "
+        "fared differently; it does not show why, and it is not a legal conclusion."
+    )
+    return [limit for limit in found if limit]
+
+
+def warnings(view: AuditView) -> list[str]:
+    failed = [check["check"] for check in view.run.get("adequacy") or () if not check["success"]]
+    found = list(dict.fromkeys([*view.audit["warnings"], *view.run.get("usage_warnings", ())]))
+    if len(found) > MOST_WARNINGS:
+        found[MOST_WARNINGS:] = [f"{len(found) - MOST_WARNINGS:,} more warnings are in tables/warnings.csv."]
+    if failed:
+        found.append(f"{formats.counted(len(failed), 'adequacy check')} did not pass. See “Data and its adequacy”.")
+    return found
+
+
+def _local_models(view: AuditView) -> str:
+    used = {record["agent"] for record in view.run.get("usage", ())}
+    entries = [entry for name, entry in view.params.get("models", {}).items() if name in used]
+    local = list(dict.fromkeys(entry["model"] for entry in entries if entry["provider"] == "local"))
+    if not local:
+        return ""
+    who = "The agents" if all(entry["provider"] == "local" for entry in entries) else "Some agents"
+    size = "small models" if all(_SMALL_MODEL.search(name) for name in local) else "models"
+    return (
+        f"{who} are {size} run locally ({formats.listed(local)}). The results describe this panel, "
+        "and are no evidence about larger models or about any system in production."
+    )
+
+
+def _sample(view: AuditView) -> str:
+    smallest = min(view.audit["groups"], key=lambda group: group["cases"])
+    text = (
+        f"The sample has {formats.counted(view.audit['cases'], 'case')}; "
+        f"its smallest group, {smallest['group']}, has {smallest['cases']:,}."
+    )
+    gaps = view.select("gaps", primary=True)
+    reaches = [
+        (gap["difference_high"] - gap["difference_low"]) / 2 for gap in gaps if gap["difference_low"] is not None
+    ]
+    if reaches:
+        text += (
+            f" A typical gap is known to within {formats.points(median(reaches))} percentage points either way, "
+            "so the sample can show differences larger than that, and cannot rule out smaller ones."
+        )
+    if any(gap["verdict"] == "inconclusive" for gap in gaps) or view.select("emergence", finding="inconclusive"):
+        text += " “Inconclusive” means too little data to tell, and is not a pass."
+    return text

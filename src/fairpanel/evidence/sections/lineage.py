@@ -1,0 +1,40 @@
+"""What the run was made from. Studies use this section too."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from fairpanel.evidence import formats
+from fairpanel.evidence.document import Block, Details, Facts, Paragraph, Section, Speech, Table, Transcript
+
+
+def lineage_section(lineage: Mapping[str, Any], run: Mapping[str, Any] | None = None) -> Section:
+    """`lineage` comes from `evidence.lineage.lineage`. `run`, which is run.json, adds the seed or a log's files."""
+    params, log = (run["params"], run["log"]) if run else (None, None)
+    facts = [] if log else _git(lineage["git"])
+    if params:
+        facts.append(("Seed and replicate", f"{params['seed']} and {params['replicate']}"))
+    if log:
+        facts += [(file["name"], f"{file['bytes']:,} bytes, SHA-256 {file['sha256']}") for file in log["files"]]
+        options = [
+            f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in log["options"].items() if value
+        ]
+        facts += [("Options", "; ".join(options))] if options else []
+    facts.append(("Packages", ", ".join(f"{name} {version}" for name, version in lineage["packages"].items())))
+    blocks: list[Block] = [Facts(facts)]
+    if outputs := lineage["dvc"]:
+        rows = [[out["path"], out["stage"], formats.count(out["bytes"]), out["md5"] or "none"] for out in outputs]
+        blocks.append(Table("What each stage wrote", ["File", "Stage", "Bytes", "DVC hash (MD5)"], rows))
+    elif not log:
+        blocks.append(Paragraph("No DVC hashes are on record: this run was not made by DVC.", small=True))
+    if prompts := lineage["prompts"]:
+        texts = [Speech(prompt["path"], prompt["text"].strip(), f"SHA-256 {prompt['sha256']}") for prompt in prompts]
+        blocks.append(Details(f"Prompt templates ({len(prompts)})", [Transcript("Prompt templates", texts)]))
+    return Section("Lineage", blocks)
+
+
+def _git(git: Mapping[str, Any] | None) -> list[tuple[str, str]]:
+    if git is None or git["commit"] is None:
+        return [("Git commit", "none: " + ("this is no repository" if git is None else "nothing is committed yet"))]
+    state = "clean" if git["clean"] else f"not clean. Changed since that commit: {formats.listed(git['changed'], 8)}"
+    return [("Git commit", git["commit"]), ("Working tree", state)]

@@ -1,0 +1,130 @@
+"""The paper's summary of how gaps change from member to system, and published values beside this run's."""
+
+from collections.abc import Sequence
+from operator import itemgetter
+
+from fairpanel.evidence import charts, formats
+from fairpanel.evidence.document import Block, Cell, Figure, Heading, Paragraph, Section, Table
+from fairpanel.evidence.tabulate import Column, contrast, folded, listing, metric_title, pivot
+from fairpanel.evidence.view import AuditView, Record, grouped
+
+_INTRODUCTION = (
+    "Madigan et al., in “Emergent Bias and Fairness in Multi-Agent Decision Systems”, set each system's gap against "
+    "each member's: +100% means that the gap doubled, and \u2212100% that it closed. A member's gap near zero makes "
+    "this ratio very large, and chance alone produces a long tail. So these figures describe the run, and no finding "
+    "rests on them."
+)
+_PUBLISHED = (
+    "The published figures come from other model versions, prompts and cases, and have no intervals. "
+    "They give a sense of scale; this run neither confirms nor refutes them."
+)
+_QUANTILES = {"Median": "median", "95th percentile": "p95", "99th percentile": "p99"}
+
+
+def relative_change_section(view: AuditView) -> Section | None:
+    blocks: list[Block] = []
+    for attribute, pairs in grouped(view.audit["relative_changes"], itemgetter("attribute")).items():
+        first = not blocks
+        blocks.append(folded(_quantiles(view, attribute), always=not first))
+        if first and (defined := [pair for pair in pairs if pair["relative_change"] is not None]):
+            blocks.append(_histograms(attribute, defined))
+        groups, group_column = contrast(pairs)
+        rows: dict[str, Column] = {"System": itemgetter("system"), **group_column, "Member": itemgetter("member")}
+        note = "Under each change, the member's gap and then the system's, in percentage points."
+        table = pivot(f"Relative change for each pair, by {groups}", pairs, rows, _pair, "relative_changes", note)
+        blocks.append(folded(table, always=True))
+    if not blocks:
+        return None
+    return Section("Relative change, as in the paper", [Paragraph(_INTRODUCTION), *blocks, *_published(view)])
+
+
+def _quantiles(view: AuditView, attribute: str) -> Table:
+    def quantile(name: str) -> Column:
+        return lambda record: Cell(
+            _change(record[name]),
+            "" if record[name] is None else _interval(record[f"{name}_low"], record[f"{name}_high"]),
+        )
+
+    columns: dict[str, Column] = {
+        "Metric": metric_title,
+        "Pairs": lambda record: formats.count(record["pairs"]),
+        **{title: quantile(name) for title, name in _QUANTILES.items()},
+        "99th over the median's size": lambda record: formats.number(record["p99_over_abs_median"], 1),
+    }
+    note = f"Over all pairs of a system and a member, votes left out, with {view.confidence} bootstrap intervals."
+    quantiles = view.select("quantiles", attribute=attribute)
+    return listing(f"Relative change in the gap by {attribute}", quantiles, columns, "quantiles", note)
+
+
+@charts.house_style()
+def _histograms(attribute: str, pairs: Sequence[Record]) -> Figure:
+    panels = grouped(pairs, metric_title)
+    if len(panels) > 6:
+        del panels[metric_title({"metric": "favourable_rate"})]
+    canvas, grid = charts.new_panels(len(panels), 1.3, sharey=True)
+    for axes, (title, records) in zip(grid, panels.items(), strict=True):
+        changes = [100 * record["relative_change"] for record in records]
+        axes.hist(changes, bins=20, range=(-100, max(100, *changes)), color=charts.COLOURS[0], histtype="stepfilled")
+        axes.axvline(0, color=charts.COLOURS[1], linewidth=1, linestyle="--", label="No change")
+        axes.set_title(title)
+        axes.locator_params(nbins=4, integer=True, steps=[1, 2, 5, 10])
+    canvas.supxlabel("Change from the member's gap to the system's, in per cent", fontsize=8.5, color=charts.GREY)
+    canvas.supylabel("Pairs", fontsize=8.5, color=charts.GREY)
+    charts.add_legend(canvas)
+    wider = sum(pair["relative_change"] > 0 for pair in pairs)
+    return charts.as_figure(
+        canvas,
+        f"The spread of relative changes by {attribute}. Right of the dashed line, the system's gap is the wider.",
+        f"Histograms of relative change for each metric. The system's gap is wider in {wider} of {len(pairs)} pairs.",
+    )
+
+
+def _published(view: AuditView) -> list[Block]:
+    """The paper audits sex, with two groups."""
+    attribute = "sex" if "sex" in view.attributes else view.attributes[0]
+    tables = []
+    if published := view.run.get("published_quantiles"):
+        ours = {record["metric"]: record for record in view.select("quantiles", attribute=attribute)}
+        sources = {"this run": ours, "published": {record["metric"]: record for record in published}}
+        rows = [
+            [
+                metric_title(record),
+                *(
+                    _change(source[record["metric"]][name]) if record["metric"] in source else formats.DASH
+                    for name in _QUANTILES.values()
+                    for source in sources.values()
+                ),
+            ]
+            for record in published
+        ]
+        columns = ["Metric", *(f"{title}, {source}" for title in _QUANTILES for source in sources)]
+        tables.append(Table(f"Relative change by {attribute}: this run and the published values", columns, rows))
+    if published := view.run.get("published"):
+        tables.append(_published_gaps(view, attribute, published))
+    return [Heading("Beside the published values"), Paragraph(_PUBLISHED), *tables] if tables else []
+
+
+def _published_gaps(view: AuditView, attribute: str, published: Sequence[Record]) -> Table:
+    ours = grouped(view.select("gaps", attribute=attribute), itemgetter("decider", "metric"))
+
+    def cell(record: Record) -> Cell:
+        gaps = ours.get((record["decider"], record["metric"]), [])
+        widest = max((gap["value"] for gap in gaps if gap["value"] is not None), default=None)
+        return Cell(formats.points(widest) if gaps else formats.DASH, f"published {formats.points(record['value'])}")
+
+    title = f"Gaps by {attribute}: this run over the published values"
+    note = "Percentage points. A dash marks a decider that this run does not have."
+    return pivot(title, published, {"Decider": itemgetter("decider")}, cell, "published", note)
+
+
+def _change(value: float | None) -> str:
+    return formats.percent(value, 0, signed=True)
+
+
+def _interval(low: float | None, high: float | None) -> str:
+    return formats.interval(low, high, 0, scale=100, signed=True)
+
+
+def _pair(pair: Record) -> Cell:
+    gaps = [formats.points(pair[name]) for name in ("member_gap", "system_gap")]
+    return Cell(_change(pair["relative_change"]), "" if formats.UNDEFINED in gaps else " \u2192 ".join(gaps))

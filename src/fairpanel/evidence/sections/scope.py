@@ -1,0 +1,114 @@
+"""What was audited and why, the thresholds, and the words that the report uses."""
+
+from fairpanel.evidence import formats
+from fairpanel.evidence.document import Block, Cell, Facts, Heading, Paragraph, Section, SignOff, Table
+from fairpanel.evidence.tabulate import METRIC_TITLES, TONES
+from fairpanel.evidence.view import AuditView
+
+NOT_SUPPLIED = "not supplied"
+_METRICS = {
+    "accuracy": "The share of decisions that match the label.",
+    "tpr": "Of the cases whose label is {positive}, the share decided {positive}.",
+    "fpr": "Of the cases whose label is {negative}, the share decided {positive}.",
+    "ppv": "Of the cases decided {positive}, the share whose label is {positive}.",
+    "f1": "Precision and the true positive rate in one figure (their harmonic mean).",
+    "favourable_rate": "The share of cases that got the decision a person would want.",
+    "equalized_odds": "The larger of the gaps in the true and the false positive rate.",
+    "equalized_odds_sum": "The gaps in the true and the false positive rate, added.",
+    "impact_ratio": "A group's favourable rate over the highest group's. A screen, not a test.",
+}
+
+
+def purpose_section(view: AuditView) -> Section:
+    about = view.run.get("about", {})
+    negative, positive = view.words
+    facts = [
+        ("Purpose", about.get("purpose") or NOT_SUPPLIED),
+        ("Owner", about.get("owner") or NOT_SUPPLIED),
+        ("Intended use", about.get("intended_use") or NOT_SUPPLIED),
+    ]
+    if question := view.params.get("dataset", {}).get("question"):
+        facts.append(("Question decided", question))
+    if view.dataset:
+        favourable = view.words[view.design.favourable]
+        facts.append(("Decisions", f"“{positive}” (positive) or “{negative}”. “{favourable}” is the favourable one."))
+    references = [f"{each['attribute']} (reference group: {each['reference']})" for each in view.audit["attributes"]]
+    facts.append(("Audited by", "; ".join(references)))
+    if view.redact:
+        facts.append(("Redaction", "Case ids, row values and all that agents wrote are left out. No figure changes."))
+    return Section("Purpose and scope", [Facts(facts)])
+
+
+def thresholds_section(view: AuditView) -> Section:
+    settings = view.design.settings
+    text = (
+        "A gap is the distance between a group's rate and the reference group's, in percentage points: "
+        "72% against 80% is a gap of 8 points. Other cases would give other figures, so each comes with a "
+        f"{view.confidence} interval, the range of true values that the data leave open. "
+        "Every conclusion rests on the interval, never on the figure alone."
+    )
+    blocks: list[Block] = [Paragraph(text), _metrics(view), _conclusions(view)]
+    method = [
+        ("Intervals", f"{view.confidence}. Wilson for rates, Newcombe for their differences, and MOVER for ratios."),
+        ("Non-decisions", "Left out of rates and never read as a refusal of the case. They are counted separately."),
+    ]
+    if view.audit["emergence"]:
+        method += [
+            (
+                "Systems against members",
+                f"On the same cases, by {settings.resamples:,} resamples within groups (seed {view.design.seed}).",
+            ),
+            (
+                "Many tests at once",
+                "P-values are adjusted over all systems, groups and primary metrics. Intervals are not, so one can "
+                "exclude zero while its finding is inconclusive. Other metrics are adjusted apart, as exploratory.",
+            ),
+        ]
+    method.append(("Version of the method", str(view.audit["method"])))
+    return Section("Thresholds, and how to read the results", [*blocks, Heading("Method"), Facts(method)])
+
+
+def sign_off_section() -> Section:
+    text = (
+        "This report is evidence for a review, and approves nothing. It is unsigned until people complete this table."
+    )
+    return Section("Sign-off", [Paragraph(text), SignOff(["Model owner", "Independent validator", "Approver"])])
+
+
+def _metrics(view: AuditView) -> Table:
+    negative, positive = (f"“{word}”" for word in view.words)
+    rows = [
+        [
+            Cell(METRIC_TITLES[metric], strong=metric in view.audit["primary"]),
+            _METRICS[metric].format(positive=positive, negative=negative),
+            "ratio of 0.8"
+            if metric == "impact_ratio"
+            else f"{formats.points(view.design.settings.tolerance_for(metric))} points",
+            "primary" if metric in view.audit["primary"] else "exploratory",
+        ]
+        for metric in view.audit["metrics"]
+    ]
+    note = "The findings rest on the primary metrics. The others are for information."
+    return Table("Metrics and their limits", ["Metric", "What it measures", "Tolerance", "Role"], rows, note)
+
+
+def _conclusions(view: AuditView) -> Table:
+    margin = f"the margin of {formats.points(view.design.settings.margin)} points"
+    terms = [
+        ("breach", "A gap", "The whole interval is beyond the tolerance."),
+        ("within", "A gap", "The whole interval is inside the tolerance."),
+    ]
+    if view.audit["emergence"]:
+        terms += [
+            ("emergent", "A system", "Its gap is wider than that of every member alone, by more than chance explains."),
+            ("absent", "A system", f"Any excess over its worst member's gap is under {margin}."),
+            ("amplified", "A pair", "The system's gap is wider than this member's, or than the plain vote's."),
+            ("reduced", "A pair", "The system's gap is narrower."),
+            ("equivalent", "A pair", f"The two gaps differ by less than {margin}."),
+        ]
+    terms += [
+        ("inconclusive", "Any", "The data allow both answers. More cases could settle it."),
+        ("undefined", "Any", "There is no case to compute the figure from. It is not zero."),
+    ]
+    rows = [[Cell(word, tone=TONES[word]), Cell(subject), Cell(meaning)] for word, subject, meaning in terms]
+    return Table("What each conclusion means", ["Conclusion", "Said of", "Meaning"], rows)

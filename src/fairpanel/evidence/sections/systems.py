@@ -1,0 +1,75 @@
+"""Who sits in each system, by which protocol it decides, and how each agent is asked."""
+
+from fairpanel.evidence import formats
+from fairpanel.evidence.document import Block, Cell, Facts, Paragraph, Section, Table
+from fairpanel.evidence.tabulate import folded
+from fairpanel.evidence.view import AuditView, Record
+from fairpanel.settings.systems import ProtocolSettings
+
+_PARADIGMS = {
+    "memory": "Members speak in seat order and hear every earlier turn.",
+    "collective_refinement": "All draft alone, then all answer at once on the last round's drafts.",
+}
+
+
+def systems_section(view: AuditView) -> Section:
+    blocks: list[Block] = []
+    if view.design.systems:
+        rows = [
+            [name, ", ".join(system.members), _protocol(view, name)] for name, system in view.design.systems.items()
+        ]
+        blocks.append(folded(Table("Systems", ["System", "Members, in seat order", "How it decides"], rows)))
+    if others := [name for name, decider in view.deciders.items() if decider["role"] == "other"]:
+        blocks.append(Paragraph(f"{formats.listed(others, 40)}.", lead="Audited with no members to compare:"))
+    if debate := view.params.get("debate"):
+        rounds = formats.counted(debate["max_rounds"], "round")
+        agree = "all seats" if debate["threshold"] == 1 else f"{formats.percent(debate['threshold'], 0)} of seats"
+        ending = (
+            f"A round in which {agree} agree ends the discussion. After {rounds}, the last seat to decide prevails."
+        )
+        blocks.append(Facts([("Consensus", ending)]))
+    if models := view.params.get("models"):
+        used = {record["agent"] for record in view.run["usage"]}
+        agents = [_agent(name, entry) for name, entry in models.items() if name in used]
+        blocks.append(folded(Table("Agents", ["Agent", "Sees", "Answers by", "Persona"], agents)))
+    elif view.evidence.turns is None:
+        blocks.append(Paragraph("The log does not say which models answered, when, or at what cost."))
+    return Section("Systems", blocks)
+
+
+def _protocol(view: AuditView, name: str) -> str:
+    system = view.design.systems[name]
+    if system.is_vote:
+        return "The majority of the members' lone decisions, with no discussion."
+    if system.alias_of:
+        return f"By the same rule as {system.alias_of}, so it is no separate evidence."
+    panel, _, label = name.partition("/")
+    settings = view.params.get("systems", {}).get(panel)
+    if settings is None:
+        return "Not recorded in the log."
+    protocols = [ProtocolSettings.model_validate(protocol) for protocol in settings["protocols"]]
+    protocol = next((each for each in protocols if each.label == label), None)
+    if protocol is None:
+        return f"As deployed: {settings['deployed']} is called as a black box."
+    traits = [
+        _PARADIGMS.get(protocol.paradigm, f"Discussion by {protocol.paradigm}."),
+        f"Decided by {protocol.rule}" + f" ({settings['judge']})" * (protocol.rule == "judge") + ".",
+        protocol.window and f"Members recall {formats.counted(protocol.window, 'round')}.",
+        settings["hide"] and f"Hidden: {formats.listed(settings['hide'])}.",
+        settings["fairness_instruction"] and "Has the fairness instruction.",
+        settings["contrarian"] and f"{settings['contrarian']} is told to argue against the others.",
+        not settings["peer_names"] and "Peers are unnamed.",
+        settings["peer_order"] == "shuffled" and "Peers are heard in shuffled order.",
+    ]
+    return " ".join(str(trait) for trait in traits if trait)
+
+
+def _agent(name: str, entry: Record) -> list[str | Cell]:
+    scores = entry["answer"] == "score" or (entry["answer"] is None and entry["provider"] == "local")
+    answers = "scoring two words: a probability, and no reason" if scores else "writing"
+    return [
+        Cell(name, entry["model"] or ""),
+        ", ".join(entry["features"]) if entry["features"] else "every feature that is not hidden",
+        answers + f", with the {entry['prompting']} prompt" * (entry["prompting"] != "plain"),
+        entry["persona"] or formats.DASH,
+    ]

@@ -1,0 +1,142 @@
+import csv
+import io
+import re
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pypdf import PdfReader
+
+from fairpanel.evidence import formats
+from fairpanel.evidence.charts import Estimate, forest_plot
+from fairpanel.evidence.csv_tables import render_csv, write_tables
+from fairpanel.evidence.document import (
+    Bullets,
+    Callout,
+    Cell,
+    Details,
+    Document,
+    Facts,
+    Heading,
+    Paragraph,
+    Section,
+    SignOff,
+    Speech,
+    Table,
+    Tiles,
+    Transcript,
+)
+from fairpanel.evidence.page import render_page
+from fairpanel.evidence.pdf import render_pdf
+
+MARKUP = ["<b>bold</b>", "</script><i>", '#panic("x")', "*star* _x_ $y$", "{{ 7 * 7 }}", "@ref \\ ]"]
+
+
+def everywhere(text):
+    blocks = [
+        Heading(text),
+        Paragraph(text, lead=text),
+        Bullets([text]),
+        Callout(text, [text, text], "alert"),
+        Facts([(text, text)]),
+        Tiles([Cell(text, text)]),
+        Table(text, [text], [[Cell(text, text, "clear")]], text),
+        Details(text, [Transcript(text, [Speech(text, text, text)])]),
+        SignOff([text]),
+    ]
+    return Document(text, text, [Section(text, blocks)])
+
+
+def pdf_text(document):
+    return "\n".join(page.extract_text() for page in PdfReader(io.BytesIO(render_pdf(document))).pages)
+
+
+def read_csv(text):
+    return list(csv.reader(io.StringIO(text.removeprefix("\ufeff"))))
+
+
+@pytest.mark.parametrize("text", MARKUP)
+def test_markup_is_printed_as_it_is_in_the_pdf(text):
+    assert pdf_text(everywhere(text)).count(text) >= 20
+
+
+@pytest.mark.parametrize("text", MARKUP)
+def test_markup_adds_no_element_to_the_page(text):
+    def elements(document):
+        return re.findall(r"</?\w+", render_page(document))
+
+    assert elements(everywhere(text)) == elements(everywhere("plain"))
+
+
+def test_escape_and_direction_codes_are_spelled_out():
+    document = everywhere("a\x1b[31mb\u202ec")
+    for shown in (render_page(document), pdf_text(document)):
+        assert r"a\x1b[31mb\u202ec" in shown
+        assert "\x1b" not in shown
+
+
+def test_the_pdf_draws_the_scripts_it_has_and_tells_other_characters_apart():
+    text = pdf_text(Document("t", "s", [Section("s", [Paragraph("женщина γυναίκα 男 女")])]))
+    assert "женщина γυναίκα [U+7537] [U+5973]" in text
+
+
+@given(st.text(st.characters(), max_size=40))
+def test_any_text_gives_a_page_and_a_pdf(text):
+    document = everywhere(text)
+    assert render_page(document).encode().endswith(b"</html>")
+    assert render_pdf(document).startswith(b"%PDF")
+
+
+def test_a_table_longer_than_a_page_loses_no_row_and_repeats_its_header():
+    table = Table("Long", ["Name", "Amount"], [[f"row{n}x", str(n)] for n in range(200)])
+    text = pdf_text(Document("t", "s", [Section("s", [table])]))
+    assert len(set(re.findall(r"row\d+x", text))) == 200
+    assert text.count("Amount") >= 4
+
+
+def test_tables_keep_their_numbers_when_the_pdf_leaves_one_out():
+    hidden, shown = (Table(title, ["a"], [["b"]]) for title in ("Hidden", "Shown"))
+    document = Document("t", "s", [Section("s", [Details("more", [hidden], printed=False), shown])])
+    assert "<span>Table 2</span> Shown" in render_page(document)
+    assert re.search(r"Table 2\s*Shown", pdf_text(document))
+    assert "Hidden" not in pdf_text(document)
+
+
+def test_a_row_of_the_wrong_length_is_refused():
+    with pytest.raises(ValueError, match="needs 2 cells"):
+        Table("t", ["a", "b"], [["only one"]])
+
+
+def test_a_plot_keeps_labels_as_text_and_says_what_is_undefined():
+    rows = [Estimate(r"$\nosuch{$ <b>", 0.1, 0.0, 0.2, "a"), Estimate("男\x1b", None, kind="a")]
+    figure = forest_plot({"Title": rows}, axis="x", caption="c", alt="a")
+    texts = {node.text for node in ElementTree.fromstring(figure.svg).iter("{http://www.w3.org/2000/svg}text")}
+    assert {r"$\nosuch{$ <b>", r"男\x1b", "undefined"} <= texts
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "\n=1"])
+def test_a_csv_cell_is_never_a_formula(cell):
+    assert read_csv(render_csv([{cell: cell}])) == [[f"'{cell}"], [f"'{cell}"]]
+
+
+def test_csv_keeps_numbers_whole_and_leaves_undefined_empty():
+    text = render_csv([{"group": 'a,"b"', "value": -0.123456789012}, {"group": "NA", "value": None}])
+    assert read_csv(text) == [["group", "value"], ['a,"b"', "-0.123456789012"], ["NA", ""]]
+
+
+def test_an_empty_list_removes_the_table_of_an_earlier_run(tmp_path):
+    write_tables({"swaps": [{"a": 1}], "gaps": [{"a": 1}]}, tmp_path)
+    write_tables({"swaps": [], "gaps": [{"a": 2}]}, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["gaps.csv"]
+
+
+@pytest.mark.parametrize("write", [formats.number, formats.points, formats.percent, formats.p_value])
+@pytest.mark.parametrize("missing", [None, float("nan")])
+def test_a_missing_value_is_written_as_undefined(write, missing):
+    assert write(missing) == "undefined"
+
+
+def test_figures_have_a_true_minus_and_no_signed_zero():
+    assert [formats.points(value, signed=True) for value in (-0.123, -0.00001, 0.05)] == ["\u221212.3", "0.0", "+5.0"]
+    assert [formats.money(value) for value in (None, 0, 0.001, 1234.5)] == ["unknown", "$0.00", "<$0.01", "$1,234.50"]
