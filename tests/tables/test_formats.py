@@ -74,6 +74,9 @@ SAVED_AS = {
     "json lines": JSON_LINES,
     "json lines in utf-16, with empty lines": JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
     "json keys in another case": JSON_LINES.replace('"region"', '"Region "', 1),
+    "json lines with a comment": "// exported\n" + JSON_LINES,
+    "full stop and colour codes": CLEAN.replace("7,Zürich,-", "7,\x1b[32mZürich.\x1b[0m,-"),
+    "code fence": f"```csv\n{CLEAN}```\n",
     "json array": json.dumps(RECORDS, indent=1),
 }
 
@@ -143,6 +146,10 @@ def test_what_was_skipped_is_noted(saved):
         ", line 8: this was read as a total",
         ": the header is on line 2. What is",
     ]
+
+
+def test_a_last_row_with_one_filled_cell_is_a_case_if_others_hold_its_text(saved):
+    assert len(read_table(saved("city,decision\nNew York,1\nBoston,0\nNew York,\n"))) == 3
 
 
 def test_line_numbers_count_the_lines_inside_cells(saved):

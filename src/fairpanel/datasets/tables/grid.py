@@ -55,7 +55,8 @@ def read_grid(rows: Iterable[Row], source: str, columns: Collection[str] | None,
     notes = []
     if start:
         notes.append(f"{source}: the header is on {unit} {head[start][0]}. What is above it was skipped.")
-    body = _without_foot(chain(head[start + 1 :], rows), header, f"{source}, {unit}", notes)
+    seen = Counter(cell.strip() for _, cells in head for cell in cells)
+    body = _without_foot(chain(head[start + 1 :], rows), header, seen, f"{source}, {unit}", notes)
     body = _without_headers(body, header, f"{source}, {unit}", notes)
     if sheet:
         body = ((line, cells + [""] * (len(header) - len(cells))) for line, cells in body)
@@ -78,14 +79,16 @@ def _filled(cells: Iterable[str]) -> list[str]:
     return [text for cell in cells if (text := cell.strip())]
 
 
-def _without_foot(rows: Iterator[Row], header: Sequence[str], place: str, notes: list[str]) -> Iterator[Row]:
-    """Leave out the totals and remarks that end a table."""
+def _without_foot(
+    rows: Iterator[Row], header: Sequence[str], seen: Counter[str], place: str, notes: list[str]
+) -> Iterator[Row]:
+    """Leave out the totals and remarks that end a table. A text that other rows hold too is data."""
     last = list(islice(rows, _FOOT_ROWS))
     while more := list(islice(rows, 1000)):
         last += more
         yield from last[:-_FOOT_ROWS]
         last = last[-_FOOT_ROWS:]
-    while last and _is_foot(last[-1][1], header):
+    while last and _is_foot(last[-1][1], header) and seen[_filled(last[-1][1])[0]] < 2:
         line, _ = last.pop()
         notes.append(Doubt(f"{place} {line}: this was read as a total or a remark, not as a case."))
     yield from last
@@ -93,7 +96,7 @@ def _without_foot(rows: Iterator[Row], header: Sequence[str], place: str, notes:
 
 def _is_foot(cells: Sequence[str], header: Sequence[str]) -> bool:
     first, *others = _filled(cells)
-    is_remark = not others and len(_filled(header)) > 1 and (" " in first or first.startswith("#"))
+    is_remark = not others and len(_filled(header)) > 1 and (" " in first or first.startswith(("#", "```")))
     return is_remark or bool(_TOTAL.fullmatch(first))
 
 
@@ -122,9 +125,8 @@ def _without_headers(rows: Iterable[Row], header: Sequence[str], place: str, not
 def _same_names(cells: Sequence[str], keys: Sequence[str]) -> bool:
     if any(cell[:1].isdigit() and cell not in keys for cell in cells):
         return False
-    return all(name_key(cell.strip('\ufeff"')) in keys for cell in cells if cell) and len(_filled(cells)) == len(
-        _filled(keys)
-    )
+    filled = _filled(cells)
+    return len(filled) == len(_filled(keys)) and all(name_key(cell.strip('\ufeff"')) in keys for cell in filled)
 
 
 def _aligned(rows: Iterable[Row], header: Sequence[str], usual: int, source: str, notes: list[str]) -> Iterator[Row]:

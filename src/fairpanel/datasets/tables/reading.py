@@ -58,9 +58,9 @@ def _read(file: IO[bytes], source: str, columns: Collection[str] | None, sheet: 
     lines, head = read_lines(file, source, notes), []
     for line in lines:
         head.append(line)
-        if line.strip():
+        if line.strip() and not line.startswith(("#", "//", "```")):
             break
-    opening = "".join("".join(head)[:1000].split())
+    opening = "".join(head[-1][:1000].split()) if head else ""
     is_json = opening.startswith(('{"', "{}", "[{")) or opening in ("{", "[", "[]") or ".json" in Path(source).name
     table = (read_records if is_json and opening else read_delimited)(chain(head, lines), source, columns)
     table.notes.extend(notes)

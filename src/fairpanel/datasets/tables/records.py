@@ -1,6 +1,7 @@
 """JSON Lines, and a JSON array of objects."""
 
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -15,12 +16,13 @@ from fairpanel.datasets.tables.table import Table
 from fairpanel.errors import InputError
 
 _CHUNK_ROWS = 10_000
+_NO_RECORD = re.compile(r"[\s\x1a]*(?:$|#|//|```)")
 
 
 def read_records(lines: Iterator[str], source: str, columns: Collection[str] | None) -> Table:
     """Keys are columns, and a nested key is `outer.inner`. A key that a record lacks is an empty cell."""
-    numbered = ((number, line) for number, line in enumerate(lines, start=1) if line.strip(" \t\r\n\x1a"))
-    first = next(numbered)
+    numbered = ((number, line) for number, line in enumerate(lines, start=1) if not _NO_RECORD.match(line))
+    first = next(numbered, (1, "[]"))
     is_array = first[1].lstrip().startswith("[")
     records = (_array if is_array else _lines)(chain([first], numbered), source)
     unit = "record" if is_array else "line"

@@ -6,9 +6,11 @@ import unicodedata
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad"))
 _PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
 _ZERO_DECIMALS = re.compile(r"(-?\d+)[.,](?:0{1,2}|0{4,})")
+_FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _TRUTH = dict.fromkeys(("1", "true", "yes", "t", "y"), "1") | dict.fromkeys(("0", "false", "no", "f", "n"), "0")
 
-NULL_WORDS = frozenset({"nan", "null", "n/a", "#n/a", "<na>", "nat", "\\n"})
+NULL_WORDS = frozenset({"nan", "null", "n/a", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"})
 """What programs write for a missing value, and nobody uses as a name. "NA" is not one: it is also a region."""
 DOUBTFUL_WORDS = frozenset({"na", "none", "nil", "-", "--", ".", "?", "unknown", "missing"})
 """Words that mean a missing value among numbers, but may be a real category."""
@@ -16,14 +18,14 @@ DOUBTFUL_WORDS = frozenset({"na", "none", "nil", "-", "--", ".", "?", "unknown",
 
 def tidy(text: str) -> str:
     """The text without invisible marks, and with single spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+    return " ".join(unicodedata.normalize("NFC", _COLOUR.sub("", text)).translate(_INVISIBLE).split())
 
 
 def value_key(text: str) -> str:
-    """Equal for values that differ only in spaces, letter case or typography, and for 1 and 1.0."""
+    """Equal for values that differ only in spaces, letter case, typography or a full stop, and for 1 and 1.0."""
     key = tidy(unicodedata.normalize("NFKC", text)).translate(_PUNCTUATION).casefold()
     whole = _ZERO_DECIMALS.fullmatch(key)
-    return whole[1] if whole else key
+    return whole[1] if whole else _FULL_STOP.sub("", key)
 
 
 def class_key(text: str) -> str:

@@ -107,7 +107,7 @@ class Table:
 
     def spellings(self, name: str, declared: Collection[str] = ()) -> dict[str, int]:
         """How many rows hold each text, the commonest first. Undeclared words for null, such as NaN, are left out."""
-        counts = sorted(self.text(name).value_counts().items(), key=lambda item: (-item[1], item[0]))
+        counts = sorted(self.text(name).value_counts().items(), key=lambda item: (-item[1], len(str(item[0])), item[0]))
         found = {str(text): int(count) for text, count in counts}
         null_words = NULL_WORDS - set(map(value_key, declared))
         if nulls := [text for text in found if text.casefold() in null_words]:
