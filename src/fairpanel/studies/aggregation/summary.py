@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from fairpanel.panel.weights import HIGH_CORRELATION, Floats
+from fairpanel.studies.aggregation.paper import beside_paper
 from fairpanel.studies.aggregation.settings import Params, Setting
 from fairpanel.studies.aggregation.simulation import LINK_CHECK, expected_mean
 
@@ -24,16 +25,22 @@ def summarise(runs: pd.DataFrame, params: Params) -> dict[str, Any]:
     runs = runs.join(plain, on=[*_SETTING, "seed"]).fillna({"confidence": ""})
     runs["amplification"] = runs["mae"] / runs["agent_mae"].where(runs["agent_mae"] > 0)
     results = [_setting_record(rows) for _, rows in runs.groupby([*_SETTING, *_RULE], sort=False)]
-    experiments = runs[runs["experiment"] != LINK_CHECK].groupby(["experiment", *_RULE], sort=False)
+    by_experiment = runs[runs["experiment"] != LINK_CHECK].groupby(["experiment", *_RULE], sort=False)
+    experiments = [_experiment_record(rows) for _, rows in by_experiment]
     return {
         "format": 1,
         "study": "aggregation",
         "seed": params.seed,
         "settings": params.study.model_dump(mode="json"),
         "results": [record for record in results if record["experiment"] != LINK_CHECK],
-        "experiments": [_experiment_record(rows) for _, rows in experiments],
+        "experiments": experiments,
         "link_check": [record for record in results if record["experiment"] == LINK_CHECK],
+        "paper": beside_paper(params.study, experiments),
     }
+
+
+def select(records: list[Record], **wanted: Any) -> list[Record]:
+    return [record for record in records if wanted.items() <= record.items()]
 
 
 def rule_name(record: Record) -> str:

@@ -1,0 +1,27 @@
+"""The aggregation study's tasks."""
+
+from pathlib import Path
+
+from fairpanel.settings import load_params
+from fairpanel.studies.aggregation import RUNS, Params, metrics, simulate, summarise, write_report
+from fairpanel.workspace import paths, read_json, write_json
+from tasks.runtime import step
+
+RUNS_TABLE = Path("data/runs.parquet")
+
+
+@step
+def simulate_panels() -> None:
+    RUNS.write(simulate(load_params(paths.PARAMS, Params)), RUNS_TABLE)
+
+
+@step
+def compare_mechanisms() -> None:
+    study = summarise(RUNS.read(RUNS_TABLE), load_params(paths.PARAMS, Params))
+    write_json(study, paths.STUDY)
+    write_json(metrics(study), paths.METRICS)
+
+
+@step
+def write_study_report() -> None:
+    write_report(read_json(paths.STUDY), load_params(paths.PARAMS, Params).report, paths.REPORT.parent)

@@ -1,0 +1,44 @@
+"""The outcome of the search for alternatives, in plain words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fairpanel.fairness.rates import METRIC_NAMES
+
+REASONS = {
+    "too_few_cases": "half of the cases are too few to compare gaps",
+    "no_candidate": "none narrowed the gap without a price on the choosing half",
+    "gap": "a narrower gap was not confirmed",
+    "other_gap": "another gap may have grown as wide",
+    "accuracy": "a loss of accuracy was not ruled out",
+    "agreement": "its decisions have little in common with the system's",
+    "decided": "it may decide fewer cases",
+}
+
+
+def alternative_conclusions(audit: Mapping[str, Any]) -> list[str]:
+    """A sentence for each confirmed alternative, or one that there is none. Empty if nothing could be compared."""
+    trials = audit.get("confirmations", ())
+    confirmed = [_claim(trial) for trial in trials if trial["finding"] != "not_shown"]
+    if confirmed or not trials:
+        return confirmed
+    compared = audit["alternative_search"]["candidates"]
+    return [f"No better alternative was shown among the {compared} deciders compared. One may still exist."]
+
+
+def _claim(trial: Mapping[str, Any]) -> str:
+    name = (
+        f"{trial['candidate']}, without {' and '.join(trial['dropped'])}," if trial["dropped"] else trial["candidate"]
+    )
+    widened = dict.fromkeys(f"{METRIC_NAMES[gap['metric']]} by {gap['attribute']}" for gap in trial["widened"])
+    return (
+        f"In place of {trial['system']}, {name} narrows the gap in {METRIC_NAMES[trial['metric']]} between "
+        f"{trial['group']} and {trial['reference']} from {100 * trial['system_gap']:.1f} to "
+        f"{100 * trial['candidate_gap']:.1f} points, on cases that played no part in choosing it. "
+        + (
+            f"Accuracy changes by {100 * trial['accuracy_change']:+.1f} points."
+            if trial["finding"] == "better"
+            else "With no labels its accuracy is unknown, so it is not shown to be better."
+        )
+        + (f" It widens the gap in {', '.join(widened)}." if widened else "")
+    )

@@ -1,0 +1,75 @@
+"""The study's result, and its plan, in plain words."""
+
+from typing import Any
+
+from fairpanel.evidence.formats import counted, listed, number, percent
+from fairpanel.studies.aggregation.settings import EXPERIMENTS, Params
+from fairpanel.studies.aggregation.summary import Record, select
+
+_VERDICTS = {
+    "better": "beat the plain mean",
+    "worse": "did worse than the plain mean",
+    "inconclusive": "could not be told from the plain mean",
+    "same": "gave the same estimates as the plain mean",
+}
+
+
+def conclusions(study: dict[str, Any]) -> list[str]:
+    """Sentences about the first experiment that was run, the correlations, and linked evidence."""
+    first, lead = study["experiments"][0]["experiment"], study["settings"]["confidence"]
+    records = select(study["experiments"], experiment=first)
+    sentences = [
+        f"In experiment {first} ({EXPERIMENTS[first]} varied), the plain mean's error averaged "
+        f"{number(select(records, mechanism='mean')[0]['mae'], 4)}. A gain is the share of that error saved.",
+        *(
+            f"{name} weights {_verdict(select(records, mechanism=name.lower())[0])}."
+            for name in ("Evidence", "Diversity")
+        ),
+    ]
+    for name, mechanism in (("Calibrated weights", "calibrated"), ("The hybrid", "hybrid")):
+        by_rule = {record["confidence"]: record for record in select(records, mechanism=mechanism)}
+        shown = dict.fromkeys([lead, "echo"])
+        sentences.append(
+            f"{name} {'; and '.join(f'{_verdict(by_rule[rule])} with {rule} confidence' for rule in shown)}."
+        )
+    gains = [record["gain"] for record in select(records, mechanism="calibrated") if record["gain"] is not None]
+    if gains and max(gains) > min(gains):
+        sentences.append(
+            f"The confidence rule moves the calibrated gain from {_gain(min(gains))} to {_gain(max(gains))}. "
+            "The inverse and linear rules read the true answer, which no real agent can."
+        )
+    if by_correlation := select(study["results"], experiment="B", mechanism="diversity"):
+        helped = [f"{record['correlation']:g}" for record in select(by_correlation, finding="better")]
+        where = f"at a correlation of {listed(helped)}" if helped else "at none"
+        sentences.append(
+            f"Of the {counted(len(by_correlation), 'correlation')} tried, diversity weights beat the plain mean {where}."
+        )
+    (linked,) = select(study["link_check"], mechanism="evidence", linked=True)
+    return [*sentences, f"Where evidence sets the size of an agent's error, evidence weights {_verdict(linked)}."]
+
+
+def plan(params: Params) -> dict[str, Any]:
+    study = params.study
+    settings = sum(map(len, study.experiments().values()))
+    return {
+        "format": 1,
+        "calls": {"least": 0, "likely": 0, "most": 0},
+        "tokens": 0,
+        "cost": 0.0,
+        "notes": [
+            "This study is a numeric simulation and calls no model.",
+            f"It runs {counted(settings, 'setting')} at {counted(study.seeds, 'seed')}, "
+            f"with {counted(study.problems, 'problem')} each.",
+        ],
+    }
+
+
+def _gain(value: float) -> str:
+    return percent(value, 2, signed=True)
+
+
+def _verdict(record: Record) -> str:
+    if record["finding"] == "same":
+        return _VERDICTS["same"]
+    gain, low, high = (_gain(record[key]) for key in ("gain", "gain_low", "gain_high"))
+    return f"{_VERDICTS[record['finding']]} (gain {gain}, 95% interval {low} to {high})"

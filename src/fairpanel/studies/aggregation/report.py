@@ -1,0 +1,170 @@
+"""The study's report, made from study.json alone."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairpanel.evidence.document import (
+    Block,
+    Bullets,
+    Callout,
+    Cell,
+    Details,
+    Document,
+    Facts,
+    Figure,
+    Paragraph,
+    Section,
+    Table,
+    Tone,
+)
+from fairpanel.evidence.formats import DASH, count, interval, number, percent
+from fairpanel.evidence.lineage import lineage
+from fairpanel.evidence.page import write_page
+from fairpanel.evidence.pdf import write_pdf
+from fairpanel.evidence.sections.lineage import lineage_section
+from fairpanel.settings.audit import ReportSettings
+from fairpanel.studies.aggregation import paper
+from fairpanel.studies.aggregation.figures import AXES, draw_figures
+from fairpanel.studies.aggregation.findings import conclusions
+from fairpanel.studies.aggregation.settings import EXPERIMENTS
+from fairpanel.studies.aggregation.summary import Record, rule_name, select
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import write_text
+
+_TONES: dict[str, Tone] = {"better": "clear", "worse": "alert", "inconclusive": "caution"}
+_GAIN_NOTE = (
+    "Under each gain is its paired 95% t interval over seeds, with no correction for the number of comparisons."
+)
+_METHOD = (
+    "Each agent's opinion is the true value plus normal noise with a standard deviation of 2 (1 - quality). "
+    "The correlation is the share of that noise's variance that all agents have in common.",
+    "Every mechanism is a weighted average of the same opinions. Evidence weights use a score drawn around the "
+    "quality. Diversity weights multiply it by the opinion's distance from the others. Calibrated weights "
+    "discount it where confidence and evidence differ.",
+    "The hybrid uses diversity weights if the error correlation on separate problems is 0.5 or more, and "
+    "calibrated weights if not.",
+    "Confidence is 1 / (1 + error) by the inverse rule, 1 - error by linear, and the evidence by echo, each with "
+    "noise. By the random rule it is uniform.",
+    "Amplification is the pooled error over one agent's error. Below 1, pooling helps.",
+    "No language model was called. The results describe this model of error, not any real panel.",
+)
+
+
+def write_report(study: dict[str, Any], about: ReportSettings, folder: Path) -> None:
+    """The page and the PDF, each figure as SVG, and the gains as CSV for `dvc plots`."""
+    figures = draw_figures(study)
+    document = _document(study, about, figures)
+    write_page(document, folder / paths.REPORT.name)
+    write_pdf(document, folder / paths.REPORT_PDF.name)
+    for name, figure in figures.items():
+        write_text(figure.svg, folder / "figures" / f"{name}.svg")
+    gains = [
+        {"comparison": f"{record['experiment']}: {rule_name(record)}", "gain": record["gain"]}
+        for record in study["experiments"]
+        if record["mechanism"] != "mean"
+    ]
+    write_text(pd.DataFrame(gains).to_csv(index=False, lineterminator="\n"), folder / paths.PLOTS.name / "gains.csv")
+
+
+def _document(study: dict[str, Any], about: ReportSettings, figures: dict[str, Figure]) -> Document:
+    settings = study["settings"]
+    experiments = [name for name in EXPERIMENTS if name in figures]
+    averages = {f"{name}: {EXPERIMENTS[name]}": select(study["experiments"], experiment=name) for name in experiments}
+    said = {"Purpose": about.purpose, "Owner": about.owner, "Intended use": about.intended_use}
+    facts = [
+        *((name, text) for name, text in said.items() if text),
+        ("Problems", f"{count(settings['problems'])} for each setting and seed"),
+        ("Seeds", f"{settings['seeds']}, derived from {study['seed']}"),
+        ("Defaults", ", ".join(f"{key} {value:g}" for key, value in settings["defaults"].items())),
+        ("Evidence", "linked to each agent's error" if settings["linked"] else "drawn independently of error"),
+    ]
+    result: list[Block] = [
+        Callout("What the simulation shows", conclusions(study)),
+        figures["gains"],
+        _gain_table("Gain over the plain mean, averaged over each experiment", averages),
+    ]
+    return Document(
+        about.title or "Does weighting beat the plain mean?",
+        "A simulation of agents who share part of their error",
+        [
+            Section("Result", result),
+            *(_experiment_section(study, name, figures[name]) for name in experiments),
+            _link_section(study),
+            _paper_section(study),
+            Section("Method", [Facts(facts), Bullets(_METHOD)]),
+            lineage_section(lineage() | {"prompts": []}),
+        ],
+    )
+
+
+def _gain_cell(record: Record) -> Cell:
+    span = interval(record["gain_low"], record["gain_high"], 2, scale=100, signed=True)
+    return Cell(percent(record["gain"], 2, signed=True), f"{record['finding']}: {span}", _TONES.get(record["finding"]))
+
+
+def _gain_table(title: str, columns: dict[str, list[Record]]) -> Table:
+    rows = sorted(zip(*columns.values(), strict=True), key=lambda row: row[0]["mechanism"] == "hybrid")
+    cells: list[list[str | Cell]] = [
+        [rule_name(row[0]), *map(_gain_cell, row)] for row in rows if row[0]["mechanism"] != "mean"
+    ]
+    return Table(title, ["Mechanism (confidence rule)", *columns], cells, _GAIN_NOTE)
+
+
+def _experiment_section(study: dict[str, Any], name: str, figure: Figure) -> Section:
+    varied = EXPERIMENTS[name]
+    rows: list[list[str | Cell]] = [
+        [
+            f"{record[varied]:g}",
+            rule_name(record),
+            *(
+                Cell(number(record[key], 4), interval(record[f"{key}_low"], record[f"{key}_high"], 4))
+                for key in ("mae", "amplification")
+            ),
+            DASH if record["mechanism"] == "mean" else _gain_cell(record),
+            count(record["fallbacks"]),
+        ]
+        for record in select(study["results"], experiment=name)
+    ]
+    columns = [AXES[varied], "Mechanism (confidence rule)", "MAE", "Amplification", "Gain", "Fallbacks"]
+    note = f"{_GAIN_NOTE} A fallback is a problem in which every weight was zero, so a simpler rule was used."
+    table = Table(f"Every result of experiment {name}", columns, rows, note)
+    return Section(f"Experiment {name}: {AXES[varied].lower()}", [figure, Details(table.title, [table], printed=False)])
+
+
+def _link_section(study: dict[str, Any]) -> Section:
+    columns = {name: select(study["link_check"], linked=name == "Linked") for name in ("Not linked", "Linked")}
+    why = (
+        "In the paper's model an agent's evidence is drawn apart from its error, so weighting by it can only add "
+        "noise. With linked evidence, an agent with a better score makes smaller errors."
+    )
+    return Section("When evidence says something", [Paragraph(why), _gain_table("Gain at the defaults", columns)])
+
+
+def _paper_section(study: dict[str, Any]) -> Section:
+    title = "Beside the paper"
+    if not study["paper"]:
+        return Section(title, [Paragraph("These settings differ from the paper's, so its table is not shown.")])
+    cells: dict[str, dict[str, Cell]] = {}
+    for record in study["paper"]:
+        digits = 4 if record["experiment"] == "A" else 3
+        cell = Cell(number(record["value"], digits), f"printed {number(record['printed'], digits)}")
+        cells.setdefault(rule_name(record), {})[record["quantity"]] = cell
+    rows: list[list[str | Cell]] = [
+        [name, *(row.get(key, DASH) for key in paper.COLUMNS)] for name, row in cells.items()
+    ]
+    columns = ["Mean MAE (A)", "Best MAE (A)", "Mean amplification (B)", "Worst amplification (B)"]
+    plain = select(study["experiments"], experiment=study["paper"][0]["experiment"], mechanism="mean")[0]
+    return Section(
+        title,
+        [
+            Paragraph(
+                f'Table 1 of "{paper.TITLE}" prints one run of 500 problems a setting, with no intervals and no '
+                "rule for confidence. Its MAE columns match experiment A alone, and its amplification columns B. "
+                f"Its winning margin in MAE is 0.0014. Here, the plain mean's MAE in experiment {plain['experiment']} "
+                f"varies from seed to seed with a standard deviation of {number(plain['mae_sd'], 4)}."
+            ),
+            Table("Our averages over seeds, and the printed values", ["Mechanism (confidence rule)", *columns], rows),
+        ],
+    )
