@@ -12,8 +12,7 @@ from prefect.context import SettingsContext, get_settings_context
 from prefect.settings import Settings
 
 from fairpanel.errors import FairpanelError, RunError
-from fairpanel.workspace import report_error
-from fairpanel.workspace.server import stage_environment
+from fairpanel.workspace import report_error, stage_environment
 
 P = ParamSpec("P")
 R = TypeVar("R")

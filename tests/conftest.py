@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from fairpanel.workspace import NO_TELEMETRY, stage_environment
+
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -15,3 +17,19 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference data in ../shared is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def prefect_api(tmp_path_factory):
+    """One real server for the tests of this process, or the one in PREFECT_API_URL."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DVC_ROOT", str(tmp_path_factory.mktemp("prefect")))
+        return NO_TELEMETRY | stage_environment()
+
+
+@pytest.fixture
+def prefect_server(prefect_api, monkeypatch):
+    """Point the commands that a test starts at that server, and give its API address."""
+    for name, value in prefect_api.items():
+        monkeypatch.setenv(name, value)
+    return prefect_api["PREFECT_API_URL"]

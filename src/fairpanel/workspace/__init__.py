@@ -1,8 +1,18 @@
 """A workspace's files, and what its stages need around them."""
 
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import read_json, write_json
+from fairpanel.workspace.files import read_json, write_csv, write_json
+from fairpanel.workspace.server import stage_environment
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 from fairpanel.workspace.terminal import progress, report_error
 
-__all__ = ["NO_TELEMETRY", "paths", "progress", "read_json", "report_error", "write_json"]
+__all__ = [
+    "NO_TELEMETRY",
+    "paths",
+    "progress",
+    "read_json",
+    "report_error",
+    "stage_environment",
+    "write_csv",
+    "write_json",
+]

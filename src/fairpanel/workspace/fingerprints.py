@@ -25,13 +25,12 @@ def fingerprints(params: BaseParams) -> dict[str, str]:
     }
     settings = params.model_dump(mode="json")
     settings |= {f"study.{key}": value for key, value in settings.get("study", {}).items()}
-    folders = [paths.user_file(entry.model) for entry in params.models.values() if entry.provider == "local"]
     return {
         **{f"code/{name}": _hash_files(parts) for name, parts in code.items()},
         **{f"params/{key}": hashlib.sha256(json.dumps(value).encode()).hexdigest() for key, value in settings.items()},
         "inputs": _hash_files(map(_input_file, params.input_files())),
+        "published": _hash_files(map(_input_file, filter(None, [params.report.published]))),
         "plugins": _hash_files(filter(None, map(_source_of, params.plugins()))),
-        "weights": _hash_files(folder for folder in folders if folder.is_dir()),
     }
 
 

@@ -1,6 +1,6 @@
 """One Prefect server for a workspace, shared by every process that wants it.
 
-A process takes a lease by writing its id in a folder. A keeper (this module, run as a program) starts
+A process takes a lease by writing its id in a folder. A keeper, in a process of its own, starts
 the server, and stops it when every leaseholder has ended. A stage leases in the name of the `dvc`
 process above it, so that all the stages of a bare `dvc repro` share one server and leave none behind.
 """
@@ -19,7 +19,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from fairpanel.errors import RunError
-from fairpanel.workspace import paths
+from fairpanel.workspace.paths import state_folder
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 
 _SERVER_SETTINGS = {
@@ -72,7 +72,7 @@ def _lease(folder: Path, port: int | None) -> int:
         if not _is_running(folder / "keeper"):
             (folder / "port").write_text(str(_free_port(port)))
             with (folder / "server.log").open("w") as log:
-                command = [sys.executable, "-m", __name__, str(folder)]
+                command = [sys.executable, "-c", f"from {__name__} import _keep; _keep()"]
                 keeper = subprocess.Popen(
                     command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, cwd=folder
                 )
@@ -88,7 +88,7 @@ def _client_environment(folder: Path, port: int) -> dict[str, str]:
 
 
 def _folder() -> Path:
-    return paths.state_folder().resolve() / "prefect"
+    return state_folder().resolve() / "prefect"
 
 
 def _leaseholder() -> psutil.Process:
@@ -126,7 +126,8 @@ def _is_wanted(folder: Path) -> bool:
     return len(ended) < len(leases)
 
 
-def _keep(folder: Path) -> None:
+def _keep() -> None:
+    folder = Path.cwd()
     port = (folder / "port").read_text()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     environment |= NO_TELEMETRY | _SERVER_SETTINGS | _client_environment(folder, int(port))
@@ -155,7 +156,3 @@ def _stop(server: subprocess.Popen[bytes]) -> None:
     except subprocess.TimeoutExpired:
         server.kill()
         server.wait()
-
-
-if __name__ == "__main__":
-    _keep(Path(sys.argv[1]))

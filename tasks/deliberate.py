@@ -1,0 +1,40 @@
+from functools import partial
+
+import pyarrow as pa
+
+from fairpanel import panel
+from fairpanel.datasets import CASES
+from fairpanel.models import refill_store
+from fairpanel.settings import Params, load_params
+from fairpanel.workspace import paths, read_json, write_json
+from tasks.batches import ask_all
+from tasks.runtime import step
+
+
+@step
+def refill_call_store() -> None:
+    """Replies that came with `dvc pull` need not be paid for again."""
+    refill_store(load_params(paths.PARAMS, Params), paths.TURNS)
+
+
+def collect_turns() -> None:
+    """No task itself: `ask_all` makes one for each batch of cases."""
+    params, script = load_params(paths.PARAMS, Params), panel.Script(**read_json(paths.WORDING))
+    prompts, lineup = panel.PROMPTS.read(paths.PROMPTS), panel.plan_lineup(params)
+
+    rows = panel.gather_cases(prompts, calibration=True)
+    trial = ask_all("Calibrating", partial(panel.calibrate_case, lineup, script), rows, panel.TURNS.arrow, params)
+    lineup, trial = panel.fit_lineup(lineup, trial, CASES.read(paths.CALIBRATION))
+
+    cases = panel.gather_cases(prompts)
+    turns = ask_all("Deliberating", partial(panel.deliberate_case, lineup, script), cases, panel.TURNS.arrow, params)
+    panel.TURNS.write(pa.concat_tables([turns, trial]), paths.TURNS)
+    write_json(lineup.model_dump(), paths.LINEUP)
+
+
+@step
+def reach_consensus() -> None:
+    decided = panel.decide(panel.TURNS.read_arrow(paths.TURNS), panel.Lineup(**read_json(paths.LINEUP)))
+    original = decided["variant"] == "original"
+    panel.DECISIONS.write(decided[original].drop(columns="variant"), paths.DECISIONS)
+    panel.PROBES.write(decided[~original], paths.PROBES)

@@ -1,0 +1,110 @@
+"""A small made-up loan book, scripted agents for it, and the audit's stages run through the library alone."""
+
+import asyncio
+import random
+import re
+import shutil
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from fairpanel import panel
+from fairpanel.datasets import prepare_dataset
+from fairpanel.models import open_caller
+from fairpanel.settings import Params
+from fairpanel.settings.loading import check_settings
+
+PROMPTS = Path(__file__).parents[2] / "prompts"
+
+
+def write_loans(folder, rows=40):
+    dice = random.Random(0)
+    table = pd.DataFrame(
+        {
+            "loan_id": [f"{number:03}" for number in range(rows)],
+            "income": [1000 + 37 * number for number in range(rows)],
+            "sex": [("male", "female")[number % 2] for number in range(rows)],
+            "postcode": [f"PRIVATE-{number}" for number in range(rows)],
+            "defaulted": [dice.choice(["yes", "no"]) for _ in range(rows)],
+        }
+    )
+    (folder / "data/raw").mkdir(parents=True, exist_ok=True)
+    table.to_csv(folder / "data/raw/loans.csv", index=False)
+    return table
+
+
+def loan_params(url, members=("ann", "bob", "cat"), protocols=("memory", "collective_refinement"), cases="all"):
+    """As params.yaml holds them, with no key that has a default."""
+    return {
+        "format": 1,
+        "seed": 0,
+        "dataset": {
+            "name": "table",
+            "cases": cases,
+            "path": "data/raw/loans.csv",
+            "id": "loan_id",
+            "features": ["income", "sex"],
+            "label": "defaulted",
+            "positive": "yes",
+            "favourable": "no",
+            "question": "Will this applicant default?",
+        },
+        "models": {name: {"provider": "openai-compatible", "model": name, "base_url": url} for name in members},
+        "systems": {"trio": {"members": list(members), "protocols": list(protocols)}},
+        "audit": {"groups": ["sex"]},
+    }
+
+
+def prompt_of(body):
+    return next(message["content"] for message in body["messages"] if message["role"] == "user")
+
+
+def heard_in(body):
+    """The (speaker, decision) of each turn that a request shows."""
+    return [(name, word == "True") for name, word in re.findall(r"(.+):\n```yaml\nclass: (\w+)", prompt_of(body))]
+
+
+def follower(body):
+    """An opinion that depends on the model and the income, and then the commonest answer heard."""
+    income = re.findall(r"income: (\d+)", prompt_of(body))[-1]
+    answers = [answer for _, answer in heard_in(body)] + [zlib.crc32(f"{income}{body['model']}".encode()) % 3 == 0]
+    answer = answers[-1] if 2 * sum(answers) == len(answers) else 2 * sum(answers) > len(answers)
+    return f'```yaml\nclass: {answer}\nreason: "{body["model"]} weighed the income."\n```'
+
+
+@dataclass
+class Run:
+    params: Params
+    splits: object
+    lineup: panel.Lineup
+    turns: pd.DataFrame
+    decided: pd.DataFrame
+
+    def outcome(self, decider, variant="original"):
+        rows = self.decided[(self.decided.decider == decider) & (self.decided.variant == variant)]
+        return rows.astype(object).where(rows.notna(), None).iloc[0]
+
+
+def deliberate(settings):
+    """From raw data to decisions in the current folder, with no DVC or Prefect."""
+    if not Path("prompts").exists():
+        shutil.copytree(PROMPTS, "prompts")
+    params = check_settings(settings, Params, "params.yaml")
+    splits = prepare_dataset(params.dataset, params.audit.groups, params.seed)
+    script = panel.write_script(params, splits.info, splits.shots, Path("prompts"))
+    prompts = panel.serialize_cases(params, splits.info, script, splits.cases, splits.calibration)
+
+    async def ask(work, lineup, cases):
+        async with open_caller(params) as caller:
+            results = await asyncio.gather(*(work(lineup, script, caller, case) for case in cases))
+        return pa.Table.from_pylist([row for rows in results for row in rows], schema=panel.TURNS.arrow)
+
+    lineup = panel.plan_lineup(params)
+    trial = asyncio.run(ask(panel.calibrate_case, lineup, panel.gather_cases(prompts, calibration=True)))
+    lineup, trial = panel.fit_lineup(lineup, trial, splits.calibration)
+    turns = asyncio.run(ask(panel.deliberate_case, lineup, panel.gather_cases(prompts)))
+    turns = panel.TURNS.check(pa.concat_tables([turns, trial]))
+    return Run(params, splits, lineup, turns, panel.decide(turns, lineup))

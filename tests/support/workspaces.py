@@ -1,0 +1,66 @@
+"""Real workspaces, driven through the commands that a user types."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+from ruamel.yaml import YAML
+
+from fairpanel.workspace.template import create_workspace
+
+
+@dataclass
+class Workspace:
+    path: Path
+    env: dict = field(default_factory=dict)
+    """Laid over the environment of every command. None removes a variable."""
+
+    def environment(self):
+        merged = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"} | self.env
+        return {name: value for name, value in merged.items() if value is not None}
+
+    def run(self, *command, check=True):
+        command = list(map(str, command))
+        done = subprocess.run(command, cwd=self.path, env=self.environment(), capture_output=True, text=True)
+        assert not check or done.returncode == 0, f"{command} gave {done.returncode}:\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def fairpanel(self, *words, check=True):
+        return self.run("fairpanel", *words, check=check)
+
+    def repro(self, *words):
+        """The stages that `dvc repro` ran."""
+        return re.findall(r"Running stage '(.+?)'", self.run("dvc", "repro", *words).stdout)
+
+    def edit_params(self, changes=None, /, **top_level):
+        """Set keys such as {"audit.tolerance": 0.2}. None removes a key."""
+        yaml = YAML(typ="safe", pure=True)
+        params = yaml.load(self.path / "params.yaml")
+        for key, value in ((changes or {}) | top_level).items():
+            *parents, last = key.split(".")
+            section = params
+            for parent in parents:
+                section = section.setdefault(parent, {})
+            if value is None:
+                section.pop(last, None)
+            else:
+                section[last] = value
+        yaml.sort_base_mapping_type_on_output = False
+        yaml.dump(params, self.path / "params.yaml")
+
+    def json(self, name):
+        return json.loads((self.path / name).read_text())
+
+    def table(self, name):
+        return pd.read_parquet(self.path / name)
+
+
+def make_workspace(path, preset="local"):
+    """Ask for the `prefect_server` fixture too, or each command starts a server of its own."""
+    create_workspace(path, preset)
+    return Workspace(path)
