@@ -34,7 +34,7 @@ def load_own_table(settings: DatasetSettings, banded: Mapping[str, bool]) -> Sou
         negative=negative[0] if negative else f"not {positive[0]}",
         favourable=_is_favourable(settings, positive, negative),
         features=features,
-        warnings=(*table.warnings, *table.notes),
+        warnings=tuple(table.notes),
     )
     return Source(pd.DataFrame({"case_id": ids, "label": labels, **columns}), info)
 
