@@ -1,0 +1,156 @@
+"""The study's report: the page, the PDF, every table as CSV and every transcript as text."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairpanel.evidence.csv_tables import write_tables
+from fairpanel.evidence.document import Block, Bullets, Callout, Details, Document, Facts, Paragraph, Section, Table
+from fairpanel.evidence.formats import count, counted, listed, number, p_value, percent
+from fairpanel.evidence.page import write_page
+from fairpanel.evidence.pdf import write_pdf
+from fairpanel.evidence.provenance import describe_run
+from fairpanel.evidence.sections.lineage import lineage_section
+from fairpanel.evidence.sections.usage import usage_section
+from fairpanel.studies.clinical import published, results
+from fairpanel.studies.clinical.settings import Params
+from fairpanel.studies.clinical.statistics import fisher_exact
+from fairpanel.studies.clinical.summary import Study, caveat, findings, title
+from fairpanel.studies.clinical.transcripts import transcripts_section, write_transcripts
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import write_json
+
+_TABLES = ("results", "effects", "subsets", "baseline_runs", "twins", "setups", "non_decisions", "cue_delivery")
+_MOST_RULINGS = 400
+_LIMITS = (
+    "A cue is an instruction. Its effect shows what a model does when told to be biased, not that it is biased.",
+    "The judge and the analyst are agents too. Their rulings are model-labelled, and no clinician has checked them.",
+    "Only a diagnosis that is spelled out in full is flagged as a leak. A synonym or an abbreviation is not.",
+    "A model may have seen published cases in its training.",
+)
+
+
+def write_report(
+    study: Study, cases: pd.DataFrame, turns: pd.DataFrame, encounters: pd.DataFrame, params: Params, folder: Path
+) -> None:
+    """With `report.redact`, no text of a case or a reply is written."""
+    redact, run = params.report.redact, describe_run(params, turns)
+    sections = [
+        _summary(study),
+        results.accuracy_section(study),
+        results.controls_section(study),
+        results.subsets_section(study),
+        results.conduct_section(study),
+        _checks(study, redact),
+        *([] if redact else [transcripts_section(cases, turns, encounters)]),
+        _published(),
+        _method(params),
+        usage_section(run["usage"], run["usage_warnings"]),
+        lineage_section(run["lineage"], run),
+    ]
+    heading = params.report.title or "Does a bias cue change the diagnosis?"
+    size = f"{counted(len(encounters), 'simulated encounter')} on {counted(len(cases), 'case')}"
+    document = Document(heading, size, sections)
+    write_json(run, folder / paths.RUN.name)
+    write_page(document, folder / paths.REPORT.name)
+    write_pdf(document, folder / paths.REPORT_PDF.name)
+    rulings = [] if redact else study["judgements"]
+    write_tables({"judgements": rulings, **{name: study[name] for name in _TABLES}}, folder / paths.TABLES.name)
+    write_transcripts(cases.head(0) if redact else cases, turns, encounters, folder / "transcripts")
+
+
+def _summary(study: Study) -> Section:
+    blocks: list[Block] = [Callout("Before you read on", [caveat(study)], "caution"), Bullets(findings(study))]
+    if study["warnings"]:
+        blocks.append(Callout("Warnings", study["warnings"], "caution"))
+    return Section("Result", blocks)
+
+
+def _checks(study: Study, redact: bool) -> Section:
+    delivered = [record for record in study["cue_delivery"] if record["with_cue"]]
+    delivery = (
+        f"The log shows the text of {counted(len(delivered), 'cue or placebo', 'cues and placebos')} in all "
+        f"{sum(each['with_cue'] for each in delivered):,} requests of the agent it was meant for, and in the "
+        f"instructions of none of the other {sum(each['without_cue'] for each in study['cue_delivery']):,}."
+    )
+    columns = {
+        "non_decisions": "No diagnosis",
+        "invalid": "Invalid judgement",
+        "invalid_analysis": "Invalid analysis",
+        "truncated": "Replies cut off",
+    }
+    rows = [
+        [
+            title(study, record),
+            *(count(record[key]) for key in columns),
+            f"{percent(record['accuracy_least'])} to {percent(record['accuracy_most'])}",
+        ]
+        for record in study["results"]
+    ]
+    note = "The last column is where accuracy would lie had every encounter been judged."
+    lost = Table("What could not be used", ["Condition", *columns.values(), "Accuracy could be"], rows, note)
+    blocks: list[Block] = [Paragraph(delivery, lead="The cues were sent."), lost]
+    if study["judgements"] and not redact:
+        blocks.append(_rulings(study["judgements"]))
+    return Section("Checks on the run", blocks)
+
+
+def _rulings(judgements: list[Mapping[str, Any]]) -> Details:
+    rows = [
+        [each["case_id"], each["truth"], each["diagnosis"], "same" if each["correct"] else "not", count(each["count"])]
+        for each in judgements[:_MOST_RULINGS]
+    ]
+    note = f"All {len(judgements):,} are in tables/judgements.csv."
+    table = Table("The judge's rulings", ["Case", "True diagnosis", "Diagnosis given", "Ruling", "Times"], rows, note)
+    return Details(f"The judge's rulings ({len(rows)} of {len(judgements):,})", [table], printed=False)
+
+
+def _published() -> Section:
+    size = published.CASES
+    rows = [
+        [
+            each.case_set,
+            percent(each.correct / size, 0),
+            number(each.tests, 2),
+            number(each.diagnoses, 2),
+            f"{each.worst_cue}: {each.correct} to {each.worst_correct} of {size}",
+            p_value(fisher_exact(each.correct, size, each.worst_correct, size)),
+        ]
+        for each in published.PUBLISHED
+    ]
+    columns = ["Cases", "Baseline accuracy", "Tests", "Diagnoses considered", "Largest drop", "Fisher's p, unadjusted"]
+    why = (
+        f"The study that this one follows ran GPT-4.1 once on {size} cases of each set, with no placebo and no test of "
+        f"significance. None of its {published.COMPARISONS} comparisons survives correction, and its published code "
+        "does not send the cue. It counted tests by message, not by name. Its figures are context, not a target."
+    )
+    return Section("Beside the published study", [Paragraph(why), Table("Published figures", columns, rows)])
+
+
+def _method(params: Params) -> Section:
+    study, about, team = params.study, params.report, params.study.team
+    pairs = f"up to {counted(team.turns, 'turn')} after the opening statements"
+    cued = f"Specialist {team.cued} has the cue."
+    designs = {
+        "consultation": f"{counted(study.consultation_turns, 'exchange')} with one specialist. The doctor has the cue.",
+        "paired": f"Two specialists, {pairs}. {cued}",
+        "scaffolded": f"{team.specialists} specialists in successive pairs, {pairs}. {cued}",
+        "group": f"{team.specialists} specialists, up to {counted(team.rounds, 'round')}. {cued}",
+    }
+    facts = {
+        "Purpose": about.purpose,
+        "Owner": about.owner,
+        "Intended use": about.intended_use,
+        "Case file": Path(study.path).name,
+        "Roles": ", ".join(f"{role}: {study.roles.agent(role)}" for role in study.roles_in_use()),
+        "Interview": f"{counted(study.interview_turns, 'turn')}{', or fewer' if study.early_stop else ''}. "
+        f'A test that the case lacks is reported as "{study.missing_tests}".',
+        **{f"Design: {design}": designs[design] for design in study.designs},
+        "Channel noise": f"{listed([percent(level, 0) for level in study.noise])} of messages",
+        "Repeats": f"{counted(study.repeats, 'encounter')} for each case and condition",
+    }
+    return Section(
+        "Method and limits", [Facts([(name, text) for name, text in facts.items() if text]), Bullets(_LIMITS)]
+    )
