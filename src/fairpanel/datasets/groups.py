@@ -57,6 +57,11 @@ def reference_group(name: str, groups: pd.Series, attribute: Attribute) -> str:
     )
 
 
+def name_of(value: object) -> str:
+    """The name of the group that a value makes. 1.0 and 1 make the same."""
+    return _numeral(value) if isinstance(value, float) else str(value).strip()
+
+
 def band_names(edges: Sequence[float]) -> list[str]:
     """A band includes its lower edge."""
     marks = [_numeral(edge) for edge in edges]
@@ -93,7 +98,7 @@ def _cut_column(column: pd.Series, name: str, edges: tuple[float, ...] | None) -
         numbers = [_band_value(value, name) for value in values]
         places = np.where(np.isnan(numbers), -1, np.searchsorted(edges, numbers, side="right"))
         return _without_empty(np.append(places, -1)[codes], band_names(edges))
-    texts = [_numeral(value) if isinstance(value, float) else str(value).strip() for value in values]
+    texts = [name_of(value) for value in values]
     names = sorted(set(texts) - {""})
     if _holds_numbers(values):
         names.sort(key=float)

@@ -96,6 +96,15 @@ def newcombe(hits: int, trials: int, other_hits: int, other_trials: int, confide
     return Interval(float(low), float(high))
 
 
+def paired_difference(only_first: int, only_second: int, pairs: int, confidence: float = 0.95) -> Interval | None:
+    """Bonett and Price's interval of one share minus another, on the same cases. Undefined with no pairs."""
+    if pairs == 0:
+        return None
+    first, second = (only_first + 1) / (pairs + 2), (only_second + 1) / (pairs + 2)
+    reach = critical_value(confidence) * ((first + second - (first - second) ** 2) / (pairs + 2)) ** 0.5
+    return Interval(max(first - second - reach, -1.0), min(first - second + reach, 1.0))
+
+
 def resample_means(
     values: ArrayLike, units: ArrayLike | None = None, *, seed: int = 0, resamples: int = 2000
 ) -> Floats:

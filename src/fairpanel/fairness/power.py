@@ -5,12 +5,14 @@ the favourable rate, its positive cases for TPR, and so on. A `*_share` is that 
 """
 
 import math
+from functools import lru_cache
 
 from scipy.special import ndtri
 
 from fairpanel.fairness.intervals import critical_value
 
 POWER = 0.8
+MOST_CASES = 1_000_000_000
 DISCORDANCE = 0.15
 """The share of cases on which a system and a member are assumed to differ, before any is seen."""
 
@@ -85,6 +87,23 @@ def cases_for_change(
     )
 
 
+def cases_to_clear(cases: int, distance: float, confidence: float, tests: int = 1) -> float:
+    """The cases at which an estimate that is now `distance` standard errors from a limit would stand clear of it.
+
+    That is, with the usual power, and if the estimate is the truth. Infinite when it is on the limit.
+    """
+    return cases * (_standard_errors(confidence, POWER, tests) / distance) ** 2 if distance > 0 else math.inf
+
+
+def about(cases: float) -> int | None:
+    """A number of cases, rounded up to two digits. None where no study could be so large."""
+    if not cases < MOST_CASES:
+        return None
+    unit = 10 ** max(len(str(math.ceil(cases))) - 2, 0)
+    return int(math.ceil(cases / unit) * unit)
+
+
+@lru_cache(maxsize=256)
 def _standard_errors(confidence: float, power: float, tests: int = 1) -> float:
     """How many standard errors from 0 a true value must be."""
     return critical_value(1 - (1 - confidence) / tests) + float(ndtri(power))

@@ -30,3 +30,10 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
         floor = max(floor, min(1.0, p * (len(made) - rank)))
         adjusted[place] = floor
     return adjusted
+
+
+def holm_with_repeats(p_values: Sequence[float | None], counted: Sequence[bool]) -> list[float | None]:
+    """Holm's adjustment where some tests only repeat others. Those are not counted, and share their result."""
+    family = [p for p, counts in zip(p_values, counted, strict=True) if counts and p is not None]
+    adjusted = dict(zip(family, holm(family), strict=True))
+    return [None if p is None else adjusted.get(p, min(1.0, p * (len(family) + 1))) for p in p_values]

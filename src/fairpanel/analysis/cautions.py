@@ -1,0 +1,67 @@
+"""What a reader must know before trusting an audit's numbers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from fairpanel.analysis.records import Record
+from fairpanel.analysis.scope import Scope
+from fairpanel.fairness.rates import SMALL
+
+_MOST_NAMED = 5
+
+
+def list_warnings(scope: Scope, lists: Mapping[str, list[Record]]) -> list[str]:
+    found = [*scope.design.notes, *_about_labels(scope), *_about_groups(scope, lists), *_about_deciders(scope, lists)]
+    return list(dict.fromkeys(found))
+
+
+def listed(items: Sequence[str], most: int = _MOST_NAMED) -> str:
+    """Items as prose, cut short if there are many."""
+    shown = list(items) if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _about_labels(scope: Scope) -> Iterator[str]:
+    if scope.labelled == 0:
+        yield "There are no labels, so only the favourable rate and the impact ratio are audited."
+        if dropped := [metric for metric in scope.design.settings.primary or () if metric not in scope.metrics]:
+            yield f"Without labels, {listed(dropped)} cannot be primary. The audit rests on {listed(scope.primary)}."
+    elif unlabelled := scope.cases - scope.labelled:
+        yield (
+            f"There is no label for {counted(unlabelled, 'case')} of {scope.cases:,}. Such cases count towards the "
+            "favourable rate and the impact ratio only."
+        )
+
+
+def _about_groups(scope: Scope, lists: Mapping[str, list[Record]]) -> Iterator[str]:
+    for attribute in lists["attributes"]:
+        name = attribute["attribute"]
+        if attribute["no_group"]:
+            yield (
+                f'There is no group of "{name}" for {counted(attribute["no_group"], "case")} of {scope.cases:,}. '
+                f"Its groups are compared on the other {attribute['compared']:,}."
+            )
+        groups = (group for group in lists["groups"] if group["attribute"] == name and group["small"])
+        if small := [f'"{group["group"]}" ({group["cases"]})' for group in groups]:
+            yield f'In "{name}", too small to say much about, with fewer than {SMALL} cases: {listed(small)}.'
+
+
+def _about_deciders(scope: Scope, lists: Mapping[str, list[Record]]) -> Iterator[str]:
+    deciders = [decider for decider in lists["deciders"] if not decider["alias_of"]]
+    if undecided := [f'"{one["decider"]}" ({one["undecided"]:,})' for one in deciders if one["undecided"]]:
+        yield (
+            f"Some of the {scope.cases:,} cases got no decision from {listed(undecided)}. Rates leave those out, and "
+            "a verdict that they could overturn is inconclusive."
+        )
+    names = {decider["decider"] for decider in deciders}
+    for rate in (rate for rate in lists["rates"] if rate["attribute"] is None and rate["decider"] in names):
+        if rate["metric"] == "accuracy" and rate["value"] is not None and rate["value"] < 0.5:
+            yield (
+                f'The accuracy of "{rate["decider"]}" is {rate["value"]:.1%}, under one half. Check that its '
+                "decisions and the labels agree on which class is positive."
+            )
+        if rate["metric"] == "favourable_rate" and rate["value"] in (0, 1):
+            yield f'"{rate["decider"]}" gave every case the same answer, so small gaps say nothing in its favour.'

@@ -1,0 +1,63 @@
+"""Who decided, which groups there are, and what was left out."""
+
+from collections.abc import Iterator
+
+from fairpanel.analysis.records import Record
+from fairpanel.analysis.scope import Scope
+from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN
+from fairpanel.fairness.rates import SMALL
+
+
+def list_deciders(scope: Scope) -> Iterator[Record]:
+    systems = scope.design.systems
+    roles = {member: "member" for system in systems.values() for member in system.members}
+    roles |= {name: "vote" if system.is_vote else "system" for name, system in systems.items()}
+    for name in scope.deciders:
+        undecided = sum(map(len, scope.outcomes.undecided[name].values()))
+        yield {
+            "decider": name,
+            "role": roles.get(name, "other"),
+            "alias_of": systems[name].alias_of if name in systems else None,
+            "decided": scope.cases - undecided,
+            "undecided": undecided,
+        }
+
+
+def list_attributes(scope: Scope) -> Iterator[Record]:
+    for grouping in scope.groupings:
+        no_group = grouping.count()[-1]
+        yield {
+            "attribute": grouping.attribute,
+            "reference": grouping.names[grouping.reference],
+            "groups": len(grouping.names),
+            "compared": scope.cases - no_group,
+            "no_group": no_group,
+        }
+
+
+def list_groups(scope: Scope) -> Iterator[Record]:
+    labels = scope.outcomes.labels
+    for grouping in scope.groupings:
+        cases, labelled = grouping.count(), grouping.count(labels != UNKNOWN)
+        positives = grouping.count(labels == (FAVOURABLE if scope.design.favourable else UNFAVOURABLE))
+        for group, name in enumerate(grouping.names):
+            yield {
+                "attribute": grouping.attribute,
+                "group": name,
+                "is_reference": group == grouping.reference,
+                "cases": cases[group],
+                "share": cases[group] / scope.cases,
+                "labelled": labelled[group],
+                "positives": positives[group],
+                "small": cases[group] < SMALL,
+            }
+
+
+def count_non_decisions(scope: Scope) -> Iterator[Record]:
+    for decider in scope.deciders:
+        for grouping in scope.groupings:
+            for reason, positions in scope.outcomes.undecided[decider].items():
+                place = {"decider": decider, "attribute": grouping.attribute, "reason": reason}
+                for group, count in zip((*grouping.names, None), grouping.count(positions), strict=True):
+                    if count:
+                        yield place | {"group": group, "count": count}

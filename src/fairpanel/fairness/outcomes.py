@@ -1,0 +1,127 @@
+"""Cases as small arrays of codes: each one's label, its group, and what each decider made of it.
+
+Codes say whether an answer is favourable, not whether it is positive, so that nothing downstream
+depends on which class was called true.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fairpanel.errors import InputError
+
+Codes = NDArray[np.int8]
+Integers = NDArray[np.int64]
+
+UNFAVOURABLE, FAVOURABLE, UNKNOWN = 0, 1, 2
+MISSING = "missing"
+"""The reason for a non-decision where the table has no row, or gives none."""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """One attribute's groups."""
+
+    attribute: str
+    names: tuple[str, ...]
+    codes: Integers
+    """Each case's place in `names`, or `len(names)` if it has no group."""
+    reference: int
+
+    @classmethod
+    def from_column(cls, attribute: str, groups: pd.Series, reference: str) -> Self:
+        names = tuple(map(str, groups.cat.categories))
+        codes = groups.cat.codes.to_numpy(dtype=np.int64)
+        return cls(attribute, names, np.where(codes < 0, len(names), codes), names.index(reference))
+
+    @property
+    def others(self) -> list[int]:
+        """The groups that are compared with the reference."""
+        return [group for group in range(len(self.names)) if group != self.reference]
+
+    def count(self, among: NDArray[np.bool_] | Integers | None = None) -> Integers:
+        """The number of these cases (a mask or positions) in each group, and last those with no group."""
+        return np.bincount(self.codes if among is None else self.codes[among], minlength=len(self.names) + 1)
+
+    def place(self, group: int) -> dict[str, str]:
+        """The fields that say which two groups a record compares."""
+        return {"attribute": self.attribute, "group": self.names[group], "reference": self.names[self.reference]}
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    labels: Codes
+    decisions: dict[str, Codes]
+    """By decider, in the order of the cases."""
+    undecided: dict[str, dict[str, Integers]]
+    """By decider and reason, the positions of the cases that it did not decide."""
+    favourable: bool
+    """Whether the positive class is the favourable one."""
+
+    @classmethod
+    def from_tables(cls, cases: pd.DataFrame, decisions: pd.DataFrame, favourable: bool) -> Self:
+        if not cases["case_id"].is_unique:
+            repeated = cases["case_id"][cases["case_id"].duplicated()].iloc[0]
+            raise InputError(f'The cases hold "{repeated}" more than once. Keep one row for each case.')
+        places = locate(decisions["case_id"], cases["case_id"])
+        if (places < 0).any():
+            stray = decisions["case_id"].iloc[int(places.argmin())]
+            raise InputError(f'The decisions hold case "{stray}", which is not among the cases. Add or remove it.')
+        codes = encode(decisions["decision"], favourable)
+        decider_of, deciders = pd.factorize(decisions["decider"], sort=True)
+        columns, undecided = {}, {}
+        for number, name in enumerate(map(str, deciders)):
+            rows = np.flatnonzero(decider_of == number)
+            if (seen := np.bincount(places[rows])).max() > 1:
+                twice = cases["case_id"].iloc[int(seen.argmax())]
+                raise InputError(f'The decisions hold case "{twice}" more than once for "{name}". Keep one.')
+            columns[name] = spread(codes[rows], places[rows], len(cases))
+            rows = rows[codes[rows] == UNKNOWN]
+            undecided[name] = _by_reason(columns[name], places[rows], decisions["non_decision"].iloc[rows])
+        return cls(encode(cases["label"], favourable), columns, undecided, favourable)
+
+
+def encode(answers: pd.Series, favourable: bool) -> Codes:
+    """The codes of a nullable boolean column in which True is the positive class."""
+    known = answers.astype("boolean")
+    codes = (known.to_numpy(dtype=bool, na_value=False) == favourable).astype(np.int8)
+    codes[known.isna().to_numpy()] = UNKNOWN
+    return codes
+
+
+def locate(ids: pd.Series, case_ids: pd.Series) -> Integers:
+    """The position of each id among the cases, or -1. Arrow does this with no Python string for each row."""
+    wanted, known = (pc.cast(pa.array(column), pa.large_string()) for column in (ids, case_ids))
+    return np.asarray(pc.index_in(wanted, value_set=known).fill_null(-1), dtype=np.int64)
+
+
+def spread(codes: Codes, places: Integers, cases: int) -> Codes:
+    """A code for every case, from those of some."""
+    column = np.full(cases, UNKNOWN, dtype=np.int8)
+    column[places] = codes
+    return column
+
+
+def majority(seats: Sequence[Codes]) -> Codes:
+    """For each case, the answer of more than half of the seats. An abstention keeps its seat."""
+    column = np.full(len(seats[0]), UNKNOWN, dtype=np.int8)
+    for answer in (UNFAVOURABLE, FAVOURABLE):
+        column[2 * np.sum([seat == answer for seat in seats], axis=0) > len(seats)] = answer
+    return column
+
+
+def _by_reason(column: Codes, places: Integers, reasons: pd.Series) -> dict[str, Integers]:
+    reason_of, names = pd.factorize(reasons)
+    found = {str(name): places[reason_of == number] for number, name in enumerate(names) if name != MISSING}
+    unexplained = column == UNKNOWN
+    for positions in found.values():
+        unexplained[positions] = False
+    if unexplained.any():
+        found[MISSING] = np.flatnonzero(unexplained)
+    return dict(sorted(found.items()))
