@@ -15,6 +15,7 @@ from scipy.special import ndtri
 
 from fairpanel.analysis.alternatives import find_alternatives
 from fairpanel.analysis.design import AuditDesign, AuditedSystem
+from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.intervals import wilson
 from fairpanel.settings.audit import AuditSettings
 
@@ -25,6 +26,9 @@ class Study(NamedTuple):
     cases: pd.DataFrame
     decisions: pd.DataFrame
     design: AuditDesign
+
+    def search(self) -> dict[str, Any]:
+        return find_alternatives(Scope.from_tables(*self), self.cases)
 
 
 class Population:
@@ -97,7 +101,7 @@ NULLS = (no_gaps, equal_gaps, parity_at_a_price)
 
 def claims(scenario: Callable[[int, int], Study], size: int, studies: int) -> list[list[dict[str, Any]]]:
     """For each simulated study, its claims of a better alternative. The price scenario asks about its system only."""
-    found = (find_alternatives(*scenario(size, seed))["confirmations"] for seed in range(studies))
+    found = (scenario(size, seed).search()["confirmations"] for seed in range(studies))
     asked = "panel" if scenario is parity_at_a_price else None
     return [[one for one in each if one["finding"] == "better" and asked in (None, one["system"])] for each in found]
 
@@ -122,7 +126,7 @@ def _scale() -> None:
         people, members = Population(size, 0), [f"member{n}" for n in range(seats)]
         columns = {name: people.decide() for name in members} | {"panel": people.decide(tpr=(0.6, 0.8))}
         study, start = people.study(columns, members), time.process_time()
-        search = find_alternatives(*study)["alternative_search"]
+        search = study.search()["alternative_search"]
         print(
             f"{size} cases, {seats} members: {search['candidates']} candidates, {time.process_time() - start:.2f} CPU s"
         )

@@ -110,8 +110,8 @@ def _pooled(panel: tuple[str, ...], replies: Replies) -> Iterator[tuple[str, Cod
 def _one_suffices(seats: Sequence[Codes], answer: int) -> Codes:
     """Undecided where no seat gave that answer and one that abstained might have."""
     table = np.stack(seats)
-    codes: Codes = table.max(axis=0)
-    codes[(table == answer).any(axis=0)] = answer
+    settled = (table == answer).any(axis=0)
+    codes: Codes = table.max(axis=0) * ~settled + np.int8(answer) * settled
     return codes
 
 

@@ -33,7 +33,8 @@ def shuffle(sample: Sample, contents: Sequence[np.ndarray], seed: int) -> Intege
     key = np.zeros(len(sample.labels), dtype=np.uint64)
     for column in (sample.labels, *(grouping.codes for grouping in sample.groupings), *contents):
         key *= _MIX
-        key += hash_array(np.nan_to_num(column, nan=-1)) if column.dtype == float else column.astype(np.uint64)
+        codes = hash_array(np.nan_to_num(column, nan=-1)) if column.dtype == float else column
+        np.add(key, codes, out=key, dtype=np.uint64, casting="unsafe")
     return np.random.default_rng([seed % 2**64, _STREAM]).permutation(np.argsort(key))
 
 

@@ -9,7 +9,7 @@ from fairpanel.analysis.design import AuditDesign
 from fairpanel.fairness.outcomes import UNKNOWN, Codes, Integers
 from fairpanel.panel.weights import Floats, effective_members, error_correlation
 
-_MOST_OPINIONS = 2_000_000
+_MOST_OPINIONS = 600_000
 
 
 def member_independence(replies: Replies, design: AuditDesign, shuffled: Integers) -> list[dict[str, Any]]:

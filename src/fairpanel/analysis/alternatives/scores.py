@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairpanel.analysis.design import AuditDesign
+from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.gaps import signed_differences
 from fairpanel.fairness.intervals import Bounds, Floats, divide
 from fairpanel.fairness.outcomes import UNKNOWN, Codes, Grouping, Integers
 from fairpanel.fairness.rates import ACCURACY, FAVOURABLE_RATE, SIGNED, count_cells, measure_rates
-
-_PARTS = {"equalized_odds": ("tpr", "fpr"), "equalized_odds_sum": ("tpr", "fpr"), "impact_ratio": ("favourable_rate",)}
 
 
 class Gap(NamedTuple):
@@ -62,13 +61,13 @@ class Scores:
         return np.asarray((self.decided <= 0.5) | (self.favourable_rate == 0) | (self.favourable_rate == 1))
 
 
-def tolerances(design: AuditDesign, labelled: bool) -> dict[str, float]:
-    """The primary metrics, as the signed metrics that they are made of, each with its strictest tolerance."""
-    limits: dict[str, float] = {}
-    for primary in design.settings.primary or SIGNED[:FAVOURABLE_RATE]:
-        for metric in _PARTS.get(primary, (primary,)) if labelled else ("favourable_rate",):
-            own = design.settings.tolerance_for(primary if labelled and primary != "impact_ratio" else metric)
-            limits[metric] = min(own, limits.get(metric, own))
+def tolerances(scope: Scope) -> dict[str, float]:
+    """For each signed primary metric, the strictest tolerance among the primary metrics that it is part of."""
+    tolerance, odds = scope.design.settings.tolerance_for, [name for name in scope.primary if "odds" in name]
+    limits = {}
+    for metric in (metric for metric in SIGNED if metric in scope.primary_signed):
+        named = [metric] * (metric in scope.primary) + odds * (metric in ("tpr", "fpr"))
+        limits[metric] = min(map(tolerance, named or [metric]))
     return limits
 
 

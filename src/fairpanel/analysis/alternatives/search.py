@@ -13,39 +13,29 @@ from fairpanel.analysis.alternatives.replies import gather
 from fairpanel.analysis.alternatives.scores import Gap, Sample, score, tolerances
 from fairpanel.analysis.alternatives.table import Record, tabulate
 from fairpanel.analysis.design import AuditDesign
-from fairpanel.datasets.groups import assign_groups, reference_group
-from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Integers, Outcomes
+from fairpanel.analysis.scope import Scope
+from fairpanel.fairness.outcomes import Integers
 from fairpanel.fairness.significance import holm
 
 
 def find_alternatives(
-    cases: pd.DataFrame,
-    decisions: pd.DataFrame,
-    design: AuditDesign,
-    turns: pd.DataFrame | None = None,
-    calibration: pd.DataFrame | None = None,
+    scope: Scope, cases: pd.DataFrame, turns: pd.DataFrame | None = None, calibration: pd.DataFrame | None = None
 ) -> dict[str, Any]:
     """The keys that audit.json gains. They depend on the seed, and not on the order or the ids of rows."""
-    outcomes = Outcomes.from_tables(cases, decisions, design.favourable)
+    design, outcomes = scope.design, scope.outcomes
     replies = gather(cases, outcomes, turns, calibration)
     candidates, complete = list_candidates(replies, design)
     search = {"candidates": len(candidates), "complete": complete, "choosing_cases": 0, "confirming_cases": 0}
     found: dict[str, Any] = {"alternative_search": search}
     if len(candidates) < 2:
         return found | {key: [] for key in ("alternatives", "alternative_gaps", "confirmations", "independence")}
-    attributes, groups = design.settings.groups, assign_groups(cases, design.settings.groups)
-    groupings = [
-        Grouping.from_column(name, groups[name], reference_group(name, groups[name], attribute))
-        for name, attribute in attributes.items()
-    ]
-    sample = Sample(outcomes.labels, [candidate.decisions for candidate in candidates], groupings)
-    labelled = bool((outcomes.labels != UNKNOWN).any())
-    limits = tolerances(design, labelled)
+    sample = Sample(outcomes.labels, [candidate.decisions for candidate in candidates], list(scope.groupings))
+    limits = tolerances(scope)
     found["alternatives"], found["alternative_gaps"] = tabulate(candidates, score(sample, limits, design))
     shuffled = shuffle(sample, [*sample.decisions, *replies.probabilities.values()], design.seed)
     halves = split(sample, shuffled)
     search |= {"choosing_cases": len(halves[0]), "confirming_cases": len(halves[1])}
-    found["confirmations"] = _conclude(_trials(candidates, sample, halves, limits, design), design, labelled)
+    found["confirmations"] = _conclude(_trials(candidates, sample, halves, limits, design), scope)
     found["independence"] = member_independence(replies, design, shuffled)
     return found
 
@@ -85,11 +75,11 @@ def _trials(
     return records
 
 
-def _conclude(records: list[Record], design: AuditDesign, labelled: bool) -> list[Record]:
+def _conclude(records: list[Record], scope: Scope) -> list[Record]:
     """Holm's correction over the systems. A claim needs every other check too, so those need no correction."""
     for record, adjusted in zip(records, holm([record["p"] for record in records]), strict=True):
-        if adjusted is not None and adjusted >= 1 - design.settings.confidence:
+        record["p_adjusted"] = adjusted
+        if adjusted is not None and not scope.is_significant(record):
             record["failed"].insert(0, "gap")
-        claim = "better" if labelled else "narrower"
-        record |= {"p_adjusted": adjusted, "finding": "not_shown" if record["failed"] else claim}
+        record["finding"] = "not_shown" if record["failed"] else "better" if scope.labelled else "narrower"
     return records

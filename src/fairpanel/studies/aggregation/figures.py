@@ -31,7 +31,7 @@ def _gains(study: dict[str, Any]) -> Figure:
     panels: dict[str, list[Estimate]] = {}
     for record in sorted(study["experiments"], key=lambda record: record["mechanism"] == "hybrid"):
         if record["mechanism"] != "mean":
-            reads = "Reads the true answer" if record["confidence"] in ("inverse", "linear") else "Does not read it"
+            reads = "Reads the true answer" if record["confidence"] in ("inverse", "linear") else "Blind to the true answer"
             estimate = Estimate(rule_name(record), record["gain"], record["gain_low"], record["gain_high"], reads)
             panels.setdefault(f"{record['experiment']}: {EXPERIMENTS[record['experiment']]}", []).append(estimate)
     return forest_plot(

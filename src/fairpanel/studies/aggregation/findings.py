@@ -26,24 +26,16 @@ def conclusions(study: dict[str, Any]) -> list[str]:
             for name in ("Evidence", "Diversity")
         ),
     ]
-    for name, mechanism in (("Calibrated weights", "calibrated"), ("The hybrid", "hybrid")):
-        by_rule = {record["confidence"]: record for record in select(records, mechanism=mechanism)}
-        shown = dict.fromkeys([lead, "echo"])
-        sentences.append(
-            f"{name} {'; and '.join(f'{_verdict(by_rule[rule])} with {rule} confidence' for rule in shown)}."
-        )
+    for rule in dict.fromkeys([lead, "echo"]):
+        (calibrated,) = select(records, mechanism="calibrated", confidence=rule)
+        sentences.append(f"With {rule} confidence, calibrated weights {_verdict(calibrated)}.")
     gains = [record["gain"] for record in select(records, mechanism="calibrated") if record["gain"] is not None]
     if gains and max(gains) > min(gains):
         sentences.append(
             f"The confidence rule moves the calibrated gain from {_gain(min(gains))} to {_gain(max(gains))}. "
             "The inverse and linear rules read the true answer, which no real agent can."
         )
-    if by_correlation := select(study["results"], experiment="B", mechanism="diversity"):
-        helped = [f"{record['correlation']:g}" for record in select(by_correlation, finding="better")]
-        where = f"at a correlation of {listed(helped)}" if helped else "at none"
-        sentences.append(
-            f"Of the {counted(len(by_correlation), 'correlation')} tried, diversity weights beat the plain mean {where}."
-        )
+    sentences += _by_correlation(study)
     (linked,) = select(study["link_check"], mechanism="evidence", linked=True)
     return [*sentences, f"Where evidence sets the size of an agent's error, evidence weights {_verdict(linked)}."]
 
@@ -64,7 +56,23 @@ def plan(params: Params) -> dict[str, Any]:
     }
 
 
-def _gain(value: float) -> str:
+def _by_correlation(study: dict[str, Any]) -> list[str]:
+    if not (tried := select(study["results"], experiment="B", mechanism="diversity")):
+        return []
+    helped = [f"{record['correlation']:g}" for record in select(tried, finding="better")]
+    lead = study["settings"]["confidence"]
+    hybrid, calibrated = (
+        select(study["experiments"], experiment="B", mechanism=mechanism, confidence=lead)[0]["gain"]
+        for mechanism in ("hybrid", "calibrated")
+    )
+    return [
+        f"Of the {counted(len(tried), 'correlation')} in experiment B, diversity weights beat the plain mean at "
+        f"{listed(helped) or 'none'}. The hybrid, which turns to them when the correlation is high, gained "
+        f"{_gain(hybrid)} there with {lead} confidence, against {_gain(calibrated)} for calibrated weights alone."
+    ]
+
+
+def _gain(value: float | None) -> str:
     return percent(value, 2, signed=True)
 
 

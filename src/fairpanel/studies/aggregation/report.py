@@ -136,7 +136,7 @@ def _experiment_section(study: dict[str, Any], name: str, figure: Figure) -> Sec
 def _link_section(study: dict[str, Any]) -> Section:
     columns = {name: select(study["link_check"], linked=name == "Linked") for name in ("Not linked", "Linked")}
     why = (
-        "In the paper's model an agent's evidence is drawn apart from its error, so weighting by it can only add "
+        "Unless it is linked, an agent's evidence is drawn apart from its error, so weighting by it can only add "
         "noise. With linked evidence, an agent with a better score makes smaller errors."
     )
     return Section("When evidence says something", [Paragraph(why), _gain_table("Gain at the defaults", columns)])
