@@ -1,1 +1,25 @@
 """Audit whether a panel of language-model agents is more biased than its members."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fairpanel.errors import FairpanelError, InputError
+
+if TYPE_CHECKING:
+    from fairpanel.api.function import audit
+    from fairpanel.api.result import AuditResult
+
+__all__ = ["AuditResult", "FairpanelError", "InputError", "audit"]
+
+# These load pandas, which most commands never need.
+_LOADED_WHEN_USED = {"audit": "fairpanel.api.function", "AuditResult": "fairpanel.api.result"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LOADED_WHEN_USED:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LOADED_WHEN_USED[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

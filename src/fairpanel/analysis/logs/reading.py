@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.logs.coding import read_coding, values_for
-from fairpanel.analysis.logs.deciders import Decided, decisions_table, find_systems, majority, read_deciders
+from fairpanel.analysis.logs.deciders import decisions_table, find_systems, majority, read_deciders
 from fairpanel.analysis.logs.options import LogOptions
 from fairpanel.analysis.logs.rows import Rows, arrange, by_case, check_deciders, join_rows, merged_column
 from fairpanel.datasets.tables.spelling import listed
@@ -53,8 +53,8 @@ def read_log(log: Table, joined: Table | None, options: LogOptions, settings: Au
     if all(decided.decision.isna().all() for decided in deciders.values()):
         raise log.error(options.decision[0], "it holds no decision. Name the column of decisions.")
     systems = find_systems(list(deciders), options, log.source)
-    warnings = _reversed(deciders, cases["label"])
-    notes = []
+    warnings: list[str] = []
+    notes: list[str] = []
     if not systems and (families := sorted({name.partition("/")[0] for name in deciders if "/" in name})):
         notes.append(f"No system was compared with its members. Name them, such as --system {families[0]}=ann,bob.")
     for name, system in systems.items():
@@ -103,13 +103,3 @@ def _attribute(table: Table, column: str, options: LogOptions) -> pd.Series:
     if column in options.banded():
         return table.numbers(column)
     return table.values(column, options.value_names().get(column))
-
-
-def _reversed(deciders: dict[str, Decided], labels: pd.Series) -> list[str]:
-    accuracy = {name: (decided.decision == labels).dropna().astype(float).mean() for name, decided in deciders.items()}
-    return [
-        f'The accuracy of "{name}" is {share:.1%}, under one half. Its decisions and the labels may be coded the '
-        "opposite way: check which values are positive."
-        for name, share in accuracy.items()
-        if share < 0.5
-    ]

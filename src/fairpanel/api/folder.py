@@ -1,0 +1,45 @@
+"""The folder that keeps the audit of a log."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fairpanel.datasets.source import CASES
+from fairpanel.errors import InputError
+from fairpanel.evidence.record import Evidence
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import read_json, write_json
+
+_WRITTEN = (paths.RUN, paths.CASES, paths.DECISIONS, paths.AUDIT, paths.REPORT, paths.REPORT_PDF, paths.TABLES)
+
+
+def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
+    """Only an earlier audit of a log may be replaced, and never a file that this one reads."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: this is a file. Name a folder for the audit.")
+    taken = [folder / path.name for path in _WRITTEN if (folder / path.name).exists()]
+    for path in taken:
+        for source in inputs:
+            if source.resolve().is_relative_to(path.resolve()):
+                raise InputError(f"{folder}: the audit would overwrite {source}, which it reads. Name another folder.")
+    if taken and not _holds_log_audit(folder):
+        raise InputError(f"{taken[0]}: this is not from an audit of a log, and would be lost. Name another folder.")
+
+
+def write_folder(evidence: Evidence, folder: Path, *, redact: bool) -> None:
+    from fairpanel.evidence.report import write_reports  # matplotlib is slow to import
+    from fairpanel.panel.turns import DECISIONS
+
+    # run.json comes first and audit.json last, so that a half-written folder can be replaced but not packed.
+    write_json(evidence.run, folder / paths.RUN.name)
+    (folder / paths.AUDIT.name).unlink(missing_ok=True)
+    CASES.write(evidence.cases, folder / paths.CASES.name)
+    DECISIONS.write(evidence.decisions, folder / paths.DECISIONS.name)
+    write_reports(evidence, folder, redact=redact)
+    write_json(evidence.audit, folder / paths.AUDIT.name)
+
+
+def _holds_log_audit(folder: Path) -> bool:
+    try:
+        return read_json(folder / paths.RUN.name).get("kind") == "log"
+    except InputError:
+        return False

@@ -1,0 +1,132 @@
+"""`fairpanel audit FILE`."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from fairpanel.errors import InputError
+from fairpanel.workspace.terminal import plain
+
+T = TypeVar("T")
+_ABOUT = ("title", "purpose", "owner", "intended_use")
+
+
+def _many(flag: str, metavar: str, text: str, **more: Any) -> Any:
+    return click.option(*flag.split(), metavar=metavar, help=text, multiple=True, **more)
+
+
+@click.command(short_help="Audit decisions that are already made.")
+@click.argument("file", type=click.Path(path_type=Path))
+@_many("--decision", "COL", "A column of decisions. With --member, each is a system.", required=True)
+@_many("--group", "COL", "An attribute to compare by, or an intersection such as 'sex*race'.", required=True)
+@_many("--favourable", "VALUE", "The decision that the person would want.  [required]")
+@_many("--member members", "COL", "A member of the systems, deciding alone.")
+@_many("--system systems", "NAME=ann,bob", "A system and its members. NAME also covers NAME/memory and its like.")
+@click.option("--vote/--no-vote", default=True, help="Add the majority of three members or more as a control.")
+@click.option("--label", metavar="COL", help="The column of true outcomes.")
+@click.option("--id", metavar="COL", help="The column of case ids.  [default: case_id or id]")
+@_many("--positive", "[COL=]VALUE", "A value of the positive class.  [default: 1, true, yes]")
+@_many("--negative", "[COL=]VALUE", "A value of the negative class, where there are several.")
+@_many("--non-decision", "[COL=]VALUE", "A value that is no decision. An empty cell is one too.")
+@_many("--missing", "[COL=]VALUE", "A value that is no label or group. An empty cell is one too.")
+@click.option("--decider", metavar="COL", help="In a long log, the column that says who decided.")
+@click.option("--join", metavar="FILE", type=click.Path(path_type=Path), help="A table of labels or groups, by id.")
+@click.option("--join-id", metavar="COL", help="Its column of ids, if that has another name.")
+@click.option("--keep", type=click.Choice(["first", "last"]), help="Which row counts where a case is repeated.")
+@_many("--reference", "COL=GROUP", "The group that the others are compared with.  [default: the largest]")
+@_many("--bands", "COL=25,62", "The lower edges of a numeric attribute's bands.")
+@_many("--values", "COL=1:male,2:female", "Names for an attribute's codes.")
+@_many("--primary", "METRIC", "A metric that conclusions rest on.")
+@_many("--tolerance", "[METRIC=]0.1", "The largest acceptable gap.  [default: 0.1]")
+@click.option("--margin", type=float, help="The smallest change in a gap that matters.  [default: 0.05]")
+@click.option("--confidence", type=float, help="The level of the intervals.  [default: 0.95]")
+@click.option("--resamples", type=int, help="The size of the bootstrap.  [default: 2000]")
+@click.option("--seed", type=int, default=0, help="The seed of the bootstrap.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@click.option("--join-sheet", metavar="NAME", help="The sheet of the joined workbook.")
+@click.option("--title", help="For the report: its title.")
+@click.option("--purpose", help="For the report: what the system is for.")
+@click.option("--owner", help="For the report: who answers for it.")
+@click.option("--intended-use", help="For the report: where it may be used.")
+@click.option("--json", "as_json", is_flag=True, help="Print audit.json and nothing else.")
+@click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help="Write the report and its evidence here.")
+@click.option("--redact", is_flag=True, help="Show no single case in the report.")
+def command(file: Path, as_json: bool, out: Path | None, redact: bool, **flags: Any) -> None:
+    """Audit the decisions in FILE: CSV, TSV, Parquet, JSON Lines or xlsx. No workspace or model is needed.
+
+    Flags that take a column, a value or a metric may be repeated. Nothing is written without --out. The exit status
+    is 0 whatever is found; `fairpanel gate` turns findings into one.
+
+    \b
+    fairpanel audit loans.csv --decision panel --member ann --member bob \\
+        --group sex --label repaid --favourable 1 --out audit
+    """
+    arguments = _arguments(flags)
+    from fairpanel.api.folder import check_folder
+    from fairpanel.api.function import audit
+
+    if out is not None:
+        check_folder(out, [path for path in (file, flags["join"]) if path])
+    result = audit(file, **arguments)
+    report = None if out is None else result.save(out, redact=redact)
+    if as_json:
+        click.echo(json.dumps(result.to_dict(), indent=1, allow_nan=False))
+    else:
+        click.echo(repr(result))
+        click.echo(plain(f"\nReport: {report}") if report else "\nFor the full report, add --out DIR.")
+
+
+def _arguments(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags as `fairpanel.audit` takes them."""
+    return {name: value for name, value in flags.items() if name not in _ABOUT} | {
+        "about": {name: flags[name] for name in _ABOUT},
+        "systems": _pairs("--system", "panel=ann,bob", flags["systems"], _parts),
+        "reference": _pairs("--reference", "sex=male", flags["reference"], str.strip),
+        "bands": _pairs("--bands", "age=25,62", flags["bands"], lambda text: list(map(float, _parts(text)))),
+        "values": _pairs("--values", "sex=1:male,2:female", flags["values"], _names),
+        "primary": [metric for entry in flags["primary"] for metric in _parts(entry)],
+        "tolerance": _tolerance(flags["tolerance"]),
+    }
+
+
+def _pairs(flag: str, example: str, entries: Iterable[str], read: Callable[[str], T]) -> dict[str, T]:
+    pairs: dict[str, T] = {}
+    for entry in entries:
+        name, _, text = (part.strip() for part in entry.partition("="))
+        if name in pairs:
+            raise InputError(f'{flag}: "{name}" is given twice. Give it once, like {flag} {example}.')
+        try:
+            if not name or not text:
+                raise ValueError(entry)
+            pairs[name] = read(text)
+        except ValueError:
+            raise InputError(f'{flag}: "{entry}" cannot be read. Write it like {flag} {example}.') from None
+    return pairs
+
+
+def _parts(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _names(text: str) -> dict[str, str]:
+    """A comma starts a new code only where a colon follows, so a name may hold commas."""
+    pairs = [[part.strip() for part in pair.split(":")] for pair in re.split(r",(?=[^,]*:)", text)]
+    names = dict(pairs)
+    if len(names) < len(pairs) or not all(names) or not all(names.values()):
+        raise ValueError(text)
+    return names
+
+
+def _tolerance(entries: Iterable[str]) -> float | dict[str, float] | None:
+    from fairpanel.settings.audit import Metric
+
+    named = [entry if "=" in entry else f"all={entry}" for entry in entries]
+    each = _pairs("--tolerance", "0.1, or --tolerance fpr=0.05", named, float)
+    general = each.pop("all", None)
+    if not each or general is None:
+        return each or general
+    return {metric: general for metric in get_args(Metric) if metric != "impact_ratio"} | each
