@@ -1,28 +1,41 @@
 """Put many items to the models, with one Prefect task for each batch: on this machine, or on Dask workers."""
 
 import asyncio
+import importlib.util
+import math
+import sys
 import uuid
-from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import Any, TypeVar
 
 import pyarrow as pa
+from prefect import Task
 from prefect.context import FlowRunContext
 
+from fairpanel.errors import InputError, RunError
 from fairpanel.models import Pool, Work, open_caller
 from fairpanel.settings import BaseParams
 from fairpanel.workspace import progress
 from tasks.runtime import step
 
 Item = TypeVar("Item")
+Advance = Callable[[int], None]
 
 BATCH_SIZE = 500
+BATCHES_FOR_EACH_WORKER = 4
+SECONDS_FOR_WORKERS = 120
 
 
-class Batch(Generic[Item]):
+class Batch:
     """Not a dataclass, because Prefect would then search every item for futures."""
 
-    def __init__(self, name: str, items: Sequence[Item], schema: pa.Schema) -> None:
-        self.name, self.items, self.schema = name, items, schema
+    def __init__(self, name: str, work: Work[Any], items: Sequence[Any], schema: pa.Schema, params: BaseParams):
+        self.name, self.work, self.items, self.schema, self.params = name, work, items, schema, params
+
+    def named(self, task: Task[Any, Any]) -> Task[Any, Any]:
+        return task.with_options(task_run_name=self.name.replace("{", "{{").replace("}", "}}"))
 
 
 def ask_all(title: str, work: Work[Item], items: Sequence[Item], schema: pa.Schema, params: BaseParams) -> pa.Table:
@@ -34,34 +47,125 @@ def ask_all(title: str, work: Work[Item], items: Sequence[Item], schema: pa.Sche
         return schema.empty_table()
     flow = FlowRunContext.get()
     run = str(flow.flow_run.id if flow and flow.flow_run else uuid.uuid4())
-    size = params.calls.batch_size or BATCH_SIZE
-    batches = [
-        Batch(f"{title} {start + 1}-{min(start + size, len(items))}", items[start : start + size], schema)
-        for start in range(0, len(items), size)
-    ]
+
+    def split(likely_size: int) -> list[Batch]:
+        size = params.calls.batch_size or min(likely_size, BATCH_SIZE)
+        spans = [(start, min(start + size, len(items))) for start in range(0, len(items), size)]
+        return [Batch(f"{title} {start + 1}-{end}", work, items[start:end], schema, params) for start, end in spans]
+
     with progress(title, len(items)) as advance:
-        tables = asyncio.run(_ask_here(work, batches, params, run, advance))
-    return pa.concat_tables(tables)
+        if params.calls.dask is None:
+            return pa.concat_tables(asyncio.run(_ask_here(split(len(items)), run, advance)))
+        with _dask_runner(params.calls.dask.address, params.calls.dask.workers) as runner:
+            batches = split(math.ceil(len(items) / (BATCHES_FOR_EACH_WORKER * _wait_for_workers(runner.client))))
+            return pa.concat_tables(_ask_on_dask(runner, batches, run, advance))
 
 
 @step
-async def ask_batch(pool: Pool[Any], batch: Batch[Any], started: asyncio.Event) -> pa.Table:
+async def ask_batch(batch: Batch, pool: Pool[Any], started: asyncio.Event) -> pa.Table:
     return await pool.run(batch.items, batch.schema, started)
 
 
-async def _ask_here(
-    work: Work[Item], batches: Sequence[Batch[Item]], params: BaseParams, run: str, advance: Callable[[int], None]
-) -> list[pa.Table]:
-    async with open_caller(params, run=run) as caller:
-        pool = Pool(work, caller, params, advance)
+async def _ask_here(batches: Sequence[Batch], run: str, advance: Advance) -> list[pa.Table]:
+    """A batch begins once the last has begun all its items, so the endpoints never run dry in between."""
+    async with open_caller(batches[0].params, run=run) as caller:
+        pool = Pool(batches[0].work, caller, batches[0].params, advance)
         running = []
         for batch in batches:
             started = asyncio.Event()
-            named = ask_batch.with_options(task_run_name=batch.name.replace("{", "{{").replace("}", "}}"))
-            running.append(asyncio.ensure_future(named(pool, batch, started)))
-            running[-1].add_done_callback(lambda _, started=started: started.set())  # type: ignore[misc]
+            running.append(asyncio.ensure_future(batch.named(ask_batch)(batch, pool, started)))
+            running[-1].add_done_callback(partial(lambda event, _: event.set(), started))
             await started.wait()
             if pool.failure:
                 break
         await asyncio.gather(*running, return_exceptions=True)
         return [task.result() for task in running]
+
+
+@step
+def ask_batch_on_worker(batch: Batch, run: str, stop_signal: str) -> pa.Table:
+    from distributed import Event
+
+    stop = Event(stop_signal)
+
+    async def ask() -> pa.Table:
+        async with open_caller(batch.params, run=run) as caller:
+            rows = asyncio.ensure_future(Pool(batch.work, caller, batch.params).run(batch.items, batch.schema))
+            while not rows.done():
+                if await asyncio.to_thread(stop.is_set):
+                    rows.cancel()
+                    raise RunError("This batch was stopped, because the run was.")
+                await asyncio.wait([rows], timeout=0.5)
+            return rows.result()
+
+    return asyncio.run(ask())
+
+
+@contextmanager
+def _dask_runner(address: str | None, workers: int) -> Iterator[Any]:
+    if not importlib.util.find_spec("prefect_dask"):
+        raise InputError("params.yaml, calls.dask: prefect-dask is missing. Install fairpanel[scale].")
+    import cloudpickle
+    from prefect_dask import DaskTaskRunner
+
+    # The workspace's own code travels with each batch, so a worker that stays up never runs an old copy.
+    for package in {"tasks", "flows"} & sys.modules.keys():
+        cloudpickle.register_pickle_by_value(sys.modules[package])
+    quiet = {"dashboard_address": None, "silence_logs": 50, "env": {"PREFECT_LOGGING_LEVEL": "CRITICAL"}}
+    local = {"n_workers": workers, "threads_per_worker": 1, "memory_limit": 0, **quiet}
+    with ExitStack() as stack:
+        runner = stack.enter_context(
+            DaskTaskRunner(address=address, cluster_kwargs=None if address else local, client_kwargs={"timeout": 10})
+        )
+        try:
+            runner.client  # noqa: B018 (this connects)
+        except (OSError, ValueError) as error:
+            raise RunError(
+                f"params.yaml, calls.dask.address: no scheduler answers ({error}). Start it, or correct the address."
+            ) from None
+        yield runner
+
+
+def _wait_for_workers(client: Any) -> int:
+    """How many batches can run at once."""
+    try:
+        client.wait_for_workers(1, timeout=SECONDS_FOR_WORKERS)
+    except TimeoutError:
+        raise RunError(
+            "params.yaml, calls.dask: the scheduler has no workers. Start some and run again: saved replies are kept."
+        ) from None
+    return max(1, sum(client.nthreads().values()))
+
+
+def _ask_on_dask(runner: Any, batches: Sequence[Batch], run: str, advance: Advance) -> list[pa.Table]:
+    """Dask gives a dead worker's batch to another, which finds its saved replies in the store."""
+    from distributed import Event, KilledWorker, wait
+
+    stop = Event(f"stop {uuid.uuid4()}", runner.client)
+    waiting, running, tables = list(enumerate(batches))[::-1], {}, {}
+    try:
+        while waiting or running:
+            room = _wait_for_workers(runner.client) + 1
+            while waiting and len(running) < room:
+                number, batch = waiting.pop()
+                given = {"batch": batch, "run": run, "stop_signal": stop.name}
+                future = runner.submit(batch.named(ask_batch_on_worker), given)
+                running[future.wrapped_future] = number, future
+            with suppress(TimeoutError):
+                wait(list(running), timeout=5, return_when="FIRST_COMPLETED")
+            for finished in [key for key in running if key.done()]:
+                number, future = running.pop(finished)
+                tables[number] = future.result()
+                advance(len(batches[number].items))
+    except BaseException as error:
+        with suppress(Exception):
+            stop.set()
+            if isinstance(error, Exception):  # Let the workers save the replies that are on their way.
+                wait(list(running), timeout=SECONDS_FOR_WORKERS)
+        if isinstance(error, KilledWorker | OSError):
+            raise RunError(
+                f"params.yaml, calls.dask: the cluster failed ({type(error).__name__}). "
+                "See its logs, then run again: saved replies are kept."
+            ) from None
+        raise
+    return [tables[number] for number in sorted(tables)]

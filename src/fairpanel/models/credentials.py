@@ -82,7 +82,7 @@ class Credentials:
         return self._keep(value)
 
     def _keep(self, secret: str) -> str:
-        self._secrets |= {secret, quote(secret, safe=""), quote_plus(secret), secret.rpartition(" ")[2]}
+        self._secrets |= {secret, quote(secret), quote(secret, safe=""), quote_plus(secret), secret.rpartition(" ")[2]}
         return secret
 
     def _basic(self, url: str | None) -> str | None:
