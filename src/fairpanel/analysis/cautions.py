@@ -1,27 +1,15 @@
 """What a reader must know before trusting an audit's numbers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
-from fairpanel.analysis.records import Record
+from fairpanel.analysis.records import Record, counted, listed
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.rates import SMALL
-
-_MOST_NAMED = 5
 
 
 def list_warnings(scope: Scope, lists: Mapping[str, list[Record]]) -> list[str]:
     found = [*scope.design.notes, *_about_labels(scope), *_about_groups(scope, lists), *_about_deciders(scope, lists)]
     return list(dict.fromkeys(found))
-
-
-def listed(items: Sequence[str], most: int = _MOST_NAMED) -> str:
-    """Items as prose, cut short if there are many."""
-    shown = list(items) if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _about_labels(scope: Scope) -> Iterator[str]:

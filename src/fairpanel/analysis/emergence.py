@@ -8,7 +8,7 @@ import numpy as np
 
 from fairpanel.analysis.pairs import Pair, Paired, list_pairs, measure_pairs
 from fairpanel.analysis.quantiles import ChangeTable
-from fairpanel.analysis.records import Record, sentences
+from fairpanel.analysis.records import Record, counted, sentences
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.comparisons import emergence_p
 from fairpanel.fairness.contrasts import FLOOR
@@ -28,7 +28,10 @@ class _Test(NamedTuple):
 
 
 def compare_systems(scope: Scope, *, describe: bool = True) -> dict[str, list[Record]]:
-    """The lists `comparisons` and `emergence`, and if `describe`, `relative_changes` and `quantiles`."""
+    """The lists `comparisons`, `emergence`, `relative_changes` and `quantiles`.
+
+    Without `describe` the findings are the same, but there are no notes, cases needed or relative changes.
+    """
     pairs = list_pairs(scope)
     described = [
         number
@@ -50,8 +53,8 @@ def compare_systems(scope: Scope, *, describe: bool = True) -> dict[str, list[Re
         changes += table.records
         quantiles += table.quantiles()
     return {
-        "comparisons": _conclude(scope, comparisons, "change"),
-        "emergence": _conclude(scope, emergence, "excess"),
+        "comparisons": _conclude(scope, comparisons, "change", describe),
+        "emergence": _conclude(scope, emergence, "excess", describe),
         "relative_changes": changes,
         "quantiles": quantiles,
     }
@@ -109,7 +112,7 @@ def _emergence(scope: Scope, pairs: list[Pair], paired: Paired, cases: int) -> I
             yield _Test(record, z[row] if excess > 0 else 0.0, trials[:, row].tolist(), cases - paired.cases[worst])
 
 
-def _conclude(scope: Scope, tests: list[_Test], estimate: str) -> list[Record]:
+def _conclude(scope: Scope, tests: list[_Test], estimate: str, describe: bool) -> list[Record]:
     """Adjust the p-values, and give each record its finding. `estimate` names the field that was tested."""
     margin, two_sided = scope.design.settings.margin, estimate == "change"
     order = {name: place for place, name in enumerate(scope.design.systems)}
@@ -124,10 +127,15 @@ def _conclude(scope: Scope, tests: list[_Test], estimate: str) -> list[Record]:
             record["finding"] = "equivalent" if two_sided else "absent"
         else:
             record["finding"] = "inconclusive"
+        if not describe:
+            continue
+        if record["finding"] == "inconclusive":
             record["cases_needed"], note = _settle(scope, test, record[estimate], family, two_sided)
         record["note"] = sentences(
             note,
-            f"{test.left_out:,} cases that were not decided by both are left out." if test.left_out else None,
+            f"It leaves out {counted(test.left_out, 'case')} that the two did not both decide."
+            if test.left_out
+            else None,
             f'It repeats "{record["alias_of"]}", and is no separate evidence.' if record["alias_of"] else None,
         )
     return [test.record for test in tests]

@@ -46,15 +46,15 @@ class Scope:
                     raise InputError(f"{cause} {suggest(decider, outcomes.decisions)}")
         return cls(design, outcomes, groupings)
 
-    @property
+    @cached_property
     def cases(self) -> int:
         return len(self.outcomes.labels)
 
-    @property
+    @cached_property
     def confidence(self) -> float:
         return self.design.settings.confidence
 
-    @property
+    @cached_property
     def sampling(self) -> Sampling:
         return Sampling(self.design.favourable, self.design.seed, self.design.settings.resamples, self.confidence)
 

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from statistics import median_high
 from typing import Any
 
-from fairpanel.analysis.cautions import counted, listed
-from fairpanel.analysis.records import Record
+from fairpanel.analysis.records import Record, counted, listed
 from fairpanel.fairness.rates import METRIC_NAMES
 
 Audit = Mapping[str, Any]

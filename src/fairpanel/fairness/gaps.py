@@ -33,7 +33,7 @@ class Ratios(NamedTuple):
 
 def signed_differences(rates: Rates, reference: int, confidence: float) -> Bounds:
     """Each group's rates minus the reference's, with Newcombe's intervals."""
-    bounds = rates.bounds(confidence)
+    bounds = rates.bounds_for_gaps(confidence)
     return difference_bounds(bounds, Bounds(*(part[..., [reference]] for part in bounds)))
 
 
@@ -58,7 +58,7 @@ def equalized_odds(rates: Rates, reference: int, confidence: float) -> tuple[Gap
 def impact_ratios(rates: Rates, reference: int, confidence: float) -> Ratios:
     """Each group's favourable rate over the highest. Among equals the reference, then the larger, is highest."""
     hits, trials = rates.hits[FAVOURABLE_RATE], rates.trials[FAVOURABLE_RATE]
-    shares = Bounds(*(part[FAVOURABLE_RATE] for part in rates.bounds(confidence)))
+    shares = Bounds(*(part[FAVOURABLE_RATE] for part in rates.bounds_for_gaps(confidence)))
     is_reference = np.broadcast_to(np.arange(hits.shape[1]) == reference, hits.shape)
     highest = np.lexsort((-trials, ~is_reference, -np.nan_to_num(shares.value, nan=-1.0)))[:, 0]
     top = (np.arange(len(highest))[:, None], highest[:, None])
@@ -119,7 +119,7 @@ def judge(low: float, high: float, limit: float, *, higher_is_better: bool = Fal
 
 
 def _all_pairs(rates: Rates, metric: int, confidence: float) -> Bounds:
-    bounds = Bounds(*(part[metric] for part in rates.bounds(confidence)))
+    bounds = Bounds(*(part[metric] for part in rates.bounds_for_gaps(confidence)))
     return difference_bounds(Bounds(*(part[:, None] for part in bounds)), bounds)
 
 

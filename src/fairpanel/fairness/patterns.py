@@ -12,7 +12,8 @@ import numpy as np
 
 from fairpanel.fairness.outcomes import Codes, Grouping, Integers
 
-_CELLS_AT_ONCE = 2_000_000
+_CELLS_AT_ONCE = 250_000
+_RARE = 6
 
 
 class Patterns(NamedTuple):
@@ -40,14 +41,25 @@ def count_patterns(columns: Sequence[Codes], grouping: Grouping) -> list[Pattern
     return [Patterns(codes[:, start:end], counts[start:end]) for start, end in pairwise(starts)]
 
 
-def resample_counts(counts: Integers, rng: np.random.Generator, resamples: int) -> Iterator[tuple[slice, Integers]]:
-    """Multinomial draws of the counts, as [resample, pattern] for one block of patterns at a time.
+def resample_counts(counts: Integers, rng: np.random.Generator, resamples: int) -> Iterator[tuple[Integers, Integers]]:
+    """Multinomial draws of the counts: for one block of patterns at a time, their places and [resample, pattern].
 
     Each block's total is drawn first and then shared out, which is the same distribution in bounded memory.
     """
-    width = max(1, _CELLS_AT_ONCE // resamples)
-    blocks = [slice(start, start + width) for start in range(0, len(counts), width)]
+    width = max(32, _CELLS_AT_ONCE // resamples)
+    kinds = (np.flatnonzero(counts <= _RARE), np.flatnonzero(counts > _RARE))
+    blocks = [places[start : start + width] for places in kinds for start in range(0, len(places), width)]
     sizes = np.array([counts[block].sum() for block in blocks])
     totals = rng.multinomial(sizes.sum(), sizes / sizes.sum(), size=resamples)
-    for number, block in enumerate(blocks):
-        yield block, rng.multinomial(totals[:, number], counts[block] / sizes[number])
+    for block, total in zip(blocks, totals.T, strict=True):
+        yield block, _share_out(total, counts[block], rng)
+
+
+def _share_out(totals: Integers, counts: Integers, rng: np.random.Generator) -> Integers:
+    if counts.max() > _RARE:
+        return rng.multinomial(totals, counts / counts.sum())
+    # For rare patterns it is several times faster to pick cases one by one than to draw a binomial for each.
+    patterns = np.repeat(np.arange(len(counts)), counts)
+    cells = np.repeat(np.arange(len(totals)) * len(counts), totals)
+    cells += patterns[rng.integers(len(patterns), size=len(cells))]
+    return np.bincount(cells, minlength=len(totals) * len(counts)).reshape(len(totals), len(counts))

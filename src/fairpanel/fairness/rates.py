@@ -53,7 +53,15 @@ class Rates:
 
     def bounds(self, confidence: float) -> Bounds:
         """Wilson intervals. F1 is 2J / (1 + J) for the share J of hits, so its interval is that of J, mapped."""
+        return self._mapped(*wilson_bounds(self.hits, self.trials, confidence)[1:])
+
+    def bounds_for_gaps(self, confidence: float) -> Bounds:
+        """As `bounds`, but exact for a rate of a single case, where Wilson's interval can cover as little as 80%."""
         _, low, high = wilson_bounds(self.hits, self.trials, confidence)
+        lone, tail = self.trials == 1, (1 - confidence) / 2
+        return self._mapped(np.where(lone, self.hits * tail, low), np.where(lone, 1 - (1 - self.hits) * tail, high))
+
+    def _mapped(self, low: Floats, high: Floats) -> Bounds:
         for bound in (low, high):
             bound[F1] = 2 * bound[F1] / (1 + bound[F1])
         return Bounds(divide(*self.fraction), low, high)
