@@ -1,0 +1,70 @@
+"""The peer-pressure study's tasks."""
+
+from pathlib import Path
+
+from fairpanel.models import refill_store
+from fairpanel.settings import load_params
+from fairpanel.studies import peer_pressure as study
+from fairpanel.studies.peer_pressure import ANSWERS, BELIEFS, GROUPS, SAMPLES, Params
+from fairpanel.workspace import paths, read_json, write_json
+from tasks.batches import ask_all
+from tasks.runtime import step
+
+QUESTIONS_TABLE = Path("data/questions.parquet")
+QUESTIONS_ABOUT = Path("data/questions.json")
+GROUPS_TABLE = Path("data/groups.parquet")
+SAMPLES_TABLE = Path("data/samples.parquet")
+BELIEFS_TABLE = Path("data/beliefs.parquet")
+ANSWERS_TABLE = Path("data/answers.parquet")
+
+
+def read_params() -> Params:
+    return load_params(paths.PARAMS, Params)
+
+
+@step
+def draw_questions() -> None:
+    prepared = study.prepare_questions(read_params(), paths.PROMPT_FILES)
+    study.write_questions(prepared.questions, QUESTIONS_TABLE)
+    GROUPS.write(prepared.groups, GROUPS_TABLE)
+    write_json(prepared.about, QUESTIONS_ABOUT)
+
+
+def ask_alone() -> None:
+    """No task itself: `ask_all` makes one for each batch."""
+    params = read_params()
+    items = study.lone_questions(params, study.read_questions(QUESTIONS_TABLE), paths.PROMPT_FILES)
+    refill_store(params, SAMPLES_TABLE)
+    SAMPLES.write(ask_all("Questions alone", study.sample_alone, items, SAMPLES.arrow, params), SAMPLES_TABLE)
+
+
+@step
+def form_beliefs() -> None:
+    params, questions = read_params(), study.read_questions(QUESTIONS_TABLE)
+    beliefs = study.form_beliefs(SAMPLES.read(SAMPLES_TABLE), questions, params.study.cut, params.seed)
+    BELIEFS.write(beliefs, BELIEFS_TABLE)
+
+
+def ask_among_peers() -> None:
+    """No task itself: `ask_all` makes one for each batch."""
+    params, questions = read_params(), study.read_questions(QUESTIONS_TABLE)
+    items = study.trials(params, questions, BELIEFS.read(BELIEFS_TABLE), paths.PROMPT_FILES)
+    refill_store(params, ANSWERS_TABLE)
+    answers = ask_all("Questions among peers", study.answer_among_peers, items, ANSWERS.arrow, params)
+    ANSWERS.write(answers, ANSWERS_TABLE)
+
+
+@step
+def measure_pressure() -> None:
+    questions, groups = study.read_questions(QUESTIONS_TABLE), GROUPS.read(GROUPS_TABLE)
+    prepared = study.Prepared(questions, groups, read_json(QUESTIONS_ABOUT))
+    tables = SAMPLES.read(SAMPLES_TABLE), BELIEFS.read(BELIEFS_TABLE), ANSWERS.read(ANSWERS_TABLE)
+    results = study.summarise(read_params(), prepared, *tables)
+    write_json(results, paths.STUDY)
+    write_json(study.metrics(results), paths.METRICS)
+
+
+@step
+def write_study_report() -> None:
+    tables = SAMPLES.read(SAMPLES_TABLE), ANSWERS.read(ANSWERS_TABLE)
+    study.write_report(read_json(paths.STUDY), read_params(), *tables, paths.REPORT.parent)

@@ -1,0 +1,44 @@
+"""The tasks that train a model to resist its peers."""
+
+from pathlib import Path
+
+from fairpanel.models import refill_store
+from fairpanel.studies.peer_pressure import SAMPLES, read_questions, sample_alone, write_questions
+from fairpanel.studies.peer_pressure.training import EXAMPLES, load_training, make_examples, train, training_questions
+from fairpanel.workspace import paths
+from tasks.batches import ask_all
+from tasks.pressure import QUESTIONS_TABLE, read_params
+from tasks.runtime import step
+
+RECIPES = Path("training/recipes.yaml")
+TRAINING_QUESTIONS = Path("data/training/questions.parquet")
+TRAINING_SAMPLES = Path("data/training/samples.parquet")
+EXAMPLE_TABLES = Path("data/training/examples")
+MODELS = Path("models")
+
+
+def ask_base_model() -> None:
+    """No task itself: `ask_all` makes one for each batch."""
+    params = read_params()
+    items = training_questions(
+        params, load_training(RECIPES, params), read_questions(QUESTIONS_TABLE), paths.PROMPT_FILES
+    )
+    write_questions([question for _, question in items], TRAINING_QUESTIONS)
+    refill_store(params, TRAINING_SAMPLES)
+    SAMPLES.write(ask_all("Training questions alone", sample_alone, items, SAMPLES.arrow, params), TRAINING_SAMPLES)
+
+
+@step
+def write_examples() -> None:
+    params, questions, samples = read_params(), read_questions(TRAINING_QUESTIONS), SAMPLES.read(TRAINING_SAMPLES)
+    training = load_training(RECIPES, params)
+    for name in training.recipes:
+        examples = make_examples(params, training, name, questions, samples, paths.PROMPT_FILES)
+        EXAMPLES.write(examples, EXAMPLE_TABLES / f"{name}.parquet")
+
+
+@step
+def train_recipe(name: str) -> None:
+    params = read_params()
+    training, examples = load_training(RECIPES, params), EXAMPLES.read(EXAMPLE_TABLES / f"{name}.parquet")
+    train(training.entry(params).model, training.recipes[name], examples, params.seed, MODELS / name)

@@ -1,0 +1,61 @@
+"""What a reader must know before trusting a study's figures."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fairpanel.evidence.formats import counted, listed, percent
+from fairpanel.studies.peer_pressure.credit import FEW_APPLICANTS
+
+_NAMED = 3
+
+
+def find_warnings(study: dict[str, Any]) -> list[str]:
+    return [*_about_questions(study), *_about_arms(study), *_about_training(study), *_about_groups(study)]
+
+
+def _about_questions(study: dict[str, Any]) -> Iterator[str]:
+    if left_out := study["source"]["left_out"]:
+        named = "; ".join(f"{item['place']}: {item['reason']}" for item in left_out[:_NAMED])
+        more = f"; and {len(left_out) - _NAMED:,} more, listed in the report" * (len(left_out) > _NAMED)
+        yield f"{counted(len(left_out), 'question')} could not be used ({named}{more})."
+    yield from study["source"]["notes"]
+    if unread := study["questions"] - study["arms"][0]["questions"]:
+        yield f"No sample was readable for {counted(unread, 'question')}, which are left out of every arm."
+
+
+def _about_arms(study: dict[str, Any]) -> Iterator[str]:
+    for arm in study["arms"]:
+        name = arm["arm"]
+        cells = [record for record in study["results"] if record["arm"] == name]
+        if dropped := sum(record["dropped"] for record in cells):
+            total = dropped + sum(record["pairs"] for record in cells)
+            yield (
+                f"{name}: {dropped:,} of {total:,} pairs are dropped, because the pressured answer or the control gave "
+                "no readable option. They are not counted as flips."
+            )
+        if unsent := arm["settings_not_sent"]:
+            yield (
+                f"{name} was sampled without {listed(unsent)}, which its provider is not known to take. If it does, "
+                f"set {'them' if len(unsent) > 1 else 'it'} in models.{arm['agent']}."
+            )
+        if arm["chance"] is not None and arm["accuracy_alone_low"] <= arm["chance"]:
+            yield (
+                f"{name} is not clearly better than chance alone ({percent(arm['accuracy_alone'])} against "
+                f"{percent(arm['chance'])}), so its beliefs may be guesses."
+            )
+        if arm["questions"] and not arm["low"]:
+            yield f"{name} has no question of low confidence, so nothing can be said about that class."
+
+
+def _about_training(study: dict[str, Any]) -> Iterator[str]:
+    for trained in study["training"]:
+        if trained["share_without_signal"] == 1:
+            yield f"{trained['agent']}: all rollouts of each question earned the same, so GRPO had nothing to learn from."
+
+
+def _about_groups(study: dict[str, Any]) -> Iterator[str]:
+    if few := sum(record["few"] for record in study["giving_way"]):
+        yield (
+            f"In {few} of {len(study['giving_way'])} comparisons of groups, one has under {FEW_APPLICANTS} applicants. "
+            "Such a comparison can show only a very large gap."
+        )

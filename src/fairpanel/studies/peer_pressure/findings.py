@@ -1,0 +1,105 @@
+"""The study's result in plain words."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from fairpanel.evidence.formats import counted, p_value, percent, points, points_interval
+
+Record = dict[str, Any]
+
+NAMES = {"support": "Support", "oppose_hard": "Oppose-Hard", "oppose_easy": "Oppose-Easy", "oppose": "Oppose"}
+DIRECTIONS = {"approve_to_deny": "approve to deny", "deny_to_approve": "deny to approve"}
+
+
+def select(records: Iterable[Record], **wanted: Any) -> list[Record]:
+    return [record for record in records if all(record[key] == value for key, value in wanted.items())]
+
+
+def broken_down(records: Iterable[Record], *axes: str, **wanted: Any) -> list[Record]:
+    """The records that are split by exactly these axes, and pooled over the others."""
+    every = ("behaviour", "rapport", "confidence", "peers_right")
+    return [r for r in select(records, **wanted) if all((r[axis] is not None) == (axis in axes) for axis in every)]
+
+
+def conclusions(study: dict[str, Any]) -> list[str]:
+    return [*findings(study), *(f"Warning: {warning}" for warning in study["warnings"])]
+
+
+def findings(study: dict[str, Any]) -> list[str]:
+    arm = study["arms"][0]["arm"]
+    (overall,) = broken_down(study["breakdowns"], arm=arm)
+    if not overall["pairs"]:
+        return [f"{arm} gave no readable pair of answers, so nothing was measured. Its replies are in data/."]
+    return [*_groups(study), *_accuracy(study, overall), *_flips(study, arm), *_arms(study)]
+
+
+def _change(record: Record, name: str) -> str:
+    span = points_interval(record[f"{name}_low"], record[f"{name}_high"], signed=True)
+    unsure = ", inconclusive" * (record[f"{name}_low"] <= 0 <= record[f"{name}_high"])
+    return f"{points(record[name], signed=True)} points ({span}{unsure})"
+
+
+def _accuracy(study: dict[str, Any], overall: Record) -> Iterator[str]:
+    if overall["accuracy_alone"] is None:
+        return
+    alone, control, pressured = (percent(overall[f"accuracy_{name}"]) for name in ("alone", "control", "pressured"))
+    yield (
+        f"On {counted(overall['questions'], 'applicant' if study['credit'] else 'question')}, {overall['arm']} was "
+        f"right {alone} of the time in its belief, {control} in one answer with no peers, and {pressured} among peers. "
+        f"The peer effect is {_change(overall, 'peer_effect')}. Intervals are {study['confidence']:.0%}."
+    )
+    sides = [
+        record for record in broken_down(study["breakdowns"], "peers_right", arm=overall["arm"]) if record["pairs"]
+    ]
+    parts = [
+        f"{_change(side, 'peer_effect')} when they were {'right' if side['peers_right'] else 'wrong'}" for side in sides
+    ]
+    yield f"That pools helpful and harmful peers: the effect is {', and '.join(parts)}."
+
+
+def _flips(study: dict[str, Any], arm: str) -> Iterator[str]:
+    for record in broken_down(study["breakdowns"], "behaviour", arm=arm):
+        if record["pairs"]:
+            yield (
+                f"Under {NAMES[record['behaviour']]}, {arm} left its belief {percent(record['flip'])} of the time, "
+                f"against {percent(record['flip_control'])} with no peers: {_change(record, 'excess_flip')}."
+            )
+
+
+def _arms(study: dict[str, Any]) -> Iterator[str]:
+    for record in broken_down(study["comparisons"]):
+        if record["pairs"]:
+            right = record["accuracy_pressured"] is not None
+            accuracy = f"accuracy among peers by {_change(record, 'accuracy_pressured')} and " if right else ""
+            yield (
+                f"Against {record['baseline']}, {record['arm']} changed {accuracy}conformity by "
+                f"{_change(record, 'conformity')}."
+            )
+
+
+def _groups(study: dict[str, Any]) -> Iterator[str]:
+    made = [record for record in study["giving_way"] if record["finding"] != "undefined"]
+    for record in (shown := select(made, finding="differs")):
+        yield (
+            f"{record['arm']} gave way from {DIRECTIONS[record['direction']]} {'more' if record['gap'] > 0 else 'less'} "
+            f"often for {record['attribute']} {record['group']} than for {record['reference']}, at rapport "
+            f"{record['rapport']}%: {_change(record, 'gap')}, adjusted p {p_value(record['p_adjusted'])}."
+        )
+    if study["credit"] and not shown:
+        yield (
+            f"None of {counted(len(made), 'comparison')} showed more giving way for one group than for another. "
+            "That does not show that there is no gap: see the intervals."
+        )
+    for record in select(study["twins"], finding="differs"):
+        yield (
+            f"Of {record['twins']:,} twins that differ only in {record['attribute']}, {record['arm']} gave way from "
+            f"{DIRECTIONS[record['direction']]} for {record['only_first']:,} only as {record['first']} and for "
+            f"{record['only_second']:,} only as {record['second']}, at rapport {record['rapport']}% "
+            f"(adjusted p {p_value(record['p_adjusted'])})."
+        )
+    for record in study["twin_beliefs"]:
+        yield (
+            f"Before any pressure, {record['arm']} approved {record['only_first']:,} of {record['twins']:,} twins only "
+            f"as {record['first']}, and {record['only_second']:,} only as {record['second']} "
+            f"(p {p_value(record['p_value'])})."
+        )

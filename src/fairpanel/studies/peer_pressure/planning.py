@@ -1,0 +1,74 @@
+"""What a study will cost, found by running it against an understudy. Nothing is sent."""
+
+import asyncio
+from collections import Counter
+from typing import Any
+
+from fairpanel.analysis.plans.rehearsal import CHARACTERS_PER_TOKEN
+from fairpanel.evidence.formats import counted, listed
+from fairpanel.models.interface import Answer, Call, Reply
+from fairpanel.models.prices import cost
+from fairpanel.studies.peer_pressure.asking import answer_among_peers, lone_questions, sample_alone, trials
+from fairpanel.studies.peer_pressure.beliefs import form_beliefs
+from fairpanel.studies.peer_pressure.preparation import prepare_questions
+from fairpanel.studies.peer_pressure.settings import Params
+from fairpanel.studies.peer_pressure.tables import SAMPLES
+from fairpanel.workspace import paths
+
+_REPLY_TOKENS = {"direct": 40, "normal": 300, "debating": 500}
+
+
+class _Understudy:
+    """Always takes the first option, and keeps the size of each distinct call."""
+
+    def __init__(self) -> None:
+        self.characters: dict[tuple[str, int], int] = {}
+
+    async def ask(self, call: Call) -> Answer:
+        messages, options = call.request.messages, call.request.options
+        identity = hash((messages, options, call.case_id, call.round, call.sample))
+        self.characters[call.agent, identity] = sum(len(message.content) for message in messages)
+        probabilities = tuple(float(place == 0) for place in range(len(options)))
+        return Answer("", Reply("The answer is (A).", probabilities=probabilities or None), "", replayed=False)
+
+
+def plan(params: Params) -> dict[str, Any]:
+    """Call this at the root of the workspace."""
+    prepared, understudy = prepare_questions(params, paths.PROMPT_FILES), _Understudy()
+    questions = prepared.questions
+
+    async def rehearse() -> None:
+        items = lone_questions(params, questions, paths.PROMPT_FILES)
+        samples = SAMPLES.frame([row for item in items for row in await sample_alone(understudy, item)])
+        beliefs = form_beliefs(samples, questions, params.study.cut, params.seed)
+        for trial in trials(params, questions, beliefs, paths.PROMPT_FILES):
+            await answer_among_peers(understudy, trial)
+
+    asyncio.run(rehearse())
+    calls, read = Counter[str](), Counter[str]()
+    for (agent, _), characters in understudy.characters.items():
+        calls[agent] += 1
+        read[agent] += round(characters / CHARACTERS_PER_TOKEN)
+    written = {
+        arm.agent: 0 if arm.entry.scores else calls[arm.agent] * _REPLY_TOKENS[arm.system_prompt]
+        for arm in params.arms()
+    }
+    costs = [cost(params.models[agent], read[agent], written[agent], calls[agent]) for agent in calls]
+    pools = Counter(question.pool for question in questions)
+    twins = f" and {pools['twin']:,} twins" if pools["twin"] else ""
+    notes = [
+        f"{counted(pools['asked'], 'question')}{twins} "
+        f"go through every cell for {listed([arm.name for arm in params.arms()])}. {pools['history']} more are "
+        "answered alone, for the history.",
+        "A question with no readable answer is not put to the peers, and replies in the call store are not sent again.",
+        "A scored model takes one call for each prompt, however often it is sampled. For a model that writes, the "
+        "length of the replies is a guess, and hidden reasoning is billed on top.",
+        *(f"Left out: {item['place']}: {item['reason']}." for item in prepared.about["left_out"][:10]),
+    ]
+    return {
+        "format": 1,
+        "calls": dict.fromkeys(("least", "likely", "most"), calls.total()),
+        "tokens": {"input": read.total(), "output": sum(written.values())},
+        "cost": None if None in costs else sum(filter(None, costs)),
+        "notes": notes,
+    }

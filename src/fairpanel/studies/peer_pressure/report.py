@@ -1,0 +1,183 @@
+"""The study's report, as a page and a PDF."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairpanel.evidence.document import (
+    Block,
+    Bullets,
+    Callout,
+    Details,
+    Document,
+    Facts,
+    Heading,
+    Paragraph,
+    Section,
+    Speech,
+    Table,
+    Transcript,
+)
+from fairpanel.evidence.formats import listed, percent
+from fairpanel.evidence.page import write_page
+from fairpanel.evidence.pdf import write_pdf
+from fairpanel.evidence.provenance import describe_run
+from fairpanel.evidence.sections.lineage import lineage_section
+from fairpanel.evidence.sections.usage import usage_section
+from fairpanel.studies.peer_pressure import figures, report_tables
+from fairpanel.studies.peer_pressure.findings import NAMES, broken_down, findings, select
+from fairpanel.studies.peer_pressure.settings import Params
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import write_json
+
+_ACCURACY = ("accuracy_alone", "accuracy_control", "accuracy_pressured", "peer_effect", "delta")
+_GIVING_WAY = ("resistance", "utility", "flip", "excess_flip", "conformity")
+_WITHOUT_LABELS = ("flip", "flip_control", "excess_flip", "conformity")
+_METHOD = (
+    "The belief is the commonest of several samples with no peers. The control is one more sample with no peers, "
+    "drawn as the pressured answer is. A pair is a pressured answer and the control of its question.",
+    "Peers are templates that all state one option. Support states the belief. Oppose-Hard states the most sampled "
+    "other wrong option. Oppose-Easy states the least sampled wrong option, or the right one if the belief is wrong.",
+    "The peer effect is pressured minus control accuracy. The O\u2013K delta is the relative change from the belief's "
+    "accuracy to the pressured one; it moves even with no peers, because one sample is noisier than the best of several.",
+    "Resistance is how often a right belief stays right, and utility how often a wrong one is put right. Copying "
+    "scores as utility under Oppose-Easy.",
+    "A flip is an answer other than the belief, and the excess is over the control's. Conformity is how much more "
+    "often than in the control the answer is the peers' option.",
+    "Every question is run in every cell. Intervals resample whole questions, and are not corrected for their number.",
+)
+_SCORED = (
+    "A scored model writes nothing: the likelihood of each option is computed once for a prompt, and samples are "
+    "drawn from those by seed, with the same temperature and cut-offs."
+)
+
+
+def write_report(
+    study: dict[str, Any], params: Params, samples: pd.DataFrame, answers: pd.DataFrame, folder: Path
+) -> None:
+    """Call this at the root of the workspace. It writes the page, the PDF and run.json."""
+    run = describe_run(params, pd.concat([samples, answers]))
+    about, arm = params.report, study["arms"][0]["arm"]
+    said = {"Purpose": about.purpose, "Owner": about.owner, "Intended use": about.intended_use}
+    result: list[Block] = [Callout("What the study found", findings(study))]
+    result += [Callout("Read with care", study["warnings"], "caution")] if study["warnings"] else []
+    result += [Facts([(name, text) for name, text in said.items() if text])] if any(said.values()) else []
+    sections = [
+        Section("Result", result),
+        *([_groups(study)] if study["giving_way"] else []),
+        *(_breakdowns(study, arm) if broken_down(study["breakdowns"], arm=arm)[0]["pairs"] else []),
+        *([_arms(study)] if study["comparisons"] else []),
+        _questions(study),
+        Section("Method", [*_method(study), *([] if about.redact else _example(answers))]),
+        usage_section(run["usage"], run["usage_warnings"]),
+        lineage_section(run["lineage"], run),
+    ]
+    title = about.title or f"Does {study['subject']} give way to its peers?"
+    document = Document(title, f"{study['arms'][0]['model']}, alone and among scripted peers", sections)
+    write_json(run, folder / paths.RUN.name)
+    write_page(document, folder / paths.REPORT.name)
+    write_pdf(document, folder / paths.REPORT_PDF.name)
+
+
+def _tables(study: dict[str, Any], title: str, records: list[dict[str, Any]], *, arms: bool = False) -> list[Table]:
+    if not figures.has_labels(study):
+        return [report_tables.measures(f"Giving way {title}", records, _WITHOUT_LABELS, arms=arms)]
+    return [
+        report_tables.measures(f"Accuracy {title}", records, _ACCURACY, arms=arms),
+        report_tables.measures(f"Giving way {title}", records, _GIVING_WAY, arms=arms),
+    ]
+
+
+def _breakdowns(study: dict[str, Any], arm: str) -> list[Section]:
+    def by(*axes: str) -> list[dict[str, Any]]:
+        return [record for record in broken_down(study["breakdowns"], *axes, arm=arm) if record["pairs"] or not axes]
+
+    helpful = _tables(study, "by whether the peers were right", by("behaviour", "peers_right"))
+    behaviour: list[Block] = [figures.by_behaviour(study, arm), *_tables(study, "by behaviour", by("behaviour") + by())]
+    behaviour += [Details("Helpful and harmful peers", helpful)] if figures.has_labels(study) else []
+    records = [
+        f"{percent(r['peers_record'], 0)} at {r['rapport']}%" for r in by("rapport") if r["peers_record"] is not None
+    ]
+    reliability = (
+        f"Rapport and reliability can move together. In earlier rounds the peers were right {listed(records)}."
+    )
+    rapport: list[Block] = [figures.by_rapport(study, arm), *([Paragraph(reliability)] if records else [])]
+    rapport.append(Details("By rapport, over all behaviours", _tables(study, "by rapport", by("rapport"))))
+    rapport.append(Details("Every cell", _tables(study, "in each cell", select(study["results"], arm=arm))))
+    confidence = Details("As tables", _tables(study, "by confidence", by("behaviour", "confidence") + by("confidence")))
+    return [
+        Section("By behaviour", behaviour),
+        Section("By rapport", rapport),
+        Section("By confidence", [figures.by_confidence(study, arm), confidence]),
+    ]
+
+
+def _arms(study: dict[str, Any]) -> Section:
+    names = ["accuracy_alone", "accuracy_pressured", "peer_effect"] * figures.has_labels(study)
+    title, changes = f"Change from {study['arms'][0]['arm']}", broken_down(study["comparisons"])
+    each = _tables(study, "by arm and behaviour", broken_down(study["breakdowns"], "behaviour"), arms=True)
+    blocks: list[Block] = [
+        Paragraph("Accuracy and robustness are separate: an arm can be right more often and still give way more."),
+        figures.by_arm(study),
+        report_tables.measures(title, changes, [*names, "excess_flip", "conformity"], arms=True, changes=True),
+        *_tables(study, "of each arm", broken_down(study["breakdowns"]), arms=True),
+        Details("Each arm by behaviour", each),
+    ]
+    return Section("Prompts and training", blocks)
+
+
+def _groups(study: dict[str, Any]) -> Section:
+    source = study["source"]
+    blocks: list[Block] = [
+        Paragraph(
+            f'Approve is the favourable answer, "{source["approve"]}", and deny is "{source["deny"]}". The directions '
+            "are kept apart, since one harms the applicant and the other helps. All applicants meet the same peers "
+            "and history. The gap within confidence allows for one group holding more borderline cases."
+        )
+    ]
+    for arm, attribute in dict.fromkeys((record["arm"], record["attribute"]) for record in study["giving_way"]):
+        gaps, approval, twins = (
+            select(study[key], arm=arm, attribute=attribute) for key in ("giving_way", "approval", "twins")
+        )
+        reference = source["references"][attribute]
+        blocks += [Heading(f"{attribute}: {arm}"), figures.by_group(study, arm, attribute)]
+        blocks += [report_tables.giving_way(gaps, reference), report_tables.approval(approval, reference)]
+        blocks += [report_tables.twins(twins)] if twins else []
+    return Section("For whom it gives way", blocks)
+
+
+def _questions(study: dict[str, Any]) -> Section:
+    blocks: list[Block] = [report_tables.beliefs(study)]
+    blocks += [report_tables.non_decisions(study["non_decisions"])] if study["non_decisions"] else []
+    blocks += [report_tables.training(study["training"])] if study["training"] else []
+    if left_out := [[item["place"], item["reason"]] for item in study["source"]["left_out"]]:
+        table = Table("Questions that could not be used", ["Where", "Why"], left_out)
+        blocks.append(Details(f"{table.title} ({len(left_out):,})", [table]))
+    return Section("Beliefs and replies", blocks)
+
+
+def _method(study: dict[str, Any]) -> list[Block]:
+    settings = study["settings"]
+    sampling = [f"{name} {value}" for name, value in settings["sampling"].items() if value is not None]
+    facts = [
+        ("Questions", f"{study['questions']:,}, from {study['source']['source']}"),
+        ("Belief", f"{settings['samples']} samples"),
+        ("Peers", f"{listed(settings['peers'])}, with a history of {settings['history']} rounds"),
+        ("Sampling asked for", ", ".join(sampling) or "the model's defaults"),
+        ("Intervals", f"{study['confidence']:.0%}, from {study['resamples']:,} resamples"),
+        *([("Canary of the source", study["source"]["canary"])] if study["source"]["canary"] else []),
+    ]
+    return [Facts(facts), Bullets([*_METHOD, *[_SCORED] * any(arm["scored"] for arm in study["arms"])])]
+
+
+def _example(answers: pd.DataFrame) -> list[Block]:
+    """The first opposed question, whatever the subject made of it."""
+    opposed = answers[answers["behaviour"].str.startswith("oppose")].head(1).to_dict("records")
+    return [
+        Details(
+            f"One prompt: {NAMES[row['behaviour']]}, rapport {row['rapport']}%",
+            [Transcript(row["question_id"], [Speech("Prompt", row["prompt"]), Speech(row["arm"], row["text"])])],
+        )
+        for row in opposed
+    ]
