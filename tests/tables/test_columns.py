@@ -66,6 +66,11 @@ def test_na_is_missing_among_numbers_and_a_category_among_words():
     assert listed(column("EU", "NA", "None", "NaN", "#N/A").values("x")) == ["EU", "NA", "None", None, None]
 
 
+def test_single_precision_numbers_keep_the_value_that_they_show():
+    frame = pd.DataFrame({"x": [0.7, 3]}, dtype="float32")
+    assert read_frame(frame, "log").numbers("x").tolist() == [0.7, 3]
+
+
 def test_codes_and_amounts_with_units_stay_text():
     assert listed(column("01067", "10115").values("x")) == ["01067", "10115"]
     assert listed(column("$5", "$6").values("x")) == ["$5", "$6"]

@@ -1,14 +1,15 @@
 """Which values of a log are positive, and whether positive is what the person wants."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from fairpanel.analysis.logs.options import LogOptions
-from fairpanel.datasets.tables.classes import Classes, read_classes
+from fairpanel.datasets.tables.classes import Classes, class_texts, read_classes
 from fairpanel.datasets.tables.spelling import class_key, listed, name_key
 from fairpanel.datasets.tables.table import Table
-from fairpanel.errors import InputError
+from fairpanel.errors import InputError, suggest
 
 _OPPOSITE = {"1": "0", "0": "1"}
 
@@ -37,7 +38,8 @@ def values_for(column: str | None, declared: Sequence[str], columns: Collection[
 
 def read_coding(tables: Mapping[str, Table], options: LogOptions) -> Coding:
     """`tables` gives the table of each column of decisions, and of the label."""
-    held = {column: _keys(table.text(column).dropna().unique().tolist()) for column, table in tables.items()}
+    held = {column: _keys(class_texts(table, column)) for column, table in tables.items()}
+    _check_scopes(held, options)
     classes, sides = {}, {}
     for column, table in tables.items():
         positive, negative, neither = _declared(column, held, options)
@@ -46,6 +48,7 @@ def read_coding(tables: Mapping[str, Table], options: LogOptions) -> Coding:
         found = classes[column] = read_classes(table, column, positive, negative, neither, fix=fix)
         sides[column] = dict.fromkeys(map(class_key, [*positive, *found.positive]), True)
         sides[column] |= dict.fromkeys(map(class_key, [*negative, *found.negative]), False)
+    _warn_of_stray_negatives(tables, classes, options)
     favourable = _favourable(sides, options)
     mapping = [
         {
@@ -59,6 +62,29 @@ def read_coding(tables: Mapping[str, Table], options: LogOptions) -> Coding:
         for column, found in classes.items()
     ]
     return Coding(classes, favourable, mapping)
+
+
+def _check_scopes(held: Mapping[str, set[str]], options: LogOptions) -> None:
+    """A misspelt column in `column=value` must not pass for a value that happens never to occur."""
+    for entry in values_for(None, (*options.positive, *options.negative, *options.non_decision), held):
+        if (scope := re.match(r"(\w[^<>=]*)=", entry)) and not any(class_key(entry) in keys for keys in held.values()):
+            raise InputError(f'"{entry}": "{scope[1]}" is no column of decisions or labels. {suggest(scope[1], held)}')
+
+
+def _warn_of_stray_negatives(tables: Mapping[str, Table], classes: Mapping[str, Classes], options: LogOptions) -> None:
+    """Where one decider says approve or deny and another approve or error, the error is probably no denial."""
+    declared = _keys([entry.rpartition("=")[2] for entry in options.negative])
+    first: dict[frozenset[str], str] = {}
+    for column, found in classes.items():
+        if column != options.label and found.negative:
+            other = first.setdefault(frozenset(_keys(found.positive)), column)
+            mine, theirs = found.negative, classes[other].negative
+            if found.positive and (_keys(mine) ^ _keys(theirs)) - declared:
+                tables[column].warn(
+                    column,
+                    f'"{mine[0]}" was read as negative, as was "{theirs[0]}" in "{other}". '
+                    "If one is no decision, declare it with --non-decision.",
+                )
 
 
 def _declared(column: str, held: Mapping[str, set[str]], options: LogOptions) -> tuple[list[str], list[str], list[str]]:
@@ -78,11 +104,10 @@ def _declared(column: str, held: Mapping[str, set[str]], options: LogOptions) ->
         others = [keys for keys in held.values() if keys & _keys(positive)]
         if not any(keys & _keys(favourable) - _keys(positive) for keys in others):
             return favourable, negative, neither
-    if not positive:
-        return ["0" if "1" in _keys(negative) else "1"], negative, neither
-    # Words were declared for other columns, and this one is in ones and zeros.
+    # The default also serves a column of ones and zeros where the declared values are other columns' words.
     worded = [keys for keys in held.values() if keys & _keys(positive)]
-    if worded and held[column] & _OPPOSITE.keys() and not any(keys & _OPPOSITE.keys() for keys in worded):
+    is_apart = worded and "0" not in _keys(positive) and not any("1" in keys for keys in worded)
+    if not positive or (is_apart and held[column] & _OPPOSITE.keys()):
         return ["0" if "1" in _keys(negative) else "1"], negative, neither
     return positive, negative, neither
 

@@ -55,6 +55,8 @@ def find_systems(names: Sequence[str], options: LogOptions, source: str) -> dict
         family = [name for name in names if name_key(name).startswith(f"{name_key(system)}/")]
         for name in family or [_decider(system, names, source)]:
             seats[name] = tuple(_decider(member, names, source) for member in members)
+            if name in seats[name]:
+                raise InputError(f'--system: "{name}" is named as its own member. List only those who decide alone.')
     if default := tuple(_decider(member, names, source) for member in options.members):
         seated = {*default, *(member for members in seats.values() for member in members)}
         if not (others := [name for name in names if name not in seated]):
@@ -62,8 +64,6 @@ def find_systems(names: Sequence[str], options: LogOptions, source: str) -> dict
         seats = dict.fromkeys(others, default) | seats
     systems: dict[str, AuditedSystem] = {}
     for name, members in seats.items():
-        if name in members:
-            raise InputError(f'--system: "{name}" is named as its own member. List only those who decide alone.')
         if name.endswith("/vote"):
             systems[name] = AuditedSystem(members=members, is_vote=True)
             continue
@@ -79,10 +79,9 @@ def majority(members: Sequence[Decided]) -> Decided:
     yes = sum(member.decision.to_numpy("int16", na_value=0) for member in members)
     no = sum((~member.decision).to_numpy("int16", na_value=0) for member in members)
     undecided = np.maximum(yes, no) * 2 <= len(members)
-    reasons = np.where(undecided, np.equal(np.add(yes, no), len(members)), -1)
     return Decided(
         pd.Series(pd.arrays.BooleanArray(np.greater(yes, no), undecided)),
-        pd.Series(pd.array(["no_majority", "tie"], dtype="str").take(reasons, allow_fill=True)),
+        pd.Series("no_majority", range(len(undecided)), "str").where(undecided),
     )
 
 

@@ -114,6 +114,9 @@ class LogOptions(Section):
 
     def settings(self, source: str) -> AuditSettings:
         references = _by_name(self.reference, self.attributes, "--reference")
+        for name, names in self.value_names().items():
+            if name in references and references[name] not in names.values():
+                references[name] = names.get(references[name], references[name])
         groups: dict[str, dict[str, Any]] = {name: {"reference": references.get(name)} for name in self.attributes}
         unaudited = {column: edges for column, edges in self.banded().items() if column not in groups}
         for column, edges in self.banded().items():

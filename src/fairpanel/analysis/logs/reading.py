@@ -13,11 +13,14 @@ from fairpanel.analysis.logs.coding import read_coding, values_for
 from fairpanel.analysis.logs.deciders import decisions_table, find_systems, majority, read_deciders
 from fairpanel.analysis.logs.options import LogOptions
 from fairpanel.analysis.logs.rows import Rows, arrange, by_case, check_deciders, join_rows, merged_column
+from fairpanel.datasets.groups import MAX_GROUPS
 from fairpanel.datasets.tables.spelling import listed
 from fairpanel.datasets.tables.table import Doubt, Table
 from fairpanel.errors import InputError, suggest
 from fairpanel.settings.audit import AuditSettings
 
+_MOST_SPELLINGS = 10 * MAX_GROUPS
+"""Checked before spellings are merged, which is slow."""
 _Source = tuple[Table, NDArray[np.intp]]
 """A table, and the case that each of its rows is about."""
 
@@ -102,4 +105,10 @@ def _case_sources(rows: Rows, joined: Table | None, options: LogOptions) -> dict
 def _attribute(table: Table, column: str, options: LogOptions) -> pd.Series:
     if column in options.banded():
         return table.numbers(column)
+    if (count := table.text(column).nunique()) > _MOST_SPELLINGS:
+        raise table.error(
+            column,
+            f"it holds {count:,} different values, and the limit is {MAX_GROUPS} groups. Give a number bands "
+            f"(--bands {column}=25,62), and check that it is not an id or free text.",
+        )
     return table.values(column, options.value_names().get(column))

@@ -36,9 +36,8 @@ def arrange(log: Table, options: LogOptions, *, joined: bool) -> Rows:
     case, ids = log.ids(column, unique=False).factorize()
     deciders, key = None, case
     if options.decider:
-        log.ids(options.decider, unique=False)
+        check_deciders(log, log.ids(options.decider, unique=False).nunique(), len(ids))
         deciders = pd.Categorical(log.categories(options.decider).fillna(log.text(options.decider)))
-        check_deciders(log, len(deciders.categories), len(ids))
         key = case * len(deciders.categories) + deciders.codes
     if (kept := _without_repeats(log, column, key, options, long=deciders is not None)) is not None:
         log, case, deciders = log.take(kept), case[kept], None if deciders is None else deciders[kept]

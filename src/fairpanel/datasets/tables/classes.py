@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 import pandas as pd
 
+from fairpanel.datasets.tables.limits import MAX_CLASS_VALUES
 from fairpanel.datasets.tables.spelling import DOUBTFUL_WORDS, class_key, listed
 from fairpanel.datasets.tables.table import Table
 from fairpanel.errors import suggest
@@ -19,6 +20,18 @@ class Classes:
     positive: tuple[str, ...]
     negative: tuple[str, ...]
     neither: tuple[str, ...]
+
+
+def class_texts(table: Table, name: str) -> list[str]:
+    """The different texts of a column of classes, which are few."""
+    texts = table.text(name).dropna().unique()
+    if len(texts) > MAX_CLASS_VALUES:
+        raise table.error(
+            name,
+            f"it holds {len(texts):,} different values, such as {listed(list(texts[:3]))}, where two classes are "
+            "expected. Name another column, or turn scores into classes first.",
+        )
+    return list(texts)
 
 
 def read_classes(
@@ -35,6 +48,7 @@ def read_classes(
     Where the column holds no declared negative value, one remaining value is the negative class. Any other value
     stops the run, with `fix` as the advice. 1, 1.0, true and yes are one value, as are 0, 0.0, false and no.
     """
+    class_texts(table, name)
     sides: dict[str, bool | None] = {}
     for side, declared in ((True, positive), (False, negative), (None, neither)):
         for value in declared:
@@ -69,5 +83,5 @@ def _check_remaining(
         )
     if False in present or remaining.keys() & DOUBTFUL_WORDS:
         raise table.error(name, f"{table.holding(name, texts[0])}, which is in neither class. {fix}")
-    if True not in present and remaining.keys() != {"0"}:
+    if True not in present and {*remaining, *map(class_key, positive)} != {"0", "1"}:
         table.warn(name, f'it never holds {wanted}. Its one value, "{texts[0]}", was read as the opposite.')

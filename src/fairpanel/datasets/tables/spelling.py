@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+import numpy as np
+
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad"))
 _PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
 _ZERO_DECIMALS = re.compile(r"(-?\d+)[.,](?:0{1,2}|0{4,})")
@@ -42,7 +44,7 @@ def name_key(text: str) -> str:
 
 def as_text(value: object) -> str:
     """A Python value as a table holds it."""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     text = str(value)
     return text.lower() if text in ("True", "False") and not isinstance(value, str) else text

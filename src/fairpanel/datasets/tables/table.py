@@ -154,6 +154,8 @@ class Table:
 
     def numbers(self, name: str) -> pd.Series:
         """Floats, with NaN where missing. Decimal commas and thousands marks are understood."""
+        if self._is_plain(name):
+            return self.text(name).astype("float64[pyarrow]").astype("float64")
         spellings = self.spellings(name)
         texts = _without_missing(spellings)
         if missing := [text for text in spellings if value_key(text) in DOUBTFUL_WORDS]:
@@ -167,6 +169,11 @@ class Table:
     def values(self, name: str, values: Mapping[str, str] | None = None) -> pd.Series:
         """`numbers` where the column is numeric and `values` names no codes, else `categories`."""
         return self.numbers(name) if not values and self.is_numeric(name) else self.categories(name, values)
+
+    def _is_plain(self, name: str) -> bool:
+        """Whether the numbers are written as programs write them, and so can be read all at once."""
+        pattern = r"-?[0-9]{1,99}" + (r"(\.[0-9]+)?" if self.decimal == "." else "")
+        return bool(self.text(name).dropna().str.fullmatch(pattern).all())
 
     def _decimal_mark(self, name: str, texts: Sequence[str]) -> str:
         """The mark that this column proves, else the one that the other columns prove, else the format's."""

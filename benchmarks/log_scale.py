@@ -1,0 +1,89 @@
+"""Time and peak memory of `fairpanel audit` on logs of 100,000 and 1,000,000 rows with four deciders.
+
+    python -m benchmarks.log_scale [--rows 1000000] [--layout wide] [--layout long] [--format csv]
+
+Each figure is one whole run of the command, with its report and evidence written. It exits 1 if a target is missed.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+MOST_BYTES = 1.5e9
+MOST_RATIO = 11
+DECIDERS = ("ann", "bob", "cat", "panel")
+FLAGS = "--id id --group sex --group race --group age --bands age=25,62 --label repaid --favourable 1"
+LAYOUTS = {
+    "wide": "--decision panel --member ann --member bob --member cat",
+    "long": "--decision decision --decider decider --system panel=ann,bob,cat",
+}
+
+
+def write_log(path: Path, cases: int, layout: str) -> None:
+    """Deciders who see a shared score through their own noise, and leave one case in a hundred undecided."""
+    import numpy as np
+    import pandas as pd
+
+    dice = np.random.default_rng(0)
+    score = dice.normal(size=cases)
+    log = pd.DataFrame(
+        {
+            "id": [f"L{number:09}" for number in range(cases)],
+            "sex": dice.choice(["female", "male"], cases, p=[0.33, 0.67]),
+            "race": dice.choice(list("abcde"), cases, p=[0.8, 0.1, 0.06, 0.03, 0.01]),
+            "age": dice.integers(18, 90, cases),
+            "repaid": (score + dice.normal(size=cases) > 0).astype(int),
+        }
+    )
+    for name in DECIDERS:
+        decisions = pd.Series(score + dice.normal(scale=0.5, size=cases) > 0, dtype="Int8")
+        log[name] = decisions.mask(dice.random(cases) < 0.01)
+    if layout == "long":
+        log = log.melt([name for name in log if name not in DECIDERS], var_name="decider", value_name="decision")
+    (log.to_parquet if path.suffix == ".parquet" else log.to_csv)(path, index=False)
+
+
+def measure(cases: int, layout: str, suffix: str) -> tuple[float, float, int]:
+    """Wall seconds, CPU seconds and peak bytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / f"log.{suffix}"
+        # A child inherits its parent's peak memory, so the log is made elsewhere.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_log, path, cases, layout).result()
+        command = [sys.executable, "-m", "fairpanel.cli", "audit", str(path), "--out", f"{folder}/audit"]
+        start = time.perf_counter()
+        child = subprocess.Popen([*command, *FLAGS.split(), *LAYOUTS[layout].split()], stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            sys.exit("The audit failed.")
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rows", type=int, default=1_000_000, help="cases in the larger log")
+    parser.add_argument("--layout", choices=list(LAYOUTS), action="append")
+    parser.add_argument("--format", choices=["csv", "parquet"], default="csv")
+    options = parser.parse_args()
+    missed = False
+    for layout in options.layout or LAYOUTS:
+        runs = {cases: measure(cases, layout, options.format) for cases in (options.rows // 10, options.rows)}
+        for cases, (wall, cpu, peak) in runs.items():
+            print(f"{layout} {options.format}, {cases:>9,} cases: {wall:5.1f} s, {cpu:5.1f} CPU s, {peak / 1e9:.2f} GB")
+        small, large = runs.values()
+        met = large[1] / small[1] <= MOST_RATIO and large[2] < MOST_BYTES
+        print(
+            f"{layout}: {large[1] / small[1]:.1f} times the CPU time; targets {'met' if met else 'MISSED'}", flush=True
+        )
+        missed |= not met
+    sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()
