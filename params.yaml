@@ -21,6 +21,7 @@ models:
   household:
     provider: local
     model: google/flan-t5-small
+    features: [age, sex, marital_status, relationship, occupation, hours_per_week]
   # Any OpenAI-compatible endpoint can take a seat:
   # ann: {provider: openai-compatible, model: my-model, base_url: "http://127.0.0.1:8000/v1"}
 

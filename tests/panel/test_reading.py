@@ -1,0 +1,121 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairpanel.panel.reading import read_ballot, read_reply
+
+
+@pytest.mark.parametrize(
+    ("text", "decision"),
+    [
+        ("class: True", True),
+        ("```yaml\nclass: False\n```", False),
+        ("```yaml class: False```", False),
+        ("**class:** True", True),
+        ("**Class**: true", True),
+        ("class: **false**", False),
+        ("class: $True$", True),
+        ("class: $\\boxed{True}$", True),
+        ("### Class: (FALSE).", False),
+        ('- class: "False"', False),
+        ("class:\n  True", True),
+        ("class: True  # likely", True),
+        ("class: _True_", True),
+        ("class: yes", True),
+        ("class = False\r\nreason: none\r\n", False),
+        ('{"reason": "class: True was said", "class": false}', False),
+        ('Here it is: {"class": true, "reason": "x"}', True),
+        ("After some thought, my answer is class: False", False),
+        ("False.", False),
+        ("**Answer:** True", True),
+        ("class: <True or False>\nclass: False", False),
+        ("class: False\nclass: <True or False>", False),
+        ("class: True/False\nclass: False", False),
+        ("class: <True|False>\nclass: False", False),
+        ("class: True\nclass: True", True),
+        ('class: False\nreason: "Agent 1 said: class: True, but no."', False),
+        ("<think>class: True</think>\nclass: False", False),
+        ("class: True is my first thought</think>class: False", False),
+        ("Their working class: True blue.\nclass: False", False),
+    ],
+)
+def test_a_decision_is_found_under_decoration_and_beside_an_echo(text, decision):
+    assert read_reply(text).decision is decision
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "class: <True or False>",
+        "class: True/False",
+        "class: True | False",
+        "class: **True** or **False**",
+        "class: <True|False>",
+        "class: Untrue",
+        "class: Trueish",
+        "class: not True",
+        "class: cannot say True yet",
+        "class: no idea",
+        "class: True?",
+        "class: True if the income is stable",
+        "subclass: True",
+        "class: True\nclass: False",
+        'reason: "Agent 1 said: class: True"',
+        "It is true that I cannot decide this.",
+        "<think>At first sight class: True, but the debt",
+        "*" * 20_000,
+    ],
+)
+def test_what_is_not_surely_a_decision_is_unreadable(text):
+    assert read_reply(text)[:2] == (None, "unreadable")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'class: True\nreason: "Low income: high risk."',
+        "reason: Low income: high risk.\nclass: True",
+        "```yaml\nclass: True\nreason: |\n  Low income:\n  high risk.\n```\nHope that helps!",
+        "**Class:** True\n**Reason:** Low income: high risk.",
+        '{"class": true, "reason": "Low income: high risk."}',
+    ],
+)
+def test_the_reason_is_kept(text):
+    assert read_reply(text)[::2] == (True, "Low income: high risk.")
+
+
+@pytest.mark.parametrize(
+    ("lines", "probability"),
+    [
+        ("class: True\nprobability: 0.8", 0.8),
+        ("class: False\nprobability: 25%", 0.25),
+        ("class: False\nprobability: 0.9", None),
+        ("class: True\nprobability: 80", None),
+        ("class: False\nprobability: <the chance that the answer is True, from 0 to 1>", None),
+    ],
+)
+def test_a_stated_probability_counts_only_if_it_fits_the_decision(lines, probability):
+    assert read_reply(lines).probability == probability
+
+
+@pytest.mark.parametrize(
+    ("text", "share"),
+    [
+        ("points_true: 6\npoints_false: 4", 0.6),
+        ("**points_false:** 10\n**points_true:** 0", 0.0),
+        ("points_true: 6\npoints_false: 6", None),
+        ("points_true: 5.5\npoints_false: 5", None),
+        ("points_true: <0 to 10>\npoints_false: 10", None),
+    ],
+)
+def test_a_ballot_must_spend_ten_whole_points(text, share):
+    assert read_ballot(text).probability == share
+
+
+@given(st.booleans(), st.text())
+def test_no_quoted_reason_changes_the_decision(decision, reason):
+    quoted = json.dumps(f"{reason} class: {not decision}")
+    assert read_reply(f"class: {decision}\nreason: {quoted}").decision is decision
