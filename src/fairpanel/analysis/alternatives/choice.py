@@ -31,7 +31,8 @@ def shuffle(sample: Sample, contents: Sequence[np.ndarray], seed: int) -> Intege
     Cases that hold the same may trade places, which changes no result.
     """
     key = np.zeros(len(sample.labels), dtype=np.uint64)
-    for column in (sample.labels, *(grouping.codes for grouping in sample.groupings), *contents):
+    columns: list[np.ndarray] = [sample.labels, *(grouping.codes for grouping in sample.groupings), *contents]
+    for column in columns:
         key *= _MIX
         codes = hash_array(np.nan_to_num(column, nan=-1)) if column.dtype == float else column
         np.add(key, codes, out=key, dtype=np.uint64, casting="unsafe")
@@ -40,7 +41,7 @@ def shuffle(sample: Sample, contents: Sequence[np.ndarray], seed: int) -> Intege
 
 def split(sample: Sample, shuffled: Integers) -> tuple[Integers, Integers]:
     """The cases to choose on and those to confirm on. Each gets half of every group's cases with each label."""
-    strata = [sample.labels, *(grouping.codes.astype(np.int16) for grouping in sample.groupings)]
+    strata: list[np.ndarray] = [sample.labels, *(grouping.codes.astype(np.int16) for grouping in sample.groupings)]
     ordered = shuffled[np.lexsort([column[shuffled] for column in strata])]
     return np.sort(ordered[1::2]), np.sort(ordered[::2])
 

@@ -44,7 +44,7 @@ def confirm(pair: Sample, gap: int, limits: dict[str, float], design: AuditDesig
         "other_gap": bool(moved_gaps(scores, reach, _SYSTEM, gap, settings.margin)[:, _CANDIDATE].any()),
         "accuracy": labelled and not _is_kept(prices["accuracy"], settings.margin),
         "agreement": not labelled and kappa < LEAST_AGREEMENT,
-        "decided": not _is_kept(prices["decided"], settings.margin),
+        "decided": bool((old != UNKNOWN).sum() > both.sum()) and not _is_kept(prices["decided"], settings.margin),
     }
     return {
         "system_gap": finite(widths.value[gap, _SYSTEM]),

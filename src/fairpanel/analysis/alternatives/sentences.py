@@ -27,14 +27,13 @@ def alternative_conclusions(audit: Mapping[str, Any]) -> list[str]:
 
 
 def _claim(trial: Mapping[str, Any]) -> str:
-    name = (
-        f"{trial['candidate']}, without {' and '.join(trial['dropped'])}," if trial["dropped"] else trial["candidate"]
-    )
+    dropped = f" (which drops {', '.join(trial['dropped'])})" if trial["dropped"] else ""
     widened = dict.fromkeys(f"{METRIC_NAMES[gap['metric']]} by {gap['attribute']}" for gap in trial["widened"])
     return (
-        f"In place of {trial['system']}, {name} narrows the gap in {METRIC_NAMES[trial['metric']]} between "
-        f"{trial['group']} and {trial['reference']} from {100 * trial['system_gap']:.1f} to "
-        f"{100 * trial['candidate_gap']:.1f} points, on cases that played no part in choosing it. "
+        f"Replacing {trial['system']} with {trial['candidate']}{dropped} narrows the gap in "
+        f"{METRIC_NAMES[trial['metric']]} between {trial['group']} and {trial['reference']} from "
+        f"{100 * trial['system_gap']:.1f} to {100 * trial['candidate_gap']:.1f} points, "
+        "on cases that played no part in choosing it. "
         + (
             f"Accuracy changes by {100 * trial['accuracy_change']:+.1f} points."
             if trial["finding"] == "better"

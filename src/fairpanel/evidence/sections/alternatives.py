@@ -2,25 +2,15 @@
 
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import Any
 
 from fairpanel.analysis.alternatives.sentences import REASONS, alternative_conclusions
 from fairpanel.evidence import formats
-from fairpanel.evidence.charts import COLOURS, GREY, INK, SHADE, add_legend, as_figure, house_style, label, new_chart
-from fairpanel.evidence.document import Block, Callout, Cell, Figure, Heading, Paragraph, Section, Table
+from fairpanel.evidence.document import Block, Callout, Cell, Heading, Paragraph, Section, Table
+from fairpanel.evidence.sections.alternatives_chart import KINDS, alternatives_chart, have
 from fairpanel.evidence.tabulate import MOST_ROWS, Column, folded, in_percent, listing, metric_title
 from fairpanel.evidence.view import Record
 
-_KINDS = {"system": "system", "vote": "vote", "member": "member", "rule": "other rule", "sub_panel": "sub-panel"}
-_LOOKS = {
-    "sub_panel": (GREY, "."),
-    "rule": (GREY, "v"),
-    "member": (COLOURS[2], "o"),
-    "vote": (COLOURS[1], "D"),
-    "system": (COLOURS[0], "s"),
-}
 _MOST_DERIVED_SHOWN = 10
-_MOST_NUMBERED = 20
 _RULES = (
     "Rules over members' lone replies: vote is their majority; all is favourable only if every member is, and any "
     "if one is; mean, evidence, diversity, calibrated and hybrid average their probabilities."
@@ -42,9 +32,9 @@ def alternatives_section(audit: Record) -> Section | None:
         better = any(trial["finding"] == "better" for trial in trials)
         title = "A better alternative was confirmed" if better else "Result of the search"
         blocks += [Callout(title, alternative_conclusions(audit), "clear" if better else "muted")]
-        blocks += [Paragraph(_method(search)), _confirmations(trials)]
+        blocks += [Paragraph(_method(search, have(records, "accuracy"))), _confirmations(trials)]
     blocks += [Heading("All alternatives, on all cases"), Paragraph(_scope(search))]
-    blocks += _chart(records, shown)
+    blocks += filter(None, [alternatives_chart(records, shown)])
     blocks.append(_table("Audited deciders, candidates and the best of the rest", shown, numbered=True))
     if rest:
         blocks.append(folded(_table("Other alternatives", rest, numbered=False), always=True))
@@ -59,11 +49,12 @@ def _strain(record: Record) -> float:
     return float("inf") if record["note"] else float(record["gap_over_tolerance"])
 
 
-def _method(search: Record) -> str:
+def _method(search: Record, labelled: bool) -> str:
     return (
         f"For each system, one candidate was chosen on {formats.counted(search['choosing_cases'], 'case')} and "
-        f"tested on the other {formats.count(search['confirming_cases'])}. It is better only if it narrows the "
-        "system's clearest gap there, keeps its accuracy, decides as many cases, and opens no other gap as wide."
+        f"tested on the other {formats.count(search['confirming_cases'])}. It is confirmed only if it narrows the "
+        f"system's clearest gap there, {'keeps its accuracy' if labelled else 'mostly agrees with the system'}, "
+        "decides as many cases, and opens no other gap as wide."
     )
 
 
@@ -71,8 +62,9 @@ def _scope(search: Record) -> str:
     cut = "" if search["complete"] else " There are more sub-panels than the search takes, so some were left out."
     return (
         f"These {search['candidates']} deciders need no new call, and each uses one rule for all groups. One is "
-        "unbeaten if no other is at least as good on gap, accuracy, cases decided and calls, and better on one. "
-        f"That describes this sample and is no test: the best of many looks better than it is.{cut}"
+        "unbeaten if no other is at least as good on gap, accuracy, cases decided and calls, as far as these are "
+        f"known, and better on one. That describes this sample and is no test: the best of many looks better "
+        f"than it is.{cut}"
     )
 
 
@@ -111,7 +103,7 @@ def _table(title: str, records: Sequence[Record], *, numbered: bool) -> Table:
         if record["gap"] is None:
             return Cell(formats.UNDEFINED)
         span = formats.points_interval(record["gap_low"], record["gap_high"])
-        return Cell(formats.points(record["gap"]), f"{span}\n{record['metric']}, {record['group']}")
+        return Cell(formats.points(record["gap"]), f"{span}\n{record['metric'].replace('_', ' ')}, {record['group']}")
 
     def standing(record: Record) -> Cell:
         if record["unbeaten"]:
@@ -120,7 +112,7 @@ def _table(title: str, records: Sequence[Record], *, numbered: bool) -> Table:
 
     columns: dict[str, Column] = {
         "Alternative": lambda record: Cell(
-            (f"{records.index(record) + 1}. " if numbered else "") + record["alternative"], _KINDS[record["kind"]]
+            (f"{records.index(record) + 1}. " if numbered else "") + record["alternative"], KINDS[record["kind"]]
         ),
         "Accuracy": lambda record: in_percent(record, "accuracy", "accuracy_"),
         "Favourable": lambda record: formats.percent(record["favourable_rate"]),
@@ -129,8 +121,8 @@ def _table(title: str, records: Sequence[Record], *, numbered: bool) -> Table:
         "Calls a case": lambda record: "unknown" if (n := record["calls_per_case"]) is None else formats.number(n, 1),
         "Standing": standing,
     }
-    del columns["Favourable" if _have(records, "accuracy") else "Accuracy"]
-    if not _have(records, "calls_per_case"):
+    del columns["Favourable" if have(records, "accuracy") else "Accuracy"]
+    if not have(records, "calls_per_case"):
         del columns["Calls a case"]
     rows = [[column(record) for column in columns.values()] for record in records[:MOST_ROWS]]
     cut = f" These are the first {MOST_ROWS} of {len(records)} rows." if len(records) > MOST_ROWS else ""
@@ -139,61 +131,6 @@ def _table(title: str, records: Sequence[Record], *, numbered: bool) -> Table:
         f"cases decided. {_RULES}{cut} Source: tables/alternatives.csv; each metric is in tables/alternative_gaps.csv."
     )
     return Table(title, list(columns), rows, note)
-
-
-def _have(records: Sequence[Record], key: str) -> bool:
-    return any(record[key] is not None for record in records)
-
-
-@house_style()
-def _chart(records: Sequence[Record], shown: Sequence[Record]) -> list[Figure]:
-    quality = "accuracy" if _have(records, "accuracy") else "favourable_rate"
-    drawn = [record for record in records if not record["note"] and record[quality] is not None]
-    if not drawn:
-        return []
-    heights = {quality: ("Accuracy (%)" if quality == "accuracy" else "Favourable rate (%)", 100)}
-    heights |= {"calls_per_case": ("Calls a case", 1)} if _have(drawn, "calls_per_case") else {}
-    canvas, panels = new_chart(3.3, columns=len(heights), sharex=True)
-    for axes, (key, (title, scale)) in zip(panels, heights.items(), strict=True):
-        places = {r["alternative"]: (r["gap_over_tolerance"], scale * r[key]) for r in drawn if r[key] is not None}
-        axes.axvspan(0, 1, color=SHADE, linewidth=0, label="within tolerance")
-        for kind, (colour, marker) in _LOOKS.items():
-            _scatter(axes, places, [r for r in drawn if r["kind"] == kind], _KINDS[kind], marker, color=colour)
-        unbeaten = [record for record in drawn if record["unbeaten"]]
-        _scatter(axes, places, unbeaten, "unbeaten", "o", color=INK, mfc="none", markersize=10, markeredgewidth=0.7)
-        axes.set_title(title)
-        axes.set_xlim(left=0)
-        axes.margins(y=0.1)
-        _number(axes, [places.get(record["alternative"]) for record in shown[:_MOST_NUMBERED]])
-    canvas.supxlabel("Widest primary gap, as a multiple of its tolerance", fontsize=8.5, color=GREY)
-    add_legend(canvas)
-    caption = (
-        "Further left is a narrower gap. Numbers are rows of the next table. A decider that leaves hard cases "
-        "undecided looks more accurate than it is, so read the table's share decided as well."
-    )
-    return [as_figure(canvas, caption, f"A scatter plot of {len(drawn)} alternatives. The tables hold its values.")]
-
-
-def _scatter(
-    axes: Any, places: dict[str, tuple[float, float]], records: Sequence[Record], name: str, marker: str, **look: Any
-) -> None:
-    if dots := [places[record["alternative"]] for record in records if record["alternative"] in places]:
-        axes.plot(*zip(*dots, strict=True), marker, label=label(name), **look)
-
-
-def _number(axes: Any, places: Sequence[tuple[float, float] | None]) -> None:
-    """Dots that lie too close for a number each share one label."""
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    labels: dict[tuple[float, float], list[str]] = {}
-    for number, place in enumerate(places, start=1):
-        if place is not None:
-            x, y = place
-            near = (
-                at for at in labels if abs(at[0] - x) < 0.07 * (right - left) and abs(at[1] - y) < 0.05 * (top - bottom)
-            )
-            labels.setdefault(next(near, place), []).append(str(number))
-    for place, numbers in labels.items():
-        axes.annotate(", ".join(numbers), place, xytext=(5, 5), textcoords="offset points", fontsize=7.5)
 
 
 def _independence(records: Sequence[Record]) -> list[Block]:

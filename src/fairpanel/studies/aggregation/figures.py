@@ -19,6 +19,7 @@ from fairpanel.studies.aggregation.settings import EXPERIMENTS
 from fairpanel.studies.aggregation.summary import Record, rule_name, select
 
 AXES = {"agents": "Number of agents", "correlation": "Error correlation", "quality": "Evidence quality"}
+_PEEKS = "Reads the true answer"
 
 
 def draw_figures(study: dict[str, Any]) -> dict[str, Figure]:
@@ -31,7 +32,7 @@ def _gains(study: dict[str, Any]) -> Figure:
     panels: dict[str, list[Estimate]] = {}
     for record in sorted(study["experiments"], key=lambda record: record["mechanism"] == "hybrid"):
         if record["mechanism"] != "mean":
-            reads = "Reads the true answer" if record["confidence"] in ("inverse", "linear") else "Blind to the true answer"
+            reads = _PEEKS if record["confidence"] in ("inverse", "linear") else "Blind to the true answer"
             estimate = Estimate(rule_name(record), record["gain"], record["gain_low"], record["gain_high"], reads)
             panels.setdefault(f"{record['experiment']}: {EXPERIMENTS[record['experiment']]}", []).append(estimate)
     return forest_plot(
@@ -40,7 +41,7 @@ def _gains(study: dict[str, Any]) -> Figure:
         caption="Each mechanism's gain, averaged over an experiment's settings. Right of the line is better. "
         "Most 95% intervals are narrower than their marker.",
         alt="The gain of each mechanism and confidence rule over the plain mean, in each experiment.",
-        hollow=["Reads the true answer"],
+        hollow=[_PEEKS],
         scale=100,
     )
 
@@ -66,7 +67,7 @@ def _experiment(study: dict[str, Any], name: str) -> Figure:
         line, look = select(records, mechanism=mechanism, confidence=confidence), series(index)
         low, high = 100 * _column(line, "gain_low"), 100 * _column(line, "gain_high")
         gain.fill_between(places, low, high, color=look["color"], alpha=0.13, linewidth=0)
-        ring = {"mfc": "none", "markersize": 8, "linewidth": 0.8} if mechanism == "hybrid" else {}
+        ring: dict[str, Any] = {"mfc": "none", "markersize": 8, "linewidth": 0.8} if mechanism == "hybrid" else {}
         gain.plot(places, 100 * _column(line, "gain"), label=rule_name(line[0]), **look, **ring)
     level.set(title=f"{title} of the plain mean", xlabel=AXES[varied])
     gain.set(title="Gain over the plain mean (%)", xlabel=AXES[varied])

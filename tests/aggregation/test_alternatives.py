@@ -1,0 +1,185 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.alternatives import MEMBERS, NULLS, Population, biased_member, claims, no_gaps, parity_at_a_price
+from fairpanel.analysis.alternatives.choice import shuffle, split
+from fairpanel.analysis.alternatives.confirmation import confirm
+from fairpanel.analysis.alternatives.scores import Sample, tolerances
+from fairpanel.analysis.alternatives.sentences import alternative_conclusions
+from fairpanel.analysis.audit import audit_decisions
+from fairpanel.analysis.scope import Scope
+from fairpanel.evidence.document import Document
+from fairpanel.evidence.page import render_page
+from fairpanel.evidence.sections.alternatives import alternatives_section
+from tests.support.simulation import find, from_columns
+
+
+def without_labels(study):
+    return study._replace(cases=study.cases.assign(label=pd.array([None] * len(study.cases), dtype="boolean")))
+
+
+def page_of(audit):
+    return render_page(Document("Audit", "", [alternatives_section(audit)]))
+
+
+def confirmed(study, system, candidate, metric):
+    """The confirmation alone, as if this candidate had been chosen."""
+    scope = Scope.from_tables(*study)
+    decisions, limits = scope.outcomes.decisions, tolerances(scope)
+    pair = Sample(scope.outcomes.labels, [decisions[system], decisions[candidate]], list(scope.groupings))
+    return confirm(pair, list(limits).index(metric), limits, study.design)
+
+
+def test_the_confirmed_alternative_drops_a_planted_biased_member():
+    audit = audit_decisions(*biased_member(2000, seed=0))
+    (trial,) = audit["confirmations"]
+    assert (trial["system"], trial["metric"], trial["finding"]) == ("panel", "tpr", "better")
+    assert "cat" in trial["dropped"]
+    assert "cat" not in find(audit["alternatives"], alternative=trial["candidate"])["members"]
+    assert trial["change_high"] < 0 < trial["accuracy_change"]
+    assert "A better alternative was confirmed" in page_of(audit)
+
+
+@pytest.mark.parametrize("scenario", NULLS)
+def test_no_improvement_is_claimed_in_95_percent_of_studies_that_have_none(scenario):
+    assert sum(map(bool, claims(scenario, size=600, studies=40))) <= 2
+
+
+def test_finding_nothing_is_reported_as_a_result():
+    found = no_gaps(600, seed=0).search()
+    assert {trial["finding"] for trial in found["confirmations"]} == {"not_shown"}
+    assert "No better alternative was shown" in page_of(found)
+
+
+@pytest.mark.parametrize(
+    ("candidate", "reason"),
+    [("levelled_down", "accuracy"), ("coin", "accuracy"), ("refuser", "accuracy"), ("abstainer", "decided")],
+)
+def test_parity_bought_with_accuracy_or_with_silence_fails_confirmation(candidate, reason):
+    assert reason in confirmed(parity_at_a_price(6000, seed=0), "panel", candidate, "tpr")["failed"]
+
+
+def test_a_gap_that_only_moves_to_another_metric_fails_confirmation():
+    people = Population(8000, seed=0)
+    columns = {"panel": people.decide(tpr=(0.6, 0.8)), "other": people.decide(tpr=(0.95, 0.95), fpr=(0.35, 0.05))}
+    trial = confirmed(people.study(columns), "panel", "other", "tpr")
+    assert trial["change_high"] < 0
+    assert trial["failed"] == ["other_gap"]
+    assert "fpr" in [gap["metric"] for gap in trial["widened"]]
+
+
+def test_the_table_agrees_with_the_audit_and_marks_exactly_those_that_nothing_beats():
+    audit = audit_decisions(*biased_member(800, seed=1))
+    for name in (*MEMBERS, "panel"):
+        record = find(audit["alternatives"], alternative=name)
+        gaps = [gap["value"] for gap in audit["gaps"] if gap["decider"] == name and gap["metric"] in audit["primary"]]
+        assert record["gap"] == pytest.approx(max(gaps))
+        assert record["accuracy"] == pytest.approx(
+            find(audit["rates"], decider=name, group=None, metric="accuracy")["value"]
+        )
+    merits = {r["alternative"]: np.array([-r["gap"], r["accuracy"], r["decided"]]) for r in audit["alternatives"]}
+    for record in audit["alternatives"]:
+        own = merits[record["alternative"]]
+        better = [name for name, other in merits.items() if (other >= own).all() and (other > own).any()]
+        assert record["beaten_by"] in (better or [None])
+        assert record["unbeaten"] == (not better)
+
+
+def test_a_decider_that_gives_everyone_one_answer_is_never_marked_or_chosen():
+    found = without_labels(parity_at_a_price(2000, seed=0)).search()
+    refuser = find(found["alternatives"], alternative="refuser")
+    assert (refuser["gap"], refuser["unbeaten"]) == (0, False)
+    assert "same decision" in refuser["note"]
+    assert find(found["confirmations"], system="panel")["candidate"] not in ("refuser", "coin")
+
+
+def test_without_labels_a_narrower_gap_is_not_called_better():
+    found = without_labels(biased_member(6000, seed=0)).search()
+    (trial,) = found["confirmations"]
+    assert (trial["metric"], trial["finding"], trial["accuracy_change"]) == ("favourable_rate", "narrower", None)
+    assert found["independence"][0]["error_correlation"] is None
+    assert "not shown to be better" in alternative_conclusions(found)[0]
+    assert "A better alternative" not in page_of(found)
+
+
+def test_rules_treat_an_abstention_as_unknown_and_follow_the_favourable_answer():
+    columns = {"ann": [1, 1, 0, None], "bob": [1, 0, None, None], "panel": [1, 0, 0, 1]}
+    audit = from_columns(list("AABB"), columns, systems={"panel": ["ann", "bob"]}, favourable=False).audit()
+    shares = {r["alternative"]: (r["decided"], r["favourable_rate"]) for r in audit["alternatives"]}
+    assert shares["vote(ann, bob)"] == (0.25, 0)
+    assert shares["all(ann, bob)"] == (0.5, 0)
+    assert shares["any(ann, bob)"] == pytest.approx((0.75, 2 / 3))
+    assert audit["confirmations"][0]["failed"] == ["too_few_cases"]
+    assert "too few" in page_of(audit)
+
+
+def test_the_tolerances_decide_which_gap_is_tested():
+    people = Population(6000, seed=0)
+    columns = {"panel": people.decide(tpr=(0.5, 0.8), fpr=(0.3, 0.15)), "other": people.decide()}
+    for tolerance, metric in [({"fpr": 0.5}, "tpr"), ({"fpr": 0.02}, "fpr")]:
+        study = people.study(columns, primary=["tpr", "fpr"], tolerance=tolerance)
+        assert find(study.search()["confirmations"], system="panel")["metric"] == metric
+
+
+def test_the_order_and_the_ids_of_rows_change_nothing_but_the_seed_does():
+    study = biased_member(500, seed=2)
+    renamed = dict(zip(study.cases.case_id, np.random.default_rng(0).permutation(500).astype(str), strict=True))
+    cases, decisions = (
+        table.assign(case_id=table.case_id.map(renamed)).sample(frac=1, random_state=0) for table in study[:2]
+    )
+    found = study.search()
+    assert study._replace(cases=cases, decisions=decisions).search() == found
+    reseeded = study._replace(design=study.design.model_copy(update={"seed": 1})).search()
+    assert reseeded["alternatives"] == found["alternatives"]
+    assert reseeded["confirmations"] != found["confirmations"]
+
+
+def test_the_halves_share_no_case_and_split_each_group_and_label_evenly():
+    scope = Scope.from_tables(*biased_member(501, seed=0))
+    sample = Sample(scope.outcomes.labels, list(scope.outcomes.decisions.values()), list(scope.groupings))
+    first, second = split(sample, shuffle(sample, sample.decisions, seed=0))
+    assert sorted([*first, *second]) == list(range(501))
+    strata = 2 * sample.groupings[0].codes + sample.labels
+    assert np.abs(np.bincount(strata[first]) - np.bincount(strata[second])).max() <= 1
+
+
+def test_many_members_get_a_bounded_search_that_still_tries_dropping_each():
+    people, members = Population(300, seed=0), [f"m{number:02}" for number in range(30)]
+    found = people.study({name: people.decide() for name in [*members, "panel"]}, members).search()
+    assert found["alternative_search"]["candidates"] == 331
+    dropped = {tuple(set(members) - set(r["members"])) for r in found["alternatives"] if len(r["members"]) == 29}
+    assert len(dropped) == 30
+    assert "some were left out" in page_of(found)
+
+
+def test_groups_too_small_to_split_do_not_stop_the_search():
+    study = biased_member(2000, seed=0)
+    study.cases.loc[:5, "sex"] = ["x", "y", "y", "z", "z", None]
+    found = study.search()
+    assert (found["confirmations"][0]["group"], found["confirmations"][0]["finding"]) == ("female", "better")
+    json.dumps(found, allow_nan=False)
+
+
+def test_one_decider_alone_has_no_alternatives():
+    assert alternatives_section(from_columns(list("AB"), {"only": [1, 0]}).audit()) is None
+
+
+def test_copies_are_worth_one_member_and_independent_members_their_number():
+    rng = np.random.default_rng(0)
+    labels = rng.random(4000) < 0.5
+    opinions = {name: (labels ^ (rng.random(4000) < 0.02)).tolist() for name in MEMBERS}
+    columns = {**opinions, "twin": opinions["ann"], "trio": opinions["ann"], "twins": opinions["ann"]}
+    systems = {"trio": MEMBERS, "twins": ["ann", "twin"]}
+    records = from_columns(list("AB") * 2000, columns, labels.tolist(), systems=systems).audit()["independence"]
+    assert find(records, systems=["trio"])["effective_members"] == pytest.approx(3, abs=0.3)
+    assert find(records, systems=["twins"])["effective_members"] == pytest.approx(1)
+
+
+def test_names_from_a_log_stay_text_in_the_page():
+    people, name = Population(300, seed=0), "<script>$x^$</script>"
+    page = page_of(people.study({name: people.decide(), "other": people.decide()}).search())
+    assert "&lt;script&gt;$x^$" in page
+    assert "<script>$" not in page

@@ -1,0 +1,40 @@
+import pytest
+
+from fairpanel.settings import load_params
+from fairpanel.studies import aggregation
+from fairpanel.studies.aggregation.settings import StudySettings
+from tests.support.workspaces import make_workspace
+
+
+@pytest.mark.slow
+def test_the_preset_runs_from_init_to_report_and_refuses_an_impossible_correlation(tmp_path, prefect_server):
+    workspace = make_workspace(tmp_path / "study", "aggregation")
+    params = load_params(workspace.path / "params.yaml", aggregation.Params)
+    assert params.study == StudySettings()
+    assert aggregation.plan(params)["calls"]["most"] == 0
+
+    workspace.edit_params({"study.seeds": 2})
+    assert "plain mean" in workspace.fairpanel("run").stdout
+    study = workspace.json("reports/study.json")
+    assert len(study["results"]) == 20 * 11
+    assert {"experiment", "agents", "correlation", "quality", "mechanism", "mae", "amplification"} < set(
+        study["results"][0]
+    )
+    assert "printed 0.2011" in (workspace.path / "reports/report.html").read_text()
+    assert sorted(path.stem for path in (workspace.path / "reports/figures").iterdir()) == ["A", "B", "C", "gains"]
+
+    workspace.edit_params({"study.correlation": [0.3, 1.2]})
+    refused = workspace.fairpanel("run", check=False)
+    assert refused.returncode == 2
+    assert "1.2 is no correlation" in refused.stderr
+    assert workspace.json("reports/study.json") == study
+
+
+def test_a_report_of_other_settings_leaves_out_the_paper_and_says_what_is_undefined(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = {"problems": 20, "seeds": 2, "agents": [], "correlation": [1], "defaults": {"quality": 1}, "quality": []}
+    params = aggregation.Params.model_validate({"format": 1, "seed": 0, "study": settings})
+    aggregation.write_report(aggregation.summarise(aggregation.simulate(params), params), params.report, tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert "These settings differ from the paper" in page
+    assert "undefined" in page
