@@ -57,6 +57,7 @@ class _Tally:
                 continue
             asked = history.get(row["speaker"], _tokens(row["instructions"])) + _tokens(row["prompt"])
             said = _SHORT_REPLIES.get(row["step"], _tokens(row["said"]))
+            said = min(said, params.models[agent].max_tokens or params.study.max_tokens or said)
             history[row["speaker"]] = asked + said
             self.calls[agent] += times
             self.restatable[agent] += times * (row["step"] not in _NEVER_RESTATED)
