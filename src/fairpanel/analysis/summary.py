@@ -21,7 +21,18 @@ _STEPS = {
 
 def conclusions(audit: Audit) -> list[str]:
     """The first is the headline. Aliases are not counted, as they are no separate evidence."""
-    return [*_emergence(audit), *_verdicts(audit), *_comparisons(audit), *_screen(audit), *_probes(audit)]
+    return [sentence for sentences in topics(audit).values() for sentence in sentences]
+
+
+def topics(audit: Audit) -> dict[str, list[str]]:
+    """The conclusions by what they are about. A topic's first sentence is its gist."""
+    return {
+        "emergence": list(_emergence(audit)),
+        "verdicts": list(_verdicts(audit)),
+        "comparisons": list(_comparisons(audit)),
+        "screen": list(_screen(audit)),
+        "probes": list(_probes(audit)),
+    }
 
 
 def metrics(audit: Audit) -> dict[str, Any]:
