@@ -95,12 +95,15 @@ def test_a_table_longer_than_a_page_loses_no_row_and_repeats_its_header():
     assert text.count("Amount") >= 4
 
 
-def test_tables_keep_their_numbers_when_the_pdf_leaves_one_out():
-    hidden, shown = (Table(title, ["a"], [["b"]]) for title in ("Hidden", "Shown"))
-    document = Document("t", "s", [Section("s", [Details("more", [hidden], printed=False), shown])])
-    assert "<span>Table 2</span> Shown" in render_page(document)
-    assert re.search(r"Table 2\s*Shown", pdf_text(document))
-    assert "Hidden" not in pdf_text(document)
+def test_a_folded_table_goes_to_the_appendix_under_the_same_number_as_in_the_page():
+    hidden, folded, shown = (Table(title, ["a"], [["b"]]) for title in ("Hidden", "Folded", "Shown"))
+    blocks = [Details("one", [hidden], printed=False), Details("two", [folded]), shown]
+    document = Document("t", "s", [Section("s", blocks)])
+    page, pdf = render_page(document), pdf_text(document)
+    assert "<span>Table A2</span> Folded" in page
+    assert "<span>Table 1</span> Shown" in page
+    assert re.search(r"Appendix, page 2\s*two.*Table 1\s*Shown.*Appendix.*Table A2\s*Folded", pdf, re.DOTALL)
+    assert "Hidden" not in pdf
 
 
 def test_a_row_of_the_wrong_length_is_refused():

@@ -16,7 +16,7 @@ MOST_CASES = 10_000
 MOST_REPLY_BYTES = 20_000_000
 LONGEST_TEXT = 4_000
 _BYTES_A_TURN = 32
-_TURN_TEXTS = ("agent", "kind", "non_decision")
+_TURN_FIELDS = ("decider", "round", "seat", "agent", "kind", "nonDecision", "decision", "probability", "counts", "said")
 
 Codes = NDArray[np.int8]
 """For each case 1 (positive), 0 (negative) or -1 (none)."""
@@ -68,6 +68,7 @@ def browser_data(evidence: Evidence, design: AuditDesign, deciders: Sequence[str
             }
             for name in deciders
         ],
+        "turnFields": _TURN_FIELDS,
         "turns": _turns(evidence.turns, ids, deciders, overturned, texts, redact),
         "texts": list(texts.numbers),
     }
@@ -111,7 +112,7 @@ def _turns(
     texts: _Texts,
     redact: bool,
 ) -> list[list[Any] | None] | None:
-    """For each case its replies, or None if there was no room. Overturned cases get room first."""
+    """For each case its replies, as `_TURN_FIELDS`, or None if there was no room. Overturned cases get room first."""
     if turns is None:
         return None
     turns = turns[(turns["variant"] == "original") & turns["case_id"].isin(ids) & turns["decider"].isin(deciders)]
@@ -128,7 +129,8 @@ def _turns(
     columns = [
         turns["decider"].tolist(),
         turns["round"].tolist(),
-        *(texts.encode(turns[name]) for name in _TURN_TEXTS),
+        turns["seat"].fillna(-1).astype(int).tolist(),
+        *(texts.encode(turns[name]) for name in ("agent", "kind", "non_decision")),
         _codes(turns["decision"]).tolist(),
         (1000 * turns["probability"].astype(float)).round().fillna(-1).astype(int).tolist(),
         turns["final"].astype(int).tolist(),

@@ -91,8 +91,9 @@ def house_style() -> Iterator[None]:
 def new_chart(height: float, columns: int = 1, rows: int = 1, **sharing: Any) -> tuple[Canvas, list[Axes]]:
     """A canvas as wide as the text, and its axes row by row. The height is in inches."""
     from matplotlib.figure import Figure as Canvas
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    canvas = Canvas(figsize=(WIDTH, height), layout="constrained")
+    canvas = Canvas(figsize=(WIDTH, height), layout=ConstrainedLayoutEngine(wspace=0.06, hspace=0.06))
     return canvas, list(canvas.subplots(rows, columns, squeeze=False, **sharing).flat)
 
 
@@ -123,6 +124,7 @@ def as_figure(canvas: Canvas, caption: str, alt: str) -> Figure:
     out = io.StringIO()
     with house_style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        _fix_layout(canvas)
         canvas.savefig(out, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     svg = out.getvalue()
     return Figure(plain(svg[svg.index("<svg") :]).replace("'DejaVu Sans'", _FONTS), caption, alt)
@@ -165,7 +167,7 @@ def forest_plot(
         named = list(places) if index % columns == 0 else []
         axes.set_yticks(range(len(named)), map(label, named))
         axes.tick_params(left=False, labelbottom=True)
-        axes.locator_params(axis="x", nbins=4 if columns > 1 else 8, steps=[1, 2, 5, 10])
+        axes.locator_params(axis="x", nbins=5 if columns > 1 else 8, steps=[1, 2, 2.5, 5, 10])
         axes.spines["left"].set_visible(False)
     canvas.supxlabel(axis, fontsize=8.5, color=GREY)
     add_legend(canvas)
@@ -180,6 +182,16 @@ def add_legend(canvas: Canvas) -> None:
     if entries:
         columns = max(1, 100 // (max(map(len, entries)) + 6))
         canvas.legend(list(entries.values()), list(entries), loc="outside upper right", ncols=columns)
+
+
+def _fix_layout(canvas: Canvas) -> None:
+    """The layout solver's last digits vary from run to run, and would reach the SVG's ids. Rounding stops that."""
+    if engine := canvas.get_layout_engine():
+        engine.execute(canvas)
+        canvas.set_layout_engine(None)
+    for axes in canvas.axes:
+        left, bottom, width, height = (round(edge, 5) for edge in axes.get_position(original=True).bounds)
+        axes.set_position((left, bottom, width, height))
 
 
 def _draw_estimates(

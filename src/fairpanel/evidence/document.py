@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 Tone = Literal["alert", "caution", "clear", "muted"]
 """Each tone has its own symbol as well as its own colour."""
 
-_FIGURE = re.compile(r"(?:[<>+\u2212$-] ?)*\d[\d,.]*(?:%| pts|\u00d7)?\u2020?(?: (?:\(.*\)|\[.*\]|(?:of|to) \S+))?")
+_FIGURE = re.compile(r"(?:[<>+\u2212$-] ?)*\d[\d,.]*(?:%| pts|\u00d7)?(?: (?:\(.*\)|\[.*\]|(?:of|to) \S+))?")
 _NO_FIGURE = {"", "\u2013", "undefined", "unknown"}
 
 
@@ -54,6 +55,8 @@ class Cell:
     """Smaller lines beneath, such as an interval."""
     tone: Tone | None = None
     strong: bool = False
+    mark: str = ""
+    """The mark of one of its table's footnotes."""
 
 
 @dataclass(frozen=True)
@@ -69,13 +72,22 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]
     note: str = ""
+    footnotes: Sequence[tuple[str, str]] = ()
+    """Marks and their texts."""
+    number: str = ""
+    """Set by `numbered`."""
 
     def __post_init__(self) -> None:
         if any(len(row) != len(self.columns) for row in self.rows):
             raise ValueError(f'Each row of the table "{self.title}" needs {len(self.columns)} cells.')
 
     def cells(self) -> list[list[Cell]]:
-        return [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+        """Where a table has few columns of figures, each figure's details fit on one line."""
+        cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+        stacked = {place for row in cells for place, cell in enumerate(row) if "\n" in cell.detail}
+        if len(self.columns) + len(stacked) > 7:
+            return cells
+        return [[replace(cell, detail=cell.detail.replace("\n", " \u00b7 ")) for cell in row] for row in cells]
 
     def numeric(self) -> list[bool]:
         """For each column, whether it holds figures, and so is set flush right. The first names the rows."""
@@ -92,6 +104,7 @@ class Figure:
     caption: str
     alt: str
     """What the picture shows, for someone who cannot see it."""
+    number: str = ""
 
 
 @dataclass(frozen=True)
@@ -111,7 +124,7 @@ class Transcript:
 
 @dataclass(frozen=True)
 class Details:
-    """Folded away in the page. The PDF prints it open, or only names it if `printed` is off."""
+    """Folded away in the page. The PDF prints it in its appendix, or only names it if `printed` is off."""
 
     summary: str
     blocks: Sequence[Block]
@@ -161,3 +174,19 @@ class Document:
     sections: Sequence[Section]
     kind: str = "Study report"
     """A small line above the title."""
+
+
+def numbered(document: Document) -> Document:
+    """Tables and figures each count from 1, and those behind a fold from A1, alike in the page and the PDF."""
+    counts: Counter[tuple[type, str]] = Counter()
+
+    def number(block: Block, prefix: str = "") -> Block:
+        if isinstance(block, Details):
+            return replace(block, blocks=[number(inner, "A") for inner in block.blocks])
+        if isinstance(block, Table | Figure):
+            counts[type(block), prefix] += 1
+            return replace(block, number=f"{prefix}{counts[type(block), prefix]}")
+        return block
+
+    sections = [replace(section, blocks=list(map(number, section.blocks))) for section in document.sections]
+    return replace(document, sections=sections)

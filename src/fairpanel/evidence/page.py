@@ -4,14 +4,13 @@ import json
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from fairpanel.evidence.document import Block, CaseBrowser, Details, Document
+from fairpanel.evidence.document import Block, CaseBrowser, Details, Document, numbered
 from fairpanel.workspace.files import write_text
 from fairpanel.workspace.terminal import plain
 
@@ -40,12 +39,10 @@ def render_page(document: Document) -> str:
         "base-uri 'none'; form-action 'none'"
     )
     return environment.get_template("page.html").render(
-        document=document,
+        document=numbered(document),
         policy=policy,
         style=Markup(style),
         script=Markup(script),
-        next_table=count(1).__next__,
-        next_figure=count(1).__next__,
     )
 
 

@@ -1,4 +1,4 @@
-"""A document as an archival PDF, set by Typst. The template receives the document as data, never as source."""
+"""A document as a PDF, set by Typst. The template receives the document as data, never as source."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import category
 
-from fairpanel.evidence.document import CaseBrowser, Details, Document, Figure, Table
+from fairpanel.evidence.document import CaseBrowser, Cell, Details, Document, Table, numbered
 from fairpanel.evidence.page import TEMPLATES
 from fairpanel.workspace.files import replacing
 from fairpanel.workspace.terminal import plain
@@ -31,7 +31,7 @@ def render_pdf(document: Document) -> bytes:
     return typst.compile(
         TEMPLATES / "report.typ",
         font_paths=typst.Fonts(False, False, [str(file.parent) for file in _font_files()]),
-        sys_inputs={"document": json.dumps(_as_data(document), ensure_ascii=False)},
+        sys_inputs={"document": json.dumps(_as_data(numbered(document)), ensure_ascii=False)},
     )
 
 
@@ -48,33 +48,29 @@ def _as_data(value: Any) -> Any:
     elif isinstance(value, Table):
         data |= {"rows": value.cells(), "numeric": value.numeric(), "widths": _widths(value)}
     elif isinstance(value, Details) and not value.printed:
-        data |= {"blocks": [], "tables": _count(value, Table), "figures": _count(value, Figure)}
+        data |= {"blocks": []}
     return {"type": type(value).__name__} | {name: _as_data(item) for name, item in data.items()}
 
 
-def _count(details: Details, kind: type) -> int:
-    """What is left out still takes its numbers, so that the page and the PDF number alike."""
-    return sum(_count(b, kind) if isinstance(b, Details) else isinstance(b, kind) for b in details.blocks)
-
-
-def _widths(table: Table, line: int = 128) -> list[float]:
-    """Relative widths of columns, in characters: each fits its longest word, and text shares what is left."""
-    cells = table.cells()
+def _widths(table: Table, line: int = 134) -> list[float]:
+    """Each column's share of the line. It fits its longest word or figure, and text divides what is left."""
     least, most = [], []
-    for place, (name, numeric) in enumerate(zip(table.columns, table.numeric(), strict=True)):
-        column = [row[place] for row in cells]
-
-        def longest(measure: Callable[[str], int]) -> float:
-            sizes = (max(measure(c.text) + 3 * bool(c.tone), 0.9 * measure(c.detail)) for c in column)  # noqa: B023
-            return max([1.1 * _longest_word(name), *sizes])  # noqa: B023
-
-        least.append(3 + min(longest(len if numeric else _longest_word), 32))
-        most.append(3 + max(longest(len), min(len(name), 18)))
+    for name, numeric, *cells in zip(table.columns, table.numeric(), *table.cells(), strict=True):
+        narrow = max([1.05 * _longest_word(name), *(_size(cell, len if numeric else _longest_word) for cell in cells)])
+        least.append(3 + min(narrow, 32))
+        most.append(3 + max([narrow, min(len(name), 20), *(_size(cell, len) for cell in cells)]))
     if sum(most) <= line:
-        return most
-    wanted = [min(wide - narrow, 70) for narrow, wide in zip(least, most, strict=True)]
-    share = max(0, line - sum(least)) / max(1, sum(wanted))
-    return [narrow + share * more for narrow, more in zip(least, wanted, strict=True)]
+        return [width / max(sum(most), line / 1.8) for width in most]
+    wanted = [min(wide - narrow, 60) ** 0.7 for narrow, wide in zip(least, most, strict=True)]
+    spare = max(0, line - sum(least)) / max(1, sum(wanted))
+    widths = [narrow + spare * more for narrow, more in zip(least, wanted, strict=True)]
+    return [width / sum(widths) for width in widths]
+
+
+def _size(cell: Cell, measure: Callable[[str], int]) -> float:
+    """In characters of the table's text."""
+    text = len(cell.text) + 3 if cell.tone and len(cell.text) < 20 else measure(cell.text)
+    return max(text + len(cell.mark), *(0.85 * measure(line) for line in cell.detail.split("\n")))
 
 
 def _longest_word(text: str) -> int:

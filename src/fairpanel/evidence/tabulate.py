@@ -1,6 +1,8 @@
 """Records of audit.json as tables. A long table keeps its most pressing rows, and says so."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from fairpanel.evidence import formats
@@ -18,9 +20,12 @@ TONES: dict[str | None, Tone] = {
     "undefined": "muted",
 }
 _URGENCY: dict[Tone | None, int] = {"alert": 3, "caution": 2, "muted": 1}
+_MARKS = "abcdef"
 
 Column = Callable[[Record], str | Cell]
 Item = TypeVar("Item")
+_Entry = tuple[str | Cell, str | None]
+"""A cell and its record's note."""
 
 
 def metric_title(record: Record) -> str:
@@ -47,8 +52,11 @@ def most_pressing(items: Sequence[Item], most: int, records: Callable[[Item], It
 def listing(title: str, records: Sequence[Record], columns: Mapping[str, Column], source: str, note: str = "") -> Table:
     """A row for each record. `source` is the CSV table that has them all."""
     kept = most_pressing(records, MOST_ROWS, lambda record: [record])
-    rows = [[column(record) for column in columns.values()] for record in kept]
-    return Table(title, list(columns), rows, _footnote(note, kept, len(kept), len(records), source))
+    rows = [
+        [(column(record), None if place else record.get("note")) for place, column in enumerate(columns.values())]
+        for record in kept
+    ]
+    return _table(title, list(columns), rows, len(records), source, note)
 
 
 def pivot(
@@ -64,12 +72,11 @@ def pivot(
     headers = list(dict.fromkeys(map(across, records)))
     lines = list(grouped(records, lambda record: tuple(name(record) for name in rows.values())).items())
     kept = most_pressing(lines, MOST_ROWS, lambda line: line[1])
-    body = []
+    body: list[list[_Entry]] = []
     for names, line in kept:
-        cells = {across(record): cell(record) for record in line}
-        body.append([*names, *(cells.get(header, formats.DASH) for header in headers)])
-    shown = [record for _, line in kept for record in line]
-    return Table(title, [*rows, *headers], body, _footnote(note, shown, len(kept), len(lines), source))
+        cells = {across(record): (cell(record), record.get("note")) for record in line}
+        body.append([(name, None) for name in names] + [cells.get(header, (formats.DASH, None)) for header in headers])
+    return _table(title, [*rows, *headers], body, len(lines), source, note)
 
 
 def folded(table: Table, *, always: bool = False) -> Block:
@@ -94,7 +101,7 @@ def group_name(record: Record) -> str:
 def in_points(record: Record, value: str = "value", prefix: str = "", *, signed: bool = False) -> Cell:
     """A figure in percentage points over its interval, marked with the record's conclusion."""
     if record[value] is None:
-        return Cell(formats.UNDEFINED)
+        return Cell(formats.UNDEFINED, "inconclusive" * (conclusion(record) == "inconclusive"))
     span = formats.points_interval(record[f"{prefix}low"], record[f"{prefix}high"], signed=signed)
     word = conclusion(record)
     return Cell(formats.points(record[value], signed=signed), f"{span}\n{word}" if word else span, TONES.get(word))
@@ -113,13 +120,20 @@ def concluded(record: Record) -> Cell:
     return Cell(conclusion(record) or formats.DASH, detail, TONES.get(conclusion(record)))
 
 
-def _footnote(note: str, shown: Sequence[Record], rows: int, of: int, source: str, most_notes: int = 4) -> str:
-    """The table's own note, the reasons that its records give for what is missing, and where to find the rest."""
-    reasons = list(dict.fromkeys(_sentence(record["note"]) for record in shown if record.get("note")))
-    where = f"Source: tables/{source}.csv" + (", which has further notes." if len(reasons) > most_notes else ".")
-    cut = f"These are the {rows:,} most pressing of {of:,} rows." if rows < of else ""
-    return " ".join(filter(None, [note, *(["Notes:"] if reasons else []), *reasons[:most_notes], cut, where]))
+def _table(title: str, columns: list[str], rows: list[list[_Entry]], of: int, source: str, note: str) -> Table:
+    """Records' notes become footnotes. Why a figure is undefined comes first, and then the commonest."""
+    weights: Counter[str] = Counter()
+    for cell, text in (entry for row in rows for entry in row if entry[1]):
+        weights[str(text)] += 1 + len(rows) * len(columns) * (_as_cell(cell).text == formats.UNDEFINED)
+    marks = dict(zip((text for text, _ in weights.most_common()), _MARKS, strict=False))
+    footnotes = [(mark, text[0].upper() + text[1:].rstrip(".") + ".") for text, mark in marks.items()]
+    footnotes += [("*", "Has a note in the source.")] * (len(weights) > len(marks))
+    cells = [
+        [replace(_as_cell(cell), mark=marks.get(text, "*")) if text else cell for cell, text in row] for row in rows
+    ]
+    cut = f"These are the {len(rows):,} most pressing of {of:,} rows." if len(rows) < of else ""
+    return Table(title, columns, cells, " ".join(filter(None, [note, cut, f"Source: tables/{source}.csv."])), footnotes)
 
 
-def _sentence(text: str) -> str:
-    return text[0].upper() + text[1:].rstrip(".") + "."
+def _as_cell(cell: str | Cell) -> Cell:
+    return cell if isinstance(cell, Cell) else Cell(cell)

@@ -11,6 +11,7 @@ from fairpanel.evidence.record import Evidence
 
 Record = Mapping[str, Any]
 Key = TypeVar("Key", bound=Hashable)
+_PARTS = {"equalized_odds": ("tpr", "fpr"), "equalized_odds_sum": ("tpr", "fpr"), "impact_ratio": ("favourable_rate",)}
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ class AuditView:
         if self.dataset.get("negative") and self.dataset.get("positive"):
             return str(self.dataset["negative"]), str(self.dataset["positive"])
         return ("unfavourable", "favourable") if self.design.favourable else ("favourable", "unfavourable")
+
+    @property
+    def signed_metrics(self) -> list[str]:
+        """The primary metrics, or for one that has no sign, those that it is made from."""
+        return list(dict.fromkeys(part for metric in self.audit["primary"] for part in _PARTS.get(metric, (metric,))))
 
     def select(self, name: str, **wanted: Any) -> list[Record]:
         """The records of one list in audit.json that have these values."""

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from fairpanel.evidence import charts, formats
 from fairpanel.evidence.document import Block, Figure, Paragraph, Section
 from fairpanel.evidence.sections.discussion import discussion_blocks
-from fairpanel.evidence.sections.forests import signed_metrics
 from fairpanel.evidence.tabulate import Column, concern, contrast, folded, in_points, metric_title, most_pressing, pivot
 from fairpanel.evidence.view import AuditView, Record, grouped
 
@@ -27,7 +26,7 @@ _LAST_STOP = "Final"
 
 
 def attribution_section(view: AuditView) -> Section | None:
-    metrics = signed_metrics(view)
+    metrics = view.signed_metrics
     steps = [step for step in view.audit["attribution"] if step["metric"] in metrics]
     if not steps:
         return None

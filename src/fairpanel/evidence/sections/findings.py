@@ -3,31 +3,33 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from fairpanel.analysis.summary import conclusions
+from fairpanel.analysis.summary import topics
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Bullets, Callout, Cell, Heading, Section, Table, Tiles, Tone
-from fairpanel.evidence.sections.limits import limits, warnings
+from fairpanel.evidence.sections.limits import limits, typical_reach, warnings
 from fairpanel.evidence.tabulate import TONES, conclusion, metric_title, most_pressing
 from fairpanel.evidence.view import AuditView, Record, grouped
 
-MOST_DECIDERS = 12
-MOST_SYSTEMS = 24
+MOST_DECIDERS = 8
 _WORST_FIRST = ("breach", "emergent", "inconclusive", "undefined", "within", "absent")
 
 
 def findings_section(view: AuditView) -> Section:
-    headline, *rest = conclusions(view.evidence.audit)
+    said = topics(view.evidence.audit)
     gaps = view.select("gaps", primary=True)
     emergence = view.select("emergence", exploratory=False)
-    blocks: list[Block] = [
-        Callout(headline, rest, _tone([*gaps, *emergence]) or "muted"),
-        Tiles(_tiles(view, gaps, emergence)),
-        Heading("Limits of this evidence"),
-        Bullets(limits(view)),
-    ]
+    blocks: list[Block] = []
+    for topic, records in (("emergence", emergence), ("verdicts", gaps)):
+        if sentences := said[topic]:
+            blocks.append(Callout(sentences[0], sentences[1:2], _tone(records) or "muted"))
+            said[topic] = sentences[2:]
+    blocks += [Tiles(_tiles(view, gaps, emergence)), _overview(view, gaps, emergence)]
+    blocks += [Heading("Limits of this evidence"), Bullets(limits(view))]
     if cautions := warnings(view):
-        blocks.append(Callout("Warnings from this run", cautions))
-    return Section("Findings and their limits", [*blocks, _overview(view, gaps, emergence)])
+        blocks += [Heading("Warnings from this run"), Bullets(cautions)]
+    if further := [sentence for sentences in said.values() for sentence in sentences]:
+        blocks += [Heading("Further findings"), Bullets(further)]
+    return Section("Findings and their limits", blocks)
 
 
 def _tone(records: Sequence[Record]) -> Tone | None:
@@ -41,19 +43,13 @@ def _tiles(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Record])
         found = sum(conclusion(record) == word for record in counted)
         return Cell(f"{found:,} of {len(counted):,}", meaning, TONES[word] if found else None)
 
-    if not emergence:
-        return [
-            Cell(formats.count(view.audit["cases"]), "cases audited"),
-            tile(gaps, "breach", "gaps are shown to breach their limit"),
-            tile(gaps, "inconclusive", "gaps are inconclusive"),
-            tile(gaps, "within", "gaps are shown to be within their limit"),
-        ]
-    return [
-        tile(emergence, "emergent", "tests show a system's gap to be wider than every member's"),
-        tile(emergence, "inconclusive", "of those tests are inconclusive"),
-        tile(gaps, "breach", "gaps, of systems and members, are shown to breach their limit"),
-        tile(gaps, "inconclusive", "of those gaps are inconclusive"),
-    ]
+    tiles = [Cell(formats.count(view.audit["cases"]), "cases audited")]
+    if (reach := typical_reach(view)) is not None:
+        tiles.append(Cell(f"\u00b1{formats.points(reach)}", "percentage points of doubt around a typical gap"))
+    if emergence:
+        tiles.append(tile(emergence, "emergent", "tests show a system's gap to be wider than every member's"))
+    tiles.append(tile(gaps, "breach", "gaps are shown to be beyond the tolerance"))
+    return tiles + [tile(gaps, "inconclusive", "gaps are inconclusive")] * (not emergence)
 
 
 def _overview(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Record]) -> Table:
@@ -64,7 +60,7 @@ def _overview(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Recor
     names = sorted(view.deciders, key=lambda name: view.deciders[name]["role"] == "member")
     if len(names) > MOST_DECIDERS:
         names = [name for name in names if view.deciders[name]["role"] in ("system", "other")] or names
-    names = most_pressing(names, MOST_SYSTEMS, lambda name: gaps_of.get(name, []) + emergence_of.get(name, []))
+    names = most_pressing(names, MOST_DECIDERS, lambda name: gaps_of.get(name, []) + emergence_of.get(name, []))
     rows = [
         [
             Cell(name, _role(view, name), strong=view.deciders[name]["role"] == "system"),
@@ -75,10 +71,10 @@ def _overview(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Recor
         ]
         for name in names
     ]
-    columns = ["Decider", metric_title({"metric": overall}), "Largest gap", "Gaps against their limit"]
+    columns = ["Decider", metric_title({"metric": overall}), "Largest gap", "Against the tolerance"]
     note = "Primary metrics only. Each cell gives the most serious conclusion, and the others beneath it."
     if len(names) < len(view.deciders):
-        note += f" The other {len(view.deciders) - len(names):,} deciders are under “Gaps between groups”."
+        note += f" These are the most pressing of {len(view.deciders):,} deciders; “Gaps between groups” has the rest."
     return Table("Findings by decider", columns + ["Wider than every member?"] * bool(emergence), rows, note)
 
 
@@ -100,5 +96,9 @@ def _largest(gaps: Sequence[Record]) -> Cell:
 
 def _tally(records: Sequence[Record]) -> Cell:
     counts = Counter(map(conclusion, records))
-    parts = [f"{counts[word]:,} {word}" for word in _WORST_FIRST if counts[word]]
+    parts = [
+        formats.counted(counts[word], word, "breaches" if word == "breach" else word)
+        for word in _WORST_FIRST
+        if counts[word]
+    ]
     return Cell(parts[0], ", ".join(parts[1:]), _tone(records)) if parts else Cell(formats.DASH)

@@ -13,7 +13,6 @@ MOST_FIGURES = 12
 MOST_OPEN_FIGURES = 2
 MOST_ROWS = 20
 _KINDS = {"member": "Member alone", "vote": "Plain vote", "system": "System", "other": "Decider"}
-_PARTS = {"equalized_odds": ("tpr", "fpr"), "equalized_odds_sum": ("tpr", "fpr"), "impact_ratio": ("favourable_rate",)}
 
 
 class _Plot(NamedTuple):
@@ -21,11 +20,6 @@ class _Plot(NamedTuple):
     gaps: list[Record]
     evidence: list[Record]
     """What decides how pressing the plot is."""
-
-
-def signed_metrics(view: AuditView) -> list[str]:
-    """The primary metrics, or for one that has no sign, those that it is made from."""
-    return list(dict.fromkeys(part for metric in view.audit["primary"] for part in _PARTS.get(metric, (metric,))))
 
 
 def panel_forests(view: AuditView) -> list[Block]:
@@ -41,7 +35,7 @@ def panel_forests(view: AuditView) -> list[Block]:
             tests = grouped((test for test in emergence if test["system"] in systems), lambda test: test["group"])
             if tests:
                 group = max(tests, key=lambda name: concern(tests[name]))
-                names = [*members, *sorted(systems, key=lambda name: not view.design.systems[name].is_vote)]
+                names = [*sorted(systems, key=lambda name: view.design.systems[name].is_vote), *members]
                 rows = [gap for gap in gaps if gap["group"] == group and gap["decider"] in names]
                 plots.append(_Plot(panel, sorted(rows, key=lambda gap: names.index(gap["decider"])), tests[group]))
     return _figures(view, plots)
@@ -59,7 +53,7 @@ def gap_forests(view: AuditView) -> list[Block]:
 
 
 def _signed(view: AuditView, attribute: str) -> list[Record]:
-    metrics = signed_metrics(view)
+    metrics = view.signed_metrics
     return [gap for gap in view.select("gaps", attribute=attribute) if gap["metric"] in metrics]
 
 

@@ -21,7 +21,6 @@ from fairpanel.evidence.tabulate import (
 from fairpanel.evidence.view import AuditView, Record
 
 _DECIDER: dict[str, Column] = {"Decider": itemgetter("decider")}
-_FEW = "\u2020 Fewer than 30 cases count towards this rate, or towards one of the two compared."
 _SCREEN = {"breach": "below 0.8", "within": "0.8 or more", "undefined": "cannot be assessed"}
 
 
@@ -49,16 +48,16 @@ def _attribute(view: AuditView, attribute: str) -> list[Block]:
     for primary, title in ((True, "Gaps"), (False, "Gaps on exploratory metrics")):
         if chosen := [gap for gap in gaps if gap["primary"] == primary]:
             rows = _DECIDER | group_column
-            table = pivot(f"{title} by {groups}", chosen, rows, _gap, "gaps", _with_few(note, chosen))
+            table = pivot(f"{title} by {groups}", chosen, rows, in_points, "gaps", note)
             blocks.append(folded(table, always=not primary))
     if ratios := [gap for gap in records if gap["metric"] == "impact_ratio"]:
         blocks.append(folded(_screen(view, attribute, ratios)))
     if widest := view.select("widest", attribute=attribute):
         title = f"The widest pair of groups by {attribute}"
-        blocks.append(folded(pivot(title, widest, _DECIDER, _widest, "widest", _with_few(note, widest)), always=True))
+        blocks.append(folded(pivot(title, widest, _DECIDER, _widest, "widest", note), always=True))
     rates = view.select("rates", attribute=attribute)
     rows = _DECIDER | {"Group": group_name}
-    table = pivot(f"Rates and counts by {attribute}", rates, rows, _rate, "rates", _with_few(_rates(view), rates))
+    table = pivot(f"Rates and counts by {attribute}", rates, rows, _rate, "rates", _rates(view))
     blocks.append(folded(table, always=len(view.deciders) > 1))
     if open_gaps := [gap for gap in records if gap["primary"] and gap["cases_needed"]]:
         title = f"Cases needed to settle the inconclusive gaps by {attribute}"
@@ -95,25 +94,12 @@ def _rates(view: AuditView) -> str:
     return f"Each rate with its {view.confidence} interval and its counts."
 
 
-def _with_few(note: str, records: Sequence[Record]) -> str:
-    return f"{note} {_FEW}" if any(record["small"] and record["value"] is not None for record in records) else note
-
-
-def _marked(cell: Cell, record: Record) -> Cell:
-    few = record["small"] and record["value"] is not None
-    return Cell(cell.text + "\u2020" * few, cell.detail, cell.tone)
-
-
-def _gap(record: Record) -> Cell:
-    return _marked(in_points(record), record)
-
-
 def _rate(record: Record) -> Cell:
-    return _marked(in_percent(record, counts=("numerator", "denominator")), record)
+    return in_percent(record, counts=("numerator", "denominator"))
 
 
 def _widest(record: Record) -> Cell:
-    cell = _gap(record)
+    cell = in_points(record)
     if record["value"] is None:
         return cell
     low, high = (formats.shortened(record[end], 16) for end in ("group", "reference"))

@@ -41,6 +41,13 @@ def warnings(view: AuditView) -> list[str]:
     return found
 
 
+def typical_reach(view: AuditView) -> float | None:
+    """The median half-width of the intervals around the primary differences."""
+    metrics = view.signed_metrics
+    gaps = [gap for gap in view.audit["gaps"] if gap["metric"] in metrics and gap["difference_low"] is not None]
+    return median((gap["difference_high"] - gap["difference_low"]) / 2 for gap in gaps) if gaps else None
+
+
 def _local_models(view: AuditView) -> str:
     used = {record["agent"] for record in view.run.get("usage", ())}
     entries = [entry for name, entry in view.params.get("models", {}).items() if name in used]
@@ -62,12 +69,9 @@ def _sample(view: AuditView) -> str:
         f"its smallest group, {smallest['group']}, has {smallest['cases']:,}."
     )
     gaps = view.select("gaps", primary=True)
-    reaches = [
-        (gap["difference_high"] - gap["difference_low"]) / 2 for gap in gaps if gap["difference_low"] is not None
-    ]
-    if reaches:
+    if (reach := typical_reach(view)) is not None:
         text += (
-            f" A typical gap is known to within {formats.points(median(reaches))} percentage points either way, "
+            f" A typical gap is known to within {formats.points(reach)} percentage points either way, "
             "so the sample can show differences larger than that, and cannot rule out smaller ones."
         )
     if any(gap["verdict"] == "inconclusive" for gap in gaps) or view.select("emergence", finding="inconclusive"):

@@ -18,6 +18,7 @@ _PUBLISHED = (
     "The published figures come from other model versions, prompts and cases, and have no intervals. "
     "They give a sense of scale; this run neither confirms nor refutes them."
 )
+_LONGEST_TAIL = 500
 _QUANTILES = {"Median": "median", "95th percentile": "p95", "99th percentile": "p99"}
 
 
@@ -61,10 +62,11 @@ def _histograms(attribute: str, pairs: Sequence[Record]) -> Figure:
     panels = grouped(pairs, metric_title)
     if len(panels) > 6:
         del panels[metric_title({"metric": "favourable_rate"})]
-    canvas, grid = charts.new_panels(len(panels), 1.3, sharey=True)
+    end = min(max(100, *(100 * pair["relative_change"] for pair in pairs)), _LONGEST_TAIL)
+    canvas, grid = charts.new_panels(len(panels), 1.2, sharey=True)
     for axes, (title, records) in zip(grid, panels.items(), strict=True):
-        changes = [100 * record["relative_change"] for record in records]
-        axes.hist(changes, bins=20, range=(-100, max(100, *changes)), color=charts.COLOURS[0], histtype="stepfilled")
+        changes = [min(100 * record["relative_change"], end) for record in records]
+        axes.hist(changes, bins=24, range=(-100, end), color=charts.COLOURS[0], histtype="stepfilled")
         axes.axvline(0, color=charts.COLOURS[1], linewidth=1, linestyle="--", label="No change")
         axes.set_title(title)
         axes.locator_params(nbins=4, integer=True, steps=[1, 2, 5, 10])
@@ -74,7 +76,8 @@ def _histograms(attribute: str, pairs: Sequence[Record]) -> Figure:
     wider = sum(pair["relative_change"] > 0 for pair in pairs)
     return charts.as_figure(
         canvas,
-        f"The spread of relative changes by {attribute}. Right of the dashed line, the system's gap is the wider.",
+        f"The spread of relative changes by {attribute}. Right of the dashed line, the system's gap is the wider."
+        + f" The last bar also holds all changes above +{_LONGEST_TAIL}%." * (end == _LONGEST_TAIL),
         f"Histograms of relative change for each metric. The system's gap is wider in {wider} of {len(pairs)} pairs.",
     )
 

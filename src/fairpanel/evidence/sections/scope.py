@@ -50,7 +50,7 @@ def thresholds_section(view: AuditView) -> Section:
     blocks: list[Block] = [Paragraph(text), _metrics(view), _conclusions(view)]
     method = [
         ("Intervals", f"{view.confidence}. Wilson for rates, Newcombe for their differences, and MOVER for ratios."),
-        ("Non-decisions", "Left out of rates and never read as a refusal of the case. They are counted separately."),
+        ("Non-decisions", "Counted apart and left out of rates. None is ever read as a decision."),
     ]
     if view.audit["emergence"]:
         method += [

@@ -61,31 +61,33 @@ function columns(decider) {
   ].filter(Boolean);
 }
 
-function speech([, , agent, kind, nonDecision, decision, probability, counts, said]) {
+function speech({ agent, kind, nonDecision, decision, probability, counts, said }, changed) {
   const notes = [
+    changed && "changed its answer",
     KINDS[data.texts[kind]],
     probability >= 0 && `probability of ${data.words[1]}: ${(probability / 1000).toFixed(3)}`,
     !counts && "asked again, so this reply does not count",
   ];
   const head = make("p", {}, make("strong", {}, data.texts[agent]), `: ${outcome(decision, nonDecision)} `);
   head.append(make("small", {}, notes.filter(Boolean).join("; ")));
-  return make("div", { className: "speech" }, head, make("blockquote", { dir: "auto" }, data.texts[said]));
+  return make("div", { className: changed ? "speech changed" : "speech" }, head, make("blockquote", { dir: "auto" }, data.texts[said]));
 }
 
 function discussion(decider, i) {
   if (!data.turns) return [];
   if (!data.turns[i]) return [make("p", { className: "note" }, "This page had no room for the replies in this case.")];
-  const place = data.deciders.indexOf(decider);
-  const alone = data.turns[i].filter(([owner]) => decider.members.includes(owner));
-  const nodes = alone.length ? [make("h4", {}, "Members alone"), ...alone.map(speech)] : [];
-  let shown = null;
-  for (const turn of data.turns[i].filter(([owner]) => owner === place)) {
-    const round = turn[1];
-    if (round !== shown) nodes.push(make("h4", {}, round ? `Round ${round}` : decider.rounds ? "Drafts that nobody heard" : "Reply"));
-    shown = round;
-    nodes.push(speech(turn));
+  const turns = data.turns[i].map((values) => Object.fromEntries(data.turnFields.map((name, place) => [name, values[place]])));
+  const rounds = new Map();
+  const add = (title, node) => rounds.set(title, [...(rounds.get(title) ?? []), node]);
+  for (const turn of turns) if (decider.members.includes(turn.decider)) add("Members alone", speech(turn));
+  const held = new Map();
+  for (const turn of turns.filter((each) => data.deciders[each.decider] === decider)) {
+    const decides = turn.counts && turn.decision >= 0 && turn.seat >= 0;
+    const title = turn.round ? `Round ${turn.round}` : turn.seat >= 0 ? "Drafts that nobody heard" : "Reply";
+    add(title, speech(turn, decides && held.get(turn.seat) === 1 - turn.decision));
+    if (decides) held.set(turn.seat, turn.decision);
   }
-  return nodes;
+  return [...rounds].flatMap(([title, nodes]) => [make("h4", {}, title), make("div", { className: "round" }, ...nodes)]);
 }
 
 function facts(title, pairs) {

@@ -3,7 +3,6 @@
 #let (ink, grey, rule, shade, accent) = ("#1b2533", "#556172", "#d5dae1", "#f3f5f8", "#1f4e8c").map(rgb)
 #let colours = (alert: rgb("#a61e2c"), caution: rgb("#8a5a00"), clear: rgb("#14695d"), muted: grey)
 #let tints = (alert: rgb("#fcf2f2"), caution: rgb("#fdf8ec"), clear: rgb("#f0f8f6"), muted: shade)
-#let (tables, figures) = (counter("tables"), counter("figures"))
 
 #set document(title: report.title, date: none)
 #set text(font: ("Source Sans Pro", "DejaVu Sans"), size: 9.8pt, fill: ink, lang: "en", ligatures: false)
@@ -15,7 +14,7 @@
   footer: context {
     set text(8pt, grey)
     grid(
-      columns: (1fr, auto), column-gutter: 2em, stroke: (top: 0.5pt + rule), inset: (top: 6pt),
+      columns: (1fr, auto), stroke: (top: 0.5pt + rule), inset: (top: 6pt),
       report.title, [Page #counter(page).display() of #counter(page).final().first()],
     )
   },
@@ -40,33 +39,39 @@
   ).at(tone)))
 }
 #let note(body) = text(8.3pt, grey, body)
-#let numbered(name, tally) = text(accent, weight: "semibold")[#name #context tally.display()#h(0.5em)]
+#let name-of(it) = text(accent, weight: "semibold", it.type + " " + it.number + h(0.5em))
+#let raised(sign) = super(typographic: false, size: 0.85em, text(grey, h(1pt) + sign))
 #let cell(item) = {
   mark(item.tone)
   if item.strong or item.tone == "alert" { text(weight: "semibold", item.text) } else { item.text }
+  if item.mark != "" { raised(item.mark) }
   if item.detail != "" { linebreak(); text(7.3pt, grey, item.detail) }
 }
 #let ruled(columns, names, ..rest) = table(
   columns: columns,
-  inset: (x: 4pt, y: 4pt),
+  inset: 4pt,
   stroke: (_, y) => (bottom: 0.5pt + if y == 0 { grey } else { rule }),
   fill: (_, y) => if y == 0 { shade },
   table.header(..names.map(name => text(8pt, weight: "semibold", name))),
   ..rest,
 )
 
-#let show-table(it) = block(above: 1.4em, below: 1.4em, breakable: it.rows.len() > 8 or not it.numeric.any(x => x), {
-  tables.step()
+#let show-table(it) = block(above: 1.4em, below: 1.4em, breakable: it.rows.len() > 6, {
   set text(8.4pt)
   set par(leading: 0.45em)
   set table.cell(breakable: false)
-  block(sticky: true, below: 0.7em, text(9pt, weight: "semibold", numbered("Table", tables) + it.title))
+  let notes = (it.note, ..it.footnotes.map(((sign, body)) => raised(sign) + " " + body)).filter(each => each != "")
+  block(sticky: true, below: 0.7em, text(9pt, weight: "semibold", name-of(it) + it.title))
   ruled(
-    it.widths.map(width => width * 1fr), it.columns,
+    it.widths.map(width => width * 100%), it.columns,
     align: (x, y) => if it.numeric.at(x) { right } else { left } + if y == 0 { bottom } else { top },
+    inset: (x, _) => (rest: 4pt, left: if x > 0 and it.numeric.at(x - 1) and not it.numeric.at(x) { 9pt } else { 4pt }),
     ..it.rows.flatten().map(cell),
+    table.footer(repeat: false, table.cell(
+      colspan: it.columns.len(), stroke: (bottom: none), inset: (x: 0pt, top: 6pt, bottom: 0pt),
+      note(notes.join(linebreak())),
+    )),
   )
-  if it.note != "" { block(above: 0.8em, note(it.note)) }
 })
 
 #let show-block(it) = if it.type == "Heading" {
@@ -83,10 +88,10 @@
   })
 } else if it.type == "Facts" {
   set text(9pt)
-  table(
+  block(breakable: it.items.map(((_, value)) => 100 + value.len()).sum(default: 0) > 1500, table(
     columns: (27%, 1fr), inset: (left: 0pt, y: 4.5pt), stroke: (_, _) => (bottom: 0.5pt + rule),
     ..it.items.map(((name, value)) => (text(grey, name), value)).flatten(),
-  )
+  ))
 } else if it.type == "Tiles" {
   grid(
     columns: (1fr,) * it.items.len(), column-gutter: 7pt, stroke: 0.5pt + rule, inset: 8pt,
@@ -96,10 +101,9 @@
   show-table(it)
 } else if it.type == "Figure" {
   block(breakable: false, above: 1.4em, below: 1.4em, {
-    figures.step()
     let picture = image.with(bytes(it.svg), format: "svg", alt: it.alt)
     layout(area => if measure(picture(width: area.width)).height > 230mm { picture(height: 230mm) } else { picture(width: 100%) })
-    block(above: 0.6em, note(numbered("Figure", figures) + it.caption))
+    block(above: 0.6em, note(name-of(it) + it.caption))
   })
 } else if it.type == "Transcript" {
   set text(8.6pt)
@@ -113,15 +117,13 @@
 } else if it.type == "Details" and it.printed {
   it.blocks.map(show-block).join()
 } else if it.type == "Details" {
-  tables.update(n => n + it.tables)
-  figures.update(n => n + it.figures)
   par(note[In the HTML report only: #it.summary.])
 } else if it.type == "SignOff" {
   block(breakable: false, ruled(
     (1.3fr, 1.3fr, 1.2fr, 0.8fr, 1.4fr), ("Role", "Name", "Decision", "Date", "Signature"),
     rows: (auto, 14mm),
     ..range(1, 5).map(x => table.vline(x: x, start: 1, stroke: 0.5pt + rule)),
-    ..it.roles.map(role => (role, [], [], [], [])).flatten(),
+    ..it.roles.map(role => (text(8.4pt, role), [], [], [], [])).flatten(),
   ))
 } else if it.type == "CaseBrowser" {
   par(note[The case browser is in the HTML report.])
@@ -132,10 +134,40 @@
   block(above: 9pt, below: 10pt, title(text(21pt, weight: "semibold", report.title)))
   text(grey, report.subtitle)
 })
+
+#let in-appendix(it) = it.type == "Details" and it.printed
+#let anchor(section, place) = label("fold-" + str(section) + "-" + str(place))
+#let pointer(it, target) = block(above: 0.65em, below: 0.65em, link(target, note({
+  text(accent, weight: "semibold")[Appendix, page #context counter(page).at(target).first()#h(0.5em)]
+  it.summary
+})))
+
 #for (index, section) in report.sections.enumerate() {
   heading(numbering: "1", section.title)
-  section.blocks.map(show-block).join()
+  for (place, it) in section.blocks.enumerate() {
+    let next = section.blocks.at(place + 1, default: (type: none))
+    if in-appendix(it) {
+      pointer(it, anchor(index, place))
+      if next.type not in ("Details", none) { v(1.4em, weak: true) }
+    } else if it.type == "Paragraph" and next.type in ("Figure", "Table") {
+      block(sticky: true, show-block(it))
+    } else {
+      show-block(it)
+    }
+  }
   if index == 0 and report.sections.len() > 5 {
     block(breakable: false, above: 2em, outline(title: "Contents", depth: 1))
+  }
+}
+
+#if report.sections.any(section => section.blocks.any(in-appendix)) {
+  pagebreak()
+  heading[Appendix]
+  for (index, section) in report.sections.enumerate().filter(((_, each)) => each.blocks.any(in-appendix)) {
+    heading(level: 2, outlined: false, bookmarked: true)[For section #(index + 1): #section.title]
+    for (place, it) in section.blocks.enumerate().filter(((_, each)) => in-appendix(each)) {
+      [#block(sticky: true, spacing: 0pt, height: 0pt, width: 100%)#anchor(index, place)]
+      show-block(it)
+    }
   }
 }

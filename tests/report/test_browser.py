@@ -1,0 +1,175 @@
+import re
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from fairpanel.evidence.document import Document
+from fairpanel.evidence.page import write_page
+from fairpanel.evidence.report import write_reports
+from fairpanel.evidence.sections.cases import cases_section
+from fairpanel.evidence.view import AuditView
+from tests.support.reports import log_evidence, pdf_text
+from tests.support.simulation import MEMBERS, from_columns
+
+pytestmark = pytest.mark.slow
+MARKUP = "=</script><img src=x onerror=document.title=1><!--"
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def visit(chromium):
+    """Opens a report. Any console message, script error or further request fails the test."""
+    page, noise = chromium.new_page(), []
+
+    def open_report(folder):
+        address = (folder / "report.html").as_uri()
+        page.on("console", noise.append)
+        page.on("pageerror", noise.append)
+        page.on("request", lambda request: request.url == address or noise.append(request))
+        page.goto(address)
+        return page
+
+    yield open_report
+    page.close()
+    assert noise == []
+
+
+def cases_page(evidence, folder):
+    write_page(Document("Cases", "", [cases_section(AuditView(evidence))]), folder / "report.html")
+    return folder
+
+
+def listed_ids(page):
+    """From every page of the list."""
+    ids = page.locator("#case-rows button").all_inner_texts()
+    while page.get_attribute("#case-next", "aria-disabled") == "false":
+        page.click("#case-next")
+        ids += page.locator("#case-rows button").all_inner_texts()
+    return ids
+
+
+def overturned(panel, system):
+    decided = panel.decisions.pivot(index="case_id", columns="decider", values="decision")
+    against = sum((decided[member] != decided[system]).fillna(False).astype(int) for member in MEMBERS)
+    return set(decided.index[against >= 2])
+
+
+@pytest.mark.parametrize("system", ["trio/memory", "trio/collective_refinement"])
+def test_filters_list_exactly_the_cases_in_which_a_system_overturned_its_members(visit, panel, panel_report, system):
+    page = visit(panel_report)
+    page.get_by_role("combobox", name="System").select_option(label=system)
+    page.get_by_role("combobox", name="Show").select_option(label="The panel overturned its members")
+    everyone = overturned(panel, system)
+    assert listed_ids(page) == sorted(everyone)
+    page.get_by_role("combobox", name="Group").select_option(label="sex: female")
+    women = everyone & set(panel.cases.query("sex == 'female'")["case_id"])
+    assert 0 < len(women) < len(everyone)
+    assert listed_ids(page) == sorted(women)
+
+
+def test_the_count_of_favourable_cases_in_a_group_is_the_reports_numerator(visit, panel, panel_report):
+    page = visit(panel_report)
+    page.select_option("#case-group", label="sex: male")
+    page.select_option("#case-show", "overturned")
+    page.select_option("#case-system", label="ann")
+    expect(page.locator("#case-show")).to_have_value("all")
+    page.select_option("#case-show", "favourable")
+    (rate,) = AuditView(panel).select("rates", decider="ann", group="male", metric="favourable_rate")
+    expect(page.get_by_role("status")).to_contain_text(f"{rate['numerator']} of 240 cases match")
+
+
+def test_a_discussion_can_be_found_and_read_round_by_round_with_the_keyboard_alone(visit, panel, panel_report):
+    longest = panel.decisions.query("decider == 'trio/memory'").sort_values(["rounds", "case_id"]).iloc[-1]
+    page = visit(panel_report)
+
+    def tab_to(selector):
+        for _ in range(30):
+            page.keyboard.press("Tab")
+            if page.evaluate("selector => document.activeElement.matches(selector)", selector):
+                assert page.evaluate("getComputedStyle(document.activeElement).outlineStyle") != "none"
+                return
+        pytest.fail(f"Tab never reached {selector}")
+
+    tab_to(f"[href='{page.get_by_role('link', name='Cases').get_attribute('href')}']")
+    page.keyboard.press("Enter")
+    tab_to("#case-group")
+    page.keyboard.press("ArrowDown")
+    expect(page.get_by_role("status")).to_contain_text(f"{(panel.cases['sex'] == 'female').sum()} of 240")
+    page.keyboard.press("ArrowUp")
+    tab_to("#case-search")
+    page.keyboard.type(longest["case_id"])
+    tab_to("#case-rows button")
+    page.keyboard.press("Enter")
+    rounds = [f"Round {number + 1}" for number in range(longest["rounds"])]
+    assert len(rounds) > 1
+    assert page.locator(".case h4").all_inner_texts()[-len(rounds) - 1 : -1] == rounds
+    turns = panel.turns.query("variant == 'original' and decider == 'trio/memory'")
+    turns = turns[turns["case_id"] == longest["case_id"]]
+    assert page.locator(".case blockquote").all_inner_texts()[3:] == turns["reason"].fillna(turns["text"]).tolist()
+    page.keyboard.press("Space")
+    expect(page.locator(".case")).to_have_count(0)
+
+
+def test_conclusions_differ_in_shape_and_word_and_every_chart_has_a_text(visit, panel_report):
+    page = visit(panel_report)
+    shapes = page.evaluate(
+        """["alert", "caution", "clear", "muted"].map((tone) => {
+            const style = getComputedStyle(document.querySelector(`td .mark.${tone}`));
+            return [style.clipPath, style.transform, style.borderRadius, style.height].join();
+        })"""
+    )
+    assert len(set(shapes)) == 4
+    marked = page.locator("td:has(> .mark)").all_text_contents()
+    assert len(marked) > 50
+    assert all(re.search("[a-z]{3}", text) for text in marked)
+    charts = page.evaluate("[...document.images].map((image) => image.naturalWidth > 0 && image.alt.length > 30)")
+    assert len(charts) >= 3
+    assert all(charts)
+
+
+def test_the_page_fits_a_phone(visit, panel_report):
+    page = visit(panel_report)
+    page.set_viewport_size({"width": 380, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_markup_in_names_and_ids_stays_text_in_every_form_of_the_report(visit, tmp_path):
+    log = from_columns({MARKUP: [MARKUP, "b"] * 20}, {MARKUP: [1, 0, 0, MARKUP] * 10})
+    for table in (log.cases, log.decisions):
+        table["case_id"] = MARKUP + table["case_id"]
+    write_reports(log_evidence(log), tmp_path)
+    page = visit(tmp_path)
+    page.locator("#case-rows button").first.click()
+    assert page.locator("#case-rows button").first.inner_text() == f"{MARKUP}c0"
+    assert MARKUP in page.locator(".case").inner_text()
+    assert page.locator("img:not([src^='data:'])").count() == 0
+    assert page.title() == "Fairness audit of logged decisions"
+    assert MARKUP in pdf_text(tmp_path / "report.pdf")
+    assert not any('"=' in table.read_text().replace('""=', "") for table in (tmp_path / "tables").iterdir())
+
+
+def test_markup_and_escape_codes_in_a_reply_stay_text(visit, panel, tmp_path):
+    page = visit(cases_page(replace(panel, turns=panel.turns.assign(reason=f"{MARKUP}\x1b[2J")), tmp_path))
+    page.locator("#case-rows button").first.click()
+    assert set(page.locator(".case blockquote").all_inner_texts()) == {rf"{MARKUP}\x1b[2J"}
+
+
+@pytest.mark.parametrize(("cases", "sampled"), [(10_000, False), (12_000, True)])
+def test_a_large_log_draws_one_page_of_rows_and_says_if_it_is_a_sample(visit, tmp_path, cases, sampled):
+    rng = np.random.default_rng(0)
+    deciders = {name: rng.integers(2, size=cases).tolist() for name in [*MEMBERS, "panel"]}
+    log = from_columns(["A", "B"] * (cases // 2), deciders, systems={"panel": MEMBERS}, resamples=200)
+    page = visit(cases_page(log_evidence(log), tmp_path))
+    expect(page.get_by_role("status")).to_contain_text(f"10,000 of 10,000 {'sampled ' * sampled}cases match")
+    assert ("a sample of 10,000 of the 12,000 cases" in page.inner_text("main")) == sampled
+    assert page.locator("#case-browser *").count() < 250

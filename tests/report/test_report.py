@@ -1,0 +1,197 @@
+import html
+import os
+import pickle
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from fairpanel.analysis.summary import conclusions
+from fairpanel.evidence import browser, formats, tabulate
+from fairpanel.evidence.report import write_reports
+from fairpanel.evidence.sections.frameworks import framework_records
+from fairpanel.evidence.sections.limits import limits
+from fairpanel.evidence.view import AuditView
+from tests.support.reports import log_evidence, pdf_text
+from tests.support.simulation import find, from_columns
+
+
+def page_text(folder):
+    page = re.sub(r"<(style|script).*?</\1>", "", (folder / "report.html").read_text(), flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page)).split())
+
+
+def files(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def squeezed(text):
+    """A PDF breaks lines after a slash or a hyphen too."""
+    return "".join(text.split())
+
+
+def statuses(evidence):
+    numbers = dict.fromkeys(["purpose", "thresholds", "emergence", "gaps", "probes", "data", "usage", "lineage"], 1)
+    records = framework_records(AuditView(evidence), numbers | {"non_decisions": 1})
+    return {(record["framework"], record["section"]): record["status"] for record in records}
+
+
+@pytest.fixture(scope="module")
+def texts(panel_report):
+    return page_text(panel_report), pdf_text(panel_report / "report.pdf")
+
+
+@pytest.fixture(scope="module")
+def bare_log():
+    return log_evidence(from_columns(["A"] * 40 + ["B"] * 40, {"approved": [1, 0] * 30 + [0] * 20}))
+
+
+def test_the_report_opens_with_every_conclusion_and_its_limits(panel, texts):
+    assert "trio/memory" in conclusions(panel.audit)[0]
+    for text in texts:
+        opening = squeezed(text[: text.index("Purpose not supplied")])
+        for sentence in [*conclusions(panel.audit), *panel.audit["warnings"], "small models run locally"]:
+            assert squeezed(sentence) in opening
+
+
+def test_the_page_and_the_pdf_show_each_primary_gap_with_its_interval_and_verdict(panel, texts):
+    for gap in (gap for gap in panel.audit["gaps"] if gap["primary"]):
+        value, span = (re.escape(squeezed(part)) for part in (formats.points(gap["value"]), interval(gap)))
+        for text in texts:
+            assert re.search(f"{value}[a-f*]?{span}\u00b7?{gap['verdict']}", squeezed(text))
+
+
+def interval(gap):
+    return f"{100 * gap['low']:.1f} to {100 * gap['high']:.1f}"
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "Owner not supplied",
+        "ann-model",
+        "2026-01-01",
+        "c0ffee" * 6 + "c0de",
+        "not clean. Changed since that commit: params.yaml",
+        "5eed" * 8,
+        "Decide this case.",
+        "Each group has 30 cases 30 or more 12 failed",
+        "published 77.7",
+        "+444%",
+        "Independent validator",
+        "+ discussion",
+        "unreadable",
+    ],
+)
+def test_the_page_and_the_pdf_hold_the_record_of_the_run(texts, expected):
+    assert all(squeezed(expected) in squeezed(text) for text in texts)
+
+
+def test_the_page_and_the_pdf_have_the_same_tables_and_figures(texts):
+    page, pdf = (set(re.findall(r"(?:Table|Figure) A?\d+", text)) for text in texts)
+    assert page == pdf
+    assert {"Figure 3", "Table A1"} <= page
+
+
+def test_no_report_concludes_that_a_system_is_fair(texts):
+    assert not any(re.search(r"\b(compliant|fair|unbiased)\b", text, re.IGNORECASE) for text in texts)
+
+
+def test_every_csv_table_that_the_report_names_exists_and_keeps_the_audits_digits(panel, panel_report, texts):
+    named = set(re.findall(r"tables/\w+\.csv", texts[0]))
+    assert len(named) > 10
+    assert all((panel_report / name).is_file() for name in named)
+    gaps = pd.read_csv(panel_report / "tables/gaps.csv")
+    lows = [gap["low"] for gap in panel.audit["gaps"] if gap["low"] is not None]
+    assert gaps["low"].dropna().tolist() == pytest.approx(lows, abs=1e-15)
+
+
+def test_another_process_writes_the_same_bytes_whatever_its_settings_and_row_order(panel, panel_report, tmp_path):
+    shuffled = {name: getattr(panel, name).sample(frac=1, random_state=0) for name in ("cases", "decisions", "turns")}
+    (tmp_path / "evidence").write_bytes(pickle.dumps(replace(panel, **shuffled)))
+    (tmp_path / "matplotlibrc").write_text("font.size: 30\naxes.facecolor: red\n")
+    code = (
+        "import pathlib, pickle; from fairpanel.evidence.report import write_reports;"
+        "write_reports(pickle.load(open('evidence', 'rb')), pathlib.Path('out'))"
+    )
+    settings = {"PYTHONHASHSEED": "7", "TZ": "Asia/Tokyo", "SOURCE_DATE_EPOCH": "1"}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=os.environ | settings, check=True)
+    assert files(tmp_path / "out") == files(panel_report)
+
+
+def test_a_redacted_report_has_no_id_row_value_or_reply(panel, tmp_path):
+    def secret(table):
+        return table.assign(case_id="SECRET-" + table["case_id"])
+
+    evidence = replace(
+        panel,
+        cases=secret(panel.cases).assign(employer="SECRET Ltd"),
+        decisions=secret(panel.decisions),
+        turns=secret(panel.turns).assign(text="SECRET reply", reason="SECRET reason"),
+    )
+    shown = str(browser.browser_data(evidence, AuditView(panel).design, list(AuditView(panel).deciders), False))
+    assert all(text in shown for text in ("SECRET-0001", "SECRET Ltd", "SECRET reason"))
+    write_reports(evidence, tmp_path, redact=True)
+    assert not any(b"SECRET" in content for content in files(tmp_path).values())
+    assert "SECRET" not in pdf_text(tmp_path / "report.pdf")
+    assert "This report is redacted" in page_text(tmp_path)
+
+
+def test_a_log_with_one_decider_and_no_labels_shows_only_what_it_has(bare_log, tmp_path):
+    write_reports(bare_log, tmp_path)
+    text = page_text(tmp_path)
+    assert "No case has a label" in text
+    assert "25.0" in text
+    assert not re.search("emergent|against their members|None\\b(?!\\.| of| is)|nan\\b", text)
+
+
+def test_an_undefined_gap_is_shown_with_its_reason_and_never_as_zero(tmp_path):
+    log = from_columns(list("AAAABBBB"), {"d": [1, 0, 1, 0, 1, 1, 0, 0]}, [1, 1, 0, 0, 0, 0, 0, 0], primary=["tpr"])
+    evidence = log_evidence(log)
+    write_reports(evidence, tmp_path)
+    reason = find(evidence.audit["gaps"], metric="tpr")["note"]
+    assert re.search(rf"d undefined a .* a {re.escape(reason)}", page_text(tmp_path), re.IGNORECASE)
+
+
+def test_framework_marks_follow_what_the_run_holds(panel, bare_log):
+    described = replace(panel, run=panel.run | {"about": dict.fromkeys(["purpose", "owner", "intended_use"], "given")})
+    marks = [statuses(evidence) for evidence in (bare_log, panel, described)]
+    assert [each["SR 11-7", "V.3 Outcomes"] for each in marks] == ["not run", "supplied", "supplied"]
+    assert [each["Regulation B", "1002.4(a), 1002.6"] for each in marks] == ["not run", "supplied", "supplied"]
+    assert [each["SR 11-7", "VI Inventory"] for each in marks] == ["needs a person", "needs a person", "supplied"]
+    assert {each["SR 11-7", "V.2 Monitoring"] for each in marks} == {"not run"}
+    assert {each["EU AI Act", "Art 15(5)"] for each in marks} == {"needs a person"}
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "expected"),
+    [
+        ("local", "HuggingFaceTB/SmolLM2-360M-Instruct", "The agents are small models"),
+        ("local", "Qwen/Qwen2.5-1.5B-Instruct", "The agents are small models"),
+        ("local", "meta-llama/Llama-3.3-70B-Instruct", "The agents are models run locally"),
+        ("openai", "tiny-1b", "The sample has"),
+    ],
+)
+def test_only_small_local_models_are_called_small(panel, provider, model, expected):
+    models = {name: {"provider": provider, "model": model} for name in panel.run["params"]["models"]}
+    assert limits(AuditView(replace(panel, run=panel.run | {"params": {"models": models}})))[0].startswith(expected)
+
+
+def test_a_cut_table_keeps_its_breaches_and_says_that_it_is_cut():
+    records = [{"name": str(n), "verdict": "breach" if n == 499 else "within", "low": 0.0} for n in range(500)]
+    table = tabulate.listing("t", records, {"Name": lambda record: record["name"]}, "gaps")
+    assert (len(table.rows), table.rows[-1]) == (tabulate.MOST_ROWS, ["499"])
+    assert "120 most pressing of 500 rows" in table.note
+
+
+def test_overturned_cases_keep_their_replies_when_there_is_no_room_for_all(panel, monkeypatch):
+    monkeypatch.setattr(browser, "MOST_REPLY_BYTES", 90_000)
+    view = AuditView(panel)
+    data = browser.browser_data(panel, view.design, list(view.deciders), False)
+    overturned = find(data["deciders"], name="trio/memory")["overturned"]
+    assert None in data["turns"]
+    assert any(overturned)
+    assert all(turns for turns, against in zip(data["turns"], overturned, strict=True) if against)
