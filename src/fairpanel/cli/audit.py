@@ -15,7 +15,7 @@ T = TypeVar("T")
 _ABOUT = ("title", "purpose", "owner", "intended_use")
 
 
-def _many(flag: str, metavar: str, text: str, **more: Any) -> Any:
+def _many(flag: str, metavar: str, text: str, **more: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return click.option(*flag.split(), metavar=metavar, help=text, multiple=True, **more)
 
 

@@ -73,7 +73,7 @@ def _amounts(row: Mapping[str, Any]) -> list[str]:
 
 def _reach(records: list[dict[str, Any]]) -> Table:
     def smallest(value: float | None) -> str:
-        return "none" if value is None else points(value)
+        return "too few cases" if value is None else points(value)
 
     def needed(record: Mapping[str, Any], kind: str) -> str:
         cases = record[f"cases_for_{kind}"]
@@ -93,5 +93,5 @@ def _reach(records: list[dict[str, Any]]) -> Table:
         "What these cases can show, in percentage points",
         ["Groups", "Metric", "Smallest gap", "Cases needed", "Smallest change", "Cases needed"],
         rows,
-        f"A change is a rise in a system's gap over a member's. Ask about other sizes with --gap and --change.{more}",
+        f"A change is a rise in a system's gap over a member's. For other sizes, use --gap and --change.{more}",
     )

@@ -78,6 +78,6 @@ def _from_pandas(column: pd.Series) -> pd.Series:
         column = column.map(cell_text, na_action="ignore")
     codes, distinct = column.factorize()
     # As a Python float, the single-precision 0.7 would be 0.699999988, and fall into the band below.
-    values = distinct.to_numpy() if pd.api.types.is_float_dtype(distinct) else distinct
+    values = np.asarray(distinct) if pd.api.types.is_float_dtype(distinct) else distinct
     texts = trimmed(pa.array([cell_text(value) for value in values], pa.large_string()))
     return text_series([texts.take(pa.array(codes, mask=codes < 0))])

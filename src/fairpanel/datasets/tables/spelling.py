@@ -44,7 +44,7 @@ def name_key(text: str) -> str:
 
 def as_text(value: object) -> str:
     """A Python value as a table holds it."""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53:
         return str(int(value))
     text = str(value)
     return text.lower() if text in ("True", "False") and not isinstance(value, str) else text

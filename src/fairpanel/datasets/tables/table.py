@@ -118,7 +118,7 @@ class Table:
     def recoded(self, name: str, meanings: Mapping[str, object], dtype: str) -> pd.Series:
         """The column with each text replaced by its meaning. A text without one becomes missing."""
         codes, texts = self.text(name).factorize()
-        values = pd.array([meanings.get(text) for text in texts], dtype=dtype)
+        values = pd.Series([meanings.get(text) for text in texts], dtype=dtype).array
         return pd.Series(values.take(codes, allow_fill=True), name=name)
 
     def categories(self, name: str, values: Mapping[str, str] | None = None) -> pd.Series:
@@ -128,7 +128,7 @@ class Table:
         alike: dict[str, list[str]] = defaultdict(list)
         for text in self.spellings(name, names):
             alike[value_key(text)].append(text)
-        meanings = {}
+        meanings: dict[str, str | None] = {}
         for key, texts in alike.items():
             if key not in known and names and _is_number(key) and all(map(_is_number, names)):
                 raise self.error(
