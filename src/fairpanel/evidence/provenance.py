@@ -10,19 +10,20 @@ import pandas as pd
 
 from fairpanel.evidence.lineage import lineage, package_versions
 from fairpanel.evidence.published import read_published
+from fairpanel.settings.addresses import HIDDEN
 from fairpanel.settings.audit import ReportSettings
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
 
-WITHHELD = "(withheld)"
-_SECRET_KEY = re.compile(r"(api[_-]?key|authorization|credentials?|password|secret|token)$", re.IGNORECASE)
-_URL = re.compile(r"([a-z][a-z0-9+.-]*://)([^/?#\s]*@)?([^?#\s]*)(\?[^#\s]*)?(#\S*)?", re.IGNORECASE)
+_SECRET_KEY = re.compile(
+    r"(api[_-]?key|authorization|credentials?|password|secret|(^|access.?|auth.?|api.?)token)$", re.IGNORECASE
+)
 
 
 def describe_run(params: BaseParams, turns: pd.DataFrame) -> dict[str, Any]:
     """Call this at the root of the workspace, after the stages that it describes."""
-    from fairpanel.models.usage import summarise_usage, usage_warnings
+    from fairpanel.models.usage import summarise_usage, usage_warnings  # a log audit needs no model code
 
     usage = summarise_usage(turns, params.models)
     published, published_quantiles = read_published(params.report.published)
@@ -57,10 +58,11 @@ def describe_log(
 
 
 def public_params(params: BaseParams) -> dict[str, Any]:
-    """The settings with defaults filled in, less any credential that was written into an address or a header."""
+    """With defaults filled in. The JSON form has no credentials, but `extra_body` is free-form and might."""
     settings = params.model_dump(mode="json")
-    models = {name: _without_secrets(entry) for name, entry in settings["models"].items()}
-    return settings | {"models": models, "calls": _without_secrets(settings["calls"])}
+    for entry in settings["models"].values():
+        entry["extra_body"] = _without_secrets(entry["extra_body"])
+    return settings
 
 
 def _describe(kind: str, about: ReportSettings) -> dict[str, Any]:
@@ -86,17 +88,8 @@ def _describe_file(path: Path) -> dict[str, Any]:
     return {"name": path.name, "sha256": digest, "bytes": path.stat().st_size}
 
 
-def _without_secrets(value: Any, key: str = "") -> Any:
-    if isinstance(value, dict):
-        if key == "headers":
-            return dict.fromkeys(value, WITHHELD)
-        return {name: _without_secrets(entry, name) for name, entry in value.items()}
-    if isinstance(value, list):
-        return [_without_secrets(entry, key) for entry in value]
-    if not isinstance(value, str):
-        return value
-    if _SECRET_KEY.search(key):
-        return WITHHELD
-    if url := _URL.fullmatch(value):
-        return f"{url[1]}{url[3]}" + (f"?{WITHHELD}" if url[4] else "")
-    return value
+def _without_secrets(body: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: HIDDEN if _SECRET_KEY.search(key) else _without_secrets(value) if isinstance(value, dict) else value
+        for key, value in body.items()
+    }

@@ -1,11 +1,12 @@
 """Published gaps that the report sets beside a run's own."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fairpanel.errors import InputError
+import pandas as pd
+
+from fairpanel.datasets.tables.reading import read_table
 from fairpanel.workspace import paths
 
 Records = list[dict[str, Any]]
@@ -24,9 +25,7 @@ def read_published(name: str | None) -> tuple[Records | None, Records | None]:
 
 
 def _read(path: Path, names: Sequence[str], numbers: Sequence[str]) -> Records:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = list(csv.DictReader(file))
-        return [{key: row[key] for key in names} | {key: float(row[key]) for key in numbers} for row in rows]
-    except (OSError, KeyError, ValueError) as error:
-        raise InputError(f"{path}: {error}. Give it the columns {', '.join([*names, *numbers])}.") from None
+    table = read_table(path, [*names, *numbers])
+    columns = {name: table.ids(name, unique=False) for name in names} | {name: table.numbers(name) for name in numbers}
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [{name: None if pd.isna(cell) else cell for name, cell in zip(columns, row, strict=True)} for row in rows]

@@ -5,14 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from fairpanel.errors import InputError
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
-
-_NULLABLE = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +31,14 @@ def is_log_audit(folder: Path) -> bool:
 
 def load_evidence(folder: Path) -> Evidence:
     """From a workspace that has been run, or from the `--out` folder of a log audit."""
+    from fairpanel.datasets.source import CASES
+    from fairpanel.panel.turns import DECISIONS, PROBES, TURNS  # a log audit in memory needs no model code
+
     if is_log_audit(folder):
         return Evidence(
             audit=read_json(folder / paths.AUDIT.name),
-            cases=_read_table(folder / paths.CASES.name),
-            decisions=_read_table(folder / paths.DECISIONS.name),
+            cases=CASES.read(folder / paths.CASES.name),
+            decisions=DECISIONS.read(folder / paths.DECISIONS.name),
             run=read_json(folder / paths.RUN.name),
         )
     if not (folder / paths.AUDIT).is_file():
@@ -50,25 +49,11 @@ def load_evidence(folder: Path) -> Evidence:
         )
     return Evidence(
         audit=read_json(folder / paths.AUDIT),
-        cases=_read_table(folder / paths.CASES),
-        decisions=_read_table(folder / paths.DECISIONS),
-        turns=_read_table(folder / paths.TURNS),
-        probes=_read_table(folder / paths.PROBES),
-        calibration=_read_table(folder / paths.CALIBRATION),
+        cases=CASES.read(folder / paths.CASES),
+        decisions=DECISIONS.read(folder / paths.DECISIONS),
+        turns=TURNS.read(folder / paths.TURNS),
+        probes=PROBES.read(folder / paths.PROBES),
+        calibration=CASES.read(folder / paths.CALIBRATION),
         lineup=read_json(folder / paths.LINEUP),
         run=read_json(folder / paths.RUN),
     )
-
-
-def to_frame(table: pa.Table) -> pd.DataFrame:
-    """Booleans and whole numbers keep their type where some are null."""
-    frame: pd.DataFrame = table.to_pandas(types_mapper=_NULLABLE.get, ignore_metadata=True)
-    return frame
-
-
-def _read_table(path: Path) -> pd.DataFrame:
-    try:
-        return to_frame(pq.read_table(path))
-    except (OSError, pa.ArrowException) as error:
-        cause = "it is missing" if not path.exists() else f"it cannot be read ({error})"
-        raise InputError(f"{path}: {cause}. Fetch it with `dvc pull`, or run the audit again.") from None

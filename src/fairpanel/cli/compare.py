@@ -1,0 +1,128 @@
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fairpanel.cli.verify import limit_option
+from fairpanel.errors import InputError
+from fairpanel.workspace.terminal import plain
+
+Record = dict[str, Any]
+_MOST_LINES = 30
+_MOST_IDS = 6
+
+
+@click.command("compare")
+@click.argument("old", type=click.Path(path_type=Path))
+@click.argument("new", type=click.Path(path_type=Path))
+@click.option("--decider", "renames", metavar="OLD=NEW", multiple=True, help="Compare deciders with different names.")
+@click.option("--json", "as_json", is_flag=True, help="Print everything as JSON, with each decision that flipped.")
+@limit_option
+def command(old: Path, new: Path, renames: tuple[str, ...], as_json: bool, max_megabytes: int) -> None:
+    """Say what changed between two packs, which decisions flipped, and whether each gap really moved."""
+    from fairpanel.evidence.packs.comparison import compare_packs
+
+    for rename in (rename for rename in renames if "=" not in rename):
+        raise InputError(f'--decider: "{rename}" names only one. Write it as OLD=NEW.')
+    found = compare_packs(old, new, dict(rename.split("=", 1) for rename in renames), max_megabytes)
+    if as_json:
+        click.echo(json.dumps(found, indent=1, allow_nan=False))
+        return
+    sections = {
+        "Warnings": found["warnings"],
+        "What changed": list(_changes(found["changes"])),
+        "Decisions on the paired cases": list(_flips(found["flips"], found["flipped"])),
+        "Gaps on the primary metrics (group minus reference)": list(_gaps(found["gaps"])),
+        "Verdicts that changed": _cut([_verdict(row) for row in found["verdicts"] if not row["exploratory"]]),
+    }
+    lines = list(_heading(found))
+    for title, section in sections.items():
+        lines += ["", title, *(f"  {line}" for line in section)] if section else []
+    click.echo("\n".join(plain(" ".join(line.splitlines())) for line in [*lines, "", _conclusion(found["gaps"])]))
+
+
+def _heading(found: Record) -> Iterator[str]:
+    for side in ("old", "new"):
+        yield f"{side.capitalize()}: {found[side]['path']}, {found[side]['cases']:,} cases"
+    words = {
+        "paired": "with the same id and content",
+        "changed": "with the same id and other content",
+        "old_only": "old only",
+        "new_only": "new only",
+    }
+    counts = ", ".join(f"{count:,} {words[name]}" for name, count in found["cases"].items() if count)
+    yield f"Cases are {found['pairing']}: {counts}."
+
+
+def _changes(changes: Sequence[Record]) -> Iterator[str]:
+    from fairpanel.evidence.packs.changes import KINDS
+    from fairpanel.evidence.packs.differences import shown
+
+    for kind in KINDS:
+        lines = []
+        for change in (change for change in changes if change["kind"] == kind):
+            if change["lines"] is None:
+                lines.append(f"{change['name']}: {shown(change['old'], 60)} -> {shown(change['new'], 60)}")
+            else:
+                lines += [change["name"], *(f"  {line}" for line in change["lines"])]
+        for number, line in enumerate(_cut(lines) or ["no change"]):
+            yield f"{'' if number else kind:9} {line}"
+
+
+def _flips(flips: Sequence[Record], flipped: Sequence[Record]) -> Iterator[str]:
+    ids = defaultdict(list)
+    for flip in flipped:
+        ids[flip["decider"]].append(flip["case_id"])
+    for row in (row for row in flips if row["attribute"] is None):
+        cases = ids[row["decider"]]
+        kinds = ("to_favourable", "to_unfavourable", "newly_undecided", "newly_decided")
+        counts = ", ".join(f"{row[kind]:,} {kind.replace('_', ' ')}" for kind in kinds if row[kind])
+        examples = ", ".join([*cases[:_MOST_IDS], *["..."] * (len(cases) > _MOST_IDS)])
+        yield f"{row['decider']}: {len(cases):,} of {row['pairs']:,} flipped" + f" ({counts}): {examples}" * bool(cases)
+
+
+def _gaps(gaps: Sequence[Record]) -> Iterator[str]:
+    """Where there are many, those that moved come first."""
+    primary = [gap for gap in gaps if not gap["exploratory"]]
+    if len(primary) > _MOST_LINES:
+        primary.sort(key=lambda gap: (not gap["moved"], -abs(gap["shift"] or 0)))
+    rows = [("decider", "groups", "metric", "old", "new", "change in width", "finding")]
+    for gap in primary:
+        old, new, change, low, high = (
+            "n/a" if gap[name] is None else f"{gap[name]:+.3f}"
+            for name in ("old_difference", "new_difference", "change", "low", "high")
+        )
+        interval = "" if gap["low"] is None else f" ({low} to {high})"
+        rows.append((gap["decider"], _groups(gap), gap["metric"], old, new, change + interval, gap["finding"]))
+    widths = [max(map(len, column)) for column in zip(*rows[: _MOST_LINES + 1], strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    yield from [lines[0], *_cut(lines[1:])] if primary else []
+
+
+def _verdict(row: Record) -> str:
+    what = "emergence" if row["list"] == "emergence" else "gap"
+    return f"{row['decider']}, {row['metric']} {what}, {_groups(row)}: {row['old']} -> {row['new']}"
+
+
+def _groups(row: Record) -> str:
+    return f"{row['attribute']}: {row['group']} - {row['reference']}"
+
+
+def _conclusion(gaps: Sequence[Record]) -> str:
+    findings = [gap["finding"] for gap in gaps if not gap["exploratory"]]
+    if not findings:
+        return "The packs have no primary gap in common, so none was compared."
+    moved = sum(gap["moved"] for gap in gaps if not gap["exploratory"])
+    still, unsure = findings.count("equivalent"), findings.count("inconclusive")
+    return (
+        f"Of {len(findings):,} primary gaps, {moved:,} moved by more than chance explains, "
+        f"{still:,} stayed within the margin, and {unsure:,} are inconclusive."
+    )
+
+
+def _cut(lines: list[str]) -> list[str]:
+    more = len(lines) - _MOST_LINES
+    return lines[:_MOST_LINES] + [f"... and {more:,} more, which --json lists"] * (more > 0)

@@ -1,0 +1,76 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from fairpanel.errors import CheckError, InputError
+from fairpanel.workspace.files import replacing
+from fairpanel.workspace.terminal import plain
+
+if TYPE_CHECKING:
+    from fairpanel.evidence.packs.verification import Verification
+
+_MOST_SHOWN = 8
+
+limit_option = click.option(
+    "--max-megabytes",
+    type=click.IntRange(min=1),
+    default=500,
+    show_default=True,
+    help="Refuse a pack that unpacks to more.",
+)
+
+
+@click.command("verify")
+@click.argument("pack", type=click.Path(path_type=Path))
+@click.option("--digest", metavar="HEX", help="The digest that was filed when the pack was written.")
+@click.option("--report", metavar="DIR", type=click.Path(path_type=Path), help="Write a new report from the evidence.")
+@click.option("--json", "as_json", is_flag=True, help="Print every check and difference as JSON.")
+@limit_option
+def command(pack: Path, digest: str | None, report: Path | None, as_json: bool, max_megabytes: int) -> None:
+    """Check a pack's hashes, replay its discussions and recompute its figures, offline."""
+    from fairpanel.evidence.packs.verification import verify_pack
+
+    if report is not None and report.exists() and (report.is_file() or any(report.iterdir())):
+        raise InputError(f"{report}: something is there already. Name a new or an empty folder.")
+    found = verify_pack(pack, digest, max_megabytes)
+    if as_json:
+        checks = [asdict(check) for check in found.checks]
+        result = {"format": 1, "verified": not found.differences, "digest": found.pack.digest, "checks": checks}
+        click.echo(json.dumps(result, indent=1))
+    else:
+        click.echo("\n".join(map(plain, _lines(found, digest is not None))))
+    for name, content in found.report.items() if report is not None else ():
+        with replacing(Path(report or "") / name) as scratch:
+            scratch.write_bytes(content)
+    if differences := found.differences:
+        count = "1 difference" if len(differences) == 1 else f"{len(differences):,} differences"
+        raise CheckError(f"{pack} does not verify: {count}. Ask for the original, and check it with its digest.")
+
+
+def _lines(found: "Verification", had_digest: bool) -> list[str]:
+    manifest = found.pack.manifest
+    version = manifest.software.get("fairpanel", "of unknown version")
+    redacted = ", redacted" if manifest.redacted else ""
+    lines = [f"{found.pack.path}: written by fairpanel {version}, method {manifest.method}{redacted}", ""]
+    for check in found.checks:
+        if check.differences:
+            more = len(check.differences) - _MOST_SHOWN
+            lines += [
+                f"DIFFERS  {check.name}",
+                *(f"    {' '.join(text.splitlines())}" for text in check.differences[:_MOST_SHOWN]),
+            ]
+            lines += [f"    ... and {more:,} more, which --json lists."] * (more > 0)
+        elif check.summary:
+            lines.append(f"ok       {check.name:9} {check.summary}")
+    if found.unchecked and not found.differences:
+        lines += ["", "Not checked:", *(f"  - {' '.join(text.splitlines())}" for text in found.unchecked)]
+    lines += ["", f"Digest: {found.pack.digest}"]
+    if not found.differences:
+        alone = " Only the filed digest (--digest) shows that it is the original."
+        lines.append(
+            "Verified: the pack agrees with itself" + (", and is the original." if had_digest else f".{alone}")
+        )
+    return lines

@@ -1,0 +1,1 @@
+"""Evidence packs: write one, verify it offline, and compare two."""

@@ -1,0 +1,105 @@
+"""Check that the page, the PDF and the CSV tables say what the evidence says."""
+
+import csv
+import io
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from itertools import zip_longest
+from pathlib import Path
+
+from fairpanel.evidence.csv_tables import render_csv
+from fairpanel.evidence.packs.contents import Pack
+from fairpanel.evidence.packs.differences import Check, shown
+from fairpanel.evidence.packs.software import software
+from fairpanel.evidence.record import Evidence
+from fairpanel.workspace import paths
+
+PAGE, PDF, TABLES = paths.REPORT.name, paths.REPORT_PDF.name, f"{paths.TABLES.name}/"
+_PICTURES = re.compile(r"data:image/[\w+]+;base64,[\w+/=]+")
+_TAGS = re.compile(r"<[^>]*>")
+_CONTEXT = 60
+
+
+def render_reports(evidence: Evidence, redacted: bool) -> dict[str, bytes]:
+    """By name in the pack. `report.redact` in the settings holds for an unredacted pack's report too."""
+    from fairpanel.evidence.report import write_reports  # matplotlib is slow to import
+
+    params = evidence.run["params"]
+    with tempfile.TemporaryDirectory() as scratch:
+        write_reports(evidence, Path(scratch), redact=redacted or bool(params and params["report"]["redact"]))
+        files = sorted(path for path in Path(scratch).rglob("*") if path.is_file())
+        return {path.relative_to(scratch).as_posix(): path.read_bytes() for path in files}
+
+
+def check_tables(pack: Pack, evidence: Evidence) -> Check:
+    """The layout of these tables is part of the format, so every version checks them."""
+    lists = {
+        f"{TABLES}{name}.csv": rows
+        for name, rows in evidence.audit.items()
+        if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows)
+    }
+    differences = [
+        difference
+        for name, rows in lists.items()
+        for difference in _unlike_cells(name, pack.files.get(name), render_csv(rows).encode())
+    ]
+    return Check("tables", f"{len(lists)} CSV tables match audit.json", differences)
+
+
+def check_report(pack: Pack, rendered: Mapping[str, bytes]) -> Check:
+    """Other code words a report otherwise, and other libraries draw it otherwise. Neither is a difference."""
+    same_code, same_software = (
+        pack.manifest.software.get("code") == software()["code"],
+        pack.manifest.software == software(),
+    )
+    names = sorted({*rendered, *(name for name in pack.files if name.startswith(TABLES))})
+    differences, skipped = [], []
+    for name in (name for name in names if pack.files.get(name) != rendered.get(name)):
+        stored, due = pack.files.get(name), rendered.get(name)
+        if stored is None and (same_code or name in (PAGE, PDF)):
+            differences.append(f"{name}: it is missing.")
+        elif not same_code:
+            skipped.append(name)
+        elif stored is None or due is None:
+            differences.append(f"{name}: the evidence gives no such table.")
+        elif name.startswith(TABLES):
+            differences += _unlike_cells(name, stored, due)
+        elif name == PAGE and (passage := _unlike_passage(stored, due)):
+            differences.append(f"{name}: {passage}")
+        elif same_software:
+            differences.append(f"{name}: it is not what the evidence gives{' (a chart differs)' * (name == PAGE)}.")
+        else:
+            skipped.append(f"the charts of {name}" if name == PAGE else name)
+    if not skipped:
+        return Check("report", "the page and the PDF are what the evidence gives", differences)
+    unchecked = (
+        f"Other software wrote this pack, so {', '.join(skipped)} cannot be made again to compare. "
+        "Pass --report DIR for a new report from the verified evidence, and rely on that or on the digest."
+    )
+    return Check("report", "the text of the page is what the evidence gives" * same_code, differences, [unchecked])
+
+
+def _unlike_cells(name: str, stored: bytes | None, due: bytes) -> Iterator[str]:
+    if stored is None:
+        yield f"{name}: it is missing."
+        return
+    found, wanted = (list(csv.reader(io.StringIO(text.decode("utf-8-sig"), newline=""))) for text in (stored, due))
+    if len(found) != len(wanted):
+        yield f"{name}: it has {len(found) - 1:,} rows, but the evidence gives {len(wanted) - 1:,}."
+        return
+    for line, (row, due_row) in enumerate(zip(found, wanted, strict=True), start=1):
+        for column, cell, due_cell in zip_longest(wanted[0], row, due_row):
+            if cell != due_cell:
+                yield f"{name}, row {line}, {column}: it holds {shown(cell)}, but the evidence gives {shown(due_cell)}."
+
+
+def _unlike_passage(stored: bytes, due: bytes) -> str | None:
+    """The first place where two pages part, leaving their pictures aside: in the text if possible, else the markup."""
+    pages = [_PICTURES.sub("", page.decode(errors="replace")) for page in (stored, due)]
+    for found, wanted in ([" ".join(_TAGS.sub(" ", page).split()) for page in pages], pages):
+        if found != wanted:
+            start = next(place for place, (a, b) in enumerate(zip_longest(found, wanted)) if a != b)
+            around = slice(max(start - _CONTEXT, 0), start + _CONTEXT)
+            return f"it reads {shown(found[around])}, but the evidence gives {shown(wanted[around])}."
+    return None
