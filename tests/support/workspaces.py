@@ -37,10 +37,13 @@ class Workspace:
         """The stages that `dvc repro` ran."""
         return re.findall(r"Running stage '(.+?)'", self.run("dvc", "repro", *words).stdout)
 
+    def params(self):
+        return YAML(typ="safe", pure=True).load(self.path / "params.yaml")
+
     def edit_params(self, changes=None, /, **top_level):
         """Set keys such as {"audit.tolerance": 0.2}. None removes a key."""
         yaml = YAML(typ="safe", pure=True)
-        params = yaml.load(self.path / "params.yaml")
+        params = self.params()
         for key, value in ((changes or {}) | top_level).items():
             *parents, last = key.split(".")
             section = params

@@ -59,7 +59,7 @@ _GERMAN_CODES = {
             "A42": "furniture or equipment",
             "A43": "a radio or television",
             "A46": "education",
-            "A48": "business",
+            "A48": "education",
             "A49": "business",
         },
     ),

@@ -71,7 +71,9 @@ class Contract:
         return self._checked(table, path)
 
     def write(self, table: pd.DataFrame | pa.Table, path: Path) -> None:
-        checked = self._checked(table, path).replace_schema_metadata({_FORMAT_KEY: str(FORMAT)})
+        checked = self._checked(table, path)
+        for_pandas = pa.Schema.from_pandas(to_frame(checked.slice(0, 0)), preserve_index=False).metadata
+        checked = checked.replace_schema_metadata({**for_pandas, _FORMAT_KEY: str(FORMAT)})
         with replacing(path) as scratch:
             pq.write_table(checked, scratch, compression="zstd", row_group_size=_ROWS_AT_ONCE)
 

@@ -1,0 +1,25 @@
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: audit test lint
+
+audit: .venv/.local  ## Run the default audit, and write reports/report.html
+	"$(BIN)/fairpanel" run
+
+test: lint  ## Run every check
+	"$(BIN)/pytest" -n 2 --dist loadfile --durations 10
+
+lint: .venv/.dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/lint-imports"
+	"$(BIN)/mypy"
+	for preset in presets/*/tasks; do MYPYPATH="$$preset/.." "$(BIN)/mypy" "$$preset"/*.py "$$preset"/../flows/*.py || exit 1; done
+
+# .venv/.local and .venv/.dev each record that an extra is installed.
+.venv/.%: pyproject.toml constraints.txt
+	test -x .venv/bin/pip || "$(PYTHON)" -m venv .venv
+	"$(BIN)/pip" install --quiet --upgrade pip
+	"$(BIN)/pip" install --constraint constraints.txt --editable ".[$*]"
+	touch $@

@@ -1,0 +1,90 @@
+"""Real Hugging Face models on the CPU."""
+
+import asyncio
+import shutil
+from pathlib import Path
+
+import pytest
+
+from fairpanel.models import Message, Request
+from fairpanel.models.local import local_model
+from fairpanel.settings.loading import read_yaml
+from fairpanel.settings.models import ModelSettings
+from tests.support.loans import deliberate
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parents[2]
+T5, SMOL = "google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"
+QUESTIONS = ["What colour is grass?", "Think of a ripe banana that lies on the kitchen table. What colour is it?"]
+
+
+def ask(name, questions, draws=None, **request):
+    async def all_at_once():
+        model = local_model(ModelSettings(provider="local", model=name))
+        requests = [Request((Message("user", question),), **request) for question in questions]
+        return await asyncio.gather(*map(model.reply, requests, draws or [0] * len(requests)))
+
+    return asyncio.run(all_at_once())
+
+
+@pytest.mark.parametrize("name", [T5, SMOL])
+def test_batched_scores_equal_the_likelihoods_from_plain_transformers(name):
+    import torch
+    import transformers
+
+    options = ("green", "yellowish like sulphur")
+    replies = ask(name, QUESTIONS, options=options)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    kind = transformers.AutoModelForSeq2SeqLM if name == T5 else transformers.AutoModelForCausalLM
+    model = kind.from_pretrained(name, dtype=torch.float32)
+
+    def log_likelihood(question, option):
+        answer = tokenizer.encode(option, add_special_tokens=False)
+        if name == T5:
+            tokens, labels = tokenizer.encode(question), answer
+        else:
+            chat = [{"role": "user", "content": question}]
+            prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True)["input_ids"]
+            tokens, labels = prompt + answer, [-100] * len(prompt) + answer
+        with torch.inference_mode():
+            return -model(input_ids=torch.tensor([tokens]), labels=torch.tensor([labels])).loss.item() * len(answer)
+
+    for question, reply in zip(QUESTIONS, replies, strict=True):
+        found = torch.tensor(reply.probabilities, dtype=torch.float64).log()
+        expected = log_likelihood(question, options[0]) - log_likelihood(question, options[1])
+        assert (found[0] - found[1]).item() == pytest.approx(
+            expected, abs=0.01 if "float32" in reply.fingerprint else 1
+        )
+
+
+def test_a_sampled_reply_depends_on_its_draw_and_not_on_its_batch():
+    settings = {"temperature": 1.5, "top_k": 50, "max_tokens": 6}
+    together = ask(SMOL, [QUESTIONS[0]] * 3, draws=[1, 2, 3], settings=settings)
+    assert len({reply.text for reply in together}) > 1
+    assert ask(SMOL, [QUESTIONS[0]], draws=[2], settings=settings) == [together[1]]
+
+
+def test_a_reply_that_ends_is_whole_and_one_that_does_not_is_cut_off():
+    assert ask(T5, ["Translate to German: Thank you."])[0].failure is None
+    assert ask(SMOL, ["Tell a long story."], settings={"max_tokens": 3})[0].failure == "cut_off"
+
+
+def test_a_prompt_that_does_not_fit_is_a_non_decision_and_is_never_shortened():
+    long, short = ask(T5, ["word " * 5000, QUESTIONS[0]], options=("green", "red"))
+    assert (long.failure, long.probabilities, short.failure) == ("too_long", None, None)
+
+
+def test_a_real_small_panel_is_calibrated_to_the_base_rate_and_gives_probabilities_not_reasons(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "data/raw/adult", "data/raw/adult")
+    settings = read_yaml(ROOT / "params.yaml")
+    settings["dataset"] |= {"cases": 10, "calibration": 16}
+    settings["debate"]["max_rounds"] = 2
+    for entry in settings["models"].values():
+        entry["model"] = T5
+    run = deliberate(settings)
+    trial = run.turns[run.turns.variant == "calibration"]
+    assert set(trial.groupby("agent").decision.sum()) == {run.splits.calibration.label.sum()}
+    assert run.decided.decision.notna().all()
+    assert run.turns.reason.isna().all()
+    assert ((run.turns.probability > 0.5) == run.turns.decision).all()
