@@ -19,7 +19,11 @@ from fairpanel.fairness.rates import SIGNED
 from fairpanel.fairness.significance import holm_with_repeats
 
 _WITHOUT_LABELS = ("favourable_rate", "impact_ratio")
-_PARTS = {"equalized_odds": ("tpr", "fpr"), "equalized_odds_sum": ("tpr", "fpr"), "impact_ratio": ("favourable_rate",)}
+METRIC_PARTS = {
+    "equalized_odds": ("tpr", "fpr"),
+    "equalized_odds_sum": ("tpr", "fpr"),
+    "impact_ratio": ("favourable_rate",),
+}
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class Scope:
 
     @cached_property
     def metrics(self) -> tuple[str, ...]:
-        return (*SIGNED, *_PARTS) if self.labelled else _WITHOUT_LABELS
+        return (*SIGNED, *METRIC_PARTS) if self.labelled else _WITHOUT_LABELS
 
     @cached_property
     def signed(self) -> tuple[tuple[int, str], ...]:
@@ -92,7 +96,7 @@ class Scope:
     @cached_property
     def primary_signed(self) -> frozenset[str]:
         """Only signed metrics are compared, so a primary metric that is made of others stands for those."""
-        return frozenset(part for metric in self.primary for part in _PARTS.get(metric, (metric,)))
+        return frozenset(part for metric in self.primary for part in METRIC_PARTS.get(metric, (metric,)))
 
     def adjust(self, tests: list[Record]) -> list[int]:
         """Set each test's `exploratory` and `p_adjusted`, and return the size of its family.

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from fairpanel.analysis.design import AuditDesign
+from fairpanel.analysis.scope import METRIC_PARTS
 from fairpanel.evidence.formats import percent
 from fairpanel.evidence.record import Evidence
 
 Record = Mapping[str, Any]
 Key = TypeVar("Key", bound=Hashable)
-_PARTS = {"equalized_odds": ("tpr", "fpr"), "equalized_odds_sum": ("tpr", "fpr"), "impact_ratio": ("favourable_rate",)}
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,9 @@ class AuditView:
     @property
     def signed_metrics(self) -> list[str]:
         """The primary metrics, or for one that has no sign, those that it is made from."""
-        return list(dict.fromkeys(part for metric in self.audit["primary"] for part in _PARTS.get(metric, (metric,))))
+        return list(
+            dict.fromkeys(part for metric in self.audit["primary"] for part in METRIC_PARTS.get(metric, (metric,)))
+        )
 
     def select(self, name: str, **wanted: Any) -> list[Record]:
         """The records of one list in audit.json that have these values."""
