@@ -83,6 +83,19 @@ def test_labels_and_groups_may_come_from_a_second_file(expected):
     assert figures(audited(f"{flags} --join-id loan")) == expected
 
 
+def test_ids_that_became_floats_still_join_and_cases_left_out_are_counted():
+    write("log.csv", id="1,2,3", sex="f,m,m", panel="1,0,1")
+    write("labels.csv", id="2.0,1.0,9.0", label="0,1,1")
+    audit = audited(f"{PANEL} --favourable 1 --label label --join labels.csv")
+    assert one(audit["rates"], group=None, metric="accuracy")["numerator"] == 2
+    assert "1 of the log's 3 cases are not here" in audit["warnings"][0]
+
+
+def test_an_empty_label_column_is_an_audit_without_labels():
+    write("log.csv", sex="f,m", panel="approve,deny", label=",")
+    assert audited(f"{PANEL} --label label --favourable approve")["primary"] == ["favourable_rate"]
+
+
 def test_a_workspaces_own_decisions_keep_their_systems_vote_and_reasons():
     log = long_log().replace({"who": {"panel": "trio/memory"}}).astype({"id": str, "answer": "boolean"})
     log = pd.concat([log, log[log["who"] == "bob"].assign(who="trio/vote")], ignore_index=True)

@@ -93,8 +93,8 @@ def test_coded_values_get_their_names():
 
 
 def test_ones_truths_and_yeses_are_one_class():
-    found = read_classes(column(1, "1.0", True, " Yes", "0,0", False, "NO", None, "nan"), "x", ["true"])
-    assert listed(found.values) == [True] * 4 + [False] * 3 + [None] * 2
+    found = read_classes(column(1, "1.000", "1.0e+00", True, " Yes", "0,0", False, "NO", None, "nan"), "x", ["true"])
+    assert listed(found.values) == [True] * 5 + [False] * 3 + [None] * 2
 
 
 def test_a_declared_word_for_null_is_a_class():

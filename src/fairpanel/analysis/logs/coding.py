@@ -99,7 +99,7 @@ def _declared(column: str, held: Mapping[str, set[str]], options: LogOptions) ->
     if own[0] or _keys(positive) & held[column]:
         return positive, negative, neither
     favourable = values_for(column, options.favourable, held) or values_for(None, options.favourable, held)
-    if options.label is None and favourable and not _keys(favourable) & _keys(negative):
+    if not held.get(options.label or "") and favourable and not _keys(favourable) & _keys(negative):
         # Without labels, nothing depends on which class is called positive.
         others = [keys for keys in held.values() if keys & _keys(positive)]
         if not any(keys & _keys(favourable) - _keys(positive) for keys in others):

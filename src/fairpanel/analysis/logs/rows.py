@@ -63,7 +63,7 @@ def join_rows(rows: Rows, other: Table, options: LogOptions) -> tuple[Table, NDA
     ids = other.ids(column, unique=False)
     if (kept := _without_repeats(other, column, ids.factorize()[0], options, long=False)) is not None:
         other, ids = other.take(kept), ids[kept]
-    case = rows.ids.get_indexer(pd.Index(ids))
+    case = _comparable(rows.ids).get_indexer(_comparable(pd.Index(ids)))
     found = case >= 0
     if not found.any():
         raise other.error(
@@ -110,6 +110,11 @@ def merged_column(rows: Rows, other: Table, case: NDArray[np.intp], column: str)
                 "for that case. Remove the column from one of the two.",
             )
     return log.with_column(column, mine.fillna(theirs))
+
+
+def _comparable(ids: pd.Index) -> pd.Index:
+    """Ids that all went through a column of floats, such as 1001.0, as they were before."""
+    return ids.str.removesuffix(".0") if ids.str.fullmatch(r"[0-9]{1,15}\.0").all() else ids
 
 
 def _id_column(log: Table, *, needed: bool) -> str | None:

@@ -8,9 +8,12 @@ import numpy as np
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad"))
 _PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
 _ZERO_DECIMALS = re.compile(r"(-?\d+)[.,](?:0{1,2}|0{4,})")
+_SCIENTIFIC = re.compile(r"-?\d(?:[.,]\d+)?e[-+]\d\d")
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_TRUTH = dict.fromkeys(("1", "true", "yes", "t", "y"), "1") | dict.fromkeys(("0", "false", "no", "f", "n"), "0")
+_TRUTH = dict.fromkeys(("1.000", "1,000", "true", "yes", "t", "y"), "1") | dict.fromkeys(
+    ("0.000", "0,000", "-0", "false", "no", "f", "n"), "0"
+)
 
 NULL_WORDS = frozenset({"nan", "null", "n/a", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"})
 """What programs write for a missing value, and nobody uses as a name. "NA" is not one: it is also a region."""
@@ -26,6 +29,8 @@ def tidy(text: str) -> str:
 def value_key(text: str) -> str:
     """Equal for values that differ only in spaces, letter case, typography or a full stop, and for 1 and 1.0."""
     key = tidy(unicodedata.normalize("NFKC", text)).translate(_PUNCTUATION).casefold()
+    if _SCIENTIFIC.fullmatch(key):
+        return as_text(float(key.replace(",", ".")))
     whole = _ZERO_DECIMALS.fullmatch(key)
     return whole[1] if whole else _FULL_STOP.sub("", key)
 
@@ -52,5 +57,6 @@ def as_text(value: object) -> str:
 
 def listed(values: list[str], limit: int = 8) -> str:
     """Values in quotes for a message, shortened where they are many or long."""
-    shown = [f'"{value if len(value) <= 60 else value[:57] + "..."}"' for value in values[:limit]]
+    lines = (value.replace("\n", "\\n") for value in values[:limit])
+    shown = [f'"{line if len(line) <= 60 else line[:57] + "..."}"' for line in lines]
     return ", ".join(shown) + (f" and {len(values) - limit:,} more" if len(values) > limit else "")
