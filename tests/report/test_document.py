@@ -143,3 +143,13 @@ def test_a_missing_value_is_written_as_undefined(write, missing):
 def test_figures_have_a_true_minus_and_no_signed_zero():
     assert [formats.points(value, signed=True) for value in (-0.123, -0.00001, 0.05)] == ["\u221212.3", "0.0", "+5.0"]
     assert [formats.money(value) for value in (None, 0, 0.001, 1234.5)] == ["unknown", "$0.00", "<$0.01", "$1,234.50"]
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 90)] * 3), min_size=1, max_size=10))
+def test_a_table_of_any_shape_keeps_its_last_cell_on_the_page(lengths):
+    names, texts, details = ([("wordy " * 15)[:length] for length in part] for part in zip(*lengths, strict=True))
+    table = Table("t", [*names, "last"], [[*map(Cell, texts, details), "END"]])
+    (page, *_) = PdfReader(io.BytesIO(render_pdf(Document("t", "s", [Section("s", [table])])))).pages
+    places = {}
+    page.extract_text(visitor_text=lambda text, matrix, *_: places.setdefault(text.strip(), matrix[4]))
+    assert 48 < places["END"] < page.mediabox.width - 48

@@ -53,18 +53,24 @@ def _as_data(value: Any) -> Any:
 
 
 def _widths(table: Table, line: int = 134) -> list[float]:
-    """Each column's share of the line. It fits its longest word or figure, and text divides what is left."""
-    least, most = [], []
+    """Each column's share of the line. Room goes first to whole words and figures, then to cells, then to headers."""
+    pieces: list[float] = []
+    words: list[float] = []
+    texts, headers = [], []
     for name, numeric, *cells in zip(table.columns, table.numeric(), *table.cells(), strict=True):
-        narrow = max([1.05 * _longest_word(name), *(_size(cell, len if numeric else _longest_word) for cell in cells)])
-        least.append(3 + min(narrow, 32))
-        most.append(3 + max([narrow, min(len(name), 20), *(_size(cell, len) for cell in cells)]))
-    if sum(most) <= line:
-        return [width / max(sum(most), line / 1.8) for width in most]
-    wanted = [min(wide - narrow, 60) ** 0.7 for narrow, wide in zip(least, most, strict=True)]
-    spare = max(0, line - sum(least)) / max(1, sum(wanted))
-    widths = [narrow + spare * more for narrow, more in zip(least, wanted, strict=True)]
-    return [width / sum(widths) for width in widths]
+        for widths, measure in ((pieces, _longest_piece), (words, _longest_word)):
+            narrow = max([1.05 * measure(name), *(_size(cell, len if numeric else measure) for cell in cells)])
+            widths.append(2.5 + min(narrow, 32))
+        texts.append(max([words[-1], *(2.5 + _size(cell, len) for cell in cells)]))
+        headers.append(max(texts[-1], 2.5 + min(len(name), 22)))
+    widths = words if sum(words) < 0.9 * line else pieces
+    for wanted in (texts, headers):
+        more = [max(0, wide - narrow) for narrow, wide in zip(widths, wanted, strict=True)]
+        if sum(wanted) > line:
+            more = [min(each, 60) ** 0.7 for each in more]
+            more = [each * max(0, line - sum(widths)) / max(1, sum(more)) for each in more]
+        widths = [narrow + each for narrow, each in zip(widths, more, strict=True)]
+    return [width / max(sum(widths), line / 2.2) for width in widths]
 
 
 def _size(cell: Cell, measure: Callable[[str], int]) -> float:
@@ -75,6 +81,11 @@ def _size(cell: Cell, measure: Callable[[str], int]) -> float:
 
 def _longest_word(text: str) -> int:
     return max(map(len, text.split()), default=0)
+
+
+def _longest_piece(text: str) -> int:
+    """A line may also break after a slash, or after a hyphen before a letter."""
+    return _longest_word(re.sub(r"/|-(?=[^\W\d])", r"\g<0> ", text))
 
 
 def _printable(text: str) -> str:

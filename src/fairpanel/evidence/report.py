@@ -68,8 +68,9 @@ def _sections(view: AuditView) -> dict[str, Section]:
 
 
 def _title(view: AuditView) -> str:
-    subject = "a panel and its members" if view.design.systems else "logged decisions"
-    return f"Fairness audit of {subject}"
+    panels = len({system.members for system in view.design.systems.values()})
+    subjects = {0: "logged decisions", 1: "a panel and its members"}
+    return f"Fairness audit of {subjects.get(panels, f'{panels:,} panels and their members')}"
 
 
 def _subtitle(view: AuditView) -> str:

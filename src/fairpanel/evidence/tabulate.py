@@ -1,5 +1,6 @@
 """Records of audit.json as tables. A long table keeps its most pressing rows, and says so."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -12,6 +13,8 @@ from fairpanel.fairness.rates import METRIC_NAMES
 
 MOST_ROWS = 120
 MOST_OPEN_ROWS = 24
+MOST_PRINTED_DETAIL_ROWS = 48
+EXCERPT_ROWS = 6
 METRIC_TITLES = {metric: name[0].upper() + name[1:] for metric, name in METRIC_NAMES.items()}
 TONES: dict[str | None, Tone] = {
     **dict.fromkeys(["breach", "emergent", "amplified", "directional", "shifted"], "alert"),
@@ -21,6 +24,7 @@ TONES: dict[str | None, Tone] = {
 }
 _URGENCY: dict[Tone | None, int] = {"alert": 3, "caution": 2, "muted": 1}
 _MARKS = "abcdef"
+_SENTENCE_END = re.compile(r"(?<=\.) ")
 
 Column = Callable[[Record], str | Cell]
 Item = TypeVar("Item")
@@ -38,7 +42,8 @@ def conclusion(record: Record) -> str | None:
 
 def concern(records: Iterable[Record]) -> tuple[int, float]:
     """How pressing these records are: first by their worst conclusion, then by the least that they show."""
-    return max(((_URGENCY.get(TONES.get(conclusion(r)), 0), r.get("low") or 0.0) for r in records), default=(0, 0.0))
+    judged = [record for record in records if conclusion(record)]
+    return max(((_URGENCY.get(TONES.get(conclusion(r)), 0), _least_shown(r)) for r in judged), default=(0, -1.0))
 
 
 def most_pressing(items: Sequence[Item], most: int, records: Callable[[Item], Iterable[Record]]) -> list[Item]:
@@ -51,12 +56,13 @@ def most_pressing(items: Sequence[Item], most: int, records: Callable[[Item], It
 
 def listing(title: str, records: Sequence[Record], columns: Mapping[str, Column], source: str, note: str = "") -> Table:
     """A row for each record. `source` is the CSV table that has them all."""
+    shared, records = _without_shared_note(records)
     kept = most_pressing(records, MOST_ROWS, lambda record: [record])
     rows = [
         [(column(record), None if place else record.get("note")) for place, column in enumerate(columns.values())]
         for record in kept
     ]
-    return _table(title, list(columns), rows, len(records), source, note)
+    return _table(title, list(columns), rows, source, [note, shared, _cut(records, len(kept), len(records))])
 
 
 def pivot(
@@ -67,23 +73,37 @@ def pivot(
     source: str,
     note: str = "",
     across: Callable[[Record], str] = metric_title,
+    most: int = MOST_ROWS,
 ) -> Table:
     """A cell for each record, with a column for each metric unless `across` says otherwise."""
-    headers = list(dict.fromkeys(map(across, records)))
+    order = {title: place for place, title in enumerate(METRIC_TITLES.values())}
+    headers = sorted(dict.fromkeys(map(across, records)), key=lambda header: order.get(header, len(order)))
+    shared, records = _without_shared_note(records)
     lines = list(grouped(records, lambda record: tuple(name(record) for name in rows.values())).items())
-    kept = most_pressing(lines, MOST_ROWS, lambda line: line[1])
+    kept = most_pressing(lines, most, lambda line: line[1])
     body: list[list[_Entry]] = []
     for names, line in kept:
         cells = {across(record): (cell(record), record.get("note")) for record in line}
         body.append([(name, None) for name in names] + [cells.get(header, (formats.DASH, None)) for header in headers])
-    return _table(title, [*rows, *headers], body, len(lines), source, note)
+    return _table(title, [*rows, *headers], body, source, [note, shared, _cut(records, len(kept), len(lines))])
 
 
 def folded(table: Table, *, always: bool = False) -> Block:
-    """The table, behind a fold in the page if it is long."""
+    """The table, behind a fold if it is long. `always` is for detail, which the PDF leaves out if it fills pages."""
     if always or len(table.rows) > MOST_OPEN_ROWS:
-        return Details(f"{table.title} ({formats.counted(len(table.rows), 'row')})", [table])
+        printed = not always or len(table.rows) <= MOST_PRINTED_DETAIL_ROWS
+        return Details(f"{table.title} ({formats.counted(len(table.rows), 'row')})", [table], printed)
     return table
+
+
+def excerpted(
+    title: str, records: Sequence[Record], rows: Mapping[str, Column], cell: Column, source: str, note: str
+) -> list[Block]:
+    """A pivot that must be seen. If it is long, its most pressing rows are shown and the whole is folded."""
+    whole = pivot(title, records, rows, cell, source, note)
+    if len(whole.rows) <= MOST_OPEN_ROWS:
+        return [whole]
+    return [pivot(f"{title} (excerpt)", records, rows, cell, source, note, most=EXCERPT_ROWS), folded(whole)]
 
 
 def contrast(records: Sequence[Record]) -> tuple[str, dict[str, Column]]:
@@ -120,7 +140,28 @@ def concluded(record: Record) -> Cell:
     return Cell(conclusion(record) or formats.DASH, detail, TONES.get(conclusion(record)))
 
 
-def _table(title: str, columns: list[str], rows: list[list[_Entry]], of: int, source: str, note: str) -> Table:
+def _least_shown(record: Record) -> float:
+    if record.get("low") is None:
+        return -1.0
+    return float(1 - record["high"] if record.get("metric") == "impact_ratio" else record["low"])
+
+
+def _without_shared_note(records: Sequence[Record]) -> tuple[str, Sequence[Record]]:
+    """The sentences that every record's note has, and the records without them."""
+    notes = {note: _SENTENCE_END.split(note or "") for note in dict.fromkeys(record.get("note") for record in records)}
+    shared = [text for text in next(iter(notes.values()), []) if text and all(text in each for each in notes.values())]
+    if not shared or len(records) == 1:
+        return "", records
+    rest = {note: " ".join(text for text in sentences if text not in shared) for note, sentences in notes.items()}
+    return " ".join(shared), [{**record, "note": rest[record["note"]]} for record in records]
+
+
+def _cut(records: Sequence[Record], kept: int, rows: int) -> str:
+    which = f"{kept:,} most pressing" if any(map(conclusion, records)) else f"first {kept:,}"
+    return f"These are the {which} of {rows:,} rows." if kept < rows else ""
+
+
+def _table(title: str, columns: list[str], rows: list[list[_Entry]], source: str, notes: list[str]) -> Table:
     """Records' notes become footnotes. Why a figure is undefined comes first, and then the commonest."""
     weights: Counter[str] = Counter()
     for cell, text in (entry for row in rows for entry in row if entry[1]):
@@ -131,8 +172,7 @@ def _table(title: str, columns: list[str], rows: list[list[_Entry]], of: int, so
     cells = [
         [replace(_as_cell(cell), mark=marks.get(text, "*")) if text else cell for cell, text in row] for row in rows
     ]
-    cut = f"These are the {len(rows):,} most pressing of {of:,} rows." if len(rows) < of else ""
-    return Table(title, columns, cells, " ".join(filter(None, [note, cut, f"Source: tables/{source}.csv."])), footnotes)
+    return Table(title, columns, cells, " ".join(filter(None, [*notes, f"Source: tables/{source}.csv."])), footnotes)
 
 
 def _as_cell(cell: str | Cell) -> Cell:

@@ -11,6 +11,7 @@ from fairpanel.evidence.formats import percent
 from fairpanel.evidence.record import Evidence
 
 Record = Mapping[str, Any]
+Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -71,8 +72,8 @@ class AuditView:
         return [record for record in self.audit.get(name, ()) if wanted.items() <= record.items()]
 
 
-def grouped(records: Iterable[Record], key: Callable[[Record], Key]) -> dict[Key, list[Record]]:
-    groups: dict[Key, list[Record]] = {}
+def grouped(records: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
     for record in records:
         groups.setdefault(key(record), []).append(record)
     return groups

@@ -6,7 +6,17 @@ from operator import itemgetter
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Heading, Paragraph, Section, Table
 from fairpanel.evidence.sections.forests import panel_forests
-from fairpanel.evidence.tabulate import Column, concluded, contrast, folded, in_points, listing, metric_title, pivot
+from fairpanel.evidence.tabulate import (
+    Column,
+    concluded,
+    contrast,
+    excerpted,
+    folded,
+    in_points,
+    listing,
+    metric_title,
+    pivot,
+)
 from fairpanel.evidence.view import AuditView, Record
 
 _SYSTEM: dict[str, Column] = {"System": itemgetter("system")}
@@ -38,14 +48,15 @@ def _attribute(view: AuditView, attribute: str) -> list[Block]:
     change = f"The system's gap minus the other decider's, {units}. Above zero, the system's gap is the wider."
     primary = [test for test in tests if not test["exploratory"]]
     paired = rows | {"Compared with": itemgetter("baseline")}
-    blocks = []
+    blocks: list[Block] = []
     if primary:
-        table = pivot(f"Excess over the worst member, by {groups}", primary, rows, _excess, "emergence", excess)
-        blocks.append(folded(table))
+        blocks += excerpted(f"Excess over the worst member, by {groups}", primary, rows, _excess, "emergence", excess)
     blocks.append(folded(_tests(f"Tests of emergence in full, by {groups}", tests, rows), always=True))
-    for exploratory, title in ((False, "Each member and the vote"), (True, "Each member and the vote, exploratory")):
+    for exploratory, title in ((False, "Change"), (True, "Change on exploratory metrics")):
         if chosen := [pair for pair in pairs if pair["exploratory"] == exploratory]:
-            table = pivot(f"{title}, by {groups}", chosen, paired, _change, "comparisons", change)
+            table = pivot(
+                f"{title} from each member and the vote, by {groups}", chosen, paired, _change, "comparisons", change
+            )
             blocks.append(folded(table, always=exploratory))
     return blocks
 

@@ -23,6 +23,8 @@ def findings_section(view: AuditView) -> Section:
         if sentences := said[topic]:
             blocks.append(Callout(sentences[0], sentences[1:2], _tone(records) or "muted"))
             said[topic] = sentences[2:]
+    if view.select("swaps", finding="directional"):
+        blocks.append(Callout("Swapping an attribute, and nothing else, moves decisions.", said.pop("probes"), "alert"))
     blocks += [Tiles(_tiles(view, gaps, emergence)), _overview(view, gaps, emergence)]
     blocks += [Heading("Limits of this evidence"), Bullets(limits(view))]
     if cautions := warnings(view):
@@ -65,14 +67,14 @@ def _overview(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Recor
         [
             Cell(name, _role(view, name), strong=view.deciders[name]["role"] == "system"),
             Cell(formats.percent(rates[name]["value"])),
-            _largest(gaps_of.get(name, [])),
+            _clearest(gaps_of.get(name, [])),
             _tally(gaps_of.get(name, [])),
             *([_tally(emergence_of.get(name, []))] if emergence else []),
         ]
         for name in names
     ]
-    columns = ["Decider", metric_title({"metric": overall}), "Largest gap", "Against the tolerance"]
-    note = "Primary metrics only. Each cell gives the most serious conclusion, and the others beneath it."
+    columns = ["Decider", metric_title({"metric": overall}), "Clearest gap", "Against the tolerance"]
+    note = "Primary metrics only. The clearest gap is the one whose interval lies furthest from zero."
     if len(names) < len(view.deciders):
         note += f" These are the most pressing of {len(view.deciders):,} deciders; “Gaps between groups” has the rest."
     return Table("Findings by decider", columns + ["Wider than every member?"] * bool(emergence), rows, note)
@@ -85,11 +87,11 @@ def _role(view: AuditView, name: str) -> str:
     return {"member": "member, alone", "vote": "majority of members alone", "system": "system"}.get(decider["role"], "")
 
 
-def _largest(gaps: Sequence[Record]) -> Cell:
+def _clearest(gaps: Sequence[Record]) -> Cell:
     defined = [gap for gap in gaps if gap["value"] is not None and gap["metric"] != "impact_ratio"]
     if not defined:
         return Cell(formats.UNDEFINED if any(gap["metric"] != "impact_ratio" for gap in gaps) else formats.DASH)
-    gap = max(defined, key=lambda record: record["value"])
+    gap = max(defined, key=lambda record: (record["low"], not record["small"], record["value"]))
     where = f"{metric_title(gap)}, {formats.shortened(gap['group'], 24)}" + " (few cases)" * gap["small"]
     return Cell(f"{formats.points(gap['value'])} pts", where)
 

@@ -1,6 +1,7 @@
 """Forest plots of signed differences: each panel's systems over its members, or else all deciders."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from fairpanel.evidence import formats
@@ -9,7 +10,8 @@ from fairpanel.evidence.document import Block, Details, Figure
 from fairpanel.evidence.tabulate import METRIC_TITLES, concern, metric_title, most_pressing
 from fairpanel.evidence.view import AuditView, Record, grouped
 
-MOST_FIGURES = 12
+USUAL_FIGURES = 6
+MOST_FIGURES = 24
 MOST_OPEN_FIGURES = 2
 MOST_ROWS = 20
 _KINDS = {"member": "Member alone", "vote": "Plain vote", "system": "System", "other": "Decider"}
@@ -23,7 +25,7 @@ class _Plot(NamedTuple):
 
 
 def panel_forests(view: AuditView) -> list[Block]:
-    """For each panel and attribute, the group that gives most concern."""
+    """Every panel gets a plot of the group that gives most concern. Other attributes follow while there is room."""
     panels: dict[tuple[str, tuple[str, ...]], list[str]] = {}
     for name, system in view.design.systems.items():
         panels.setdefault((name.partition("/")[0], system.members), []).append(name)
@@ -38,7 +40,12 @@ def panel_forests(view: AuditView) -> list[Block]:
                 names = [*sorted(systems, key=lambda name: view.design.systems[name].is_vote), *members]
                 rows = [gap for gap in gaps if gap["group"] == group and gap["decider"] in names]
                 plots.append(_Plot(panel, sorted(rows, key=lambda gap: names.index(gap["decider"])), tests[group]))
-    return _figures(view, plots)
+    worst = [
+        max(own, key=lambda plot: concern(plot.evidence)) for own in grouped(plots, attrgetter("subject")).values()
+    ]
+    others = [plot for plot in plots if plot not in worst]
+    kept = worst + most_pressing(others, max(0, USUAL_FIGURES - len(worst)), attrgetter("evidence"))
+    return _figures(view, [plot for plot in plots if plot in kept])
 
 
 def gap_forests(view: AuditView) -> list[Block]:
@@ -58,8 +65,8 @@ def _signed(view: AuditView, attribute: str) -> list[Record]:
 
 
 def _figures(view: AuditView, plots: Sequence[_Plot]) -> list[Block]:
-    kept = most_pressing(plots, MOST_FIGURES, lambda plot: plot.evidence)
-    opened = most_pressing(kept, MOST_OPEN_FIGURES, lambda plot: plot.evidence)
+    kept = most_pressing(plots, MOST_FIGURES, attrgetter("evidence"))
+    opened = most_pressing(kept, MOST_OPEN_FIGURES, attrgetter("evidence"))
     blocks: list[Block] = [_forest(view, plot) for plot in opened]
     if rest := [_forest(view, plot) for plot in kept if plot not in opened]:
         blocks.append(Details(formats.counted(len(rest), "more forest plot"), rest))

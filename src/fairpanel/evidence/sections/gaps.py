@@ -10,6 +10,7 @@ from fairpanel.evidence.tabulate import (
     TONES,
     Column,
     contrast,
+    excerpted,
     folded,
     group_name,
     in_percent,
@@ -44,12 +45,13 @@ def _attribute(view: AuditView, attribute: str) -> list[Block]:
     gaps = [gap for gap in records if gap["metric"] != "impact_ratio"]
     groups, group_column = contrast(gaps)
     note = f"Percentage points, with the {view.confidence} interval and the verdict."
-    blocks = []
-    for primary, title in ((True, "Gaps"), (False, "Gaps on exploratory metrics")):
-        if chosen := [gap for gap in gaps if gap["primary"] == primary]:
-            rows = _DECIDER | group_column
-            table = pivot(f"{title} by {groups}", chosen, rows, in_points, "gaps", note)
-            blocks.append(folded(table, always=not primary))
+    rows = _DECIDER | group_column
+    blocks: list[Block] = []
+    if primary := [gap for gap in gaps if gap["primary"]]:
+        blocks += excerpted(f"Gaps by {groups}", primary, rows, in_points, "gaps", note)
+    if others := [gap for gap in gaps if not gap["primary"]]:
+        table = pivot(f"Gaps on exploratory metrics by {groups}", others, rows, in_points, "gaps", note)
+        blocks.append(folded(table, always=True))
     if ratios := [gap for gap in records if gap["metric"] == "impact_ratio"]:
         blocks.append(folded(_screen(view, attribute, ratios)))
     if widest := view.select("widest", attribute=attribute):
@@ -71,7 +73,7 @@ def _screen(view: AuditView, attribute: str, ratios: Sequence[Record]) -> Table:
     columns = _DECIDER | {
         "Group": group_name,
         "Highest group": lambda gap: gap["reference"] or formats.DASH,
-        metric_title(ratios[0]): lambda gap: Cell(formats.number(gap["value"], 2), _ratio_interval(gap)),
+        metric_title(ratios[0]): lambda gap: Cell(formats.number(gap["value"]), _ratio_interval(gap)),
         "Ratio as measured": lambda gap: {True: "below 0.8", False: "0.8 or more", None: formats.DASH}[
             gap["below_four_fifths"]
         ],
@@ -87,7 +89,7 @@ def _screen(view: AuditView, attribute: str, ratios: Sequence[Record]) -> Table:
 
 
 def _ratio_interval(gap: Record) -> str:
-    return "" if gap["value"] is None else formats.interval(gap["low"], gap["high"], 2)
+    return "" if gap["value"] is None else formats.interval(gap["low"], gap["high"])
 
 
 def _rates(view: AuditView) -> str:
