@@ -1,5 +1,6 @@
 """Turn typed columns (Parquet, a DataFrame) and raw cells into the trimmed text that a Table holds."""
 
+import json
 from collections.abc import Collection, Sequence
 from datetime import datetime, time
 from typing import Any
@@ -34,6 +35,8 @@ def wanted_places(header: Sequence[str], columns: Collection[str] | None) -> lis
 
 
 def cell_text(value: object) -> str:
+    if isinstance(value, np.ndarray):  # A Parquet list, which numpy would print without commas.
+        return json.dumps(value.tolist(), ensure_ascii=False, default=str)
     if isinstance(value, datetime) and value.time() == time() and value.tzinfo is None:
         return value.date().isoformat()
     return value.decode(errors="replace") if isinstance(value, bytes) else as_text(value)
