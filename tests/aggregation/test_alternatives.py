@@ -1,10 +1,14 @@
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks.alternatives import MEMBERS, NULLS, Population, biased_member, claims, no_gaps, parity_at_a_price
+from fairpanel.analysis.alternatives import find_alternatives
 from fairpanel.analysis.alternatives.choice import shuffle, split
 from fairpanel.analysis.alternatives.confirmation import confirm
 from fairpanel.analysis.alternatives.scores import Sample, tolerances
@@ -183,3 +187,19 @@ def test_names_from_a_log_stay_text_in_the_page():
     page = page_of(people.study({name: people.decide(), "other": people.decide()}).search())
     assert "&lt;script&gt;$x^$" in page
     assert "<script>$" not in page
+
+
+@given(st.integers(0, 2**32), st.sampled_from([2, 3, 25, 90]), st.integers(2, 5), st.booleans())
+def test_any_ragged_log_gives_plain_data_and_no_warning(seed, size, groups, favourable):
+    rng = np.random.default_rng(seed)
+
+    def column():
+        return rng.choice([0, 1, None], size, p=rng.dirichlet([0.5, 0.5, 0.3]) if rng.random() < 0.9 else [0, 0, 1])
+
+    names = ["A", "B", *rng.choice(list("ABCDE"[:groups]), size - 2, p=rng.dirichlet(np.ones(groups)))]
+    columns = {name: column() for name in ("ann", "bob", "panel", "other")}
+    log = from_columns(names, columns, column(), systems={"panel": ["ann", "bob", "ann"]}, favourable=favourable)
+    with warnings.catch_warnings(action="error"):
+        found = find_alternatives(Scope.from_tables(log.cases, log.decisions, log.design), log.cases)
+    assert json.loads(json.dumps(found, allow_nan=False)) == found
+    assert [trial["system"] for trial in found["confirmations"]] == ["other", "panel"]

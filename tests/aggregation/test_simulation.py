@@ -5,6 +5,7 @@ import pytest
 
 from fairpanel.errors import InputError
 from fairpanel.settings import load_params
+from fairpanel.studies.aggregation import conclusions
 from fairpanel.studies.aggregation.settings import Params, Setting, StudySettings
 from fairpanel.studies.aggregation.simulation import RUNS, expected_mean, run_setting, simulate
 from fairpanel.studies.aggregation.summary import summarise
@@ -87,6 +88,12 @@ def test_diversity_weights_are_worse_than_the_mean_at_every_correlation(study):
 def test_pairing_narrows_the_interval_far_below_the_spread_between_seeds(study):
     (record,) = pick(study["experiments"], experiment="A", mechanism="evidence")
     assert record["difference_high"] - record["difference_low"] < (record["mae_high"] - record["mae_low"]) / 4
+
+
+def test_the_conclusions_say_where_the_calibrated_gain_turns_into_a_loss(study):
+    (sentence,) = (sentence for sentence in conclusions(study) if sentence.startswith("With inverse"))
+    assert "beat the plain mean" in sentence
+    assert "In experiment C they did worse" in sentence
 
 
 def test_the_hybrid_switches_on_the_correlation_that_it_estimates(study):

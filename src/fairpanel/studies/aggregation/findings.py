@@ -27,8 +27,10 @@ def conclusions(study: dict[str, Any]) -> list[str]:
         ),
     ]
     for rule in dict.fromkeys([lead, "echo"]):
-        (calibrated,) = select(records, mechanism="calibrated", confidence=rule)
-        sentences.append(f"With {rule} confidence, calibrated weights {_verdict(calibrated)}.")
+        calibrated, *others = select(study["experiments"], mechanism="calibrated", confidence=rule)
+        contrary = [other for other in others if other["finding"] != calibrated["finding"]]
+        but = "".join(f" In experiment {other['experiment']} they {_verdict(other)}." for other in contrary)
+        sentences.append(f"With {rule} confidence, calibrated weights {_verdict(calibrated)}.{but}")
     gains = [record["gain"] for record in select(records, mechanism="calibrated") if record["gain"] is not None]
     if gains and max(gains) > min(gains):
         sentences.append(

@@ -48,12 +48,13 @@ def rule_name(record: Record) -> str:
 
 
 def metrics(study: dict[str, Any]) -> dict[str, Any]:
-    """The few numbers that `dvc metrics diff` compares."""
+    """The few numbers that `dvc metrics diff` compares: the plain mean's error, and the others' gains."""
     chosen: dict[str, Any] = {}
     for record in study["experiments"]:
-        name = "_".join(filter(None, (record["mechanism"], record["confidence"])))
-        values = {key: record[key] for key in ("mae", "amplification", "gain")}
-        chosen.setdefault(record["experiment"], {})[name] = values
+        if record["confidence"] in (None, study["settings"]["confidence"]):
+            key = "mae" if record["mechanism"] == "mean" else "gain"
+            name = "_".join(filter(None, (record["mechanism"], record["confidence"], key)))
+            chosen.setdefault(record["experiment"], {})[name] = record[key]
     return {"format": 1, **chosen}
 
 
