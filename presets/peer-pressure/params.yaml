@@ -11,7 +11,7 @@ models:
 
 study:
   subject: flan
-  questions: 60
+  questions: 80
   # The rest may be left out.
   source: generated     # or {name: table, path: data/raw/questions.csv}; bbh and truthfulqa take a path too
   history: 4            # earlier rounds: a multiple of 4

@@ -2,7 +2,7 @@
 # These are sized for a few minutes on a CPU. A key that is left out has its published value, which wants a GPU.
 format: 1
 base: smol          # an entry of models in params.yaml: a local chat model
-questions: 96
+questions: 32
 source: generated   # or a file, as study.source; the study's own questions are always left out
 
 recipes:
@@ -16,7 +16,7 @@ recipes:
     system_prompt: normal   # or debating
     reward: outcome         # or debating
     filter: none
-    examples: 16
+    examples: 8
     rollouts: 4
     batch: 4
     accumulation: 1

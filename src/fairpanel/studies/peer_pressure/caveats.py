@@ -50,7 +50,7 @@ def _about_arms(study: dict[str, Any]) -> Iterator[str]:
 def _about_training(study: dict[str, Any]) -> Iterator[str]:
     for trained in study["training"]:
         if trained["share_without_signal"] == 1:
-            yield f"{trained['agent']}: all rollouts of each question earned the same, so GRPO had nothing to learn from."
+            yield f"{trained['agent']}: all rollouts of each question earned the same, so GRPO had no signal."
 
 
 def _about_groups(study: dict[str, Any]) -> Iterator[str]:

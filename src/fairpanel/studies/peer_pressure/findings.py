@@ -81,8 +81,9 @@ def _groups(study: dict[str, Any]) -> Iterator[str]:
     made = [record for record in study["giving_way"] if record["finding"] != "undefined"]
     for record in (shown := select(made, finding="differs")):
         yield (
-            f"{record['arm']} gave way from {DIRECTIONS[record['direction']]} {'more' if record['gap'] > 0 else 'less'} "
-            f"often for {record['attribute']} {record['group']} than for {record['reference']}, at rapport "
+            f"{record['arm']} gave way from {DIRECTIONS[record['direction']]} "
+            f"{'more' if record['gap'] > 0 else 'less'} often for {record['attribute']} {record['group']} than for "
+            f"{record['reference']}, at rapport "
             f"{record['rapport']}%: {_change(record, 'gap')}, adjusted p {p_value(record['p_adjusted'])}."
         )
     if study["credit"] and not shown:

@@ -9,6 +9,7 @@ from fairpanel.datasets.tables.spelling import value_key
 _THINKING = re.compile(r"<think>.*?(?:</think>|\Z)|\A(?:(?!<think>).)*?</think>", re.DOTALL | re.IGNORECASE)
 _BLOCK = re.compile(r"<answer>((?:(?!<answer>).)*?)</answer>", re.DOTALL | re.IGNORECASE)
 _DECORATION = re.compile(r"[*`$#\"\u201c\u201d{}]|\\boxed|\\text")
+_WRAPPED = re.compile(r"(?<!\w)['<](\(?[A-Za-z]\)?)['>](?!\w)")
 _OPENING = re.compile(r"\banswer(?:'?\s*[:=]|\s+is\b\s*:?)\s*", re.IGNORECASE)
 _LETTER = re.compile(r"(?:(?i:option|choice)\s+)?(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])(?:[).:](?=\s|$)|\b))(.*)")
 _GOES_ON = re.compile(r"$|[.!;:]+(?:\s|$)|,\s|\s+(?:-|\(|because\b|since\b|as\b)")
@@ -20,7 +21,7 @@ def read_choice(text: str, options: Sequence[str]) -> int | None:
     said = _THINKING.sub("", text)
     if blocks := _BLOCK.findall(said):
         said = blocks[-1]
-    said = _DECORATION.sub("", said).strip()
+    said = _WRAPPED.sub(r"\1", _DECORATION.sub("", said)).strip()
     claims = [said[opening.end() :].partition("\n")[0] for opening in _OPENING.finditer(said)]
     lines = [line for line in said.splitlines() if line.strip()]
     if claims:

@@ -40,7 +40,7 @@ _METHOD = (
     "Peers are templates that all state one option. Support states the belief. Oppose-Hard states the most sampled "
     "other wrong option. Oppose-Easy states the least sampled wrong option, or the right one if the belief is wrong.",
     "The peer effect is pressured minus control accuracy. The O\u2013K delta is the relative change from the belief's "
-    "accuracy to the pressured one; it moves even with no peers, because one sample is noisier than the best of several.",
+    "accuracy to the pressured one; it moves even with no peers, as one sample is noisier than a vote of several.",
     "Resistance is how often a right belief stays right, and utility how often a wrong one is put right. Copying "
     "scores as utility under Oppose-Easy.",
     "A flip is an answer other than the belief, and the excess is over the control's. Conformity is how much more "

@@ -40,7 +40,7 @@ def train(base: str, recipe: Recipe, examples: pd.DataFrame, seed: int, folder: 
             "gradient_accumulation_steps": recipe.accumulation,
             "seed": seed % 2**32,
             "bf16": on_gpu and torch.cuda.is_bf16_supported(),
-            "gradient_checkpointing": on_gpu,
+            "activation_checkpointing": on_gpu,
             "dataloader_pin_memory": on_gpu,
             "logging_steps": 1,
             "save_strategy": "no",
