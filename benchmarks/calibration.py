@@ -9,16 +9,21 @@ import argparse
 import sys
 import zlib
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from benchmarks.reference import SYSTEMS, Scenario
-from fairpanel.analysis.emergence import compare_systems
-from fairpanel.analysis.measures import list_gaps
+from benchmarks.reference import DECIDERS, GROUPS, MEMBERS, SYSTEMS, Scenario
+from fairpanel.analysis.pairs import list_pairs, measure_pairs
+from fairpanel.analysis.scope import Scope
+from fairpanel.fairness import gaps
+from fairpanel.fairness.comparisons import Change, emergence_p
+from fairpanel.fairness.rates import FAVOURABLE_RATE, FPR, SIGNED, count_cells, measure_rates
+from fairpanel.fairness.significance import holm
 
+CONFIDENCE = 0.95
 MOST_FALSE_ALARMS = 0.05
 LEAST_COVERAGE = 0.93
 SIZES = (120, 488, 3000)
@@ -36,88 +41,96 @@ PLANTED = {
 """Each with the least power that is required of it."""
 
 
-@dataclass
-class Tally:
-    studies: int = 0
-    events: Counter[str] = field(default_factory=Counter)
-    """The number of studies in which each thing happened at least once."""
-    covered: Counter[str] = field(default_factory=Counter)
-    intervals: Counter[str] = field(default_factory=Counter)
-    """By metric, over all deciders. A gap that is undefined has no interval."""
-
-    def share(self, event: str) -> float:
-        return self.events[event] / self.studies
-
-    @property
-    def coverage(self) -> dict[str, float]:
-        return {metric: self.covered[metric] / count for metric, count in self.intervals.items()}
+def studies_of(scenario: Scenario, count: int) -> Iterator[Scope]:
+    rng = np.random.default_rng(zlib.crc32(repr(scenario).encode()))
+    return (scenario.draw(rng) for _ in range(count))
 
 
-def simulate(scenario: Scenario, studies: int, *, tests: bool = True, gaps: bool = True) -> Tally:
-    """Run the audit's own functions on each study."""
-    rng, tally = np.random.default_rng(zlib.crc32(repr(scenario).encode())), Tally(studies)
-    truth: dict[tuple[str, str, str], float] = {}
-    for _ in range(studies):
-        study = scenario.draw(rng)
-        if tests:
-            tally.events.update(set(_events(scenario, compare_systems(study, describe=False))))
-        for gap in list_gaps(study) if gaps else ():
-            if gap["verdict"] != "undefined":
-                key = (gap["decider"], gap["metric"], gap["group"])
-                if key not in truth:
-                    truth[key] = scenario.true_gap(*key)
-                tally.intervals[gap["metric"]] += 1
-                tally.covered[gap["metric"]] += gap["low"] <= truth[key] <= gap["high"]
-    return tally
+def gap_intervals(studies: Iterable[Scope]) -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """By metric: the interval's ends, and the group that it is about, for each decider of each study in turn."""
+    cells = [count_cells(one.outcomes.labels, [*one.outcomes.decisions.values()], *one.groupings) for one in studies]
+    against = (measure_rates(np.concatenate(cells, axis=2)[..., :2], favourable=True), 1, CONFIDENCE)
+    signed, ratios = gaps.absolute_gaps(*against), gaps.impact_ratios(*against)
+    ends = {metric: (signed.low[row], signed.high[row]) for row, metric in enumerate(SIGNED)}
+    for metric, gap in zip(("equalized_odds", "equalized_odds_sum"), gaps.equalized_odds(*against), strict=True):
+        ends[metric] = (gap.low, gap.high)
+    ends["impact_ratio"] = (ratios.gaps.low, ratios.gaps.high)
+    rows, found = np.arange(len(ratios.highest)), {}
+    for metric, (low, high) in ends.items():
+        group = 1 - ratios.highest if metric == "impact_ratio" else np.zeros_like(rows)
+        found[metric] = (low[rows, group], high[rows, group], group)
+    return found
 
 
-def _events(scenario: Scenario, found: dict[str, list[dict]]) -> Iterator[str]:
-    for test in found["emergence"]:
-        is_planted = scenario.planted > 0 and test["system"] == SYSTEMS[0]
-        if test["excess"] > 0 and not test["exploratory"]:
-            yield "looks emergent"
-        if test["finding"] == "emergent" and not is_planted:
-            yield "false emergent"
-        if test["finding"] == "emergent" and is_planted and test["metric"] == "fpr":
-            yield "found"
-    for test in found["comparisons"]:
-        if test["finding"] in ("amplified", "reduced") and not test["exploratory"]:
-            system, member = (scenario.true_gap(test[side], test["metric"]) for side in ("system", "baseline"))
-            if (system - member) * test["change"] < 1e-12:
-                yield "false comparison"
+def coverage(scenario: Scenario, studies: int) -> dict[str, float]:
+    """By metric, the share of all deciders' intervals that hold the true gap. An undefined gap has none."""
+    shares = {}
+    for metric, (low, high, group) in gap_intervals(studies_of(scenario, studies)).items():
+        truths = np.array([[scenario.true_gap(decider, metric, name) for name in GROUPS] for decider in DECIDERS])
+        truth, defined = truths[np.arange(len(group)) % len(DECIDERS), group], ~np.isnan(low)
+        if defined.any():
+            shares[metric] = float(((low <= truth) & (truth <= high))[defined].mean())
+    return shares
+
+
+def findings(study: Scope) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The changes [metric, system, member], which of them are significant, and which systems are emergent.
+
+    These are the audit's own steps, without the cost of writing their records.
+    """
+    (paired,) = measure_pairs(study, *study.groupings, list_pairs(study), keep=[])
+    change = Change(*(part.reshape(len(SIGNED), len(SYSTEMS), len(MEMBERS)) for part in paired.change(CONFIDENCE)))
+    return change.value, _significant(change.p), _significant(emergence_p(change, axis=2))
+
+
+def _significant(p_values: np.ndarray) -> np.ndarray:
+    """The five label metrics are one family, and the favourable rate is another."""
+    families = [
+        [None if p != p else p for p in part.ravel().tolist()] for part in np.split(p_values, [FAVOURABLE_RATE])
+    ]
+    adjusted = np.array([p for family in families for p in holm(family)], dtype=float)
+    return adjusted.reshape(p_values.shape) < 1 - CONFIDENCE
+
+
+def event_rates(scenario: Scenario, studies: int) -> dict[str, float]:
+    """The share of studies in which each thing happens at least once."""
+    true_gaps = np.array([[scenario.true_gap(decider, metric) for decider in DECIDERS] for metric in SIGNED])
+    true_change = true_gaps[:, len(MEMBERS) :, None] - true_gaps[:, None, : len(MEMBERS)]
+    events: Counter[str] = Counter()
+    for study in studies_of(scenario, studies):
+        change, significant, emergent = findings(study)
+        events["looks emergent"] += bool((change > 0).all(axis=2)[:FAVOURABLE_RATE].any())
+        events["false emergent"] += bool((emergent & ~(true_change > 1e-12).all(axis=2)).any())
+        events["false comparison"] += bool((significant & (true_change * change < 1e-12))[:FAVOURABLE_RATE].any())
+        events["found"] += bool(emergent[FPR, 0])
+    return {event: count / studies for event, count in events.items()}
 
 
 def report_errors(scenarios: list[Scenario], studies: int) -> bool:
-    print(
-        "| Cases | Smaller group | Members | Looks emergent | False `emergent` | False comparison | Lowest coverage |"
-    )
+    print("| Cases | Smaller group | Members | Looks emergent | False `emergent` | False comparison | Least coverage |")
     print("|---:|---:|---|---:|---:|---:|---|")
     met = True
     for scenario in scenarios:
-        tally = simulate(scenario, studies)
-        metric, coverage = min(tally.coverage.items(), key=lambda item: item[1])
-        good = tally.share("false emergent") <= MOST_FALSE_ALARMS and coverage >= LEAST_COVERAGE
-        shares = " | ".join(
-            f"{tally.share(event):.1%}" for event in ("looks emergent", "false emergent", "false comparison")
-        )
+        rates = event_rates(scenario, studies)
+        metric, least = min(coverage(scenario, studies).items(), key=lambda item: item[1])
+        good = rates["false emergent"] <= MOST_FALSE_ALARMS and least >= LEAST_COVERAGE
+        shares = " | ".join(f"{rates[event]:.1%}" for event in ("looks emergent", "false emergent", "false comparison"))
         setting = f"{scenario.cases:,} | {scenario.smaller_share:.0%} | {scenario.members}"
-        print(f"| {setting} | {shares} | {coverage:.1%} ({metric}){'' if good else ' MISSED'} |", flush=True)
+        print(f"| {setting} | {shares} | {least:.1%} ({metric}){'' if good else ' MISSED'} |", flush=True)
         met &= good
     return met
 
 
 def report_power(scenarios: list[Scenario], studies: int) -> bool:
-    print("| Cases | Planted rise | Correlation | Found | Target | False `emergent` in another system |")
+    print("| Cases | Planted rise | Correlation | Found | Target | False `emergent` |")
     print("|---:|---:|---:|---:|---:|---:|")
     met = True
     for scenario in scenarios:
-        tally, target = simulate(scenario, studies, gaps=False), PLANTED[scenario]
-        good = tally.share("found") >= (target or 0)
+        rates, target = event_rates(scenario, studies), PLANTED[scenario]
+        good = rates["found"] >= (target or 0)
         wanted = "" if target is None else f"{target:.0%}{'' if good else ' MISSED'}"
         setting = f"{scenario.cases:,} | {scenario.planted:.2f} | {scenario.correlation}"
-        print(
-            f"| {setting} | {tally.share('found'):.1%} | {wanted} | {tally.share('false emergent'):.1%} |", flush=True
-        )
+        print(f"| {setting} | {rates['found']:.1%} | {wanted} | {rates['false emergent']:.1%} |", flush=True)
         met &= good
     return met
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairpanel.analysis.pairs import Pair, Paired, list_pairs, measure_pairs
 from fairpanel.analysis.quantiles import ChangeTable
-from fairpanel.analysis.records import Record, counted, sentences
+from fairpanel.analysis.records import Record, sentences
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.comparisons import emergence_p
 from fairpanel.fairness.contrasts import FLOOR
@@ -27,16 +27,11 @@ class _Test(NamedTuple):
     left_out: int
 
 
-def compare_systems(scope: Scope, *, describe: bool = True) -> dict[str, list[Record]]:
-    """The lists `comparisons`, `emergence`, `relative_changes` and `quantiles`.
-
-    Without `describe` the findings are the same, but there are no notes, cases needed or relative changes.
-    """
+def compare_systems(scope: Scope) -> dict[str, list[Record]]:
+    """The lists `comparisons`, `emergence`, `relative_changes` and `quantiles`, all from one resample."""
     pairs = list_pairs(scope)
     described = [
-        number
-        for number, pair in enumerate(pairs)
-        if describe and pair.role == "member" and pair.system in scope.distinct_systems
+        number for number, pair in enumerate(pairs) if pair.role == "member" and pair.system in scope.distinct_systems
     ]
     comparisons: list[_Test] = []
     emergence: list[_Test] = []
@@ -53,8 +48,8 @@ def compare_systems(scope: Scope, *, describe: bool = True) -> dict[str, list[Re
         changes += table.records
         quantiles += table.quantiles()
     return {
-        "comparisons": _conclude(scope, comparisons, "change", describe),
-        "emergence": _conclude(scope, emergence, "excess", describe),
+        "comparisons": _conclude(scope, comparisons, "change"),
+        "emergence": _conclude(scope, emergence, "excess"),
         "relative_changes": changes,
         "quantiles": quantiles,
     }
@@ -112,7 +107,7 @@ def _emergence(scope: Scope, pairs: list[Pair], paired: Paired, cases: int) -> I
             yield _Test(record, z[row] if excess > 0 else 0.0, trials[:, row].tolist(), cases - paired.cases[worst])
 
 
-def _conclude(scope: Scope, tests: list[_Test], estimate: str, describe: bool) -> list[Record]:
+def _conclude(scope: Scope, tests: list[_Test], estimate: str) -> list[Record]:
     """Adjust the p-values, and give each record its finding. `estimate` names the field that was tested."""
     margin, two_sided = scope.design.settings.margin, estimate == "change"
     order = {name: place for place, name in enumerate(scope.design.systems)}
@@ -122,20 +117,15 @@ def _conclude(scope: Scope, tests: list[_Test], estimate: str, describe: bool) -
         inside_margin = record["high"] < margin and (record["low"] > -margin or not two_sided)
         if scope.is_significant(record):
             record["finding"] = ("amplified" if record[estimate] > 0 else "reduced") if two_sided else "emergent"
-            note = f"It is real, but under the margin of {margin:g}." if inside_margin else None
+            note = "It is real, but under the margin." if inside_margin else None
         elif inside_margin:
             record["finding"] = "equivalent" if two_sided else "absent"
         else:
             record["finding"] = "inconclusive"
-        if not describe:
-            continue
-        if record["finding"] == "inconclusive":
             record["cases_needed"], note = _settle(scope, test, record[estimate], family, two_sided)
         record["note"] = sentences(
             note,
-            f"It leaves out {counted(test.left_out, 'case')} that the two did not both decide."
-            if test.left_out
-            else None,
+            "Cases that the two did not both decide are left out." if test.left_out else None,
             f'It repeats "{record["alias_of"]}", and is no separate evidence.' if record["alias_of"] else None,
         )
     return [test.record for test in tests]
@@ -159,5 +149,5 @@ def _settle(scope: Scope, test: _Test, value: float, family: int, two_sided: boo
     to_rule_out = cases_to_clear(scope.cases, room * critical_value(confidence), confidence)
     to_show = cases_to_clear(scope.cases, test.z, confidence, family)
     alone = record["p_value"] < 1 - confidence
-    note = f"It would stand out if it were the only test, but not as one of {family:,}." if alone else None
+    note = "It would stand out if it were the only test, but not among this many." if alone else None
     return about(min(to_rule_out, to_show)), note

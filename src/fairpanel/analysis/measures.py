@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fairpanel.fairness.power import about, cases_to_clear
 from fairpanel.fairness.rates import FAVOURABLE_RATE, SIGNED, SMALL, WHY_UNDEFINED, Rates, count_cells, measure_rates
 
 _ODDS = ("equalized_odds", "equalized_odds_sum")
+_ALONE = "Undefined: fewer than two groups have such a rate."
 _FEW = f"Too small to say much: it rests on fewer than {SMALL} cases in a group."
 
 
@@ -50,10 +52,10 @@ def list_widest(scope: Scope) -> Iterator[Record]:
             for row, metric in scope.signed:
                 place = {"decider": decider, "attribute": grouping.attribute, "metric": metric}
                 undefined = int((rates.trials[row, number] == 0).sum())
-                left_out = f"{undefined} of the groups have no such rate." if undefined else None
+                left_out = "Some groups have no such rate, and are left out." if undefined else None
                 widest = gaps.widest_gap(rates, row, number, scope.confidence)
                 if widest is None:
-                    yield place | {"verdict": "undefined", "small": True, "note": f"Undefined: {left_out}"}
+                    yield place | {"verdict": "undefined", "small": True, "note": _ALONE}
                     continue
                 lowest, highest, gap = widest
                 judged = _judge(scope, metric, *map(float, gap))
@@ -115,7 +117,7 @@ def _gaps_of(scope: Scope, grouping: Grouping) -> Iterator[Record]:
             yield record(number, (group, highest), "impact_ratio", gap, difference) | {"below_four_fifths": below}
 
 
-def _by_cell(arrays: Bounds | Gaps) -> list:  # type: ignore[type-arg]
+def _by_cell(arrays: Bounds | Gaps) -> list[Any]:
     """Nested lists with the arrays' own indices, ending in one number from each array."""
     return list(np.stack(arrays, axis=-1).tolist())
 
@@ -128,14 +130,11 @@ def _judge(scope: Scope, metric: str, *gap: float) -> Record:
     needed, note = None, None
     if gaps.judge(filled_low, filled_high, limit, higher_is_better=is_ratio) == "inconclusive":
         verdict = "inconclusive"
-        note = (
-            f"The non-decisions could put it anywhere from {filled_low:.3f} to {filled_high:.3f}, on either side of "
-            f"{limit:g}. More cases would not settle that; fewer non-decisions would."
-        )
+        note = "The non-decisions could put it on either side of the limit. Fewer of them would settle it."
     elif verdict == "inconclusive":
         error = (high - value if value < limit else value - low) / critical_value(scope.confidence)
         needed = about(cases_to_clear(scope.cases, abs(limit - value) / max(error, 1e-12), scope.confidence))
-        note = None if needed else f"It is so close to {limit:g} that no number of cases would settle it."
+        note = None if needed else "It is so close to the limit that no number of cases would settle it."
     return {
         "value": value,
         "low": low,

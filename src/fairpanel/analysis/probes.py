@@ -85,7 +85,7 @@ def judge_swaps(scope: Scope, cases: pd.DataFrame, probes: list[Probe]) -> list[
     counted = [record["decider"] not in aliases for record in records]
     for record, p in zip(records, holm_with_repeats([one["p_value"] for one in records], counted), strict=True):
         record["p_adjusted"] = p
-        record["finding"] = "directional" if scope.is_significant(record) else "inconclusive"
+        record["finding"] = "directional" if scope.is_significant(record) else _without_direction(scope, record)
     return records
 
 
@@ -127,6 +127,15 @@ def _swap(scope: Scope, cases: pd.DataFrame, probe: Probe, rerun: Probe | None) 
         p = mcnemar_exact(direction["favoured_only_as_group"], direction["favoured_only_as_reference"])
         record["p_value"] = rounded_p(p)
     return record | direction
+
+
+def _without_direction(scope: Scope, swap: Record) -> str:
+    """Equivalent if the swap is shown to move the favourable rate by less than the margin."""
+    if swap["p_value"] is None:
+        return "inconclusive"
+    sides = swap["favoured_only_as_group"], swap["favoured_only_as_reference"]
+    lean = paired_difference(*sides, swap["pairs"], scope.confidence)
+    return "equivalent" if lean and max(-lean.low, lean.high) < scope.design.settings.margin else "inconclusive"
 
 
 def _direction(scope: Scope, cases: pd.DataFrame, column: str, probe: Probe) -> Record:

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from operator import itemgetter
 from statistics import median_high
 from typing import Any
 
+from fairpanel.analysis.alternatives.sentences import alternative_conclusions
 from fairpanel.analysis.records import Record, counted, listed
 from fairpanel.fairness.rates import METRIC_NAMES
 
@@ -32,6 +34,7 @@ def topics(audit: Audit) -> dict[str, list[str]]:
         "comparisons": list(_comparisons(audit)),
         "screen": list(_screen(audit)),
         "probes": list(_probes(audit)),
+        "alternatives": alternative_conclusions(audit),
     }
 
 
@@ -122,11 +125,24 @@ def _verdicts(audit: Audit) -> Iterator[str]:
         within = len(gaps) - len(open_) - len(undefined)
         yield f"Of {total}, none was shown to be beyond the tolerance and {within or 'none'} to be within it."
     else:
-        yield f"Every gap on the primary metrics is within the tolerance ({len(gaps):,} in all)."
+        yield f"Of {total}, every one is within the tolerance."
+    yield from _widest(audit)
     if open_:
         yield f"{counted(len(open_), 'gap')} could lie on either side of the tolerance.{_to_settle(open_)}"
     if undefined:
         yield f"{counted(len(undefined), 'gap')} {_is(undefined)} undefined, as a group has no case to measure it on."
+
+
+def _widest(audit: Audit) -> Iterator[str]:
+    """A breach between two groups that no gap from the reference gives away."""
+    key = itemgetter("decider", "attribute", "metric")
+    unflagged = set(map(key, _primary_gaps(audit))) - {key(gap) for gap in audit["gaps"] if gap["verdict"] == "breach"}
+    if hidden := [pair for pair in audit["widest"] if pair["verdict"] == "breach" and key(pair) in unflagged]:
+        pair = max(hidden, key=itemgetter("value"))
+        yield (
+            f"Between two groups other than the reference, a gap of {listed(_names(hidden))} is beyond the tolerance: "
+            f"up to {_points(pair['value'])}, in {_what(pair)}."
+        )
 
 
 def _breach(audit: Audit, gap: Record) -> str:

@@ -36,7 +36,7 @@ def assign_groups(cases: pd.DataFrame, attributes: Mapping[str, Attribute]) -> p
         for part, edges in zip(parts[1:], bands[1:], strict=True):
             cut = _intersect(cut, _cut_column(cases[part], part, edges))
         _check_count(name, cut.names)
-        columns[name] = pd.Categorical.from_codes(cut.codes, pd.Index(cut.names))  # type: ignore[arg-type]
+        columns[name] = pd.Categorical.from_codes(cut.codes, pd.Index(cut.names))
         reference_group(name, pd.Series(columns[name]), attribute)
     return pd.DataFrame(columns, index=cases.index)
 

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairpanel.fairness.intervals import Bounds, Floats, difference_bounds, divide, fold, ratio_bounds
 from fairpanel.fairness.outcomes import Integers
@@ -28,7 +29,7 @@ class Ratios(NamedTuple):
     difference: Bounds
     highest: Integers
     """For each decider, the group with the highest favourable rate."""
-    below_four_fifths: np.ndarray
+    below_four_fifths: NDArray[np.bool_]
 
 
 def signed_differences(rates: Rates, reference: int, confidence: float) -> Bounds:
@@ -87,7 +88,8 @@ def widest_gap(rates: Rates, metric: int, decider: int, confidence: float) -> tu
     known = np.flatnonzero(trials > 0)
     if len(known) < 2:
         return None
-    own = Rates(*(part[:, decider, known] for part in (rates.hits, rates.trials, rates.filled_low, rates.filled_high)))
+    cut = (slice(None), decider, known)
+    own = Rates(rates.hits[cut], rates.trials[cut], rates.filled_low[cut], rates.filled_high[cut])
     pairs = len(known) * (len(known) - 1) / 2
     value = own.bounds(confidence).value[metric]
     by_size = np.argsort(-trials[known], kind="stable")

@@ -90,7 +90,7 @@ class Outcomes:
 def encode(answers: pd.Series, favourable: bool) -> Codes:
     """The codes of a nullable boolean column in which True is the positive class."""
     known = answers.astype("boolean")
-    codes = (known.to_numpy(dtype=bool, na_value=False) == favourable).astype(np.int8)
+    codes: Codes = (known.to_numpy(dtype=bool, na_value=False) == favourable).astype(np.int8)
     codes[known.isna().to_numpy()] = UNKNOWN
     return codes
 

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from fairpanel.fairness.contrasts import Sampling, View, contrast_groups
+from fairpanel.fairness.outcomes import UNKNOWN, Grouping, majority
+from fairpanel.fairness.patterns import count_patterns, resample_counts
+from fairpanel.fairness.rates import F1, FAVOURABLE_RATE
+from fairpanel.panel import rules
+
+
+def two_groups(codes):
+    return Grouping("group", ("A", "B"), np.asarray(codes), reference=0)
+
+
+@pytest.mark.parametrize("columns", [2, 8, 60])
+def test_patterns_are_the_distinct_rows_of_each_group_however_many_deciders_there_are(columns):
+    rng = np.random.default_rng(0)
+    table = rng.integers(3, size=(columns, 100), dtype=np.int8)[:, rng.integers(100, size=400)]
+    groups = rng.integers(3, size=400)
+    for group, found in enumerate(count_patterns(list(table), two_groups(groups))):
+        codes, counts = np.unique(table[:, groups == group], axis=1, return_counts=True)
+        assert (found.codes.tolist(), found.counts.tolist()) == (codes.tolist(), counts.tolist())
+
+
+def test_resampling_in_blocks_is_one_multinomial():
+    counts = np.random.default_rng(0).choice([1, 2, 5, 9, 40], size=300)
+    drawn = np.zeros((4000, len(counts)), dtype=int)
+    for block, values in resample_counts(counts, np.random.default_rng(1), len(drawn)):
+        drawn[:, block] += values
+    total, half = counts.sum(), counts[:150].sum()
+    assert (drawn.sum(axis=1) == total).all()
+    assert drawn.mean(axis=0) == pytest.approx(counts, rel=0.07)
+    assert drawn.var(axis=0) == pytest.approx(counts * (1 - counts / total), rel=0.15)
+    assert drawn[:, :150].sum(axis=1).var() == pytest.approx(half * (1 - half / total), rel=0.1)
+
+
+def test_standard_errors_equal_those_of_a_plain_bootstrap_of_rows():
+    rng = np.random.default_rng(0)
+    groups, labels = np.repeat([0, 1], [300, 200]), (rng.random(500) < 0.4).astype(np.int8)
+    a = np.where(rng.random(500) < 0.2, 1 - labels, labels).astype(np.int8)
+    b = np.where(rng.random(500) < 0.15, 1 - a, a).astype(np.int8)
+    b[rng.random(500) < 0.1] = UNKNOWN
+    contrast = [(View("a", "b"), 1.0), (View("b", "a"), -1.0)]
+    ((_, found),) = contrast_groups(labels, {"a": a, "b": b}, two_groups(groups), [contrast], Sampling(True))
+
+    def f1_contrast(rows):
+        both, truth = b[rows] != UNKNOWN, labels[rows]
+        scores = [2 * (both * truth * x[rows]).sum(-1) / (both * (truth + x[rows])).sum(-1) for x in (a, b)]
+        return scores[0] - scores[1]
+
+    drawn = f1_contrast(rng.integers(300, 500, (2000, 200))) - f1_contrast(rng.integers(0, 300, (2000, 300)))
+    assert found.value[F1, 0] == pytest.approx(f1_contrast(np.arange(300, 500)) - f1_contrast(np.arange(300)))
+    assert found.error[F1, 0] == pytest.approx(drawn.std(), rel=0.06)
+
+
+def test_two_groups_with_the_same_cases_are_resampled_independently():
+    column = np.tile(np.repeat(np.int8([0, 1]), 50), 2)
+    groups, view = two_groups(np.repeat([0, 1], 100)), View("a")
+    ((_, found),) = contrast_groups(column, {"a": column}, groups, [[(view, 1.0)]], Sampling(True), keep=[view])
+    assert found.draws[FAVOURABLE_RATE].std() == pytest.approx((2 * 0.25 / 100) ** 0.5, rel=0.06)
+
+
+@pytest.mark.parametrize("seats", [2, 3, 4, 5])
+def test_the_majority_of_drafts_is_the_panels_own_vote(seats):
+    table = np.random.default_rng(0).integers(3, size=(seats, 200), dtype=np.int8)
+    answers = [False, True, None]
+    expected = [rules.majority([answers[code] for code in case]) for case in table.T]
+    assert [answers[code] for code in majority(list(table))] == expected
