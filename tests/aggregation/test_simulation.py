@@ -26,10 +26,10 @@ def pick(records, **wanted):
     return [record for record in records if wanted.items() <= record.items()]
 
 
-def gains(settings, problems=200_000, linked=False):
+def gains(settings, linked=False):
     rng, totals = np.random.default_rng(1), {}
     for setting in settings:
-        for row in run_setting(setting, problems, 200, rng, linked=linked):
+        for row in run_setting(setting, 200_000, 200, rng, linked=linked):
             key = row["confidence"] if row["mechanism"] == "calibrated" else row["mechanism"]
             totals[key] = totals.get(key, 0) + row["mae"]
     return {key: 100 * (1 - total / totals["mean"]) for key, total in totals.items()}
@@ -81,7 +81,9 @@ def test_evidence_weights_pay_once_evidence_is_linked_to_error(study):
 
 
 def test_diversity_weights_are_worse_than_the_mean_at_every_correlation(study):
-    assert all(gains([setting], problems=100_000)["diversity"] < 0 for setting in EXPERIMENTS["B"])
+    *lower, _ = pick(study["results"], experiment="B", mechanism="diversity")
+    assert [record["finding"] for record in lower] == ["worse"] * 6
+    assert gains(EXPERIMENTS["B"][-1:])["diversity"] < 0  # too small a loss for 20 seeds of 500 problems to show
     assert pick(study["experiments"], experiment="B", mechanism="diversity")[0]["seeds_won"] == 0
 
 
