@@ -153,3 +153,10 @@ def test_a_table_of_any_shape_keeps_its_last_cell_on_the_page(lengths):
     places = {}
     page.extract_text(visitor_text=lambda text, matrix, *_: places.setdefault(text.strip(), matrix[4]))
     assert 48 < places["END"] < page.mediabox.width - 48
+
+
+def test_a_cell_taller_than_a_page_runs_on_to_the_next():
+    table = Table("t", ["a", "b"], [["row", "word " * 4000 + "END"]])
+    pages = PdfReader(io.BytesIO(render_pdf(Document("t", "s", [Section("s", [table])])))).pages
+    assert "END" in pages[-1].extract_text()
+    assert len(pages) > 2

@@ -8,11 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from fairpanel.evidence.formats import DASH
+
 Tone = Literal["alert", "caution", "clear", "muted"]
 """Each tone has its own symbol as well as its own colour."""
 
-_FIGURE = re.compile(r"(?:[<>+\u2212$-] ?)*\d[\d,.]*(?:%| pts|\u00d7)?(?: (?:\(.*\)|\[.*\]|(?:of|to) \S+))?")
-_NO_FIGURE = {"", "\u2013", "undefined", "unknown"}
+_FIGURE = re.compile(
+    r"undefined|unknown|(?:[<>+\u2212$-] ?)*\d[\d,.]*(?:%| pts|\u00d7)?(?: (?:\(.*\)|\[.*\]|(?:of|to) \S+))?"
+)
 
 
 @dataclass(frozen=True)
@@ -92,8 +95,8 @@ class Table:
     def numeric(self) -> list[bool]:
         """For each column, whether it holds figures, and so is set flush right. The first names the rows."""
         cells = self.cells()
-        texts = [{row[place].text for row in cells} - _NO_FIGURE for place in range(len(self.columns))]
-        return [place > 0 and all(map(_FIGURE.fullmatch, column)) for place, column in enumerate(texts)]
+        texts = [{row[place].text for row in cells} - {"", DASH} for place in range(len(self.columns))]
+        return [place > 0 and bool(each) and all(map(_FIGURE.fullmatch, each)) for place, each in enumerate(texts)]
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def data_section(view: AuditView) -> Section:
     if checks := view.run.get("adequacy"):
         blocks.append(folded(_adequacy(checks)))
     else:
-        blocks.append(Paragraph("Not run. The table above marks groups that are small.", lead="Adequacy checks."))
+        blocks.append(Paragraph("Not run. The table of groups marks those that are small.", lead="Adequacy checks."))
     return Section("Data and its adequacy", blocks)
 
 

@@ -12,7 +12,8 @@ from fairpanel.evidence.view import AuditView, Record, grouped
 _TONES: dict[str, Tone] = {"supplied": "clear", "not run": "muted", "needs a person": "caution"}
 _INTRODUCTION = (
     "“Supplied” means that this report holds the evidence, whatever that evidence shows. “Not run” means that this "
-    "run did not produce it. “Needs a person” means that only a person can give it. None of them says that a requirement is met."
+    "run did not produce it. “Needs a person” means that only a person can give it. "
+    "None of them says that a requirement is met."
 )
 
 

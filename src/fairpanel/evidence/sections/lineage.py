@@ -7,6 +7,12 @@ from typing import Any
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Details, Facts, Paragraph, Section, Speech, Table, Transcript
 
+_RECOMPUTING = (
+    "“fairpanel pack” files this evidence as one archive, and “fairpanel verify” recomputes the audit from it with no "
+    "model, key or network. That reproduces these results from the stored decisions and replies; it does not "
+    "reproduce the models or their training."
+)
+
 
 def lineage_section(lineage: Mapping[str, Any], run: Mapping[str, Any] | None = None) -> Section:
     """`lineage` comes from `evidence.lineage.lineage`. `run`, which is run.json, adds the seed or a log's files."""
@@ -30,7 +36,7 @@ def lineage_section(lineage: Mapping[str, Any], run: Mapping[str, Any] | None = 
     if prompts := lineage["prompts"]:
         texts = [Speech(prompt["path"], prompt["text"].strip(), f"SHA-256 {prompt['sha256']}") for prompt in prompts]
         blocks.append(Details(f"Prompt templates ({len(prompts)})", [Transcript("Prompt templates", texts)]))
-    return Section("Lineage", blocks)
+    return Section("Lineage", blocks + [Paragraph(_RECOMPUTING, lead="To recompute.")] * bool(run))
 
 
 def _git(git: Mapping[str, Any] | None) -> list[tuple[str, str]]:

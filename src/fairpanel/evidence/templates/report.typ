@@ -27,7 +27,7 @@
 #show heading.where(level: 2): set text(11pt, weight: "semibold")
 #show heading.where(level: 2): set block(above: 1.5em, below: 0.7em)
 // A long unbroken run, such as a hash, may break anywhere.
-#show regex("[^\s]{34,}"): it => it.text.clusters().chunks(8).map(part => box(part.join())).join()
+#show regex("[^\s/-]{31,}"): it => it.text.clusters().chunks(8).map(part => box(part.join())).join()
 
 #let mark(tone) = if tone != none {
   let (colour, side) = (colours.at(tone), 0.66em)
@@ -56,10 +56,11 @@
   ..rest,
 )
 
-#let show-table(it) = block(above: 1.4em, below: 1.4em, breakable: it.rows.len() > 6, {
+#let is-long(item) = item.text.len() + item.detail.len() > 300
+#let show-table(it) = block(above: 1.4em, below: 1.4em, breakable: it.rows.len() > 6 or it.rows.flatten().any(is-long), {
   set text(8.4pt)
   set par(leading: 0.45em)
-  set table.cell(breakable: false)
+  set table.cell(breakable: it.rows.flatten().any(is-long))
   let notes = (it.note, ..it.footnotes.map(((sign, body)) => raised(sign) + " " + body)).filter(each => each != "")
   block(sticky: true, below: 0.7em, text(9pt, weight: "semibold", name-of(it) + it.title))
   ruled(
@@ -117,7 +118,7 @@
 } else if it.type == "Details" and it.printed {
   it.blocks.map(show-block).join()
 } else if it.type == "Details" {
-  par(note[In the HTML report only: #it.summary.])
+  block(above: 0.65em, below: 0.65em, note(text(weight: "semibold")[HTML report only#h(0.5em)] + it.summary))
 } else if it.type == "SignOff" {
   block(breakable: false, ruled(
     (1.3fr, 1.3fr, 1.2fr, 0.8fr, 1.4fr), ("Role", "Name", "Decision", "Date", "Signature"),
@@ -148,12 +149,12 @@
     let next = section.blocks.at(place + 1, default: (type: none))
     if in-appendix(it) {
       pointer(it, anchor(index, place))
-      if next.type not in ("Details", none) { v(1.4em, weak: true) }
-    } else if it.type == "Paragraph" and next.type in ("Figure", "Table") {
+    } else if it.type == "Paragraph" and next.type in ("Figure", "Table", "SignOff") {
       block(sticky: true, show-block(it))
     } else {
       show-block(it)
     }
+    if it.type == "Details" and next.type not in ("Details", none) { v(1.5em, weak: true) }
   }
   if index == 0 and report.sections.len() > 5 {
     block(breakable: false, above: 2em, outline(title: "Contents", depth: 1))
