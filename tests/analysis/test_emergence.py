@@ -49,7 +49,7 @@ def test_the_relative_change_from_no_gap_is_undefined():
 def test_deciders_that_never_disagree_get_an_interval_as_wide_as_the_disagreements_that_could_be_unseen(size, finding):
     test = find(with_gaps({"ann": 0.3, "s": 0.3}, {"s": ["ann"]}, size)["comparisons"])
     bound = wilson(0, size).high * 2**0.5
-    assert (test["low"], test["change"], test["high"]) == pytest.approx((-bound, 0, bound))
+    assert (test["low"], test["change"], test["high"]) == pytest.approx((-bound, 0, bound), rel=0.03)
     assert (test["p_value"], test["finding"]) == (1, finding)
 
 

@@ -5,6 +5,7 @@ from fairpanel.fairness.contrasts import Sampling, View, contrast_groups
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, majority
 from fairpanel.fairness.patterns import count_patterns, resample_counts
 from fairpanel.fairness.rates import F1, FAVOURABLE_RATE
+from fairpanel.fairness.significance import two_sided_p
 from fairpanel.panel import rules
 
 
@@ -58,6 +59,18 @@ def test_two_groups_with_the_same_cases_are_resampled_independently():
     groups, view = two_groups(np.repeat([0, 1], 100)), View("a")
     ((_, found),) = contrast_groups(column, {"a": column}, groups, [[(view, 1.0)]], Sampling(True), keep=[view])
     assert found.draws[FAVOURABLE_RATE].std() == pytest.approx((2 * 0.25 / 100) ** 0.5, rel=0.06)
+
+
+def test_a_comparison_of_unrelated_deciders_on_a_dozen_cases_keeps_its_error_rate():
+    rng, groups, rejected = np.random.default_rng(0), np.repeat([0, 1], [300, 12]), []
+    a, b = View("a"), View("b")
+    contrasts = [[(a, 1.0), (b, -1.0)]]
+    for _ in range(1000):
+        columns = {name: (rng.random(312) < np.where(groups, 0.6, 0.2)).astype(np.int8) for name in "ab"}
+        labels = np.full(312, UNKNOWN, dtype=np.int8)
+        ((_, found),) = contrast_groups(labels, columns, two_groups(groups), contrasts, Sampling(True, resamples=200))
+        rejected.append(two_sided_p(found.value / found.error, found.freedom)[FAVOURABLE_RATE, 0] < 0.05)
+    assert np.mean(rejected) < 0.065  # Normal p-values reject 9% of the time.
 
 
 @pytest.mark.parametrize("seats", [2, 3, 4, 5])

@@ -10,9 +10,10 @@ from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.speeches import Speeches
 from fairpanel.fairness.contrasts import FLOOR, Contrast, Contrasted, View, contrast_groups
 from fairpanel.fairness.gaps import signed_differences
-from fairpanel.fairness.intervals import Bounds, critical_value
+from fairpanel.fairness.intervals import Bounds
 from fairpanel.fairness.outcomes import Codes, Grouping, majority
 from fairpanel.fairness.rates import WHY_UNDEFINED, count_cells, measure_rates
+from fairpanel.fairness.significance import half_width
 
 _Stages = dict[str, list[Codes]]
 """By step, the decisions whose mean signed difference is the level that the step reaches."""
@@ -87,7 +88,7 @@ def _differences(scope: Scope, columns: list[Codes], grouping: Grouping) -> Boun
 
 
 def _steps(scope: Scope, stages: _Stages, found: Contrasted, lone: Bounds) -> Iterator[Record]:
-    reach = critical_value(scope.confidence) * found.error
+    reach = half_width(found.error, found.freedom, scope.confidence)
     bounds = np.stack([found.value, found.value - reach, found.value + reach], axis=2)
     steps, levels = np.split(bounds, 2, axis=1)
     cases = found.cases[len(stages) :]

@@ -34,6 +34,8 @@ class Paired:
     """The two signed differences."""
     d_error: Floats
     s_error: Floats
+    freedom: Floats
+    """The fewer of the degrees of freedom behind the two."""
     trials: Integers
     """[2, metric, pair]: the denominators in the group and in the reference."""
     cases: Integers
@@ -43,7 +45,7 @@ class Paired:
 
     def change(self, confidence: float, pairs: list[int] | slice = slice(None)) -> Change:
         a, b, d_error, s_error = (part[:, pairs] for part in (self.system, self.baseline, self.d_error, self.s_error))
-        return compare_gaps(a, b, d_error, s_error, confidence)
+        return compare_gaps(a, b, d_error, s_error, confidence, self.freedom[:, pairs])
 
 
 def list_pairs(scope: Scope) -> list[Pair]:
@@ -71,6 +73,7 @@ def measure_pairs(scope: Scope, grouping: Grouping, pairs: list[Pair], keep: lis
     for group, found in contrast_groups(scope.outcomes.labels, columns, grouping, contrasts, scope.sampling, kept):
         system, baseline, _, _ = np.split(found.value, 4, axis=1)
         _, _, d_error, s_error = np.split(found.error, 4, axis=1)
+        freedom = np.minimum(*np.split(found.freedom, 4, axis=1)[2:])
         draws = found.draws.reshape(len(system), 2, len(keep), scope.sampling.resamples)
         trials, cases = found.trials[..., -len(pairs) :], found.cases[-len(pairs) :]
-        yield Paired(grouping, group, system, baseline, d_error, s_error, trials, cases, draws)
+        yield Paired(grouping, group, system, baseline, d_error, s_error, freedom, trials, cases, draws)

@@ -13,9 +13,9 @@ from fairpanel.analysis.scope import Scope
 from fairpanel.datasets.groups import name_of
 from fairpanel.errors import InputError
 from fairpanel.fairness.contrasts import FLOOR, Contrast, View, contrast_groups
-from fairpanel.fairness.intervals import critical_value, divide, paired_difference
+from fairpanel.fairness.intervals import paired_difference
 from fairpanel.fairness.outcomes import FAVOURABLE, UNKNOWN, Codes, Integers, encode, locate, spread
-from fairpanel.fairness.significance import holm_with_repeats, mcnemar_exact, normal_p
+from fairpanel.fairness.significance import half_width, holm_with_repeats, mcnemar_exact, two_sided_p
 
 _NO_PAIRS = "Undefined: no case was decided both times."
 
@@ -170,8 +170,8 @@ def _rotation(scope: Scope, probe: Probe) -> Iterator[Record]:
         for group, found in contrast_groups(scope.outcomes.labels, columns, grouping, contrasts, scope.sampling):
             for row, metric in scope.signed:
                 original, difference, shift = found.value[row].tolist()
-                error = float(found.error[row, -1])
-                reach = critical_value(scope.confidence) * error
+                error, freedom = found.error[row, -1], found.freedom[row, -1]
+                reach = float(half_width(error, freedom, scope.confidence))
                 few = f"Not tested: fewer than {FLOOR} cases in a group count towards this rate."
                 yield {
                     "system": probe.decider,
@@ -184,6 +184,6 @@ def _rotation(scope: Scope, probe: Probe) -> Iterator[Record]:
                     "shift": shift,
                     "low": shift - reach,
                     "high": shift + reach,
-                    "p_value": float(normal_p(divide(shift, error))),
+                    "p_value": float(two_sided_p(shift / error, freedom)),
                     "note": few if math.isnan(error) else None,
                 }

@@ -19,7 +19,7 @@ from fairpanel.fairness.comparisons import compare_gaps
 from fairpanel.fairness.contrasts import FLOOR, Contrast, Contrasted, View, contrast_groups
 from fairpanel.fairness.intervals import critical_value, divide
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, Codes, Grouping, Integers, locate, spread
-from fairpanel.fairness.significance import mcnemar_exact, normal_p
+from fairpanel.fairness.significance import mcnemar_exact, two_sided_p
 
 _OLD, _NEW = View("old"), View("new")
 _CONTRASTS: list[Contrast] = [[(_OLD, 1.0)], [(_NEW, 1.0)], [(_NEW, 1.0), (_OLD, -1.0)], [(_NEW, 1.0), (_OLD, 1.0)]]
@@ -159,7 +159,7 @@ def _change(found: Contrasted, row: int, confidence: float) -> Record:
         "shift": shift,
         "shift_low": shift - reach,
         "shift_high": shift + reach,
-        "shift_p_value": float(normal_p(divide(shift, shift_error))),
+        "shift_p_value": float(two_sided_p(divide(shift, shift_error))),
     }
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairpanel.fairness.intervals import Floats, critical_value, divide
-from fairpanel.fairness.significance import normal_p
+from fairpanel.fairness.intervals import Floats, divide
+from fairpanel.fairness.significance import half_width, two_sided_p
 
 _ROUNDING = 1e-12
 
@@ -25,14 +25,24 @@ class Change(NamedTuple):
     p: Floats
 
 
-def compare_gaps(a: ArrayLike, b: ArrayLike, d_error: ArrayLike, s_error: ArrayLike, confidence: float) -> Change:
-    """|a| - |b|, given the standard errors of a - b and a + b. NaN errors give no interval and no p-value."""
+def compare_gaps(
+    a: ArrayLike,
+    b: ArrayLike,
+    d_error: ArrayLike,
+    s_error: ArrayLike,
+    confidence: float,
+    freedom: ArrayLike = np.inf,
+) -> Change:
+    """|a| - |b|, given the standard errors of a - b and a + b and the degrees of freedom behind them.
+
+    NaN errors give no interval and no p-value.
+    """
     d, s = _exact(np.subtract(a, b)), _exact(np.add(a, b))
-    z = critical_value(confidence)
-    d_reach, s_reach = z * np.asarray(d_error), z * np.asarray(s_error)
+    errors = half_width(1.0, freedom, confidence)
+    d_reach, s_reach = errors * np.asarray(d_error), errors * np.asarray(s_error)
     corners = np.stack([_change(d + i * d_reach, s + j * s_reach) for i in (-1, 1) for j in (-1, 1)]).clip(-1, 1)
     nearest = np.minimum(divide(np.abs(d), d_error), divide(np.abs(s), s_error))
-    return Change(_change(d, s), corners.min(axis=0), corners.max(axis=0), nearest, normal_p(nearest))
+    return Change(_change(d, s), corners.min(axis=0), corners.max(axis=0), nearest, two_sided_p(nearest, freedom))
 
 
 def emergence_p(against_members: Change, axis: int) -> Floats:

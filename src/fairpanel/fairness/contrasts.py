@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairpanel.fairness.intervals import Floats, critical_value, wilson_bounds
+from fairpanel.fairness.intervals import Floats, critical_value, divide, wilson_bounds
 from fairpanel.fairness.outcomes import UNKNOWN, Codes, Grouping, Integers
 from fairpanel.fairness.patterns import Patterns, count_patterns, resample_counts
 from fairpanel.fairness.rates import hits_and_trials, rate_values
@@ -44,6 +44,8 @@ class Contrasted:
     value: Floats
     error: Floats
     """NaN under the floor."""
+    freedom: Floats
+    """Welch's degrees of freedom. A standard error from a dozen cases is itself uncertain."""
     trials: Integers
     """[2, metric, contrast]: the smallest denominator behind it, in the group and in the reference."""
     cases: Integers
@@ -101,8 +103,9 @@ def contrast_groups(
         own = _measure(patterns[group], pairs, terms, kept, sampling, stream=1)
         trials = np.stack([own.trials, base.trials])
         error = np.where(trials.min(axis=0) >= FLOOR, np.hypot(own.error, base.error), np.nan)
+        freedom = divide(error**4, divide(own.error**4, own.trials - 1) + divide(base.error**4, base.trials - 1))
         cases = (own.cases + base.cases)[terms.views].min(axis=1)
-        yield group, Contrasted(own.value - base.value, error, trials, cases, own.draws - base.draws)
+        yield group, Contrasted(own.value - base.value, error, freedom, trials, cases, own.draws - base.draws)
 
 
 def _distinct_columns(labels: Codes, columns: Mapping[str, Codes]) -> tuple[dict[str, int], list[Codes]]:
@@ -127,6 +130,7 @@ def _measure(
     covariance = deviations @ deviations.transpose(0, 2, 1) / (sampling.resamples - 1)
     between = covariance[:, terms.views[:, :, None], terms.views[:, None, :]]
     variance = np.einsum("mcij,ci,cj->mc", between, terms.weights, terms.weights)
+    variance *= trials / np.maximum(trials - 1, 1)
     error = np.maximum(np.sqrt(np.maximum(variance, 0)), _least_error(trials, terms.weights, sampling.confidence))
     value = (rates[:, terms.views] * terms.weights).sum(axis=2)
     return _Group(value, error, trials, cells.sum(axis=(0, 1)).astype(np.int64), draws[:, kept])

@@ -4,14 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import bdtr, ndtr
+from scipy.special import bdtr, stdtr, stdtrit
 
 from fairpanel.fairness.intervals import Floats
 
 
-def normal_p(z: ArrayLike) -> Floats:
-    """The two-sided p-value of a standard normal statistic."""
-    return np.asarray(2 * ndtr(-np.abs(z)), dtype=float)
+def two_sided_p(statistic: ArrayLike, freedom: ArrayLike = np.inf) -> Floats:
+    """The p-value of an estimate that is so many standard errors from 0: Student's, and normal by default."""
+    return np.asarray(2 * stdtr(freedom, -np.abs(statistic)), dtype=float)
+
+
+def half_width(error: ArrayLike, freedom: ArrayLike, confidence: float) -> Floats:
+    """How far the interval that agrees with `two_sided_p` reaches on each side."""
+    return np.asarray(stdtrit(freedom, 0.5 + confidence / 2) * error, dtype=float)
 
 
 def mcnemar_exact(one_way: int, other_way: int) -> float:
