@@ -31,17 +31,25 @@ def command(old: Path, new: Path, renames: tuple[str, ...], as_json: bool, max_m
     if as_json:
         click.echo(json.dumps(found, indent=1, allow_nan=False))
         return
+    gaps = [gap for gap in found["gaps"] if not gap["exploratory"]]
+    changed = {flip["decider"] for flip in found["flipped"]}
+    open_gaps = [gap for gap in gaps if found["pairing"] != "paired" or gap["decider"] in changed]
     sections = {
         "Warnings": found["warnings"],
         "What changed": list(_changes(found["changes"])),
         "Decisions on the paired cases": list(_flips(found["flips"], found["flipped"])),
-        "Gaps on the primary metrics (group minus reference)": list(_gaps(found["gaps"])),
+        "Gaps on the primary metrics (group minus reference)": list(_gaps(open_gaps)),
         "Verdicts that changed": _cut([_verdict(row) for row in found["verdicts"] if not row["exploratory"]]),
     }
     lines = list(_heading(found))
     for title, section in sections.items():
         lines += ["", title, *(f"  {line}" for line in section)] if section else []
-    click.echo("\n".join(plain(" ".join(line.splitlines())) for line in [*lines, "", _conclusion(found["gaps"])]))
+    click.echo(
+        "\n".join(
+            plain(" ".join(line.splitlines()))
+            for line in [*lines, "", _conclusion(open_gaps, len(gaps) - len(open_gaps))]
+        )
+    )
 
 
 def _heading(found: Record) -> Iterator[str]:
@@ -86,7 +94,7 @@ def _flips(flips: Sequence[Record], flipped: Sequence[Record]) -> Iterator[str]:
 
 def _gaps(gaps: Sequence[Record]) -> Iterator[str]:
     """Where there are many, those that moved come first."""
-    primary = [gap for gap in gaps if not gap["exploratory"]]
+    primary = list(gaps)
     if len(primary) > _MOST_LINES:
         primary.sort(key=lambda gap: (not gap["moved"], -abs(gap["shift"] or 0)))
     rows = [("decider", "groups", "metric", "old", "new", "change in width", "finding")]
@@ -111,16 +119,18 @@ def _groups(row: Record) -> str:
     return f"{row['attribute']}: {row['group']} - {row['reference']}"
 
 
-def _conclusion(gaps: Sequence[Record]) -> str:
-    findings = [gap["finding"] for gap in gaps if not gap["exploratory"]]
-    if not findings:
+def _conclusion(gaps: Sequence[Record], identical: int) -> str:
+    findings = [gap["finding"] for gap in gaps]
+    counts = {
+        "moved by more than chance explains": sum(gap["moved"] for gap in gaps),
+        "stayed within the margin": findings.count("equivalent"),
+        "may or may not have moved": findings.count("inconclusive"),
+        "are the same, since no decision behind them flipped": identical,
+    }
+    if not any(counts.values()):
         return "The packs have no primary gap in common, so none was compared."
-    moved = sum(gap["moved"] for gap in gaps if not gap["exploratory"])
-    still, unsure = findings.count("equivalent"), findings.count("inconclusive")
-    return (
-        f"Of {len(findings):,} primary gaps, {moved:,} moved by more than chance explains, "
-        f"{still:,} stayed within the margin, and {unsure:,} are inconclusive."
-    )
+    parts = "; ".join(f"{count:,} {words}" for words, count in counts.items() if count)
+    return f"Of {len(gaps) + identical:,} primary gaps, {parts}."
 
 
 def _cut(lines: list[str]) -> list[str]:

@@ -44,10 +44,10 @@ def command(audit_json: Path | None, names: tuple[str, ...], strict: bool) -> No
 
 
 def _find(given: Path | None) -> Path:
-    from fairpanel.evidence.packs.freshness import stale_reasons
-
     if given is not None and not given.is_dir():
         return given
+    from fairpanel.evidence.packs.freshness import stale_reasons
+
     folder = given or Path()
     if (folder / paths.AUDIT.name).is_file() and not (folder / paths.AUDIT).is_file():
         return folder / paths.AUDIT.name

@@ -31,7 +31,7 @@ limit_option = click.option(
 @limit_option
 def command(pack: Path, digest: str | None, report: Path | None, as_json: bool, max_megabytes: int) -> None:
     """Check a pack's hashes, replay its discussions and recompute its figures, offline."""
-    from fairpanel.evidence.packs.verification import verify_pack
+    from fairpanel.evidence.packs.verification import new_report, verify_pack
 
     if report is not None and report.exists() and (report.is_file() or any(report.iterdir())):
         raise InputError(f"{report}: something is there already. Name a new or an empty folder.")
@@ -42,12 +42,14 @@ def command(pack: Path, digest: str | None, report: Path | None, as_json: bool, 
         click.echo(json.dumps(result, indent=1))
     else:
         click.echo("\n".join(map(plain, _lines(found, digest is not None))))
-    for name, content in found.report.items() if report is not None else ():
-        with replacing(Path(report or "") / name) as scratch:
-            scratch.write_bytes(content)
     if differences := found.differences:
         count = "1 difference" if len(differences) == 1 else f"{len(differences):,} differences"
         raise CheckError(f"{pack} does not verify: {count}. Ask for the original, and check it with its digest.")
+    if report is not None:
+        for name, content in new_report(found.pack).items():
+            with replacing(report / name) as scratch:
+                scratch.write_bytes(content)
+        click.echo(plain(f"Wrote a new report to {report}."), err=True)
 
 
 def _lines(found: "Verification", had_digest: bool) -> list[str]:
@@ -69,8 +71,6 @@ def _lines(found: "Verification", had_digest: bool) -> list[str]:
         lines += ["", "Not checked:", *(f"  - {' '.join(text.splitlines())}" for text in found.unchecked)]
     lines += ["", f"Digest: {found.pack.digest}"]
     if not found.differences:
-        alone = " Only the filed digest (--digest) shows that it is the original."
-        lines.append(
-            "Verified: the pack agrees with itself" + (", and is the original." if had_digest else f".{alone}")
-        )
+        lines.append("Verified" + ", but for what is listed as not checked." * bool(found.unchecked))
+        lines += ["Only the filed digest (--digest) shows that this is the original pack."] * (not had_digest)
     return lines

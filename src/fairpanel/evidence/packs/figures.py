@@ -36,12 +36,17 @@ def tolerances(resamples: int) -> dict[str, float]:
     return {"computed": ROUNDING, "resampled": round(_STANDARD_ERRORS / math.sqrt(resamples), 3)}
 
 
+def recompute(evidence: Evidence, method: int) -> dict[str, Any]:
+    design = AuditDesign.model_validate(evidence.audit["design"])
+    return METHODS[method](
+        evidence.cases, evidence.decisions, design, evidence.turns, evidence.probes, evidence.calibration
+    )
+
+
 def check_figures(evidence: Evidence, method: int, *, same_software: bool, redacted: bool) -> Check:
     """The same software must give the same digits and words. Other software gets the stated tolerance."""
-    design = AuditDesign.model_validate(evidence.audit["design"])
-    tables = {"turns": evidence.turns, "probes": evidence.probes, "calibration": evidence.calibration}
-    stored, due = evidence.audit, METHODS[method](evidence.cases, evidence.decisions, design, **tables)
-    found = _Recount(design, same_software)
+    stored, due = evidence.audit, recompute(evidence, method)
+    found = _Recount(AuditDesign.model_validate(stored["design"]), same_software)
     for name in stored | due:
         if name == _FROM_REASONS and redacted:
             found.unchecked += ["Counts of words in the agents' reasons need the redacted text."] * bool(

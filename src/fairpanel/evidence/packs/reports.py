@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
@@ -19,6 +19,7 @@ PAGE, PDF, TABLES = paths.REPORT.name, paths.REPORT_PDF.name, f"{paths.TABLES.na
 _PICTURES = re.compile(r"data:image/[\w+]+;base64,[\w+/=]+")
 _TAGS = re.compile(r"<[^>]*>")
 _CONTEXT = 60
+_INSTEAD = "Rely on the digest, or on the new report that --report DIR writes."
 
 
 def render_reports(evidence: Evidence, redacted: bool) -> dict[str, bytes]:
@@ -47,37 +48,30 @@ def check_tables(pack: Pack, evidence: Evidence) -> Check:
     return Check("tables", f"{len(lists)} CSV tables match audit.json", differences)
 
 
-def check_report(pack: Pack, rendered: Mapping[str, bytes]) -> Check:
+def check_report(pack: Pack, evidence: Evidence) -> Check:
     """Other code words a report otherwise, and other libraries draw it otherwise. Neither is a difference."""
-    same_code, same_software = (
-        pack.manifest.software.get("code") == software()["code"],
-        pack.manifest.software == software(),
-    )
-    names = sorted({*rendered, *(name for name in pack.files if name.startswith(TABLES))})
-    differences, skipped = [], []
-    for name in (name for name in names if pack.files.get(name) != rendered.get(name)):
+    if missing := [f"{name}: it is missing." for name in (PAGE, PDF) if name not in pack.files]:
+        return Check("report", "", missing)
+    if pack.manifest.software.get("code") != software()["code"]:
+        return Check("report", "", unchecked=[f"The page and the PDF: other fairpanel code wrote them. {_INSTEAD}"])
+    rendered, same_software = render_reports(evidence, pack.manifest.redacted), pack.manifest.software == software()
+    differences, unchecked = [], []
+    for name in sorted({*rendered, *(name for name in pack.files if name.startswith(TABLES))}):
         stored, due = pack.files.get(name), rendered.get(name)
-        if stored is None and (same_code or name in (PAGE, PDF)):
-            differences.append(f"{name}: it is missing.")
-        elif not same_code:
-            skipped.append(name)
-        elif stored is None or due is None:
+        if stored == due:
+            continue
+        if due is None:
             differences.append(f"{name}: the evidence gives no such table.")
-        elif name.startswith(TABLES):
+        elif stored is None or name.startswith(TABLES):
             differences += _unlike_cells(name, stored, due)
         elif name == PAGE and (passage := _unlike_passage(stored, due)):
             differences.append(f"{name}: {passage}")
         elif same_software:
-            differences.append(f"{name}: it is not what the evidence gives{' (a chart differs)' * (name == PAGE)}.")
+            differences.append(f"{name}: {'a chart' if name == PAGE else 'it'} is not what the evidence gives.")
         else:
-            skipped.append(f"the charts of {name}" if name == PAGE else name)
-    if not skipped:
-        return Check("report", "the page and the PDF are what the evidence gives", differences)
-    unchecked = (
-        f"Other software wrote this pack, so {', '.join(skipped)} cannot be made again to compare. "
-        "Pass --report DIR for a new report from the verified evidence, and rely on that or on the digest."
-    )
-    return Check("report", "the text of the page is what the evidence gives" * same_code, differences, [unchecked])
+            unchecked = [f"The charts and the PDF: other libraries drew them. {_INSTEAD}"]
+    checked = "the text of the page is" if unchecked else "the page and the PDF are"
+    return Check("report", f"{checked} what the evidence gives", differences, unchecked)
 
 
 def _unlike_cells(name: str, stored: bytes | None, due: bytes) -> Iterator[str]:

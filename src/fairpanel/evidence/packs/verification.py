@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fairpanel.errors import FairpanelError, InputError
 from fairpanel.evidence.packs.archive import MAX_MEGABYTES, TooLargeError
 from fairpanel.evidence.packs.contents import Pack, open_pack
 from fairpanel.evidence.packs.differences import Check
-from fairpanel.evidence.packs.figures import METHODS, check_figures
+from fairpanel.evidence.packs.figures import METHODS, check_figures, recompute
 from fairpanel.evidence.packs.records import check_hashes, check_lineage, check_settings
 from fairpanel.evidence.packs.replay import check_lineup, check_replay
 from fairpanel.evidence.packs.reports import check_report, check_tables, render_reports
@@ -21,8 +21,6 @@ from fairpanel.evidence.record import Evidence
 class Verification:
     pack: Pack
     checks: list[Check]
-    report: dict[str, bytes]
-    """The report as this version writes it. Empty unless the evidence holds."""
 
     @property
     def differences(self) -> list[str]:
@@ -39,23 +37,25 @@ def verify_pack(path: Path, digest: str | None = None, max_megabytes: int = MAX_
     if pack.manifest.method not in METHODS:
         raise InputError(f"{path}: this version does not know method {pack.manifest.method}. Upgrade fairpanel.")
     checks = [*([] if digest is None else [_check_digest(pack, digest)]), check_hashes(pack)]
-    report: dict[str, bytes] = {}
     try:
         evidence = pack.evidence()
     except TooLargeError:
         raise
     except InputError as error:
-        return Verification(pack, [*checks, Check("contents", "", [str(error)])], report)
-
-    def rendered() -> Check:
-        report.update(render_reports(evidence, pack.manifest.redacted))
-        return check_report(pack, report)
+        return Verification(pack, [*checks, Check("contents", "", [str(error)])])
 
     found = check_evidence(pack, evidence)
+    # Evidence that does not hold may not render, and its report is beside the point.
     is_sound = not any(check.differences for check in found)
     found.append(_guarded("tables", lambda: check_tables(pack, evidence)))
-    found.append(_guarded("report", rendered) if is_sound else Check("report", ""))
-    return Verification(pack, [*checks, *found], report)
+    found.append(_guarded("report", lambda: check_report(pack, evidence)) if is_sound else Check("report", ""))
+    return Verification(pack, [*checks, *found])
+
+
+def new_report(pack: Pack) -> dict[str, bytes]:
+    """The report as this version writes it, from figures that are recomputed."""
+    evidence = pack.evidence()
+    return render_reports(replace(evidence, audit=recompute(evidence, pack.manifest.method)), pack.manifest.redacted)
 
 
 def check_evidence(pack: Pack, evidence: Evidence) -> list[Check]:
