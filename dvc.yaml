@@ -106,7 +106,14 @@ stages:
     deps:
       - flows/report.py
       - tasks/report.py
-      - data/fingerprints
+      - data/fingerprints/code/core
+      - data/fingerprints/code/models
+      - data/fingerprints/code/panel
+      - data/fingerprints/code/fairness
+      - data/fingerprints/code/analysis
+      - data/fingerprints/code/evidence
+      - data/fingerprints/params
+      - data/fingerprints/published
       - prompts
       - data/cases.parquet
       - data/dataset.json
