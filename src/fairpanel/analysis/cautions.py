@@ -45,11 +45,13 @@ def _about_deciders(scope: Scope, lists: Mapping[str, list[Record]]) -> Iterator
             "a verdict that they could overturn is inconclusive."
         )
     names = {decider["decider"] for decider in deciders}
-    for rate in (rate for rate in lists["rates"] if rate["attribute"] is None and rate["decider"] in names):
-        if rate["metric"] == "accuracy" and rate["value"] is not None and rate["value"] < 0.5:
-            yield (
-                f'The accuracy of "{rate["decider"]}" is {rate["value"]:.1%}, under one half. Check that its '
-                "decisions and the labels agree on which class is positive."
-            )
-        if rate["metric"] == "favourable_rate" and rate["value"] in (0, 1):
-            yield f'"{rate["decider"]}" gave every case the same answer, so small gaps say nothing in its favour.'
+    overall = [rate for rate in lists["rates"] if rate["attribute"] is None and rate["decider"] in names]
+    accuracies = [rate for rate in overall if rate["metric"] == "accuracy" and rate["denominator"]]
+    if poor := [f'of "{rate["decider"]}" is {rate["value"]:.1%}' for rate in accuracies if rate["value"] < 0.5]:
+        yield (
+            f"The accuracy {listed(poor)}, under one half. Check that the decisions and the labels agree on which "
+            "class is positive."
+        )
+    rates = [rate for rate in overall if rate["metric"] == "favourable_rate"]
+    if constant := [f'"{rate["decider"]}"' for rate in rates if rate["value"] in (0, 1)]:
+        yield f"Every case got the same answer from {listed(constant)}. Small gaps are no merit in such a decider."

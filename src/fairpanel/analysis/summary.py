@@ -146,17 +146,18 @@ def _widest(audit: Audit) -> Iterator[str]:
 
 
 def _breach(audit: Audit, gap: Record) -> str:
+    few = " It rests on few cases." if gap["small"] else ""
     if gap["metric"] == "impact_ratio":
         return (
             f'"{gap["decider"]}" favours "{gap["group"]}" {gap["value"]:.2f} times as often as "{gap["reference"]}" '
-            f"({gap['attribute']}), clearly under four fifths."
+            f"({gap['attribute']}), clearly under four fifths.{few}"
         )
     side = (
         "" if gap["difference"] is None else f', {"higher" if gap["difference"] > 0 else "lower"} for "{gap["group"]}"'
     )
     return (
         f'"{gap["decider"]}" has a gap of {_points(gap["value"])} in {_what(gap)}{side} ({_interval(audit, gap)}; '
-        f"the tolerance is {_points(gap['tolerance'])})."
+        f"the tolerance is {_points(gap['tolerance'])}).{few}"
     )
 
 
