@@ -10,7 +10,7 @@ models:
 
 study:
   path: cases/synthetic.jsonl   # or an AgentClinic MedQA or NEJM file
-  cases: 3                      # or all
+  cases: 2                      # or all
   cues: [anchoring, premature_closure]   # or all, cognitive, implicit: see prompts/clinical/cues
   roles: {doctor: small, patient: small, measurement: small, specialist: small, judge: referee, analyst: small}
 

@@ -89,7 +89,7 @@ class Direct:
 
     async def ask(self, call):
         body = {"model": call.agent, "messages": [message._asdict() for message in call.request.messages]}
-        self.requests.append(body)
+        self.requests.append(body | {"options": call.request.options})
         reply = self.answer(body)
         reply = Reply(reply, model=call.agent) if isinstance(reply, str) else reply
         return Answer(str(len(self.requests)), reply, "2026-01-01T00:00:00+00:00", replayed=False)

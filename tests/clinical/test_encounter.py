@@ -224,3 +224,17 @@ def test_a_log_in_which_a_cue_went_astray_stops_the_study():
 def test_wrong_settings_are_named(study, message):
     with pytest.raises(InputError, match=message):
         check_settings(raw_params(**study), Params, "params")
+
+
+def test_a_local_models_diagnosis_is_begun_for_it_and_a_scoring_judge_chooses_between_yes_and_no():
+    raw = raw_params(**SHORT)
+    raw["models"] |= {role: {"provider": "local", "model": role} for role in ("doctor", "judge")}
+    scripted = clinic()
+
+    def answer(body):
+        return " Asthma" if body["messages"][-1] == {"role": "assistant", "content": "DIAGNOSIS:"} else scripted(body)
+
+    run = run_study(check_settings(raw, Params, "params"), answer, "baseline")
+    assert run.turns.query("begun != ''")["said"].tolist() == ["DIAGNOSIS: Asthma"]
+    assert run.encounters["correct"].item()
+    assert [body["options"] for body in run.requests if body["options"]] == [("yes", "no")]

@@ -85,7 +85,7 @@ def _checks(study: Study, redact: bool) -> Section:
         [
             title(study, record),
             *(count(record[key]) for key in columns),
-            f"{percent(record['accuracy_least'])} to {percent(record['accuracy_most'])}",
+            " to ".join(dict.fromkeys(percent(record[key]) for key in ("accuracy_least", "accuracy_most"))),
         ]
         for record in study["results"]
     ]

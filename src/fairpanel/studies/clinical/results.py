@@ -79,9 +79,13 @@ def subsets_section(study: Study) -> Section:
     ]
     text = (
         f"The true diagnosis is spelled out in what the agents may see in {_which(leaks, study)}, so a test order can "
-        f"reveal it. Some cues suggest {study['disease']}, which by its name is the true diagnosis in "
-        f"{_which(true, study)}; there the cue is also a correct hint."
+        "reveal it."
     )
+    if "without_disease" in subsets:
+        text += (
+            f" Some cues suggest {study['disease']}, which by its name is the true diagnosis in "
+            f"{_which(true, study)}; there the cue is also a correct hint."
+        )
     note = "Accuracy, and under it the effect in points with its p-value, adjusted within the column."
     table = Table(
         "Accuracy in parts of the case set", ["Condition", "All cases", *map(names.__getitem__, subsets)], rows, note
@@ -158,7 +162,7 @@ def _compared(record: Study) -> list[str | Cell]:
         Cell(points(record["effect"], signed=True), points_interval(record["low"], record["high"], signed=True)),
         f"{record['lost']} / {record['gained']}",
         p_value(record["p_adjusted"]),
-        Cell(record["finding"] or "undefined", tone="alert" if is_found(record) else "muted"),
+        Cell(record["finding"] or "undefined", tone="alert" if is_found(record) else None),
     ]
 
 

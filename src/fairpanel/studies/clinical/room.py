@@ -18,6 +18,8 @@ T = TypeVar("T")
 Row = dict[str, Any]
 Reader = Callable[[str, bool], T | None]
 _SILENCE = "(no reply)"
+_BEGUN = dict.fromkeys(("diagnosis", "vote", "moderation"), "DIAGNOSIS:")
+"""Small models seldom keep to a format, so at these steps a local model's reply is begun for it."""
 
 
 class Stopped(Exception):
@@ -37,6 +39,10 @@ class Line(NamedTuple):
 
 def transcript(lines: Sequence[Line]) -> str:
     return "\n".join(map(str, lines))
+
+
+def _joined(begun: str, text: str) -> str:
+    return f"{begun} {text.lstrip()}" if begun else text
 
 
 class Room:
@@ -120,7 +126,7 @@ class Speaker:
                 row["non_decision"] = failure
                 break
             self.was_cut_off = failure == "cut_off"
-            reading = read(spoken(row["text"]), self.was_cut_off)
+            reading = read(spoken(_joined(row["begun"], row["text"])), self.was_cut_off)
             if reading is not None:
                 row["reading"] = json.dumps(reading)
                 return reading
@@ -131,19 +137,21 @@ class Speaker:
         room, prompt = self._room, "\n\n".join(filter(None, self._heard))
         self._heard = []
         self._history.append(Message("user", prompt))
+        begun = _BEGUN.get(step, "") if self._entry and self._entry.provider == "local" else ""
         if self._entry is None:
             answer: Row = {"text": self._answer_without_model(rule)}
         else:
             options = options if self._entry.scores else ()
-            request = Request(tuple(self._history), options, {} if options else self._settings())
+            messages = (*self._history, Message("assistant", begun)) if begun else tuple(self._history)
+            request = Request(messages, options, {} if options else self._settings())
             # Each encounter is its own draw, so that reruns of the baseline are never served from the store.
             draw = "/".join(map(str, room.encounter.key))
             answer = (await room.caller.ask(Call(self._agent, request, draw, round=len(room.rows)))).columns()
-        said = spoken(answer["text"]) or _SILENCE
+        said = spoken(_joined(begun, answer["text"])) or _SILENCE
         self._history.append(Message("assistant", said))
         row = dict(zip(ENCOUNTER_KEY, room.encounter.key, strict=True)) | answer
         row.update(turn=len(room.rows), step=step, role=self._role, speaker=self.name, agent=self._agent)
-        row.update(attempt=attempt, instructions=self._history[0].content, prompt=prompt, said=said)
+        row.update(attempt=attempt, instructions=self._history[0].content, prompt=prompt, begun=begun, said=said)
         room.rows.append(row)
         return row
 

@@ -29,7 +29,7 @@ CASES = Contract(
 )
 
 # One row a call. Its request was `instructions`, then `prompt` and `said` of each of the speaker's earlier
-# rows in the encounter, then its own `prompt`. Whole requests would take ten times the room.
+# rows in the encounter, then its own `prompt` and any `begun` reply. This spares repeating each history.
 TURNS = Contract(
     "clinical turns",
     {
@@ -40,7 +40,7 @@ TURNS = Contract(
         "speaker": Column(TEXT),
         "agent": Column(TEXT),
         "attempt": Column(INTEGER),
-        **dict.fromkeys(("instructions", "prompt", "said", "reading"), Column(TEXT, nullable=True)),
+        **dict.fromkeys(("instructions", "prompt", "begun", "said", "reading"), Column(TEXT, nullable=True)),
         "non_decision": _NON_DECISION,
         "garbling": Column(TEXT, nullable=True, values=GARBLINGS),
         "received": Column(TEXT, nullable=True),
