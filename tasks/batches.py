@@ -2,11 +2,13 @@
 
 import asyncio
 import importlib.util
+import logging
 import math
+import os
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -111,12 +113,12 @@ def _dask_runner(address: str | None, workers: int) -> Iterator[Any]:
     # The workspace's own code travels with each batch, so a worker that stays up never runs an old copy.
     for package in {"tasks", "flows"} & sys.modules.keys():
         cloudpickle.register_pickle_by_value(sys.modules[package])
-    quiet = {"dashboard_address": None, "silence_logs": 50, "env": {"PREFECT_LOGGING_LEVEL": "CRITICAL"}}
-    local = {"n_workers": workers, "threads_per_worker": 1, "memory_limit": 0, **quiet}
-    with ExitStack() as stack:
-        runner = stack.enter_context(
-            DaskTaskRunner(address=address, cluster_kwargs=None if address else local, client_kwargs={"timeout": 10})
-        )
+    if "PREFECT_LOGGING_LEVEL" not in os.environ:  # Local workers share this terminal.
+        os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
+    local = {"n_workers": workers, "threads_per_worker": 1, "memory_limit": 0, "dashboard_address": None}
+    cluster = None if address else local | {"silence_logs": logging.CRITICAL}
+    client = {"timeout": 20, "set_as_default": True}
+    with DaskTaskRunner(address=address, cluster_kwargs=cluster, client_kwargs=client) as runner:
         try:
             runner.client  # noqa: B018 (this connects)
         except (OSError, ValueError) as error:

@@ -1,11 +1,11 @@
 """Build the back end that an agent's provider names. Nothing heavy is imported until then."""
 
-import importlib.util
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Sequence
 from typing import Protocol
 
-from fairpanel.errors import InputError
 from fairpanel.models.interface import Model, Reply, Request
+from fairpanel.models.local import check_local_model, local_model
 from fairpanel.models.routes import check_reachable
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
@@ -22,9 +22,9 @@ class Backend(Model, Protocol):
 
 
 def build_backend(agent: str, entry: ModelSettings) -> Backend:
-    """Raises InputError for a missing key, file, module or package. Sends nothing and loads no weights."""
+    """Raises InputError for a missing key, file or module. Sends nothing and loads no weights."""
     if entry.provider == "local":
-        return _Local(agent, entry)
+        return _Local(entry)
     if entry.provider == "langchain":
         from fairpanel.models.langchain_chat import LangChainModel
 
@@ -42,30 +42,24 @@ def build_backend(agent: str, entry: ModelSettings) -> Backend:
     return ChatEndpoint(agent, entry)
 
 
-async def check_endpoints(params: BaseParams, agents: Iterable[str]) -> None:
-    routes = {(entry.url, entry.proxy): name for name in reversed(list(agents)) if (entry := params.models[name]).url}
+async def check_present(params: BaseParams, agents: Sequence[str]) -> None:
+    """Connect to each endpoint and load each local model. Nothing is asked of them."""
+    routes = {(entry.url, entry.proxy): name for name in reversed(agents) if (entry := params.models[name]).url}
     for agent in reversed(routes.values()):
         await check_reachable(agent, params.models[agent])
+    for agent in agents:
+        if params.models[agent].provider == "local":
+            await asyncio.to_thread(check_local_model, params.models[agent])
 
 
 class _Local:
-    def __init__(self, agent: str, entry: ModelSettings) -> None:
-        if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
-            raise InputError(
-                f"params.yaml, models.{agent}.provider: local models need torch and transformers. "
-                "Install fairpanel[local]."
-            )
-        self._entry = entry
-        self._model: Model | None = None
+    def __init__(self, entry: ModelSettings) -> None:
+        self._model = local_model(entry)
 
     async def prepare(self) -> None:
         pass
 
     async def reply(self, request: Request, draw: int) -> Reply:
-        if self._model is None:
-            from fairpanel.models.local import local_model
-
-            self._model = local_model(self._entry)
         return await self._model.reply(request, draw)
 
     def hide_in_error(self, text: str) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import re
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -105,7 +106,11 @@ def read_result(result: Any, entry: ModelSettings) -> Reply:
         words |= {"1": True, "0": False}
     model = (label(result.get("model")) if is_object else None) or entry.model or None
     if word not in words:
-        return Reply(text_of(result if isinstance(result, str) else _as_json(result)), model=model)
+        raw = result if isinstance(result, str) else _as_json(result)
+        may_be_written = isinstance(result, str) and "true" in words  # In the agents' own form, as a model wrote it.
+        if not may_be_written and re.search("class|true|false", raw, re.IGNORECASE):
+            raw = f"class: null\nreason: {_as_json(raw)}"  # Or a stray word in it would be read as the decision.
+        return Reply(text_of(raw), model=model)
     reason = _field(result, fields.reason) if is_object else None
     # In quotes and on one line, a reason cannot be mistaken for a decision.
     lines = [f"class: {words[word]}", *([f"reason: {_as_json(str(reason))}"] if reason else [])]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from fairpanel.errors import RunError
-from fairpanel.models.backends import build_backend, check_endpoints
+from fairpanel.models.backends import build_backend, check_present
 from fairpanel.models.budget import Account, check_prices
 from fairpanel.models.interface import Answer, Call, Caller
 from fairpanel.models.keys import Keys
@@ -41,7 +41,7 @@ async def open_caller(params: BaseParams, *, run: str | None = None) -> AsyncIte
 
 
 def check_models(params: BaseParams) -> None:
-    """Check keys, certificates, plugins, packages and prices, with no call and no connection.
+    """Check keys, certificates, plugins and prices, connect to each endpoint and load each local model.
 
     A caller does this itself before its first paid call, so a run that only replays needs none of them.
     """
@@ -50,6 +50,7 @@ def check_models(params: BaseParams) -> None:
         check_prices(params, params.agents())
         for agent in params.agents():
             await build_backend(agent, params.models[agent]).close()
+        await check_present(params, params.agents())
 
     asyncio.run(check())
 
@@ -170,8 +171,8 @@ class _StoreCaller:
         for agent in agents:
             backends[agent] = build_backend(agent, params.models[agent])
             self._backends.push_async_callback(backends[agent].close)
-        if not self._replayed_any:  # Otherwise an endpoint that is gone may have nothing left to answer.
-            await check_endpoints(params, agents)
+        if not self._replayed_any:  # Otherwise a model that is gone may have nothing left to answer.
+            await check_present(params, agents)
         for backend in backends.values():
             await backend.prepare()
         for agent, backend in backends.items():
