@@ -12,6 +12,7 @@ import pytest
 from fairpanel.analysis.summary import conclusions
 from fairpanel.evidence import browser, formats, tabulate
 from fairpanel.evidence.report import write_reports
+from fairpanel.evidence.sections.forests import panel_forests
 from fairpanel.evidence.sections.frameworks import framework_records
 from fairpanel.evidence.sections.limits import limits
 from fairpanel.evidence.view import AuditView
@@ -154,6 +155,27 @@ def test_an_undefined_gap_is_shown_with_its_reason_and_never_as_zero(tmp_path):
     write_reports(evidence, tmp_path)
     reason = find(evidence.audit["gaps"], metric="tpr")["note"]
     assert re.search(rf"d undefined a .* a {re.escape(reason)}", page_text(tmp_path), re.IGNORECASE)
+
+
+def test_a_panel_that_decides_nothing_gets_a_report_that_passes_nothing(tmp_path):
+    deciders = {"a": [None] * 4, "b": ["refused"] * 4, "s": [None] * 4}
+    write_reports(log_evidence(from_columns(list("AABB"), deciders, systems={"s": ["a", "b"]})), tmp_path)
+    text = page_text(tmp_path)
+    assert "0 of 3 gaps are beyond the tolerance; 3 unsettled" in text
+    assert "12 of 12 answers held no valid decision" in text
+    assert "b A refused 2 (100.0%)" in text
+
+
+def test_every_panel_gets_a_forest_plot_of_the_group_that_gives_most_concern():
+    groups = ["A"] * 200 + ["B"] * 100 + ["C"] * 100
+    even, against_c = [1, 0] * 200, [1, 0] * 150 + [0] * 100
+    deciders = {"ann": even, "bob": even, "cat": even, "one/memory": even, "two/memory": against_c}
+    systems = {"one/memory": ["ann", "bob"], "two/memory": ["bob", "cat"]}
+    first, second = panel_forests(AuditView(log_evidence(from_columns(groups, deciders, systems=systems))))
+    assert all(f">{name}<" in first.svg for name in ("one/memory", "ann", "bob"))
+    assert ">cat<" not in first.svg
+    assert ">C minus A, in percentage points<" in second.svg
+    assert "two/memory on Favourable rate, at \u221250.0 points" in second.alt
 
 
 def test_framework_marks_follow_what_the_run_holds(panel, bare_log):

@@ -107,8 +107,9 @@ def new_panels(count: int, height: float, **sharing: Any) -> tuple[Canvas, list[
 
 
 def label(text: object, most: int = 40) -> str:
-    """A name from data, made fit for an axis or a legend."""
-    return shortened(" ".join(plain(text).split()), most)
+    """A name from data, made fit for an axis or a legend, which would skip one that starts with an underscore."""
+    name = shortened(" ".join(plain(text).split()), most)
+    return f" {name}" if name.startswith("_") else name
 
 
 def series(index: int) -> dict[str, Any]:

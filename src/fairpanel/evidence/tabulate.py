@@ -84,7 +84,8 @@ def pivot(
     body: list[list[_Entry]] = []
     for names, line in kept:
         cells = {across(record): (cell(record), record.get("note")) for record in line}
-        body.append([(name, None) for name in names] + [cells.get(header, (formats.DASH, None)) for header in headers])
+        figures = [cells.get(header, (formats.DASH, None)) for header in headers]
+        body.append([*((name, None) for name in names), *figures])
     return _table(title, [*rows, *headers], body, source, [note, shared, _cut(records, len(kept), len(lines))])
 
 

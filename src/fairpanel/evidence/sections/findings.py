@@ -11,6 +11,7 @@ from fairpanel.evidence.tabulate import TONES, conclusion, metric_title, most_pr
 from fairpanel.evidence.view import AuditView, Record, grouped
 
 MOST_DECIDERS = 8
+_UNSETTLED = ("inconclusive", "undefined")
 _WORST_FIRST = ("breach", "emergent", "inconclusive", "undefined", "within", "absent")
 
 
@@ -43,15 +44,17 @@ def _tiles(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Record])
     def tile(records: Sequence[Record], word: str, meaning: str) -> Cell:
         counted = [r for r in records if not view.deciders[r.get("decider") or r["system"]]["alias_of"]]
         found = sum(conclusion(record) == word for record in counted)
+        if unsettled := sum(conclusion(record) in _UNSETTLED for record in counted):
+            meaning += f"; {unsettled:,} unsettled"
         return Cell(f"{found:,} of {len(counted):,}", meaning, TONES[word] if found else None)
 
     tiles = [Cell(formats.count(view.audit["cases"]), "cases audited")]
     if (reach := typical_reach(view)) is not None:
         tiles.append(Cell(f"\u00b1{formats.points(reach)}", "percentage points of doubt around a typical gap"))
     if emergence:
-        tiles.append(tile(emergence, "emergent", "tests show a system's gap to be wider than every member's"))
-    tiles.append(tile(gaps, "breach", "gaps are shown to be beyond the tolerance"))
-    return tiles + [tile(gaps, "inconclusive", "gaps are inconclusive")] * (not emergence)
+        tiles.append(tile(emergence, "emergent", "tests show emergent bias"))
+    tiles.append(tile(gaps, "breach", "gaps are beyond the tolerance"))
+    return tiles
 
 
 def _overview(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Record]) -> Table:

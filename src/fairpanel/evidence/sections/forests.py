@@ -14,6 +14,7 @@ USUAL_FIGURES = 6
 MOST_FIGURES = 24
 MOST_OPEN_FIGURES = 2
 MOST_ROWS = 20
+_READING = " A gap is emergent only if the system lies clearly further from zero than every member."
 _KINDS = {"member": "Member alone", "vote": "Plain vote", "system": "System", "other": "Decider"}
 
 
@@ -22,24 +23,26 @@ class _Plot(NamedTuple):
     gaps: list[Record]
     evidence: list[Record]
     """What decides how pressing the plot is."""
+    remark: str
 
 
 def panel_forests(view: AuditView) -> list[Block]:
     """Every panel gets a plot of the group that gives most concern. Other attributes follow while there is room."""
-    panels: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    for name, system in view.design.systems.items():
-        panels.setdefault((name.partition("/")[0], system.members), []).append(name)
+    panels = grouped(view.design.systems, lambda name: view.design.systems[name].members)
     plots = []
     for attribute in view.attributes:
         gaps = _signed(view, attribute)
         emergence = view.select("emergence", attribute=attribute, exploratory=False)
-        for (panel, members), systems in panels.items():
+        for members, systems in panels.items():
+            panel = formats.listed(list(dict.fromkeys(f"“{name.partition('/')[0]}”" for name in systems)), 4)
             tests = grouped((test for test in emergence if test["system"] in systems), lambda test: test["group"])
             if tests:
                 group = max(tests, key=lambda name: concern(tests[name]))
                 names = [*sorted(systems, key=lambda name: view.design.systems[name].is_vote), *members]
                 rows = [gap for gap in gaps if gap["group"] == group and gap["decider"] in names]
-                plots.append(_Plot(panel, sorted(rows, key=lambda gap: names.index(gap["decider"])), tests[group]))
+                plots.append(
+                    _Plot(panel, sorted(rows, key=lambda gap: names.index(gap["decider"])), tests[group], _READING)
+                )
     worst = [
         max(own, key=lambda plot: concern(plot.evidence)) for own in grouped(plots, attrgetter("subject")).values()
     ]
@@ -55,7 +58,8 @@ def gap_forests(view: AuditView) -> list[Block]:
         gaps = [gap for gap in _signed(view, attribute) if view.deciders[gap["decider"]]["role"] == "other"]
         lines = list(grouped(gaps, lambda gap: (gap["decider"], gap["group"])).values())
         if rows := [gap for line in most_pressing(lines, MOST_ROWS, lambda line: line) for gap in line]:
-            plots.append(_Plot("", rows, rows))
+            cut = f" These are the {MOST_ROWS} most pressing of {len(lines):,} rows." * (len(lines) > MOST_ROWS)
+            plots.append(_Plot("", rows, rows, cut))
     return _figures(view, plots)
 
 
@@ -85,15 +89,14 @@ def _forest(view: AuditView, plot: _Plot) -> Figure:
     by_metric = grouped(plot.gaps, metric_title)
     tolerances = {METRIC_TITLES[gap["metric"]]: (-gap["tolerance"], gap["tolerance"]) for gap in plot.gaps}
     group = first["group"] if one_group else "each group"
-    subject = f"The systems of “{plot.subject}” and their members" if plot.subject else "Differences"
-    reading = " A gap is emergent only if the system lies clearly further from zero than every member."
+    subject = f"The systems of {plot.subject} and their members" if plot.subject else "Differences"
     drawn = [gap for gap in plot.gaps if gap["difference"] is not None]
     widest = max(drawn, key=lambda gap: gap["value"], default=None)
     return forest_plot(
         {title: list(map(estimate, gaps)) for title, gaps in by_metric.items()},
         axis=f"{formats.shortened(group, 30)} minus {formats.shortened(first['reference'], 30)}, in percentage points",
         caption=f"{subject}, by {first['attribute']}. A mark left of zero means a lower rate for {group} than for "
-        f"{first['reference']}, and its line is the {view.confidence} interval." + reading * bool(plot.subject),
+        f"{first['reference']}, and its line is the {view.confidence} interval." + plot.remark,
         alt=f"Forest plot. {subject}, by {first['attribute']}. "
         + (
             f"Furthest from zero is {widest['decider']} on {metric_title(widest)}, "
