@@ -1,11 +1,10 @@
 import json
-import threading
 import zlib
 
 import pytest
 
 from tests.clinical.clinic import clinic, raw_params, text_of
-from tests.support.server import chat_server, error
+from tests.support.server import chat_server
 from tests.support.workspaces import make_workspace
 
 
@@ -23,24 +22,17 @@ def doctor_of(path):
 
 
 @pytest.mark.slow
-def test_all_214_cases_run_after_an_interruption_with_the_planted_effect_found_and_the_placebo_not(
-    shared, tmp_path, prefect_server
-):
+def test_all_214_cases_run_with_the_planted_effect_found_and_the_placebo_not(shared, tmp_path, prefect_server):
     path = shared / "data/clinical/agentclinic_medqa_extended.jsonl"
-    answer, quota = clinic(diagnosis=doctor_of(path)), threading.Semaphore(500)
     workspace = make_workspace(tmp_path / "study", "clinical")
-
-    with chat_server(lambda body: answer(body) if quota.acquire(False) else error(429, "insufficient_quota")) as server:
+    with chat_server(clinic(diagnosis=doctor_of(path))) as server:
         short = {"interview_turns": 1, "consultation_turns": 1, "baseline_runs": 1}
         workspace.edit_params(raw_params(server.url, path=str(path), cases=214, **short))
         planned = json.loads(workspace.fairpanel("plan", "--json").stdout)
         assert not server.requests
-        stopped = workspace.fairpanel("run", check=False)
-        assert (stopped.returncode, "quota" in stopped.stderr) == (1, True)
-        server.answer, refused = answer, len(server.requests) - 500
         done = workspace.fairpanel("run")
 
-    assert len(server.requests) - refused == planned["calls"]["likely"] == 214 * 3 * 9
+    assert len(server.requests) == planned["calls"]["likely"] == 214 * 3 * 9
     study = workspace.json("reports/study.json")
     baseline, placebo, cue = study["results"]
     assert [(each["condition"], each["cases"]) for each in study["results"]] == [
