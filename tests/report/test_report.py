@@ -127,8 +127,10 @@ def test_a_redacted_report_has_no_id_row_value_or_reply(panel, tmp_path):
     def secret(table):
         return table.assign(case_id="SECRET-" + table["case_id"])
 
+    notes = ['The column "sex" holds "SECRET cell".']
     evidence = replace(
         panel,
+        audit=panel.audit | {"warnings": notes, "design": panel.audit["design"] | {"notes": notes}},
         cases=secret(panel.cases).assign(employer="SECRET Ltd"),
         decisions=secret(panel.decisions),
         turns=secret(panel.turns).assign(text="SECRET reply", reason="SECRET reason"),
@@ -139,6 +141,7 @@ def test_a_redacted_report_has_no_id_row_value_or_reply(panel, tmp_path):
     assert not any(b"SECRET" in content for content in files(tmp_path).values())
     assert "SECRET" not in pdf_text(tmp_path / "report.pdf")
     assert "This report is redacted" in page_text(tmp_path)
+    assert 'The column "sex" holds [withheld].' in page_text(tmp_path)
 
 
 def test_a_log_with_one_decider_and_no_labels_shows_only_what_it_has(bare_log, tmp_path):

@@ -1,11 +1,13 @@
 """The audit's report: one document, written as a page and as a PDF, with its tables as CSV."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from fairpanel.evidence import formats
 from fairpanel.evidence.csv_tables import write_tables
 from fairpanel.evidence.document import Document, Section
+from fairpanel.evidence.packs.redaction import without_quotations
 from fairpanel.evidence.page import write_page
 from fairpanel.evidence.pdf import write_pdf
 from fairpanel.evidence.record import Evidence
@@ -33,6 +35,9 @@ def write_reports(evidence: Evidence, folder: Path, redact: bool = False) -> Non
 
     With `redact`, no case id, row value or text that an agent wrote is in any of them.
     """
+    if redact:
+        audit, run = without_quotations(evidence)
+        evidence = replace(evidence, audit=audit, run=run)
     view = AuditView(evidence, redact)
     sections = _sections(view)
     frameworks = framework_records(view, {key: number for number, key in enumerate(sections, 1)})

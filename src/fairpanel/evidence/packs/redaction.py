@@ -33,10 +33,7 @@ def redact(evidence: Evidence) -> Evidence:
         }
         return _renumbered(kept.assign(**coarse), serials)
 
-    groups = assign_groups(evidence.cases, settings.groups)
-    public = {*evidence.cases.columns, *evidence.decisions["decider"].unique(), *settings.groups}
-    public |= {str(group) for name in groups for group in groups[name].cat.categories}
-    audit, run = _without_quotations(evidence.audit, evidence.run, public)
+    audit, run = without_quotations(evidence)
     return Evidence(
         audit=audit,
         cases=people(evidence.cases),
@@ -99,8 +96,13 @@ def _silent(turns: pd.DataFrame) -> pd.DataFrame:
     return turns.assign(**dict.fromkeys(TEXT_COLUMNS, nothing), key=keys, answered_at=turns["answered_at"].str[:DAY])
 
 
-def _without_quotations(audit: dict[str, Any], run: dict[str, Any], public: set[str]) -> tuple[Any, Any]:
+def without_quotations(evidence: Evidence) -> tuple[dict[str, Any], dict[str, Any]]:
     """Notes from reading a table quote its cells. Only the names of columns, deciders and groups may stay."""
+    audit, run = evidence.audit, evidence.run
+    settings = AuditDesign.model_validate(audit["design"]).settings
+    groups = assign_groups(evidence.cases, settings.groups)
+    public = {*evidence.cases.columns, *evidence.decisions["decider"].unique(), *settings.groups}
+    public |= {str(group) for name in groups for group in groups[name].cat.categories}
     notes = [
         *audit["design"]["notes"],
         *(run["dataset"] or {}).get("warnings", ()),
