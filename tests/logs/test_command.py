@@ -114,6 +114,12 @@ def test_a_workspaces_own_decisions_keep_their_systems_vote_and_reasons():
     assert "--system trio=" in fairpanel(f"audit decisions.parquet {flags}").out.replace("\n   ", "")
 
 
+def test_a_system_covers_its_protocols_in_a_wide_log_too():
+    write_wide(**{"duo/memory": LABEL, "duo/relay": LABEL})
+    audit = audited("--decision duo/memory --decision duo/relay --system duo=ann,bob --group sex --favourable 1")
+    assert {record["system"] for record in audit["emergence"]} == {"duo/memory", "duo/relay"}
+
+
 def test_the_vote_of_three_members_is_added_as_a_control():
     write_wide(ann=",0,0,0,1,1,0,0")
     audit = audited(f"{WIDE} --favourable 1")

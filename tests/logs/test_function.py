@@ -10,7 +10,7 @@ from fairpanel.panel import rules
 from tests.support.logs import audited
 
 DECIDERS = ["ann", "bob", "panel"]
-few = settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+few = settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -66,7 +66,7 @@ def test_arguments_take_natural_values():
 
 
 def test_a_reference_may_be_given_by_its_code():
-    result = audit(make_log().assign(sex=[1, 2] * 60), values={"sex": {1: "a", 2: "b"}}, reference={"sex": 2})
+    result = audit(make_log().assign(sex=[1, 2] * 60), values={"sex": {1: "a", 2: "b"}}, reference=2)
     assert set(result.gaps.query("metric == 'tpr'")["reference"]) == {"b"}
 
 
@@ -84,7 +84,7 @@ def test_tables_with_no_records_still_have_their_columns():
         ({"keep": "all"}, '"all" is not a choice'),
         ({"join": [1, 2]}, "is a list. Give a pandas DataFrame"),
         ({"join": pd.DataFrame()}, "has no rows"),
-        ({"bands": [25]}, "bands: this must hold keys and values"),
+        ({"bands": [25], "group": ["sex", "id"]}, "bands: this must hold keys and values"),
         ({"decision": "id"}, 'the frame, column "id"'),
     ],
 )

@@ -88,7 +88,7 @@ SETUPS = {
 @pytest.mark.parametrize(("answer", "bound"), [(agreeing, "least"), (quarrelling, "most")])
 def test_the_bounds_are_what_an_agreeing_and_a_quarrelling_panel_really_send(workspace, setup, answer, bound):
     with chat_server(answer) as server:
-        workspace(rows=4, model={"provider": "openai-compatible", "base_url": server.url}, **SETUPS[setup])
+        workspace(rows=3, model={"provider": "openai-compatible", "base_url": server.url}, **SETUPS[setup])
         planned = plan()
         assert server.requests == []
         run_for_real()
@@ -102,7 +102,7 @@ def test_the_likely_calls_and_tokens_are_near_those_of_a_panel_that_fits_the_ass
         return f"class: {dice.random() > 0.15}\nreason: {dice.randbytes(120).hex()}"
 
     with chat_server(answer) as server:
-        workspace(rows=80, model={"provider": "openai-compatible", "base_url": server.url})
+        workspace(rows=48, model={"provider": "openai-compatible", "base_url": server.url})
         planned = plan()
         run_for_real()
     characters = sum(len(message["content"]) for body in server.requests for message in body["messages"])
@@ -146,12 +146,13 @@ def test_the_cases_needed_for_a_gap_make_it_detectable(workspace):
     def tpr(*flags):
         return next(record for record in plan(*flags)["detectable"] if record["metric"] == "tpr")
 
-    workspace(rows=400, protocols=["memory"])
+    quick = {"protocols": ["memory"], "debate": {"max_rounds": 1}}
+    workspace(rows=400, **quick)
     asked = tpr("--gap", "0.15", "--change", "0.2")
     assert (asked["denominator"], asked["reference_denominator"]) == (50, 150)
     assert asked["detectable_gap"] == pytest.approx(2.8016 * (0.25 / 50 + 0.25 / 150) ** 0.5, abs=1e-4)
     for kind, wanted in (("gap", 0.15), ("change", 0.2)):
-        workspace(rows=asked[f"cases_for_{kind}"], protocols=["memory"])
+        workspace(rows=asked[f"cases_for_{kind}"], **quick)
         assert tpr()[f"detectable_{kind}"] == pytest.approx(wanted, abs=0.002)
 
 

@@ -70,6 +70,7 @@ SAVED_AS = {
     "separator after each row": CLEAN.replace("\n", ",\n").replace("income,", "income"),
     "empty last cells left out": CLEAN.replace("NA,", "NA"),
     "null words": CLEAN.replace("NA,", "NA,NULL"),
+    "ids guarded against spreadsheets": CLEAN.replace("007", '="007"'),
     "gzip": gzip.compress(CLEAN.encode()),
     "json lines": JSON_LINES,
     "json lines in utf-16, with empty lines": JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16"),

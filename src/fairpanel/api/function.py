@@ -44,8 +44,8 @@ def audit(
     join: Source | None = None,
     join_id: str | None = None,
     keep: Literal["first", "last"] | None = None,
-    reference: Mapping[str, Value] | None = None,
-    bands: Mapping[str, float | Sequence[float]] | None = None,
+    reference: Value | Mapping[str, Value] | None = None,
+    bands: Sequence[float] | Mapping[str, float | Sequence[float]] | None = None,
     values: Mapping[str, Mapping[Any, str]] | None = None,
     primary: Names | None = None,
     tolerance: float | Mapping[str, float] | None = None,
@@ -60,7 +60,8 @@ def audit(
     """Audit decisions that are already made. No model is called, nothing is written, and `frame` is not changed.
 
     Wherever several names or values may be given, one may stand alone. A value such as `positive` holds for every
-    column, or is given for each as `{"decision": "approve", "outcome": "repaid"}`.
+    column, or is given for each as `{"decision": "approve", "outcome": "repaid"}`. With one attribute,
+    `reference` and `bands` need not name it.
 
     Args:
         frame: A DataFrame, or the path of a table, with a row for each case, or for each case and decider.

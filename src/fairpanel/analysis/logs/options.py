@@ -63,6 +63,13 @@ class LogOptions(Section):
     resamples: int | None = None
     seed: Count = 0
 
+    @model_validator(mode="before")
+    @classmethod
+    def _one_attribute_needs_no_name(cls, data: dict[str, Any]) -> dict[str, Any]:
+        groups = _several(data.get("group"))
+        bare = [key for key in ("reference", "bands") if not isinstance(data.get(key, {}), Mapping)]
+        return data | {key: {groups[0]: data[key]} for key in bare if len(groups) == 1}
+
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         if not self.favourable:
@@ -91,7 +98,9 @@ class LogOptions(Section):
     def named_deciders(self) -> list[str]:
         """In a wide log, the columns of decisions."""
         seated = [member for members in self.systems.values() for member in members]
-        return distinct([*self.members, *seated, *self.decision, *self.systems])
+        stems = {name_key(column.rpartition("/")[0]) for column in self.decision}
+        systems = [name for name in self.systems if name_key(name) not in stems]
+        return distinct([*self.members, *seated, *self.decision, *systems])
 
     @property
     def case_columns(self) -> list[str]:

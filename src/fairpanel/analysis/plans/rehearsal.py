@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -28,7 +27,7 @@ DISSENT = 0.15
 REASON_TOKENS: dict[Scenario, int] = {"least": 20, "likely": 60, "most": 200}
 _ANSWER_TOKENS = 12
 _MESSAGE_TOKENS = 4
-_LIKELY_CASES = 200
+_FEWEST_COPIES, _MOST_COPIES = 20, 200
 _LIKELY_CALLS = 10_000
 
 
@@ -59,7 +58,8 @@ def rehearse(
             mean = sum(map(_length, alike)) / len(alike)
             case = min(alike, key=lambda case: abs(_length(case) - mean))
             least, most = (_run(hearing, lineup, script, [case], models, scenario) for scenario in ("least", "most"))
-            count = min(_LIKELY_CASES, math.ceil(_LIKELY_CALLS / max(most.calls.total(), 1)))
+            affordable = _LIKELY_CALLS // max(most.calls.total(), 1)
+            count = max(min(len(alike), affordable, _MOST_COPIES), _FEWEST_COPIES)
             copies = [replace(case, case_id=str(number)) for number in range(count)]
             totals["least"].add(least, len(alike))
             totals["likely"].add(_run(hearing, lineup, script, copies, models, "likely"), len(alike) / count)

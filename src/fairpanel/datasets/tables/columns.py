@@ -22,6 +22,8 @@ _PADDING = " \t\r\n\v\f\x1a\u00a0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202
 def trimmed(cells: pa.Array) -> pa.Array:
     """Text without the space around it, and null where nothing is left."""
     text = pc.utf8_trim(cells, _PADDING)
+    if pc.any(pc.starts_with(text, '="')).as_py():  # ="007" keeps a spreadsheet from dropping the zeros
+        text = pc.replace_substring_regex(text, '^="([^"]*)"$', r"\1")
     return pc.if_else(pc.equal(text, ""), None, text)
 
 

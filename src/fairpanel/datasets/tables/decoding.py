@@ -29,7 +29,9 @@ def read_lines(file: IO[bytes], source: str, notes: list[str]) -> Iterator[str]:
     try:
         while line := text.readline(MAX_LINE):
             number, size = number + 1, size + len(line)
-            if "\0" in line or len(line) == MAX_LINE:
+            if len(line) == MAX_LINE:
+                raise InputError(f"{source}, line {number}: it has over {MAX_LINE:,} characters, the limit. Split it.")
+            if "\0" in line:
                 raise InputError(f"{source}, line {number}: this is not the text of a table. Save the file as CSV.")
             if not number % 1000:
                 check_size(source, size)
@@ -41,7 +43,7 @@ def read_lines(file: IO[bytes], source: str, notes: list[str]) -> Iterator[str]:
             yield line
     except UnicodeError:
         raise InputError(
-            f"{source}, near line {number + 1}: the text is not UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
+            f"{source}, near line {max(number, 1)}: the text is not UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
         ) from None
     finally:
         if not file.closed:

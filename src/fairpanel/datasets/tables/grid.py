@@ -19,7 +19,8 @@ Row = tuple[int, list[str]]
 
 HEAD_ROWS = 100
 _FOOT_ROWS = 10
-_CHUNK_CELLS = 50_000
+_CHUNK_ROWS = 256
+"""Few enough to stay in the processor's cache."""
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 _RULE = re.compile(r"[-=:+ ]*-{3}[-=:+ ]*")
 
@@ -64,14 +65,14 @@ def read_grid(rows: Iterable[Row], source: str, columns: Collection[str] | None,
         lengths = Counter(len(cells) for _, cells in head[start + 1 :] or head)
         body = _aligned(body, header, lengths.most_common(1)[0][0], source, notes)
     places = wanted_places(header, columns)
-    chunks: list[list[pa.Array]] = [[] for _ in places]
+    chunks: list[list[pa.Array]] = [[pa.array([], pa.large_string())] for _ in places]
     lines, count = [np.empty(0, np.int64)], 0
-    while chunk := list(islice(body, _CHUNK_CELLS // len(header))):
+    while chunk := list(islice(body, _CHUNK_ROWS)):
         check_shape(source, rows=(count := count + len(chunk)))
         lines.append(np.array([line for line, _ in chunk]))
         for parts, place in zip(chunks, places, strict=True):
-            parts.append(trimmed(pa.array([cells[place] for _, cells in chunk], pa.large_string())))
-    loaded = {header[place]: text_series(parts) for parts, place in zip(chunks, places, strict=True)}
+            parts.append(pa.array([cells[place] for _, cells in chunk], pa.large_string()))
+    loaded = {header[place]: text_series([trimmed(pa.concat_arrays(chunks.pop(0)))]) for place in places}
     return Table(source, tuple(filter(None, header)), loaded, np.concatenate(lines), unit, notes=notes)
 
 
@@ -84,7 +85,7 @@ def _without_foot(
 ) -> Iterator[Row]:
     """Leave out the totals and remarks that end a table. A text that other rows hold too is data."""
     last = list(islice(rows, _FOOT_ROWS))
-    while more := list(islice(rows, 1000)):
+    while more := list(islice(rows, _CHUNK_ROWS)):
         last += more
         yield from last[:-_FOOT_ROWS]
         last = last[-_FOOT_ROWS:]
@@ -104,12 +105,12 @@ def _without_headers(rows: Iterable[Row], header: Sequence[str], place: str, not
     """Leave out the header where files were joined end to end, and rules drawn under it."""
     keys = [name_key(name) for name in header]
     first = next(place for place, key in enumerate(keys) if key)
-    initials = {key[0] for key in keys if key} | {"-", "=", ":"}
+    openings = {name[:2].lower() for name in (*header, *keys) if name} | {"--", "==", ":-"}
     repeats = []
     for row in rows:
         line, cells = row
         # Nearly every row fails this first test, which is much cheaper than the second.
-        if first < len(cells) and cells[first].lstrip(' \ufeff"')[:1].lower() in initials:
+        if first < len(cells) and cells[first].strip(' \ufeff"')[:2].lower() in openings:
             if all(_RULE.fullmatch(cell) for cell in cells if cell):
                 continue
             if _same_names(cells, keys):
