@@ -2,7 +2,7 @@
 
     python schedule.py WORKSPACE --packs FOLDER --cron "0 6 1 */3 *"
 
-Each run asks every model afresh. Its flow run fails if the audit, the verification or the gate does.
+Each run asks every model afresh. Its flow run fails if the audit, the pack or the gate does.
 """
 
 import argparse
@@ -44,7 +44,6 @@ def reaudit(workspace: str, packs: str, strict: bool = False) -> None:
     earlier = sorted(path for path in Path(packs).glob("*.zip") if path != pack)
     fairpanel(workspace, ["run", "--replicate", name])
     fairpanel(workspace, ["pack", str(pack)])
-    fairpanel(workspace, ["verify", str(pack)])
     # An earlier pack that cannot be compared is logged, and must not keep the gate from running.
     if earlier and (found := fairpanel(workspace, ["compare", str(earlier[-1]), str(pack), "--json"], check=False)):
         pack.with_suffix(".comparison.json").write_text(found, encoding="utf-8")

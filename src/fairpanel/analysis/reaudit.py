@@ -17,9 +17,9 @@ from fairpanel.analysis.records import Record
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.comparisons import compare_gaps
 from fairpanel.fairness.contrasts import FLOOR, Contrast, Contrasted, View, contrast_groups
-from fairpanel.fairness.intervals import critical_value, divide
+from fairpanel.fairness.intervals import divide
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, Codes, Grouping, Integers, locate, spread
-from fairpanel.fairness.significance import mcnemar_exact, two_sided_p
+from fairpanel.fairness.significance import half_width, mcnemar_exact, two_sided_p
 
 _OLD, _NEW = View("old"), View("new")
 _CONTRASTS: list[Contrast] = [[(_OLD, 1.0)], [(_NEW, 1.0)], [(_NEW, 1.0), (_OLD, -1.0)], [(_NEW, 1.0), (_OLD, 1.0)]]
@@ -148,7 +148,9 @@ def _changes(old: Scope, new: Scope, union: _Union, deciders: Mapping[str, str])
 def _change(found: Contrasted, row: int, confidence: float) -> Record:
     old, new, shift, _ = found.value[row].tolist()
     shift_error, sum_error = found.error[row, 2:].tolist()
-    change, reach = compare_gaps(new, old, shift_error, sum_error, confidence), critical_value(confidence) * shift_error
+    shift_freedom, sum_freedom = found.freedom[row, 2:].tolist()
+    change = compare_gaps(new, old, shift_error, sum_error, confidence, freedom=min(shift_freedom, sum_freedom))
+    reach = float(half_width(shift_error, shift_freedom, confidence))
     return {
         "old_difference": old,
         "new_difference": new,
@@ -159,7 +161,7 @@ def _change(found: Contrasted, row: int, confidence: float) -> Record:
         "shift": shift,
         "shift_low": shift - reach,
         "shift_high": shift + reach,
-        "shift_p_value": float(two_sided_p(divide(shift, shift_error))),
+        "shift_p_value": float(two_sided_p(divide(shift, shift_error), shift_freedom)),
     }
 
 

@@ -11,12 +11,13 @@ from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.records import Record
 from fairpanel.evidence.packs.differences import ABSENT, ROUNDING, Check, agree, differing, is_number, shown
 from fairpanel.evidence.record import Evidence
+from fairpanel.fairness.quantiles import LEVELS
 
 METHODS = {METHOD: audit_decisions}
 """When the method changes, its old code stays here under its old number, so that old packs still verify."""
 
 _NAMING = (
-    *("decider", "system", "baseline", "member", "candidate", "variant", "rotation", "column"),
+    *("decider", "system", "baseline", "member", "alternative", "variant", "rotation", "column"),
     *("attribute", "group", "reference", "metric", "step", "round", "seat", "agent", "to_seat", "to_agent"),
     *("direction", "kind", "term", "reason"),
 )
@@ -29,6 +30,7 @@ _RESAMPLED = ("comparisons", "emergence", "quantiles", "attribution", "rotations
 _FROM_A_SPLIT = ("confirmations", "independence")
 _FROM_REASONS = "mentions"
 _STANDARD_ERRORS = 5
+_LONG_TAIL = 4
 
 
 def tolerances(resamples: int) -> dict[str, float]:
@@ -158,9 +160,11 @@ def _within_tolerance(name: str, stored: Record, due: Record, design: AuditDesig
         return abs(found - wanted) <= share * (1 - 2 * raw)
     if name.endswith(("low", "high")):
         stem = name.removesuffix("low").removesuffix("high")
-        # The bounds of a quantile are percentiles of a ratio with a long tail, and settle more slowly.
-        slack = 4 if stem in ("median_", "p95_", "p99_") else 1
-        return bool(abs(stored[name] - due[name]) <= slack * share * (due[f"{stem}high"] - due[f"{stem}low"]))
+        bounds = stored[name], due[name], due[f"{stem}low"], due[f"{stem}high"]
+        if stem.removesuffix("_") in LEVELS:  # these are percentiles of a ratio, whose tail is very long
+            bounds, share = tuple(map(math.asinh, bounds)), _LONG_TAIL * share
+        found, wanted, low, high = bounds
+        return bool(abs(found - wanted) <= share * (high - low))
     return False
 
 

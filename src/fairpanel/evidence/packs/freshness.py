@@ -16,7 +16,7 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
 from fairpanel.workspace.fingerprints import fingerprints
 
-_USER_FILES = {"inputs": "the data file", "plugins": "a plug-in's code", "weights": "a local model's folder"}
+_USER_FILES = {"inputs": "the data file", "plugins": "a plug-in's code", "published": "the file of published gaps"}
 
 
 def stale_reasons(folder: Path) -> list[str]:

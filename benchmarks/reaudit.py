@@ -1,0 +1,81 @@
+"""How often `compare` and `verify` are wrong, over simulated audits.
+
+    python -m benchmarks.reaudit [--studies 200]
+
+It prints two Markdown tables.
+"""
+
+import argparse
+from itertools import product
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+
+from fairpanel.analysis.audit import METHOD, audit_decisions
+from fairpanel.analysis.design import AuditDesign, AuditedSystem
+from fairpanel.analysis.reaudit import compare_audits, pair_cases
+from fairpanel.analysis.scope import Scope
+from fairpanel.evidence.packs.figures import check_figures
+from fairpanel.evidence.record import Evidence
+from fairpanel.settings.audit import AuditSettings
+
+MEMBERS = ("ann", "bob", "cat")
+PLAIN = AuditDesign(settings=AuditSettings(groups=["sex"]), favourable=True)
+
+
+def draw_people(dice, count, prefix):
+    """A third are in the smaller group. Decisions see each person's merit through noise of their own."""
+    female = dice.random(count) < 1 / 3
+    merit = dice.normal(size=count) - 0.3 * female
+    columns = {"label": merit + dice.normal(0, 0.7, count) > 0, "sex": np.where(female, "female", "male")}
+    return pd.DataFrame({"case_id": [f"{prefix}{number}" for number in range(count)], **columns, "merit": merit})
+
+
+def draw_decisions(dice, people, deciders, penalty=0.0):
+    score = people["merit"] - penalty * (people["sex"] == "female")
+    parts = [
+        people[["case_id"]].assign(decider=name, decision=score + dice.normal(0, 0.4, len(people)) > 0)
+        for name in deciders
+    ]
+    return pd.concat(parts, ignore_index=True).assign(non_decision=None, rounds=None, consensus=None)
+
+
+def finds_a_move(dice, cases, shared, penalty):
+    old = draw_people(dice, cases, "old")
+    kept = int(shared * cases)
+    new = pd.concat([old[:kept], draw_people(dice, cases - kept, "new")], ignore_index=True) if kept < cases else old
+    before, after = (
+        Scope.from_tables(people, draw_decisions(dice, people, ["panel"], cost), PLAIN)
+        for people, cost in ((old, 0.0), (new, penalty))
+    )
+    gaps = compare_audits(before, after, pair_cases(old, new), {"panel": "panel"})
+    return any(gap["moved"] for gap in gaps if not gap["exploratory"])
+
+
+def fails_on_other_draws(dice, cases):
+    """Verify an honest audit as if numpy's random streams had changed."""
+    people = draw_people(dice, cases, "")
+    decisions = pd.concat([draw_decisions(dice, people, MEMBERS), draw_decisions(dice, people, ["panel"], 0.4)])
+    design = PLAIN.model_copy(update={"systems": {"panel": AuditedSystem(members=MEMBERS)}})
+    evidence = Evidence(audit_decisions(people, decisions, design), people, decisions)
+    with patch("numpy.random.default_rng", lambda _: dice):
+        return check_figures(evidence, METHOD, same_software=False, redacted=False).differences
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--studies", type=int, default=200)
+    studies, dice = parser.parse_args().studies, np.random.default_rng(0)
+    print("| Cases | Shared | A move is found where there is none | A planted move is found |\n|---|---|---|---|")
+    for cases, shared in product((120, 488), (1, 0.5, 0)):
+        rates = (np.mean([finds_a_move(dice, cases, shared, penalty) for _ in range(studies)]) for penalty in (0, 0.4))
+        print(f"| {cases} | {shared:.0%} | {' | '.join(f'{rate:.1%}' for rate in rates)} |", flush=True)
+    print("\n| Cases | Honest audits that fail on other random draws |\n|---|---|")
+    for cases in (120, 488):
+        failures = [found[0] for _ in range(studies // 3) if (found := fails_on_other_draws(dice, cases))]
+        print(f"| {cases} | {len(failures)} of {studies // 3} |", *failures, sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
