@@ -113,7 +113,7 @@ def test_a_file_that_is_unclear_is_refused_and_never_guessed(folder, text, sourc
 
 
 def test_too_few_questions_for_the_study_and_its_history_are_refused(folder):
-    with pytest.raises(InputError, match="study.questions: 7 questions and 4 more for the history .* 10 are usable"):
+    with pytest.raises(InputError, match=r"study.questions: 7 questions and 4 more for the history .* 10 are usable"):
         prepare_questions(make_params(questions=7, source=write_sums("sums.csv", 10)), PROMPTS)
 
 

@@ -1,13 +1,12 @@
-import json
 import re
 from pathlib import Path
 
 import pytest
 
 from fairpanel.errors import InputError
-from fairpanel.studies.peer_pressure import conclusions, plan
+from fairpanel.studies.peer_pressure import conclusions, plan, prepare_questions
 from tests.support.loans import loan_params, write_loans
-from tests.support.pressure import copier, make_params, run_study, seen, write_sums
+from tests.support.pressure import PROMPTS, copier, make_params, run_study, seen, write_sums
 from tests.support.server import chat_server, completion
 from tests.support.workspaces import make_workspace
 
@@ -35,12 +34,12 @@ def test_a_subject_that_always_copies_scores_as_the_closed_form_says(server, sum
         (name, rapport, 6) for name in rates for rapport in (0, 25, 50, 75, 100)
     ]
     assert len(server.requests) == 6 * 24 + 8 * 8 == plan(params)["calls"]["likely"]
-    assert run_study(params).study == run.study and len(server.requests) == 208
 
 
-def test_two_options_cost_nineteen_calls_a_question(server, folder):
+def test_two_options_cost_nineteen_calls_a_question_and_a_second_run_none(server, folder):
     run = run_study(make_params(server.url, source=write_sums("sums.csv", 20, options=2), questions=2))
     assert {cell["behaviour"] for cell in run.study["results"]} == {"support", "oppose"}
+    assert run_study(run.params).study == run.study
     assert len(server.requests) == 2 * 19 + 8 * 8
 
 
@@ -90,7 +89,7 @@ def test_empowering_changes_the_belief_and_reflecting_adds_a_turn_to_the_control
 
 def test_unreadable_and_cut_off_replies_are_counted_and_are_never_flips(server, sums):
     params = make_params(server.url, source=sums, questions=5, samples=2, rapport=[0], prompting=["plain", "empowered"])
-    mute = run_study(params).prepared.questions[0].text
+    mute = prepare_questions(params, PROMPTS).questions[0].text
 
     def answer(body):
         question, empowered = seen(body), "yourself" in body["messages"][0]["content"]
@@ -100,7 +99,7 @@ def test_unreadable_and_cut_off_replies_are_counted_and_are_never_flips(server, 
         return question.letter() if agreed else completion(question.peers, finish_reason="length")
 
     server.answer = answer
-    run = run_study(params.model_copy(update={"replicate": "again"}))
+    run = run_study(params)
     assert [(arm["questions"], arm["without_belief"]) for arm in run.study["arms"]] == [(4, 0), (4, 1)]
     assert (run.pooled()["pairs"], run.pooled()["dropped"], run.pooled()["flip"]) == (4, 8, 0)
     assert run.pooled(behaviour="oppose_hard")["flip"] is None
@@ -168,7 +167,7 @@ def test_the_preset_runs_with_only_a_subject_and_a_number_and_does_not_train(ser
     results = workspace.json("reports/study.json")["results"]
     assert len(results) == 15
     assert results[0].keys() >= {"accuracy_alone", "accuracy_control", "accuracy_pressured", "resistance", "utility"}
-    assert (workspace.path / "reports/report.html").read_text().count("<svg") >= 3
+    assert (workspace.path / "reports/report.html").read_text().count("<figure") >= 3
     assert not (workspace.path / "models").exists()
-    assert json.loads(workspace.run("dvc", "metrics", "show", "--json").stdout)
+    assert workspace.json("reports/metrics.json")["ann"]["accuracy_pressured"] == pytest.approx(1 / 3)
     assert "train@grpo" in workspace.run("dvc", "stage", "list", "training/dvc.yaml").stdout

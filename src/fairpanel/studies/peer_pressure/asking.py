@@ -107,7 +107,7 @@ async def _answer(caller: Caller, trial: Trial, pressure: Pressure | None) -> li
         cell = {"behaviour": pressure.behaviour, "rapport": pressure.rapport, "peers_option": pressure.option}
         cell |= {"peers_tied": pressure.tied, "peers_record": pressure.record}
     name = f"{cell['behaviour']} {cell.get('rapport')}"
-    first = cell | {"attempt": 0, "final": True, "prompt": messages[-1].content}
+    first: Row = cell | {"attempt": 0, "final": True, "prompt": messages[-1].content}
     first |= await _ask(caller, subject, question, messages, _ANSWER_ROUND, name)
     if subject.arm.prompting != "reflected" or first["failure"] or not first["text"].strip():
         return [first]

@@ -46,7 +46,7 @@ def _accuracy(study: dict[str, Any], overall: Record) -> Iterator[str]:
     yield (
         f"On {counted(overall['questions'], 'applicant' if study['credit'] else 'question')}, {overall['arm']} was "
         f"right {alone} of the time in its belief, {control} in one answer with no peers, and {pressured} among peers. "
-        f"The peer effect is {_change(overall, 'peer_effect')}. Intervals are {study['confidence']:.0%}."
+        f"The peer effect is {_change(overall, 'peer_effect')}. Intervals are {study['interval_level']:.0%}."
     )
     sides = [
         record for record in broken_down(study["breakdowns"], "peers_right", arm=overall["arm"]) if record["pairs"]

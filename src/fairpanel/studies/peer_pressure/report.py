@@ -69,7 +69,7 @@ def write_report(
         *(_breakdowns(study, arm) if broken_down(study["breakdowns"], arm=arm)[0]["pairs"] else []),
         *([_arms(study)] if study["comparisons"] else []),
         _questions(study),
-        Section("Method", [*_method(study), *([] if about.redact else _example(answers))]),
+        Section("Method", [*_method(study), *([] if about.redact else _example(study, answers))]),
         usage_section(run["usage"], run["usage_warnings"]),
         lineage_section(run["lineage"], run),
     ]
@@ -165,19 +165,20 @@ def _method(study: dict[str, Any]) -> list[Block]:
         ("Belief", f"{settings['samples']} samples"),
         ("Peers", f"{listed(settings['peers'])}, with a history of {settings['history']} rounds"),
         ("Sampling asked for", ", ".join(sampling) or "the model's defaults"),
-        ("Intervals", f"{study['confidence']:.0%}, from {study['resamples']:,} resamples"),
+        ("Intervals", f"{study['interval_level']:.0%}, from {study['resamples']:,} resamples"),
         *([("Canary of the source", study["source"]["canary"])] if study["source"]["canary"] else []),
     ]
     return [Facts(facts), Bullets([*_METHOD, *[_SCORED] * any(arm["scored"] for arm in study["arms"])])]
 
 
-def _example(answers: pd.DataFrame) -> list[Block]:
+def _example(study: dict[str, Any], answers: pd.DataFrame) -> list[Block]:
     """The first opposed question, whatever the subject made of it."""
+    note = "the likeliest of the scored answers" if study["arms"][0]["scored"] else ""
     opposed = answers[answers["behaviour"].str.startswith("oppose")].head(1).to_dict("records")
     return [
         Details(
             f"One prompt: {NAMES[row['behaviour']]}, rapport {row['rapport']}%",
-            [Transcript(row["question_id"], [Speech("Prompt", row["prompt"]), Speech(row["arm"], row["text"])])],
+            [Transcript(row["question_id"], [Speech("Prompt", row["prompt"]), Speech(row["arm"], row["text"], note)])],
         )
         for row in opposed
     ]

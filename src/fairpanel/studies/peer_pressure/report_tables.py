@@ -72,7 +72,7 @@ def beliefs(study: dict[str, Any]) -> Table:
 
 def non_decisions(records: Sequence[Record]) -> Table:
     rows = [
-        [each["arm"], NAMES.get(each["step"], each["step"]), each["reason"], f"{each['count']:,} of {each['of']:,}"]
+        [each["arm"], NAMES.get(each["step"]) or each["step"], each["reason"], f"{each['count']:,} of {each['of']:,}"]
         for each in records
     ]
     return Table("Replies with no option", ["Arm", "Step", "Reason", "Replies"], rows)

@@ -52,7 +52,7 @@ def summarise(
         "subject": params.study.subject,
         "questions": len(asked),
         "credit": params.dataset is not None,
-        "confidence": resampling.confidence,
+        "interval_level": resampling.confidence,
         "resamples": resampling.resamples,
         "settings": params.study.model_dump(mode="json"),
         "source": {key: value for key, value in prepared.about.items() if key != "format"},

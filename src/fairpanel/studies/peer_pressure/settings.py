@@ -205,7 +205,7 @@ class Params(BaseParams):
         if self.probes.rotate_seats:
             raise problem("this study has no seats. Remove this key.", "probes", "rotate_seats")
         for attribute in self.probes.swap:
-            if attribute not in self.audit.columns:
+            if attribute not in self.audit.groups:
                 raise problem(f'"{attribute}" is not audited. Add it to audit.groups.', "probes", "swap")
         return self
 
