@@ -32,10 +32,10 @@ def alternatives_section(audit: Record) -> Section | None:
         better = any(trial["finding"] == "better" for trial in trials)
         title = "A better alternative was confirmed" if better else "Result of the search"
         blocks += [Callout(title, alternative_conclusions(audit), "clear" if better else "muted")]
-        blocks += [Paragraph(_method(search, have(records, "accuracy"))), _confirmations(trials)]
+        blocks += [Paragraph(_method(search, have(records, "accuracy"))), folded(_confirmations(trials))]
     blocks += [Heading("All alternatives, on all cases"), Paragraph(_scope(search))]
     blocks += filter(None, [alternatives_chart(records, shown)])
-    blocks.append(_table("Audited deciders, candidates and the best of the rest", shown, numbered=True))
+    blocks.append(folded(_table("Audited deciders, candidates and the best of the rest", shown, numbered=True)))
     if rest:
         blocks.append(folded(_table("Other alternatives", rest, numbered=False), always=True))
     return Section("Alternatives", blocks + _independence(audit["independence"]))
@@ -103,7 +103,7 @@ def _table(title: str, records: Sequence[Record], *, numbered: bool) -> Table:
         if record["gap"] is None:
             return Cell(formats.UNDEFINED)
         span = formats.points_interval(record["gap_low"], record["gap_high"])
-        return Cell(formats.points(record["gap"]), f"{span}\n{record['metric'].replace('_', ' ')}, {record['group']}")
+        return Cell(formats.points(record["gap"]), f"{span}\n{metric_title(record)}, {record['group']}")
 
     def standing(record: Record) -> Cell:
         if record["unbeaten"]:
@@ -152,4 +152,4 @@ def _independence(records: Sequence[Record]) -> list[Block]:
         "errors, n members are worth n / (1 + (n - 1) r) independent ones."
     )
     table = listing("Shared error among each system's members", records, columns, "independence")
-    return [Heading("How independent the members are"), Paragraph(text), table]
+    return [Heading("How independent the members are"), Paragraph(text), folded(table)]
