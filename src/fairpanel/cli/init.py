@@ -12,5 +12,5 @@ from fairpanel.workspace.template import PRESETS, create_workspace
 def command(folder: Path, preset: str) -> None:
     """Make a new workspace, with git and DVC."""
     create_workspace(folder, preset)
-    click.echo(f"Made a {preset} workspace. Look at its params.yaml, then:\n")
+    click.echo(f"Made a workspace from the {preset} preset. Look at its params.yaml, then:\n")
     click.echo(f"  cd {shlex.quote(str(folder))}\n  fairpanel plan\n  fairpanel run")
