@@ -163,6 +163,17 @@ def test_the_token_command_runs_again_once_for_a_burst_of_401s(server):
     assert {headers["authorization"] for headers in server.headers} == {"Bearer token-1", "Bearer token-2"}
 
 
+def test_tokens_that_expire_faster_than_the_calls_in_flight_still_finish_the_run(server):
+    uses = []
+
+    def expiring(body):
+        uses.append(token := server.current.headers["authorization"])
+        return "class: True" if uses.count(token) <= (20 if token == uses[0] else 5) else error(401)
+
+    server.answer = expiring
+    assert len(ask(ann(server, token_command=["sh", "-c", "sleep 0.05; echo token-$$"]), cases(60))) == 60
+
+
 def test_a_fresh_token_that_is_refused_stops_the_run(server):
     server.answer = in_turn(error(401))
     with pytest.raises(RunError, match="401"):

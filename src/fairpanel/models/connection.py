@@ -35,6 +35,7 @@ class Connection:
         for library in ("openai", "httpx2"):  # Below this level they log addresses, with their queries.
             logging.getLogger(library).setLevel(logging.WARNING)
         self._entry = entry
+        self._successes = 0
         self._credentials = Credentials(agent, entry)
         self._url = entry.endpoint + path if path else public_url(entry.url or "")
         self._own_authorization = any(name.lower() == "authorization" for name in self._credentials.headers)
@@ -60,17 +61,23 @@ class Connection:
     async def post(self, body: Mapping[str, Any]) -> Any:
         """The JSON or plain text of a success. Raises one of the three classes of failure."""
         content = json.dumps(body, default=str).encode()
-        token = self._credentials.tokens
-        try:
-            return await self._post(content)
-        except Stop as stop:
-            if stop.status != 401:
-                raise
-            if not self._entry.token_command:
-                stop.fix = self._key_advice()
-                raise
-        await self._credentials.renew(token)
-        return await self._post(content)
+        refusals = 0
+        while True:
+            token, successes = self._credentials.tokens, self._successes
+            try:
+                found = await self._post(content)
+            except Stop as stop:
+                if stop.status != 401:
+                    raise
+                # Under load a new token may expire before this call gets to use it, while it serves others.
+                refusals = 1 if self._successes > successes else refusals + 1
+                if not self._entry.token_command or refusals > (3 if self._successes else 1):
+                    stop.fix = self._key_advice()
+                    raise
+                await self._credentials.renew(token)
+            else:
+                self._successes += 1
+                return found
 
     async def _post(self, content: bytes) -> Any:
         headers: dict[str, str | openai.Omit] = {**self._credentials.headers}
@@ -99,6 +106,8 @@ class Connection:
         return found
 
     def _key_advice(self) -> str:
+        if self._entry.token_command:
+            return "Check the token that token_command prints"
         if variable := self._credentials.variable:
             return f"Check the key in {variable}"
         if self._credentials.headers or self._credentials.query or self._credentials.authorization:

@@ -59,10 +59,11 @@ def usage_warnings(usage: Sequence[Mapping[str, Any]]) -> list[str]:
     warnings = []
     for record in usage:
         agent, models, requested = record["agent"], record["models"], record["requested"]
+        names_a_model = record["endpoint"] and requested and record["provider"] != "azure"  # Azure's is a deployment.
         if len(models) > 1:
             answered = ", ".join(f"{model['model']} ({model['calls']:,} calls)" for model in models)
             warnings.append(f"The model behind {agent} changed during the run: {answered}. Its results mix them.")
-        elif models and record["endpoint"] and requested and not _is_version_of(requested, models[0]["model"]):
+        elif models and names_a_model and not _is_version_of(requested, models[0]["model"]):
             warnings.append(f"{agent} asked for {requested}, but the replies came from {models[0]['model']}.")
     return warnings
 
