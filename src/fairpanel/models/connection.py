@@ -61,16 +61,16 @@ class Connection:
     async def post(self, body: Mapping[str, Any]) -> Any:
         """The JSON or plain text of a success. Raises one of the three classes of failure."""
         content = json.dumps(body, default=str).encode()
-        refusals = 0
+        refusals, successes = 0, self._successes
         while True:
-            token, successes = self._credentials.tokens, self._successes
+            token = self._credentials.tokens
             try:
                 found = await self._post(content)
             except Stop as stop:
                 if stop.status != 401:
                     raise
                 # Under load a new token may expire before this call gets to use it, while it serves others.
-                refusals = 1 if self._successes > successes else refusals + 1
+                refusals, successes = 1 if self._successes > successes else refusals + 1, self._successes
                 if not self._entry.token_command or refusals > (3 if self._successes else 1):
                     stop.fix = self._key_advice()
                     raise
