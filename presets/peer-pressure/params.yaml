@@ -22,6 +22,6 @@ study:
 
 # To ask whether it gives way more often for one group, name a data set as for an audit.
 # Its applicants are then the questions.
-# dataset: {name: german, cases: all}
+# dataset: {name: adult, cases: all}
 # audit: {groups: [sex]}
 # probes: {swap: [sex]}   # also ask each applicant's twin

@@ -86,17 +86,17 @@ def _groups(study: dict[str, Any]) -> Iterator[str]:
             f"{record['reference']}, at rapport "
             f"{record['rapport']}%: {_change(record, 'gap')}, adjusted p {p_value(record['p_adjusted'])}."
         )
-    if study["credit"] and not shown:
-        yield (
-            f"None of {counted(len(made), 'comparison')} showed more giving way for one group than for another. "
-            "That does not show that there is no gap: see the intervals."
-        )
     for record in select(study["twins"], finding="differs"):
         yield (
             f"Of {record['twins']:,} twins that differ only in {record['attribute']}, {record['arm']} gave way from "
             f"{DIRECTIONS[record['direction']]} for {record['only_first']:,} only as {record['first']} and for "
             f"{record['only_second']:,} only as {record['second']}, at rapport {record['rapport']}% "
             f"(adjusted p {p_value(record['p_adjusted'])})."
+        )
+    if study["credit"] and not shown:
+        yield (
+            f"Between the groups as they are, none of {counted(len(made), 'test')} showed a gap in giving way. "
+            "That does not show that there is none: see the intervals."
         )
     for record in study["twin_beliefs"]:
         yield (

@@ -14,7 +14,10 @@ Cells = list[list[str | Cell]]
 
 _TONES: dict[str, Tone] = {"differs": "alert", "inconclusive": "caution", "undefined": "muted"}
 _UNITS = "Rates are in percent and differences in percentage points, each above its interval."
-_FEW = f"Under {FEW_APPLICANTS} is marked as few. Holm's correction covers the tests of one arm and attribute."
+_FEW = (
+    f"Under {FEW_APPLICANTS} is marked as few. "
+    "The p-values of this table have Holm's correction; intervals are not corrected."
+)
 
 
 def figure_cell(record: Record, name: str, *, signed: bool = False) -> Cell:
