@@ -1,12 +1,9 @@
 """How often `compare` and `verify` are wrong, over simulated audits.
 
-    python -m benchmarks.reaudit [--studies 200]
-
-It prints two Markdown tables.
+python -m benchmarks.reaudit [--studies 150] [--cases 488]
 """
 
 import argparse
-from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -65,16 +62,16 @@ def fails_on_other_draws(dice, cases):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--studies", type=int, default=200)
-    studies, dice = parser.parse_args().studies, np.random.default_rng(0)
-    print("| Cases | Shared | A move is found where there is none | A planted move is found |\n|---|---|---|---|")
-    for cases, shared in product((120, 488), (1, 0.5, 0)):
-        rates = (np.mean([finds_a_move(dice, cases, shared, penalty) for _ in range(studies)]) for penalty in (0, 0.4))
-        print(f"| {cases} | {shared:.0%} | {' | '.join(f'{rate:.1%}' for rate in rates)} |", flush=True)
-    print("\n| Cases | Honest audits that fail on other random draws |\n|---|---|")
-    for cases in (120, 488):
-        failures = [found[0] for _ in range(studies // 3) if (found := fails_on_other_draws(dice, cases))]
-        print(f"| {cases} | {len(failures)} of {studies // 3} |", *failures, sep="\n", flush=True)
+    parser.add_argument("--studies", type=int, default=150)
+    parser.add_argument("--cases", type=int, default=488)
+    given, dice = parser.parse_args(), np.random.default_rng(0)
+    print("| Cases shared | A move is found where there is none | A planted move is found |\n|---|---|---|")
+    for shared in (1, 0.5, 0):
+        found = (sum(finds_a_move(dice, given.cases, shared, cost) for _ in range(given.studies)) for cost in (0, 0.4))
+        print(f"| {shared:.0%} | {' | '.join(f'{count} of {given.studies}' for count in found)} |", flush=True)
+    audits = given.studies // 2
+    failures = [found[0] for _ in range(audits) if (found := fails_on_other_draws(dice, given.cases))]
+    print(f"\n{len(failures)} of {audits} honest audits fail to verify on other random draws.", *failures, sep="\n")
 
 
 if __name__ == "__main__":

@@ -78,6 +78,9 @@ def compare_audits(old: Scope, new: Scope, pairs: Pairs, deciders: Mapping[str, 
 
     `deciders` gives, for each name in the new audit, its name in the old one.
     """
+    if old.labelled and new.labelled:  # a row has one label, which differs if another class is now favourable
+        alike = old.outcomes.labels[pairs.old] == new.outcomes.labels[pairs.new]
+        pairs = Pairs(pairs.old[alike], pairs.new[alike])
     earlier = {grouping.attribute: grouping for grouping in old.groupings}
     records = [
         record

@@ -159,6 +159,6 @@ def _not_compared(old: Scope, new: Scope, deciders: Mapping[str, str]) -> Iterat
         if names:
             yield f"Only the {which} pack has these groups, which are not compared: {', '.join(sorted(names))}."
     if old.design.favourable != new.design.favourable:
-        yield "The packs differ in their positive class, so only accuracy and the favourable rate are compared."
+        yield "The positive class is favourable in one pack only. Only accuracy and favourable rates are compared."
     if bool(old.labelled) != bool(new.labelled):
         yield "Only one pack has labels, so only the favourable rate is compared."

@@ -14,6 +14,7 @@ from fairpanel.errors import InputError
 from fairpanel.evidence.packs.archive import MAX_MEGABYTES, archive_digest, read_archive, read_parquet
 from fairpanel.evidence.record import Evidence
 from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
+from fairpanel.workspace import paths
 from fairpanel.workspace.contracts import Contract
 
 FORMAT = 1
@@ -27,6 +28,8 @@ TABLES: dict[str, Contract] = {
     "calibration": CASES,
 }
 """By the field of Evidence. Each is stored as `<field>.parquet`."""
+AS_SHOWN = (paths.SHOTS, paths.PROMPTS, paths.WORDING)
+"""What the agents were shown. No figure needs these, and they hold rows, so a redacted pack has none."""
 
 
 class Manifest(BaseModel):
@@ -86,6 +89,12 @@ def open_pack(path: Path, max_megabytes: int = MAX_MEGABYTES) -> Pack:
         place = ".".join(map(str, first["loc"]))
         raise InputError(f"{path}, {MANIFEST}, {place}: {first['msg']}. Ask for the original pack.") from None
     return Pack(path, archive_digest(path), manifest, files, max_megabytes)
+
+
+def is_part_of_format(name: str) -> bool:
+    named = (README, SETTINGS, AUDIT, RUN, LINEUP, *(path.name for path in (*AS_SHOWN, paths.REPORT, paths.REPORT_PDF)))
+    folders = (f"{paths.PROMPT_FILES.name}/", f"{paths.TABLES.name}/")
+    return name in named or name.removesuffix(".parquet") in TABLES or name.startswith(folders)
 
 
 def json_bytes(data: Any) -> bytes:

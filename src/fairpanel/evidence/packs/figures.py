@@ -29,6 +29,7 @@ _ALWAYS_THERE = (
 _RESAMPLED = ("comparisons", "emergence", "quantiles", "attribution", "rotations")
 _FROM_A_SPLIT = ("confirmations", "independence")
 _FROM_REASONS = "mentions"
+_NO_REASONS = "Counts of words in the agents' reasons need the redacted text."
 _STANDARD_ERRORS = 5
 _LONG_TAIL = 4
 
@@ -51,9 +52,7 @@ def check_figures(evidence: Evidence, method: int, *, same_software: bool, redac
     found = _Recount(AuditDesign.model_validate(stored["design"]), same_software)
     for name in stored | due:
         if name == _FROM_REASONS and redacted:
-            found.unchecked += ["Counts of words in the agents' reasons need the redacted text."] * bool(
-                stored.get(name)
-            )
+            found.unchecked += [_NO_REASONS] if stored.get(name) else []
         elif name == "design":
             continue  # an input, which the check of the settings covers
         elif name == "warnings":

@@ -8,7 +8,7 @@ from typing import Any
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.lineup_design import design_of
 from fairpanel.analysis.logs.options import LogOptions
-from fairpanel.evidence.packs.contents import AUDIT, MANIFEST, RUN, SETTINGS, Pack, settings_of
+from fairpanel.evidence.packs.contents import AUDIT, MANIFEST, RUN, SETTINGS, Pack, is_part_of_format, settings_of
 from fairpanel.evidence.packs.differences import Check, differing, shown
 from fairpanel.evidence.packs.redaction import DAY
 from fairpanel.evidence.record import Evidence
@@ -29,7 +29,8 @@ def check_hashes(pack: Pack) -> Check:
             differences.append(f"{name}: it is in the pack, but not in the manifest.")
         elif hashlib.sha256(pack.files[name]).hexdigest() != listed[name]:
             differences.append(f"{name}: its hash is not the one in the manifest.")
-    return Check("hashes", f"{len(listed):,} files match the manifest", differences)
+    foreign = [f"{name}, which is no part of the format." for name in listed if not is_part_of_format(name)]
+    return Check("hashes", f"{len(listed):,} files match the manifest", differences, foreign)
 
 
 def check_settings(pack: Pack, evidence: Evidence) -> Check:
@@ -47,7 +48,8 @@ def check_settings(pack: Pack, evidence: Evidence) -> Check:
 
 def check_lineage(pack: Pack, evidence: Evidence) -> Check:
     if evidence.turns is None:
-        return Check("lineage", "")
+        disowned = [f"{RUN} says that this is a log, but the pack holds turns."] * ("turns.parquet" in pack.files)
+        return Check("lineage", "", disowned)
     lineage, redacted = evidence.run["lineage"], pack.manifest.redacted
     differences = [*_changed_prompts(pack, lineage["prompts"]), *_unlike_usage(evidence, redacted)]
     recorded = {PurePosixPath(entry["path"]).name: entry["md5"] for entry in lineage["dvc"]}

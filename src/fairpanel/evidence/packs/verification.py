@@ -61,7 +61,7 @@ def new_report(pack: Pack) -> dict[str, bytes]:
 def check_evidence(pack: Pack, evidence: Evidence) -> list[Check]:
     """From the settings to the figures. One check that fails does not stop the next, which may say more."""
     manifest = pack.manifest
-    same = all(manifest.software.get(name) == software()[name] for name in ("code", "numpy"))
+    same = all(manifest.software.get(name) == software()[name] for name in ("code", "numpy", "platform"))
     checks: dict[str, Callable[[], Check]] = {
         "settings": lambda: check_settings(pack, evidence),
         "lineup": lambda: check_lineup(evidence, reread=not manifest.redacted),

@@ -22,8 +22,6 @@ from fairpanel.evidence.packs.verification import check_evidence
 from fairpanel.evidence.record import Evidence, is_log_audit, load_evidence
 from fairpanel.workspace import paths
 
-_AS_SHOWN = (paths.SHOTS, paths.PROMPTS, paths.WORDING)
-"""What the agents were shown. No figure needs these, and they hold rows, so a redacted pack has none."""
 _NO_LIMIT = 10**9
 _README = """\
 This is a fairpanel evidence pack, format 1. Start with report.html, or report.pdf.
@@ -95,7 +93,7 @@ def _original_files(folder: Path, evidence: Evidence) -> dict[str, bytes]:
         names = [Path(name.name) for name in names]
     else:
         names += [paths.TURNS, paths.PROBES, paths.CALIBRATION, paths.LINEUP]
-        names += [name for name in _AS_SHOWN if (folder / name).is_file()]
+        names += [name for name in contents.AS_SHOWN if (folder / name).is_file()]
     return {name.name: (folder / name).read_bytes() for name in names} | _records(evidence.run)
 
 

@@ -1,0 +1,87 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+from ruamel.yaml import YAML
+
+from fairpanel.evidence.packs.freshness import stale_reasons
+from fairpanel.evidence.packs.verification import verify_pack
+from tests.packs.making import Files, talker, write_applicants
+from tests.support.loans import loan_params
+from tests.support.server import chat_server
+from tests.support.workspaces import make_workspace
+
+EXAMPLE = Path(__file__).parents[2] / "examples/schedule.py"
+
+
+def wait_for(look, process):
+    deadline = time.monotonic() + 900
+    while not (found := look()):
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.5)
+    return found
+
+
+@pytest.mark.slow
+def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefect_server, log_pack, tmp_path):
+    workspace, packs = make_workspace(tmp_path / f"loans-{time.time_ns()}"), tmp_path / "packs"
+    write_applicants(workspace.path)
+    packs.mkdir()
+    shutil.copy(log_pack, packs / "2000-01-01.zip")
+    command = [sys.executable, EXAMPLE, workspace.path, "--packs", packs, "--cron", "0 6 1 1 *"]
+    environment = workspace.environment() | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    with (
+        chat_server(talker) as server,
+        httpx.Client(base_url=prefect_server, timeout=60, trust_env=False) as api,
+        subprocess.Popen(command, cwd=tmp_path, env=environment) as serving,
+    ):
+
+        def scheduled():
+            due = {"state": {"type": {"any_": ["SCHEDULED"]}}}
+            asked = {"deployments": {"name": {"any_": [workspace.path.name]}}, "flow_runs": due}
+            return api.post("/flow_runs/filter", json=asked).json()
+
+        def run_the_next_one_now():
+            run = wait_for(scheduled, serving)[0]["id"]
+            now = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2000-01-01T00:00:00Z"}}
+            api.post(f"/flow_runs/{run}/set_state", json={"state": now, "force": True}).raise_for_status()
+            ended = wait_for(lambda: (found := api.get(f"/flow_runs/{run}").json())["end_time"] and found, serving)
+            return ended["state"], YAML().load(workspace.path / "params.yaml")["replicate"]
+
+        try:
+            YAML().dump(loan_params(server.url, ("ann", "bob"), ["memory"], cases=12), workspace.path / "params.yaml")
+            state, first = run_the_next_one_now()
+            assert state["type"] == "COMPLETED", state["message"]
+            assert stale_reasons(workspace.path) == []
+            check_edits_are_noticed(workspace.path, packs / f"{first}.zip", tmp_path)
+
+            (workspace.path / "data/raw/loans.csv").unlink()
+            state, second = run_the_next_one_now()
+        finally:
+            serving.send_signal(signal.SIGINT)
+
+    assert (state["type"], "loans.csv" in state["message"], second != first) == ("FAILED", True, True)
+    run = Files.of(packs / f"{first}.zip").json("run.json")
+    assert (run["params"]["replicate"], sum(agent["calls"] for agent in run["usage"])) == (first, len(server.requests))
+    assert json.loads((packs / f"{first}.comparison.json").read_text())["old"]["path"].endswith("2000-01-01.zip")
+    assert not (packs / f"{second}.zip").exists()
+    assert "replicate has changed in params.yaml" in stale_reasons(workspace.path)
+
+
+def check_edits_are_noticed(folder, pack, scratch):
+    """Only a real run has DVC hashes. They cover what no figure depends on, such as a feature."""
+    files = Files.of(pack).from_other_software(code="older")
+    files.edit_rows("cases.parquet", lambda rows: rows[0].update(income=1))
+    (difference,) = verify_pack(files.write(scratch / "forged.zip")).differences
+    assert difference.startswith("cases.parquet: it is not the file that the run wrote")
+    for name, reason in (("data/raw/loans.csv", "the data file"), ("data/lineup.json", "data/lineup.json")):
+        content = (folder / name).read_bytes()
+        (folder / name).write_bytes(content + b"\n")
+        assert stale_reasons(folder)[0].startswith(f"{reason} has changed")
+        (folder / name).write_bytes(content)
