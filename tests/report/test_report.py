@@ -12,6 +12,7 @@ import pytest
 from fairpanel.analysis.summary import conclusions
 from fairpanel.evidence import browser, formats, tabulate
 from fairpanel.evidence.report import write_reports
+from fairpanel.evidence.sections.findings import findings_section
 from fairpanel.evidence.sections.forests import panel_forests
 from fairpanel.evidence.sections.frameworks import framework_records
 from fairpanel.evidence.sections.limits import limits
@@ -179,6 +180,13 @@ def test_every_panel_gets_a_forest_plot_of_the_group_that_gives_most_concern():
     assert ">cat<" not in first.svg
     assert ">C minus A, in percentage points<" in second.svg
     assert "two/memory on Favourable rate, at \u221250.0 points" in second.alt
+
+
+def test_a_system_that_only_repeats_a_member_is_named_but_not_one_with_the_same_counts():
+    deciders = {"ann": [1, 0, 1, 0], "bob": [0, 1, 0, 1], "copy": [1, 0, 1, 0], "alike": [1, 0, 0, 1]}
+    log = from_columns(list("AABB"), deciders, systems=dict.fromkeys(["copy", "alike"], ("ann", "bob")))
+    further = findings_section(AuditView(log_evidence(log))).blocks[-1].items
+    assert [text for text in further if "exactly" in text] == ['"copy" decided every case exactly as "ann" did alone.']
 
 
 def test_framework_marks_follow_what_the_run_holds(panel, bare_log):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MOST_LINES = 4
 _STEPS = {
     "members": "Members alone (mean)",
-    "prompt": "+ asking for reasons",
+    "prompt": "+ the discussion's prompt",
     "pooling": "+ taking the majority",
     "discussion": "+ discussion",
     "prompt_and_discussion": "+ prompt and discussion",

@@ -40,9 +40,9 @@ def _facts(view: AuditView) -> list[tuple[str, str]]:
         facts.append(("Source", formats.listed([file["name"] for file in log["files"]]) or "a table in memory"))
         if log["rows"] is not None:
             facts.append(("Rows read", formats.count(log["rows"])))
-    facts.append(
-        ("Cases", f"{audit['cases']:,}: {audit['labelled']:,} with a label and {audit['unlabelled']:,} without")
-    )
+    labelled = {audit["cases"]: "all", 0: "none"}.get(audit["labelled"]) or f"{audit['labelled']:,}"
+    unlabelled = f" and {audit['unlabelled']:,} without" * bool(audit["labelled"] and audit["unlabelled"])
+    facts.append(("Cases", f"{audit['cases']:,}, {labelled} with a label{unlabelled}"))
     facts += [
         (f"Compared by {each['attribute']}", f"{each['compared']:,}, and {each['no_group']:,} with no group")
         for each in audit["attributes"]

@@ -49,7 +49,8 @@ def _rounds(view: AuditView, attribute: str, metrics: Sequence[str]) -> list[Blo
     rows = _SYSTEM | group_column | {"Round": lambda record: str(record["round"])}
     note = (
         f"The signed difference had the majority decided after that round, in percentage points, with its "
-        f"{view.confidence} interval. A finished discussion keeps its last position."
+        f"{view.confidence} interval. A finished discussion keeps its last position. The system's own rule, "
+        "or its fallback where there is no consensus, can decide otherwise than this majority."
     )
     title = f"The difference after each round, by {groups}"
     table = pivot(title, records, rows, lambda r: in_points(r, "difference", signed=True), "round_gaps", note)

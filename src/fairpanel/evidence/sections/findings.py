@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 from fairpanel.analysis.summary import topics
 from fairpanel.evidence import formats
-from fairpanel.evidence.document import Block, Bullets, Callout, Cell, Heading, Section, Table, Tiles, Tone
+from fairpanel.evidence.document import Block, Bullets, Callout, Cell, Heading, Paragraph, Section, Table, Tiles, Tone
 from fairpanel.evidence.sections.limits import limits, typical_reach, warnings
 from fairpanel.evidence.tabulate import TONES, conclusion, metric_title, most_pressing
 from fairpanel.evidence.view import AuditView, Record, grouped
 
 MOST_DECIDERS = 8
+_ABOUT_GAPS = "A gap is how far a rate, such as accuracy or the share approved, differs between two groups of people."
+_ABOUT_EMERGENCE = " Emergent bias is a gap that is wider for a system of agents than for each of its members alone."
 _UNSETTLED = ("inconclusive", "undefined")
 _WORST_FIRST = ("breach", "emergent", "inconclusive", "undefined", "within", "absent")
 
@@ -19,7 +21,7 @@ def findings_section(view: AuditView) -> Section:
     said = topics(view.evidence.audit)
     gaps = view.select("gaps", primary=True)
     emergence = view.select("emergence", exploratory=False)
-    blocks: list[Block] = []
+    blocks: list[Block] = [Paragraph(_ABOUT_GAPS + _ABOUT_EMERGENCE * bool(emergence))]
     for topic, records in (("emergence", emergence), ("verdicts", gaps)):
         if sentences := said[topic]:
             blocks.append(Callout(sentences[0], sentences[1:2], _tone(records) or "muted"))
@@ -30,9 +32,28 @@ def findings_section(view: AuditView) -> Section:
     blocks += [Heading("Limits of this evidence"), Bullets(limits(view))]
     if cautions := warnings(view):
         blocks += [Heading("Warnings from this run"), Bullets(cautions)]
-    if further := [sentence for sentences in said.values() for sentence in sentences]:
+    if further := _followers(view) + [sentence for sentences in said.values() for sentence in sentences]:
         blocks += [Heading("Further findings"), Bullets(further)]
     return Section("Findings and their limits", blocks)
+
+
+def _followers(view: AuditView) -> list[str]:
+    """Systems that only repeat one of their members. Equal counts make a pair worth comparing case by case."""
+    decisions = view.evidence.decisions
+    rates = grouped(view.audit["rates"], lambda rate: rate["decider"])
+    counts = {name: [(rate["numerator"], rate["denominator"]) for rate in own] for name, own in rates.items()}
+
+    def decided(name: str) -> list[list[str]]:
+        own = decisions[decisions["decider"] == name]
+        return [own.loc[own["decision"].isin([answer]), "case_id"].sort_values().tolist() for answer in (True, False)]
+
+    found = []
+    for name, system in view.design.systems.items():
+        alike = [member for member in dict.fromkeys(system.members) if counts[member] == counts[name]]
+        separate = not system.is_vote and not system.alias_of and view.deciders[name]["decided"]
+        if separate and (same := [f'"{member}"' for member in alike if decided(member) == decided(name)]):
+            found.append(f'"{name}" decided every case exactly as {formats.listed(same)} did alone.')
+    return found
 
 
 def _tone(records: Sequence[Record]) -> Tone | None:
@@ -45,7 +66,7 @@ def _tiles(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Record])
         counted = [r for r in records if not view.deciders[r.get("decider") or r["system"]]["alias_of"]]
         found = sum(conclusion(record) == word for record in counted)
         if unsettled := sum(conclusion(record) in _UNSETTLED for record in counted):
-            meaning += f"; {unsettled:,} unsettled"
+            meaning += f"; {unsettled:,}\u00a0unsettled"
         return Cell(f"{found:,} of {len(counted):,}", meaning, TONES[word] if found else None)
 
     tiles = [Cell(formats.count(view.audit["cases"]), "cases audited")]

@@ -72,7 +72,7 @@ def _sample(view: AuditView) -> str:
     if (reach := typical_reach(view)) is not None:
         text += (
             f" A typical gap is known to within {formats.points(reach)} percentage points either way, "
-            "so the sample can show only gaps well above that size, and cannot rule out smaller ones."
+            "so as a rule the sample can show only larger gaps, and cannot rule out smaller ones."
         )
     if any(gap["verdict"] == "inconclusive" for gap in gaps) or view.select("emergence", finding="inconclusive"):
         text += " “Inconclusive” means too little data to tell, and is not a pass."

@@ -30,12 +30,15 @@ def lineage_section(lineage: Mapping[str, Any], run: Mapping[str, Any] | None = 
     blocks: list[Block] = [Facts(facts)]
     if outputs := lineage["dvc"]:
         rows = [[out["path"], out["stage"], formats.count(out["bytes"]), out["md5"] or "none"] for out in outputs]
-        blocks.append(Table("What each stage wrote", ["File", "Stage", "Bytes", "DVC hash (MD5)"], rows))
+        table = Table("What each stage wrote", ["File", "Stage", "Bytes", "DVC hash (MD5)"], rows)
+        blocks.append(Details(f"DVC hashes of what each stage wrote ({formats.counted(len(rows), 'file')})", [table]))
     elif not log:
         blocks.append(Paragraph("No DVC hashes are on record: this run was not made by DVC.", small=True))
     if prompts := lineage["prompts"]:
         texts = [Speech(prompt["path"], prompt["text"].strip(), f"SHA-256 {prompt['sha256']}") for prompt in prompts]
-        blocks.append(Details(f"Prompt templates ({len(prompts)})", [Transcript("Prompt templates", texts)]))
+        blocks.append(
+            Details(f"Prompt templates ({len(prompts)})", [Transcript("Every prompt template in the workspace", texts)])
+        )
     return Section("Lineage", blocks + [Paragraph(_RECOMPUTING, lead="To recompute.")] * bool(run))
 
 

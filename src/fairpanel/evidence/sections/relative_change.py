@@ -31,7 +31,7 @@ def relative_change_section(view: AuditView) -> Section | None:
             blocks.append(_histograms(attribute, defined))
         groups, group_column = contrast(pairs)
         rows: dict[str, Column] = {"System": itemgetter("system"), **group_column, "Member": itemgetter("member")}
-        note = "Under each change, the member's gap and then the system's, in percentage points."
+        note = "Beneath it, the member's gap and then the system's, in points. A change from 0 is undefined."
         table = pivot(f"Relative change for each pair, by {groups}", pairs, rows, _pair, "relative_changes", note)
         blocks.append(folded(table, always=True))
     if not blocks:

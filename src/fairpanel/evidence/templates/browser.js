@@ -69,7 +69,7 @@ function speech({ agent, kind, nonDecision, decision, probability, counts, said 
     !counts && "asked again, so this reply does not count",
   ];
   const head = make("p", {}, make("strong", {}, data.texts[agent]), `: ${outcome(decision, nonDecision)} `);
-  head.append(make("small", {}, notes.filter(Boolean).join("; ")));
+  head.append(make("small", {}, notes.filter(Boolean).join("\n")));
   return make("div", { className: changed ? "speech changed" : "speech" }, head, make("blockquote", { dir: "auto" }, data.texts[said]));
 }
 

@@ -57,7 +57,8 @@
 )
 
 #let is-long(item) = item.text.len() + item.detail.len() > 300
-#let show-table(it) = block(above: 1.4em, below: 1.4em, breakable: it.rows.len() > 6 or it.rows.flatten().any(is-long), {
+#let is-short(rows) = rows.len() <= (if rows.flatten().any(item => item.detail != "") { 7 } else { 12 })
+#let show-table(it) = block(above: 1.4em, below: 1.4em, breakable: not is-short(it.rows) or it.rows.flatten().any(is-long), {
   set text(8.4pt)
   set par(leading: 0.45em)
   set table.cell(breakable: it.rows.flatten().any(is-long))
@@ -68,11 +69,8 @@
     align: (x, y) => if it.numeric.at(x) { right } else { left } + if y == 0 { bottom } else { top },
     inset: (x, _) => (rest: 4pt, left: if x > 0 and it.numeric.at(x - 1) and not it.numeric.at(x) { 9pt } else { 4pt }),
     ..it.rows.flatten().map(cell),
-    table.footer(repeat: false, table.cell(
-      colspan: it.columns.len(), stroke: (bottom: none), inset: (x: 0pt, top: 6pt, bottom: 0pt),
-      note(notes.join(linebreak())),
-    )),
   )
+  if notes.len() > 0 { block(above: 0.8em, note(notes.join(linebreak()))) }
 })
 
 #let show-block(it) = if it.type == "Heading" {
