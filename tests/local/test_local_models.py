@@ -87,4 +87,5 @@ def test_a_real_small_panel_is_calibrated_to_the_base_rate_and_gives_probabiliti
     assert set(trial.groupby("agent").decision.sum()) == {run.splits.calibration.label.sum()}
     assert run.decided.decision.notna().all()
     assert run.turns.reason.isna().all()
+    assert run.turns.fingerprint.str.match(r"[0-9a-f]{12} ").all()
     assert ((run.turns.probability > 0.5) == run.turns.decision).all()

@@ -47,6 +47,12 @@ def _load(name: str, *, downloaded: bool) -> Engine:
     dtype = torch.bfloat16 if fast_bfloat16 else torch.float32
     model = kind.from_pretrained(name, dtype=dtype, local_files_only=downloaded)
     tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=downloaded)
-    revision = getattr(config, "_commit_hash", None) or "folder"
-    fingerprint = f"{revision[:12]} {str(dtype).removeprefix('torch.')}"
+    fingerprint = f"{_revision(name)} {str(dtype).removeprefix('torch.')}"
     return Engine(name, fingerprint, model.to("cuda" if on_gpu else "cpu").eval(), tokenizer)
+
+
+def _revision(name: str) -> str:
+    """The hub's commit, after which it names the folder of a downloaded model."""
+    if Path(name).is_dir():
+        return "folder"
+    return Path(transformers.utils.cached_file(name, "config.json", local_files_only=True)).parent.name[:12]
