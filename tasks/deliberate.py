@@ -34,6 +34,7 @@ def collect_turns() -> None:
 
 @step
 def reach_consensus() -> None:
+    pa.default_memory_pool().release_unused()  # Or Arrow would hold the turns twice: as written, and as read.
     decided = panel.decide(panel.TURNS.read_arrow(paths.TURNS), panel.Lineup(**read_json(paths.LINEUP)))
     original = decided["variant"] == "original"
     panel.DECISIONS.write(decided[original].drop(columns="variant"), paths.DECISIONS)
