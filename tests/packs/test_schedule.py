@@ -21,7 +21,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples/schedule.py"
 
 
 def wait_for(look, process):
-    deadline = time.monotonic() + 900
+    deadline = time.monotonic() + 600
     while not (found := look()):
         assert process.poll() is None and time.monotonic() < deadline
         time.sleep(0.5)
@@ -34,7 +34,8 @@ def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefec
     write_applicants(workspace.path)
     packs.mkdir()
     shutil.copy(log_pack, packs / "2000-01-01.zip")
-    command = [sys.executable, EXAMPLE, workspace.path, "--packs", packs, "--cron", "0 6 1 1 *"]
+    daily = f"0 {(time.gmtime().tm_hour + 12) % 24} * * *"  # never due while this runs
+    command = [sys.executable, EXAMPLE, workspace.path, "--packs", packs, "--cron", daily]
     environment = workspace.environment() | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
     with (
         chat_server(talker) as server,
