@@ -14,10 +14,11 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from fairpanel.errors import InputError
 from fairpanel.models.local_engine import Engine
+from fairpanel.workspace.paths import user_file
 
 
 def load_engine(name: str) -> Engine:
-    folder = Path(name)
+    folder = user_file(name)
     changed = max((file.stat().st_mtime_ns for file in folder.iterdir()), default=0) if folder.is_dir() else 0
     return _cached(name, changed)
 
@@ -40,14 +41,15 @@ def _cached(name: str, changed: int) -> Engine:
 
 def _load(name: str, *, downloaded: bool) -> Engine:
     """With `downloaded`, the hub is not contacted."""
-    config = AutoConfig.from_pretrained(name, local_files_only=downloaded)
+    source = str(user_file(name)) if user_file(name).is_dir() else name
+    config = AutoConfig.from_pretrained(source, local_files_only=downloaded)
     kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
     on_gpu = torch.cuda.is_available()
     fast_bfloat16 = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_amx_tile_supported()
     dtype = torch.bfloat16 if fast_bfloat16 else torch.float32
-    model = kind.from_pretrained(name, dtype=dtype, local_files_only=downloaded)
-    tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=downloaded)
-    fingerprint = f"{_revision(name)} {str(dtype).removeprefix('torch.')}"
+    model = kind.from_pretrained(source, dtype=dtype, local_files_only=downloaded)
+    tokenizer = AutoTokenizer.from_pretrained(source, local_files_only=downloaded)
+    fingerprint = f"{_revision(source)} {str(dtype).removeprefix('torch.')}"
     return Engine(name, fingerprint, model.to("cuda" if on_gpu else "cpu").eval(), tokenizer)
 
 
