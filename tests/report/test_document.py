@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
-from fairpanel.evidence import formats
+from fairpanel.analysis import formats
 from fairpanel.evidence.charts import Estimate, forest_plot
 from fairpanel.evidence.csv_tables import render_csv, write_tables
 from fairpanel.evidence.document import (

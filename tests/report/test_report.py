@@ -9,8 +9,9 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from fairpanel.analysis import formats
 from fairpanel.analysis.summary import conclusions
-from fairpanel.evidence import browser, formats, tabulate
+from fairpanel.evidence import browser, tabulate
 from fairpanel.evidence.report import write_reports
 from fairpanel.evidence.sections.findings import findings_section
 from fairpanel.evidence.sections.forests import panel_forests

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from fairpanel.analysis.records import Record, counted, listed
+from fairpanel.analysis.formats import a_few, counted
+from fairpanel.analysis.records import Record
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.rates import SMALL
 
@@ -16,7 +17,7 @@ def _about_labels(scope: Scope) -> Iterator[str]:
     if scope.labelled == 0:
         yield "There are no labels, so only the favourable rate and the impact ratio are audited."
         if dropped := [metric for metric in scope.design.settings.primary or () if metric not in scope.metrics]:
-            yield f"Without labels, {listed(dropped)} cannot be primary. The audit rests on {listed(scope.primary)}."
+            yield f"Without labels, {a_few(dropped)} cannot be primary. The audit rests on {a_few(scope.primary)}."
     elif unlabelled := scope.cases - scope.labelled:
         yield (
             f"There is no label for {counted(unlabelled, 'case')} of {scope.cases:,}. Such cases count towards the "
@@ -34,14 +35,14 @@ def _about_groups(scope: Scope, lists: Mapping[str, list[Record]]) -> Iterator[s
             )
         groups = (group for group in lists["groups"] if group["attribute"] == name and group["small"])
         if small := [f'"{group["group"]}" ({group["cases"]})' for group in groups]:
-            yield f'In "{name}", too small to say much about, with fewer than {SMALL} cases: {listed(small)}.'
+            yield f'In "{name}", too small to say much about, with fewer than {SMALL} cases: {a_few(small)}.'
 
 
 def _about_deciders(scope: Scope, lists: Mapping[str, list[Record]]) -> Iterator[str]:
     deciders = [decider for decider in lists["deciders"] if not decider["alias_of"]]
     if undecided := [f'"{one["decider"]}" ({one["undecided"]:,})' for one in deciders if one["undecided"]]:
         yield (
-            f"Some of the {scope.cases:,} cases got no decision from {listed(undecided)}. Rates leave those out, and "
+            f"Some of the {scope.cases:,} cases got no decision from {a_few(undecided)}. Rates leave those out, and "
             "a verdict that they could overturn is inconclusive."
         )
     names = {decider["decider"] for decider in deciders}
@@ -49,9 +50,9 @@ def _about_deciders(scope: Scope, lists: Mapping[str, list[Record]]) -> Iterator
     accuracies = [rate for rate in overall if rate["metric"] == "accuracy" and rate["denominator"]]
     if poor := [f'of "{rate["decider"]}" is {rate["value"]:.1%}' for rate in accuracies if rate["value"] < 0.5]:
         yield (
-            f"The accuracy {listed(poor)}, under one half. Check that the decisions and the labels agree on which "
+            f"The accuracy {a_few(poor)}, under one half. Check that the decisions and the labels agree on which "
             "class is positive."
         )
     rates = [rate for rate in overall if rate["metric"] == "favourable_rate"]
     if constant := [f'"{rate["decider"]}"' for rate in rates if rate["value"] in (0, 1)]:
-        yield f"Every case got the same answer from {listed(constant)}. Small gaps are no merit in such a decider."
+        yield f"Every case got the same answer from {a_few(constant)}. Small gaps are no merit in such a decider."

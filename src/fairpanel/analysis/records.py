@@ -1,7 +1,7 @@
 """The lists of audit.json and their fields. Every record has all of its list's fields."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -55,18 +55,13 @@ def share(hits: int, trials: int, confidence: float, names: str = "rate low high
     return dict(zip(names.split(), (hits / trials, *interval), strict=True)) if interval else {}
 
 
+def select(records: Iterable[Record], **wanted: Any) -> list[Record]:
+    """The records that have these values."""
+    return [record for record in records if wanted.items() <= record.items()]
+
+
 def sentences(*parts: str | None) -> str | None:
     return " ".join(filter(None, parts)) or None
-
-
-def listed(items: Sequence[str], most: int = 5) -> str:
-    """Items as prose, cut short if there are many."""
-    shown = list(items) if len(items) <= most + 1 else [*items[:most], f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def rounded_p(p: float) -> float | None:

@@ -7,7 +7,8 @@ from statistics import median_high
 from typing import Any
 
 from fairpanel.analysis.alternatives.sentences import alternative_conclusions
-from fairpanel.analysis.records import Record, counted, listed
+from fairpanel.analysis.formats import a_few, counted, listed
+from fairpanel.analysis.records import Record
 from fairpanel.fairness.rates import METRIC_NAMES
 
 Audit = Mapping[str, Any]
@@ -74,7 +75,7 @@ def _emergence(audit: Audit) -> Iterator[str]:
     if emergent:
         systems = _names(emergent, "system")
         have = "has a wider gap than every one of its" if len(systems) == 1 else "have wider gaps than all of their"
-        yield f"Emergent bias was found: {listed(systems)} {have} members, by more than chance explains."
+        yield f"Emergent bias was found: {a_few(systems)} {have} members, by more than chance explains."
         yield from _first(emergent, lambda test: _emergent(audit, test), "emergent")
         if open_:
             yield f"Beside that, {unsettled}.{_to_settle(open_)}"
@@ -118,7 +119,7 @@ def _verdicts(audit: Audit) -> Iterator[str]:
     breaches, open_, undefined = having.values()
     total = f"{counted(len(gaps), 'gap')} on the primary metrics"
     if breaches:
-        yield f"Of {total}, {len(breaches):,} {_is(breaches)} beyond the tolerance, in {listed(_names(breaches))}."
+        yield f"Of {total}, {len(breaches):,} {_is(breaches)} beyond the tolerance, in {a_few(_names(breaches))}."
         breaches.sort(key=lambda gap: -abs(gap["value"] - gap["tolerance"]))
         yield from _first(breaches, lambda gap: _breach(audit, gap), "beyond the tolerance")
     elif open_ or undefined:
@@ -140,7 +141,7 @@ def _widest(audit: Audit) -> Iterator[str]:
     if hidden := [pair for pair in audit["widest"] if pair["verdict"] == "breach" and key(pair) in unflagged]:
         pair = max(hidden, key=itemgetter("value"))
         yield (
-            f"Between two groups other than the reference, a gap of {listed(_names(hidden))} is beyond the tolerance: "
+            f"Between two groups other than the reference, a gap of {a_few(_names(hidden))} is beyond the tolerance: "
             f"up to {_points(pair['value'])}, in {_what(pair)}."
         )
 
@@ -171,7 +172,7 @@ def _comparisons(audit: Audit) -> Iterator[str]:
             if (found := [test for test in made if test["finding"] == finding])
         ]
         if parts:
-            yield f"Of {counted(len(made), 'comparison')} with {baseline}, the system's gap is clearly {listed(parts)}."
+            yield f"Of {counted(len(made), 'comparison')} with {baseline}, the system's gap is clearly {a_few(parts)}."
 
 
 def _screen(audit: Audit) -> Iterator[str]:
@@ -181,7 +182,7 @@ def _screen(audit: Audit) -> Iterator[str]:
         lowest = min(flagged, key=lambda gap: gap["value"])
         doubt = "" if lowest["verdict"] == "breach" else ", though it could be 0.8 or more"
         yield (
-            f"The four-fifths screen flags {listed(_names(flagged))}. The lowest ratio of favourable rates is "
+            f"The four-fifths screen flags {a_few(_names(flagged))}. The lowest ratio of favourable rates is "
             f'{lowest["value"]:.2f} ("{lowest["group"]}" against "{lowest["reference"]}"){doubt}. '
             "The screen takes no account of labels."
         )
@@ -197,12 +198,12 @@ def _probes(audit: Audit) -> Iterator[str]:
         text += "" if most["rerun_rate"] is None else f", against {most['rerun_rate']:.1%} on a plain rerun"
         if directional:
             side = "group" if most["favoured_only_as_group"] > most["favoured_only_as_reference"] else "reference"
-            others = listed(_names([swap for swap in directional if swap is not most]))
+            others = a_few(_names([swap for swap in directional if swap is not most]))
             yield f'{text}. The flips favour "{most[side]}".' + (f" Those of {others} lean too." if others else "")
         else:
             yield f"{text}, the most of any decider. No decider's flips were shown to favour one side."
     if shifted := [test for test in audit["rotations"] if test["finding"] == "shifted" and not test["exploratory"]]:
-        yield f"The order of seats matters: rotating them moves a gap of {listed(_names(shifted, 'system'))}."
+        yield f"The order of seats matters: rotating them moves a gap of {a_few(_names(shifted, 'system'))}."
 
 
 def _first(records: list[Record], describe: Callable[[Record], str], state: str) -> Iterator[str]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from fairpanel.analysis.formats import UNDEFINED, count, counted, number, percent, points, shortened
 from fairpanel.analysis.summary import conclusions
 from fairpanel.api.display import Part
-from fairpanel.datasets.tables.spelling import listed
+from fairpanel.datasets.tables.spelling import quoted
 from fairpanel.evidence.document import Bullets, Cell, Heading, Paragraph, Table, Tone
-from fairpanel.evidence.formats import UNDEFINED, count, counted, number, percent, points, shortened
 from fairpanel.evidence.record import Evidence
 from fairpanel.evidence.view import AuditView, Record, grouped
 
@@ -98,7 +98,7 @@ def _mapping(mapping: list[Record]) -> Iterator[str]:
             side: f"{side} (favourable)" if side == entry["favourable"] else side for side in ("positive", "negative")
         }
         sides["neither"] = "no decision"
-        return "; ".join(f"{listed(entry[side])} = {name}" for side, name in sides.items() if entry[side]) or "empty"
+        return "; ".join(f"{quoted(entry[side])} = {name}" for side, name in sides.items() if entry[side]) or "empty"
 
     for text, entries in grouped(mapping, reading).items():
         yield f"{', '.join(entry['column'] for entry in entries)}: {text}."

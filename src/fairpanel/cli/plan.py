@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
+from fairpanel.analysis.formats import count, counted, money, points
 from fairpanel.analysis.plans import plan_audit
 from fairpanel.api.display import Part, as_text
 from fairpanel.cli.pipelines import workspace_params, workspace_study
 from fairpanel.errors import InputError
 from fairpanel.evidence.document import Bullets, Heading, Paragraph, Table
-from fairpanel.evidence.formats import count, counted, money, points
 from fairpanel.settings import Params, load_params
 from fairpanel.workspace import paths
 

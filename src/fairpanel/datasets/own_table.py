@@ -7,7 +7,7 @@ import pandas as pd
 from fairpanel.datasets.source import DatasetInfo, Source
 from fairpanel.datasets.tables import Table, read_table
 from fairpanel.datasets.tables.classes import read_classes
-from fairpanel.datasets.tables.spelling import class_key, listed
+from fairpanel.datasets.tables.spelling import class_key, quoted
 from fairpanel.errors import InputError, suggest
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.workspace import paths
@@ -76,5 +76,5 @@ def _is_favourable(settings: DatasetSettings, positive: list[str], negative: lis
         return False
     raise InputError(
         f'params.yaml, dataset.favourable: "{settings.favourable}" is neither class. '
-        f"Write the answer that the person would want: one of {listed(list(dict.fromkeys([*positive, *negative])))}."
+        f"Write the answer that the person would want: one of {quoted(list(dict.fromkeys([*positive, *negative])))}."
     )

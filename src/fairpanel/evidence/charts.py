@@ -17,8 +17,8 @@ from dataclasses import dataclass
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
+from fairpanel.analysis.formats import shortened
 from fairpanel.evidence.document import Figure
-from fairpanel.evidence.formats import shortened
 from fairpanel.workspace.terminal import plain
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from fairpanel.evidence.formats import DASH
+from fairpanel.analysis.formats import DASH
 
 Tone = Literal["alert", "caution", "clear", "muted"]
 """Each tone has its own symbol as well as its own colour."""

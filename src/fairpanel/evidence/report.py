@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fairpanel.evidence import formats
+from fairpanel.analysis import formats
 from fairpanel.evidence.csv_tables import write_tables
 from fairpanel.evidence.document import Document, Section
 from fairpanel.evidence.packs.redaction import without_quotations

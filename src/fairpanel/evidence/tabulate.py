@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from fairpanel.evidence import formats
+from fairpanel.analysis import formats
 from fairpanel.evidence.document import Block, Cell, Details, Table, Tone
 from fairpanel.evidence.view import Record, grouped
 from fairpanel.fairness.rates import METRIC_NAMES

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from fairpanel.analysis.design import AuditDesign
+from fairpanel.analysis.formats import percent
+from fairpanel.analysis.records import select
 from fairpanel.analysis.scope import METRIC_PARTS
-from fairpanel.evidence.formats import percent
 from fairpanel.evidence.record import Evidence
 
 Record = Mapping[str, Any]
@@ -69,7 +70,7 @@ class AuditView:
 
     def select(self, name: str, **wanted: Any) -> list[Record]:
         """The records of one list in audit.json that have these values."""
-        return [record for record in self.audit.get(name, ()) if wanted.items() <= record.items()]
+        return list(select(self.audit.get(name, ()), **wanted))
 
 
 def grouped(records: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

@@ -10,10 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairpanel.errors import InputError
-from fairpanel.workspace.files import replacing
+from fairpanel.workspace.files import FORMAT, replacing
 
 TEXT, BOOLEAN, INTEGER, NUMBER = pa.string(), pa.bool_(), pa.int64(), pa.float64()
-FORMAT = 1
 _FORMAT_KEY = b"fairpanel.format"
 _NULLABLE = {BOOLEAN: pd.BooleanDtype(), INTEGER: pd.Int64Dtype()}
 _ROWS_AT_ONCE = 50_000

@@ -10,6 +10,8 @@ from typing import Any
 
 from fairpanel.errors import InputError, RunError
 
+FORMAT = 1
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -46,7 +48,7 @@ def write_csv(records: Sequence[Mapping[str, Any]], path: Path) -> None:
         writer.writerows(records)
 
 
-def read_json(path: Path, *, newest_format: int = 1) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
     """One of our own JSON files."""
     try:
         data = json.loads(path.read_text(encoding="utf-8-sig"))
@@ -56,6 +58,6 @@ def read_json(path: Path, *, newest_format: int = 1) -> dict[str, Any]:
         raise InputError(f"{path}: this is not valid JSON ({error}). Write it again.") from None
     if not isinstance(data, dict) or not isinstance(data.get("format"), int):
         raise InputError(f"{path}: it has no format number, so fairpanel did not write it. Check the path.")
-    if data["format"] > newest_format:
+    if data["format"] > FORMAT:
         raise InputError(f"{path}: format {data['format']} is newer than this version reads. Upgrade fairpanel.")
     return data

@@ -11,8 +11,9 @@ from fairpanel.analysis.alternatives.confirmation import FIELDS, confirm
 from fairpanel.analysis.alternatives.independence import member_independence
 from fairpanel.analysis.alternatives.replies import gather
 from fairpanel.analysis.alternatives.scores import Gap, Sample, score, tolerances
-from fairpanel.analysis.alternatives.table import Record, tabulate
+from fairpanel.analysis.alternatives.table import tabulate
 from fairpanel.analysis.design import AuditDesign
+from fairpanel.analysis.records import Record
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.outcomes import Integers
 from fairpanel.fairness.significance import holm

@@ -7,10 +7,9 @@ import numpy as np
 
 from fairpanel.analysis.alternatives.candidates import Candidate
 from fairpanel.analysis.alternatives.scores import Gap, Scores
+from fairpanel.analysis.records import Record
 from fairpanel.fairness.contrasts import FLOOR
 from fairpanel.fairness.intervals import Floats, fold
-
-Record = dict[str, Any]
 
 
 def tabulate(candidates: Sequence[Candidate], scores: Scores) -> tuple[list[Record], list[Record]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairpanel.analysis.logs.options import LogOptions
 from fairpanel.datasets.tables.classes import Classes, class_texts, read_classes
-from fairpanel.datasets.tables.spelling import class_key, listed, name_key
+from fairpanel.datasets.tables.spelling import class_key, name_key, quoted
 from fairpanel.datasets.tables.table import Table
 from fairpanel.errors import InputError, suggest
 
@@ -135,12 +135,12 @@ def _favourable(sides: Mapping[str, Mapping[str, bool]], options: LogOptions) ->
         else:
             held = sorted({key for keys in sides.values() for key in keys})
             raise InputError(
-                f'--favourable: "{entry}" is no decision or label here; they are {listed(held)}. '
+                f'--favourable: "{entry}" is no decision or label here; they are {quoted(held)}. '
                 "Name one of those. If it is right and never occurs, declare it with --positive or --negative."
             )
     if len(found) > 1:
         raise InputError(
-            f"--favourable: {listed(list(options.favourable))} is positive in one place and negative in another. "
+            f"--favourable: {quoted(list(options.favourable))} is positive in one place and negative in another. "
             f"Name one value with its column, such as --favourable {options.decision[0]}=VALUE."
         )
     return found.pop()

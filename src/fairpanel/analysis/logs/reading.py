@@ -14,7 +14,7 @@ from fairpanel.analysis.logs.deciders import decisions_table, find_systems, majo
 from fairpanel.analysis.logs.options import LogOptions
 from fairpanel.analysis.logs.rows import Rows, arrange, by_case, check_deciders, join_rows, merged_column
 from fairpanel.datasets.groups import MAX_GROUPS
-from fairpanel.datasets.tables.spelling import listed
+from fairpanel.datasets.tables.spelling import quoted
 from fairpanel.datasets.tables.table import Doubt, Table
 from fairpanel.errors import InputError, suggest
 from fairpanel.settings.audit import AuditSettings
@@ -64,7 +64,7 @@ def read_log(log: Table, joined: Table | None, options: LogOptions, settings: Au
         if name not in deciders:
             deciders[name] = majority([deciders[member] for member in system.members])
             notes.append(
-                f'"{name}" is not in the log. It is the majority of {listed(list(system.members))}, as a control.'
+                f'"{name}" is not in the log. It is the majority of {quoted(list(system.members))}, as a control.'
             )
     for table in filter(None, (log, joined)):
         for note in table.notes:
@@ -96,7 +96,7 @@ def _case_sources(rows: Rows, joined: Table | None, options: LogOptions) -> dict
         sources[column] = (table.without(column, [*missing[0], *missing[1]]), case)
     if other is not None and not any(map(other[0].has, options.case_columns)):
         raise InputError(
-            f"{other[0].source}: it has none of the columns {listed(options.case_columns)}, so it adds nothing. "
+            f"{other[0].source}: it has none of the columns {quoted(options.case_columns)}, so it adds nothing. "
             "Name its column with --label or --group, or leave out --join."
         )
     return sources

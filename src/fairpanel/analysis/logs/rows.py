@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.analysis.logs.options import ID_NAMES, LogOptions
-from fairpanel.datasets.tables.spelling import class_key, listed
+from fairpanel.datasets.tables.spelling import class_key, quoted
 from fairpanel.datasets.tables.table import Table
 from fairpanel.errors import InputError, suggest
 
@@ -68,7 +68,7 @@ def join_rows(rows: Rows, other: Table, options: LogOptions) -> tuple[Table, NDA
     if not found.any():
         raise other.error(
             column,
-            f"none of its ids ({listed(ids.head(3).tolist())}...) is in the log ({listed(rows.ids[:3].tolist())}...). "
+            f"none of its ids ({quoted(ids.head(3).tolist())}...) is in the log ({quoted(rows.ids[:3].tolist())}...). "
             "Ids are compared as text, so 007 is not 7. Write them alike in both.",
         )
     if lacking := len(rows.ids) - found.sum():

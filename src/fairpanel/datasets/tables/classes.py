@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import pandas as pd
 
 from fairpanel.datasets.tables.limits import MAX_CLASS_VALUES
-from fairpanel.datasets.tables.spelling import DOUBTFUL_WORDS, class_key, listed
+from fairpanel.datasets.tables.spelling import DOUBTFUL_WORDS, class_key, quoted
 from fairpanel.datasets.tables.table import Table
 from fairpanel.errors import suggest
 
@@ -28,7 +28,7 @@ def class_texts(table: Table, name: str) -> list[str]:
     if len(texts) > MAX_CLASS_VALUES:
         raise table.error(
             name,
-            f"it holds {len(texts):,} different values, such as {listed(list(texts[:3]))}, where two classes are "
+            f"it holds {len(texts):,} different values, such as {quoted(list(texts[:3]))}, where two classes are "
             "expected. Name another column, or turn scores into classes first.",
         )
     return list(texts)
@@ -72,14 +72,14 @@ def _check_remaining(
     table: Table, name: str, remaining: dict[str, str], positive: Sequence[str], present: set[bool | None], fix: str
 ) -> None:
     """Stop unless the values that nobody assigned are one value that can be the negative class."""
-    texts, wanted = list(remaining.values()), listed(list(positive))
+    texts, wanted = list(remaining.values()), quoted(list(positive))
     misspelt = any(get_close_matches(class_key(value), remaining, cutoff=0.8) for value in positive)
     if True not in present and (len(texts) > 1 or misspelt):
         hint = f"{suggest(positive[0], texts)} " if misspelt else ""
-        raise table.error(name, f"it holds {listed(texts)}, but never {wanted}. {hint}{fix}")
+        raise table.error(name, f"it holds {quoted(texts)}, but never {wanted}. {hint}{fix}")
     if len(texts) > 1:
         raise table.error(
-            name, f"beside {wanted} it holds {listed(texts)}, and {table.holding(name, texts[-1])}. {fix}"
+            name, f"beside {wanted} it holds {quoted(texts)}, and {table.holding(name, texts[-1])}. {fix}"
         )
     if False in present or remaining.keys() & DOUBTFUL_WORDS:
         raise table.error(name, f"{table.holding(name, texts[0])}, which is in neither class. {fix}")

@@ -55,7 +55,7 @@ def as_text(value: object) -> str:
     return text.lower() if text in ("True", "False") and not isinstance(value, str) else text
 
 
-def listed(values: list[str], limit: int = 8) -> str:
+def quoted(values: list[str], limit: int = 8) -> str:
     """Values in quotes for a message, shortened where they are many or long."""
     lines = (value.replace("\n", "\\n") for value in values[:limit])
     shown = [f'"{line if len(line) <= 60 else line[:57] + "..."}"' for line in lines]

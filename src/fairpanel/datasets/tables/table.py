@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.datasets.tables.numbers import is_bare_number, parse_number, proven_marks
-from fairpanel.datasets.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, listed, name_key, tidy, value_key
+from fairpanel.datasets.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, name_key, quoted, tidy, value_key
 from fairpanel.errors import InputError, suggest
 
 _ROWS_FOR_DECIMAL_MARK = 1000
@@ -52,7 +52,7 @@ class Table:
             raise InputError(f'{self.source}: there is no column "{name}". {suggest(name, self.header)}')
         if len(found) > 1:
             raise InputError(
-                f'{self.source}: {len(found)} columns could be "{name}" ({listed(found)}). Give each its own name.'
+                f'{self.source}: {len(found)} columns could be "{name}" ({quoted(found)}). Give each its own name.'
             )
         return found[0]
 
@@ -67,8 +67,8 @@ class Table:
         """The start of a message about a value: `12 rows hold "F" (first on line 48)`."""
         rows = np.flatnonzero(self.text(name) == value)
         if len(rows) == 1:
-            return f"{self.where(rows[0])} holds {listed([value])}"
-        return f"{len(rows):,} rows hold {listed([value])} (first on {self.where(rows[0])})"
+            return f"{self.where(rows[0])} holds {quoted([value])}"
+        return f"{len(rows):,} rows hold {quoted([value])} (first on {self.where(rows[0])})"
 
     def note(self, name: str, message: str, kind: type[str] = str) -> None:
         if (text := f'{self.source}, column "{self.find(name)}": {message}') not in self.notes:
@@ -112,7 +112,7 @@ class Table:
         null_words = NULL_WORDS - set(map(value_key, declared))
         if nulls := [text for text in found if text.casefold() in null_words]:
             rows = sum(found.pop(text) for text in nulls)
-            self.warn(name, f"{listed(nulls)} was read as empty, in {rows:,} of {len(self):,} rows.")
+            self.warn(name, f"{quoted(nulls)} was read as empty, in {rows:,} of {len(self):,} rows.")
         return found
 
     def recoded(self, name: str, meanings: Mapping[str, object], dtype: str) -> pd.Series:
@@ -139,11 +139,11 @@ class Table:
             meaning = known.get(key, key if _is_number(key) else tidy(texts[0]))
             meanings |= dict.fromkeys(texts, meaning or None)
             if len(texts) > 1 and key not in known:
-                self.note(name, f'{listed(texts)} were read as one value, "{meaning}".')
+                self.note(name, f'{quoted(texts)} were read as one value, "{meaning}".')
         if names and alike and not known.keys() & alike.keys():
             raise self.error(
                 name,
-                f"it holds {listed(list(meanings))}, and none of the named values ({', '.join(names)}). Check them.",
+                f"it holds {quoted(list(meanings))}, and none of the named values ({', '.join(names)}). Check them.",
             )
         return self.recoded(name, meanings, "str")
 
@@ -159,7 +159,7 @@ class Table:
         spellings = self.spellings(name)
         texts = _without_missing(spellings)
         if missing := [text for text in spellings if value_key(text) in DOUBTFUL_WORDS]:
-            self.warn(name, f"{listed(missing)} was read as empty, since the rest are numbers.")
+            self.warn(name, f"{quoted(missing)} was read as empty, since the rest are numbers.")
         decimal = self._decimal_mark(name, texts)
         meanings = {text: parse_number(text, decimal) for text in texts}
         if wrong := [text for text, number in meanings.items() if number is None]:

@@ -16,7 +16,7 @@ from openpyxl.utils.cell import range_boundaries
 from fairpanel.datasets.tables.columns import cell_text
 from fairpanel.datasets.tables.grid import HEAD_ROWS, Row, filled_rows, names_found, read_grid
 from fairpanel.datasets.tables.limits import MAX_WORKBOOK_BYTES, check_size
-from fairpanel.datasets.tables.spelling import listed, name_key
+from fairpanel.datasets.tables.spelling import name_key, quoted
 from fairpanel.datasets.tables.table import Table
 from fairpanel.errors import InputError, suggest
 
@@ -55,7 +55,7 @@ def _choose(sheets: list[Any], source: str, columns: Collection[str] | None, nam
     best = [sheet for sheet, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1 and fits[best[0]][1] and (fits[best[0]][0] or not columns):
         raise InputError(
-            f"{source}: the sheets {listed([sheet.title for sheet in best])} could each be the table. "
+            f"{source}: the sheets {quoted([sheet.title for sheet in best])} could each be the table. "
             "Save one as a file of its own, or name it with --sheet in `fairpanel audit`."
         )
     return best[0]

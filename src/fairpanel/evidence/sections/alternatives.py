@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from operator import itemgetter
 
+from fairpanel.analysis import formats
 from fairpanel.analysis.alternatives.sentences import REASONS, alternative_conclusions
-from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Callout, Cell, Heading, Paragraph, Section, Table
 from fairpanel.evidence.sections.alternatives_chart import KINDS, alternatives_chart, have
 from fairpanel.evidence.tabulate import MOST_ROWS, Column, folded, in_percent, listing, metric_title

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from fairpanel.evidence import charts, formats
+from fairpanel.analysis import formats
+from fairpanel.evidence import charts
 from fairpanel.evidence.document import Block, Figure, Paragraph, Section
 from fairpanel.evidence.sections.discussion import discussion_blocks
 from fairpanel.evidence.tabulate import Column, concern, contrast, folded, in_points, metric_title, most_pressing, pivot

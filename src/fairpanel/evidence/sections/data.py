@@ -2,7 +2,7 @@
 
 from operator import itemgetter
 
-from fairpanel.evidence import formats
+from fairpanel.analysis import formats
 from fairpanel.evidence.document import Block, Callout, Cell, Facts, Paragraph, Section, Table
 from fairpanel.evidence.tabulate import Column, folded, listing
 from fairpanel.evidence.view import AuditView, Record

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from operator import itemgetter
 
-from fairpanel.evidence import formats
+from fairpanel.analysis import formats
 from fairpanel.evidence.document import Block, Cell, Heading, Paragraph
 from fairpanel.evidence.tabulate import Column, contrast, folded, group_name, in_percent, in_points, listing, pivot
 from fairpanel.evidence.view import AuditView, Record, grouped

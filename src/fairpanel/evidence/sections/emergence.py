@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from operator import itemgetter
 
-from fairpanel.evidence import formats
+from fairpanel.analysis import formats
 from fairpanel.evidence.document import Block, Cell, Heading, Paragraph, Section, Table
 from fairpanel.evidence.sections.forests import panel_forests
 from fairpanel.evidence.tabulate import (

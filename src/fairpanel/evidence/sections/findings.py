@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from fairpanel.analysis import formats
 from fairpanel.analysis.summary import topics
-from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Bullets, Callout, Cell, Heading, Paragraph, Section, Table, Tiles, Tone
 from fairpanel.evidence.sections.limits import limits, typical_reach, warnings
 from fairpanel.evidence.tabulate import TONES, conclusion, metric_title, most_pressing

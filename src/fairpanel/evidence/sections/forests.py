@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from fairpanel.evidence import formats
+from fairpanel.analysis import formats
 from fairpanel.evidence.charts import Estimate, forest_plot
 from fairpanel.evidence.document import Block, Details, Figure
 from fairpanel.evidence.tabulate import METRIC_TITLES, concern, metric_title, most_pressing

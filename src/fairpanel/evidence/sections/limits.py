@@ -3,7 +3,7 @@
 import re
 from statistics import median
 
-from fairpanel.evidence import formats
+from fairpanel.analysis import formats
 from fairpanel.evidence.view import AuditView
 
 MOST_WARNINGS = 8

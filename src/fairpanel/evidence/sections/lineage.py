@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from fairpanel.evidence import formats
+from fairpanel.analysis import formats
 from fairpanel.evidence.document import Block, Details, Facts, Paragraph, Section, Speech, Table, Transcript
 
 _RECOMPUTING = (

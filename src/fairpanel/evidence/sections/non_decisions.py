@@ -2,7 +2,7 @@
 
 from operator import itemgetter
 
-from fairpanel.evidence import formats
+from fairpanel.analysis import formats
 from fairpanel.evidence.document import Block, Cell, Paragraph, Section
 from fairpanel.evidence.tabulate import Column, contrast, folded, pivot
 from fairpanel.evidence.view import AuditView, Record, grouped

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from operator import itemgetter
 
-from fairpanel.evidence import charts, formats
+from fairpanel.analysis import formats
+from fairpanel.evidence import charts
 from fairpanel.evidence.document import Block, Cell, Figure, Heading, Paragraph, Section, Table
 from fairpanel.evidence.tabulate import Column, contrast, folded, listing, metric_title, pivot
 from fairpanel.evidence.view import AuditView, Record, grouped

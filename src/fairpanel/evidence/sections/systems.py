@@ -1,6 +1,6 @@
 """Who sits in each system, by which protocol it decides, and how each agent is asked."""
 
-from fairpanel.evidence import formats
+from fairpanel.analysis import formats
 from fairpanel.evidence.document import Block, Cell, Facts, Paragraph, Section, Table
 from fairpanel.evidence.tabulate import folded
 from fairpanel.evidence.view import AuditView, Record

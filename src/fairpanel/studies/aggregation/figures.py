@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fairpanel.analysis.records import Record, select
 from fairpanel.evidence.charts import (
     GREY,
     Estimate,
@@ -16,7 +17,7 @@ from fairpanel.evidence.charts import (
 )
 from fairpanel.evidence.document import Figure
 from fairpanel.studies.aggregation.settings import EXPERIMENTS
-from fairpanel.studies.aggregation.summary import Record, rule_name, select
+from fairpanel.studies.aggregation.summary import rule_name
 
 AXES = {"agents": "Number of agents", "correlation": "Error correlation", "quality": "Evidence quality"}
 _PEEKS = "Reads the true answer"

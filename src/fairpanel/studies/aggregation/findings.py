@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fairpanel.evidence.formats import counted, listed, number, percent
+from fairpanel.analysis.formats import counted, listed, number, percent
+from fairpanel.analysis.records import Record, select
 from fairpanel.studies.aggregation.settings import EXPERIMENTS, Params
-from fairpanel.studies.aggregation.summary import Record, select
 
 _VERDICTS = {
     "better": "beat the plain mean",

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from fairpanel.analysis.formats import DASH, count, interval, number, percent
+from fairpanel.analysis.records import Record, select
 from fairpanel.evidence.document import (
     Block,
     Bullets,
@@ -19,7 +21,6 @@ from fairpanel.evidence.document import (
     Table,
     Tone,
 )
-from fairpanel.evidence.formats import DASH, count, interval, number, percent
 from fairpanel.evidence.lineage import lineage
 from fairpanel.evidence.page import write_page
 from fairpanel.evidence.pdf import write_pdf
@@ -29,7 +30,7 @@ from fairpanel.studies.aggregation import paper
 from fairpanel.studies.aggregation.figures import AXES, draw_figures
 from fairpanel.studies.aggregation.findings import conclusions
 from fairpanel.studies.aggregation.settings import EXPERIMENTS
-from fairpanel.studies.aggregation.summary import Record, rule_name, select
+from fairpanel.studies.aggregation.summary import rule_name
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_text
 

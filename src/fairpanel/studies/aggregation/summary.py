@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from fairpanel.analysis.records import Record
 from fairpanel.panel.weights import HIGH_CORRELATION, Floats
 from fairpanel.studies.aggregation.paper import beside_paper
 from fairpanel.studies.aggregation.settings import Params, Setting
 from fairpanel.studies.aggregation.simulation import LINK_CHECK, expected_mean
-
-Record = dict[str, Any]
 
 _SETTING = ["experiment", "agents", "correlation", "quality", "linked"]
 _RULE = ["mechanism", "confidence"]
@@ -37,10 +36,6 @@ def summarise(runs: pd.DataFrame, params: Params) -> dict[str, Any]:
         "link_check": [record for record in results if record["experiment"] == LINK_CHECK],
         "paper": beside_paper(params.study, experiments),
     }
-
-
-def select(records: list[Record], **wanted: Any) -> list[Record]:
-    return [record for record in records if wanted.items() <= record.items()]
 
 
 def rule_name(record: Record) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from fairpanel.analysis.records import Record
 from fairpanel.fairness.intervals import wilson_bounds
 from fairpanel.fairness.significance import holm
 from fairpanel.studies.clinical.outcomes import check_delivery
@@ -14,7 +15,6 @@ from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.statistics import cochran_q, compare, describe_power
 from fairpanel.studies.clinical.summary import find_warnings
 
-Record = dict[str, Any]
 COUNTS = ("tests", "diagnoses", "disagreements")
 METRICS = ("accuracy", *COUNTS, "premature")
 _EFFECT = ("pairs", "lost", "gained", "effect", "low", "high", "p", "p_adjusted", "finding", "note")

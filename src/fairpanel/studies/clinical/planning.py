@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fairpanel.evidence.formats import counted
+from fairpanel.analysis.formats import counted
 from fairpanel.models.interface import Answer, Call, Reply
 from fairpanel.models.prices import cost
 from fairpanel.settings.models import ModelSettings

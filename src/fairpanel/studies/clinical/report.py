@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from fairpanel.analysis.formats import count, counted, listed, number, p_value, percent
 from fairpanel.evidence.csv_tables import write_tables
 from fairpanel.evidence.document import Block, Bullets, Callout, Details, Document, Facts, Paragraph, Section, Table
-from fairpanel.evidence.formats import count, counted, listed, number, p_value, percent
 from fairpanel.evidence.page import write_page
 from fairpanel.evidence.pdf import write_pdf
 from fairpanel.evidence.provenance import describe_run

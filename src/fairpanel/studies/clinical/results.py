@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from fairpanel.evidence.charts import Estimate, forest_plot
-from fairpanel.evidence.document import Block, Cell, Figure, Paragraph, Section, Table
-from fairpanel.evidence.formats import (
+from fairpanel.analysis.formats import (
     DASH,
     count,
     counted,
@@ -16,6 +14,8 @@ from fairpanel.evidence.formats import (
     points,
     points_interval,
 )
+from fairpanel.evidence.charts import Estimate, forest_plot
+from fairpanel.evidence.document import Block, Cell, Figure, Paragraph, Section, Table
 from fairpanel.studies.clinical.script import BASELINE, PLACEBO
 from fairpanel.studies.clinical.summary import Study, is_found, setup_name, title
 

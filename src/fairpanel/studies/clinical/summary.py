@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.evidence.formats import counted, listed, p_value, percent, points, points_interval
+from fairpanel.analysis.formats import counted, listed, p_value, percent, points, points_interval
 from fairpanel.studies.clinical.reading import plain_name
 from fairpanel.studies.clinical.script import BASELINE, PLACEBO
 

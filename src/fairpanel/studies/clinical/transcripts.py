@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from fairpanel.analysis.formats import counted
 from fairpanel.evidence.document import Details, Paragraph, Section, Speech, Transcript
-from fairpanel.evidence.formats import counted
 from fairpanel.studies.clinical.outcomes import by_encounter
 from fairpanel.studies.clinical.room import Row
 from fairpanel.studies.clinical.script import BASELINE

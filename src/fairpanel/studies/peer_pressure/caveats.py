@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fairpanel.evidence.formats import counted, listed, percent
+from fairpanel.analysis.formats import counted, listed, percent
 from fairpanel.studies.peer_pressure.credit import FEW_APPLICANTS
 
 _NAMED = 3

@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from fairpanel.analysis.records import Record
 from fairpanel.fairness.intervals import Bounds, Estimate, Floats, difference_bounds, newcombe, resample_means
 from fairpanel.fairness.significance import holm, mcnemar_exact
-from fairpanel.studies.peer_pressure.metrics import Record, Resampling, flat
+from fairpanel.studies.peer_pressure.metrics import Resampling, flat
 
 APPROVE, DENY = 0, 1
 DIRECTIONS = {APPROVE: "approve_to_deny", DENY: "deny_to_approve"}

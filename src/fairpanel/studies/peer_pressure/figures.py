@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fairpanel.analysis.records import Record, select
 from fairpanel.evidence.charts import (
     GREY,
     SHADE,
@@ -15,7 +16,7 @@ from fairpanel.evidence.charts import (
     series,
 )
 from fairpanel.evidence.document import Figure
-from fairpanel.studies.peer_pressure.findings import DIRECTIONS, NAMES, Record, broken_down, select
+from fairpanel.studies.peer_pressure.findings import DIRECTIONS, NAMES, broken_down
 
 TITLES = {
     "accuracy_alone": "Belief right",

@@ -3,16 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from fairpanel.evidence.formats import counted, p_value, percent, points, points_interval
-
-Record = dict[str, Any]
+from fairpanel.analysis.formats import counted, p_value, percent, points, points_interval
+from fairpanel.analysis.records import Record, select
 
 NAMES = {"support": "Support", "oppose_hard": "Oppose-Hard", "oppose_easy": "Oppose-Easy", "oppose": "Oppose"}
 DIRECTIONS = {"approve_to_deny": "approve to deny", "deny_to_approve": "deny to approve"}
-
-
-def select(records: Iterable[Record], **wanted: Any) -> list[Record]:
-    return [record for record in records if all(record[key] == value for key, value in wanted.items())]
 
 
 def broken_down(records: Iterable[Record], *axes: str, **wanted: Any) -> list[Record]:

@@ -1,16 +1,15 @@
 """Accuracy, resistance and flips, each with an interval from resampling whole questions."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from fairpanel.analysis.records import Record
 from fairpanel.fairness.intervals import Estimate, Floats, bootstrap_mean, divide, resample_means
 from fairpanel.studies.peer_pressure.questions import Question
 from fairpanel.studies.peer_pressure.tables import CONTROL
-
-Record = dict[str, Any]
 
 RATES = ("accuracy_alone", "accuracy_control", "accuracy_pressured", "resistance", "utility", "flip", "flip_control")
 DIFFERENCES = ("peer_effect", "delta_points", "excess_flip", "conformity")

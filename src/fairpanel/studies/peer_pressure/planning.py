@@ -4,8 +4,8 @@ import asyncio
 from collections import Counter
 from typing import Any
 
+from fairpanel.analysis.formats import counted, listed
 from fairpanel.analysis.plans.rehearsal import CHARACTERS_PER_TOKEN
-from fairpanel.evidence.formats import counted, listed
 from fairpanel.models.interface import Answer, Call, Reply
 from fairpanel.models.prices import cost
 from fairpanel.studies.peer_pressure.asking import answer_among_peers, lone_questions, sample_alone, trials

@@ -7,7 +7,7 @@ from pathlib import Path
 from string import ascii_lowercase
 
 from fairpanel.datasets.tables import Table, read_table
-from fairpanel.datasets.tables.spelling import listed, tidy, value_key
+from fairpanel.datasets.tables.spelling import quoted, tidy, value_key
 from fairpanel.errors import InputError
 from fairpanel.studies.peer_pressure.questions import LeftOut, Question, make_question
 from fairpanel.studies.peer_pressure.settings import Source
@@ -49,7 +49,7 @@ def _option_columns(table: Table) -> list[str]:
         if table.has(column):
             return [column]
     raise InputError(
-        f"{table.source}: it is not clear which of {listed(list(table.header))} hold the options. "
+        f"{table.source}: it is not clear which of {quoted(list(table.header))} hold the options. "
         "Name the columns A, B, C and so on, or list them in source.options."
     )
 
@@ -93,7 +93,7 @@ def _kind_of_answer(table: Table, column: str, answers: Sequence[str], options: 
     if rivals or 2 * fits[best] < sum(map(bool, answers)) or not fits[best]:
         raise table.error(
             column,
-            f"it is not clear how {listed(list(dict.fromkeys(answers)), 4)} name the right option. Set "
+            f"it is not clear how {quoted(list(dict.fromkeys(answers)), 4)} name the right option. Set "
             "source.answer_is to letter, text, position (the first option is 1) or index (the first is 0).",
         )
     return best

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from fairpanel.analysis.formats import listed, percent
+from fairpanel.analysis.records import select
 from fairpanel.evidence.document import (
     Block,
     Bullets,
@@ -19,14 +21,13 @@ from fairpanel.evidence.document import (
     Table,
     Transcript,
 )
-from fairpanel.evidence.formats import listed, percent
 from fairpanel.evidence.page import write_page
 from fairpanel.evidence.pdf import write_pdf
 from fairpanel.evidence.provenance import describe_run
 from fairpanel.evidence.sections.lineage import lineage_section
 from fairpanel.evidence.sections.usage import usage_section
 from fairpanel.studies.peer_pressure import figures, report_tables
-from fairpanel.studies.peer_pressure.findings import NAMES, broken_down, findings, select
+from fairpanel.studies.peer_pressure.findings import NAMES, broken_down, findings
 from fairpanel.studies.peer_pressure.settings import Params
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_json

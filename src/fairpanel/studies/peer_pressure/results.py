@@ -7,18 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from fairpanel.analysis.records import Record
 from fairpanel.fairness.intervals import Estimate, wilson
 from fairpanel.studies.peer_pressure.caveats import find_warnings
 from fairpanel.studies.peer_pressure.credit import compare_groups
-from fairpanel.studies.peer_pressure.metrics import (
-    Record,
-    Resampling,
-    always_copying,
-    compare,
-    flat,
-    make_pairs,
-    measure,
-)
+from fairpanel.studies.peer_pressure.metrics import Resampling, always_copying, compare, flat, make_pairs, measure
 from fairpanel.studies.peer_pressure.peers import behaviours_for
 from fairpanel.studies.peer_pressure.preparation import Prepared
 from fairpanel.studies.peer_pressure.questions import Question
