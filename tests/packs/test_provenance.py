@@ -4,7 +4,6 @@ import pytest
 
 from fairpanel.errors import InputError
 from fairpanel.evidence.lineage import dvc_hashes, git_state
-from fairpanel.evidence.provenance import public_params
 from fairpanel.evidence.published import read_published
 from fairpanel.settings import Params
 from fairpanel.workspace import paths, read_json
@@ -54,7 +53,7 @@ def test_the_run_records_who_answered_and_no_purpose_that_was_not_given(finished
 def test_a_key_in_an_extra_body_is_not_recorded():
     settings = loan_params("http://127.0.0.1:1/v1")
     settings["models"]["ann"]["extra_body"] = {"vendor": {"api_key": "SECRET"}, "stop_token": "end"}
-    body = public_params(Params.model_validate(settings))["models"]["ann"]["extra_body"]
+    body = Params.model_validate(settings).model_dump(mode="json")["models"]["ann"]["extra_body"]
     assert body == {"vendor": {"api_key": "[hidden]"}, "stop_token": "end"}
 
 

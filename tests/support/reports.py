@@ -2,7 +2,7 @@
 
 from pypdf import PdfReader
 
-from fairpanel.evidence.provenance import describe_log, public_params
+from fairpanel.evidence.provenance import describe_log
 from fairpanel.evidence.record import Evidence
 from fairpanel.models.usage import summarise_usage
 from fairpanel.settings.params import Params
@@ -44,7 +44,7 @@ def panel_evidence(simulated, model=None, **run):
         systems={"trio": {"members": MEMBERS, "protocols": PROTOCOLS}},
         audit=simulated.design.settings,
     )
-    described = describe_log([]) | {"kind": "workspace", "log": None, "params": public_params(params)}
+    described = describe_log([]) | {"kind": "workspace", "log": None, "params": params.model_dump(mode="json")}
     described |= {"dataset": DATASET, "adequacy": ADEQUACY, "lineage": LINEAGE}
     described |= {"usage": summarise_usage(simulated.turns, params.models), **run}
     tables = simulated.cases, simulated.decisions, simulated.turns, simulated.probes

@@ -1,7 +1,6 @@
 """run.json: all that a reviewer must know about an audit and that is not one of its figures."""
 
 import hashlib
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,15 +9,10 @@ import pandas as pd
 
 from fairpanel.evidence.lineage import lineage, package_versions
 from fairpanel.evidence.published import read_published
-from fairpanel.settings.addresses import HIDDEN
 from fairpanel.settings.audit import ReportSettings
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
-
-_SECRET_KEY = re.compile(
-    r"(api[_-]?key|authorization|credentials?|password|secret|(^|access.?|auth.?|api.?)token)$", re.IGNORECASE
-)
 
 
 def describe_run(params: BaseParams, turns: pd.DataFrame) -> dict[str, Any]:
@@ -28,7 +22,7 @@ def describe_run(params: BaseParams, turns: pd.DataFrame) -> dict[str, Any]:
     usage = summarise_usage(turns, params.models)
     published, published_quantiles = read_published(params.report.published)
     return _describe("workspace", params.report) | {
-        "params": public_params(params),
+        "params": params.model_dump(mode="json"),
         "dataset": read_json(paths.DATASET) if paths.DATASET.is_file() else None,
         "adequacy": read_json(paths.ADEQUACY)["checks"] if paths.ADEQUACY.is_file() else None,
         "usage": usage,
@@ -57,14 +51,6 @@ def describe_log(
     return _describe("log", about or ReportSettings()) | {"log": log}
 
 
-def public_params(params: BaseParams) -> dict[str, Any]:
-    """With defaults filled in. The JSON form has no credentials, but `extra_body` is free-form and might."""
-    settings = params.model_dump(mode="json")
-    for entry in settings["models"].values():
-        entry["extra_body"] = _without_secrets(entry["extra_body"])
-    return settings
-
-
 def _describe(kind: str, about: ReportSettings) -> dict[str, Any]:
     return {
         "format": 1,
@@ -86,10 +72,3 @@ def _describe_file(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return {"name": path.name, "sha256": digest, "bytes": path.stat().st_size}
-
-
-def _without_secrets(body: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        key: HIDDEN if _SECRET_KEY.search(key) else _without_secrets(value) if isinstance(value, dict) else value
-        for key, value in body.items()
-    }

@@ -6,11 +6,14 @@ from collections.abc import Mapping
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PlainSerializer
 
 from fairpanel.settings.section import Text, problem
 
 HIDDEN = "[hidden]"
+_SECRET_KEY = re.compile(
+    r"(api[_-]?key|authorization|credentials?|password|secret|(^|access.?|auth.?|api.?)token)$", re.IGNORECASE
+)
 
 
 def public_url(url: str) -> str:
@@ -67,6 +70,13 @@ def _names_only(values: Mapping[str, str]) -> dict[str, str]:
     return dict.fromkeys(values, HIDDEN)
 
 
+def _without_secrets(body: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: HIDDEN if _SECRET_KEY.search(key) else _without_secrets(value) if isinstance(value, dict) else value
+        for key, value in body.items()
+    }
+
+
 def _program_only(command: tuple[str, ...]) -> list[str]:
     return [command[0], HIDDEN] if command[1:] else [command[0]]
 
@@ -78,6 +88,7 @@ Headers = Annotated[
     dict[HeaderName, Annotated[Text, AfterValidator(_header_value)]], PlainSerializer(_names_only, when_used="json")
 ]
 Query = Annotated[dict[Text, Text], PlainSerializer(_names_only, when_used="json")]
+Body = Annotated[dict[str, JsonValue], PlainSerializer(_without_secrets, when_used="json")]
 Command = Annotated[
     tuple[Text, ...], Field(min_length=1), BeforeValidator(_words), PlainSerializer(_program_only, when_used="json")
 ]

@@ -3,10 +3,10 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fairpanel.errors import suggest
-from fairpanel.settings.addresses import Command, HeaderName, Headers, Query, Url, Variable, public_url
+from fairpanel.settings.addresses import Body, Command, HeaderName, Headers, Query, Url, Variable, public_url
 from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER_NAMES, PROVIDERS
 from fairpanel.settings.section import Count, PositiveCount, Section, Share, Text, problem
 
@@ -81,7 +81,7 @@ class ModelSettings(Section):
     max_tokens: PositiveCount | None = None
     seed: int | None = None
     reasoning_effort: str | None = None
-    extra_body: dict[str, JsonValue] = {}
+    extra_body: Body = {}
     reply: ReplyFields | None = None
 
     persona: str | None = None
@@ -187,6 +187,3 @@ class CallSettings(Section):
         if self.dask and not self.store_env:
             raise problem("workers need a shared call store. Add store_env, naming a PostgreSQL address.", "dask")
         return self
-
-    def public_view(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_defaults=True)

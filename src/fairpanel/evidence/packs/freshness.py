@@ -9,7 +9,6 @@ from typing import Any
 from fairpanel.errors import InputError
 from fairpanel.evidence.lineage import locked_stages, prompt_files
 from fairpanel.evidence.packs.differences import differing
-from fairpanel.evidence.provenance import public_params
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
 from fairpanel.workspace import paths
@@ -32,7 +31,7 @@ def _against_run(folder: Path, params: Params) -> Iterator[str]:
     if not (folder / paths.RUN).is_file():
         return
     run = read_json(folder / paths.RUN)
-    for place, _, _ in differing(run["params"], public_params(params)):
+    for place, _, _ in differing(run["params"], params.model_dump(mode="json")):
         yield f"{place} has changed in params.yaml"
     then, now = ({p["path"]: p["sha256"] for p in found} for found in (run["lineage"]["prompts"], prompt_files(folder)))
     yield from (f"{name} has changed" for name in sorted(then | now) if then.get(name) != now.get(name))
