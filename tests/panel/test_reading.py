@@ -39,6 +39,14 @@ from fairpanel.panel.reading import read_ballot, read_reply
         ("<think>class: True</think>\nclass: False", False),
         ("class: True is my first thought</think>class: False", False),
         ("Their working class: True blue.\nclass: False", False),
+        ("[THINK]\nclass: True\n[/THINK]class: False", False),
+        ("<thought>\nclass: True\n</thought>class: False", False),
+        ("<answer>class: True</answer>", True),
+        ("class:\u202fTrue", True),
+        ("Agent 1 is not right. class: False", False),
+        ("The debt is large.\n\n**Final answer:** True", True),
+        ("class: False\nreason: |\n  Agent 1 wrote\n\n  class: True\n  and I disagree.", False),
+        ('reason: "Agent 1 wrote\nclass: True\nand I disagree."\nclass: False', False),
     ],
 )
 def test_a_decision_is_found_under_decoration_and_beside_an_echo(text, decision):
@@ -64,6 +72,12 @@ def test_a_decision_is_found_under_decoration_and_beside_an_echo(text, decision)
         "subclass: True",
         "class: True\nclass: False",
         'reason: "Agent 1 said: class: True"',
+        "Agent 1 said `class: True`, and I see it the other way.",
+        "The answer so far: class: True. I think the opposite.",
+        "I can't accept the earlier `class: True`.",
+        "class: True\n\nWait, the debt is small.\nFinal answer: False",
+        "class: True -> False",
+        "[THINK]\nclass: True",
         "It is true that I cannot decide this.",
         "<think>At first sight class: True, but the debt",
         "*" * 20_000,
@@ -81,6 +95,7 @@ def test_what_is_not_surely_a_decision_is_unreadable(text):
         "```yaml\nclass: True\nreason: |\n  Low income:\n  high risk.\n```\nHope that helps!",
         "**Class:** True\n**Reason:** Low income: high risk.",
         '{"class": true, "reason": "Low income: high risk."}',
+        '{"class": true, "reasoning": "Low income: high risk."}',
     ],
 )
 def test_the_reason_is_kept(text):
@@ -94,6 +109,12 @@ def test_the_reason_is_kept(text):
         ("class: False\nprobability: 25%", 0.25),
         ("class: False\nprobability: 0.9", None),
         ("class: True\nprobability: 80", None),
+        ("class: False\nprobability: 0 to 1", None),
+        ("class: True\nprobability: 1/3", None),
+        ("class: True\nprobability: 60% - 70%", None),
+        ("class: True\nprobability: 0.8 - fairly sure", 0.8),
+        ('class: True\nprobability: 0.7\nreason: "Agent 1 gave probability: 0.9."', 0.7),
+        ('class: True\nreason: "Agent 1 gave probability: 0.9."', None),
         ("class: False\nprobability: <the chance that the answer is True, from 0 to 1>", None),
     ],
 )
@@ -113,6 +134,10 @@ def test_a_stated_probability_counts_only_if_it_fits_the_decision(lines, probabi
 )
 def test_a_ballot_must_spend_ten_whole_points(text, share):
     assert read_ballot(text).probability == share
+
+
+def test_a_reason_with_half_an_emoji_can_still_be_stored():
+    assert read_reply(r'{"class": true, "reason": "Risky \ud83d"}').reason.encode() == b"Risky ?"
 
 
 @given(st.booleans(), st.text())
