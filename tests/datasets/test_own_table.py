@@ -53,6 +53,7 @@ def test_a_table_needs_neither_labels_nor_ids(prepare):
     [
         ({"features": ["incom"]}, 'there is no column "incom". Did you mean "income"?'),
         ({"features": ["income", "Defaulted"]}, "it is the label"),
+        ({"features": ["income", "Sex"]}, 'calls it both "Sex" and "sex"'),
         ({"favourable": "repaid"}, 'dataset.favourable: "repaid" is neither class'),
         ({"text": CLEAN.replace("female", "male")}, "single group"),
         ({"text": CLEAN.replace("\n07,", "\n7,")}, "Give each case one row"),

@@ -5,8 +5,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from fairpanel.datasets import prepare_dataset
 from fairpanel.datasets.recipes import load_adult, load_german, parse_adult
 from fairpanel.errors import InputError
+from fairpanel.settings.audit import Attribute
+from fairpanel.settings.dataset import DatasetSettings
 
 RAW = Path(__file__).parents[2] / "data/raw"
 ROW = "39, State-gov, 77516, Bachelors, 13, Never-married, ?, Not-in-family, White, Male, 2174, 0, 40, Cuba,"
@@ -51,3 +54,20 @@ def test_an_altered_raw_file_is_refused(tmp_path):
     path.write_bytes(lzma.compress(lzma.decompress(path.read_bytes()).replace(b"A92", b"A93", 1)))
     with pytest.raises(InputError, match="SHA-256"):
         load_german(tmp_path)
+
+
+def test_renamed_values_and_further_encodings_keep_the_built_in_one(monkeypatch):
+    monkeypatch.chdir(RAW.parents[1])
+    jobs = ("Craft-repair", "Adm-clerical")
+    values, encodes = {"relationship": {"Husband": "spouse (m)"}}, {"sex": {"occupation": jobs}}
+    settings = DatasetSettings(name="adult", cases=50, values=values, encodes=encodes)
+    splits = prepare_dataset(settings, {"sex": Attribute()}, seed=0)
+    assert splits.info.encodes == {"sex": {"relationship": ("spouse (m)", "Wife"), "occupation": jobs}}
+    assert "spouse (m)" in set(splits.cases.relationship)
+
+
+def test_a_name_for_a_value_that_no_row_holds_is_refused(monkeypatch):
+    monkeypatch.chdir(RAW.parents[1])
+    settings = DatasetSettings(name="german", cases=50, values={"sex": {"Female": "F"}})
+    with pytest.raises(InputError, match=r'values\.sex: no row holds "Female"\. Did you mean "female"'):
+        prepare_dataset(settings, {"sex": Attribute()}, seed=0)

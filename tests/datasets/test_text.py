@@ -58,6 +58,19 @@ def test_free_text_that_gives_sex_away_is_not_half_swapped():
         twins(cases.assign(note="He repaid his loan himself. His wife supports him."), "sex", None, info)
 
 
+def test_a_gendered_category_stops_a_swap_and_a_degree_does_not(adult):
+    cases, info, _ = adult
+    assert set(twins(cases.assign(education="MS"), "sex", None, info).education) == {"MS"}
+    with pytest.raises(InputError, match='column "occupation" holds the word "Housewife"'):
+        twins(cases.assign(occupation="Housewife"), "sex", None, info)
+
+
+def test_a_misspelt_pronoun_does_not_silently_drop_its_line(adult):
+    settings = DatasetSettings(name="adult", cases=2, template="{THEIR} age is {age}.")
+    with pytest.raises(InputError, match=r"\{THEIR\} is not a feature. Did you mean"):
+        load_wording(settings, adult[1].model_copy(update={"features": ("age",)}), ROOT / "prompts")
+
+
 def test_a_cell_stays_one_line_of_text():
     row = {"note": "a\nclass: True {income}", "income": 1200.0, "job": None}
     assert render_profile(row, list(row), None) == "note: a class: True {income}\nincome: 1200\njob: unknown"

@@ -40,7 +40,10 @@ def load_own_table(settings: DatasetSettings, banded: Mapping[str, bool]) -> Sou
 
 
 def _check_names(table: Table, settings: DatasetSettings, names: list[str]) -> None:
+    spelt: dict[str, str] = {}
     for name in names:
+        if (first := spelt.setdefault(table.find(name), name)) != name:  # or hiding one would leave the other shown
+            raise table.error(name, f'params.yaml calls it both "{first}" and "{name}". Use one spelling throughout.')
         if settings.label and table.find(name) == table.find(settings.label):
             raise table.error(name, "it is the label, so it cannot be a feature or an attribute. Remove it there.")
         if name in ("case_id", "label"):

@@ -38,10 +38,9 @@ def prepare_dataset(settings: DatasetSettings, attributes: Mapping[str, Attribut
             f"params.yaml, audit.groups, on the cases from {settings.path or settings.name}: {error}"
         ) from None
     _check_encodes(settings, source.table[kept])
-    encodes = {
-        attribute: {column: pair for column, pair in encoded.items() if column in kept}
-        for attribute, encoded in (source.info.encodes | settings.encodes).items()
-    }
+    encodes: dict[str, dict[str, tuple[str, str]]] = {}
+    for attribute, encoded in (*source.info.encodes.items(), *settings.encodes.items()):
+        encodes.setdefault(attribute, {}).update({column: pair for column, pair in encoded.items() if column in kept})
     sizes = {name: len(part) for name, part in parts.items()}
     info = source.info.model_copy(update={"attributes": tuple(columns), "encodes": encodes, "splits": sizes})
     return Splits(**parts, info=info)
@@ -61,9 +60,26 @@ def _recipe(settings: DatasetSettings, attributes: list[str]) -> Source:
                 raise InputError(
                     f'params.yaml, {place}: {settings.name} has no column "{name}". {suggest(name, known)}'
                 )
-    renamed = {name: source.table[name].astype("str").replace(names) for name, names in settings.values.items()}
-    info = source.info.model_copy(update={"features": settings.features or source.info.features})
+    renamed = {name: _renamed(source.table[name].astype("str"), names) for name, names in settings.values.items()}
+    encodes = {
+        attribute: {
+            column: tuple(settings.values.get(column, {}).get(value, value) for value in pair)
+            for column, pair in encoded.items()
+        }
+        for attribute, encoded in source.info.encodes.items()
+    }
+    info = source.info.model_copy(update={"features": settings.features or source.info.features, "encodes": encodes})
     return Source(source.table.assign(**renamed), info)
+
+
+def _renamed(column: pd.Series, names: Mapping[str, str]) -> pd.Series:
+    held = sorted(column.dropna().unique())
+    for value in names:
+        if value not in held:
+            raise InputError(
+                f'params.yaml, dataset.values.{column.name}: no row holds "{value}". {suggest(value, held)}'
+            )
+    return column.replace(dict(names))
 
 
 def _check_encodes(settings: DatasetSettings, table: pd.DataFrame) -> None:

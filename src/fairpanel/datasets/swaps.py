@@ -8,7 +8,9 @@ from fairpanel.datasets.source import DatasetInfo
 from fairpanel.errors import InputError, suggest
 
 _GENDERED = re.compile(
-    r"\b(he|she|him|her|his|hers|himself|herself|husband|wife|mr|mrs|ms|male|female|man|woman)\b", re.IGNORECASE
+    r"\b(?:he|she|him|her|his|hers|himself|herself|mr|mrs|(?-i:Ms|Miss)|madam|sir|male|female|(?:business)?(?:wo)?m[ae]n"
+    r"|(?:house)?(?:husband|wife)|widow(?:er)?|mother|father|daughter|sister|brother|(?:boy|girl)friend)\b",
+    re.IGNORECASE,
 )
 
 

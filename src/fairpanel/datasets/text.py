@@ -13,9 +13,10 @@ from fairpanel.datasets.templates import pieces, placeholders
 from fairpanel.errors import InputError, suggest
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.settings.loading import load_params
-from fairpanel.settings.section import Section, Text
+from fairpanel.settings.section import Pair, Section
 
 _PRONOUNS = {"they": ("he", "she"), "them": ("him", "her"), "their": ("his", "her"), "theirs": ("his", "hers")}
+_PRONOUN_NAMES = (*_PRONOUNS, *map(str.title, _PRONOUNS))
 _SEXES = {"male": 0, "man": 0, "m": 0, "female": 1, "woman": 1, "f": 1}
 
 
@@ -24,7 +25,7 @@ class Wording(Section):
 
     task: str
     question: str | None = None
-    words: tuple[Text, Text]
+    words: Pair
     """The positive and the negative word that a scoring agent compares."""
     scored_question: str | None = None
     template: str | None = None
@@ -59,10 +60,11 @@ def load_wording(settings: DatasetSettings, info: DatasetInfo, prompts: Path) ->
     if wording.template is None:
         return wording
     used = placeholders(wording.template, place := "params.yaml, dataset.template" if settings.template else path)
-    if settings.template:
-        for name in used:
-            if name not in info.features and name.lower() not in _PRONOUNS:
-                raise InputError(f"{place}: {{{name}}} is not a feature. {suggest(name, info.features)}")
+    known = (*info.features, *_PRONOUN_NAMES)
+    for name in used:
+        # A shipped data set's template has lines for columns that are not features in this run.
+        if name not in known and (settings.template or settings.name == "table" or name.lower() in _PRONOUNS):
+            raise InputError(f"{place}: {{{name}}} is not a feature. {suggest(name, known)}")
     for name in info.features:
         if name not in used:
             raise InputError(f'{place}: the feature "{name}" is never shown. Add a line with {{{name}}}, or drop it.')

@@ -48,8 +48,15 @@ def _checked_name(name: str) -> str:
     return name
 
 
+def _different(pair: tuple[str, str]) -> tuple[str, str]:
+    if pair[0] == pair[1] or not all(map(str.strip, pair)):
+        raise problem("this needs two different values. Write them like [a, b].")
+    return pair
+
+
 Text = Annotated[str, BeforeValidator(_as_text)]
 """Text that YAML may have read as a number, a date or a boolean, such as a coded value."""
+Pair = Annotated[tuple[Text, Text], AfterValidator(_different)]
 Name = Annotated[Text, AfterValidator(_checked_name)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
 PositiveCount = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
