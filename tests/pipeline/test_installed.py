@@ -41,7 +41,7 @@ def test_a_wheel_makes_and_runs_a_paper_workspace_and_leaves_no_server_behind(tm
     assert all(body["messages"][0]["content"].count("Solved example") == 10 for body in server.requests)
     page = (workspace.path / "reports/report.html").read_text()
     assert "cannot be trusted" in page
-    assert "0.454" in page  # the published 95th percentile for accuracy
+    assert "+131%" in page  # the published 99th percentile for accuracy
     state = workspace.path / ".fairpanel/prefect"
     with closing(sqlite3.connect(state / "prefect.db")) as database:
         assert database.execute("select state_type from flow_run").fetchall() == [("COMPLETED",)] * 5
