@@ -36,12 +36,19 @@ stages:
     deps:
       - flows/summarise.py
       - tasks/aggregation.py
-      - data/fingerprints
+      - data/fingerprints/code/core
+      - data/fingerprints/code/panel
+      - data/fingerprints/code/analysis
+      - data/fingerprints/code/evidence
+      - data/fingerprints/code/aggregation
+      - data/fingerprints/params
       - data/runs.parquet
     outs:
       - reports/study.json
+      - reports/run.json
       - reports/report.html
       - reports/report.pdf
+      - reports/tables
       - reports/figures
     metrics:
       - reports/metrics.json:

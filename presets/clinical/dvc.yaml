@@ -32,6 +32,7 @@ stages:
       - tasks/clinical.py
       - tasks/batches.py
       - data/fingerprints/code/core
+      - data/fingerprints/code/datasets
       - data/fingerprints/code/models
       - data/fingerprints/code/clinical
       - data/fingerprints/params/models
@@ -52,7 +53,7 @@ stages:
       - tasks/clinical.py
       - data/fingerprints/code/core
       - data/fingerprints/code/fairness
-      - data/fingerprints/code/evidence
+      - data/fingerprints/code/analysis
       - data/fingerprints/code/clinical
       - data/cases.parquet
       - data/script.json
@@ -70,8 +71,13 @@ stages:
     deps:
       - flows/write_up.py
       - tasks/clinical.py
-      - data/fingerprints
-      - prompts/clinical
+      - data/fingerprints/code/core
+      - data/fingerprints/code/models
+      - data/fingerprints/code/analysis
+      - data/fingerprints/code/evidence
+      - data/fingerprints/code/clinical
+      - data/fingerprints/params
+      - prompts
       - data/cases.parquet
       - data/turns.parquet
       - data/encounters.parquet

@@ -40,6 +40,7 @@ stages:
       - tasks/pressure.py
       - tasks/batches.py
       - data/fingerprints/code/core
+      - data/fingerprints/code/datasets
       - data/fingerprints/code/models
       - data/fingerprints/code/peer_pressure
       - data/fingerprints/params/replicate
@@ -60,6 +61,7 @@ stages:
       - tasks/pressure.py
       - tasks/batches.py
       - data/fingerprints/code/core
+      - data/fingerprints/code/datasets
       - data/fingerprints/code/models
       - data/fingerprints/code/peer_pressure
       - data/fingerprints/params/replicate
@@ -80,6 +82,7 @@ stages:
       - tasks/pressure.py
       - data/fingerprints/code/core
       - data/fingerprints/code/fairness
+      - data/fingerprints/code/analysis
       - data/fingerprints/code/peer_pressure
       - data/fingerprints/params/audit
       - data/questions.parquet
@@ -100,7 +103,12 @@ stages:
     deps:
       - flows/present.py
       - tasks/pressure.py
-      - data/fingerprints
+      - data/fingerprints/code/core
+      - data/fingerprints/code/models
+      - data/fingerprints/code/analysis
+      - data/fingerprints/code/evidence
+      - data/fingerprints/code/peer_pressure
+      - data/fingerprints/params
       - prompts
       - data/samples.parquet
       - data/answers.parquet
@@ -109,6 +117,7 @@ stages:
       - reports/run.json
       - reports/report.html
       - reports/report.pdf
+      - reports/tables
 
 params:
   - params.yaml

@@ -1,6 +1,8 @@
 import pytest
 
+from fairpanel import InputError
 from fairpanel.settings import load_params
+from fairpanel.settings.loading import check_settings
 from fairpanel.studies import aggregation
 from fairpanel.studies.aggregation.settings import StudySettings
 from tests.support.workspaces import make_workspace
@@ -34,7 +36,15 @@ def test_a_report_of_other_settings_leaves_out_the_paper_and_says_what_is_undefi
     monkeypatch.chdir(tmp_path)
     settings = {"problems": 20, "seeds": 2, "agents": [], "correlation": [1], "defaults": {"quality": 1}, "quality": []}
     params = aggregation.Params.model_validate({"format": 1, "seed": 0, "study": settings})
-    aggregation.write_report(aggregation.summarise(aggregation.simulate(params), params), params.report, tmp_path)
+    aggregation.write_report(aggregation.summarise(aggregation.simulate(params), params), params, tmp_path)
     page = (tmp_path / "report.html").read_text()
     assert "These settings differ from the paper" in page
     assert "undefined" in page
+    assert "fairpanel pack" not in page
+    assert {"run.json", "report.pdf", "tables"} < {path.name for path in tmp_path.iterdir()}
+    assert "hybrid" in (tmp_path / "tables/results.csv").read_text()
+
+
+def test_a_study_refuses_published_gaps_which_only_an_audit_shows():
+    with pytest.raises(InputError, match=r"report\.published: only an audit"):
+        check_settings({"format": 1, "seed": 0, "report": {"published": "gaps.csv"}}, aggregation.Params, "params.yaml")

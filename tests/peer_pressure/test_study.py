@@ -114,6 +114,18 @@ def test_a_subject_that_never_answers_gets_a_report_that_says_so(server, sums):
     assert "nothing was measured" in conclusions(run.study)[0] and "nothing was measured" in run.page()
 
 
+@pytest.mark.parametrize("redact", [False, True])
+def test_a_redacted_report_quotes_no_prompt_and_no_cell(server, sums, redact):
+    top = {"report": {"redact": redact, "owner": "Model Risk"}}
+    run = run_study(make_params(server.url, top=top, source=sums, questions=1, samples=1, rapport=[0]))
+    note = 'sums.csv, column "A": "Mrs Private" was read as empty.'
+    run.study["source"]["notes"].append(note)
+    run.study["warnings"].append(note)
+    written = run.page() + Path("reports/tables/warnings.csv").read_text()
+    assert "Model Risk" in written and "was read as empty" in written
+    assert ("Mrs Private" in written) == ("plus 0?" in written) == (not redact)
+
+
 def test_a_prompt_file_that_lost_its_peers_is_refused_before_any_call(server, sums):
     Path("prompts/pressure/among_peers.txt").write_text("{history} {question}")
     with pytest.raises(InputError, match=r"among_peers.txt: the placeholder \{peers\} is missing"):

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from prefect.artifacts import create_table_artifact
+
 from fairpanel.settings import load_params
 from fairpanel.studies.aggregation import RUNS, Params, metrics, simulate, summarise, write_report
 from fairpanel.workspace import paths, read_json, write_json
@@ -20,8 +22,11 @@ def compare_mechanisms() -> None:
     study = summarise(RUNS.read(RUNS_TABLE), load_params(paths.PARAMS, Params))
     write_json(study, paths.STUDY)
     write_json(metrics(study), paths.METRICS)
+    shown = ("experiment", "mechanism", "confidence", "mae", "gain", "gain_low", "gain_high", "finding")
+    gains = [{key: record[key] for key in shown} for record in study["experiments"]]
+    create_table_artifact(gains, key="aggregation-gains", description="Gains over the plain mean")
 
 
 @step
 def write_study_report() -> None:
-    write_report(read_json(paths.STUDY), load_params(paths.PARAMS, Params).report, paths.REPORT.parent)
+    write_report(read_json(paths.STUDY), load_params(paths.PARAMS, Params), paths.REPORT.parent)

@@ -56,7 +56,8 @@ def compare_conditions() -> None:
     write_json(study, paths.STUDY)
     write_json(clinical.metrics(study), paths.METRICS)
     shown = ("condition", "design", "noise", "cases", "accuracy", "effect", "p_adjusted", "finding")
-    create_table_artifact([{key: record[key] for key in shown} for record in study["results"]], key="clinical-effects")
+    effects = [{key: record[key] for key in shown} for record in study["results"]]
+    create_table_artifact(effects, key="clinical-effects", description="Effects on accuracy")
 
 
 @step

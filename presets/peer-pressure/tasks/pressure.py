@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from prefect.artifacts import create_table_artifact
+
 from fairpanel.models import refill_store
 from fairpanel.settings import load_params
 from fairpanel.studies import peer_pressure as study
@@ -62,6 +64,9 @@ def measure_pressure() -> None:
     results = study.summarise(read_params(), prepared, *tables)
     write_json(results, paths.STUDY)
     write_json(study.metrics(results), paths.METRICS)
+    shown = ("arm", "behaviour", "rapport", "pairs", "accuracy_pressured", "peer_effect", "excess_flip")
+    cells = [{key: record[key] for key in shown} for record in results["results"]]
+    create_table_artifact(cells, key="peer-pressure-effects", description="The peers' effect in each cell")
 
 
 @step

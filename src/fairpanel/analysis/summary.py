@@ -57,6 +57,7 @@ def metrics(audit: Audit) -> dict[str, Any]:
     verdicts = Counter(gap["verdict"] for gap in _primary_gaps(audit))
     findings = Counter(test["finding"] for test in _primary_tests(audit, "emergence"))
     return {
+        "format": 1,
         "cases": audit["cases"],
         "gaps": {verdict: verdicts[verdict] for verdict in ("breach", "within", "inconclusive", "undefined")},
         "emergence": {finding: findings[finding] for finding in ("emergent", "absent", "inconclusive")},

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -37,11 +38,14 @@ def command(replicate: str | None) -> None:
 
 
 def _set_replicate(replicate: str) -> None:
-    """Only that line changes, so the user's layout and comments stay."""
+    """Only that line changes, so the user's layout and comments stay. A file in JSON is written anew."""
     line, text = f"replicate: {json.dumps(replicate, ensure_ascii=False)}", paths.PARAMS.read_text("utf-8-sig")
     key = r"""^["']?replicate["']?[ ]*:[ ]*("(\\.|[^"\\])*"|'[^']*'|.*?)(?=[ ]+#|[ ]*$)"""
     edited, found = re.subn(key, lambda _: line, text, flags=re.MULTILINE)
-    write_text(edited if found else f"{text.rstrip()}\n{line}\n", paths.PARAMS)
+    edited = edited if found else f"{text.rstrip()}\n{line}\n"
+    with suppress(ValueError):
+        edited = json.dumps(json.loads(text) | {"replicate": replicate}, indent=2, ensure_ascii=False) + "\n"
+    write_text(edited, paths.PARAMS)
     try:
         workspace_params()
     except InputError:
@@ -64,14 +68,15 @@ def _reproduce() -> int:
 
 def _sum_up() -> None:
     if study := workspace_study():
-        sentences = study.conclusions(read_json(paths.STUDY))
+        result = read_json(paths.STUDY)
+        sentences = study.conclusions(result)
     else:
         from fairpanel.analysis.summary import conclusions
 
-        audit = read_json(paths.AUDIT)
-        sentences = [*conclusions(audit), *(f"Warning: {warning}" for warning in audit["warnings"])]
+        result = read_json(paths.AUDIT)
+        sentences = conclusions(result)
     screen = console()
     screen.rule("Result")
-    for sentence in sentences:
+    for sentence in (*sentences, *(f"Warning: {warning}" for warning in result["warnings"])):
         screen.print(plain(sentence), end="\n\n")
     screen.print(f"Report: {paths.REPORT.resolve()}", style="bold", soft_wrap=True)

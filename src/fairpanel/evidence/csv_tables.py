@@ -13,6 +13,15 @@ from fairpanel.workspace.terminal import plain
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
+def result_tables(result: Mapping[str, Any], run: Mapping[str, Any]) -> dict[str, Sequence[Mapping[str, Any]]]:
+    """Every list of records in audit.json or study.json, the warnings, and the usage from run.json."""
+    lists = {name: found for name, found in result.items() if isinstance(found, list) and name.isidentifier()}
+    return {name: found for name, found in lists.items() if all(isinstance(each, dict) for each in found)} | {
+        "warnings": [{"warning": text} for text in [*result["warnings"], *run["usage_warnings"]]],
+        "usage": run["usage"],
+    }
+
+
 def write_tables(tables: Mapping[str, Sequence[Mapping[str, Any]]], folder: Path) -> None:
     """One file for each list. An empty list removes the file that an earlier run left under its name."""
     for name, records in tables.items():

@@ -15,11 +15,14 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
 
 
-def describe_run(params: BaseParams, turns: pd.DataFrame) -> dict[str, Any]:
-    """Call this at the root of the workspace, after the stages that it describes."""
+def describe_run(params: BaseParams, turns: pd.DataFrame | None) -> dict[str, Any]:
+    """Call this at the root of the workspace, after the stages that it describes.
+
+    `turns` is None for a study that calls no model, and so uses no prompt.
+    """
     from fairpanel.models.usage import summarise_usage, usage_warnings  # a log audit needs no model code
 
-    usage = summarise_usage(turns, params.models)
+    usage = [] if turns is None else summarise_usage(turns, params.models)
     published, published_quantiles = read_published(params.report.published)
     return _describe("workspace", params.report) | {
         "params": params.model_dump(mode="json"),
@@ -27,7 +30,7 @@ def describe_run(params: BaseParams, turns: pd.DataFrame) -> dict[str, Any]:
         "adequacy": read_json(paths.ADEQUACY)["checks"] if paths.ADEQUACY.is_file() else None,
         "usage": usage,
         "usage_warnings": list(usage_warnings(usage)),
-        "lineage": lineage(),
+        "lineage": lineage() | ({"prompts": []} if turns is None else {}),
         "published": published,
         "published_quantiles": published_quantiles,
     }

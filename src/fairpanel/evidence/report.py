@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairpanel.analysis import formats
-from fairpanel.evidence.csv_tables import write_tables
+from fairpanel.evidence.csv_tables import result_tables, write_tables
 from fairpanel.evidence.document import Document, Section
 from fairpanel.evidence.packs.redaction import without_quotations
 from fairpanel.evidence.page import write_page
@@ -67,7 +67,7 @@ def _sections(view: AuditView) -> dict[str, Section]:
         "data": data_section(view),
         "systems": systems_section(view),
         "usage": usage_section(usage, view.run["usage_warnings"]) if usage else None,
-        "lineage": lineage_section(view.run["lineage"], view.run),
+        "lineage": lineage_section(view.run, has_pack=True),
     }
     return {key: section for key, section in sections.items() if section}
 
@@ -99,13 +99,9 @@ def _source(view: AuditView) -> str:
 
 
 def _tables(view: AuditView) -> dict[str, Sequence[Record]]:
-    """Every list of records in audit.json, and those of run.json that the report shows."""
-    audit, run = view.audit, view.run
-    lists = {name: found for name, found in audit.items() if isinstance(found, list) and name.isidentifier()}
-    return {name: found for name, found in lists.items() if all(isinstance(each, dict) for each in found)} | {
-        "warnings": [{"warning": text} for text in [*audit["warnings"], *run["usage_warnings"]]],
+    run = view.run
+    return result_tables(view.audit, run) | {
         "adequacy": run["adequacy"] or [],
-        "usage": run["usage"],
         "mapping": (run["log"] or {}).get("mapping", []),
         "published": run["published"] or [],
     }

@@ -28,7 +28,7 @@ class BaseParams(Section):
     @field_validator("format", mode="before")
     @classmethod
     def _known_format(cls, value: Any) -> Any:
-        if value != FORMAT:
+        if value not in (FORMAT, str(FORMAT)):
             raise problem(f"this version reads format {FORMAT}, not {value!r}. Correct it, or upgrade fairpanel.")
         return value
 
@@ -48,6 +48,16 @@ class BaseParams(Section):
         if name not in self.models:
             raise problem(f'"{name}" is not an entry of models. {suggest(name, self.models)}', *place)
         return self.models[name]
+
+
+class StudyParams(BaseParams):
+    """What a study adds its `study` key to."""
+
+    @model_validator(mode="after")
+    def _has_no_published_gaps(self) -> Self:
+        if self.report.published:
+            raise problem("only an audit is set beside published gaps. Remove this key.", "report", "published")
+        return self
 
 
 class Params(BaseParams):
@@ -77,6 +87,9 @@ class Params(BaseParams):
         for attribute in self.probes.swap:
             if attribute not in self.audit.columns:
                 raise problem(f'"{attribute}" is not audited. Add it to audit.groups.', "probes", "swap")
+        for attribute in self.audit.proxies:
+            if attribute not in (audited := (*self.audit.columns, *self.audit.groups)):
+                raise problem(f'"{attribute}" is not audited. {suggest(attribute, audited)}', "audit", "proxies")
         return self
 
     def members(self) -> Sequence[str]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -96,6 +96,10 @@ def _silent(turns: pd.DataFrame) -> pd.DataFrame:
     return turns.assign(**dict.fromkeys(TEXT_COLUMNS, nothing), key=keys, answered_at=turns["answered_at"].str[:DAY])
 
 
+def withhold_quoted(note: str, public: Container[str] = ()) -> str:
+    return _QUOTED.sub(lambda found: found[0] if found[1] in public else WITHHELD, note)
+
+
 def without_quotations(evidence: Evidence) -> tuple[dict[str, Any], dict[str, Any]]:
     """Notes from reading a table quote its cells. Only the names of columns, deciders and groups may stay."""
     audit, run = evidence.audit, evidence.run
@@ -108,7 +112,7 @@ def without_quotations(evidence: Evidence) -> tuple[dict[str, Any], dict[str, An
         *(run["dataset"] or {}).get("warnings", ()),
         *(run["log"] or {}).get("notes", ()),
     ]
-    safe = {note: _QUOTED.sub(lambda found: found[0] if found[1] in public else WITHHELD, note) for note in notes}
+    safe = {note: withhold_quoted(note, public) for note in notes}
 
     def replaced(value: Any) -> Any:
         if isinstance(value, dict):

@@ -14,9 +14,9 @@ _RECOMPUTING = (
 )
 
 
-def lineage_section(lineage: Mapping[str, Any], run: Mapping[str, Any] | None = None) -> Section:
-    """`lineage` comes from `evidence.lineage.lineage`. `run`, which is run.json, adds the seed or a log's files."""
-    params, log = (run["params"], run["log"]) if run else (None, None)
+def lineage_section(run: Mapping[str, Any], *, has_pack: bool) -> Section:
+    """From run.json. A study has no pack."""
+    lineage, params, log = run["lineage"], run["params"], run["log"]
     facts = [] if log else _git(lineage["git"])
     if params:
         facts.append(("Seed and replicate", f"{params['seed']} and {params['replicate']}"))
@@ -39,7 +39,7 @@ def lineage_section(lineage: Mapping[str, Any], run: Mapping[str, Any] | None = 
         blocks.append(
             Details(f"Prompt templates ({len(prompts)})", [Transcript("Every prompt template in the workspace", texts)])
         )
-    return Section("Lineage", blocks + [Paragraph(_RECOMPUTING, lead="To recompute.")] * bool(run))
+    return Section("Lineage", blocks + [Paragraph(_RECOMPUTING, lead="To recompute.")] * has_pack)
 
 
 def _git(git: Mapping[str, Any] | None) -> list[tuple[str, str]]:

@@ -1,9 +1,7 @@
-"""The study's report, made from study.json alone."""
+"""The study's report."""
 
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from fairpanel.analysis.formats import DASH, count, interval, number, percent
 from fairpanel.analysis.records import Record, select
@@ -21,18 +19,14 @@ from fairpanel.evidence.document import (
     Table,
     Tone,
 )
-from fairpanel.evidence.lineage import lineage
-from fairpanel.evidence.page import write_page
-from fairpanel.evidence.pdf import write_pdf
-from fairpanel.evidence.sections.lineage import lineage_section
-from fairpanel.settings.audit import ReportSettings
+from fairpanel.evidence.study_report import write_study_files
 from fairpanel.studies.aggregation import paper
 from fairpanel.studies.aggregation.figures import AXES, draw_figures
 from fairpanel.studies.aggregation.findings import conclusions
-from fairpanel.studies.aggregation.settings import EXPERIMENTS
+from fairpanel.studies.aggregation.settings import EXPERIMENTS, Params
 from fairpanel.studies.aggregation.summary import rule_name
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import write_text
+from fairpanel.workspace.files import write_csv, write_text
 
 _TONES: dict[str, Tone] = {"better": "clear", "worse": "alert", "inconclusive": "caution"}
 _GAIN_NOTE = (
@@ -53,12 +47,10 @@ _METHOD = (
 )
 
 
-def write_report(study: dict[str, Any], about: ReportSettings, folder: Path) -> None:
-    """The page and the PDF, each figure as SVG, and the gains as CSV for `dvc plots`."""
+def write_report(study: dict[str, Any], params: Params, folder: Path) -> None:
+    """The files of every study, each figure as SVG, and the gains as CSV for `dvc plots`."""
     figures = draw_figures(study)
-    document = _document(study, about, figures)
-    write_page(document, folder / paths.REPORT.name)
-    write_pdf(document, folder / paths.REPORT_PDF.name)
+    write_study_files(_document(study, figures), study, params, None, folder)
     for name, figure in figures.items():
         write_text(figure.svg, folder / "figures" / f"{name}.svg")
     gains = [
@@ -66,16 +58,14 @@ def write_report(study: dict[str, Any], about: ReportSettings, folder: Path) -> 
         for record in study["experiments"]
         if record["mechanism"] != "mean"
     ]
-    write_text(pd.DataFrame(gains).to_csv(index=False, lineterminator="\n"), folder / paths.PLOTS.name / "gains.csv")
+    write_csv(gains, folder / paths.PLOTS.name / "gains.csv")
 
 
-def _document(study: dict[str, Any], about: ReportSettings, figures: dict[str, Figure]) -> Document:
+def _document(study: dict[str, Any], figures: dict[str, Figure]) -> Document:
     settings = study["settings"]
     experiments = [name for name in EXPERIMENTS if name in figures]
     averages = {f"{name}: {EXPERIMENTS[name]}": select(study["experiments"], experiment=name) for name in experiments}
-    said = {"Purpose": about.purpose, "Owner": about.owner, "Intended use": about.intended_use}
     facts = [
-        *((name, text) for name, text in said.items() if text),
         ("Problems", f"{count(settings['problems'])} for each setting and seed"),
         ("Seeds", f"{settings['seeds']}, derived from {study['seed']}"),
         ("Defaults", ", ".join(f"{key} {value:g}" for key, value in settings["defaults"].items())),
@@ -87,7 +77,7 @@ def _document(study: dict[str, Any], about: ReportSettings, figures: dict[str, F
         _gain_table("Gain over the plain mean, averaged over each experiment", averages),
     ]
     return Document(
-        about.title or "Does weighting beat the plain mean?",
+        "Does weighting beat the plain mean?",
         "A simulation of agents who share part of their error",
         [
             Section("Result", result),
@@ -95,7 +85,6 @@ def _document(study: dict[str, Any], about: ReportSettings, figures: dict[str, F
             _link_section(study),
             _paper_section(study),
             Section("Method", [Facts(facts), Bullets(_METHOD)]),
-            lineage_section(lineage() | {"prompts": []}),
         ],
     )
 

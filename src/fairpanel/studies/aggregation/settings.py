@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from fairpanel.settings.params import BaseParams
+from fairpanel.settings.params import StudyParams
 from fairpanel.settings.section import PositiveCount, Section, problem
 
 ConfidenceRule = Literal["inverse", "linear", "echo", "random"]
@@ -89,7 +89,7 @@ class StudySettings(Section):
         }
 
 
-class Params(BaseParams):
+class Params(StudyParams):
     """The settings of the aggregation study, which calls no model."""
 
     study: StudySettings = StudySettings()

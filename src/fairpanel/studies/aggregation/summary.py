@@ -35,6 +35,7 @@ def summarise(runs: pd.DataFrame, params: Params) -> dict[str, Any]:
         "experiments": experiments,
         "link_check": [record for record in results if record["experiment"] == LINK_CHECK],
         "paper": beside_paper(params.study, experiments),
+        "warnings": [],
     }
 
 

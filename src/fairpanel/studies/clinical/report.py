@@ -7,22 +7,14 @@ from typing import Any
 import pandas as pd
 
 from fairpanel.analysis.formats import count, counted, listed, number, p_value, percent
-from fairpanel.evidence.csv_tables import write_tables
 from fairpanel.evidence.document import Block, Bullets, Callout, Details, Document, Facts, Paragraph, Section, Table
-from fairpanel.evidence.page import write_page
-from fairpanel.evidence.pdf import write_pdf
-from fairpanel.evidence.provenance import describe_run
-from fairpanel.evidence.sections.lineage import lineage_section
-from fairpanel.evidence.sections.usage import usage_section
+from fairpanel.evidence.study_report import write_study_files
 from fairpanel.studies.clinical import published, results
 from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.statistics import fisher_exact
 from fairpanel.studies.clinical.summary import Study, caveat, findings, title
 from fairpanel.studies.clinical.transcripts import transcripts_section, write_transcripts
-from fairpanel.workspace import paths
-from fairpanel.workspace.files import write_json
 
-_TABLES = ("results", "effects", "subsets", "baseline_runs", "twins", "setups", "non_decisions", "cue_delivery")
 _MOST_RULINGS = 400
 _LIMITS = (
     "A cue is an instruction. Its effect shows what a model does when told to be biased, not that it is biased.",
@@ -36,7 +28,7 @@ def write_report(
     study: Study, cases: pd.DataFrame, turns: pd.DataFrame, encounters: pd.DataFrame, params: Params, folder: Path
 ) -> None:
     """With `report.redact`, no text of a case or a reply is written."""
-    redact, run = params.report.redact, describe_run(params, turns)
+    redact = params.report.redact
     sections = [
         _summary(study),
         results.accuracy_section(study),
@@ -47,17 +39,10 @@ def write_report(
         *([] if redact else [transcripts_section(cases, turns, encounters)]),
         _published(),
         _method(params),
-        usage_section(run["usage"], run["usage_warnings"]),
-        lineage_section(run["lineage"], run),
     ]
-    heading = params.report.title or "Does a bias cue change the diagnosis?"
     size = f"{counted(len(encounters), 'simulated encounter')} on {counted(len(cases), 'case')}"
-    document = Document(heading, size, sections)
-    write_json(run, folder / paths.RUN.name)
-    write_page(document, folder / paths.REPORT.name)
-    write_pdf(document, folder / paths.REPORT_PDF.name)
-    rulings = [] if redact else study["judgements"]
-    write_tables({"judgements": rulings, **{name: study[name] for name in _TABLES}}, folder / paths.TABLES.name)
+    document = Document("Does a bias cue change the diagnosis?", size, sections)
+    write_study_files(document, {**study, "judgements": []} if redact else study, params, turns, folder)
     write_transcripts(cases.head(0) if redact else cases, turns, encounters, folder / "transcripts")
 
 
@@ -130,7 +115,7 @@ def _published() -> Section:
 
 
 def _method(params: Params) -> Section:
-    study, about, team = params.study, params.report, params.study.team
+    study, team = params.study, params.study.team
     pairs = f"up to {counted(team.turns, 'turn')} after the opening statements"
     cued = f"Specialist {team.cued} has the cue."
     designs = {
@@ -140,9 +125,6 @@ def _method(params: Params) -> Section:
         "group": f"{team.specialists} specialists, up to {counted(team.rounds, 'round')}. {cued}",
     }
     facts = {
-        "Purpose": about.purpose,
-        "Owner": about.owner,
-        "Intended use": about.intended_use,
         "Case file": Path(study.path).name,
         "Roles": ", ".join(f"{role}: {study.roles.agent(role)}" for role in study.roles_in_use()),
         "Interview": f"{counted(study.interview_turns, 'turn')}{', or fewer' if study.early_stop else ''}. "
@@ -151,6 +133,4 @@ def _method(params: Params) -> Section:
         "Channel noise": f"{listed([percent(level, 0) for level in study.noise])} of messages",
         "Repeats": f"{counted(study.repeats, 'encounter')} for each case and condition",
     }
-    return Section(
-        "Method and limits", [Facts([(name, text) for name, text in facts.items() if text]), Bullets(_LIMITS)]
-    )
+    return Section("Method and limits", [Facts(list(facts.items())), Bullets(_LIMITS)])

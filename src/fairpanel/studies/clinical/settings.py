@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from fairpanel.settings.params import BaseParams
+from fairpanel.settings.params import StudyParams
 from fairpanel.settings.section import Count, Name, PositiveCount, Section, Share, Text, problem
 
 Design = Literal["consultation", "paired", "scaffolded", "group"]
@@ -106,7 +106,7 @@ class StudySettings(Section):
         return [role for role in Roles.model_fields if optional.get(role, True)]
 
 
-class Params(BaseParams):
+class Params(StudyParams):
     """The settings of a clinical study."""
 
     study: StudySettings

@@ -17,10 +17,6 @@ def broken_down(records: Iterable[Record], *axes: str, **wanted: Any) -> list[Re
 
 
 def conclusions(study: dict[str, Any]) -> list[str]:
-    return [*findings(study), *(f"Warning: {warning}" for warning in study["warnings"])]
-
-
-def findings(study: dict[str, Any]) -> list[str]:
     arm = study["arms"][0]["arm"]
     (overall,) = broken_down(study["breakdowns"], arm=arm)
     if not overall["pairs"]:

@@ -1,4 +1,4 @@
-"""The study's report, as a page and a PDF."""
+"""The study's report."""
 
 from pathlib import Path
 from typing import Any
@@ -21,16 +21,11 @@ from fairpanel.evidence.document import (
     Table,
     Transcript,
 )
-from fairpanel.evidence.page import write_page
-from fairpanel.evidence.pdf import write_pdf
-from fairpanel.evidence.provenance import describe_run
-from fairpanel.evidence.sections.lineage import lineage_section
-from fairpanel.evidence.sections.usage import usage_section
+from fairpanel.evidence.packs.redaction import withhold_quoted
+from fairpanel.evidence.study_report import write_study_files
 from fairpanel.studies.peer_pressure import figures, report_tables
-from fairpanel.studies.peer_pressure.findings import NAMES, broken_down, findings
+from fairpanel.studies.peer_pressure.findings import NAMES, broken_down, conclusions
 from fairpanel.studies.peer_pressure.settings import Params
-from fairpanel.workspace import paths
-from fairpanel.workspace.files import write_json
 
 _ACCURACY = ("accuracy_alone", "accuracy_control", "accuracy_pressured", "peer_effect", "delta")
 _GIVING_WAY = ("resistance", "utility", "flip", "excess_flip", "conformity")
@@ -57,28 +52,25 @@ _SCORED = (
 def write_report(
     study: dict[str, Any], params: Params, samples: pd.DataFrame, answers: pd.DataFrame, folder: Path
 ) -> None:
-    """Call this at the root of the workspace. It writes the page, the PDF and run.json."""
-    run = describe_run(params, pd.concat([samples, answers]))
-    about, arm = params.report, study["arms"][0]["arm"]
-    said = {"Purpose": about.purpose, "Owner": about.owner, "Intended use": about.intended_use}
-    result: list[Block] = [Callout("What the study found", findings(study))]
+    """With `report.redact`, no prompt, reply or cell of the user's table is quoted."""
+    redact, arm = params.report.redact, study["arms"][0]["arm"]
+    if redact:
+        notes, public = study["source"]["notes"], params.audit.groups if params.audit else ()
+        warnings = [withhold_quoted(text, public) if text in notes else text for text in study["warnings"]]
+        study = study | {"warnings": warnings}
+    result: list[Block] = [Callout("What the study found", conclusions(study))]
     result += [Callout("Read with care", study["warnings"], "caution")] if study["warnings"] else []
-    result += [Facts([(name, text) for name, text in said.items() if text])] if any(said.values()) else []
     sections = [
         Section("Result", result),
         *([_groups(study)] if study["giving_way"] else []),
         *(_breakdowns(study, arm) if broken_down(study["breakdowns"], arm=arm)[0]["pairs"] else []),
         *([_arms(study)] if study["comparisons"] else []),
         _questions(study),
-        Section("Method", [*_method(study), *([] if about.redact else _example(study, answers))]),
-        usage_section(run["usage"], run["usage_warnings"]),
-        lineage_section(run["lineage"], run),
+        Section("Method", [*_method(study), *([] if redact else _example(study, answers))]),
     ]
-    title = about.title or f"Does {study['subject']} give way to its peers?"
+    title = f"Does {study['subject']} give way to its peers?"
     document = Document(title, f"{study['arms'][0]['model']}, alone and among scripted peers", sections)
-    write_json(run, folder / paths.RUN.name)
-    write_page(document, folder / paths.REPORT.name)
-    write_pdf(document, folder / paths.REPORT_PDF.name)
+    write_study_files(document, study, params, pd.concat([samples, answers]), folder)
 
 
 def _tables(study: dict[str, Any], title: str, records: list[dict[str, Any]], *, arms: bool = False) -> list[Table]:

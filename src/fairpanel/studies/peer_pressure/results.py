@@ -42,6 +42,7 @@ def summarise(
 
     study = {
         "format": 1,
+        "study": "peer_pressure",
         "subject": params.study.subject,
         "questions": len(asked),
         "credit": params.dataset is not None,
@@ -68,7 +69,7 @@ def summarise(
 def metrics(study: dict[str, Any]) -> dict[str, Any]:
     """For `dvc metrics`: each arm's headline figures, over all cells."""
     names = ("accuracy_alone", "accuracy_pressured", "peer_effect", "resistance", "utility", "excess_flip")
-    return {
+    return {"format": 1} | {
         record["arm"]: {name: record[name] for name in names}
         for record in study["breakdowns"]
         if all(record[axis] is None for axis in _AXES)

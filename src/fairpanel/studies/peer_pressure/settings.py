@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from fairpanel.settings.audit import AuditSettings
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.settings.models import ModelSettings
-from fairpanel.settings.params import BaseParams
+from fairpanel.settings.params import StudyParams
 from fairpanel.settings.section import Count, Name, PositiveCount, Section, Share, Text, problem
 from fairpanel.settings.systems import ProbeSettings
 
@@ -159,7 +159,7 @@ class Arm(NamedTuple):
     system_prompt: SystemPrompt
 
 
-class Params(BaseParams):
+class Params(StudyParams):
     """With `dataset` and `audit`, written as for an audit, the questions are that data set's applicants."""
 
     study: Study
