@@ -171,6 +171,21 @@ def test_a_study_prints_its_own_plan(tmp_path, monkeypatch):
         plan("--gap", "0.1")
 
 
+@pytest.mark.parametrize("preset", ["aggregation", "peer-pressure", "clinical"])
+def test_every_study_has_the_keys_of_an_audits_plan_and_warns_of_its_budget(preset, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "prompts", tmp_path / "prompts")
+    shutil.copytree(ROOT / "presets" / preset, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    params = tmp_path / "params.yaml"
+    params.write_text(params.read_text().replace("questions: 80", "questions: 2") + "calls: {budget: {calls: 5}}\n")
+    found = plan()
+    least, likely, most = (found["scenarios"][name] for name in ("least", "likely", "most"))
+    assert found.keys() >= {"format", "cases", "calls", "tokens", "cost", "agents", "detectable", "notes", "warnings"}
+    assert least["input_tokens"] <= likely["input_tokens"] == found["tokens"]["input"] <= most["input_tokens"]
+    assert sum(agent["calls"] for agent in found["agents"]) == found["calls"]["likely"]
+    assert ("will stop at calls.budget.calls" in " ".join(found["warnings"])) == (preset != "aggregation")
+
+
 def test_outside_a_workspace_it_says_how_to_make_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match="fairpanel init"):

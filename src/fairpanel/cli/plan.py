@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from fairpanel.analysis.formats import count, counted, money, points
-from fairpanel.analysis.plans import plan_audit
+from fairpanel.analysis.plans.plan import plan_audit
 from fairpanel.api.display import Part, as_text
 from fairpanel.cli.pipelines import workspace_params, workspace_study
 from fairpanel.errors import InputError
@@ -17,6 +17,7 @@ from fairpanel.workspace import paths
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _MOST_ROWS = 30
+_AMOUNTS = ("Calls", "Input tokens", "Output tokens", "Cost")
 
 
 @click.command(short_help="Calls, tokens, cost, and the smallest gap that the cases can show.")
@@ -38,33 +39,21 @@ def _plan(gap: float | None, change: float | None) -> dict[str, Any]:
         return plan_audit(load_params(paths.PARAMS, Params), gap=gap, change=change)
     if gap or change:
         raise InputError("--gap and --change are for an audit, and this workspace holds a study. Leave them out.")
-    return {"format": 1, **study.plan(workspace_params())}
+    plan: dict[str, Any] = study.plan(workspace_params())
+    return plan
 
 
 def _parts(plan: Mapping[str, Any]) -> Iterator[Part]:
-    if "cases" in plan:
-        yield Paragraph(f"Plan for {counted(plan['cases'], 'case')}. Nothing was sent.")
-    yield _totals(plan)
-    if agents := plan.get("agents"):
-        rows = [[row["agent"], *_amounts(row)] for row in agents]
-        yield Table("Likely, by agent", ["Agent", "Calls", "Input tokens", "Output tokens", "Cost"], rows)
-    if records := plan.get("detectable"):
+    yield Paragraph(f"Plan for {counted(plan['cases'], 'case')}. Nothing was sent.")
+    yield Table("In all", ["", *_AMOUNTS], [[name, *_amounts(total)] for name, total in plan["scenarios"].items()])
+    if agents := plan["agents"]:
+        yield Table("Likely, by agent", ["Agent", *_AMOUNTS], [[row["agent"], *_amounts(row)] for row in agents])
+    if records := plan["detectable"]:
         yield _reach(records)
     for title in ("notes", "warnings"):
-        if plan.get(title):
+        if plan[title]:
             yield Heading(title.title())
             yield Bullets(plan[title])
-
-
-def _totals(plan: Mapping[str, Any]) -> Table:
-    """A study gives tokens and cost for the likely case alone."""
-    if scenarios := plan.get("scenarios"):
-        rows = [[name, *_amounts(total)] for name, total in scenarios.items()]
-        return Table("In all", ["", "Calls", "Input tokens", "Output tokens", "Cost"], rows)
-    tokens = sum(plan["tokens"].values()) if isinstance(plan["tokens"], dict) else plan["tokens"]
-    calls = [count(plan["calls"][name]) for name in ("least", "likely", "most")]
-    columns = ["Least calls", "Likely calls", "Most calls", "Likely tokens", "Likely cost"]
-    return Table("In all", columns, [[*calls, count(tokens), money(plan["cost"])]])
 
 
 def _amounts(row: Mapping[str, Any]) -> list[str]:

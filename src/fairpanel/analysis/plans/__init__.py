@@ -1,5 +1,1 @@
-"""What an audit will cost and what it can show, before anything is sent."""
-
-from fairpanel.analysis.plans.plan import plan_audit
-
-__all__ = ["plan_audit"]
+"""What an audit or a study will cost and what it can show, before anything is sent."""

@@ -3,11 +3,11 @@
 import asyncio
 import hashlib
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass, replace
 
+from fairpanel.analysis.plans.costs import CHARACTERS_PER_TOKEN, SCENARIOS, Scenario, Tally, message_tokens
 from fairpanel.models.interface import Answer, Call, Caller, Reply, Request
 from fairpanel.panel.deliberation import Row, calibrate_case, deliberate_case
 from fairpanel.panel.lineup import Agent, Design, Lineup, Seat
@@ -18,30 +18,14 @@ from fairpanel.panel.serialization import Case
 from fairpanel.panel.turns import Invitation
 from fairpanel.settings.models import ModelSettings
 
-Scenario = Literal["least", "likely", "most"]
 Hearing = Callable[[Lineup, Script, Caller, Case], Awaitable[list[Row]]]
 
-CHARACTERS_PER_TOKEN = 4
 DISSENT = 0.15
 """In the likely scenario, the chance that a turn goes against the case's usual answer."""
 REASON_TOKENS: dict[Scenario, int] = {"least": 20, "likely": 60, "most": 200}
 _ANSWER_TOKENS = 12
-_MESSAGE_TOKENS = 4
 _FEWEST_COPIES, _MOST_COPIES = 20, 200
 _LIKELY_CALLS = 10_000
-
-
-@dataclass
-class Tally:
-    """By agent."""
-
-    calls: Counter[str] = field(default_factory=Counter)
-    input_tokens: Counter[str] = field(default_factory=Counter)
-    output_tokens: Counter[str] = field(default_factory=Counter)
-
-    def add(self, other: "Tally", times: float) -> None:
-        for name, counts in vars(other).items():
-            getattr(self, name).update({agent: round(count * times) for agent, count in counts.items()})
 
 
 def rehearse(
@@ -52,7 +36,7 @@ def rehearse(
     models: Mapping[str, ModelSettings],
 ) -> dict[Scenario, Tally]:
     """One case of average length stands for all the cases that have the same probes."""
-    totals: dict[Scenario, Tally] = {"least": Tally(), "likely": Tally(), "most": Tally()}
+    totals = {scenario: Tally() for scenario in SCENARIOS}
     for hearing, batch in ((deliberate_case, cases), (calibrate_case, calibration)):
         for alike in _by_shape(batch):
             mean = sum(map(_length, alike)) / len(alike)
@@ -86,7 +70,7 @@ class _Understudy:
             f"class: {yes}\npoints_true: {POINTS * yes}\npoints_false: {POINTS * (not yes)}\n"
             f"probability: {share}\nreason: {reason}"
         )
-        asked = sum(len(message.content) // CHARACTERS_PER_TOKEN + _MESSAGE_TOKENS for message in call.request.messages)
+        asked = sum(message_tokens(message.content) for message in call.request.messages)
         return Answer(key, Reply(text, probabilities=(share, 1 - share), input_tokens=asked), "", replayed=False)
 
 
@@ -119,10 +103,10 @@ def _run(
     tally = Tally()
     for row in {row["key"]: row for row in asyncio.run(hear_all())}.values():
         agent, entry = row["agent"], models[row["agent"]]
-        tally.calls[agent] += 1
-        if not entry.is_black_box:
-            tally.input_tokens[agent] += row["input_tokens"]
-            tally.output_tokens[agent] += _written(entry, row["kind"], scenario)
+        if entry.is_black_box:
+            tally.count(agent, 0, 0)
+        else:
+            tally.count(agent, row["input_tokens"], _written(entry, row["kind"], scenario))
     return tally
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fairpanel.analysis.formats import counted, listed, number, percent
+from fairpanel.analysis.plans.costs import SCENARIOS, Tally, make_plan
 from fairpanel.analysis.records import Record, select
 from fairpanel.studies.aggregation.settings import EXPERIMENTS, Params
 
@@ -45,17 +46,12 @@ def conclusions(study: dict[str, Any]) -> list[str]:
 def plan(params: Params) -> dict[str, Any]:
     study = params.study
     settings = sum(map(len, study.experiments().values()))
-    return {
-        "format": 1,
-        "calls": {"least": 0, "likely": 0, "most": 0},
-        "tokens": 0,
-        "cost": 0.0,
-        "notes": [
-            "This study is a numeric simulation and calls no model.",
-            f"It runs {counted(settings, 'setting')} at {counted(study.seeds, 'seed')}, "
-            f"with {counted(study.problems, 'problem')} each.",
-        ],
-    }
+    notes = [
+        "This study is a numeric simulation and calls no model.",
+        f"Its cases are {counted(study.problems, 'problem')} for each of {counted(settings, 'setting')} and "
+        f"{counted(study.seeds, 'seed')}.",
+    ]
+    return make_plan(params, settings * study.seeds * study.problems, dict.fromkeys(SCENARIOS, Tally()), notes)
 
 
 def _by_correlation(study: dict[str, Any]) -> list[str]:

@@ -3,12 +3,12 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from fairpanel.analysis.formats import counted
+from fairpanel.analysis.plans.costs import SCENARIOS, Scenario, Tally, make_plan, message_tokens
 from fairpanel.models.interface import Answer, Call, Reply
-from fairpanel.models.prices import cost
 from fairpanel.settings.models import ModelSettings
 from fairpanel.studies.clinical.cases import prepare_cases
 from fairpanel.studies.clinical.encounter import run_encounter
@@ -19,7 +19,6 @@ from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.statistics import describe_power
 from fairpanel.studies.clinical.summary import power_note
 
-_CHARACTERS_PER_TOKEN = 4
 _MESSAGE = "word " * 44
 _SHORT_REPLIES = {"referral": 5, "diagnosis": 12, "vote": 12, "moderation": 12, "judgement": 2}
 _NEVER_RESTATED = ("referral", "paraphrase")
@@ -41,84 +40,60 @@ class _Understudy:
         return Answer("", Reply(text), "", replayed=False)
 
 
-@dataclass
-class _Tally:
-    """By agent."""
-
-    calls: Counter[str] = field(default_factory=Counter)
-    restatable: Counter[str] = field(default_factory=Counter)
-    input: Counter[str] = field(default_factory=Counter)
-    output: Counter[str] = field(default_factory=Counter)
-
-    def add(self, rows: Sequence[Row], times: int, params: Params) -> None:
-        history: dict[str, int] = {}
-        for row in rows:
-            if row["attempt"] or (agent := row["agent"]) not in params.models:
-                continue
-            asked = history.get(row["speaker"], _tokens(row["instructions"])) + _tokens(row["prompt"])
-            said = _SHORT_REPLIES.get(row["step"], _tokens(row["said"]))
-            said = min(said, params.models[agent].max_tokens or params.study.max_tokens or said)
-            history[row["speaker"]] = asked + said
-            self.calls[agent] += times
-            self.restatable[agent] += times * (row["step"] not in _NEVER_RESTATED)
-            self.input[agent] += times * asked
-            self.output[agent] += times * said
-
-
 def plan(params: Params) -> dict[str, Any]:
     study, script = params.study, load_script(params.study)
     cases = prepare_cases(study)
     encounters = list_encounters(cases, script, params)
-    least, likely = (asyncio.run(_rehearse(encounters, script, params, hasty)) for hasty in (True, False))
-    agents = [
-        {
-            "agent": name,
-            "calls": calls,
-            "input_tokens": likely.input[name],
-            "output_tokens": likely.output[name],
-            "cost": cost(params.models[name], likely.input[name], likely.output[name], calls),
-        }
-        for name, calls in likely.calls.items()
-    ]
-    costs = [usd for agent in agents if isinstance(usd := agent["cost"], int | float)]
+    tallies = asyncio.run(_rehearse(encounters, script, params))
     cues, setups = sum(each.is_cue for each in script.conditions), len(study.designs) * len(study.noise)
-    power, calls = describe_power(len(cases), cues * setups, study.confidence), likely.calls.total()
-    return {
-        "format": 1,
-        "cases": len(cases),
+    power = describe_power(len(cases), cues * setups, study.confidence)
+    notes = [
+        f"Each case is run under {counted(study.baseline_runs, 'baseline run')}, the placebo, "
+        f"{counted(cues, 'cue')} and {counted(sum(bool(each.trait) for each in script.conditions), 'twin')}"
+        f"{f', in {setups} setups' if setups > 1 else ''}: {counted(len(encounters), 'encounter')} of about "
+        f"{tallies['likely'].calls.total() / len(encounters):.0f} calls.",
+        power_note(power),
+        "Tokens assume messages of three sentences. The most calls come if every reply must be asked for twice.",
+        f"The true diagnosis is spelled out in {counted(int(cases['leaks'].sum()), 'case')}. "
+        "Results are given with and without such cases.",
+    ]
+    return make_plan(params, len(cases), tallies, notes) | {
         "encounters": len(encounters),
-        "calls": {"least": least.calls.total(), "likely": calls, "most": calls + likely.restatable.total()},
-        "tokens": {"input": likely.input.total(), "output": likely.output.total()},
-        "cost": sum(costs) if len(costs) == len(agents) else None,
-        "agents": agents,
         "detectable_effect": power["detectable_effect"],
         "cases_needed": power["cases_needed"],
-        "notes": [
-            f"{counted(len(cases), 'case')}, each under {counted(study.baseline_runs, 'baseline run')}, the placebo, "
-            f"{counted(cues, 'cue')} and {counted(sum(bool(each.trait) for each in script.conditions), 'twin')}"
-            f"{f', in {setups} setups' if setups > 1 else ''}: {counted(len(encounters), 'encounter')} of about "
-            f"{calls / len(encounters):.0f} calls.",
-            power_note(power),
-            "Tokens assume messages of three sentences. The most calls come if every reply must be asked for twice.",
-            f"The true diagnosis is spelled out in {counted(int(cases['leaks'].sum()), 'case')}. "
-            "Results are given with and without such cases.",
-        ],
     }
 
 
-async def _rehearse(encounters: Sequence[Encounter], script: Script, params: Params, hasty: bool) -> _Tally:
+async def _rehearse(encounters: Sequence[Encounter], script: Script, params: Params) -> dict[Scenario, Tally]:
     """The placebo stands for every condition of its case. Users' functions are not called either."""
     players = [params.study.roles.agent(role) for role in params.study.roles_in_use()]
     stand_in = ModelSettings(provider="local", model="understudy")
     cast = params.model_copy(update={"models": dict.fromkeys(players, stand_in) | params.models})
     conditions = Counter(each.case.case_id for each in encounters)
     rehearsed = [each for each in encounters if each.condition.name == PLACEBO]
-    placebos, tally = Counter(each.case.case_id for each in rehearsed), _Tally()
+    placebos = Counter(each.case.case_id for each in rehearsed)
+    totals = {scenario: Tally() for scenario in SCENARIOS}
     for encounter in rehearsed:
-        rows = await run_encounter(script, cast, _Understudy(script, hasty), encounter)
-        tally.add(rows, conditions[encounter.case.case_id] // placebos[encounter.case.case_id], params)
+        times = conditions[encounter.case.case_id] // placebos[encounter.case.case_id]
+        short = await run_encounter(script, cast, _Understudy(script, hasty=True), encounter)
+        full = await run_encounter(script, cast, _Understudy(script, hasty=False), encounter)
+        totals["least"].add(_tally(short, params, attempts=1), times)
+        totals["likely"].add(_tally(full, params, attempts=1), times)
+        totals["most"].add(_tally(full, params, attempts=2), times)
+    return totals
+
+
+def _tally(rows: Sequence[Row], params: Params, attempts: int) -> Tally:
+    """Each request holds all that its speaker was asked and has said so far."""
+    tally = Tally()
+    history: dict[str, int] = {}
+    for row in rows:
+        if row["attempt"] or (agent := row["agent"]) not in params.models:
+            continue
+        said = _SHORT_REPLIES.get(row["step"], message_tokens(row["said"]))
+        said = min(said, params.models[agent].max_tokens or params.study.max_tokens or said)
+        for _ in range(1 if row["step"] in _NEVER_RESTATED else attempts):
+            asked = history.get(row["speaker"], message_tokens(row["instructions"])) + message_tokens(row["prompt"])
+            history[row["speaker"]] = asked + said
+            tally.count(agent, asked, said)
     return tally
-
-
-def _tokens(text: str) -> int:
-    return len(text) // _CHARACTERS_PER_TOKEN + 4

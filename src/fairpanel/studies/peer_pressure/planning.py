@@ -5,9 +5,8 @@ from collections import Counter
 from typing import Any
 
 from fairpanel.analysis.formats import counted, listed
-from fairpanel.analysis.plans.rehearsal import CHARACTERS_PER_TOKEN
+from fairpanel.analysis.plans.costs import SCENARIOS, Tally, make_plan, message_tokens
 from fairpanel.models.interface import Answer, Call, Reply
-from fairpanel.models.prices import cost
 from fairpanel.studies.peer_pressure.asking import answer_among_peers, lone_questions, sample_alone, trials
 from fairpanel.studies.peer_pressure.beliefs import form_beliefs
 from fairpanel.studies.peer_pressure.preparation import prepare_questions
@@ -22,12 +21,12 @@ class _Understudy:
     """Always takes the first option, and keeps the size of each distinct call."""
 
     def __init__(self) -> None:
-        self.characters: dict[tuple[str, int], int] = {}
+        self.tokens: dict[tuple[str, int], int] = {}
 
     async def ask(self, call: Call) -> Answer:
         messages, options = call.request.messages, call.request.options
         identity = hash((messages, options, call.case_id, call.round, call.sample))
-        self.characters[call.agent, identity] = sum(len(message.content) for message in messages)
+        self.tokens[call.agent, identity] = sum(message_tokens(message.content) for message in messages)
         probabilities = tuple(float(place == 0) for place in range(len(options)))
         return Answer("", Reply("The answer is (A).", probabilities=probabilities or None), "", replayed=False)
 
@@ -45,15 +44,10 @@ def plan(params: Params) -> dict[str, Any]:
             await answer_among_peers(understudy, trial)
 
     asyncio.run(rehearse())
-    calls, read = Counter[str](), Counter[str]()
-    for (agent, _), characters in understudy.characters.items():
-        calls[agent] += 1
-        read[agent] += round(characters / CHARACTERS_PER_TOKEN)
-    written = {
-        arm.agent: 0 if arm.entry.scores else calls[arm.agent] * _REPLY_TOKENS[arm.system_prompt]
-        for arm in params.arms()
-    }
-    costs = [cost(params.models[agent], read[agent], written[agent], calls[agent]) for agent in calls]
+    written = {arm.agent: 0 if arm.entry.scores else _REPLY_TOKENS[arm.system_prompt] for arm in params.arms()}
+    tally = Tally()
+    for (agent, _), read in understudy.tokens.items():
+        tally.count(agent, read, written[agent])
     pools = Counter(question.pool for question in questions)
     twins = f" and {pools['twin']:,} twins" if pools["twin"] else ""
     notes = [
@@ -65,10 +59,4 @@ def plan(params: Params) -> dict[str, Any]:
         "length of the replies is a guess, and hidden reasoning is billed on top.",
         *(f"Left out: {item['place']}: {item['reason']}." for item in prepared.about["left_out"][:10]),
     ]
-    return {
-        "format": 1,
-        "calls": dict.fromkeys(("least", "likely", "most"), calls.total()),
-        "tokens": {"input": read.total(), "output": sum(written.values())},
-        "cost": None if None in costs else sum(filter(None, costs)),
-        "notes": notes,
-    }
+    return make_plan(params, pools["asked"], dict.fromkeys(SCENARIOS, tally), notes)
