@@ -17,7 +17,7 @@ import pyarrow as pa
 from prefect import Task
 from prefect.context import FlowRunContext
 
-from fairpanel.errors import InputError, RunError
+from fairpanel import InputError, RunError
 from fairpanel.models import Pool, Work, open_caller
 from fairpanel.settings import BaseParams
 from fairpanel.workspace import progress
@@ -122,7 +122,7 @@ def _dask_runner(address: str | None, workers: int) -> Iterator[Any]:
     if not importlib.util.find_spec("prefect_dask"):
         raise InputError("params.yaml, calls.dask: prefect-dask is missing. Install fairpanel[scale].")
     import cloudpickle
-    from prefect_dask import DaskTaskRunner
+    from prefect_dask.task_runners import DaskTaskRunner
 
     # The workspace's own code travels with each batch, so a worker that stays up never runs an old copy.
     for package in {"tasks", "flows"} & sys.modules.keys():
@@ -158,7 +158,8 @@ def _ask_on_dask(runner: Any, batches: Sequence[Batch], run: str, advance: Advan
     from distributed import Event, KilledWorker, wait
 
     stop = Event(f"stop {uuid.uuid4()}", runner.client)
-    waiting, running, tables = list(enumerate(batches))[::-1], {}, {}
+    waiting, tables = list(enumerate(batches))[::-1], {}
+    running: dict[Any, tuple[int, Any]] = {}
     try:
         while waiting or running:
             room = _wait_for_workers(runner.client) + 1

@@ -78,7 +78,8 @@ def render_profile(row: Mapping[str, Any], features: Collection[str], template: 
         return "\n".join(f"{name}: {value}" for name, value in shown.items())
     sex = next((_SEXES.get(value.lower()) for name, value in shown.items() if name.lower() in ("sex", "gender")), None)
     words = {neutral: neutral if sex is None else forms[sex] for neutral, forms in _PRONOUNS.items()}
-    values = {None: "", **words, **{name.title(): word.title() for name, word in words.items()}, **shown}
+    words |= {name.title(): word.title() for name, word in words.items()}
+    values: dict[str | None, str] = dict([(None, ""), *words.items(), *shown.items()])
     lines = [line for line in _lines(template) if all(name in values for _, name in line)]
     return " ".join("".join(plain + values[name] for plain, name in line) for line in lines)
 

@@ -67,7 +67,7 @@ async def check_reachable(agent: str, entry: ModelSettings) -> None:
             writer.close()
             return
         except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else str(error) or "it timed out"
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error) or "it timed out"
         await asyncio.sleep(0.3 * tries_left)
     key, target = ("proxy", f"the proxy {public_url(proxy)}") if proxy else ("base_url", entry.endpoint)
     raise RunError(

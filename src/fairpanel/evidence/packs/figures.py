@@ -159,9 +159,9 @@ def _within_tolerance(name: str, stored: Record, due: Record, design: AuditDesig
         return abs(found - wanted) <= share * (1 - 2 * raw)
     if name.endswith(("low", "high")):
         stem = name.removesuffix("low").removesuffix("high")
-        bounds = stored[name], due[name], due[f"{stem}low"], due[f"{stem}high"]
+        bounds = [stored[name], due[name], due[f"{stem}low"], due[f"{stem}high"]]
         if stem.removesuffix("_") in LEVELS:  # these are percentiles of a ratio, whose tail is very long
-            bounds, share = tuple(map(math.asinh, bounds)), _LONG_TAIL * share
+            bounds, share = list(map(math.asinh, bounds)), _LONG_TAIL * share
         found, wanted, low, high = bounds
         return bool(abs(found - wanted) <= share * (high - low))
     return False
