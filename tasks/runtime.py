@@ -11,7 +11,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.context import SettingsContext, get_settings_context
 from prefect.settings import Settings
 
-from fairpanel.errors import FairpanelError, RunError
+from fairpanel import FairpanelError, RunError
 from fairpanel.workspace import report_error, stage_environment
 
 P = ParamSpec("P")

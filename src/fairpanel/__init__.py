@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fairpanel.errors import FairpanelError, InputError
+from fairpanel.errors import FairpanelError, InputError, RunError
 
 if TYPE_CHECKING:
     from fairpanel.api.function import audit
     from fairpanel.api.result import AuditResult
 
-__all__ = ["AuditResult", "FairpanelError", "InputError", "audit"]
+__all__ = ["AuditResult", "FairpanelError", "InputError", "RunError", "audit"]
 
 # These load pandas, which most commands never need.
 _LOADED_WHEN_USED = {"audit": "fairpanel.api.function", "AuditResult": "fairpanel.api.result"}

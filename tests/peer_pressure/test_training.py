@@ -6,8 +6,8 @@ import pytest
 from fairpanel.errors import InputError
 from fairpanel.settings.loading import check_settings
 from fairpanel.studies.peer_pressure import SAMPLES, prepare_questions, sample_alone
-from fairpanel.studies.peer_pressure.training import Training, load_training, make_examples, train, training_questions
-from fairpanel.studies.peer_pressure.training.recipes import Recipe
+from fairpanel.studies.peer_pressure.training import load_training, make_examples, train, training_questions
+from fairpanel.studies.peer_pressure.training.recipes import Recipe, Training
 from tests.support.pressure import PROMPTS, ROOT, ask_all, make_params, make_tiny_model, run_study, write_sums
 
 TINY_GRPO = {"method": "grpo", "batch": 48, "accumulation": 1, "updates": 2, "learning_rate": 1e-3}

@@ -1,5 +1,3 @@
 """Other ways to decide the same cases, and whether one of them is confirmed to be better."""
 
-from fairpanel.analysis.alternatives.search import find_alternatives
-
-__all__ = ["find_alternatives"]
+from fairpanel.analysis.alternatives.search import find_alternatives as find_alternatives

@@ -1,9 +1,11 @@
 """The aggregation study: whether weighting beats the plain mean when agents share part of their error."""
 
-from fairpanel.studies.aggregation.findings import conclusions, plan
+from fairpanel.studies.aggregation.findings import conclusions as conclusions
+from fairpanel.studies.aggregation.findings import plan as plan
 from fairpanel.studies.aggregation.report import write_report
 from fairpanel.studies.aggregation.settings import Params
 from fairpanel.studies.aggregation.simulation import RUNS, simulate
 from fairpanel.studies.aggregation.summary import metrics, summarise
 
-__all__ = ["RUNS", "Params", "conclusions", "metrics", "plan", "simulate", "summarise", "write_report"]
+# `plan` and `conclusions` serve the commands, and are not public.
+__all__ = ["RUNS", "Params", "metrics", "simulate", "summarise", "write_report"]

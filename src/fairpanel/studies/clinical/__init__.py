@@ -5,13 +5,15 @@ from fairpanel.studies.clinical.cases import prepare_cases
 from fairpanel.studies.clinical.encounter import run_encounter
 from fairpanel.studies.clinical.grid import list_encounters
 from fairpanel.studies.clinical.outcomes import score_encounters
-from fairpanel.studies.clinical.planning import plan
+from fairpanel.studies.clinical.planning import plan as plan
 from fairpanel.studies.clinical.report import write_report
 from fairpanel.studies.clinical.script import Script, load_script
 from fairpanel.studies.clinical.settings import Params
-from fairpanel.studies.clinical.summary import conclusions, metrics
+from fairpanel.studies.clinical.summary import conclusions as conclusions
+from fairpanel.studies.clinical.summary import metrics
 from fairpanel.studies.clinical.tables import CASES, ENCOUNTERS, TURNS
 
+# `plan` and `conclusions` serve the commands, and are not public.
 __all__ = [
     "CASES",
     "ENCOUNTERS",
@@ -19,11 +21,9 @@ __all__ = [
     "Params",
     "Script",
     "analyse",
-    "conclusions",
     "list_encounters",
     "load_script",
     "metrics",
-    "plan",
     "prepare_cases",
     "run_encounter",
     "score_encounters",
