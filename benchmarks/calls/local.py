@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokeni
 from benchmarks.calls.bench import scratch_folder
 from fairpanel import panel
 from fairpanel.datasets import prepare_dataset
-from fairpanel.models import Call, Message, Request
+from fairpanel.models.interface import Call, Message, Request
 from fairpanel.settings import Params, load_params
 from tests.support.calls import ask, settings
 from tests.support.workspaces import make_workspace

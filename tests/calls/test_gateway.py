@@ -8,7 +8,6 @@ import pytest
 import trustme
 
 from fairpanel.errors import InputError, RunError
-from fairpanel.models.caller import check_models
 from fairpanel.models.credentials import key_variable
 from fairpanel.models.routes import proxy_for
 from tests.support.calls import ann, ask, call, cases, entry, reply, settings
@@ -68,9 +67,8 @@ def test_a_providers_usual_key_is_for_its_own_address_only():
 
 def test_a_missing_key_of_any_agent_is_found_before_the_first_call(server):
     params = settings({"ann": entry(server), "bob": entry(server, api_key_env="BOBS_KEY")})
-    for check in (check_models, reply):
-        with pytest.raises(InputError, match=r"models\.bob\.api_key_env: the environment variable BOBS_KEY is not set"):
-            check(params)
+    with pytest.raises(InputError, match=r"models\.bob\.api_key_env: the environment variable BOBS_KEY is not set"):
+        reply(params)
     assert not server.requests
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from fairpanel.models import Call, Message, Request
+from fairpanel.models.interface import Call, Message, Request
 from tests.support.calls import ask, settings
 from tests.support.postgres import free_port
 

@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from fairpanel.errors import InputError, RunError
-from fairpanel.models import ANSWER_FIELDS, open_caller, refill_store
+from fairpanel.models import open_caller, refill_store
+from fairpanel.models.interface import ANSWER_FIELDS
 from fairpanel.models.keys import Keys
 from tests.support.calls import ann, ask, ask_async, call, cases, echo, entry, query, saved, settings, texts
 from tests.support.server import chat_server, completion, error, in_turn

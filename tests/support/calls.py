@@ -4,7 +4,8 @@ import asyncio
 import sqlite3
 from contextlib import closing
 
-from fairpanel.models import Call, Message, Request, open_caller
+from fairpanel.models import open_caller
+from fairpanel.models.interface import Call, Message, Request
 from fairpanel.settings import BaseParams
 from fairpanel.settings.loading import check_settings
 

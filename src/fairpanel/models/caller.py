@@ -40,21 +40,6 @@ async def open_caller(params: BaseParams, *, run: str | None = None) -> AsyncIte
             await caller.drop_calls()
 
 
-def check_models(params: BaseParams) -> None:
-    """Check keys, certificates, plugins and prices, connect to each endpoint and load each local model.
-
-    A caller does this itself before its first paid call, so a run that only replays needs none of them.
-    """
-
-    async def check() -> None:
-        check_prices(params, params.agents())
-        for agent in params.agents():
-            await build_backend(agent, params.models[agent]).close()
-        await check_present(params, params.agents())
-
-    asyncio.run(check())
-
-
 class _StoreCaller:
     def __init__(self, params: BaseParams, store: Store, backends: AsyncExitStack, run: str) -> None:
         self._params, self._store, self._backends, self._run = params, store, backends, run

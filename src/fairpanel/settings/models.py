@@ -114,6 +114,8 @@ class ModelSettings(Section):
             raise problem(f"the provider {self.provider} needs an address, such as https://host/v1.", "base_url")
         if self.answer == "score" and self.provider != "local":
             raise problem("only a local model can score answers. Remove this key.", "answer")
+        if self.provider == "local" and not self.scores and self.probability == "logprobs":
+            raise problem("a local model that writes gives no logprobs. Use stated, or answer: score.", "probability")
         if (preset := PROVIDERS.get(self.provider)) is None:
             return self
         if self.endpoint.endswith("/chat/completions"):
