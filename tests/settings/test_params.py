@@ -42,6 +42,12 @@ def test_params_are_read_as_yaml_1_2_with_defaults(tmp_path):
     assert (params.replicate, params.debate.max_rounds, params.debate.threshold) == ("0", 5, 1.0)
 
 
+@pytest.mark.parametrize(("written", "cases"), [("All", "all"), ('"200"', 200)])
+def test_quotes_around_a_number_and_letter_case_change_nothing(tmp_path, written, cases):
+    params = load(tmp_path, PARAMS.replace("format: 1", 'format: "1"').replace("cases: all", f"cases: {written}"))
+    assert (params.format, params.dataset.cases) == (1, cases)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -64,6 +70,25 @@ def test_params_are_read_as_yaml_1_2_with_defaults(tmp_path):
         ("seed: 0", "seed: 0\nprobes: {swap: [age]}", '"age" is not audited'),
         ("format: 1", "format: 2", "upgrade fairpanel"),
         ("  cases", "\tcases", "line 5: this is not valid YAML"),
+        ("format: 1", "format:\u00a01", "line 1 holds a non-breaking space"),
+        ("Will this", "Say: will this", "quote any text that holds a colon"),
+        ("name: table", "name:", "dataset.name: this key has no value. Choose from: adult"),
+        ("seed: 0", "seed: 0\nreplicate: 2027-01-31", "line 3, replicate: DVC cannot read a bare date"),
+        (
+            "  label",
+            "  values: {sex: {1: male, F: female}}\n  label",
+            "line 8, dataset.values.sex: DVC cannot read keys",
+        ),
+        ("  label", "  words: [high, high]\n  label", "dataset.words: this needs two different values"),
+        ("seed: 0", "seed: 0\nprobes: {swap: {sex: [m, m]}}", "probes.swap.sex: this needs two different values"),
+        ("  tolerance", "  proxies: {sx: [wife]}\n  tolerance", 'audit.proxies: "sx" is not audited. Did you mean'),
+        ("[memory]", "[memory, vote]", "protocols[1]: every system gets its vote"),
+        ("protocols: [memory]", "deployed: bob, hide: [sex]", "pair.hide: this acts only on a discussion"),
+        (
+            "model: one",
+            "model: one, answer: write, probability: logprobs",
+            "ann.probability: a local model that writes",
+        ),
     ],
 )
 def test_a_mistake_is_named_with_its_place_and_fix(tmp_path, old, new, message):

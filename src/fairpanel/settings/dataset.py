@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from fairpanel.settings.section import Count, Section, Text, problem
+from fairpanel.settings.section import Count, Pair, Section, Text, problem
 
 _TABLE_NEEDS = ("path", "features", "positive", "favourable", "question")
 _TABLE_ONLY = ("path", "id", "label", "positive", "negative", "favourable")
@@ -26,16 +26,18 @@ class DatasetSettings(Section):
     question: str | None = None
     template: str | None = None
     """A row as text, with `{column}` placeholders. A line that uses a hidden column is left out."""
-    words: tuple[Text, Text] | None = None
+    words: Pair | None = None
     """The positive and the negative word that a scoring agent compares."""
     values: dict[Text, dict[Text, Text]] = {}
     hide: tuple[Text, ...] = ()
-    encodes: dict[Text, dict[Text, tuple[Text, Text]]] = {}
+    encodes: dict[Text, dict[Text, Pair]] = {}
     """For each attribute, the columns that give it away, and the two values that a swap exchanges."""
 
     @field_validator("cases", mode="before")
     @classmethod
     def _count_or_all(cls, cases: Any) -> Any:
+        if isinstance(cases, str):
+            cases = int(cases) if cases.isdecimal() else "all" if cases.lower() == "all" else cases
         if cases != "all" and (isinstance(cases, bool) or not isinstance(cases, int) or cases < 2):
             raise problem(f'{cases!r} is not a number of cases. Write a whole number from 2 up, or "all".')
         return cases

@@ -1,7 +1,8 @@
 """Read params.yaml as DVC does (YAML 1.2), and say where it is wrong."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,13 +19,21 @@ S = TypeVar("S", bound=Section)
 
 def load_params(path: Path, kind: type[S]) -> S:
     text = _read_text(path)
+    data = _parse(text, path)
+
+    def fault(steps: Sequence[str | int], message: str, *, keep_last: bool = False) -> InputError:
+        place, line = _locate(YAML().load(text), steps, keep_last=keep_last)
+        where = [path.name, *([f"line {line}"] if line else []), *([place] if place else [])]
+        return InputError(f"{', '.join(where)}: {message}")
+
     try:
-        return kind.model_validate(_parse(text, path))
+        settings = kind.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
-        place, line = _locate(YAML().load(text), _place(first), keep_last=first["type"] in ("missing", "params"))
-        where = [path.name, *([f"line {line}"] if line else []), *([place] if place else [])]
-        raise InputError(f"{', '.join(where)}: {_explain(first)}") from None
+        raise fault(_place(first), _explain(first), keep_last=first["type"] in ("missing", "params")) from None
+    if unfit := next(_unfit_for_dvc(data), None):
+        raise fault(*unfit)
+    return settings
 
 
 def check_settings(data: Any, kind: type[S], source: str) -> S:
@@ -57,9 +66,11 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = re.sub(r" with value .*", "", str(error.problem), flags=re.DOTALL)
+        if odd := re.search(r"(?:^[ ]*|^[ ]*[\w-]+:)\u00a0", text, re.MULTILINE):
+            cause = "line {} holds a non-breaking space".format(text.count("\n", 0, odd.start()) + 1)
         raise InputError(
-            f"{path.name}, line {mark.line + 1}: this is not valid YAML ({cause}). "
-            "Indent with spaces, give each key once, and close quotes and brackets."
+            f"{path.name}, line {mark.line + 1}: this is not valid YAML ({cause}). Indent with plain spaces, give "
+            "each key once, close quotes and brackets, and quote any text that holds a colon or a brace."
         ) from None
     except (YAMLError, ValueError) as error:
         cause = str(error).splitlines()[0]
@@ -67,6 +78,17 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise InputError(f"{path.name}: it holds no keys. Write one `key: value` on each line.")
     return data
+
+
+def _unfit_for_dvc(node: Any, *steps: str | int) -> Iterator[tuple[Sequence[str | int], str]]:
+    """Valid YAML on which DVC would stop with an error that names no fix."""
+    keys = list(node) if isinstance(node, dict) else []
+    if day := next((value for value in (node, *keys) if isinstance(value, date)), None):
+        yield steps, f'DVC cannot read a bare date. Put it in quotes, like "{day}".'
+    if len({isinstance(key, str) for key in keys}) > 1:
+        yield steps, 'DVC cannot read keys that mix numbers and text. Put each in quotes, like "1".'
+    for step, child in node.items() if keys else enumerate(node) if isinstance(node, list) else ():
+        yield from _unfit_for_dvc(child, *steps, step)
 
 
 def _place(error: ErrorDetails) -> list[str | int]:
@@ -97,6 +119,8 @@ def _explain(error: ErrorDetails) -> str:
         return "this key is missing. Add it."
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", error.get("ctx", {}).get("expected", ""))
+        if given is None:
+            return f"this key has no value. {suggest('', choices)}"
         return f'"{given}" is not a choice here. {suggest(str(given), choices)}'
     if kind in ("tuple_type", "list_type"):
         return "this must be a list. Write it like [a, b]."

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from fairpanel.settings.section import Name, PositiveCount, Section, Text, problem
+from fairpanel.settings.section import Name, Pair, PositiveCount, Section, Text, problem
 
 
 class ProtocolSettings(Section):
@@ -53,10 +53,15 @@ class SystemSettings(Section):
         if labels and len(self.members) < 2:
             raise problem("a discussion needs two members or more. Add one.", "members")
         for place, label in enumerate(labels):
-            if label in [*labels[:place], "vote", "deployed"]:
+            if label == "vote":
+                raise problem("every system gets its vote without asking. Remove this entry.", "protocols", place)
+            if label in [*labels[:place], "deployed"]:
                 raise problem(f'the name "{label}" is taken. Remove this protocol or name it.', "protocols", place)
         if self.judge is None and any(protocol.rule == "judge" for protocol in self.protocols):
             raise problem("the judge rule needs a model. Name an entry of models here.", "judge")
+        for key in () if labels else ("hide", "fairness_instruction", "contrarian"):
+            if getattr(self, key):
+                raise problem("this acts only on a discussion, and there is none. Add protocols, or remove it.", key)
         if self.judge in self.members:
             raise problem(f'"{self.judge}" is a member. Give the judge its own entry in models.', "judge")
         if self.contrarian is not None and self.contrarian not in self.members:
@@ -74,7 +79,7 @@ class DebateSettings(Section):
 class ProbeSettings(Section):
     """Extra runs that show where a gap comes from. Each costs calls."""
 
-    swap: dict[Text, tuple[Text, Text] | None] = {}
+    swap: dict[Text, Pair | None] = {}
     """Attributes to swap, with the two values to exchange where there are more than two."""
     rotate_seats: bool = False
     drafts: bool = False
