@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from fairpanel.models import Message, Request
+from fairpanel.errors import InputError, RunError
+from fairpanel.models.interface import Message, Request
 from fairpanel.models.local import local_model
 from fairpanel.settings.loading import read_yaml
 from fairpanel.settings.models import ModelSettings
@@ -89,3 +90,28 @@ def test_a_real_small_panel_is_calibrated_to_the_base_rate_and_gives_probabiliti
     assert run.turns.reason.isna().all()
     assert run.turns.fingerprint.str.match(r"[0-9a-f]{12} ").all()
     assert ((run.turns.probability > 0.5) == run.turns.decision).all()
+
+
+def tiny_model(folder, chat_template=None):
+    import tokenizers
+    import transformers
+
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"?": 0, "green": 1, "red": 2}, unk_token="?"))
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, eos_token="?", chat_template=chat_template)
+    tokenizer.save_pretrained(folder)
+    config = transformers.GPT2Config(vocab_size=3, n_embd=4, n_layer=1, n_head=1)
+    transformers.GPT2LMHeadModel(config).save_pretrained(folder)
+    return str(folder)
+
+
+def test_a_model_that_rejects_the_chat_stops_the_run_with_one_message(tmp_path):
+    name = tiny_model(tmp_path, "{{ raise_exception('System role not supported') }}")
+    with pytest.raises(RunError, match=r"could not answer \(TemplateError: System role not supported\)"):
+        ask(name, QUESTIONS, options=("green", "red"))
+
+
+def test_damaged_weights_are_named(tmp_path):
+    name = tiny_model(tmp_path)
+    (tmp_path / "model.safetensors").write_bytes(b"half a download")
+    with pytest.raises(InputError, match="could not be loaded"):
+        ask(name, QUESTIONS, options=("green", "red"))

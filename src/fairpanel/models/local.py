@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from fairpanel.errors import InputError
+from fairpanel.errors import FairpanelError, InputError, RunError
 from fairpanel.models.interface import Model, Reply, Request
 from fairpanel.settings.models import ModelSettings
 
@@ -70,9 +70,10 @@ class _LocalModel:
         try:
             replies = await asyncio.get_running_loop().run_in_executor(_WORKER, work)
         except Exception as error:
+            failure = error if isinstance(error, FairpanelError) else _failure(self._entry.model, error)
             for item in batch:
                 if not item.reply.done():
-                    item.reply.set_exception(error)
+                    item.reply.set_exception(failure)
         else:
             for item, reply in zip(batch, replies, strict=True):
                 if not item.reply.done():
@@ -87,6 +88,14 @@ def local_model(entry: ModelSettings) -> Model:
 def check_local_model(entry: ModelSettings) -> None:
     """Load the model now, so that a wrong name shows before another agent is paid."""
     _WORKER.submit(_engine, entry.model).result()
+
+
+def _failure(name: str, error: Exception) -> RunError:
+    cause = f"{type(error).__name__}: {error}".splitlines()[0]
+    return RunError(
+        f'params.yaml, models: the local model "{name}" could not answer ({cause}). Check that it fits in memory '
+        "and, if it has a persona or an instruction, that it takes a system prompt. Saved replies are kept."
+    )
 
 
 def _engine(name: str) -> "Engine":

@@ -32,23 +32,25 @@ def _cached(name: str, changed: int) -> Engine:
             return _load(name, downloaded=True)
         except (OSError, ValueError):
             return _load(name, downloaded=False)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # damaged weights and missing packages each raise a type of their own
+        cause = str(error).strip().partition("\n")[0]
         raise InputError(
-            f'params.yaml, models: the local model "{name}" could not be loaded ({str(error).splitlines()[0]}). '
+            f'params.yaml, models: the local model "{name}" could not be loaded ({cause}). '
             "Name a Hugging Face language model that this machine can download, or a folder that holds one."
         ) from None
 
 
 def _load(name: str, *, downloaded: bool) -> Engine:
-    """With `downloaded`, the hub is not contacted."""
+    """With `downloaded`, the hub is not contacted. Code that comes with a model is never run."""
     source = str(user_file(name)) if user_file(name).is_dir() else name
-    config = AutoConfig.from_pretrained(source, local_files_only=downloaded)
+    options = {"local_files_only": downloaded, "trust_remote_code": False}
+    config = AutoConfig.from_pretrained(source, **options)
     kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
     on_gpu = torch.cuda.is_available()
     fast_bfloat16 = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_amx_tile_supported()
     dtype = torch.bfloat16 if fast_bfloat16 else torch.float32
-    model = kind.from_pretrained(source, dtype=dtype, local_files_only=downloaded)
-    tokenizer = AutoTokenizer.from_pretrained(source, local_files_only=downloaded)
+    model = kind.from_pretrained(source, dtype=dtype, **options)
+    tokenizer = AutoTokenizer.from_pretrained(source, **options)
     fingerprint = f"{_revision(source)} {str(dtype).removeprefix('torch.')}"
     return Engine(name, fingerprint, model.to("cuda" if on_gpu else "cpu").eval(), tokenizer)
 
