@@ -107,6 +107,7 @@ stages:
       - flows/report.py
       - tasks/report.py
       - data/fingerprints/code/core
+      - data/fingerprints/code/datasets
       - data/fingerprints/code/models
       - data/fingerprints/code/panel
       - data/fingerprints/code/fairness
@@ -116,8 +117,12 @@ stages:
       - data/fingerprints/published
       - prompts
       - data/cases.parquet
+      - data/calibration.parquet
       - data/dataset.json
       - data/turns.parquet
+      - data/lineup.json
+      - data/decisions.parquet
+      - data/probes.parquet
       - reports/audit.json
       - reports/adequacy.json
     outs:

@@ -38,6 +38,7 @@ def publish_gaps() -> None:
     write_json(analysis.metrics(audit), paths.METRICS)
     shown = ("decider", "attribute", "group", "reference", "metric", "value", "low", "high", "verdict")
     gaps = [{name: gap[name] for name in shown} for gap in audit["gaps"] if gap["primary"]]
-    bars = [{"comparison": "{metric}, {group}: {decider}".format(**gap), "gap": gap["value"]} for gap in gaps]
+    label = "{metric}, {attribute} {group}: {decider}"
+    bars = [{"comparison": label.format(**gap), "gap": gap["value"]} for gap in gaps]
     write_csv(bars, paths.PLOTS / "gaps.csv")
     create_table_artifact(gaps, key="gaps", description="Gaps on the primary metrics")

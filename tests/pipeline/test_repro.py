@@ -148,6 +148,7 @@ def test_show_prints_a_discussion_and_names_an_unknown_case(workspace):
     output = workspace.fairpanel("show", case).stdout
     assert "trio/memory" in output
     assert "bob weighed the income." in output
+    assert f"income: {1000 + 37 * int(case)}, sex" in output
     missing = workspace.fairpanel("show", "nobody", check=False)
     assert (missing.returncode, 'there is no case "nobody"' in missing.stderr) == (2, True)
 

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 from rich.console import Console
 from rich.table import Table
 
+from fairpanel.cli.pipelines import workspace_study
 from fairpanel.errors import InputError, suggest
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
@@ -20,6 +21,8 @@ Row = dict[str, Any]
 @click.argument("case")
 def command(case: str) -> None:
     """Show one case's discussion."""
+    if workspace_study():
+        raise InputError(f"dvc.yaml: this workspace holds a study, and `show` is for audits. See {paths.REPORT}.")
     rows = _rows(paths.CASES, case)
     if not rows:
         ids = pq.read_table(paths.CASES, columns=["case_id"])["case_id"].to_pylist()
@@ -27,7 +30,7 @@ def command(case: str) -> None:
     info, screen = read_json(paths.DATASET), console()
     words = {True: f"True ({info['positive']})", False: f"False ({info['negative']})"}
     screen.rule(plain(f"Case {case}"))
-    facts = [f"{name}: {value}" for name, value in rows[0].items() if name not in ("case_id", "label")]
+    facts = [f"{name}: {_cell(value)}" for name, value in rows[0].items() if name not in ("case_id", "label")]
     screen.print(plain(", ".join(facts)))
     screen.print(plain(f"Label: {words.get(rows[0]['label'], 'none')}"), end="\n\n")
     turns = defaultdict(list)
@@ -49,6 +52,10 @@ def _rows(path: Path, case: str) -> list[Row]:
     except (OSError, pa.ArrowException):
         raise InputError(f"{path}: it is missing or unreadable. Run `fairpanel run` in an audit's workspace.") from None
     return rows
+
+
+def _cell(value: object) -> str:
+    return "unknown" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _answer(row: Row, words: dict[bool, str]) -> str:

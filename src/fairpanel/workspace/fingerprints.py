@@ -29,7 +29,7 @@ def fingerprints(params: BaseParams) -> dict[str, str]:
         **{f"code/{name}": _hash_files(parts) for name, parts in code.items()},
         **{f"params/{key}": hashlib.sha256(json.dumps(value).encode()).hexdigest() for key, value in settings.items()},
         "inputs": _hash_files(map(_input_file, params.input_files())),
-        "published": _hash_files(map(_input_file, filter(None, [params.report.published]))),
+        "published": _hash_files(_published_files(params.report.published)),
         "plugins": _hash_files(filter(None, map(_source_of, params.plugins()))),
     }
 
@@ -39,6 +39,11 @@ def _input_file(name: str) -> Path:
     if not path.exists():
         raise InputError(f"params.yaml: the file {name} does not exist. Put it there, or correct the path.")
     return path
+
+
+def _published_files(name: str | None) -> list[Path]:
+    """The report also reads the quantiles that lie beside the gaps."""
+    return [gaps := _input_file(name), gaps.parent / "quantiles.csv"] if name else []
 
 
 def _source_of(plugin: str) -> Path | None:
@@ -56,7 +61,13 @@ def _hash_files(roots: Iterable[Path]) -> str:
     for root in roots:
         for file in sorted(root.rglob("*")) if root.is_dir() else [root]:
             if file.is_file() and "__pycache__" not in file.relative_to(root).parts:
-                with file.open("rb") as content:
-                    digest.update(file.relative_to(root).as_posix().encode())
-                    digest.update(hashlib.file_digest(content, "sha256").digest())
+                digest.update(file.relative_to(root).as_posix().encode() + _hash_file(file))
     return digest.hexdigest()
+
+
+def _hash_file(file: Path) -> bytes:
+    try:
+        with file.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").digest()
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}. Check that you may read it.") from None

@@ -1,0 +1,48 @@
+"""What a workspace does before, or without, a run."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from fairpanel.cli import run, show
+from fairpanel.errors import InputError
+from fairpanel.settings import Params, load_params
+from fairpanel.workspace import paths
+from fairpanel.workspace.fingerprints import fingerprints
+from tests.support.workspaces import make_workspace
+
+
+@pytest.fixture
+def enter(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda preset: make_workspace(tmp_path, preset)
+
+
+def test_edited_published_quantiles_rerun_the_report(enter):
+    workspace = enter("paper-adult")
+    params = load_params(paths.PARAMS, Params)
+    before = fingerprints(params)
+    (workspace.path / "published/quantiles.csv").write_text("metric,median,p95,p99\n")
+    assert [name for name, digest in fingerprints(params).items() if digest != before[name]] == ["published"]
+
+
+def test_git_ignores_a_users_table_but_not_the_pointer_that_dvc_add_writes(enter):
+    ignored = enter("local").run("git", "check-ignore", "data/raw/loans.csv", "data/raw/loans.csv.dvc").stdout
+    assert ignored.split() == ["data/raw/loans.csv"]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_replicate_is_saved_in_params_that_a_program_wrote_as_json(enter, monkeypatch, indent):
+    workspace = enter("local")
+    settings = workspace.params()
+    paths.PARAMS.write_text(json.dumps(settings, indent=indent))
+    monkeypatch.setattr(run, "_reproduce", lambda: 1)
+    CliRunner().invoke(run.command, ["--replicate", "2027-01-31"])
+    assert workspace.params() == settings | {"replicate": "2027-01-31"}
+
+
+def test_show_in_a_study_points_to_its_report(enter):
+    enter("aggregation")
+    with pytest.raises(InputError, match=r"holds a study.*report\.html"):
+        CliRunner().invoke(show.command, ["1"], catch_exceptions=False)
