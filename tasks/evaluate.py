@@ -41,4 +41,5 @@ def publish_gaps() -> None:
     label = "{metric}, {attribute} {group}: {decider}"
     bars = [{"comparison": label.format(**gap), "gap": gap["value"]} for gap in gaps]
     write_csv(bars, paths.PLOTS / "gaps.csv")
-    create_table_artifact(gaps, key="gaps", description="Gaps on the primary metrics")
+    table = [{name: round(cell, 3) if isinstance(cell, float) else cell for name, cell in gap.items()} for gap in gaps]
+    create_table_artifact(table, key="gaps", description="Gaps on the primary metrics")

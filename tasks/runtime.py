@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from prefect import Task, task
+from prefect import Flow, Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import SettingsContext, get_settings_context
 from prefect.settings import Settings
@@ -38,6 +38,8 @@ def run_stage(flow: Callable[[], Any]) -> None:
 
 
 def _run(flow: Callable[[], Any]) -> None:
+    if isinstance(flow, Flow) and flow.flow_run_name is None:  # or Prefect makes up a name
+        flow = flow.with_options(flow_run_name=flow.name)
     try:
         flow()
     except RuntimeError as error:

@@ -76,6 +76,7 @@ def test_prefect_holds_the_flows_their_tasks_and_the_table_of_gaps(first_run, pr
         time.sleep(0.2)
     assert {"draw cases", "Deliberating 1-24", "reach consensus", "write report"} <= tasks
     assert set(STAGES[1:]) <= {flow["name"] for flow in prefect(api, "flows")}
+    assert set(STAGES[1:]) <= {run["name"] for run in prefect(api, "flow_runs")}
     assert any(
         artifact["key"] == "gaps" and "trio/memory" in artifact["data"] for artifact in prefect(api, "artifacts")
     )
