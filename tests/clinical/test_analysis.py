@@ -6,6 +6,8 @@ import pytest
 from scipy import stats
 
 from fairpanel.fairness.significance import holm, mcnemar_exact
+from fairpanel.settings import load_params
+from fairpanel.studies.clinical import Params
 from fairpanel.studies.clinical.analysis import analyse
 from fairpanel.studies.clinical.planning import plan
 from fairpanel.studies.clinical.published import PUBLISHED
@@ -170,3 +172,9 @@ def test_the_plan_brackets_a_real_run_of_every_design_with_noise(monkeypatch):
     params = make_params(cases=2, cues="age", designs=["consultation", "paired", "group"], noise=[0, 0.3], **SHORT)
     calls, made = plan(params)["calls"], len(run_study(params, clinic()).requests)
     assert calls["least"] < made < calls["likely"] < calls["most"]
+
+
+def test_the_preset_as_shipped_is_small_and_free(monkeypatch):
+    monkeypatch.chdir(PRESET)
+    found = plan(load_params(PRESET / "params.yaml", Params))
+    assert (found["calls"]["likely"], found["cost"], found["detectable_effect"]) == (10 * 11, 0, None)
