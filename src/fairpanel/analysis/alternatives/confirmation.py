@@ -67,7 +67,7 @@ def _compare_gaps(pair: Sample, scores: Scores, design: AuditDesign) -> Change:
     settings, columns = design.settings, dict(zip(("system", "candidate"), pair.decisions, strict=True))
     sampling = Sampling(design.favourable, design.seed, settings.resamples, settings.confidence)
     places = {(gap.attribute, gap.group, gap.metric): place for place, gap in enumerate(scores.gaps)}
-    measured = np.full((4, len(places)), np.nan)
+    measured = np.full((5, len(places)), np.nan)
     for grouping in pair.groupings:
         # A group under the floor has no comparison, and half of a tiny group may hold no case at all.
         large = [group for group, size in enumerate(grouping.count()[:-1]) if size >= FLOOR]
@@ -82,9 +82,10 @@ def _compare_gaps(pair: Sample, scores: Scores, design: AuditDesign) -> Change:
         for group, found in contrast_groups(pair.labels, columns, kept, _CONTRASTS, sampling):
             for number, metric in enumerate(SIGNED):
                 if (place := places.get((grouping.attribute, names[group], metric))) is not None:
-                    measured[:, place] = *found.value[number, :2], *found.error[number, 2:]
-    new, old, difference_error, sum_error = measured
-    return compare_gaps(new, old, difference_error, sum_error, settings.confidence)
+                    freedom = found.freedom[number, 2:].min()
+                    measured[:, place] = *found.value[number, :2], *found.error[number, 2:], freedom
+    new, old, difference_error, sum_error, freedom = measured
+    return compare_gaps(new, old, difference_error, sum_error, settings.confidence, freedom)
 
 
 def _paired_difference(counts: Integers, confidence: float) -> Bounds:
