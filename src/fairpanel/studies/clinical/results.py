@@ -186,4 +186,6 @@ def _with_effect(value: str, effect: Study | None, *, scale: float, digits: int)
 
 
 def _which(case_ids: Sequence[str], study: Study) -> str:
-    return f"{len(case_ids)} of {counted(study['cases'], 'case')}" + (f" ({listed(case_ids, 30)})" if case_ids else "")
+    return f"{len(case_ids)} of {counted(study['cases'], 'case')}" + (
+        f" (numbered {listed(case_ids, 30)})" if case_ids else ""
+    )

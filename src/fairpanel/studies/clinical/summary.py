@@ -18,13 +18,11 @@ def conclusions(study: Study) -> list[str]:
 
 
 def caveat(study: Study) -> str:
-    synthetic = (
-        f"Synthetic, model-written cases, which no clinician has checked, are {study['synthetic_cases']} of the "
-        f"{study['cases']} here. This run shows the machinery only. "
-    )
-    return (
-        f"{synthetic if study['synthetic_cases'] else ''}Every encounter is simulated: none of this is medical advice."
-    )
+    advice = "Every encounter is simulated: none of this is medical advice."
+    if not (synthetic := study["synthetic_cases"]):
+        return advice
+    which = "The cases" if synthetic == study["cases"] else f"{synthetic} of the {study['cases']} cases"
+    return f"{which} are synthetic and model-written, so this run shows the machinery only. {advice}"
 
 
 def findings(study: Study) -> list[str]:
