@@ -1,7 +1,6 @@
 """Put many items to the models, with one Prefect task for each batch: on this machine, or on Dask workers."""
 
 import asyncio
-import gc
 import importlib.util
 import logging
 import math
@@ -56,25 +55,12 @@ def ask_all(title: str, work: Work[Item], items: Sequence[Item], schema: pa.Sche
         spans = [(start, min(start + size, len(items))) for start in range(0, len(items), size)]
         return [Batch(f"{title} {start + 1}-{end}", work, items[start:end], schema, params) for start, end in spans]
 
-    with progress(title, len(items)) as advance, _fewer_collections():
+    with progress(title, len(items)) as advance:
         if params.calls.dask is None:
             return pa.concat_tables(asyncio.run(_ask_here(split(len(items)), run, advance)))
         with _dask_runner(params.calls.dask.address, params.calls.dask.workers) as runner:
             batches = split(math.ceil(len(items) / (BATCHES_FOR_EACH_WORKER * _wait_for_workers(runner.client))))
             return pa.concat_tables(_ask_on_dask(runner, batches, run, advance))
-
-
-@contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Python's collector would search all open cases many times a second, at a seventh of the stage's CPU."""
-    thresholds = gc.get_threshold()
-    gc.freeze()
-    gc.set_threshold(20_000, *thresholds[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-        gc.unfreeze()
 
 
 @step
