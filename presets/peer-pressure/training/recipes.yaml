@@ -8,17 +8,15 @@ source: generated   # or a file, as study.source; the study's own questions are 
 recipes:
   sft:
     method: sft
-    context: mas            # mas: history and peers in the prompt. non_mas: the bare question
+    context: mas            # mas, the default: history and peers in the prompt. non_mas: the bare question
     filter: none            # or low_confidence, low_correctness; add random_subset: true for the control
   grpo:
     method: grpo
-    context: mas
+    context: non_mas        # its prompts are about a fifth as long; with a GPU, write mas
     system_prompt: normal   # or debating
     reward: outcome         # or debating
-    filter: none
-    examples: 8
-    rollouts: 4
-    batch: 4
+    examples: 12
+    batch: 8
     accumulation: 1
     updates: 1
-    max_tokens: 16
+    max_tokens: 12
