@@ -26,6 +26,8 @@ _SERVER_SETTINGS = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
 }
+# Start-up makes millions of objects that live on. Searching them for garbage, then and at exit, takes seconds.
+_UVICORN = "import atexit, gc; gc.set_threshold(200_000); atexit.register(gc.freeze); import uvicorn; uvicorn.main()"
 _START_SECONDS = 300
 _FLUSH_SECONDS = 2.5  # lets the server write the last task records before it stops
 
@@ -133,7 +135,7 @@ def _keep() -> None:
     environment |= NO_TELEMETRY | _SERVER_SETTINGS | _client_environment(folder, int(port))
     environment |= {"PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui")}
     app = ["--factory", "prefect.server.api.server:create_app", "--host", "127.0.0.1", "--port", port]
-    server = subprocess.Popen([sys.executable, "-m", "uvicorn", *app, "--log-level", "warning"], env=environment)
+    server = subprocess.Popen([sys.executable, "-c", _UVICORN, *app, "--log-level", "warning"], env=environment)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         last_wanted = time.monotonic()
