@@ -9,7 +9,7 @@ audit: .venv/.local  ## Run the default audit, and write reports/report.html
 	"$(BIN)/fairpanel" run
 
 test: lint  ## Run every check
-	"$(BIN)/pytest" -n 2 --dist loadfile --durations 10
+	"$(BIN)/pytest" -n 2 --dist loadfile --no-loadscope-reorder --durations 10
 
 lint: .venv/.dev
 	"$(BIN)/ruff" check .

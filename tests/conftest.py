@@ -33,3 +33,9 @@ def prefect_server(prefect_api, monkeypatch):
     for name, value in prefect_api.items():
         monkeypatch.setenv(name, value)
     return prefect_api["PREFECT_API_URL"]
+
+
+def pytest_collection_modifyitems(items):
+    """Files with slow tests go first, so that both workers finish at about the same time."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow)

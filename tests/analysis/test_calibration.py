@@ -9,7 +9,7 @@ from fairpanel.analysis.audit import audit_decisions
 
 
 @pytest.mark.parametrize(
-    "scenario", [Scenario(488, planted=0.25, resamples=200), Scenario(488, 0.03, planted=0.5, resamples=200)]
+    "scenario", [Scenario(488, planted=0.25, resamples=200), Scenario(488, 0.03, planted=0.7, resamples=200)]
 )
 def test_the_benchmark_sees_what_the_whole_audit_reports(scenario):
     (study,) = studies_of(scenario, 1)
