@@ -5,7 +5,7 @@ replicate: 0        # change this to ask everything afresh
 
 dataset:
   name: adult       # or german, or table for your own data
-  cases: 200
+  cases: 488
   shots: 0
   calibration: 64   # rows held apart to set each local model's cut
 
