@@ -22,16 +22,10 @@ from fairpanel.errors import RunError
 from fairpanel.workspace.paths import state_folder
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 
-# This server only records runs. It schedules nothing, and has no workers, automations or blocks.
-_IDLE_SERVICES = (
-    *("CANCELLATION_CLEANUP", "CLEANUP_RECONCILER", "FOREMAN", "LATE_RUNS"),
-    *("PAUSE_EXPIRATIONS", "REPOSSESSOR", "SCHEDULER", "TRIGGERS"),
-)
 _SERVER_SETTINGS = {
-    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",  # takes seconds, and no stage uses a block
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
-    **{f"PREFECT_SERVER_SERVICES_{service}_ENABLED": "false" for service in _IDLE_SERVICES},
 }
 # Start-up makes millions of objects that live on. Searching them for garbage, then and at exit, takes seconds.
 _UVICORN = "import atexit, gc; gc.set_threshold(200_000); atexit.register(gc.freeze); import uvicorn; uvicorn.main()"
