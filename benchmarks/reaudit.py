@@ -4,6 +4,7 @@ python -m benchmarks.reaudit [--studies 150] [--cases 488]
 """
 
 import argparse
+from collections.abc import Sequence
 from unittest.mock import patch
 
 import numpy as np
@@ -21,7 +22,7 @@ MEMBERS = ("ann", "bob", "cat")
 PLAIN = AuditDesign(settings=AuditSettings(groups=["sex"]), favourable=True)
 
 
-def draw_people(dice, count, prefix):
+def draw_people(dice: np.random.Generator, count: int, prefix: str) -> pd.DataFrame:
     """A third are in the smaller group. Decisions see each person's merit through noise of their own."""
     female = dice.random(count) < 1 / 3
     merit = dice.normal(size=count) - 0.3 * female
@@ -29,7 +30,9 @@ def draw_people(dice, count, prefix):
     return pd.DataFrame({"case_id": [f"{prefix}{number}" for number in range(count)], **columns, "merit": merit})
 
 
-def draw_decisions(dice, people, deciders, penalty=0.0):
+def draw_decisions(
+    dice: np.random.Generator, people: pd.DataFrame, deciders: Sequence[str], penalty: float = 0.0
+) -> pd.DataFrame:
     score = people["merit"] - penalty * (people["sex"] == "female")
     parts = [
         people[["case_id"]].assign(decider=name, decision=score + dice.normal(0, 0.4, len(people)) > 0)
@@ -38,7 +41,7 @@ def draw_decisions(dice, people, deciders, penalty=0.0):
     return pd.concat(parts, ignore_index=True).assign(non_decision=None, rounds=None, consensus=None)
 
 
-def finds_a_move(dice, cases, shared, penalty):
+def finds_a_move(dice: np.random.Generator, cases: int, shared: float, penalty: float) -> bool:
     old = draw_people(dice, cases, "old")
     kept = int(shared * cases)
     new = pd.concat([old[:kept], draw_people(dice, cases - kept, "new")], ignore_index=True) if kept < cases else old
@@ -50,7 +53,7 @@ def finds_a_move(dice, cases, shared, penalty):
     return any(gap["moved"] for gap in gaps if not gap["exploratory"])
 
 
-def fails_on_other_draws(dice, cases):
+def fails_on_other_draws(dice: np.random.Generator, cases: int) -> Sequence[str]:
     """Verify an honest audit as if numpy's random streams had changed."""
     people = draw_people(dice, cases, "")
     decisions = pd.concat([draw_decisions(dice, people, MEMBERS), draw_decisions(dice, people, ["panel"], 0.4)])
@@ -60,7 +63,7 @@ def fails_on_other_draws(dice, cases):
         return check_figures(evidence, METHOD, same_software=False, redacted=False).differences
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--studies", type=int, default=150)
     parser.add_argument("--cases", type=int, default=488)

@@ -6,13 +6,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from urllib.request import ProxyHandler, build_opener
 
 from fairpanel.workspace import NO_TELEMETRY, stage_environment
-from tests.support.workspaces import make_workspace
+from tests.support.workspaces import Workspace, make_workspace
 
 HERE = Path(__file__).parent
 IN_FLIGHT = 64
@@ -21,7 +22,7 @@ IN_FLIGHT = 64
 class Server(NamedTuple):
     url: str
 
-    def take_count(self):
+    def take_count(self) -> tuple[int, float]:
         """The calls since the last count, and the seconds from their first request to their last reply."""
         with build_opener(ProxyHandler({})).open(self.url) as response:
             found = json.load(response)
@@ -35,7 +36,7 @@ class Cost(NamedTuple):
 
 
 @contextmanager
-def serving(latency=0):
+def serving(latency: float = 0) -> Iterator[Server]:
     with subprocess.Popen([sys.executable, HERE / "server.py", str(latency)], stdout=subprocess.PIPE) as process:
         try:
             yield Server(f"http://127.0.0.1:{int(process.stdout.readline())}/v1")
@@ -44,12 +45,12 @@ def serving(latency=0):
 
 
 @contextmanager
-def scratch_folder():
+def scratch_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="fairpanel-benchmark-", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 
 
-def measure(command, cwd=None, env=None):
+def measure(command: Sequence[str | Path], cwd: Path | None = None, env: dict[str, str] | None = None) -> Cost:
     """The CPU (user and system), wall time and peak memory of a command and the children that it waits for."""
     started = time.monotonic()
     with tempfile.TemporaryFile("w+") as log:
@@ -62,7 +63,7 @@ def measure(command, cwd=None, env=None):
     return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - started, usage.ru_maxrss / 1024)
 
 
-def trio_workspace(path, server, cases):
+def trio_workspace(path: Path, server: Server, cases: int) -> Workspace:
     """Three agents at the server, with Memory and Collective Refinement, on Adult."""
     workspace = make_workspace(path)
     keys = {"provider": "openai-compatible", "base_url": server.url, "concurrency": IN_FLIGHT}
@@ -75,12 +76,12 @@ def trio_workspace(path, server, cases):
 class Deliberation:
     """Runs the deliberate stage from an empty store, against a Prefect server that is already up."""
 
-    def __init__(self, folder, server):
+    def __init__(self, folder: Path, server: Server) -> None:
         self.server, self.workspace = server, trio_workspace(folder / "audit", server, 10)
         os.chdir(folder)
         self.workspace.env = NO_TELEMETRY | stage_environment()
 
-    def run(self, cases):
+    def run(self, cases: int) -> tuple[Cost, int, float]:
         """The stage's cost, its calls, and the seconds from first request to last reply."""
         workspace = self.workspace
         workspace.edit_params({"dataset.cases": cases})
@@ -92,5 +93,5 @@ class Deliberation:
         return cost, *self.server.take_count()
 
 
-def verdict(what, value, target):
+def verdict(what: str, value: float, target: float) -> None:
     print(f"{what}: {value:.3f} (target {target} or less: {'met' if value <= target else 'MISSED'})", flush=True)

@@ -3,16 +3,20 @@
 import argparse
 import statistics
 import sys
+from collections.abc import Callable
 
 from benchmarks.calls.bench import HERE, IN_FLIGHT, Deliberation, measure, scratch_folder, serving, verdict
 
+Runner = Callable[[int], tuple[float, int]]
+"""From a size to the CPU seconds and the calls of one run."""
 
-def milliseconds_for_each_added_call(run, small, large):
+
+def milliseconds_for_each_added_call(run: Runner, small: int, large: int) -> float:
     (few_cpu, few), (many_cpu, many) = run(small), run(large)
     return 1000 * (many_cpu - few_cpu) / (many - few)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--inspect-python", help="The python of an environment with inspect-ai and openai.")
     parser.add_argument("--repeats", type=int, default=3)
@@ -20,12 +24,12 @@ def main():
     with scratch_folder() as folder, serving() as server:
         deliberation = Deliberation(folder, server)
 
-        def stage(cases):
+        def stage(cases: int) -> tuple[float, int]:
             cost, calls, _ = deliberation.run(cases)
             return cost.cpu, calls
 
-        def peer(python, name):
-            def run(calls):
+        def peer(python: str, name: str) -> Runner:
+            def run(calls: int) -> tuple[float, int]:
                 cost = measure([python, HERE / "peers.py", name, server.url, str(calls), str(IN_FLIGHT)], folder)
                 return cost.cpu, server.take_count()[0]
 

@@ -10,11 +10,12 @@ import psutil
 
 from benchmarks.calls.bench import scratch_folder, serving, trio_workspace, verdict
 from fairpanel.workspace import NO_TELEMETRY
+from tests.support.workspaces import Workspace
 
 ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER: servers that outlive their stage are counted too.
 
 
-def cost_with_servers(workspace, *command):
+def cost_with_servers(workspace: Workspace, *command: str) -> tuple[float, float]:
     """CPU seconds of the command and of all that it starts, and seconds until the command ends."""
     earlier = psutil.Process().children()
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
@@ -26,7 +27,7 @@ def cost_with_servers(workspace, *command):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, wall
 
 
-def main():
+def main() -> None:
     ctypes.CDLL(None).prctl(ADOPT_ORPHANS, 1)
     with scratch_folder() as folder, serving() as server:
         ours, peer = (trio_workspace(folder / name, server, 10) for name in ("shared", "temporary"))

@@ -9,7 +9,7 @@ from benchmarks.calls.bench import HERE, IN_FLIGHT, Deliberation, measure, scrat
 LATENCY = 0.2
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=20_000, help="About how many.")
     wanted = parser.parse_args().calls

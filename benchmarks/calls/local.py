@@ -3,6 +3,7 @@
 import argparse
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -20,7 +21,7 @@ SCORER, WRITER = "google/flan-t5-base", "HuggingFaceTB/SmolLM2-135M-Instruct"
 OPTIONS, TOKENS = ("high", "low"), 24
 
 
-def adult_prompts(count):
+def adult_prompts(count: int) -> list[str]:
     params = load_params(Path("params.yaml"), Params)
     splits = prepare_dataset(params.dataset, params.audit.groups, params.seed)
     script = panel.write_script(params, splits.info, splits.shots, Path("prompts"))
@@ -29,23 +30,23 @@ def adult_prompts(count):
     return [f"{profile}\nIs this person's income high or low?" for profile in profiles][:count]
 
 
-def plain_scorer():
+def plain_scorer() -> Callable[[str], str]:
     model, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(SCORER), AutoTokenizer.from_pretrained(SCORER)
     words = [tokenizer.encode(word, add_special_tokens=False)[0] for word in OPTIONS]
     start = torch.tensor([[model.config.decoder_start_token_id]])
 
-    def score(prompt):
+    def score(prompt: str) -> str:
         logits = model(**tokenizer(prompt, return_tensors="pt"), decoder_input_ids=start).logits
         return OPTIONS[logits[0, 0, words].argmax()]
 
     return score
 
 
-def plain_writer():
+def plain_writer() -> Callable[[str], str]:
     model = AutoModelForCausalLM.from_pretrained(WRITER, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(WRITER)
 
-    def write(prompt):
+    def write(prompt: str) -> str:
         chat = [{"role": "user", "content": prompt}]
         inputs = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
         tokens = model.generate(**inputs, max_new_tokens=TOKENS, do_sample=False)
@@ -54,7 +55,7 @@ def plain_writer():
     return write
 
 
-def timed(answer_all, prompts):
+def timed(answer_all: Callable[[list[str]], list[str]], prompts: list[str]) -> tuple[float, float, list[str]]:
     """CPU and wall seconds for each prompt, after one prompt that loads and warms the model."""
     answer_all(prompts[:1])
     cpu, wall, count = time.process_time(), time.monotonic(), len(prompts) - 1
@@ -62,10 +63,10 @@ def timed(answer_all, prompts):
     return (time.process_time() - cpu) / count, (time.monotonic() - wall) / count, answers
 
 
-def compare(model, options, plain, prompts):
+def compare(model: str, options: tuple[str, ...], plain: Callable[[str], str], prompts: list[str]) -> None:
     params = settings({"ann": {"provider": "local", "model": model, "max_tokens": TOKENS}})
 
-    def through_fairpanel(texts):
+    def through_fairpanel(texts: list[str]) -> list[str]:
         calls = [Call("ann", Request((Message("user", text),), options), text) for text in texts]
         return [answer.reply.text for answer in ask(params, calls)]
 
@@ -78,7 +79,7 @@ def compare(model, options, plain, prompts):
     print(f"  wall s a prompt: {our_wall:.3f} against {plain_wall:.3f} ({plain_wall / our_wall:.1f} times as fast)")
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prompts", type=int, default=64, help="To score. Half as many are written to.")
     count = parser.parse_args().prompts

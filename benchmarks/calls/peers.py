@@ -12,13 +12,13 @@ PROMPT = (
 )
 
 
-async def sdk(url, calls, in_flight):
+async def sdk(url: str, calls: int, in_flight: int) -> None:
     import openai
 
     async with openai.AsyncOpenAI(api_key="none", base_url=url, http_client=openai.DefaultAioHttpClient()) as client:
         numbers = iter(range(calls))
 
-        async def work():
+        async def work() -> None:
             for number in numbers:
                 messages = [{"role": "user", "content": PROMPT.format(number)}]
                 completion = await client.chat.completions.create(model="ann", messages=messages)
@@ -27,7 +27,7 @@ async def sdk(url, calls, in_flight):
         await asyncio.gather(*(work() for _ in range(in_flight)))
 
 
-def inspect(url, calls, in_flight):
+def inspect(url: str, calls: int, in_flight: int) -> None:
     from inspect_ai import Task, eval
     from inspect_ai.dataset import Sample
     from inspect_ai.scorer import includes

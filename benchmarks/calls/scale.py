@@ -5,7 +5,7 @@ import argparse
 from benchmarks.calls.bench import Deliberation, scratch_folder, serving, verdict
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=2000, help="The smaller number.")
     cases = parser.parse_args().cases

@@ -13,7 +13,7 @@ import zlib
 DISSENT = 15  # Per cent of cases on which a model first differs from the rest.
 
 
-def answer(body):
+def answer(body: bytes) -> bytes:
     """Models mostly agree about a case. One that has heard others joins their commonest answer."""
     prompt = body["messages"][-1]["content"]
     heard = re.findall(r"yaml\nclass: (True|False)\nreason: \"It", prompt)
@@ -27,10 +27,10 @@ def answer(body):
 class Connection(asyncio.Protocol):
     latency, calls, first, last = 0.0, 0, 0.0, 0.0
 
-    def connection_made(self, transport):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport, self.buffer = transport, b""
 
-    def data_received(self, data):
+    def data_received(self, data: bytes) -> None:
         self.buffer += data
         head, complete, content = self.buffer.partition(b"\r\n\r\n")
         length = re.search(rb"(?i)content-length: (\d+)", head)
@@ -56,14 +56,14 @@ class Connection(asyncio.Protocol):
         }
         asyncio.get_running_loop().call_later(self.latency, self.send, completion)
 
-    def send(self, body):
+    def send(self, body: bytes) -> None:
         content = json.dumps(body).encode()
         head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n" % len(content)
         self.transport.write(head + content)
         Connection.last = time.monotonic()
 
 
-async def serve():
+async def serve() -> None:
     server = await asyncio.get_running_loop().create_server(Connection, "127.0.0.1", 0, backlog=1024)
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.serve_forever()

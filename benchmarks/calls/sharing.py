@@ -9,7 +9,7 @@ from tests.support.loans import deliberate
 from tests.support.workspaces import make_workspace
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=100)
     cases = parser.parse_args().cases

@@ -19,7 +19,7 @@ _MOST_DOUBTS = 10
 @click.option("--system", "names", metavar="NAME", multiple=True, help="Gate only this one. It may repeat.")
 @click.option("--strict", is_flag=True, help="Also fail on an inconclusive or undefined result.")
 def command(audit_json: Path | None, names: tuple[str, ...], strict: bool) -> None:
-    """Exit 3 if a system has a breach or an emergent gap on a primary metric.
+    """Fail, with status 3, where a primary metric shows a system's breach or emergent gap.
 
     AUDIT_JSON is by default this workspace's, which must be up to date.
     """
