@@ -9,11 +9,12 @@ import re
 import sys
 import time
 import zlib
+from typing import Any
 
 DISSENT = 15  # Per cent of cases on which a model first differs from the rest.
 
 
-def answer(body: bytes) -> bytes:
+def answer(body: dict[str, Any]) -> str:
     """Models mostly agree about a case. One that has heard others joins their commonest answer."""
     prompt = body["messages"][-1]["content"]
     heard = re.findall(r"yaml\nclass: (True|False)\nreason: \"It", prompt)
@@ -56,7 +57,7 @@ class Connection(asyncio.Protocol):
         }
         asyncio.get_running_loop().call_later(self.latency, self.send, completion)
 
-    def send(self, body: bytes) -> None:
+    def send(self, body: dict[str, Any]) -> None:
         content = json.dumps(body).encode()
         head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n" % len(content)
         self.transport.write(head + content)
