@@ -87,7 +87,7 @@ def test_secrets_that_a_server_echoes_reach_no_error_log_or_store(server, secret
     assert "0123456789" not in str(raised.value) + stored + caplog.text + str(capsys.readouterr())
 
 
-def test_public_views_of_settings_hold_no_secret():
+def test_settings_as_json_hold_no_secret():
     keys = {
         "base_url": "https://me:SECRET@gateway.test/v1",
         "proxy": "http://me:SECRET@proxy.test:3128",
@@ -96,7 +96,7 @@ def test_public_views_of_settings_hold_no_secret():
         "token_command": "vault read --token SECRET",
     }
     params = settings({"ann": {"provider": "openai-compatible", "model": "m", **keys}})
-    view = params.models["ann"].public_view()
+    view = params.models["ann"].model_dump(mode="json", exclude_defaults=True)
     assert (view["base_url"], view["headers"]) == ("https://gateway.test/v1", {"X-Key": "[hidden]"})
     assert "SECRET" not in f"{view} {params!r} {params} {params.model_dump_json()} {params.models['ann'].endpoint}"
 

@@ -1,7 +1,7 @@
 """The entries of `models`, and how their calls are stored and paid for."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -157,10 +157,6 @@ class ModelSettings(Section):
     def endpoint(self) -> str:
         """The address without credentials, or the name of what runs in this process."""
         return public_url(self.url).rstrip("/") if self.url else f"{self.provider}:{self.model}"
-
-    def public_view(self) -> dict[str, Any]:
-        """The keys that are set, without header and query values, URL credentials or a command's arguments."""
-        return self.model_dump(mode="json", exclude_defaults=True)
 
 
 class Budget(Section):
