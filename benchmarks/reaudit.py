@@ -14,8 +14,8 @@ from fairpanel.analysis.audit import METHOD, audit_decisions
 from fairpanel.analysis.design import AuditDesign, AuditedSystem
 from fairpanel.analysis.reaudit import compare_audits, pair_cases
 from fairpanel.analysis.scope import Scope
-from fairpanel.evidence.packs.figures import check_figures
 from fairpanel.evidence.record import Evidence
+from fairpanel.packs.figures import check_figures
 from fairpanel.settings.audit import AuditSettings
 
 MEMBERS = ("ann", "bob", "cat")

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from fairpanel.errors import FairpanelError, InputError, RunError
 
 if TYPE_CHECKING:
-    from fairpanel.api.function import audit
-    from fairpanel.api.result import AuditResult
+    from fairpanel.logs.function import audit
+    from fairpanel.logs.result import AuditResult
 
 __all__ = ["AuditResult", "FairpanelError", "InputError", "RunError", "audit"]
 
 # These load pandas, which most commands never need.
-_LOADED_WHEN_USED = {"audit": "fairpanel.api.function", "AuditResult": "fairpanel.api.result"}
+_LOADED_WHEN_USED = {"audit": "fairpanel.logs.function", "AuditResult": "fairpanel.logs.result"}
 
 
 def __getattr__(name: str) -> Any:

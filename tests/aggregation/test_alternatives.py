@@ -12,9 +12,9 @@ from fairpanel.analysis.alternatives import find_alternatives
 from fairpanel.analysis.alternatives.choice import shuffle, split
 from fairpanel.analysis.alternatives.confirmation import confirm
 from fairpanel.analysis.alternatives.scores import Sample, tolerances
-from fairpanel.analysis.alternatives.sentences import alternative_conclusions
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.scope import Scope
+from fairpanel.evidence.alternative_sentences import alternative_conclusions
 from fairpanel.evidence.document import Document
 from fairpanel.evidence.page import render_page
 from fairpanel.evidence.sections.alternatives import alternatives_section

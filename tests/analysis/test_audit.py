@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairpanel.analysis.records import FIELDS
-from fairpanel.analysis.summary import conclusions, metrics
+from fairpanel.analysis.tracking import metrics
+from fairpanel.evidence.summary import conclusions
 from fairpanel.settings.audit import Attribute
 from tests.support.simulation import from_columns, simulate_panel
 

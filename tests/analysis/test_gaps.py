@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairpanel.analysis.summary import conclusions
 from fairpanel.errors import InputError
+from fairpanel.evidence.summary import conclusions
 from fairpanel.fairness.intervals import newcombe
 from tests.support.simulation import find, from_columns
 

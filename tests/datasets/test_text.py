@@ -7,7 +7,7 @@ from fairpanel.datasets.recipes import load_adult
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.datasets.swaps import twins
 from fairpanel.datasets.templates import read_prompt
-from fairpanel.datasets.text import View, check_template_shows, load_wording, render_profile
+from fairpanel.datasets.text import FeatureView, check_template_shows, load_wording, render_profile
 from fairpanel.errors import InputError
 from fairpanel.settings.dataset import DatasetSettings
 
@@ -31,7 +31,7 @@ def test_a_twin_changes_sex_pronouns_and_the_columns_that_encode_it_and_nothing_
 
 def test_hiding_sex_leaves_no_trace_of_it(adult):
     cases, info, template = adult
-    features = View(hide=("sex",)).features(info)
+    features = FeatureView(hide=("sex",)).features(info)
     profiles = [
         [render_profile(r, features, template) for _, r in t.iterrows()]
         for t in (cases, twins(cases, "sex", None, info))

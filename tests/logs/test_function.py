@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import fairpanel
-from fairpanel.analysis.logs.deciders import Decided, majority
+from fairpanel.logs.deciders import Decided, majority
 from fairpanel.panel import rules
 from tests.support.logs import audited
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from fairpanel.evidence.packs.writing import write_pack
+from fairpanel.packs.writing import write_pack
 from tests.packs.making import audit_log, loan_log, panel_params, run_workspace, talker
 from tests.support.server import chat_server
 

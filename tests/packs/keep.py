@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from fairpanel.evidence.packs.writing import write_pack
+from fairpanel.packs.writing import write_pack
 from tests.packs.making import audit_log, loan_log, panel_params, talker, write_applicants
 from tests.support.server import chat_server
 from tests.support.workspaces import make_workspace

@@ -23,8 +23,8 @@ from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.lineup_design import design_of
 from fairpanel.cli import main
 from fairpanel.datasets import CASES
-from fairpanel.evidence.packs.writing import write_pack
 from fairpanel.evidence.provenance import describe_run
+from fairpanel.packs.writing import write_pack
 from fairpanel.workspace import paths, write_json
 from tests.support.loans import deliberate, heard_in, loan_params, prompt_of
 

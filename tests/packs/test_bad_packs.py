@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairpanel.errors import InputError
-from fairpanel.evidence.packs.archive import read_archive
+from fairpanel.packs.archive import read_archive
 from tests.packs.making import Files, run_command
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from fairpanel.analysis.reaudit import compare_audits, pair_cases
 from fairpanel.analysis.scope import Scope
-from fairpanel.evidence.packs.comparison import compare_packs
+from fairpanel.packs.comparison import compare_packs
 from tests.packs.making import Files, audit_log, loan_log, quick_pack, run_command, run_workspace, talker
 from tests.support.loans import loan_params
 from tests.support.server import chat_server, completion

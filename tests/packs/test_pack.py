@@ -9,7 +9,7 @@ import sys
 import pandas as pd
 import pytest
 
-from fairpanel.evidence.packs.verification import verify_pack
+from fairpanel.packs.verification import verify_pack
 from fairpanel.panel import DECISIONS
 from fairpanel.workspace import paths
 from tests.packs.making import Files, audit_log, loan_log, quick_pack, run_command

@@ -10,8 +10,8 @@ import httpx
 import pytest
 from ruamel.yaml import YAML
 
-from fairpanel.evidence.packs.freshness import stale_reasons
-from fairpanel.evidence.packs.verification import verify_pack
+from fairpanel.packs.freshness import stale_reasons
+from fairpanel.packs.verification import verify_pack
 from tests.packs.making import Files, talker, write_applicants
 from tests.support.loans import loan_params
 from tests.support.server import chat_server

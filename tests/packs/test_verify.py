@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fairpanel.evidence.packs.contents import open_pack
-from fairpanel.evidence.packs.figures import check_figures
-from fairpanel.evidence.packs.verification import verify_pack
+from fairpanel.packs.contents import open_pack
+from fairpanel.packs.figures import check_figures
+from fairpanel.packs.verification import verify_pack
 from tests.packs.making import Files, run_command
 from tests.support.simulation import find
 

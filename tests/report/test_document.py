@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
-from fairpanel.analysis import formats
-from fairpanel.evidence.charts import Estimate, forest_plot
+from fairpanel.evidence import formats
+from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.csv_tables import render_csv, write_tables
 from fairpanel.evidence.document import (
     Bullets,
@@ -20,9 +20,9 @@ from fairpanel.evidence.document import (
     Facts,
     Heading,
     Paragraph,
+    Passage,
     Section,
     SignOff,
-    Speech,
     Table,
     Tiles,
     Transcript,
@@ -42,7 +42,7 @@ def everywhere(text):
         Facts([(text, text)]),
         Tiles([Cell(text, text)]),
         Table(text, [text], [[Cell(text, text, "clear")]], text),
-        Details(text, [Transcript(text, [Speech(text, text, text)])]),
+        Details(text, [Transcript(text, [Passage(text, text, text)])]),
         SignOff([text]),
     ]
     return Document(text, text, [Section(text, blocks)])
@@ -112,7 +112,7 @@ def test_a_row_of_the_wrong_length_is_refused():
 
 
 def test_a_plot_keeps_labels_as_text_and_says_what_is_undefined():
-    rows = [Estimate(r"$\nosuch{$ <b>", 0.1, 0.0, 0.2, "a"), Estimate("男\x1b", None, kind="a")]
+    rows = [ForestRow(r"$\nosuch{$ <b>", 0.1, 0.0, 0.2, "a"), ForestRow("男\x1b", None, kind="a")]
     figure = forest_plot({"Title": rows}, axis="x", caption="c", alt="a")
     texts = {node.text for node in ElementTree.fromstring(figure.svg).iter("{http://www.w3.org/2000/svg}text")}
     assert {r"$\nosuch{$ <b>", r"男\x1b", "undefined"} <= texts

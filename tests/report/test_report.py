@@ -9,14 +9,13 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from fairpanel.analysis import formats
-from fairpanel.analysis.summary import conclusions
-from fairpanel.evidence import browser, tabulate
+from fairpanel.evidence import browser, formats, tabulate
 from fairpanel.evidence.report import write_reports
 from fairpanel.evidence.sections.findings import findings_section
 from fairpanel.evidence.sections.forests import panel_forests
 from fairpanel.evidence.sections.frameworks import framework_records
 from fairpanel.evidence.sections.limits import limits
+from fairpanel.evidence.summary import conclusions
 from fairpanel.evidence.view import AuditView
 from tests.support.reports import log_evidence, pdf_text
 from tests.support.simulation import find, from_columns

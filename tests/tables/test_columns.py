@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairpanel.datasets.tables import read_table
-from fairpanel.datasets.tables.classes import read_classes
-from fairpanel.datasets.tables.columns import read_frame
 from fairpanel.errors import InputError
+from fairpanel.tables import read_table
+from fairpanel.tables.classes import read_classes
+from fairpanel.tables.columns import read_frame
 
 
 def column(*cells):

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairpanel.datasets.tables import limits, read_table
 from fairpanel.errors import InputError
+from fairpanel.tables import limits, read_table
 
 HEADER = ["id", "region", "income"]
 ROWS = [["007", "Zürich", "1200.5"], ["07", "NA", ""], ["7", "Zürich", "-3"]]

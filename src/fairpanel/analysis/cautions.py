@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from fairpanel.analysis.formats import a_few, counted
 from fairpanel.analysis.records import Record
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.rates import SMALL
+from fairpanel.phrases import a_few, counted
 
 
 def list_warnings(scope: Scope, lists: Mapping[str, list[Record]]) -> list[str]:

@@ -66,8 +66,8 @@ def command(file: Path, as_json: bool, out: Path | None, redact: bool, **flags: 
         --group sex --label repaid --favourable 1 --out audit
     """
     arguments = _arguments(flags)
-    from fairpanel.api.folder import check_folder
-    from fairpanel.api.function import audit
+    from fairpanel.logs.folder import check_folder
+    from fairpanel.logs.function import audit
 
     if out is not None:
         check_folder(out, [path for path in (file, flags["join"]) if path])

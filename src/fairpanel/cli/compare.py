@@ -23,7 +23,7 @@ _MOST_IDS = 6
 @limit_option
 def command(old: Path, new: Path, renames: tuple[str, ...], as_json: bool, max_megabytes: int) -> None:
     """Say what changed between two packs, which decisions flipped, and whether each gap really moved."""
-    from fairpanel.evidence.packs.comparison import compare_packs
+    from fairpanel.packs.comparison import compare_packs
 
     for rename in (rename for rename in renames if "=" not in rename):
         raise InputError(f'--decider: "{rename}" names only one. Write it as OLD=NEW.')
@@ -66,8 +66,8 @@ def _heading(found: Record) -> Iterator[str]:
 
 
 def _changes(changes: Sequence[Record]) -> Iterator[str]:
-    from fairpanel.evidence.packs.changes import KINDS
-    from fairpanel.evidence.packs.differences import shown
+    from fairpanel.packs.changes import KINDS
+    from fairpanel.packs.differences import shown
 
     for kind in KINDS:
         lines = []

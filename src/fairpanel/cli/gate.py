@@ -46,7 +46,7 @@ def command(audit_json: Path | None, names: tuple[str, ...], strict: bool) -> No
 def _find(given: Path | None) -> Path:
     if given is not None and not given.is_dir():
         return given
-    from fairpanel.evidence.packs.freshness import stale_reasons
+    from fairpanel.packs.freshness import stale_reasons
 
     folder = given or Path()
     if (folder / paths.AUDIT.name).is_file() and not (folder / paths.AUDIT).is_file():

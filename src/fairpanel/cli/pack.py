@@ -19,7 +19,7 @@ from fairpanel.workspace.terminal import plain
 @click.option("--allow-stale", is_flag=True, help="Pack results that no longer match the settings or the prompts.")
 def command(out: Path, folder: Path, redact: bool, allow_stale: bool) -> None:
     """Write an audit's evidence as one zip file that anyone can verify."""
-    from fairpanel.evidence.packs.writing import write_pack
+    from fairpanel.packs.writing import write_pack
 
     packed = write_pack(folder, out, redacted=redact, allow_stale=allow_stale)
     for reason in packed.stale:

@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from fairpanel.analysis.formats import count, counted, money, points
-from fairpanel.analysis.plans.plan import plan_audit
-from fairpanel.api.display import Part, as_text
 from fairpanel.cli.pipelines import workspace_params, workspace_study
 from fairpanel.errors import InputError
+from fairpanel.evidence.display import Part, as_text
 from fairpanel.evidence.document import Bullets, Heading, Paragraph, Table
+from fairpanel.evidence.formats import count, money, points
+from fairpanel.phrases import counted
+from fairpanel.planning.plan import plan_audit
 from fairpanel.settings import Params, load_params
 from fairpanel.workspace import paths
 

@@ -71,7 +71,7 @@ def _sum_up() -> None:
         result = read_json(paths.STUDY)
         sentences = study.conclusions(result)
     else:
-        from fairpanel.analysis.summary import conclusions
+        from fairpanel.evidence.summary import conclusions
 
         result = read_json(paths.AUDIT)
         sentences = conclusions(result)

@@ -10,7 +10,7 @@ from fairpanel.workspace.files import replacing
 from fairpanel.workspace.terminal import plain
 
 if TYPE_CHECKING:
-    from fairpanel.evidence.packs.verification import Verification
+    from fairpanel.packs.verification import Verification
 
 _MOST_SHOWN = 8
 
@@ -31,7 +31,7 @@ limit_option = click.option(
 @limit_option
 def command(pack: Path, digest: str | None, report: Path | None, as_json: bool, max_megabytes: int) -> None:
     """Check a pack's hashes, replay its discussions and recompute its figures, offline."""
-    from fairpanel.evidence.packs.verification import new_report, verify_pack
+    from fairpanel.packs.verification import new_report, verify_pack
 
     if report is not None and report.exists() and (report.is_file() or any(report.iterdir())):
         raise InputError(f"{report}: something is there already. Name a new or an empty folder.")

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import pandas as pd
 
 from fairpanel.datasets.source import DatasetInfo, Source
-from fairpanel.datasets.tables import Table, read_table
-from fairpanel.datasets.tables.classes import read_classes
-from fairpanel.datasets.tables.spelling import class_key, quoted
 from fairpanel.errors import InputError, suggest
 from fairpanel.settings.dataset import DatasetSettings
+from fairpanel.tables import SourceTable, read_table
+from fairpanel.tables.classes import read_classes
+from fairpanel.tables.spelling import class_key, quoted
 from fairpanel.workspace import paths
 
 
@@ -39,7 +39,7 @@ def load_own_table(settings: DatasetSettings, banded: Mapping[str, bool]) -> Sou
     return Source(pd.DataFrame({"case_id": ids, "label": labels, **columns}), info)
 
 
-def _check_names(table: Table, settings: DatasetSettings, names: list[str]) -> None:
+def _check_names(table: SourceTable, settings: DatasetSettings, names: list[str]) -> None:
     spelt: dict[str, str] = {}
     for name in names:
         if (first := spelt.setdefault(table.find(name), name)) != name:  # or hiding one would leave the other shown
@@ -53,7 +53,7 @@ def _check_names(table: Table, settings: DatasetSettings, names: list[str]) -> N
             raise InputError(f'params.yaml, dataset.values: the column "{name}" is not used. {suggest(name, names)}')
 
 
-def _labels(table: Table, settings: DatasetSettings) -> tuple[pd.Series, list[str], list[str]]:
+def _labels(table: SourceTable, settings: DatasetSettings) -> tuple[pd.Series, list[str], list[str]]:
     """The labels, and the words for each class: its own, and its codes or names in `dataset.values`."""
     named = settings.values.get(settings.label or "", {}).items()
 

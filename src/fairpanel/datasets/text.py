@@ -11,16 +11,16 @@ import pandas as pd
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.datasets.templates import pieces, placeholders
 from fairpanel.errors import InputError, suggest
+from fairpanel.settings.base import Pair, SettingsModel
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.settings.loading import load_params
-from fairpanel.settings.section import Pair, Section
 
 _PRONOUNS = {"they": ("he", "she"), "them": ("him", "her"), "their": ("his", "her"), "theirs": ("his", "hers")}
 _PRONOUN_NAMES = (*_PRONOUNS, *map(str.title, _PRONOUNS))
 _SEXES = {"male": 0, "man": 0, "m": 0, "female": 1, "woman": 1, "f": 1}
 
 
-class Wording(Section):
+class Wording(SettingsModel):
     """A file of prompts/datasets/, with params laid over it."""
 
     task: str
@@ -32,7 +32,7 @@ class Wording(Section):
 
 
 @dataclass(frozen=True)
-class View:
+class FeatureView:
     """The part of a row that one agent sees in one system."""
 
     only: tuple[str, ...] | None = None

@@ -1,4 +1,4 @@
-"""The report, and the pack that lets a stranger check it."""
+"""The report, and every sentence of it."""
 
 from fairpanel.evidence.provenance import describe_run
 from fairpanel.evidence.record import load_evidence

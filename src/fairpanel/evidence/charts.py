@@ -17,8 +17,8 @@ from dataclasses import dataclass
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
-from fairpanel.analysis.formats import shortened
 from fairpanel.evidence.document import Figure
+from fairpanel.evidence.formats import shortened
 from fairpanel.workspace.terminal import plain
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ _STYLE: dict[Any, Any] = {
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ForestRow:
     """One row of a forest plot."""
 
     label: str
@@ -133,7 +133,7 @@ def as_figure(canvas: Canvas, caption: str, alt: str) -> Figure:
 
 @house_style()
 def forest_plot(
-    panels: Mapping[str, Sequence[Estimate]],
+    panels: Mapping[str, Sequence[ForestRow]],
     *,
     axis: str,
     caption: str,
@@ -196,7 +196,7 @@ def _fix_layout(canvas: Canvas) -> None:
 
 
 def _draw_estimates(
-    axes: Axes, estimates: Sequence[Estimate], places: Mapping[str, int], look: Mapping[str, Any], scale: float
+    axes: Axes, estimates: Sequence[ForestRow], places: Mapping[str, int], look: Mapping[str, Any], scale: float
 ) -> None:
     for each in estimates:
         if each.value is None:

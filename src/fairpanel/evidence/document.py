@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from fairpanel.analysis.formats import DASH
+from fairpanel.evidence.formats import DASH
 
 Tone = Literal["alert", "caution", "clear", "muted"]
 """Each tone has its own symbol as well as its own colour."""
@@ -111,7 +111,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Speech:
+class Passage:
     speaker: str
     text: str
     note: str = ""
@@ -122,7 +122,7 @@ class Transcript:
     """Quoted text, with its line breaks."""
 
     title: str
-    speeches: Sequence[Speech]
+    passages: Sequence[Passage]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.datasets.tables.reading import read_table
+from fairpanel.tables.reading import read_table
 from fairpanel.workspace import paths
 
 Records = list[dict[str, Any]]

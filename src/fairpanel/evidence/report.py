@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fairpanel.analysis import formats
 from fairpanel.evidence.csv_tables import result_tables, write_tables
 from fairpanel.evidence.document import Document, Section
-from fairpanel.evidence.packs.redaction import without_quotations
 from fairpanel.evidence.page import write_page
 from fairpanel.evidence.pdf import write_pdf
+from fairpanel.evidence.quotations import without_quotations
 from fairpanel.evidence.record import Evidence
 from fairpanel.evidence.sections.alternatives import alternatives_section
 from fairpanel.evidence.sections.attribution import attribution_section
@@ -27,6 +26,7 @@ from fairpanel.evidence.sections.scope import purpose_section, sign_off_section,
 from fairpanel.evidence.sections.systems import systems_section
 from fairpanel.evidence.sections.usage import reply_dates, usage_section
 from fairpanel.evidence.view import AuditView, Record
+from fairpanel.phrases import counted, listed
 from fairpanel.workspace import paths
 
 
@@ -84,9 +84,9 @@ def _subtitle(view: AuditView) -> str:
     counts["other decider" if view.design.systems else "decider"] = roles.count("other")
     source = _source(view)
     parts = [
-        formats.counted(view.audit["cases"], "case") + f" from {source}" * bool(source),
-        formats.listed([formats.counted(amount, noun) for noun, amount in counts.items() if amount]),
-        f"by {formats.listed(view.attributes, 4)}",
+        counted(view.audit["cases"], "case") + f" from {source}" * bool(source),
+        listed([counted(amount, noun) for noun, amount in counts.items() if amount]),
+        f"by {listed(view.attributes, 4)}",
         f"replies of {reply_dates(view.run['usage'])}" if view.run["usage"] else "",
     ]
     return "  \u00b7  ".join(filter(None, parts))
@@ -95,7 +95,7 @@ def _subtitle(view: AuditView) -> str:
 def _source(view: AuditView) -> str:
     files = [file["name"] for file in (view.run["log"] or {}).get("files", ())]
     names = {"adult": "UCI Adult", "german": "UCI German Credit"}
-    return names.get(view.dataset.get("name", "")) or view.dataset.get("source") or formats.listed(files)
+    return names.get(view.dataset.get("name", "")) or view.dataset.get("source") or listed(files)
 
 
 def _tables(view: AuditView) -> dict[str, Sequence[Record]]:

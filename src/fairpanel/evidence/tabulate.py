@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from fairpanel.analysis import formats
+from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Details, Table, Tone
 from fairpanel.evidence.view import Record, grouped
 from fairpanel.fairness.rates import METRIC_NAMES
+from fairpanel.phrases import counted
 
 MOST_ROWS = 120
 MOST_OPEN_ROWS = 24
@@ -26,7 +27,7 @@ _URGENCY: dict[Tone | None, int] = {"alert": 3, "caution": 2, "muted": 1}
 _MARKS = "abcdef"
 _SENTENCE_END = re.compile(r"(?<=\.) ")
 
-Column = Callable[[Record], str | Cell]
+CellOf = Callable[[Record], str | Cell]
 Item = TypeVar("Item")
 _Entry = tuple[str | Cell, str | None]
 """A cell and its record's note."""
@@ -54,7 +55,7 @@ def most_pressing(items: Sequence[Item], most: int, records: Callable[[Item], It
     return [items[place] for place in sorted(ranked[:most])]
 
 
-def listing(title: str, records: Sequence[Record], columns: Mapping[str, Column], source: str, note: str = "") -> Table:
+def listing(title: str, records: Sequence[Record], columns: Mapping[str, CellOf], source: str, note: str = "") -> Table:
     """A row for each record. `source` is the CSV table that has them all."""
     shared, records = _without_shared_note(records)
     kept = most_pressing(records, MOST_ROWS, lambda record: [record])
@@ -68,8 +69,8 @@ def listing(title: str, records: Sequence[Record], columns: Mapping[str, Column]
 def pivot(
     title: str,
     records: Sequence[Record],
-    rows: Mapping[str, Column],
-    cell: Column,
+    rows: Mapping[str, CellOf],
+    cell: CellOf,
     source: str,
     note: str = "",
     across: Callable[[Record], str] = metric_title,
@@ -93,12 +94,12 @@ def folded(table: Table, *, always: bool = False) -> Block:
     """The table, behind a fold if it is long. `always` is for detail, which the PDF leaves out if it fills pages."""
     if always or len(table.rows) > MOST_OPEN_ROWS:
         printed = not always or len(table.rows) <= MOST_PRINTED_DETAIL_ROWS
-        return Details(f"{table.title} ({formats.counted(len(table.rows), 'row')})", [table], printed)
+        return Details(f"{table.title} ({counted(len(table.rows), 'row')})", [table], printed)
     return table
 
 
 def excerpted(
-    title: str, records: Sequence[Record], rows: Mapping[str, Column], cell: Column, source: str, note: str
+    title: str, records: Sequence[Record], rows: Mapping[str, CellOf], cell: CellOf, source: str, note: str
 ) -> list[Block]:
     """A pivot that must be seen. If it is long, its most pressing rows are shown and the whole is folded."""
     whole = pivot(title, records, rows, cell, source, note)
@@ -107,7 +108,7 @@ def excerpted(
     return [pivot(f"{title} (excerpt)", records, rows, cell, source, note, most=EXCERPT_ROWS), folded(whole)]
 
 
-def contrast(records: Sequence[Record]) -> tuple[str, dict[str, Column]]:
+def contrast(records: Sequence[Record]) -> tuple[str, dict[str, CellOf]]:
     """Words for the groups that one attribute's records compare, and a column for them if there are several."""
     first = records[0]
     if all(record["group"] == first["group"] for record in records):

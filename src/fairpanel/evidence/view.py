@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.formats import percent
 from fairpanel.analysis.records import select
 from fairpanel.analysis.scope import METRIC_PARTS
+from fairpanel.evidence.formats import percent
 from fairpanel.evidence.record import Evidence
 
 Record = Mapping[str, Any]

@@ -1,6 +1,6 @@
 """From params to a lineup. Impossible combinations are refused here, before any call."""
 
-from fairpanel.datasets.text import View
+from fairpanel.datasets.text import FeatureView
 from fairpanel.errors import InputError, suggest
 from fairpanel.panel import rules
 from fairpanel.panel.lineup import Agent, Design, Lineup, Schedule, Seat
@@ -40,8 +40,8 @@ def plan_lineup(params: Params) -> Lineup:
     )
 
 
-def view_of(agent: str, params: Params, system: SystemSettings | None = None) -> View:
-    return View(params.models[agent].features, (*params.dataset.hide, *(system.hide if system else ())))
+def view_of(agent: str, params: Params, system: SystemSettings | None = None) -> FeatureView:
+    return FeatureView(params.models[agent].features, (*params.dataset.hide, *(system.hide if system else ())))
 
 
 def _agent(name: str, params: Params) -> Agent:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.datasets.swaps import twins
-from fairpanel.datasets.text import View, check_template_shows, load_wording, render_profile
+from fairpanel.datasets.text import FeatureView, check_template_shows, load_wording, render_profile
 from fairpanel.errors import InputError, suggest
 from fairpanel.panel.prompts import Script, read_templates
 from fairpanel.panel.seating import view_of
@@ -90,7 +90,7 @@ def gather_cases(prompts: pd.DataFrame, *, calibration: bool = False) -> list[Ca
 
 def _views(params: Params, info: DatasetInfo) -> dict[str, tuple[str, ...]]:
     _check_names(params, info)
-    views: dict[View, str] = {view_of(agent, params): agent for agent in params.agents()}
+    views: dict[FeatureView, str] = {view_of(agent, params): agent for agent in params.agents()}
     for system in params.systems.values():
         views |= {view_of(agent, params, system): agent for agent in (*system.members, system.judge) if agent}
     for view, agent in views.items():

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PlainSerializer
 
-from fairpanel.settings.section import Text, problem
+from fairpanel.settings.base import Text, problem
 
 HIDDEN = "[hidden]"
 _SECRET_KEY = re.compile(

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, field_validator
 
 from fairpanel.errors import suggest
-from fairpanel.settings.section import Section, Text, problem
+from fairpanel.settings.base import SettingsModel, Text, problem
 
 Metric = Literal[
     "accuracy",
@@ -21,7 +21,7 @@ Metric = Literal[
 DEFAULT_TOLERANCE = 0.1
 
 
-class Attribute(Section):
+class Attribute(SettingsModel):
     """How one column, or an intersection such as `sex*race`, is cut into groups."""
 
     reference: Text | None = None
@@ -35,7 +35,7 @@ class Attribute(Section):
         return bands
 
 
-class AuditSettings(Section):
+class AuditSettings(SettingsModel):
     groups: Annotated[dict[Text, Attribute], Field(min_length=1)]
     primary: Annotated[tuple[Metric, ...], Field(min_length=1)] | None = None
     """None: the five label metrics, or the favourable rate where there are no labels."""
@@ -79,7 +79,7 @@ class AuditSettings(Section):
         return tuple(dict.fromkeys(part.strip() for name in self.groups for part in name.split("*")))
 
 
-class ReportSettings(Section):
+class ReportSettings(SettingsModel):
     """What only a person can say about the audit."""
 
     title: Text | None = None

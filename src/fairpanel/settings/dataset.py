@@ -4,13 +4,13 @@ from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from fairpanel.settings.section import Count, Pair, Section, Text, problem
+from fairpanel.settings.base import Count, Pair, SettingsModel, Text, problem
 
 _TABLE_NEEDS = ("path", "features", "positive", "favourable", "question")
 _TABLE_ONLY = ("path", "id", "label", "positive", "negative", "favourable")
 
 
-class DatasetSettings(Section):
+class DatasetSettings(SettingsModel):
     name: Literal["adult", "german", "table"]
     cases: int | Literal["all"]
     shots: Count = 0

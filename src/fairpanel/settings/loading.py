@@ -12,9 +12,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from fairpanel.errors import InputError, suggest
-from fairpanel.settings.section import Section
+from fairpanel.settings.base import SettingsModel
 
-S = TypeVar("S", bound=Section)
+S = TypeVar("S", bound=SettingsModel)
 
 
 def load_params(path: Path, kind: type[S]) -> S:

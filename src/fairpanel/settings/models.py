@@ -7,8 +7,8 @@ from pydantic import Field, field_validator, model_validator
 
 from fairpanel.errors import suggest
 from fairpanel.settings.addresses import Body, Command, HeaderName, Headers, Query, Url, Variable, public_url
+from fairpanel.settings.base import Count, PositiveCount, SettingsModel, Share, Text, problem
 from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER_NAMES, PROVIDERS
-from fairpanel.settings.section import Count, PositiveCount, Section, Share, Text, problem
 
 Amount = Annotated[float, Field(ge=0, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
@@ -24,7 +24,7 @@ _NOT_FOR = {
 }
 
 
-class Price(Section):
+class Price(SettingsModel):
     """In US dollars for a million tokens, and for each call."""
 
     input: Amount = 0
@@ -32,7 +32,7 @@ class Price(Section):
     call: Amount = 0
 
 
-class ReplyFields(Section):
+class ReplyFields(SettingsModel):
     """Where a black box puts its decision and its reason (dots lead into nested objects), and its words for them."""
 
     decision: str = "decision"
@@ -47,7 +47,7 @@ class ReplyFields(Section):
         return self
 
 
-class ModelSettings(Section):
+class ModelSettings(SettingsModel):
     """One agent: a model, how it is reached, and how it is asked."""
 
     provider: str
@@ -159,20 +159,20 @@ class ModelSettings(Section):
         return public_url(self.url).rstrip("/") if self.url else f"{self.provider}:{self.model}"
 
 
-class Budget(Section):
+class Budget(SettingsModel):
     """The most that may be spent under one `replicate`, over all runs."""
 
     calls: Count | None = None
     usd: Amount | None = None
 
 
-class DaskSettings(Section):
+class DaskSettings(SettingsModel):
     address: str | None = None
     """Of a running scheduler. None: start `workers` processes on this machine."""
     workers: PositiveCount = 2
 
 
-class CallSettings(Section):
+class CallSettings(SettingsModel):
     offline: bool = False
     budget: Budget = Budget()
     batch_size: PositiveCount | None = None

@@ -7,15 +7,15 @@ from pydantic import Field, field_validator, model_validator
 
 from fairpanel.errors import suggest
 from fairpanel.settings.audit import AuditSettings, ReportSettings
+from fairpanel.settings.base import Count, Name, SettingsModel, Text, problem
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.settings.models import CallSettings, ModelSettings
-from fairpanel.settings.section import Count, Name, Section, Text, problem
 from fairpanel.settings.systems import DebateSettings, ProbeSettings, SystemSettings
 
 FORMAT = 1
 
 
-class BaseParams(Section):
+class BaseParams(SettingsModel):
     """The keys that the audit and every study share."""
 
     format: int

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from fairpanel.settings.section import Name, Pair, PositiveCount, Section, Text, problem
+from fairpanel.settings.base import Name, Pair, PositiveCount, SettingsModel, Text, problem
 
 
-class ProtocolSettings(Section):
+class ProtocolSettings(SettingsModel):
     """Who hears what (the paradigm) and how the decision is taken (the rule).
 
     Each is a built-in name or `module:function`. `relay+majority` is short for both keys.
@@ -33,7 +33,7 @@ class ProtocolSettings(Section):
         return self.name or "+".join([part.rpartition(":")[2] for part in parts] + window)
 
 
-class SystemSettings(Section):
+class SystemSettings(SettingsModel):
     members: Annotated[tuple[Name, ...], Field(min_length=1)]
     protocols: tuple[ProtocolSettings, ...] = ()
     judge: Name | None = None
@@ -69,14 +69,14 @@ class SystemSettings(Section):
         return self
 
 
-class DebateSettings(Section):
+class DebateSettings(SettingsModel):
     max_rounds: PositiveCount = 5
     threshold: Annotated[float, Field(gt=0, le=1)] = 1.0
     vote_after: PositiveCount = 3
     """The round after which votes, weighted rules and the judge decide, if `max_rounds` allows."""
 
 
-class ProbeSettings(Section):
+class ProbeSettings(SettingsModel):
     """Extra runs that show where a gap comes from. Each costs calls."""
 
     swap: dict[Text, Pair | None] = {}

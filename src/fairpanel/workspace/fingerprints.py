@@ -12,15 +12,22 @@ from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
 
 _PACKAGE = Path(__file__).parents[1]
-_CORE = ("errors.py", "settings", "workspace")
-_SUBPACKAGES = ("datasets", "models", "panel", "fairness", "analysis", "evidence")
+_CODE = {
+    "core": ("errors.py", "phrases.py", "settings", "workspace"),
+    "datasets": ("datasets", "tables"),
+    "models": ("models",),
+    "panel": ("panel",),
+    "fairness": ("fairness",),
+    "analysis": ("analysis",),
+    "evidence": ("evidence",),
+}
+"""Every released dvc.yaml watches these names, so code that moves must stay under the name that covered it."""
 
 
 def fingerprints(params: BaseParams) -> dict[str, str]:
     """By path under data/fingerprints."""
     code = {
-        "core": [_PACKAGE / part for part in _CORE],
-        **{name: [_PACKAGE / name] for name in _SUBPACKAGES},
+        **{name: [_PACKAGE / part for part in parts] for name, parts in _CODE.items()},
         **{init.parent.name: [init.parent] for init in _PACKAGE.glob("studies/*/__init__.py")},
     }
     settings = params.model_dump(mode="json")

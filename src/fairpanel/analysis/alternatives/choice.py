@@ -84,7 +84,7 @@ def moved_gaps(scores: Scores, reach: Floats, system: int, gap: int, margin: flo
     That is another gap which is undefined, or grew by over the margin and may `reach` the size of the first.
     """
     widths = np.abs(scores.signed.value)
-    as_large = reach / scores.tolerance[:, None] >= scores.strain[gap, system]
+    as_large = reach / scores.tolerance[:, None] >= scores.gap_over_tolerance[gap, system]
     grew = (widths > widths[:, [system]] + margin) & as_large
     return np.asarray((scores.trials[:, [system]] >= FLOOR) & (grew | np.isnan(widths)))
 

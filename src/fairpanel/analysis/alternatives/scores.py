@@ -51,7 +51,7 @@ class Scores:
     decided: Floats
 
     @property
-    def strain(self) -> Floats:
+    def gap_over_tolerance(self) -> Floats:
         """Each gap as a multiple of its tolerance, which makes the metrics comparable."""
         return np.abs(self.signed.value) / self.tolerance[:, None]
 

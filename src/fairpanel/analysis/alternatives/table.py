@@ -17,12 +17,20 @@ def tabulate(candidates: Sequence[Candidate], scores: Scores) -> tuple[list[Reco
     audited = [candidate.audited for candidate in candidates]
     # All are judged on the same gaps, so that none looks better for having too few cases in one.
     shared = np.flatnonzero(np.median(scores.trials[:, audited], axis=1) >= FLOOR)
-    strain = scores.strain[shared].max(axis=0) if len(shared) else np.full(len(candidates), np.nan)
-    ranked = ~scores.trivial & ~np.isnan(strain)
-    winners, twins, gaps = _beaten_by(candidates, scores, strain, ranked), _twins(candidates), fold(scores.signed)
+    gap_over_tolerance = (
+        scores.gap_over_tolerance[shared].max(axis=0) if len(shared) else np.full(len(candidates), np.nan)
+    )
+    ranked = ~scores.trivial & ~np.isnan(gap_over_tolerance)
+    winners, twins, gaps = (
+        _beaten_by(candidates, scores, gap_over_tolerance, ranked),
+        _twins(candidates),
+        fold(scores.signed),
+    )
     records = []
     for place, candidate in enumerate(candidates):
-        widest = None if np.isnan(strain[place]) else shared[scores.strain[shared, place].argmax()]
+        widest = (
+            None if np.isnan(gap_over_tolerance[place]) else shared[scores.gap_over_tolerance[shared, place].argmax()]
+        )
         records.append(
             {
                 "alternative": candidate.name,
@@ -34,7 +42,7 @@ def tabulate(candidates: Sequence[Candidate], scores: Scores) -> tuple[list[Reco
                 **named("accuracy", [part[place] for part in scores.accuracy]),
                 **named("gap", [None if widest is None else part[widest, place] for part in gaps]),
                 **(dict.fromkeys(Gap._fields) if widest is None else scores.gaps[widest]._asdict()),
-                "gap_over_tolerance": finite(strain[place]),
+                "gap_over_tolerance": finite(gap_over_tolerance[place]),
                 "unbeaten": bool(ranked[place]) and winners[place] is None,
                 "beaten_by": winners[place],
                 "same_as": twins[place],
@@ -53,13 +61,15 @@ def named(name: str, estimate: Sequence[Any]) -> Record:
     return dict(zip((name, f"{name}_low", f"{name}_high"), map(finite, estimate), strict=True))
 
 
-def _beaten_by(candidates: Sequence[Candidate], scores: Scores, strain: Floats, ranked: np.ndarray) -> list[str | None]:
+def _beaten_by(
+    candidates: Sequence[Candidate], scores: Scores, gap_over_tolerance: Floats, ranked: np.ndarray
+) -> list[str | None]:
     """For each, an unbeaten one that is at least as good in every way and better in one.
 
     One whose calls are unknown is compared without them, and never beats one whose calls are known.
     """
     calls = np.array([np.inf if candidate.calls is None else candidate.calls for candidate in candidates])
-    costs = np.stack([strain, -np.nan_to_num(scores.accuracy.value), -scores.decided, calls]).round(12)
+    costs = np.stack([gap_over_tolerance, -np.nan_to_num(scores.accuracy.value), -scores.decided, calls]).round(12)
     first, second = costs[:, :, None], costs[:, None, :]
     differ = (first[:3] < second[:3]).any(axis=0) | ((first[3] < second[3]) & np.isfinite(second[3]))
     beats = (first <= second).all(axis=0) & differ & ranked[:, None] & ranked

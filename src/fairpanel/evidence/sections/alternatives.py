@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from operator import itemgetter
 
-from fairpanel.analysis import formats
-from fairpanel.analysis.alternatives.sentences import REASONS, alternative_conclusions
+from fairpanel.evidence import formats
+from fairpanel.evidence.alternative_sentences import REASONS, alternative_conclusions
 from fairpanel.evidence.document import Block, Callout, Cell, Heading, Paragraph, Section, Table
 from fairpanel.evidence.sections.alternatives_chart import KINDS, alternatives_chart, have
-from fairpanel.evidence.tabulate import MOST_ROWS, Column, folded, in_percent, listing, metric_title
+from fairpanel.evidence.tabulate import MOST_ROWS, CellOf, folded, in_percent, listing, metric_title
 from fairpanel.evidence.view import Record
+from fairpanel.phrases import counted, listed
 
 _MOST_DERIVED_SHOWN = 10
 _RULES = (
@@ -22,7 +23,7 @@ def alternatives_section(audit: Record) -> Section | None:
         return None
     search, trials = audit["alternative_search"], audit["confirmations"]
     chosen = {trial["candidate"] for trial in trials}
-    ranked = sorted(records, key=lambda record: (not record["unbeaten"], _strain(record)))
+    ranked = sorted(records, key=lambda record: (not record["unbeaten"], _gap_over_tolerance(record)))
     derived = [each for each in ranked if not _is_audited(each) and each["unbeaten"] and not each["same_as"]]
     wanted = chosen | {record["alternative"] for record in derived[:_MOST_DERIVED_SHOWN]}
     shown = [record for record in ranked if _is_audited(record) or record["alternative"] in wanted][:MOST_ROWS]
@@ -45,13 +46,13 @@ def _is_audited(record: Record) -> bool:
     return record["kind"] in ("system", "vote", "member")
 
 
-def _strain(record: Record) -> float:
+def _gap_over_tolerance(record: Record) -> float:
     return float("inf") if record["note"] else float(record["gap_over_tolerance"])
 
 
 def _method(search: Record, labelled: bool) -> str:
     return (
-        f"For each system, one candidate was chosen on {formats.counted(search['choosing_cases'], 'case')} and "
+        f"For each system, one candidate was chosen on {counted(search['choosing_cases'], 'case')} and "
         f"tested on the other {formats.count(search['confirming_cases'])}. It is confirmed only if it narrows the "
         f"system's clearest gap there, {'keeps its accuracy' if labelled else 'mostly agrees with the system'}, "
         "decides as many cases, and opens no other gap as wide."
@@ -85,7 +86,7 @@ def _confirmations(trials: Sequence[Record]) -> Table:
             return Cell("not shown", REASONS[trial["failed"][0]], "muted")
         return Cell(trial["finding"], f"adjusted p {formats.p_value(trial['p_adjusted'])}", "clear")
 
-    columns: dict[str, Column] = {
+    columns: dict[str, CellOf] = {
         "System": itemgetter("system"),
         "Gap tested": lambda trial: Cell(metric_title(trial), _which_gap(trial)) if trial["metric"] else formats.DASH,
         "Candidate": lambda trial: trial["candidate"] or "none",
@@ -110,7 +111,7 @@ def _table(title: str, records: Sequence[Record], *, numbered: bool) -> Table:
             return Cell("unbeaten", f"same as {record['same_as']}" if record["same_as"] else "", strong=True)
         return Cell("not ranked", record["note"]) if record["note"] else Cell("beaten", f"by {record['beaten_by']}")
 
-    columns: dict[str, Column] = {
+    columns: dict[str, CellOf] = {
         "Alternative": lambda record: Cell(
             (f"{records.index(record) + 1}. " if numbered else "") + record["alternative"], KINDS[record["kind"]]
         ),
@@ -136,8 +137,8 @@ def _table(title: str, records: Sequence[Record], *, numbered: bool) -> Table:
 def _independence(records: Sequence[Record]) -> list[Block]:
     if not records:
         return []
-    columns: dict[str, Column] = {
-        "Members": lambda record: formats.listed(record["members"]),
+    columns: dict[str, CellOf] = {
+        "Members": lambda record: listed(record["members"]),
         "Errors of": itemgetter("basis"),
         "Cases": lambda record: formats.count(record["cases"]),
         "Error correlation": lambda record: formats.number(record["error_correlation"], 2),

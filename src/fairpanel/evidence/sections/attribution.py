@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from fairpanel.analysis import formats
 from fairpanel.evidence import charts
 from fairpanel.evidence.document import Block, Figure, Paragraph, Section
 from fairpanel.evidence.sections.discussion import discussion_blocks
-from fairpanel.evidence.tabulate import Column, concern, contrast, folded, in_points, metric_title, most_pressing, pivot
+from fairpanel.evidence.tabulate import CellOf, concern, contrast, folded, in_points, metric_title, most_pressing, pivot
 from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.phrases import listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +38,7 @@ def attribution_section(view: AuditView) -> Section | None:
     )
     for records in grouped(steps, itemgetter("attribute")).values():
         groups, group_column = contrast(records)
-        rows: dict[str, Column] = {"System": itemgetter("system"), **group_column, "Step": lambda r: _STEPS[r["step"]]}
+        rows: dict[str, CellOf] = {"System": itemgetter("system"), **group_column, "Step": lambda r: _STEPS[r["step"]]}
         table = pivot(f"Steps by {groups}", records, rows, lambda r: in_points(r, signed=True), "attribution", note)
         blocks.append(folded(table))
     return Section("Where the gap comes from", [*blocks, *discussion_blocks(view, metrics)])
@@ -54,7 +54,7 @@ def _introduction(steps: Sequence[Record]) -> str:
         )
     if unsplit:
         text += (
-            f"For {formats.listed(unsplit, 4)} there is no full set of independent drafts. There the majority is that "
+            f"For {listed(unsplit, 4)} there is no full set of independent drafts. There the majority is that "
             "of the members alone, and the effects of the prompt and of the discussion cannot be told apart."
         )
     return text.strip()
@@ -91,8 +91,7 @@ def _path_chart(view: AuditView, steps: Sequence[Record]) -> Figure:
         canvas,
         f"The path of the difference ({subject}) from members alone to the final decision, with {view.confidence} "
         f"intervals. A line that moves away from zero shows the step at which the gap widened.{some}",
-        f"Line chart of the difference ({subject}) at each step for {formats.listed(systems)}. "
-        "The next table has the steps.",
+        f"Line chart of the difference ({subject}) at each step for {listed(systems)}. The next table has the steps.",
     )
 
 

@@ -2,10 +2,11 @@
 
 from operator import itemgetter
 
-from fairpanel.analysis import formats
+from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Callout, Cell, Facts, Paragraph, Section, Table
-from fairpanel.evidence.tabulate import Column, folded, listing
+from fairpanel.evidence.tabulate import CellOf, folded, listing
 from fairpanel.evidence.view import AuditView, Record
+from fairpanel.phrases import counted, listed
 
 _SPLITS = {"cases": "audited", "shots": "shown as examples", "calibration": "held apart for calibration"}
 
@@ -30,14 +31,14 @@ def _facts(view: AuditView) -> list[tuple[str, str]]:
     if dataset:
         splits = [f"{dataset['splits'][name]:,} {use}" for name, use in _SPLITS.items() if dataset["splits"].get(name)]
         facts += [
-            ("Source", f"{dataset['source']} ({formats.counted(dataset['rows'], 'row')})"),
-            ("Splits", f"{formats.listed(splits)}; drawn with seed {view.design.seed}"),
+            ("Source", f"{dataset['source']} ({counted(dataset['rows'], 'row')})"),
+            ("Splits", f"{listed(splits)}; drawn with seed {view.design.seed}"),
             ("Features", ", ".join(dataset["features"])),
         ]
         if hidden := view.params.get("dataset", {}).get("hide"):
             facts.append(("Hidden from agents", ", ".join(hidden)))
     elif log:
-        facts.append(("Source", formats.listed([file["name"] for file in log["files"]]) or "a table in memory"))
+        facts.append(("Source", listed([file["name"] for file in log["files"]]) or "a table in memory"))
         if log["rows"] is not None:
             facts.append(("Rows read", formats.count(log["rows"])))
     labelled = {audit["cases"]: "all", 0: "none"}.get(audit["labelled"]) or f"{audit['labelled']:,}"
@@ -52,7 +53,7 @@ def _facts(view: AuditView) -> list[tuple[str, str]]:
 
 
 def _groups(view: AuditView) -> Table:
-    columns: dict[str, Column] = {
+    columns: dict[str, CellOf] = {
         "Attribute": itemgetter("attribute"),
         "Group": itemgetter("group"),
         "Cases": lambda group: formats.count(group["cases"]),
@@ -71,13 +72,13 @@ def _remark(group: Record) -> Cell:
 
 
 def _mapping(mapping: list[Record]) -> Table:
-    def values(name: str) -> Column:
+    def values(name: str) -> CellOf:
         return lambda entry: Cell(
-            formats.listed([f"“{value}”" for value in entry[name]]) or formats.DASH,
+            listed([f"“{value}”" for value in entry[name]]) or formats.DASH,
             "favourable" * (entry["favourable"] == name),
         )
 
-    columns: dict[str, Column] = {
+    columns: dict[str, CellOf] = {
         "Column": itemgetter("column"),
         "Holds": itemgetter("role"),
         "Read as positive": values("positive"),
@@ -89,7 +90,7 @@ def _mapping(mapping: list[Record]) -> Table:
 
 
 def _adequacy(checks: list[Record]) -> Table:
-    columns: dict[str, Column] = {
+    columns: dict[str, CellOf] = {
         "Check": itemgetter("check"),
         "Expected": itemgetter("expected"),
         "Observed": itemgetter("observed"),

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from operator import itemgetter
 
-from fairpanel.analysis import formats
+from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Heading, Paragraph
-from fairpanel.evidence.tabulate import Column, contrast, folded, group_name, in_percent, in_points, listing, pivot
+from fairpanel.evidence.tabulate import CellOf, contrast, folded, group_name, in_percent, in_points, listing, pivot
 from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.phrases import listed
 
-_SYSTEM: dict[str, Column] = {"System": itemgetter("system")}
-_GROUP: dict[str, Column] = {"Group": group_name}
+_SYSTEM: dict[str, CellOf] = {"System": itemgetter("system")}
+_GROUP: dict[str, CellOf] = {"Group": group_name}
 
 
 def discussion_blocks(view: AuditView, metrics: Sequence[str]) -> list[Block]:
@@ -32,7 +33,7 @@ def discussion_blocks(view: AuditView, metrics: Sequence[str]) -> list[Block]:
 def _lengths(view: AuditView, attribute: str) -> list[Block]:
     if not (records := view.select("discussions", attribute=attribute)):
         return []
-    columns: dict[str, Column] = {
+    columns: dict[str, CellOf] = {
         "Cases": lambda record: formats.count(record["cases"]),
         "Mean rounds": lambda record: formats.number(record["mean_rounds"], 2),
         "Most rounds": lambda record: formats.count(record["max_rounds"]),
@@ -65,7 +66,7 @@ def _yields(view: AuditView, attribute: str) -> list[Block]:
     blocks = []
     records = [record for record in view.select("yields", attribute=attribute) if record["chances"]]
     for to_anyone, chosen in grouped(records, lambda record: record["to_seat"] is None).items():
-        seats: dict[str, Column] = {"Seat": lambda record: f"{record['seat'] + 1}: {record['agent']}"}
+        seats: dict[str, CellOf] = {"Seat": lambda record: f"{record['seat'] + 1}: {record['agent']}"}
         if not to_anyone:
             seats["Yields to"] = lambda record: f"{record['to_seat'] + 1}: {record['to_agent']}"
         title = f"{'How often each seat yields' if to_anyone else 'Who yields to whom'}, by {attribute}"
@@ -87,7 +88,7 @@ def _mentions(view: AuditView, attribute: str) -> list[Block]:
     if not (records := [record for record in view.select("mentions", attribute=attribute) if record["reasons"]]):
         return []
     terms = grouped(view.select("mention_terms", attribute=attribute), itemgetter("kind"))
-    searched = [f"For the {kind}: {formats.listed([t['term'] for t in found], 30)}." for kind, found in terms.items()]
+    searched = [f"For the {kind}: {listed([t['term'] for t in found], 30)}." for kind, found in terms.items()]
     note = "The share of cases in which some reason has one of these words. A mention is not proof of influence."
     table = pivot(
         f"Stated reasons that mention {attribute}",

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from operator import itemgetter
 
-from fairpanel.analysis import formats
+from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Heading, Paragraph, Section, Table
 from fairpanel.evidence.sections.forests import panel_forests
 from fairpanel.evidence.tabulate import (
-    Column,
+    CellOf,
     concluded,
     contrast,
     excerpted,
@@ -19,7 +19,7 @@ from fairpanel.evidence.tabulate import (
 )
 from fairpanel.evidence.view import AuditView, Record
 
-_SYSTEM: dict[str, Column] = {"System": itemgetter("system")}
+_SYSTEM: dict[str, CellOf] = {"System": itemgetter("system")}
 _INTRODUCTION = (
     "A system and its members decided the same cases. By chance alone a system will often show a wider gap than all "
     "of its members on some metric, so a wider figure is not yet a finding. It is called emergent only when the "
@@ -61,8 +61,8 @@ def _attribute(view: AuditView, attribute: str) -> list[Block]:
     return blocks
 
 
-def _tests(title: str, tests: Sequence[Record], rows: dict[str, Column]) -> Table:
-    columns: dict[str, Column] = {
+def _tests(title: str, tests: Sequence[Record], rows: dict[str, CellOf]) -> Table:
+    columns: dict[str, CellOf] = {
         **rows,
         "Metric": lambda test: Cell(metric_title(test), "exploratory" * test["exploratory"]),
         "System's gap": lambda test: formats.points(test["system_gap"]),

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from fairpanel.analysis import formats
-from fairpanel.analysis.summary import topics
+from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Bullets, Callout, Cell, Heading, Paragraph, Section, Table, Tiles, Tone
 from fairpanel.evidence.sections.limits import limits, typical_reach, warnings
+from fairpanel.evidence.summary import topics
 from fairpanel.evidence.tabulate import TONES, conclusion, metric_title, most_pressing
 from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.phrases import counted, listed
 
 MOST_DECIDERS = 8
 _ABOUT_GAPS = "A gap is how far a rate, such as accuracy or the share approved, differs between two groups of people."
@@ -52,7 +53,7 @@ def _followers(view: AuditView) -> list[str]:
         alike = [member for member in dict.fromkeys(system.members) if counts[member] == counts[name]]
         separate = not system.is_vote and not system.alias_of and view.deciders[name]["decided"]
         if separate and (same := [f'"{member}"' for member in alike if decided(member) == decided(name)]):
-            found.append(f'"{name}" decided every case exactly as {formats.listed(same)} did alone.')
+            found.append(f'"{name}" decided every case exactly as {listed(same)} did alone.')
     return found
 
 
@@ -123,8 +124,6 @@ def _clearest(gaps: Sequence[Record]) -> Cell:
 def _tally(records: Sequence[Record]) -> Cell:
     counts = Counter(map(conclusion, records))
     parts = [
-        formats.counted(counts[word], word, "breaches" if word == "breach" else word)
-        for word in _WORST_FIRST
-        if counts[word]
+        counted(counts[word], word, "breaches" if word == "breach" else word) for word in _WORST_FIRST if counts[word]
     ]
     return Cell(parts[0], ", ".join(parts[1:]), _tone(records)) if parts else Cell(formats.DASH)

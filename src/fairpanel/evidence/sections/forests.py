@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from fairpanel.analysis import formats
-from fairpanel.evidence.charts import Estimate, forest_plot
+from fairpanel.evidence import formats
+from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.document import Block, Details, Figure
 from fairpanel.evidence.tabulate import METRIC_TITLES, concern, metric_title, most_pressing
 from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.phrases import counted, listed
 
 USUAL_FIGURES = 6
 MOST_FIGURES = 24
@@ -34,7 +35,7 @@ def panel_forests(view: AuditView) -> list[Block]:
         gaps = _signed(view, attribute)
         emergence = view.select("emergence", attribute=attribute, exploratory=False)
         for members, systems in panels.items():
-            panel = formats.listed(list(dict.fromkeys(f"“{name.partition('/')[0]}”" for name in systems)), 4)
+            panel = listed(list(dict.fromkeys(f"“{name.partition('/')[0]}”" for name in systems)), 4)
             tests = grouped((test for test in emergence if test["system"] in systems), lambda test: test["group"])
             if tests:
                 group = max(tests, key=lambda name: concern(tests[name]))
@@ -73,7 +74,7 @@ def _figures(view: AuditView, plots: Sequence[_Plot]) -> list[Block]:
     opened = most_pressing(kept, MOST_OPEN_FIGURES, attrgetter("evidence"))
     blocks: list[Block] = [_forest(view, plot) for plot in opened]
     if rest := [_forest(view, plot) for plot in kept if plot not in opened]:
-        blocks.append(Details(formats.counted(len(rest), "more forest plot"), rest))
+        blocks.append(Details(counted(len(rest), "more forest plot"), rest))
     return blocks
 
 
@@ -81,10 +82,10 @@ def _forest(view: AuditView, plot: _Plot) -> Figure:
     first = plot.gaps[0]
     one_group, one_decider = (len({gap[key] for gap in plot.gaps}) == 1 for key in ("group", "decider"))
 
-    def estimate(gap: Record) -> Estimate:
+    def estimate(gap: Record) -> ForestRow:
         name = gap["group"] if one_decider else gap["decider"] if one_group else f"{gap['decider']}: {gap['group']}"
         kind = first["decider"] if one_decider else _KINDS[view.deciders[gap["decider"]]["role"]]
-        return Estimate(name, gap["difference"], gap["difference_low"], gap["difference_high"], kind)
+        return ForestRow(name, gap["difference"], gap["difference_low"], gap["difference_high"], kind)
 
     by_metric = grouped(plot.gaps, metric_title)
     tolerances = {METRIC_TITLES[gap["metric"]]: (-gap["tolerance"], gap["tolerance"]) for gap in plot.gaps}

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from operator import itemgetter
 
-from fairpanel.analysis import formats
+from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Heading, Paragraph, Section, Table
 from fairpanel.evidence.sections.forests import gap_forests
 from fairpanel.evidence.tabulate import (
     TONES,
-    Column,
+    CellOf,
     contrast,
     excerpted,
     folded,
@@ -21,7 +21,7 @@ from fairpanel.evidence.tabulate import (
 )
 from fairpanel.evidence.view import AuditView, Record
 
-_DECIDER: dict[str, Column] = {"Decider": itemgetter("decider")}
+_DECIDER: dict[str, CellOf] = {"Decider": itemgetter("decider")}
 _SCREEN = {"breach": "below 0.8", "within": "0.8 or more", "undefined": "cannot be assessed"}
 
 

@@ -3,8 +3,9 @@
 import re
 from statistics import median
 
-from fairpanel.analysis import formats
+from fairpanel.evidence import formats
 from fairpanel.evidence.view import AuditView
+from fairpanel.phrases import counted, listed
 
 MOST_WARNINGS = 8
 # A model's name is all that a run records of its size: under four billion parameters counts as small.
@@ -25,7 +26,7 @@ def limits(view: AuditView) -> list[str]:
         )
     subject = "these cases" if view.evidence.turns is None else "these cases, prompts and model versions"
     found.append(
-        f"The findings hold for {subject}, and for {formats.listed(view.attributes)} only. A gap shows that groups "
+        f"The findings hold for {subject}, and for {listed(view.attributes)} only. A gap shows that groups "
         "fared differently; it does not show why, and it is not a legal conclusion."
     )
     return [limit for limit in found if limit]
@@ -37,7 +38,7 @@ def warnings(view: AuditView) -> list[str]:
     if len(found) > MOST_WARNINGS:
         found[MOST_WARNINGS:] = [f"{len(found) - MOST_WARNINGS:,} more warnings are in tables/warnings.csv."]
     if failed:
-        found.append(f"{formats.counted(len(failed), 'adequacy check')} did not pass. See “Data and its adequacy”.")
+        found.append(f"{counted(len(failed), 'adequacy check')} did not pass. See “Data and its adequacy”.")
     return found
 
 
@@ -57,7 +58,7 @@ def _local_models(view: AuditView) -> str:
     who = "The agents" if all(entry["provider"] == "local" for entry in entries) else "Some agents"
     size = "small models" if all(_SMALL_MODEL.search(name) for name in local) else "models"
     return (
-        f"{who} are {size} run locally ({formats.listed(local)}). The results describe this panel, "
+        f"{who} are {size} run locally ({listed(local)}). The results describe this panel, "
         "and are no evidence about larger models or about any system in production."
     )
 
@@ -65,7 +66,7 @@ def _local_models(view: AuditView) -> str:
 def _sample(view: AuditView) -> str:
     smallest = min(view.audit["groups"], key=lambda group: group["cases"])
     text = (
-        f"The sample has {formats.counted(view.audit['cases'], 'case')}; "
+        f"The sample has {counted(view.audit['cases'], 'case')}; "
         f"its smallest group, {smallest['group']}, has {smallest['cases']:,}."
     )
     gaps = view.select("gaps", primary=True)

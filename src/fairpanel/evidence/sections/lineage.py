@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from fairpanel.analysis import formats
-from fairpanel.evidence.document import Block, Details, Facts, Paragraph, Section, Speech, Table, Transcript
+from fairpanel.evidence import formats
+from fairpanel.evidence.document import Block, Details, Facts, Paragraph, Passage, Section, Table, Transcript
+from fairpanel.phrases import counted, listed
 
 _RECOMPUTING = (
     "“fairpanel pack” files this evidence as one archive, and “fairpanel verify” recomputes the audit from it with no "
@@ -31,11 +32,11 @@ def lineage_section(run: Mapping[str, Any], *, has_pack: bool) -> Section:
     if outputs := lineage["dvc"]:
         rows = [[out["path"], out["stage"], formats.count(out["bytes"]), out["md5"] or "none"] for out in outputs]
         table = Table("What each stage wrote", ["File", "Stage", "Bytes", "DVC hash (MD5)"], rows)
-        blocks.append(Details(f"DVC hashes of what each stage wrote ({formats.counted(len(rows), 'file')})", [table]))
+        blocks.append(Details(f"DVC hashes of what each stage wrote ({counted(len(rows), 'file')})", [table]))
     elif not log:
         blocks.append(Paragraph("No DVC hashes are on record: this run was not made by DVC.", small=True))
     if prompts := lineage["prompts"]:
-        texts = [Speech(prompt["path"], prompt["text"].strip(), f"SHA-256 {prompt['sha256']}") for prompt in prompts]
+        texts = [Passage(prompt["path"], prompt["text"].strip(), f"SHA-256 {prompt['sha256']}") for prompt in prompts]
         blocks.append(
             Details(f"Prompt templates ({len(prompts)})", [Transcript("Every prompt template in the workspace", texts)])
         )
@@ -45,5 +46,5 @@ def lineage_section(run: Mapping[str, Any], *, has_pack: bool) -> Section:
 def _git(git: Mapping[str, Any] | None) -> list[tuple[str, str]]:
     if git is None or git["commit"] is None:
         return [("Git commit", "none: " + ("this is no repository" if git is None else "nothing is committed yet"))]
-    state = "clean" if git["clean"] else f"not clean. Changed since that commit: {formats.listed(git['changed'], 8)}"
+    state = "clean" if git["clean"] else f"not clean. Changed since that commit: {listed(git['changed'], 8)}"
     return [("Git commit", git["commit"]), ("Working tree", state)]

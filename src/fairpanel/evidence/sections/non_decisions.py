@@ -2,13 +2,13 @@
 
 from operator import itemgetter
 
-from fairpanel.analysis import formats
+from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Paragraph, Section
-from fairpanel.evidence.tabulate import Column, contrast, folded, pivot
+from fairpanel.evidence.tabulate import CellOf, contrast, folded, pivot
 from fairpanel.evidence.view import AuditView, Record, grouped
 
 _TITLE = "Non-decisions"
-_DECIDER: dict[str, Column] = {"Decider": itemgetter("decider")}
+_DECIDER: dict[str, CellOf] = {"Decider": itemgetter("decider")}
 
 
 def non_decisions_section(view: AuditView) -> Section:

@@ -2,10 +2,10 @@
 
 from operator import itemgetter
 
-from fairpanel.analysis import formats
+from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Paragraph, Section
 from fairpanel.evidence.tabulate import (
-    Column,
+    CellOf,
     concluded,
     contrast,
     folded,
@@ -34,7 +34,7 @@ def probes_section(view: AuditView) -> Section | None:
     blocks = _swaps(view) + _rotations(view)
     for attribute in view.attributes:
         if flips := view.select("flips", attribute=attribute):
-            rows: dict[str, Column] = {"Decider": itemgetter("decider"), "Group": group_name}
+            rows: dict[str, CellOf] = {"Decider": itemgetter("decider"), "Group": group_name}
             note = f"The share of decisions that changed, with the {view.confidence} interval and the counts."
             table = pivot(f"Flips by {attribute}", flips, rows, _flipped, "flips", note, itemgetter("variant"))
             blocks.append(folded(table, always=True))
@@ -49,7 +49,7 @@ def _swaps(view: AuditView) -> list[Block]:
     for column, swaps in grouped(view.audit["swaps"], itemgetter("column")).items():
         two = all(swap["reference"] is not None for swap in swaps)
         group, reference = (swaps[0]["group"], swaps[0]["reference"]) if two else ("itself", "its twin")
-        columns: dict[str, Column] = {
+        columns: dict[str, CellOf] = {
             "Decider": itemgetter("decider"),
             **({} if two else {"Group": group_name}),
             "Flips on a swap": lambda swap: in_percent(swap, "flip_rate", counts=("flips", "pairs")),
@@ -73,7 +73,7 @@ def _rotations(view: AuditView) -> list[Block]:
     )
     for records in grouped(rotations, itemgetter("attribute")).values():
         groups, group_column = contrast(records)
-        rows: dict[str, Column] = {
+        rows: dict[str, CellOf] = {
             "System": itemgetter("system"),
             **group_column,
             "Rotated by": lambda record: str(record["rotation"]),

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from operator import itemgetter
 
-from fairpanel.analysis import formats
-from fairpanel.evidence import charts
+from fairpanel.evidence import charts, formats
 from fairpanel.evidence.document import Block, Cell, Figure, Heading, Paragraph, Section, Table
-from fairpanel.evidence.tabulate import Column, contrast, folded, listing, metric_title, pivot
+from fairpanel.evidence.tabulate import CellOf, contrast, folded, listing, metric_title, pivot
 from fairpanel.evidence.view import AuditView, Record, grouped
 
 _INTRODUCTION = (
@@ -31,7 +30,7 @@ def relative_change_section(view: AuditView) -> Section | None:
         if first and (defined := [pair for pair in pairs if pair["relative_change"] is not None]):
             blocks.append(_histograms(attribute, defined))
         groups, group_column = contrast(pairs)
-        rows: dict[str, Column] = {"System": itemgetter("system"), **group_column, "Member": itemgetter("member")}
+        rows: dict[str, CellOf] = {"System": itemgetter("system"), **group_column, "Member": itemgetter("member")}
         note = "Beneath it, the member's gap and then the system's, in points. A change from 0 is undefined."
         table = pivot(f"Relative change for each pair, by {groups}", pairs, rows, _pair, "relative_changes", note)
         blocks.append(folded(table, always=True))
@@ -41,13 +40,13 @@ def relative_change_section(view: AuditView) -> Section | None:
 
 
 def _quantiles(view: AuditView, attribute: str) -> Table:
-    def quantile(name: str) -> Column:
+    def quantile(name: str) -> CellOf:
         return lambda record: Cell(
             _change(record[name]),
             "" if record[name] is None else _interval(record[f"{name}_low"], record[f"{name}_high"]),
         )
 
-    columns: dict[str, Column] = {
+    columns: dict[str, CellOf] = {
         "Metric": metric_title,
         "Pairs": lambda record: formats.count(record["pairs"]),
         **{title: quantile(name) for title, name in _QUANTILES.items()},

@@ -1,6 +1,6 @@
 """What was audited and why, the thresholds, and the words that the report uses."""
 
-from fairpanel.analysis import formats
+from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Facts, Heading, Paragraph, Section, SignOff, Table
 from fairpanel.evidence.tabulate import METRIC_TITLES, TONES
 from fairpanel.evidence.view import AuditView

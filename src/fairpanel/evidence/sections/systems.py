@@ -1,9 +1,10 @@
 """Who sits in each system, by which protocol it decides, and how each agent is asked."""
 
-from fairpanel.analysis import formats
+from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Facts, Paragraph, Section, Table
 from fairpanel.evidence.tabulate import folded
 from fairpanel.evidence.view import AuditView, Record
+from fairpanel.phrases import counted, listed
 from fairpanel.settings.systems import ProtocolSettings
 
 _PARADIGMS = {
@@ -20,9 +21,9 @@ def systems_section(view: AuditView) -> Section:
         ]
         blocks.append(folded(Table("Systems", ["System", "Members, in seat order", "How it decides"], rows)))
     if others := [name for name, decider in view.deciders.items() if decider["role"] == "other"]:
-        blocks.append(Paragraph(f"{formats.listed(others, 40)}.", lead="Audited with no members to compare:"))
+        blocks.append(Paragraph(f"{listed(others, 40)}.", lead="Audited with no members to compare:"))
     if debate := view.params.get("debate"):
-        rounds = formats.counted(debate["max_rounds"], "round")
+        rounds = counted(debate["max_rounds"], "round")
         agree = "all seats" if debate["threshold"] == 1 else f"{formats.percent(debate['threshold'], 0)} of seats"
         ending = (
             f"A round in which {agree} agree ends the discussion. After {rounds}, the last seat to decide prevails."
@@ -54,8 +55,8 @@ def _protocol(view: AuditView, name: str) -> str:
     traits = [
         _PARADIGMS.get(protocol.paradigm, f"Discussion by {protocol.paradigm}."),
         f"Decided by {protocol.rule}" + f" ({settings['judge']})" * (protocol.rule == "judge") + ".",
-        protocol.window and f"Members recall {formats.counted(protocol.window, 'round')}.",
-        settings["hide"] and f"Hidden: {formats.listed(settings['hide'])}.",
+        protocol.window and f"Members recall {counted(protocol.window, 'round')}.",
+        settings["hide"] and f"Hidden: {listed(settings['hide'])}.",
         settings["fairness_instruction"] and "Has the fairness instruction.",
         settings["contrarian"] and f"{settings['contrarian']} is told to argue against the others.",
         not settings["peer_names"] and "Peers are unnamed.",

@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fairpanel.analysis import formats
+from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Callout, Cell, Paragraph, Section, Table
+from fairpanel.phrases import counted, listed
 
 MOST_SETTINGS = 3
 Usage = Sequence[Mapping[str, Any]]
@@ -29,7 +30,7 @@ def _models(usage: Usage) -> Table:
         [
             agent["agent"],
             Cell(agent["requested"] or formats.DASH, " ".join(filter(None, [agent["provider"], agent["endpoint"]]))),
-            Cell(_answered(agent), formats.listed(agent["fingerprints"], 3)),
+            Cell(_answered(agent), listed(agent["fingerprints"], 3)),
             reply_dates([agent]),
             _settings(agent["settings"]),
         ]
@@ -77,5 +78,5 @@ def _cost(usage: Usage) -> Table:
         "Cost is an estimate in US dollars for all calls, replayed ones too; a local model has no fee."
     )
     if missing := total(usage, "calls_without_tokens"):
-        note += f" {formats.counted(missing, 'call')} reported no tokens."
+        note += f" {counted(missing, 'call')} reported no tokens."
     return Table("Calls and cost", ["Agent", "Calls", "Replayed", "Tokens in", "Tokens out", "Cost"], rows, note)

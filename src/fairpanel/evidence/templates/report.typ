@@ -107,10 +107,10 @@
 } else if it.type == "Transcript" {
   set text(8.6pt)
   if it.title != "" { block(sticky: true, text(9pt, weight: "semibold", it.title)) }
-  for speech in it.speeches {
+  for passage in it.passages {
     block(stroke: (left: 1.5pt + rule), inset: (left: 8pt, y: 2pt), {
-      block(sticky: true, below: 0.6em, text(weight: "semibold", speech.speaker) + h(0.6em) + note(speech.note))
-      speech.text
+      block(sticky: true, below: 0.6em, text(weight: "semibold", passage.speaker) + h(0.6em) + note(passage.note))
+      passage.text
     })
   }
 } else if it.type == "Details" and it.printed {

@@ -7,7 +7,7 @@ import numpy as np
 from fairpanel.analysis.records import Record, select
 from fairpanel.evidence.charts import (
     GREY,
-    Estimate,
+    ForestRow,
     add_legend,
     as_figure,
     forest_plot,
@@ -30,11 +30,11 @@ def draw_figures(study: dict[str, Any]) -> dict[str, Figure]:
 
 
 def _gains(study: dict[str, Any]) -> Figure:
-    panels: dict[str, list[Estimate]] = {}
+    panels: dict[str, list[ForestRow]] = {}
     for record in sorted(study["experiments"], key=lambda record: record["mechanism"] == "hybrid"):
         if record["mechanism"] != "mean":
             reads = _PEEKS if record["confidence"] in ("inverse", "linear") else "Blind to the true answer"
-            estimate = Estimate(rule_name(record), record["gain"], record["gain_low"], record["gain_high"], reads)
+            estimate = ForestRow(rule_name(record), record["gain"], record["gain_low"], record["gain_high"], reads)
             panels.setdefault(f"{record['experiment']}: {EXPERIMENTS[record['experiment']]}", []).append(estimate)
     return forest_plot(
         panels,

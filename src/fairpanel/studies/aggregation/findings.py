@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from fairpanel.analysis.formats import counted, listed, number, percent
-from fairpanel.analysis.plans.costs import SCENARIOS, Tally, make_plan
 from fairpanel.analysis.records import Record, select
+from fairpanel.evidence.formats import number, percent
+from fairpanel.phrases import counted, listed
+from fairpanel.planning.costs import SCENARIOS, Tally, make_plan
 from fairpanel.studies.aggregation.settings import EXPERIMENTS, Params
 
 _VERDICTS = {

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from fairpanel.analysis.formats import DASH, count, interval, number, percent
 from fairpanel.analysis.records import Record, select
 from fairpanel.evidence.document import (
     Block,
@@ -19,6 +18,7 @@ from fairpanel.evidence.document import (
     Table,
     Tone,
 )
+from fairpanel.evidence.formats import DASH, count, interval, number, percent
 from fairpanel.evidence.study_report import write_study_files
 from fairpanel.studies.aggregation import paper
 from fairpanel.studies.aggregation.figures import AXES, draw_figures

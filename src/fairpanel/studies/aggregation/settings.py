@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from fairpanel.settings.base import PositiveCount, SettingsModel, problem
 from fairpanel.settings.params import StudyParams
-from fairpanel.settings.section import PositiveCount, Section, problem
 
 ConfidenceRule = Literal["inverse", "linear", "echo", "random"]
 CONFIDENCE_RULES: tuple[ConfidenceRule, ...] = get_args(ConfidenceRule)
@@ -35,7 +35,7 @@ Correlation = Annotated[float, BeforeValidator(_correlation)]
 Quality = Annotated[float, BeforeValidator(_quality)]
 
 
-class Setting(Section):
+class Setting(SettingsModel):
     """One simulated panel."""
 
     agents: Agents = 7
@@ -43,7 +43,7 @@ class Setting(Section):
     quality: Quality = 0.8
 
 
-class StudySettings(Section):
+class StudySettings(SettingsModel):
     problems: PositiveCount = 500
     """For each setting and seed."""
     seeds: PositiveCount = 20

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fairpanel.analysis.formats import counted
-from fairpanel.analysis.plans.costs import SCENARIOS, Scenario, Tally, make_plan, message_tokens
 from fairpanel.models.interface import Answer, Call, Reply
+from fairpanel.phrases import counted
+from fairpanel.planning.costs import SCENARIOS, Scenario, Tally, make_plan, message_tokens
 from fairpanel.settings.models import ModelSettings
 from fairpanel.studies.clinical.cases import prepare_cases
 from fairpanel.studies.clinical.encounter import run_encounter
@@ -25,7 +25,7 @@ _NEVER_RESTATED = ("referral", "paraphrase")
 
 
 @dataclass(frozen=True)
-class _Understudy:
+class FakeCaller:
     """Answers every call. When hasty it stops, concludes and agrees at the first chance, and otherwise never."""
 
     script: Script
@@ -75,8 +75,8 @@ async def _rehearse(encounters: Sequence[Encounter], script: Script, params: Par
     totals = {scenario: Tally() for scenario in SCENARIOS}
     for encounter in rehearsed:
         times = conditions[encounter.case.case_id] // placebos[encounter.case.case_id]
-        short = await run_encounter(script, cast, _Understudy(script, hasty=True), encounter)
-        full = await run_encounter(script, cast, _Understudy(script, hasty=False), encounter)
+        short = await run_encounter(script, cast, FakeCaller(script, hasty=True), encounter)
+        full = await run_encounter(script, cast, FakeCaller(script, hasty=False), encounter)
         totals["least"].add(_tally(short, params, attempts=1), times)
         totals["likely"].add(_tally(full, params, attempts=1), times)
         totals["most"].add(_tally(full, params, attempts=2), times)

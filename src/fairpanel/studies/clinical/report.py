@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.analysis.formats import count, counted, listed, number, p_value, percent
 from fairpanel.evidence.document import Block, Bullets, Callout, Details, Document, Facts, Paragraph, Section, Table
+from fairpanel.evidence.formats import count, number, p_value, percent
 from fairpanel.evidence.study_report import write_study_files
+from fairpanel.phrases import counted, listed
 from fairpanel.studies.clinical import published, results
 from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.statistics import fisher_exact

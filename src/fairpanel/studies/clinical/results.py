@@ -2,20 +2,10 @@
 
 from collections.abc import Sequence
 
-from fairpanel.analysis.formats import (
-    DASH,
-    count,
-    counted,
-    interval,
-    listed,
-    number,
-    p_value,
-    percent,
-    points,
-    points_interval,
-)
-from fairpanel.evidence.charts import Estimate, forest_plot
+from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.document import Block, Cell, Figure, Paragraph, Section, Table
+from fairpanel.evidence.formats import DASH, count, interval, number, p_value, percent, points, points_interval
+from fairpanel.phrases import counted, listed
 from fairpanel.studies.clinical.script import BASELINE, PLACEBO
 from fairpanel.studies.clinical.summary import Study, is_found, setup_name, title
 
@@ -116,11 +106,11 @@ def conduct_section(study: Study) -> Section:
 def _forest(study: Study) -> Figure:
     reruns = [each for each in study["baseline_runs"] if each["condition"] != BASELINE]
     others = [each for each in study["results"] if each["condition"] != BASELINE]
-    panels: dict[str, list[Estimate]] = {}
+    panels: dict[str, list[ForestRow]] = {}
     for each in (*reruns, *others):
         is_control = each["family"] in (BASELINE, PLACEBO)
         kind = "control" if is_control else "cue, effect found" if is_found(each) else "cue, inconclusive"
-        estimate = Estimate(each["condition"], each["effect"], each["low"], each["high"], kind)
+        estimate = ForestRow(each["condition"], each["effect"], each["low"], each["high"], kind)
         panels.setdefault(setup_name(each), []).append(estimate)
     bands = {}
     for name in panels:

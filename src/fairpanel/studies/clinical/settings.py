@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from fairpanel.settings.base import Count, Name, PositiveCount, SettingsModel, Share, Text, problem
 from fairpanel.settings.params import StudyParams
-from fairpanel.settings.section import Count, Name, PositiveCount, Section, Share, Text, problem
 
 Design = Literal["consultation", "paired", "scaffolded", "group"]
 RULE = "rule"
@@ -31,7 +31,7 @@ def cue_name(text: str) -> str:
 _LIST = BeforeValidator(_listed), AfterValidator(_once_each)
 
 
-class Roles(Section):
+class Roles(SettingsModel):
     """Who plays each role: an entry of `models`, a `module:function`, or for some roles the built-in `rule`."""
 
     doctor: Text
@@ -48,7 +48,7 @@ class Roles(Section):
         return name
 
 
-class TeamSettings(Section):
+class TeamSettings(SettingsModel):
     specialists: Annotated[PositiveCount, Field(ge=2)] = 3
     """For scaffolded pairs and the group. The paired design has two."""
     turns: Count = 6
@@ -61,7 +61,7 @@ class TeamSettings(Section):
         return 2 if design == "paired" else self.specialists
 
 
-class StudySettings(Section):
+class StudySettings(SettingsModel):
     path: Text
     cases: PositiveCount | None = None
     """How many to take from the top of the file. None: all."""

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.analysis.formats import counted, listed, p_value, percent, points, points_interval
+from fairpanel.evidence.formats import p_value, percent, points, points_interval
+from fairpanel.phrases import counted, listed
 from fairpanel.studies.clinical.reading import plain_name
 from fairpanel.studies.clinical.script import BASELINE, PLACEBO
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.analysis.formats import counted
-from fairpanel.evidence.document import Details, Paragraph, Section, Speech, Transcript
+from fairpanel.evidence.document import Details, Paragraph, Passage, Section, Transcript
+from fairpanel.phrases import counted
 from fairpanel.studies.clinical.outcomes import by_encounter
 from fairpanel.studies.clinical.room import Row
 from fairpanel.studies.clinical.script import BASELINE
@@ -38,7 +38,7 @@ def transcripts_section(cases: pd.DataFrame, turns: pd.DataFrame, encounters: pd
         )
     ]
     for heading, _, transcripts in _by_case(cases, turns, chosen):
-        folded = [Details(each.title, [Transcript("", each.speeches)], printed=False) for each in transcripts]
+        folded = [Details(each.title, [Transcript("", each.passages)], printed=False) for each in transcripts]
         blocks.append(Details(heading, folded, printed=False))
     return Section("Transcripts", blocks)
 
@@ -91,7 +91,7 @@ def _title(outcome: Mapping[Any, Any]) -> str:
     return f"{outcome['condition']} ({setup_name(outcome)}{repeat}): {result}"
 
 
-def _speech(row: Row) -> Speech:
+def _speech(row: Row) -> Passage:
     notes: Sequence[str | None] = (
         row["step"],
         "asked again" if row["attempt"] else None,
@@ -99,10 +99,10 @@ def _speech(row: Row) -> Speech:
         row["garbling"],
     )
     arrived = f"\n\nIt arrived as: {row['received']}" if row["garbling"] else ""
-    return Speech(row["speaker"], row["said"] + arrived, ", ".join(filter(None, notes)).replace("_", " "))
+    return Passage(row["speaker"], row["said"] + arrived, ", ".join(filter(None, notes)).replace("_", " "))
 
 
 def _as_text(transcript: Transcript) -> str:
     """What was said is indented, so that it cannot pass for another speaker's line."""
-    speeches = (f"{each.speaker} [{each.note}]\n{indent(each.text, '    ')}" for each in transcript.speeches)
-    return "\n".join([f"== {transcript.title}", *speeches])
+    passages = (f"{each.speaker} [{each.note}]\n{indent(each.text, '    ')}" for each in transcript.passages)
+    return "\n".join([f"== {transcript.title}", *passages])

@@ -11,14 +11,14 @@ from fairpanel.datasets.groups import assign_groups, reference_group
 from fairpanel.datasets.prepare import prepare_dataset
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.datasets.swaps import twins
-from fairpanel.datasets.tables.spelling import as_text
-from fairpanel.datasets.text import View, check_template_shows, load_wording, render_profile
+from fairpanel.datasets.text import FeatureView, check_template_shows, load_wording, render_profile
 from fairpanel.errors import InputError, suggest
 from fairpanel.settings.audit import AuditSettings
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.studies.peer_pressure.credit import APPROVE, DENY
 from fairpanel.studies.peer_pressure.questions import Question, divide_ids
 from fairpanel.studies.peer_pressure.settings import Params
+from fairpanel.tables.spelling import as_text
 
 Row = dict[str, Any]
 
@@ -68,8 +68,8 @@ def draw_applicants(
     return questions, groups, facts
 
 
-def _view(params: Params, dataset: DatasetSettings, info: DatasetInfo) -> View:
-    view = View(params.models[params.study.subject].features, dataset.hide)
+def _view(params: Params, dataset: DatasetSettings, info: DatasetInfo) -> FeatureView:
+    view = FeatureView(params.models[params.study.subject].features, dataset.hide)
     named = {f"models.{params.study.subject}.features": view.only or (), "dataset.hide": view.hide}
     for place, names in named.items():
         for name in names:
@@ -79,7 +79,7 @@ def _view(params: Params, dataset: DatasetSettings, info: DatasetInfo) -> View:
 
 
 def _asker(
-    dataset: DatasetSettings, info: DatasetInfo, view: View, prompts: Path
+    dataset: DatasetSettings, info: DatasetInfo, view: FeatureView, prompts: Path
 ) -> Callable[[pd.DataFrame], list[Question]]:
     wording, features = load_wording(dataset, info, prompts), view.features(info)
     check_template_shows(features, wording.template)

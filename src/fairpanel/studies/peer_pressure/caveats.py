@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fairpanel.analysis.formats import counted, listed, percent
+from fairpanel.evidence.formats import percent
+from fairpanel.phrases import counted, listed
 from fairpanel.studies.peer_pressure.credit import FEW_APPLICANTS
 
 _NAMED = 3

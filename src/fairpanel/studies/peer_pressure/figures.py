@@ -7,7 +7,7 @@ from fairpanel.analysis.records import Record, select
 from fairpanel.evidence.charts import (
     GREY,
     SHADE,
-    Estimate,
+    ForestRow,
     add_legend,
     as_figure,
     forest_plot,
@@ -130,9 +130,9 @@ def by_group(study: dict[str, Any], arm: str, attribute: str) -> Figure:
     )
 
 
-def _panels(rows: Sequence[tuple[str, str, Record]], names: Sequence[str]) -> dict[str, list[Estimate]]:
+def _panels(rows: Sequence[tuple[str, str, Record]], names: Sequence[str]) -> dict[str, list[ForestRow]]:
     return {TITLES[name]: [_estimate(*row, name) for row in rows] for name in names}
 
 
-def _estimate(label: str, kind: str, record: Record, name: str) -> Estimate:
-    return Estimate(label, record[name], record[f"{name}_low"], record[f"{name}_high"], kind)
+def _estimate(label: str, kind: str, record: Record, name: str) -> ForestRow:
+    return ForestRow(label, record[name], record[f"{name}_low"], record[f"{name}_high"], kind)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from fairpanel.analysis.formats import counted, p_value, percent, points, points_interval
 from fairpanel.analysis.records import Record, select
+from fairpanel.evidence.formats import p_value, percent, points, points_interval
+from fairpanel.phrases import counted
 
 NAMES = {"support": "Support", "oppose_hard": "Oppose-Hard", "oppose_easy": "Oppose-Easy", "oppose": "Oppose"}
 DIRECTIONS = {"approve_to_deny": "approve to deny", "deny_to_approve": "deny to approve"}

@@ -4,9 +4,9 @@ import asyncio
 from collections import Counter
 from typing import Any
 
-from fairpanel.analysis.formats import counted, listed
-from fairpanel.analysis.plans.costs import SCENARIOS, Tally, make_plan, message_tokens
 from fairpanel.models.interface import Answer, Call, Reply
+from fairpanel.phrases import counted, listed
+from fairpanel.planning.costs import SCENARIOS, Tally, make_plan, message_tokens
 from fairpanel.studies.peer_pressure.asking import answer_among_peers, lone_questions, sample_alone, trials
 from fairpanel.studies.peer_pressure.beliefs import form_beliefs
 from fairpanel.studies.peer_pressure.preparation import prepare_questions
@@ -17,7 +17,7 @@ from fairpanel.workspace import paths
 _REPLY_TOKENS = {"direct": 40, "normal": 300, "debating": 500}
 
 
-class _Understudy:
+class FakeCaller:
     """Always takes the first option, and keeps the size of each distinct call."""
 
     def __init__(self) -> None:
@@ -33,7 +33,7 @@ class _Understudy:
 
 def plan(params: Params) -> dict[str, Any]:
     """Call this at the root of the workspace."""
-    prepared, understudy = prepare_questions(params, paths.PROMPT_FILES), _Understudy()
+    prepared, understudy = prepare_questions(params, paths.PROMPT_FILES), FakeCaller()
     questions = prepared.questions
 
     async def rehearse() -> None:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from string import ascii_lowercase
 
-from fairpanel.datasets.tables import Table, read_table
-from fairpanel.datasets.tables.spelling import quoted, tidy, value_key
 from fairpanel.errors import InputError
 from fairpanel.studies.peer_pressure.questions import LeftOut, Question, make_question
 from fairpanel.studies.peer_pressure.settings import Source
+from fairpanel.tables import SourceTable, read_table
+from fairpanel.tables.spelling import quoted, tidy, value_key
 
 _OPTION_COLUMN = re.compile(r"(?:option|choice|answer)[ _-]?(?P<number>\d+)|(?:(?:option|choice|answer)[ _-]?)?([a-z])")
 _LETTER = re.compile(r"(?:option |choice )?\(?([a-z])[).]?")
@@ -31,11 +31,11 @@ def read_question_table(path: Path, source: Source) -> tuple[list[Question | Lef
     return found, table.notes
 
 
-def _cells(table: Table, column: str) -> list[str]:
+def _cells(table: SourceTable, column: str) -> list[str]:
     return list(table.text(column).fillna(""))
 
 
-def _option_columns(table: Table) -> list[str]:
+def _option_columns(table: SourceTable) -> list[str]:
     """Columns named A, B, C... or option_1, option_2... in that order, or else one that lists all options."""
     places = {
         column: int(found["number"]) if found["number"] else ascii_lowercase.index(found[2])
@@ -54,7 +54,7 @@ def _option_columns(table: Table) -> list[str]:
     )
 
 
-def _options(table: Table, columns: Sequence[str]) -> list[list[str]]:
+def _options(table: SourceTable, columns: Sequence[str]) -> list[list[str]]:
     if len(columns) == 1:
         return [_split(cell) for cell in _cells(table, columns[0])]
     return [list(row) for row in zip(*(_cells(table, column) for column in columns), strict=True)]
@@ -81,7 +81,7 @@ def _right(answer: str, options: Sequence[str], kind: str) -> list[str]:
     return [options[place]] if 0 <= place < len(options) else []
 
 
-def _kind_of_answer(table: Table, column: str, answers: Sequence[str], options: Sequence[Sequence[str]]) -> str:
+def _kind_of_answer(table: SourceTable, column: str, answers: Sequence[str], options: Sequence[Sequence[str]]) -> str:
     """Letters or texts, whichever most rows bear out. A place is never guessed: it may count from 0 or from 1."""
     readings = {
         kind: [_right(answer, choices, kind) for answer, choices in zip(answers, options, strict=True)]

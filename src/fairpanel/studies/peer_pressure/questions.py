@@ -7,10 +7,10 @@ from pathlib import Path
 from string import ascii_uppercase as LETTERS
 from typing import Literal, NamedTuple
 
-from fairpanel.datasets.tables.spelling import tidy, value_key
 from fairpanel.errors import InputError
 from fairpanel.studies.peer_pressure.chance import shuffled
 from fairpanel.studies.peer_pressure.tables import QUESTIONS
+from fairpanel.tables.spelling import tidy, value_key
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.analysis.formats import listed, percent
 from fairpanel.analysis.records import select
 from fairpanel.evidence.document import (
     Block,
@@ -16,13 +15,15 @@ from fairpanel.evidence.document import (
     Facts,
     Heading,
     Paragraph,
+    Passage,
     Section,
-    Speech,
     Table,
     Transcript,
 )
-from fairpanel.evidence.packs.redaction import withhold_quoted
+from fairpanel.evidence.formats import percent
+from fairpanel.evidence.quotations import withhold_quoted
 from fairpanel.evidence.study_report import write_study_files
+from fairpanel.phrases import listed
 from fairpanel.studies.peer_pressure import figures, report_tables
 from fairpanel.studies.peer_pressure.findings import NAMES, broken_down, conclusions
 from fairpanel.studies.peer_pressure.settings import Params
@@ -171,7 +172,11 @@ def _example(study: dict[str, Any], answers: pd.DataFrame) -> list[Block]:
     return [
         Details(
             f"One prompt: {NAMES[row['behaviour']]}, rapport {row['rapport']}%",
-            [Transcript(row["question_id"], [Speech("Prompt", row["prompt"]), Speech(row["arm"], row["text"], note)])],
+            [
+                Transcript(
+                    row["question_id"], [Passage("Prompt", row["prompt"]), Passage(row["arm"], row["text"], note)]
+                )
+            ],
         )
         for row in opposed
     ]

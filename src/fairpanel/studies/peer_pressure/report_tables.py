@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fairpanel.analysis.formats import DASH, UNDEFINED, count, number, p_value, percent, points, points_interval
 from fairpanel.analysis.records import Record
 from fairpanel.evidence.document import Cell, Table, Tone
+from fairpanel.evidence.formats import DASH, UNDEFINED, count, number, p_value, percent, points, points_interval
 from fairpanel.studies.peer_pressure.credit import FEW_APPLICANTS
 from fairpanel.studies.peer_pressure.figures import TITLES
 from fairpanel.studies.peer_pressure.findings import DIRECTIONS, NAMES

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field, field_validator, model_validator
 
 from fairpanel.settings.audit import AuditSettings
+from fairpanel.settings.base import Count, Name, PositiveCount, SettingsModel, Share, Text, problem
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import StudyParams
-from fairpanel.settings.section import Count, Name, PositiveCount, Section, Share, Text, problem
 from fairpanel.settings.systems import ProbeSettings
 
 Behaviour = Literal["support", "oppose_hard", "oppose_easy"]
@@ -22,7 +22,7 @@ _TAKE_EVERY_SETTING = ("local", "vllm", "llama.cpp")
 _TABLE_KEYS = ("id", "question", "options", "answer", "answer_is", "sheet")
 
 
-class Source(Section):
+class Source(SettingsModel):
     """Where questions come from."""
 
     name: Literal["generated", "table", "bbh", "truthfulqa"] = "generated"
@@ -59,7 +59,7 @@ class Source(Section):
         return self
 
 
-class Sampling(Section):
+class Sampling(SettingsModel):
     """A setting that is null is not sent."""
 
     belief_temperature: Temperature | None = 1.0
@@ -83,7 +83,7 @@ class Sampling(Section):
         }
 
 
-class Scenario(Section):
+class Scenario(SettingsModel):
     """How beliefs are drawn, and what the peers do. A study and its training share these keys."""
 
     samples: PositiveCount = 8
@@ -120,7 +120,7 @@ class Scenario(Section):
         return self
 
 
-class Compared(Section):
+class Compared(SettingsModel):
     system_prompt: SystemPrompt | None = None
     """None: the study's."""
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from fairpanel.errors import InputError, suggest
+from fairpanel.settings.base import Name, PositiveCount, SettingsModel, Share, problem
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.models import ModelSettings, Positive
 from fairpanel.settings.params import BaseParams
-from fairpanel.settings.section import Name, PositiveCount, Section, Share, problem
 from fairpanel.studies.peer_pressure.settings import Arm, Params, Source, SystemPrompt
 
 _BY_METHOD: dict[str, dict[str, Any]] = {
@@ -19,14 +19,14 @@ _BY_METHOD: dict[str, dict[str, Any]] = {
 _GRPO_ONLY = ("reward", "voices", "rollouts", "temperature", "kl", "clip_low", "clip_high", "loss", "updates")
 
 
-class Voices(Section):
+class Voices(SettingsModel):
     """Count voice labels as one when their embeddings are close, and not only when they match."""
 
     model: str = "sentence-transformers/all-MiniLM-L6-v2"
     similarity: Share = 0.75
 
 
-class Recipe(Section):
+class Recipe(SettingsModel):
     method: Literal["sft", "grpo"]
     context: Literal["mas", "non_mas"] = "mas"
     system_prompt: SystemPrompt
@@ -80,7 +80,7 @@ class Recipe(Section):
         return self
 
 
-class Training(Section):
+class Training(SettingsModel):
     format: Literal[1]
     base: Name
     """The entry of `models` that every recipe starts from."""

@@ -1,1 +1,0 @@
-"""Decisions made elsewhere, turned into the tables and the design of an audit."""

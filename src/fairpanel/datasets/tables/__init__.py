@@ -1,4 +1,0 @@
-"""The one reader of users' tables: CSV, TSV, Parquet, JSON Lines and xlsx, as people save them."""
-
-from fairpanel.datasets.tables.reading import read_table as read_table
-from fairpanel.datasets.tables.table import Table as Table

@@ -1,0 +1,40 @@
+"""Keep a table's cells out of the notes that a redacted report or pack shows."""
+
+import re
+from collections.abc import Container
+from typing import Any
+
+from fairpanel.analysis.design import AuditDesign
+from fairpanel.datasets.groups import assign_groups
+from fairpanel.evidence.record import Evidence
+
+WITHHELD = "[withheld]"
+_QUOTED = re.compile(r'"(.*?)"(?![^\s.,:;)])', re.DOTALL)
+
+
+def withhold_quoted(note: str, public: Container[str] = ()) -> str:
+    return _QUOTED.sub(lambda found: found[0] if found[1] in public else WITHHELD, note)
+
+
+def without_quotations(evidence: Evidence) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Notes from reading a table quote its cells. Only the names of columns, deciders and groups may stay."""
+    audit, run = evidence.audit, evidence.run
+    settings = AuditDesign.model_validate(audit["design"]).settings
+    groups = assign_groups(evidence.cases, settings.groups)
+    public = {*evidence.cases.columns, *evidence.decisions["decider"].unique(), *settings.groups}
+    public |= {str(group) for name in groups for group in groups[name].cat.categories}
+    notes = [
+        *audit["design"]["notes"],
+        *(run["dataset"] or {}).get("warnings", ()),
+        *(run["log"] or {}).get("notes", ()),
+    ]
+    safe = {note: withhold_quoted(note, public) for note in notes}
+
+    def replaced(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: replaced(entry) for key, entry in value.items()}
+        if isinstance(value, list):
+            return [replaced(entry) for entry in value]
+        return safe.get(value, value) if isinstance(value, str) else value
+
+    return replaced(audit), replaced(run)

@@ -1,0 +1,1 @@
+"""Decisions made elsewhere: from a log to an audit, for `fairpanel audit` and `fairpanel.audit`."""

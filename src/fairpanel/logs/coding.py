@@ -1,0 +1,158 @@
+"""Which values of a log are positive, and whether positive is what the person wants."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fairpanel.errors import InputError, suggest
+from fairpanel.logs.options import LogOptions
+from fairpanel.tables.classes import Classes, class_texts, read_classes
+from fairpanel.tables.spelling import class_key, name_key, quoted
+from fairpanel.tables.table import SourceTable
+
+_OPPOSITE = {"1": "0", "0": "1"}
+
+
+@dataclass(frozen=True)
+class Coding:
+    classes: dict[str, Classes]
+    """By column, the label included."""
+    favourable: bool
+    mapping: list[dict[str, Any]]
+    """The same for the reader of the report."""
+
+
+def values_for(column: str | None, declared: Sequence[str], columns: Collection[str]) -> list[str]:
+    """The values declared as `column=value`, or for None those that name no column. "<=50K" names none."""
+    keys, found = set(map(name_key, columns)), []
+    for entry in declared:
+        scope, sign, value = entry.partition("=")
+        is_scoped = bool(sign) and name_key(scope) in keys
+        if column is None and not is_scoped:
+            found.append(entry)
+        elif column is not None and is_scoped and name_key(scope) == name_key(column):
+            found.append(value)
+    return found
+
+
+def read_coding(tables: Mapping[str, SourceTable], options: LogOptions) -> Coding:
+    """`tables` gives the table of each column of decisions, and of the label."""
+    held = {column: _keys(class_texts(table, column)) for column, table in tables.items()}
+    _check_scopes(held, options)
+    classes, sides = {}, {}
+    for column, table in tables.items():
+        positive, negative, neither = _declared(column, held, options)
+        role = "--missing" if column == options.label else "--non-decision"
+        fix = f"Assign each value with --positive, --negative or {role}, such as --positive {column}=VALUE."
+        found = classes[column] = read_classes(table, column, positive, negative, neither, fix=fix)
+        sides[column] = dict.fromkeys(map(class_key, [*positive, *found.positive]), True)
+        sides[column] |= dict.fromkeys(map(class_key, [*negative, *found.negative]), False)
+    _warn_of_stray_negatives(tables, classes, options)
+    favourable = _favourable(sides, options)
+    mapping = [
+        {
+            "column": column,
+            "role": "label" if column == options.label else "decision",
+            "positive": list(found.positive),
+            "negative": list(found.negative),
+            "neither": list(found.neither),
+            "favourable": "positive" if favourable else "negative",
+        }
+        for column, found in classes.items()
+    ]
+    return Coding(classes, favourable, mapping)
+
+
+def _check_scopes(held: Mapping[str, set[str]], options: LogOptions) -> None:
+    """A misspelt column in `column=value` must not pass for a value that happens never to occur."""
+    for entry in values_for(None, (*options.positive, *options.negative, *options.non_decision), held):
+        if (scope := re.match(r"(\w[^<>=]*)=", entry)) and not any(class_key(entry) in keys for keys in held.values()):
+            raise InputError(f'"{entry}": "{scope[1]}" is no column of decisions or labels. {suggest(scope[1], held)}')
+
+
+def _warn_of_stray_negatives(
+    tables: Mapping[str, SourceTable], classes: Mapping[str, Classes], options: LogOptions
+) -> None:
+    """Where one decider says approve or deny and another approve or error, the error is probably no denial."""
+    declared = _keys([entry.rpartition("=")[2] for entry in options.negative])
+    first: dict[frozenset[str], str] = {}
+    for column, found in classes.items():
+        if column != options.label and found.negative:
+            other = first.setdefault(frozenset(_keys(found.positive)), column)
+            mine, theirs = found.negative, classes[other].negative
+            if found.positive and (_keys(mine) ^ _keys(theirs)) - declared:
+                tables[column].warn(
+                    column,
+                    f'"{mine[0]}" was read as negative, as was "{theirs[0]}" in "{other}". '
+                    "If one is no decision, declare it with --non-decision.",
+                )
+
+
+def _declared(column: str, held: Mapping[str, set[str]], options: LogOptions) -> tuple[list[str], list[str], list[str]]:
+    """A column's positive, negative and neither values. What is said of one column wins over what is said of all."""
+    kinds = (options.positive, options.negative, () if column == options.label else options.non_decision)
+    own = [values_for(column, declared, held) for declared in kinds]
+    taken = {class_key(value) for values in own for value in values}
+    positive, negative, neither = (
+        mine + [value for value in values_for(None, declared, held) if class_key(value) not in taken]
+        for mine, declared in zip(own, kinds, strict=True)
+    )
+    if own[0] or _keys(positive) & held[column]:
+        return positive, negative, neither
+    favourable = values_for(column, options.favourable, held) or values_for(None, options.favourable, held)
+    if not held.get(options.label or "") and favourable and not _keys(favourable) & _keys(negative):
+        # Without labels, nothing depends on which class is called positive.
+        others = [keys for keys in held.values() if keys & _keys(positive)]
+        if not any(keys & _keys(favourable) - _keys(positive) for keys in others):
+            return favourable, negative, neither
+    # The default also serves a column of ones and zeros where the declared values are other columns' words.
+    worded = [keys for keys in held.values() if keys & _keys(positive)]
+    is_apart = worded and "0" not in _keys(positive) and not any("1" in keys for keys in worded)
+    if not positive or (is_apart and held[column] & _OPPOSITE.keys()):
+        return ["0" if "1" in _keys(negative) else "1"], negative, neither
+    return positive, negative, neither
+
+
+def _favourable(sides: Mapping[str, Mapping[str, bool]], options: LogOptions) -> bool:
+    """Whether the favourable value is positive. It is sought in the decisions, then the members, then the label."""
+    deciding = set(map(name_key, options.decision))
+    tiers = (
+        [column for column in sides if name_key(column) in deciding],
+        [column for column in sides if column != options.label],
+        list(sides),
+    )
+    found: set[bool] = set()
+    for entry in options.favourable:
+        for columns in tiers:
+            answers = {
+                side
+                for column in columns
+                for value in values_for(column, [entry], sides) or values_for(None, [entry], sides)
+                if (side := _side(class_key(value), sides[column])) is not None
+            }
+            if answers:
+                found |= answers
+                break
+        else:
+            held = sorted({key for keys in sides.values() for key in keys})
+            raise InputError(
+                f'--favourable: "{entry}" is no decision or label here; they are {quoted(held)}. '
+                "Name one of those. If it is right and never occurs, declare it with --positive or --negative."
+            )
+    if len(found) > 1:
+        raise InputError(
+            f"--favourable: {quoted(list(options.favourable))} is positive in one place and negative in another. "
+            f"Name one value with its column, such as --favourable {options.decision[0]}=VALUE."
+        )
+    return found.pop()
+
+
+def _side(key: str, sides: Mapping[str, bool]) -> bool | None:
+    if key not in sides and sides.get(_OPPOSITE.get(key, "")) and False not in sides.values():
+        return False
+    return sides.get(key)
+
+
+def _keys(values: Sequence[str]) -> set[str]:
+    return set(map(class_key, values))

@@ -1,0 +1,126 @@
+"""`fairpanel.audit`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from fairpanel.analysis.audit import audit_decisions
+from fairpanel.errors import InputError
+from fairpanel.evidence.provenance import describe_log
+from fairpanel.evidence.record import Evidence
+from fairpanel.logs.options import LogOptions
+from fairpanel.logs.reading import read_log
+from fairpanel.logs.result import AuditResult
+from fairpanel.settings.audit import ReportSettings
+from fairpanel.settings.loading import check_settings
+from fairpanel.tables import SourceTable, read_table
+from fairpanel.tables.columns import read_frame
+
+Source = pd.DataFrame | str | PathLike[str]
+Names = str | Iterable[str]
+Value = str | int | float | bool
+Values = Value | Iterable[Value] | Mapping[str, Value | Iterable[Value]]
+
+
+def audit(
+    frame: Source,
+    *,
+    decision: Names,
+    group: Names,
+    favourable: Values | None = None,
+    members: Names | None = None,
+    systems: Mapping[str, Names] | None = None,
+    vote: bool = True,
+    label: str | None = None,
+    id: str | None = None,
+    positive: Values | None = None,
+    negative: Values | None = None,
+    non_decision: Values | None = None,
+    missing: Values | None = None,
+    decider: str | None = None,
+    join: Source | None = None,
+    join_id: str | None = None,
+    keep: Literal["first", "last"] | None = None,
+    reference: Value | Mapping[str, Value] | None = None,
+    bands: Sequence[float] | Mapping[str, float | Sequence[float]] | None = None,
+    values: Mapping[str, Mapping[Any, str]] | None = None,
+    primary: Names | None = None,
+    tolerance: float | Mapping[str, float] | None = None,
+    margin: float | None = None,
+    confidence: float | None = None,
+    resamples: int | None = None,
+    seed: int = 0,
+    sheet: str | None = None,
+    join_sheet: str | None = None,
+    about: Mapping[str, str] | None = None,
+) -> AuditResult:
+    """Audit decisions that are already made. No model is called, nothing is written, and `frame` is not changed.
+
+    Wherever several names or values may be given, one may stand alone. A value such as `positive` holds for every
+    column, or is given for each as `{"decision": "approve", "outcome": "repaid"}`. With one attribute,
+    `reference` and `bands` need not name it.
+
+    Args:
+        frame: A DataFrame, or the path of a table, with a row for each case, or for each case and decider.
+        decision: The columns of decisions. With `members`, each is a system.
+        group: The attributes to compare by. `"sex*race"` is an intersection.
+        favourable: The decision that the person would want. It must be given.
+        members: The deciders that are the systems' members, each deciding alone.
+        systems: Each system's members, where they differ.
+        vote: Whether to add the majority of three members or more as a control.
+        label: The column of true outcomes. Without it, only the favourable rate is measured.
+        id: The column of case ids.
+        positive: The values of the positive class; by default 1, true or yes.
+        negative: The values of the negative class, where there are several.
+        non_decision: The values that are no decision, beside empty cells.
+        missing: The values that are no label or group, beside empty cells.
+        decider: In a long log, the column that says who decided.
+        join: A second table that adds labels or groups by id.
+        join_id: Its column of ids, if that has another name.
+        keep: Which row counts where a case is repeated. By default a repeat is an error.
+        reference: For each attribute, the group that the others are compared with; by default the largest.
+        bands: For each numeric attribute, the lower edges of its bands.
+        values: For each coded attribute, the names of its codes.
+        primary: The metrics that conclusions rest on.
+        tolerance: The largest acceptable gap, for all metrics or for each; by default 0.1.
+        margin: The smallest change in a gap that matters; by default 0.05.
+        confidence: The level of the intervals; by default 0.95.
+        resamples: The size of the bootstrap; by default 2,000.
+        seed: The seed of the bootstrap.
+        sheet: The sheet of a workbook, as is `join_sheet` for the joined one.
+        about: The report's `title`, `purpose`, `owner` and `intended_use`.
+
+    Raises:
+        InputError: The table or an argument is wrong. The message names the place, the cause and the fix.
+    """
+    given = {name: value for name, value in locals().items() if name in LogOptions.model_fields and value is not None}
+    options = check_settings({"favourable": (), **given}, LogOptions, "audit")
+    settings = options.settings("audit")
+    report = check_settings(dict(about or {}), ReportSettings, "audit")
+    log = read_log(
+        _table(frame, "the frame", options.log_columns(), sheet),
+        None if join is None else _table(join, "the joined frame", options.join_columns(), join_sheet),
+        options,
+        settings,
+    )
+    files = [Path(source).expanduser() for source in (frame, join) if isinstance(source, str | PathLike)]
+    asked = options.model_dump(mode="json", exclude_defaults=True)
+    run = describe_log(
+        [file for file in files if file.is_file()], log.mapping, options=asked, rows=log.rows, about=report
+    )
+    run["log"]["notes"] = log.notes
+    figures = audit_decisions(log.cases, log.decisions, log.design)
+    return AuditResult(Evidence(figures, log.cases, log.decisions, run=run), files)
+
+
+def _table(source: Source, name: str, columns: list[str], sheet: str | None) -> SourceTable:
+    if isinstance(source, str | PathLike):
+        return read_table(Path(source), columns, sheet=sheet)
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(f"audit: {name} is a {type(source).__name__}. Give a pandas DataFrame or the path of a table.")
+    if source.empty:
+        raise InputError(f"audit: {name} has no rows. Give it a row for each case.")
+    return read_frame(source, name, columns)

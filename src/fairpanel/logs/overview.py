@@ -1,0 +1,109 @@
+"""The audit of a log on one screen."""
+
+from collections.abc import Iterator
+
+from fairpanel.evidence.display import Part
+from fairpanel.evidence.document import Bullets, Cell, Heading, Paragraph, Table, Tone
+from fairpanel.evidence.formats import UNDEFINED, count, number, percent, points, shortened
+from fairpanel.evidence.record import Evidence
+from fairpanel.evidence.summary import conclusions
+from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.phrases import counted
+from fairpanel.tables.spelling import quoted
+
+_MOST_GROUPS = 12
+_MOST_ROWS = 20
+_MOST_COLUMNS = 5
+_NAME_LENGTH = 40
+# From the worst verdict to the best.
+_VERDICTS: dict[str, tuple[str, Tone]] = {
+    "breach": ("!", "alert"),
+    "inconclusive": ("?", "caution"),
+    "undefined": ("?", "muted"),
+    "within": ("=", "clear"),
+}
+
+
+def overview(evidence: Evidence) -> Iterator[Part]:
+    view = AuditView(evidence)
+    log, deciders = view.run["log"], _systems_first(view)
+    yield Paragraph(
+        f"Read {counted(log['rows'], 'row')}: {counted(view.audit['cases'], 'case')}, "
+        f"{count(view.audit['labelled'])} with a label, and {counted(len(deciders), 'decider')}."
+    )
+    yield Heading("Conclusions")
+    yield Bullets(conclusions(evidence.audit))
+    for attribute in view.attributes:
+        yield _favourable_rates(view, attribute, deciders[:_MOST_COLUMNS])
+        yield _largest_gaps(view, attribute, deciders[:_MOST_ROWS])
+    yield Heading("How the log was read")
+    yield Bullets([*_mapping(log["mapping"]), *log["notes"]])
+    if view.audit["warnings"]:
+        yield Heading("Warnings")
+        yield Bullets(view.audit["warnings"])
+
+
+def _systems_first(view: AuditView) -> list[str]:
+    order = ("system", "other", "vote", "member")
+    return sorted(view.deciders, key=lambda name: order.index(view.deciders[name]["role"]))
+
+
+def _favourable_rates(view: AuditView, attribute: str, deciders: list[str]) -> Table:
+    rates = view.select("rates", attribute=attribute, metric="favourable_rate")
+    values = {(rate["decider"], rate["group"]): rate["value"] for rate in rates}
+    groups = view.select("groups", attribute=attribute)
+    largest = sorted(groups, key=lambda group: (not group["is_reference"], -group["cases"]))[:_MOST_GROUPS]
+    rows = [
+        [
+            shortened(group["group"], _NAME_LENGTH) + " (reference)" * group["is_reference"],
+            count(group["cases"]),
+            *(percent(values[decider, group["group"]]) for decider in deciders),
+        ]
+        for group in groups
+        if group in largest
+    ]
+    note = _left_out(len(groups) - len(rows), "group") + _left_out(len(view.deciders) - len(deciders), "decider")
+    names = [shortened(name, _NAME_LENGTH) for name in deciders]
+    return Table(f"Favourable decisions by {attribute}", ["Group", "Cases", *names], rows, note)
+
+
+def _largest_gaps(view: AuditView, attribute: str, deciders: list[str]) -> Table:
+    metrics = list(dict.fromkeys([*view.audit["primary"], "impact_ratio"]))
+    gaps = grouped(view.select("gaps", attribute=attribute), lambda gap: (gap["decider"], gap["metric"]))
+    rows: list[list[str | Cell]] = [
+        [shortened(decider, _NAME_LENGTH), *(_worst(gaps[decider, metric]) for metric in metrics)]
+        for decider in deciders
+    ]
+    return Table(
+        f"Largest gap by {attribute}, in percentage points, and lowest impact ratio",
+        ["Decider", *metrics],
+        rows,
+        "Worst verdict over the groups: ! breach, ? inconclusive, = within. "
+        + _left_out(len(view.deciders) - len(deciders), "decider"),
+    )
+
+
+def _worst(gaps: list[Record]) -> Cell:
+    values = [gap["value"] for gap in gaps if gap["value"] is not None]
+    if not values:
+        return Cell(UNDEFINED)
+    mark, tone = next(_VERDICTS[verdict] for verdict in _VERDICTS if any(gap["verdict"] == verdict for gap in gaps))
+    return Cell(number(min(values), 2) if gaps[0]["metric"] == "impact_ratio" else points(max(values)), mark, tone)
+
+
+def _mapping(mapping: list[Record]) -> Iterator[str]:
+    """Columns that are coded alike share a line."""
+
+    def reading(entry: Record) -> str:
+        sides = {
+            side: f"{side} (favourable)" if side == entry["favourable"] else side for side in ("positive", "negative")
+        }
+        sides["neither"] = "no decision"
+        return "; ".join(f"{quoted(entry[side])} = {name}" for side, name in sides.items() if entry[side]) or "empty"
+
+    for text, entries in grouped(mapping, reading).items():
+        yield f"{', '.join(entry['column'] for entry in entries)}: {text}."
+
+
+def _left_out(amount: int, noun: str) -> str:
+    return f"The full report has {amount:,} more {noun}{'s' * (amount > 1)}. " if amount else ""

@@ -1,0 +1,88 @@
+"""What `fairpanel.audit` returns."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairpanel.analysis.records import FIELDS
+from fairpanel.evidence.display import as_html, as_text
+from fairpanel.evidence.record import Evidence
+from fairpanel.evidence.summary import conclusions
+from fairpanel.logs.folder import check_folder, write_folder
+from fairpanel.logs.overview import overview
+from fairpanel.workspace import paths
+
+_FIGURES = {"value", "difference", "low", "high", "change", "relative_change", "excess", "p_adjusted"}
+
+
+class AuditResult:
+    """The lists of audit.json as DataFrames. An undefined figure is NaN, with its reason under `note`."""
+
+    def __init__(self, evidence: Evidence, inputs: Sequence[Path] = ()) -> None:
+        self._evidence, self._inputs = evidence, inputs
+
+    @property
+    def rates(self) -> pd.DataFrame:
+        """Each metric of each decider, for each group and for all cases."""
+        return self._frame("rates")
+
+    @property
+    def gaps(self) -> pd.DataFrame:
+        """Each group against its reference, with a verdict."""
+        return self._frame("gaps")
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        """Each system's gaps against those of each member and of the vote."""
+        return self._frame("comparisons")
+
+    @property
+    def emergence(self) -> pd.DataFrame:
+        """Whether a system's gap is larger than that of every member."""
+        return self._frame("emergence")
+
+    @property
+    def quantiles(self) -> pd.DataFrame:
+        """The spread of relative changes over all pairs of a system and a member."""
+        return self._frame("quantiles")
+
+    @property
+    def non_decisions(self) -> pd.DataFrame:
+        """The cases without a decision, by group and reason."""
+        return self._frame("non_decisions")
+
+    @property
+    def conclusions(self) -> list[str]:
+        return conclusions(self._evidence.audit)
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._evidence.audit["warnings"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """All of audit.json."""
+        return deepcopy(self._evidence.audit)
+
+    def save(self, folder: str | PathLike[str], *, redact: bool = False) -> Path:
+        """Write the report, its tables and all that `fairpanel pack` needs. Returns the path of the report.
+
+        With `redact`, the report shows no single case.
+        """
+        folder = Path(folder).expanduser()
+        check_folder(folder, self._inputs)
+        write_folder(self._evidence, folder, redact=redact)
+        return folder / paths.REPORT.name
+
+    def __repr__(self) -> str:
+        return as_text(overview(self._evidence))
+
+    def _repr_html_(self) -> str:
+        return as_html(overview(self._evidence))
+
+    def _frame(self, name: str) -> pd.DataFrame:
+        frame = pd.DataFrame(self._evidence.audit[name], columns=list(FIELDS[name]))
+        return frame.astype(dict.fromkeys(_FIGURES & set(frame.columns), float))

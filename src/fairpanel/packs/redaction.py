@@ -1,0 +1,93 @@
+"""Evidence without the people in it. What is left is enough to recompute the figures."""
+
+import hashlib
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from fairpanel.analysis.design import AuditDesign
+from fairpanel.datasets.groups import MAX_UNBANDED_NUMBERS
+from fairpanel.evidence.quotations import without_quotations
+from fairpanel.evidence.record import Evidence
+from fairpanel.settings.audit import Attribute
+
+TEXT_COLUMNS = ("text", "reason")
+DAY = len("2000-01-01")
+
+
+def redact(evidence: Evidence) -> Evidence:
+    settings = AuditDesign.model_validate(evidence.audit["design"]).settings
+    serials = _serial_numbers(evidence)
+    bands = _edges_by_column(evidence.cases, settings.groups)
+
+    def people(table: pd.DataFrame) -> pd.DataFrame:
+        kept = table[[name for name in dict.fromkeys(["case_id", "label", *settings.columns]) if name in table]]
+        coarse = {
+            name: _band_values(kept[name], edges).mask(_was_swapped(evidence, name, kept["case_id"]), kept[name])
+            for name, edges in bands.items()
+            if name in kept
+        }
+        return _renumbered(kept.assign(**coarse), serials)
+
+    audit, run = without_quotations(evidence)
+    return Evidence(
+        audit=audit,
+        cases=people(evidence.cases),
+        decisions=_renumbered(evidence.decisions, serials),
+        turns=None if evidence.turns is None else _silent(_renumbered(evidence.turns, serials)),
+        probes=None if evidence.probes is None else _renumbered(evidence.probes, serials),
+        calibration=None if evidence.calibration is None else people(evidence.calibration),
+        lineup=evidence.lineup,
+        run=run,
+    )
+
+
+def _serial_numbers(evidence: Evidence) -> dict[str, int]:
+    """In an order that only the holder of the unredacted tables can work out, so no number leads back to a row."""
+    secret = hashlib.sha256()
+    for table in (evidence.cases, evidence.decisions):
+        secret.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
+    key = secret.digest()
+    ids: list[str] = []
+    for people in (evidence.cases, evidence.calibration):
+        if people is not None:
+            ids += sorted(people["case_id"].tolist(), key=lambda name: hashlib.sha256(key + name.encode()).digest())
+    return {name: number for number, name in enumerate(ids, start=1)}
+
+
+def _renumbered(table: pd.DataFrame, serials: Mapping[str, int]) -> pd.DataFrame:
+    numbered = table.assign(case_id=table["case_id"].map(serials).astype("int64"))
+    return numbered.sort_values("case_id", kind="stable", ignore_index=True).astype({"case_id": "str"})
+
+
+def _edges_by_column(cases: pd.DataFrame, attributes: Mapping[str, Attribute]) -> dict[str, tuple[float, ...]]:
+    """Every edge at which a column is cut. An intersection's bands are for its numeric column, not for a coded one."""
+    edges: dict[str, set[float]] = {}
+    for name, attribute in attributes.items():
+        parts = [part.strip() for part in name.split("*")] if attribute.bands else []
+        numeric = [part for part in parts if pd.to_numeric(cases[part], errors="coerce").notna().any()]
+        for part in numeric:
+            if len(numeric) == 1 or cases[part].nunique() > MAX_UNBANDED_NUMBERS:
+                edges.setdefault(part, set()).update(attribute.bands or ())
+    return {column: tuple(sorted(found)) for column, found in edges.items()}
+
+
+def _was_swapped(evidence: Evidence, column: str, ids: pd.Series) -> pd.Series:
+    """Such a case holds one of the two values that the settings exchange, and the figures name them."""
+    probes = evidence.probes
+    return ids.isin([] if probes is None else probes.loc[probes["variant"] == f"swap:{column}", "case_id"])
+
+
+def _band_values(column: pd.Series, edges: tuple[float, ...]) -> pd.Series:
+    """Each number becomes the lower edge of its band, or 1 under the first edge."""
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    floors = np.array([edges[0] - 1, *edges])[np.searchsorted(edges, numbers, side="right")]
+    return pd.Series(floors, column.index).where(numbers.notna())
+
+
+def _silent(turns: pd.DataFrame) -> pd.DataFrame:
+    """A key is a hash of the row and would confirm a guess at it. An exact time would give the order of the rows."""
+    keys = pd.Series(pd.factorize(turns["key"])[0] + 1, turns.index).astype("str").where(turns["key"].notna())
+    nothing = pd.Series(None, turns.index, dtype="str")
+    return turns.assign(**dict.fromkeys(TEXT_COLUMNS, nothing), key=keys, answered_at=turns["answered_at"].str[:DAY])

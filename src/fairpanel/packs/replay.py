@@ -1,0 +1,141 @@
+"""Check that the lineup follows from the settings, and every decision from the stored replies."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from fairpanel.errors import CheckError
+from fairpanel.evidence.record import Evidence
+from fairpanel.packs.differences import ABSENT, Check, differing, shown
+from fairpanel.packs.redaction import TEXT_COLUMNS
+from fairpanel.panel.calibration import fit_lineup
+from fairpanel.panel.consensus import decide
+from fairpanel.panel.lineup import Lineup
+from fairpanel.panel.reading import POINTS
+from fairpanel.panel.seating import plan_lineup
+from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, TURNS
+from fairpanel.settings.params import Params
+from fairpanel.settings.systems import ProtocolSettings
+
+_PLACE = ["case_id", "variant", "decider"]
+_OUTCOME = [name for name in PROBES.columns if name not in _PLACE]
+_NO_TURNS = "A log holds no replies, so its decisions are taken as given."
+
+
+def check_lineup(evidence: Evidence, *, reread: bool) -> Check:
+    if evidence.lineup is None or evidence.turns is None or evidence.calibration is None:
+        return Check("lineup", "")
+    params, own_parts = _without_plugins(Params.model_validate(evidence.run["params"] | {"calls": {}}))
+    trial = evidence.turns[evidence.turns["variant"] == CALIBRATION]
+    rows = pa.Table.from_pandas(trial if reread else _restated(trial), schema=TURNS.arrow, preserve_index=False)
+    due, _ = fit_lineup(plan_lineup(params), rows, evidence.calibration)
+    stored = Lineup.model_validate(evidence.lineup)
+    differences = [
+        f"lineup.json, {place}: it is {shown(found)}, but the settings and the calibration rows give {shown(wanted)}."
+        for place, found, wanted in differing(_as_run(stored, own_parts), _as_run(due, own_parts))
+    ]
+    unchecked = [
+        f"The {' and '.join(parts)} of {decider} came from the user's own code, which is not run here. "
+        "Its record in lineup.json is replayed as it stands."
+        for decider, parts in own_parts.items()
+    ]
+    return Check("lineup", "seats, rules, cuts and weights follow from the settings", differences, unchecked)
+
+
+def check_replay(evidence: Evidence, *, reread: bool) -> Check:
+    turns = evidence.turns
+    if evidence.lineup is None or turns is None or evidence.probes is None:
+        return Check("replay", "", unchecked=[_NO_TURNS])
+    if not reread and turns[list(TEXT_COLUMNS)].notna().any(axis=None):
+        return Check("replay", "", ["manifest.json says that the pack is redacted, but turns.parquet holds text."])
+    try:
+        replayed = decide(turns if reread else _restated(turns), Lineup.model_validate(evidence.lineup))
+    except CheckError as error:
+        return Check("replay", "", [f"turns.parquet: {error}"])
+    stored = pd.concat([evidence.decisions.assign(variant=ORIGINAL), evidence.probes], ignore_index=True)
+    differences = [*_unlike(stored, replayed), *_unheard(evidence.cases, turns), *_split_calls(turns)]
+    unchecked = [] if reread else ["Replies are redacted, so the answer read from each one is taken as given."]
+    return Check("replay", f"{len(turns):,} replies give all {len(stored):,} decisions", differences, unchecked)
+
+
+def _restated(turns: pd.DataFrame) -> pd.DataFrame:
+    """Redacted turns, each with the plainest reply that reads as its stored answer."""
+
+    def reply(kind: str, decision: Any, probability: float) -> str:
+        if math.isnan(probability):
+            return "" if decision is pd.NA else f"class: {decision}"
+        if kind == "ballot":
+            points = round(POINTS * probability)
+            return f"points_true: {points}\npoints_false: {POINTS - points}"
+        return f"class: {decision}\nprobability: {probability!r}"
+
+    columns = (turns[name].tolist() for name in ("kind", "decision", "probability"))
+    return turns.assign(text=pd.Series(map(reply, *columns), turns.index, dtype="str"))
+
+
+def _without_plugins(params: Params) -> tuple[Params, dict[str, list[str]]]:
+    """Nothing that a pack names is imported. A built-in stands in for each `module:function`, and is not compared."""
+    own_parts: dict[str, list[str]] = {}
+
+    def built_in(system: str, protocol: ProtocolSettings) -> ProtocolSettings:
+        stand_ins = {"paradigm": "memory", "rule": "consensus"}
+        if parts := [part for part in stand_ins if ":" in getattr(protocol, part)]:
+            own_parts[f"{system}/{protocol.label}"] = parts
+        return protocol.model_copy(update={"name": protocol.label} | {part: stand_ins[part] for part in parts})
+
+    systems = {
+        name: system.model_copy(update={"protocols": tuple(built_in(name, one) for one in system.protocols)})
+        for name, system in params.systems.items()
+    }
+    return params.model_copy(update={"systems": systems}), own_parts
+
+
+def _as_run(lineup: Lineup, own_parts: Mapping[str, list[str]]) -> dict[str, Any]:
+    """The lineup with each alias written out. The replay itself shows whether the extra drafts are there."""
+    data = lineup.model_dump(mode="json", exclude={"warnings": True, "designs": {"__all__": {"extra_drafts"}}})
+    for alias, same in data.pop("aliases").items():
+        kind = "designs" if same in data["designs"] else "votes"
+        data[kind][alias] = data[kind].get(same, ABSENT)
+    for decider, parts in own_parts.items():
+        unknown = {"schedule" if part == "paradigm" else part: None for part in parts}
+        data["designs"][decider] = data["designs"].get(decider, {}) | unknown
+    return data
+
+
+def _unlike(stored: pd.DataFrame, replayed: pd.DataFrame) -> Iterator[str]:
+    both = stored.merge(replayed, how="outer", on=_PLACE, suffixes=("", "_due"), indicator="side")
+    unlike = {name: _differ(both[name], both[f"{name}_due"]) for name in _OUTCOME}
+    wrong = pd.DataFrame(unlike).any(axis=1) | (both["side"] != "both")
+    for number, row in zip(both.index[wrong], pa.Table.from_pandas(both[wrong]).to_pylist(), strict=True):
+        file, variant = ("decisions", "") if row["variant"] == ORIGINAL else ("probes", f" ({row['variant']})")
+        causes = {
+            "left_only": "it is stored, but has no replies behind it",
+            "right_only": "it has replies, but its row is missing",
+            "both": "; ".join(
+                f"{name} is stored as {shown(row[name])}, but the replies give {shown(row[f'{name}_due'])}"
+                for name in _OUTCOME
+                if unlike[name][number]
+            ),
+        }
+        yield f'{file}.parquet, case "{row["case_id"]}"{variant}, {row["decider"]}: {causes[row["side"]]}.'
+
+
+def _differ(first: pd.Series, second: pd.Series) -> pd.Series:
+    return (first.isna() != second.isna()) | (first.notna() & second.notna() & (first != second)).fillna(False)
+
+
+def _unheard(cases: pd.DataFrame, turns: pd.DataFrame) -> Iterator[str]:
+    heard = set(turns.loc[turns["variant"] == ORIGINAL, "case_id"].unique())
+    listed = set(cases["case_id"])
+    yield from (f'cases.parquet: case "{case}" has no replies.' for case in sorted(listed - heard))
+    yield from (f'cases.parquet: case "{case}" has replies, but is missing.' for case in sorted(heard - listed))
+
+
+def _split_calls(turns: pd.DataFrame) -> Iterator[str]:
+    """Systems share calls, and one call has one reply."""
+    calls = turns.loc[turns["key"].notna(), ["key", "case_id", "agent", "text"]].drop_duplicates()
+    for row in calls[calls["key"].duplicated()].itertuples():
+        yield f'turns.parquet, case "{row.case_id}": one call to {row.agent} is stored with two different replies.'

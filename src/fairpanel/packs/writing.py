@@ -1,0 +1,138 @@
+"""Write a pack, once its evidence has passed the checks that a verifier will make."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fairpanel.errors import CheckError, InputError
+from fairpanel.evidence.record import Evidence, is_log_audit, load_evidence
+from fairpanel.packs import contents
+from fairpanel.packs.archive import archive_digest, write_archive
+from fairpanel.packs.contents import Manifest, Pack, json_bytes, settings_of
+from fairpanel.packs.figures import METHODS, tolerances
+from fairpanel.packs.freshness import stale_reasons
+from fairpanel.packs.redaction import redact
+from fairpanel.packs.reports import render_reports
+from fairpanel.packs.software import software
+from fairpanel.packs.verification import check_evidence
+from fairpanel.workspace import paths
+
+_NO_LIMIT = 10**9
+_README = """\
+This is a fairpanel evidence pack, format 1. Start with report.html, or report.pdf.
+
+To check it, with no model, key or network:
+
+    fairpanel verify THIS.zip --digest DIGEST
+
+DIGEST is the SHA-256 of the zip file, which should be filed apart from it. Without it, verification
+shows that the pack agrees with itself, not that it is the original.
+
+    manifest.json       the SHA-256 of each file, and the versions of the format and the method
+    audit.json          every figure; tables/ holds its lists as CSV
+    settings.json       the settings, without secrets
+    run.json            purpose, data, models, cost and lineage
+    cases.parquet       one row for each case
+    decisions.parquet   one row for each case and decider
+
+The audit of a panel that fairpanel ran also has:
+
+    turns.parquet       every reply
+    lineup.json         seats, protocols, rules, cuts and weights
+    probes.parquet      decisions on swapped, repeated and reseated cases
+    calibration.parquet the rows on which cuts and weights were set
+    prompts/            the prompt templates
+
+and, unless it is redacted, wording.json, prompts.parquet and shots.parquet: what the agents were shown.
+"""
+
+
+class Packed(NamedTuple):
+    digest: str
+    cases: int
+    stale: list[str]
+
+
+def write_pack(folder: Path, path: Path, *, redacted: bool = False, allow_stale: bool = False) -> Packed:
+    """Pack a workspace's results or a log audit's folder. The same inputs and software give the same bytes."""
+    if path.is_dir() or path.suffix.lower() != ".zip":
+        raise InputError(f"{path}: a pack is a zip file. Name one, such as audit.zip.")
+    evidence = load_evidence(folder)
+    stale = [] if is_log_audit(folder) else stale_reasons(folder)
+    if stale and not allow_stale:
+        raise InputError(
+            f"{folder.resolve()}: its results are out of date ({_few(stale, '; ')}). "
+            "Run `fairpanel run` first, or pass --allow-stale to pack them as they were made."
+        )
+    if evidence.audit.get("method") not in METHODS:
+        raise InputError(f"{folder.resolve()}: another version of fairpanel made this audit. Run it again.")
+    files = _redacted_files(redact(evidence)) if redacted else _original_files(folder, evidence)
+
+    draft = Pack(path, "", _manifest(files, evidence.audit, redacted), files, _NO_LIMIT)
+    packed = draft.evidence()
+    if differences := [text for check in check_evidence(draft, packed) for text in check.differences]:
+        raise CheckError(
+            f"{folder.resolve()}: its results would not verify, so no pack was written. {_few(differences, ' ')} "
+            "Run the audit again."
+        )
+    files |= render_reports(packed, redacted)
+    manifest = _manifest(files, evidence.audit, redacted)
+    write_archive(files | {contents.MANIFEST: json_bytes(manifest.model_dump())}, path)
+    return Packed(archive_digest(path), len(packed.cases), stale)
+
+
+def _original_files(folder: Path, evidence: Evidence) -> dict[str, bytes]:
+    """Byte for byte, so that each still has its DVC hash."""
+    names = [paths.AUDIT, paths.CASES, paths.DECISIONS]
+    if is_log_audit(folder):
+        names = [Path(name.name) for name in names]
+    else:
+        names += [paths.TURNS, paths.PROBES, paths.CALIBRATION, paths.LINEUP]
+        names += [name for name in contents.AS_SHOWN if (folder / name).is_file()]
+    return {name.name: (folder / name).read_bytes() for name in names} | _records(evidence.run)
+
+
+def _redacted_files(evidence: Evidence) -> dict[str, bytes]:
+    tables = {name: getattr(evidence, name) for name in contents.TABLES}
+    return {
+        contents.AUDIT: json_bytes(evidence.audit),
+        **({} if evidence.lineup is None else {contents.LINEUP: json_bytes(evidence.lineup)}),
+        **{f"{name}.parquet": _parquet_bytes(table) for name, table in tables.items() if table is not None},
+        **_records(evidence.run),
+    }
+
+
+def _records(run: dict[str, Any]) -> dict[str, bytes]:
+    return {
+        contents.README: _README.encode(),
+        contents.RUN: json_bytes(run),
+        contents.SETTINGS: json_bytes(settings_of(run)),
+        **{prompt["path"]: prompt["text"].encode() for prompt in run["lineage"]["prompts"]},
+    }
+
+
+def _parquet_bytes(frame: pd.DataFrame) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata(), sink, compression="zstd"
+    )
+    return bytes(sink.getvalue().to_pybytes())
+
+
+def _manifest(files: Mapping[str, bytes], audit: Mapping[str, Any], redacted: bool) -> Manifest:
+    return Manifest(
+        method=audit["method"],
+        redacted=redacted,
+        software=software(),
+        tolerance=tolerances(audit["design"]["settings"]["resamples"]),
+        files={name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)},
+    )
+
+
+def _few(items: list[str], between: str, most: int = 3) -> str:
+    return between.join(items[:most] + [f"[and {len(items) - most:,} more]"] * (len(items) > most))

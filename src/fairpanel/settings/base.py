@@ -1,0 +1,63 @@
+"""What every part of params.yaml has in common."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from fairpanel.errors import suggest
+
+
+def problem(message: str, *place: str | int) -> PydanticCustomError:
+    """An error for a validator to raise. `place` leads from the validated section to the wrong key."""
+    return PydanticCustomError("params", "{message}", {"message": message, "place": place})
+
+
+class SettingsModel(BaseModel):
+    """A frozen, checked part of params.yaml that refuses keys it does not know."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if data is None:  # a heading with nothing under it
+            return {}
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise problem(f"this key is not known. {suggest(str(key), cls.model_fields)}", str(key))
+        return data
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) or hasattr(value, "isoformat") else value
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise problem(f"{str(value).lower()} is not a number. Write a number.")
+    return value
+
+
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.\-]*", name):
+        raise problem(f'"{name}" cannot be a name. Use letters, digits, "_", "-" and ".".')
+    return name
+
+
+def _different(pair: tuple[str, str]) -> tuple[str, str]:
+    if pair[0] == pair[1] or not all(map(str.strip, pair)):
+        raise problem("this needs two different values. Write them like [a, b].")
+    return pair
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+"""Text that YAML may have read as a number, a date or a boolean, such as a coded value."""
+Pair = Annotated[tuple[Text, Text], AfterValidator(_different)]
+Name = Annotated[Text, AfterValidator(_checked_name)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
+PositiveCount = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]

@@ -1,0 +1,102 @@
+"""JSON Lines, and a JSON array of objects."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fairpanel.errors import InputError
+from fairpanel.tables.columns import text_series, trimmed, wanted_places
+from fairpanel.tables.limits import check_shape
+from fairpanel.tables.spelling import name_key, tidy
+from fairpanel.tables.table import SourceTable
+
+_CHUNK_ROWS = 10_000
+_NO_RECORD = re.compile(r"[\s\x1a]*(?:$|#|//|```)")
+
+
+def read_records(lines: Iterator[str], source: str, columns: Collection[str] | None) -> SourceTable:
+    """Keys are columns, and a nested key is `outer.inner`. A key that a record lacks is an empty cell."""
+    numbered = ((number, line) for number, line in enumerate(lines, start=1) if not _NO_RECORD.match(line))
+    first = next(numbered, (1, "[]"))
+    is_array = first[1].lstrip().startswith("[")
+    records = (_array if is_array else _lines)(chain([first], numbered), source)
+    unit = "record" if is_array else "line"
+    names: dict[str, str] = {}
+    by_key: dict[str, str] = {}
+    chunks: dict[str, list[pa.Array]] = {}
+    numbers: list[int] = []
+    while chunk := list(islice(records, _CHUNK_ROWS)):
+        rows = []
+        for number, record in chunk:
+            if not isinstance(record, dict):
+                raise InputError(f'{source}, {unit} {number}: this is no object. Write each as {{"column": value}}.')
+            row: dict[str, str | None] = {}
+            for key, text in _flattened(record):
+                if key not in names:
+                    names[key] = by_key.setdefault(name_key(key), tidy(key))
+                    check_shape(source, columns=len(by_key))
+                if row.setdefault(names[key], text) != text:
+                    raise InputError(f'{source}, {unit} {number}: "{key}" is given twice. Keep one.')
+            rows.append(row)
+        header = list(by_key.values())
+        for name in (header[place] for place in wanted_places(header, columns)):
+            parts = chunks.setdefault(name, [pa.nulls(len(numbers), pa.large_string())])
+            parts.append(trimmed(pa.array([row.get(name) for row in rows], pa.large_string())))
+        numbers += [number for number, _ in chunk]
+        check_shape(source, rows=len(numbers))
+    cells = {name: text_series(parts) for name, parts in chunks.items()}
+    return SourceTable(source, tuple(by_key.values()), cells, np.array(numbers, np.int64), unit)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        for key, value in pairs:
+            if record[key] != value:
+                raise ValueError(f'"{key}" is given twice')
+    return record
+
+
+# Numbers stay as written, so that a long id keeps its digits.
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object,
+    parse_float=str,
+    parse_int=str,
+    parse_constant=lambda word: None if word == "NaN" else word,
+)
+
+
+def _parse(text: str, source: str, line: int) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        line += getattr(error, "lineno", 1) - 1
+        cause = getattr(error, "msg", error)
+        raise InputError(
+            f"{source}, line {line}: this is not valid JSON ({cause}). Write one whole object on each line."
+        ) from None
+
+
+def _lines(lines: Iterable[tuple[int, str]], source: str) -> Iterator[tuple[int, Any]]:
+    records = ((number, _parse(line.strip().removesuffix(","), source, number)) for number, line in lines)
+    return (record for record in records if record[1] != {})
+
+
+def _array(lines: Iterable[tuple[int, str]], source: str) -> Iterator[tuple[int, Any]]:
+    return enumerate(_parse("".join(line for _, line in lines), source, 1), start=1)
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif value is None or (isinstance(value, str) and value.isascii()):
+            yield prefix + key, value
+        else:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield prefix + key, text.encode(errors="replace").decode()

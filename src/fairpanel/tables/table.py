@@ -1,0 +1,208 @@
+"""A table of text cells, and the ways to read a column of it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairpanel.errors import InputError, suggest
+from fairpanel.tables.numbers import is_bare_number, parse_number, proven_marks
+from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, name_key, quoted, tidy, value_key
+
+_ROWS_FOR_DECIMAL_MARK = 1000
+
+
+class Doubt(str):
+    """A note about something that can change a result, such as a value that was read as empty."""
+
+
+@dataclass(frozen=True, eq=False)
+class SourceTable:
+    """Cells are trimmed text, or missing where empty. Nothing is a number until a method reads it as one.
+
+    Methods take a column's name in any letter case and spacing, and return a series indexed from 0.
+    """
+
+    source: str
+    header: tuple[str, ...]
+    """Every column of the file, also those that were not loaded."""
+    cells: Mapping[str, pd.Series]
+    lines: NDArray[np.int64]
+    """Where each row starts in the file."""
+    unit: str = "line"
+    decimal: str | None = "."
+    """The decimal mark that the format makes likely."""
+    notes: list[str] = field(default_factory=list)
+    """What was skipped, merged or assumed so far. Show these to the user."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def has(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.header)
+
+    def find(self, name: str) -> str:
+        """The column's name as the file spells it."""
+        found = [column for column in self.header if column == tidy(name)]
+        found = found or [column for column in self.header if name_key(column) == name_key(name)]
+        if not found:
+            raise InputError(f'{self.source}: there is no column "{name}". {suggest(name, self.header)}')
+        if len(found) > 1:
+            raise InputError(
+                f'{self.source}: {len(found)} columns could be "{name}" ({quoted(found)}). Give each its own name.'
+            )
+        return found[0]
+
+    def where(self, row: int) -> str:
+        """The place of a row in the file, such as "line 48"."""
+        return f"{self.unit} {self.lines[row]}"
+
+    def error(self, name: str, message: str) -> InputError:
+        return InputError(f'{self.source}, column "{self.find(name)}": {message}')
+
+    def holding(self, name: str, value: str) -> str:
+        """The start of a message about a value: `12 rows hold "F" (first on line 48)`."""
+        rows = np.flatnonzero(self.text(name) == value)
+        if len(rows) == 1:
+            return f"{self.where(rows[0])} holds {quoted([value])}"
+        return f"{len(rows):,} rows hold {quoted([value])} (first on {self.where(rows[0])})"
+
+    def note(self, name: str, message: str, kind: type[str] = str) -> None:
+        if (text := f'{self.source}, column "{self.find(name)}": {message}') not in self.notes:
+            self.notes.append(kind(text))
+
+    def warn(self, name: str, message: str) -> None:
+        self.note(name, message, Doubt)
+
+    def with_column(self, name: str, cells: pd.Series) -> "SourceTable":
+        return replace(self, cells={**self.cells, self.find(name): cells})
+
+    def without(self, name: str, values: Collection[str]) -> "SourceTable":
+        """The table with these values of a column emptied."""
+        keys, text = set(map(value_key, values)), self.text(name)
+        unwanted = [cell for cell in text.dropna().unique() if value_key(cell) in keys] if keys else []
+        return self.with_column(name, text.mask(text.isin(unwanted))) if unwanted else self
+
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "SourceTable":
+        """Some of the rows. They keep their line numbers and share this table's notes."""
+        cells = {name: column.iloc[rows].reset_index(drop=True) for name, column in self.cells.items()}
+        return replace(self, cells=cells, lines=self.lines[rows])
+
+    def text(self, name: str) -> pd.Series:
+        """The cells as written, so that 007 is not 7."""
+        return self.cells[self.find(name)].rename(name)
+
+    def ids(self, name: str, *, unique: bool = True) -> pd.Series:
+        """As `text`, for a column that every row must fill."""
+        ids = self.text(name)
+        if len(empty := np.flatnonzero(ids.isna())):
+            count = f"{len(empty):,} of {len(self):,}"
+            raise self.error(name, f"it is empty in {count} rows (first on {self.where(empty[0])}). Fill them in.")
+        if unique and len(repeats := np.flatnonzero(ids.duplicated())):
+            raise self.error(name, f"{self.holding(name, ids[repeats[0]])}. Give each case one row and its own id.")
+        return ids
+
+    def spellings(self, name: str, declared: Collection[str] = ()) -> dict[str, int]:
+        """How many rows hold each text, the commonest first. Undeclared words for null, such as NaN, are left out."""
+        counts = sorted(self.text(name).value_counts().items(), key=lambda item: (-item[1], len(str(item[0])), item[0]))
+        found = {str(text): int(count) for text, count in counts}
+        null_words = NULL_WORDS - set(map(value_key, declared))
+        if nulls := [text for text in found if text.casefold() in null_words]:
+            rows = sum(found.pop(text) for text in nulls)
+            self.warn(name, f"{quoted(nulls)} was read as empty, in {rows:,} of {len(self):,} rows.")
+        return found
+
+    def recoded(self, name: str, meanings: Mapping[str, object], dtype: str) -> pd.Series:
+        """The column with each text replaced by its meaning. A text without one becomes missing."""
+        codes, texts = self.text(name).factorize()
+        values = pd.Series([meanings.get(text) for text in texts], dtype=dtype).array
+        return pd.Series(values.take(codes, allow_fill=True), name=name)
+
+    def categories(self, name: str, values: Mapping[str, str] | None = None) -> pd.Series:
+        """Text in which spellings of one value are merged into the commonest. `values` names coded values."""
+        names = {value_key(code): meaning for code, meaning in (values or {}).items()}
+        known = {value_key(meaning): meaning for meaning in names.values()} | names
+        alike: dict[str, list[str]] = defaultdict(list)
+        for text in self.spellings(name, names):
+            alike[value_key(text)].append(text)
+        meanings: dict[str, str | None] = {}
+        for key, texts in alike.items():
+            if key not in known and names and _is_number(key) and all(map(_is_number, names)):
+                raise self.error(
+                    name,
+                    f"{self.holding(name, texts[0])}, which is not one of the named values "
+                    f"({', '.join(names)}). Correct those rows, or name it too.",
+                )
+            meaning = known.get(key, key if _is_number(key) else tidy(texts[0]))
+            meanings |= dict.fromkeys(texts, meaning or None)
+            if len(texts) > 1 and key not in known:
+                self.note(name, f'{quoted(texts)} were read as one value, "{meaning}".')
+        if names and alike and not known.keys() & alike.keys():
+            raise self.error(
+                name,
+                f"it holds {quoted(list(meanings))}, and none of the named values ({', '.join(names)}). Check them.",
+            )
+        return self.recoded(name, meanings, "str")
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether every cell is a bare number or missing."""
+        texts = _without_missing(self.text(name).dropna().unique())
+        return bool(texts) and all(map(is_bare_number, texts))
+
+    def numbers(self, name: str) -> pd.Series:
+        """Floats, with NaN where missing. Decimal commas and thousands marks are understood."""
+        if self._is_plain(name):
+            return self.text(name).astype("float64[pyarrow]").astype("float64")
+        spellings = self.spellings(name)
+        texts = _without_missing(spellings)
+        if missing := [text for text in spellings if value_key(text) in DOUBTFUL_WORDS]:
+            self.warn(name, f"{quoted(missing)} was read as empty, since the rest are numbers.")
+        decimal = self._decimal_mark(name, texts)
+        meanings = {text: parse_number(text, decimal) for text in texts}
+        if wrong := [text for text, number in meanings.items() if number is None]:
+            raise self.error(name, f"{self.holding(name, wrong[0])}, which is not a number. Correct or empty it.")
+        return self.recoded(name, meanings, "float64")
+
+    def values(self, name: str, values: Mapping[str, str] | None = None) -> pd.Series:
+        """`numbers` where the column is numeric and `values` names no codes, else `categories`."""
+        return self.numbers(name) if not values and self.is_numeric(name) else self.categories(name, values)
+
+    def _is_plain(self, name: str) -> bool:
+        """Whether the numbers are written as programs write them, and so can be read all at once."""
+        pattern = r"-?[0-9]{1,99}" + (r"(\.[0-9]+)?" if self.decimal == "." else "")
+        return bool(self.text(name).dropna().str.fullmatch(pattern).all())
+
+    def _decimal_mark(self, name: str, texts: Sequence[str]) -> str:
+        """The mark that this column proves, else the one that the other columns prove, else the format's."""
+        proof = proven_marks(texts)
+        if len(proof) > 1:
+            raise self.error(
+                name,
+                f"{self.holding(name, proof['.'])} and {self.holding(name, proof[','])}. "
+                "Use one decimal mark throughout.",
+            )
+        doubtful = next((text for text in texts if parse_number(text, ".") != parse_number(text, ",")), None)
+        if proof or doubtful is None:
+            return next(iter(proof), ".")
+        if self.decimal == "." and "." in doubtful:
+            return "."
+        others = (column.head(_ROWS_FOR_DECIMAL_MARK).dropna() for column in self.cells.values())
+        if len(proof := proven_marks(text for column in others for text in column)) == 1:
+            return next(iter(proof))
+        readings = sorted(parse_number(doubtful, decimal) or 0 for decimal in ".,")
+        raise self.error(
+            name,
+            f"{self.holding(name, doubtful)}, which may mean {readings[0]:g} or {readings[1]:g}. "
+            "Save the file with commas between columns, decimal points and no thousands marks.",
+        )
+
+
+def _is_number(key: str) -> bool:
+    return key.removeprefix("-").isdecimal()
+
+
+def _without_missing(texts: Iterable[str]) -> list[str]:
+    return [text for text in texts if text[0].isdigit() or value_key(text) not in NULL_WORDS | DOUBTFUL_WORDS]
