@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fairpanel.analysis.design import AuditDesign, AuditedSystem
+from fairpanel.names import DeciderName
 from fairpanel.panel.lineup import Lineup
 from fairpanel.settings.audit import AuditSettings
 
@@ -12,7 +13,7 @@ def design_of(lineup: Lineup, settings: AuditSettings, favourable: bool, notes: 
     systems = {}
     deciders = [*lineup.designs, *lineup.deployed, *lineup.votes, *lineup.aliases]
     for decider in sorted(deciders, key=lambda name: list(map(_system, deciders)).index(_system(name))):
-        vote, same = f"{_system(decider)}/vote", lineup.aliases.get(decider)
+        vote, same = str(DeciderName.parse(decider).vote), lineup.aliases.get(decider)
         design = lineup.designs.get(same or decider)
         systems[decider] = AuditedSystem(
             members=tuple(seat.agent for seat in design.seats)
@@ -27,4 +28,4 @@ def design_of(lineup: Lineup, settings: AuditSettings, favourable: bool, notes: 
 
 
 def _system(decider: str) -> str:
-    return decider.partition("/")[0]
+    return DeciderName.parse(decider).system

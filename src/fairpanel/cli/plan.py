@@ -40,8 +40,7 @@ def _plan(gap: float | None, change: float | None) -> dict[str, Any]:
         return plan_audit(load_params(paths.PARAMS, Params), gap=gap, change=change)
     if gap or change:
         raise InputError("--gap and --change are for an audit, and this workspace holds a study. Leave them out.")
-    plan: dict[str, Any] = study.plan(workspace_params())
-    return plan
+    return study.plan(workspace_params())
 
 
 def _parts(plan: Mapping[str, Any]) -> Iterator[Part]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from fairpanel.analysis.records import Record
 from fairpanel.errors import InputError, suggest
+from fairpanel.names import DeciderName
 
 _STOPS = ("breach", "emergent")
 _CLEARS = ("within", "absent")
@@ -78,7 +79,7 @@ def _named(name: str, roles: Mapping[str, str], source: object) -> list[str]:
     family = {decider: role for decider, role in roles.items() if decider.startswith(f"{name}/")}
     found = [name] if name in roles else _with_roles(family, "system", "other") or list(family)
     if not found:
-        known = dict.fromkeys([*roles, *(decider.partition("/")[0] for decider in roles)])
+        known = dict.fromkeys([*roles, *(DeciderName.parse(decider).system for decider in roles)])
         raise InputError(f'{source}: there is no system "{name}". {suggest(name, known)}')
     return found
 

@@ -11,6 +11,7 @@ from fairpanel.analysis.design import AuditedSystem
 from fairpanel.errors import InputError, suggest
 from fairpanel.logs.options import OWN_COLUMNS, LogOptions
 from fairpanel.logs.rows import Rows
+from fairpanel.names import VOTE, DeciderName
 from fairpanel.tables.classes import Classes, read_classes
 from fairpanel.tables.spelling import name_key, value_key
 from fairpanel.tables.table import SourceTable
@@ -64,7 +65,7 @@ def find_systems(names: Sequence[str], options: LogOptions, source: str) -> dict
         seats = dict.fromkeys(others, default) | seats
     systems: dict[str, AuditedSystem] = {}
     for name, members in seats.items():
-        if name.endswith("/vote"):
+        if DeciderName.parse(name).protocol == VOTE:
             systems[name] = AuditedSystem(members=members, is_vote=True)
             continue
         vote = _vote_name(name, seats, systems, names, add=options.vote)
@@ -140,8 +141,8 @@ def _vote_name(
     add: bool,
 ) -> str | None:
     """The log's own vote of this system's members, or else the name of the one to add."""
-    members, stem = sorted(seats[name]), name.rpartition("/")[0] or name
-    own = f"{stem}/vote"
+    members = sorted(seats[name])
+    own = str(DeciderName.parse(name).vote)
     if own in logged and sorted(seats.get(own, members)) == members:
         return own
     for vote, system in systems.items():
@@ -149,4 +150,5 @@ def _vote_name(
             return vote
     if not add or len(members) < _SEATS_FOR_A_VOTE:
         return None
-    return next((vote for vote in (own, f"{name}/vote") if vote not in systems and vote not in logged), None)
+    longer = str(DeciderName(name, VOTE))
+    return next((vote for vote in (own, longer) if vote not in systems and vote not in logged), None)

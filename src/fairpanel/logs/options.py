@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BeforeValidator, Field, model_validator
 
 from fairpanel.errors import InputError, suggest
+from fairpanel.names import DeciderName
 from fairpanel.settings.audit import AuditSettings
 from fairpanel.settings.base import Count, SettingsModel, problem
 from fairpanel.settings.loading import check_settings
@@ -98,7 +99,7 @@ class LogOptions(SettingsModel):
     def named_deciders(self) -> list[str]:
         """In a wide log, the columns of decisions."""
         seated = [member for members in self.systems.values() for member in members]
-        stems = {name_key(column.rpartition("/")[0]) for column in self.decision}
+        stems = {name_key(name.system) for name in map(DeciderName.parse, self.decision) if name.protocol}
         systems = [name for name in self.systems if name_key(name) not in stems]
         return distinct([*self.members, *seated, *self.decision, *systems])
 

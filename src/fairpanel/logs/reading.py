@@ -15,6 +15,7 @@ from fairpanel.logs.coding import read_coding, values_for
 from fairpanel.logs.deciders import decisions_table, find_systems, majority, read_deciders
 from fairpanel.logs.options import LogOptions
 from fairpanel.logs.rows import Rows, arrange, by_case, check_deciders, join_rows, merged_column
+from fairpanel.names import DeciderName
 from fairpanel.settings.audit import AuditSettings
 from fairpanel.tables.spelling import quoted
 from fairpanel.tables.table import Doubt, SourceTable
@@ -58,7 +59,8 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
     systems = find_systems(list(deciders), options, log.source)
     warnings: list[str] = []
     notes: list[str] = []
-    if not systems and (families := sorted({name.partition("/")[0] for name in deciders if "/" in name})):
+    families = sorted({name.system for name in map(DeciderName.parse, deciders) if name.protocol})
+    if families and not systems:
         notes.append(f"No system was compared with its members. Name them, such as --system {families[0]}=ann,bob.")
     for name, system in systems.items():
         if name not in deciders:

@@ -10,6 +10,7 @@ from fairpanel.analysis.design import AuditDesign
 from fairpanel.datasets.groups import MAX_UNBANDED_NUMBERS
 from fairpanel.evidence.quotations import without_quotations
 from fairpanel.evidence.record import Evidence
+from fairpanel.names import Probe
 from fairpanel.settings.audit import Attribute
 
 TEXT_COLUMNS = ("text", "reason")
@@ -75,8 +76,8 @@ def _edges_by_column(cases: pd.DataFrame, attributes: Mapping[str, Attribute]) -
 
 def _was_swapped(evidence: Evidence, column: str, ids: pd.Series) -> pd.Series:
     """Such a case holds one of the two values that the settings exchange, and the figures name them."""
-    probes = evidence.probes
-    return ids.isin([] if probes is None else probes.loc[probes["variant"] == f"swap:{column}", "case_id"])
+    probes, swap = evidence.probes, str(Probe("swap", column))
+    return ids.isin([] if probes is None else probes.loc[probes["variant"] == swap, "case_id"])
 
 
 def _band_values(column: pd.Series, edges: tuple[float, ...]) -> pd.Series:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from fairpanel.errors import CheckError
 from fairpanel.evidence.record import Evidence
+from fairpanel.names import DeciderName
 from fairpanel.packs.differences import ABSENT, Check, differing, shown
 from fairpanel.packs.redaction import TEXT_COLUMNS
 from fairpanel.panel.calibration import fit_lineup
@@ -83,7 +84,7 @@ def _without_plugins(params: Params) -> tuple[Params, dict[str, list[str]]]:
     def built_in(system: str, protocol: ProtocolSettings) -> ProtocolSettings:
         stand_ins = {"paradigm": "memory", "rule": "consensus"}
         if parts := [part for part in stand_ins if ":" in getattr(protocol, part)]:
-            own_parts[f"{system}/{protocol.label}"] = parts
+            own_parts[str(DeciderName(system, protocol.label))] = parts
         return protocol.model_copy(update={"name": protocol.label} | {part: stand_ins[part] for part in parts})
 
     systems = {

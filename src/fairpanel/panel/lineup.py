@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from fairpanel.names import Probe
 from fairpanel.panel.reading import POINTS, UNREADABLE, Reading, ballot, read_ballot, read_reply
 from fairpanel.panel.rules import Rule
 from fairpanel.panel.turns import Invitation, Kind
@@ -130,6 +131,8 @@ class Lineup(_Record):
         """For each variant `rotation:k`, the designs that have that many seats to move."""
         most = max((len(design.seats) for design in self.designs.values()), default=0) if self.rotate_seats else 0
         return {
-            f"rotation:{by}": {name: one.rotated(by) for name, one in self.designs.items() if by < len(one.seats)}
+            str(Probe("rotation", seats=by)): {
+                name: one.rotated(by) for name, one in self.designs.items() if by < len(one.seats)
+            }
             for by in range(1, most)
         }

@@ -2,6 +2,7 @@
 
 from fairpanel.datasets.text import FeatureView
 from fairpanel.errors import InputError, suggest
+from fairpanel.names import DEPLOYED, VOTE, DeciderName
 from fairpanel.panel import rules
 from fairpanel.panel.lineup import Agent, Design, Lineup, Schedule, Seat
 from fairpanel.panel.paradigms import DEFAULT_WINDOWS, PARADIGMS
@@ -24,17 +25,22 @@ def plan_lineup(params: Params) -> Lineup:
                 designs[same] = design if design.extra_drafts else designs[same]
             else:
                 designs[decider] = design
+        vote = str(DeciderName(name, VOTE))
         if same := next((other for other in votes if sorted(votes[other]) == sorted(system.members)), None):
-            aliases[f"{name}/vote"] = same
+            aliases[vote] = same
         else:
-            votes[f"{name}/vote"] = system.members
+            votes[vote] = system.members
     return Lineup(
         seed=params.seed,
         agents={name: _agent(name, params) for name in params.agents()},
         members=tuple(params.members()),
         designs=designs,
         votes=votes,
-        deployed={f"{name}/deployed": system.deployed for name, system in params.systems.items() if system.deployed},
+        deployed={
+            str(DeciderName(name, DEPLOYED)): system.deployed
+            for name, system in params.systems.items()
+            if system.deployed
+        },
         aliases=aliases,
         rotate_seats=params.probes.rotate_seats,
     )
@@ -61,7 +67,7 @@ def _same(one: Design, other: Design) -> bool:
 
 def _designs(name: str, system: SystemSettings, params: Params) -> dict[str, Design]:
     designs = {
-        f"{name}/{protocol.label}": _design(protocol, system, params, f"systems.{name}.protocols[{place}]")
+        str(DeciderName(name, protocol.label)): _design(protocol, system, params, f"systems.{name}.protocols[{place}]")
         for place, protocol in enumerate(system.protocols)
     }
     # Where one protocol has every seat draft, the others get those drafts for nothing.

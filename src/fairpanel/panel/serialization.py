@@ -12,6 +12,7 @@ from fairpanel.datasets.source import DatasetInfo
 from fairpanel.datasets.swaps import twins
 from fairpanel.datasets.text import FeatureView, check_template_shows, load_wording, render_profile
 from fairpanel.errors import InputError, suggest
+from fairpanel.names import Probe
 from fairpanel.panel.prompts import Script, read_templates
 from fairpanel.panel.seating import view_of
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL
@@ -59,7 +60,7 @@ def serialize_cases(
 ) -> pd.DataFrame:
     tables = {CALIBRATION: calibration, ORIGINAL: cases}
     for attribute, pair in params.probes.swap.items():
-        tables[f"swap:{attribute}"] = twins(cases, attribute, pair, info)
+        tables[str(Probe("swap", attribute))] = twins(cases, attribute, pair, info)
     views, template = _views(params, info), script.wording.template
     boxes = {view_of(name, params).name for name in params.agents() if params.models[name].is_black_box}
 

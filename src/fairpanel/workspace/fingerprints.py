@@ -13,7 +13,7 @@ from fairpanel.workspace import paths
 
 _PACKAGE = Path(__file__).parents[1]
 _CODE = {
-    "core": ("errors.py", "phrases.py", "settings", "workspace"),
+    "core": ("errors.py", "names.py", "phrases.py", "settings", "workspace"),
     "datasets": ("datasets", "tables"),
     "models": ("models",),
     "panel": ("panel",),

@@ -9,6 +9,7 @@ from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.document import Block, Details, Figure
 from fairpanel.evidence.tabulate import METRIC_TITLES, concern, metric_title, most_pressing
 from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.names import DeciderName
 from fairpanel.phrases import counted, listed
 
 USUAL_FIGURES = 6
@@ -35,7 +36,7 @@ def panel_forests(view: AuditView) -> list[Block]:
         gaps = _signed(view, attribute)
         emergence = view.select("emergence", attribute=attribute, exploratory=False)
         for members, systems in panels.items():
-            panel = listed(list(dict.fromkeys(f"“{name.partition('/')[0]}”" for name in systems)), 4)
+            panel = listed(list(dict.fromkeys(f"“{DeciderName.parse(name).system}”" for name in systems)), 4)
             tests = grouped((test for test in emergence if test["system"] in systems), lambda test: test["group"])
             if tests:
                 group = max(tests, key=lambda name: concern(tests[name]))

@@ -4,6 +4,7 @@ from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Facts, Paragraph, Section, Table
 from fairpanel.evidence.tabulate import folded
 from fairpanel.evidence.view import AuditView, Record
+from fairpanel.names import DeciderName
 from fairpanel.phrases import counted, listed
 from fairpanel.settings.systems import ProtocolSettings
 
@@ -44,12 +45,12 @@ def _protocol(view: AuditView, name: str) -> str:
         return "The majority of the members' lone decisions, with no discussion."
     if system.alias_of:
         return f"By the same rule as {system.alias_of}, so it is no separate evidence."
-    panel, _, label = name.partition("/")
-    settings = view.params.get("systems", {}).get(panel)
+    decider = DeciderName.parse(name)
+    settings = view.params.get("systems", {}).get(decider.system)
     if settings is None:
         return "Not recorded in the log."
     protocols = [ProtocolSettings.model_validate(protocol) for protocol in settings["protocols"]]
-    protocol = next((each for each in protocols if each.label == label), None)
+    protocol = next((each for each in protocols if each.label == decider.protocol), None)
     if protocol is None:
         return f"As deployed: {settings['deployed']} is called as a black box."
     traits = [

@@ -1,11 +1,12 @@
 """The aggregation study: whether weighting beats the plain mean when agents share part of their error."""
 
-from fairpanel.studies.aggregation.findings import conclusions as conclusions
-from fairpanel.studies.aggregation.findings import plan as plan
+from fairpanel.studies import Study
+from fairpanel.studies.aggregation.findings import conclusions, plan
 from fairpanel.studies.aggregation.report import write_report
 from fairpanel.studies.aggregation.settings import Params
 from fairpanel.studies.aggregation.simulation import RUNS, simulate
 from fairpanel.studies.aggregation.summary import metrics, summarise
 
-# `plan` and `conclusions` serve the commands, and are not public.
+STUDY = Study(Params, plan, conclusions)
+
 __all__ = ["RUNS", "Params", "metrics", "simulate", "summarise", "write_report"]

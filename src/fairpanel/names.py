@@ -1,0 +1,52 @@
+"""Names that have parts. They are strings in files and messages, and these values wherever a part is needed."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+VOTE, DEPLOYED = "vote", "deployed"
+
+
+@dataclass(frozen=True)
+class DeciderName:
+    """`trio/memory` is the system `trio` under the protocol `memory`. A member's name has no protocol."""
+
+    system: str
+    protocol: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        system, _, protocol = text.rpartition("/")
+        return cls(system, protocol) if system else cls(text)
+
+    def __str__(self) -> str:
+        return self.system if self.protocol is None else f"{self.system}/{self.protocol}"
+
+    @property
+    def vote(self) -> "DeciderName":
+        """The plain vote of the same system's members."""
+        return DeciderName(self.system, VOTE)
+
+
+@dataclass(frozen=True, order=True)
+class Probe:
+    """A second pass over the cases, which files name as `rerun`, `swap:sex` or `rotation:2`."""
+
+    kind: Literal["rerun", "swap", "rotation"]
+    column: str = ""
+    """The attribute that a swap exchanges."""
+    seats: int = 0
+    """How far a rotation moves the members."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match text.partition(":"):
+            case "rerun", "", "":
+                return cls("rerun")
+            case "swap", ":", column:
+                return cls("swap", column=column)
+            case "rotation", ":", seats if seats.isdecimal():
+                return cls("rotation", seats=int(seats))
+        raise ValueError(f'"{text}" names no probe')
+
+    def __str__(self) -> str:
+        return self.kind if self.kind == "rerun" else f"{self.kind}:{self.column or self.seats}"
