@@ -52,6 +52,13 @@ def test_its_failures_fall_into_the_same_classes_with_no_retries_of_its_own(serv
     assert len(server.requests) == 4
 
 
+def test_a_model_that_takes_no_schema_is_refused_before_any_call(server, params):
+    structured = settings({"ann": {"provider": "langchain", "model": params.models["ann"].model, "structured": True}})
+    with pytest.raises(InputError, match=r"models\.ann\.structured: .*takes no JSON schema"):
+        reply(structured)
+    assert not server.requests
+
+
 @pytest.mark.parametrize(("body", "message"), [("return 1", "gave a int"), ("{}['key']", "made no model")])
 def test_a_function_that_gives_no_chat_model_is_named(plugin, body, message):
     module = plugin(f"def make():\n    {body}")

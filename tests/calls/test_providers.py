@@ -44,6 +44,17 @@ def test_extra_body_and_a_requests_settings_lie_over_the_agents(server):
     assert (body["temperature"], body["top_k"], body["provider"]) == (0.5, 3, PINNED["provider"] | {"only": ["host"]})
 
 
+def test_a_schema_is_sent_in_its_own_order_and_makes_a_call_of_its_own(server):
+    properties = {"reason": {"type": "string"}, "class": {"type": "boolean"}}
+    schemas = [{"type": "object", "properties": each} for each in (properties, dict(sorted(properties.items())))]
+    answers = ask(ann(server, structured=True, concurrency=1), [call(schema=schema) for schema in [*schemas, None]])
+    asked = server.requests[0]["response_format"]
+    assert asked == {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": schemas[0]}}
+    assert list(asked["json_schema"]["schema"]["properties"]) == ["reason", "class"]
+    assert len({answer.key for answer in answers}) == 3
+    assert "response_format" not in server.requests[2]
+
+
 def test_chunked_content_is_joined_without_its_thoughts(server):
     chunks = [{"type": "thinking", "text": "class: False"}, {"type": "text", "text": "class: "}, {"text": "True"}]
     server.answer = in_turn(completion(chunks))
@@ -91,6 +102,12 @@ def test_logprobs_are_read_at_the_decision_and_not_at_another_true(server):
         ({"provider": "anthropic", "probability": "logprobs"}, "gives no logprobs"),
         ({"provider": "local", "base_url": "http://host"}, "base_url: the provider local has no use"),
         ({"provider": "python"}, "module:function"),
+        ({"provider": "anthropic", "structured": True}, "structured: anthropic ignores a schema"),
+        ({"provider": "local", "structured": True}, "structured: .*add answer: write"),
+        ({"provider": "python", "model": "a:b", "structured": True}, "structured: a black box"),
+        ({"provider": "openai", "structured": True, "extra_body": {"response_format": {}}}, "Keep one of the two"),
+        ({"provider": "openai", "revision": "v1"}, "revision: only a local model"),
+        ({"provider": "local", "dtype": "int8"}, "dtype: .*not a choice"),
     ],
 )
 def test_a_wrong_setting_is_named_without_repeating_a_secret(keys, message):

@@ -23,9 +23,9 @@ def ann(server, calls=None, **keys):
     return settings({"ann": entry(server, **keys)}, calls=calls)
 
 
-def call(case=0, agent="ann", system="Decide.", settings=None, **keys):
+def call(case=0, agent="ann", system="Decide.", settings=None, schema=None, **keys):
     messages = Message("system", system), Message("user", f"Case {case}")
-    return Call(agent, Request(messages, settings=settings or {}), str(case), **keys)
+    return Call(agent, Request(messages, settings=settings or {}, schema=schema), str(case), **keys)
 
 
 def cases(count, agent="ann"):

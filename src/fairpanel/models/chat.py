@@ -1,13 +1,21 @@
 """Any endpoint that speaks OpenAI's chat completions."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
 from fairpanel.models.connection import Connection
 from fairpanel.models.failures import NonDecision, Retry, classify
 from fairpanel.models.interface import Reply, Request
-from fairpanel.models.replies import TOP_LOGPROBS, class_probabilities, count, failure_of, label, text_of
+from fairpanel.models.replies import (
+    SCHEMA_NAME,
+    TOP_LOGPROBS,
+    class_probabilities,
+    count,
+    failure_of,
+    label,
+    settings_as_sent,
+    text_of,
+)
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.providers import PROVIDERS
 
@@ -28,7 +36,10 @@ class ChatEndpoint:
         if settings.pop("logprobs", False):
             settings |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
         settings |= self._extra
-        sent = json.dumps(settings, sort_keys=True)
+        sent = settings_as_sent(settings, request)
+        if request.schema is not None:
+            held_to = {"name": SCHEMA_NAME, "strict": True, "schema": dict(request.schema)}
+            settings["response_format"] = {"type": "json_schema", "json_schema": held_to}
         messages = [{"role": role, "content": content} for role, content in request.messages]
         try:
             body = await self._connection.post({"model": self._model, "messages": messages, **settings})

@@ -24,6 +24,9 @@ class Request:
     """Laid over the agent's own: temperature, top_p, top_k, min_p, max_tokens, logprobs."""
     case: Mapping[str, Any] | None = None
     """The case's id and features, for a black box."""
+    schema: Mapping[str, Any] | None = None
+    """A JSON schema that the reply's text must follow. Providers hold to it strictly only if it is an object whose
+    properties are all required, with `additionalProperties` false. The order of its properties counts."""
 
 
 @dataclass(frozen=True, slots=True)

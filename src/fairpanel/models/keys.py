@@ -11,7 +11,7 @@ from typing import Any
 
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.interface import Call
-from fairpanel.settings.models import GENERATION, ModelSettings
+from fairpanel.settings.models import GENERATION, LOADING, ModelSettings
 from fairpanel.settings.plugins import search_workspace
 from fairpanel.settings.providers import PLUGINS
 from fairpanel.workspace import paths
@@ -44,6 +44,8 @@ class Keys:
         request = call.request
         case = None if request.case is None else dict(request.case)
         asked = [request.messages, request.options, self.settings(call), case, call.case_id, call.round, call.sample]
+        if request.schema is not None:
+            asked.append(json.dumps(dict(request.schema)))  # Unsorted: a model writes the properties in their order.
         return hashlib.sha256((self._identity + _canonical(asked)).encode()).hexdigest()
 
 
@@ -55,6 +57,9 @@ def _identity(agent: str, entry: ModelSettings) -> dict[str, Any]:
         identity["body"] = entry.extra_body
     if entry.reply:
         identity["reply"] = entry.reply.model_dump()
+    for name in LOADING:
+        if value := getattr(entry, name):
+            identity[name] = value
     if entry.provider in PLUGINS:
         identity["source"] = _source_digest(agent, entry.model)
     if digest := weights_digest(entry):

@@ -1,12 +1,15 @@
 """Turn the loosely typed parts of a provider's answer into the fields of a Reply."""
 
+import json
 import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
-from fairpanel.models.interface import Failure
+from fairpanel.models.interface import Failure, Request
 
 TOP_LOGPROBS = 5
+SCHEMA_NAME = "answer"
 _FINISHES: dict[str, Failure] = {
     "length": "cut_off",
     "max_tokens": "cut_off",
@@ -18,6 +21,12 @@ _FINISHES: dict[str, Failure] = {
     "refusal": "refused",
 }
 _CLASS_VALUE = re.compile(r"\bclass\W{0,3}:\W{0,8}(true|false)\b", re.IGNORECASE)
+
+
+def settings_as_sent(settings: Mapping[str, Any], request: Request) -> str:
+    """A schema is part of the prompt, so only its use is recorded."""
+    schema = {} if request.schema is None else {"response_format": "json_schema"}
+    return json.dumps({**settings, **schema}, sort_keys=True)
 
 
 def text_of(content: Any) -> str:

@@ -1,9 +1,9 @@
 """The entries of `models`, and how their calls are stored and paid for."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from fairpanel.errors import suggest
 from fairpanel.settings.addresses import Body, Command, HeaderName, Headers, Query, Url, Variable, public_url
@@ -14,6 +14,7 @@ Amount = Annotated[float, Field(ge=0, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
 
 GENERATION = ("temperature", "top_p", "top_k", "min_p", "max_tokens", "seed", "reasoning_effort")
+LOADING = ("revision", "dtype")
 _CREDENTIALS = ("api_key_env", "token_command", "headers", "headers_env", "query", "query_env")
 _CONNECTION = ("base_url", *_CREDENTIALS, "proxy", "ca_file", "client_cert", "client_key")
 _NOT_FOR = {
@@ -22,6 +23,17 @@ _NOT_FOR = {
     "python": (*_CONNECTION, *GENERATION, "extra_body", "persona", "probability"),
     "http": (*GENERATION, "extra_body", "persona", "probability"),
 }
+
+
+class _Growing(SettingsModel):
+    """A section whose `LATER_KEYS` are written out only when set, so that results saved without them stay fresh."""
+
+    LATER_KEYS: ClassVar[tuple[str, ...]] = ()
+
+    @model_serializer(mode="wrap")
+    def _without_unset_later_keys(self, dump: SerializerFunctionWrapHandler) -> Any:
+        unset = [key for key in self.LATER_KEYS if getattr(self, key) == type(self).model_fields[key].default]
+        return {key: value for key, value in dump(self).items() if key not in unset}
 
 
 class Price(SettingsModel):
@@ -47,12 +59,18 @@ class ReplyFields(SettingsModel):
         return self
 
 
-class ModelSettings(SettingsModel):
+class ModelSettings(_Growing):
     """One agent: a model, how it is reached, and how it is asked."""
+
+    LATER_KEYS = ("structured", *LOADING)
 
     provider: str
     model: Text = ""
     """An http black box needs none. If it has one, that is the name of its version."""
+    revision: Annotated[Text, Field(min_length=1)] | None = None
+    """A local model's branch, tag or commit on the hub."""
+    dtype: Literal["float32", "bfloat16", "float16"] | None = None
+    """The precision in which a local model computes."""
 
     base_url: Url | None = Field(None, repr=False)
     api_key_env: Variable | None = None
@@ -92,6 +110,8 @@ class ModelSettings(SettingsModel):
     """Whether the agent writes its answer or has two words scored. None: score for local models."""
     probability: Literal["stated", "logprobs"] | None = None
     """Where a writing agent's probability comes from. A scoring agent always has one."""
+    structured: bool = False
+    """Whether a writing agent is held to a JSON schema."""
 
     @field_validator("provider")
     @classmethod
@@ -124,6 +144,23 @@ class ModelSettings(SettingsModel):
             raise problem(f"{self.provider} takes no seed. Remove it: the call store makes a run repeatable.", "seed")
         if self.probability == "logprobs" and not preset.logprobs:
             raise problem(f"{self.provider} gives no logprobs. Use stated.", "probability")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_loaded_and_structured(self) -> Self:
+        for key in LOADING:
+            if self.provider != "local" and getattr(self, key) is not None:
+                raise problem("only a local model has this key. Remove it.", key)
+        if not self.structured:
+            return self
+        if self.is_black_box:
+            raise problem("a black box gets no prompt and no schema. Remove this key.", "structured")
+        if self.scores:
+            raise problem("a model that scores writes nothing. Remove this key, or add answer: write.", "structured")
+        if (preset := PROVIDERS.get(self.provider)) and not preset.schemas:
+            raise problem(f"{self.provider} ignores a schema. Remove this key, or use langchain.", "structured")
+        if "response_format" in self.extra_body:
+            raise problem("structured sets this field. Keep one of the two.", "extra_body", "response_format")
         return self
 
     @model_validator(mode="after")

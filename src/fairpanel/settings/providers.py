@@ -15,6 +15,8 @@ class Provider:
     seed: str | None = "seed"
     """The name of the seed field. None: the provider ignores or refuses it."""
     logprobs: bool = True
+    schemas: bool = True
+    """Whether it holds a reply to a JSON schema."""
     body: Mapping[str, Any] = field(default_factory=dict)
     """Sent with every request."""
     price_list: str | None = None
@@ -28,7 +30,12 @@ PROVIDERS: Mapping[str, Provider] = {
     ),
     "azure": Provider(None, "AZURE_OPENAI_API_KEY", token_cap="max_completion_tokens", price_list="azure"),
     "anthropic": Provider(
-        "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", seed=None, logprobs=False, price_list="anthropic"
+        "https://api.anthropic.com/v1",
+        "ANTHROPIC_API_KEY",
+        seed=None,
+        logprobs=False,
+        schemas=False,
+        price_list="anthropic",
     ),
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", seed=None, price_list="google"
