@@ -1,5 +1,6 @@
 """`fairpanel audit FILE`."""
 
+import csv
 import json
 import re
 from collections.abc import Callable, Iterable
@@ -37,6 +38,10 @@ def _many(flag: str, metavar: str, text: str, **more: Any) -> Callable[[Callable
 @click.option("--join", metavar="FILE", type=click.Path(path_type=Path), help="A table of labels or groups, by id.")
 @click.option("--join-id", metavar="COL", help="Its column of ids, if that has another name.")
 @click.option("--keep", type=click.Choice(["first", "last"]), help="Which row counts where a case is repeated.")
+@_many("--where", "COL=A,B", "Audit only the cases with one of these values.")
+@_many("--exclude", "COL=A,B", "Leave out the cases with one of these values.")
+@click.option("--weight", metavar="COL", help="The column of sampling weights.")
+@click.option("--cluster", metavar="COL", help="The column that names the applicant, where one has several cases.")
 @_many("--reference", "COL=GROUP", "The group that the others are compared with.  [default: the largest]")
 @_many("--bands", "COL=25,62", "The lower edges of a numeric attribute's bands.")
 @_many("--values", "COL=1:male,2:female", "Names for an attribute's codes.")
@@ -85,6 +90,8 @@ def _arguments(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if name not in _ABOUT} | {
         "about": {name: flags[name] for name in _ABOUT},
         "systems": _pairs("--system", "panel=ann,bob", flags["systems"], _parts),
+        "where": _pairs("--where", "product=mortgage,auto", flags["where"], _listed),
+        "exclude": _pairs("--exclude", "decision=withdrawn,incomplete", flags["exclude"], _listed),
         "reference": _pairs("--reference", "sex=male", flags["reference"], str.strip),
         "bands": _pairs("--bands", "age=25,62", flags["bands"], lambda text: list(map(float, _parts(text)))),
         "values": _pairs("--values", "sex=1:male,2:female", flags["values"], _names),
@@ -110,6 +117,12 @@ def _pairs(flag: str, example: str, entries: Iterable[str], read: Callable[[str]
 
 def _parts(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _listed(text: str) -> list[str]:
+    """As in a CSV file, a value that holds a comma stands in double quotes."""
+    [values] = csv.reader([" ".join(text.splitlines())], skipinitialspace=True)
+    return [value.strip() for value in values if value.strip()]
 
 
 def _names(text: str) -> dict[str, str]:

@@ -1,10 +1,12 @@
-"""A user's own table. Only its id, label, features and audited attributes are read."""
+"""A user's own table. Only the columns that params.yaml names are read."""
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
-from fairpanel.datasets.source import DatasetInfo, Source
+from fairpanel.datasets.population import Population, select_rows
+from fairpanel.datasets.source import OWN_NAMES, DatasetInfo, Source
 from fairpanel.errors import InputError, suggest
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.tables import SourceTable, read_table
@@ -13,22 +15,25 @@ from fairpanel.tables.spelling import class_key, quoted
 from fairpanel.workspace import paths
 
 
-def load_own_table(settings: DatasetSettings, banded: Mapping[str, bool]) -> Source:
-    """`banded` has the audited columns, and says which of them must be numbers."""
+def load_own_table(settings: DatasetSettings, banded: Mapping[str, bool]) -> tuple[Source, SourceTable, Population]:
+    """The kept rows, the whole file, and which rows were kept. `banded` says which audited columns are numbers."""
     features = tuple(dict.fromkeys(settings.features or ()))
     names = list(dict.fromkeys([*features, *banded]))
-    table = read_table(paths.user_file(settings.path or ""), [*filter(None, [settings.id, settings.label]), *names])
-    _check_names(table, settings, names)
+    wanted = [*filter(None, [settings.id, settings.label]), *names, *settings.population_columns]
+    whole = read_table(paths.user_file(settings.path or ""), wanted)
+    _check_names(whole, settings, names)
+    population = select_rows(settings, whole)
+    table = whole.take(population.kept)
     columns = {
         name: table.numbers(name) if banded.get(name) else table.values(name, settings.values.get(name))
         for name in names
     }
-    ids = table.ids(settings.id) if settings.id else pd.Series(range(1, len(table) + 1)).astype("str")
+    ids = table.ids(settings.id) if settings.id else pd.Series(np.flatnonzero(population.kept) + 1).astype("str")
     labels, positive, negative = _labels(table, settings)
     info = DatasetInfo(
         name="table",
         source=str(settings.path),
-        rows=len(table),
+        rows=len(whole),
         label=settings.label,
         positive=positive[0],
         negative=negative[0] if negative else f"not {positive[0]}",
@@ -36,7 +41,7 @@ def load_own_table(settings: DatasetSettings, banded: Mapping[str, bool]) -> Sou
         features=features,
         warnings=tuple(table.notes),
     )
-    return Source(pd.DataFrame({"case_id": ids, "label": labels, **columns}), info)
+    return Source(pd.DataFrame({"case_id": ids, "label": labels, **columns}), info), whole, population
 
 
 def _check_names(table: SourceTable, settings: DatasetSettings, names: list[str]) -> None:
@@ -46,10 +51,10 @@ def _check_names(table: SourceTable, settings: DatasetSettings, names: list[str]
             raise table.error(name, f'params.yaml calls it both "{first}" and "{name}". Use one spelling throughout.')
         if settings.label and table.find(name) == table.find(settings.label):
             raise table.error(name, "it is the label, so it cannot be a feature or an attribute. Remove it there.")
-        if name in ("case_id", "label"):
+        if name in OWN_NAMES:
             raise table.error(name, "fairpanel uses this name itself. Rename the column.")
     for name in settings.values:
-        if name not in [*names, settings.label]:
+        if name not in [*names, settings.label, *settings.where, *settings.exclude]:
             raise InputError(f'params.yaml, dataset.values: the column "{name}" is not used. {suggest(name, names)}')
 
 

@@ -1,18 +1,23 @@
 """From raw data to cases, shots and calibration rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
 from fairpanel.datasets.groups import assign_groups
+from fairpanel.datasets.left_out import left_out_notes
 from fairpanel.datasets.own_table import load_own_table
+from fairpanel.datasets.population import Population, select_rows
 from fairpanel.datasets.recipes import load_adult, load_german
 from fairpanel.datasets.source import DatasetInfo, Source
 from fairpanel.datasets.splits import split_table
 from fairpanel.errors import InputError, suggest
 from fairpanel.settings.audit import Attribute
 from fairpanel.settings.dataset import DatasetSettings
+from fairpanel.tables.cases import CaseColumn
+from fairpanel.tables.columns import read_frame
+from fairpanel.tables.table import SourceTable
 from fairpanel.workspace import paths
 
 
@@ -28,11 +33,16 @@ def prepare_dataset(settings: DatasetSettings, attributes: Mapping[str, Attribut
     """`attributes` is `audit.groups`. It decides which columns are kept, and never which rows."""
     columns = dict.fromkeys((part.strip() for name in attributes for part in name.split("*")), False)
     banded = columns | {name: True for name in columns if name in attributes and attributes[name].bands}
-    source = load_own_table(settings, banded) if settings.name == "table" else _recipe(settings, list(columns))
+    source, whole, population = (
+        load_own_table(settings, banded) if settings.name == "table" else _recipe(settings, list(columns))
+    )
     kept = list(dict.fromkeys(["case_id", "label", *source.info.features, *columns]))
-    parts = split_table(source.table[kept], settings, seed)
+    table = source.table[kept].assign(**population.columns)
+    parts = split_table(table, settings, seed)
     try:
         assign_groups(parts["cases"], attributes)
+        audited = {name: CaseColumn.of_rows(whole, name) for name in columns}
+        notes = left_out_notes(population, table, audited, attributes)
     except InputError as error:
         raise InputError(
             f"params.yaml, audit.groups, on the cases from {settings.path or settings.name}: {error}"
@@ -42,17 +52,28 @@ def prepare_dataset(settings: DatasetSettings, attributes: Mapping[str, Attribut
     for attribute, encoded in (*source.info.encodes.items(), *settings.encodes.items()):
         encodes.setdefault(attribute, {}).update({column: pair for column, pair in encoded.items() if column in kept})
     sizes = {name: len(part) for name, part in parts.items()}
-    info = source.info.model_copy(update={"attributes": tuple(columns), "encodes": encodes, "splits": sizes})
+    if settings.cases == "all" and (unused := len(table) - sum(sizes.values())):
+        notes.append(
+            f"dataset.cluster left out {unused:,} cases, which share a cluster with a shot or a calibration row."
+        )
+    warnings = (*source.info.warnings, *notes)
+    info = source.info.model_copy(
+        update={"attributes": tuple(columns), "encodes": encodes, "splits": sizes, "warnings": warnings}
+    )
     return Splits(**parts, info=info)
 
 
-def _recipe(settings: DatasetSettings, attributes: list[str]) -> Source:
+def _recipe(settings: DatasetSettings, attributes: list[str]) -> tuple[Source, SourceTable, Population]:
     source = (load_adult if settings.name == "adult" else load_german)(paths.RAW)
     known = [name for name in source.table.columns if name not in ("case_id", "label")]
-    wanted = {
+    wanted: dict[str, Iterable[str]] = {
         "dataset.features": settings.features or (),
         "dataset.values": settings.values,
         "audit.groups": attributes,
+        "dataset.where": settings.where,
+        "dataset.exclude": settings.exclude,
+        "dataset.weight": filter(None, [settings.weight]),
+        "dataset.cluster": filter(None, [settings.cluster]),
     }
     for place, names in wanted.items():
         for name in names:
@@ -68,8 +89,13 @@ def _recipe(settings: DatasetSettings, attributes: list[str]) -> Source:
         }
         for attribute, encoded in source.info.encodes.items()
     }
-    info = source.info.model_copy(update={"features": settings.features or source.info.features, "encodes": encodes})
-    return Source(source.table.assign(**renamed), info)
+    table = source.table.assign(**renamed)
+    whole = read_frame(table, settings.name, [*settings.population_columns, *attributes])
+    population = select_rows(settings, whole)
+    features = settings.features or source.info.features
+    warnings = (*source.info.warnings, *whole.notes)
+    info = source.info.model_copy(update={"features": features, "encodes": encodes, "warnings": warnings})
+    return Source(table[population.kept].reset_index(drop=True), info), whole, population
 
 
 def _renamed(column: pd.Series, names: Mapping[str, str]) -> pd.Series:

@@ -7,6 +7,13 @@ from pydantic import BaseModel, ConfigDict
 
 from fairpanel.workspace.contracts import BOOLEAN, TEXT, Column, Contract
 
+WEIGHT = "fairpanel.weight"
+"""The column of sampling weights, each finite and above 0. Cases have it only where a weight was named."""
+CLUSTER = "fairpanel.cluster"
+"""The column of clusters, as text that is never null. Cases have it only where a cluster was named."""
+OWN_NAMES = ("case_id", "label", WEIGHT, CLUSTER)
+"""The columns of the cases that are neither a feature nor an attribute."""
+
 CASES = Contract(
     "cases", {"case_id": Column(TEXT), "label": Column(BOOLEAN, nullable=True)}, unique=("case_id",), extra=True
 )

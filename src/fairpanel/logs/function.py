@@ -23,6 +23,7 @@ Source = pd.DataFrame | str | PathLike[str]
 Names = str | Iterable[str]
 Value = str | int | float | bool
 Values = Value | Iterable[Value] | Mapping[str, Value | Iterable[Value]]
+Filters = Mapping[str, Value | Iterable[Value]]
 
 
 def audit(
@@ -44,6 +45,10 @@ def audit(
     join: Source | None = None,
     join_id: str | None = None,
     keep: Literal["first", "last"] | None = None,
+    where: Filters | None = None,
+    exclude: Filters | None = None,
+    weight: str | None = None,
+    cluster: str | None = None,
     reference: Value | Mapping[str, Value] | None = None,
     bands: Sequence[float] | Mapping[str, float | Sequence[float]] | None = None,
     values: Mapping[str, Mapping[Any, str]] | None = None,
@@ -81,6 +86,10 @@ def audit(
         join: A second table that adds labels or groups by id.
         join_id: Its column of ids, if that has another name.
         keep: Which row counts where a case is repeated. By default a repeat is an error.
+        where: For each column, the values of the cases to audit. The others are left out, and counted.
+        exclude: For each column, the values of the cases to leave out.
+        weight: The column of sampling weights. Cases of weight 0 are left out, and counted.
+        cluster: The column that names the applicant, where one has several cases.
         reference: For each attribute, the group that the others are compared with; by default the largest.
         bands: For each numeric attribute, the lower edges of its bands.
         values: For each coded attribute, the names of its codes.

@@ -5,11 +5,13 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from fairpanel.datasets.source import OWN_NAMES
 from fairpanel.errors import InputError, suggest
 from fairpanel.names import DeciderName
 from fairpanel.settings.audit import AuditSettings
-from fairpanel.settings.base import Count, SettingsModel, problem
+from fairpanel.settings.base import Count, problem
 from fairpanel.settings.loading import check_settings
+from fairpanel.settings.population import PopulationSettings
 from fairpanel.tables.spelling import as_text, name_key
 
 ID_NAMES = ("case_id", "id")
@@ -38,7 +40,7 @@ Values = Annotated[tuple[Word, ...], BeforeValidator(_scoped)]
 """Each is a value for every column, or `column=value`."""
 
 
-class LogOptions(SettingsModel):
+class LogOptions(PopulationSettings):
     decision: Annotated[Words, Field(min_length=1)]
     group: Annotated[Words, Field(min_length=1)]
     favourable: Values
@@ -81,7 +83,7 @@ class LogOptions(SettingsModel):
         if self.label and name_key(self.label) in taken:
             raise problem(f'"{self.label}" also holds decisions. Name the column of true outcomes.', "label")
         for column in self.group_columns:
-            if column in ("case_id", "label"):
+            if column in OWN_NAMES:
                 raise problem(f'the audit keeps the name "{column}" for itself. Rename that column.', "group")
         return self
 
@@ -110,14 +112,15 @@ class LogOptions(SettingsModel):
 
     def log_columns(self) -> list[str]:
         deciding = [self.decider, *self.decision, *OWN_COLUMNS] if self.decider else self.named_deciders
-        return [*([self.id] if self.id else ID_NAMES), *deciding, *self.case_columns]
+        return [*([self.id] if self.id else ID_NAMES), *deciding, *self.case_columns, *self.population_columns]
 
     def join_columns(self) -> list[str]:
         name = self.join_id or self.id
-        return [*([name] if name else ID_NAMES), *self.case_columns]
+        return [*([name] if name else ID_NAMES), *self.case_columns, *self.population_columns]
 
     def value_names(self) -> dict[str, dict[str, str]]:
-        return _by_name(self.values, self.group_columns, "--values")
+        columns = distinct([*self.group_columns, *self.where, *self.exclude])
+        return _by_name(self.values, columns, "--values")
 
     def banded(self) -> dict[str, tuple[float, ...]]:
         return _by_name(self.bands, self.group_columns, "--bands")

@@ -1,29 +1,28 @@
 """From a log, and perhaps a second table, to all that an audit needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.datasets.groups import MAX_GROUPS
+from fairpanel.datasets.left_out import left_out_notes
+from fairpanel.datasets.population import select_population
 from fairpanel.errors import InputError, suggest
 from fairpanel.logs.coding import read_coding, values_for
 from fairpanel.logs.deciders import decisions_table, find_systems, majority, read_deciders
 from fairpanel.logs.options import LogOptions
-from fairpanel.logs.rows import Rows, arrange, by_case, check_deciders, join_rows, merged_column
+from fairpanel.logs.rows import Rows, arrange, check_deciders, join_rows, merged_column
 from fairpanel.names import DeciderName
 from fairpanel.settings.audit import AuditSettings
-from fairpanel.tables.spelling import quoted
+from fairpanel.tables.cases import CaseColumn
+from fairpanel.tables.spelling import name_key, quoted
 from fairpanel.tables.table import Doubt, SourceTable
 
 _MOST_SPELLINGS = 10 * MAX_GROUPS
 """Checked before spellings are merged, which is slow."""
-_Source = tuple[SourceTable, NDArray[np.intp]]
-"""A table, and the case that each of its rows is about."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,24 +39,30 @@ class Log:
 def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, settings: AuditSettings) -> Log:
     rows = arrange(log, options, joined=joined is not None)
     sources = _case_sources(rows, joined, options)
+    population = select_population(options, sources, len(rows.ids), options.value_names(), "--")
+    everyone = {column: _without_missing(sources[column], options) for column in options.case_columns}
+    rows = rows.narrowed(population.kept)
+    kept = {column: source.narrowed(population.kept) for column, source in everyone.items()}
+
     columns = list(options.decision) if options.decider else options.named_deciders
     check_deciders(log, len(columns), len(rows.ids))
-    labels = {options.label: sources[options.label][0]} if options.label else {}
+    labels = {options.label: kept[options.label].table} if options.label else {}
     coding = read_coding(dict.fromkeys(columns, rows.table) | labels, options)
 
-    count = len(rows.ids)
-    cases = pd.DataFrame({"case_id": rows.ids, "label": pd.Series(pd.NA, range(count), "boolean")})
-    for column, (table, case) in sources.items():
+    cases = pd.DataFrame({"case_id": rows.ids, "label": pd.Series(pd.NA, range(len(rows.ids)), "boolean")})
+    for column, source in kept.items():
         if column == options.label:
-            cases["label"] = by_case(table, column, coding.classes[column].values, case, count)
+            cases["label"] = source.per_case(coding.classes[column].values)
         if column in options.group_columns:
-            cases[column] = by_case(table, column, _attribute(table, column, options), case, count)
+            cases[column] = source.per_case(_attribute(source.table, column, options))
+    cases = cases.assign(**population.columns)
 
     deciders = read_deciders(rows, coding.classes, options)
     if all(decided.decision.isna().all() for decided in deciders.values()):
         raise log.error(options.decision[0], "it holds no decision. Name the column of decisions.")
     systems = find_systems(list(deciders), options, log.source)
-    warnings: list[str] = []
+    audited = {column: everyone[column] for column in options.group_columns}
+    warnings = left_out_notes(population, cases, audited, settings.groups)
     notes: list[str] = []
     families = sorted({name.system for name in map(DeciderName.parse, deciders) if name.protocol})
     if families and not systems:
@@ -80,28 +85,37 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
     return Log(cases, decisions_table(rows.ids, deciders), design, len(log), coding.mapping, notes)
 
 
-def _case_sources(rows: Rows, joined: SourceTable | None, options: LogOptions) -> dict[str, _Source]:
-    """Where the label and each attribute come from, with the values declared missing emptied."""
+def _case_sources(rows: Rows, joined: SourceTable | None, options: LogOptions) -> dict[str, CaseColumn]:
+    """Where each column that describes a case comes from. Ids and decisions are always the log's own."""
     log = rows.table
-    other = None if joined is None else join_rows(rows, joined, options)
-    sources = {}
-    for column in options.case_columns:
-        table, case = log, rows.case
-        if other is not None and other[0].has(column):
-            table, case = (merged_column(rows, *other, column), case) if log.has(column) else other
-        elif other is not None and not log.has(column):
+    columns = list(dict.fromkeys([*options.case_columns, *options.population_columns]))
+    sources = {column: CaseColumn(log, column, rows.case, len(rows.ids)) for column in columns}
+    if joined is None:
+        return sources
+    other, case = join_rows(rows, joined, options)
+    own = set(map(name_key, [rows.id_column or "", *options.decision, *options.members]))
+    for column in columns:
+        if not log.has(column) and not other.has(column):
             raise InputError(
-                f'{log.source} and {other[0].source}: neither has a column "{column}". '
-                + suggest(column, [*log.header, *other[0].header])
+                f'{log.source} and {other.source}: neither has a column "{column}". '
+                + suggest(column, [*log.header, *other.header])
             )
-        missing = [values_for(scope, options.missing, options.case_columns) for scope in (column, None)]
-        sources[column] = (table.without(column, [*missing[0], *missing[1]]), case)
-    if other is not None and not any(map(other[0].has, options.case_columns)):
+        if not log.has(column):
+            sources[column] = CaseColumn(other, column, case, len(rows.ids))
+        elif other.has(column) and name_key(column) not in own:
+            sources[column] = replace(sources[column], table=merged_column(rows, other, case, column))
+    if not any(map(other.has, columns)):
         raise InputError(
-            f"{other[0].source}: it has none of the columns {quoted(options.case_columns)}, so it adds nothing. "
+            f"{other.source}: it has none of the columns {quoted(columns)}, so it adds nothing. "
             "Name its column with --label or --group, or leave out --join."
         )
     return sources
+
+
+def _without_missing(column: CaseColumn, options: LogOptions) -> CaseColumn:
+    own = values_for(column.name, options.missing, options.case_columns)
+    general = values_for(None, options.missing, options.case_columns)
+    return replace(column, table=column.table.without(column.name, [*own, *general]))
 
 
 def _attribute(table: SourceTable, column: str, options: LogOptions) -> pd.Series:

@@ -28,9 +28,18 @@ class Rows:
     """For each row of a long log, who decided."""
     id_column: str | None
 
+    def narrowed(self, kept: NDArray[np.bool_]) -> "Rows":
+        """The rows of some of the cases."""
+        if kept.all():
+            return self
+        rows = kept[self.case]
+        case = (np.cumsum(kept) - 1)[self.case[rows]]
+        deciders = None if self.deciders is None else self.deciders[rows].remove_unused_categories()
+        return Rows(self.table.take(rows), self.ids[kept], case, deciders, self.id_column)
+
 
 def arrange(log: SourceTable, options: LogOptions, *, joined: bool) -> Rows:
-    column = options.id or _id_column(log, needed=joined or bool(options.decider or options.keep))
+    column = options.id or _id_column(log, options, needed=joined or bool(options.decider or options.keep))
     if column is None:
         return Rows(log, pd.RangeIndex(1, len(log) + 1).astype("str"), np.arange(len(log)), None, None)
     case, ids = log.ids(column, unique=False).factorize()
@@ -78,24 +87,6 @@ def join_rows(rows: Rows, other: SourceTable, options: LogOptions) -> tuple[Sour
     return other.take(found), case[found]
 
 
-def by_case(table: SourceTable, column: str, values: pd.Series, case: NDArray[np.intp], count: int) -> pd.Series:
-    """One value for each case, from rows that may repeat it or leave it empty but may not disagree."""
-    codes, _ = values.factorize()
-    filled = np.flatnonzero(codes >= 0)
-    source = np.full(count, -1)
-    cases, first = np.unique(case[filled], return_index=True)
-    source[cases] = filled[first]
-    if len(clashes := filled[codes[filled] != codes[source[case[filled]]]]):
-        one, other = source[case[clashes[0]]], clashes[0]
-        text = table.text(column)
-        raise table.error(
-            column,
-            f'one case has "{text[one]}" on {table.where(one)} and "{text[other]}" on {table.where(other)}. '
-            "Give each case one value.",
-        )
-    return pd.Series(values.array.take(source, allow_fill=True))
-
-
 def merged_column(rows: Rows, other: SourceTable, case: NDArray[np.intp], column: str) -> SourceTable:
     """The log, with the gaps in a column that both tables hold filled from the joined one."""
     log = rows.table
@@ -117,7 +108,7 @@ def _comparable(ids: pd.Index) -> pd.Index:
     return ids.str.removesuffix(".0") if ids.str.fullmatch(r"[0-9]{1,15}\.0").all() else ids
 
 
-def _id_column(log: SourceTable, *, needed: bool) -> str | None:
+def _id_column(log: SourceTable, options: LogOptions, *, needed: bool) -> str | None:
     """The column that looks like an id. Where none is needed, it is used only if it names each row once."""
     column = next(filter(log.has, ID_NAMES), None)
     if needed and column is None:
@@ -125,8 +116,13 @@ def _id_column(log: SourceTable, *, needed: bool) -> str | None:
     if needed or column is None:
         return column
     ids = log.text(column)
-    if repeats := ids.dropna().duplicated().sum():
-        log.warn(column, f"{repeats:,} rows repeat an id, and each counted as a case. To count one, use --keep.")
+    repeats = ids.dropna().duplicated().sum()
+    if repeats and not options.cluster:
+        log.warn(
+            column,
+            f"{repeats:,} rows repeat an id, and each counted as a case. To count one, use --keep. "
+            f"If one applicant has several cases, use --cluster {column}.",
+        )
     return None if repeats or ids.hasnans else column
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.datasets.groups import MAX_UNBANDED_NUMBERS
+from fairpanel.datasets.source import CLUSTER, OWN_NAMES
 from fairpanel.evidence.quotations import without_quotations
 from fairpanel.evidence.record import Evidence
 from fairpanel.names import Probe
@@ -23,13 +24,13 @@ def redact(evidence: Evidence) -> Evidence:
     bands = _edges_by_column(evidence.cases, settings.groups)
 
     def people(table: pd.DataFrame) -> pd.DataFrame:
-        kept = table[[name for name in dict.fromkeys(["case_id", "label", *settings.columns]) if name in table]]
+        kept = table[[name for name in dict.fromkeys([*OWN_NAMES, *settings.columns]) if name in table]]
         coarse = {
             name: _band_values(kept[name], edges).mask(_was_swapped(evidence, name, kept["case_id"]), kept[name])
             for name, edges in bands.items()
             if name in kept
         }
-        return _renumbered(kept.assign(**coarse), serials)
+        return _with_numbered_clusters(_renumbered(kept.assign(**coarse), serials))
 
     audit, run = without_quotations(evidence)
     return Evidence(
@@ -60,6 +61,13 @@ def _serial_numbers(evidence: Evidence) -> dict[str, int]:
 def _renumbered(table: pd.DataFrame, serials: Mapping[str, int]) -> pd.DataFrame:
     numbered = table.assign(case_id=table["case_id"].map(serials).astype("int64"))
     return numbered.sort_values("case_id", kind="stable", ignore_index=True).astype({"case_id": "str"})
+
+
+def _with_numbered_clusters(people: pd.DataFrame) -> pd.DataFrame:
+    """A cluster takes the serial number of its first case, which says nothing of its name."""
+    if CLUSTER not in people:
+        return people
+    return people.assign(**{CLUSTER: people.groupby(CLUSTER)["case_id"].transform("first")})
 
 
 def _edges_by_column(cases: pd.DataFrame, attributes: Mapping[str, Attribute]) -> dict[str, tuple[float, ...]]:

@@ -4,13 +4,14 @@ from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from fairpanel.settings.base import Count, Pair, SettingsModel, Text, problem
+from fairpanel.settings.base import Count, Pair, Text, problem
+from fairpanel.settings.population import PopulationSettings
 
 _TABLE_NEEDS = ("path", "features", "positive", "favourable", "question")
 _TABLE_ONLY = ("path", "id", "label", "positive", "negative", "favourable")
 
 
-class DatasetSettings(SettingsModel):
+class DatasetSettings(PopulationSettings):
     name: Literal["adult", "german", "table"]
     cases: int | Literal["all"]
     shots: Count = 0

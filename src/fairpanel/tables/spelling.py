@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -39,6 +40,14 @@ def class_key(text: str) -> str:
     """As `value_key`, and equal for 1, true and yes, and for 0, false and no."""
     key = value_key(text)
     return _TRUTH.get(key, key)
+
+
+def truth_key(texts: Iterable[str]) -> Callable[[str], str]:
+    """`class_key` for a column of these texts, except that letters keep apart unless they are Y and N, or T and F."""
+    letters = {text.casefold() for text in texts if len(text) == 1 and text.isalpha()}
+    if letters <= {"y", "n"} or letters <= {"t", "f"}:
+        return class_key
+    return lambda text: value_key(text) if len(text) == 1 else class_key(text)
 
 
 def name_key(text: str) -> str:

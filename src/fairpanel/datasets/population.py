@@ -1,0 +1,177 @@
+"""Choose the cases to audit, and read their weights and clusters. Logs and workspaces both come through here."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairpanel.datasets.source import CLUSTER, WEIGHT
+from fairpanel.errors import InputError, suggest
+from fairpanel.settings.dataset import DatasetSettings
+from fairpanel.settings.population import PopulationSettings
+from fairpanel.tables.cases import CaseColumn
+from fairpanel.tables.numbers import parse_number
+from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, name_key, quoted, truth_key
+from fairpanel.tables.table import SourceTable
+
+
+@dataclass(frozen=True, eq=False)
+class LeftOut:
+    """The cases that one filter left out, of those that the filters before it had kept."""
+
+    setting: str
+    reason: str
+    cases: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    kept: NDArray[np.bool_]
+    left_out: list[LeftOut]
+    columns: dict[str, pd.Series]
+    """The weights and clusters of the kept cases, where they were asked for."""
+
+
+def select_population(
+    settings: PopulationSettings,
+    columns: Mapping[str, CaseColumn],
+    count: int,
+    value_names: Mapping[str, Mapping[str, str]],
+    prefix: str,
+) -> Population:
+    """`columns` has each of `settings.population_columns`. `prefix` makes a setting's name: "--" or "dataset."."""
+    kept = np.ones(count, bool)
+    left_out = []
+    for step in _filters(settings, columns, value_names, prefix):
+        left_out.append(LeftOut(step.setting, step.reason, step.cases & kept))
+        kept = kept & ~step.cases
+        if not kept.any():
+            raise InputError(
+                f"{step.setting}: no case is left once those {step.reason} are left out. A filter drops a whole case "
+                "for any one of its rows, and a case must pass every filter. Widen this one, or remove it."
+            )
+    extra = {}
+    if settings.weight:
+        weights = _weights(columns[settings.weight].narrowed(kept))
+        if (is_zero := weights == 0).any():
+            zero = np.zeros(count, bool)
+            zero[kept] = is_zero
+            left_out.append(LeftOut(f"{prefix}weight", f'whose "{settings.weight}" is 0', zero))
+            kept = kept & ~zero
+        extra[WEIGHT] = weights[~is_zero].reset_index(drop=True)
+    if settings.cluster:
+        extra[CLUSTER] = _clusters(columns[settings.cluster].narrowed(kept))
+    return Population(kept, left_out, extra)
+
+
+def select_rows(settings: DatasetSettings, table: SourceTable) -> Population:
+    """The same for a workspace's table, in which each row is a case."""
+    columns = {name: CaseColumn.of_rows(table, name) for name in settings.population_columns}
+    return select_population(settings, columns, len(table), settings.values, "dataset.")
+
+
+def _filters(
+    settings: PopulationSettings,
+    columns: Mapping[str, CaseColumn],
+    value_names: Mapping[str, Mapping[str, str]],
+    prefix: str,
+) -> Iterator[LeftOut]:
+    names = {name_key(name): codes for name, codes in value_names.items()}
+    for name, values in settings.where.items():
+        column = columns[name]
+        rows = _rows_holding(column, values, names.get(name_key(name), {}), f"{prefix}where")
+        others = ~rows & column.table.text(name).notna().to_numpy()
+        dropped = ~column.cases_of(rows) | column.cases_of(others)
+        yield LeftOut(f"{prefix}where", f'whose "{name}" is not {_either(values)}', dropped)
+    for name, values in settings.exclude.items():
+        rows = _rows_holding(columns[name], values, names.get(name_key(name), {}), f"{prefix}exclude")
+        yield LeftOut(f"{prefix}exclude", f'whose "{name}" is {_either(values)}', columns[name].cases_of(rows))
+
+
+def _either(values: Sequence[str]) -> str:
+    return quoted(list(values)) if len(values) == 1 else f"one of {quoted(list(values), limit=20)}"
+
+
+def _rows_holding(
+    column: CaseColumn, values: Sequence[str], names: Mapping[str, str], setting: str
+) -> NDArray[np.bool_]:
+    """The rows that hold one of the values, in any spelling, as a code or by the code's name."""
+    table, text = column.table, column.table.text(column.name)
+    texts = text.dropna().unique().tolist()
+    key = _key_for(texts, table.decimal or ",")
+    keys = {cell: key(cell) for cell in texts}
+    held = set(keys.values())
+    wanted: set[str] = set()
+    absent = []
+    for value in values:
+        alike = {key(value)}
+        alike |= {key(word) for pair in names.items() if key(value) in map(key, pair) for word in pair}
+        wanted |= alike
+        if not alike & held:
+            absent.append(value)
+    if len(absent) == len(values):
+        hint = suggest(absent[0], [*texts[:1000], *names.values()])
+        raise table.error(
+            column.name, f"{setting} names {quoted(absent)}, which no row holds. Correct it or remove it. {hint}"
+        )
+    if absent:
+        table.warn(column.name, f"{setting} names {quoted(absent)}, which no row holds. Check the spelling.")
+    return text.isin([cell for cell in texts if keys[cell] in wanted]).to_numpy()
+
+
+def _key_for(texts: Collection[str], decimal: str) -> Callable[[str], str]:
+    """Equal for the spellings of one value in this column. 1.5 is 1.50, but 007 is not 7."""
+    spelling = truth_key(texts)
+
+    def key(text: str) -> str:
+        number = parse_number(text, decimal) if decimal in text else None
+        if number is None and decimal != "." and "." in text:
+            number = parse_number(text, ".")
+        return spelling(text if number is None else repr(number))
+
+    return key
+
+
+def _weights(column: CaseColumn) -> pd.Series:
+    table, name = column.table, column.name
+    numbers = table.numbers(name)
+    if len(negative := np.flatnonzero(numbers < 0)):
+        raise table.error(
+            name,
+            f"{table.holding(name, table.text(name)[negative[0]])}, and a weight cannot be negative. "
+            "Correct those rows, or give them the weight 0 to leave them out.",
+        )
+    weights = column.per_case(numbers)
+    _check_filled(column, weights, "weight", "Fill them in, with 0 for a case to leave out.")
+    if not weights.any():
+        raise table.error(name, "every weight is 0, which leaves no case. Name the column of sampling weights.")
+    return weights
+
+
+def _clusters(column: CaseColumn) -> pd.Series:
+    """Clusters are ids, and so are compared as they are written."""
+    table, name = column.table, column.name
+    text = table.text(name)
+    lower = text.str.lower()
+    clusters = column.per_case(text.mask(lower.isin(NULL_WORDS)))
+    _check_filled(column, clusters, "cluster", "Fill them in. A case that stands alone needs a value of its own.")
+    if len(doubtful := text[lower.isin(DOUBTFUL_WORDS)]):
+        word = doubtful.iloc[0]
+        table.warn(name, f"{table.holding(name, word)}, which was read as one cluster, but may mean a missing value.")
+    if clusters.nunique() < 2:
+        raise table.error(
+            name, "every case is in one cluster, so no uncertainty can be measured. Name the column of applicants."
+        )
+    return clusters
+
+
+def _check_filled(column: CaseColumn, values: pd.Series, what: str, fix: str) -> None:
+    empty = values.isna().to_numpy()
+    if empty.any():
+        rows = np.flatnonzero(empty[column.case])
+        place = f"first on {column.table.where(rows[0])}" if len(rows) else "they have no row here"
+        raise column.table.error(
+            column.name, f"{empty.sum():,} of {column.count:,} cases have no {what} ({place}). {fix}"
+        )
