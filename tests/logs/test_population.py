@@ -1,4 +1,6 @@
 import re
+import zipfile
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import fairpanel
 from fairpanel.datasets.source import CLUSTER, WEIGHT
 from fairpanel.errors import InputError
 from tests.support.logs import audited
+from tests.support.logs import fairpanel as command
 
 FLAGS = "--decision decision --group sex --favourable approve --resamples 200"
 
@@ -127,3 +130,18 @@ def test_cases_have_a_weight_and_a_cluster_only_when_asked_and_weight_zero_is_co
 def test_a_bad_weight_cluster_or_filter_is_refused_with_its_cause(cells, options, message):
     with pytest.raises(InputError, match=re.escape(message)):
         audit(make_log().assign(x=cells * 20), **options)
+
+
+def test_a_redacted_pack_verifies_with_its_weights_and_without_any_name():
+    make_log().to_csv("log.csv", index=False)
+    options = "--exclude decision=withdrawn --exclude id=loan-3 --weight share --cluster applicant"
+    assert command(f"audit log.csv {FLAGS} {options} --out audit").status == 0
+    assert command("pack evidence.zip --from audit --redact").status == 0
+    assert command("verify evidence.zip").status == 0
+    with zipfile.ZipFile("evidence.zip") as pack:
+        files = {name: pack.read(name) for name in pack.namelist()}
+    whole, redacted = pd.read_parquet("audit/cases.parquet"), pd.read_parquet(BytesIO(files["cases.parquet"]))
+    assert sorted(redacted.groupby(CLUSTER)[WEIGHT].sum()) == sorted(whole.groupby(CLUSTER)[WEIGHT].sum())
+    assert redacted[CLUSTER].str.isdecimal().all()
+    assert not [name for name, content in files.items() if re.search(rb"loan-\d|person-\d", content)]
+    assert rb"whose \"decision\" is \"withdrawn\"" in files["audit.json"]

@@ -13,6 +13,8 @@ CLUSTER = "fairpanel.cluster"
 """The column of clusters, as text that is never null. Cases have it only where a cluster was named."""
 OWN_NAMES = ("case_id", "label", WEIGHT, CLUSTER)
 """The columns of the cases that are neither a feature nor an attribute."""
+ID_NAMES = ("case_id", "id")
+"""What a log's column of ids is called, unless the user names another."""
 
 CASES = Contract(
     "cases", {"case_id": Column(TEXT), "label": Column(BOOLEAN, nullable=True)}, unique=("case_id",), extra=True

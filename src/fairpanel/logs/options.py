@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from fairpanel.datasets.source import OWN_NAMES
+from fairpanel.datasets.source import ID_NAMES, OWN_NAMES
 from fairpanel.errors import InputError, suggest
 from fairpanel.names import DeciderName
 from fairpanel.settings.audit import AuditSettings
@@ -14,7 +14,6 @@ from fairpanel.settings.loading import check_settings
 from fairpanel.settings.population import PopulationSettings
 from fairpanel.tables.spelling import as_text, name_key
 
-ID_NAMES = ("case_id", "id")
 OWN_COLUMNS = ("non_decision", "rounds", "consensus")
 """What a workspace's decisions.parquet holds beside the decision."""
 T = TypeVar("T")

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairpanel.datasets.source import ID_NAMES
 from fairpanel.errors import InputError, suggest
-from fairpanel.logs.options import ID_NAMES, LogOptions
+from fairpanel.logs.options import LogOptions
 from fairpanel.tables.spelling import class_key, quoted
 from fairpanel.tables.table import SourceTable
 
