@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -5,6 +7,7 @@ import pytest
 
 from fairpanel.errors import InputError
 from fairpanel.panel import DECISIONS
+from fairpanel.workspace.contracts import INTEGER, Column
 from fairpanel.workspace.terminal import plain
 
 ROWS = DECISIONS.frame([{"case_id": "007", "decider": "ann", "decision": True}, {"case_id": "7", "decider": "ann"}])
@@ -31,6 +34,17 @@ def test_a_table_that_breaks_its_contract_is_not_written(tmp_path, broken, cause
     with pytest.raises(InputError, match=f"decisions contract.*{cause}"):
         DECISIONS.write(broken, tmp_path / "d.parquet")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_older_file_gets_nulls_for_an_optional_column_but_not_for_one_that_is_only_nullable(tmp_path):
+    grown = replace(DECISIONS, columns={"votes": Column(INTEGER, nullable=True, optional=True), **DECISIONS.columns})
+    DECISIONS.write(ROWS, tmp_path / "d.parquet")
+    read = grown.read(tmp_path / "d.parquet")
+    assert (list(read), read.votes.dtype, read.votes.isna().all()) == (list(grown.columns), "Int64", True)
+    pd.testing.assert_frame_equal(read.drop(columns="votes"), ROWS)
+    assert grown.check(ROWS.assign(votes=3)).votes.tolist() == [3, 3]
+    with pytest.raises(InputError, match=r"decisions contract.*'decision'"):
+        grown.check(ROWS.drop(columns="decision"))
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -24,10 +24,12 @@ class Column:
     """An Arrow type, such as TEXT."""
     nullable: bool = False
     values: Collection[object] | None = None
+    optional: bool = False
+    """Files of an earlier release lack this column, and are read with nulls in it. It must be nullable too."""
 
 
-def nullable_columns(fields: Sequence[Any]) -> dict[str, Column]:
-    return {field.name: Column(field.type, nullable=True) for field in fields}
+def nullable_columns(fields: Sequence[Any], optional: Collection[str] = ()) -> dict[str, Column]:
+    return {field.name: Column(field.type, nullable=True, optional=field.name in optional) for field in fields}
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -88,7 +90,7 @@ class Contract:
         }
         schema = pandera.DataFrameSchema(rules, strict=not self.extra, unique=list(self.unique) or None)
         try:
-            table = self._typed(table)
+            table = self._typed(self._filled(table))
             # Columns with no rule on their values are passed as nulls, so that long texts are not copied.
             idle = [name for name, column in self.columns.items() if self._is_free(name, column)]
             busy = to_frame(table.select([name for name in table.column_names if name not in idle]))
@@ -102,6 +104,12 @@ class Contract:
 
     def _is_free(self, name: str, column: Column) -> bool:
         return column.nullable and column.values is None and name not in self.unique
+
+    def _filled(self, table: pa.Table) -> pa.Table:
+        for place, (name, column) in enumerate(self.columns.items()):
+            if column.optional and name not in table.column_names:
+                table = table.add_column(min(place, table.num_columns), name, pa.nulls(len(table), column.type))
+        return table
 
     def _typed(self, table: pa.Table) -> pa.Table:
         for place, name in enumerate(table.column_names):
