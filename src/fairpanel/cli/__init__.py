@@ -8,7 +8,10 @@ import click
 from fairpanel.errors import FairpanelError
 from fairpanel.workspace.terminal import report_error
 
-COMMANDS = ("init", "plan", "run", "ui", "show", "audit", "pack", "verify", "compare", "gate", "fingerprint")
+COMMANDS = (
+    *("init", "upgrade", "plan", "run", "ui", "show"),
+    *("audit", "pack", "verify", "compare", "gate", "fingerprint"),
+)
 
 
 class _Commands(click.Group):

@@ -7,6 +7,7 @@ from fairpanel.settings.loading import load_params, read_yaml
 from fairpanel.settings.params import BaseParams, Params
 from fairpanel.studies import STUDIES, Study, load_study
 from fairpanel.workspace import paths
+from fairpanel.workspace.needs import refuse_ignored_settings
 
 
 def workspace_study() -> Study[Any] | None:
@@ -23,4 +24,6 @@ def workspace_study() -> Study[Any] | None:
 def workspace_params() -> BaseParams:
     study = workspace_study()
     params: BaseParams = load_params(paths.PARAMS, study.params if study else Params)
+    if isinstance(params, Params):
+        refuse_ignored_settings(params)
     return params

@@ -3,9 +3,10 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import Any
 
 from fairpanel.errors import InputError
 from fairpanel.settings.params import BaseParams
@@ -13,32 +14,40 @@ from fairpanel.workspace import paths
 
 _PACKAGE = Path(__file__).parents[1]
 _CODE = {
-    "core": ("errors.py", "names.py", "phrases.py", "settings", "workspace"),
+    "core": ("*.py", "settings", "workspace", "fairness/metrics.py"),
     "datasets": ("datasets", "tables"),
     "models": ("models",),
-    "panel": ("panel",),
+    "panel": ("panel", "datasets", "models/interface.py"),
     "fairness": ("fairness",),
-    "analysis": ("analysis",),
+    "analysis": ("analysis", "evidence/formats.py"),
     "evidence": ("evidence",),
 }
-"""Every released dvc.yaml watches these names, so code that moves must stay under the name that covered it."""
+"""Released dvc.yaml files watch these names, so each covers whatever else the stages that watch it have come to run."""
+_UNDER_A_STUDY = (*_CODE["core"], *_CODE["datasets"], "models", "panel", "studies/__init__.py")
+
+
+def code_parts() -> dict[str, list[Path]]:
+    """The library's files and folders that each hash under data/fingerprints/code covers."""
+    studies = [init.parent.name for init in _PACKAGE.glob("studies/*/__init__.py")]
+    patterns = _CODE | {study: (f"studies/{study}", *_UNDER_A_STUDY) for study in studies}
+    return {name: [part for each in parts for part in sorted(_PACKAGE.glob(each))] for name, parts in patterns.items()}
 
 
 def fingerprints(params: BaseParams) -> dict[str, str]:
     """By path under data/fingerprints."""
-    code = {
-        **{name: [_PACKAGE / part for part in parts] for name, parts in _CODE.items()},
-        **{init.parent.name: [init.parent] for init in _PACKAGE.glob("studies/*/__init__.py")},
-    }
-    settings = params.model_dump(mode="json")
-    settings |= {f"study.{key}": value for key, value in settings.get("study", {}).items()}
     return {
-        **{f"code/{name}": _hash_files(parts) for name, parts in code.items()},
-        **{f"params/{key}": hashlib.sha256(json.dumps(value).encode()).hexdigest() for key, value in settings.items()},
+        **{f"code/{name}": _hash_files(parts) for name, parts in code_parts().items()},
+        **settings_fingerprints(params.model_dump(mode="json")),
         "inputs": _hash_files(map(_input_file, params.input_files())),
         "published": _hash_files(_published_files(params.report.published)),
         "plugins": _hash_files(filter(None, map(_source_of, params.plugins()))),
     }
+
+
+def settings_fingerprints(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Of params as run.json records them. Old results are checked by these hashes, so the recipe must not change."""
+    sections = {**settings, **{f"study.{key}": value for key, value in settings.get("study", {}).items()}}
+    return {f"params/{key}": hashlib.sha256(json.dumps(value).encode()).hexdigest() for key, value in sections.items()}
 
 
 def _input_file(name: str) -> Path:

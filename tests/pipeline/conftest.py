@@ -1,0 +1,34 @@
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+
+RELEASES = sorted((Path(__file__).parents[1] / "fixtures/workspaces").iterdir())
+
+
+@pytest.fixture(scope="session", params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    """The folder of what one release wrote."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def released_presets(release, tmp_path_factory):
+    """A folder for each preset, as that release's `init` wrote it. Tests that change one ask for `released`."""
+    folder = tmp_path_factory.mktemp("presets")
+    with zipfile.ZipFile(release / "presets.zip") as archive:
+        archive.extractall(folder)
+    return folder
+
+
+@pytest.fixture
+def released(released_presets, tmp_path, monkeypatch):
+    """Enter a copy of a released preset."""
+
+    def enter(preset="local"):
+        folder = shutil.copytree(released_presets / preset, tmp_path / preset)
+        monkeypatch.chdir(folder)
+        return folder
+
+    return enter
