@@ -1,0 +1,48 @@
+"""The two records that every format becomes: a span, and a model call."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from fairpanel.models.interface import Failure
+
+NoReply = Failure | Literal["failed", "hidden", "truncated"]
+"""Why a call has no reply to read. The last two are the recorder's doing, not the model's."""
+
+
+@dataclass(slots=True)
+class Span:
+    """One step of a trace. A log record is a span without times, which adds to the span of the same id."""
+
+    trace: str
+    id: str
+    parent: str | None = None
+    start: int = 0
+    """Nanoseconds since 1970, as is `end`."""
+    end: int = 0
+    failed: bool = False
+    attributes: dict[str, Any] = field(default_factory=dict)
+    """The application's own names and values. A value may be JSON inside a string."""
+    events: list[tuple[str, Any]] = field(default_factory=list)
+    """The name and the body of each event that holds a message."""
+
+
+@dataclass(slots=True)
+class Call:
+    """One request to a model, and its reply."""
+
+    trace: str
+    start: int
+    end: int
+    agent: str | None = None
+    case: str | None = None
+    instructions: str = ""
+    """The system prompt or, without one, the first message."""
+    prompt: tuple[str, ...] = ()
+    """The text of every message sent."""
+    prompt_is_whole: bool = False
+    reply: str = ""
+    tool_arguments: tuple[str, ...] = ()
+    """As JSON, for each tool that the reply calls."""
+    no_reply: NoReply | None = None
+    stated: tuple[str, ...] = ()
+    """The answers that `attr:` specs found on the agent's spans."""
