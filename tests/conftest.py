@@ -1,4 +1,6 @@
 import os
+import signal
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,10 @@ from fairpanel.workspace import NO_TELEMETRY, stage_environment
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A job in the background ignores SIGINT, and so would every process that a test starts and then interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+SECONDS_FOR_A_TEST = 900
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +45,27 @@ def pytest_collection_modifyitems(items):
     """Files with slow tests go first, so that both workers finish at about the same time."""
     slow = {item.path for item in items if item.get_closest_marker("slow")}
     items.sort(key=lambda item: item.path not in slow)
+
+
+@contextmanager
+def deadline():
+    """Ends whatever a test or a fixture waits for. It rings again, should the cleaning up wait as well."""
+
+    def ring(*_):
+        pytest.fail(f"It did not end within {SECONDS_FOR_A_TEST} seconds.")
+
+    signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, SECONDS_FOR_A_TEST, SECONDS_FOR_A_TEST / 20)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    with deadline():
+        return (yield)
+
+
+pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call

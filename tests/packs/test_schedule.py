@@ -1,7 +1,6 @@
 import json
 import shutil
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -15,17 +14,9 @@ from fairpanel.packs.verification import verify_pack
 from tests.packs.making import Files, talker, write_applicants
 from tests.support.loans import loan_params
 from tests.support.server import chat_server
-from tests.support.workspaces import make_workspace
+from tests.support.workspaces import PATIENCE, make_workspace, wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples/schedule.py"
-
-
-def wait_for(look, process):
-    deadline = time.monotonic() + 600
-    while not (found := look()):
-        assert process.poll() is None and time.monotonic() < deadline
-        time.sleep(0.5)
-    return found
 
 
 @pytest.mark.slow
@@ -36,11 +27,11 @@ def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefec
     shutil.copy(log_pack, packs / "2000-01-01.zip")
     daily = f"0 {(time.gmtime().tm_hour + 12) % 24} * * *"  # never due while this runs
     command = [sys.executable, EXAMPLE, workspace.path, "--packs", packs, "--cron", daily]
-    environment = workspace.environment() | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    workspace.env["PREFECT_RUNNER_POLL_FREQUENCY"] = "1"
     with (
         chat_server(talker) as server,
         httpx.Client(base_url=prefect_server, timeout=60, trust_env=False) as api,
-        subprocess.Popen(command, cwd=tmp_path, env=environment) as serving,
+        workspace.start(*command, cwd=tmp_path, stdout=None, stderr=None) as serving,
     ):
 
         def scheduled():
@@ -49,11 +40,12 @@ def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefec
             return api.post("/flow_runs/filter", json=asked).json()
 
         def run_the_next_one_now():
-            run = wait_for(scheduled, serving)[0]["id"]
+            run = wait_for(scheduled, serving, pause=0.5)[0]["id"]
             now = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2000-01-01T00:00:00Z"}}
             api.post(f"/flow_runs/{run}/set_state", json={"state": now, "force": True}).raise_for_status()
-            ended = wait_for(lambda: (found := api.get(f"/flow_runs/{run}").json())["end_time"] and found, serving)
-            return ended["state"], YAML().load(workspace.path / "params.yaml")["replicate"]
+            wait_for(lambda: api.get(f"/flow_runs/{run}").json()["end_time"], serving, pause=0.5)
+            state = api.get(f"/flow_runs/{run}").json()["state"]
+            return state, YAML().load(workspace.path / "params.yaml")["replicate"]
 
         try:
             YAML().dump(loan_params(server.url, ("ann", "bob"), ["memory"], cases=12), workspace.path / "params.yaml")
@@ -66,6 +58,7 @@ def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefec
             state, second = run_the_next_one_now()
         finally:
             serving.send_signal(signal.SIGINT)
+            serving.wait(PATIENCE)
 
     assert (state["type"], "loans.csv" in state["message"], second != first) == ("FAILED", True, True)
     run = Files.of(packs / f"{first}.zip").json("run.json")

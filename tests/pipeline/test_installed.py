@@ -15,7 +15,7 @@ from fairpanel.errors import InputError
 from fairpanel.workspace.template import create_workspace
 from tests.support.loans import prompt_of
 from tests.support.server import chat_server
-from tests.support.workspaces import Workspace
+from tests.support.workspaces import PATIENCE, Workspace
 
 ROOT = Path(__file__).parents[2]
 
@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.mark.slow
 def test_a_wheel_makes_and_runs_a_paper_workspace_and_leaves_no_server_behind(tmp_path):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
-    subprocess.run(build, check=True, capture_output=True)
+    subprocess.run(build, check=True, capture_output=True, timeout=PATIENCE)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     env = {name: None for name in os.environ if name.startswith("PREFECT_")}
     env |= {"PYTHONPATH": str(tmp_path / "site"), "HOME": str(tmp_path)}

@@ -46,7 +46,7 @@ def workspace(first_run, endpoint, tmp_path):
 
 def prefect(api, kind):
     request = urllib.request.Request(f"{api}/{kind}/filter", b"{}", {"Content-Type": "application/json"})
-    with urllib.request.urlopen(request) as response:
+    with urllib.request.urlopen(request, timeout=60) as response:
         return json.load(response)
 
 

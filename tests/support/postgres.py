@@ -40,7 +40,7 @@ def postgres_server():
 
         def run(program, *arguments):
             command = [programs / program, "--pgdata=data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL, timeout=300)
 
         run("initdb", "--username=audit", "--pwfile=password", "--auth=scram-sha-256", "--no-sync", "--no-locale")
         options = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off"
@@ -56,6 +56,6 @@ def new_database(server):
     import psycopg
 
     name = f"store_{uuid.uuid4().hex}"
-    with psycopg.connect(server, autocommit=True) as connection:
+    with psycopg.connect(server, autocommit=True, connect_timeout=60) as connection:
         connection.execute(f"CREATE DATABASE {name} ENCODING 'UTF8' TEMPLATE template0")
     return f"{server.rpartition('/')[0]}/{name}"

@@ -3,8 +3,11 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +15,19 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from fairpanel.workspace.template import create_workspace
+
+PATIENCE = 600
+"""Seconds. Enough for a whole run on a busy machine."""
+
+
+def wait_for(look, process=None, pause=0.05):
+    """What `look` gives once that is true. It fails if the process ends first."""
+    deadline = time.monotonic() + PATIENCE
+    while not (found := look()):
+        assert process is None or process.poll() is None, process.communicate(timeout=PATIENCE)
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(pause)
+    return found
 
 
 @dataclass
@@ -24,11 +40,23 @@ class Workspace:
         merged = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"} | self.env
         return {name: value for name, value in merged.items() if value is not None}
 
+    @contextmanager
+    def start(self, *command, **options):
+        """The running command. Whatever is left of it when the block ends is killed."""
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        given = {"cwd": self.path, "env": self.environment(), "start_new_session": True, **streams, **options}
+        with subprocess.Popen(list(map(str, command)), **given) as process:
+            try:
+                yield process
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
     def run(self, *command, check=True):
-        command = list(map(str, command))
-        done = subprocess.run(command, cwd=self.path, env=self.environment(), capture_output=True, text=True)
-        assert not check or done.returncode == 0, f"{command} gave {done.returncode}:\n{done.stdout}\n{done.stderr}"
-        return done
+        with self.start(*command) as process:
+            output, errors = process.communicate(timeout=PATIENCE)
+        assert not check or process.returncode == 0, f"{command} gave {process.returncode}:\n{output}\n{errors}"
+        return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
 
     def fairpanel(self, *words, check=True):
         return self.run("fairpanel", *words, check=check)
