@@ -1,17 +1,23 @@
-"""`fairpanel run` on ten cases, beside the same stages with Prefect's temporary server in each. Linux only."""
+"""`fairpanel run` on ten cases, beside a release or beside Prefect's temporary server in each stage. Linux only."""
 
+import argparse
+import compileall
 import ctypes
 import os
 import re
 import resource
+import shutil
+import subprocess
 import time
+from pathlib import Path
 
 import psutil
 
-from benchmarks.calls.bench import scratch_folder, serving, trio_workspace, verdict
+from benchmarks.calls.bench import Server, scratch_folder, serving, trio_workspace, verdict
 from fairpanel.workspace import NO_TELEMETRY
 from tests.support.workspaces import Workspace
 
+ROOT = Path(__file__).parents[2]
 ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER: servers that outlive their stage are counted too.
 
 
@@ -27,31 +33,62 @@ def cost_with_servers(workspace: Workspace, *command: str) -> tuple[float, float
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, wall
 
 
+def installed_workspace(folder: Path, server: Server, library: Path) -> Workspace:
+    """A workspace that runs a compiled copy of the library, as pip would install it."""
+    workspace = trio_workspace(folder / "audit", server, 10)
+    compileall.compile_dir(shutil.copytree(library, folder / "site"), quiet=1)
+    workspace.env = NO_TELEMETRY | {"PREFECT_API_URL": None, "PREFECT_HOME": str(workspace.path / ".prefect")}
+    workspace.env["PYTHONPATH"] = str(folder / "site")
+    return workspace
+
+
+def released_workspace(folder: Path, server: Server, commit: str) -> Workspace:
+    """That commit's library, stages, prompts and settings."""
+    folder.mkdir()
+    subprocess.run(["git", "archive", "--output", folder / "release.tar", commit], cwd=ROOT, check=True)
+    shutil.unpack_archive(folder / "release.tar", folder / "release", filter="data")
+    workspace = installed_workspace(folder, server, folder / "release/src")
+    ours = workspace.params()
+    shutil.rmtree(workspace.path)
+    Workspace(folder, {"PYTHONPATH": str(folder / "release/src")}).fairpanel("init", workspace.path)
+    trio = {"dataset.cases": 10, "dataset.calibration": 0}
+    workspace.edit_params(trio, models=ours["models"], systems=ours["systems"])
+    return workspace
+
+
+def with_temporary_servers(workspace: Workspace) -> Workspace:
+    workspace.env["PREFECT_SERVER_EPHEMERAL_ENABLED"] = "true"
+    workspace.env["PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS"] = "300"
+    pipeline = workspace.path / "dvc.yaml"
+    plain_flow = r'python -c "from flows.\1 import \1; \1()"'
+    pipeline.write_text(re.sub(r"python -m flows\.(\w+)", plain_flow, pipeline.read_text()))
+    return workspace
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", metavar="COMMIT", help="compare with this commit's `fairpanel run`")
+    release = parser.parse_args().release
     ctypes.CDLL(None).prctl(ADOPT_ORPHANS, 1)
     with scratch_folder() as folder, serving() as server:
-        ours, peer = (trio_workspace(folder / name, server, 10) for name in ("shared", "temporary"))
-        for workspace in (ours, peer):
-            workspace.env = NO_TELEMETRY | {"PREFECT_API_URL": None, "PREFECT_HOME": str(workspace.path / ".prefect")}
-        peer.env |= {
-            "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-            "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "300",
-        }
-        pipeline = peer.path / "dvc.yaml"
-        plain_flow = r'python -c "from flows.\1 import \1; \1()"'
-        pipeline.write_text(re.sub(r"python -m flows\.(\w+)", plain_flow, pipeline.read_text()))
+        ours = installed_workspace(folder / "ours", server, ROOT / "src")
+        if release:
+            peer = released_workspace(folder / "peer", server, release)
+            name, command, target = f"commit {release}", ("fairpanel", "run"), 0.7
+        else:
+            peer = with_temporary_servers(installed_workspace(folder / "peer", server, ROOT / "src"))
+            name, command, target = "a temporary server for each stage", ("dvc", "repro"), 0.5
 
-        for run in ("First run", "Later run"):  # The first also creates Prefect's database.
-            costs = []
-            for workspace, command in ((ours, ("fairpanel", "run")), (peer, ("dvc", "repro"))):
+        for seed, run in enumerate(("First run", "Later run")):  # The first also creates Prefect's database.
+            for workspace in (ours, peer):
                 (workspace.path / "dvc.lock").unlink(missing_ok=True)
-                workspace.edit_params(seed=int(run == "Later run"))
-                costs.append(cost_with_servers(workspace, *command))
-            (our_cpu, our_wall), (peer_cpu, peer_wall) = costs
+                workspace.edit_params(seed=seed)
+            our_cpu, our_wall = cost_with_servers(ours, "fairpanel", "run")
+            peer_cpu, peer_wall = cost_with_servers(peer, *command)
             print(f"{run}: fairpanel run {our_cpu:.1f} CPU s in {our_wall:.1f} s")
-            print(f"{run}: a temporary server for each stage {peer_cpu:.1f} CPU s in {peer_wall:.1f} s")
-            verdict(f"{run}, CPU", our_cpu / peer_cpu, 0.5)
-            verdict(f"{run}, wall time", our_wall / peer_wall, 0.5)
+            print(f"{run}: {name} {peer_cpu:.1f} CPU s in {peer_wall:.1f} s")
+            verdict(f"{run}, CPU", our_cpu / peer_cpu, target)
+            verdict(f"{run}, wall time", our_wall / peer_wall, target)
 
 
 if __name__ == "__main__":
