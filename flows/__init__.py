@@ -3,8 +3,20 @@
 import atexit
 import gc
 import os
+import signal
+import sys
 
-from fairpanel.workspace import NO_TELEMETRY
+
+def _leave(*_: object) -> None:
+    os.write(2, b"error: Interrupted. Saved replies are kept: run again to resume.\n")
+    os._exit(1)
+
+
+# Libraries answer Ctrl-C with a traceback while they are imported. `run_stage` puts the usual handler back.
+if sys.argv[:1] == ["-m"] and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+    signal.signal(signal.SIGINT, _leave)
+
+from fairpanel.workspace import NO_TELEMETRY  # noqa: E402
 
 os.environ.update(NO_TELEMETRY)
 

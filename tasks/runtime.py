@@ -2,6 +2,8 @@
 
 import logging
 import os
+import shutil
+import signal
 import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
@@ -12,7 +14,7 @@ from prefect.context import SettingsContext, get_settings_context
 from prefect.settings import Settings
 
 from fairpanel import FairpanelError, RunError
-from fairpanel.workspace import report_error, stage_environment
+from fairpanel.workspace import paths, report_error, stage_environment
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -27,6 +29,9 @@ def step(function: Callable[P, R]) -> Task[P, R]:
 def run_stage(flow: Callable[[], Any]) -> None:
     """Run a flow against the shared Prefect server. A known error ends it with one message."""
     try:
+        if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        _withdraw_orphaned_report()
         os.environ.update(stage_environment())
         _quiet_console()
         with SettingsContext(profile=get_settings_context().profile, settings=Settings()):
@@ -35,6 +40,14 @@ def run_stage(flow: Callable[[], Any]) -> None:
         sys.exit(report_error(error))
     except KeyboardInterrupt:
         sys.exit(report_error(RunError("Interrupted. Saved replies are kept: run again to resume.")))
+
+
+def _withdraw_orphaned_report() -> None:
+    """DVC deletes a result before it is made again. Should that fail, no report may be left without its figures."""
+    if not paths.AUDIT.exists() and not paths.STUDY.exists():
+        paths.REPORT.unlink(missing_ok=True)
+        paths.REPORT_PDF.unlink(missing_ok=True)
+        shutil.rmtree(paths.TABLES, ignore_errors=True)
 
 
 def _run(flow: Callable[[], Any]) -> None:

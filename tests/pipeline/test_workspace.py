@@ -37,7 +37,7 @@ def test_replicate_is_saved_in_params_that_a_program_wrote_as_json(enter, monkey
     workspace = enter("local")
     settings = workspace.params()
     paths.PARAMS.write_text(json.dumps(settings, indent=indent))
-    monkeypatch.setattr(run, "_reproduce", lambda: 1)
+    monkeypatch.setattr(run, "reproduce", lambda: 1)
     CliRunner().invoke(run.command, ["--replicate", "2027-01-31"])
     assert workspace.params() == settings | {"replicate": "2027-01-31"}
 

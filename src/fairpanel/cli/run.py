@@ -1,13 +1,7 @@
 import json
-import os
 import re
-import signal
-import subprocess
 import sys
-import sysconfig
-import tempfile
 from contextlib import suppress
-from pathlib import Path
 
 import click
 
@@ -15,9 +9,9 @@ from fairpanel.cli.pipelines import workspace_params, workspace_study
 from fairpanel.errors import InputError
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_text
+from fairpanel.workspace.running import reproduce, sole_run
 from fairpanel.workspace.server import wait_for_idle_server
-from fairpanel.workspace.telemetry import NO_TELEMETRY
-from fairpanel.workspace.terminal import STATUS_FILE, console, plain
+from fairpanel.workspace.terminal import console, plain
 
 
 @click.command("run")
@@ -27,12 +21,13 @@ def command(replicate: str | None) -> None:
     workspace_params()
     if not paths.PIPELINE.exists():
         raise InputError("dvc.yaml: there is no such file here. Make a workspace with `fairpanel init DIR`.")
-    if replicate is not None:
-        _set_replicate(replicate)
     try:
-        if status := _reproduce():
-            sys.exit(status)
-        _sum_up()
+        with sole_run():
+            if replicate is not None:
+                _set_replicate(replicate)
+            if status := reproduce():
+                sys.exit(status)
+            _sum_up()
     finally:
         wait_for_idle_server()
 
@@ -51,19 +46,6 @@ def _set_replicate(replicate: str) -> None:
     except InputError:
         write_text(text, paths.PARAMS)
         raise InputError("params.yaml, replicate: this key could not be set. Set it in the file.") from None
-
-
-def _reproduce() -> int:
-    """Stages call `python` and `fairpanel` by name, and must get those of this installation."""
-    folders = [str(Path(sys.executable).parent), sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)]
-    with tempfile.TemporaryDirectory() as scratch:
-        note = Path(scratch) / "status"
-        environment = os.environ | NO_TELEMETRY | {"PATH": os.pathsep.join(folders), STATUS_FILE: str(note)}
-        dvc = subprocess.Popen([sys.executable, "-m", "dvc", "repro"], env=environment)
-        before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the stage too, which stops cleanly
-        failed = dvc.wait() != 0
-        signal.signal(signal.SIGINT, before)
-        return int(note.read_text()) if failed and note.exists() else int(failed)
 
 
 def _sum_up() -> None:

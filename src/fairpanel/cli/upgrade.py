@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import click
 
 from fairpanel.workspace.terminal import plain
@@ -20,7 +18,7 @@ def command() -> None:
 
     A file that you edited is never overwritten: the difference is shown.
     """
-    outcomes = [outcome for outcome in upgrade_workspace(Path()) if outcome.state != "current"]
+    outcomes = [outcome for outcome in upgrade_workspace() if outcome.state != "current"]
     for outcome in outcomes:
         if outcome.difference:
             click.echo(plain(outcome.difference) + "\n")

@@ -20,6 +20,7 @@ from filelock import FileLock, Timeout
 
 from fairpanel.errors import RunError
 from fairpanel.workspace.paths import state_folder
+from fairpanel.workspace.stopping import dvc_above, stop_with_run
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 
 _SERVER_SETTINGS = {
@@ -46,7 +47,11 @@ def own_api_url() -> str | None:
 
 
 def stage_environment(port: int | None = None) -> dict[str, str]:
-    """The variables that point Prefect at the user's own server, or else at the workspace's, once it is up."""
+    """The variables that point Prefect at the user's own server, or else at the workspace's, once it is up.
+
+    Every release's stages begin with this call, so it also ties a stage's life to its run's.
+    """
+    stop_with_run()
     if url := own_api_url():
         return {"PREFECT_API_URL": url}
     folder, deadline = _folder(), time.monotonic() + _START_SECONDS
@@ -67,9 +72,19 @@ def wait_for_idle_server() -> None:
         time.sleep(0.1)
 
 
+def server_processes() -> set[psutil.Process]:
+    """The keeper and the server, if they run."""
+    record = _folder() / "keeper"
+    with suppress(OSError, psutil.Error):
+        if _is_running(record):
+            keeper = psutil.Process(int(record.read_text().split()[0]))
+            return {keeper, *keeper.children(recursive=True)}
+    return set()
+
+
 def _lease(folder: Path, port: int | None) -> int:
     (folder / "leases").mkdir(parents=True, exist_ok=True)
-    holder = _leaseholder()
+    holder = dvc_above() or psutil.Process()
     with FileLock(folder / "leases.lock"):
         (folder / "leases" / str(holder.pid)).write_text(str(holder.create_time()))
         if not _is_running(folder / "keeper"):
@@ -92,14 +107,6 @@ def _client_environment(folder: Path, port: int) -> dict[str, str]:
 
 def _folder() -> Path:
     return state_folder().resolve() / "prefect"
-
-
-def _leaseholder() -> psutil.Process:
-    for parent in psutil.Process().parents()[:2]:  # DVC starts a stage through a shell
-        with suppress(psutil.Error):
-            if any(Path(word).stem == "dvc" for word in parent.cmdline()[:3]):
-                return parent
-    return psutil.Process()
 
 
 def _free_port(wanted: int | None) -> int:

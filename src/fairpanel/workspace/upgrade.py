@@ -14,6 +14,7 @@ from typing import Literal
 from fairpanel.errors import InputError
 from fairpanel.workspace import paths, template
 from fairpanel.workspace.files import write_text
+from fairpanel.workspace.running import sole_run
 from fairpanel.workspace.template import is_prompt, is_stage_file, read_text, text_digest
 
 _FIRST_RELEASE = Path(__file__).with_name("template-0.1.0.sha256")
@@ -31,9 +32,15 @@ class Outcome:
     """From an edited file to the installed version's."""
 
 
-def upgrade_workspace(folder: Path) -> list[Outcome]:
+def upgrade_workspace() -> list[Outcome]:
     """Prompts are added where this version has new ones, and never changed: new wording would be paid for again."""
+    folder = Path()
     files = _template_of(folder)
+    with sole_run():
+        return _upgrade(folder, files)
+
+
+def _upgrade(folder: Path, files: Mapping[str, Path]) -> list[Outcome]:
     given = template.read_lock(folder) or _given_by_first_release(files)
     prompts = [name for name in files if is_prompt(name) and name not in given]
     stage_files = {name: read_text(source) for name, source in files.items() if is_stage_file(name)}

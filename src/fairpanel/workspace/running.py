@@ -1,0 +1,128 @@
+"""Run the pipeline: one run at a time in a workspace, and none of it left working once it is told to stop."""
+
+import os
+import signal
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from filelock import FileLock, Timeout
+
+from fairpanel.errors import RunError
+from fairpanel.workspace import paths
+from fairpanel.workspace.server import server_processes
+from fairpanel.workspace.stopping import RUNNER, STOP, is_alive, is_dvc
+from fairpanel.workspace.telemetry import NO_TELEMETRY
+from fairpanel.workspace.terminal import STATUS_FILE
+
+_STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_SECONDS_TO_STOP = 10
+_PAUSE = 0.05
+
+
+@contextmanager
+def sole_run() -> Iterator[None]:
+    """Wait for any other `fairpanel run` or bare `dvc repro` in this workspace, and keep later runs waiting."""
+    lock = FileLock(paths.state_folder() / "run.lock")
+    try:
+        is_first = _take(lock) and not _bare_runs()
+    except OSError as error:
+        raise RunError(f"{error.filename}: {error.strerror}. Check that you may write to the workspace.") from None
+    try:
+        if not is_first:
+            print("Another run is working in this workspace. Waiting for it.", file=sys.stderr, flush=True)
+            while not _take(lock) or _bare_runs():
+                time.sleep(0.5)
+        yield
+    finally:
+        lock.release(force=True)
+
+
+def _take(lock: FileLock) -> bool:
+    with suppress(Timeout):
+        lock.acquire(blocking=False)
+    return lock.is_locked
+
+
+def _bare_runs() -> list[psutil.Process]:
+    """DVC holds no lock for the whole of a run, so its processes are looked for."""
+    found = []
+    for process in set(filter(is_dvc, psutil.process_iter())) - set(psutil.Process().parents()):
+        with suppress(psutil.Error):
+            if {"repro", "run"} & set(process.cmdline()) and Path(process.cwd()) == Path.cwd():
+                found.append(process)
+    return found
+
+
+def reproduce() -> int:
+    """Run `dvc repro`, and give the exit status of the stage that failed, or 0."""
+    # Stages call `python` and `fairpanel` by name, and must get those of this installation.
+    folders = [str(Path(sys.executable).parent), sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)]
+    with tempfile.TemporaryDirectory() as scratch, _noting_stops() as stops:
+        note = Path(scratch) / "status"
+        ours = {"PATH": os.pathsep.join(folders), STATUS_FILE: str(note), RUNNER: str(os.getpid())}
+        dvc = _start_deaf([sys.executable, "-m", "dvc", "--wait-for-lock", "repro"], os.environ | NO_TELEMETRY | ours)
+        while dvc.poll() is None and not stops:
+            time.sleep(_PAUSE)
+        if stops:
+            _stop(dvc, stops)
+        if dvc.wait() == 0:
+            return 0
+        if note.exists():
+            return int(note.read_text())
+        if stops:
+            raise RunError("Interrupted. Saved replies are kept: run again to resume.")
+        return 1
+
+
+@contextmanager
+def _noting_stops() -> Iterator[list[int]]:
+    """Gives the signals that have asked for a stop so far. One that is ignored, as under nohup, stays ignored."""
+    stops: list[int] = []
+    with ExitStack() as restore:
+        for number in _STOP_SIGNALS:
+            if (before := signal.getsignal(number)) != signal.SIG_IGN:
+                signal.signal(number, lambda received, _: stops.append(received))
+                restore.callback(signal.signal, number, before)
+        yield stops
+
+
+def _start_deaf(command: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    """It and all below it ignore Ctrl-C, to which a program that is still importing answers with a traceback."""
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        return subprocess.Popen(command, env=environment)
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _stop(dvc: subprocess.Popen[bytes], stops: list[int]) -> None:
+    """Stop each stage that DVC starts, so that DVC ends by itself and frees its locks. A second Ctrl-C kills."""
+    deadline = time.monotonic() + _SECONDS_TO_STOP
+    told: set[psutil.Process] = set()
+    while time.monotonic() < deadline and stops.count(signal.SIGINT) < 2:
+        if dvc.poll() is not None and not any(is_alive(process.pid) for process in told):
+            return
+        for process in _stages_of(dvc) - told:
+            told.add(process)
+            with suppress(psutil.Error):
+                process.send_signal(STOP)
+        time.sleep(_PAUSE)
+    for process in told | _stages_of(dvc):
+        with suppress(psutil.Error):
+            process.kill()
+    dvc.kill()
+
+
+def _stages_of(dvc: subprocess.Popen[bytes]) -> set[psutil.Process]:
+    """With all that they started, but for the Prefect server: others may be using it, and it stops by itself."""
+    with suppress(psutil.Error):
+        if dvc.poll() is None:
+            return set(psutil.Process(dvc.pid).children(recursive=True)) - server_processes()
+    return set()
