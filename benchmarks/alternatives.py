@@ -15,6 +15,8 @@ from scipy.special import ndtri
 
 from fairpanel.analysis.alternatives import find_alternatives
 from fairpanel.analysis.design import AuditDesign, AuditedSystem
+from fairpanel.analysis.findings import Alternatives
+from fairpanel.analysis.records import finish
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.intervals import wilson
 from fairpanel.settings.audit import AuditSettings
@@ -28,7 +30,7 @@ class Study(NamedTuple):
     design: AuditDesign
 
     def search(self) -> dict[str, Any]:
-        return find_alternatives(Scope.from_tables(*self), self.cases)
+        return finish(Alternatives, find_alternatives(Scope.from_tables(*self), self.cases))
 
 
 class Population:

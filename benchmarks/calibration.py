@@ -16,13 +16,13 @@ from itertools import product
 import numpy as np
 
 from benchmarks.reference import DECIDERS, GROUPS, MEMBERS, SYSTEMS, Scenario
-from fairpanel.analysis.pairs import list_pairs, measure_pairs
+from fairpanel.analysis.measures import list_gaps
 from fairpanel.analysis.scope import Scope
-from fairpanel.fairness import gaps
 from fairpanel.fairness.comparisons import Change, emergence_p
-from fairpanel.fairness.rates import FAVOURABLE_RATE, FPR, SIGNED, count_cells, measure_rates
 from fairpanel.fairness.significance import holm
 
+SIGNED = ("accuracy", "tpr", "fpr", "ppv", "f1", "favourable_rate")
+FPR, FAVOURABLE_RATE = SIGNED.index("fpr"), SIGNED.index("favourable_rate")
 CONFIDENCE = 0.95
 MOST_FALSE_ALARMS = 0.05
 LEAST_COVERAGE = 0.93
@@ -48,18 +48,10 @@ def studies_of(scenario: Scenario, count: int) -> Iterator[Scope]:
 
 def gap_intervals(studies: Iterable[Scope]) -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """By metric: the interval's ends, and the group that it is about, for each decider of each study in turn."""
-    cells = [count_cells(one.outcomes.labels, [*one.outcomes.decisions.values()], *one.groupings) for one in studies]
-    against = (measure_rates(np.concatenate(cells, axis=2)[..., :2], favourable=True), 1, CONFIDENCE)
-    signed, ratios = gaps.absolute_gaps(*against), gaps.impact_ratios(*against)
-    ends = {metric: (signed.low[row], signed.high[row]) for row, metric in enumerate(SIGNED)}
-    for metric, gap in zip(("equalized_odds", "equalized_odds_sum"), gaps.equalized_odds(*against), strict=True):
-        ends[metric] = (gap.low, gap.high)
-    ends["impact_ratio"] = (ratios.gaps.low, ratios.gaps.high)
-    rows, found = np.arange(len(ratios.highest)), {}
-    for metric, (low, high) in ends.items():
-        group = 1 - ratios.highest if metric == "impact_ratio" else np.zeros_like(rows)
-        found[metric] = (low[rows, group], high[rows, group], group)
-    return found
+    found: dict[str, list[tuple[float, float, int]]] = {}
+    for gap in (gap for study in studies for gap in list_gaps(study)):
+        found.setdefault(gap["metric"], []).append((gap["low"], gap["high"], GROUPS.index(gap["group"])))
+    return {metric: tuple(map(np.array, zip(*rows, strict=True))) for metric, rows in found.items()}
 
 
 def coverage(scenario: Scenario, studies: int) -> dict[str, float]:
@@ -78,7 +70,9 @@ def findings(study: Scope) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     These are the audit's own steps, without the cost of writing their records.
     """
-    (paired,) = measure_pairs(study, *study.groupings, list_pairs(study), keep=[])
+    paired = study.sample.compare(study.outcomes.decisions, list(product(SYSTEMS, MEMBERS)), *study.groupings).at(
+        ..., 0
+    )
     change = Change(*(part.reshape(len(SIGNED), len(SYSTEMS), len(MEMBERS)) for part in paired.change(CONFIDENCE)))
     return change.value, _significant(change.p), _significant(emergence_p(change, axis=2))
 

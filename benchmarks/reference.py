@@ -85,7 +85,7 @@ class Scenario:
         scores = np.sqrt(self.correlation) * shared + np.sqrt(1 - self.correlation) * own
         decisions = (scores < ndtri(self.error_rates)[:, groups, labels]).astype(np.int8)
         outcomes = Outcomes(labels, dict(zip(DECIDERS, decisions, strict=True)), {name: {} for name in DECIDERS}, True)
-        return Scope(self.design, outcomes, (Grouping("group", GROUPS, groups, reference=1),))
+        return Scope(self.design, outcomes, (Grouping("group", GROUPS, groups, reference=1),), wanted=())
 
 
 def as_tables(study: Scope) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.alternatives import MEMBERS, NULLS, Population, biased_member, claims, no_gaps, parity_at_a_price
-from fairpanel.analysis.alternatives import find_alternatives
 from fairpanel.analysis.alternatives.choice import shuffle, split
-from fairpanel.analysis.alternatives.confirmation import confirm
-from fairpanel.analysis.alternatives.scores import Sample, tolerances
+from fairpanel.analysis.alternatives.confirmation import confirm, unconfirmed
+from fairpanel.analysis.alternatives.scores import Contest, tolerances
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.scope import Scope
 from fairpanel.evidence.alternative_sentences import alternative_conclusions
@@ -33,8 +32,8 @@ def confirmed(study, system, candidate, metric):
     """The confirmation alone, as if this candidate had been chosen."""
     scope = Scope.from_tables(*study)
     decisions, limits = scope.outcomes.decisions, tolerances(scope)
-    pair = Sample(scope.outcomes.labels, [decisions[system], decisions[candidate]], list(scope.groupings))
-    return confirm(pair, list(limits).index(metric), limits, study.design)
+    pair = Contest(scope.sample, [decisions[system], decisions[candidate]], list(scope.groupings))
+    return confirm(unconfirmed(system, None), pair, [rate.name for rate in limits].index(metric), limits, 0.05)
 
 
 def test_the_confirmed_alternative_drops_a_planted_biased_member():
@@ -143,10 +142,10 @@ def test_the_order_and_the_ids_of_rows_change_nothing_but_the_seed_does():
 
 def test_the_halves_share_no_case_and_split_each_group_and_label_evenly():
     scope = Scope.from_tables(*biased_member(501, seed=0))
-    sample = Sample(scope.outcomes.labels, list(scope.outcomes.decisions.values()), list(scope.groupings))
+    sample = Contest(scope.sample, list(scope.outcomes.decisions.values()), list(scope.groupings))
     first, second = split(sample, shuffle(sample, sample.decisions, seed=0))
     assert sorted([*first, *second]) == list(range(501))
-    strata = 2 * sample.groupings[0].codes + sample.labels
+    strata = 2 * sample.groupings[0].codes + scope.sample.labels
     assert np.abs(np.bincount(strata[first]) - np.bincount(strata[second])).max() <= 1
 
 
@@ -200,6 +199,6 @@ def test_any_ragged_log_gives_plain_data_and_no_warning(seed, size, groups, favo
     columns = {name: column() for name in ("ann", "bob", "panel", "other")}
     log = from_columns(names, columns, column(), systems={"panel": ["ann", "bob", "ann"]}, favourable=favourable)
     with warnings.catch_warnings(action="error"):
-        found = find_alternatives(Scope.from_tables(log.cases, log.decisions, log.design), log.cases)
+        found = log.audit()
     assert json.loads(json.dumps(found, allow_nan=False)) == found
     assert [trial["system"] for trial in found["confirmations"]] == ["other", "panel"]

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairpanel.analysis.records import FIELDS
 from fairpanel.analysis.tracking import metrics
 from fairpanel.evidence.summary import conclusions
 from fairpanel.settings.audit import Attribute
@@ -42,14 +41,22 @@ def unordered(records, **names):
 
 def test_every_list_is_flat_json_with_its_own_fields(audit):
     assert json.loads(json.dumps(audit, allow_nan=False)) == audit
-    for name, fields in FIELDS.items():
-        assert {tuple(record) for record in audit[name]} == {fields}, name
+    for name, kind in LISTS.items():
+        assert {tuple(record) for record in audit[name]} == {tuple(fields_of(kind))}, name
+
+
+def test_a_misspelt_field_is_an_error_and_never_a_null(audit):
+    gap = dict(audit["gaps"][0])
+    gap["verdcit"] = gap.pop("verdict")
+    with pytest.raises(TypeError, match="verdcit"):
+        finish(LISTS["gaps"], gap)
 
 
 def test_the_reference_page_names_every_list_and_field():
-    page = (Path(__file__).parents[2] / "docs" / "audit-json.md").read_text(encoding="utf-8")
+    docs = Path(__file__).parents[2] / "docs"
+    page = "".join((docs / name).read_text(encoding="utf-8") for name in ("audit-json.md", "alternatives.md"))
     assert [
-        (name, field) for name, fields in FIELDS.items() for field in (name, *fields) if f"`{field}`" not in page
+        (name, field) for name, kind in LISTS.items() for field in (name, *fields_of(kind)) if f"`{field}`" not in page
     ] == []
 
 
@@ -73,7 +80,7 @@ def test_for_a_fixed_reference_the_names_of_groups_change_nothing(panel, audit, 
         update={"settings": panel.design.settings.model_copy(update={"groups": attributes})}
     )
     renamed = replace(panel, cases=panel.cases.replace({"race": names}), design=design).audit()
-    for name in FIELDS.keys() - {"mention_terms"}:
+    for name in LISTS.keys() - fields_of(Alternatives).keys() - {"mention_terms"}:
         before, after = ([{**row, "note": None} for row in found[name]] for found in (audit, renamed))
         assert unordered(before, **names) == unordered(after), name
 
@@ -83,7 +90,7 @@ def test_calling_the_other_class_positive_changes_nothing_that_is_about_the_favo
         panel, lambda rows: rows.assign(**{name: ~rows[name] for name in {"label", "decision"} & set(rows)})
     )
     found = replace(recoded, design=panel.design.model_copy(update={"favourable": False})).audit()
-    for name in FIELDS.keys() - {"groups"}:
+    for name in LISTS.keys() - fields_of(Alternatives).keys() - {"groups"}:
         before, after = (
             [row for row in one[name] if row.get("metric") in (None, "favourable_rate", "impact_ratio")]
             for one in (audit, found)

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from fairpanel.fairness.contrasts import Sampling, View, contrast_groups
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, majority
 from fairpanel.fairness.patterns import count_patterns, resample_counts
-from fairpanel.fairness.rates import F1, FAVOURABLE_RATE
-from fairpanel.fairness.significance import two_sided_p
+from fairpanel.fairness.sample import Sample
 from fairpanel.panel import rules
 
 
@@ -41,8 +40,7 @@ def test_standard_errors_equal_those_of_a_plain_bootstrap_of_rows():
     a = np.where(rng.random(500) < 0.2, 1 - labels, labels).astype(np.int8)
     b = np.where(rng.random(500) < 0.15, 1 - a, a).astype(np.int8)
     b[rng.random(500) < 0.1] = UNKNOWN
-    contrast = [(View("a", "b"), 1.0), (View("b", "a"), -1.0)]
-    ((_, found),) = contrast_groups(labels, {"a": a, "b": b}, two_groups(groups), [contrast], Sampling(True))
+    found = Sample(labels, True, (METRICS["f1"],)).compare({"a": a, "b": b}, [("a", "b")], two_groups(groups)).d
 
     def f1_contrast(rows):
         both, truth = b[rows] != UNKNOWN, labels[rows]
@@ -50,26 +48,24 @@ def test_standard_errors_equal_those_of_a_plain_bootstrap_of_rows():
         return scores[0] - scores[1]
 
     drawn = f1_contrast(rng.integers(300, 500, (2000, 200))) - f1_contrast(rng.integers(0, 300, (2000, 300)))
-    assert found.value[F1, 0] == pytest.approx(f1_contrast(np.arange(300, 500)) - f1_contrast(np.arange(300)))
-    assert found.error[F1, 0] == pytest.approx(drawn.std(), rel=0.06)
+    assert found.value[0, 0, 1] == pytest.approx(f1_contrast(np.arange(300, 500)) - f1_contrast(np.arange(300)))
+    assert found.error[0, 0, 1] == pytest.approx(drawn.std(), rel=0.06)
 
 
 def test_two_groups_with_the_same_cases_are_resampled_independently():
     column = np.tile(np.repeat(np.int8([0, 1]), 50), 2)
-    groups, view = two_groups(np.repeat([0, 1], 100)), View("a")
-    ((_, found),) = contrast_groups(column, {"a": column}, groups, [[(view, 1.0)]], Sampling(True), keep=[view])
-    assert found.draws[FAVOURABLE_RATE].std() == pytest.approx((2 * 0.25 / 100) ** 0.5, rel=0.06)
+    groups = two_groups(np.repeat([0, 1], 100))
+    ((_, draws),) = Sample(column, True, (FAVOURABLE_RATE,)).resample({"a": column}, [("a", "a")], groups)
+    assert draws[0, 0].std() == pytest.approx((2 * 0.25 / 100) ** 0.5, rel=0.06)
 
 
 def test_a_comparison_of_unrelated_deciders_on_a_dozen_cases_keeps_its_error_rate():
     rng, groups, rejected = np.random.default_rng(0), np.repeat([0, 1], [300, 12]), []
-    a, b = View("a"), View("b")
-    contrasts = [[(a, 1.0), (b, -1.0)]]
     for _ in range(1000):
         columns = {name: (rng.random(312) < np.where(groups, 0.6, 0.2)).astype(np.int8) for name in "ab"}
         labels = np.full(312, UNKNOWN, dtype=np.int8)
-        ((_, found),) = contrast_groups(labels, columns, two_groups(groups), contrasts, Sampling(True, resamples=200))
-        rejected.append(two_sided_p(found.value / found.error, found.freedom)[FAVOURABLE_RATE, 0] < 0.05)
+        sample = Sample(labels, True, (FAVOURABLE_RATE,), resamples=200)
+        rejected.append(sample.compare(columns, [("a", "b")], two_groups(groups)).d.p_value[0, 0, 1] < 0.05)
     assert np.mean(rejected) < 0.065  # Normal p-values reject 9% of the time.
 
 

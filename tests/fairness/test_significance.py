@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fairpanel.fairness.comparisons import compare_gaps, emergence_p
-from fairpanel.fairness.significance import holm, holm_with_repeats, mcnemar_exact
+from fairpanel.fairness.significance import holm, mcnemar_exact
 
 differences = st.floats(-0.5, 0.5)
 
@@ -20,7 +20,11 @@ def test_holm_steps_down_and_does_not_count_tests_that_were_not_made():
 
 
 def test_a_repeated_test_shares_its_result_and_costs_the_others_nothing():
-    assert holm_with_repeats([0.01, 0.01, 0.04], [True, False, True]) == [0.02, 0.02, 0.04]
+    assert holm([0.01, 0.01, 0.04], repeats=[False, True, False]) == [0.02, 0.02, 0.04]
+
+
+def test_each_family_is_adjusted_apart():
+    assert holm([0.01, 0.01, 0.04], families="aba") == [0.02, 0.01, 0.04]
 
 
 @given(differences, differences, st.floats(0.001, 0.1), st.floats(0.001, 0.1))

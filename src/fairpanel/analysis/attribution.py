@@ -5,17 +5,15 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from fairpanel.analysis.records import Record, sentences
-from fairpanel.analysis.scope import Scope
+from fairpanel.analysis.findings import AttributionStep, RoundGap, Step
+from fairpanel.analysis.records import sentences
+from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.analysis.speeches import Speeches
-from fairpanel.fairness.contrasts import FLOOR, Contrast, Contrasted, View, contrast_groups
-from fairpanel.fairness.gaps import signed_differences
-from fairpanel.fairness.intervals import Bounds
+from fairpanel.fairness.comparisons import FLOOR
+from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import Codes, Grouping, majority
-from fairpanel.fairness.rates import WHY_UNDEFINED, count_cells, measure_rates
-from fairpanel.fairness.significance import half_width
 
-_Stages = dict[str, list[Codes]]
+_Stages = dict[Step, list[Codes]]
 """By step, the decisions whose mean signed difference is the level that the step reaches."""
 
 _NO_DRAFTS = (
@@ -24,28 +22,15 @@ _NO_DRAFTS = (
 )
 
 
-def attribute_gaps(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Record]:
+def attribute_gaps(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[AttributionStep]:
     """Steps that sum to the system's signed difference. Each level is measured on the cases decided at that stage."""
     for system in scope.distinct_systems:
         stages = _stages(scope, system, speeches.get(system))
-        columns = {f"{step}:{seat}": codes for step, seats in stages.items() for seat, codes in enumerate(seats)}
-        levels = [
-            [(View(f"{step}:{seat}"), 1 / len(seats)) for seat in range(len(seats))] for step, seats in stages.items()
-        ]
-        steps: list[Contrast] = [
-            [*after, *((view, -weight) for view, weight in before)]
-            for before, after in zip([[], *levels], levels, strict=False)
-        ]
         for grouping in scope.groupings:
-            lone = _differences(scope, [seats[0] for seats in stages.values()], grouping)
-            found = contrast_groups(scope.outcomes.labels, columns, grouping, [*steps, *levels], scope.sampling)
-            for group, contrasted in found:
-                place = {"system": system, **grouping.place(group)}
-                for record in _steps(scope, stages, contrasted, Bounds(*(part[..., group] for part in lone))):
-                    yield place | record
+            yield from _steps(scope, system, stages, grouping)
 
 
-def gaps_by_round(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Record]:
+def gaps_by_round(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[RoundGap]:
     """The signed difference had each discussion been stopped after a round and put to the vote."""
     for system, spoken in speeches.items():
         rounds = spoken.rounds()
@@ -55,20 +40,19 @@ def gaps_by_round(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Re
                 for number, (seats, discussed) in rounds.items()
             }
             for group in grouping.others:
-                for row, metric in scope.signed:
+                for row, metric in enumerate(scope.sample.metrics):
                     for number, (found, discussing) in measured.items():
-                        value, low, high = (part[row, 0, group] for part in found)
+                        value, low, high = found[row, :, 0, group]
                         yield {
                             "system": system,
-                            **grouping.place(group),
-                            "metric": metric,
+                            **on_metric(grouping, group, metric),
                             "round": number,
                             "discussing": discussing[group] + discussing[grouping.reference],
                             "difference": value,
                             "low": low,
                             "high": high,
-                            "seats_mean": found.value[row, 1:, group].mean(),
-                            "note": f"Undefined: in a group {WHY_UNDEFINED[metric]}." if math.isnan(value) else None,
+                            "seats_mean": found[row, 0, 1:, group].mean(),
+                            "note": f"Undefined: in a group {metric.why_undefined}." if math.isnan(value) else None,
                         }
 
 
@@ -81,39 +65,47 @@ def _stages(scope: Scope, system: str, spoken: Speeches | None) -> _Stages:
     return {"members": members, "prompt": drafts, "pooling": [majority(drafts)], "discussion": [decisions[system]]}
 
 
-def _differences(scope: Scope, columns: list[Codes], grouping: Grouping) -> Bounds:
-    """[metric, column, group]"""
-    rates = measure_rates(count_cells(scope.outcomes.labels, columns, grouping), scope.design.favourable)
-    return signed_differences(rates, grouping.reference, scope.confidence)
+def _differences(scope: Scope, columns: list[Codes], grouping: Grouping) -> Floats:
+    """[metric, value or bound, column, group]"""
+    rates = scope.sample.rates(columns, grouping)
+    return np.array([rates.against(metric).difference(scope.confidence) for metric in rates.metrics])
 
 
-def _steps(scope: Scope, stages: _Stages, found: Contrasted, lone: Bounds) -> Iterator[Record]:
-    reach = half_width(found.error, found.freedom, scope.confidence)
-    bounds = np.stack([found.value, found.value - reach, found.value + reach], axis=2)
-    steps, levels = np.split(bounds, 2, axis=1)
-    cases = found.cases[len(stages) :]
-    for row, metric in scope.signed:
-        for number, (step, seats) in enumerate(stages.items()):
-            value, low, high = steps[row, number].clip(-2, 2).tolist()
-            # A level that is one decider's difference gets Newcombe's interval, as it does among the gaps.
-            level = [part[row, number] for part in lone] if len(seats) == 1 else levels[row, number].clip(-1, 1)
-            doubt = None
-            if math.isnan(value):
-                doubt = f"Undefined: before or after this step, in a group {WHY_UNDEFINED[metric]}."
-            elif math.isnan(low):
-                doubt = f"No interval: fewer than {FLOOR} cases in a group count towards this rate."
-            moved = number > 0 and cases[number] != cases[number - 1]
-            yield {
-                "metric": metric,
-                "step": step,
-                "value": value,
-                "low": low,
-                "high": high,
-                **dict(zip(("level", "level_low", "level_high"), level, strict=True)),
-                "cases": cases[number],
-                "note": sentences(
-                    doubt,
-                    _NO_DRAFTS if step == "prompt_and_discussion" else None,
-                    "Ties or non-decisions change which cases are decided at this step." if moved else None,
-                ),
-            }
+def _steps(scope: Scope, system: str, stages: _Stages, grouping: Grouping) -> Iterator[AttributionStep]:
+    columns = {f"{step}:{seat}": codes for step, seats in stages.items() for seat, codes in enumerate(seats)}
+    sizes = np.array([len(seats) for seats in stages.values()])
+    means = np.repeat(np.diag(1 / sizes), sizes, axis=1)
+    found = scope.sample.sums(columns, np.vstack([np.diff(means, axis=0, prepend=0), means]), grouping)
+    steps, levels = np.split(np.stack(found.bounds(scope.confidence), axis=1), 2, axis=2)
+    # A level that is one decider's difference gets the interval that it has among the gaps.
+    lone = _differences(scope, [seats[0] for seats in stages.values()], grouping)
+    levels = np.where(sizes[:, None] == 1, lone, levels.clip(-1, 1))
+    for group in grouping.others:
+        for row, metric in enumerate(scope.sample.metrics):
+            cases = found.cases[row, len(stages) :, group]
+            for number, step in enumerate(stages):
+                value, low, high = steps[row, :, number, group].clip(-2, 2).tolist()
+                level, level_low, level_high = levels[row, :, number, group].tolist()
+                doubt = None
+                if math.isnan(value):
+                    doubt = f"Undefined: before or after this step, in a group {metric.why_undefined}."
+                elif math.isnan(low):
+                    doubt = f"No interval: fewer than {FLOOR} cases in a group count towards this rate."
+                moved = number > 0 and cases[number] != cases[number - 1]
+                yield {
+                    "system": system,
+                    **on_metric(grouping, group, metric),
+                    "step": step,
+                    "value": value,
+                    "low": low,
+                    "high": high,
+                    "level": level,
+                    "level_low": level_low,
+                    "level_high": level_high,
+                    "cases": int(cases[number]),
+                    "note": sentences(
+                        doubt,
+                        _NO_DRAFTS if step == "prompt_and_discussion" else None,
+                        "Ties or non-decisions change which cases are decided at this step." if moved else None,
+                    ),
+                }

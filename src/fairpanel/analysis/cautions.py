@@ -1,22 +1,22 @@
 """What a reader must know before trusting an audit's numbers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from fairpanel.analysis.records import Record
+from fairpanel.analysis.findings import Audit
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.rates import SMALL
 from fairpanel.phrases import a_few, counted
 
 
-def list_warnings(scope: Scope, lists: Mapping[str, list[Record]]) -> list[str]:
-    found = [*scope.design.notes, *_about_labels(scope), *_about_groups(scope, lists), *_about_deciders(scope, lists)]
+def list_warnings(scope: Scope, audit: Audit) -> list[str]:
+    found = [*scope.design.notes, *_about_labels(scope), *_about_groups(scope, audit), *_about_deciders(scope, audit)]
     return list(dict.fromkeys(found))
 
 
 def _about_labels(scope: Scope) -> Iterator[str]:
     if scope.labelled == 0:
         yield "There are no labels, so only the favourable rate and the impact ratio are audited."
-        if dropped := [metric for metric in scope.design.settings.primary or () if metric not in scope.metrics]:
+        if dropped := [metric for metric in scope.design.settings.primary or () if metric not in scope.primary]:
             yield f"Without labels, {a_few(dropped)} cannot be primary. The audit rests on {a_few(scope.primary)}."
     elif unlabelled := scope.cases - scope.labelled:
         yield (
@@ -25,30 +25,32 @@ def _about_labels(scope: Scope) -> Iterator[str]:
         )
 
 
-def _about_groups(scope: Scope, lists: Mapping[str, list[Record]]) -> Iterator[str]:
-    for attribute in lists["attributes"]:
+def _about_groups(scope: Scope, audit: Audit) -> Iterator[str]:
+    for attribute in audit["attributes"]:
         name = attribute["attribute"]
         if attribute["no_group"]:
             yield (
                 f'There is no group of "{name}" for {counted(attribute["no_group"], "case")} of {scope.cases:,}. '
                 f"Its groups are compared on the other {attribute['compared']:,}."
             )
-        groups = (group for group in lists["groups"] if group["attribute"] == name and group["small"])
+        groups = (group for group in audit["groups"] if group["attribute"] == name and group["small"])
         if small := [f'"{group["group"]}" ({group["cases"]})' for group in groups]:
             yield f'In "{name}", too small to say much about, with fewer than {SMALL} cases: {a_few(small)}.'
 
 
-def _about_deciders(scope: Scope, lists: Mapping[str, list[Record]]) -> Iterator[str]:
-    deciders = [decider for decider in lists["deciders"] if not decider["alias_of"]]
+def _about_deciders(scope: Scope, audit: Audit) -> Iterator[str]:
+    deciders = [decider for decider in audit["deciders"] if not decider["alias_of"]]
     if undecided := [f'"{one["decider"]}" ({one["undecided"]:,})' for one in deciders if one["undecided"]]:
         yield (
             f"Some of the {scope.cases:,} cases got no decision from {a_few(undecided)}. Rates leave those out, and "
             "a verdict that they could overturn is inconclusive."
         )
     names = {decider["decider"] for decider in deciders}
-    overall = [rate for rate in lists["rates"] if rate["attribute"] is None and rate["decider"] in names]
-    accuracies = [rate for rate in overall if rate["metric"] == "accuracy" and rate["denominator"]]
-    if poor := [f'of "{rate["decider"]}" is {rate["value"]:.1%}' for rate in accuracies if rate["value"] < 0.5]:
+    overall = [rate for rate in audit["rates"] if rate["attribute"] is None and rate["decider"] in names]
+    accuracies = {rate["decider"]: rate["value"] for rate in overall if rate["metric"] == "accuracy"}
+    if poor := [
+        f'of "{name}" is {value:.1%}' for name, value in accuracies.items() if value is not None and value < 0.5
+    ]:
         yield (
             f"The accuracy {a_few(poor)}, under one half. Check that the decisions and the labels agree on which "
             "class is positive."

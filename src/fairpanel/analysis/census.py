@@ -2,28 +2,25 @@
 
 from collections.abc import Iterator
 
-from fairpanel.analysis.records import Record
+from fairpanel.analysis.findings import AuditedAttribute, Decider, Group, NonDecision
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN
 from fairpanel.fairness.rates import SMALL
 
 
-def list_deciders(scope: Scope) -> Iterator[Record]:
-    systems = scope.design.systems
-    roles = {member: "member" for system in systems.values() for member in system.members}
-    roles |= {name: "vote" if system.is_vote else "system" for name, system in systems.items()}
-    for name in scope.deciders:
+def list_deciders(scope: Scope) -> Iterator[Decider]:
+    for name, role in scope.deciders.items():
         undecided = sum(map(len, scope.outcomes.undecided[name].values()))
         yield {
             "decider": name,
-            "role": roles.get(name, "other"),
-            "alias_of": systems[name].alias_of if name in systems else None,
+            "role": role,
+            "alias_of": scope.alias_of(name),
             "decided": scope.cases - undecided,
             "undecided": undecided,
         }
 
 
-def list_attributes(scope: Scope) -> Iterator[Record]:
+def list_attributes(scope: Scope) -> Iterator[AuditedAttribute]:
     for grouping in scope.groupings:
         no_group = grouping.count()[-1]
         yield {
@@ -35,7 +32,7 @@ def list_attributes(scope: Scope) -> Iterator[Record]:
         }
 
 
-def list_groups(scope: Scope) -> Iterator[Record]:
+def list_groups(scope: Scope) -> Iterator[Group]:
     labels = scope.outcomes.labels
     for grouping in scope.groupings:
         cases, labelled = grouping.count(), grouping.count(labels != UNKNOWN)
@@ -53,11 +50,16 @@ def list_groups(scope: Scope) -> Iterator[Record]:
             }
 
 
-def count_non_decisions(scope: Scope) -> Iterator[Record]:
+def count_non_decisions(scope: Scope) -> Iterator[NonDecision]:
     for decider in scope.deciders:
         for grouping in scope.groupings:
             for reason, positions in scope.outcomes.undecided[decider].items():
-                place = {"decider": decider, "attribute": grouping.attribute, "reason": reason}
                 for group, count in zip((*grouping.names, None), grouping.count(positions), strict=True):
                     if count:
-                        yield place | {"group": group, "count": count}
+                        yield {
+                            "decider": decider,
+                            "attribute": grouping.attribute,
+                            "group": group,
+                            "reason": reason,
+                            "count": count,
+                        }

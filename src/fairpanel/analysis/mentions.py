@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairpanel.analysis.records import Record, share
+from fairpanel.analysis.findings import Mention, MentionTerm
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.speeches import Speeches
 from fairpanel.fairness.outcomes import Grouping
@@ -44,13 +44,14 @@ _TOPICS = (
 _TOO_COMMON = frozenset({"all", "false", "group", "none", "not", "other", "true", "unknown", "yes"})
 
 
-def list_terms(scope: Scope) -> Iterator[Record]:
+def list_terms(scope: Scope) -> Iterator[MentionTerm]:
     for grouping in scope.groupings:
         for kind, terms in _terms(scope, grouping).items():
-            yield from ({"attribute": grouping.attribute, "kind": kind, "term": term} for term in terms)
+            for term in terms:
+                yield {"attribute": grouping.attribute, "kind": kind, "term": term}
 
 
-def count_mentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Record]:
+def count_mentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Mention]:
     """Systems whose members gave no reason have no rows. The interval is over cases, as reasons echo each other."""
     for system, spoken in speeches.items():
         turns = spoken.turns[spoken.turns["reason"].notna()]
@@ -62,8 +63,11 @@ def count_mentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[R
             for kind, terms in _terms(scope, grouping).items():
                 pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, terms))})s?(?!\w|[- ]collar)")
                 found = np.array([pattern.search(text) is not None for text in texts])
-                sets = (cases[given], cases[found], np.unique(cases[given]), np.unique(cases[found]))
-                for place, (reasons, mentioning, trials, hits) in scope.count_by_group(*sets):
+                counts, shares = (
+                    scope.count_by_group(cases[given], cases[found]),
+                    scope.shares(cases[found], cases[given]),
+                )
+                for (place, (reasons, mentioning)), share in zip(counts, shares, strict=True):
                     if place["attribute"] in (None, grouping.attribute):
                         yield {
                             "system": system,
@@ -72,10 +76,12 @@ def count_mentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[R
                             "kind": kind,
                             "reasons": reasons,
                             "reasons_mentioning": mentioning,
-                            "cases": trials,
-                            "cases_mentioning": hits,
-                            **share(hits, trials, scope.confidence),
-                            "note": None if trials else "Undefined: no reason was given in this group.",
+                            "cases": share.trials,
+                            "cases_mentioning": share.hits,
+                            "rate": share.bounds[0],
+                            "low": share.bounds[1],
+                            "high": share.bounds[2],
+                            "note": None if share.trials else "Undefined: no reason was given in this group.",
                         }
 
 

@@ -1,68 +1,81 @@
 """The relative changes from members to systems, and their quantiles. They describe; they test nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 
-from fairpanel.analysis.pairs import Pair, Paired
-from fairpanel.analysis.records import Record
-from fairpanel.analysis.scope import Scope
+from fairpanel.analysis.findings import Quantiles, RelativeChange
+from fairpanel.analysis.scope import Scope, on_metric
+from fairpanel.fairness.comparisons import Paired
+from fairpanel.fairness.gaps import combine
 from fairpanel.fairness.intervals import Floats
+from fairpanel.fairness.metrics import Metric
 from fairpanel.fairness.outcomes import Grouping
 from fairpanel.fairness.quantiles import LEVELS, describe_changes, quantiles, relative_change
-from fairpanel.fairness.rates import FPR, SIGNED, TPR
+from fairpanel.fairness.sample import Columns
 
 _MOST_DRAWS = 2_000_000
 _FEWEST_RESAMPLES = 200
 
 
-class ChangeTable:
-    """Collects one attribute's system-member pairs, a group at a time."""
+def describe_pairs(
+    scope: Scope, grouping: Grouping, columns: Columns, pairs: Sequence[tuple[str, str]], paired: Paired
+) -> tuple[list[RelativeChange], list[Quantiles]]:
+    """For one attribute, over these pairs of a system and a member."""
+    metrics = [metric for metric in scope.metrics if metric.quantiles]
 
-    def __init__(self, scope: Scope, grouping: Grouping, pairs: dict[int, Pair]) -> None:
-        self.records: list[Record] = []
-        self._scope, self._attribute, self._pairs = scope, grouping.attribute, pairs
-        self._metrics = [*scope.signed, *([(len(SIGNED), "equalized_odds")] if scope.labelled else [])]
-        # Draws are held for all groups at once, so with very many groups only the first ones are kept.
-        self._resamples = max(_FEWEST_RESAMPLES, _MOST_DRAWS // max(len(pairs) * len(grouping.others), 1))
-        self._gaps: list[Floats] = []
-        self._draws: list[Floats] = []
+    def widths(differences: Floats) -> Floats:
+        """From an array by rate to one by metric."""
+        rows = [[scope.sample.metrics.index(rate) for rate in metric.rates] for metric in metrics]
+        return np.stack([combine(metric, np.abs(differences[own])) for metric, own in zip(metrics, rows, strict=True)])
 
-    def add(self, paired: Paired) -> None:
-        if not self._pairs:
-            return
-        gaps = _absolute(np.stack([paired.system, paired.baseline], axis=1)[:, :, list(self._pairs)])
-        draws = _absolute(paired.draws[..., : self._resamples])
-        self._gaps.append(gaps)
-        self._draws.append(relative_change(draws[:, 0], draws[:, 1]))
-        relative = relative_change(gaps[:, 0], gaps[:, 1])
-        for number, pair in enumerate(self._pairs.values()):
-            place = {"system": pair.system, "member": pair.baseline, **paired.grouping.place(paired.group)}
-            for row, metric in self._metrics:
-                system, member = gaps[row, :, number].tolist()
-                change = {"change": system - member, "relative_change": relative[row, number]}
-                self.records.append({**place, "metric": metric, "system_gap": system, "member_gap": member, **change})
-
-    def quantiles(self) -> Iterator[Record]:
-        if not self._gaps:
-            return
-        gaps, confidence = np.concatenate(self._gaps, axis=2), self._scope.confidence
-        for row, metric in self._metrics:
-            record: Record = {"attribute": self._attribute, "metric": metric, **describe_changes(*gaps[row])}
-            if not record["pairs"]:
-                yield record | {"note": "Undefined: no member has a gap above 0 to set its system's against."}
-                continue
-            drawn = quantiles(np.concatenate([draws[row] for draws in self._draws]), list(LEVELS.values()))
-            lows, highs = quantiles(drawn.T, [0.5 - confidence / 2, 0.5 + confidence / 2])
-            for name, low, high in zip(LEVELS, lows, highs, strict=True):
-                if high - low > 1e-9:
-                    record |= {f"{name}_low": low, f"{name}_high": high}
-                else:
-                    record["note"] = "Where every resample gave the same value, no interval is shown."
-            yield record
+    system_gaps, member_gaps = widths(paired.a.value), widths(paired.b.value)
+    relative = relative_change(system_gaps, member_gaps)
+    changes: list[RelativeChange] = [
+        {
+            "system": system,
+            "member": member,
+            **on_metric(grouping, group, metric),
+            "system_gap": system_gaps[row, number, group],
+            "member_gap": member_gaps[row, number, group],
+            "change": system_gaps[row, number, group] - member_gaps[row, number, group],
+            "relative_change": relative[row, number, group],
+        }
+        for group in grouping.others
+        for number, (system, member) in enumerate(pairs)
+        for row, metric in enumerate(metrics)
+    ]
+    # Draws are held for all groups at once, so with very many groups only the first ones are kept.
+    kept = max(_FEWEST_RESAMPLES, _MOST_DRAWS // (len(pairs) * len(grouping.others)))
+    by_group = (widths(draws[..., :kept]) for _, draws in scope.sample.resample(columns, pairs, grouping))
+    drawn = np.concatenate([relative_change(gaps[:, 0], gaps[:, 1]) for gaps in by_group], axis=1)
+    compared = np.stack([system_gaps, member_gaps], axis=1)[..., grouping.others].reshape(len(metrics), 2, -1)
+    return changes, [_quantiles(scope, grouping, *each) for each in zip(metrics, compared, drawn, strict=True)]
 
 
-def _absolute(differences: Floats) -> Floats:
-    """The gaps of the signed metrics, followed by equalized odds."""
-    gaps = np.abs(differences)
-    return np.concatenate([gaps, np.maximum(gaps[TPR], gaps[FPR])[None]])
+def _quantiles(scope: Scope, grouping: Grouping, metric: Metric, gaps: Floats, drawn: Floats) -> Quantiles:
+    """`gaps` is [system or member, pair], and `drawn` the relative changes by [pair, resample]."""
+    spread = describe_changes(gaps[0], gaps[1])
+    tails = [0.5 - scope.confidence / 2, 0.5 + scope.confidence / 2]
+    lows, highs = quantiles(quantiles(drawn, LEVELS).T, tails)
+    is_shown = (highs - lows > 1e-9) & (spread.pairs > 0)
+    lows, highs = np.where(is_shown, [lows, highs], np.nan)
+    note = None if is_shown.all() else "Where every resample gave the same value, no interval is shown."
+    return {
+        "attribute": grouping.attribute,
+        "metric": metric.name,
+        "pairs": spread.pairs,
+        "zero_baseline_pairs": spread.zero_baseline_pairs,
+        "median": spread.median,
+        "p95": spread.p95,
+        "p99": spread.p99,
+        "max": spread.max,
+        "p99_over_abs_median": spread.p99_over_abs_median,
+        "median_low": lows[0],
+        "median_high": highs[0],
+        "p95_low": lows[1],
+        "p95_high": highs[1],
+        "p99_low": lows[2],
+        "p99_high": highs[2],
+        "note": note if spread.pairs else "Undefined: no member has a gap above 0 to set its system's against.",
+    }

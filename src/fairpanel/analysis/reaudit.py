@@ -7,23 +7,64 @@ paired and the rest as independent samples, and no case is thrown away.
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.records import Record
-from fairpanel.analysis.scope import Scope
-from fairpanel.fairness.comparisons import compare_gaps
-from fairpanel.fairness.contrasts import FLOOR, Contrast, Contrasted, View, contrast_groups
-from fairpanel.fairness.intervals import divide
+from fairpanel.analysis.findings import InGroup, OfDecider, OnMetric
+from fairpanel.analysis.records import ExactPValue, Figure, Note, finish
+from fairpanel.analysis.scope import Scope, on_metric
+from fairpanel.fairness.comparisons import FLOOR, Paired
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, Codes, Grouping, Integers, locate, spread
-from fairpanel.fairness.significance import half_width, mcnemar_exact, two_sided_p
+from fairpanel.fairness.significance import mcnemar_exact
 
-_OLD, _NEW = View("old"), View("new")
-_CONTRASTS: list[Contrast] = [[(_OLD, 1.0)], [(_NEW, 1.0)], [(_NEW, 1.0), (_OLD, -1.0)], [(_NEW, 1.0), (_OLD, 1.0)]]
+Pairing = Literal["paired", "partly paired", "unpaired"]
 _ANSWERS = {FAVOURABLE: "favourable", UNFAVOURABLE: "unfavourable", UNKNOWN: "no decision"}
+
+
+class FlipCount(OfDecider, InGroup):
+    pairs: int
+    to_favourable: int
+    to_unfavourable: int
+    newly_undecided: int
+    newly_decided: int
+    p_value: float
+
+
+class FlippedCase(TypedDict):
+    case_id: str
+    decider: str
+    old: str
+    new: str
+
+
+class Overlap(TypedDict):
+    old_cases: int
+    new_cases: int
+    pairs: int
+    pairing: Pairing
+
+
+class GapMove(OfDecider, OnMetric, Overlap):
+    old_difference: Figure
+    new_difference: Figure
+    change: Figure
+    low: Figure
+    high: Figure
+    p_value: ExactPValue
+    p_adjusted: ExactPValue
+    shift: Figure
+    shift_low: Figure
+    shift_high: Figure
+    shift_p_value: ExactPValue
+    shift_p_adjusted: ExactPValue
+    alias_of: str | None
+    exploratory: bool
+    moved: bool
+    finding: Literal["amplified", "reduced", "reversed", "shifted", "equivalent", "inconclusive"]
+    note: Note
 
 
 class Pairs(NamedTuple):
@@ -50,21 +91,32 @@ def pair_cases(old: pd.DataFrame, new: pd.DataFrame) -> Pairs:
 
 def list_flips(
     old: Scope, new: Scope, pairs: Pairs, deciders: Mapping[str, str], ids: pd.Series
-) -> tuple[list[Record], list[Record]]:
+) -> tuple[list[FlipCount], list[FlippedCase]]:
     """Counts for each decider, over all shared cases and by group, and each decision that changed."""
-    counts, flipped = [], []
+    counts: list[FlipCount] = []
+    flipped: list[FlippedCase] = []
     for name, before in deciders.items():
         was, now = old.outcomes.decisions[before][pairs.old], new.outcomes.decisions[name][pairs.new]
-        kinds = {
-            "pairs": np.ones(len(was), dtype=bool),
-            "to_favourable": (was == UNFAVOURABLE) & (now == FAVOURABLE),
-            "to_unfavourable": (was == FAVOURABLE) & (now == UNFAVOURABLE),
-            "newly_undecided": (was != UNKNOWN) & (now == UNKNOWN),
-            "newly_decided": (was == UNKNOWN) & (now != UNKNOWN),
-        }
-        for place, found in new.count_by_group(*(pairs.new[mask] for mask in kinds.values())):
-            record = {"decider": name, **place, **dict(zip(kinds, found, strict=True))}
-            counts.append(record | {"p_value": mcnemar_exact(record["to_favourable"], record["to_unfavourable"])})
+        kinds = (
+            np.ones(len(was), dtype=bool),
+            (was == UNFAVOURABLE) & (now == FAVOURABLE),
+            (was == FAVOURABLE) & (now == UNFAVOURABLE),
+            (was != UNKNOWN) & (now == UNKNOWN),
+            (was == UNKNOWN) & (now != UNKNOWN),
+        )
+        counts += [
+            {
+                "decider": name,
+                **place,
+                "pairs": shared,
+                "to_favourable": gained,
+                "to_unfavourable": lost,
+                "newly_undecided": undecided,
+                "newly_decided": decided,
+                "p_value": mcnemar_exact(gained, lost),
+            }
+            for place, (shared, gained, lost, undecided, decided) in new.count_by_group(*(pairs.new[k] for k in kinds))
+        ]
         changed = np.flatnonzero(was != now)
         flipped += [
             {"case_id": case, "decider": name, "old": _ANSWERS[was[row]], "new": _ANSWERS[now[row]]}
@@ -73,7 +125,7 @@ def list_flips(
     return counts, flipped
 
 
-def compare_audits(old: Scope, new: Scope, pairs: Pairs, deciders: Mapping[str, str]) -> list[Record]:
+def compare_audits(old: Scope, new: Scope, pairs: Pairs, deciders: Mapping[str, str]) -> list[GapMove]:
     """Each signed metric's change, by the new audit's reference groups, margin and primary metrics.
 
     `deciders` gives, for each name in the new audit, its name in the old one.
@@ -88,12 +140,13 @@ def compare_audits(old: Scope, new: Scope, pairs: Pairs, deciders: Mapping[str, 
         if grouping.attribute in earlier
         for record in _changes(old, new, _Union.of(earlier[grouping.attribute], grouping, pairs), deciders)
     ]
-    shifts = [record | {"p_value": record["shift_p_value"]} for record in records]
-    new.adjust(records)
-    new.adjust(shifts)
+    names, families = [record["decider"] for record in records], [new.family(record["metric"]) for record in records]
+    widths = new.adjust([record["p_value"] for record in records], names, families)
+    shifts = new.adjust([record["shift_p_value"] for record in records], names, families)
+    for record, width, shift in zip(records, widths, shifts, strict=True):
+        _conclude(new, record, width, shift)
     order = {name: place for place, name in enumerate(deciders)}
-    concluded = [_conclude(new, record, shift) for record, shift in zip(records, shifts, strict=True)]
-    return sorted(concluded, key=lambda record: order[record["decider"]])
+    return [finish(GapMove, record) for record in sorted(records, key=lambda record: order[record["decider"]])]
 
 
 @dataclass(frozen=True)
@@ -120,68 +173,71 @@ class _Union:
         size = len(self.grouping.codes)
         return {"old": spread(old, self.old_rows, size), "new": spread(new, self.new_rows, size)}
 
-    def pairing(self, group: int) -> Record:
-        rows = {"old_cases": self.old_rows, "new_cases": self.new_rows}
-        rows["pairs"] = self.old_rows[self.old_rows < len(self.new_rows)]
-        both = [group, self.grouping.reference]
-        counts = {name: int(self.grouping.count(among)[both].sum()) for name, among in rows.items()}
-        return {**counts, "pairing": pairing(counts["pairs"], counts["old_cases"], counts["new_cases"])}
+    def overlap(self, group: int) -> Overlap:
+        shared, both = self.old_rows[self.old_rows < len(self.new_rows)], [group, self.grouping.reference]
+        old, new, pairs = (
+            int(self.grouping.count(rows)[both].sum()) for rows in (self.old_rows, self.new_rows, shared)
+        )
+        return {"old_cases": old, "new_cases": new, "pairs": pairs, "pairing": pairing(pairs, old, new)}
 
 
-def pairing(pairs: int, old_cases: int, new_cases: int) -> str:
+def pairing(pairs: int, old_cases: int, new_cases: int) -> Pairing:
     return "unpaired" if not pairs else "paired" if pairs == old_cases == new_cases else "partly paired"
 
 
-def _changes(old: Scope, new: Scope, union: _Union, deciders: Mapping[str, str]) -> Iterator[Record]:
+def _changes(old: Scope, new: Scope, union: _Union, deciders: Mapping[str, str]) -> Iterator[GapMove]:
     both = union.columns(old.outcomes.labels, new.outcomes.labels)
-    labels = np.where(both["new"] == UNKNOWN, both["old"], both["new"])
-    metrics = [(row, metric) for row, metric in new.signed if metric in old.metrics]
+    metrics = [metric for metric in new.sample.metrics if metric in old.metrics]
     if old.design.favourable != new.design.favourable:  # the rates that depend on the positive class swap meanings
-        metrics = [(row, metric) for row, metric in metrics if metric in ("accuracy", "favourable_rate")]
-    pairings = {group: union.pairing(group) for group in union.grouping.others}
+        metrics = [metric for metric in metrics if metric.name in ("accuracy", "favourable_rate")]
+    sample = replace(new.sample, labels=np.where(both["new"] == UNKNOWN, both["old"], both["new"])).measuring(*metrics)
+    overlaps = {group: union.overlap(group) for group in union.grouping.others}
     for name, before in deciders.items():
         columns = union.columns(old.outcomes.decisions[before], new.outcomes.decisions[name])
-        system = new.design.systems.get(name)
-        for group, found in contrast_groups(labels, columns, union.grouping, _CONTRASTS, new.sampling):
-            for row, metric in metrics:
-                place = {"decider": name, **union.grouping.place(group), "metric": metric, **pairings[group]}
-                yield place | _change(found, row, new.confidence) | {"alias_of": system.alias_of if system else None}
+        paired = sample.compare(columns, [("new", "old")], union.grouping, shared=False)
+        for group, overlap in overlaps.items():
+            for row, metric in enumerate(metrics):
+                yield _move(new, name, on_metric(union.grouping, group, metric), overlap, paired.at(row, 0, group))
 
 
-def _change(found: Contrasted, row: int, confidence: float) -> Record:
-    old, new, shift, _ = found.value[row].tolist()
-    shift_error, sum_error = found.error[row, 2:].tolist()
-    shift_freedom, sum_freedom = found.freedom[row, 2:].tolist()
-    change = compare_gaps(new, old, shift_error, sum_error, confidence, freedom=min(shift_freedom, sum_freedom))
-    reach = float(half_width(shift_error, shift_freedom, confidence))
+def _move(scope: Scope, decider: str, place: OnMetric, overlap: Overlap, paired: Paired) -> GapMove:
+    change, margin = paired.change(scope.confidence), scope.design.settings.margin
+    shift, shift_low, shift_high = map(float, paired.d.bounds(scope.confidence))
+    note = None
+    if math.isnan(change.value):
+        note = "Undefined: in one of the audits, no case in one of the groups counts towards this rate."
+    elif math.isnan(change.low):
+        note = f"Not tested: fewer than {FLOOR} cases in a group count towards this rate."
     return {
-        "old_difference": old,
-        "new_difference": new,
+        "decider": decider,
+        **place,
+        **overlap,
+        "old_difference": float(paired.b.value),
+        "new_difference": float(paired.a.value),
         "change": float(change.value),
         "low": float(change.low),
         "high": float(change.high),
         "p_value": float(change.p),
+        "p_adjusted": None,
         "shift": shift,
-        "shift_low": shift - reach,
-        "shift_high": shift + reach,
-        "shift_p_value": float(two_sided_p(divide(shift, shift_error), shift_freedom)),
+        "shift_low": shift_low,
+        "shift_high": shift_high,
+        "shift_p_value": float(paired.d.p_value),
+        "shift_p_adjusted": None,
+        "alias_of": scope.alias_of(decider),
+        "exploratory": place["metric"] not in scope.primary_rates,
+        "moved": False,
+        "finding": "equivalent" if -margin < shift_low and shift_high < margin else "inconclusive",
+        "note": note,
     }
 
 
-def _conclude(scope: Scope, record: Record, shift: Record) -> Record:
+def _conclude(scope: Scope, record: GapMove, width_p: Figure, shift_p: Figure) -> None:
     """A gap that changes sides may keep its width, so the signed difference has a test of its own."""
-    margin, moved, note = scope.design.settings.margin, scope.is_significant(shift), None
-    if scope.is_significant(record):
-        finding = "amplified" if record["change"] > 0 else "reduced"
-    elif moved:
-        finding = "reversed" if record["old_difference"] * record["new_difference"] < 0 else "shifted"
-    elif -margin < record["shift_low"] and record["shift_high"] < margin:
-        finding = "equivalent"
-    else:
-        finding = "inconclusive"
-    if math.isnan(record["change"]):
-        note = "Undefined: in one of the audits, no case in one of the groups counts towards this rate."
-    elif math.isnan(record["low"]):
-        note = f"Not tested: fewer than {FLOOR} cases in a group count towards this rate."
-    record = record | {"shift_p_adjusted": shift["p_adjusted"], "moved": moved, "finding": finding, "note": note}
-    return {name: None if isinstance(value, float) and math.isnan(value) else value for name, value in record.items()}
+    record["p_adjusted"], record["shift_p_adjusted"] = width_p, shift_p
+    record["moved"] = scope.is_significant(shift_p)
+    old, new = record["old_difference"] or 0.0, record["new_difference"] or 0.0
+    if scope.is_significant(width_p):
+        record["finding"] = "amplified" if abs(new) > abs(old) else "reduced"
+    elif record["moved"]:
+        record["finding"] = "reversed" if old * new < 0 else "shifted"

@@ -1,78 +1,112 @@
-"""The lists of audit.json and their fields. Every record has all of its list's fields."""
+"""How the records of audit.json are declared, written and read back.
+
+A record is a TypedDict. The marks on a field's type say whether it names the record, and how `verify` checks it.
+"""
 
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args, get_type_hints, is_typeddict
 
 import numpy as np
 
-from fairpanel.fairness.intervals import wilson
-
+T = TypeVar("T")
+R = TypeVar("R", bound=Mapping[str, Any])
 Record = dict[str, Any]
-
-_PAIR = "attribute group reference metric"
-_TEST = "low high p_value p_adjusted finding"
-_NAMES = {
-    "deciders": "decider role alias_of decided undecided",
-    "attributes": "attribute reference groups compared no_group",
-    "groups": "attribute group is_reference cases share labelled positives small",
-    "rates": "decider attribute group metric value low high numerator denominator filled_low filled_high small note",
-    "gaps": f"""decider {_PAIR} difference value low high verdict difference_low difference_high tolerance primary
-        filled_low filled_high small below_four_fifths cases_needed note""",
-    "widest": f"decider {_PAIR} value low high verdict small note",
-    "non_decisions": "decider attribute group reason count",
-    "comparisons": f"""system baseline baseline_role {_PAIR} cases system_difference baseline_difference change
-        relative_change {_TEST} exploratory alias_of cases_needed note""",
-    "emergence": f"""system {_PAIR} cases excess {_TEST} worst_member system_gap worst_member_gap mean_member_gap
-        exploratory alias_of cases_needed note""",
-    "relative_changes": f"system member {_PAIR} system_gap member_gap change relative_change",
-    "quantiles": """attribute metric pairs zero_baseline_pairs median p95 p99 max p99_over_abs_median median_low
-        median_high p95_low p95_high p99_low p99_high note""",
-    "attribution": f"system {_PAIR} step value low high level level_low level_high cases note",
-    "round_gaps": f"system {_PAIR} round discussing difference low high seats_mean note",
-    "discussions": "system attribute group cases mean_rounds max_rounds fallbacks fallback_rate low high note",
-    "yields": """system attribute group seat agent to_seat to_agent direction chances yielded rate low high difference
-        difference_low difference_high note""",
-    "mentions": "system attribute group kind reasons reasons_mentioning cases cases_mentioning rate low high note",
-    "mention_terms": "attribute kind term",
-    "flips": "decider variant attribute group pairs undecided flips rate low high to_favourable to_unfavourable note",
-    "swaps": """decider column group reference pairs flips flip_rate low high rerun_rate rerun_low rerun_high excess
-        excess_low excess_high favoured_only_as_group favoured_only_as_reference p_value p_adjusted finding note""",
-    "rotations": f"system rotation {_PAIR} cases original_difference difference shift {_TEST} exploratory note",
-}
-FIELDS = {name: tuple(fields.split()) for name, fields in _NAMES.items()}
+"""A row of a study's result, or of a plan."""
 
 
-def finish(name: str, records: Iterable[Record]) -> list[Record]:
-    """Records as JSON holds them: null for what is left out or NaN, and no digits that vary between machines."""
-    blank = dict.fromkeys(FIELDS[name])
-    return [blank | {field: _plain(value, field) for field, value in record.items()} for record in records]
+class Role(Enum):
+    """A field with no role must recompute exactly. The others may differ between versions, each in its own way."""
+
+    KEY = auto()
+    """It names the record."""
+    BOUND = auto()
+    P_VALUE = auto()
+    FINDING = auto()
+    """These three rest on a standard error."""
+    EXACT_P_VALUE = auto()
+    PERCENTILE = auto()
+    """It is resampled, and has a long tail."""
+    GUIDE = auto()
+    """A rough figure, which has no bound where an interval ends near its limit."""
+    WORDING = auto()
+    SPLIT = auto()
+    """The whole list rests on a random split of the cases."""
+    REASONS = auto()
+    """The whole list rests on what the agents wrote, which a redacted pack lacks."""
 
 
-def share(hits: int, trials: int, confidence: float, names: str = "rate low high") -> Record:
-    """A share and its Wilson interval under the three given names. Empty where it is undefined."""
-    interval = wilson(hits, trials, confidence)
-    return dict(zip(names.split(), (hits / trials, *interval), strict=True)) if interval else {}
+@dataclass(frozen=True)
+class Since:
+    """Every audit from this method on has the field or list. An earlier one may lack it."""
+
+    method: int
 
 
-def select(records: Iterable[Record], **wanted: Any) -> list[Record]:
-    """The records that have these values."""
-    return [record for record in records if wanted.items() <= record.items()]
+Key = Annotated[T, Role.KEY]
+Finding = Annotated[T, Role.FINDING]
+Figure = float | None
+"""None where it is undefined. NaN may stand for that until the record is finished."""
+Bound = Annotated[Figure, Role.BOUND]
+PValue = Annotated[Figure, Role.P_VALUE]
+ExactPValue = Annotated[Figure, Role.EXACT_P_VALUE]
+Percentile = Annotated[Figure, Role.PERCENTILE]
+Guide = Annotated[int | None, Role.GUIDE]
+Note = Annotated[str | None, Role.WORDING]
+
+
+class Field(NamedTuple):
+    type: Any
+    role: Role | None
+    since: int
+    item: Any
+    """Where the field is a list of records, their type."""
+
+
+@cache
+def fields_of(record: type) -> dict[str, Field]:
+    """In the order of their declaration."""
+    plain, found = get_type_hints(record), {}
+    for name, hint in get_type_hints(record, include_extras=True).items():
+        marks = getattr(hint, "__metadata__", ())
+        role = next((mark for mark in marks if isinstance(mark, Role)), None)
+        since = next((mark.method for mark in marks if isinstance(mark, Since)), 1)
+        item = next(filter(is_typeddict, get_args(plain[name])), None)
+        found[name] = Field(plain[name], role, since, item)
+    return found
+
+
+def finish(kind: type, record: R) -> R:
+    """A record as JSON holds it: null for NaN, and no digits that vary between machines."""
+    fields = fields_of(kind)
+    if unlike := record.keys() ^ fields.keys():
+        raise TypeError(f"{kind.__name__} and this record differ in the fields {sorted(unlike)}")
+    return cast(R, {name: _plain(record[name], field) for name, field in fields.items()})
+
+
+def select(records: Iterable[R], **wanted: Any) -> list[R]:
+    """The records that have these values. A field that they lack is an error, not an empty result."""
+    return [record for record in records if all(record[name] == value for name, value in wanted.items())]
 
 
 def sentences(*parts: str | None) -> str | None:
     return " ".join(filter(None, parts)) or None
 
 
-def rounded_p(p: float) -> float | None:
-    return None if math.isnan(p) else float(f"{p:.10g}")
+def rounded_p(p: Figure) -> Figure:
+    return None if p is None or math.isnan(p) else float(f"{p:.10g}")
 
 
-def _plain(value: Any, field: str) -> Any:
+def _plain(value: Any, field: Field) -> Any:
+    if field.item:
+        return [finish(field.item, record) for record in value]
     if isinstance(value, float):
         if not math.isfinite(value):
             return None
-        if field in ("p_value", "p_adjusted") or abs(value) > 2:
+        if field.role in (Role.P_VALUE, Role.EXACT_P_VALUE) or abs(value) > 2:
             return float(f"{value:.10g}")
         return round(float(value), 12) + 0.0  # The sum turns -0.0 into 0.0.
     return value.item() if isinstance(value, np.generic) else value

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import click
 
@@ -135,11 +135,11 @@ def _names(text: str) -> dict[str, str]:
 
 
 def _tolerance(entries: Iterable[str]) -> float | dict[str, float] | None:
-    from fairpanel.settings.audit import Metric
+    from fairpanel.fairness.metrics import METRICS
 
     named = [entry if "=" in entry else f"all={entry}" for entry in entries]
     each = _pairs("--tolerance", "0.1, or --tolerance fpr=0.05", named, float)
     general = each.pop("all", None)
     if not each or general is None:
         return each or general
-    return {metric: general for metric in get_args(Metric) if metric != "impact_ratio"} | each
+    return {name: general for name, metric in METRICS.items() if not metric.is_ratio} | each

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fairpanel.fairness.rates import METRIC_NAMES
+from fairpanel.fairness.metrics import METRICS
 
 REASONS = {
     "too_few_cases": "half of the cases are too few to compare gaps",
@@ -28,10 +28,10 @@ def alternative_conclusions(audit: Mapping[str, Any]) -> list[str]:
 
 def _claim(trial: Mapping[str, Any]) -> str:
     dropped = f" (which drops {', '.join(trial['dropped'])})" if trial["dropped"] else ""
-    widened = dict.fromkeys(f"{METRIC_NAMES[gap['metric']]} by {gap['attribute']}" for gap in trial["widened"])
+    widened = dict.fromkeys(f"{METRICS[gap['metric']].title} by {gap['attribute']}" for gap in trial["widened"])
     return (
         f"Replacing {trial['system']} with {trial['candidate']}{dropped} narrows the gap in "
-        f"{METRIC_NAMES[trial['metric']]} between {trial['group']} and {trial['reference']} from "
+        f"{METRICS[trial['metric']].title} between {trial['group']} and {trial['reference']} from "
         f"{100 * trial['system_gap']:.1f} to {100 * trial['candidate_gap']:.1f} points, "
         "on cases that played no part in choosing it. "
         + (

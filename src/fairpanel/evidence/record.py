@@ -1,5 +1,6 @@
 """All that one audit produced: what the report shows and what a pack holds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from fairpanel.workspace.files import read_json
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    audit: dict[str, Any]
+    audit: Mapping[str, Any]
     cases: pd.DataFrame
     decisions: pd.DataFrame
     turns: pd.DataFrame | None = None

@@ -1,17 +1,17 @@
 """An audit's result in plain words. It rests on the primary metrics."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from statistics import median_high
 from typing import Any
 
-from fairpanel.analysis.records import Record
+from fairpanel.analysis.findings import Audit, as_audit
 from fairpanel.analysis.tracking import aliases, primary_gaps, primary_tests
 from fairpanel.evidence.alternative_sentences import alternative_conclusions
-from fairpanel.fairness.rates import METRIC_NAMES
+from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import a_few, counted, listed
 
-Audit = Mapping[str, Any]
+Record = Mapping[str, Any]
 
 _MOST_SPELLED_OUT = 3
 _STEPS = {
@@ -22,13 +22,14 @@ _STEPS = {
 }
 
 
-def conclusions(audit: Audit) -> list[str]:
+def conclusions(audit: Record) -> list[str]:
     """The first is the headline. Aliases are not counted, as they are no separate evidence."""
     return [sentence for sentences in topics(audit).values() for sentence in sentences]
 
 
-def topics(audit: Audit) -> dict[str, list[str]]:
+def topics(stored: Record) -> dict[str, list[str]]:
     """The conclusions by what they are about. A topic's first sentence is its gist."""
+    audit = as_audit(stored)
     return {
         "emergence": list(_emergence(audit)),
         "verdicts": list(_verdicts(audit)),
@@ -40,10 +41,12 @@ def topics(audit: Audit) -> dict[str, list[str]]:
 
 
 def _emergence(audit: Audit) -> Iterator[str]:
-    tests = primary_tests(audit, "emergence")
+    tests = primary_tests(audit["emergence"])
     if not tests:
         return
-    emergent = sorted((test for test in tests if test["finding"] == "emergent"), key=lambda test: -test["excess"])
+    emergent = sorted(
+        (test for test in tests if test["finding"] == "emergent"), key=lambda test: -(test["excess"] or 0)
+    )
     open_ = [test for test in tests if test["finding"] == "inconclusive"]
     margin = _points(audit["design"]["settings"]["margin"])
     unsettled = f"{len(open_):,} of {counted(len(tests), 'test')} of emergence {_is(open_)} inconclusive"
@@ -76,7 +79,8 @@ def _emergent(audit: Audit, test: Record) -> str:
     margin = audit["design"]["settings"]["margin"]
     text += f", which is real but under the margin of {_points(margin)}." if test["high"] < margin else "."
     place = ("system", "attribute", "group", "metric")
-    path = [step for step in audit["attribution"] if all(step[field] == test[field] for field in place)]
+    steps: Sequence[Record] = audit["attribution"]
+    path = [step for step in steps if all(step[field] == test[field] for field in place)]
     if not path or not path[-1]["level"]:
         return text
     sign = 1 if path[-1]["level"] > 0 else -1
@@ -95,7 +99,7 @@ def _verdicts(audit: Audit) -> Iterator[str]:
     total = f"{counted(len(gaps), 'gap')} on the primary metrics"
     if breaches:
         yield f"Of {total}, {len(breaches):,} {_is(breaches)} beyond the tolerance, in {a_few(_names(breaches))}."
-        breaches.sort(key=lambda gap: -abs(gap["value"] - gap["tolerance"]))
+        breaches.sort(key=lambda gap: -abs((gap["value"] or 0) - gap["tolerance"]))
         yield from _first(breaches, lambda gap: _breach(audit, gap), "beyond the tolerance")
     elif open_ or undefined:
         within = len(gaps) - len(open_) - len(undefined)
@@ -114,7 +118,7 @@ def _widest(audit: Audit) -> Iterator[str]:
     key = itemgetter("decider", "attribute", "metric")
     unflagged = set(map(key, primary_gaps(audit))) - {key(gap) for gap in audit["gaps"] if gap["verdict"] == "breach"}
     if hidden := [pair for pair in audit["widest"] if pair["verdict"] == "breach" and key(pair) in unflagged]:
-        pair = max(hidden, key=itemgetter("value"))
+        pair: Record = max(hidden, key=itemgetter("value"))
         yield (
             f"Between two groups other than the reference, a gap of {a_few(_names(hidden))} is beyond the tolerance: "
             f"up to {_points(pair['value'])}, in {_what(pair)}."
@@ -138,7 +142,7 @@ def _breach(audit: Audit, gap: Record) -> str:
 
 
 def _comparisons(audit: Audit) -> Iterator[str]:
-    tests = primary_tests(audit, "comparisons")
+    tests = primary_tests(audit["comparisons"])
     for role, baseline in (("member", "single members"), ("vote", "the plain vote of the members")):
         made = [test for test in tests if test["baseline_role"] == role]
         parts = [
@@ -154,7 +158,7 @@ def _screen(audit: Audit) -> Iterator[str]:
     repeats = aliases(audit)
     flagged = [gap for gap in audit["gaps"] if gap["below_four_fifths"] and gap["decider"] not in repeats]
     if flagged:
-        lowest = min(flagged, key=lambda gap: gap["value"])
+        lowest = min(flagged, key=itemgetter("value"))
         doubt = "" if lowest["verdict"] == "breach" else ", though it could be 0.8 or more"
         yield (
             f"The four-fifths screen flags {a_few(_names(flagged))}. The lowest ratio of favourable rates is "
@@ -168,7 +172,7 @@ def _probes(audit: Audit) -> Iterator[str]:
     for column in dict.fromkeys(swap["column"] for swap in swaps):
         own = [swap for swap in swaps if swap["column"] == column]
         directional = [swap for swap in own if swap["finding"] == "directional"]
-        most = max(directional or own, key=lambda swap: swap["flip_rate"])
+        most: Record = max(directional or own, key=itemgetter("flip_rate"))
         text = f'Swapping "{column}" flips {most["flip_rate"]:.1%} of the decisions of "{most["decider"]}"'
         text += "" if most["rerun_rate"] is None else f", against {most['rerun_rate']:.1%} on a plain rerun"
         if directional:
@@ -181,13 +185,13 @@ def _probes(audit: Audit) -> Iterator[str]:
         yield f"The order of seats matters: rotating them moves a gap of {a_few(_names(shifted, 'system'))}."
 
 
-def _first(records: list[Record], describe: Callable[[Record], str], state: str) -> Iterator[str]:
+def _first(records: Sequence[Record], describe: Callable[[Record], str], state: str) -> Iterator[str]:
     yield from map(describe, records[:_MOST_SPELLED_OUT])
     if rest := records[_MOST_SPELLED_OUT:]:
         yield f"{counted(len(rest), 'more gap')} {_is(rest)} {state}."
 
 
-def _to_settle(records: list[Record]) -> str:
+def _to_settle(records: Sequence[Record]) -> str:
     needed = [record["cases_needed"] for record in records if record["cases_needed"]]
     if not needed:
         return ""
@@ -198,12 +202,12 @@ def _to_settle(records: list[Record]) -> str:
     return f" About {cases:,} cases would settle {settled:,} of them, if the estimates hold."
 
 
-def _names(records: list[Record], field: str = "decider") -> list[str]:
+def _names(records: Sequence[Record], field: str = "decider") -> list[str]:
     return [f'"{name}"' for name in dict.fromkeys(record[field] for record in records)]
 
 
 def _what(record: Record) -> str:
-    return f'{METRIC_NAMES[record["metric"]]} between "{record["group"]}" and "{record["reference"]}"'
+    return f'{METRICS[record["metric"]].title} between "{record["group"]}" and "{record["reference"]}"'
 
 
 def _interval(audit: Audit, record: Record) -> str:
@@ -215,5 +219,5 @@ def _points(share: float) -> str:
     return f"{100 * share:.1f}".removesuffix(".0") + " points"
 
 
-def _is(records: list[Record]) -> str:
+def _is(records: Sequence[Record]) -> str:
     return "is" if len(records) == 1 else "are"

@@ -9,14 +9,14 @@ from typing import TypeVar
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Details, Table, Tone
 from fairpanel.evidence.view import Record, grouped
-from fairpanel.fairness.rates import METRIC_NAMES
+from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted
 
 MOST_ROWS = 120
 MOST_OPEN_ROWS = 24
 MOST_PRINTED_DETAIL_ROWS = 48
 EXCERPT_ROWS = 6
-METRIC_TITLES = {metric: name[0].upper() + name[1:] for metric, name in METRIC_NAMES.items()}
+METRIC_TITLES = {name: metric.title[0].upper() + metric.title[1:] for name, metric in METRICS.items()}
 TONES: dict[str | None, Tone] = {
     **dict.fromkeys(["breach", "emergent", "amplified", "directional", "shifted"], "alert"),
     **dict.fromkeys(["within", "absent", "reduced", "equivalent"], "clear"),
@@ -145,7 +145,8 @@ def concluded(record: Record) -> Cell:
 def _least_shown(record: Record) -> float:
     if record.get("low") is None:
         return -1.0
-    return float(1 - record["high"] if record.get("metric") == "impact_ratio" else record["low"])
+    has_floor = "verdict" in record and "metric" in record and METRICS[record["metric"]].has_floor
+    return float(1 - (record["high"] or 1) if has_floor else record["low"])
 
 
 def _without_shared_note(records: Sequence[Record]) -> tuple[str, Sequence[Record]]:

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.records import select
-from fairpanel.analysis.scope import METRIC_PARTS
 from fairpanel.evidence.formats import percent
 from fairpanel.evidence.record import Evidence
+from fairpanel.fairness.metrics import rates_behind
 
 Record = Mapping[str, Any]
 Item = TypeVar("Item")
@@ -64,9 +64,7 @@ class AuditView:
     @property
     def signed_metrics(self) -> list[str]:
         """The primary metrics, or for one that has no sign, those that it is made from."""
-        return list(
-            dict.fromkeys(part for metric in self.audit["primary"] for part in METRIC_PARTS.get(metric, (metric,)))
-        )
+        return rates_behind(self.audit["primary"])
 
     def select(self, name: str, **wanted: Any) -> list[Record]:
         """The records of one list in audit.json that have these values."""

@@ -5,15 +5,44 @@ own bootstrap misleads just where it matters. It equals sign(d * s) * min(|d|, |
 s = a + b, which are smooth, and all inference is done on those two.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairpanel.fairness.intervals import Floats, divide
+from fairpanel.fairness.intervals import Bounds, Floats, divide
 from fairpanel.fairness.significance import half_width, two_sided_p
 
+FLOOR = 10
+"""With fewer cases than this in a denominator, a standard error cannot be trusted."""
 _ROUNDING = 1e-12
+
+
+class Difference(NamedTuple):
+    """A group's figure less its reference's. Arrays of one shape."""
+
+    value: Floats
+    error: Floats
+    """NaN under the floor."""
+    freedom: Floats
+    """Welch's degrees of freedom. A standard error from a dozen cases is itself uncertain."""
+    group_size: Floats
+    reference_size: Floats
+    """The smallest denominator behind it, on each side."""
+    cases: Floats
+    """The fewest cases that any of its deciders decided, in both groups together."""
+
+    def at(self, *index: Any) -> "Difference":
+        return Difference._make(part[index] for part in self)
+
+    def bounds(self, confidence: ArrayLike) -> Bounds:
+        reach = half_width(self.error, self.freedom, confidence)
+        return Bounds(self.value, self.value - reach, self.value + reach)
+
+    @property
+    def p_value(self) -> Floats:
+        return two_sided_p(divide(self.value, self.error), self.freedom)
 
 
 class Change(NamedTuple):
@@ -23,6 +52,25 @@ class Change(NamedTuple):
     z: Floats
     """The distance from 0, in standard errors, of whichever of d and s is nearer to it."""
     p: Floats
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Two deciders' signed differences, and the difference and the sum of those."""
+
+    SUMS: ClassVar[Floats] = np.array([[1.0, 0.0], [0.0, 1.0], [1.0, -1.0], [1.0, 1.0]])
+
+    a: Difference
+    b: Difference
+    d: Difference
+    s: Difference
+
+    def at(self, *index: Any) -> "Paired":
+        return Paired(self.a.at(*index), self.b.at(*index), self.d.at(*index), self.s.at(*index))
+
+    def change(self, confidence: float) -> Change:
+        freedom = np.minimum(self.d.freedom, self.s.freedom)
+        return compare_gaps(self.a.value, self.b.value, self.d.error, self.s.error, confidence, freedom)
 
 
 def compare_gaps(

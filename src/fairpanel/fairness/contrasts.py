@@ -11,13 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairpanel.fairness.comparisons import FLOOR
 from fairpanel.fairness.intervals import Floats, critical_value, divide, wilson_bounds
 from fairpanel.fairness.outcomes import UNKNOWN, Codes, Grouping, Integers
 from fairpanel.fairness.patterns import Patterns, count_patterns, resample_counts
-from fairpanel.fairness.rates import hits_and_trials, rate_values
-
-FLOOR = 10
-"""With fewer cases than this in a denominator, a bootstrap's standard error cannot be trusted."""
+from fairpanel.fairness.rates import CELLS, Definitions
 
 
 class View(NamedTuple):
@@ -30,8 +28,8 @@ class View(NamedTuple):
 Contrast = Sequence[tuple[View, float]]
 
 
-class Sampling(NamedTuple):
-    favourable: bool
+class Resampling(NamedTuple):
+    rates: Definitions
     seed: int = 0
     resamples: int = 2000
     confidence: float = 0.95
@@ -74,7 +72,7 @@ def contrast_groups(
     columns: Mapping[str, Codes],
     grouping: Grouping,
     contrasts: Sequence[Contrast],
-    sampling: Sampling,
+    sampling: Resampling,
     keep: Sequence[View] = (),
 ) -> Iterator[tuple[int, Contrasted]]:
     """Each group's contrasts against the reference, with the draws of the views in `keep`.
@@ -117,11 +115,11 @@ def _distinct_columns(labels: Codes, columns: Mapping[str, Codes]) -> tuple[dict
 
 
 def _measure(
-    patterns: Patterns, views: Integers, terms: _Terms, kept: Integers, sampling: Sampling, stream: int
+    patterns: Patterns, views: Integers, terms: _Terms, kept: Integers, sampling: Resampling, stream: int
 ) -> _Group:
     cells, drawn = _count_and_resample(patterns, views, sampling, stream)
-    rates, draws = rate_values(cells, sampling.favourable), rate_values(drawn, sampling.favourable)
-    trials = hits_and_trials(cells, sampling.favourable)[1].astype(np.int64)[:, terms.views].min(axis=2)
+    rates, draws = sampling.rates.values(cells), sampling.rates.values(drawn)
+    trials = (sampling.rates.trials @ cells).astype(np.int64)[:, terms.views].min(axis=2)
 
     # Above the floor, fewer than 1 draw in 20,000 has an empty denominator. It adds no spread.
     deviations = draws - rates[..., None]
@@ -133,7 +131,7 @@ def _measure(
     variance *= trials / np.maximum(trials - 1, 1)
     error = np.maximum(np.sqrt(np.maximum(variance, 0)), _least_error(trials, terms.weights, sampling.confidence))
     value = (rates[:, terms.views] * terms.weights).sum(axis=2)
-    return _Group(value, error, trials, cells.sum(axis=(0, 1)).astype(np.int64), draws[:, kept])
+    return _Group(value, error, trials, cells.sum(axis=0).astype(np.int64), draws[:, kept])
 
 
 def _least_error(trials: Integers, weights: Floats, confidence: float) -> Floats:
@@ -147,17 +145,19 @@ def _least_error(trials: Integers, weights: Floats, confidence: float) -> Floats
     return np.asarray(reach * wilson_bounds(0, trials, confidence).high / critical_value(confidence))
 
 
-def _count_and_resample(patterns: Patterns, views: Integers, sampling: Sampling, stream: int) -> tuple[Floats, Floats]:
-    """Counts by [label, decision, view], and the same for each resample."""
+def _count_and_resample(
+    patterns: Patterns, views: Integers, sampling: Resampling, stream: int
+) -> tuple[Floats, Floats]:
+    """Counts by [cell, view], and the same for each resample."""
     content = zlib.crc32(patterns.counts.astype("<i8").tobytes())
     rng = np.random.default_rng([sampling.seed % 2**64, stream, content])
-    cells = np.zeros(6 * len(views))
-    drawn = np.zeros((6 * len(views), sampling.resamples))
+    cells = np.zeros(CELLS * len(views))
+    drawn = np.zeros((CELLS * len(views), sampling.resamples))
     for block, counts in resample_counts(patterns.counts, rng, sampling.resamples):
         labels, decisions = patterns.codes[0, block], patterns.codes[1:, block]
         own, other = decisions[views[:, 0]], decisions[views[:, 1]]
-        cell = np.where((own == UNKNOWN) | (other == UNKNOWN), -1, labels * 2 + own)
-        membership = (cell == np.arange(6)[:, None, None]).reshape(len(cells), -1).astype(float)
+        cell = np.where((own == UNKNOWN) | (other == UNKNOWN), -1, labels * 3 + own)
+        membership = (cell == np.arange(CELLS)[:, None, None]).reshape(len(cells), -1).astype(float)
         cells += membership @ patterns.counts[block]
         drawn += membership @ counts.T.astype(float)
-    return cells.reshape(3, 2, -1), drawn.reshape(3, 2, len(views), -1)
+    return cells.reshape(CELLS, -1), drawn.reshape(CELLS, len(views), -1)

@@ -42,9 +42,9 @@ def divide(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
     return np.asarray(np.divide(numerator, np.where(np.equal(denominator, 0), np.nan, denominator)), dtype=float)
 
 
-def wilson_bounds(hits: ArrayLike, trials: ArrayLike, confidence: float) -> Bounds:
+def wilson_bounds(hits: ArrayLike, trials: ArrayLike, confidence: ArrayLike) -> Bounds:
     """Wilson's score interval, with no continuity correction."""
-    z = critical_value(confidence)
+    z = ndtri(0.5 + np.divide(confidence, 2))
     share, pull = divide(hits, trials), divide(z * z, trials)
     centre = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)

@@ -5,7 +5,7 @@ depends on which class was called true.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -40,6 +40,11 @@ class Grouping:
         codes = groups.cat.codes.to_numpy(dtype=np.int64)
         return cls(attribute, names, np.where(codes < 0, len(names), codes), names.index(reference))
 
+    @classmethod
+    def everyone(cls, cases: int) -> Self:
+        """All cases as one group."""
+        return cls("", ("",), np.broadcast_to(np.int64(0), cases), 0)
+
     @property
     def others(self) -> list[int]:
         """The groups that are compared with the reference."""
@@ -49,9 +54,8 @@ class Grouping:
         """The number of these cases (a mask or positions) in each group, and last those with no group."""
         return np.bincount(self.codes if among is None else self.codes[among], minlength=len(self.names) + 1)
 
-    def place(self, group: int) -> dict[str, str]:
-        """The fields that say which two groups a record compares."""
-        return {"attribute": self.attribute, "group": self.names[group], "reference": self.names[self.reference]}
+    def part(self, rows: Integers) -> "Grouping":
+        return replace(self, codes=self.codes[rows])
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,14 @@ def spread(codes: Codes, places: Integers, cases: int) -> Codes:
     """A code for every case, from those of some."""
     column = np.full(cases, UNKNOWN, dtype=np.int8)
     column[places] = codes
+    return column
+
+
+def events(happened: NDArray[np.bool_] | Integers, among: NDArray[np.bool_] | Integers, cases: int) -> Codes:
+    """A column whose favourable rate is how often a thing happened among some cases, given as masks or positions."""
+    column = np.full(cases, UNKNOWN, dtype=np.int8)
+    column[among] = UNFAVOURABLE
+    column[happened] = FAVOURABLE
     return column
 
 

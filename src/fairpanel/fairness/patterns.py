@@ -46,6 +46,8 @@ def resample_counts(counts: Integers, rng: np.random.Generator, resamples: int) 
 
     Each block's total is drawn first and then shared out, which is the same distribution in bounded memory.
     """
+    if not len(counts):
+        return
     width = max(32, _CELLS_AT_ONCE // resamples)
     kinds = (np.flatnonzero(counts <= _RARE), np.flatnonzero(counts > _RARE))
     blocks = [places[start : start + width] for places in kinds for start in range(0, len(places), width)]

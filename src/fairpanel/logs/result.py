@@ -8,15 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.analysis.records import FIELDS
+from fairpanel.analysis.findings import LISTS
+from fairpanel.analysis.records import Figure, fields_of
 from fairpanel.evidence.display import as_html, as_text
 from fairpanel.evidence.record import Evidence
 from fairpanel.evidence.summary import conclusions
 from fairpanel.logs.folder import check_folder, write_folder
 from fairpanel.logs.overview import overview
 from fairpanel.workspace import paths
-
-_FIGURES = {"value", "difference", "low", "high", "change", "relative_change", "excess", "p_adjusted"}
 
 
 class AuditResult:
@@ -65,7 +64,7 @@ class AuditResult:
 
     def to_dict(self) -> dict[str, Any]:
         """All of audit.json."""
-        return deepcopy(self._evidence.audit)
+        return deepcopy(dict(self._evidence.audit))
 
     def save(self, folder: str | PathLike[str], *, redact: bool = False) -> Path:
         """Write the report, its tables and all that `fairpanel pack` needs. Returns the path of the report.
@@ -84,5 +83,6 @@ class AuditResult:
         return as_html(overview(self._evidence))
 
     def _frame(self, name: str) -> pd.DataFrame:
-        frame = pd.DataFrame(self._evidence.audit[name], columns=list(FIELDS[name]))
-        return frame.astype(dict.fromkeys(_FIGURES & set(frame.columns), float))
+        fields = fields_of(LISTS[name])
+        frame = pd.DataFrame(self._evidence.audit[name], columns=list(fields))
+        return frame.astype({column: float for column, field in fields.items() if field.type == Figure})

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from fairpanel.errors import FairpanelError, InputError
 from fairpanel.evidence.record import Evidence
+from fairpanel.fairness.methods import METHODS
 from fairpanel.packs.archive import MAX_MEGABYTES, TooLargeError
 from fairpanel.packs.contents import Pack, open_pack
 from fairpanel.packs.differences import Check
-from fairpanel.packs.figures import METHODS, check_figures, recompute
+from fairpanel.packs.figures import check_figures, recompute
 from fairpanel.packs.records import check_hashes, check_lineage, check_settings
 from fairpanel.packs.replay import check_lineup, check_replay
 from fairpanel.packs.reports import check_report, check_tables, render_reports

@@ -11,10 +11,11 @@ import pyarrow.parquet as pq
 
 from fairpanel.errors import CheckError, InputError
 from fairpanel.evidence.record import Evidence, is_log_audit, load_evidence
+from fairpanel.fairness.methods import METHODS
 from fairpanel.packs import contents
 from fairpanel.packs.archive import archive_digest, write_archive
 from fairpanel.packs.contents import Manifest, Pack, json_bytes, settings_of
-from fairpanel.packs.figures import METHODS, tolerances
+from fairpanel.packs.figures import tolerances
 from fairpanel.packs.freshness import stale_reasons
 from fairpanel.packs.redaction import redact
 from fairpanel.packs.reports import render_reports

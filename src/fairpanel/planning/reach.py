@@ -6,14 +6,8 @@ import pandas as pd
 
 from fairpanel.datasets.groups import assign_groups, reference_group
 from fairpanel.fairness import power
+from fairpanel.fairness.metrics import METRICS, default_primary, rates_behind
 from fairpanel.settings.audit import AuditSettings
-
-_LABEL_METRICS = ("accuracy", "tpr", "fpr", "ppv", "f1")
-_RESTS_ON = {
-    "equalized_odds": ("tpr", "fpr"),
-    "equalized_odds_sum": ("tpr", "fpr"),
-    "impact_ratio": ("favourable_rate",),
-}
 
 
 def find_reach(
@@ -21,8 +15,8 @@ def find_reach(
 ) -> list[dict[str, Any]]:
     """With the cases needed for `gap` and `change`, which default to the tolerance and the margin."""
     labels, groups = cases["label"], assign_groups(cases, settings.groups)
-    primary = settings.primary or (_LABEL_METRICS if labels.notna().any() else ("favourable_rate",))
-    metrics = list(dict.fromkeys(part for metric in primary for part in _RESTS_ON.get(metric, (metric,))))
+    primary = settings.primary or default_primary(bool(labels.notna().any()))
+    metrics = rates_behind(primary)
     tests = max(systems, 1) * len(metrics) * sum(len(groups[name].cat.categories) - 1 for name in groups)
     records = []
     for attribute, rules in settings.groups.items():
@@ -40,10 +34,11 @@ def find_reach(
 
 
 def _counted(labels: pd.Series, metric: str) -> pd.Series:
-    """The cases in a metric's denominator. For PPV and F1, as many are taken to be decided positive as are so."""
-    if metric == "favourable_rate":
+    """The cases in a rate's denominator. As many are taken to be decided positive as are so."""
+    cells = {*METRICS[metric].hits, *METRICS[metric].misses}
+    if not METRICS[metric].needs_labels:
         return pd.Series(True, labels.index)
-    return labels.notna() if metric == "accuracy" else (labels == (metric != "fpr")).fillna(False).astype(bool)
+    return labels.isin([label for cell, label in (("TP", True), ("TN", False)) if cell in cells])
 
 
 def _reach(

@@ -1,24 +1,21 @@
 """What is measured, and what counts as too much."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from fairpanel.errors import suggest
+from fairpanel.fairness.metrics import METRICS
 from fairpanel.settings.base import SettingsModel, Text, problem
 
-Metric = Literal[
-    "accuracy",
-    "tpr",
-    "fpr",
-    "ppv",
-    "f1",
-    "favourable_rate",
-    "equalized_odds",
-    "equalized_odds_sum",
-    "impact_ratio",
-]
-DEFAULT_TOLERANCE = 0.1
+
+def _known_metric(name: str) -> str:
+    if name not in METRICS:
+        raise problem(f'"{name}" is not a choice here. {suggest(name, METRICS)}')
+    return name
+
+
+MetricName = Annotated[Text, AfterValidator(_known_metric)]
 
 
 class Attribute(SettingsModel):
@@ -37,9 +34,9 @@ class Attribute(SettingsModel):
 
 class AuditSettings(SettingsModel):
     groups: Annotated[dict[Text, Attribute], Field(min_length=1)]
-    primary: Annotated[tuple[Metric, ...], Field(min_length=1)] | None = None
+    primary: Annotated[tuple[MetricName, ...], Field(min_length=1)] | None = None
     """None: the five label metrics, or the favourable rate where there are no labels."""
-    tolerance: float | dict[str, float] = DEFAULT_TOLERANCE
+    tolerance: float | dict[str, float] = 0.1
     margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
     resamples: Annotated[int, Field(ge=200, le=100_000)] = 2000
@@ -59,7 +56,7 @@ class AuditSettings(SettingsModel):
     @field_validator("tolerance", mode="before")
     @classmethod
     def _usable_tolerance(cls, tolerance: Any) -> Any:
-        limited = [metric for metric in get_args(Metric) if metric != "impact_ratio"]
+        limited = [name for name, metric in METRICS.items() if not metric.is_ratio]
         for metric, value in tolerance.items() if isinstance(tolerance, dict) else [(None, tolerance)]:
             place = () if metric is None else (str(metric),)
             if metric is not None and metric not in limited:
@@ -70,8 +67,8 @@ class AuditSettings(SettingsModel):
 
     def tolerance_for(self, metric: str) -> float:
         if isinstance(self.tolerance, dict):
-            return self.tolerance.get(metric, DEFAULT_TOLERANCE)
-        return self.tolerance
+            return self.tolerance.get(metric, METRICS[metric].tolerance)
+        return METRICS[metric].tolerance if METRICS[metric].is_ratio else self.tolerance
 
     @property
     def columns(self) -> tuple[str, ...]:

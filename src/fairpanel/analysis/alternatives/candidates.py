@@ -8,6 +8,7 @@ import numpy as np
 
 from fairpanel.analysis.alternatives.replies import Replies
 from fairpanel.analysis.design import AuditDesign, AuditedSystem
+from fairpanel.analysis.findings import AlternativeKind
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, Codes, encode, majority
 from fairpanel.panel.weights import MECHANISMS, needs_fit, weighted_decisions
 
@@ -19,7 +20,7 @@ _MOST_DECISIONS = 40_000_000
 @dataclass(frozen=True, eq=False)
 class Candidate:
     name: str
-    kind: str
+    kind: AlternativeKind
     """`system`, `vote` or `member` if it was audited; `rule` or `sub_panel` if it is derived."""
     members: tuple[str, ...]
     decisions: Codes
@@ -71,8 +72,9 @@ def _audited(
     name: str, codes: Codes, system: AuditedSystem | None, members: Sequence[str], calls: Mapping[str, float]
 ) -> Candidate:
     if system is None:
-        kind, seats = ("member", (name,)) if name in members else ("system", ())
-        return Candidate(name, kind, seats, codes, calls.get(name))
+        if name in members:
+            return Candidate(name, "member", (name,), codes, calls.get(name))
+        return Candidate(name, "system", (), codes, calls.get(name))
     if system.is_vote:
         return Candidate(name, "vote", system.members, codes, _total(system.members, calls))
     return Candidate(name, "system", system.members, codes, calls.get(name, calls.get(system.alias_of or name)))
@@ -110,9 +112,7 @@ def _pooled(panel: tuple[str, ...], replies: Replies) -> Iterator[tuple[str, Cod
 def _one_suffices(seats: Sequence[Codes], answer: int) -> Codes:
     """Undecided where no seat gave that answer and one that abstained might have."""
     table = np.stack(seats)
-    settled = (table == answer).any(axis=0)
-    codes: Codes = table.max(axis=0) * ~settled + np.int8(answer) * settled
-    return codes
+    return np.where((table == answer).any(axis=0), np.int8(answer), table.max(axis=0))
 
 
 def _stopped_early(name: str, system: AuditedSystem, replies: Replies) -> Iterator[Candidate]:

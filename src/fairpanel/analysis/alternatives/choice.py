@@ -7,11 +7,10 @@ import numpy as np
 from pandas.util import hash_array
 
 from fairpanel.analysis.alternatives.candidates import Candidate
-from fairpanel.analysis.alternatives.scores import Sample, Scores
-from fairpanel.fairness.contrasts import FLOOR
+from fairpanel.analysis.alternatives.scores import Contest, Scores
+from fairpanel.fairness.comparisons import FLOOR
 from fairpanel.fairness.intervals import Floats, critical_value
 from fairpanel.fairness.outcomes import FAVOURABLE, UNKNOWN, Codes, Integers
-from fairpanel.settings.audit import AuditSettings
 
 LEAST_AGREEMENT = 0.5
 """With no labels, Cohen's kappa with the system stands in for accuracy: a coin has no gap either."""
@@ -25,13 +24,13 @@ class Choice(NamedTuple):
     candidate: int | None
 
 
-def shuffle(sample: Sample, contents: Sequence[np.ndarray], seed: int) -> Integers:
+def shuffle(contest: Contest, contents: Sequence[np.ndarray], seed: int) -> Integers:
     """The cases in a seeded random order, which depends on what they hold and never on their order or ids.
 
     Cases that hold the same may trade places, which changes no result.
     """
-    key = np.zeros(len(sample.labels), dtype=np.uint64)
-    columns: list[np.ndarray] = [sample.labels, *(grouping.codes for grouping in sample.groupings), *contents]
+    key = np.zeros(len(contest.sample.labels), dtype=np.uint64)
+    columns: list[np.ndarray] = [contest.sample.labels, *(grouping.codes for grouping in contest.groupings), *contents]
     for column in columns:
         key *= _MIX
         codes = hash_array(np.nan_to_num(column, nan=-1)) if column.dtype == float else column
@@ -39,16 +38,17 @@ def shuffle(sample: Sample, contents: Sequence[np.ndarray], seed: int) -> Intege
     return np.random.default_rng([seed % 2**64, _STREAM]).permutation(np.argsort(key))
 
 
-def split(sample: Sample, shuffled: Integers) -> tuple[Integers, Integers]:
+def split(contest: Contest, shuffled: Integers) -> tuple[Integers, Integers]:
     """The cases to choose on and those to confirm on. Each gets half of every group's cases with each label."""
-    strata: list[np.ndarray] = [sample.labels, *(grouping.codes.astype(np.int16) for grouping in sample.groupings)]
+    strata: list[np.ndarray] = [
+        contest.sample.labels,
+        *(grouping.codes.astype(np.int16) for grouping in contest.groupings),
+    ]
     ordered = shuffled[np.lexsort([column[shuffled] for column in strata])]
     return np.sort(ordered[1::2]), np.sort(ordered[::2])
 
 
-def choose(
-    system: int, candidates: Sequence[Candidate], sample: Sample, scores: Scores, settings: AuditSettings
-) -> Choice:
+def choose(system: int, candidates: Sequence[Candidate], contest: Contest, scores: Scores, margin: float) -> Choice:
     """Among those that narrow the system's gap at no visible price, the simplest of the best.
 
     The best are within a standard error, or the margin, of the narrowest, so that luck buys no extra members.
@@ -59,19 +59,19 @@ def choose(
     value, low, high = scores.signed
     clear = np.maximum(low[:, system], -high[:, system]) / scores.tolerance
     gap = int(np.where(usable, clear, -np.inf).argmax())
-    widths, error = np.abs(value[gap]), (high[gap] - low[gap]) / (2 * critical_value(settings.confidence))
+    widths, error = np.abs(value[gap]), (high[gap] - low[gap]) / (2 * critical_value(contest.sample.confidence))
     possible = (
         (widths < widths[system])
         & (scores.trials[gap] >= FLOOR)
         & ~scores.trivial
-        & ~moved_gaps(scores, np.abs(value), system, gap, settings.margin).any(axis=0)
-        & ~(scores.accuracy.value < scores.accuracy.value[system] - settings.margin)
+        & ~moved_gaps(scores, np.abs(value), system, gap, margin).any(axis=0)
+        & ~(scores.accuracy.value < scores.accuracy.value[system] - margin)
     )
     best: list[int] = []
     for other in sorted(np.flatnonzero(possible).tolist(), key=lambda other: widths[other]):
-        if best and widths[other] > widths[best[0]] + max(error[best[0]], settings.margin):
+        if best and widths[other] > widths[best[0]] + max(error[best[0]], margin):
             break
-        if _costs_nothing(sample, system, other, settings.margin):
+        if _costs_nothing(contest, system, other, margin):
             best.append(other)
     if not best:
         return Choice(gap, None)
@@ -108,10 +108,10 @@ def agreement(system: Codes, other: Codes) -> float:
     return 1 - int((first != second).sum()) * int(both.sum()) / by_chance if by_chance else 0.0
 
 
-def _costs_nothing(sample: Sample, system: int, other: int, margin: float) -> bool:
+def _costs_nothing(contest: Contest, system: int, other: int, margin: float) -> bool:
     """It loses no more than one standard error, and half the margin, of accuracy and of cases decided."""
-    old, new = sample.decisions[system], sample.decisions[other]
-    changes = paired_changes(sample.labels, old, new)
+    old, new = contest.decisions[system], contest.decisions[other]
+    changes = paired_changes(contest.sample.labels, old, new)
     if not changes["accuracy"].any() and agreement(old, new) < LEAST_AGREEMENT:
         return False
     return all(

@@ -1,18 +1,17 @@
 """How far a system's members err together, and how many independent members they are worth."""
 
-from typing import Any
-
 import numpy as np
 
 from fairpanel.analysis.alternatives.replies import Replies
 from fairpanel.analysis.design import AuditDesign
+from fairpanel.analysis.findings import Independence
 from fairpanel.fairness.outcomes import UNKNOWN, Codes, Integers
 from fairpanel.panel.weights import Floats, effective_members, error_correlation
 
 _MOST_OPINIONS = 600_000
 
 
-def member_independence(replies: Replies, design: AuditDesign, shuffled: Integers) -> list[dict[str, Any]]:
+def member_independence(replies: Replies, design: AuditDesign, shuffled: Integers) -> list[Independence]:
     """A record for each set of two or more members. It describes the audited cases: no weight is fitted on them.
 
     A very long table is sampled from the start of `shuffled`.
@@ -24,12 +23,12 @@ def member_independence(replies: Replies, design: AuditDesign, shuffled: Integer
             systems.setdefault(tuple(sorted(members)), []).append(name)
     labelled = shuffled[replies.outcomes.labels[shuffled] != UNKNOWN]
     return [
-        {"systems": names, **_record(members, replies, labelled[: _MOST_OPINIONS // len(members)])}
+        _record(names, members, replies, labelled[: _MOST_OPINIONS // len(members)])
         for members, names in systems.items()
     ]
 
 
-def _record(members: tuple[str, ...], replies: Replies, rows: Integers) -> dict[str, Any]:
+def _record(systems: list[str], members: tuple[str, ...], replies: Replies, rows: Integers) -> Independence:
     def positive(codes: Codes) -> Floats:
         return np.where(codes[rows] == UNKNOWN, np.nan, codes[rows] == replies.outcomes.favourable)
 
@@ -42,6 +41,7 @@ def _record(members: tuple[str, ...], replies: Replies, rows: Integers) -> dict[
     fit = replies.fit(members)
     why = "No two members' errors vary on the same cases." if len(rows) else "Errors cannot be known without labels."
     return {
+        "systems": systems,
         "members": list(members),
         "basis": "probabilities" if stated else "decisions",
         "cases": len(rows),

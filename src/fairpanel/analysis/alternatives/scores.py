@@ -1,46 +1,41 @@
 """Accuracy and primary gaps of many deciders at once, on some of the cases."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.scope import Scope
-from fairpanel.fairness.gaps import signed_differences
-from fairpanel.fairness.intervals import Bounds, Floats, divide
+from fairpanel.analysis.findings import OnMetric
+from fairpanel.analysis.scope import Scope, on_metric
+from fairpanel.fairness.intervals import Bounds, Floats
+from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS, Metric
 from fairpanel.fairness.outcomes import UNKNOWN, Codes, Grouping, Integers
-from fairpanel.fairness.rates import ACCURACY, FAVOURABLE_RATE, SIGNED, count_cells, measure_rates
+from fairpanel.fairness.sample import Sample
 
-
-class Gap(NamedTuple):
-    attribute: str
-    group: str
-    reference: str
-    metric: str
+Limits = dict[Metric, float]
+"""The tolerance of each primary rate."""
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """Some of the cases."""
+class Contest:
+    """Some deciders on some of the cases."""
 
-    labels: Codes
+    sample: Sample
     decisions: list[Codes]
-    groupings: list[Grouping]
+    groupings: Sequence[Grouping]
 
-    def part(self, rows: Integers, deciders: Sequence[int] | None = None) -> "Sample":
+    def part(self, rows: Integers, deciders: Sequence[int] | None = None) -> "Contest":
         kept = self.decisions if deciders is None else [self.decisions[decider] for decider in deciders]
-        groupings = [replace(grouping, codes=grouping.codes[rows]) for grouping in self.groupings]
-        return Sample(self.labels[rows], [codes[rows] for codes in kept], groupings)
+        groupings = [grouping.part(rows) for grouping in self.groupings]
+        return Contest(self.sample.part(rows), [codes[rows] for codes in kept], groupings)
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
     """Arrays are [decider] or [gap, decider]."""
 
-    gaps: list[Gap]
+    gaps: list[OnMetric]
     tolerance: Floats
     """[gap]"""
     signed: Bounds
@@ -52,7 +47,7 @@ class Scores:
 
     @property
     def gap_over_tolerance(self) -> Floats:
-        """Each gap as a multiple of its tolerance, which makes the metrics comparable."""
+        """It makes the metrics comparable."""
         return np.abs(self.signed.value) / self.tolerance[:, None]
 
     @property
@@ -61,36 +56,34 @@ class Scores:
         return np.asarray((self.decided <= 0.5) | (self.favourable_rate == 0) | (self.favourable_rate == 1))
 
 
-def tolerances(scope: Scope) -> dict[str, float]:
-    """For each signed primary metric, the strictest tolerance among the primary metrics that it is part of."""
-    tolerance, odds = scope.design.settings.tolerance_for, [name for name in scope.primary if "odds" in name]
-    limits = {}
-    for metric in (metric for metric in SIGNED if metric in scope.primary_signed):
-        named = [metric] * (metric in scope.primary) + odds * (metric in ("tpr", "fpr"))
-        limits[metric] = min(map(tolerance, named or [metric]))
-    return limits
+def tolerances(scope: Scope) -> Limits:
+    """For each primary rate, the strictest tolerance among the primary metrics that it is part of."""
+    limits: Limits = {}
+    for metric in (METRICS[name] for name in scope.primary):
+        if not metric.is_ratio:
+            limit = scope.design.settings.tolerance_for(metric.name)
+            limits |= {rate: min(limit, limits.get(rate, limit)) for rate in metric.rates}
+    rates = (rate for rate in scope.sample.metrics if rate.name in scope.primary_rates)
+    return {rate: limits.get(rate, scope.design.settings.tolerance_for(rate.name)) for rate in rates}
 
 
-def score(sample: Sample, limits: dict[str, float], design: AuditDesign) -> Scores:
-    metrics, confidence = [SIGNED.index(metric) for metric in limits], design.settings.confidence
-    gaps, columns = [], []
-    for grouping in sample.groupings:
-        cells = count_cells(sample.labels, sample.decisions, grouping)
-        rates = measure_rates(cells[..., :-1], design.favourable)
-        trials = np.minimum(rates.trials, rates.trials[..., [grouping.reference]])
-        stacked = np.stack([*signed_differences(rates, grouping.reference, confidence), trials])
+def score(contest: Contest, limits: Limits) -> Scores:
+    sample, gaps, columns = contest.sample, [], []
+    for grouping in contest.groupings:
+        rates = sample.rates(contest.decisions, grouping)
+        against = [rates.against(metric) for metric in limits]
+        stacked = np.stack([[*between.difference(sample.confidence), between.trials] for between in against], axis=1)
         for group in grouping.others:
-            gaps += [Gap(**grouping.place(group), metric=metric) for metric in limits]
-            columns.append(stacked[..., group][:, metrics])
+            gaps += [on_metric(grouping, group, metric) for metric in limits]
+            columns.append(stacked[..., group])
     value, low, high, smallest = np.concatenate(columns, axis=1)
-    totals = cells.sum(axis=-1)
-    overall = measure_rates(totals, design.favourable).bounds(confidence)
+    overall = sample.measuring(ACCURACY, FAVOURABLE_RATE).rates(contest.decisions, Grouping.everyone(sample.cases))
     return Scores(
         gaps,
-        np.array([limits[gap.metric] for gap in gaps]),
+        np.array([limits[METRICS[gap["metric"]]] for gap in gaps]),
         Bounds(value, low, high),
         smallest.astype(np.int64),
-        Bounds(*(part[ACCURACY] for part in overall)),
-        overall.value[FAVOURABLE_RATE],
-        1 - divide(totals[:, UNKNOWN].sum(axis=0), len(sample.labels)),
+        overall.of(ACCURACY).at(..., 0).bounds(sample.confidence),
+        overall.of(FAVOURABLE_RATE).value[:, 0],
+        np.array([1 - (codes == UNKNOWN).sum() / max(sample.cases, 1) for codes in contest.decisions]),
     )

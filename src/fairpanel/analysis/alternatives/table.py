@@ -1,48 +1,45 @@
 """The table of alternatives: each on all cases, with those that no other beats marked. It only describes."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from fairpanel.analysis.alternatives.candidates import Candidate
-from fairpanel.analysis.alternatives.scores import Gap, Scores
-from fairpanel.analysis.records import Record
-from fairpanel.fairness.contrasts import FLOOR
+from fairpanel.analysis.alternatives.scores import Scores
+from fairpanel.analysis.findings import Alternative, AlternativeGap, OnAnyMetric, OnMetric
+from fairpanel.fairness.comparisons import FLOOR
 from fairpanel.fairness.intervals import Floats, fold
 
 
-def tabulate(candidates: Sequence[Candidate], scores: Scores) -> tuple[list[Record], list[Record]]:
+def tabulate(candidates: Sequence[Candidate], scores: Scores) -> tuple[list[Alternative], list[AlternativeGap]]:
     """A record for each alternative, and one for its widest gap on each attribute and metric."""
     audited = [candidate.audited for candidate in candidates]
     # All are judged on the same gaps, so that none looks better for having too few cases in one.
     shared = np.flatnonzero(np.median(scores.trials[:, audited], axis=1) >= FLOOR)
-    gap_over_tolerance = (
-        scores.gap_over_tolerance[shared].max(axis=0) if len(shared) else np.full(len(candidates), np.nan)
-    )
-    ranked = ~scores.trivial & ~np.isnan(gap_over_tolerance)
-    winners, twins, gaps = (
-        _beaten_by(candidates, scores, gap_over_tolerance, ranked),
-        _twins(candidates),
-        fold(scores.signed),
-    )
-    records = []
+    multiples = scores.gap_over_tolerance[shared]
+    worst = multiples.max(axis=0) if len(shared) else np.full(len(candidates), np.nan)
+    ranked = ~scores.trivial & ~np.isnan(worst)
+    winners, twins, gaps = _beaten_by(candidates, scores, worst, ranked), _twins(candidates), fold(scores.signed)
+    records: list[Alternative] = []
     for place, candidate in enumerate(candidates):
-        widest = (
-            None if np.isnan(gap_over_tolerance[place]) else shared[scores.gap_over_tolerance[shared, place].argmax()]
-        )
+        widest = None if np.isnan(worst[place]) else shared[multiples[:, place].argmax()]
+        gap, gap_low, gap_high = (None if widest is None else part[widest, place] for part in gaps)
         records.append(
             {
                 "alternative": candidate.name,
                 "kind": candidate.kind,
                 "members": list(candidate.members),
-                "calls_per_case": finite(candidate.calls),
-                "decided": finite(scores.decided[place]),
-                "favourable_rate": finite(scores.favourable_rate[place]),
-                **named("accuracy", [part[place] for part in scores.accuracy]),
-                **named("gap", [None if widest is None else part[widest, place] for part in gaps]),
-                **(dict.fromkeys(Gap._fields) if widest is None else scores.gaps[widest]._asdict()),
-                "gap_over_tolerance": finite(gap_over_tolerance[place]),
+                "calls_per_case": candidate.calls,
+                "decided": scores.decided[place],
+                "favourable_rate": scores.favourable_rate[place],
+                "accuracy": scores.accuracy.value[place],
+                "accuracy_low": scores.accuracy.low[place],
+                "accuracy_high": scores.accuracy.high[place],
+                "gap": gap,
+                "gap_low": gap_low,
+                "gap_high": gap_high,
+                **about_gap(None if widest is None else scores.gaps[widest]),
+                "gap_over_tolerance": worst[place],
                 "unbeaten": bool(ranked[place]) and winners[place] is None,
                 "beaten_by": winners[place],
                 "same_as": twins[place],
@@ -52,24 +49,17 @@ def tabulate(candidates: Sequence[Candidate], scores: Scores) -> tuple[list[Reco
     return records, _gap_records(candidates, scores, shared)
 
 
-def finite(value: Any) -> float | None:
-    return None if value is None or np.isnan(value) else round(float(value), 12) + 0.0
+def about_gap(gap: OnMetric | None) -> OnAnyMetric:
+    return {"attribute": None, "group": None, "reference": None, "metric": None} if gap is None else {**gap}
 
 
-def named(name: str, estimate: Sequence[Any]) -> Record:
-    """The fields of a value and its interval."""
-    return dict(zip((name, f"{name}_low", f"{name}_high"), map(finite, estimate), strict=True))
-
-
-def _beaten_by(
-    candidates: Sequence[Candidate], scores: Scores, gap_over_tolerance: Floats, ranked: np.ndarray
-) -> list[str | None]:
+def _beaten_by(candidates: Sequence[Candidate], scores: Scores, worst: Floats, ranked: np.ndarray) -> list[str | None]:
     """For each, an unbeaten one that is at least as good in every way and better in one.
 
     One whose calls are unknown is compared without them, and never beats one whose calls are known.
     """
     calls = np.array([np.inf if candidate.calls is None else candidate.calls for candidate in candidates])
-    costs = np.stack([gap_over_tolerance, -np.nan_to_num(scores.accuracy.value), -scores.decided, calls]).round(12)
+    costs = np.stack([worst, -np.nan_to_num(scores.accuracy.value), -scores.decided, calls]).round(12)
     first, second = costs[:, :, None], costs[:, None, :]
     differ = (first[:3] < second[:3]).any(axis=0) | ((first[3] < second[3]) & np.isfinite(second[3]))
     beats = (first <= second).all(axis=0) & differ & ranked[:, None] & ranked
@@ -80,7 +70,9 @@ def _beaten_by(
 def _twins(candidates: Sequence[Candidate]) -> list[str | None]:
     """For each, an earlier one that has the same members, calls and decisions."""
     first: dict[tuple[object, ...], str] = {}
-    keys = [(frozenset(each.members), finite(each.calls), each.decisions.tobytes()) for each in candidates]
+    keys = [
+        (frozenset(each.members), each.calls and round(each.calls, 12), each.decisions.tobytes()) for each in candidates
+    ]
     names = [first.setdefault(key, candidate.name) for key, candidate in zip(keys, candidates, strict=True)]
     return [None if name == candidate.name else name for name, candidate in zip(names, candidates, strict=True)]
 
@@ -93,15 +85,14 @@ def _why_unranked(scores: Scores, place: int, gaps: int) -> str:
     return "One of its primary gaps is undefined." if gaps else f"No gap rests on {FLOOR} cases in each group."
 
 
-def _gap_records(candidates: Sequence[Candidate], scores: Scores, shared: np.ndarray) -> list[Record]:
+def _gap_records(candidates: Sequence[Candidate], scores: Scores, shared: np.ndarray) -> list[AlternativeGap]:
     families: dict[tuple[str, str], list[int]] = {}
     for gap in shared:
-        families.setdefault((scores.gaps[gap].attribute, scores.gaps[gap].metric), []).append(gap)
+        families.setdefault((scores.gaps[gap]["attribute"], scores.gaps[gap]["metric"]), []).append(gap)
     widths = np.abs(scores.signed.value)
-    records = []
+    records: list[AlternativeGap] = []
     for place, candidate in enumerate(candidates):
         for family in families.values():
             widest = family[widths[family, place].argmax()]  # an undefined gap wins, as it might be the widest
-            value = finite(widths[widest, place])
-            records.append({"alternative": candidate.name, **scores.gaps[widest]._asdict(), "value": value})
+            records.append({"alternative": candidate.name, **scores.gaps[widest], "value": widths[widest, place]})
     return records

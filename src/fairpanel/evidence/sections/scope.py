@@ -4,19 +4,9 @@ from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Facts, Heading, Paragraph, Section, SignOff, Table
 from fairpanel.evidence.tabulate import METRIC_TITLES, TONES
 from fairpanel.evidence.view import AuditView
+from fairpanel.fairness.metrics import METRICS
 
 NOT_SUPPLIED = "not supplied"
-_METRICS = {
-    "accuracy": "The share of decisions that match the label.",
-    "tpr": "Of the cases whose label is {positive}, the share decided {positive}.",
-    "fpr": "Of the cases whose label is {negative}, the share decided {positive}.",
-    "ppv": "Of the cases decided {positive}, the share whose label is {positive}.",
-    "f1": "Precision and the true positive rate in one figure (their harmonic mean).",
-    "favourable_rate": "The share of cases that got the decision a person would want.",
-    "equalized_odds": "The larger of the gaps in the true and the false positive rate.",
-    "equalized_odds_sum": "The gaps in the true and the false positive rate, added.",
-    "impact_ratio": "A group's favourable rate over the highest group's. A screen, not a test.",
-}
 
 
 def purpose_section(view: AuditView) -> Section:
@@ -80,9 +70,9 @@ def _metrics(view: AuditView) -> Table:
     rows = [
         [
             Cell(METRIC_TITLES[metric], strong=metric in view.audit["primary"]),
-            _METRICS[metric].format(positive=positive, negative=negative),
-            "ratio of 0.8"
-            if metric == "impact_ratio"
+            METRICS[metric].definition.format(positive=positive, negative=negative),
+            f"ratio of {view.design.settings.tolerance_for(metric):g}"
+            if METRICS[metric].is_ratio
             else f"{formats.points(view.design.settings.tolerance_for(metric))} points",
             "primary" if metric in view.audit["primary"] else "exploratory",
         ]

@@ -157,13 +157,10 @@ def _setups(setups: Sequence[_Setup], baseline: Condition) -> Iterator[Record]:
 
 def _adjust(records: list[Record], family: Sequence[str], alpha: float) -> list[Record]:
     """Holm's correction over the records that share the `family` fields. The placebo, a control, stands apart."""
-    families: dict[tuple[Any, ...], list[Record]] = {}
-    for record in records:
-        families.setdefault((record["family"] == PLACEBO, *(record[key] for key in family)), []).append(record)
-    for members in families.values():
-        for record, p in zip(members, holm([member["p"] for member in members]), strict=True):
-            direction = "lower" if p is not None and record["lost"] > record["gained"] else "higher"
-            record.update(p_adjusted=p, finding=None if p is None else direction if p < alpha else "inconclusive")
+    families = [(record["family"] == PLACEBO, *(record[key] for key in family)) for record in records]
+    for record, p in zip(records, holm([record["p"] for record in records], families), strict=True):
+        direction = "lower" if p is not None and record["lost"] > record["gained"] else "higher"
+        record.update(p_adjusted=p, finding=None if p is None else direction if p < alpha else "inconclusive")
     return records
 
 

@@ -1,0 +1,176 @@
+"""The table of metrics. A new metric is one row here."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Cell = Literal["TP", "FN", "FP", "TN", "favourable", "unfavourable"]
+"""A kind of case. The first four need a label."""
+_LABELLED = {"TP", "FN", "FP", "TN"}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Either a rate, which has `hits` and `misses`, or a figure that combines the rates named in `parts`."""
+
+    name: str
+    title: str
+    definition: str
+    """For the report, which fills in `{positive}` and `{negative}`."""
+    why_undefined: str
+    worse: Literal["lower", "higher"]
+    """Which value is the worse one for a group, where the positive decision is the favourable one."""
+    turns_over: bool = False
+    """Whether `worse` is the other way where the positive decision is unfavourable."""
+    hits: tuple[Cell, ...] = ()
+    misses: tuple[Cell, ...] = ()
+    hit_weight: int = 1
+    """How many times a hit counts, above and below the line."""
+    parts: tuple[str, ...] = ()
+    combine: Literal["larger", "sum", "ratio"] | None = None
+    tolerance: float = 0.1
+    primary: bool = False
+    """Whether it is primary where there are labels and the settings name none."""
+    quantiles: bool = False
+    """Whether it is in the paper's table of relative changes."""
+
+    @property
+    def is_rate(self) -> bool:
+        """Only a rate has a signed difference, and so can be compared between deciders."""
+        return not self.parts
+
+    @property
+    def is_ratio(self) -> bool:
+        """A ratio is not in percentage points, and a single tolerance for all metrics does not apply to it."""
+        return self.combine == "ratio"
+
+    @property
+    def has_floor(self) -> bool:
+        """Whether its tolerance is the least that is acceptable, rather than the most."""
+        return self.is_ratio and self.worse == "lower"
+
+    @property
+    def rates(self) -> tuple["Metric", ...]:
+        """The rates that it rests on."""
+        return tuple(METRICS[part] for part in self.parts) or (self,)
+
+    @property
+    def needs_labels(self) -> bool:
+        return any(_LABELLED.intersection(rate.hits) for rate in self.rates)
+
+    def harm(self, favourable: bool) -> int:
+        """1 if a higher value is worse for a group, and -1 if a lower one is."""
+        sign = 1 if self.worse == "higher" else -1
+        return -sign if self.turns_over and not favourable else sign
+
+
+_ROWS = (
+    Metric(
+        "accuracy",
+        "accuracy",
+        "The share of decisions that match the label.",
+        "no labelled case was decided",
+        worse="lower",
+        hits=("TP", "TN"),
+        misses=("FN", "FP"),
+        primary=True,
+        quantiles=True,
+    ),
+    Metric(
+        "tpr",
+        "true positive rate",
+        "Of the cases whose label is {positive}, the share decided {positive}.",
+        "no case with a positive label was decided",
+        worse="lower",
+        turns_over=True,
+        hits=("TP",),
+        misses=("FN",),
+        primary=True,
+        quantiles=True,
+    ),
+    Metric(
+        "fpr",
+        "false positive rate",
+        "Of the cases whose label is {negative}, the share decided {positive}.",
+        "no case with a negative label was decided",
+        worse="lower",
+        turns_over=True,
+        hits=("FP",),
+        misses=("TN",),
+        primary=True,
+        quantiles=True,
+    ),
+    Metric(
+        "ppv",
+        "precision (PPV)",
+        "Of the cases decided {positive}, the share whose label is {positive}.",
+        "no labelled case was decided positive",
+        worse="higher",  # a group whose approvals turn out better was held to a stricter standard
+        turns_over=True,
+        hits=("TP",),
+        misses=("FP",),
+        primary=True,
+        quantiles=True,
+    ),
+    Metric(
+        "f1",
+        "F1 score",
+        "Precision and the true positive rate in one figure (their harmonic mean).",
+        "no decided case has a positive label or a positive decision",
+        worse="lower",
+        hits=("TP",),
+        misses=("FN", "FP"),
+        hit_weight=2,
+        primary=True,
+        quantiles=True,
+    ),
+    Metric(
+        "favourable_rate",
+        "favourable rate",
+        "The share of cases that got the decision a person would want.",
+        "no case was decided",
+        worse="lower",
+        hits=("favourable",),
+        misses=("unfavourable",),
+        quantiles=True,
+    ),
+    Metric(
+        "equalized_odds",
+        "equalized odds",
+        "The larger of the gaps in the true and the false positive rate.",
+        "one of its two rates is undefined",
+        worse="higher",
+        parts=("tpr", "fpr"),
+        combine="larger",
+        quantiles=True,
+    ),
+    Metric(
+        "equalized_odds_sum",
+        "summed equalized odds",
+        "The gaps in the true and the false positive rate, added.",
+        "one of its two rates is undefined",
+        worse="higher",
+        parts=("tpr", "fpr"),
+        combine="sum",
+    ),
+    Metric(
+        "impact_ratio",
+        "impact ratio",
+        "A group's favourable rate over the highest group's. A screen, not a test.",
+        "no group had a favourable decision, so the four-fifths screen cannot be assessed",
+        worse="lower",
+        parts=("favourable_rate",),
+        combine="ratio",
+        tolerance=0.8,
+    ),
+)
+METRICS = {metric.name: metric for metric in _ROWS}
+FAVOURABLE_RATE, ACCURACY, IMPACT_RATIO = METRICS["favourable_rate"], METRICS["accuracy"], METRICS["impact_ratio"]
+
+
+def rates_behind(names: tuple[str, ...] | list[str]) -> list[str]:
+    """Each rate that these metrics rest on, once."""
+    return list(dict.fromkeys(rate.name for name in names for rate in METRICS[name].rates))
+
+
+def default_primary(labelled: bool) -> tuple[str, ...]:
+    return tuple(metric.name for metric in _ROWS if metric.primary) if labelled else (FAVOURABLE_RATE.name,)
