@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fairpanel.analysis.findings import LISTS, Alternatives
+from fairpanel.analysis.records import fields_of, finish
 from fairpanel.analysis.tracking import metrics
 from fairpanel.evidence.summary import conclusions
 from fairpanel.settings.audit import Attribute

@@ -112,6 +112,16 @@ _ROWS = (
         quantiles=True,
     ),
     Metric(
+        "npv",
+        "negative predictive value",
+        "Of the cases decided {negative}, the share whose label is {negative}.",
+        "no labelled case was decided negative",
+        worse="lower",
+        turns_over=True,
+        hits=("TN",),
+        misses=("FN",),
+    ),
+    Metric(
         "f1",
         "F1 score",
         "Precision and the true positive rate in one figure (their harmonic mean).",
