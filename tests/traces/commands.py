@@ -37,3 +37,9 @@ def follow_advice(*arguments):
 
 def decisions(log):
     return {key: row["decision"] and row["decision"].lower() for key, row in log.items()}
+
+
+def convert(*arguments, case="attr:gen_ai.conversation.id", answers=ANSWERS):
+    """Gives the output and the log."""
+    output = traces(*arguments, "--case", case, *answers, "--out", "decisions.parquet")
+    return output, read_log()

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from fairpanel.logs.traces.records import Span
-from fairpanel.logs.traces.values import decoded, leaves
+from fairpanel.logs.traces.values import at_path, leaves
 
 _KIND = "openinference.span.kind"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -67,9 +67,9 @@ def langsmith_spans(run: dict[str, Any]) -> Iterator[Span]:
         failed=bool(run.get("error")),
         attributes={
             _KIND: run["run_type"].upper(),
-            "input.value": run.get("inputs"),
-            "output.value": run.get("outputs"),
-            "metadata": (decoded(run.get("extra")) or {}).get("metadata"),
+            "input.value": _from_json(run.get("inputs")),
+            "output.value": _from_json(run.get("outputs")),
+            "metadata": at_path(run, "extra.metadata"),
         },
     )
 
@@ -108,6 +108,7 @@ def _parent(value: Any) -> str | None:
 
 
 def _from_json(value: Any) -> Any:
+    """A field that the exporter wrote as JSON text, if it did."""
     with suppress(TypeError, ValueError):
         return json.loads(value)
     return value

@@ -97,7 +97,7 @@ def without_doubles(calls: Iterable[Call], census: Census) -> Iterator[Call]:
 
     A streamed call may have no response id, so the text has to serve.
     """
-    for alike in grouped((_exchange(call), call.start, call) for call in calls):
+    for alike in grouped((_exchange(call), _rank(call), call) for call in calls):
         running: list[Call] = []
         for call in alike:
             running = [other for other in running if other.end >= call.start]
@@ -119,6 +119,12 @@ def _spans(census: Census) -> Iterator[Span]:
 def _exchange(call: Call) -> str:
     parts = (call.instructions, call.prompt[-1:], call.reply, call.tool_arguments)
     return hashlib.blake2b(ascii(parts).encode(), digest_size=12).hexdigest()
+
+
+def _rank(call: Call) -> float:
+    """The microsecond of the start. Within it, a call that lacks its agent or its case comes after one that has it."""
+    lacks = [call.agent, call.case].count(None)
+    return call.start // 1000 + lacks / 4
 
 
 def _is_double(inner: Call, outer: Call) -> bool:

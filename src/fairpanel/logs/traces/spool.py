@@ -18,7 +18,7 @@ def grouped(entries: Iterable[tuple[str, float, T]]) -> Iterator[Iterator[T]]:
 
     Every entry is read before the first group is given. They wait in a temporary database that has no name on disk.
     """
-    rows = ((key.encode(errors="surrogatepass"), rank, pickle.dumps(record)) for key, rank, record in entries)
+    rows = ((key.encode(errors="surrogatepass"), float(rank), pickle.dumps(record)) for key, rank, record in entries)
     try:
         with closing(sqlite3.connect("")) as database:
             database.execute("CREATE TABLE spool (key BLOB, rank REAL, record BLOB)")
