@@ -18,6 +18,7 @@ from tests.traces.recording import batch, lines, otlp_spans, panel
 
 MOST_BYTES = 1e9
 MOST_RATIO = 11
+COMMAND = "from fairpanel.cli.traces import command; command()"
 FLAGS = ("--case", r"re:Loan (\S+)", "--answer", r"re:DECISION: (\w+)", "--answer", "supervisor=json:decision")
 FILE_OF_THE_CASE = "The applicant's statement, pay slips and credit record are summarised here. " * 12
 
@@ -41,7 +42,7 @@ def measure(count: int) -> tuple[float, int]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "traces.jsonl"
         write_traces(path, count)
-        command = [sys.executable, "-m", "fairpanel.cli", "traces", str(path), *FLAGS, "--out", f"{folder}/log.parquet"]
+        command = [sys.executable, "-c", COMMAND, str(path), *FLAGS, "--out", f"{folder}/log.parquet"]
         with tempfile.TemporaryFile("w+") as output:
             _, status, usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
             output.seek(0)
