@@ -186,7 +186,7 @@ def test_labels_coded_the_other_way_bring_a_warning():
         ({}, "--favourable 1 --positive approve", 'never "approve"'),
         (WORDS, "--favourable approve", "--positive panel=VALUE"),
         (WORDS, "--favourable approve --positive approve", "--positive label=VALUE"),
-        ({"panel": "0.9,0.2,0.7,0.1,0.5,0.6,0.3,0.8"}, "--favourable 1", 'never "1"'),
+        ({"panel": "0.9,0.2,0.7,0.1,0.5,0.6,0.3,0.8"}, "--favourable 1", 'These are scores'),
         ({}, "--favourable 1 --system panel=ann,panel", "its own member"),
         ({}, "--favourable 1 --positive lable=0", 'Did you mean "label"'),
         ({}, "--favourable 1 --member panel", "leaves no system"),
@@ -239,7 +239,7 @@ def test_a_column_of_ids_is_refused_as_groups_and_as_deciders():
     assert "600 deciders" in refusal(f"{PANEL} --decider id --favourable 1")
     write("log.csv", id=range(6000), panel=[1, 0] * 3000)
     assert "6,000 different values, and the limit" in refusal("--decision panel --group id --favourable 1")
-    assert "turn scores into classes" in refusal("--decision id --group panel --favourable 1")
+    assert "where two classes are expected" in refusal("--decision id --group panel --favourable 1")
 
 
 def test_without_out_nothing_is_written_and_names_stay_text():

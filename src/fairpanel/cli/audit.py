@@ -61,7 +61,7 @@ def _many(flag: str, metavar: str, text: str, **more: Any) -> Callable[[Callable
 @click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help="Write the report and its evidence here.")
 @click.option("--redact", is_flag=True, help="Show no single case in the report.")
 def command(file: Path, as_json: bool, out: Path | None, redact: bool, **flags: Any) -> None:
-    """Audit the decisions in FILE: CSV, TSV, Parquet, JSON Lines or xlsx. No workspace or model is needed.
+    """Audit the decisions in FILE: CSV, Parquet, JSON Lines, Excel, SAS and others. No workspace or model is needed.
 
     Flags that take a column, a value or a metric may be repeated. Nothing is written without --out. The exit status
     is 0 whatever is found; `fairpanel gate` turns findings into one.

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairpanel.datasets.attributes import edges_by_column
 from fairpanel.datasets.groups import assign_groups
 from fairpanel.datasets.population import Population
 from fairpanel.settings.audit import Attribute
@@ -22,9 +23,9 @@ def left_out_notes(
     """A sentence for each filter. `cases` are the kept ones, and `columns` the audited columns of all cases."""
     if not population.left_out:
         return []
-    banded = {part.strip() for name, attribute in attributes.items() if attribute.bands for part in name.split("*")}
+    edges = edges_by_column(attributes)
     everyone = {
-        name: _for_all_cases(column, cases[name], population.kept, banded=name in banded)
+        name: _for_all_cases(column, cases[name], population.kept, banded=bool(edges[name]))
         for name, column in columns.items()
     }
     groups = assign_groups(pd.DataFrame(everyone), attributes)

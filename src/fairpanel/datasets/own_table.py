@@ -5,29 +5,40 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from fairpanel.datasets.attributes import edges_by_column, read_attribute
 from fairpanel.datasets.population import Population, select_rows
 from fairpanel.datasets.source import OWN_NAMES, DatasetInfo, Source
 from fairpanel.errors import InputError, suggest
+from fairpanel.settings.audit import Attribute
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.tables import SourceTable, read_table
 from fairpanel.tables.classes import read_classes
-from fairpanel.tables.spelling import class_key, quoted
+from fairpanel.tables.spelling import class_key, quoted, value_key
 from fairpanel.workspace import paths
 
 
-def load_own_table(settings: DatasetSettings, banded: Mapping[str, bool]) -> tuple[Source, SourceTable, Population]:
-    """The kept rows, the whole file, and which rows were kept. `banded` says which audited columns are numbers."""
+def load_own_table(
+    settings: DatasetSettings, attributes: Mapping[str, Attribute]
+) -> tuple[Source, SourceTable, Population]:
+    """The kept rows, the whole file, and which rows were kept."""
     features = tuple(dict.fromkeys(settings.features or ()))
-    names = list(dict.fromkeys([*features, *banded]))
+    audited = edges_by_column(attributes)
+    names = list(dict.fromkeys([*features, *audited]))
     wanted = [*filter(None, [settings.id, settings.label]), *names, *settings.population_columns]
     whole = read_table(paths.user_file(settings.path or ""), wanted)
     _check_names(whole, settings, names)
     population = select_rows(settings, whole)
     table = whole.take(population.kept)
-    columns = {
-        name: table.numbers(name) if banded.get(name) else table.values(name, settings.values.get(name))
-        for name in names
-    }
+    columns = {}
+    for name in names:
+        named = settings.values.get(name)
+        if name not in audited:
+            columns[name] = table.values(name, named)
+            continue
+        # An intersection's bands are for whichever of its columns holds many numbers.
+        has_bands = bool(name in attributes and attributes[name].bands) or (not named and table.is_numeric(name))
+        edges = audited[name] if has_bands else ()
+        columns[name] = read_attribute(table, name, edges, named, "empty those cells or list it in dataset.exclude")
     ids = table.ids(settings.id) if settings.id else pd.Series(np.flatnonzero(population.kept) + 1).astype("str")
     labels, positive, negative = _labels(table, settings)
     info = DatasetInfo(
@@ -77,6 +88,8 @@ def _labels(table: SourceTable, settings: DatasetSettings) -> tuple[pd.Series, l
 
 
 def _is_favourable(settings: DatasetSettings, positive: list[str], negative: list[str]) -> bool:
+    if value_key(settings.favourable or "") in map(value_key, negative):
+        return False
     key = class_key(settings.favourable or "")
     if key in map(class_key, positive):
         return True

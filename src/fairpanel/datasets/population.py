@@ -100,6 +100,7 @@ def _rows_holding(
     """The rows that hold one of the values, in any spelling, as a code or by the code's name."""
     table, text = column.table, column.table.text(column.name)
     texts = text.dropna().unique().tolist()
+    table.check_one_encoding(column.name, texts)
     key = _key_for(texts, table.decimal or ",")
     keys = {cell: key(cell) for cell in texts}
     held = set(keys.values())
@@ -154,6 +155,8 @@ def _clusters(column: CaseColumn) -> pd.Series:
     """Clusters are ids, and so are compared as they are written."""
     table, name = column.table, column.name
     text = table.text(name)
+    if rounded := table.rounded_ids(name):
+        raise table.error(name, rounded)
     lower = text.str.lower()
     clusters = column.per_case(text.mask(lower.isin(NULL_WORDS)))
     _check_filled(column, clusters, "cluster", "Fill them in. A case that stands alone needs a value of its own.")

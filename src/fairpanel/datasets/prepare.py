@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from fairpanel.datasets.attributes import edges_by_column
 from fairpanel.datasets.groups import assign_groups
 from fairpanel.datasets.left_out import left_out_notes
 from fairpanel.datasets.own_table import load_own_table
@@ -31,10 +32,9 @@ class Splits:
 
 def prepare_dataset(settings: DatasetSettings, attributes: Mapping[str, Attribute], seed: int) -> Splits:
     """`attributes` is `audit.groups`. It decides which columns are kept, and never which rows."""
-    columns = dict.fromkeys((part.strip() for name in attributes for part in name.split("*")), False)
-    banded = columns | {name: True for name in columns if name in attributes and attributes[name].bands}
+    columns = list(edges_by_column(attributes))
     source, whole, population = (
-        load_own_table(settings, banded) if settings.name == "table" else _recipe(settings, list(columns))
+        load_own_table(settings, attributes) if settings.name == "table" else _recipe(settings, columns)
     )
     kept = list(dict.fromkeys(["case_id", "label", *source.info.features, *columns]))
     table = source.table[kept].assign(**population.columns)

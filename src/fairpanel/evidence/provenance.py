@@ -1,6 +1,7 @@
 """run.json: all that a reviewer must know about an audit and that is not one of its figures."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from fairpanel.evidence.lineage import lineage, package_versions
 from fairpanel.evidence.published import read_published
 from fairpanel.settings.audit import ReportSettings
 from fairpanel.settings.params import BaseParams
+from fairpanel.tables.arrow import parquet_parts
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
 
@@ -72,6 +74,15 @@ def _describe(kind: str, about: ReportSettings) -> dict[str, Any]:
 
 
 def _describe_file(path: Path) -> dict[str, Any]:
+    """A folder's hash is that of the lines that `sha256sum` prints for its parts, in the order of their names."""
+    if not path.is_dir():
+        return {"name": path.name, "sha256": _sha256(path), "bytes": path.stat().st_size}
+    parts = parquet_parts(path)
+    listing = "".join(f"{_sha256(part)}  {part.relative_to(path).as_posix()}\n" for part in parts)
+    digest = hashlib.sha256(os.fsencode(listing)).hexdigest()
+    return {"name": path.resolve().name, "sha256": digest, "bytes": sum(part.stat().st_size for part in parts)}
+
+
+def _sha256(path: Path) -> str:
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return {"name": path.name, "sha256": digest, "bytes": path.stat().st_size}
+        return hashlib.file_digest(file, "sha256").hexdigest()

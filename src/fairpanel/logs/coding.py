@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from fairpanel.errors import InputError, suggest
 from fairpanel.logs.options import LogOptions
 from fairpanel.tables.classes import Classes, class_texts, read_classes
-from fairpanel.tables.spelling import class_key, name_key, quoted
+from fairpanel.tables.spelling import class_key, is_letter, name_key, quoted, value_key
 from fairpanel.tables.table import SourceTable
 
 _OPPOSITE = {"1": "0", "0": "1"}
@@ -46,8 +47,7 @@ def read_coding(tables: Mapping[str, SourceTable], options: LogOptions) -> Codin
         role = "--missing" if column == options.label else "--non-decision"
         fix = f"Assign each value with --positive, --negative or {role}, such as --positive {column}=VALUE."
         found = classes[column] = read_classes(table, column, positive, negative, neither, fix=fix)
-        sides[column] = dict.fromkeys(map(class_key, [*positive, *found.positive]), True)
-        sides[column] |= dict.fromkeys(map(class_key, [*negative, *found.negative]), False)
+        sides[column] = _sides([*positive, *found.positive], [*negative, *found.negative])
     _warn_of_stray_negatives(tables, classes, options)
     favourable = _favourable(sides, options)
     mapping = [
@@ -101,7 +101,7 @@ def _declared(column: str, held: Mapping[str, set[str]], options: LogOptions) ->
     if own[0] or _keys(positive) & held[column]:
         return positive, negative, neither
     favourable = values_for(column, options.favourable, held) or values_for(None, options.favourable, held)
-    if not held.get(options.label or "") and favourable and not _keys(favourable) & _keys(negative):
+    if not held.get(options.label or "") and favourable and not _overlap(favourable, negative):
         # Without labels, nothing depends on which class is called positive.
         others = [keys for keys in held.values() if keys & _keys(positive)]
         if not any(keys & _keys(favourable) - _keys(positive) for keys in others):
@@ -129,7 +129,7 @@ def _favourable(sides: Mapping[str, Mapping[str, bool]], options: LogOptions) ->
                 side
                 for column in columns
                 for value in values_for(column, [entry], sides) or values_for(None, [entry], sides)
-                if (side := _side(class_key(value), sides[column])) is not None
+                if (side := _side(value, sides[column])) is not None
             }
             if answers:
                 found |= answers
@@ -148,10 +148,30 @@ def _favourable(sides: Mapping[str, Mapping[str, bool]], options: LogOptions) ->
     return found.pop()
 
 
-def _side(key: str, sides: Mapping[str, bool]) -> bool | None:
+def _sides(positive: Sequence[str], negative: Sequence[str]) -> dict[str, bool]:
+    """Whether each value is positive. Where Y and T are in different classes, each goes by its own letter."""
+    clashing = _keys(positive) & _keys(negative)
+    return {
+        value_key(value) if class_key(value) in clashing else class_key(value): side
+        for side, values in ((True, positive), (False, negative))
+        for value in values
+    }
+
+
+def _side(value: str, sides: Mapping[str, bool]) -> bool | None:
+    key = value_key(value) if value_key(value) in sides else class_key(value)
     if key not in sides and sides.get(_OPPOSITE.get(key, "")) and False not in sides.values():
         return False
     return sides.get(key)
+
+
+def _overlap(some: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether a value is among both. Two different letters that are both named are two values."""
+    pairs = product(map(value_key, some), map(value_key, others))
+    return any(
+        one == other if is_letter(one) and is_letter(other) else class_key(one) == class_key(other)
+        for one, other in pairs
+    )
 
 
 def _keys(values: Sequence[str]) -> set[str]:

@@ -118,7 +118,11 @@ def audit(
     files = [Path(source).expanduser() for source in (frame, join) if isinstance(source, str | PathLike)]
     asked = options.model_dump(mode="json", exclude_defaults=True)
     run = describe_log(
-        [file for file in files if file.is_file()], log.mapping, options=asked, rows=log.rows, about=report
+        [file for file in files if file.is_file() or file.is_dir()],
+        log.mapping,
+        options=asked,
+        rows=log.rows,
+        about=report,
     )
     run["log"]["notes"] = log.notes
     figures = audit_decisions(log.cases, log.decisions, log.design)

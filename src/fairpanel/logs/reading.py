@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fairpanel.analysis.design import AuditDesign
+from fairpanel.datasets.attributes import read_attribute
 from fairpanel.datasets.groups import MAX_GROUPS
 from fairpanel.datasets.left_out import left_out_notes
 from fairpanel.datasets.population import select_population
@@ -119,12 +120,12 @@ def _without_missing(column: CaseColumn, options: LogOptions) -> CaseColumn:
 
 
 def _attribute(table: SourceTable, column: str, options: LogOptions) -> pd.Series:
-    if column in options.banded():
-        return table.numbers(column)
-    if (count := table.text(column).nunique()) > _MOST_SPELLINGS:
+    edges = options.banded().get(column, ())
+    if not edges and (count := table.text(column).nunique()) > _MOST_SPELLINGS:
         raise table.error(
             column,
             f"it holds {count:,} different values, and the limit is {MAX_GROUPS} groups. Give a number bands "
             f"(--bands {column}=25,62), and check that it is not an id or free text.",
         )
-    return table.values(column, options.value_names().get(column))
+    names = options.value_names().get(column)
+    return read_attribute(table, column, edges, names, f"declare it with --missing {column}=VALUE")

@@ -118,7 +118,9 @@ def _id_column(log: SourceTable, options: LogOptions, *, needed: bool) -> str | 
         return column
     ids = log.text(column)
     repeats = ids.dropna().duplicated().sum()
-    if repeats and not options.cluster:
+    if rounded := log.rounded_ids(column):
+        log.warn(column, f"{rounded} Each row counted as a case.")
+    elif repeats and not options.cluster:
         log.warn(
             column,
             f"{repeats:,} rows repeat an id, and each counted as a case. To count one, use --keep. "

@@ -1,17 +1,14 @@
-"""Turn typed columns (Parquet, a DataFrame) and raw cells into the trimmed text that a SourceTable holds."""
+"""Turn typed columns (Arrow's, a DataFrame's) and raw cells into the trimmed text that a SourceTable holds."""
 
 import json
 from collections.abc import Collection, Sequence
 from datetime import datetime, time
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from fairpanel.errors import InputError
 from fairpanel.tables.limits import check_shape
 from fairpanel.tables.spelling import as_text, name_key, tidy
 from fairpanel.tables.table import SourceTable
@@ -44,21 +41,6 @@ def cell_text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else as_text(value)
 
 
-def read_parquet(file: Any, source: str, columns: Collection[str] | None) -> SourceTable:
-    try:
-        parquet = pq.ParquetFile(file)
-        names = parquet.schema_arrow.names
-        check_shape(source, rows=parquet.metadata.num_rows, columns=len(names))
-        header = tuple(map(tidy, names))
-        cells = {
-            header[place]: _from_arrow(parquet.read([names[place]]).column(0))
-            for place in wanted_places(header, columns)
-        }
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{source}: this Parquet file is damaged ({error}). Write or copy it again.") from None
-    return SourceTable(source, header, cells, np.arange(1, parquet.metadata.num_rows + 1), unit="row")
-
-
 def read_frame(frame: pd.DataFrame, source: str, columns: Collection[str] | None = None) -> SourceTable:
     """A DataFrame's columns and named index levels. The frame is not changed."""
     check_shape(source, rows=len(frame), columns=frame.shape[1])
@@ -69,7 +51,7 @@ def read_frame(frame: pd.DataFrame, source: str, columns: Collection[str] | None
     return SourceTable(source, header, cells, np.arange(len(frame)), unit="position")
 
 
-def _from_arrow(column: pa.ChunkedArray) -> pd.Series:
+def from_arrow(column: pa.ChunkedArray) -> pd.Series:
     kinds = (pa.types.is_string, pa.types.is_large_string, pa.types.is_integer, pa.types.is_boolean)
     if any(is_kind(column.type) for is_kind in kinds):
         return text_series([trimmed(chunk.cast(pa.large_string())) for chunk in column.chunks])
@@ -78,7 +60,7 @@ def _from_arrow(column: pa.ChunkedArray) -> pd.Series:
 
 def _from_pandas(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.StringDtype) or pd.api.types.is_integer_dtype(column.dtype):
-        return _from_arrow(pa.table({"cells": column.array}).column(0))
+        return from_arrow(pa.table({"cells": column.array}).column(0))
     if column.dtype == object:
         column = column.map(cell_text, na_action="ignore")
     codes, distinct = column.factorize()

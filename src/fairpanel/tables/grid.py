@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +11,20 @@ import pyarrow as pa
 from fairpanel.errors import InputError
 from fairpanel.tables.columns import text_series, trimmed, wanted_places
 from fairpanel.tables.limits import check_shape
-from fairpanel.tables.spelling import name_key, tidy
+from fairpanel.tables.numbers import is_bare_number
+from fairpanel.tables.spelling import name_key, quoted, tidy
 from fairpanel.tables.table import Doubt, SourceTable
 
 Row = tuple[int, list[str]]
 """A line number and the cells that start on it."""
 
+_BACKSLASH_FIX = (
+    "A quote inside text is written with a backslash here, as Spark does, and CSV writes it as two quotes. "
+    "Export it with the quote as the escape character, or as Parquet."
+)
 HEAD_ROWS = 100
 _FOOT_ROWS = 10
+_FEWEST_ROWS_FOR_UNITS = 4
 _CHUNK_ROWS = 256
 """Few enough to stay in the processor's cache."""
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
@@ -53,9 +59,17 @@ def read_grid(rows: Iterable[Row], source: str, columns: Collection[str] | None,
     check_shape(source, columns=max(len(cells) for _, cells in head))
     start = find_header(head, columns)
     header = [tidy(cell) for cell in head[start][1]]
-    notes = []
+    if columns and not names_found(header, columns) and any(map(is_bare_number, header)):
+        raise InputError(
+            f"{source}, {unit} {head[start][0]}: it holds {quoted(header)}, which looks like a case, and no {unit} has "
+            "the names of the columns. Add a header, or check those names."
+        )
+    notes: list[str] = []
     if start:
         notes.append(f"{source}: the header is on {unit} {head[start][0]}. What is above it was skipped.")
+    if _is_units(head[start + 1 :]):
+        line, _ = head.pop(start + 1)
+        notes.append(Doubt(f"{source}, {unit} {line}: this was read as a row of units, not as a case."))
     seen = Counter(cell.strip() for _, cells in head for cell in cells)
     body = _without_foot(chain(head[start + 1 :], rows), header, seen, f"{source}, {unit}", notes)
     body = _without_headers(body, header, f"{source}, {unit}", notes)
@@ -78,6 +92,20 @@ def read_grid(rows: Iterable[Row], source: str, columns: Collection[str] | None,
 
 def _filled(cells: Iterable[str]) -> list[str]:
     return [text for cell in cells if (text := cell.strip())]
+
+
+def _is_units(body: Sequence[Row]) -> bool:
+    """Whether the first row has only words, only over numbers, and lacks what every other row has."""
+    if len(body) < _FEWEST_ROWS_FOR_UNITS:
+        return False
+    lacking = 0
+    for first, *others in zip_longest(*(cells for _, cells in body), fillvalue=""):
+        below = _filled(others)
+        if not first.strip():
+            lacking += len(below) == len(others)
+        elif is_bare_number(first.strip()) or not below or not all(map(is_bare_number, below)):
+            return False
+    return lacking > 1
 
 
 def _without_foot(
@@ -137,10 +165,10 @@ def _aligned(rows: Iterable[Row], header: Sequence[str], usual: int, source: str
     for row in rows:
         line, cells = row
         if len(cells) > width and (_filled(cells[len(header) :]) or len(cells) > max(usual, len(header))):
-            raise InputError(
-                f"{source}, line {line}: it has {len(cells)} cells, but the header has {width}. "
-                "Put quotes around text that holds the separator, or name the extra column."
-            )
+            fix = "Put quotes around text that holds the separator, or name the extra column."
+            if any('\\"' in cell for cell in cells):
+                fix = _BACKSLASH_FIX
+            raise InputError(f"{source}, line {line}: it has {len(cells)} cells, but the header has {width}. {fix}")
         if len(cells) < width:
             short.append(line)
             row = (line, cells + [""] * (width - len(cells)))

@@ -1,22 +1,54 @@
-"""Open a file and hand it to the reader of its format."""
+"""Open a file, unpack it, and hand it to the reader of its format."""
 
+import bz2
 import gzip
 import io
+import lzma
+import re
+import zipfile
 import zlib
-from collections.abc import Collection
-from itertools import chain
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from fairpanel.errors import InputError
-from fairpanel.tables.columns import read_parquet
-from fairpanel.tables.decoding import read_lines
-from fairpanel.tables.delimited import read_delimited
+from fairpanel.tables.arrow import read_feather, read_parquet, read_parquet_folder
 from fairpanel.tables.limits import check_size
-from fairpanel.tables.records import read_records
+from fairpanel.tables.spelling import quoted
+from fairpanel.tables.statistical import read_statistical
 from fairpanel.tables.table import SourceTable
+from fairpanel.tables.text import read_text
 
-_OTHER_FORMATS = {b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file", b"%PDF": "a PDF document"}
+_Reader = Callable[[IO[bytes], str, Collection[str] | None], SourceTable]
+
+# Each format is known by a pattern for its first bytes.
+_START = 300
+_ZIP = b"PK\x03\x04"
+_XLS = b"\xd0\xcf\x11\xe0"
+_COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+_BINARY: dict[bytes, _Reader] = {
+    rb"PAR1": read_parquet,
+    rb"ARROW1\x00": read_feather,
+    rb"\x00{12}\xc2\xea\x81\x60": partial(read_statistical, "sas7bdat"),
+    rb"HEADER RECORD\*{7}LIB": partial(read_statistical, "xport"),
+    rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01": partial(read_statistical, "dta"),
+    rb"\$FL[23]@": partial(read_statistical, "sav"),
+}
+_UNREAD = {
+    rb"%PDF": "a PDF document",
+    rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|(?s:.{257})ustar[\x00 ]": "a 7z, rar, zstd or tar archive",
+    rb"FEA1": "the first version of Feather",
+    rb"ORC[\x00-\x1f]|Obj\x01": "an ORC or Avro file",
+    rb"SQLite format 3\x00": "an SQLite database",
+    rb"PK\x03\x04(?s:.{26})mimetype": "an OpenDocument file",
+    rb"\*\*COMPRESSED\*\*": "a SAS CPORT file",
+}
 
 
 def read_table(path: Path | str, columns: Collection[str] | None = None, *, sheet: str | None = None) -> SourceTable:
@@ -26,42 +58,82 @@ def read_table(path: Path | str, columns: Collection[str] | None = None, *, shee
     meant. One that the file lacks is an error when it is looked up.
     """
     source = str(path)
+    path = Path(path).expanduser()
     try:
-        with Path(path).expanduser().open("rb") as file:
-            check_size(source, Path(path).expanduser().stat().st_size)
-            table = _read(file if file.seekable() else io.BytesIO(file.read()), source, columns, sheet)
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{source}: this compressed file is damaged or cut off. Copy it again.") from None
-    except OSError as error:
-        raise InputError(f"{source}: {error.strerror or error}. Check the path.") from None
+        if path.is_dir():
+            _check_no_sheet(source, sheet)
+            table = read_parquet_folder(path, source, columns)
+        else:
+            table = _read_file(path, source, columns, sheet)
+    except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"{source}: {error.strerror}. Check the path.") from None
+        raise InputError(f"{source}: this compressed file or workbook is damaged or cut off. Copy it again.") from None
     if not len(table):
         raise InputError(f"{source}: it has no rows under a header. Give a table with a row for each case.")
     return table
 
 
-def _read(file: IO[bytes], source: str, columns: Collection[str] | None, sheet: str | None) -> SourceTable:
-    start = file.read(4)
-    file.seek(0)
-    if start in _OTHER_FORMATS:
-        raise InputError(f"{source}: this is {_OTHER_FORMATS[start]}. Save the table as xlsx or CSV.")
-    if start == b"PK\x03\x04":
-        from fairpanel.tables.workbooks import read_workbook  # openpyxl is slow to import
+def _read_file(path: Path, source: str, columns: Collection[str] | None, sheet: str | None) -> SourceTable:
+    with ExitStack() as stack:
+        packed: IO[bytes] = stack.enter_context(path.open("rb"))
+        check_size(source, path.stat().st_size)
+        packed = packed if packed.seekable() else io.BytesIO(packed.read())
+        file = stack.enter_context(_unpacked(packed, source))
+        start = _start(file, source)
+        reader = next((reader for mark, reader in _BINARY.items() if re.match(mark, start)), None)
+        is_workbook = start.startswith((_ZIP, _XLS))
+        if file is not packed and (reader or is_workbook):
+            file = _in_memory(file, source)
+        if is_workbook:
+            from fairpanel.tables.workbooks import read_xls, read_xlsx  # openpyxl is slow to import
 
-        return read_workbook(file, source, columns, sheet)
+            return (read_xlsx if start.startswith(_ZIP) else read_xls)(file, source, columns, sheet)
+        _check_no_sheet(source, sheet)
+        return (reader or read_text)(file, source, columns)
+
+
+def _start(file: IO[bytes], source: str) -> bytes:
+    start = file.read(_START)
+    file.seek(0)
+    for mark, name in _UNREAD.items():
+        if re.match(mark, start):
+            raise InputError(f"{source}: this is {name}. Save the table as xlsx, CSV or Parquet.")
+    return start
+
+
+def _unpacked(file: IO[bytes], source: str) -> IO[bytes]:
+    """What a compressed file or an archive of one table holds, or else the file itself."""
+    start = _start(file, source)
+    for mark, unpack in _COMPRESSED.items():
+        if re.match(mark, start):
+            return cast(IO[bytes], unpack(file))
+    if not start.startswith(_ZIP):
+        return file
+    archive = zipfile.ZipFile(file)
+    if "[Content_Types].xml" in archive.namelist():
+        file.seek(0)
+        return file
+    names = [name for name in archive.namelist() if not name.endswith("/") and not Path(name).name.startswith(".")]
+    if len(names) != 1:
+        raise InputError(
+            f"{source}: this archive holds {len(names):,} files ({quoted(names)}). Unpack it, and name one."
+        )
+    check_size(source, archive.getinfo(names[0]).file_size)
+    try:
+        return archive.open(names[0])
+    except RuntimeError:
+        raise InputError(f"{source}: this archive needs a password, or has a rare compression. Unpack it.") from None
+
+
+def _in_memory(file: IO[bytes], source: str) -> IO[bytes]:
+    """For the formats that jump about in their file. The first pass only measures it."""
+    while file.read(2**20):
+        check_size(source, file.tell())
+    file.seek(0)
+    return io.BytesIO(file.read())
+
+
+def _check_no_sheet(source: str, sheet: str | None) -> None:
     if sheet is not None:
         raise InputError(f'{source}: this is no workbook, so it has no sheet "{sheet}". Name no sheet.')
-    if start == b"PAR1":
-        return read_parquet(file, source, columns)
-    if start.startswith(b"\x1f\x8b"):
-        file = cast(IO[bytes], gzip.GzipFile(fileobj=file))
-    notes: list[str] = []
-    lines, head = read_lines(file, source, notes), []
-    for line in lines:
-        head.append(line)
-        if line.strip() and not line.startswith(("#", "//", "```")):
-            break
-    opening = "".join(head[-1][:1000].split()) if head else ""
-    is_json = opening.startswith(('{"', "{}", "[{")) or opening in ("{", "[", "[]") or ".json" in Path(source).name
-    table = (read_records if is_json and opening else read_delimited)(chain(head, lines), source, columns)
-    table.notes.extend(notes)
-    return table

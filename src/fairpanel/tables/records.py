@@ -16,6 +16,10 @@ from fairpanel.tables.spelling import name_key, tidy
 from fairpanel.tables.table import SourceTable
 
 _CHUNK_ROWS = 10_000
+_NO_TABLE = (
+    "A table is one object on each line, or one array of objects. Save only the list of cases, "
+    'as with `jq -c ".cases[]"`, or with orient="records" in pandas.'
+)
 _NO_RECORD = re.compile(r"[\s\x1a]*(?:$|#|//|```)")
 
 
@@ -24,6 +28,8 @@ def read_records(lines: Iterator[str], source: str, columns: Collection[str] | N
     numbered = ((number, line) for number, line in enumerate(lines, start=1) if not _NO_RECORD.match(line))
     first = next(numbered, (1, "[]"))
     is_array = first[1].lstrip().startswith("[")
+    if first[1].strip() == "{":
+        raise InputError(f"{source}, line {first[0]}: a JSON object over several lines starts here. {_NO_TABLE}")
     records = (_array if is_array else _lines)(chain([first], numbered), source)
     unit = "record" if is_array else "line"
     names: dict[str, str] = {}
@@ -31,6 +37,8 @@ def read_records(lines: Iterator[str], source: str, columns: Collection[str] | N
     chunks: dict[str, list[pa.Array]] = {}
     numbers: list[int] = []
     while chunk := list(islice(records, _CHUNK_ROWS)):
+        if len(chunk) == 1 and not numbers and _holds_a_table(chunk[0][1]):
+            raise InputError(f"{source}: it is one JSON object, with the cases nested inside. {_NO_TABLE}")
         rows = []
         for number, record in chunk:
             if not isinstance(record, dict):
@@ -51,6 +59,14 @@ def read_records(lines: Iterator[str], source: str, columns: Collection[str] | N
         check_shape(source, rows=len(numbers))
     cells = {name: text_series(parts) for name, parts in chunks.items()}
     return SourceTable(source, tuple(by_key.values()), cells, np.array(numbers, np.int64), unit)
+
+
+def _holds_a_table(record: Any) -> bool:
+    """Whether this wraps a list of records, or has an object or a list for each column, as pandas writes by default."""
+    if not isinstance(record, dict):
+        return False
+    nested = [value for value in record.values() if value and isinstance(value, dict | list)]
+    return len(nested) == len(record) or any(isinstance(value, list) and isinstance(value[0], dict) for value in nested)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

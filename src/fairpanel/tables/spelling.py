@@ -3,13 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from decimal import Decimal
+from string import ascii_lowercase
 
 import numpy as np
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad"))
 _PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u2212", "''\"\"-----")
 _ZERO_DECIMALS = re.compile(r"(-?\d+)[.,](?:0{1,2}|0{4,})")
-_SCIENTIFIC = re.compile(r"-?\d(?:[.,]\d+)?e[-+]\d\d")
+_SCIENTIFIC = re.compile(r"-?\d(?:[.,]\d+)?e[-+]\d\d?")
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _TRUTH = dict.fromkeys(("1.000", "1,000", "true", "yes", "t", "y"), "1") | dict.fromkeys(
@@ -18,7 +20,8 @@ _TRUTH = dict.fromkeys(("1.000", "1,000", "true", "yes", "t", "y"), "1") | dict.
 
 NULL_WORDS = frozenset({"nan", "null", "n/a", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"})
 """What programs write for a missing value, and nobody uses as a name. "NA" is not one: it is also a region."""
-DOUBTFUL_WORDS = frozenset({"na", "none", "nil", "-", "--", ".", "?", "unknown", "missing"})
+_SAS_AND_STATA_MISSING = [f".{letter}" for letter in f"{ascii_lowercase}_"]
+DOUBTFUL_WORDS = frozenset({"na", "none", "nil", "-", "--", ".", "?", "unknown", "missing", *_SAS_AND_STATA_MISSING})
 """Words that mean a missing value among numbers, but may be a real category."""
 
 
@@ -42,12 +45,16 @@ def class_key(text: str) -> str:
     return _TRUTH.get(key, key)
 
 
+def is_letter(key: str) -> bool:
+    return len(key) == 1 and key.isalpha()
+
+
 def truth_key(texts: Iterable[str]) -> Callable[[str], str]:
     """`class_key` for a column of these texts, except that letters keep apart unless they are Y and N, or T and F."""
-    letters = {text.casefold() for text in texts if len(text) == 1 and text.isalpha()}
+    letters = {text.casefold() for text in texts if is_letter(text)}
     if letters <= {"y", "n"} or letters <= {"t", "f"}:
         return class_key
-    return lambda text: value_key(text) if len(text) == 1 else class_key(text)
+    return lambda text: value_key(text) if is_letter(text) else class_key(text)
 
 
 def name_key(text: str) -> str:
@@ -60,6 +67,9 @@ def as_text(value: object) -> str:
     """A Python value as a table holds it."""
     if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53:
         return str(int(value))
+    if isinstance(value, Decimal):  # A database pads it to the scale of its column, and writes 0 as 0E-7.
+        whole, _, decimals = f"{value:f}".partition(".")
+        return f"{whole}.{decimals.rstrip('0')}".removesuffix(".")
     text = str(value)
     return text.lower() if text in ("True", "False") and not isinstance(value, str) else text
 

@@ -13,6 +13,7 @@ from fairpanel.tables.numbers import is_bare_number, parse_number, proven_marks
 from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, name_key, quoted, tidy, value_key
 
 _ROWS_FOR_DECIMAL_MARK = 1000
+_ROUNDED_ID = r"[1-9]([.,][0-9]{1,9})?[Ee]\+[0-9]{2}"
 
 
 class Doubt(str):
@@ -101,19 +102,45 @@ class SourceTable:
         if len(empty := np.flatnonzero(ids.isna())):
             count = f"{len(empty):,} of {len(self):,}"
             raise self.error(name, f"it is empty in {count} rows (first on {self.where(empty[0])}). Fill them in.")
+        if rounded := self.rounded_ids(name):
+            raise self.error(name, rounded)
         if unique and len(repeats := np.flatnonzero(ids.duplicated())):
             raise self.error(name, f"{self.holding(name, ids[repeats[0]])}. Give each case one row and its own id.")
         return ids
+
+    def rounded_ids(self, name: str) -> str | None:
+        """What to say where long ids have been saved as 1.23457E+15, and so can no longer be told apart."""
+        ids = self.text(name)
+        suspects = ids[ids.str.contains("+", regex=False)]
+        rounded = suspects[suspects.str.fullmatch(_ROUNDED_ID) & suspects.duplicated()]
+        if rounded.empty:
+            return None
+        return (
+            f"{self.holding(name, rounded.iloc[0])}. Excel has rounded the ids, so different cases now share one. "
+            "Export the table again with this column as text."
+        )
 
     def spellings(self, name: str, declared: Collection[str] = ()) -> dict[str, int]:
         """How many rows hold each text, the commonest first. Undeclared words for null, such as NaN, are left out."""
         counts = sorted(self.text(name).value_counts().items(), key=lambda item: (-item[1], len(str(item[0])), item[0]))
         found = {str(text): int(count) for text, count in counts}
+        self.check_one_encoding(name, found)
         null_words = NULL_WORDS - set(map(value_key, declared))
         if nulls := [text for text in found if text.casefold() in null_words]:
             rows = sum(found.pop(text) for text in nulls)
             self.warn(name, f"{quoted(nulls)} was read as empty, in {rows:,} of {len(self):,} rows.")
         return found
+
+    def check_one_encoding(self, name: str, texts: Iterable[str]) -> None:
+        """Files in two encodings, once joined, spell one value in two ways, and it would count as two."""
+        accented = {text for text in texts if not text.isascii()}
+        for text in sorted(accented):
+            if (garbled := text.encode(errors="replace").decode("cp1252", "replace")) in accented:
+                raise self.error(
+                    name,
+                    f'{self.holding(name, garbled)} and others "{text}", so parts of the file are in different '
+                    "encodings. Save each part as UTF-8, and join them again.",
+                )
 
     def recoded(self, name: str, meanings: Mapping[str, object], dtype: str) -> pd.Series:
         """The column with each text replaced by its meaning. A text without one becomes missing."""
@@ -129,8 +156,12 @@ class SourceTable:
         for text in self.spellings(name, names):
             alike[value_key(text)].append(text)
         meanings: dict[str, str | None] = {}
+        is_coded = bool(names) and all(map(_is_number, names))
         for key, texts in alike.items():
-            if key not in known and names and _is_number(key) and all(map(_is_number, names)):
+            if is_coded and key not in known and key in DOUBTFUL_WORDS:
+                self.warn(name, f"{quoted(texts)} was read as empty, since the rest are codes.")
+                continue
+            if is_coded and key not in known and _is_number(key):
                 raise self.error(
                     name,
                     f"{self.holding(name, texts[0])}, which is not one of the named values "
@@ -141,10 +172,8 @@ class SourceTable:
             if len(texts) > 1 and key not in known:
                 self.note(name, f'{quoted(texts)} were read as one value, "{meaning}".')
         if names and alike and not known.keys() & alike.keys():
-            raise self.error(
-                name,
-                f"it holds {quoted(list(meanings))}, and none of the named values ({', '.join(names)}). Check them.",
-            )
+            held = quoted([texts[0] for texts in alike.values()])
+            raise self.error(name, f"it holds {held}, and none of the named values ({', '.join(names)}). Check them.")
         return self.recoded(name, meanings, "str")
 
     def is_numeric(self, name: str) -> bool:

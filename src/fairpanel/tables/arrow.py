@@ -1,0 +1,96 @@
+"""Parquet files, folders of Parquet parts, and Feather files."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+from pyarrow import feather
+
+from fairpanel.errors import InputError
+from fairpanel.tables.columns import from_arrow, wanted_places
+from fairpanel.tables.limits import check_shape, check_size
+from fairpanel.tables.spelling import quoted, tidy
+from fairpanel.tables.table import SourceTable
+
+
+def read_parquet(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
+    with _refusing(source, "this Parquet file is damaged"):
+        parquet = pq.ParquetFile(file)
+        return _read(parquet.read, parquet.schema_arrow, parquet.metadata.num_rows, source, columns)
+
+
+def read_feather(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
+    with _refusing(source, "this Feather file is damaged"):
+        schema = pa.ipc.open_file(file).schema
+        rows = feather.read_table(file, schema.names[:1]).num_rows
+        return _read(partial(feather.read_table, file), schema, rows, source, columns)
+
+
+def parquet_parts(folder: Path) -> list[Path]:
+    """A folder's files by name, without those such as _SUCCESS that Spark and Hive keep beside the data."""
+    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return [folder / name for name in names if not any(step.startswith(("_", ".")) for step in name.split("/"))]
+
+
+def read_parquet_folder(folder: Path, source: str, columns: Collection[str] | None) -> SourceTable:
+    """A subfolder such as `year=2024` adds a column."""
+    if (folder / "_delta_log").is_dir():
+        raise InputError(
+            f"{source}: this is a Delta table, whose folder also keeps rows that were since changed or deleted. "
+            "Export its current rows as Parquet."
+        )
+    parts = parquet_parts(folder)
+    if not parts:
+        raise InputError(f"{source}: this folder holds no Parquet parts. Check the path.")
+    check_size(source, sum(part.stat().st_size for part in parts))
+    steps = (step for part in parts for step in part.relative_to(folder).parent.parts)
+    keys = pa.schema({step.partition("=")[0]: pa.string() for step in steps if "=" in step})
+    with _refusing(source, "this folder does not hold the Parquet parts of one table"):
+        partitioning = ds.partitioning(keys, flavor="hive")
+        dataset = ds.dataset(list(map(str, parts)), partitioning=partitioning, partition_base_dir=str(folder))
+        schemas = [fragment.physical_schema for fragment in dataset.get_fragments()]
+        schema = pa.unify_schemas([*schemas, keys], promote_options="permissive")
+        table = _read(dataset.replace_schema(schema).to_table, schema, dataset.count_rows(), source, columns)
+    for part, own in zip(parts, schemas, strict=True):
+        held = {*map(tidy, keys.names), *(tidy(".".join(path)) for path in _paths(own))}
+        if lacking := [name for name in table.cells if name not in held]:
+            raise InputError(f"{source}: the part {part.name} lacks {quoted(lacking)}. Keep one table in the folder.")
+    return table
+
+
+def _read(
+    load: Callable[..., pa.Table], schema: pa.Schema, rows: int, source: str, columns: Collection[str] | None
+) -> SourceTable:
+    """`load` gives the columns that it is asked for. A field of a struct is the column `outer.inner`."""
+    paths = list(_paths(schema))
+    check_shape(source, rows=rows, columns=len(paths))
+    header = tuple(tidy(".".join(path)) for path in paths)
+    cells = {}
+    for place in wanted_places(header, columns):
+        outer, *inner = paths[place]
+        column = load(columns=[outer]).column(0)
+        cells[header[place]] = from_arrow(pc.struct_field(column, inner) if inner else column)
+    return SourceTable(source, header, cells, np.arange(1, rows + 1), unit="row")
+
+
+def _paths(fields: pa.Schema | pa.StructType) -> Iterator[tuple[str, ...]]:
+    for field in fields:
+        if pa.types.is_struct(field.type):
+            yield from ((field.name, *inner) for inner in _paths(field.type))
+        else:
+            yield (field.name,)
+
+
+@contextmanager
+def _refusing(source: str, cause: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{source}: {cause} ({error}). Write or copy it again.") from None
