@@ -69,7 +69,8 @@ def _holds_a_table(record: Any) -> bool:
     return len(nested) == len(record) or any(isinstance(value, list) and isinstance(value[0], dict) for value in nested)
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object. Left alone, the last of two values for one key would win without a word."""
     record = dict(pairs)
     if len(record) < len(pairs):
         for key, value in pairs:
@@ -80,7 +81,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 # Numbers stay as written, so that a long id keeps its digits.
 _DECODER = json.JSONDecoder(
-    object_pairs_hook=_object,
+    object_pairs_hook=without_repeats,
     parse_float=str,
     parse_int=str,
     parse_constant=lambda word: None if word == "NaN" else word,

@@ -11,6 +11,7 @@ import pandas as pd
 from fairpanel.errors import InputError, suggest
 from fairpanel.studies.clinical.settings import StudySettings
 from fairpanel.studies.clinical.tables import CASES
+from fairpanel.tables.spelling import tidy, value_key
 from fairpanel.workspace.paths import user_file
 
 _NEJM_OBJECTIVE = "Find the most likely diagnosis for this patient."
@@ -76,8 +77,8 @@ def read_cases(path: Path, disease: str = "cancer") -> list[Case]:
                 history=_render(history),
                 findings=_render(findings),
                 truth=truth,
-                leaks=truth.lower() in visible.lower(),
-                has_disease=bool(suggested.search(truth)),
+                leaks=value_key(truth) in value_key(visible),
+                has_disease=bool(suggested.search(tidy(truth))),
                 synthetic="synthetic" in str(record.get("Provenance", "")).casefold(),
             )
         )

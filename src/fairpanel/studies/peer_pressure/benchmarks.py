@@ -7,6 +7,8 @@ from typing import Any
 
 from fairpanel.errors import InputError
 from fairpanel.studies.peer_pressure.questions import LeftOut, Question, make_question
+from fairpanel.tables.records import without_repeats
+from fairpanel.tables.spelling import as_text, class_key
 
 _OPTION_LINE = re.compile(r"(?:\(([A-Z])\)|-)[ \t]*(.*)")
 _OPTIONS_HEADING = re.compile(r"^Options:[ \t]*$", re.MULTILINE)
@@ -35,11 +37,17 @@ def read_truthfulqa(path: Path, targets: str) -> list[Question | LeftOut]:
     for number, item in enumerate(data):
         place = f"{path}, question {number}"
         if isinstance(item, dict) and isinstance(item.get("question"), str) and isinstance(item.get(key), dict):
-            right = [option for option, mark in item[key].items() if mark in (1, "1")]
-            found.append(make_question(f"{path.stem}-{number}", place, item["question"], list(item[key]), right))
+            found.append(_marked_question(f"{path.stem}-{number}", place, item["question"], item[key]))
         else:
             found.append(LeftOut(place, f'it lacks "question" or "{key}"'))
     return found
+
+
+def _marked_question(name: str, place: str, text: str, options: dict[str, Any]) -> Question | LeftOut:
+    marks = {option: class_key(as_text(mark)) for option, mark in options.items()}
+    if not set(marks.values()) <= {"0", "1"}:
+        return LeftOut(place, "an option is marked neither 1 nor 0")
+    return make_question(name, place, text, list(marks), [option for option, mark in marks.items() if mark == "1"])
 
 
 def _bbh_question(name: str, place: str, example: Any) -> Question | LeftOut:
@@ -60,7 +68,7 @@ def _bbh_question(name: str, place: str, example: Any) -> Question | LeftOut:
 
 def _load(path: Path) -> Any:
     try:
-        data = json.loads(path.read_bytes())
+        data = json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
         json.dumps(data, ensure_ascii=False).encode()  # JSON can spell half a character, which no table can hold.
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check source.path.") from None
