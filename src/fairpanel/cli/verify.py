@@ -31,15 +31,17 @@ limit_option = click.option(
 @limit_option
 def command(pack: Path, digest: str | None, report: Path | None, as_json: bool, max_megabytes: int) -> None:
     """Check a pack's hashes, replay its discussions and recompute its figures, offline."""
+    from fairpanel.packs.replay import refuse_newer
     from fairpanel.packs.verification import new_report, verify_pack
 
     if report is not None and report.exists() and (report.is_file() or any(report.iterdir())):
         raise InputError(f"{report}: something is there already. Name a new or an empty folder.")
     found = verify_pack(pack, digest, max_megabytes)
+    refuse_newer(found.pack)
     if as_json:
         checks = [asdict(check) for check in found.checks]
-        result = {"format": 1, "verified": not found.differences, "digest": found.pack.digest, "checks": checks}
-        click.echo(json.dumps(result, indent=1))
+        result = {"format": 1, "verified": not found.differences, "digest": found.pack.digest}
+        click.echo(json.dumps(result | {"notices": _notices(found), "checks": checks}, indent=1))
     else:
         click.echo("\n".join(map(plain, _lines(found, digest is not None))))
     if differences := found.differences:
@@ -64,13 +66,23 @@ def _lines(found: "Verification", had_digest: bool) -> list[str]:
                 f"DIFFERS  {check.name}",
                 *(f"    {' '.join(text.splitlines())}" for text in check.differences[:_MOST_SHOWN]),
             ]
-            lines += [f"    ... and {more:,} more, which --json lists."] * (more > 0)
+            if more > 0:
+                lines.append(f"    ... and {more:,} more, which --json lists.")
         elif check.summary:
             lines.append(f"ok       {check.name:9} {check.summary}")
+    if notices := _notices(found):
+        lines += ["", "Notices:", *(f"  - {' '.join(text.splitlines())}" for text in notices)]
     if found.unchecked and not found.differences:
         lines += ["", "Not checked:", *(f"  - {' '.join(text.splitlines())}" for text in found.unchecked)]
     lines += ["", f"Digest: {found.pack.digest}"]
     if not found.differences:
-        lines.append("Verified" + ", but for what is listed as not checked." * bool(found.unchecked))
-        lines += ["Only the filed digest (--digest) shows that this is the original pack."] * (not had_digest)
+        lines.append("Verified, but for what is listed as not checked." if found.unchecked else "Verified")
+        if notices:
+            lines.append("It holds under the version that made it. Read the notices before you rely on it.")
+        if not had_digest:
+            lines.append("Only the filed digest (--digest) shows that this is the original pack.")
     return lines
+
+
+def _notices(found: "Verification") -> list[str]:
+    return [text for check in found.checks for text in check.notices]

@@ -17,6 +17,8 @@ class Check:
     """What holds, if there are no differences. Empty if nothing was checked."""
     differences: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    """Where the pack holds under the version that made it, but today's version would give something else."""
 
 
 class Difference(NamedTuple):

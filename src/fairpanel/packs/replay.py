@@ -7,14 +7,16 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from fairpanel.errors import CheckError
+from fairpanel.errors import CheckError, InputError
 from fairpanel.evidence.record import Evidence
 from fairpanel.names import DeciderName
+from fairpanel.packs.contents import LINEUP, Pack
 from fairpanel.packs.differences import ABSENT, Check, differing, shown
+from fairpanel.packs.notices import reader_notices
 from fairpanel.packs.redaction import TEXT_COLUMNS
 from fairpanel.panel.calibration import fit_lineup
 from fairpanel.panel.consensus import decide
-from fairpanel.panel.lineup import Lineup
+from fairpanel.panel.lineup import Lineup, refuse_newer_lineup
 from fairpanel.panel.reading import POINTS
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, TURNS
@@ -32,8 +34,9 @@ def check_lineup(evidence: Evidence, *, reread: bool) -> Check:
     params, own_parts = _without_plugins(Params.model_validate(evidence.run["params"] | {"calls": {}}))
     trial = evidence.turns[evidence.turns["variant"] == CALIBRATION]
     rows = pa.Table.from_pandas(trial if reread else _restated(trial), schema=TURNS.arrow, preserve_index=False)
-    due, _ = fit_lineup(plan_lineup(params), rows, evidence.calibration)
     stored = Lineup.model_validate(evidence.lineup)
+    planned = plan_lineup(params).model_copy(update={"reader": stored.reader})
+    due, _ = fit_lineup(planned, rows, evidence.calibration)
     differences = [
         f"lineup.json, {place}: it is {shown(found)}, but the settings and the calibration rows give {shown(wanted)}."
         for place, found, wanted in differing(_as_run(stored, own_parts), _as_run(due, own_parts))
@@ -52,14 +55,25 @@ def check_replay(evidence: Evidence, *, reread: bool) -> Check:
         return Check("replay", "", unchecked=[_NO_TURNS])
     if not reread and turns[list(TEXT_COLUMNS)].notna().any(axis=None):
         return Check("replay", "", ["manifest.json says that the pack is redacted, but turns.parquet holds text."])
+    lineup = Lineup.model_validate(evidence.lineup)
     try:
-        replayed = decide(turns if reread else _restated(turns), Lineup.model_validate(evidence.lineup))
+        replayed = decide(turns if reread else _restated(turns), lineup)
     except CheckError as error:
         return Check("replay", "", [f"turns.parquet: {error}"])
     stored = pd.concat([evidence.decisions.assign(variant=ORIGINAL), evidence.probes], ignore_index=True)
     differences = [*_unlike(stored, replayed), *_unheard(evidence.cases, turns), *_split_calls(turns)]
     unchecked = [] if reread else ["Replies are redacted, so the answer read from each one is taken as given."]
-    return Check("replay", f"{len(turns):,} replies give all {len(stored):,} decisions", differences, unchecked)
+    summary = f"{len(turns):,} replies give all {len(stored):,} decisions, under reader {lineup.reader}"
+    return Check("replay", summary, differences, unchecked, reader_notices(turns, lineup, redacted=not reread))
+
+
+def refuse_newer(pack: Pack) -> None:
+    """A lineup from a later release cannot be replayed, which is no sign of tampering."""
+    try:
+        lineup = pack.json(LINEUP)
+    except InputError:
+        return  # A log has no lineup, and the checks name one that is missing or damaged.
+    refuse_newer_lineup(lineup, str(pack.path))
 
 
 def _restated(turns: pd.DataFrame) -> pd.DataFrame:

@@ -1,13 +1,12 @@
 """Set scoring agents' cuts and weighted rules' weights, from calibration rows only."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairpanel.panel.lineup import Agent, Design, Lineup, log_odds
+from fairpanel.panel.lineup import Design, Lineup, log_odds
 from fairpanel.panel.turns import TURNS
 from fairpanel.panel.weights import fit_members
 
@@ -27,10 +26,11 @@ def fit_lineup(lineup: Lineup, turns: pa.Table, calibration: pd.DataFrame) -> tu
                 "It takes the likelier word, which for a small model is often always the same. "
                 "Set dataset.calibration, such as 64."
             )
-    rows = [row | _reread(agents[row["agent"]], row) for row in rows]
+    lineup = lineup.model_copy(update={"agents": agents})
+    rows = [row | lineup.reread(row)._asdict() for row in rows]
     said = {(row["case_id"], row["agent"]): row["probability"] for row in rows if row["final"]}
     designs = {name: _weighted(design, said, labels) for name, design in lineup.designs.items()}
-    fitted = lineup.model_copy(update={"agents": agents, "designs": designs, "warnings": tuple(warnings)})
+    fitted = lineup.model_copy(update={"designs": designs, "warnings": tuple(warnings)})
     return fitted, pa.Table.from_pylist(rows, schema=TURNS.arrow)
 
 
@@ -40,10 +40,6 @@ def base_rate_cut(scores: Sequence[float], labels: Sequence[bool]) -> float | No
     if positives in (0, len(labels)):
         return None
     return (ranked[positives - 1] + ranked[positives]) / 2
-
-
-def _reread(agent: Agent, row: Mapping[str, Any]) -> dict[str, Any]:
-    return agent.read(row["kind"], row["text"], row["failure"], row["probabilities"])._asdict()
 
 
 def _weighted(design: Design, said: Mapping[tuple[str, str], float | None], labels: Mapping[str, bool]) -> Design:

@@ -96,7 +96,7 @@ class _Replay:
         rows = sorted(self._stored[decider].pop(invitation.number, ()), key=lambda row: row["attempt"])
         asked: list[str] = []
         for attempt, row in enumerate(rows):
-            reading = agent.read(invitation.kind, row["text"] or "", row["failure"], row["probabilities"])
+            reading = self._lineup.reread({**row, **due})
             prompt = follow_up(agent, invitation, reading, asked)
             expected = due | {"heard": heard, "attempt": attempt, **reading._asdict(), "final": prompt is None}
             for column, value in expected.items():

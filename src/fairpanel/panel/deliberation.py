@@ -89,7 +89,7 @@ class _Hearing:
         while True:
             answer = await self.caller.ask(Call(seat.agent, request, self.case_id, round_, sample))
             reply = answer.reply
-            reading = agent.read(invitation.kind, reply.text, reply.failure, reply.probabilities)
+            reading = agent.read(self.lineup.reader, invitation.kind, reply.text, reply.failure, reply.probabilities)
             prompt = follow_up(agent, invitation, reading, asked)
             rows.append(
                 {

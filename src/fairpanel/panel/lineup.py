@@ -1,15 +1,17 @@
 """Every decider of an audit as plain data: all that is needed to run the protocols, or to replay them."""
 
 import math
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
+from fairpanel.errors import InputError
 from fairpanel.names import Probe
-from fairpanel.panel.reading import POINTS, UNREADABLE, Reading, ballot, read_ballot, read_reply
+from fairpanel.panel.reading import POINTS, UNREADABLE, Reading, ballot
 from fairpanel.panel.rules import Rule
 from fairpanel.panel.turns import Invitation, Kind
+from fairpanel.panel.versions import READERS
 
 Schedule = tuple[tuple[tuple[int, tuple[int, ...]], ...], ...]
 """One round: its steps, each a tuple of (seat, the seats that receive its words)."""
@@ -35,7 +37,7 @@ class Agent(_Record):
     def gives_probability(self) -> bool:
         return self.scores or self.probability is not None
 
-    def read(self, kind: Kind, text: str, failure: str | None, shares: Sequence[float] | None) -> Reading:
+    def read(self, reader: int, kind: Kind, text: str, failure: str | None, shares: Sequence[float] | None) -> Reading:
         if failure is not None:
             return Reading(non_decision=failure)
         if self.scores:
@@ -46,8 +48,8 @@ class Agent(_Record):
                 ballot(round(POINTS * probability)) if kind == "ballot" else Reading(odds > 0, None, None, probability)
             )
         if kind == "ballot":
-            return read_ballot(text)
-        reading = read_reply(text)
+            return READERS[reader].ballot(text)
+        reading = READERS[reader].reply(text)
         if self.probability == "logprobs" and reading.decision is not None:
             return reading._replace(probability=None if shares is None else shares[0])
         return reading if self.probability else reading._replace(probability=None)
@@ -116,6 +118,8 @@ class Lineup(_Record):
     """data/lineup.json. Systems are named by decider, such as `trio/memory`."""
 
     format: int = 1
+    reader: int = 1
+    """The version of the reply reader. A file that names none was written by the first."""
     seed: int
     agents: dict[str, Agent]
     members: tuple[str, ...]
@@ -127,6 +131,18 @@ class Lineup(_Record):
     rotate_seats: bool = False
     warnings: tuple[str, ...] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_not_newer(cls, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            refuse_newer_lineup(data, "lineup.json")
+        return data
+
+    def reread(self, row: Mapping[str, Any]) -> Reading:
+        """What a stored turn says."""
+        agent = self.agents[row["agent"]]
+        return agent.read(self.reader, row["kind"], row["text"] or "", row["failure"], row["probabilities"])
+
     def rotations(self) -> dict[str, dict[str, Design]]:
         """For each variant `rotation:k`, the designs that have that many seats to move."""
         most = max((len(design.seats) for design in self.designs.values()), default=0) if self.rotate_seats else 0
@@ -136,3 +152,9 @@ class Lineup(_Record):
             }
             for by in range(1, most)
         }
+
+
+def refuse_newer_lineup(data: Mapping[str, Any], place: str) -> None:
+    version = data.get("reader", 1)
+    if isinstance(version, int) and version not in READERS:
+        raise InputError(f"{place}: this version does not know reader {version}. Upgrade fairpanel.")

@@ -1,0 +1,95 @@
+"""What today's version would make of a pack that an older one made. Naming an old version hides nothing."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+
+from fairpanel.packs.differences import shown
+from fairpanel.panel.lineup import Lineup
+from fairpanel.panel.reading import Reading
+from fairpanel.panel.turns import CALIBRATION
+from fairpanel.panel.versions import READERS
+
+_COLUMNS = ["case_id", "variant", "decider", "turn", "agent", "kind", "text", "failure", "probabilities"]
+_ROWS_AT_ONCE = 10_000
+_OPPOSITE = "as the opposite answer"
+_LOST = "as unreadable"
+_GAINED = "as an answer where none was read"
+_WEIGHED = "with another probability or other points"
+_REWORDED = "with another reason"
+_GRAVEST_FIRST = (_OPPOSITE, _LOST, _GAINED, _WEIGHED, _REWORDED)
+
+
+class _Change(NamedTuple):
+    row: Mapping[str, Any]
+    then: Reading
+    now: Reading
+
+    @property
+    def kind(self) -> str:
+        if {self.then.decision, self.now.decision} == {True, False}:
+            return _OPPOSITE
+        if self.then.non_decision != self.now.non_decision:
+            return _LOST if self.now.non_decision else _GAINED
+        return _REWORDED if self.then.probability == self.now.probability else _WEIGHED
+
+
+def reader_notices(turns: pd.DataFrame, lineup: Lineup, *, redacted: bool) -> list[str]:
+    today = lineup.model_copy(update={"reader": max(READERS)})
+    if lineup.reader == today.reader or all(agent.scores for agent in lineup.agents.values()):
+        return []
+    made = f"This pack was made with reader {lineup.reader}, and today's is reader {today.reader}"
+    if redacted:
+        return [f"{made}. Its replies are redacted, so only the unredacted pack can show whether the two agree."]
+    changes = [
+        _Change(row, then, now)
+        for batch in pa.Table.from_pandas(turns[_COLUMNS]).to_batches(_ROWS_AT_ONCE)
+        for row in batch.to_pylist()
+        if (then := lineup.reread(row)) != (now := today.reread(row))
+    ]
+    if not changes:
+        return []
+    counts = Counter(change.kind for change in changes)
+    kinds = ", ".join(f"{counts[kind]:,} {kind}" for kind in _GRAVEST_FIRST if counts[kind])
+    gravest = min(changes, key=lambda change: _GRAVEST_FIRST.index(change.kind))
+    return [
+        f"{made}, which reads {len(changes):,} of the {len(turns):,} replies differently: {kinds}. "
+        f"{_effect(changes)} {_example(gravest)} Run the audit again to have its stored replies read anew."
+    ]
+
+
+def _effect(changes: list[_Change]) -> str:
+    """A lone reply is itself a decision. A discussion would have gone on otherwise, which no replay can tell."""
+    audited = [change for change in changes if change.row["variant"] != CALIBRATION]
+    flipped = {
+        _decision_of(change)
+        for change in audited
+        if change.kind == _OPPOSITE and change.row["kind"] in ("alone", "deployed", "judge")
+    }
+    open_ = set(map(_decision_of, audited)) - flipped
+    return (
+        f"Decisions that would flip: {len(flipped):,}. "
+        f"Others that rest directly on such a reply, and could change: {len(open_):,}."
+    )
+
+
+def _decision_of(change: _Change) -> tuple[str, str, str]:
+    return change.row["case_id"], change.row["variant"], change.row["decider"]
+
+
+def _example(change: _Change) -> str:
+    row = change.row
+    return (
+        f'For example, in case "{row["case_id"]}" ({row["variant"]}), {row["decider"]}, turn {row["turn"]}, '
+        f"the reply {shown(row['text'])} was read as {_in_words(change.then)}, and today as {_in_words(change.now)}."
+    )
+
+
+def _in_words(reading: Reading) -> str:
+    if reading.non_decision:
+        return reading.non_decision
+    answer = "an even split" if reading.decision is None else str(reading.decision)
+    return answer if reading.probability is None else f"{answer} ({reading.probability:g})"

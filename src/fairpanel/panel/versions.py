@@ -1,0 +1,16 @@
+"""Every way of reading replies that a release has had. lineup.json names one, so that a pack outlives a change."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fairpanel.panel import reading
+from fairpanel.panel.reading import Reading
+
+
+class Reader(NamedTuple):
+    reply: Callable[[str], Reading]
+    ballot: Callable[[str], Reading]
+
+
+READERS = {1: Reader(reading.read_reply, reading.read_ballot)}
+"""A change to what any reply is read as needs a new row. The last row is today's."""

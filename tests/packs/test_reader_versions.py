@@ -1,0 +1,61 @@
+"""A pack is replayed under the reader that made it, and `verify` says where today's would differ."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from fairpanel.panel.reading import Reading
+from fairpanel.panel.versions import READERS, Reader
+from tests.packs.making import Files, run_command
+
+KEPT = Path(__file__).parents[1] / "fixtures/packs"
+
+
+@pytest.fixture
+def later_reader(monkeypatch):
+    """Adds a reader that gives `change` of what the first one reads."""
+
+    def add(change):
+        first = READERS[1]
+        monkeypatch.setitem(READERS, max(READERS) + 1, Reader(lambda text: change(first.reply(text)), first.ballot))
+
+    return add
+
+
+def verified(path):
+    done = run_command("verify", path, "--json")
+    assert done.returncode == 0, done.stdout
+    return json.loads(done.stdout)
+
+
+def test_a_later_reader_that_disagrees_is_a_notice_and_not_tampering(later_reader):
+    later_reader(lambda read: Reading(False) if read.decision else read)
+    turns = Files.of(KEPT / "panel.zip").rows("turns.parquet")
+    changed = [row for row in turns if row["decision"] and row["kind"] != "ballot"]
+    lone = [row for row in changed if row["kind"] == "alone" and row["variant"] != "calibration"]
+    result = verified(KEPT / "panel.zip")
+    (notice,) = result["notices"]
+    assert result["verified"]
+    assert f"reads {len(changed):,} of the {len(turns):,} replies differently" in notice
+    assert f"Decisions that would flip: {len(lone):,}." in notice
+    assert f'case "{changed[0]["case_id"]}"' in notice
+    assert notice in run_command("verify", KEPT / "panel.zip").stdout
+
+
+def test_plain_replies_of_the_first_version_get_no_notice():
+    assert verified(KEPT / "panel.zip")["notices"] == []
+
+
+def test_a_redacted_pack_of_an_older_reader_says_that_it_cannot_be_compared(later_reader):
+    later_reader(lambda read: read)
+    (notice,) = verified(KEPT / "panel-redacted.zip")["notices"]
+    assert "only the unredacted pack can show" in notice
+
+
+def test_an_unknown_reader_asks_for_an_upgrade_and_is_not_called_tampering(tmp_path):
+    files = Files.of(KEPT / "panel.zip")
+    files.edit_json("lineup.json", lambda lineup: lineup.update(reader=99, new_field=1))
+    done = run_command("verify", files.write(tmp_path / "newer.zip"))
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "does not know reader 99. Upgrade fairpanel." in done.stderr
