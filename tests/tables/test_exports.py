@@ -106,6 +106,19 @@ def test_a_file_that_is_cut_off_is_refused(kind):
         read_table("log", list(CELLS))
 
 
+@pytest.mark.parametrize("write", [pyreadstat.write_xport, pyreadstat.write_sav, pyreadstat.write_dta])
+def test_a_statistical_file_that_lost_its_last_rows_is_refused(write):
+    write(pd.DataFrame({"income": range(500)}), path := Path("log"))
+    path.write_bytes(path.read_bytes()[:-1001])
+    with pytest.raises(InputError, match=r"cut off|cannot be read"):
+        read_table("log")
+
+
+def test_single_precision_numbers_from_stata_keep_the_value_that_they_show():
+    pd.DataFrame({"ratio": [0.7, 3]}, dtype="float32").to_stata("log.dta")
+    assert read_table("log.dta").numbers("ratio").tolist() == [0.7, 3]
+
+
 def test_an_old_workbook_shows_truths_and_dates():
     write_xls("log.xls")
     assert read_table("log.xls", sheet="loans").text("repaid").tolist() == ["true", "false", "2025-01-31"]

@@ -1,5 +1,6 @@
 """The files of SAS, Stata and SPSS."""
 
+import io
 from collections.abc import Collection
 from dataclasses import replace
 from typing import IO, Literal
@@ -13,6 +14,7 @@ from fairpanel.tables.spelling import as_text, tidy
 from fairpanel.tables.table import SourceTable
 
 Kind = Literal["sas7bdat", "xport", "dta", "sav"]
+_XPORT_RECORD = 80
 _PROGRAMS = {"sas7bdat": "SAS", "xport": "SAS", "dta": "Stata", "sav": "SPSS"}
 
 
@@ -24,6 +26,9 @@ def read_statistical(kind: Kind, file: IO[bytes], source: str, columns: Collecti
         raise InputError(
             f"{source}: this is a file of {_PROGRAMS[kind]}. To read it, run: pip install 'fairpanel[formats]'"
         ) from None
+    if kind == "xport" and file.seek(0, io.SEEK_END) % _XPORT_RECORD:  # It has no count of rows to be held to.
+        raise InputError(f"{source}: this SAS file is damaged or cut off. Copy it again.")
+    file.seek(0)
     read = getattr(pyreadstat, f"read_{kind}")
     try:
         _, about = read(file, metadataonly=True)
@@ -36,6 +41,9 @@ def read_statistical(kind: Kind, file: IO[bytes], source: str, columns: Collecti
         raise InputError(
             f"{source}: this {_PROGRAMS[kind]} file cannot be read ({error}). Copy it again, or export it as CSV."
         ) from None
+    # Stata keeps 0.7 in single precision. Widened, it is 0.699999988, and would fall into the band below.
+    single = [name for name in frame.select_dtypes("float") if about.readstat_variable_types[name] == "float"]
+    frame = frame.astype(dict.fromkeys(single, "float32"))
     table = replace(read_frame(frame, source), header=header, lines=np.arange(1, len(frame) + 1), unit="row")
     for name in names:
         labels = {as_text(code): tidy(label) for code, label in about.variable_value_labels.get(name, {}).items()}
