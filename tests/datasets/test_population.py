@@ -1,3 +1,4 @@
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -6,8 +7,12 @@ import pytest
 from fairpanel.datasets import prepare_dataset
 from fairpanel.datasets.source import CLUSTER, WEIGHT
 from fairpanel.errors import InputError
+from fairpanel.packs.verification import verify_pack
+from fairpanel.packs.writing import write_pack
 from fairpanel.settings.audit import Attribute
 from fairpanel.settings.dataset import DatasetSettings
+from tests.packs.making import panel_params, run_workspace, talker
+from tests.support.server import chat_server
 
 TABLE = {"name": "table", "path": "loans.csv", "features": ["income"], "label": "repaid", "question": "Repaid?"}
 SEX = {"sex": Attribute()}
@@ -60,3 +65,18 @@ def test_a_shipped_data_set_is_narrowed_and_weighted_in_the_same_way(monkeypatch
     assert "no audited group" not in splits.info.warnings[-1]
     with pytest.raises(InputError, match=r'dataset\.cluster: german has no column "person"'):
         prepare_dataset(DatasetSettings(name="german", cases=9, cluster="person"), SEX, seed=0)
+
+
+def test_neither_agents_nor_a_redacted_pack_learn_a_cluster_or_an_excluded_id(tmp_path):
+    asked = []
+    with chat_server(lambda body: asked.append(str(body)) or talker(body)) as server:
+        settings = panel_params(server.url)
+        settings["dataset"] |= {"cases": "all", "cluster": "loan_id", "weight": "age"}
+        settings["dataset"]["exclude"] = {"loan_id": "APPLICANT-003"}
+        run_workspace(tmp_path, settings)
+    assert asked and not any("APPLICANT-" in body or WEIGHT in body for body in asked)
+    write_pack(tmp_path, pack := tmp_path / "pack.zip", redacted=True)
+    assert not verify_pack(pack).differences
+    with zipfile.ZipFile(pack) as archive:
+        assert not [name for name in archive.namelist() if b"APPLICANT-" in archive.read(name)]
+        assert b"dataset.exclude left out 1 of" in archive.read("report.html")

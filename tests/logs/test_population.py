@@ -62,13 +62,21 @@ def test_each_filter_counts_only_what_the_ones_before_it_kept():
     assert '"lapsed", which no row holds' in absent
 
 
+def test_a_group_that_a_filter_removes_whole_is_named():
+    log = make_log()
+    log.loc[log.decision == "withdrawn", "sex"] = "x"
+    assert '4 in no audited group, which hold "x"' in audit(log).warnings[0]
+
+
 def test_what_a_left_out_case_holds_is_no_error():
     log = make_log().assign(sex=[1, 2] * 19 + [9, 9], age=[30, 70] * 19 + ["?!", 20], decision=["approve", "deny"] * 20)
     log.loc[38:, "share"] = -1
     named = {"group": ["sex", "age"], "values": {"sex": {1: "man", 2: "woman"}}, "bands": {"age": 62}}
     result = audit(log, exclude=None, where={"sex": ["Man", np.int64(2)]}, weight="share", **named)
     assert len(cases_of(result)) == 38
-    assert '0 of 19 in "woman", 2 in no audited group; by age, 1 of 20 in "under 62"' in result.warnings[0]
+    assert (
+        '0 of 19 in "woman", 2 in no audited group, which hold "9"; by age, 1 of 20 in "under 62"' in result.warnings[0]
+    )
 
 
 @pytest.mark.parametrize(

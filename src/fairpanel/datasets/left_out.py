@@ -12,7 +12,7 @@ from fairpanel.datasets.population import Population
 from fairpanel.settings.audit import Attribute
 from fairpanel.tables.cases import CaseColumn
 from fairpanel.tables.numbers import parse_number
-from fairpanel.tables.spelling import value_key
+from fairpanel.tables.spelling import quoted, value_key
 
 _MOST_GROUPS_NAMED = 20
 
@@ -32,7 +32,7 @@ def left_out_notes(
     notes = []
     for step in population.left_out:
         count = int(step.cases.sum())
-        by_group = "; ".join(_by_group(name, groups[name], step.cases) for name in attributes)
+        by_group = "; ".join(_by_group(name, groups[name], step.cases, columns.get(name)) for name in attributes)
         total = f"{step.setting} left out {count:,} of {len(step.cases):,} cases, those {step.reason}"
         notes.append(f"{total} ({by_group})." if count and by_group else f"{total}.")
     return notes
@@ -52,7 +52,8 @@ def _for_all_cases(column: CaseColumn, values: pd.Series, kept: NDArray[np.bool_
     return text.map(meanings)
 
 
-def _by_group(attribute: str, groups: pd.Series, dropped: NDArray[np.bool_]) -> str:
+def _by_group(attribute: str, groups: pd.Series, dropped: NDArray[np.bool_], column: CaseColumn | None) -> str:
+    """`column` is None for an intersection. Its cells name a group that a filter removed whole."""
     sizes = groups.value_counts(sort=False)
     counts = groups[dropped].value_counts(sort=False)
     named = (counts / sizes).nlargest(_MOST_GROUPS_NAMED).index if len(sizes) > _MOST_GROUPS_NAMED else sizes.index
@@ -61,4 +62,7 @@ def _by_group(attribute: str, groups: pd.Series, dropped: NDArray[np.bool_]) -> 
         parts.append(f"{counts.drop(named).sum():,} in {len(sizes) - len(named):,} other groups, which lost less")
     if ungrouped := dropped.sum() - counts.sum():
         parts.append(f"{ungrouped:,} in no audited group")
+        cells = [] if column is None else column.first_text()[dropped & groups.isna()].value_counts().index.tolist()
+        if cells:
+            parts.append(f"which hold {quoted(cells, limit=5)}")
     return f"by {attribute}, {', '.join(parts)}"
