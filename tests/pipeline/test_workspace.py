@@ -1,16 +1,18 @@
 """What a workspace does before, or without, a run."""
 
 import json
+import sys
 
 import pytest
 from click.testing import CliRunner
 
-from fairpanel.cli import run, show
+from fairpanel.cli import COMMANDS, run, show
 from fairpanel.errors import InputError
 from fairpanel.settings import Params, load_params
 from fairpanel.workspace import paths
 from fairpanel.workspace.fingerprints import fingerprints
-from tests.support.workspaces import make_workspace
+from tests.packs.making import run_command
+from tests.support.workspaces import Workspace, make_workspace
 
 
 @pytest.fixture
@@ -46,3 +48,22 @@ def test_show_in_a_study_points_to_its_report(enter):
     enter("aggregation")
     with pytest.raises(InputError, match=r"holds a study.*report\.html"):
         CliRunner().invoke(show.command, ["1"], catch_exceptions=False)
+
+
+def test_help_lists_the_commands_and_imports_no_library_but_click(tmp_path):
+    script = """
+import atexit, sys
+before = set(sys.modules)
+atexit.register(lambda: print(*{name.partition(".")[0] for name in set(sys.modules) - before}, file=sys.stderr))
+from fairpanel.cli import main
+main()
+"""
+    done = Workspace(tmp_path).run("python", "-c", script, "--help")
+    assert set(done.stderr.split()) - sys.stdlib_module_names == {"click", "fairpanel"}
+    listed = [line.split()[0] for line in done.stdout.partition("Commands:\n")[2].splitlines()]
+    assert listed == [name for name in COMMANDS if name != "fingerprint"]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_help_of_its_own(name):
+    assert run_command(name, "--help").stdout.startswith(f"Usage: fairpanel {name} ")

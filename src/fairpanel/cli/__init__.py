@@ -6,12 +6,23 @@ import sys
 import click
 
 from fairpanel.errors import FairpanelError
-from fairpanel.workspace.terminal import report_error
 
-COMMANDS = (
-    *("init", "upgrade", "plan", "run", "ui", "show"),
-    *("audit", "pack", "verify", "compare", "gate", "fingerprint"),
-)
+COMMANDS = {
+    "init": "Make a new workspace, with git and DVC.",
+    "upgrade": "Bring a workspace's stages to the installed version.",
+    "plan": "Give the calls, the cost, and what the cases can show.",
+    "run": "Run the stages that are out of date, and sum up the result.",
+    "ui": "Serve the Prefect UI for this workspace.",
+    "show": "Show one case's discussion.",
+    "audit": "Audit decisions that are already made.",
+    "traces": "Turn an application's traces into a log to audit.",
+    "pack": "Write an audit's evidence as one zip file.",
+    "verify": "Check a pack and recompute its figures, offline.",
+    "compare": "Say what changed between two packs.",
+    "gate": "Fail a CI job on an audit's findings.",
+    "fingerprint": None,
+}
+"""Each with its line in `fairpanel --help`, which therefore loads none of them. None hides a command."""
 
 
 class _Commands(click.Group):
@@ -24,6 +35,10 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"fairpanel.cli.{cmd_name}").command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, summary in COMMANDS.items() if summary])
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="fairpanel")
@@ -35,4 +50,6 @@ def main() -> None:
     try:
         _fairpanel(prog_name="fairpanel")
     except FairpanelError as error:
+        from fairpanel.workspace.terminal import report_error
+
         sys.exit(report_error(error))

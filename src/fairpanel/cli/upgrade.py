@@ -12,7 +12,7 @@ _REMARKS = {
 }
 
 
-@click.command("upgrade", short_help="Bring this workspace's stages to the installed version.")
+@click.command("upgrade")
 def command() -> None:
     """Bring this workspace's flows/, tasks/ and dvc.yaml to the installed version, and add its new prompts.
 
