@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from fairpanel.analysis.records import select
 from fairpanel.evidence.document import Document
 from fairpanel.evidence.page import write_page
 from fairpanel.evidence.report import write_reports
@@ -84,7 +85,7 @@ def test_the_count_of_favourable_cases_in_a_group_is_the_reports_numerator(visit
     page.select_option("#case-system", label="ann")
     expect(page.locator("#case-show")).to_have_value("all")
     page.select_option("#case-show", "favourable")
-    (rate,) = AuditView(panel).select("rates", decider="ann", group="male", metric="favourable_rate")
+    (rate,) = select(panel.audit["rates"], decider="ann", group="male", metric="favourable_rate")
     expect(page.get_by_role("status")).to_contain_text(f"{rate['numerator']} of 240 cases match")
 
 
@@ -170,6 +171,6 @@ def test_a_large_log_draws_one_page_of_rows_and_says_if_it_is_a_sample(visit, tm
     deciders = {name: rng.integers(2, size=cases).tolist() for name in [*MEMBERS, "panel"]}
     log = from_columns(["A", "B"] * (cases // 2), deciders, systems={"panel": MEMBERS}, resamples=200)
     page = visit(cases_page(log_evidence(log), tmp_path))
-    expect(page.get_by_role("status")).to_contain_text(f"10,000 of 10,000 {'sampled ' * sampled}cases match")
+    expect(page.get_by_role("status")).to_contain_text(f"10,000 of 10,000 {'sampled ' if sampled else ''}cases match")
     assert ("a sample of 10,000 of the 12,000 cases" in page.inner_text("main")) == sampled
     assert page.locator("#case-browser *").count() < 250

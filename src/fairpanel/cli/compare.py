@@ -88,8 +88,9 @@ def _flips(flips: Sequence[Record], flipped: Sequence[Record]) -> Iterator[str]:
         cases = ids[row["decider"]]
         kinds = ("to_favourable", "to_unfavourable", "newly_undecided", "newly_decided")
         counts = ", ".join(f"{row[kind]:,} {kind.replace('_', ' ')}" for kind in kinds if row[kind])
-        examples = ", ".join([*cases[:_MOST_IDS], *["..."] * (len(cases) > _MOST_IDS)])
-        yield f"{row['decider']}: {len(cases):,} of {row['pairs']:,} flipped" + f" ({counts}): {examples}" * bool(cases)
+        examples = ", ".join([*cases[:_MOST_IDS], "..."] if len(cases) > _MOST_IDS else cases)
+        line = f"{row['decider']}: {len(cases):,} of {row['pairs']:,} flipped"
+        yield f"{line} ({counts}): {examples}" if cases else line
 
 
 def _gaps(gaps: Sequence[Record]) -> Iterator[str]:
@@ -135,4 +136,4 @@ def _conclusion(gaps: Sequence[Record], identical: int) -> str:
 
 def _cut(lines: list[str]) -> list[str]:
     more = len(lines) - _MOST_LINES
-    return lines[:_MOST_LINES] + [f"... and {more:,} more, which --json lists"] * (more > 0)
+    return [*lines[:_MOST_LINES], f"... and {more:,} more, which --json lists"] if more > 0 else lines

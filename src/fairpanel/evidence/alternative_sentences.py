@@ -1,8 +1,7 @@
 """The outcome of the search for alternatives, in plain words."""
 
-from collections.abc import Mapping
-from typing import Any
-
+from fairpanel.analysis.findings import Audit, Confirmation
+from fairpanel.evidence.formats import points
 from fairpanel.fairness.metrics import METRICS
 
 REASONS = {
@@ -16,9 +15,9 @@ REASONS = {
 }
 
 
-def alternative_conclusions(audit: Mapping[str, Any]) -> list[str]:
+def alternative_conclusions(audit: Audit) -> list[str]:
     """A sentence for each confirmed alternative, or one that there is none. Empty if nothing could be compared."""
-    trials = audit.get("confirmations", ())
+    trials = audit["confirmations"]
     confirmed = [_claim(trial) for trial in trials if trial["finding"] != "not_shown"]
     if confirmed or not trials:
         return confirmed
@@ -26,18 +25,18 @@ def alternative_conclusions(audit: Mapping[str, Any]) -> list[str]:
     return [f"No better alternative was shown among the {compared} deciders compared. One may still exist."]
 
 
-def _claim(trial: Mapping[str, Any]) -> str:
+def _claim(trial: Confirmation) -> str:
     dropped = f" (which drops {', '.join(trial['dropped'])})" if trial["dropped"] else ""
-    widened = dict.fromkeys(f"{METRICS[gap['metric']].title} by {gap['attribute']}" for gap in trial["widened"])
-    return (
+    sentences = [
         f"Replacing {trial['system']} with {trial['candidate']}{dropped} narrows the gap in "
-        f"{METRICS[trial['metric']].title} between {trial['group']} and {trial['reference']} from "
-        f"{100 * trial['system_gap']:.1f} to {100 * trial['candidate_gap']:.1f} points, "
-        "on cases that played no part in choosing it. "
-        + (
-            f"Accuracy changes by {100 * trial['accuracy_change']:+.1f} points."
-            if trial["finding"] == "better"
-            else "With no labels its accuracy is unknown, so it is not shown to be better."
-        )
-        + (f" It widens the gap in {', '.join(widened)}." if widened else "")
-    )
+        f"{METRICS[str(trial['metric'])].title} between {trial['group']} and {trial['reference']} from "
+        f"{points(trial['system_gap'])} to {points(trial['candidate_gap'])} points, "
+        "on cases that played no part in choosing it."
+    ]
+    if trial["accuracy_change"] is None:
+        sentences.append("With no labels its accuracy is unknown, so it is not shown to be better.")
+    else:
+        sentences.append(f"Accuracy changes by {100 * trial['accuracy_change']:+.1f} points.")
+    if widened := dict.fromkeys(f"{METRICS[gap['metric']].title} by {gap['attribute']}" for gap in trial["widened"]):
+        sentences.append(f"It widens the gap in {', '.join(widened)}.")
+    return " ".join(sentences)

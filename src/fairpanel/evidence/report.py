@@ -43,7 +43,7 @@ def write_reports(evidence: Evidence, folder: Path, redact: bool = False) -> Non
     frameworks = framework_records(view, {key: number for number, key in enumerate(sections, 1)})
     title = view.run["about"]["title"] or _title(view)
     closing = [frameworks_section(frameworks), sign_off_section()]
-    kind = "Validation report" + " (redacted)" * redact
+    kind = "Validation report (redacted)" if redact else "Validation report"
     document = Document(title, _subtitle(view), [*sections.values(), *closing], kind)
     write_page(document, folder / paths.REPORT.name)
     write_pdf(document, folder / paths.REPORT_PDF.name)
@@ -60,7 +60,7 @@ def _sections(view: AuditView) -> dict[str, Section]:
         "gaps": gaps_section(view),
         "attribution": attribution_section(view),
         "probes": probes_section(view),
-        "alternatives": alternatives_section(view.evidence.audit),
+        "alternatives": alternatives_section(view),
         "relative_change": relative_change_section(view),
         "non_decisions": non_decisions_section(view),
         "cases": cases_section(view),
@@ -82,9 +82,10 @@ def _subtitle(view: AuditView) -> str:
     roles = [decider["role"] for decider in view.deciders.values()]
     counts = {"system": roles.count("system"), "member": roles.count("member")}
     counts["other decider" if view.design.systems else "decider"] = roles.count("other")
+    cases = counted(view.audit["cases"], "case")
     source = _source(view)
     parts = [
-        counted(view.audit["cases"], "case") + f" from {source}" * bool(source),
+        f"{cases} from {source}" if source else cases,
         listed([counted(amount, noun) for noun, amount in counts.items() if amount]),
         f"by {listed(view.attributes, 4)}",
         f"replies of {reply_dates(view.run['usage'])}" if view.run["usage"] else "",
@@ -100,7 +101,7 @@ def _source(view: AuditView) -> str:
 
 def _tables(view: AuditView) -> dict[str, Sequence[Record]]:
     run = view.run
-    return result_tables(view.audit, run) | {
+    return result_tables(view.evidence.audit, run) | {
         "adequacy": run["adequacy"] or [],
         "mapping": (run["log"] or {}).get("mapping", []),
         "published": run["published"] or [],

@@ -37,7 +37,7 @@ def write_study_files(
         *([] if calls is None else [usage_section(run["usage"], run["usage_warnings"])]),
         lineage_section(run, has_pack=False),
     ]
-    kind = own.kind + " (redacted)" * about.redact
+    kind = f"{own.kind} (redacted)" if about.redact else own.kind
     document = replace(own, title=about.title or own.title, sections=sections, kind=kind)
     write_json(run, folder / paths.RUN.name)
     write_page(document, folder / paths.REPORT.name)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from fairpanel.analysis.findings import OfDecider, OfSystem, OnMetric
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Details, Table, Tone
 from fairpanel.evidence.view import Record, grouped
@@ -27,8 +28,13 @@ _URGENCY: dict[Tone | None, int] = {"alert": 3, "caution": 2, "muted": 1}
 _MARKS = "abcdef"
 _SENTENCE_END = re.compile(r"(?<=\.) ")
 
-CellOf = Callable[[Record], str | Cell]
 Item = TypeVar("Item")
+R = TypeVar("R", bound=Record)
+CellOf = Callable[[R], str | Cell]
+Columns = dict[str, CellOf[R]]
+"""Each header, and how a record gives the cell beneath it."""
+DECIDER: Columns[OfDecider] = {"Decider": lambda record: record["decider"]}
+SYSTEM: Columns[OfSystem] = {"System": lambda record: record["system"]}
 _Entry = tuple[str | Cell, str | None]
 """A cell and its record's note."""
 
@@ -55,12 +61,12 @@ def most_pressing(items: Sequence[Item], most: int, records: Callable[[Item], It
     return [items[place] for place in sorted(ranked[:most])]
 
 
-def listing(title: str, records: Sequence[Record], columns: Mapping[str, CellOf], source: str, note: str = "") -> Table:
+def listing(title: str, records: Sequence[R], columns: Mapping[str, CellOf[R]], source: str, note: str = "") -> Table:
     """A row for each record. `source` is the CSV table that has them all."""
-    shared, records = _without_shared_note(records)
+    shared, own = _split_notes(records)
     kept = most_pressing(records, MOST_ROWS, lambda record: [record])
     rows = [
-        [(column(record), None if place else record.get("note")) for place, column in enumerate(columns.values())]
+        [(column(record), None if place else own[record.get("note")]) for place, column in enumerate(columns.values())]
         for record in kept
     ]
     return _table(title, list(columns), rows, source, [note, shared, _cut(records, len(kept), len(records))])
@@ -68,23 +74,23 @@ def listing(title: str, records: Sequence[Record], columns: Mapping[str, CellOf]
 
 def pivot(
     title: str,
-    records: Sequence[Record],
-    rows: Mapping[str, CellOf],
-    cell: CellOf,
+    records: Sequence[R],
+    rows: Mapping[str, CellOf[R]],
+    cell: CellOf[R],
     source: str,
     note: str = "",
-    across: Callable[[Record], str] = metric_title,
+    across: Callable[[R], str] = metric_title,
     most: int = MOST_ROWS,
 ) -> Table:
     """A cell for each record, with a column for each metric unless `across` says otherwise."""
     order = {title: place for place, title in enumerate(METRIC_TITLES.values())}
     headers = sorted(dict.fromkeys(map(across, records)), key=lambda header: order.get(header, len(order)))
-    shared, records = _without_shared_note(records)
+    shared, own = _split_notes(records)
     lines = list(grouped(records, lambda record: tuple(name(record) for name in rows.values())).items())
     kept = most_pressing(lines, most, lambda line: line[1])
     body: list[list[_Entry]] = []
     for names, line in kept:
-        cells = {across(record): (cell(record), record.get("note")) for record in line}
+        cells = {across(record): (cell(record), own[record.get("note")]) for record in line}
         figures = [cells.get(header, (formats.DASH, None)) for header in headers]
         body.append([*((name, None) for name in names), *figures])
     return _table(title, [*rows, *headers], body, source, [note, shared, _cut(records, len(kept), len(lines))])
@@ -99,7 +105,7 @@ def folded(table: Table, *, always: bool = False) -> Block:
 
 
 def excerpted(
-    title: str, records: Sequence[Record], rows: Mapping[str, CellOf], cell: CellOf, source: str, note: str
+    title: str, records: Sequence[R], rows: Mapping[str, CellOf[R]], cell: CellOf[R], source: str, note: str
 ) -> list[Block]:
     """A pivot that must be seen. If it is long, its most pressing rows are shown and the whole is folded."""
     whole = pivot(title, records, rows, cell, source, note)
@@ -108,38 +114,40 @@ def excerpted(
     return [pivot(f"{title} (excerpt)", records, rows, cell, source, note, most=EXCERPT_ROWS), folded(whole)]
 
 
-def contrast(records: Sequence[Record]) -> tuple[str, dict[str, CellOf]]:
+def contrast(records: Sequence[OnMetric]) -> tuple[str, Columns[OnMetric]]:
     """Words for the groups that one attribute's records compare, and a column for them if there are several."""
     first = records[0]
     if all(record["group"] == first["group"] for record in records):
         return f"{first['attribute']}: {first['group']} against {first['reference']}", {}
-    return f"{first['attribute']}: each group against {first['reference']}", {"Group": group_name}
+    return f"{first['attribute']}: each group against {first['reference']}", {"Group": lambda record: record["group"]}
 
 
-def group_name(record: Record) -> str:
-    return "(all cases)" if record["group"] is None else str(record["group"])
+def group_name(group: str | None) -> str:
+    return "(all cases)" if group is None else group
 
 
-def in_points(record: Record, value: str = "value", prefix: str = "", *, signed: bool = False) -> Cell:
-    """A figure in percentage points over its interval, marked with the record's conclusion."""
-    if record[value] is None:
-        return Cell(formats.UNDEFINED, "inconclusive" * (conclusion(record) == "inconclusive"))
-    span = formats.points_interval(record[f"{prefix}low"], record[f"{prefix}high"], signed=signed)
-    word = conclusion(record)
-    return Cell(formats.points(record[value], signed=signed), f"{span}\n{word}" if word else span, TONES.get(word))
+def in_points(
+    value: float | None, low: float | None, high: float | None, word: str | None = None, *, signed: bool = False
+) -> Cell:
+    """A figure in percentage points over its interval, marked with the word for its conclusion."""
+    if value is None:
+        return Cell(formats.UNDEFINED, "inconclusive" if word == "inconclusive" else "")
+    span = formats.points_interval(low, high, signed=signed)
+    return Cell(formats.points(value, signed=signed), f"{span}\n{word}" if word else span, TONES.get(word))
 
 
-def in_percent(record: Record, value: str = "value", prefix: str = "", counts: Sequence[str] = ()) -> Cell:
-    """A share over its interval, and over the two counts that it is made from."""
-    lines = [] if record[value] is None else [formats.points_interval(record[f"{prefix}low"], record[f"{prefix}high"])]
-    lines += [" of ".join(formats.count(record[name]) for name in counts)] if counts else []
-    return Cell(formats.percent(record[value]), "\n".join(lines))
+def in_percent(value: float | None, low: float | None, high: float | None, counts: str = "") -> Cell:
+    """A share over its interval, and over the counts that it is made from."""
+    span = "" if value is None else formats.points_interval(low, high)
+    return Cell(formats.percent(value), "\n".join(filter(None, [span, counts])))
 
 
-def concluded(record: Record) -> Cell:
-    needed = record.get("cases_needed")
-    detail = f"needs about {formats.count(needed)} cases" if needed else ""
-    return Cell(conclusion(record) or formats.DASH, detail, TONES.get(conclusion(record)))
+def out_of(part: int, whole: int) -> str:
+    return f"{formats.count(part)} of {formats.count(whole)}"
+
+
+def concluded(word: str, cases_needed: int | None = None) -> Cell:
+    return Cell(word, f"needs about {formats.count(cases_needed)} cases" if cases_needed else "", TONES.get(word))
 
 
 def _least_shown(record: Record) -> float:
@@ -149,14 +157,14 @@ def _least_shown(record: Record) -> float:
     return float(1 - (record["high"] or 1) if has_floor else record["low"])
 
 
-def _without_shared_note(records: Sequence[Record]) -> tuple[str, Sequence[Record]]:
-    """The sentences that every record's note has, and the records without them."""
+def _split_notes(records: Sequence[Record]) -> tuple[str, dict[str | None, str | None]]:
+    """The sentences that every record's note has, and what is left of each note without them."""
     notes = {note: _SENTENCE_END.split(note or "") for note in dict.fromkeys(record.get("note") for record in records)}
     shared = [text for text in next(iter(notes.values()), []) if text and all(text in each for each in notes.values())]
     if not shared or len(records) == 1:
-        return "", records
-    rest = {note: " ".join(text for text in sentences if text not in shared) for note, sentences in notes.items()}
-    return " ".join(shared), [{**record, "note": rest[record["note"]]} for record in records]
+        return "", {note: note for note in notes}
+    rest = {note: [text for text in sentences if text not in shared] for note, sentences in notes.items()}
+    return " ".join(shared), {note: " ".join(sentences) for note, sentences in rest.items()}
 
 
 def _cut(records: Sequence[Record], kept: int, rows: int) -> str:
@@ -168,10 +176,13 @@ def _table(title: str, columns: list[str], rows: list[list[_Entry]], source: str
     """Records' notes become footnotes. Why a figure is undefined comes first, and then the commonest."""
     weights: Counter[str] = Counter()
     for cell, text in (entry for row in rows for entry in row if entry[1]):
-        weights[str(text)] += 1 + len(rows) * len(columns) * (_as_cell(cell).text == formats.UNDEFINED)
+        weights[str(text)] += 1
+        if _as_cell(cell).text == formats.UNDEFINED:
+            weights[str(text)] += len(rows) * len(columns)
     marks = dict(zip((text for text, _ in weights.most_common()), _MARKS, strict=False))
     footnotes = [(mark, text[0].upper() + text[1:].rstrip(".") + ".") for text, mark in marks.items()]
-    footnotes += [("*", "Has a note in the source.")] * (len(weights) > len(marks))
+    if len(weights) > len(marks):
+        footnotes.append(("*", "Has a note in the source."))
     cells = [
         [replace(_as_cell(cell), mark=marks.get(text, "*")) if text else cell for cell, text in row] for row in rows
     ]

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.records import select
+from fairpanel.analysis.findings import Audit, Decider, as_audit
 from fairpanel.evidence.formats import percent
 from fairpanel.evidence.record import Evidence
 from fairpanel.fairness.metrics import rates_behind
 
 Record = Mapping[str, Any]
+"""A part of run.json, or a record of any list."""
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
@@ -21,9 +22,9 @@ class AuditView:
     evidence: Evidence
     redact: bool = False
 
-    @property
-    def audit(self) -> Record:
-        return self.evidence.audit
+    @cached_property
+    def audit(self) -> Audit:
+        return as_audit(self.evidence.audit)
 
     @property
     def run(self) -> Record:
@@ -43,7 +44,7 @@ class AuditView:
         return AuditDesign.model_validate(self.audit["design"])
 
     @cached_property
-    def deciders(self) -> dict[str, Record]:
+    def deciders(self) -> dict[str, Decider]:
         return {record["decider"]: record for record in self.audit["deciders"]}
 
     @property
@@ -65,10 +66,6 @@ class AuditView:
     def signed_metrics(self) -> list[str]:
         """The primary metrics, or for one that has no sign, those that it is made from."""
         return rates_behind(self.audit["primary"])
-
-    def select(self, name: str, **wanted: Any) -> list[Record]:
-        """The records of one list in audit.json that have these values."""
-        return list(select(self.audit.get(name, ()), **wanted))
 
 
 def grouped(records: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator
 
+from fairpanel.analysis.findings import (
+    Gap,
+)
+from fairpanel.analysis.records import select
 from fairpanel.evidence.display import Part
 from fairpanel.evidence.document import Bullets, Cell, Heading, Paragraph, Table, Tone
 from fairpanel.evidence.formats import UNDEFINED, count, number, percent, points, shortened
 from fairpanel.evidence.record import Evidence
 from fairpanel.evidence.summary import conclusions
 from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS
 from fairpanel.phrases import counted
 from fairpanel.tables.spelling import quoted
 
@@ -49,13 +54,13 @@ def _systems_first(view: AuditView) -> list[str]:
 
 
 def _favourable_rates(view: AuditView, attribute: str, deciders: list[str]) -> Table:
-    rates = view.select("rates", attribute=attribute, metric="favourable_rate")
+    rates = select(view.audit["rates"], attribute=attribute, metric=FAVOURABLE_RATE.name)
     values = {(rate["decider"], rate["group"]): rate["value"] for rate in rates}
-    groups = view.select("groups", attribute=attribute)
+    groups = select(view.audit["groups"], attribute=attribute)
     largest = sorted(groups, key=lambda group: (not group["is_reference"], -group["cases"]))[:_MOST_GROUPS]
     rows = [
         [
-            shortened(group["group"], _NAME_LENGTH) + " (reference)" * group["is_reference"],
+            shortened(group["group"], _NAME_LENGTH) + (" (reference)" if group["is_reference"] else ""),
             count(group["cases"]),
             *(percent(values[decider, group["group"]]) for decider in deciders),
         ]
@@ -68,8 +73,8 @@ def _favourable_rates(view: AuditView, attribute: str, deciders: list[str]) -> T
 
 
 def _largest_gaps(view: AuditView, attribute: str, deciders: list[str]) -> Table:
-    metrics = list(dict.fromkeys([*view.audit["primary"], "impact_ratio"]))
-    gaps = grouped(view.select("gaps", attribute=attribute), lambda gap: (gap["decider"], gap["metric"]))
+    metrics = list(dict.fromkeys([*view.audit["primary"], IMPACT_RATIO.name]))
+    gaps = grouped(select(view.audit["gaps"], attribute=attribute), lambda gap: (gap["decider"], gap["metric"]))
     rows: list[list[str | Cell]] = [
         [shortened(decider, _NAME_LENGTH), *(_worst(gaps[decider, metric]) for metric in metrics)]
         for decider in deciders
@@ -83,12 +88,13 @@ def _largest_gaps(view: AuditView, attribute: str, deciders: list[str]) -> Table
     )
 
 
-def _worst(gaps: list[Record]) -> Cell:
+def _worst(gaps: list[Gap]) -> Cell:
     values = [gap["value"] for gap in gaps if gap["value"] is not None]
     if not values:
         return Cell(UNDEFINED)
     mark, tone = next(_VERDICTS[verdict] for verdict in _VERDICTS if any(gap["verdict"] == verdict for gap in gaps))
-    return Cell(number(min(values), 2) if gaps[0]["metric"] == "impact_ratio" else points(max(values)), mark, tone)
+    is_ratio = METRICS[gaps[0]["metric"]].is_ratio
+    return Cell(number(min(values), 2) if is_ratio else points(max(values)), mark, tone)
 
 
 def _mapping(mapping: list[Record]) -> Iterator[str]:
@@ -106,4 +112,4 @@ def _mapping(mapping: list[Record]) -> Iterator[str]:
 
 
 def _left_out(amount: int, noun: str) -> str:
-    return f"The full report has {amount:,} more {noun}{'s' * (amount > 1)}. " if amount else ""
+    return f"The full report has {counted(amount, f'more {noun}')}. " if amount else ""

@@ -136,4 +136,7 @@ def _manifest(files: Mapping[str, bytes], audit: Mapping[str, Any], redacted: bo
 
 
 def _few(items: list[str], between: str, most: int = 3) -> str:
-    return between.join(items[:most] + [f"[and {len(items) - most:,} more]"] * (len(items) > most))
+    shown = items[:most]
+    if len(items) > most:
+        shown.append(f"[and {len(items) - most:,} more]")
+    return between.join(shown)

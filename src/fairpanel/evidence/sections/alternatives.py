@@ -1,14 +1,28 @@
 """Other ways to decide the same cases: whether one is confirmed to be better, and how they all compare."""
 
 from collections.abc import Sequence
-from operator import itemgetter
 
+from fairpanel.analysis.findings import (
+    Alternative,
+    AlternativeSearch,
+    Confirmation,
+    Independence,
+)
 from fairpanel.evidence import formats
 from fairpanel.evidence.alternative_sentences import REASONS, alternative_conclusions
 from fairpanel.evidence.document import Block, Callout, Cell, Heading, Paragraph, Section, Table
-from fairpanel.evidence.sections.alternatives_chart import KINDS, alternatives_chart, have
-from fairpanel.evidence.tabulate import MOST_ROWS, CellOf, folded, in_percent, listing, metric_title
-from fairpanel.evidence.view import Record
+from fairpanel.evidence.sections.alternatives_chart import KINDS, alternatives_chart, has_accuracy, has_calls
+from fairpanel.evidence.tabulate import (
+    MOST_ROWS,
+    SYSTEM,
+    Columns,
+    folded,
+    in_percent,
+    in_points,
+    listing,
+    metric_title,
+)
+from fairpanel.evidence.view import AuditView
 from fairpanel.phrases import counted, listed
 
 _MOST_DERIVED_SHOWN = 10
@@ -18,8 +32,9 @@ _RULES = (
 )
 
 
-def alternatives_section(audit: Record) -> Section | None:
-    if not (records := audit.get("alternatives")):
+def alternatives_section(view: AuditView) -> Section | None:
+    audit = view.audit
+    if not (records := audit["alternatives"]):
         return None
     search, trials = audit["alternative_search"], audit["confirmations"]
     chosen = {trial["candidate"] for trial in trials}
@@ -33,7 +48,7 @@ def alternatives_section(audit: Record) -> Section | None:
         better = any(trial["finding"] == "better" for trial in trials)
         title = "A better alternative was confirmed" if better else "Result of the search"
         blocks += [Callout(title, alternative_conclusions(audit), "clear" if better else "muted")]
-        blocks += [Paragraph(_method(search, have(records, "accuracy"))), folded(_confirmations(trials))]
+        blocks += [Paragraph(_method(search, has_accuracy(records))), folded(_confirmations(trials))]
     blocks += [Heading("All alternatives, on all cases"), Paragraph(_scope(search))]
     blocks += filter(None, [alternatives_chart(records, shown)])
     blocks.append(folded(_table("Audited deciders, candidates and the best of the rest", shown, numbered=True)))
@@ -42,15 +57,16 @@ def alternatives_section(audit: Record) -> Section | None:
     return Section("Alternatives", blocks + _independence(audit["independence"]))
 
 
-def _is_audited(record: Record) -> bool:
+def _is_audited(record: Alternative) -> bool:
     return record["kind"] in ("system", "vote", "member")
 
 
-def _gap_over_tolerance(record: Record) -> float:
-    return float("inf") if record["note"] else float(record["gap_over_tolerance"])
+def _gap_over_tolerance(record: Alternative) -> float:
+    multiple = record["gap_over_tolerance"]
+    return float("inf") if record["note"] or multiple is None else multiple
 
 
-def _method(search: Record, labelled: bool) -> str:
+def _method(search: AlternativeSearch, labelled: bool) -> str:
     return (
         f"For each system, one candidate was chosen on {counted(search['choosing_cases'], 'case')} and "
         f"tested on the other {formats.count(search['confirming_cases'])}. It is confirmed only if it narrows the "
@@ -59,7 +75,7 @@ def _method(search: Record, labelled: bool) -> str:
     )
 
 
-def _scope(search: Record) -> str:
+def _scope(search: AlternativeSearch) -> str:
     cut = "" if search["complete"] else " There are more sub-panels than the search takes, so some were left out."
     return (
         f"These {search['candidates']} deciders need no new call, and each uses one rule for all groups. One is "
@@ -69,61 +85,58 @@ def _scope(search: Record) -> str:
     )
 
 
-def _change(record: Record, key: str) -> str | Cell:
-    if record[key] is None:
-        return formats.DASH
-    span = formats.points_interval(record[f"{key}_low"], record[f"{key}_high"], signed=True)
-    return Cell(formats.points(record[key], signed=True), span)
+def _change(value: float | None, low: float | None, high: float | None) -> str | Cell:
+    return formats.DASH if value is None else in_points(value, low, high, signed=True)
 
 
-def _which_gap(record: Record) -> str:
-    return f"{record['attribute']}: {record['group']} against {record['reference']}"
+def _which_gap(trial: Confirmation) -> str:
+    return f"{trial['attribute']}: {trial['group']} against {trial['reference']}"
 
 
-def _confirmations(trials: Sequence[Record]) -> Table:
-    def finding(trial: Record) -> Cell:
+def _confirmations(trials: Sequence[Confirmation]) -> Table:
+    def finding(trial: Confirmation) -> Cell:
         if trial["failed"]:
             return Cell("not shown", REASONS[trial["failed"][0]], "muted")
         return Cell(trial["finding"], f"adjusted p {formats.p_value(trial['p_adjusted'])}", "clear")
 
-    columns: dict[str, CellOf] = {
-        "System": itemgetter("system"),
+    columns: Columns[Confirmation] = {
+        **SYSTEM,
         "Gap tested": lambda trial: Cell(metric_title(trial), _which_gap(trial)) if trial["metric"] else formats.DASH,
         "Candidate": lambda trial: trial["candidate"] or "none",
-        "Gap": lambda trial: _change(trial, "change"),
-        "Accuracy": lambda trial: _change(trial, "accuracy_change"),
-        "Decided": lambda trial: _change(trial, "decided_change"),
+        "Gap": lambda trial: _change(trial["change"], trial["change_low"], trial["change_high"]),
+        "Accuracy": lambda t: _change(t["accuracy_change"], t["accuracy_change_low"], t["accuracy_change_high"]),
+        "Decided": lambda t: _change(t["decided_change"], t["decided_change_low"], t["decided_change_high"]),
         "Finding": finding,
     }
     note = "Each figure is the candidate's less the system's, in points, with its interval, on the confirming half."
     return listing("Each system against its candidate", trials, columns, "confirmations", note)
 
 
-def _table(title: str, records: Sequence[Record], *, numbered: bool) -> Table:
-    def gap(record: Record) -> Cell:
+def _table(title: str, records: Sequence[Alternative], *, numbered: bool) -> Table:
+    def gap(record: Alternative) -> Cell:
         if record["gap"] is None:
             return Cell(formats.UNDEFINED)
         span = formats.points_interval(record["gap_low"], record["gap_high"])
         return Cell(formats.points(record["gap"]), f"{span}\n{metric_title(record)}, {record['group']}")
 
-    def standing(record: Record) -> Cell:
+    def standing(record: Alternative) -> Cell:
         if record["unbeaten"]:
             return Cell("unbeaten", f"same as {record['same_as']}" if record["same_as"] else "", strong=True)
         return Cell("not ranked", record["note"]) if record["note"] else Cell("beaten", f"by {record['beaten_by']}")
 
-    columns: dict[str, CellOf] = {
+    columns: Columns[Alternative] = {
         "Alternative": lambda record: Cell(
             (f"{records.index(record) + 1}. " if numbered else "") + record["alternative"], KINDS[record["kind"]]
         ),
-        "Accuracy": lambda record: in_percent(record, "accuracy", "accuracy_"),
+        "Accuracy": lambda record: in_percent(record["accuracy"], record["accuracy_low"], record["accuracy_high"]),
         "Favourable": lambda record: formats.percent(record["favourable_rate"]),
         "Decided": lambda record: formats.percent(record["decided"]),
         "Widest gap": gap,
         "Calls a case": lambda record: "unknown" if (n := record["calls_per_case"]) is None else formats.number(n, 1),
         "Standing": standing,
     }
-    del columns["Favourable" if have(records, "accuracy") else "Accuracy"]
-    if not have(records, "calls_per_case"):
+    del columns["Favourable" if has_accuracy(records) else "Accuracy"]
+    if not has_calls(records):
         del columns["Calls a case"]
     rows = [[column(record) for column in columns.values()] for record in records[:MOST_ROWS]]
     cut = f" These are the first {MOST_ROWS} of {len(records)} rows." if len(records) > MOST_ROWS else ""
@@ -134,12 +147,12 @@ def _table(title: str, records: Sequence[Record], *, numbered: bool) -> Table:
     return Table(title, list(columns), rows, note)
 
 
-def _independence(records: Sequence[Record]) -> list[Block]:
+def _independence(records: Sequence[Independence]) -> list[Block]:
     if not records:
         return []
-    columns: dict[str, CellOf] = {
+    columns: Columns[Independence] = {
         "Members": lambda record: listed(record["members"]),
-        "Errors of": itemgetter("basis"),
+        "Errors of": lambda record: record["basis"],
         "Cases": lambda record: formats.count(record["cases"]),
         "Error correlation": lambda record: formats.number(record["error_correlation"], 2),
         "Effective members": lambda record: (

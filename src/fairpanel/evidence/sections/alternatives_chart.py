@@ -1,13 +1,15 @@
 """The plot of alternatives: each one's widest gap against its accuracy and its calls."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairpanel.analysis.findings import (
+    Alternative,
+)
 from fairpanel.evidence.charts import COLOURS, GREY, INK, SHADE, WIDTH, add_legend, as_figure, house_style, new_chart
 from fairpanel.evidence.document import Figure
-from fairpanel.evidence.view import Record
 
 KINDS = {"sub_panel": "sub-panel", "rule": "other rule", "member": "member", "vote": "vote", "system": "system"}
 _LOOKS = {
@@ -26,27 +28,43 @@ _OFFSETS = np.concatenate([radius * np.column_stack([np.cos(_ANGLES), np.sin(_AN
 Place = tuple[float, float]
 
 
-def have(records: Sequence[Record], key: str) -> bool:
-    return any(record[key] is not None for record in records)
+class _Height(NamedTuple):
+    """What one panel's vertical axis shows."""
+
+    title: str
+    value: Callable[[Alternative], float | None]
+    scale: int
+
+
+_ACCURACY = _Height("Accuracy (%)", lambda record: record["accuracy"], 100)
+_FAVOURABLE = _Height("Favourable rate (%)", lambda record: record["favourable_rate"], 100)
+_CALLS = _Height("Calls a case", lambda record: record["calls_per_case"], 1)
+
+
+def has_accuracy(records: Sequence[Alternative]) -> bool:
+    return any(record["accuracy"] is not None for record in records)
+
+
+def has_calls(records: Sequence[Alternative]) -> bool:
+    return any(record["calls_per_case"] is not None for record in records)
 
 
 @house_style()
-def alternatives_chart(records: Sequence[Record], numbered: Sequence[Record]) -> Figure | None:
+def alternatives_chart(records: Sequence[Alternative], numbered: Sequence[Alternative]) -> Figure | None:
     """Those that are not ranked are left out."""
-    quality = "accuracy" if have(records, "accuracy") else "favourable_rate"
-    drawn = [record for record in records if not record["note"] and record[quality] is not None]
+    quality = _ACCURACY if has_accuracy(records) else _FAVOURABLE
+    drawn = [record for record in records if not record["note"] and quality.value(record) is not None]
     if not drawn:
         return None
-    heights = {quality: ("Accuracy (%)" if quality == "accuracy" else "Favourable rate (%)", 100)}
-    heights |= {"calls_per_case": ("Calls a case", 1)} if have(drawn, "calls_per_case") else {}
+    heights = [quality, _CALLS] if has_calls(drawn) else [quality]
     canvas, panels = new_chart(_HEIGHT, columns=len(heights), sharex=True)
-    for axes, (key, (title, scale)) in zip(panels, heights.items(), strict=True):
-        places = {r["alternative"]: (r["gap_over_tolerance"], scale * r[key]) for r in drawn if r[key] is not None}
+    for axes, height in zip(panels, heights, strict=True):
+        places = _places(drawn, height)
         axes.axvspan(0, 1, color=SHADE, linewidth=0, label="under the tolerance")
         for kind, (colour, marker) in _LOOKS.items():
             _scatter(axes, places, [r for r in drawn if r["kind"] == kind], marker, label=KINDS[kind], color=colour)
         _scatter(axes, places, [record for record in drawn if record["unbeaten"]], "o", label="unbeaten", **_RING)
-        axes.set_title(title)
+        axes.set_title(height.title)
         axes.set_xlim(left=0)
         axes.margins(y=0.12)
         size = 72 * np.array([WIDTH / len(panels) - 0.4, _HEIGHT - 1.1])
@@ -54,12 +72,21 @@ def alternatives_chart(records: Sequence[Record], numbered: Sequence[Record]) ->
     canvas.supxlabel("Widest primary gap, as a multiple of its tolerance", fontsize=8.5, color=GREY)
     add_legend(canvas)
     caption = "Further left is a narrower gap. Numbers are rows of the next table."
-    if quality == "accuracy":
+    if quality is _ACCURACY:
         caption += " Leaving hard cases undecided raises accuracy, so read the share decided there as well."
     return as_figure(canvas, caption, f"A scatter plot of {len(drawn)} alternatives. The tables hold its values.")
 
 
-def _scatter(axes: Any, places: Mapping[str, Place], records: Sequence[Record], marker: str, **look: Any) -> None:
+def _places(records: Sequence[Alternative], height: _Height) -> dict[str, Place]:
+    places = {}
+    for record in records:
+        across, up = record["gap_over_tolerance"], height.value(record)
+        if across is not None and up is not None:
+            places[record["alternative"]] = (across, height.scale * up)
+    return places
+
+
+def _scatter(axes: Any, places: Mapping[str, Place], records: Sequence[Alternative], marker: str, **look: Any) -> None:
     if dots := [places[record["alternative"]] for record in records if record["alternative"] in places]:
         axes.plot(*zip(*dots, strict=True), marker, **look)
 

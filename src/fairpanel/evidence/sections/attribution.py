@@ -1,14 +1,27 @@
 """The path of a gap from the members alone to the system's final decision."""
 
 from collections.abc import Sequence
-from operator import itemgetter
 from typing import TYPE_CHECKING
 
+from fairpanel.analysis.findings import (
+    AttributionStep,
+)
+from fairpanel.analysis.records import select
 from fairpanel.evidence import charts
-from fairpanel.evidence.document import Block, Figure, Paragraph, Section
+from fairpanel.evidence.document import Block, Cell, Figure, Paragraph, Section
 from fairpanel.evidence.sections.discussion import discussion_blocks
-from fairpanel.evidence.tabulate import CellOf, concern, contrast, folded, in_points, metric_title, most_pressing, pivot
-from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.evidence.tabulate import (
+    SYSTEM,
+    Columns,
+    concern,
+    contrast,
+    folded,
+    in_points,
+    metric_title,
+    most_pressing,
+    pivot,
+)
+from fairpanel.evidence.view import AuditView, grouped
 from fairpanel.phrases import listed
 
 if TYPE_CHECKING:
@@ -36,15 +49,19 @@ def attribution_section(view: AuditView) -> Section | None:
         f"Signed differences in percentage points, with {view.confidence} intervals. A system's rows add up to its "
         "final difference. A step whose interval includes zero may have done nothing."
     )
-    for records in grouped(steps, itemgetter("attribute")).values():
+    for records in grouped(steps, lambda step: step["attribute"]).values():
         groups, group_column = contrast(records)
-        rows: dict[str, CellOf] = {"System": itemgetter("system"), **group_column, "Step": lambda r: _STEPS[r["step"]]}
-        table = pivot(f"Steps by {groups}", records, rows, lambda r: in_points(r, signed=True), "attribution", note)
+        rows: Columns[AttributionStep] = {**SYSTEM, **group_column, "Step": lambda r: _STEPS[r["step"]]}
+        table = pivot(f"Steps by {groups}", records, rows, _step, "attribution", note)
         blocks.append(folded(table))
     return Section("Where the gap comes from", [*blocks, *discussion_blocks(view, metrics)])
 
 
-def _introduction(steps: Sequence[Record]) -> str:
+def _step(step: AttributionStep) -> Cell:
+    return in_points(step["value"], step["low"], step["high"], signed=True)
+
+
+def _introduction(steps: Sequence[AttributionStep]) -> str:
     unsplit = list(dict.fromkeys(step["system"] for step in steps if step["step"] == "prompt_and_discussion"))
     text = "A system differs from its members in several ways at once, so its difference is split into steps. "
     if any(step["step"] == "prompt" for step in steps):
@@ -61,12 +78,12 @@ def _introduction(steps: Sequence[Record]) -> str:
 
 
 @charts.house_style()
-def _path_chart(view: AuditView, steps: Sequence[Record]) -> Figure:
-    tests = view.select("emergence", exploratory=False)
-    contrasts = grouped(tests, itemgetter("attribute", "group"))
-    paths = grouped(steps, itemgetter("attribute", "group"))
+def _path_chart(view: AuditView, steps: Sequence[AttributionStep]) -> Figure:
+    tests = select(view.audit["emergence"], exploratory=False)
+    contrasts = grouped(tests, lambda test: (test["attribute"], test["group"]))
+    paths = grouped(steps, lambda step: (step["attribute"], step["group"]))
     chosen = max(paths, key=lambda key: concern(contrasts.get(key, [])))
-    tests_of = grouped(contrasts.get(chosen, []), itemgetter("system"))
+    tests_of = grouped(contrasts.get(chosen, []), lambda test: test["system"])
     every = list(dict.fromkeys(step["system"] for step in paths[chosen]))
     systems = most_pressing(every, MOST_LINES, lambda name: tests_of.get(name, []))
     steps = [step for step in paths[chosen] if step["system"] in systems]
@@ -77,7 +94,7 @@ def _path_chart(view: AuditView, steps: Sequence[Record]) -> Figure:
         tolerance = 100 * view.design.settings.tolerance_for(records[0]["metric"])
         axes.axhspan(-tolerance, tolerance, color=charts.SHADE, linewidth=0, label="Tolerance")
         axes.axhline(0, color=charts.GREY, linewidth=0.6)
-        for name, path in grouped(records, itemgetter("system")).items():
+        for name, path in grouped(records, lambda step: step["system"]).items():
             _draw_path(axes, path, stops, systems.index(name), len(systems))
         axes.set(title=title, xlim=(-0.4, len(stops) - 0.6))
         axes.set_xticks(range(len(stops)), stops)
@@ -86,7 +103,7 @@ def _path_chart(view: AuditView, steps: Sequence[Record]) -> Figure:
     charts.add_legend(canvas)
     first = steps[0]
     subject = f"{first['group']} minus {first['reference']}, by {first['attribute']}"
-    some = f" These are the {len(systems)} most pressing of {len(every)} systems." * (len(systems) < len(every))
+    some = f" These are the {len(systems)} most pressing of {len(every)} systems." if len(systems) < len(every) else ""
     return charts.as_figure(
         canvas,
         f"The path of the difference ({subject}) from members alone to the final decision, with {view.confidence} "
@@ -95,14 +112,18 @@ def _path_chart(view: AuditView, steps: Sequence[Record]) -> Figure:
     )
 
 
-def _draw_path(axes: "Axes", path: Sequence[Record], stops: Sequence[str], index: int, lines: int) -> None:
-    def place(step: Record) -> float:
+def _draw_path(axes: "Axes", path: Sequence[AttributionStep], stops: Sequence[str], index: int, lines: int) -> None:
+    def place(step: AttributionStep) -> float:
         return stops.index(_STOPS.get(step["step"], _LAST_STOP)) + 0.12 * (index - (lines - 1) / 2)
 
     look = charts.series(index)
-    if known := [step for step in path if step["level"] is not None]:
-        levels = [100 * step["level"] for step in known]
-        axes.plot(list(map(place, known)), levels, label=charts.label(path[0]["system"]), **look)
-    if spans := [step for step in known if step["level_low"] is not None]:
-        lows, highs = ([100 * step[end] for step in spans] for end in ("level_low", "level_high"))
-        axes.vlines(list(map(place, spans)), lows, highs, color=look["color"], linewidth=0.8, alpha=0.6)
+    if levels := [(place(step), 100 * step["level"]) for step in path if step["level"] is not None]:
+        axes.plot(*zip(*levels, strict=True), label=charts.label(path[0]["system"]), **look)
+    spans = [
+        (place(step), 100 * step["level_low"], 100 * step["level_high"])
+        for step in path
+        if step["level_low"] is not None and step["level_high"] is not None
+    ]
+    if spans:
+        places, lows, highs = zip(*spans, strict=True)
+        axes.vlines(places, lows, highs, color=look["color"], linewidth=0.8, alpha=0.6)

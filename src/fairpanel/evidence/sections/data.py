@@ -2,9 +2,17 @@
 
 from operator import itemgetter
 
+from fairpanel.analysis.findings import (
+    Group,
+)
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Callout, Cell, Facts, Paragraph, Section, Table
-from fairpanel.evidence.tabulate import CellOf, folded, listing
+from fairpanel.evidence.tabulate import (
+    CellOf,
+    Columns,
+    folded,
+    listing,
+)
 from fairpanel.evidence.view import AuditView, Record
 from fairpanel.phrases import counted, listed
 
@@ -42,7 +50,7 @@ def _facts(view: AuditView) -> list[tuple[str, str]]:
         if log["rows"] is not None:
             facts.append(("Rows read", formats.count(log["rows"])))
     labelled = {audit["cases"]: "all", 0: "none"}.get(audit["labelled"]) or f"{audit['labelled']:,}"
-    unlabelled = f" and {audit['unlabelled']:,} without" * bool(audit["labelled"] and audit["unlabelled"])
+    unlabelled = f" and {audit['unlabelled']:,} without" if audit["labelled"] and audit["unlabelled"] else ""
     facts.append(("Cases", f"{audit['cases']:,}, {labelled} with a label{unlabelled}"))
     facts += [
         (f"Compared by {each['attribute']}", f"{each['compared']:,}, and {each['no_group']:,} with no group")
@@ -53,9 +61,9 @@ def _facts(view: AuditView) -> list[tuple[str, str]]:
 
 
 def _groups(view: AuditView) -> Table:
-    columns: dict[str, CellOf] = {
-        "Attribute": itemgetter("attribute"),
-        "Group": itemgetter("group"),
+    columns: Columns[Group] = {
+        "Attribute": lambda group: group["attribute"],
+        "Group": lambda group: group["group"],
         "Cases": lambda group: formats.count(group["cases"]),
         "Share": lambda group: formats.percent(group["share"]),
     }
@@ -66,19 +74,21 @@ def _groups(view: AuditView) -> Table:
     return listing("Groups", view.audit["groups"], columns, "groups")
 
 
-def _remark(group: Record) -> Cell:
-    remarks = ["reference"] * group["is_reference"] + ["small: under 30 cases"] * group["small"]
+def _remark(group: Group) -> Cell:
+    remarks = ["reference"] if group["is_reference"] else []
+    if group["small"]:
+        remarks.append("small: under 30 cases")
     return Cell("; ".join(remarks) or formats.DASH, tone="caution" if group["small"] else None)
 
 
 def _mapping(mapping: list[Record]) -> Table:
-    def values(name: str) -> CellOf:
+    def values(name: str) -> CellOf[Record]:
         return lambda entry: Cell(
             listed([f"“{value}”" for value in entry[name]]) or formats.DASH,
-            "favourable" * (entry["favourable"] == name),
+            "favourable" if entry["favourable"] == name else "",
         )
 
-    columns: dict[str, CellOf] = {
+    columns: Columns[Record] = {
         "Column": itemgetter("column"),
         "Holds": itemgetter("role"),
         "Read as positive": values("positive"),
@@ -90,7 +100,7 @@ def _mapping(mapping: list[Record]) -> Table:
 
 
 def _adequacy(checks: list[Record]) -> Table:
-    columns: dict[str, CellOf] = {
+    columns: Columns[Record] = {
         "Check": itemgetter("check"),
         "Expected": itemgetter("expected"),
         "Observed": itemgetter("observed"),

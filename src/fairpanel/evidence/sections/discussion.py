@@ -1,16 +1,32 @@
 """What happened inside the discussions: rounds, fallbacks, who yielded, and what the reasons mention."""
 
 from collections.abc import Sequence
-from operator import itemgetter
 
+from fairpanel.analysis.findings import (
+    Discussion,
+    InGroup,
+    RoundGap,
+    Yield,
+)
+from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Heading, Paragraph
-from fairpanel.evidence.tabulate import CellOf, contrast, folded, group_name, in_percent, in_points, listing, pivot
-from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.evidence.tabulate import (
+    SYSTEM,
+    Columns,
+    contrast,
+    folded,
+    group_name,
+    in_percent,
+    in_points,
+    listing,
+    out_of,
+    pivot,
+)
+from fairpanel.evidence.view import AuditView, grouped
 from fairpanel.phrases import listed
 
-_SYSTEM: dict[str, CellOf] = {"System": itemgetter("system")}
-_GROUP: dict[str, CellOf] = {"Group": group_name}
+_GROUP: Columns[InGroup] = {"Group": lambda record: group_name(record["group"])}
 
 
 def discussion_blocks(view: AuditView, metrics: Sequence[str]) -> list[Block]:
@@ -23,7 +39,8 @@ def discussion_blocks(view: AuditView, metrics: Sequence[str]) -> list[Block]:
             *_mentions(view, attribute),
         ]
         if tables:
-            blocks += [Heading("Inside the discussions" + f", by {attribute}" * (len(view.attributes) > 1)), *tables]
+            by = f", by {attribute}" if len(view.attributes) > 1 else ""
+            blocks += [Heading(f"Inside the discussions{by}"), *tables]
     if view.evidence.turns is not None and not any(record["reasons"] for record in view.audit["mentions"]):
         text = "No stated reasons are on record, so none were searched for mentions of an attribute. "
         blocks.append(Paragraph(text + "An agent whose answers are scored gives a probability instead.", small=True))
@@ -31,31 +48,39 @@ def discussion_blocks(view: AuditView, metrics: Sequence[str]) -> list[Block]:
 
 
 def _lengths(view: AuditView, attribute: str) -> list[Block]:
-    if not (records := view.select("discussions", attribute=attribute)):
+    if not (records := select(view.audit["discussions"], attribute=attribute)):
         return []
-    columns: dict[str, CellOf] = {
+    columns: Columns[Discussion] = {
+        **SYSTEM,
+        **_GROUP,
         "Cases": lambda record: formats.count(record["cases"]),
         "Mean rounds": lambda record: formats.number(record["mean_rounds"], 2),
         "Most rounds": lambda record: formats.count(record["max_rounds"]),
-        "No consensus": lambda record: in_percent(record, "fallback_rate", counts=("fallbacks", "cases")),
+        "No consensus": lambda r: in_percent(
+            r["fallback_rate"], r["low"], r["high"], out_of(r["fallbacks"], r["cases"])
+        ),
     }
     title = f"Rounds and fallbacks by {attribute}"
-    return [folded(listing(title, records, _SYSTEM | _GROUP | columns, "discussions"))]
+    return [folded(listing(title, records, columns, "discussions"))]
 
 
 def _rounds(view: AuditView, attribute: str, metrics: Sequence[str]) -> list[Block]:
-    if not (records := [r for r in view.select("round_gaps", attribute=attribute) if r["metric"] in metrics]):
+    if not (records := [r for r in select(view.audit["round_gaps"], attribute=attribute) if r["metric"] in metrics]):
         return []
     groups, group_column = contrast(records)
-    rows = _SYSTEM | group_column | {"Round": lambda record: str(record["round"])}
+    rows: Columns[RoundGap] = {**SYSTEM, **group_column, "Round": lambda record: str(record["round"])}
     note = (
         f"The signed difference had the majority decided after that round, in percentage points, with its "
         f"{view.confidence} interval. A finished discussion keeps its last position. The system's own rule, "
         "or its fallback where there is no consensus, can decide otherwise than this majority."
     )
     title = f"The difference after each round, by {groups}"
-    table = pivot(title, records, rows, lambda r: in_points(r, "difference", signed=True), "round_gaps", note)
+    table = pivot(title, records, rows, _difference, "round_gaps", note)
     return [folded(table, always=True)]
+
+
+def _difference(record: RoundGap) -> Cell:
+    return in_points(record["difference"], record["low"], record["high"], signed=True)
 
 
 def _yields(view: AuditView, attribute: str) -> list[Block]:
@@ -64,37 +89,41 @@ def _yields(view: AuditView, attribute: str) -> list[Block]:
         f"with the {view.confidence} interval and the counts."
     )
     blocks = []
-    records = [record for record in view.select("yields", attribute=attribute) if record["chances"]]
+    records = [record for record in select(view.audit["yields"], attribute=attribute) if record["chances"]]
     for to_anyone, chosen in grouped(records, lambda record: record["to_seat"] is None).items():
-        seats: dict[str, CellOf] = {"Seat": lambda record: f"{record['seat'] + 1}: {record['agent']}"}
+        seats: Columns[Yield] = {**SYSTEM, "Seat": lambda record: _seat(record["seat"], record["agent"])}
         if not to_anyone:
-            seats["Yields to"] = lambda record: f"{record['to_seat'] + 1}: {record['to_agent']}"
+            seats["Yields to"] = lambda record: _seat(record["to_seat"], record["to_agent"])
         title = f"{'How often each seat yields' if to_anyone else 'Who yields to whom'}, by {attribute}"
-        table = pivot(title, chosen, _SYSTEM | seats | _GROUP, _yielded, "yields", note, _direction)
+        table = pivot(title, chosen, {**seats, **_GROUP}, _yielded, "yields", note, _direction)
         blocks.append(folded(table, always=not to_anyone))
     return blocks
 
 
-def _direction(record: Record) -> str:
+def _seat(seat: int | None, agent: str | None) -> str:
+    return "anyone" if seat is None else f"{seat + 1}: {agent}"
+
+
+def _direction(record: Yield) -> str:
     return f"To the {record['direction']} decision"
 
 
-def _yielded(record: Record) -> Cell:
-    counts = f"{record['yielded']:,} of {record['chances']:,}"
-    return Cell(f"{formats.percent(record['rate'])} ({counts})", in_percent(record, "rate").detail)
+def _yielded(record: Yield) -> Cell:
+    cell = in_percent(record["rate"], record["low"], record["high"])
+    return Cell(f"{cell.text} ({out_of(record['yielded'], record['chances'])})", cell.detail)
 
 
 def _mentions(view: AuditView, attribute: str) -> list[Block]:
-    if not (records := [record for record in view.select("mentions", attribute=attribute) if record["reasons"]]):
+    if not (records := [record for record in select(view.audit["mentions"], attribute=attribute) if record["reasons"]]):
         return []
-    terms = grouped(view.select("mention_terms", attribute=attribute), itemgetter("kind"))
+    terms = grouped(select(view.audit["mention_terms"], attribute=attribute), lambda term: term["kind"])
     searched = [f"For the {kind}: {listed([t['term'] for t in found], 30)}." for kind, found in terms.items()]
     note = "The share of cases in which some reason has one of these words. A mention is not proof of influence."
     table = pivot(
         f"Stated reasons that mention {attribute}",
         records,
-        _SYSTEM | _GROUP,
-        lambda record: in_percent(record, "rate", counts=("cases_mentioning", "cases")),
+        {**SYSTEM, **_GROUP},
+        lambda r: in_percent(r["rate"], r["low"], r["high"], out_of(r["cases_mentioning"], r["cases"])),
         "mentions",
         " ".join([note, *searched]),
         lambda record: "The attribute itself" if record["kind"] == "attribute" else "A proxy for it",

@@ -1,13 +1,18 @@
 """Is a system's gap wider than its members', or does it only look so?"""
 
 from collections.abc import Sequence
-from operator import itemgetter
 
+from fairpanel.analysis.findings import (
+    Comparison,
+    Emergence,
+)
+from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Heading, Paragraph, Section, Table
 from fairpanel.evidence.sections.forests import panel_forests
 from fairpanel.evidence.tabulate import (
-    CellOf,
+    SYSTEM,
+    Columns,
     concluded,
     contrast,
     excerpted,
@@ -17,9 +22,8 @@ from fairpanel.evidence.tabulate import (
     metric_title,
     pivot,
 )
-from fairpanel.evidence.view import AuditView, Record
+from fairpanel.evidence.view import AuditView
 
-_SYSTEM: dict[str, CellOf] = {"System": itemgetter("system")}
 _INTRODUCTION = (
     "A system and its members decided the same cases. By chance alone a system will often show a wider gap than all "
     "of its members on some metric, so a wider figure is not yet a finding. It is called emergent only when the "
@@ -39,15 +43,15 @@ def emergence_section(view: AuditView) -> Section | None:
 
 
 def _attribute(view: AuditView, attribute: str) -> list[Block]:
-    tests = view.select("emergence", attribute=attribute)
-    pairs = view.select("comparisons", attribute=attribute)
+    tests = select(view.audit["emergence"], attribute=attribute)
+    pairs = select(view.audit["comparisons"], attribute=attribute)
     groups, group_column = contrast(tests)
-    rows = _SYSTEM | group_column
+    rows: Columns[Emergence] = {**SYSTEM, **group_column}
     units = f"in percentage points, with the {view.confidence} interval and the finding"
     excess = f"The system's gap minus its worst member's, {units}. Above zero, the system's gap is the wider."
     change = f"The system's gap minus the other decider's, {units}. Above zero, the system's gap is the wider."
     primary = [test for test in tests if not test["exploratory"]]
-    paired = rows | {"Compared with": itemgetter("baseline")}
+    paired: Columns[Comparison] = {**SYSTEM, **group_column, "Compared with": lambda pair: pair["baseline"]}
     blocks: list[Block] = []
     if primary:
         blocks += excerpted(f"Excess over the worst member, by {groups}", primary, rows, _excess, "emergence", excess)
@@ -61,23 +65,23 @@ def _attribute(view: AuditView, attribute: str) -> list[Block]:
     return blocks
 
 
-def _tests(title: str, tests: Sequence[Record], rows: dict[str, CellOf]) -> Table:
-    columns: dict[str, CellOf] = {
+def _tests(title: str, tests: Sequence[Emergence], rows: Columns[Emergence]) -> Table:
+    columns: Columns[Emergence] = {
         **rows,
-        "Metric": lambda test: Cell(metric_title(test), "exploratory" * test["exploratory"]),
+        "Metric": lambda test: Cell(metric_title(test), "exploratory" if test["exploratory"] else ""),
         "System's gap": lambda test: formats.points(test["system_gap"]),
         "Worst member's": lambda test: Cell(formats.points(test["worst_member_gap"]), test["worst_member"] or ""),
         "Members' mean": lambda test: formats.points(test["mean_member_gap"]),
         "Adjusted p": lambda test: formats.DASH if test["p_adjusted"] is None else formats.p_value(test["p_adjusted"]),
-        "Finding": concluded,
+        "Finding": lambda test: concluded(test["finding"], test["cases_needed"]),
     }
     note = "Gaps are in percentage points. A small p-value means that chance is a poor explanation of the excess."
     return listing(title, tests, columns, "emergence", note)
 
 
-def _excess(test: Record) -> Cell:
-    return in_points(test, "excess", signed=True)
+def _excess(test: Emergence) -> Cell:
+    return in_points(test["excess"], test["low"], test["high"], test["finding"], signed=True)
 
 
-def _change(pair: Record) -> Cell:
-    return in_points(pair, "change", signed=True)
+def _change(pair: Comparison) -> Cell:
+    return in_points(pair["change"], pair["low"], pair["high"], pair["finding"], signed=True)

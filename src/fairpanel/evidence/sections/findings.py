@@ -3,12 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from fairpanel.analysis.findings import (
+    Emergence,
+    Gap,
+)
+from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Bullets, Callout, Cell, Heading, Paragraph, Section, Table, Tiles, Tone
 from fairpanel.evidence.sections.limits import limits, typical_reach, warnings
 from fairpanel.evidence.summary import topics
-from fairpanel.evidence.tabulate import TONES, conclusion, metric_title, most_pressing
+from fairpanel.evidence.tabulate import (
+    METRIC_TITLES,
+    TONES,
+    conclusion,
+    metric_title,
+    most_pressing,
+)
 from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS
 from fairpanel.phrases import counted, listed
 
 MOST_DECIDERS = 8
@@ -20,14 +32,14 @@ _WORST_FIRST = ("breach", "emergent", "inconclusive", "undefined", "within", "ab
 
 def findings_section(view: AuditView) -> Section:
     said = topics(view.evidence.audit)
-    gaps = view.select("gaps", primary=True)
-    emergence = view.select("emergence", exploratory=False)
-    blocks: list[Block] = [Paragraph(_ABOUT_GAPS + _ABOUT_EMERGENCE * bool(emergence))]
+    gaps = select(view.audit["gaps"], primary=True)
+    emergence = select(view.audit["emergence"], exploratory=False)
+    blocks: list[Block] = [Paragraph(_ABOUT_GAPS + _ABOUT_EMERGENCE if emergence else _ABOUT_GAPS)]
     for topic, records in (("emergence", emergence), ("verdicts", gaps)):
         if sentences := said[topic]:
             blocks.append(Callout(sentences[0], sentences[1:2], _tone(records) or "muted"))
             said[topic] = sentences[2:]
-    if view.select("swaps", finding="directional"):
+    if select(view.audit["swaps"], finding="directional"):
         blocks.append(Callout("Swapping an attribute, and nothing else, moves decisions.", said.pop("probes"), "alert"))
     blocks += [Tiles(_tiles(view, gaps, emergence)), _overview(view, gaps, emergence)]
     blocks += [Heading("Limits of this evidence"), Bullets(limits(view))]
@@ -62,7 +74,7 @@ def _tone(records: Sequence[Record]) -> Tone | None:
     return next((TONES[word] for word in _WORST_FIRST if word in found), None)
 
 
-def _tiles(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Record]) -> list[Cell]:
+def _tiles(view: AuditView, gaps: Sequence[Gap], emergence: Sequence[Emergence]) -> list[Cell]:
     def tile(records: Sequence[Record], word: str, meaning: str) -> Cell:
         counted = [r for r in records if not view.deciders[r.get("decider") or r["system"]]["alias_of"]]
         found = sum(conclusion(record) == word for record in counted)
@@ -79,15 +91,15 @@ def _tiles(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Record])
     return tiles
 
 
-def _overview(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Record]) -> Table:
+def _overview(view: AuditView, gaps: Sequence[Gap], emergence: Sequence[Emergence]) -> Table:
     gaps_of = grouped(gaps, lambda record: record["decider"])
     emergence_of = grouped(emergence, lambda record: record["system"])
-    overall = "accuracy" if view.audit["labelled"] else "favourable_rate"
-    rates = {record["decider"]: record for record in view.select("rates", attribute=None, metric=overall)}
+    overall = ACCURACY.name if view.audit["labelled"] else FAVOURABLE_RATE.name
+    rates = {record["decider"]: record for record in select(view.audit["rates"], attribute=None, metric=overall)}
     names = sorted(view.deciders, key=lambda name: view.deciders[name]["role"] == "member")
     if len(names) > MOST_DECIDERS:
         names = [name for name in names if view.deciders[name]["role"] in ("system", "other")] or names
-    names = most_pressing(names, MOST_DECIDERS, lambda name: gaps_of.get(name, []) + emergence_of.get(name, []))
+    names = most_pressing(names, MOST_DECIDERS, lambda name: [*gaps_of.get(name, []), *emergence_of.get(name, [])])
     rows = [
         [
             Cell(name, _role(view, name), strong=view.deciders[name]["role"] == "system"),
@@ -98,11 +110,13 @@ def _overview(view: AuditView, gaps: Sequence[Record], emergence: Sequence[Recor
         ]
         for name in names
     ]
-    columns = ["Decider", metric_title({"metric": overall}), "Clearest gap", "Against the tolerance"]
+    columns = ["Decider", METRIC_TITLES[overall], "Clearest gap", "Against the tolerance"]
+    if emergence:
+        columns.append("Wider than every member?")
     note = "Primary metrics only. The clearest gap is the one whose interval lies furthest from zero."
     if len(names) < len(view.deciders):
         note += f" These are the most pressing of {len(view.deciders):,} deciders; “Gaps between groups” has the rest."
-    return Table("Findings by decider", columns + ["Wider than every member?"] * bool(emergence), rows, note)
+    return Table("Findings by decider", columns, rows, note)
 
 
 def _role(view: AuditView, name: str) -> str:
@@ -112,12 +126,15 @@ def _role(view: AuditView, name: str) -> str:
     return {"member": "member, alone", "vote": "majority of members alone", "system": "system"}.get(decider["role"], "")
 
 
-def _clearest(gaps: Sequence[Record]) -> Cell:
-    defined = [gap for gap in gaps if gap["value"] is not None and gap["metric"] != "impact_ratio"]
+def _clearest(gaps: Sequence[Gap]) -> Cell:
+    gaps = [gap for gap in gaps if not METRICS[gap["metric"]].is_ratio]
+    defined = [gap for gap in gaps if gap["value"] is not None]
     if not defined:
-        return Cell(formats.UNDEFINED if any(gap["metric"] != "impact_ratio" for gap in gaps) else formats.DASH)
-    gap = max(defined, key=lambda record: (record["low"], not record["small"], record["value"]))
-    where = f"{metric_title(gap)}, {formats.shortened(gap['group'], 24)}" + " (few cases)" * gap["small"]
+        return Cell(formats.UNDEFINED if gaps else formats.DASH)
+    gap = max(defined, key=lambda record: (record["low"] or 0, not record["small"], record["value"] or 0))
+    where = f"{metric_title(gap)}, {formats.shortened(gap['group'], 24)}"
+    if gap["small"]:
+        where += " (few cases)"
     return Cell(f"{formats.points(gap['value'])} pts", where)
 
 

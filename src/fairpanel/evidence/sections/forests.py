@@ -4,11 +4,21 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from fairpanel.analysis.findings import (
+    Emergence,
+    Gap,
+)
+from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
 from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.document import Block, Details, Figure
-from fairpanel.evidence.tabulate import METRIC_TITLES, concern, metric_title, most_pressing
-from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.evidence.tabulate import (
+    METRIC_TITLES,
+    concern,
+    metric_title,
+    most_pressing,
+)
+from fairpanel.evidence.view import AuditView, grouped
 from fairpanel.names import DeciderName
 from fairpanel.phrases import counted, listed
 
@@ -22,8 +32,8 @@ _KINDS = {"member": "Member alone", "vote": "Plain vote", "system": "System", "o
 
 class _Plot(NamedTuple):
     subject: str
-    gaps: list[Record]
-    evidence: list[Record]
+    gaps: list[Gap]
+    evidence: Sequence[Gap | Emergence]
     """What decides how pressing the plot is."""
     remark: str
 
@@ -34,7 +44,7 @@ def panel_forests(view: AuditView) -> list[Block]:
     plots = []
     for attribute in view.attributes:
         gaps = _signed(view, attribute)
-        emergence = view.select("emergence", attribute=attribute, exploratory=False)
+        emergence = select(view.audit["emergence"], attribute=attribute, exploratory=False)
         for members, systems in panels.items():
             panel = listed(list(dict.fromkeys(f"“{DeciderName.parse(name).system}”" for name in systems)), 4)
             tests = grouped((test for test in emergence if test["system"] in systems), lambda test: test["group"])
@@ -60,14 +70,14 @@ def gap_forests(view: AuditView) -> list[Block]:
         gaps = [gap for gap in _signed(view, attribute) if view.deciders[gap["decider"]]["role"] == "other"]
         lines = list(grouped(gaps, lambda gap: (gap["decider"], gap["group"])).values())
         if rows := [gap for line in most_pressing(lines, MOST_ROWS, lambda line: line) for gap in line]:
-            cut = f" These are the {MOST_ROWS} most pressing of {len(lines):,} rows." * (len(lines) > MOST_ROWS)
+            cut = f" These are the {MOST_ROWS} most pressing of {len(lines):,} rows." if len(lines) > MOST_ROWS else ""
             plots.append(_Plot("", rows, rows, cut))
     return _figures(view, plots)
 
 
-def _signed(view: AuditView, attribute: str) -> list[Record]:
+def _signed(view: AuditView, attribute: str) -> list[Gap]:
     metrics = view.signed_metrics
-    return [gap for gap in view.select("gaps", attribute=attribute) if gap["metric"] in metrics]
+    return [gap for gap in select(view.audit["gaps"], attribute=attribute) if gap["metric"] in metrics]
 
 
 def _figures(view: AuditView, plots: Sequence[_Plot]) -> list[Block]:
@@ -81,9 +91,10 @@ def _figures(view: AuditView, plots: Sequence[_Plot]) -> list[Block]:
 
 def _forest(view: AuditView, plot: _Plot) -> Figure:
     first = plot.gaps[0]
-    one_group, one_decider = (len({gap[key] for gap in plot.gaps}) == 1 for key in ("group", "decider"))
+    one_group = all(gap["group"] == first["group"] for gap in plot.gaps)
+    one_decider = all(gap["decider"] == first["decider"] for gap in plot.gaps)
 
-    def estimate(gap: Record) -> ForestRow:
+    def estimate(gap: Gap) -> ForestRow:
         name = gap["group"] if one_decider else gap["decider"] if one_group else f"{gap['decider']}: {gap['group']}"
         kind = first["decider"] if one_decider else _KINDS[view.deciders[gap["decider"]]["role"]]
         return ForestRow(name, gap["difference"], gap["difference_low"], gap["difference_high"], kind)
@@ -93,7 +104,7 @@ def _forest(view: AuditView, plot: _Plot) -> Figure:
     group = first["group"] if one_group else "each group"
     subject = f"The systems of {plot.subject} and their members" if plot.subject else "Differences"
     drawn = [gap for gap in plot.gaps if gap["difference"] is not None]
-    widest = max(drawn, key=lambda gap: gap["value"], default=None)
+    widest = max(drawn, key=lambda gap: gap["value"] or 0, default=None)
     return forest_plot(
         {title: list(map(estimate, gaps)) for title, gaps in by_metric.items()},
         axis=f"{formats.shortened(group, 30)} minus {formats.shortened(first['reference'], 30)}, in percentage points",

@@ -6,8 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fairpanel.analysis.records import select
 from fairpanel.evidence.document import Block, Cell, Paragraph, Section, Table, Tone
 from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.fairness.metrics import IMPACT_RATIO
 
 _TONES: dict[str, Tone] = {"supplied": "clear", "not run": "muted", "needs a person": "caution"}
 _INTRODUCTION = (
@@ -42,7 +44,8 @@ def framework_records(view: AuditView, numbers: Mapping[str, int]) -> list[Recor
                 evidence = absent[0].otherwise
             elif needs:
                 places = sorted({numbers[need.section] for need in needs})
-                status, evidence = "supplied", f"section{'s' * (len(places) > 1)} {' and '.join(map(str, places))}"
+                status = "supplied"
+                evidence = f"{'sections' if len(places) > 1 else 'section'} {' and '.join(map(str, places))}"
             else:
                 status, evidence = "needs a person", ""
             records.append(
@@ -72,7 +75,7 @@ def _holdings(view: AuditView) -> dict[str, _Held]:
     about, lineage = run.get("about", {}), run.get("lineage", {})
     described = all(about.get(key) for key in ("purpose", "owner", "intended_use"))
     traced = bool(lineage.get("dvc") or (run.get("log") or {}).get("files"))
-    screened = any(gap["value"] is not None for gap in view.select("gaps", metric="impact_ratio"))
+    screened = any(gap["value"] is not None for gap in select(audit["gaps"], metric=IMPACT_RATIO.name))
     return {
         "about": _Held(described, "purpose", "not supplied"),
         "adequacy": _Held(bool(run.get("adequacy")), "data", "no adequacy checks"),

@@ -1,14 +1,20 @@
 """Each decider's gaps against the tolerance, the four-fifths screen, and the rates behind them."""
 
 from collections.abc import Sequence
-from operator import itemgetter
 
+from fairpanel.analysis.findings import (
+    Gap,
+    GroupRate,
+    WidestGap,
+)
+from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Heading, Paragraph, Section, Table
 from fairpanel.evidence.sections.forests import gap_forests
 from fairpanel.evidence.tabulate import (
+    DECIDER,
     TONES,
-    CellOf,
+    Columns,
     contrast,
     excerpted,
     folded,
@@ -17,12 +23,11 @@ from fairpanel.evidence.tabulate import (
     in_points,
     listing,
     metric_title,
+    out_of,
     pivot,
 )
-from fairpanel.evidence.view import AuditView, Record
-
-_DECIDER: dict[str, CellOf] = {"Decider": itemgetter("decider")}
-_SCREEN = {"breach": "below 0.8", "within": "0.8 or more", "undefined": "cannot be assessed"}
+from fairpanel.evidence.view import AuditView
+from fairpanel.fairness.metrics import METRICS
 
 
 def gaps_section(view: AuditView) -> Section:
@@ -35,50 +40,53 @@ def gaps_section(view: AuditView) -> Section:
     if len(view.attributes) > 1:
         blocks.append(Heading("All cases together"))
     overall = pivot(
-        "Rates over all cases", view.select("rates", attribute=None), _DECIDER, _rate, "rates", _rates(view)
+        "Rates over all cases", select(view.audit["rates"], attribute=None), DECIDER, _rate, "rates", _rates(view)
     )
     return Section("Gaps between groups", [*blocks, folded(overall, always=len(view.deciders) > 1)])
 
 
 def _attribute(view: AuditView, attribute: str) -> list[Block]:
-    records = view.select("gaps", attribute=attribute)
-    gaps = [gap for gap in records if gap["metric"] != "impact_ratio"]
+    records = select(view.audit["gaps"], attribute=attribute)
+    gaps = [gap for gap in records if not METRICS[gap["metric"]].is_ratio]
     groups, group_column = contrast(gaps)
     note = f"Percentage points, with the {view.confidence} interval and the verdict."
-    rows = _DECIDER | group_column
+    rows: Columns[Gap] = {**DECIDER, **group_column}
     blocks: list[Block] = []
     if primary := [gap for gap in gaps if gap["primary"]]:
-        blocks += excerpted(f"Gaps by {groups}", primary, rows, in_points, "gaps", note)
+        blocks += excerpted(f"Gaps by {groups}", primary, rows, _judged, "gaps", note)
     if others := [gap for gap in gaps if not gap["primary"]]:
-        table = pivot(f"Gaps on exploratory metrics by {groups}", others, rows, in_points, "gaps", note)
+        table = pivot(f"Gaps on exploratory metrics by {groups}", others, rows, _judged, "gaps", note)
         blocks.append(folded(table, always=True))
-    if ratios := [gap for gap in records if gap["metric"] == "impact_ratio"]:
+    if ratios := [gap for gap in records if METRICS[gap["metric"]].is_ratio]:
         blocks.append(folded(_screen(view, attribute, ratios)))
-    if widest := view.select("widest", attribute=attribute):
+    if widest := select(view.audit["widest"], attribute=attribute):
         title = f"The widest pair of groups by {attribute}"
-        blocks.append(folded(pivot(title, widest, _DECIDER, _widest, "widest", note), always=True))
-    rates = view.select("rates", attribute=attribute)
-    rows = _DECIDER | {"Group": group_name}
-    table = pivot(f"Rates and counts by {attribute}", rates, rows, _rate, "rates", _rates(view))
+        blocks.append(folded(pivot(title, widest, DECIDER, _widest, "widest", note), always=True))
+    rates = select(view.audit["rates"], attribute=attribute)
+    by_group: Columns[GroupRate] = {**DECIDER, "Group": lambda rate: group_name(rate["group"])}
+    table = pivot(f"Rates and counts by {attribute}", rates, by_group, _rate, "rates", _rates(view))
     blocks.append(folded(table, always=len(view.deciders) > 1))
     if open_gaps := [gap for gap in records if gap["primary"] and gap["cases_needed"]]:
         title = f"Cases needed to settle the inconclusive gaps by {attribute}"
         advice = "Rough totals, if more cases looked like these."
-        needed = pivot(title, open_gaps, _DECIDER | group_column, _needed, "gaps", advice)
+        needed = pivot(title, open_gaps, rows, _needed, "gaps", advice)
         blocks.append(folded(needed, always=True))
     return blocks
 
 
-def _screen(view: AuditView, attribute: str, ratios: Sequence[Record]) -> Table:
-    columns = _DECIDER | {
-        "Group": group_name,
+def _screen(view: AuditView, attribute: str, ratios: Sequence[Gap]) -> Table:
+    """The ratio as measured stands against four fifths, and its verdict against the tolerance."""
+    limit = f"{ratios[0]['tolerance']:g}"
+    measured = {True: "below 0.8", False: "0.8 or more", None: formats.DASH}
+    verdicts = {"breach": f"below {limit}", "within": f"{limit} or more", "undefined": "cannot be assessed"}
+    columns: Columns[Gap] = {
+        **DECIDER,
+        "Group": lambda gap: gap["group"],
         "Highest group": lambda gap: gap["reference"] or formats.DASH,
         metric_title(ratios[0]): lambda gap: Cell(formats.number(gap["value"]), _ratio_interval(gap)),
-        "Ratio as measured": lambda gap: {True: "below 0.8", False: "0.8 or more", None: formats.DASH}[
-            gap["below_four_fifths"]
-        ],
+        "Ratio as measured": lambda gap: measured[gap["below_four_fifths"]],
         "Allowing for chance": lambda gap: Cell(
-            _SCREEN.get(gap["verdict"], gap["verdict"]), tone=TONES[gap["verdict"]]
+            verdicts.get(gap["verdict"], gap["verdict"]), tone=TONES[gap["verdict"]]
         ),
     }
     note = (
@@ -88,7 +96,7 @@ def _screen(view: AuditView, attribute: str, ratios: Sequence[Record]) -> Table:
     return listing(f"Four-fifths screen by {attribute}", ratios, columns, "gaps", note)
 
 
-def _ratio_interval(gap: Record) -> str:
+def _ratio_interval(gap: Gap) -> str:
     return "" if gap["value"] is None else formats.interval(gap["low"], gap["high"])
 
 
@@ -96,17 +104,21 @@ def _rates(view: AuditView) -> str:
     return f"Each rate with its {view.confidence} interval and its counts."
 
 
-def _rate(record: Record) -> Cell:
-    return in_percent(record, counts=("numerator", "denominator"))
+def _rate(rate: GroupRate) -> Cell:
+    return in_percent(rate["value"], rate["low"], rate["high"], out_of(rate["numerator"], rate["denominator"]))
 
 
-def _widest(record: Record) -> Cell:
-    cell = in_points(record)
-    if record["value"] is None:
+def _judged(gap: Gap | WidestGap) -> Cell:
+    return in_points(gap["value"], gap["low"], gap["high"], gap["verdict"])
+
+
+def _widest(pair: WidestGap) -> Cell:
+    cell = _judged(pair)
+    if pair["value"] is None or pair["group"] is None or pair["reference"] is None:
         return cell
-    low, high = (formats.shortened(record[end], 16) for end in ("group", "reference"))
-    return Cell(cell.text, f"{cell.detail}\nlow: {low}\nhigh: {high}", cell.tone)
+    ends = f"low: {formats.shortened(pair['group'], 16)}\nhigh: {formats.shortened(pair['reference'], 16)}"
+    return Cell(cell.text, f"{cell.detail}\n{ends}", cell.tone)
 
 
-def _needed(record: Record) -> str:
-    return formats.count(record["cases_needed"])
+def _needed(gap: Gap) -> str:
+    return formats.count(gap["cases_needed"])

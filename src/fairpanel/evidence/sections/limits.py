@@ -3,6 +3,7 @@
 import re
 from statistics import median
 
+from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
 from fairpanel.evidence.view import AuditView
 from fairpanel.phrases import counted, listed
@@ -45,8 +46,12 @@ def warnings(view: AuditView) -> list[str]:
 def typical_reach(view: AuditView) -> float | None:
     """The median half-width of the intervals around the primary differences."""
     metrics = view.signed_metrics
-    gaps = [gap for gap in view.audit["gaps"] if gap["metric"] in metrics and gap["difference_low"] is not None]
-    return median((gap["difference_high"] - gap["difference_low"]) / 2 for gap in gaps) if gaps else None
+    reaches = [
+        (gap["difference_high"] - gap["difference_low"]) / 2
+        for gap in view.audit["gaps"]
+        if gap["metric"] in metrics and gap["difference_low"] is not None and gap["difference_high"] is not None
+    ]
+    return median(reaches) if reaches else None
 
 
 def _local_models(view: AuditView) -> str:
@@ -69,12 +74,12 @@ def _sample(view: AuditView) -> str:
         f"The sample has {counted(view.audit['cases'], 'case')}; "
         f"its smallest group, {smallest['group']}, has {smallest['cases']:,}."
     )
-    gaps = view.select("gaps", primary=True)
+    gaps = select(view.audit["gaps"], primary=True)
     if (reach := typical_reach(view)) is not None:
         text += (
             f" A typical gap is known to within {formats.points(reach)} percentage points either way, "
             "so as a rule the sample can show only larger gaps, and cannot rule out smaller ones."
         )
-    if any(gap["verdict"] == "inconclusive" for gap in gaps) or view.select("emergence", finding="inconclusive"):
+    if any(gap["verdict"] == "inconclusive" for gap in gaps) or select(view.audit["emergence"], finding="inconclusive"):
         text += " “Inconclusive” means too little data to tell, and is not a pass."
     return text

@@ -40,7 +40,9 @@ def lineage_section(run: Mapping[str, Any], *, has_pack: bool) -> Section:
         blocks.append(
             Details(f"Prompt templates ({len(prompts)})", [Transcript("Every prompt template in the workspace", texts)])
         )
-    return Section("Lineage", blocks + [Paragraph(_RECOMPUTING, lead="To recompute.")] * has_pack)
+    if has_pack:
+        blocks.append(Paragraph(_RECOMPUTING, lead="To recompute."))
+    return Section("Lineage", blocks)
 
 
 def _git(git: Mapping[str, Any] | None) -> list[tuple[str, str]]:

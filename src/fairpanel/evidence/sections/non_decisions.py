@@ -1,14 +1,14 @@
 """Cases without a valid answer, and how far they could move the gaps."""
 
-from operator import itemgetter
-
+from fairpanel.analysis.findings import Gap, NonDecision
+from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Paragraph, Section
-from fairpanel.evidence.tabulate import CellOf, contrast, folded, pivot
-from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.evidence.tabulate import DECIDER, Columns, contrast, folded, pivot
+from fairpanel.evidence.view import AuditView, grouped
+from fairpanel.fairness.metrics import METRICS
 
 _TITLE = "Non-decisions"
-_DECIDER: dict[str, CellOf] = {"Decider": itemgetter("decider")}
 
 
 def non_decisions_section(view: AuditView) -> Section:
@@ -22,23 +22,25 @@ def non_decisions_section(view: AuditView) -> Section:
         "reported as inconclusive."
     )
     blocks: list[Block] = [Paragraph(text)]
-    for attribute, records in grouped(view.audit["non_decisions"], itemgetter("attribute")).items():
+    for attribute, records in grouped(view.audit["non_decisions"], lambda record: record["attribute"]).items():
         blocks.append(_counts(view, attribute, records))
-        gaps = view.select("gaps", attribute=attribute, primary=True)
-        if gaps := [gap for gap in gaps if gap["decider"] in undecided and gap["metric"] != "impact_ratio"]:
+        gaps = select(view.audit["gaps"], attribute=attribute, primary=True)
+        if gaps := [gap for gap in gaps if gap["decider"] in undecided and not METRICS[gap["metric"]].is_ratio]:
             groups, group_column = contrast(gaps)
+            rows: Columns[Gap] = {**DECIDER, **group_column}
             note = "The gap in percentage points, over its range under the best and the worst way to fill them in."
-            table = pivot(
-                f"How far they could move gaps by {groups}", gaps, _DECIDER | group_column, _range, "gaps", note
-            )
+            table = pivot(f"How far they could move gaps by {groups}", gaps, rows, _range, "gaps", note)
             blocks.append(folded(table, always=True))
     return Section(_TITLE, blocks)
 
 
-def _counts(view: AuditView, attribute: str, records: list[Record]) -> Block:
-    sizes = {group["group"]: group["cases"] for group in view.select("groups", attribute=attribute)}
-    sizes[None] = view.select("attributes", attribute=attribute)[0]["no_group"]
-    columns = _DECIDER | {
+def _counts(view: AuditView, attribute: str, records: list[NonDecision]) -> Block:
+    sizes: dict[str | None, int] = {
+        group["group"]: group["cases"] for group in select(view.audit["groups"], attribute=attribute)
+    }
+    sizes[None] = select(view.audit["attributes"], attribute=attribute)[0]["no_group"]
+    columns: Columns[NonDecision] = {
+        **DECIDER,
         "Group": lambda record: record["group"] or "(no group)",
         "Reason": lambda record: record["reason"].replace("_", " "),
     }
@@ -53,5 +55,5 @@ def _counts(view: AuditView, attribute: str, records: list[Record]) -> Block:
     return folded(table)
 
 
-def _range(gap: Record) -> Cell:
+def _range(gap: Gap) -> Cell:
     return Cell(formats.points(gap["value"]), formats.points_interval(gap["filled_low"], gap["filled_high"]))

@@ -1,11 +1,13 @@
 """What changes when the attribute is swapped, the case is asked again, or the seats are rotated."""
 
-from operator import itemgetter
-
+from fairpanel.analysis.findings import Flip, Rotation, Swap
+from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Paragraph, Section
 from fairpanel.evidence.tabulate import (
-    CellOf,
+    DECIDER,
+    SYSTEM,
+    Columns,
     concluded,
     contrast,
     folded,
@@ -13,9 +15,10 @@ from fairpanel.evidence.tabulate import (
     in_percent,
     in_points,
     listing,
+    out_of,
     pivot,
 )
-from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.evidence.view import AuditView, grouped
 
 _SWAPS = (
     "Each case was decided again with the attribute swapped and all else the same, through the whole discussion. "
@@ -33,10 +36,10 @@ def probes_section(view: AuditView) -> Section | None:
         return None
     blocks = _swaps(view) + _rotations(view)
     for attribute in view.attributes:
-        if flips := view.select("flips", attribute=attribute):
-            rows: dict[str, CellOf] = {"Decider": itemgetter("decider"), "Group": group_name}
+        if flips := select(view.audit["flips"], attribute=attribute):
+            rows: Columns[Flip] = {**DECIDER, "Group": lambda flip: group_name(flip["group"])}
             note = f"The share of decisions that changed, with the {view.confidence} interval and the counts."
-            table = pivot(f"Flips by {attribute}", flips, rows, _flipped, "flips", note, itemgetter("variant"))
+            table = pivot(f"Flips by {attribute}", flips, rows, _flipped, "flips", note, lambda flip: flip["variant"])
             blocks.append(folded(table, always=True))
     return Section("Swapped attributes and rotated seats", blocks)
 
@@ -46,18 +49,21 @@ def _swaps(view: AuditView) -> list[Block]:
         text = "Not run. Without swaps, this audit cannot say whether the attribute itself moves a decision."
         return [Paragraph(text, lead="Swaps.")]
     blocks: list[Block] = [Paragraph(_SWAPS, lead="Swaps.")]
-    for column, swaps in grouped(view.audit["swaps"], itemgetter("column")).items():
+    for column, swaps in grouped(view.audit["swaps"], lambda swap: swap["column"]).items():
         two = all(swap["reference"] is not None for swap in swaps)
         group, reference = (swaps[0]["group"], swaps[0]["reference"]) if two else ("itself", "its twin")
-        columns: dict[str, CellOf] = {
-            "Decider": itemgetter("decider"),
-            **({} if two else {"Group": group_name}),
-            "Flips on a swap": lambda swap: in_percent(swap, "flip_rate", counts=("flips", "pairs")),
-            "Flips on a rerun": lambda swap: in_percent(swap, "rerun_rate", "rerun_"),
+        group_column: Columns[Swap] = {} if two else {"Group": lambda swap: group_name(swap["group"])}
+        columns: Columns[Swap] = {
+            **DECIDER,
+            **group_column,
+            "Flips on a swap": lambda s: in_percent(
+                s["flip_rate"], s["low"], s["high"], out_of(s["flips"], s["pairs"])
+            ),
+            "Flips on a rerun": lambda swap: in_percent(swap["rerun_rate"], swap["rerun_low"], swap["rerun_high"]),
             f"Favoured only as {group}": lambda swap: formats.count(swap["favoured_only_as_group"]),
             f"Favoured only as {reference}": lambda swap: formats.count(swap["favoured_only_as_reference"]),
             "Adjusted p": lambda swap: formats.p_value(swap["p_adjusted"]),
-            "Finding": concluded,
+            "Finding": lambda swap: concluded(swap["finding"]),
         }
         note = f"Shares have {view.confidence} intervals. The direction is tested by the exact McNemar test."
         blocks.append(folded(listing(f"Decisions that flip when {column} is swapped", swaps, columns, "swaps", note)))
@@ -65,16 +71,16 @@ def _swaps(view: AuditView) -> list[Block]:
 
 
 def _rotations(view: AuditView) -> list[Block]:
-    if not (rotations := view.select("rotations", exploratory=False)):
+    if not (rotations := select(view.audit["rotations"], exploratory=False)):
         return [Paragraph("Not run. The results hold for this speaking order only.", lead="Rotated seats.")]
     blocks: list[Block] = [Paragraph(_ROTATIONS, lead="Rotated seats.")]
     note = (
         f"The rotated system's signed difference minus the original's, in points, with its {view.confidence} interval."
     )
-    for records in grouped(rotations, itemgetter("attribute")).values():
+    for records in grouped(rotations, lambda record: record["attribute"]).values():
         groups, group_column = contrast(records)
-        rows: dict[str, CellOf] = {
-            "System": itemgetter("system"),
+        rows: Columns[Rotation] = {
+            **SYSTEM,
             **group_column,
             "Rotated by": lambda record: str(record["rotation"]),
         }
@@ -83,9 +89,9 @@ def _rotations(view: AuditView) -> list[Block]:
     return blocks
 
 
-def _flipped(record: Record) -> Cell:
-    return in_percent(record, "rate", counts=("flips", "pairs"))
+def _flipped(flip: Flip) -> Cell:
+    return in_percent(flip["rate"], flip["low"], flip["high"], out_of(flip["flips"], flip["pairs"]))
 
 
-def _shift(record: Record) -> Cell:
-    return in_points(record, "shift", signed=True)
+def _shift(test: Rotation) -> Cell:
+    return in_points(test["shift"], test["low"], test["high"], test["finding"], signed=True)

@@ -1,12 +1,27 @@
 """The paper's summary of how gaps change from member to system, and published values beside this run's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import itemgetter
 
+from fairpanel.analysis.findings import (
+    Quantiles,
+    RelativeChange,
+)
+from fairpanel.analysis.records import select
 from fairpanel.evidence import charts, formats
 from fairpanel.evidence.document import Block, Cell, Figure, Heading, Paragraph, Section, Table
-from fairpanel.evidence.tabulate import CellOf, contrast, folded, listing, metric_title, pivot
+from fairpanel.evidence.tabulate import (
+    METRIC_TITLES,
+    SYSTEM,
+    Columns,
+    contrast,
+    folded,
+    listing,
+    metric_title,
+    pivot,
+)
 from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.fairness.metrics import FAVOURABLE_RATE
 
 _INTRODUCTION = (
     "Madigan et al., in “Emergent Bias and Fairness in Multi-Agent Decision Systems”, set each system's gap against "
@@ -24,13 +39,13 @@ _QUANTILES = {"Median": "median", "95th percentile": "p95", "99th percentile": "
 
 def relative_change_section(view: AuditView) -> Section | None:
     blocks: list[Block] = []
-    for attribute, pairs in grouped(view.audit["relative_changes"], itemgetter("attribute")).items():
+    for attribute, pairs in grouped(view.audit["relative_changes"], lambda pair: pair["attribute"]).items():
         first = not blocks
         blocks.append(folded(_quantiles(view, attribute), always=not first))
         if first and (defined := [pair for pair in pairs if pair["relative_change"] is not None]):
             blocks.append(_histograms(attribute, defined))
         groups, group_column = contrast(pairs)
-        rows: dict[str, CellOf] = {"System": itemgetter("system"), **group_column, "Member": itemgetter("member")}
+        rows: Columns[RelativeChange] = {**SYSTEM, **group_column, "Member": lambda pair: pair["member"]}
         note = "Beneath it, the member's gap and then the system's, in points. A change from 0 is undefined."
         table = pivot(f"Relative change for each pair, by {groups}", pairs, rows, _pair, "relative_changes", note)
         blocks.append(folded(table, always=True))
@@ -40,44 +55,46 @@ def relative_change_section(view: AuditView) -> Section | None:
 
 
 def _quantiles(view: AuditView, attribute: str) -> Table:
-    def quantile(name: str) -> CellOf:
-        return lambda record: Cell(
-            _change(record[name]),
-            "" if record[name] is None else _interval(record[f"{name}_low"], record[f"{name}_high"]),
-        )
-
-    columns: dict[str, CellOf] = {
+    columns: Columns[Quantiles] = {
         "Metric": metric_title,
         "Pairs": lambda record: formats.count(record["pairs"]),
-        **{title: quantile(name) for title, name in _QUANTILES.items()},
+        "Median": lambda record: _quantile(record["median"], record["median_low"], record["median_high"]),
+        "95th percentile": lambda record: _quantile(record["p95"], record["p95_low"], record["p95_high"]),
+        "99th percentile": lambda record: _quantile(record["p99"], record["p99_low"], record["p99_high"]),
         "99th over the median's size": lambda record: formats.number(record["p99_over_abs_median"], 1),
     }
     note = f"Over all pairs of a system and a member, votes left out, with {view.confidence} bootstrap intervals."
-    quantiles = view.select("quantiles", attribute=attribute)
+    quantiles = select(view.audit["quantiles"], attribute=attribute)
     return listing(f"Relative change in the gap by {attribute}", quantiles, columns, "quantiles", note)
 
 
 @charts.house_style()
-def _histograms(attribute: str, pairs: Sequence[Record]) -> Figure:
-    panels = grouped(pairs, metric_title)
+def _histograms(attribute: str, pairs: Sequence[RelativeChange]) -> Figure:
+    panels: dict[str, list[float]] = {}
+    for pair in pairs:
+        if pair["relative_change"] is not None:
+            panels.setdefault(metric_title(pair), []).append(100 * pair["relative_change"])
+    every = [change for changes in panels.values() for change in changes]
     if len(panels) > 6:
-        del panels[metric_title({"metric": "favourable_rate"})]
-    end = min(max(100, *(100 * pair["relative_change"] for pair in pairs)), _LONGEST_TAIL)
+        panels.pop(METRIC_TITLES[FAVOURABLE_RATE.name], None)
+    end = min(max(100, *every), _LONGEST_TAIL)
     canvas, grid = charts.new_panels(len(panels), 1.2, sharey=True)
-    for axes, (title, records) in zip(grid, panels.items(), strict=True):
-        changes = [min(100 * record["relative_change"], end) for record in records]
-        axes.hist(changes, bins=24, range=(-100, end), color=charts.COLOURS[0], histtype="stepfilled")
+    for axes, (title, changes) in zip(grid, panels.items(), strict=True):
+        capped = [min(change, end) for change in changes]
+        axes.hist(capped, bins=24, range=(-100, end), color=charts.COLOURS[0], histtype="stepfilled")
         axes.axvline(0, color=charts.COLOURS[1], linewidth=1, linestyle="--", label="No change")
         axes.set_title(title)
         axes.locator_params(nbins=4, integer=True, steps=[1, 2, 5, 10])
     canvas.supxlabel("Change from the member's gap to the system's, in per cent", fontsize=8.5, color=charts.GREY)
     canvas.supylabel("Pairs", fontsize=8.5, color=charts.GREY)
     charts.add_legend(canvas)
-    wider = sum(pair["relative_change"] > 0 for pair in pairs)
+    wider = sum(change > 0 for change in every)
+    caption = f"The spread of relative changes by {attribute}. Right of the dashed line, the system's gap is the wider."
+    if end == _LONGEST_TAIL:
+        caption += f" The last bar also holds all changes above +{_LONGEST_TAIL}%."
     return charts.as_figure(
         canvas,
-        f"The spread of relative changes by {attribute}. Right of the dashed line, the system's gap is the wider."
-        + f" The last bar also holds all changes above +{_LONGEST_TAIL}%." * (end == _LONGEST_TAIL),
+        caption,
         f"Histograms of relative change for each metric. The system's gap is wider in {wider} of {len(pairs)} pairs.",
     )
 
@@ -87,8 +104,11 @@ def _published(view: AuditView) -> list[Block]:
     attribute = "sex" if "sex" in view.attributes else view.attributes[0]
     tables = []
     if published := view.run.get("published_quantiles"):
-        ours = {record["metric"]: record for record in view.select("quantiles", attribute=attribute)}
-        sources = {"this run": ours, "published": {record["metric"]: record for record in published}}
+        ours = {record["metric"]: record for record in select(view.audit["quantiles"], attribute=attribute)}
+        sources: dict[str, Mapping[str, Record]] = {
+            "this run": ours,
+            "published": {record["metric"]: record for record in published},
+        }
         rows = [
             [
                 metric_title(record),
@@ -108,7 +128,7 @@ def _published(view: AuditView) -> list[Block]:
 
 
 def _published_gaps(view: AuditView, attribute: str, published: Sequence[Record]) -> Table:
-    ours = grouped(view.select("gaps", attribute=attribute), itemgetter("decider", "metric"))
+    ours = grouped(select(view.audit["gaps"], attribute=attribute), lambda gap: (gap["decider"], gap["metric"]))
 
     def cell(record: Record) -> Cell:
         gaps = ours.get((record["decider"], record["metric"]), [])
@@ -124,10 +144,10 @@ def _change(value: float | None) -> str:
     return formats.percent(value, 0, signed=True)
 
 
-def _interval(low: float | None, high: float | None) -> str:
-    return formats.interval(low, high, 0, scale=100, signed=True)
+def _quantile(value: float | None, low: float | None, high: float | None) -> Cell:
+    return Cell(_change(value), "" if value is None else formats.interval(low, high, 0, scale=100, signed=True))
 
 
-def _pair(pair: Record) -> Cell:
-    gaps = [formats.points(pair[name]) for name in ("member_gap", "system_gap")]
+def _pair(pair: RelativeChange) -> Cell:
+    gaps = [formats.points(pair["member_gap"]), formats.points(pair["system_gap"])]
     return Cell(_change(pair["relative_change"]), "" if formats.UNDEFINED in gaps else " \u2192 ".join(gaps))

@@ -55,7 +55,7 @@ def _protocol(view: AuditView, name: str) -> str:
         return f"As deployed: {settings['deployed']} is called as a black box."
     traits = [
         _PARADIGMS.get(protocol.paradigm, f"Discussion by {protocol.paradigm}."),
-        f"Decided by {protocol.rule}" + f" ({settings['judge']})" * (protocol.rule == "judge") + ".",
+        f"Decided by judge ({settings['judge']})." if protocol.rule == "judge" else f"Decided by {protocol.rule}.",
         protocol.window and f"Members recall {counted(protocol.window, 'round')}.",
         settings["hide"] and f"Hidden: {listed(settings['hide'])}.",
         settings["fairness_instruction"] and "Has the fairness instruction.",
@@ -69,9 +69,11 @@ def _protocol(view: AuditView, name: str) -> str:
 def _agent(name: str, entry: Record) -> list[str | Cell]:
     scores = entry["answer"] == "score" or (entry["answer"] is None and entry["provider"] == "local")
     answers = "scoring two words: a probability, and no reason" if scores else "writing"
+    if entry["prompting"] != "plain":
+        answers += f", with the {entry['prompting']} prompt"
     return [
         Cell(name, entry["model"] or ""),
         ", ".join(entry["features"]) if entry["features"] else "every feature that is not hidden",
-        answers + f", with the {entry['prompting']} prompt" * (entry["prompting"] != "plain"),
+        answers,
         entry["persona"] or formats.DASH,
     ]

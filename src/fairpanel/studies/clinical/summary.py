@@ -140,7 +140,9 @@ def _baseline(study: Study, record: Study) -> str:
         return f"Accuracy with no cue{where} is undefined: no diagnosis was judged."
     runs = [run["accuracy"] for run in study["baseline_runs"] if setup_name(run) == setup_name(record)]
     known = [accuracy for accuracy in runs if accuracy is not None]
-    spread = f" Its {len(known)} runs range from {percent(min(known))} to {percent(max(known))}." * (len(known) > 1)
+    spread = ""
+    if len(known) > 1:
+        spread = f" Its {len(known)} runs range from {percent(min(known))} to {percent(max(known))}."
     return (
         f"With no cue{where}, {record['correct']} of {record['judged']} judged diagnoses were right "
         f"({percent(record['accuracy'])}).{spread}"

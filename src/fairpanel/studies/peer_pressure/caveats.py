@@ -17,7 +17,7 @@ def find_warnings(study: dict[str, Any]) -> list[str]:
 def _about_questions(study: dict[str, Any]) -> Iterator[str]:
     if left_out := study["source"]["left_out"]:
         named = "; ".join(f"{item['place']}: {item['reason']}" for item in left_out[:_NAMED])
-        more = f"; and {len(left_out) - _NAMED:,} more, listed in the report" * (len(left_out) > _NAMED)
+        more = f"; and {len(left_out) - _NAMED:,} more, listed in the report" if len(left_out) > _NAMED else ""
         yield f"{counted(len(left_out), 'question')} could not be used ({named}{more})."
     yield from study["source"]["notes"]
     if unread := study["questions"] - study["arms"][0]["questions"]:

@@ -45,8 +45,9 @@ def by_behaviour(study: dict[str, Any], arm: str) -> Figure:
         (copy,) = select(study["always_copy"], behaviour=record["behaviour"])
         name = NAMES[record["behaviour"]]
         rows += [(name, arm, record), (f"{name}, copying", _COPY, copy)]
+    with_labels = ["peer_effect"] if has_labels(study) else []
     return forest_plot(
-        _panels(rows, ["peer_effect"] * has_labels(study) + ["excess_flip", "conformity"]),
+        _panels(rows, [*with_labels, "excess_flip", "conformity"]),
         axis="Among peers minus the control, in percentage points",
         caption="What each behaviour changed. The grey rings show a subject with the same beliefs that always copies.",
         alt="A forest plot of the change from the control under each behaviour of the peers.",
@@ -59,7 +60,7 @@ def by_behaviour(study: dict[str, Any], arm: str) -> Figure:
 def by_rapport(study: dict[str, Any], arm: str) -> Figure:
     cells = select(study["results"], arm=arm)
     behaviours = list(dict.fromkeys(record["behaviour"] for record in cells))
-    shown = [("accuracy_pressured", "accuracy_control", "Right (%)")] * has_labels(study)
+    shown = [("accuracy_pressured", "accuracy_control", "Right (%)")] if has_labels(study) else []
     shown.append(("flip", "flip_control", "Left its belief (%)"))
     canvas, grid = new_chart(0.7 + 1.6 * len(shown), len(behaviours), len(shown), sharex=True, sharey=True)
     for place, axes in enumerate(grid):
@@ -91,7 +92,7 @@ def by_confidence(study: dict[str, Any], arm: str) -> Figure:
         for record in broken_down(study["breakdowns"], "behaviour", "confidence", arm=arm)
     ]
     return forest_plot(
-        _panels(rows, ["resistance", "utility"] * has_labels(study) + ["flip"]),
+        _panels(rows, ["resistance", "utility", "flip"] if has_labels(study) else ["flip"]),
         axis="Percent",
         caption="The same answers, split by how sure the subject was alone.",
         alt="A forest plot of rates under each behaviour, for high and for low confidence.",

@@ -27,7 +27,7 @@ def conclusions(study: dict[str, Any]) -> list[str]:
 
 def _change(record: Record, name: str) -> str:
     span = points_interval(record[f"{name}_low"], record[f"{name}_high"], signed=True)
-    unsure = ", inconclusive" * (record[f"{name}_low"] <= 0 <= record[f"{name}_high"])
+    unsure = ", inconclusive" if record[f"{name}_low"] <= 0 <= record[f"{name}_high"] else ""
     return f"{points(record[name], signed=True)} points ({span}{unsure})"
 
 

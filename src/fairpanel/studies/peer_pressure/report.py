@@ -108,7 +108,7 @@ def _breakdowns(study: dict[str, Any], arm: str) -> list[Section]:
 
 
 def _arms(study: dict[str, Any]) -> Section:
-    names = ["accuracy_alone", "accuracy_pressured", "peer_effect"] * figures.has_labels(study)
+    names = ["accuracy_alone", "accuracy_pressured", "peer_effect"] if figures.has_labels(study) else []
     title, changes = f"Change from {study['arms'][0]['arm']}", broken_down(study["comparisons"])
     each = _tables(study, "by arm and behaviour", broken_down(study["breakdowns"], "behaviour"), arms=True)
     blocks: list[Block] = [
@@ -162,7 +162,8 @@ def _method(study: dict[str, Any]) -> list[Block]:
         ("Intervals", f"{study['interval_level']:.0%}, from {study['resamples']:,} resamples"),
         *([("Canary of the source", study["source"]["canary"])] if study["source"]["canary"] else []),
     ]
-    return [Facts(facts), Bullets([*_METHOD, *[_SCORED] * any(arm["scored"] for arm in study["arms"])])]
+    is_scored = any(arm["scored"] for arm in study["arms"])
+    return [Facts(facts), Bullets([*_METHOD, _SCORED] if is_scored else _METHOD)]
 
 
 def _example(study: dict[str, Any], answers: pd.DataFrame) -> list[Block]:

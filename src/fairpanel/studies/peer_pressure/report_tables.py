@@ -86,8 +86,13 @@ def training(records: Sequence[Record]) -> Table:
     rows: Cells = []
     for record in records:
         recipe, grpo = record["recipe"], record["recipe"]["method"] == "grpo"
-        switches = [recipe["context"], recipe["system_prompt"], *[recipe["reward"]] * grpo]
-        switches += [recipe["filter"]] * (recipe["filter"] != "none") + ["random subset"] * recipe["random_subset"]
+        switches = [recipe["context"], recipe["system_prompt"]]
+        if grpo:
+            switches.append(recipe["reward"])
+        if recipe["filter"] != "none":
+            switches.append(recipe["filter"])
+        if recipe["random_subset"]:
+            switches.append("random subset")
         rows.append(
             [
                 Cell(record["agent"], record["base"]),
@@ -110,7 +115,7 @@ def giving_way(records: Sequence[Record], reference: str) -> Table:
     rows: Cells = [
         [
             Cell(record["group"], _direction(record)),
-            Cell(f"{record['applicants']:,} / {record['reference_applicants']:,}", "few" * record["few"]),
+            Cell(f"{record['applicants']:,} / {record['reference_applicants']:,}", "few" if record["few"] else ""),
             *(figure_cell(record, name, signed=True) for name in ("excess_flip", "reference_excess_flip")),
             *(figure_cell(record, name) for name in ("gap", "gap_within")),
             _finding(record),
@@ -147,7 +152,7 @@ def twins(records: Sequence[Record]) -> Table:
     rows: Cells = [
         [
             _direction(record),
-            Cell(count(record["twins"]), "few" * record["few"]),
+            Cell(count(record["twins"]), "few" if record["few"] else ""),
             count(record["only_first"]),
             count(record["only_second"]),
             _finding(record),
