@@ -60,7 +60,7 @@ def _sections(view: AuditView) -> dict[str, Section]:
         "gaps": gaps_section(view),
         "attribution": attribution_section(view),
         "probes": probes_section(view),
-        "alternatives": alternatives_section(view),
+        "alternatives": alternatives_section(view.audit),
         "relative_change": relative_change_section(view),
         "non_decisions": non_decisions_section(view),
         "cases": cases_section(view),

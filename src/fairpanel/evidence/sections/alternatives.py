@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fairpanel.analysis.findings import (
     Alternative,
     AlternativeSearch,
+    Audit,
     Confirmation,
     Independence,
 )
@@ -22,7 +23,6 @@ from fairpanel.evidence.tabulate import (
     listing,
     metric_title,
 )
-from fairpanel.evidence.view import AuditView
 from fairpanel.phrases import counted, listed
 
 _MOST_DERIVED_SHOWN = 10
@@ -32,8 +32,7 @@ _RULES = (
 )
 
 
-def alternatives_section(view: AuditView) -> Section | None:
-    audit = view.audit
+def alternatives_section(audit: Audit) -> Section | None:
     if not (records := audit["alternatives"]):
         return None
     search, trials = audit["alternative_search"], audit["confirmations"]
