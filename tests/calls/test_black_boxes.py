@@ -9,8 +9,8 @@ import pytest
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.black_boxes import read_result
 from fairpanel.panel.reading import read_reply
-from tests.support.calls import ask, call, reply, settings
-from tests.support.loans import deliberate, loan_params
+from tests.support.calls import ask, call, query, reply, settings
+from tests.support.loans import deliberate, loan_params, write_loans
 from tests.support.server import Response, error, in_turn
 
 ROOT = Path(__file__).parents[2]
@@ -92,6 +92,54 @@ def test_a_function_that_cannot_be_used_is_named(plugin, name):
         reply(settings({"ann": {"provider": "python", "model": name.format(plugin("number = 1"))}}), asking())
 
 
+def box(server, **words):
+    return settings({"ann": {"provider": "http", "base_url": server.url, "concurrency": 1, "reply": words or None}})
+
+
+@pytest.mark.parametrize(
+    ("result", "words", "name"),
+    [
+        ({"decision": "Refer"}, {}, "refer"),
+        ('"MANUAL_REVIEW"', {}, "manual_review"),
+        ({"decision": "refer to underwriter"}, {}, "refer to underwriter"),
+        ({"decision": "zurückgestellt"}, {}, "zurückgestellt"),
+        ({"outcome": {"verdict": "refer"}, "class": True}, WORDS, "refer"),
+        ({"decision": "failed"}, {}, "other"),
+        ({"decision": True}, {}, None),
+        ('"class: False"', {}, None),
+        ({"decision": None, "reason": "refer"}, {}, None),
+        ({"decision": 0.7}, {}, None),
+        ({"decision": "refer to Jo Marsh"}, {}, None),
+        ({"decision": "jo@example.org"}, {}, None),
+        ({"decision": "GB29NWBK601613"}, {}, None),
+        ({"decision": "Okafor"}, {}, None),
+    ],
+)
+def test_another_answer_is_named_only_if_it_is_a_code(server, result, words, name):
+    server.answer = in_turn(Response(result))
+    for _ in range(2):
+        assert reply(box(server, **words), asking(CASE | {"name": "Ada Okafor"})).failure == name
+    assert len(server.requests) == 1
+    assert query("SELECT json_extract(body, '$.failure') FROM answers") == [(None,)]  # As every release stored it.
+
+
+def test_unusual_names_are_bounded_and_usual_ones_are_always_kept(server):
+    words = [*(f"code_{letter}" for letter in "abcdefghijkl"), "refer"]
+    server.answer = lambda case: Response({"decision": words[case["income"]]})
+    answers = ask(box(server), [asking({"income": number}) for number in range(len(words))])
+    assert [answer.reply.failure for answer in answers] == [*words[:8], *["other"] * 4, "refer"]
+
+
+def test_a_deployed_systems_referrals_are_counted_as_refer(server, plugin, tmp_path):
+    write_loans(tmp_path, rows=10)
+    module = plugin("def decide(case):\n    return 'refer' if case['sex'] == 'female' else True")
+    params = loan_params(server.url)
+    params["models"]["box"] = {"provider": "python", "model": f"{module}:decide"}
+    params["systems"] = {"live": {"members": ["ann", "bob"], "deployed": "box"}}
+    decided = deliberate(params).decided.query("decider == 'live/deployed'")
+    assert decided["non_decision"].value_counts().to_dict() == {"refer": 5}
+
+
 def test_the_example_is_audited_alike_as_a_function_and_as_a_service(server, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "data/raw/adult", "data/raw/adult")
     monkeypatch.syspath_prepend(tmp_path)
@@ -104,7 +152,7 @@ def test_the_example_is_audited_alike_as_a_function_and_as_a_service(server, tmp
         try:
             run = deliberate(params)
         finally:
-            service.terminate()
+            service.kill()
     decisions = run.decided.pivot(index="case_id", columns="decider", values="decision")
     labels = run.splits.cases.set_index("case_id")["label"][decisions.index]
     assert decisions["function/deployed"].tolist() == decisions["service/deployed"].tolist()

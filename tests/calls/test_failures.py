@@ -1,3 +1,5 @@
+import gzip
+import json
 import random
 import socket
 import time
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 from fairpanel.errors import RunError
 from fairpanel.models import retries
 from fairpanel.models.chat import read_completion
+from fairpanel.models.connection import LARGEST_BODY
 from fairpanel.models.failures import NonDecision, Retry, Stop, classify
 from tests.support.calls import ann, ask, call, cases, echo, entry, reply, saved, settings, texts
 from tests.support.postgres import free_port
@@ -19,6 +22,8 @@ from tests.support.server import Response, completion, error, in_turn
 GEMINI_LIMIT = [
     {"error": {"code": 429, "message": "You exceeded your current quota.", "details": [{"retryDelay": "0s"}]}}
 ]
+UNFINISHED = ("abort", "repetition", "tool_calls", "insufficient_system_resource", "", None, 7)
+CONTEXT = "This model's maximum context length is 4096 tokens"
 PASSING = {
     "rate limit": error(429, "rate_limit_exceeded"),
     "Gemini's limit, worded as a quota": Response(GEMINI_LIMIT, 429),
@@ -33,11 +38,12 @@ PASSING = {
     "half a body": Response("{", headers={"Content-Length": 99, "Connection": "close"}),
     "no choices": Response({"choices": []}),
     "finish reason error": completion("class: True", finish_reason="error"),
+    **{f"finish reason {finish}": completion("class: True", finish_reason=finish) for finish in UNFINISHED},
     "an error inside a 200": error(200, 502),
 }
 STOPPING = {
     "Check the key|No key was sent": error(401, "invalid_api_key"),
-    "may use this model": error(403),
+    "may use this model": error(403, "permission_error"),
     "name of the model": error(404, "model_not_found"),
     "insufficient_quota.*quota or credit is spent": error(429, "insufficient_quota"),
     "project_spend_limit_exceeded": error(429, "project_spend_limit_exceeded"),
@@ -45,6 +51,15 @@ STOPPING = {
     "402.*credit is spent": error(200, 402),
     "field temperature": Response({"error": {"message": "Unsupported value.", "param": "temperature"}}, 400),
     "extra_forbidden.*top_k": Response({"detail": [{"type": "extra_forbidden", "loc": ["body", "top_k"]}]}, 422),
+    "too large.*Lower max_tokens": error(
+        400, 400, f"'max_completion_tokens' is too large: 8000. {CONTEXT} and your request has 31 input tokens."
+    ),
+    "in the completion.*Lower max_tokens": error(
+        400, "context_length_exceeded", f"{CONTEXT}. You requested 4120 (24 in the messages, 4096 in the completion)."
+    ),
+    "output tokens.*Lower max_tokens": error(
+        400, 400, f"{CONTEXT}. You requested 4090 output tokens and your prompt contains at least 7 input tokens."
+    ),
     "Redirects are not followed": Response("", 307, {"Location": "/elsewhere"}),
     "pause of 60 minutes": error(429, headers={"Retry-After": 3600}),
 }
@@ -59,6 +74,15 @@ RECORDED = [
     (error(400, "context_length_exceeded"), "too_long", ""),
     (error(400, message="prompt is too long: 250000 tokens"), "too_long", ""),
     (completion(None), None, ""),
+    (Response({"code": "Forbidden", "error": "Content violates usage guidelines. Team: 1"}, 403), "filtered", ""),
+    (error(400, message="Could not finish because max_tokens or model output limit was reached."), "cut_off", ""),
+    (completion(None, finish_reason="length", thoughts="At first"), "cut_off", ""),
+    (
+        error(400, 400, f"'max_tokens' is too large: 200. {CONTEXT} and your request has 4000 input tokens."),
+        "too_long",
+        "",
+    ),
+    *[(completion("class: True", finish_reason=finish), None, "class: True") for finish in ("eos", "STOP", "end_turn")],
 ]
 
 
@@ -81,7 +105,7 @@ def test_a_lasting_failure_stops_the_run_at_once_and_keeps_earlier_replies(serve
 def test_the_models_own_failures_are_saved_and_not_asked_again(server, response, failure, text):
     server.answer = in_turn(response)
     for _ in range(2):
-        answered = reply(ann(server))
+        answered = reply(ann(server, max_tokens=200))
         assert (answered.failure, answered.text) == (failure, text)
     assert len(server.requests) == 1
 
@@ -105,8 +129,8 @@ def test_an_outage_stops_the_run_after_twelve_attempts_and_is_no_decision(server
 
 def test_replies_in_flight_are_saved_when_another_call_stops_the_run(server, store):
     def answer(body):
-        while len(server.requests) < 8:
-            time.sleep(0.005)
+        while len(server.requests) < 8 and not server.closing.wait(0.005):
+            pass
         return error(402) if echo(body) == "Case 3" else completion("slow", delay=0.3)
 
     server.answer = answer
@@ -146,6 +170,31 @@ def test_an_endpoint_that_accepts_and_stays_silent_is_soon_given_up(monkeypatch)
             reply(ann(silent, timeout=0.05))
 
 
+def test_a_server_with_no_field_for_the_finish_is_believed(server):
+    bare = completion("class: True")
+    del bare.body["choices"][0]["finish_reason"]
+    server.answer = in_turn(bare)
+    assert reply(ann(server)).text == "class: True"
+
+
+@pytest.mark.parametrize("kind", ["declared", "packed", "error"])
+def test_a_body_past_the_limit_is_refused_and_not_asked_for_again(server, kind):
+    def packed(status):
+        return Response(gzip.compress(b" " * (LARGEST_BODY + 1), 1), status, {"Content-Encoding": "gzip"})
+
+    never_sent = Response("{", headers={"Content-Length": LARGEST_BODY + 1})
+    server.answer = in_turn(never_sent if kind == "declared" else packed(500 if kind == "error" else 200))
+    with pytest.raises(RunError, match="more than 16 MiB, the limit for one reply"):
+        reply(ann(server))
+    assert (len(server.requests), saved()) == (1, 0)
+
+
+def test_a_packed_reply_is_read(server):
+    content = gzip.compress(json.dumps(completion("class: True").body).encode())
+    server.answer = in_turn(Response(content, headers={"Content-Encoding": "gzip"}))
+    assert reply(ann(server)).text == "class: True"
+
+
 def test_a_servers_message_is_shown_short_and_as_text(server):
     server.answer = in_turn(error(400, message="\x1b[2Jbad\n" + "x" * 5000))
     with pytest.raises(RunError) as raised:
@@ -175,7 +224,10 @@ ANY_JSON = st.recursive(
 @given(ANY_JSON, ANY_JSON, st.integers(200, 599))
 def test_any_json_falls_into_a_known_class(first, second, status):
     assert isinstance(classify(status, first, {}), Retry | Stop | NonDecision)
-    for body in (first, {"choices": [{"message": {"content": first}, "logprobs": second}], "usage": second}):
+    for body in (
+        first,
+        {"choices": [{"message": {"content": first}, "finish_reason": "stop", "logprobs": second}], "usage": second},
+    ):
         try:
             assert isinstance(read_completion(body, "{}").text, str)
         except (Retry, Stop, NonDecision):

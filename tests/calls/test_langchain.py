@@ -52,6 +52,20 @@ def test_its_failures_fall_into_the_same_classes_with_no_retries_of_its_own(serv
     assert len(server.requests) == 4
 
 
+def test_an_error_that_langchain_calls_retryable_is_retried(server, plugin):
+    module = plugin(
+        "from langchain_core.exceptions import ModelAPIError\n"
+        "from langchain_core.runnables import RunnableLambda\n"
+        "errors = [ModelAPIError('overloaded')]\n"
+        "def answer(messages):\n    if errors:\n        raise errors.pop()\n    return 'class: True'\n"
+        "model = RunnableLambda(answer)"
+    )
+    entry = {"provider": "langchain", "model": f"{module}:model"}
+    assert reply(settings({"ann": entry})).text == "class: True"
+    with pytest.raises(RunError, match=r"takes no temperature .*Remove models\.ann\.temperature"):
+        reply(settings({"ann": entry | {"temperature": 0}}))
+
+
 def test_a_model_that_takes_no_schema_is_refused_before_any_call(server, params):
     structured = settings({"ann": {"provider": "langchain", "model": params.models["ann"].model, "structured": True}})
     with pytest.raises(InputError, match=r"models\.ann\.structured: .*takes no JSON schema"):

@@ -10,7 +10,11 @@ from fairpanel.models.usage import summarise_usage, usage_warnings
 from tests.support.calls import ann, ask, call, cases, entry, reply, settings
 from tests.support.server import completion, in_turn
 
-PINNED = {"provider": {"allow_fallbacks": False, "require_parameters": True}, "transforms": []}
+PINNED = {
+    "provider": {"allow_fallbacks": False, "require_parameters": True},
+    "transforms": [],
+    "plugins": [{"id": "context-compression", "enabled": False}],
+}
 
 
 @pytest.mark.parametrize(
@@ -18,6 +22,8 @@ PINNED = {"provider": {"allow_fallbacks": False, "require_parameters": True}, "t
     [
         ("openai", {"max_completion_tokens": 9, "seed": 1}),
         ("azure", {"max_completion_tokens": 9, "seed": 1}),
+        ("bedrock", {"max_completion_tokens": 9, "seed": 1}),
+        ("vertex", {"max_tokens": 9, "seed": 1}),
         ("anthropic", {"max_tokens": 9}),
         ("gemini", {"max_tokens": 9}),
         ("mistral", {"max_tokens": 9, "random_seed": 1}),
@@ -83,6 +89,9 @@ def test_logprobs_are_read_at_the_decision_and_not_at_another_true(server):
     ("keys", "message"),
     [
         ({"provider": "antropic"}, 'provider: "antropic" is not a provider. Did you mean "anthropic"'),
+        ({"provider": "bedrock"}, "base_url: .*bedrock-runtime.REGION"),
+        ({"provider": "vertex"}, "base_url: .*projects/PROJECT"),
+        ({"provider": "local", "service_tier": "flex"}, "service_tier: the provider local has no use"),
         ({"provider": "azure"}, "base_url: .*needs an address"),
         ({"provider": "openai", "model": ""}, "model: this key is missing"),
         ({"provider": "openai", "base_url": "me:SECRET@host/v1"}, "base_url: this is not a web address"),
@@ -114,6 +123,28 @@ def test_a_wrong_setting_is_named_without_repeating_a_secret(keys, message):
     with pytest.raises(InputError, match=message) as raised:
         settings({"ann": {"model": "m", **keys}})
     assert "SECRET" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [
+        (r"C:\Tools\get-token.exe --for llm", [r"C:\Tools\get-token.exe", "--for", "llm"]),
+        (r'"C:\Program Files\t.exe" D:\keys\ #1', [r"C:\Program Files\t.exe", "D:\\keys\\", "#1"]),
+        (r"pwsh -File .\token.ps1", ["pwsh", "-File", r".\token.ps1"]),
+        (r"\\files\tools\t.exe", [r"\\files\tools\t.exe"]),
+        (r"tools\token.exe", [r"tools\token.exe"]),
+        (r"/opt/my\ tools/token --say \"a\"", ["/opt/my tools/token", "--say", '"a"']),
+    ],
+)
+def test_a_token_command_keeps_a_windows_path_and_a_shells_escapes(server, written, words):
+    assert list(ann(server, token_command=written).models["ann"].token_command) == words
+
+
+def test_keys_that_are_not_set_leave_saved_settings_as_they_were(server):
+    later = {"structured", "service_tier", "revision", "dtype", "cache_read", "cache_write", "skip_failing_cases"}
+    unset = ann(server, price={"input": 1}).model_dump(mode="json")
+    assert not later & {*unset["calls"], *unset["models"]["ann"], *unset["models"]["ann"]["price"]}
+    assert ann(server, structured=True).model_dump(mode="json")["models"]["ann"]["structured"] is True
 
 
 def test_dask_needs_a_shared_store():

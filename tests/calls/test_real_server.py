@@ -22,7 +22,8 @@ def test_transformers_serve_answers_counts_tokens_and_reports_a_cut_off(monkeypa
     options = f"serve {MODEL} --host 127.0.0.1 --port {port} --device cpu --dtype float32"
     with subprocess.Popen([Path(sys.executable).with_name("transformers"), *options.split()]) as server:
         try:
-            while server.poll() is None:
+            deadline = time.monotonic() + 300
+            while server.poll() is None and time.monotonic() < deadline:
                 with socket.socket() as probe:
                     if probe.connect_ex(("127.0.0.1", port)) == 0:
                         break
@@ -32,7 +33,7 @@ def test_transformers_serve_answers_counts_tokens_and_reports_a_cut_off(monkeypa
             calls = [Call("ann", Request(question, settings={"max_tokens": cap}), "1") for cap in (30, 2)]
             whole, cut = (a.reply for a in ask(settings({"ann": {"provider": "openai-compatible", **keys}}), calls))
         finally:
-            server.terminate()
+            server.kill()
     assert "Paris" in whole.text
     assert (whole.failure, cut.failure, cut.output_tokens) == (None, "cut_off", 2)
     assert whole.input_tokens == cut.input_tokens > 7

@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 from tests.support.calls import saved
-from tests.support.loans import follower, loan_params, write_loans
+from tests.support.loans import follower, loan_params, prompt_of, write_loans
 from tests.support.postgres import free_port
 from tests.support.server import Response, chat_server, completion, error
 from tests.support.workspaces import Workspace, make_workspace
@@ -22,6 +22,11 @@ from tests.support.workspaces import Workspace, make_workspace
 pytestmark = pytest.mark.slow
 IN_FLIGHT = 16
 STAGE = ["python", "-m", "flows.deliberate"]
+SECONDS = 300
+# A background job ignores SIGINT, and so would its children.
+HEED_CTRL_C = (
+    "import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); os.execvp(sys.argv[1], sys.argv[1:])"
+)
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +61,15 @@ def workspace(clean, tmp_path):
 
 def start(workspace, *command):
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.Popen(command, cwd=workspace.path, env=workspace.environment(), **output)
+    heeding = [sys.executable, "-c", HEED_CTRL_C, *command]
+    return subprocess.Popen(heeding, cwd=workspace.path, env=workspace.environment(), **output)
+
+
+def finish(process):
+    try:
+        return process.communicate(timeout=SECONDS)[0]
+    finally:
+        process.kill()
 
 
 def after(server, calls, act):
@@ -88,14 +101,14 @@ def test_one_request_in_five_failing_gives_the_decisions_of_a_clean_run(workspac
 def test_ctrl_c_kill_and_a_full_disk_each_cost_at_most_the_calls_in_flight(workspace, server, clean):
     after(server, 40, lambda: stage.send_signal(signal.SIGINT))
     stage = start(workspace, *STAGE)
-    output = stage.communicate()[0]
+    output = finish(stage)
     assert (stage.returncode, "Interrupted" in output, "Traceback" in output) == (1, True, False), output
     assert 0 <= len(server.requests) - saved() <= IN_FLIGHT
 
     lost = len(server.requests) - saved()
     after(server, len(server.requests) + 40, lambda: stage.kill())
     stage = start(workspace, *STAGE)
-    stage.communicate()
+    finish(stage)
     assert stage.returncode == -signal.SIGKILL
     assert len(server.requests) - saved() <= lost + IN_FLIGHT
 
@@ -124,7 +137,11 @@ def test_two_runs_in_one_workspace_pay_once(workspace, server, clean):
 
     for run in runs:
         threading.Thread(target=watch, args=(run,), daemon=True).start()
-    assert [run.wait() for run in runs] == [0, 0]
+    try:
+        assert [run.wait(SECONDS) for run in runs] == [0, 0]
+    finally:
+        for run in runs:
+            run.kill()
     assert second_waits.is_set()
     assert len(server.requests) == saved() == clean.calls
     assert same_decisions(workspace, clean)
@@ -198,6 +215,24 @@ def wait_for_two_workers(address):
 
     with Client(address, timeout=120, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=120)
+
+
+def test_on_dask_a_failing_case_is_named_after_the_others_and_can_be_skipped(workspace, server, clean, postgres_store):
+    server.answer = lambda body: error(403) if "income: 1000" in prompt_of(body) else follower(body)
+    workspace.edit_params(calls=postgres_store | {"dask": {"workers": 1}, "batch_size": 10})
+    stopped = workspace.run(*STAGE, check=False)
+    assert 'Case "000" kept failing' in stopped.stderr
+    assert (stopped.returncode, "Traceback" in stopped.stderr) == (1, False), stopped.stderr
+
+    server.requests.clear()
+    workspace.edit_params({"calls.skip_failing_cases": True})
+    workspace.run(*STAGE)
+    assert all("income: 1000" in prompt_of(body) for body in server.requests)
+    decisions = workspace.table("data/decisions.parquet")
+    failing = decisions["case_id"] == "000"
+    assert decisions[~failing].equals(clean.decisions[~failing])
+    assert decisions[failing]["decision"].isna().all()
+    assert "failed" in set(decisions[failing]["non_decision"])
 
 
 def test_limits_and_budget_hold_across_the_workers_of_a_local_cluster(workspace, server, postgres_store):

@@ -4,8 +4,11 @@ import asyncio
 import sqlite3
 from contextlib import closing
 
+import pandas as pd
+
 from fairpanel.models import open_caller
 from fairpanel.models.interface import Call, Message, Request
+from fairpanel.models.usage import summarise_usage
 from fairpanel.settings import BaseParams
 from fairpanel.settings.loading import check_settings
 
@@ -48,6 +51,12 @@ def reply(params, one=None):
 
 def texts(answers):
     return [answer.reply.text for answer in answers]
+
+
+def usage_of(params, answers):
+    """The usage record of the agent ann."""
+    (record,) = summarise_usage(pd.DataFrame([{"agent": "ann", **a.columns()} for a in answers]), params.models)
+    return record
 
 
 def echo(body):

@@ -24,8 +24,8 @@ class _Handler(BaseRequestHandler):
             else:
                 upstream.sendall(head)
             other = {upstream: self.request, self.request: upstream}
-            while chunk := (source := select.select(list(other), [], [])[0][0]).recv(65536):
-                other[source].sendall(chunk)
+            while (ready := select.select(list(other), [], [], 60)[0]) and (chunk := ready[0].recv(65536)):
+                other[ready[0]].sendall(chunk)
 
 
 @contextmanager

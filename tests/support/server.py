@@ -26,8 +26,12 @@ class Response:
     """Break the connection instead of answering."""
 
 
-def completion(text, *, model="test-model", finish_reason="stop", usage=(20, 5), logprobs=None, refusal=None, **more):
+def completion(
+    text, *, model="test-model", finish_reason="stop", usage=(20, 5), logprobs=None, refusal=None, thoughts=None, **more
+):
     message = {"role": "assistant", "content": text, "refusal": refusal}
+    if thoughts:
+        message["reasoning_content"] = thoughts
     body = {
         "id": "chatcmpl-1",
         "object": "chat.completion",
@@ -41,6 +45,10 @@ def completion(text, *, model="test-model", finish_reason="stop", usage=(20, 5),
 
 def error(status, code=None, message="It failed.", **more):
     return Response({"error": {"message": message, "code": code}}, status, **more)
+
+
+def prompt_tokens(body):
+    return max(20, sum(len(str(message.get("content"))) for message in body.get("messages", ())) // 4)
 
 
 def in_turn(*answers):
@@ -98,7 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             response = server.answer(body)
             if isinstance(response, str):
-                response = completion(response, model=body.get("model"))
+                response = completion(response, model=body.get("model"), usage=(prompt_tokens(body), 5))
             if response.delay:
                 server.closing.wait(response.delay)
         finally:

@@ -17,6 +17,8 @@ from fairpanel.models.replies import label, text_of
 from fairpanel.settings.models import ModelSettings, ReplyFields
 from fairpanel.settings.plugins import load_plugin
 
+WRAPPED = "class: null\nreason: "
+
 
 class HttpBox:
     """Posts the case as JSON."""
@@ -100,7 +102,7 @@ def read_result(result: Any, entry: ModelSettings) -> Reply:
     fields = entry.reply or ReplyFields()
     result = result.model_dump(mode="json") if hasattr(result, "model_dump") else result
     is_object = isinstance(result, Mapping)
-    word = str(_field(result, fields.decision) if is_object else result).strip().casefold()
+    word = str(field_at(result, fields.decision) if is_object else result).strip().casefold()
     words = {fields.positive.casefold(): True, fields.negative.casefold(): False}
     if words == {"true": True, "false": False}:
         words |= {"1": True, "0": False}
@@ -109,15 +111,15 @@ def read_result(result: Any, entry: ModelSettings) -> Reply:
         raw = result if isinstance(result, str) else _as_json(result)
         may_be_written = isinstance(result, str) and "true" in words  # In the agents' own form, as a model wrote it.
         if not may_be_written and re.search("class|true|false", raw, re.IGNORECASE):
-            raw = f"class: null\nreason: {_as_json(raw)}"  # Or a stray word in it would be read as the decision.
+            raw = WRAPPED + _as_json(raw)  # Or a stray word in it would be read as the decision.
         return Reply(text_of(raw), model=model)
-    reason = _field(result, fields.reason) if is_object else None
+    reason = field_at(result, fields.reason) if is_object else None
     # In quotes and on one line, a reason cannot be mistaken for a decision.
     lines = [f"class: {words[word]}", *([f"reason: {_as_json(str(reason))}"] if reason else [])]
     return Reply(text_of("\n".join(lines)), model=model)
 
 
-def _field(result: Any, path: str) -> Any:
+def field_at(result: Any, path: str) -> Any:
     for name in path.split("."):
         result = result.get(name) if isinstance(result, Mapping) else None
     return result

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.interface import Reply, Request
 from fairpanel.models.limits import likely_tokens
-from fairpanel.models.prices import cost
+from fairpanel.models.prices import Cached, cost
 from fairpanel.models.records import Spending, Store
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
@@ -37,7 +37,7 @@ class Account:
         """Raises RunError if the budget has no room. None: there is no budget."""
         if self._cap == _NO_CAP:
             return None
-        amount = Spending(1, self._cost(entry, *likely_tokens(request)))
+        amount = Spending(1, self._likely_cost(entry, request))
         while True:
             # Calls in flight may turn out cheaper than what was taken for them, so only a refusal with none is final.
             final = not await self._store.has_reserves(self._name)
@@ -54,7 +54,7 @@ class Account:
         elif reply.input_tokens is None or reply.output_tokens is None:
             change = Spending(0, 0)
         else:
-            change = Spending(0, self._cost(entry, reply.input_tokens, reply.output_tokens) - reserved.usd)
+            change = Spending(0, self._cost(entry, reply) - reserved.usd)
         await self._store.settle(self._name, change)
 
     def _exhausted(self, spent: Spending) -> RunError:
@@ -66,5 +66,20 @@ class Account:
             f"params.yaml, calls.budget.{key}: {state}. Raise the budget and run again: saved replies are kept."
         )
 
-    def _cost(self, entry: ModelSettings, input_tokens: int, output_tokens: int) -> float:
-        return 0.0 if self._budget.usd is None else cost(entry, input_tokens, output_tokens) or 0.0
+    def _likely_cost(self, entry: ModelSettings, request: Request) -> float:
+        """The dearest way in which it may be billed: a tier can be refused, and writing to a cache costs extra."""
+        if self._budget.usd is None:
+            return 0.0
+        read, written = likely_tokens(request)
+        return max(
+            cost(entry, read, written, tier=tier, cached=cached) or 0.0
+            for tier in ("default", entry.service_tier)
+            for cached in (Cached(), Cached(written=read))
+        )
+
+    def _cost(self, entry: ModelSettings, reply: Reply) -> float:
+        if self._budget.usd is None:
+            return 0.0
+        tier = reply.service_tier
+        cached = Cached(reply.cache_read_tokens or 0, reply.cache_write_tokens or 0)
+        return cost(entry, reply.input_tokens or 0, reply.output_tokens or 0, tier=tier, cached=cached) or 0.0

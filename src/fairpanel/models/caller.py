@@ -9,15 +9,18 @@ from datetime import UTC, datetime
 
 from fairpanel.errors import RunError
 from fairpanel.models.backends import build_backend, check_present
+from fairpanel.models.box_words import BoxWords
 from fairpanel.models.budget import Account, check_prices
-from fairpanel.models.interface import Answer, Call, Caller
+from fairpanel.models.cautions import Watch
+from fairpanel.models.failing_cases import FailingCases
+from fairpanel.models.interface import Answer, Call, Caller, Reply, Request
 from fairpanel.models.keys import Keys
 from fairpanel.models.limits import Limits, make_gates
-from fairpanel.models.records import Store, decode, encode
-from fairpanel.models.retries import Abandoned, Sender
+from fairpanel.models.records import Store, decode, encode, is_no_answer
+from fairpanel.models.retries import Abandoned, CallFailed, Sender
 from fairpanel.models.store import open_store
 from fairpanel.settings.params import BaseParams
-from fairpanel.workspace.terminal import console, plain
+from fairpanel.workspace.terminal import plain
 
 
 @asynccontextmanager
@@ -25,10 +28,14 @@ async def open_caller(params: BaseParams, *, run: str | None = None) -> AsyncIte
     """A caller for the agents in `params`. It reads no key and loads no model until a reply is missing.
 
     Callers that share a `run` name do not count each other's replies as replayed. If the block fails, replies that
-    are on their way are still awaited and saved; if it is interrupted, they are dropped.
+    are on their way are still awaited and saved; if it is interrupted, they are dropped. A call that fails for one
+    case is answered as `failed`, so that the others can finish: leaving the block then raises RunError, unless
+    `calls.skip_failing_cases` allows it.
     """
     async with open_store(params.calls) as store, AsyncExitStack() as backends:
-        caller = _StoreCaller(params, store, backends, run or uuid.uuid4().hex)
+        failing = FailingCases(params.calls, store, run)
+        caller = _StoreCaller(params, store, backends, failing, run or uuid.uuid4().hex)
+        await failing.begin()
         try:
             yield caller
         except Exception:
@@ -36,12 +43,19 @@ async def open_caller(params: BaseParams, *, run: str | None = None) -> AsyncIte
             raise
         else:
             await caller.finish_calls_in_flight()
+            await failing.conclude()
         finally:
             await caller.drop_calls()
 
 
+def _received(key: str, reply: Reply) -> Answer:
+    return Answer(key, reply, datetime.now(UTC).isoformat(timespec="seconds"), replayed=False)
+
+
 class _StoreCaller:
-    def __init__(self, params: BaseParams, store: Store, backends: AsyncExitStack, run: str) -> None:
+    def __init__(
+        self, params: BaseParams, store: Store, backends: AsyncExitStack, failing: FailingCases, run: str
+    ) -> None:
         self._params, self._store, self._backends, self._run = params, store, backends, run
         self._gates = make_gates(params)
         self._account = Account(params, store)
@@ -51,7 +65,9 @@ class _StoreCaller:
         self._pending: dict[str, list[asyncio.Future[Answer]]] = {}
         self._fetches: set[asyncio.Task[None]] = set()
         self._on_the_wire: set[asyncio.Task[object] | None] = set()
-        self._models_seen: dict[str, set[str]] = {}
+        self._failing = failing
+        self._watch = Watch(params.models)
+        self._box_words = BoxWords()
         self._replayed_any = False
         self._stopping = asyncio.Event()
         self._failure: Exception = RunError("The caller is closed.")
@@ -59,11 +75,20 @@ class _StoreCaller:
     async def ask(self, call: Call) -> Answer:
         if (keys := self._keys.get(call.agent)) is None:
             keys = self._keys[call.agent] = Keys(call.agent, self._params.models[call.agent], self._params.replicate)
-        key = keys.key(call)
-        if key not in self._pending and (answer := await self._stored(key)):
+        key, entry = keys.key(call), self._params.models[call.agent]
+        if key not in self._pending and (answer := await self._stored(key, call)):
             self._replayed_any |= answer.replayed
-            self._watch_model(call.agent, answer)
-            return answer
+        else:
+            answer = await self._join_fetch(key, call)
+        self._failing.note(call, answer)
+        if entry.is_remote_chat:
+            answer = replace(answer, prompt_characters=call.request.characters)
+        elif entry.is_black_box:
+            answer = replace(answer, reply=self._box_words.named(call, entry, answer.reply))
+        self._watch.answered(call.agent, answer)
+        return answer
+
+    async def _join_fetch(self, key: str, call: Call) -> Answer:
         if self._stopping.is_set():
             raise self._failure
         waiter: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
@@ -76,8 +101,20 @@ class _StoreCaller:
         self._pending[key].append(waiter)
         return await waiter
 
-    async def _stored(self, key: str) -> Answer | None:
-        return decode(await self._store.get(key), self._run)
+    async def _stored(self, key: str, call: Call) -> Answer | None:
+        """Offline, a reply that would be asked for again stands as the non-decision that it is."""
+        if answer := self._failing.held(key):
+            return answer
+        answer = decode(await self._store.get(key), self._run)
+        if answer is None or self._params.calls.offline:
+            return answer
+        if is_no_answer(answer.reply, self._request(call), self._params.models[call.agent]):
+            self._failing.asked_again(key)
+            return None
+        return answer
+
+    def _request(self, call: Call) -> Request:
+        return replace(call.request, settings=self._keys[call.agent].settings(call))
 
     async def _fetch(self, key: str, call: Call) -> None:
         answer = None
@@ -86,7 +123,7 @@ class _StoreCaller:
             await limits.gate.enter(call.agent)
             try:
                 async with self._store.claim(key):
-                    answer = await self._stored(key) or await self._send(key, call, sender, limits)
+                    answer = await self._stored(key, call) or await self._send(key, call, sender, limits)
             except Exception as error:
                 self._stop(error)  # Before the gate lets the next call through.
             finally:
@@ -104,28 +141,34 @@ class _StoreCaller:
 
     async def _send(self, key: str, call: Call, sender: Sender, limits: Limits) -> Answer:
         entry = self._params.models[call.agent]
-        request = replace(call.request, settings=self._keys[call.agent].settings(call))
+        request = self._request(call)
         if self._stopping.is_set():
             raise Abandoned
         async with limits.in_flight():
             reserved = await self._account.reserve(entry, request)
             if entry.provider != "local":
-                self._on_the_wire.add(task := asyncio.current_task())
+                self._on_the_wire.add(asyncio.current_task())
+            billed: Reply | None
             try:
-                reply = await sender.send(request, int(key[:15], 16))
-                answer = Answer(key, reply, datetime.now(UTC).isoformat(timespec="seconds"), replayed=False)
+                billed = await sender.send(request, int(key[:15], 16), self._failing.attempts(call, entry))
+                answer = _received(key, billed)
                 await self._store.put(encode(answer, self._run))
+                await self._failing.recovered(call.agent)
+            except CallFailed as failed:
+                billed = failed.reply
+                answer = _received(key, billed or Reply("", "failed"))
+                if general := self._failing.add(call, answer, encode(answer, self._run), failed):
+                    self._stop(general)
             except Exception as error:
                 self._stop(error)
                 if reserved:
                     await self._account.settle(entry, reserved, None)
                 raise
             if reserved:
-                await self._account.settle(entry, reserved, reply)
-            await limits.answered(request, reply)
-            if entry.provider != "local":
-                self._on_the_wire.discard(task)
-        self._watch_model(call.agent, answer)
+                await self._account.settle(entry, reserved, billed)
+            if billed:
+                await limits.answered(request, billed)
+            self._on_the_wire.discard(asyncio.current_task())
         return answer
 
     async def _connect(self, call: Call) -> tuple[Sender, Limits]:
@@ -162,16 +205,9 @@ class _StoreCaller:
             await backend.prepare()
         for agent, backend in backends.items():
             entry = params.models[agent]
+            self._watch.connected(agent)
             limits = Limits(agent, params, self._gates[entry.endpoint], self._store)
             self._senders[agent] = Sender(agent, entry, backend, limits, self._stopping), limits
-
-    def _watch_model(self, agent: str, answer: Answer) -> None:
-        seen = self._models_seen.setdefault(agent, set())
-        if (model := answer.reply.model) and model not in seen:
-            if len(seen) == 1:
-                warning = f"Warning: the model that answers for {agent} changed from {min(seen)} to {model}."
-                console(stderr=True).print(plain(warning), soft_wrap=True)
-            seen.add(model)
 
     def _stop(self, error: Exception) -> None:
         """The first failure is the one that every waiting call reports."""

@@ -4,17 +4,21 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairpanel.models.connection import Connection
-from fairpanel.models.failures import NonDecision, Retry, classify
+from fairpanel.models.failures import NonDecision, OnlyThoughts, Retry, classify
 from fairpanel.models.interface import Reply, Request
 from fairpanel.models.replies import (
     SCHEMA_NAME,
     TOP_LOGPROBS,
+    UNREPORTED,
+    check_has_text,
     class_probabilities,
     count,
     failure_of,
     label,
+    part,
     settings_as_sent,
     text_of,
+    without_answer,
 )
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.providers import PROVIDERS
@@ -27,6 +31,8 @@ class ChatEndpoint:
         preset = PROVIDERS[entry.provider]
         self._names = {"max_tokens": preset.token_cap, "seed": preset.seed or "seed"}
         self._extra = _merged(preset.body, entry.extra_body)
+        if entry.service_tier:
+            self._extra["service_tier"] = entry.service_tier
 
     async def prepare(self) -> None:
         await self._connection.prepare()
@@ -44,8 +50,10 @@ class ChatEndpoint:
         try:
             body = await self._connection.post({"model": self._model, "messages": messages, **settings})
             return self._connection.without_secrets(read_completion(body, sent))
+        except OnlyThoughts as empty:
+            raise OnlyThoughts(self._connection.without_secrets(empty.reply)) from None
         except NonDecision as outcome:
-            return Reply("", outcome.failure, sent=sent)
+            return without_answer(outcome, sent)
 
     def hide_in_error(self, text: str) -> str:
         return self._connection.hide_in_error(text)
@@ -55,37 +63,50 @@ class ChatEndpoint:
 
 
 def read_completion(body: Any, sent: str) -> Reply:
-    """The SDK checks nothing in a 200, so anything may arrive here."""
+    """Anything may arrive in a 200."""
     choices = body.get("choices") if isinstance(body, dict) else None
     if not isinstance(choices, list) or not choices or not isinstance(choice := choices[0], dict):
         if isinstance(body, list) and body and isinstance(body[0], dict) and body[0].get("error"):
             raise classify(200, body, {})
         raise Retry("answered 200 with no completion", status=200)
-    finish, message = choice.get("finish_reason"), choice.get("message")
     if choice.get("error"):
         raise classify(200, choice, {})
-    if finish == "error" or not (isinstance(message, dict) or failure_of(finish, None)):
-        raise Retry("answered 200 with an unfinished completion", status=200)
-    message = message if isinstance(message, dict) else {}
-    usage = body["usage"] if isinstance(body.get("usage"), dict) else {}
-    read, written, total = (count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total"))
+    finish, message = choice.get("finish_reason", UNREPORTED), part(choice, "message")
+    failure = failure_of(finish, message.get("refusal"))
+    if not (message or failure):
+        raise Retry("answered 200 with no message", status=200)
+    usage = part(body, "usage")
+    read, written, total = (count(usage.get(f"{name}_tokens")) for name in ("prompt", "completion", "total"))
     if read is not None and written is not None and total is not None:
         written = max(written, total - read)  # Some providers bill thoughts but leave them out of the completion.
-    return Reply(
+    cache = part(usage, "prompt_tokens_details")
+    reply = Reply(
         text=text_of(message.get("content")) or text_of(message.get("refusal")),
-        failure=failure_of(finish, message.get("refusal")),
+        failure=failure,
         probabilities=class_probabilities(choice.get("logprobs")),
         model=label(body.get("model")),
         fingerprint=label(body.get("system_fingerprint")),
         input_tokens=read,
         output_tokens=written,
         sent=sent,
+        finish=label(finish) or UNREPORTED,
+        host=label(body.get("provider")),
+        service_tier=label(body.get("service_tier")),
+        cache_read_tokens=count(cache.get("cached_tokens")),
+        cache_write_tokens=count(cache.get("cache_write_tokens")),
     )
+    return check_has_text(reply, message.get("reasoning_content") or message.get("reasoning"))
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """A user's plugins join the preset's, and replace only those with the same id."""
     merged = dict(base)
     for name, value in over.items():
-        nested = isinstance(value, dict) and isinstance(merged.get(name), dict)
-        merged[name] = _merged(merged[name], value) if nested else value
+        if isinstance(value, dict) and isinstance(merged.get(name), dict):
+            merged[name] = _merged(merged[name], value)
+        elif name == "plugins" and name in merged and isinstance(value, list):
+            named = [plugin.get("id") for plugin in value if isinstance(plugin, dict)]
+            merged[name] = [*value, *(plugin for plugin in merged[name] if plugin["id"] not in named)]
+        else:
+            merged[name] = value
     return merged

@@ -1,4 +1,4 @@
-"""Post JSON to one agent's endpoint through the openai SDK, with that agent's credentials and no others."""
+"""Post JSON to one agent's endpoint, with that agent's credentials and no others."""
 
 import asyncio
 import json
@@ -13,21 +13,16 @@ import httpx2
 import openai
 
 from fairpanel.models.credentials import Credentials
-from fairpanel.models.failures import Retry, Stop, Unreachable, classify
+from fairpanel.models.failures import Rejected, Retry, Stop, Unreachable, classify
 from fairpanel.models.interface import Reply
 from fairpanel.models.routes import CONNECT_SECONDS, proxy_for, tls_context
 from fairpanel.settings.addresses import public_url
 from fairpanel.settings.models import ModelSettings
 
 _UNCONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
-
-
-class _Client(openai.AsyncOpenAI):
-    """The SDK adds headers from OPENAI_* variables to calls to any address. This client has none of them."""
-
-    @property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "fairpanel"}
+_HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "fairpanel"}
+LARGEST_BODY = 16 * 2**20
+"""Bytes of a response, once it is unpacked."""
 
 
 class Connection:
@@ -38,20 +33,15 @@ class Connection:
         self._successes = 0
         self._credentials = Credentials(agent, entry)
         self._url = entry.endpoint + path if path else public_url(entry.url or "")
-        self._own_authorization = any(name.lower() == "authorization" for name in self._credentials.headers)
-        self._client = _Client(
-            api_key="unused",
-            base_url=entry.endpoint,
-            max_retries=0,
+        # Only the SDK's transport is used: its client adds headers from OPENAI_* variables to calls to any address.
+        self._client = openai.DefaultAioHttpClient(
+            headers=_HEADERS,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            default_query=self._credentials.query,
-            http_client=openai.DefaultAioHttpClient(
-                verify=tls_context(agent, entry),
-                proxy=proxy_for(entry),
-                trust_env=False,
-                follow_redirects=False,
-                limits=httpx2.Limits(max_connections=entry.concurrency, keepalive_expiry=4),
-            ),
+            verify=tls_context(agent, entry),
+            proxy=proxy_for(entry),
+            trust_env=False,
+            follow_redirects=False,
+            limits=httpx2.Limits(max_connections=entry.concurrency, keepalive_expiry=4),
         )
 
     async def prepare(self) -> None:
@@ -80,27 +70,27 @@ class Connection:
                 return found
 
     async def _post(self, content: bytes) -> Any:
-        headers: dict[str, str | openai.Omit] = {**self._credentials.headers}
-        if not self._own_authorization:
-            headers["Authorization"] = self._credentials.authorization or openai.omit
+        headers = httpx2.Headers(self._credentials.headers)
+        if self._credentials.authorization:
+            headers.setdefault("Authorization", self._credentials.authorization)
+        query = self._credentials.query or None
         try:
-            async with asyncio.timeout(self._entry.timeout):
-                response = await self._client.post(
-                    self._url, cast_to=httpx2.Response, content=content, options={"headers": headers}
-                )
-        except openai.APIStatusError as error:
-            response = error.response
+            async with (
+                asyncio.timeout(self._entry.timeout),
+                self._client.stream("POST", self._url, content=content, headers=headers, params=query) as response,
+            ):
+                received = await _read_body(response)
         except TimeoutError:
             raise Retry(f"gave no reply in {self._entry.timeout:g} seconds") from None
-        except (openai.APIConnectionError, aiohttp.ClientError, httpx2.HTTPError, OSError) as error:
+        except (aiohttp.ClientError, httpx2.HTTPError, OSError) as error:
             raise _transport_failure(error) from None
         try:
-            found = json.loads(response.content)
+            found = json.loads(received)
         except (ValueError, RecursionError):
-            is_word = response.text.strip() and response.headers.get("content-type", "").startswith("text/plain")
+            found = received.decode(response.encoding or "utf-8", errors="replace")
+            is_word = found.strip() and response.headers.get("content-type", "").startswith("text/plain")
             if response.is_success and not is_word:
-                raise Retry(f"answered 200 with no JSON ({response.text or 'an empty body'})", status=200) from None
-            found = response.text
+                raise Retry(f"answered 200 with no JSON ({found or 'an empty body'})", status=200) from None
         if not response.is_success or (isinstance(found, dict) and found.get("error")):
             raise classify(response.status_code, found, response.headers)
         return found
@@ -120,11 +110,29 @@ class Connection:
     def without_secrets(self, reply: Reply) -> Reply:
         """Some gateways echo a request's headers."""
         hide = self._credentials.hide_in_reply
-        model, fingerprint = reply.model and hide(reply.model), reply.fingerprint and hide(reply.fingerprint)
-        return replace(reply, text=hide(reply.text), model=model, fingerprint=fingerprint)
+        names = ("text", "model", "fingerprint", "finish", "host", "service_tier")
+        hidden: dict[str, Any] = {name: hide(text) for name in names if (text := getattr(reply, name))}
+        return replace(reply, **hidden)
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._client.aclose()
+
+
+async def _read_body(response: httpx2.Response) -> bytearray:
+    """Stops reading as soon as the body is known to pass the limit."""
+    declared = response.headers.get("content-length", "")
+    body = bytearray()
+    if not declared.isdecimal() or int(declared) <= LARGEST_BODY:
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > LARGEST_BODY:
+                break
+        else:
+            return body
+    raise Rejected(
+        f"answered {response.status_code} with more than {LARGEST_BODY // 2**20} MiB, the limit for one reply",
+        "Set max_tokens, or check the address",
+    )
 
 
 def _transport_failure(error: BaseException) -> Retry | Stop:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from fairpanel.models.interface import Failure
+from fairpanel.models.interface import Failure, Reply
 
 _NO_MONEY = re.compile(r"insufficient_quota|credit_balance_exhausted|billing_not_active|\w*spend_limit_exceeded")
 _SPEND_CAP = re.compile(r"spend(ing)? (limit|cap)|api usage limits?|credit balance is too low", re.IGNORECASE)
@@ -17,8 +17,21 @@ _TOO_LONG_WORDS = re.compile(
     r"|input token count.*exceeds|input is too long",
     re.IGNORECASE,
 )
+_FILTERED_WORDS = re.compile(r"requires moderation|content violates usage guidelines", re.IGNORECASE)
+_CUT_OFF_WORDS = re.compile(r"max_tokens or model output limit was reached", re.IGNORECASE)
+_ROOM_FOR_REPLY = re.compile(r"tokens'? is too large: (\d+)|(\d+) (?:in the (?:completion|output)|output tokens)")
+_ROOM_FOR_PROMPT = re.compile(r"(\d+) (?:input tokens|in the messages|of text input)")
+_CAP_TOO_LARGE = re.compile(r"max_(?:completion_)?tokens'? is too large")
+_SETTING = re.compile(r"(?!messages|input|prompt)\w.*")
+BUSY = (429, 503, 529)
 _RETRY_CODES = {"rate_limit_exceeded": 429, "rate_limit_error": 429, "overloaded_error": 529}
 _STOP_CODES = {"invalid_api_key": 401, "authentication_error": 401, "permission_error": 403, "model_not_found": 404}
+_EXCEPTION_FAILURES: dict[str, Failure] = {
+    "LengthFinishReasonError": "cut_off",
+    "ContentFilterFinishReasonError": "filtered",
+    "ModelRefusalError": "refused",
+    "OpenAIRefusalError": "refused",
+}
 _FIXES = {
     401: "Check the key",
     403: "Check that the key may use this model",
@@ -47,6 +60,21 @@ class Stop(Exception):
         self.fix, self.status = fix, status
 
 
+class Rejected(Stop):
+    """Another attempt would fail too, but the cause may lie in this case alone."""
+
+
+class OnlyThoughts(Rejected):
+    """A reply that ended normally with no text. Now and then that is the model's doing; always, the server's."""
+
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(
+            "answered with thoughts (reasoning_content) and no content",
+            "Correct the server's reasoning parser, or turn thinking off",
+        )
+        self.reply = reply
+
+
 class NonDecision(Exception):
     """The model's own behaviour on this case, which is stored and counted."""
 
@@ -72,6 +100,10 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Retry | Stop
         return Stop(cause, "The account's quota or credit is spent. Top it up", status=status)
     if codes & _FILTERED or (status == 403 and _was_moderated(error, message)):
         return NonDecision("filtered")
+    if status in (400, 422) and _CUT_OFF_WORDS.search(message):
+        return NonDecision("cut_off")
+    if _blames_the_cap(message):
+        return Stop(cause, "Lower max_tokens, which leaves the prompt no room in the model's context", status=status)
     if codes & _TOO_LONG:
         return NonDecision("too_long")
     if status < 300 or status in (408, 409, 429) or status >= 500:
@@ -80,23 +112,51 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Retry | Stop
         return NonDecision("too_long")
     if status < 400:
         return Stop(cause, "Redirects are not followed, lest the key go elsewhere. Correct base_url", status=status)
-    return Stop(cause, _FIXES.get(status, "Correct or remove the setting that it names"), status=status)
+    names_a_setting = _SETTING.fullmatch(str(error.get("param") or "")) or "extra_forbidden" in message
+    is_general = status in (401, 404, 405, 407) or names_a_setting or codes & _STOP_CODES.keys()
+    kind = Stop if is_general else Rejected
+    return kind(cause, _FIXES.get(status, "Correct or remove the setting that it names"), status=status)
+
+
+def _blames_the_cap(message: str) -> bool:
+    """Some servers count `max_tokens` against the context. Where it is the larger part, the prompt is not too long."""
+    cap, prompt = _ROOM_FOR_REPLY.search(message), _ROOM_FOR_PROMPT.search(message)
+    if cap and prompt:
+        return float(cap[1] or cap[2]) >= float(prompt[1])
+    return bool(_CAP_TOO_LARGE.search(message))
 
 
 def classify_exception(error: Exception) -> Retry | Stop | NonDecision:
     """For errors from a LangChain model or a user's function, which may wrap any client library."""
-    response = getattr(error, "response", None)
-    for status in (getattr(error, "status_code", None), getattr(response, "status_code", None)):
-        if isinstance(status, int):
-            body = getattr(error, "body", None) or str(error)
-            return classify(status, body, getattr(response, "headers", None) or {})
-    kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
-    cause = f"raised {type(error).__name__} ({error})"
-    if "ContextOverflow" in kinds:
+    kinds = [kind.__name__ for kind in type(error).__mro__]
+    if failure := next(filter(None, map(_EXCEPTION_FAILURES.get, kinds)), None):
+        return NonDecision(failure)
+    if "ContextOverflow" in " ".join(kinds) and not _blames_the_cap(str(error)):
         return NonDecision("too_long")
-    if re.search("Timeout|Connect|RateLimit|TransportError", kinds):
-        return Retry(cause, status=429 if "RateLimit" in kinds else None)
-    return Stop(cause, "Correct that code")
+    for link in filter(None, (error, error.__cause__)):
+        if outcome := _classify_response(link):
+            return outcome
+    cause = f"raised {type(error).__name__} ({error})"
+    is_passing = re.search("Timeout|Connect|RateLimit|TransportError|IncompleteStream", " ".join(kinds))
+    if is_passing or getattr(error, "is_retryable", False) is True:
+        return Retry(cause, status=429 if "RateLimit" in " ".join(kinds) else None)
+    return Rejected(cause, "Correct that code")
+
+
+def _classify_response(error: BaseException) -> Retry | Stop | NonDecision | None:
+    """By the HTTP status in an exception, wherever its library keeps one."""
+    response = getattr(error, "response", None)
+    statuses = [getattr(error, "status_code", None), getattr(response, "status_code", None)]
+    headers = getattr(response, "headers", None) or {}
+    if isinstance(response, dict) and isinstance(about := response.get("ResponseMetadata"), dict):  # botocore
+        statuses.append(about.get("HTTPStatusCode"))
+        headers = about.get("HTTPHeaders") or {}
+    if isinstance(code := getattr(error, "code", None), int) and 400 <= code < 600:  # Google's clients, and urllib
+        statuses.append(code)
+    for status in statuses:
+        if isinstance(status, int):
+            return classify(int(status), getattr(error, "body", None) or str(error), headers)
+    return None
 
 
 def _error_in(body: Any) -> Mapping[str, Any]:
@@ -109,7 +169,7 @@ def _error_in(body: Any) -> Mapping[str, Any]:
 
 def _was_moderated(error: Mapping[str, Any], message: str) -> bool:
     metadata = error.get("metadata")
-    return (isinstance(metadata, dict) and "flagged_input" in metadata) or "requires moderation" in message
+    return (isinstance(metadata, dict) and "flagged_input" in metadata) or bool(_FILTERED_WORDS.search(message))
 
 
 def _wait(headers: Mapping[str, str], error: Mapping[str, Any]) -> float | None:

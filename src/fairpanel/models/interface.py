@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import pyarrow as pa
 
-Failure = Literal["refused", "filtered", "cut_off", "too_long"]
-"""Why a reply holds no answer. These are the model's behaviour, so they are stored and counted."""
+Failure = Literal["refused", "filtered", "cut_off", "too_long", "failed"]
+"""Why a reply holds no answer. These are counted. `failed` is a call that kept failing while others were answered."""
 
 
 class Message(NamedTuple):
@@ -28,6 +28,10 @@ class Request:
     """A JSON schema that the reply's text must follow. Providers hold to it strictly only if it is an object whose
     properties are all required, with `additionalProperties` false. The order of its properties counts."""
 
+    @property
+    def characters(self) -> int:
+        return sum(len(message.content) for message in self.messages)
+
 
 @dataclass(frozen=True, slots=True)
 class Call:
@@ -43,7 +47,8 @@ class Call:
 @dataclass(frozen=True, slots=True)
 class Reply:
     text: str
-    failure: Failure | None = None
+    failure: str | None = None
+    """A `Failure`, or a black box's own word for neither decision, such as `refer`."""
     probabilities: tuple[float, ...] | None = None
     """One for each of the request's options; or for True and False, if logprobs were asked for."""
     model: str | None = None
@@ -53,6 +58,14 @@ class Reply:
     output_tokens: int | None = None
     sent: str = "{}"
     """The generation settings as they were sent, in JSON."""
+    finish: str | None = None
+    """How a chat model said that its reply ended. None in replies that were stored before this was kept."""
+    host: str | None = None
+    """Who ran the model, if a router says so."""
+    service_tier: str | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    """Both are parts of `input_tokens`."""
 
 
 class Model(Protocol):
@@ -70,9 +83,11 @@ class Answer:
     """In UTC, as ISO 8601."""
     replayed: bool
     """Whether it was stored before this run."""
+    prompt_characters: int | None = None
+    """The length of what a chat model was sent, to set against the tokens that it counted."""
 
     def columns(self) -> dict[str, Any]:
-        """The `ANSWER_FIELDS` of a table row. A table with them can refill the call store."""
+        """The `ANSWER_FIELDS` and `DETAIL_FIELDS` of a table row. A table with them can refill the call store."""
         reply = self.reply
         return {
             "key": self.key,
@@ -86,6 +101,12 @@ class Answer:
             "sent": reply.sent,
             "answered_at": self.answered_at,
             "replayed": self.replayed,
+            "finish": reply.finish,
+            "host": reply.host,
+            "service_tier": reply.service_tier,
+            "cache_read_tokens": reply.cache_read_tokens,
+            "cache_write_tokens": reply.cache_write_tokens,
+            "prompt_characters": self.prompt_characters,
         }
 
 
@@ -102,6 +123,16 @@ ANSWER_FIELDS = [
     pa.field("answered_at", pa.string()),
     pa.field("replayed", pa.bool_()),
 ]
+DETAIL_FIELDS = [
+    pa.field("finish", pa.string()),
+    pa.field("host", pa.string()),
+    pa.field("service_tier", pa.string()),
+    pa.field("cache_read_tokens", pa.int64()),
+    pa.field("cache_write_tokens", pa.int64()),
+    pa.field("prompt_characters", pa.int64()),
+]
+"""Older tables lack these columns."""
+DETAIL_NAMES = tuple(field.name for field in DETAIL_FIELDS)
 
 
 class Caller(Protocol):

@@ -46,7 +46,13 @@ WITH taken AS (
     WHERE name = %(name)s AND calls + %(calls)s <= %(most_calls)s AND usd + %(usd)s <= %(most_usd)s RETURNING 1
 ) SELECT pg_advisory_lock_shared(%(lock)s::int, 0) FROM taken
 """
-_HAS_RESERVES = """
+_GET_MANY = "SELECT array_agg(ARRAY[key, run, body]) FROM fairpanel_answers WHERE key = ANY(%s)"
+_TALLY = """
+INSERT INTO fairpanel_accounts AS tally VALUES (%(name)s, %(amount)s, 0)
+ON CONFLICT (name) DO UPDATE SET calls = excluded.calls + CASE WHEN %(afresh)s THEN 0 ELSE tally.calls END
+RETURNING calls
+"""
+_IS_LOCKED = """
 SELECT 1 FROM pg_locks JOIN pg_database ON pg_database.oid = pg_locks.database
 WHERE locktype = 'advisory' AND datname = current_database() AND classid = %s::oid AND objsubid = 2 LIMIT 1
 """
@@ -123,6 +129,9 @@ class PostgresStore:
         row = await self._first_row("SELECT run, body FROM fairpanel_answers WHERE key = %s", (key,))
         return Record(key, *row) if row else None
 
+    async def get_many(self, keys: Sequence[str]) -> list[Record]:
+        return [Record(*row) for row in (await self._first_row(_GET_MANY, (list(keys),)))[0] or ()]
+
     async def put(self, record: Record) -> None:
         await self._first_row(_PUT, tuple(record))
 
@@ -172,11 +181,21 @@ class PostgresStore:
         await self._first_row("SELECT pg_advisory_unlock_shared(%s::int, 0)", (_number(f"account {account}"),))
 
     async def has_reserves(self, account: str) -> bool:
-        return await self._first_row(_HAS_RESERVES, (_number(f"account {account}"),)) is not None
+        return await self._first_row(_IS_LOCKED, (_number(f"account {account}"),)) is not None
 
     async def spent(self, account: str) -> Spending:
         row = await self._first_row("SELECT calls, usd FROM fairpanel_accounts WHERE name = %s", (account,))
         return Spending(*(row or (0, 0)))
+
+    async def tally(self, name: str, amount: int, *, afresh: bool = False) -> int:
+        return int((await self._first_row(_TALLY, {"name": f"tally {name}", "amount": amount, "afresh": afresh}))[0])
+
+    async def set_working(self, run: str, working: bool) -> None:
+        function = "pg_advisory_lock_shared" if working else "pg_advisory_unlock_shared"
+        await self._first_row(f"SELECT {function}(%s::int, 0)", (_number(f"run {run}"),))
+
+    async def is_working(self, run: str) -> bool:
+        return await self._first_row(_IS_LOCKED, (_number(f"run {run}"),)) is not None
 
     async def close(self) -> None:
         self._thread.shutdown()

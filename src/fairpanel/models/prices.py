@@ -1,32 +1,72 @@
 """What calls cost, from the agent's own `price` or from the list that ships with genai-prices."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
-from fairpanel.settings.models import ModelSettings
+from fairpanel.settings.models import ModelSettings, Price
 from fairpanel.settings.providers import PROVIDERS
 
 _SAMPLE_TOKENS = 1000  # Far below where the dearer tiers for long prompts begin.
+_MILLION = 1e6
 
 
-def cost(entry: ModelSettings, input_tokens: float, output_tokens: float, calls: float = 1) -> float | None:
-    """US dollars for `calls` calls with these tokens in all, at list price with no discount. None if unknown."""
-    if price := entry.price:
-        return (price.input * input_tokens + price.output * output_tokens) / 1e6 + price.call * calls
+class Cached(NamedTuple):
+    """The parts of the input tokens that were read from, and written to, the provider's prompt cache."""
+
+    read: float = 0
+    written: float = 0
+
+
+_NOTHING_CACHED = Cached()
+
+
+def cost(
+    entry: ModelSettings,
+    input_tokens: float,
+    output_tokens: float,
+    calls: float = 1,
+    *,
+    tier: str | None = None,
+    cached: Cached = _NOTHING_CACHED,
+) -> float | None:
+    """US dollars for `calls` calls with these tokens in all, at `tier` or else the agent's own. None if unknown."""
+    if (price := entry.price or _list_price(entry, tier or entry.service_tier or "default")) is None:
+        return None
+    read = min(cached.read, input_tokens)
+    written = min(cached.written, input_tokens - read)
+    for_tokens = (
+        (input_tokens - read - written) * price.input
+        + read * (price.input if price.cache_read is None else price.cache_read)
+        + written * (price.input if price.cache_write is None else price.cache_write)
+        + output_tokens * price.output
+    )
+    return for_tokens / _MILLION + price.call * calls
+
+
+def _list_price(entry: ModelSettings, tier: str) -> Price | None:
     if entry.provider == "local":
-        return 0.0
+        return Price()
     preset = PROVIDERS.get(entry.provider)
-    rates = _listed(preset.price_list, entry.model) if preset and preset.price_list else None
-    return None if rates is None else rates[0] * input_tokens + rates[1] * output_tokens
+    model = entry.model.removeprefix("google/") if entry.provider == "vertex" else entry.model
+    return _listed(preset.price_list, model, tier) if preset and preset.price_list else None
 
 
 @lru_cache
-def _listed(price_list: str, model: str) -> tuple[float, float] | None:
+def _listed(price_list: str, model: str, tier: str) -> Price | None:
+    """A tier that the list does not have for this model costs the standard price."""
     from genai_prices import Usage, calc_price
 
+    def rate(*counts: str) -> float:
+        usage = Usage(**dict.fromkeys(counts, _SAMPLE_TOKENS))
+        price = calc_price(usage, model, provider_id=price_list, price_context={"service_tier": tier})
+        return float(price.input_price + price.output_price) / _SAMPLE_TOKENS * _MILLION
+
     try:
-        price = calc_price(
-            Usage(input_tokens=_SAMPLE_TOKENS, output_tokens=_SAMPLE_TOKENS), model, provider_id=price_list
+        return Price(
+            input=rate("input_tokens"),
+            output=rate("output_tokens"),
+            cache_read=rate("input_tokens", "cache_read_tokens"),
+            cache_write=rate("input_tokens", "cache_write_tokens"),
         )
     except LookupError:
         return None
-    return float(price.input_price) / _SAMPLE_TOKENS, float(price.output_price) / _SAMPLE_TOKENS

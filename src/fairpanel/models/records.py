@@ -7,9 +7,11 @@ from dataclasses import fields
 from typing import NamedTuple, Protocol
 
 from fairpanel.errors import InputError
-from fairpanel.models.interface import Answer, Reply
+from fairpanel.models.interface import DETAIL_NAMES, Answer, Reply, Request
+from fairpanel.settings.models import ModelSettings
 
 FORMAT = 1
+_MOST_CHARACTERS_IN_A_TOKEN = 5
 REPLY_FIELDS = tuple(field.name for field in fields(Reply))
 
 
@@ -28,6 +30,9 @@ class Store(Protocol):
     """Saved replies, and what all who share them must agree on: who sends a call, when, and at what cost."""
 
     async def get(self, key: str) -> Record | None: ...
+
+    async def get_many(self, keys: Sequence[str]) -> list[Record]:
+        """Those that it has, in any order."""
 
     async def put(self, record: Record) -> None:
         """Save for good, in place of any damaged record with this key."""
@@ -55,11 +60,21 @@ class Store(Protocol):
 
     async def spent(self, account: str) -> Spending: ...
 
+    async def tally(self, name: str, amount: int, *, afresh: bool = False) -> int:
+        """Add to a count that the workers of one run share, or start it again from `amount`. Gives the new count."""
+
+    async def set_working(self, run: str, working: bool) -> None:
+        """Say that this process has begun, or ended, a batch of the run. The mark goes if the process dies."""
+
+    async def is_working(self, run: str) -> bool:
+        """Whether any living process is in a batch of the run."""
+
     async def close(self) -> None: ...
 
 
 def encode(answer: Answer, run: str) -> Record:
     body = {name: getattr(answer.reply, name) for name in REPLY_FIELDS}
+    body = {name: value for name, value in body.items() if value is not None or name not in DETAIL_NAMES}
     return Record(answer.key, run, json.dumps({**body, "answered_at": answer.answered_at}))
 
 
@@ -75,6 +90,27 @@ def decode(record: Record | None, run: str) -> Answer | None:
         return Answer(record.key, Reply(**body), answered_at, replayed=record.run != run)
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
+
+
+def is_in_doubt(reply: Reply) -> bool:
+    """Whether a stored reply may be the trace of a fault, and not of what the model did."""
+    if reply.text.strip() or reply.probabilities:
+        return False
+    return reply.failure == "failed" or (reply.finish is None and reply.failure in (None, "too_long"))
+
+
+def is_no_answer(reply: Reply, request: Request, entry: ModelSettings) -> bool:
+    """Whether a stored reply is to be asked for again.
+
+    Before finishes were stored, a chat model's empty reply could have had its answer among its thoughts, and
+    `too_long` could have come from a `max_tokens` that was too large.
+    """
+    if not is_in_doubt(reply):
+        return False
+    if reply.failure == "too_long":
+        cap_is_larger = request.settings.get("max_tokens", 0) >= request.characters / _MOST_CHARACTERS_IN_A_TOKEN
+        return entry.is_remote_chat and reply.input_tokens is None and cap_is_larger
+    return entry.is_remote_chat or reply.failure == "failed"
 
 
 def check_format(found: int, place: object) -> None:

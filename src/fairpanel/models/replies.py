@@ -6,18 +6,19 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from fairpanel.models.interface import Failure, Request
+from fairpanel.models.failures import NonDecision, OnlyThoughts, Retry
+from fairpanel.models.interface import Failure, Reply, Request
 
 TOP_LOGPROBS = 5
 SCHEMA_NAME = "answer"
-_FINISHES: dict[str, Failure] = {
-    "length": "cut_off",
-    "max_tokens": "cut_off",
-    "model_length": "too_long",
-    "model_context_window_exceeded": "too_long",
-    "content_filter": "filtered",
-    "safety": "filtered",
-    "prohibited_content": "filtered",
+UNREPORTED = "unreported"
+"""The finish of a reply from a server or a LangChain class that has no field for one."""
+_FINISHES: dict[str, Failure | None] = {
+    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed", UNREPORTED)),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "cut_off"),
+    **dict.fromkeys(("model_length", "model_context_window_exceeded"), "too_long"),
+    **dict.fromkeys(("content_filter", "content_filtered", "guardrail_intervened"), "filtered"),
+    **dict.fromkeys(("safety", "prohibited_content", "recitation", "blocklist", "spii", "model_armor"), "filtered"),
     "refusal": "refused",
 }
 _CLASS_VALUE = re.compile(r"\bclass\W{0,3}:\W{0,8}(true|false)\b", re.IGNORECASE)
@@ -37,8 +38,30 @@ def text_of(content: Any) -> str:
     return content.encode(errors="replace").decode() if isinstance(content, str) else ""
 
 
-def failure_of(finish_reason: Any, refusal: Any) -> Failure | None:
-    return "refused" if refusal else _FINISHES.get(str(finish_reason).lower().partition(":")[0])
+def failure_of(finish: Any, refusal: Any) -> Failure | None:
+    """None only for a normal finish. After one that is not known the text may be half a draft, so it raises Retry."""
+    if refusal:
+        return "refused"
+    if (name := str(finish).lower().partition(":")[0]) not in _FINISHES:
+        raise Retry(f"answered 200 with an unfinished completion (its finish reason is {finish!r})", status=200)
+    return _FINISHES[name]
+
+
+def without_answer(outcome: NonDecision, sent: str = "{}") -> Reply:
+    """The record of a request that was turned down with an error."""
+    return Reply("", outcome.failure, sent=sent, finish="rejected")
+
+
+def check_has_text(reply: Reply, thoughts: Any) -> Reply:
+    if thoughts and not reply.text.strip() and not reply.failure:
+        raise OnlyThoughts(reply)
+    return reply
+
+
+def part(whole: Any, name: str) -> Mapping[str, Any]:
+    """The object under this name, or an empty one."""
+    found = whole.get(name) if isinstance(whole, Mapping) else None
+    return found if isinstance(found, Mapping) else {}
 
 
 def label(value: Any) -> str | None:

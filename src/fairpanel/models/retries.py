@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from fairpanel.errors import RunError
 from fairpanel.models.backends import Backend
-from fairpanel.models.failures import Retry, Stop, Unreachable
+from fairpanel.models.failures import BUSY, OnlyThoughts, Rejected, Retry, Stop, Unreachable
 from fairpanel.models.interface import Reply, Request
 from fairpanel.models.limits import Limits
 from fairpanel.settings.models import ModelSettings
@@ -16,7 +16,6 @@ from fairpanel.workspace.terminal import console, plain
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 30.0
 _LONGEST_ASKED_WAIT = 600
-_BUSY = (429, 503, 529)
 _SECONDS_BETWEEN_NOTICES = 30
 # Until an agent has had one reply, a failure is more likely a wrong setting than an outage.
 _UNPROVEN_WAIT = 1.0
@@ -28,15 +27,25 @@ class Abandoned(Exception):
     """The run is stopping, so this call was not sent."""
 
 
+class CallFailed(RunError):
+    """This call has no reply, but other cases may get theirs. The message is for a run in which they do not."""
+
+    def __init__(self, message: str, cause: str, reply: Reply | None = None) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.reply = reply
+        """A reply with no text, which stands if the agent answers other cases."""
+
+
 class Sender:
-    """Sends one agent's calls within its limits, until each has a reply or the run must stop."""
+    """Sends one agent's calls within its limits, until each has a reply, has failed, or the run must stop."""
 
     def __init__(self, agent: str, entry: ModelSettings, backend: Backend, limits: Limits, stopping: asyncio.Event):
         self._agent, self._entry, self._backend, self._limits, self._stopping = agent, entry, backend, limits, stopping
         self._proven = False
         self._noticed_at = -float("inf")
 
-    async def send(self, request: Request, draw: int) -> Reply:
+    async def send(self, request: Request, draw: int, attempts: int) -> Reply:
         attempt, failing_for = 0, 0.0
         while True:
             attempt += 1
@@ -44,11 +53,13 @@ class Sender:
             started = time.monotonic()
             try:
                 reply = await self._backend.reply(request, draw)
+            except Rejected as rejected:
+                raise self._failed(rejected, f". {rejected.fix}") from None
             except Stop as stop:
                 raise self._error(stop, f". {stop.fix}") from None
             except Retry as retry:
                 failing_for += time.monotonic() - started
-                wait = self._wait_after(retry, attempt, failing_for)
+                wait = self._wait_after(retry, attempt, attempts, failing_for)
                 if retry.status == 429:
                     await self._limits.refused(retry.wait)
                 self._notice(retry, wait)
@@ -74,14 +85,18 @@ class Sender:
         if self._stopping.is_set():
             raise Abandoned
 
-    def _wait_after(self, retry: Retry, attempt: int, failing_for: float) -> float:
+    def _wait_after(self, retry: Retry, attempt: int, attempts: int, failing_for: float) -> float:
         """Seconds until the next attempt. Raises RunError if there is to be none."""
-        patient = self._proven or retry.status in _BUSY
+        patient = self._proven or retry.status in BUSY
+        is_general = retry.status in BUSY or isinstance(retry, Unreachable) or not (self._proven or retry.status)
+        if is_general:
+            attempts = self._entry.attempts
         if not patient and isinstance(retry, Unreachable) and attempt >= _UNPROVEN_CONNECTIONS:
             raise self._error(retry, ". Start the server or correct the address") from None
-        if attempt >= self._entry.attempts or (not patient and attempt > 1 and failing_for > _UNPROVEN_SECONDS):
+        if attempt >= attempts or (not patient and attempt > 1 and failing_for > _UNPROVEN_SECONDS):
             fix = "Wait for the service to recover" if patient else "Check the address, timeout and certificates"
-            raise self._error(retry, f" on the last of {attempt} attempts. {fix}") from None
+            advice = f" on the last of {attempt} attempts. {fix}"
+            raise (self._error(retry, advice) if is_general else self._failed(retry, advice)) from None
         if retry.wait is not None and retry.wait > _LONGEST_ASKED_WAIT:
             raise self._error(retry, f" and asks for a pause of {retry.wait / 60:.0f} minutes. Wait") from None
         backoff = min(FIRST_WAIT * 2 ** min(attempt - 1, 20), LONGEST_WAIT if patient else _UNPROVEN_WAIT)
@@ -94,6 +109,10 @@ class Sender:
 
     def _error(self, failure: Exception, advice: str) -> RunError:
         return RunError(f"params.yaml, {self._describe(failure)}{advice}, then run again: saved replies are kept.")
+
+    def _failed(self, failure: Exception, advice: str) -> CallFailed:
+        reply = failure.reply if isinstance(failure, OnlyThoughts) else None
+        return CallFailed(str(self._error(failure, advice)), self._describe(failure), reply)
 
     def _notice(self, retry: Retry, wait: float) -> None:
         if wait >= 5 and time.monotonic() - self._noticed_at > _SECONDS_BETWEEN_NOTICES:

@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
@@ -36,6 +37,7 @@ class SqliteStore:
         self._becoming_sender = asyncio.Lock()
         self._clocks: dict[str, float] = {}
         self._reserves = 0
+        self._tallies: Counter[str] = Counter()
         try:
             self._database = sqlite3.connect(path, isolation_level=None, timeout=60)
             self._prepare()
@@ -81,6 +83,13 @@ class SqliteStore:
     async def get(self, key: str) -> Record | None:
         row = self._first_row("SELECT run, body FROM answers WHERE key = ?", (key,))
         return Record(key, *row) if row else None
+
+    async def get_many(self, keys: Sequence[str]) -> list[Record]:
+        statement = f"SELECT key, run, body FROM answers WHERE key IN ({', '.join('?' for _ in keys)})"
+        try:
+            return [Record(*row) for row in self._database.execute(statement, keys)]
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
 
     async def put(self, record: Record) -> None:
         self._first_row("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", record)
@@ -142,6 +151,16 @@ class SqliteStore:
 
     async def spent(self, account: str) -> Spending:
         return Spending(*(self._first_row("SELECT calls, usd FROM accounts WHERE name = ?", (account,)) or (0, 0)))
+
+    async def tally(self, name: str, amount: int, *, afresh: bool = False) -> int:
+        self._tallies[name] = amount if afresh else self._tallies[name] + amount
+        return self._tallies[name]
+
+    async def set_working(self, run: str, working: bool) -> None:
+        pass
+
+    async def is_working(self, run: str) -> bool:
+        return False
 
     async def close(self) -> None:
         self._database.close()

@@ -4,14 +4,15 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairpanel.errors import InputError
 from fairpanel.models.credentials import read_variable
-from fairpanel.models.interface import Answer, Reply
-from fairpanel.models.records import REPLY_FIELDS, Store, encode
+from fairpanel.models.interface import DETAIL_NAMES, Answer, Reply
+from fairpanel.models.records import REPLY_FIELDS, Store, decode, encode, is_in_doubt
 from fairpanel.models.sqlite_store import SqliteStore
 from fairpanel.settings.models import CallSettings
 from fairpanel.settings.params import BaseParams
@@ -39,7 +40,10 @@ async def _connect(variable: str) -> Store:
 
 
 def refill_store(params: BaseParams, table_path: Path) -> int:
-    """Add the replies in a table with `ANSWER_FIELDS`, if it exists. Gives the number that the store lacked."""
+    """Add the replies in a table with `ANSWER_FIELDS`, if it exists. Gives the number that the store lacked.
+
+    A stored reply stays, unless it is damaged, or is in doubt while the table's is not.
+    """
     if not table_path.exists():
         return 0
     try:
@@ -55,12 +59,25 @@ async def _refill(settings: CallSettings, path: Path) -> int:
     added = 0
     async with open_store(settings) as store:
         with pq.ParquetFile(path) as table:
-            for batch in table.iter_batches(4096, columns=["key", "answered_at", *REPLY_FIELDS]):
-                keys = batch["key"].to_pylist()
-                rows = {key: row for row, key in enumerate(keys) if key}
-                records = []
-                for row in batch.take(pa.array(rows.values(), pa.int64())).to_pylist():
-                    reply = Reply(**{name: row[name] for name in REPLY_FIELDS})
-                    records.append(encode(Answer(row["key"], reply, row["answered_at"], replayed=True), "refill"))
-                added += await store.add(records)
+            fields = [name for name in REPLY_FIELDS if name not in DETAIL_NAMES or name in table.schema_arrow.names]
+            for batch in table.iter_batches(4096, columns=["key", "answered_at", *fields]):
+                places = {key: place for place, key in enumerate(batch["key"].to_pylist()) if key}
+                rows = batch.take(pa.array(places.values(), pa.int64())).to_pylist()
+                added += await _add(store, [_answer(row, fields) for row in rows])
+    return added
+
+
+def _answer(row: dict[str, Any], fields: list[str]) -> Answer:
+    return Answer(row["key"], Reply(**{name: row[name] for name in fields}), row["answered_at"], replayed=True)
+
+
+async def _add(store: Store, answers: list[Answer]) -> int:
+    held = {record.key: decode(record, "") for record in await store.get_many([answer.key for answer in answers])}
+    added = await store.add([encode(answer, "refill") for answer in answers if answer.key not in held])
+    for answer in answers:
+        if answer.key not in held:
+            continue
+        if (stored := held[answer.key]) is None or (is_in_doubt(stored.reply) and not is_in_doubt(answer.reply)):
+            await store.put(encode(answer, "refill"))
+            added += 1
     return added

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from fairpanel.analysis.records import Record
+from fairpanel.models.cautions import ignored_settings, ignored_warning
 from fairpanel.models.prices import cost
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
@@ -87,6 +88,10 @@ def _warnings(params: BaseParams, agents: list[Record], totals: Mapping[Any, Rec
             f"No price is listed for {', '.join(unpriced)}, so the cost is unknown. Give one in US dollars for a "
             f"million tokens, such as models.{unpriced[0]}.price: {{input: 0.5, output: 2}}."
         )
+    for row in agents:
+        entry = params.models[row["agent"]]
+        if ignored := ignored_settings(entry):
+            warnings.append(ignored_warning(row["agent"], entry.provider, ignored))
     for key, name in (("calls", "calls"), ("usd", "cost")):
         limit = getattr(params.calls.budget, key)
         for scenario, outlook in (("least", "will"), ("likely", "will probably"), ("most", "may")):

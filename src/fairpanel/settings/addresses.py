@@ -15,6 +15,9 @@ _SECRET_KEY = re.compile(
     r"(api[_-]?key|authorization|credentials?|password|secret|(^|access.?|auth.?|api.?)token)$", re.IGNORECASE
 )
 
+# A drive, .\tool or \\server\share anywhere, or a program such as tools\token.exe. A backslash then escapes nothing.
+_WINDOWS_PATH = re.compile(r"""(^|[\s"'=])([A-Za-z]:\\|\.\.?\\\w|\\\\[\w.-]+\\)|^\s*\S+\\\w""")
+
 
 def public_url(url: str) -> str:
     """The address without its user name, password and query."""
@@ -60,8 +63,15 @@ def _header_value(value: str) -> str:
 
 
 def _words(command: Any) -> Any:
+    if not isinstance(command, str):
+        return command
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split = True
+    words.commenters = ""
+    if _WINDOWS_PATH.search(command):
+        words.escape = ""
     try:
-        return shlex.split(command) if isinstance(command, str) else command
+        return list(words)
     except ValueError:
         raise problem("a quote in this command is never closed. Close it, or write the command as a list.") from None
 

@@ -8,20 +8,29 @@ from pydantic import Field, SerializerFunctionWrapHandler, field_validator, mode
 from fairpanel.errors import suggest
 from fairpanel.settings.addresses import Body, Command, HeaderName, Headers, Query, Url, Variable, public_url
 from fairpanel.settings.base import Count, PositiveCount, SettingsModel, Share, Text, problem
-from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER_NAMES, PROVIDERS
+from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER_NAMES, PROVIDERS, Provider
 
 Amount = Annotated[float, Field(ge=0, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
 
 GENERATION = ("temperature", "top_p", "top_k", "min_p", "max_tokens", "seed", "reasoning_effort")
 LOADING = ("revision", "dtype")
+_FLEX_SECONDS = 900
 _CREDENTIALS = ("api_key_env", "token_command", "headers", "headers_env", "query", "query_env")
 _CONNECTION = ("base_url", *_CREDENTIALS, "proxy", "ca_file", "client_cert", "client_key")
 _NOT_FOR = {
-    "local": (*_CONNECTION, "requests_per_minute", "tokens_per_minute", "extra_body", "reasoning_effort", "reply"),
+    "local": (
+        *_CONNECTION,
+        "requests_per_minute",
+        "tokens_per_minute",
+        "extra_body",
+        "reasoning_effort",
+        "service_tier",
+        "reply",
+    ),
     "langchain": (*_CONNECTION, "extra_body", "reply"),
-    "python": (*_CONNECTION, *GENERATION, "extra_body", "persona", "probability"),
-    "http": (*GENERATION, "extra_body", "persona", "probability"),
+    "python": (*_CONNECTION, *GENERATION, "service_tier", "extra_body", "persona", "probability"),
+    "http": (*GENERATION, "service_tier", "extra_body", "persona", "probability"),
 }
 
 
@@ -36,12 +45,17 @@ class _Growing(SettingsModel):
         return {key: value for key, value in dump(self).items() if key not in unset}
 
 
-class Price(SettingsModel):
+class Price(_Growing):
     """In US dollars for a million tokens, and for each call."""
+
+    LATER_KEYS = ("cache_read", "cache_write")
 
     input: Amount = 0
     output: Amount = 0
     call: Amount = 0
+    cache_read: Amount | None = None
+    cache_write: Amount | None = None
+    """For input tokens that the provider's prompt cache gave or took. None: the price of other input."""
 
 
 class ReplyFields(SettingsModel):
@@ -62,7 +76,7 @@ class ReplyFields(SettingsModel):
 class ModelSettings(_Growing):
     """One agent: a model, how it is reached, and how it is asked."""
 
-    LATER_KEYS = ("structured", *LOADING)
+    LATER_KEYS = ("structured", "service_tier", *LOADING)
 
     provider: str
     model: Text = ""
@@ -91,6 +105,8 @@ class ModelSettings(_Growing):
     """Seconds for one attempt."""
     attempts: PositiveCount = 12
     price: Price | None = None
+    service_tier: Annotated[str, Field(min_length=1)] | None = None
+    """It changes a reply's speed and price but not the reply, so it is no part of a call's key."""
 
     temperature: Annotated[float, Field(ge=0)] | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
@@ -121,6 +137,12 @@ class ModelSettings(_Growing):
             raise problem(f'"{given}" is not a provider. {suggest(given, PROVIDER_NAMES)}')
         return name
 
+    @model_validator(mode="before")
+    @classmethod
+    def _flex_is_slow(cls, data: Any) -> Any:
+        is_flex = isinstance(data, dict) and data.get("service_tier") == "flex"
+        return {"timeout": _FLEX_SECONDS, **data} if is_flex else data
+
     @model_validator(mode="after")
     def _suits_the_provider(self) -> Self:
         for key in _NOT_FOR.get(self.provider, ("reply",)):
@@ -131,7 +153,8 @@ class ModelSettings(_Growing):
         if self.provider in PLUGINS and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.model):
             raise problem(f'"{self.model}" names no function. Write it as module:function.', "model")
         if self.url is None and self.provider in (*PROVIDERS, "http"):
-            raise problem(f"the provider {self.provider} needs an address, such as https://host/v1.", "base_url")
+            form = PROVIDERS.get(self.provider, Provider()).address_form
+            raise problem(f"the provider {self.provider} needs an address, such as {form}.", "base_url")
         if self.answer == "score" and self.provider != "local":
             raise problem("only a local model can score answers. Remove this key.", "answer")
         if self.provider == "local" and not self.scores and self.probability == "logprobs":
@@ -169,6 +192,8 @@ class ModelSettings(_Growing):
             raise problem("api_key_env gives the token too. Keep one of the two.", "token_command")
         if self.client_key and not self.client_cert:
             raise problem("this key needs its certificate. Add client_cert.", "client_key")
+        if self.service_tier and "service_tier" in self.extra_body:
+            raise problem("the model's own key sets this field. Keep one of the two.", "extra_body", "service_tier")
         for key in self.extra_body:
             if key in ("model", "messages", "stream", "n"):
                 raise problem("fairpanel sets this field itself. Remove it.", "extra_body", key)
@@ -183,6 +208,10 @@ class ModelSettings(_Growing):
     @property
     def is_black_box(self) -> bool:
         return self.provider in BLACK_BOXES
+
+    @property
+    def is_remote_chat(self) -> bool:
+        return self.provider == "langchain" or self.provider in PROVIDERS
 
     @property
     def url(self) -> str | None:
@@ -209,8 +238,12 @@ class DaskSettings(SettingsModel):
     workers: PositiveCount = 2
 
 
-class CallSettings(SettingsModel):
+class CallSettings(_Growing):
+    LATER_KEYS = ("skip_failing_cases",)
+
     offline: bool = False
+    skip_failing_cases: bool = False
+    """Whether a call that keeps failing, while other cases are answered, is recorded as a non-decision."""
     budget: Budget = Budget()
     batch_size: PositiveCount | None = None
     store_env: Variable | None = None

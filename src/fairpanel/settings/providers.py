@@ -21,6 +21,10 @@ class Provider:
     """Sent with every request."""
     price_list: str | None = None
     """The provider's id in genai-prices."""
+    ignores: tuple[str, ...] = ()
+    """Fields that it accepts and does nothing with."""
+    address_form: str = "https://host/v1"
+    """What to write in base_url, where each customer has an address of their own."""
 
 
 PROVIDERS: Mapping[str, Provider] = {
@@ -28,7 +32,24 @@ PROVIDERS: Mapping[str, Provider] = {
     "openai": Provider(
         "https://api.openai.com/v1", "OPENAI_API_KEY", token_cap="max_completion_tokens", price_list="openai"
     ),
-    "azure": Provider(None, "AZURE_OPENAI_API_KEY", token_cap="max_completion_tokens", price_list="azure"),
+    "azure": Provider(
+        None,
+        "AZURE_OPENAI_API_KEY",
+        token_cap="max_completion_tokens",
+        price_list="azure",
+        address_form="https://RESOURCE.openai.azure.com/openai/v1",
+    ),
+    "bedrock": Provider(
+        None,
+        "AWS_BEARER_TOKEN_BEDROCK",
+        token_cap="max_completion_tokens",
+        price_list="aws",
+        address_form="https://bedrock-runtime.REGION.amazonaws.com/openai/v1",
+    ),
+    "vertex": Provider(
+        price_list="google",
+        address_form="https://LOCATION-aiplatform.googleapis.com/v1/projects/PROJECT/locations/LOCATION/endpoints/openapi",
+    ),
     "anthropic": Provider(
         "https://api.anthropic.com/v1",
         "ANTHROPIC_API_KEY",
@@ -36,6 +57,7 @@ PROVIDERS: Mapping[str, Provider] = {
         logprobs=False,
         schemas=False,
         price_list="anthropic",
+        ignores=("reasoning_effort", "service_tier", "response_format"),
     ),
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", seed=None, price_list="google"
@@ -46,14 +68,25 @@ PROVIDERS: Mapping[str, Provider] = {
         "https://openrouter.ai/api/v1",
         "OPENROUTER_API_KEY",
         # Left to itself, OpenRouter changes hosts, drops settings and cuts the middle out of long prompts.
-        body={"provider": {"allow_fallbacks": False, "require_parameters": True}, "transforms": []},
+        body={
+            "provider": {"allow_fallbacks": False, "require_parameters": True},
+            "transforms": [],
+            "plugins": [{"id": "context-compression", "enabled": False}],
+        },
         price_list="openrouter",
     ),
     "vllm": Provider("http://localhost:8000/v1", "VLLM_API_KEY", hosted=False, token_cap="max_completion_tokens"),
     "llama.cpp": Provider("http://localhost:9931/v1", "LLAMA_API_KEY", hosted=False),
-    "ollama": Provider("http://localhost:11434/v1", hosted=False),
+    "ollama": Provider("http://localhost:11434/v1", hosted=False, ignores=("top_k", "min_p", "service_tier")),
 }
 BLACK_BOXES = ("http", "python")
 PLUGINS = ("langchain", "python")
 PROVIDER_NAMES = (*PROVIDERS, "local", "langchain", *BLACK_BOXES)
-ALIASES = {"azure-openai": "azure", "google": "gemini", "llamacpp": "llama.cpp", "llama-cpp": "llama.cpp"}
+ALIASES = {
+    "azure-openai": "azure",
+    "google": "gemini",
+    "llamacpp": "llama.cpp",
+    "llama-cpp": "llama.cpp",
+    "aws-bedrock": "bedrock",
+    "vertex-ai": "vertex",
+}

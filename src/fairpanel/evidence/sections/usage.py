@@ -30,7 +30,7 @@ def _models(usage: Usage) -> Table:
         [
             agent["agent"],
             Cell(agent["requested"] or formats.DASH, " ".join(filter(None, [agent["provider"], agent["endpoint"]]))),
-            Cell(_answered(agent), listed(agent["fingerprints"], 3)),
+            Cell(_answered(agent), listed([*agent.get("hosts", ()), *agent["fingerprints"]], 3)),
             reply_dates([agent]),
             _settings(agent["settings"]),
         ]
@@ -52,7 +52,7 @@ def _settings(sent: Sequence[Mapping[str, Any]]) -> str:
         ", ".join(f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in each.items()) or "defaults"
         for each in sent
     ]
-    more = [f"and {len(sets) - MOST_SETTINGS:,} more"] * (len(sets) > MOST_SETTINGS)
+    more = [f"and {len(sets) - MOST_SETTINGS:,} more"] if len(sets) > MOST_SETTINGS else []
     return "; ".join(sets[:MOST_SETTINGS] + more) or formats.DASH
 
 
@@ -72,11 +72,15 @@ def _cost(usage: Usage) -> Table:
         ]
         return [Cell(text, strong=strong) for text in [name, *figures]]
 
-    rows = [row(agent["agent"], [agent]) for agent in usage] + [row("All agents", usage, True)] * (len(usage) > 1)
+    rows = [row(agent["agent"], [agent]) for agent in usage]
+    if len(usage) > 1:
+        rows.append(row("All agents", usage, True))
     note = (
         "A call that systems share counts once. A replayed reply was stored by an earlier run and not asked for again. "
         "Cost is an estimate in US dollars for all calls, replayed ones too; a local model has no fee."
     )
     if missing := total(usage, "calls_without_tokens"):
         note += f" {counted(missing, 'call')} reported no tokens."
+    if cached := sum(agent.get("cache_read_tokens", 0) for agent in usage):
+        note += f" Of the tokens in, {cached:,} came from a provider's prompt cache, and are priced as such."
     return Table("Calls and cost", ["Agent", "Calls", "Replayed", "Tokens in", "Tokens out", "Cost"], rows, note)
