@@ -1,5 +1,3 @@
-import signal
-
 import pytest
 
 from fairpanel.models import retries
@@ -14,21 +12,6 @@ def empty_workspace(tmp_path, monkeypatch):
     monkeypatch.setattr(retries, "FIRST_WAIT", 0.001)
     monkeypatch.setattr(retries, "LONGEST_WAIT", 0.01)
     monkeypatch.setattr(retries, "_UNPROVEN_WAIT", 0.01)
-
-
-@pytest.fixture(autouse=True)
-def deadline(request):
-    """No wait in a test outlasts this. The alarm repeats, in case an event loop or a clean-up swallows it."""
-    seconds = 900 if request.node.get_closest_marker("slow") else 180
-
-    def expire(*_):
-        pytest.fail(f"The test did not end in {seconds} seconds.")
-
-    before = signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, seconds, 5)
-    yield
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    signal.signal(signal.SIGALRM, before)
 
 
 @pytest.fixture

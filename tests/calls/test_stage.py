@@ -23,10 +23,6 @@ pytestmark = pytest.mark.slow
 IN_FLIGHT = 16
 STAGE = ["python", "-m", "flows.deliberate"]
 SECONDS = 300
-# A background job ignores SIGINT, and so would its children.
-HEED_CTRL_C = (
-    "import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); os.execvp(sys.argv[1], sys.argv[1:])"
-)
 
 
 @pytest.fixture(scope="module")
@@ -61,8 +57,7 @@ def workspace(clean, tmp_path):
 
 def start(workspace, *command):
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    heeding = [sys.executable, "-c", HEED_CTRL_C, *command]
-    return subprocess.Popen(heeding, cwd=workspace.path, env=workspace.environment(), **output)
+    return subprocess.Popen(command, cwd=workspace.path, env=workspace.environment(), **output)
 
 
 def finish(process):
