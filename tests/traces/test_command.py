@@ -25,6 +25,14 @@ def test_run_bare_it_lists_agents_ids_and_replies_and_writes_nothing():
     assert [path.name for path in Path().iterdir()] == ["traces.jsonl"]
 
 
+def test_the_samples_of_a_large_file_are_last_replies():
+    first = [Turn(f"A-{number}", "risk", "Let me look that up.") for number in range(400)]
+    last = [Turn(turn.case, "risk", "DECISION: GRANT", at=3) for turn in first]
+    output = traces(save(otlp(first + last)))
+    assert "risk: 800 calls" in output
+    assert "look that up" not in output
+
+
 def test_the_printed_audit_gives_the_true_rates():
     turns = [
         *panel("01", risk="GRANT", final="grant"),

@@ -14,8 +14,7 @@ from fairpanel.logs.traces.specs import TraceOptions
 from fairpanel.phrases import counted
 
 _SAMPLED_TRACES = 200
-_SAMPLED_CALLS = 300
-"""For each agent."""
+"""For case ids, and again for each agent's replies."""
 
 
 @dataclass
@@ -60,19 +59,23 @@ def survey(paths: Sequence[Path], given: TraceOptions) -> Survey:
 def _read(paths: Sequence[Path], options: TraceOptions, cases: list[CaseGuess] | None = None) -> Survey:
     census = Census(paths)
     sample: list[Trace] = []
+    sampled_for: dict[str | None, set[str]] = defaultdict(set)
 
     def calls() -> Iterator[Call]:
         for trace in read_traces(census):
             if len(sample) < _SAMPLED_TRACES:
                 sample.append(trace)
-            yield from find_calls(trace, options)
+            for call in find_calls(trace, options):
+                if len(sampled_for[call.agent]) < _SAMPLED_TRACES:
+                    sampled_for[call.agent].add(call.trace)
+                yield call
 
     agents: dict[str | None, Agent] = defaultdict(Agent)
     lost: Counter[str] = Counter()
     for call in without_doubles(calls(), census):
         agent = agents[call.agent]
         agent.calls += 1
-        if len(agent.sample) < _SAMPLED_CALLS:
+        if call.trace in sampled_for[call.agent]:
             agent.sample.append(call)
         if call.no_reply in LOST_REPLIES:
             lost[call.no_reply] += 1
