@@ -140,13 +140,6 @@ def test_a_token_command_keeps_a_windows_path_and_a_shells_escapes(server, writt
     assert list(ann(server, token_command=written).models["ann"].token_command) == words
 
 
-def test_keys_that_are_not_set_leave_saved_settings_as_they_were(server):
-    later = {"structured", "service_tier", "revision", "dtype", "cache_read", "cache_write", "skip_failing_cases"}
-    unset = ann(server, price={"input": 1}).model_dump(mode="json")
-    assert not later & {*unset["calls"], *unset["models"]["ann"], *unset["models"]["ann"]["price"]}
-    assert ann(server, structured=True).model_dump(mode="json")["models"]["ann"]["structured"] is True
-
-
 def test_dask_needs_a_shared_store():
     with pytest.raises(InputError, match=r"calls\.dask: .*store_env"):
         settings({}, calls={"dask": {"workers": 2}})

@@ -1,9 +1,9 @@
 """The entries of `models`, and how their calls are stored and paid for."""
 
 import re
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fairpanel.errors import suggest
 from fairpanel.settings.addresses import Body, Command, HeaderName, Headers, Query, Url, Variable, public_url
@@ -34,21 +34,8 @@ _NOT_FOR = {
 }
 
 
-class _Growing(SettingsModel):
-    """A section whose `LATER_KEYS` are written out only when set, so that results saved without them stay fresh."""
-
-    LATER_KEYS: ClassVar[tuple[str, ...]] = ()
-
-    @model_serializer(mode="wrap")
-    def _without_unset_later_keys(self, dump: SerializerFunctionWrapHandler) -> Any:
-        unset = [key for key in self.LATER_KEYS if getattr(self, key) == type(self).model_fields[key].default]
-        return {key: value for key, value in dump(self).items() if key not in unset}
-
-
-class Price(_Growing):
+class Price(SettingsModel):
     """In US dollars for a million tokens, and for each call."""
-
-    LATER_KEYS = ("cache_read", "cache_write")
 
     input: Amount = 0
     output: Amount = 0
@@ -73,10 +60,8 @@ class ReplyFields(SettingsModel):
         return self
 
 
-class ModelSettings(_Growing):
+class ModelSettings(SettingsModel):
     """One agent: a model, how it is reached, and how it is asked."""
-
-    LATER_KEYS = ("structured", "service_tier", *LOADING)
 
     provider: str
     model: Text = ""
@@ -238,9 +223,7 @@ class DaskSettings(SettingsModel):
     workers: PositiveCount = 2
 
 
-class CallSettings(_Growing):
-    LATER_KEYS = ("skip_failing_cases",)
-
+class CallSettings(SettingsModel):
     offline: bool = False
     skip_failing_cases: bool = False
     """Whether a call that keeps failing, while other cases are answered, is recorded as a non-decision."""
