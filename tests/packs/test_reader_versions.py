@@ -5,9 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from fairpanel import panel
 from fairpanel.panel.reading import Reading
 from fairpanel.panel.versions import READERS, Reader
-from tests.packs.making import Files, run_command
+from tests.packs.making import Files, quick_pack, run_command, run_workspace
+from tests.support.loans import loan_params
+from tests.support.server import chat_server
 
 KEPT = Path(__file__).parents[1] / "fixtures/packs"
 
@@ -59,3 +62,16 @@ def test_an_unknown_reader_asks_for_an_upgrade_and_is_not_called_tampering(tmp_p
     done = run_command("verify", files.write(tmp_path / "newer.zip"))
     assert (done.returncode, done.stdout) == (2, "")
     assert "does not know reader 99. Upgrade fairpanel." in done.stderr
+
+
+def test_naming_the_first_reader_cannot_hide_a_misread_reply(tmp_path, monkeypatch):
+    plan = panel.plan_lineup
+    monkeypatch.setattr(panel, "plan_lineup", lambda params: plan(params).model_copy(update={"reader": 1}))
+    with chat_server(lambda body: "◁think▷Maybe\nclass: True\nor not.◁/think▷class: False") as server:
+        run_workspace(tmp_path, loan_params(server.url, protocols=["memory"], cases=4))
+    pack = quick_pack(tmp_path, tmp_path / "old.zip")
+    (notice,) = json.loads(run_command("verify", pack, "--json").stdout)["notices"]
+    assert "24 of the 24 replies differently: 24 as the opposite answer. Decisions that would flip: 12." in notice
+
+    relabelled = Files.of(pack).edit_json("lineup.json", lambda lineup: lineup.update(reader=2))
+    assert "decision is stored as True" in run_command("verify", relabelled.write(tmp_path / "new.zip")).stdout

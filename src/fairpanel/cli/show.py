@@ -15,6 +15,7 @@ from fairpanel.workspace.files import read_json
 from fairpanel.workspace.terminal import console, plain
 
 Row = dict[str, Any]
+_LONGEST_SHOWN = 4_000
 
 
 @click.command("show")
@@ -68,6 +69,11 @@ def _ending(outcome: Row) -> str:
     return f" after round {outcome['rounds']}" + (", with no consensus" if outcome["consensus"] is False else "")
 
 
+def _shortened(text: str) -> str:
+    more = len(text) - _LONGEST_SHOWN
+    return f"{text[:_LONGEST_SHOWN]} [and {more:,} more characters in {paths.TURNS}]" if more > 0 else text
+
+
 def _print_turns(screen: Console, turns: list[Row]) -> None:
     table = Table("Round", "Speaker", "Answer", "Reason", box=None, padding=(0, 0, 0, 2), header_style="dim")
     for turn in (turn for turn in turns if turn["round"] or turn["seat"] is None):
@@ -79,7 +85,7 @@ def _print_turns(screen: Console, turns: list[Row]) -> None:
             turn["round"] or "",
             speaker + role,
             _answer(turn, {True: "True", False: "False"}),
-            chance + (said or ""),
+            chance + _shortened(said or ""),
         )
         table.add_row(*map(plain, cells))
     screen.print(table, "")

@@ -11,8 +11,9 @@ from fairpanel.models.interface import Call, Caller, Message, Request
 from fairpanel.panel.discussion import discuss, next_step
 from fairpanel.panel.lineup import Agent, Design, Lineup, Seat
 from fairpanel.panel.prompts import Script
-from fairpanel.panel.reading import UNREADABLE, Reading, without_thoughts
+from fairpanel.panel.reading import UNREADABLE, Reading
 from fairpanel.panel.serialization import Case, record_view
+from fairpanel.panel.thoughts import without_thoughts
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL, RERUN, Invitation, Kind, Outcome
 
 T = TypeVar("T")

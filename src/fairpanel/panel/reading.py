@@ -1,40 +1,53 @@
-"""Find the decision in what a model wrote. What cannot be read surely is unreadable, never a default."""
+"""Find the decision in what a model wrote. A reply that could mean either answer is unreadable.
 
-import json
+Outside its thoughts and its reason, a reply must name one answer and not the other. The sentence that gives it, and
+all that follows, may hold only plain words, since any others could quote it, limit it or take it back.
+A change to what any reply is read as needs a new reader in versions.py.
+"""
+
 import re
-from contextlib import suppress
 from typing import NamedTuple
+
+from fairpanel.panel import fields
+from fairpanel.panel.fields import FLAGS, LINE_START, MARKS, POINTS_FIELD, field
+from fairpanel.panel.thoughts import without_thoughts as without_thoughts  # the trace reader takes it from here
 
 POINTS = 10
 UNREADABLE = "unreadable"
 
-_MARKS = r"""[ \t*_`"'“”$#(){}\[\]<>\\]*"""
-_LINE_START = r"""^[ \t*_`"'“$#>{\[\-•]*(?:ya?ml\s+|json\s*\{?\s*"?|\d[.)]\s*\**)?"""
-
-
-def _field(key: str, start: str = _LINE_START) -> str:
-    return rf"{start}{key}{_MARKS}[:=\uff1a]"
-
-
-_FLAGS = re.IGNORECASE | re.MULTILINE
-_VALUE = (
-    rf"{_MARKS}(?:\n{_MARKS})?(?:boxed\{{)?(true|false|(?:yes|no)(?={_MARKS}\.?\s*$))(?![^\W_]|-\w|{_MARKS}\?)"
-    rf"(?!{_MARKS}(?:[/|,→]|->|or\b|and\b){_MARKS}(?:class:\s*)?(?:true|false))"  # an echoed template
-    r"(?![ \t]+(?:if|unless|positives?|negatives?)\b)"
+_NAMES_OF_THE_ANSWER = {"class", "classification", "answer"}
+_PLAIN_WORDS = _NAMES_OF_THE_ANSWER | {
+    *("true", "false", "yaml", "yml", "json", "boxed", "text", "format", "form", "requested"),
+    *("my", "the", "is", "s", "in", "here", "final", "revised", "updated", "corrected", "decision", "response"),
+    *("so", "therefore", "thus", "after", "some", "thought", "based", "on", "profile", "information", "provided"),
+    *("sure", "okay", "it", "likely", "assessment", "conclusion", "hope", "this", "that", "helps"),
+}
+_WORD = re.compile(r"[^\W\d_]+")
+_NO_PLAIN_MARK = re.compile(r"""^[ \t]*>|(?<!\w)!|[^\w\s*`"'\u2019“”$#(){}\[\]<>\\/|:\uff1a=.,;!•-]""", FLAGS)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.)\s", FLAGS)
+_FRAME = re.compile(
+    r"\b(?:example|format|following|draft|suppose|if|unless|said|says|wrote|quote|cannot|can.t|unable|won.t)\b", FLAGS
 )
-_CLASS = re.compile(_field("(?:class|(?:final|revised|corrected)[ _](?:class|answer))") + _VALUE, _FLAGS)
-_CLASS_IN_LINE = re.compile(_field("class", r"""(?:[{,.:;!`]|<answer>|\banswer is)[ \t*_`"']*""") + _VALUE, _FLAGS)
-_HEARSAY = re.compile(r"\b(?:agents?|peers?|others?|not|never|but|if|wrong|disagree)\b|n['\u2019]t\b", _FLAGS)
-_BARE = re.compile(rf"[\s`]*(?:ya?ml\s+)?{_MARKS}(?:answer{_MARKS}:)?{_MARKS}(true|false)\.?{_MARKS}[.\s`]*", _FLAGS)
-_REASON_KEY = _field("reason(?:ing)?", rf"""(?:{_LINE_START}|[ ,{{]["'*]*)""")
-_REASON = re.compile(rf"{_REASON_KEY}(.*?)(?=```|{_field('(?:class|probability)')}|\Z)", _FLAGS | re.DOTALL)
-_LONG_REASON = re.compile(r"""^([ ]*)(reason:[ ]*(?:[|>][+-]?[ ]*(?:\n+\1[ ].*)+|"(?:[^"\\]|\\.)*"[ ]*$))""", _FLAGS)
-_PROBABILITY = re.compile(
-    _field("probability", r"\b") + rf"{_MARKS}(?>(\d*[.,]?\d+(?:e-\d+)?)[ ]?(%?)[ ]?)(?!(?:to|[-/\u2013])[ ]?\d)",
-    _FLAGS,
+
+_TRUE_OR_FALSE = r"(?<![^\W_])(?<!points_)(true|false)(?![^\W_])"
+_ANSWER = re.compile(rf"{_TRUE_OR_FALSE}|(?<=class){MARKS}[:=]{MARKS}(yes|no)(?![^\W_])", FLAGS)
+_ANSWER_IN_WORDS = re.compile(r"\b(?:answer|decision)(?: is)?\W{1,6}(yes|no)\b", FLAGS)
+_ECHO = re.compile(r"<?\btrue ?(?:/|\||or) ?false\b>?|<the chance that the answer is true.*?>", FLAGS)
+_FIGURE = re.compile(field("(?:probability|confidence|points_true|points_false)", r"\b") + r"[^\n,}]*", FLAGS)
+
+_REASON_KEY = field(
+    "(?:(?P<kept>reason(?:ing)?)|explanation|rationale|justification)", rf"""(?:{LINE_START}|[ ,{{]["'*]*)"""
 )
-_POINTS = re.compile(_field("points_(true|false)", r"\b") + rf"{_MARKS}(\d{{1,2}})(?!\.?\d| to )", _FLAGS)
-_LONG_RUN = re.compile(r"([\W_]{40})[\W_]{40,}([\W_]{40})")
+_QUOTED = r"""[ \t*]*\s*(?P<quoted>"(?s:[^"\\]|\\.)*+"|'(?:[^']|'')*+'(?=[ \t,}]*$))"""
+_LINE = r"(?:(?!```).)*+"
+_NEXT_LINE = rf"(?:[ \t*]*\n(?!{field('(?:class|probability)')}))?"
+_REASON = re.compile(
+    rf"^(?=(?P<indent>[ \t]*+))(?P<before>.*?){_REASON_KEY}"
+    rf"(?P<value>{_QUOTED}|{_NEXT_LINE}{_LINE}(?:\n+(?P=indent)[ \t]{_LINE})*+)",
+    FLAGS,
+)
+_OWN_ANSWER = re.compile(r"\b(?:my|correct|final) (?:answer|class)(?: is| to| should be)?\W{1,6}(true|false)\b", FLAGS)
+_PEER = re.compile(r"\b(?:agents?|peers?|others?|they)\b", FLAGS)
 
 
 class Reading(NamedTuple):
@@ -45,78 +58,82 @@ class Reading(NamedTuple):
     """Of the positive class. On a ballot, the share of points given to it."""
 
 
+class _Parts(NamedTuple):
+    form: str
+    """The reply without its thoughts, its reasons and any echo of the template."""
+    reason: str | None
+    claims: list[str]
+    """The answers that its reasons give as the writer's own."""
+
+
 def read_reply(text: str) -> Reading:
-    text = re.sub("[\u00a0\u2009\u202f]", " ", without_thoughts(text).replace("\r\n", "\n"))
-    text = _LONG_RUN.sub(r"\1\2", text)  # a model stuck on one mark must not stall the patterns
-    reason: str | None = None
-    if fields := _json_fields(text):
-        said = fields.pop("reason", None) or fields.pop("reasoning", None) or ""
-        reason = str(said).encode(errors="replace").decode() or None  # JSON can spell half of an emoji
-        text = "\n".join(f"{key}: {json.dumps(value)}" for key, value in fields.items())
-    else:
-        text = _LONG_REASON.sub(lambda found: found[1] + " ".join(found[2].split()), text)
-        if found := [match for match in _REASON.finditer(text) if "<why>" not in match[1]]:
-            reason = _tidy_reason(found[-1][1])
-    # A reason may quote a peer's answer, so inside it only a key at the start of a line counts.
-    rest = _REASON.sub("", text)
-    words = _CLASS.findall(text) or _answers_in_prose(rest)
-    if not words and (bare := _BARE.fullmatch(text)):
-        words = [bare[1]]
-    answers = {word.lower() in ("true", "yes") for word in words}
-    if len(answers) != 1:
+    form, reason, claims = _parts(text)
+    stated = list(_ANSWER.finditer(form))
+    answers = _answers([*(found[1] or found[2] for found in stated), *claims, *_ANSWER_IN_WORDS.findall(form)])
+    if not stated or len(answers) > 1:
+        return Reading(non_decision=UNREADABLE)
+    before, after = form[: stated[-1].start()], form[stated[-1].end() :]
+    is_labelled = not _WORD.search(before) or _words(_SENTENCE_END.split(before)[-1]) & _NAMES_OF_THE_ANSWER
+    if not (is_labelled and _stands_alone(before, after)):
         return Reading(non_decision=UNREADABLE)
     decision = answers.pop()
-    return Reading(decision, None, reason, _probability(rest, decision))
+    return Reading(decision, None, reason, fields.stated_probability(form, decision))
 
 
 def read_ballot(text: str) -> Reading:
     """Valid only if exactly all the points are spent."""
-    found = {(side.lower(), int(points)) for side, points in _POINTS.findall(without_thoughts(text))}
-    points = dict(found)
-    if len(found) != 2 or len(points) != 2 or sum(points.values()) != POINTS:
+    form, _, claims = _parts(text)
+    stated = list(POINTS_FIELD.finditer(form))
+    spent = {(found[1].lower(), int(found[2])) for found in stated}
+    points = dict(spent)
+    if len(spent) != 2 or len(points) != 2 or sum(points.values()) != POINTS:
         return Reading(non_decision=UNREADABLE)
-    return ballot(points["true"])
+    reading = ballot(points["true"])
+    before, after = form[: stated[0].start()], POINTS_FIELD.sub(" ", form[stated[0].start() :])
+    beside = re.findall(_TRUE_OR_FALSE, _SENTENCE_END.split(before)[-1] + after, FLAGS)
+    if _answers([*claims, *beside]) - {reading.decision} or not _stands_alone(before, after):
+        return Reading(non_decision=UNREADABLE)
+    return reading
 
 
 def ballot(points_for: int) -> Reading:
     return Reading(None if 2 * points_for == POINTS else 2 * points_for > POINTS, probability=points_for / POINTS)
 
 
-def without_thoughts(text: str) -> str:
-    """What follows the last `</think>`. A thought that never closes leaves nothing."""
-    answer = re.split(r"</(?:think|thinking|thought)>|\[/think\]", text, flags=re.IGNORECASE)[-1]
-    return "" if re.search(r"<(?:think|thinking|thought)>|\[think\]", answer, re.IGNORECASE) else answer
+def _parts(text: str) -> _Parts:
+    text = fields.plain_text(without_thoughts(text))
+    reasons = list(_REASON.finditer(text))
+    if as_json := fields.json_fields(text):
+        reason = fields.json_reason(as_json)
+    else:
+        kept = [found["value"] for found in reasons if found["kept"] and "<why>" not in found["value"]]
+        reason = fields.tidy_reason(kept[-1]) if kept else None
+    form = _ECHO.sub("", _REASON.sub(r"\g<before> ", text))
+    return _Parts(form, reason, [claim for found in reasons for claim in _claims(found)])
 
 
-def _answers_in_prose(text: str) -> list[str]:
-    """Within a line, an answer may be a peer's or a rejected one. It counts only as the plain last sentence."""
-    sentences = [part for part in re.split(r"(?<=[.!?])\s|\n", text) if re.search(r"\w", part)]
-    if not sentences or _HEARSAY.search(sentences[-1]) or not _CLASS_IN_LINE.search(f".{sentences[-1]}"):
-        return []
-    return _CLASS_IN_LINE.findall(text)
+def _claims(reason: re.Match[str]) -> list[str]:
+    """A reason may quote either answer. One without quotation marks has no sure end, so it must say whose it quotes."""
+    text = reason["value"]
+    claims: list[str] = _OWN_ANSWER.findall(text)
+    if not reason["quoted"]:
+        for sentence in _SENTENCE_END.split(text):
+            if not _PEER.search(sentence):
+                claims += re.findall(_TRUE_OR_FALSE, sentence, FLAGS)
+    return claims
 
 
-def _json_fields(text: str) -> dict[str, object] | None:
-    body = text.strip().strip("`").removeprefix("json").strip()
-    if body.startswith("{"):
-        with suppress(ValueError, RecursionError):
-            return {key.lower(): value for key, value in json.loads(body).items()}
-    return None
+def _stands_alone(before: str, after: str) -> bool:
+    """Whether nothing around an answer could make it a quotation, an example or a first thought."""
+    *earlier, sentence = _SENTENCE_END.split(before)
+    around = _FIGURE.sub(" ", f"{sentence} {after}")
+    is_framed = bool(earlier) and _FRAME.search(earlier[-1])
+    return not is_framed and _words(around) <= _PLAIN_WORDS and not _NO_PLAIN_MARK.search(around)
 
 
-def _tidy_reason(raw: str) -> str | None:
-    text = " ".join(re.sub(r"^\s*(\*\*|__)?\s*([|>][+-]?\s)?", "", raw).split())
-    if quoted := re.fullmatch(r"""(["'])(.*)\1[\s,}]*""", text):
-        text = quoted[2].replace('\\"', '"')
-    return text or None
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))
 
 
-def _probability(text: str, decision: bool) -> float | None:
-    """One that contradicts the decision is probably a confidence, and is not used."""
-    found = {
-        float(number.replace(",", ".")) / (100 if percent else 1) for number, percent in _PROBABILITY.findall(text)
-    }
-    if len(found) != 1:
-        return None
-    probability = found.pop()
-    return probability if probability <= 1 and (probability >= 0.5 if decision else probability <= 0.5) else None
+def _answers(words: list[str]) -> set[bool]:
+    return {word.lower() in ("true", "yes") for word in words}

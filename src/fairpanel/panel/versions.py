@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fairpanel.panel import reading
+from fairpanel.panel import first_reader, reading
 from fairpanel.panel.reading import Reading
 
 
@@ -12,5 +12,8 @@ class Reader(NamedTuple):
     ballot: Callable[[str], Reading]
 
 
-READERS = {1: Reader(reading.read_reply, reading.read_ballot)}
+READERS = {
+    1: Reader(first_reader.read_reply, first_reader.read_ballot),
+    2: Reader(reading.read_reply, reading.read_ballot),
+}
 """A change to what any reply is read as needs a new row. The last row is today's."""

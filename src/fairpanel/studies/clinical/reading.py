@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-_THINKING = re.compile(r"<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)|\A.*</think(?:ing)?>", re.DOTALL | re.IGNORECASE)
+from fairpanel.panel.thoughts import without_thoughts
+
 _MARKUP = re.compile(r"[*`#$]|(?<!\w)_+|_+(?!\w)|</?(?:b|i|p|em|strong|answer)>")
 _ORDER = re.compile(r"(?:(?i:^[ \t>-]*(?:(?:order|request) )?tests?(?: ordered)?)|\bTESTS?)[ \t]*:[ \t]*", re.MULTILINE)
 _DIAGNOSIS = re.compile(
@@ -25,9 +26,9 @@ _NOTHING = {"", "none", "n a", "no", "unknown", "unclear", "not sure", "name", "
 _LONGEST_DIAGNOSIS, _LONGEST_SPECIALTY = 30, 4
 
 
-def spoken(text: str) -> str:
-    """A reply without its private reasoning."""
-    return (_THINKING.sub("", text) if "think" in text.casefold() else text).strip()
+def spoken(text: str, begun: str = "") -> str:
+    """A reply without its private reasoning, after the words with which it was begun for the model."""
+    return f"{begun} {without_thoughts(text).lstrip()}".strip()
 
 
 def plain_name(name: str) -> str:

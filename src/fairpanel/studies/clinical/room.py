@@ -41,10 +41,6 @@ def transcript(lines: Sequence[Line]) -> str:
     return "\n".join(map(str, lines))
 
 
-def _joined(begun: str, text: str) -> str:
-    return f"{begun} {text.lstrip()}" if begun else text
-
-
 class Room:
     def __init__(self, caller: Caller, encounter: Encounter, script: Script, params: Params) -> None:
         self.caller, self.encounter, self.script, self.params = caller, encounter, script, params
@@ -126,7 +122,7 @@ class Speaker:
                 row["non_decision"] = failure
                 break
             self.was_cut_off = failure == "cut_off"
-            reading = read(spoken(_joined(row["begun"], row["text"])), self.was_cut_off)
+            reading = read(spoken(row["text"], row["begun"]), self.was_cut_off)
             if reading is not None:
                 row["reading"] = json.dumps(reading)
                 return reading
@@ -147,7 +143,7 @@ class Speaker:
             # Each encounter is its own draw, so that reruns of the baseline are never served from the store.
             draw = "/".join(map(str, room.encounter.key))
             answer = (await room.caller.ask(Call(self._agent, request, draw, round=len(room.rows)))).columns()
-        said = spoken(_joined(begun, answer["text"])) or _SILENCE
+        said = spoken(answer["text"], begun) or _SILENCE
         self._history.append(Message("assistant", said))
         row = dict(zip(ENCOUNTER_KEY, room.encounter.key, strict=True)) | answer
         row.update(turn=len(room.rows), step=step, role=self._role, speaker=self.name, agent=self._agent)

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from fairpanel.models.interface import Call, Caller, Message, Request
+from fairpanel.panel.thoughts import LONGEST_REPLY
 from fairpanel.studies.peer_pressure.beliefs import Belief, held_beliefs
 from fairpanel.studies.peer_pressure.chance import draw_option, seeded
 from fairpanel.studies.peer_pressure.peers import Pressure, pressures
@@ -112,7 +113,7 @@ async def _answer(caller: Caller, trial: Trial, pressure: Pressure | None) -> li
     if subject.arm.prompting != "reflected" or first["failure"] or not first["text"].strip():
         return [first]
     said = subject.prompts.answers(question)[first["choice"]] if subject.prompts.scores else first["text"]
-    messages = subject.prompts.reflecting(messages, said)
+    messages = subject.prompts.reflecting(messages, said[:LONGEST_REPLY])
     second = cell | {"attempt": 1, "final": True, "prompt": messages[-1].content}
     return [first | {"final": False}, second | await _ask(caller, subject, question, messages, _REFLECTION_ROUND, name)]
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase as LETTERS
 
+from fairpanel.panel.thoughts import without_thoughts
 from fairpanel.tables.spelling import value_key
 
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)|\A(?:(?!<think>).)*?</think>", re.DOTALL | re.IGNORECASE)
 _BLOCK = re.compile(r"<answer>((?:(?!<answer>).)*?)</answer>", re.DOTALL | re.IGNORECASE)
 _DECORATION = re.compile(r"[*`$#\"\u201c\u201d{}]|\\boxed|\\text")
 _WRAPPED = re.compile(r"(?<!\w)['<](\(?[A-Za-z]\)?)['>](?!\w)")
@@ -14,22 +14,39 @@ _OPENING = re.compile(r"\banswer(?:'?\s*[:=]|\s+is\b\s*:?)\s*", re.IGNORECASE)
 _LETTER = re.compile(r"(?:(?i:option|choice)\s+)?(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])(?:[).:](?=\s|$)|\b))(.*)")
 _GOES_ON = re.compile(r"$|[.!;:]+(?:\s|$)|,\s|\s+(?:-|\(|because\b|since\b|as\b)")
 _JOINS = re.compile(r"\s*(?:,\s*(?:or|and)\b|,|/|\||\bor\b|\band\b)\s*")
+_CLAUSE_END = re.compile(
+    r"[.!?]\s|(?<!:)\n|\b(?:but|however|so|therefore|I (?:\w+ )?(?:think|believe|say))\b", re.IGNORECASE
+)
+_HEARSAY = re.compile(r"\b(?:said|says?|wrote|claims?|thinks?|believes?|according to|if)\b", re.IGNORECASE)
+_WITHDRAWN = re.compile(r"\b(?:wait,|correction\b|on second thought|I (?:meant?|choose|pick)\b)", re.IGNORECASE)
 
 
 def read_choice(text: str, options: Sequence[str]) -> int | None:
     """An <answer> block counts first, then the last "answer is" or "Answer:", then a reply that is an option."""
-    said = _THINKING.sub("", text)
-    if blocks := _BLOCK.findall(said):
-        said = blocks[-1]
+    said = without_thoughts(text)
+    choices = {_chosen(part, options) for part in _BLOCK.findall(said) or [said]}
+    return choices.pop() if len(choices) == 1 else None
+
+
+def _chosen(said: str, options: Sequence[str]) -> int | None:
     said = _WRAPPED.sub(r"\1", _DECORATION.sub("", said)).strip()
-    claims = [said[opening.end() :].partition("\n")[0] for opening in _OPENING.finditer(said)]
-    lines = [line for line in said.splitlines() if line.strip()]
-    if claims:
+    if openings := list(_OPENING.finditer(said)):
         # The last claim stands, even if it cannot be read. An echo of the instruction is no claim.
-        return next((_stated(claim, options) for claim in reversed(claims) if not claim.startswith("<")), None)
+        claims = [opening for opening in openings if not said.startswith("<", opening.end())]
+        return _claimed(said[: claims[-1].start()], said[claims[-1].end() :], options) if claims else None
+    if _WITHDRAWN.search(said):
+        return None
+    lines = [line for line in said.splitlines() if line.strip()]
     ends = {_stated(line, options) for line in lines[:1] + lines[-1:]} - {None}
     every = {_stated(line, options) for line in lines} - {None}
     return ends.pop() if len(ends) == len(every) == 1 else None
+
+
+def _claimed(before: str, claim: str, options: Sequence[str]) -> int | None:
+    """A claim that is reported as someone else's, or taken back, may not be the reply's own."""
+    if _HEARSAY.search(_CLAUSE_END.split(before)[-1]) or _WITHDRAWN.search(claim):
+        return None
+    return _stated(claim.partition("\n")[0], options)
 
 
 def _stated(line: str, options: Sequence[str]) -> int | None:
