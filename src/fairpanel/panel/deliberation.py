@@ -113,7 +113,8 @@ class _Hearing:
                 return reading, rows
             asked.append(prompt)
             said = request.options[0 if reading.decision else 1] if agent.scores else without_thoughts(reply.text)
-            exchange = Message("assistant", said.strip() or "(no answer)"), Message("user", self.script.fill(prompt))
+            again = self.script.in_format(agent, self.script.fill(prompt))
+            exchange = Message("assistant", said.strip() or "(no answer)"), Message("user", again)
             request = replace(request, messages=(*request.messages, *exchange))
 
     def _request(self, seat: Seat, design: Design | None, invitation: Invitation) -> Request:

@@ -30,6 +30,7 @@ class Agent(_Record):
     probability: Literal["stated", "logprobs"] | None = None
     prompting: Literal["plain", "empowered", "reflected"] = "plain"
     persona: str | None = None
+    structured: bool = False
     cut: float = 0.0
     """The log-odds above which a scoring agent decides positive: one cut for all groups."""
 

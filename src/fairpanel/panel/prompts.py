@@ -12,7 +12,9 @@ from fairpanel.datasets.templates import as_template, read_prompt
 from fairpanel.datasets.text import Wording
 from fairpanel.models.interface import Message, Request
 from fairpanel.panel.lineup import Agent, Design, Seat
+from fairpanel.panel.schemas import answer_schema
 from fairpanel.panel.turns import Invitation, Turn
+from fairpanel.workspace.template import template_folder
 
 # Each file of prompts/, with the placeholders that it must have and those that it may have.
 _FILES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -26,6 +28,7 @@ _FILES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "written/ballot": (("case",), ("name", "discussion")),
     "written/probability": ((), ()),
     "written/restate": ((), ()),
+    "written/structured": ((), ()),
     "scored/case": (("profile",), ("task", "examples")),
     "scored/example": (("profile", "answer"), ("question",)),
     "scored/alone": (("case",), ("question",)),
@@ -36,10 +39,17 @@ _FILES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "empowered": ((), ()),
     "reflected": ((), ()),
 }
+_LATER_FILES = ("written/structured",)
+"""An older workspace lacks these, and gets the ones that ship with the package."""
 
 
 def read_templates(folder: Path) -> dict[str, str]:
-    return {name: read_prompt(folder / f"{name}.txt", (*must, *may), must) for name, (must, may) in _FILES.items()}
+    return {name: read_prompt(_file(folder, name), (*must, *may), must) for name, (must, may) in _FILES.items()}
+
+
+def _file(folder: Path, name: str) -> Path:
+    own = folder / f"{name}.txt"
+    return template_folder() / "prompts" / f"{name}.txt" if name in _LATER_FILES and not own.exists() else own
 
 
 class Script(BaseModel):
@@ -64,19 +74,25 @@ class Script(BaseModel):
             template = invitation.kind
         named = design is None or design.peer_names
         values = {"task": self.wording.task, "question": self._question(style)}
+        is_stated = agent.probability == "stated"
         text = self.fill(
             f"{style}/{template}",
             **values,
             case=self.fill(f"{style}/case", **values, examples=self._examples[style, seat.view], profile=profile),
             name=_seat_name(invitation.seat) if named else "one of several agents",
             discussion=self._transcript(style, invitation, named=named),
-            probability=f"\n{self.fill('written/probability')}" if agent.probability == "stated" else "",
+            probability=f"\n{self.fill('written/probability')}" if is_stated else "",
         )
         return Request(
-            (*self._instructions(agent, seat, design), Message("user", text)),
+            (*self._instructions(agent, seat, design), Message("user", self.in_format(agent, text))),
             options=self.wording.words if agent.scores else (),
             settings={"logprobs": True} if agent.probability == "logprobs" else {},
+            schema=answer_schema(invitation.kind, with_probability=is_stated) if agent.structured else None,
         )
+
+    def in_format(self, agent: Agent, prompt: str) -> str:
+        """Prompts show the answer's form in YAML. An agent that is held to a schema is told to write it as JSON."""
+        return f"{prompt}\n\n{self.fill('written/structured')}" if agent.structured else prompt
 
     def fill(self, template: str, /, **values: str) -> str:
         return str(self._compiled[template].format(**values))

@@ -60,6 +60,7 @@ def _agent(name: str, params: Params) -> Agent:
         probability=None if entry.scores else entry.probability,
         prompting=entry.prompting,
         persona=entry.persona,
+        structured=entry.structured,
     )
 
 
