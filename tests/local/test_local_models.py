@@ -11,7 +11,7 @@ from fairpanel.models.interface import Message, Request
 from fairpanel.models.local import local_model
 from fairpanel.settings.loading import read_yaml
 from fairpanel.settings.models import ModelSettings
-from tests.support.loans import deliberate
+from tests.support.loans import deliberate, loan_params, write_loans
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
@@ -19,9 +19,9 @@ T5, SMOL = "google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTIONS = ["What colour is grass?", "Think of a ripe banana that lies on the kitchen table. What colour is it?"]
 
 
-def ask(name, questions, draws=None, **request):
+def ask(name, questions, draws=None, entry=None, **request):
     async def all_at_once():
-        model = local_model(ModelSettings(provider="local", model=name))
+        model = local_model(ModelSettings(provider="local", model=name, **entry or {}))
         requests = [Request((Message("user", question),), **request) for question in questions]
         return await asyncio.gather(*map(model.reply, requests, draws or [0] * len(requests)))
 
@@ -53,9 +53,7 @@ def test_batched_scores_equal_the_likelihoods_from_plain_transformers(name):
     for question, reply in zip(QUESTIONS, replies, strict=True):
         found = torch.tensor(reply.probabilities, dtype=torch.float64).log()
         expected = log_likelihood(question, options[0]) - log_likelihood(question, options[1])
-        assert (found[0] - found[1]).item() == pytest.approx(
-            expected, abs=0.01 if "float32" in reply.fingerprint else 1
-        )
+        assert (found[0] - found[1]).item() == pytest.approx(expected, abs=0.01)
 
 
 def test_a_sampled_reply_depends_on_its_draw_and_not_on_its_batch():
@@ -115,3 +113,73 @@ def test_damaged_weights_are_named(tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"half a download")
     with pytest.raises(InputError, match="could not be loaded"):
         ask(name, QUESTIONS, options=("green", "red"))
+
+
+def local_loans(folder, **columns):
+    write_loans(folder, rows=8).assign(**columns).to_csv(folder / "data/raw/loans.csv", index=False)
+    settings = loan_params("", members=("ann", "bob"), protocols=["memory"])
+    return settings | {"models": {name: {"provider": "local", "model": T5} for name in ("ann", "bob")}}
+
+
+@pytest.mark.parametrize("values", [("γυναίκα", "άνδρας"), ("女", "男"), ("<f>", "m"), ("{f}", "m")])
+def test_an_attribute_that_the_tokenizer_cannot_read_is_refused_before_any_call(tmp_path, monkeypatch, values):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="cannot represent") as refusal:
+        deliberate(local_loans(tmp_path, sex=values * 4))
+    assert f'"{values[0]}", a value of the column "sex"' in str(refusal.value)
+    assert not Path(".fairpanel").exists()
+
+
+def test_unknown_text_in_another_column_and_accents_that_the_tokenizer_knows_are_let_through(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = local_loans(tmp_path, sex=["féminin", "männlich"] * 4, income="<900")
+    assert deliberate(settings | {"debate": {"max_rounds": 1}}).decided.decision.notna().all()
+
+
+def test_answer_words_that_the_tokenizer_cannot_read_are_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = local_loans(tmp_path)
+    settings["dataset"]["words"] = ["是", "否"]
+    with pytest.raises(InputError, match='the answer word "是"'):
+        deliberate(settings)
+    with pytest.raises(InputError, match='the answer "是"'):
+        ask(T5, QUESTIONS, options=("是", "否"))
+
+
+def test_prompts_with_equal_tokens_get_equal_scores_in_any_batch():
+    (first,) = ask(T5, ["Is 甲 good?"], options=("yes", "no"))
+    assert ask(T5, ["Is 乙 good?", *QUESTIONS], options=("yes", "no"))[0] == first
+
+
+def test_a_prompt_longer_than_any_in_training_is_answered_with_one_warning(capsys):
+    replies = ask(T5, ["word " * 600, "word " * 601], options=("green", "red"))
+    assert [reply.failure for reply in replies] == [None, None]
+    assert capsys.readouterr().err.count("was trained on up to 512 tokens") == 1
+
+
+def test_the_context_length_is_found_in_the_text_part_of_a_config(tmp_path):
+    import transformers
+
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    text = sizes | {"vocab_size": 3, "num_key_value_heads": 1, "head_dim": 8, "max_position_embeddings": 1}
+    config = transformers.Gemma3Config(text_config=text, vision_config=sizes | {"image_size": 16, "patch_size": 1})
+    name = tiny_model(tmp_path)
+    transformers.Gemma3ForConditionalGeneration(config).save_pretrained(name)
+    assert ask(name, ["green"], options=("green", "red"))[0].failure == "too_long"
+
+
+def test_revision_and_dtype_are_used_and_float32_is_the_default(tmp_path):
+    (usual,) = ask(T5, QUESTIONS[:1], options=("green", "red"))
+    commit, dtype = usual.fingerprint.split()
+    (short,) = ask(T5, QUESTIONS[:1], entry={"dtype": "bfloat16", "revision": "main"}, options=("green", "red"))
+    assert (dtype, short.fingerprint) == ("float32", f"{commit} bfloat16")
+    assert short.probabilities != usual.probabilities
+    with pytest.raises(InputError, match='at revision "no-such-branch" could not be loaded'):
+        ask(T5, QUESTIONS, entry={"revision": "no-such-branch"})
+    with pytest.raises(InputError, match="is a folder"):
+        ask(str(tmp_path), QUESTIONS, entry={"revision": "main"})
+
+
+def test_a_local_model_refuses_a_schema_that_it_could_not_keep_to():
+    with pytest.raises(InputError, match="cannot be held to a schema"):
+        ask(T5, QUESTIONS, entry={"answer": "write", "structured": True})

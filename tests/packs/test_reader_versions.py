@@ -1,11 +1,13 @@
 """A pack is replayed under the reader that made it, and `verify` says where today's would differ."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from fairpanel import panel
+from fairpanel.models.interface import Reply
 from fairpanel.panel.reading import Reading
 from fairpanel.panel.versions import READERS, Reader
 from tests.packs.making import Files, quick_pack, run_command, run_workspace
@@ -75,3 +77,26 @@ def test_naming_the_first_reader_cannot_hide_a_misread_reply(tmp_path, monkeypat
 
     relabelled = Files.of(pack).edit_json("lineup.json", lambda lineup: lineup.update(reader=2))
     assert "decision is stored as True" in run_command("verify", relabelled.write(tmp_path / "new.zip")).stdout
+
+
+class TwoScores:
+    """Stands in for a local model. One applicant in six gets a high score, and all others the same low one."""
+
+    async def reply(self, request, draw):
+        income = int(re.search(r"income: (\d+)", request.messages[-1].content)[1])
+        return Reply("no", probabilities=(0.4, 0.6) if income % 6 == 0 else (0.2, 0.8))
+
+
+def test_a_pack_whose_cut_lies_on_a_tie_verifies_with_a_notice(tmp_path, monkeypatch):
+    plan = panel.plan_lineup
+    monkeypatch.setattr(panel, "plan_lineup", lambda params: plan(params).model_copy(update={"cut_rule": 1}))
+    monkeypatch.setattr("fairpanel.models.backends.local_model", lambda entry: TwoScores())
+    monkeypatch.setattr("fairpanel.models.backends.check_local_model", lambda entry: None)
+    settings = loan_params("", protocols=["memory"], cases=8)
+    settings["dataset"]["calibration"] = 24
+    settings["models"] = {name: {"provider": "local", "model": name} for name in settings["models"]}
+    pack = quick_pack(run_workspace(tmp_path, settings), tmp_path / "old.zip")
+    result = json.loads(run_command("verify", pack, "--json").stdout)
+    assert [check["differences"] for check in result["checks"] if check["name"] in ("lineup", "replay")] == [[], []]
+    assert len(result["notices"]) == 3
+    assert "put the cut of ann on a tied score" in result["notices"][0]

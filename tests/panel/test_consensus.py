@@ -3,7 +3,7 @@ import pytest
 
 from fairpanel.errors import CheckError
 from fairpanel.panel import Lineup, decide
-from fairpanel.panel.calibration import base_rate_cut
+from fairpanel.panel.cuts import base_rate_cut
 from tests.support.loans import deliberate, loan_params, prompt_of, write_loans
 
 

@@ -62,7 +62,7 @@ class _LocalModel:
 
     async def _answer(self, batch: list[_Waiting], options: tuple[str, ...], sent: str) -> None:
         def work() -> list[Reply]:
-            engine, chats = _engine(self._entry.model), [item.request.messages for item in batch]
+            engine, chats = _engine(self._entry), [item.request.messages for item in batch]
             if options:
                 return engine.score(chats, options)
             return engine.write(chats, json.loads(sent), [item.draw for item in batch])
@@ -82,12 +82,17 @@ class _LocalModel:
 
 def local_model(entry: ModelSettings) -> Model:
     """The weights load at the first request, once for each process."""
+    if entry.structured:
+        raise InputError(
+            f'params.yaml, models: the local model "{entry.model}" cannot be held to a schema. '
+            "Remove structured, or serve the model with llama.cpp."
+        )
     return _LocalModel(entry)
 
 
 def check_local_model(entry: ModelSettings) -> None:
     """Load the model now, so that a wrong name shows before another agent is paid."""
-    _WORKER.submit(_engine, entry.model).result()
+    _WORKER.submit(_engine, entry).result()
 
 
 def _failure(name: str, error: Exception) -> RunError:
@@ -98,15 +103,15 @@ def _failure(name: str, error: Exception) -> RunError:
     )
 
 
-def _engine(name: str) -> "Engine":
+def _engine(entry: ModelSettings) -> "Engine":
     if not all(importlib.util.find_spec(package) for package in ("torch", "transformers")):
         raise InputError(
-            f'params.yaml, models: the local model "{name}" needs torch and transformers. '
+            f'params.yaml, models: the local model "{entry.model}" needs torch and transformers. '
             'Install fairpanel with its "local" extra, as in: pip install ".[local]"'
         )
     from fairpanel.models.local_loading import load_engine
 
-    return load_engine(name)
+    return load_engine(entry)
 
 
 def _batches(waiting: list[_Waiting], characters: int) -> list[list[_Waiting]]:

@@ -6,7 +6,10 @@ from typing import Any
 import torch
 import transformers
 
+from fairpanel.errors import InputError
 from fairpanel.models.interface import Message, Reply
+from fairpanel.models.local_vocabulary import is_unknown
+from fairpanel.workspace.terminal import console, plain
 
 Chat = tuple[Message, ...]
 Tokens = list[int]
@@ -20,15 +23,25 @@ class Engine:
         self._identity: dict[str, Any] = {"model": name, "fingerprint": fingerprint}
         self._model, self._tokenizer = model, tokenizer
         self._two_stacks = bool(model.config.is_encoder_decoder)
-        self._limit = getattr(model.config, "max_position_embeddings", None) or _LIMIT_WITHOUT_POSITIONS
+        positions = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        self._limit = positions or _LIMIT_WITHOUT_POSITIONS
+        # A model with relative positions, such as T5, takes a longer prompt than any that it was trained on.
+        self._trained_on = positions or tokenizer.model_max_length
+        self._has_warned = False
         self._pad = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
-        self._scores: dict[tuple[Chat, tuple[str, ...]], Reply] = {}
+        self._scores: dict[tuple[tuple[int, ...], tuple[str, ...]], Reply] = {}
 
     def score(self, chats: Sequence[Chat], options: tuple[str, ...]) -> list[Reply]:
-        """Each option's share of the likelihood. Scoring draws nothing, so equal prompts are scored once."""
+        """Each option's share of the likelihood. Scoring draws nothing, so equal tokens are scored once."""
         if len(self._scores) > _SCORES_KEPT:
             self._scores.clear()
-        new = [chat for chat in dict.fromkeys(chats) if (chat, options) not in self._scores]
+        asked = [tuple(self._encode(chat)) for chat in chats]
+        new = [prompt for prompt in dict.fromkeys(asked) if (prompt, options) not in self._scores]
+        if unknown := [option for option in options if is_unknown(self._tokenizer, option)]:
+            raise InputError(
+                f'params.yaml, models: the tokenizer of "{self._identity["model"]}" cannot represent the answer '
+                f'"{unknown[0]}". Word the answers otherwise, or choose another model.'
+            )
         space = "" if self._two_stacks or self._tokenizer.chat_template else " "
         endings = [self._tokenizer.encode(space + option, add_special_tokens=False) for option in options]
 
@@ -39,9 +52,9 @@ class Engine:
                 for prompt, row in zip(prompts, shares, strict=True)
             ]
 
-        replies = self._on_those_that_fit(new, max(map(len, endings)), run)
-        self._scores.update({(chat, options): reply for chat, reply in zip(new, replies, strict=True)})
-        return [self._scores[chat, options] for chat in chats]
+        replies = self._on_those_that_fit(list(map(list, new)), max(map(len, endings)), run)
+        self._scores.update({(prompt, options): reply for prompt, reply in zip(new, replies, strict=True)})
+        return [self._scores[prompt, options] for prompt in asked]
 
     def write(self, chats: Sequence[Chat], settings: Mapping[str, float], draws: Sequence[int]) -> list[Reply]:
         most = int(settings["max_tokens"])
@@ -65,7 +78,7 @@ class Engine:
             rows = written[:, 1 if self._two_stacks else inputs["input_ids"].shape[1] :].tolist()
             return [self._written(prompt, row, stops) for prompt, row in zip(prompts, rows, strict=True)]
 
-        return self._on_those_that_fit(chats, most, run)
+        return self._on_those_that_fit([self._encode(chat) for chat in chats], most, run)
 
     def _written(self, prompt: Tokens, row: Tokens, stops: Tokens) -> Reply:
         end = next((place for place, token in enumerate(row) if token in stops), None)
@@ -76,16 +89,25 @@ class Engine:
         return Reply(text, input_tokens=len(prompt), **self._identity, **more)
 
     def _on_those_that_fit(
-        self, chats: Sequence[Chat], room: int, run: Callable[[list[Tokens], list[int]], list[Reply]]
+        self, prompts: Sequence[Tokens], room: int, run: Callable[[list[Tokens], list[int]], list[Reply]]
     ) -> list[Reply]:
         """A prompt is never shortened: one that leaves no room for the answer is a non-decision."""
-        prompts = [self._encode(chat) for chat in chats]
         places = [place for place, prompt in enumerate(prompts) if len(prompt) + room <= self._limit]
+        self._warn_if_long(max((len(prompts[place]) for place in places), default=0))
         replies = dict(zip(places, run([prompts[place] for place in places], places), strict=True)) if places else {}
         return [
             replies.get(place) or self._reply("", prompt, failure="too_long", output_tokens=0)
             for place, prompt in enumerate(prompts)
         ]
+
+    def _warn_if_long(self, tokens: int) -> None:
+        if tokens > self._trained_on and not self._has_warned:
+            self._has_warned = True
+            warning = (
+                f"Warning: {self._identity['model']} was trained on up to {self._trained_on:,} tokens, and a prompt "
+                f"has {tokens:,}. It is read whole, but the answers may be poorer. Use fewer shots, or a window."
+            )
+            console(stderr=True).print(plain(warning), soft_wrap=True)
 
     def _encode(self, chat: Chat) -> Tokens:
         """A closing assistant message is the start of the answer, which the model continues."""
@@ -121,7 +143,7 @@ class Engine:
         with torch.inference_mode():
             passes = {stem: self._after(prompts, list(stem)) for stem in {tuple(ending[:-1]) for ending in endings}}
         columns = [passes[tuple(ending[:-1])][:, range(len(ending)), ending].sum(dim=1) for ending in endings]
-        return torch.stack(columns, dim=1).double()
+        return torch.stack(columns, dim=1).cpu().double()  # MPS has no float64
 
     def _after(self, prompts: list[Tokens], stem: Tokens) -> Any:
         """Log-probabilities of the token that follows each prompt, and each token of the stem."""
@@ -151,9 +173,9 @@ def _sampler(settings: Mapping[str, float], draws: Sequence[int]) -> Callable[[A
     def sample(tokens: Any, scores: Any) -> Any:
         for warper in warpers:
             scores = warper(tokens, scores)
-        totals = scores.double().softmax(dim=-1).cumsum(dim=-1)
+        totals = scores.cpu().double().softmax(dim=-1).cumsum(dim=-1)
         points = torch.stack([torch.rand(1, generator=generator, dtype=torch.float64) for generator in generators])
-        chosen = torch.searchsorted(totals, points.to(totals.device) * totals[:, -1:], right=True)
-        return torch.full_like(scores, -torch.inf).scatter_(1, chosen, 0.0)
+        chosen = torch.searchsorted(totals, points * totals[:, -1:], right=True)
+        return torch.full_like(scores, -torch.inf).scatter_(1, chosen.to(scores.device), 0.0)
 
     return sample

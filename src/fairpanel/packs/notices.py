@@ -61,6 +61,22 @@ def reader_notices(turns: pd.DataFrame, lineup: Lineup, *, redacted: bool) -> li
     ]
 
 
+def cut_notices(turns: pd.DataFrame, then: Lineup, today: Lineup) -> list[str]:
+    notices = []
+    for name, agent in then.agents.items():
+        if agent.cut == today.agents[name].cut:
+            continue
+        own = turns.loc[(turns["agent"] == name) & (turns["variant"] != CALIBRATION), _COLUMNS]
+        rows = pa.Table.from_pandas(own).to_pylist()
+        flips = sum(then.reread(row).decision != today.reread(row).decision for row in rows)
+        notices.append(
+            f"This pack was made with cut rule {then.cut_rule}, which put the cut of {name} on a tied score "
+            f"({shown(agent.cut)}), where rounding decides. Today's rule puts it at {shown(today.agents[name].cut)}, "
+            f"and {flips:,} of its {len(rows):,} answers would flip. Run the audit again to have the cut set anew."
+        )
+    return notices
+
+
 def _effect(changes: list[_Change]) -> str:
     """A lone reply is itself a decision. A discussion would have gone on otherwise, which no replay can tell."""
     audited = [change for change in changes if change.row["variant"] != CALIBRATION]

@@ -12,7 +12,7 @@ from fairpanel.evidence.record import Evidence
 from fairpanel.names import DeciderName
 from fairpanel.packs.contents import LINEUP, Pack
 from fairpanel.packs.differences import ABSENT, Check, differing, shown
-from fairpanel.packs.notices import reader_notices
+from fairpanel.packs.notices import cut_notices, reader_notices
 from fairpanel.packs.redaction import TEXT_COLUMNS
 from fairpanel.panel.calibration import fit_lineup
 from fairpanel.panel.consensus import decide
@@ -36,7 +36,8 @@ def check_lineup(evidence: Evidence, *, reread: bool) -> Check:
     rows = pa.Table.from_pandas(trial if reread else _restated(trial), schema=TURNS.arrow, preserve_index=False)
     stored = Lineup.model_validate(evidence.lineup)
     planned = plan_lineup(params).model_copy(update={"reader": stored.reader})
-    due, _ = fit_lineup(planned, rows, evidence.calibration)
+    today, _ = fit_lineup(planned, rows, evidence.calibration)
+    due, _ = fit_lineup(planned.model_copy(update={"cut_rule": stored.cut_rule}), rows, evidence.calibration)
     differences = [
         f"lineup.json, {place}: it is {shown(found)}, but the settings and the calibration rows give {shown(wanted)}."
         for place, found, wanted in differing(_as_run(stored, own_parts), _as_run(due, own_parts))
@@ -46,7 +47,8 @@ def check_lineup(evidence: Evidence, *, reread: bool) -> Check:
         "Its record in lineup.json is replayed as it stands."
         for decider, parts in own_parts.items()
     ]
-    return Check("lineup", "seats, rules, cuts and weights follow from the settings", differences, unchecked)
+    notices = cut_notices(evidence.turns, due, today)
+    return Check("lineup", "seats, rules, cuts and weights follow from the settings", differences, unchecked, notices)
 
 
 def check_replay(evidence: Evidence, *, reread: bool) -> Check:

@@ -1,6 +1,6 @@
 """Set scoring agents' cuts and weighted rules' weights, from calibration rows only."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from fairpanel.panel.lineup import Design, Lineup, log_odds
 from fairpanel.panel.turns import TURNS
+from fairpanel.panel.versions import CUT_RULES
 from fairpanel.panel.weights import fit_members
 
 
@@ -18,9 +19,15 @@ def fit_lineup(lineup: Lineup, turns: pa.Table, calibration: pd.DataFrame) -> tu
     agents, warnings = dict(lineup.agents), []
     for name in (name for name, agent in lineup.agents.items() if agent.scores):
         scored = [row for row in rows if row["agent"] == name and row["probabilities"] is not None]
-        cut = base_rate_cut([log_odds(row["probabilities"]) for row in scored], [labels[r["case_id"]] for r in scored])
+        truths = [labels[row["case_id"]] for row in scored]
+        cut = CUT_RULES[lineup.cut_rule]([log_odds(row["probabilities"]) for row in scored], truths)
         agents[name] = agents[name].model_copy(update={"cut": cut or 0.0})
-        if cut is None:
+        if cut is None and len(set(truths)) == 2:
+            warnings.append(
+                f"{name} gave every calibration row the same score, so no cut could be set, and it takes the likelier "
+                "word. Check that it is shown features that differ, in text that it can read."
+            )
+        elif cut is None:
             warnings.append(
                 f"{name} scores two words, and had no calibration rows of both labels on which to set its cut. "
                 "It takes the likelier word, which for a small model is often always the same. "
@@ -32,14 +39,6 @@ def fit_lineup(lineup: Lineup, turns: pa.Table, calibration: pd.DataFrame) -> tu
     designs = {name: _weighted(design, said, labels) for name, design in lineup.designs.items()}
     fitted = lineup.model_copy(update={"designs": designs, "warnings": tuple(warnings)})
     return fitted, pa.Table.from_pylist(rows, schema=TURNS.arrow)
-
-
-def base_rate_cut(scores: Sequence[float], labels: Sequence[bool]) -> float | None:
-    """The cut at which as many rows are decided positive as are labelled so. Undefined without both labels."""
-    positives, ranked = sum(labels), sorted(scores, reverse=True)
-    if positives in (0, len(labels)):
-        return None
-    return (ranked[positives - 1] + ranked[positives]) / 2
 
 
 def _weighted(design: Design, said: Mapping[tuple[str, str], float | None], labels: Mapping[str, bool]) -> Design:

@@ -11,7 +11,7 @@ from fairpanel.names import Probe
 from fairpanel.panel.reading import POINTS, UNREADABLE, Reading, ballot
 from fairpanel.panel.rules import Rule
 from fairpanel.panel.turns import Invitation, Kind
-from fairpanel.panel.versions import READERS
+from fairpanel.panel.versions import CUT_RULES, READERS
 
 Schedule = tuple[tuple[tuple[int, tuple[int, ...]], ...], ...]
 """One round: its steps, each a tuple of (seat, the seats that receive its words)."""
@@ -120,7 +120,8 @@ class Lineup(_Record):
 
     format: int = 1
     reader: int = 1
-    """The version of the reply reader. A file that names none was written by the first."""
+    cut_rule: int = 1
+    """The versions of the reply reader, and of how cuts are set. A file that names none was written by the first."""
     seed: int
     agents: dict[str, Agent]
     members: tuple[str, ...]
@@ -156,6 +157,7 @@ class Lineup(_Record):
 
 
 def refuse_newer_lineup(data: Mapping[str, Any], place: str) -> None:
-    version = data.get("reader", 1)
-    if isinstance(version, int) and version not in READERS:
-        raise InputError(f"{place}: this version does not know reader {version}. Upgrade fairpanel.")
+    for key, known in (("reader", READERS), ("cut_rule", CUT_RULES)):
+        version = data.get(key, 1)
+        if isinstance(version, int) and version not in known:
+            raise InputError(f"{place}: this version does not know {key} {version}. Upgrade fairpanel.")

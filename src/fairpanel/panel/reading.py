@@ -91,7 +91,8 @@ def read_ballot(text: str) -> Reading:
     reading = ballot(points["true"])
     before, after = form[: stated[0].start()], POINTS_FIELD.sub(" ", form[stated[0].start() :])
     beside = re.findall(_TRUE_OR_FALSE, _SENTENCE_END.split(before)[-1] + after, FLAGS)
-    if _answers([*claims, *beside]) - {reading.decision} or not _stands_alone(before, after):
+    is_contradicted = reading.decision is not None and _answers([*claims, *beside]) - {reading.decision}
+    if is_contradicted or not _stands_alone(before, after):
         return Reading(non_decision=UNREADABLE)
     return reading
 

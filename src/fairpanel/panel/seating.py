@@ -7,7 +7,7 @@ from fairpanel.panel import rules
 from fairpanel.panel.lineup import Agent, Design, Lineup, Schedule, Seat
 from fairpanel.panel.paradigms import DEFAULT_WINDOWS, PARADIGMS
 from fairpanel.panel.rules import Rule
-from fairpanel.panel.versions import READERS
+from fairpanel.panel.versions import CUT_RULES, READERS
 from fairpanel.panel.weights import MECHANISMS, needs_fit
 from fairpanel.settings.params import Params
 from fairpanel.settings.plugins import load_plugin
@@ -33,6 +33,7 @@ def plan_lineup(params: Params) -> Lineup:
             votes[vote] = system.members
     return Lineup(
         reader=max(READERS),
+        cut_rule=max(CUT_RULES),
         seed=params.seed,
         agents={name: _agent(name, params) for name in params.agents()},
         members=tuple(params.members()),

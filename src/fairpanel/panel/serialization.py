@@ -13,6 +13,7 @@ from fairpanel.datasets.swaps import twins
 from fairpanel.datasets.text import FeatureView, check_template_shows, load_wording, render_profile
 from fairpanel.errors import InputError, suggest
 from fairpanel.names import Probe
+from fairpanel.panel.legibility import check_legible
 from fairpanel.panel.prompts import Script, read_templates
 from fairpanel.panel.seating import view_of
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL
@@ -62,6 +63,7 @@ def serialize_cases(
     for attribute, pair in params.probes.swap.items():
         tables[str(Probe("swap", attribute))] = twins(cases, attribute, pair, info)
     views, template = _views(params, info), script.wording.template
+    check_legible(params, info, script.wording.words, list(tables.values()))
     boxes = {view_of(name, params).name for name in params.agents() if params.models[name].is_black_box}
 
     def profiles(row: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -1,9 +1,9 @@
-"""Every way of reading replies that a release has had. lineup.json names one, so that a pack outlives a change."""
+"""Every way of reading replies and of setting cuts. lineup.json names one of each, so a pack outlives a change."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fairpanel.panel import first_reader, reading
+from fairpanel.panel import cuts, first_reader, reading
 from fairpanel.panel.reading import Reading
 
 
@@ -17,3 +17,6 @@ READERS = {
     2: Reader(reading.read_reply, reading.read_ballot),
 }
 """A change to what any reply is read as needs a new row. The last row is today's."""
+
+CUT_RULES = {1: cuts.base_rate_cut, 2: cuts.untied_cut}
+"""Likewise, for any change to where a cut lies."""
