@@ -1,4 +1,4 @@
-"""Runs that are stopped, killed, or started twice. Most are of the first stage that sends calls, and of no other."""
+"""Runs that are stopped, killed, or started twice."""
 
 import os
 import shutil
@@ -63,21 +63,20 @@ def is_importing(stage):
 
 
 @pytest.mark.parametrize(
-    ("command", "number", "status"),
+    ("command", "send", "number", "status"),
     [
-        ((*IN_THE_BACKGROUND, "fairpanel", "run"), signal.SIGTERM, 1),
-        (("fairpanel", "run"), signal.SIGKILL, -signal.SIGKILL),
-        (("dvc", "repro"), signal.SIGTERM, -signal.SIGTERM),
+        ((*IN_THE_BACKGROUND, "fairpanel", "run"), os.kill, signal.SIGTERM, 1),
+        (("fairpanel", "run"), os.killpg, signal.SIGTERM, 1),
+        (("fairpanel", "run"), os.kill, signal.SIGKILL, -signal.SIGKILL),
+        (("dvc", "repro"), os.kill, signal.SIGTERM, -signal.SIGTERM),
     ],
-    ids=["run terminated", "run killed", "dvc terminated"],
+    ids=["run terminated", "group terminated", "run killed", "dvc terminated"],
 )
-def test_a_signal_to_the_first_process_stops_everything_and_keeps_the_replies(
-    workspace, server, command, number, status
-):
+def test_a_signal_stops_everything_and_keeps_the_replies(workspace, server, command, send, number, status):
     with workspace.start(*command) as run:
         wait_for(lambda: len(server.requests) > 20, run)
         below = psutil.Process(run.pid).children(recursive=True)
-        run.send_signal(number)
+        send(run.pid, number)
         errors = run.communicate(timeout=PATIENCE)[1]
         wait_for(lambda: not any(is_alive(process.pid) for process in below))
     assert (run.returncode, errors.count("error: Interrupted"), "Traceback" in errors) == (status, 1, False), errors

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from fairpanel.errors import RunError
 from fairpanel.workspace import paths
 from fairpanel.workspace.server import server_processes
-from fairpanel.workspace.stopping import RUNNER, STOP, is_alive, is_dvc
+from fairpanel.workspace.stopping import RUNNER, STOP, is_dvc
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 from fairpanel.workspace.terminal import STATUS_FILE
 
@@ -71,7 +71,7 @@ def reproduce() -> int:
         while dvc.poll() is None and not stops:
             time.sleep(_PAUSE)
         if stops:
-            _stop(dvc, stops)
+            _stop(dvc, note, stops)
         if dvc.wait() == 0:
             return 0
         if note.exists():
@@ -102,27 +102,32 @@ def _start_deaf(command: list[str], environment: dict[str, str]) -> subprocess.P
         signal.signal(signal.SIGINT, before)
 
 
-def _stop(dvc: subprocess.Popen[bytes], stops: list[int]) -> None:
+def _stop(dvc: subprocess.Popen[bytes], note: Path, stops: list[int]) -> None:
     """Stop each stage that DVC starts, so that DVC ends by itself and frees its locks. A second Ctrl-C kills."""
     deadline = time.monotonic() + _SECONDS_TO_STOP
     told: set[psutil.Process] = set()
     while time.monotonic() < deadline and stops.count(signal.SIGINT) < 2:
-        if dvc.poll() is not None and not any(is_alive(process.pid) for process in told):
+        has_ended = dvc.poll() is not None
+        left = _started_by(dvc, note)
+        if has_ended and not left:
             return
-        for process in _stages_of(dvc) - told:
-            told.add(process)
+        for process in left - told:
             with suppress(psutil.Error):
-                process.send_signal(STOP)
+                if process.parent() not in left:  # A stage closes its own workers.
+                    process.send_signal(STOP)
+                    told.add(process)
         time.sleep(_PAUSE)
-    for process in told | _stages_of(dvc):
+    dvc.kill()
+    for process in _started_by(dvc, note):
         with suppress(psutil.Error):
             process.kill()
-    dvc.kill()
 
 
-def _stages_of(dvc: subprocess.Popen[bytes]) -> set[psutil.Process]:
-    """With all that they started, but for the Prefect server: others may be using it, and it stops by itself."""
-    with suppress(psutil.Error):
-        if dvc.poll() is None:
-            return set(psutil.Process(dvc.pid).children(recursive=True)) - server_processes()
-    return set()
+def _started_by(dvc: subprocess.Popen[bytes], note: Path) -> set[psutil.Process]:
+    """Known by this run's note, since DVC may have ended. The Prefect server is shared, and stops by itself."""
+    below = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.pid != dvc.pid and process.environ().get(STATUS_FILE) == str(note):
+                below.add(process)
+    return below - server_processes()
