@@ -7,8 +7,9 @@ from ruamel.yaml import YAML
 
 from fairpanel.workspace import paths
 from fairpanel.workspace.fingerprints import code_parts
+from tests.packs.making import run_command
 from tests.pipeline.reach import LIBRARY, library_files_run_by
-from tests.support.workspaces import make_workspace
+from tests.support.workspaces import Workspace, make_workspace
 
 PIPELINES = ("local", "aggregation", "peer-pressure", "clinical")
 
@@ -46,3 +47,16 @@ def test_a_stage_that_stops_watching_the_statistics_is_found(released):
     missed = unwatched_code(pipeline.parent)
     assert "fairness/intervals.py" in missed["evaluate"]
     assert "prepare" not in missed
+
+
+def test_passing_over_failing_cases_reruns_the_deliberation_and_a_budget_does_not(released):
+    workspace = Workspace(released())
+    deps = map(Path, YAML(typ="safe").load(paths.PIPELINE)["stages"]["deliberate"]["deps"])
+    watched = [dep for dep in deps if dep.is_relative_to(paths.FINGERPRINTS)]
+
+    def hashes(**calls):
+        workspace.edit_params(calls=calls)
+        assert run_command("fingerprint").returncode == 0
+        return [dep.read_text() for dep in watched]
+
+    assert hashes() == hashes(budget={"calls": 5}) != hashes(skip_failing_cases=True)

@@ -11,7 +11,11 @@ from fairpanel.workspace.fingerprints import fingerprints
 def command() -> None:
     """Check params.yaml, and write the hashes by which DVC notices changed code and settings."""
     params = workspace_params()
-    for name, digest in (fingerprints(params) | {"weights": _weights(params)}).items():
+    weights = _weights(params)
+    if params.calls.skip_failing_cases:
+        # This alone of `calls` changes results, and every release's stages that send calls watch `weights`.
+        weights += " skip_failing_cases"
+    for name, digest in (fingerprints(params) | {"weights": weights}).items():
         write_text(f"{digest}\n", paths.FINGERPRINTS / name)
 
 

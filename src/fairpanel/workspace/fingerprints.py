@@ -17,7 +17,7 @@ _CODE = {
     "core": ("*.py", "settings", "workspace", "fairness/metrics.py"),
     "datasets": ("datasets", "tables"),
     "models": ("models",),
-    "panel": ("panel", "datasets", "models/interface.py"),
+    "panel": ("panel", "datasets", "models"),
     "fairness": ("fairness",),
     "analysis": ("analysis", "evidence/formats.py"),
     "evidence": ("evidence",),
