@@ -127,13 +127,14 @@ def test_an_attribute_that_the_tokenizer_cannot_read_is_refused_before_any_call(
     with pytest.raises(InputError, match="cannot represent") as refusal:
         deliberate(local_loans(tmp_path, sex=values * 4))
     assert f'"{values[0]}", a value of the column "sex"' in str(refusal.value)
-    assert not Path(".fairpanel").exists()
+    assert not Path("calls.sqlite").exists()
 
 
 def test_unknown_text_in_another_column_and_accents_that_the_tokenizer_knows_are_let_through(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     settings = local_loans(tmp_path, sex=["féminin", "männlich"] * 4, income="<900")
     assert deliberate(settings | {"debate": {"max_rounds": 1}}).decided.decision.notna().all()
+    assert Path("calls.sqlite").exists()
 
 
 def test_answer_words_that_the_tokenizer_cannot_read_are_refused(tmp_path, monkeypatch):

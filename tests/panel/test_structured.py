@@ -2,9 +2,11 @@ import json
 import shutil
 from pathlib import Path
 
+from fairpanel.panel.reading import read_ballot
+from fairpanel.panel.schemas import answer_schema
 from tests.support.loans import PROMPTS, deliberate, follower, loan_params
 
-VALUES = {"class": True, "probability": 0.75, "reason": 'Not "class: False".', "points_true": 7, "points_false": 3}
+VALUES = {"class": True, "probability": 0.75, "reason": 'Not "class: False".'}
 
 
 def schema_of(body):
@@ -14,7 +16,8 @@ def schema_of(body):
 def obedient(body):
     if "response_format" not in body:
         return follower(body)
-    return json.dumps({key: VALUES[key] for key in schema_of(body)["required"]}, indent=1)
+    properties = schema_of(body)["properties"]
+    return json.dumps({key: VALUES.get(key) or properties[key]["enum"][7] for key in properties}, indent=1)
 
 
 def structured(url, protocols, **entry):
@@ -35,12 +38,18 @@ def test_each_kind_of_turn_is_asked_by_its_own_schema_and_read(server):
         ("draft", "class", "probability", "reason"),
         ("reply", "class", "probability", "reason"),
         ("judge", "class", "reason"),
-        ("ballot", "points_true", "points_false"),
+        ("ballot", "answer"),
     }
     assert turns.decision.tolist() == [True] * len(turns)
     assert set(turns.probability.dropna()) == {0.75, 0.7}
     assert set(turns.reason.dropna()) == {VALUES["reason"]}
     assert all(schema_of(body)["additionalProperties"] is False for body in server.requests)
+
+
+def test_every_ballot_that_the_schema_allows_is_valid():
+    allowed = answer_schema("ballot", with_probability=False)["properties"]["answer"]["enum"]
+    shares = [read_ballot(json.dumps({"answer": one})).probability for one in allowed]
+    assert shares == [points / 10 for points in range(11)]
 
 
 def test_a_server_that_ignores_the_schema_is_asked_again_by_schema(server):
