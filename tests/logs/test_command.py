@@ -186,7 +186,7 @@ def test_labels_coded_the_other_way_bring_a_warning():
         ({}, "--favourable 1 --positive approve", 'never "approve"'),
         (WORDS, "--favourable approve", "--positive panel=VALUE"),
         (WORDS, "--favourable approve --positive approve", "--positive label=VALUE"),
-        ({"panel": "0.9,0.2,0.7,0.1,0.5,0.6,0.3,0.8"}, "--favourable 1", 'These are scores'),
+        ({"panel": "0.9,0.2,0.7,0.1,0.5,0.6,0.3,0.8"}, "--favourable 1", "These are scores"),
         ({}, "--favourable 1 --system panel=ann,panel", "its own member"),
         ({}, "--favourable 1 --positive lable=0", 'Did you mean "label"'),
         ({}, "--favourable 1 --member panel", "leaves no system"),
