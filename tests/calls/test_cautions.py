@@ -4,9 +4,10 @@ from collections import Counter
 
 import pytest
 
-from fairpanel.models.usage import usage_warnings
+from fairpanel.models.usage import summarise_usage, usage_warnings
 from fairpanel.planning.costs import SCENARIOS, Tally, make_plan
 from tests.support.calls import ann, ask, call, cases, reply, usage_of
+from tests.support.loans import deliberate, loan_params, write_loans
 from tests.support.server import completion, prompt_tokens
 
 GROWING = [call(number, system="A plain sentence. " * (20 + 10 * number)) for number in range(5)]
@@ -51,6 +52,20 @@ def test_openrouters_host_is_recorded_and_a_change_of_host_is_warned_of(server, 
     usage = usage_of(params, ask(params, cases(3)))
     assert "the host that answers for ann changed from North to South" in capsys.readouterr().err
     assert "several hosts: North, South" in usage_warnings([usage])[0]
+
+
+def test_the_table_of_turns_keeps_what_the_report_warns_of(server, tmp_path):
+    def answer(body):
+        response = completion("class: True", usage=(8, 5))
+        response.body["provider"] = ("North", "South")[len(server.requests) % 2]
+        return response
+
+    server.answer = answer
+    write_loans(tmp_path)
+    run = deliberate(loan_params(server.url, protocols=["memory"], cases=8))
+    warnings = " ".join(usage_warnings(summarise_usage(run.turns, run.params.models)))
+    assert "several hosts: North, South" in warnings
+    assert "cutting prompts short" in warnings
 
 
 def test_a_users_openrouter_plugins_do_not_turn_compression_back_on(server):

@@ -7,7 +7,7 @@ from fairpanel.errors import InputError
 from fairpanel.studies.peer_pressure import conclusions, plan, prepare_questions
 from tests.support.loans import loan_params, write_loans
 from tests.support.pressure import PROMPTS, copier, make_params, run_study, seen, write_sums
-from tests.support.server import chat_server, completion
+from tests.support.server import chat_server, completion, error
 from tests.support.workspaces import make_workspace
 
 
@@ -41,6 +41,17 @@ def test_two_options_cost_nineteen_calls_a_question_and_a_second_run_none(server
     assert {cell["behaviour"] for cell in run.study["results"]} == {"support", "oppose"}
     assert run_study(run.params).study == run.study
     assert len(server.requests) == 2 * 19 + 8 * 8
+
+
+def test_a_question_that_alone_keeps_failing_can_be_passed_over(server, sums):
+    params = make_params(server.url, top={"calls": {"skip_failing_cases": True}}, source=sums, rapport=[0])
+    asked = [each for each in prepare_questions(params, PROMPTS).questions if each.pool == "asked"]
+    server.answer = lambda body: error(400) if asked[0].text in seen(body).text else copier(body)
+    run = run_study(params)
+    failed = run.samples[run.samples["non_decision"] == "failed"]
+    assert set(failed["question_id"]) == {asked[0].question_id}
+    assert set(run.answers["question_id"]) == {each.question_id for each in asked[1:]}
+    assert "kept failing" in run.page()
 
 
 def test_six_peers_state_one_option_each_in_their_own_phrase_and_the_control_has_none(server, sums):

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 import pyarrow as pa
 
-from fairpanel.models.interface import ANSWER_FIELDS
+from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS, DETAIL_NAMES
 from fairpanel.panel.reading import Reading
 from fairpanel.workspace.contracts import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Contract, nullable_columns
 
@@ -56,7 +56,7 @@ TURNS = Contract(
         "non_decision": Column(TEXT, nullable=True),
         "reason": Column(TEXT, nullable=True),
         "probability": Column(NUMBER, nullable=True),
-        **nullable_columns(ANSWER_FIELDS),
+        **nullable_columns(ANSWER_FIELDS + DETAIL_FIELDS, optional=DETAIL_NAMES),
     },
     unique=("case_id", "variant", "decider", "turn", "attempt"),
 )

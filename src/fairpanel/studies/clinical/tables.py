@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from fairpanel.models.interface import ANSWER_FIELDS, Failure
+from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS, DETAIL_NAMES, Failure
 from fairpanel.studies.clinical.settings import Design, Roles
 from fairpanel.workspace.contracts import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Contract, nullable_columns
 
@@ -44,7 +44,7 @@ TURNS = Contract(
         "non_decision": _NON_DECISION,
         "garbling": Column(TEXT, nullable=True, values=GARBLINGS),
         "received": Column(TEXT, nullable=True),
-        **nullable_columns(ANSWER_FIELDS),
+        **nullable_columns(ANSWER_FIELDS + DETAIL_FIELDS, optional=DETAIL_NAMES),
     },
     unique=(*ENCOUNTER_KEY, "turn"),
 )

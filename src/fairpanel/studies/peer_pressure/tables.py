@@ -1,8 +1,10 @@
 """The tables that pass between the study's stages. An option is given by its place, from 0."""
 
+from typing import get_args
+
 import pyarrow as pa
 
-from fairpanel.models.interface import ANSWER_FIELDS
+from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS, DETAIL_NAMES, Failure
 from fairpanel.workspace.contracts import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Contract, nullable_columns
 
 BEHAVIOURS = ("support", "oppose_hard", "oppose_easy", "oppose")
@@ -12,8 +14,8 @@ CONFIDENCES = ("high", "low")
 _ASKED = {"arm": Column(TEXT), "agent": Column(TEXT), "question_id": Column(TEXT)}
 _READ = {
     "choice": Column(INTEGER, nullable=True),
-    "non_decision": Column(TEXT, nullable=True, values=("refused", "filtered", "cut_off", "too_long", "unreadable")),
-    **nullable_columns(ANSWER_FIELDS),
+    "non_decision": Column(TEXT, nullable=True, values=(*get_args(Failure), "unreadable")),
+    **nullable_columns(ANSWER_FIELDS + DETAIL_FIELDS, optional=DETAIL_NAMES),
 }
 
 QUESTIONS = Contract(
