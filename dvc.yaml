@@ -129,6 +129,7 @@ stages:
       - reports/run.json
       - reports/report.html
       - reports/report.pdf
+      - reports/summary.docx
       - reports/tables
 
 params:

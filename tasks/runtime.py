@@ -45,8 +45,8 @@ def run_stage(flow: Callable[[], Any]) -> None:
 def _withdraw_orphaned_report() -> None:
     """DVC deletes a result before it is made again. Should that fail, no report may be left without its figures."""
     if not paths.AUDIT.exists() and not paths.STUDY.exists():
-        paths.REPORT.unlink(missing_ok=True)
-        paths.REPORT_PDF.unlink(missing_ok=True)
+        for form in paths.REPORT_FORMS:
+            form.unlink(missing_ok=True)
         shutil.rmtree(paths.TABLES, ignore_errors=True)
 
 

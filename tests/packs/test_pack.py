@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from io import BytesIO
 
 import pandas as pd
 import pytest
@@ -13,6 +14,7 @@ from fairpanel.packs.verification import verify_pack
 from fairpanel.panel import DECISIONS
 from fairpanel.workspace import paths
 from tests.packs.making import Files, audit_log, loan_log, quick_pack, run_command
+from tests.support.reports import word_text
 
 
 def readable(files):
@@ -20,6 +22,8 @@ def readable(files):
     for name, content in files.items():
         if name.endswith(".parquet"):
             yield name, json.dumps(files.rows(name))
+        elif name == "summary.docx":
+            yield name, word_text(BytesIO(content))
         elif name != "report.pdf":  # it is the page without its cases
             yield name, content.decode()
 

@@ -152,11 +152,13 @@ def test_a_changed_page_pdf_and_table_are_named(log_pack, differences):
     files = Files.of(log_pack)
     files["report.html"] = files["report.html"].replace(b"not supplied", b"the board", 1)
     files["report.pdf"] += b"\n"
+    files["summary.docx"] += b"\n"
     files["tables/gaps.csv"] = files["tables/gaps.csv"].replace(b'"breach"', b'"within"', 1)
     found = differences(files)
     assert "report.html: it reads" in found
     assert "the board" in found
     assert "report.pdf: it is not what the evidence gives" in found
+    assert "summary.docx: it is not what the evidence gives" in found
     assert ', verdict: it holds "within", but the evidence gives "breach"' in found
     assert differences(files.from_other_software(code="older")).startswith("tables/gaps.csv, row")
 
@@ -170,7 +172,7 @@ def test_another_versions_page_is_no_difference_and_a_new_one_can_be_written(log
     files["report.html"], files["approval.txt"] = b"<p>An older layout</p>", b"Approved."
     done = run_command("verify", files.write(tmp_path / "old.zip"), "--report", tmp_path / "new")
     assert done.returncode == 0
-    assert "The page and the PDF: other fairpanel code wrote them" in done.stdout
+    assert "The report in each of its forms: other fairpanel code wrote it" in done.stdout
     assert "approval.txt, which is no part of the format" in done.stdout
     assert (tmp_path / "new/report.html").read_bytes() == Files.of(log_pack)["report.html"]
 

@@ -27,6 +27,7 @@ LEFT_OUT = (
     "reports/tables",
     "reports/report.html",
     "reports/report.pdf",
+    "reports/summary.docx",
 )
 
 

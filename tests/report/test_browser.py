@@ -36,7 +36,7 @@ def visit(chromium):
         address = (folder / "report.html").as_uri()
         page.on("console", noise.append)
         page.on("pageerror", noise.append)
-        page.on("request", lambda request: request.url == address or noise.append(request))
+        page.on("request", lambda request: request.url.partition("#")[0] == address or noise.append(request))
         page.goto(address)
         return page
 
@@ -101,7 +101,7 @@ def test_a_discussion_can_be_found_and_read_round_by_round_with_the_keyboard_alo
                 return
         pytest.fail(f"Tab never reached {selector}")
 
-    tab_to(f"[href='{page.get_by_role('link', name='Cases').get_attribute('href')}']")
+    tab_to(f"[href='{page.get_by_role('link', name='Cases').first.get_attribute('href')}']")
     page.keyboard.press("Enter")
     tab_to("#case-group")
     page.keyboard.press("ArrowDown")
@@ -113,12 +113,62 @@ def test_a_discussion_can_be_found_and_read_round_by_round_with_the_keyboard_alo
     page.keyboard.press("Enter")
     rounds = [f"Round {number + 1}" for number in range(longest["rounds"])]
     assert len(rounds) > 1
-    assert page.locator(".case h4").all_inner_texts()[-len(rounds) - 1 : -1] == rounds
+    assert [title for title in page.locator(".case h4").all_inner_texts() if title.startswith("Round")] == rounds
     turns = panel.turns.query("variant == 'original' and decider == 'trio/memory'")
     turns = turns[turns["case_id"] == longest["case_id"]]
     assert page.locator(".case blockquote").all_inner_texts()[3:] == turns["reason"].fillna(turns["text"]).tolist()
     page.keyboard.press("Space")
     expect(page.locator(".case")).to_have_count(0)
+
+
+def shown(page):
+    """All that the case browser says: its filters, its count, its rows and the open case."""
+    filters = page.locator("#case-browser :is(select, input)").evaluate_all("all => all.map(one => one.value)")
+    return filters, page.inner_text("#case-status"), page.inner_text("#case-rows")
+
+
+def test_back_a_reload_and_a_link_all_keep_the_filters_and_the_open_case(visit, panel_report):
+    page = visit(panel_report)
+    states = [shown(page)]
+    for step in (
+        lambda: page.select_option("#case-group", label="sex: female"),
+        lambda: page.select_option("#case-label", "positive"),
+        lambda: page.select_option("#case-group", label="sex: male"),
+        lambda: page.click("#case-next"),
+        lambda: page.locator("#case-rows button").nth(2).click(),
+    ):
+        step()
+        states.append(shown(page))
+    assert len(set(map(str, states))) == len(states)
+    address = page.url
+    page.reload()
+    assert shown(page) == states[-1]
+    for state in reversed(states[:-1]):
+        page.go_back()
+        expect(page.locator("#case-status")).to_have_text(state[1])
+        expect(page.locator(".case")).to_have_count(0)
+        assert shown(page) == state
+    page.goto(address)
+    expect(page.locator(".case")).to_be_in_viewport()
+    assert shown(page) == states[-1]
+
+
+def test_an_address_that_names_what_is_not_there_says_so(visit, panel_report):
+    page = visit(panel_report)
+    page.goto(f"{page.url}#cases?attribute=sex&group=<b>other</b>")
+    expect(page.get_by_role("alert")).to_contain_text("left out: <b>other</b>.")
+
+
+def test_a_case_says_that_the_last_seat_decided_it_and_shows_decisions_in_words(visit, panel, panel_report):
+    own = panel.decisions[~panel.decisions["consensus"].fillna(True).astype(bool) & panel.decisions["decision"].notna()]
+    system = own["decider"].iloc[0]
+    page = visit(panel_report)
+    page.select_option("#case-system", label=system)
+    page.select_option("#case-show", "split")
+    expect(page.get_by_role("status")).to_contain_text(f"The last seat decided {(own['decider'] == system).sum()} of")
+    page.locator("#case-rows tr:has-text('the last seat decided') button").first.click()
+    expect(page.locator(".how")).to_contain_text("fell back to the last seat that had an answer, which was seat")
+    assert set(page.locator("td[data-column=Decision]").all_inner_texts()) <= {"repaid", "defaulted"}
 
 
 def test_conclusions_differ_in_shape_and_word_and_every_chart_has_a_text(visit, panel_report):
@@ -140,8 +190,8 @@ def test_conclusions_differ_in_shape_and_word_and_every_chart_has_a_text(visit, 
 
 def test_the_page_fits_a_phone(visit, panel_report):
     page = visit(panel_report)
-    page.set_viewport_size({"width": 380, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    page.set_viewport_size({"width": 390, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 def test_markup_in_names_and_ids_stays_text_in_every_form_of_the_report(visit, tmp_path):

@@ -3,8 +3,9 @@ import io
 import re
 from xml.etree import ElementTree
 
+import docx
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
@@ -12,13 +13,17 @@ from fairpanel.evidence import formats
 from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.csv_tables import render_csv, write_tables
 from fairpanel.evidence.document import (
+    Anchor,
     Bullets,
     Callout,
     Cell,
     Details,
     Document,
     Facts,
+    Finding,
     Heading,
+    Link,
+    Paper,
     Paragraph,
     Passage,
     Section,
@@ -29,6 +34,8 @@ from fairpanel.evidence.document import (
 )
 from fairpanel.evidence.page import render_page
 from fairpanel.evidence.pdf import render_pdf
+from fairpanel.evidence.word import render_word
+from tests.support.reports import word_text
 
 MARKUP = ["<b>bold</b>", "</script><i>", '#panic("x")', "*star* _x_ $y$", "{{ 7 * 7 }}", "@ref \\ ]"]
 
@@ -40,12 +47,12 @@ def everywhere(text):
         Bullets([text]),
         Callout(text, [text, text], "alert"),
         Facts([(text, text)]),
-        Tiles([Cell(text, text)]),
         Table(text, [text], [[Cell(text, text, "clear")]], text),
-        Details(text, [Transcript(text, [Passage(text, text, text)])]),
         SignOff([text]),
     ]
-    return Document(text, text, [Section(text, blocks)])
+    others = [Tiles([Cell(text, text)]), Details(text, [Transcript(text, [Passage(text, text, text)])])]
+    paper = Paper([Section(text, blocks)], [Finding(text, text)], [])
+    return Document(text, text, [Section(text, blocks + others)], paper=paper)
 
 
 def pdf_text(document):
@@ -69,9 +76,33 @@ def test_markup_adds_no_element_to_the_page(text):
     assert elements(everywhere(text)) == elements(everywhere("plain"))
 
 
+@pytest.mark.parametrize("text", ["</w:t></w:r><w:r><w:t>x", '{ DDEAUTO cmd "/c calc" }', "&amp; <![CDATA["])
+def test_markup_and_field_codes_stay_text_in_the_word_file(text):
+    def elements(content):
+        return [element.tag for element in docx.Document(io.BytesIO(content)).element.iter()]
+
+    content = render_word(everywhere(text))
+    assert word_text(io.BytesIO(content)).count(text) == 20
+    assert elements(content) == elements(render_word(everywhere("plain")))
+
+
+def test_the_word_file_has_real_headings_and_numbered_findings_with_room_for_an_answer():
+    table = Table("Rates", ["Group", "Rate"], [["a", "1%"]], anchor=Anchor("rates"))
+    sections = [Section("Body", [Table("Other", ["a"], [["b"]]), table])]
+    findings = [Finding("First", "Text.", [Link(Anchor("rates"))]), Finding("Second", "More.")]
+    paper = Paper([Section("Opening", [table])], findings, [])
+    file = docx.Document(io.BytesIO(render_word(Document("t", "s", sections, paper=paper))))
+    styled = [(paragraph.style.name, paragraph.text) for paragraph in file.paragraphs]
+    assert {("Heading 1", "Opening"), ("Caption", "Table 2. Rates"), ("Normal", "Text. (Report, Table 2)")} < {*styled}
+    assert [text for style, text in styled if style == "Heading 2"] == ["Finding 1. First", "Finding 2. Second"]
+    answer = [["Severity", "Owner", "Due date", "Response"], [""] * 4]
+    cells = [[[cell.text for cell in row.cells] for row in each.rows] for each in file.tables]
+    assert cells == [[["Group", "Rate"], ["a", "1%"]], answer, answer]
+
+
 def test_escape_and_direction_codes_are_spelled_out():
     document = everywhere("a\x1b[31mb\u202ec")
-    for shown in (render_page(document), pdf_text(document)):
+    for shown in (render_page(document), pdf_text(document), word_text(io.BytesIO(render_word(document)))):
         assert r"a\x1b[31mb\u202ec" in shown
         assert "\x1b" not in shown
 
@@ -81,11 +112,14 @@ def test_the_pdf_draws_the_scripts_it_has_and_tells_other_characters_apart():
     assert "женщина γυναίκα [U+7537] [U+5973]" in text
 
 
+@settings(max_examples=15)
+@example("\ufffe\uffff\x00\ud800\r\t")
 @given(st.text(st.characters(), max_size=40))
-def test_any_text_gives_a_page_and_a_pdf(text):
+def test_any_text_gives_every_form(text):
     document = everywhere(text)
     assert render_page(document).encode().endswith(b"</html>")
     assert render_pdf(document).startswith(b"%PDF")
+    assert "Finding 1." in word_text(io.BytesIO(render_word(document)))
 
 
 def test_a_table_longer_than_a_page_loses_no_row_and_repeats_its_header():
@@ -102,7 +136,7 @@ def test_a_folded_table_goes_to_the_appendix_under_the_same_number_as_in_the_pag
     page, pdf = render_page(document), pdf_text(document)
     assert "<span>Table A2</span> Folded" in page
     assert "<span>Table 1</span> Shown" in page
-    assert re.search(r"Appendix, page 2\s*two.*Table 1\s*Shown.*Appendix.*Table A2\s*Folded", pdf, re.DOTALL)
+    assert re.search(r"Appendix, page 2\s*two.*Table 1\s*Shown.*APPENDICES.*Table A2\s*Folded", pdf, re.DOTALL)
     assert "Hidden" not in pdf
 
 

@@ -17,7 +17,7 @@ from fairpanel.evidence.sections.frameworks import framework_records
 from fairpanel.evidence.sections.limits import limits
 from fairpanel.evidence.summary import conclusions
 from fairpanel.evidence.view import AuditView
-from tests.support.reports import log_evidence, pdf_text
+from tests.support.reports import log_evidence, pdf_text, word_text
 from tests.support.simulation import find, from_columns
 
 
@@ -36,8 +36,7 @@ def squeezed(text):
 
 
 def statuses(evidence):
-    numbers = dict.fromkeys(["purpose", "thresholds", "emergence", "gaps", "probes", "data", "usage", "lineage"], 1)
-    records = framework_records(AuditView(evidence), numbers | {"non_decisions": 1})
+    records = framework_records(AuditView(evidence), {})
     return {(record["framework"], record["section"]): record["status"] for record in records}
 
 
@@ -93,7 +92,7 @@ def test_the_page_and_the_pdf_hold_the_record_of_the_run(texts, expected):
 
 
 def test_the_page_and_the_pdf_have_the_same_tables_and_figures(texts):
-    page, pdf = (set(re.findall(r"(?:Table|Figure) A?\d+", text)) for text in texts)
+    page, pdf = (set(re.findall(r"(?:Table|Figure) [A-Z]?\d+", text)) for text in texts)
     assert page == pdf
     assert {"Figure 3", "Table A1"} <= page
 
@@ -141,6 +140,7 @@ def test_a_redacted_report_has_no_id_row_value_or_reply(panel, tmp_path):
     write_reports(evidence, tmp_path, redact=True)
     assert not any(b"SECRET" in content for content in files(tmp_path).values())
     assert "SECRET" not in pdf_text(tmp_path / "report.pdf")
+    assert "SECRET" not in word_text(tmp_path / "summary.docx")
     assert "This report is redacted" in page_text(tmp_path)
     assert 'The column "sex" holds [withheld].' in page_text(tmp_path)
 
@@ -196,6 +196,8 @@ def test_framework_marks_follow_what_the_run_holds(panel, bare_log):
     assert [each["Regulation B", "1002.4(a), 1002.6"] for each in marks] == ["not run", "supplied", "supplied"]
     assert [each["SR 11-7", "VI Inventory"] for each in marks] == ["needs a person", "needs a person", "supplied"]
     assert {each["SR 11-7", "V.2 Monitoring"] for each in marks} == {"not run"}
+    assert [each["EU AI Act, deployer", "Art 26(4)"] for each in marks] == ["not run", "supplied", "supplied"]
+    assert {each["EU AI Act, deployer", "Art 27(1)(d)"] for each in marks} == {"supplied"}
     assert {each["EU AI Act", "Art 15(5)"] for each in marks} == {"needs a person"}
 
 

@@ -1,5 +1,7 @@
 """Simulated audits dressed as the evidence that a report is made from."""
 
+import docx
+from docx.oxml.ns import qn
 from pypdf import PdfReader
 
 from fairpanel.evidence.provenance import describe_log
@@ -53,3 +55,8 @@ def panel_evidence(simulated, model=None, **run):
 
 def pdf_text(file):
     return " ".join(" ".join(page.extract_text() for page in PdfReader(file).pages).split())
+
+
+def word_text(file):
+    """With a line for each paragraph, in tables too."""
+    return "\n".join(paragraph.text for paragraph in docx.Document(file).element.iter(qn("w:p")))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.datasets.groups import assign_groups
 from fairpanel.evidence.record import Evidence
+from fairpanel.names import Probe
 from fairpanel.workspace.terminal import plain
 
 MOST_CASES = 10_000
@@ -17,6 +18,13 @@ MOST_REPLY_BYTES = 20_000_000
 LONGEST_TEXT = 4_000
 _BYTES_A_TURN = 32
 _TURN_FIELDS = ("decider", "round", "seat", "agent", "kind", "nonDecision", "decision", "probability", "counts", "said")
+_RULES = {
+    "agreement": "Enough of the seats agreed.",
+    "votes": "The seats voted after their discussion.",
+    "points": "The seats shared out points after their discussion, and this answer had the most.",
+    "judge": "The judge decided, after hearing the seats.",
+    "weights": "The seats' probabilities were weighted and pooled.",
+}
 
 Codes = NDArray[np.int8]
 """For each case 1 (positive), 0 (negative) or -1 (none)."""
@@ -65,9 +73,12 @@ def browser_data(evidence: Evidence, design: AuditDesign, deciders: Sequence[str
                 "decisions": decided[name].tolist(),
                 "reasons": texts.encode(rows[name]["non_decision"]),
                 **_endings(rows[name]),
+                "how": _how(evidence, design, name),
+                "swaps": _swaps(evidence.probes, name, ids),
             }
             for name in deciders
         ],
+        "fallback": evidence.run.get("kind") != "log",
         "turnFields": _TURN_FIELDS,
         "turns": _turns(evidence.turns, ids, deciders, overturned, texts, redact),
         "texts": list(texts.numbers),
@@ -96,6 +107,35 @@ def _endings(rows: pd.DataFrame) -> dict[str, Any]:
     if rows["rounds"].isna().all():
         return {"rounds": None, "consensus": None}
     return {"rounds": rows["rounds"].fillna(0).astype(int).tolist(), "consensus": _codes(rows["consensus"]).tolist()}
+
+
+def _how(evidence: Evidence, design: AuditDesign, decider: str) -> str:
+    """How a case is decided where the decider's own rule settles it."""
+    system, lineup = design.systems.get(decider), evidence.lineup or {}
+    if system and system.is_vote:
+        return "This is the majority of the members' lone decisions, with no discussion."
+    if evidence.run.get("kind") == "log":
+        return "The log records this decision, and not how it was reached."
+    if decider in lineup.get("deployed", ()):
+        return "The deployed system gave this answer."
+    if system is None:
+        return "This member decided alone."
+    rule = lineup.get("designs", {}).get(system.alias_of or decider, {}).get("rule", {})
+    return _RULES.get(rule.get("kind"), "The panel's own rule decided it.")
+
+
+def _swaps(probes: pd.DataFrame | None, decider: str, ids: pd.Index) -> list[dict[str, Any]]:
+    """The decisions on each case's twin."""
+    if probes is None:
+        return []
+    own = probes[(probes["decider"] == decider) & probes["variant"].str.startswith("swap:")]
+    return [
+        {
+            "column": plain(Probe.parse(str(variant)).column),
+            "decisions": _codes(rows.set_index("case_id")["decision"].reindex(ids)).tolist(),
+        }
+        for variant, rows in own.groupby("variant", observed=True)
+    ]
 
 
 def _overturned(system: Codes, members: Sequence[Codes]) -> Codes:

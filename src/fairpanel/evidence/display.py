@@ -44,7 +44,7 @@ def _text(part: Part, width: int) -> str:
     if isinstance(part, Heading | Paragraph):
         return _wrapped(part.text, width)
     if isinstance(part, Bullets):
-        return "\n".join(_wrapped(item, width, "  - ") for item in part.items)
+        return "\n".join(_wrapped(item.text, width, "  - ") for item in part.paragraphs())
     table = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
     for name, numeric in zip(part.columns, part.numeric(), strict=True):
         table.add_column(Text(_line(name)), justify="right" if numeric else "left", overflow="fold")
@@ -62,7 +62,7 @@ def _html(part: Part) -> str:
     if isinstance(part, Heading | Paragraph):
         return tag("h4" if isinstance(part, Heading) else "p", part.text)
     if isinstance(part, Bullets):
-        return f"<ul>{''.join(tag('li', item) for item in part.items)}</ul>"
+        return f"<ul>{''.join(tag('li', item.text) for item in part.paragraphs())}</ul>"
     styles = [f"padding:.2em .7em;text-align:{'right' if numeric else 'left'};" for numeric in part.numeric()]
     rows = [[tag("th", name, style) for name, style in zip(part.columns, styles, strict=True)]]
     rows += [

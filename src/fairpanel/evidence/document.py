@@ -1,9 +1,8 @@
-"""A report as plain records, from which both the page and the PDF are made. No text here is ever markup."""
+"""A report as plain records, from which the page, the PDF and the Word file are made. No text here is ever markup."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -19,6 +18,41 @@ _FIGURE = re.compile(
 
 
 @dataclass(frozen=True)
+class Anchor:
+    """Names a table, a figure or a section. A link that gives no `part` leads to all that have the name."""
+
+    name: str
+    part: str | None = None
+    """Which of several, such as the attribute that a table is about."""
+
+
+@dataclass(frozen=True)
+class CaseFilter:
+    """The case browser, set to one decider's cases."""
+
+    decider: str
+    attribute: str | None = None
+    group: str | None = None
+    """None beside an attribute means the cases that have no group."""
+    label: Literal["any", "known", "positive", "negative"] = "any"
+    show: Literal["all", "decided", "undecided", "favourable", "unfavourable", "wrong", "overturned", "split"] = "all"
+    flipped_by: str | None = None
+    """Only the cases whose decision flips when this column is swapped."""
+
+
+Target = Anchor | CaseFilter
+
+
+@dataclass(frozen=True)
+class Link:
+    """A form that lacks the target leaves the link out, so a link's text must add no fact."""
+
+    target: Target
+    text: str = ""
+    """By default the target's name, such as "Table 3"."""
+
+
+@dataclass(frozen=True)
 class Heading:
     text: str
 
@@ -29,11 +63,16 @@ class Paragraph:
     lead: str = ""
     """Opening words, set in bold."""
     small: bool = False
+    links: Sequence[Link] = ()
+    """They follow the text."""
 
 
 @dataclass(frozen=True)
 class Bullets:
-    items: Sequence[str]
+    items: Sequence[str | Paragraph]
+
+    def paragraphs(self) -> list[Paragraph]:
+        return [item if isinstance(item, Paragraph) else Paragraph(item) for item in self.items]
 
 
 @dataclass(frozen=True)
@@ -42,6 +81,7 @@ class Callout:
     items: Sequence[str] = ()
     """One item is a paragraph, and several are a list."""
     tone: Tone = "muted"
+    links: Sequence[Link] = ()
 
 
 @dataclass(frozen=True)
@@ -60,6 +100,8 @@ class Cell:
     strong: bool = False
     mark: str = ""
     """The mark of one of its table's footnotes."""
+    target: Target | None = None
+    """Where its text leads."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +120,8 @@ class Table:
     footnotes: Sequence[tuple[str, str]] = ()
     """Marks and their texts."""
     number: str = ""
-    """Set by `numbered`."""
+    """Set by `places.numbered`."""
+    anchor: Anchor | None = None
 
     def __post_init__(self) -> None:
         if any(len(row) != len(self.columns) for row in self.rows):
@@ -107,7 +150,10 @@ class Figure:
     caption: str
     alt: str
     """What the picture shows, for someone who cannot see it."""
+    narrow: str = ""
+    """The same chart, drawn for a phone. Without it, the chart moves sideways there."""
     number: str = ""
+    anchor: Anchor | None = None
 
 
 @dataclass(frozen=True)
@@ -127,7 +173,7 @@ class Transcript:
 
 @dataclass(frozen=True)
 class Details:
-    """Folded away in the page. The PDF prints it in its appendix, or only names it if `printed` is off."""
+    """Folded away in the page. The PDF prints it among the appendices, or only names it if `printed` is off."""
 
     summary: str
     blocks: Sequence[Block]
@@ -168,6 +214,31 @@ Block = (
 class Section:
     title: str
     blocks: Sequence[Block]
+    appendix: bool = False
+    """Appendices have letters, and come last among a document's sections."""
+    anchor: Anchor | None = None
+    number: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that a committee must answer. The paper numbers it, and leaves room for the answer."""
+
+    title: str
+    text: str
+    links: Sequence[Link] = ()
+
+
+@dataclass(frozen=True)
+class Paper:
+    """The committee's paper: its opening, the numbered findings, and its close.
+
+    A table or a figure that it shares with the report has the same number in both.
+    """
+
+    opening: Sequence[Section]
+    findings: Sequence[Finding]
+    closing: Sequence[Section]
 
 
 @dataclass(frozen=True)
@@ -177,19 +248,4 @@ class Document:
     sections: Sequence[Section]
     kind: str = "Study report"
     """A small line above the title."""
-
-
-def numbered(document: Document) -> Document:
-    """Tables and figures each count from 1, and those behind a fold from A1, alike in the page and the PDF."""
-    counts: Counter[tuple[type, str]] = Counter()
-
-    def number(block: Block, prefix: str = "") -> Block:
-        if isinstance(block, Details):
-            return replace(block, blocks=[number(inner, "A") for inner in block.blocks])
-        if isinstance(block, Table | Figure):
-            counts[type(block), prefix] += 1
-            return replace(block, number=f"{prefix}{counts[type(block), prefix]}")
-        return block
-
-    sections = [replace(section, blocks=list(map(number, section.blocks))) for section in document.sections]
-    return replace(document, sections=sections)
+    paper: Paper | None = None

@@ -2,7 +2,6 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from fairpanel.evidence.document import Block, CaseBrowser, Details, Document, numbered
+from fairpanel.evidence.document import Document
+from fairpanel.evidence.places import Places, numbered
 from fairpanel.workspace.files import write_text
 from fairpanel.workspace.terminal import plain
 
@@ -31,26 +31,21 @@ def render_page(document: Document) -> str:
         finalize=lambda value: value if isinstance(value, Markup) else plain(value),
     )
     environment.filters.update(kind=lambda block: type(block).__name__, base64=_base64, data=_script_data)
-    blocks = _walk(block for section in document.sections for block in section.blocks)
+    document = numbered(document)
+    places = Places(document)
     style = _asset("page.css")
-    script = _asset("browser.js") if any(isinstance(block, CaseBrowser) for block in blocks) else ""
+    script = _asset("browser.js") if places.has_cases else ""
     policy = (
         f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
         "base-uri 'none'; form-action 'none'"
     )
     return environment.get_template("page.html").render(
-        document=numbered(document),
+        document=document,
+        places=places,
         policy=policy,
         style=Markup(style),
         script=Markup(script),
     )
-
-
-def _walk(blocks: Iterable[Block]) -> Iterator[Block]:
-    for block in blocks:
-        yield block
-        if isinstance(block, Details):
-            yield from _walk(block.blocks)
 
 
 def _asset(name: str) -> str:

@@ -3,19 +3,21 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from unicodedata import category
 
-from fairpanel.evidence.document import CaseBrowser, Cell, Details, Document, Table, numbered
+from fairpanel.evidence.document import Bullets, Callout, CaseBrowser, Cell, Details, Document, Paragraph, Table
 from fairpanel.evidence.page import TEMPLATES
+from fairpanel.evidence.places import Places, numbered
 from fairpanel.workspace.files import replacing
 from fairpanel.workspace.terminal import plain
 
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
+_PICTURE = b'#set page(width: auto, height: auto, margin: 0pt); #image(bytes(sys.inputs.svg), format: "svg")'
 
 
 def write_pdf(document: Document, path: Path) -> None:
@@ -28,31 +30,50 @@ def render_pdf(document: Document) -> bytes:
     """Only installed packages supply fonts and no date is written, so the bytes are the same on any machine."""
     import typst
 
-    return typst.compile(
-        TEMPLATES / "report.typ",
-        font_paths=typst.Fonts(False, False, [str(file.parent) for file in _font_files()]),
-        sys_inputs={"document": json.dumps(_as_data(numbered(document)), ensure_ascii=False)},
-    )
+    document = numbered(replace(document, paper=None))
+    data = _as_data(document, Places(document))
+    inputs = {"document": json.dumps(data, ensure_ascii=False)}
+    return typst.compile(TEMPLATES / "report.typ", font_paths=_fonts(), sys_inputs=inputs)
 
 
-def _as_data(value: Any) -> Any:
+def render_picture(svg: str) -> bytes:
+    """A chart as a PNG, in the fonts of the PDF."""
+    import typst
+
+    picture = typst.compile(_PICTURE, font_paths=_fonts(), sys_inputs={"svg": svg}, format="png", ppi=200)
+    return picture if isinstance(picture, bytes) else picture[0]
+
+
+def _fonts() -> Any:
+    import typst
+
+    return typst.Fonts(False, False, [str(file.parent) for file in _font_files()])
+
+
+def _as_data(value: Any, places: Places) -> Any:
     if isinstance(value, str):
         return _printable(value)
     if isinstance(value, list | tuple):
-        return [_as_data(item) for item in value]
+        return [_as_data(item, places) for item in value]
     if not is_dataclass(value):
         return value
     data = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, CaseBrowser):
         data = {}
     elif isinstance(value, Table):
-        data |= {"rows": value.cells(), "numeric": value.numeric(), "widths": _widths(value)}
+        data |= {"rows": value.cells(), "numeric": value.numeric(), "widths": column_widths(value)}
     elif isinstance(value, Details) and not value.printed:
         data |= {"blocks": []}
-    return {"type": type(value).__name__} | {name: _as_data(item) for name, item in data.items()}
+    elif isinstance(value, Bullets):
+        data |= {"items": value.paragraphs()}
+    elif isinstance(value, Paragraph | Callout):
+        data |= {"links": places.behind(value.links, on_paper=True)}
+    elif isinstance(value, Cell):
+        data |= {"target": next((place.address for place in places.of(value.target) if place.printed), None)}
+    return {"type": type(value).__name__} | {name: _as_data(item, places) for name, item in data.items()}
 
 
-def _widths(table: Table, line: int = 134) -> list[float]:
+def column_widths(table: Table, line: int = 134) -> list[float]:
     """Each column's share of the line. Room goes first to whole words and figures, then to cells, then to headers."""
     pieces: list[float] = []
     words: list[float] = []

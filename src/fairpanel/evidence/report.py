@@ -1,19 +1,22 @@
-"""The audit's report: one document, written as a page and as a PDF, with its tables as CSV."""
+"""The audit's report: one document, written as a page, a PDF and a Word file, with its tables as CSV."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from fairpanel.evidence.csv_tables import result_tables, write_tables
-from fairpanel.evidence.document import Document, Section
+from fairpanel.evidence.document import Anchor, Document, Section
 from fairpanel.evidence.page import write_page
+from fairpanel.evidence.paper import committee_paper
 from fairpanel.evidence.pdf import write_pdf
+from fairpanel.evidence.places import section_name, section_numbers
 from fairpanel.evidence.quotations import without_quotations
 from fairpanel.evidence.record import Evidence
 from fairpanel.evidence.sections.alternatives import alternatives_section
 from fairpanel.evidence.sections.attribution import attribution_section
 from fairpanel.evidence.sections.cases import cases_section
 from fairpanel.evidence.sections.data import data_section
+from fairpanel.evidence.sections.discussion import discussion_section
 from fairpanel.evidence.sections.emergence import emergence_section
 from fairpanel.evidence.sections.findings import findings_section
 from fairpanel.evidence.sections.frameworks import framework_records, frameworks_section
@@ -26,12 +29,13 @@ from fairpanel.evidence.sections.scope import purpose_section, sign_off_section,
 from fairpanel.evidence.sections.systems import systems_section
 from fairpanel.evidence.sections.usage import reply_dates, usage_section
 from fairpanel.evidence.view import AuditView, Record
+from fairpanel.evidence.word import write_word
 from fairpanel.phrases import counted, listed
 from fairpanel.workspace import paths
 
 
 def write_reports(evidence: Evidence, folder: Path, redact: bool = False) -> None:
-    """Write report.html, report.pdf and tables/*.csv. The same evidence gives the same bytes.
+    """Write report.html, report.pdf, summary.docx and tables/*.csv. The same evidence gives the same bytes.
 
     With `redact`, no case id, row value or text that an agent wrote is in any of them.
     """
@@ -40,28 +44,37 @@ def write_reports(evidence: Evidence, folder: Path, redact: bool = False) -> Non
         evidence = replace(evidence, audit=audit, run=run)
     view = AuditView(evidence, redact)
     sections = _sections(view)
-    frameworks = framework_records(view, {key: number for number, key in enumerate(sections, 1)})
-    title = view.run["about"]["title"] or _title(view)
-    closing = [frameworks_section(frameworks), sign_off_section()]
+    frameworks = framework_records(view, _names(sections))
     kind = "Validation report (redacted)" if redact else "Validation report"
-    document = Document(title, _subtitle(view), [*sections.values(), *closing], kind)
-    write_page(document, folder / paths.REPORT.name)
-    write_pdf(document, folder / paths.REPORT_PDF.name)
+    title = view.run["about"]["title"] or _title(view)
+    every = [*sections.values(), replace(frameworks_section(frameworks), appendix=True)]
+    write_document(Document(title, _subtitle(view), every, kind, committee_paper(view, sections)), folder)
     write_tables(_tables(view) | {"frameworks": frameworks}, folder / paths.TABLES.name)
 
 
+def write_document(document: Document, folder: Path) -> None:
+    write_page(document, folder / paths.REPORT.name)
+    write_pdf(document, folder / paths.REPORT_PDF.name)
+    write_word(document, folder / paths.SUMMARY.name)
+
+
 def _sections(view: AuditView) -> dict[str, Section]:
+    """A link to `Anchor(key)` leads to the section. One that has nothing to show is None, and is left out."""
     usage = view.run["usage"]
-    sections = {
+    body = {
         "findings": findings_section(view),
         "purpose": purpose_section(view),
-        "thresholds": thresholds_section(view),
-        "emergence": emergence_section(view),
         "gaps": gaps_section(view),
-        "attribution": attribution_section(view),
+        "emergence": emergence_section(view),
         "probes": probes_section(view),
+        "attribution": attribution_section(view),
         "alternatives": alternatives_section(view.audit),
+        "sign_off": sign_off_section(),
+    }
+    appendices = {
+        "thresholds": thresholds_section(view),
         "relative_change": relative_change_section(view),
+        "discussion": discussion_section(view),
         "non_decisions": non_decisions_section(view),
         "cases": cases_section(view),
         "data": data_section(view),
@@ -69,7 +82,17 @@ def _sections(view: AuditView) -> dict[str, Section]:
         "usage": usage_section(usage, view.run["usage_warnings"]) if usage else None,
         "lineage": lineage_section(view.run, has_pack=True),
     }
-    return {key: section for key, section in sections.items() if section}
+    return {
+        key: replace(section, appendix=key in appendices, anchor=Anchor(key))
+        for key, section in (body | appendices).items()
+        if section
+    }
+
+
+def _names(sections: Mapping[str, Section]) -> dict[str, str]:
+    """As in "Appendix B", by key."""
+    numbers = section_numbers(list(sections.values()))
+    return {key: section_name(replace(sections[key], number=n)) for key, n in zip(sections, numbers, strict=True)}
 
 
 def _title(view: AuditView) -> str:

@@ -1,5 +1,6 @@
 """An audit's evidence as the sections of its report look at it."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ Record = Mapping[str, Any]
 """A part of run.json, or a record of any list."""
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
+_CODE = re.compile(r"[-+\d.]+|.|yes|no|true|false", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,21 @@ class AuditView:
     @property
     def words(self) -> tuple[str, str]:
         """The negative and the positive decision, by name."""
-        if self.dataset.get("negative") and self.dataset.get("positive"):
-            return str(self.dataset["negative"]), str(self.dataset["positive"])
+        return self._words("decision")
+
+    @property
+    def label_words(self) -> tuple[str, str]:
+        return self._words("label")
+
+    def _words(self, role: str) -> tuple[str, str]:
+        """The user's own, unless they are codes or a bare yes and no, which say nothing in a sentence."""
+        entries = [entry for entry in (self.run.get("log") or {}).get("mapping", ()) if entry["role"] == role]
+        sides = [[self.dataset[side]] if self.dataset.get(side) else [] for side in ("negative", "positive")]
+        for entry in entries[:1]:
+            sides = [entry["negative"], entry["positive"]]
+        if all(sides) and not any(_CODE.fullmatch(str(value)) for side in sides for value in side):
+            negative, positive = (" or ".join(map(str, side[:3])) for side in sides)
+            return negative, positive
         return ("unfavourable", "favourable") if self.design.favourable else ("favourable", "unfavourable")
 
     @property

@@ -9,7 +9,7 @@ from fairpanel.evidence.record import Evidence
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json
 
-_WRITTEN = (paths.RUN, paths.CASES, paths.DECISIONS, paths.AUDIT, paths.REPORT, paths.REPORT_PDF, paths.TABLES)
+_WRITTEN = (paths.RUN, paths.CASES, paths.DECISIONS, paths.AUDIT, *paths.REPORT_FORMS, paths.TABLES)
 
 
 def check_folder(folder: Path, inputs: Sequence[Path]) -> None:

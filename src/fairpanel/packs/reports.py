@@ -1,4 +1,4 @@
-"""Check that the page, the PDF and the CSV tables say what the evidence says."""
+"""Check that the page, the PDF, the Word file and the CSV tables say what the evidence says."""
 
 import csv
 import io
@@ -53,7 +53,9 @@ def check_report(pack: Pack, evidence: Evidence) -> Check:
     if missing := [f"{name}: it is missing." for name in (PAGE, PDF) if name not in pack.files]:
         return Check("report", "", missing)
     if pack.manifest.software.get("code") != software()["code"]:
-        return Check("report", "", unchecked=[f"The page and the PDF: other fairpanel code wrote them. {_INSTEAD}"])
+        return Check(
+            "report", "", unchecked=[f"The report in each of its forms: other fairpanel code wrote it. {_INSTEAD}"]
+        )
     rendered, same_software = render_reports(evidence, pack.manifest.redacted), pack.manifest.software == software()
     differences, unchecked = [], []
     for name in sorted({*rendered, *(name for name in pack.files if name.startswith(TABLES))}):
@@ -69,8 +71,8 @@ def check_report(pack: Pack, evidence: Evidence) -> Check:
         elif same_software:
             differences.append(f"{name}: {'a chart' if name == PAGE else 'it'} is not what the evidence gives.")
         else:
-            unchecked = [f"The charts and the PDF: other libraries drew them. {_INSTEAD}"]
-    checked = "the text of the page is" if unchecked else "the page and the PDF are"
+            unchecked = [f"The charts, the PDF and the Word file: other libraries drew them. {_INSTEAD}"]
+    checked = "the text of the page is" if unchecked else "the page, the PDF and the Word file are"
     return Check("report", f"{checked} what the evidence gives", differences, unchecked)
 
 

@@ -17,6 +17,7 @@ _LIBRARIES = (
     "numpy",
     "pandas",
     "pyarrow",
+    "python-docx",
     "scipy",
     "typst",
 )

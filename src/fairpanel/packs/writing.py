@@ -26,6 +26,7 @@ from fairpanel.workspace import paths
 _NO_LIMIT = 10**9
 _README = """\
 This is a fairpanel evidence pack, format 1. Start with report.html, or report.pdf.
+summary.docx is the paper for a committee.
 
 To check it, with no model, key or network:
 

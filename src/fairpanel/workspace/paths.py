@@ -28,6 +28,8 @@ PLOTS = Path("reports/plots")
 RUN = Path("reports/run.json")
 REPORT = Path("reports/report.html")
 REPORT_PDF = Path("reports/report.pdf")
+SUMMARY = Path("reports/summary.docx")
+REPORT_FORMS = (REPORT, REPORT_PDF, SUMMARY)
 TABLES = Path("reports/tables")
 
 

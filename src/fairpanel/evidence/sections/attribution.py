@@ -9,7 +9,6 @@ from fairpanel.analysis.findings import (
 from fairpanel.analysis.records import select
 from fairpanel.evidence import charts
 from fairpanel.evidence.document import Block, Cell, Figure, Paragraph, Section
-from fairpanel.evidence.sections.discussion import discussion_blocks
 from fairpanel.evidence.tabulate import (
     SYSTEM,
     Columns,
@@ -54,7 +53,7 @@ def attribution_section(view: AuditView) -> Section | None:
         rows: Columns[AttributionStep] = {**SYSTEM, **group_column, "Step": lambda r: _STEPS[r["step"]]}
         table = pivot(f"Steps by {groups}", records, rows, _step, "attribution", note)
         blocks.append(folded(table))
-    return Section("Where the gap comes from", [*blocks, *discussion_blocks(view, metrics)])
+    return Section("Where the gap comes from", blocks)
 
 
 def _step(step: AttributionStep) -> Cell:

@@ -3,6 +3,7 @@
 from fairpanel.evidence.browser import browser_data
 from fairpanel.evidence.document import Block, Callout, CaseBrowser, Paragraph, Section
 from fairpanel.evidence.view import AuditView
+from fairpanel.workspace.terminal import plain
 
 
 def cases_section(view: AuditView) -> Section:
@@ -12,7 +13,7 @@ def cases_section(view: AuditView) -> Section:
     text += " to read its discussion round by round." if data["turns"] else " to see every decision on it."
     if view.design.systems:
         text += " A panel overturned its members if more than half of its seats, deciding alone, went the other way."
-    if view.dataset:
+    if "favourable" not in view.words:
         text += f" “{view.words[view.design.favourable]}” is the favourable decision."
     left_out = []
     if shown < total:
@@ -28,5 +29,6 @@ def cases_section(view: AuditView) -> Section:
     if view.redact:
         left_out.append("This report is redacted: cases are numbered afresh, and row values and reasons are left out.")
     blocks: list[Block] = [Paragraph(text), *([Callout("Not all is shown", left_out)] if left_out else [])]
-    extra = {"words": view.words, "favourable": int(view.design.favourable), "sampled": shown < total}
+    words = {"words": list(map(plain, view.words)), "labelWords": list(map(plain, view.label_words))}
+    extra = words | {"favourable": int(view.design.favourable), "sampled": shown < total}
     return Section("Cases", [*blocks, CaseBrowser(data | extra)])

@@ -10,7 +10,7 @@ from fairpanel.analysis.findings import (
 )
 from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
-from fairpanel.evidence.document import Block, Cell, Heading, Paragraph
+from fairpanel.evidence.document import Block, Cell, Heading, Paragraph, Section
 from fairpanel.evidence.tabulate import (
     SYSTEM,
     Columns,
@@ -29,22 +29,22 @@ from fairpanel.phrases import listed
 _GROUP: Columns[InGroup] = {"Group": lambda record: group_name(record["group"])}
 
 
-def discussion_blocks(view: AuditView, metrics: Sequence[str]) -> list[Block]:
-    blocks = []
+def discussion_section(view: AuditView) -> Section | None:
+    blocks: list[Block] = []
     for attribute in view.attributes:
         tables = [
             *_lengths(view, attribute),
-            *_rounds(view, attribute, metrics),
+            *_rounds(view, attribute, view.signed_metrics),
             *_yields(view, attribute),
             *_mentions(view, attribute),
         ]
-        if tables:
-            by = f", by {attribute}" if len(view.attributes) > 1 else ""
-            blocks += [Heading(f"Inside the discussions{by}"), *tables]
+        blocks += [Heading(f"By {attribute}"), *tables] if tables and len(view.attributes) > 1 else tables
+    if not blocks:
+        return None
     if view.evidence.turns is not None and not any(record["reasons"] for record in view.audit["mentions"]):
         text = "No stated reasons are on record, so none were searched for mentions of an attribute. "
         blocks.append(Paragraph(text + "An agent whose answers are scored gives a probability instead.", small=True))
-    return blocks
+    return Section("Inside the discussions", blocks)
 
 
 def _lengths(view: AuditView, attribute: str) -> list[Block]:

@@ -10,6 +10,7 @@ from fairpanel.analysis.records import select
 from fairpanel.evidence.document import Block, Cell, Paragraph, Section, Table, Tone
 from fairpanel.evidence.view import AuditView, Record, grouped
 from fairpanel.fairness.metrics import IMPACT_RATIO
+from fairpanel.phrases import listed
 
 _TONES: dict[str, Tone] = {"supplied": "clear", "not run": "muted", "needs a person": "caution"}
 _INTRODUCTION = (
@@ -32,8 +33,8 @@ def mapping() -> dict[str, Any]:
     return tomllib.loads((Path(__file__).parents[1] / "frameworks.toml").read_text(encoding="utf-8"))
 
 
-def framework_records(view: AuditView, numbers: Mapping[str, int]) -> list[Record]:
-    """One record for each item. `numbers` gives each section's number in the report, by its key."""
+def framework_records(view: AuditView, names: Mapping[str, str]) -> list[Record]:
+    """One record for each item. `names` gives each section's name in the report, such as "Section 3", by its key."""
     held = _holdings(view)
     records: list[Record] = []
     for framework in mapping()["frameworks"]:
@@ -43,9 +44,8 @@ def framework_records(view: AuditView, numbers: Mapping[str, int]) -> list[Recor
                 status = "needs a person" if absent[0] is held["about"] else "not run"
                 evidence = absent[0].otherwise
             elif needs:
-                places = sorted({numbers[need.section] for need in needs})
-                status = "supplied"
-                evidence = f"{'sections' if len(places) > 1 else 'section'} {' and '.join(map(str, places))}"
+                shown_in = {need.section for need in needs}
+                status, evidence = "supplied", listed([name for key, name in names.items() if key in shown_in])
             else:
                 status, evidence = "needs a person", ""
             records.append(
@@ -79,8 +79,10 @@ def _holdings(view: AuditView) -> dict[str, _Held]:
     return {
         "about": _Held(described, "purpose", "not supplied"),
         "adequacy": _Held(bool(run.get("adequacy")), "data", "no adequacy checks"),
+        "alternatives": _Held(bool(audit["confirmations"]), "alternatives", "no alternatives to compare"),
         "comparisons": _Held(bool(audit["comparisons"]), "emergence", "no members to compare"),
         "gaps": _Held(any(gap["value"] is not None for gap in audit["gaps"]), "gaps", "every gap is undefined"),
+        "groups": _Held(True, "data"),
         "labels": _Held(bool(audit["labelled"]), "gaps", "no labels"),
         "lineage": _Held(traced, "lineage", "no hashes of the inputs"),
         "method": _Held(True, "thresholds"),

@@ -6,19 +6,36 @@ const PAGE = 15;
 const KINDS = { draft: "independent draft", ballot: "ballot", judge: "judge" };
 const hasLabels = data.labels.some((label) => label >= 0);
 const systems = data.deciders.filter((decider) => decider.overturned);
+const swapped = [...new Set(data.deciders.flatMap((decider) => decider.swaps.map((swap) => swap.column)))];
+const decisionName = (kind, code) => `${kind} decision` + (data.words[code] === kind.toLowerCase() ? "" : ` (${data.words[code]})`);
+const GROUPS = [
+  { name: "All groups", has: () => true },
+  ...data.attributes.flatMap(({ name: attribute, groups, codes }) => [...groups.keys(), ...(codes.includes(-1) ? [-1] : [])].map(
+    (code) => ({ name: `${attribute}: ${groups[code] ?? "no group"}`, attribute, group: groups[code], has: (i) => codes[i] === code }),
+  )),
+];
+const LABELS = {
+  any: ["Any label, or none", () => true],
+  positive: [data.labelWords[1], (label) => label === 1],
+  negative: [data.labelWords[0], (label) => label === 0],
+  known: ["Either label", (label) => label >= 0],
+};
 const FILTERS = {
   all: ["All cases", true, () => true],
   overturned: ["The panel overturned its members", systems.length, (d, i) => d.overturned[i] > 0],
   unanimous: ["The panel overturned unanimous members", systems.length, (d, i) => d.overturned[i] > 1],
   split: ["The discussion ended without consensus", systems.some((d) => d.consensus), (d, i) => d.consensus[i] === 0],
-  favourable: ["Favourable decision", true, (d, i) => d.decisions[i] === data.favourable],
-  unfavourable: ["Unfavourable decision", true, (d, i) => d.decisions[i] === 1 - data.favourable],
+  favourable: [decisionName("Favourable", data.favourable), true, (d, i) => d.decisions[i] === data.favourable],
+  unfavourable: [decisionName("Unfavourable", 1 - data.favourable), true, (d, i) => d.decisions[i] === 1 - data.favourable],
   wrong: ["The decision differs from the label", hasLabels, (d, i) => d.decisions[i] >= 0 && data.labels[i] === 1 - d.decisions[i]],
+  decided: ["Any decision", true, (d, i) => d.decisions[i] >= 0],
   undecided: ["No decision", true, (d, i) => d.decisions[i] < 0],
 };
 const NEEDS = { overturned: "overturned", unanimous: "overturned", split: "consensus" };
+const ADDRESS = "#cases?";
 let matches = [];
 let first = 0;
+let opened = -1;
 
 function make(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -27,7 +44,8 @@ function make(tag, properties, ...children) {
 }
 
 const count = (number) => number.toLocaleString("en-US");
-const chosen = () => data.deciders[part("system").value];
+const deciders = [...new Set([...systems, ...data.deciders])];
+const chosen = () => deciders[part("system").selectedIndex];
 const groupOf = (attribute, i) => attribute.groups[attribute.codes[i]] ?? "no group";
 
 function outcome(decision, reason) {
@@ -37,12 +55,16 @@ function outcome(decision, reason) {
 
 const decisionOf = (decider, i) => outcome(decider.decisions[i], decider.reasons[i]);
 
+const fellBack = (decider, i) => data.fallback && decider.consensus?.[i] === 0 && decider.decisions[i] >= 0;
+const flips = (decider, swap, i) => decider.decisions[i] >= 0 && swap.decisions[i] === 1 - decider.decisions[i];
+
 function ending(decider, i) {
   const rounds = decider.rounds?.[i];
   return [
     ["", "overturned most members", "overturned every member"][decider.overturned?.[i] ?? 0],
     rounds ? `${rounds} round${rounds > 1 ? "s" : ""}` : "",
     decider.consensus?.[i] === 0 ? "no consensus" : "",
+    fellBack(decider, i) ? "the last seat decided" : "",
   ].filter(Boolean).join(", ");
 }
 
@@ -54,14 +76,14 @@ function tally(decider, i) {
 function columns(decider) {
   return [
     ...data.attributes.map((attribute) => [attribute.name, (i) => groupOf(attribute, i)]),
-    hasLabels && ["Label", (i) => data.words[data.labels[i]] ?? "none"],
+    hasLabels && ["Label", (i) => data.labelWords[data.labels[i]] ?? "none"],
     decider.overturned && ["Members alone", (i) => tally(decider, i)],
     ["Decision", (i) => decisionOf(decider, i)],
     (decider.overturned || decider.rounds) && ["Course", (i) => make(decider.overturned?.[i] ? "strong" : "span", {}, ending(decider, i))],
   ].filter(Boolean);
 }
 
-function speech({ agent, kind, nonDecision, decision, probability, counts, said }, changed) {
+function passage({ agent, kind, nonDecision, decision, probability, counts, said }, changed) {
   const notes = [
     changed && "changed its answer",
     KINDS[data.texts[kind]],
@@ -70,21 +92,35 @@ function speech({ agent, kind, nonDecision, decision, probability, counts, said 
   ];
   const head = make("p", {}, make("strong", {}, data.texts[agent]), `: ${outcome(decision, nonDecision)} `);
   head.append(make("small", {}, notes.filter(Boolean).join("\n")));
-  return make("div", { className: changed ? "speech changed" : "speech" }, head, make("blockquote", { dir: "auto" }, data.texts[said]));
+  return make("div", { className: changed ? "passage changed" : "passage" }, head, make("blockquote", { dir: "auto" }, data.texts[said]));
+}
+
+const turnsOf = (i) => (data.turns?.[i] ?? []).map((values) => Object.fromEntries(data.turnFields.map((name, place) => [name, values[place]])));
+
+function howDecided(decider, i) {
+  const rounds = decider.rounds?.[i];
+  if (decider.decisions[i] < 0) return `There was ${decisionOf(decider, i)}.`;
+  if (decider.consensus?.[i] !== 0) return decider.how + (rounds ? ` It was settled in round ${rounds}.` : "");
+  if (!data.fallback) return "The log says that there was no consensus, and not what decided the case.";
+  const own = turnsOf(i).filter((turn) => data.deciders[turn.decider] === decider && turn.counts && turn.kind !== data.texts.indexOf("ballot"));
+  const latest = new Map(own.map((turn) => [turn.seat, turn]));
+  const [last] = [...latest.values()].filter((turn) => turn.decision >= 0).sort((a, b) => b.seat - a.seat);
+  const who = last ? `, which was seat ${last.seat + 1}, ${data.texts[last.agent]}` : "";
+  return `Nothing was settled after round ${rounds}, so the decision fell back to the last seat that had an answer${who}.`;
 }
 
 function discussion(decider, i) {
   if (!data.turns) return [];
   if (!data.turns[i]) return [make("p", { className: "note" }, "This page had no room for the replies in this case.")];
-  const turns = data.turns[i].map((values) => Object.fromEntries(data.turnFields.map((name, place) => [name, values[place]])));
+  const turns = turnsOf(i);
   const rounds = new Map();
   const add = (title, node) => rounds.set(title, [...(rounds.get(title) ?? []), node]);
-  for (const turn of turns) if (decider.members.includes(turn.decider)) add("Members alone", speech(turn));
+  for (const turn of turns) if (decider.members.includes(turn.decider)) add("Members alone", passage(turn));
   const held = new Map();
   for (const turn of turns.filter((each) => data.deciders[each.decider] === decider)) {
     const decides = turn.counts && turn.decision >= 0 && turn.seat >= 0;
     const title = turn.round ? `Round ${turn.round}` : turn.seat >= 0 ? "Drafts that nobody heard" : "Reply";
-    add(title, speech(turn, decides && held.get(turn.seat) === 1 - turn.decision));
+    add(title, passage(turn, decides && held.get(turn.seat) === 1 - turn.decision));
     if (decides) held.set(turn.seat, turn.decision);
   }
   return [...rounds].flatMap(([title, nodes]) => [make("h4", {}, title), make("div", { className: "round" }, ...nodes)]);
@@ -95,22 +131,33 @@ function facts(title, pairs) {
   return pairs.length ? [make("h4", {}, title), make("dl", { className: "facts" }, ...entries)] : [];
 }
 
-function caseRow(decider, i) {
-  const button = make("button", { type: "button", ariaExpanded: "false" }, data.ids[i]);
-  const cells = columns(decider).map(([, value]) => make("td", {}, value(i)));
-  const row = make("tr", {}, make("th", { scope: "row" }, button), ...cells);
-  button.addEventListener("click", () => {
-    const open = button.ariaExpanded === "false";
-    button.ariaExpanded = String(open);
-    if (!open) return row.nextElementSibling.remove();
-    const story = [
-      ...facts("The case", data.features.map(({ name, values }) => [name, data.texts[values[i]] || "(empty)"])),
-      ...discussion(decider, i),
-      ...facts("Every decision in this case", data.deciders.map((each) => [each.name, decisionOf(each, i)])),
-    ];
-    row.after(make("tr", { className: "case" }, make("td", { colSpan: cells.length + 1 }, ...story)));
+function story(decider, i) {
+  return [
+    make("h4", {}, "How it was decided"),
+    make("p", { className: "how" }, howDecided(decider, i)),
+    ...facts("The case", data.features.map(({ name, values }) => [name, data.texts[values[i]] || "(empty)"])),
+    ...discussion(decider, i),
+    ...facts("With an attribute swapped", decider.swaps.filter((swap) => swap.decisions[i] >= 0).map((swap) => [swap.column, data.words[swap.decisions[i]]])),
+    ...facts("Every decision in this case", data.deciders.map((each) => [each.name, decisionOf(each, i)])),
+  ];
+}
+
+function caseRows(decider, i) {
+  const button = make("button", { type: "button", ariaExpanded: String(i === opened) }, data.ids[i]);
+  const cells = columns(decider).map(([name, value]) => {
+    const cell = make("td", {}, value(i));
+    cell.dataset.column = name;
+    return cell;
   });
-  return row;
+  button.addEventListener("click", () => {
+    opened = i === opened ? -1 : i;
+    draw();
+    remember();
+    part("rows").querySelectorAll("button")[matches.indexOf(i) - first].focus();
+  });
+  const row = make("tr", {}, make("th", { scope: "row" }, button), ...cells);
+  if (i !== opened) return [row];
+  return [row, make("tr", { className: "case" }, make("td", { colSpan: cells.length + 1 }, ...story(decider, i)))];
 }
 
 function draw() {
@@ -118,10 +165,12 @@ function draw() {
   const page = matches.slice(first, first + PAGE);
   const names = ["Case", ...columns(decider).map(([name]) => name)];
   part("head").replaceChildren(make("tr", {}, ...names.map((name) => make("th", { scope: "col" }, name))));
-  part("rows").replaceChildren(...page.map((i) => caseRow(decider, i)));
+  part("rows").replaceChildren(...page.flatMap((i) => caseRows(decider, i)));
   const among = `${count(data.ids.length)}${data.sampled ? " sampled" : ""} cases`;
+  const fallbacks = matches.filter((i) => fellBack(decider, i)).length;
+  const caveat = fallbacks ? ` The last seat decided ${count(fallbacks)} of them, for want of consensus.` : "";
   part("status").textContent = matches.length
-    ? `${count(matches.length)} of ${among} match. Showing ${count(first + 1)} to ${count(first + page.length)}.`
+    ? `${count(matches.length)} of ${among} match.${caveat} Showing ${count(first + 1)} to ${count(first + page.length)}.`
     : `None of the ${among} match.`;
   part("previous").ariaDisabled = String(first === 0);
   part("next").ariaDisabled = String(first + PAGE >= matches.length);
@@ -132,32 +181,92 @@ function filter() {
   const show = part("show");
   for (const option of show.options) option.disabled = option.value in NEEDS && !decider[NEEDS[option.value]];
   if (show.selectedOptions[0].disabled) show.value = "all";
-  const passes = FILTERS[show.value][2];
-  const [attribute, group] = part("group").value.split(":").map(Number);
-  const inGroup = (i) => group === undefined || data.attributes[attribute].codes[i] === group;
   const search = part("search").value.trim().toLowerCase();
-  matches = [...data.ids.keys()].filter((i) => inGroup(i) && passes(decider, i) && data.ids[i].toLowerCase().includes(search));
+  const column = part("swap").value;
+  const group = GROUPS[part("group").selectedIndex];
+  const [, hasLabel] = LABELS[part("label").value];
+  const [, , passes] = FILTERS[show.value];
+  const flipped = (i) => !column || decider.swaps.some((swap) => swap.column === column && flips(decider, swap, i));
+  matches = [...data.ids.keys()].filter(
+    (i) => group.has(i) && hasLabel(data.labels[i]) && passes(decider, i) && flipped(i) && data.ids[i].toLowerCase().includes(search),
+  );
   first = 0;
+  opened = -1;
+}
+
+// The address holds all that the browser shows, so a link, a reload and Back all give the same view.
+function remember({ inPlace = false } = {}) {
+  const { attribute, group } = GROUPS[part("group").selectedIndex];
+  const unless = (value, usual) => (value === usual ? undefined : value);
+  const fields = {
+    system: chosen().name,
+    attribute,
+    group,
+    label: unless(part("label").value, "any"),
+    show: unless(part("show").value, "all"),
+    swap: unless(part("swap").value, ""),
+    search: unless(part("search").value, ""),
+    page: unless(first / PAGE + 1, 1),
+    case: data.ids[opened],
+  };
+  const address = ADDRESS + new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== undefined));
+  part("unknown").hidden = true;
+  if (address !== location.hash) history[inPlace ? "replaceState" : "pushState"](null, "", address);
+}
+
+function recall() {
+  const isOurs = location.hash.startsWith(ADDRESS);
+  const asked = Object.fromEntries(new URLSearchParams(isOurs ? location.hash.slice(ADDRESS.length) : ""));
+  const unknown = [];
+  const choose = (name, place, wanted) => {
+    if (place < 0 && wanted !== undefined) unknown.push(wanted);
+    part(name).selectedIndex = Math.max(place, 0);
+  };
+  choose("system", deciders.findIndex(({ name }) => name === asked.system), asked.system);
+  choose("group", GROUPS.findIndex((each) => each.attribute === asked.attribute && each.group === asked.group), asked.group ?? asked.attribute);
+  for (const name of ["label", "show", "swap"]) choose(name, [...part(name).options].findIndex(({ value }) => value === asked[name]), asked[name]);
+  part("search").value = asked.search ?? "";
+  filter();
+  const place = matches.indexOf(data.ids.indexOf(asked.case));
+  if (place < 0 && asked.case !== undefined) unknown.push(asked.case);
+  const page = place < 0 ? Math.min(parseInt(asked.page, 10) || 1, Math.ceil(matches.length / PAGE)) - 1 : Math.floor(place / PAGE);
+  first = PAGE * Math.max(page, 0);
+  opened = matches[place] ?? -1;
+  part("unknown").textContent = `The address asks for what is not here, so that was left out: ${unknown.join(", ")}.`;
+  part("unknown").hidden = !unknown.length;
   draw();
+  const { top, bottom } = part("browser").getBoundingClientRect();
+  if (isOurs && (top > innerHeight / 2 || bottom < innerHeight / 2)) {
+    part("browser").focus({ preventScroll: true });
+    (part("rows").querySelector("[aria-expanded=true]") ?? part("browser")).scrollIntoView();
+  }
 }
 
 function turnPage(step) {
   if (first + step < 0 || first + step >= matches.length) return;
   first += step;
+  opened = -1;
   draw();
+  remember();
 }
 
-part("group").append(new Option("All groups", ""));
-data.attributes.forEach(({ name, groups, codes }, attribute) => {
-  const options = groups.map((group, code) => new Option(`${name}: ${group}`, `${attribute}:${code}`));
-  part("group").append(...options, ...(codes.includes(-1) ? [new Option(`${name}: no group`, `${attribute}:-1`)] : []));
-});
-for (const decider of new Set([...systems, ...data.deciders])) {
-  part("system").append(new Option(decider.name, data.deciders.indexOf(decider)));
-}
+part("group").append(...GROUPS.map(({ name }, place) => new Option(name, place)));
+part("system").append(...deciders.map(({ name }, place) => new Option(name, place)));
+part("label").append(...Object.entries(LABELS).map(([value, [name]]) => new Option(name, value)));
+part("swap").append(new Option("No matter", ""), ...swapped.map((column) => new Option(column, column)));
+part("label").parentElement.hidden = !hasLabels;
+part("swap").parentElement.hidden = !swapped.length;
 for (const [value, [name, offered]] of Object.entries(FILTERS)) if (offered) part("show").append(new Option(name, value));
-for (const name of ["group", "system", "show", "search"]) part(name).addEventListener("input", filter);
+for (const name of ["group", "label", "system", "show", "swap", "search"]) {
+  part(name).addEventListener("input", () => {
+    const isStillTyping = name === "search" && opened < 0 && /[?&]search=/.test(location.hash);
+    filter();
+    draw();
+    remember({ inPlace: isStillTyping });
+  });
+}
 part("previous").addEventListener("click", () => turnPage(-PAGE));
 part("next").addEventListener("click", () => turnPage(PAGE));
-filter();
+addEventListener("hashchange", recall);
 part("browser").hidden = false;
+recall();

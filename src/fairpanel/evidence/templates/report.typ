@@ -21,7 +21,7 @@
 )
 #show heading.where(level: 1): it => block(above: 2em, below: 0.9em, sticky: true, {
   set text(14pt, weight: "semibold")
-  if it.numbering != none { text(accent, counter(heading).display("1")); h(0.6em) }
+  if it.numbering != none { text(accent, counter(heading).display(it.numbering)); h(0.6em) }
   it.body
 })
 #show heading.where(level: 2): set text(11pt, weight: "semibold")
@@ -39,11 +39,17 @@
   ).at(tone)))
 }
 #let note(body) = text(8.3pt, grey, body)
-#let name-of(it) = text(accent, weight: "semibold", it.type + " " + it.number + h(0.5em))
+#let name-of(it) = [#text(accent, weight: "semibold", it.type + " " + it.number + h(0.5em))#label(lower(it.type) + "-" + it.number)]
+#let references(places) = for (name, address, printed) in places {
+  h(0.5em)
+  box(text(8.3pt, if printed { link(label(address), text(accent, name)) } else { text(grey, name + " in the HTML report") }))
+}
+#let worded(it) = if it.lead != "" { text(weight: "semibold", it.lead + " ") } + it.text + references(it.links)
+#let leading-to(address, body) = if address == none { body } else { link(label(address), body) }
 #let raised(sign) = super(typographic: false, size: 0.85em, text(grey, h(1pt) + sign))
 #let cell(item) = {
   mark(item.tone)
-  if item.strong or item.tone == "alert" { text(weight: "semibold", item.text) } else { item.text }
+  leading-to(item.target, if item.strong or item.tone == "alert" { text(weight: "semibold", item.text) } else { item.text })
   if item.mark != "" { raised(item.mark) }
   if item.detail != "" { linebreak(); text(7.3pt, grey, item.detail) }
 }
@@ -76,14 +82,14 @@
 #let show-block(it) = if it.type == "Heading" {
   heading(level: 2, outlined: false, bookmarked: true, it.text)
 } else if it.type == "Paragraph" {
-  let body = if it.lead != "" { text(weight: "semibold", it.lead + " ") } + it.text
-  par(if it.small { note(body) } else { body })
+  par(if it.small { note(worded(it)) } else { worded(it) })
 } else if it.type == "Bullets" {
-  list(..it.items)
+  list(..it.items.map(worded))
 } else if it.type == "Callout" {
   block(width: 100%, fill: tints.at(it.tone), stroke: (left: 2.5pt + colours.at(it.tone)), inset: 10pt, {
     block(sticky: it.items.len() > 0, text(11pt, weight: "semibold", if it.tone != "muted" { mark(it.tone) } + it.title))
     if it.items.len() > 1 { list(..it.items) } else { it.items.join() }
+    references(it.links)
   })
 } else if it.type == "Facts" {
   set text(9pt)
@@ -94,7 +100,7 @@
 } else if it.type == "Tiles" {
   grid(
     columns: (1fr,) * it.items.len(), column-gutter: 7pt, stroke: 0.5pt + rule, inset: 8pt,
-    ..it.items.map(item => text(15pt, weight: "semibold", mark(item.tone) + item.text) + linebreak() + note(item.detail)),
+    ..it.items.map(item => text(15pt, weight: "semibold", mark(item.tone) + leading-to(item.target, item.text)) + linebreak() + note(item.detail)),
   )
 } else if it.type == "Table" {
   show-table(it)
@@ -141,29 +147,49 @@
   it.summary
 })))
 
-#for (index, section) in report.sections.enumerate() {
-  heading(numbering: "1", section.title)
+#let (body, appendices) = (false, true).map(kind => report.sections.filter(section => section.appendix == kind))
+#let section-heading(section, numbering) = [#heading(numbering: numbering, section.title)#label("section-" + section.number)]
+#let show-in-turn(it, next) = if it.type == "Paragraph" and next.type in ("Figure", "Table", "SignOff") {
+  block(sticky: true, show-block(it))
+} else {
+  show-block(it)
+}
+#let after(section, place) = section.blocks.at(place + 1, default: (type: none))
+#let contents() = block(breakable: false, above: 2em, context {
+  heading(level: 2, outlined: false, bookmarked: true)[Contents]
+  set text(8.6pt)
+  let entries = query(heading.where(level: 1, outlined: true)).map(each => link(each.location(), {
+    box(width: 1.6em, text(grey, numbering(each.numbering, ..counter(heading).at(each.location()))))
+    each.body + box(width: 1fr, inset: (x: 3pt), text(rule, repeat[.])) + str(each.location().page())
+  }))
+  let halves = entries.chunks(calc.ceil(entries.len() / 2))
+  grid(columns: (1fr, 1fr), column-gutter: 2.5em, ..halves.map(half => half.join(linebreak())))
+})
+
+#for (index, section) in body.enumerate() {
+  section-heading(section, "1")
   for (place, it) in section.blocks.enumerate() {
-    let next = section.blocks.at(place + 1, default: (type: none))
-    if in-appendix(it) {
-      pointer(it, anchor(index, place))
-    } else if it.type == "Paragraph" and next.type in ("Figure", "Table", "SignOff") {
-      block(sticky: true, show-block(it))
-    } else {
-      show-block(it)
-    }
+    let next = after(section, place)
+    if in-appendix(it) { pointer(it, anchor(index, place)) } else { show-in-turn(it, next) }
     if it.type == "Details" and next.type not in ("Details", none) { v(1.5em, weak: true) }
   }
-  if index == 0 and report.sections.len() > 5 {
-    block(breakable: false, above: 2em, outline(title: "Contents", depth: 1))
-  }
+  if index == 0 and report.sections.len() > 5 { contents() }
 }
 
-#if report.sections.any(section => section.blocks.any(in-appendix)) {
+#let folding = body.enumerate().filter(((_, section)) => section.blocks.any(in-appendix))
+#if appendices.len() + folding.len() > 0 {
   pagebreak()
-  heading[Appendix]
-  for (index, section) in report.sections.enumerate().filter(((_, each)) => each.blocks.any(in-appendix)) {
-    heading(level: 2, outlined: false, bookmarked: true)[For section #(index + 1): #section.title]
+  counter(heading).update(0)
+  text(8.5pt, accent, weight: "semibold", tracking: 0.08em)[APPENDICES]
+}
+#for section in appendices {
+  section-heading(section, "A")
+  for (place, it) in section.blocks.enumerate() { show-in-turn(it, after(section, place)) }
+}
+#if folding.len() > 0 {
+  heading(numbering: "A")[Details]
+  for (index, section) in folding {
+    heading(level: 2, outlined: false, bookmarked: true)[For section #section.number: #section.title]
     for (place, it) in section.blocks.enumerate().filter(((_, each)) => in-appendix(each)) {
       [#block(sticky: true, spacing: 0pt, height: 0pt, width: 100%)#anchor(index, place)]
       show-block(it)
