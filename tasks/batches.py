@@ -1,6 +1,7 @@
 """Put many items to the models, with one Prefect task for each batch: on this machine, or on Dask workers."""
 
 import asyncio
+import gc
 import importlib.util
 import logging
 import math
@@ -28,6 +29,7 @@ Advance = Callable[[int], None]
 BATCH_SIZE = 500
 BATCHES_FOR_EACH_WORKER = 4
 SECONDS_FOR_WORKERS = 120
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Batch:
@@ -47,6 +49,7 @@ def ask_all(title: str, work: Work[Item], items: Sequence[Item], schema: pa.Sche
     """
     if not len(items):
         return schema.empty_table()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     flow = FlowRunContext.get()
     run = str(flow.flow_run.id if flow and flow.flow_run else uuid.uuid4())
 

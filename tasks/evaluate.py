@@ -5,11 +5,13 @@ from fairpanel.datasets import CASES, DatasetInfo
 from fairpanel.panel import DECISIONS, PROBES, TURNS, Lineup
 from fairpanel.settings import Params, load_params
 from fairpanel.workspace import paths, read_json, write_csv, write_json
+from tasks.imports import import_lightly
 from tasks.runtime import step
 
 
 @step
 def check_data() -> None:
+    import_lightly("great_expectations", without=("sqlalchemy", "boto3", "google"), later=("scipy.stats", "altair"))
     cases, shots, calibration = map(CASES.read, (paths.CASES, paths.SHOTS, paths.CALIBRATION))
     groups = load_params(paths.PARAMS, Params).audit.groups
     adequacy = analysis.check_adequacy(cases, shots, calibration, DECISIONS.read(paths.DECISIONS), groups)

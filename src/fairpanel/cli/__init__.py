@@ -1,5 +1,7 @@
 """The `fairpanel` command. Each subcommand is `command` in the module of its name, loaded when used."""
 
+import atexit
+import gc
 import importlib
 import sys
 
@@ -47,6 +49,9 @@ def _fairpanel() -> None:
 
 
 def main() -> None:
+    # Searching the imported libraries for garbage, as they load and at exit, would take a fifth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         _fairpanel(prog_name="fairpanel")
     except FairpanelError as error:

@@ -25,11 +25,13 @@ from fairpanel.workspace.telemetry import NO_TELEMETRY
 
 _SERVER_SETTINGS = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",  # takes seconds, and no stage uses a block
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",  # would still import every integration, Dask included
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+    "PY_KEY_VALUE_DISABLE_BEARTYPE": "true",  # a library of the server's would rewrite itself to check its own types
 }
 # Start-up makes millions of objects that live on. Searching them for garbage, then and at exit, takes seconds.
-_UVICORN = "import atexit, gc; gc.set_threshold(200_000); atexit.register(gc.freeze); import uvicorn; uvicorn.main()"
+_UVICORN = "import atexit, gc; gc.set_threshold(1_000_000); atexit.register(gc.freeze); import uvicorn; uvicorn.main()"
 _START_SECONDS = 300
 _FLUSH_SECONDS = 2.5  # lets the server write the last task records before it stops
 
