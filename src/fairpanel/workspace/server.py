@@ -30,6 +30,14 @@ _SERVER_SETTINGS = {
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     "PY_KEY_VALUE_DISABLE_BEARTYPE": "true",  # a library of the server's would rewrite itself to check its own types
 }
+# A server that a stage starts only records runs. These services are for deployments, work pools and automations.
+_ONLY_RECORDING = {
+    f"PREFECT_SERVER_SERVICES_{service}_ENABLED": "false"
+    for service in (
+        *("CANCELLATION_CLEANUP", "CLEANUP_RECONCILER", "FOREMAN", "LATE_RUNS"),
+        *("PAUSE_EXPIRATIONS", "REPOSSESSOR", "SCHEDULER", "TRIGGERS"),
+    )
+}
 # Start-up makes millions of objects that live on. Searching them for garbage, then and at exit, takes seconds.
 _UVICORN = "import atexit, gc; gc.set_threshold(1_000_000); atexit.register(gc.freeze); import uvicorn; uvicorn.main()"
 _START_SECONDS = 300
@@ -52,6 +60,7 @@ def stage_environment(port: int | None = None) -> dict[str, str]:
     """The variables that point Prefect at the user's own server, or else at the workspace's, once it is up.
 
     Every release's stages begin with this call, so it also ties a stage's life to its run's.
+    `fairpanel ui` names a port, and a server that it starts has all of Prefect's services.
     """
     stop_with_run()
     if url := own_api_url():
@@ -92,7 +101,7 @@ def _lease(folder: Path, port: int | None) -> int:
         if not _is_running(folder / "keeper"):
             (folder / "port").write_text(str(_free_port(port)))
             with (folder / "server.log").open("w") as log:
-                command = [sys.executable, "-c", f"from {__name__} import _keep; _keep()"]
+                command = [sys.executable, "-c", f"from {__name__} import _keep; _keep(only_recording={port is None})"]
                 keeper = subprocess.Popen(
                     command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, cwd=folder
                 )
@@ -138,12 +147,14 @@ def _is_wanted(folder: Path) -> bool:
     return len(ended) < len(leases)
 
 
-def _keep() -> None:
+def _keep(*, only_recording: bool) -> None:
     folder = Path.cwd()
     port = (folder / "port").read_text()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     environment |= NO_TELEMETRY | _SERVER_SETTINGS | _client_environment(folder, int(port))
     environment |= {"PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui")}
+    if only_recording:
+        environment |= _ONLY_RECORDING
     app = ["--factory", "prefect.server.api.server:create_app", "--host", "127.0.0.1", "--port", port]
     server = subprocess.Popen([sys.executable, "-c", _UVICORN, *app, "--log-level", "warning"], env=environment)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
