@@ -43,7 +43,8 @@ def stage_files(preset):
 
 
 def outdated(preset):
-    return [name for name in stage_files(preset) if Path(name).read_text() != template_files(preset)[name].read_text()]
+    here = {name: Path(name).read_text() for name in stage_files(preset) if Path(name).exists()}
+    return [name for name in stage_files(preset) if here.get(name) != template_files(preset)[name].read_text()]
 
 
 def upgrade():
