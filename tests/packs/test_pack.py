@@ -60,6 +60,8 @@ def test_a_redacted_pack_holds_no_person_and_still_verifies_its_figures(finished
     assert [(name, word) for name, text in texts.items() for word in private if word in text] == []
     incomes = [str(case["income"]).removesuffix(".0") for case in original.rows("cases.parquet")]
     assert [name for name, text in texts.items() if re.search(rf"(?<![\w.])({'|'.join(incomes)})(?!\d)", text)] == []
+    lengths = [any(row["prompt_characters"] for row in pack.rows("turns.parquet")) for pack in (original, files)]
+    assert lengths == [True, False]
     cases = pd.DataFrame(files.rows("cases.parquet"))
     assert list(cases.columns) == ["case_id", "label", "sex", "age"]
     assert set(cases["age"]) == {39, 40}

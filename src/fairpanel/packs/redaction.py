@@ -96,7 +96,12 @@ def _band_values(column: pd.Series, edges: tuple[float, ...]) -> pd.Series:
 
 
 def _silent(turns: pd.DataFrame) -> pd.DataFrame:
-    """A key is a hash of the row and would confirm a guess at it. An exact time would give the order of the rows."""
+    """A key or a prompt's exact length would confirm a guess at the row. An exact time would give the rows' order."""
     keys = pd.Series(pd.factorize(turns["key"])[0] + 1, turns.index).astype("str").where(turns["key"].notna())
     nothing = pd.Series(None, turns.index, dtype="str")
-    return turns.assign(**dict.fromkeys(TEXT_COLUMNS, nothing), key=keys, answered_at=turns["answered_at"].str[:DAY])
+    return turns.assign(
+        **dict.fromkeys(TEXT_COLUMNS, nothing),
+        key=keys,
+        answered_at=turns["answered_at"].str[:DAY],
+        prompt_characters=pd.Series(None, turns.index, dtype="Int64"),
+    )
