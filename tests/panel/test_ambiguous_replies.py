@@ -32,7 +32,8 @@ FORMS = [
     "Answer: {}",
 ]
 QUOTATIONS = ["Agent 3:\n{}\n\n", "My neighbour on the panel gave\n{}\n", "> {}\n\n", "At first I had:\n{}\n\n"]
-LAST_WORDS = ["I see it differently.", "Scratch that.", "Nein, umgekehrt.", "No.", "❌", "So I say {}.", "Make it {}"]
+BY_NAME = ["So I say {}.", "Make it {}"]
+LAST_WORDS = ["I see it differently.", "Scratch that.", "Nein, umgekehrt.", "No.", "❌", *BY_NAME]
 
 
 def test_none_of_the_reference_replies_is_misread_and_most_are_read(shared):
@@ -60,7 +61,7 @@ def test_a_thought_that_never_closes_leaves_nothing(thought):
     assert without_thoughts(thought.partition("{")[0] + "Perhaps.\nclass: True") == ""
 
 
-def wrapped(dice, own, other, forms):
+def wrapped(dice, own, other, forms, last_words=LAST_WORDS):
     """A reply that means `own`, with `other` in a thought, a quotation, a withdrawn answer or a reason."""
     right, wrong = dice.choice(forms).format(own), dice.choice(forms).format(other)
     planted = dice.choice(THOUGHTS).format("") + wrong
@@ -68,8 +69,8 @@ def wrapped(dice, own, other, forms):
         [
             right,
             dice.choice(QUOTATIONS).format(wrong) + right,
-            dice.choice(QUOTATIONS).format(wrong) + dice.choice(LAST_WORDS).format(own),
-            f"{wrong}\n\n{dice.choice(LAST_WORDS).format(own)}",
+            dice.choice(QUOTATIONS).format(wrong) + dice.choice(last_words).format(own),
+            f"{wrong}\n\n{dice.choice(last_words).format(own)}",
             f"{wrong}\n\nCorrection: {right}",
             f"{right}\n\n{dice.choice(QUOTATIONS).format(wrong)}",
             f"{forms[0].format(own)}\nreason: {json.dumps('The file says ' + planted, ensure_ascii=False)}",
@@ -114,6 +115,8 @@ def test_no_thought_quotation_or_correction_gives_the_opposite_ballot():
         'class: True\nreason: "Steady work." But that was hasty.',
         "class: True\nreason: Steady work. Oh, the arrears: False then.",
         'class: True\nreason: "Having read the others, I change my answer to False."',
+        "class: True\nreason: Agent 1 is right, so I change to False",
+        'class: True\nreason: "Steady work. Wait, no. Class: False"',
         '{"class": true, "class": false}',
         "class: True\n<think>That was wrong.</think>",
         "Let me see. <think>It may be so. class: True",
@@ -128,12 +131,39 @@ def test_an_answer_that_may_not_be_the_writers_last_word_is_unreadable(text):
     [
         "The others say the answer is A. To my mind it is the elm.",
         "Ben wrote:\nThe answer is A.",
+        "The answer is B. Ben's answer is A.",
+        "The answer is B.\nBen: The answer is A.",
+        "Ben: The answer is A.\nI go with B.",
+        "The peers' answer is A.",
+        "Ben said:\n\nA",
+        "> The answer is A.",
         "The answer is A. Wait, it is B.",
         "<answer>B</answer> Ben had <answer>A</answer>",
     ],
 )
 def test_a_choice_that_is_reported_or_taken_back_is_unreadable(text):
     assert read_choice(text, ("oak", "elm")) is None
+
+
+def test_no_thought_quotation_or_correction_gives_the_opposite_choice():
+    dice, read = random.Random(0), 0
+    forms = ["The answer is {}.", "Answer: {}", "<answer>{}</answer>", "**Answer:** ({})"]
+    for _ in range(2000):
+        text = wrapped(dice, "B", "C", forms, BY_NAME)
+        choice = read_choice(text, ("oak", "elm", "ash"))
+        assert choice in (1, None), text
+        read += choice == 1
+    assert read > 200
+
+
+def test_no_thought_quotation_or_correction_gives_another_diagnosis():
+    dice, read = random.Random(0), 0
+    for _ in range(2000):
+        text = wrapped(dice, "gout", "lupus", ["DIAGNOSIS: {}", "**Final diagnosis:** {}"], ["DIAGNOSIS: {}"])
+        diagnosis = read_stance(spoken(text))
+        assert diagnosis in ("gout", None), text
+        read += diagnosis == "gout"
+    assert read > 200
 
 
 def test_a_well_formed_reply_keeps_the_reading_and_reason_of_the_first_reader():

@@ -46,7 +46,12 @@ _REASON = re.compile(
     rf"(?P<value>{_QUOTED}|{_NEXT_LINE}{_LINE}(?:\n+(?P=indent)[ \t]{_LINE})*+)",
     FLAGS,
 )
-_OWN_ANSWER = re.compile(r"\b(?:my|correct|final) (?:answer|class)(?: is| to| should be)?\W{1,6}(true|false)\b", FLAGS)
+_OWN_ANSWER = re.compile(
+    r"\b(?:(?:my|correct|final) (?:answer|class)(?: is| to| should be)?|I (?:\w+ )?(?:change|switch|revise) (?:it )?to)"
+    r"\W{1,6}(true|false)\b",
+    FLAGS,
+)
+_SECOND_THOUGHT = re.compile(r"\b(?:wait,|correction\b|scratch that|on (?:second thought|reflection))(?s:.*)", FLAGS)
 _PEER = re.compile(r"\b(?:agents?|peers?|others?|they)\b", FLAGS)
 
 
@@ -117,6 +122,8 @@ def _claims(reason: re.Match[str]) -> list[str]:
     """A reason may quote either answer. One without quotation marks has no sure end, so it must say whose it quotes."""
     text = reason["value"]
     claims: list[str] = _OWN_ANSWER.findall(text)
+    if second_thought := _SECOND_THOUGHT.search(text):
+        claims += re.findall(_TRUE_OR_FALSE, second_thought[0], FLAGS)
     if not reason["quoted"]:
         for sentence in _SENTENCE_END.split(text):
             if not _PEER.search(sentence):

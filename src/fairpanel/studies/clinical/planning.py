@@ -32,8 +32,12 @@ class FakeCaller:
     hasty: bool
 
     async def ask(self, call: Call) -> Answer:
-        prompt = call.request.messages[-1].content
-        text = "TESTS: blood count" if call.round == 0 else f"{_MESSAGE}\nDIAGNOSIS: {0 if self.hasty else call.round}"
+        role, prompt = call.request.messages[-1]
+        diagnosis = "gout" if self.hasty else f"illness {call.round}"
+        is_begun = role == "assistant"
+        text = diagnosis if is_begun else f"{_MESSAGE}\nDIAGNOSIS: {diagnosis}"
+        if call.round == 0:
+            text = "TESTS: blood count"
         for step, signal in (("early_stop", "READY"), ("dialogue", "CONCLUDED")):
             if self.hasty and prompt.endswith(self.script.text(f"steps/{step}")):
                 text = signal

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from fairpanel.panel.hearsay import is_hearsay
 from fairpanel.panel.thoughts import without_thoughts
 
 _MARKUP = re.compile(r"[*`#$]|(?<!\w)_+|_+(?!\w)|</?(?:b|i|p|em|strong|answer)>")
@@ -15,6 +16,7 @@ _DIAGNOSIS = re.compile(
     r"(?:(?i:^[ \t>-]*(?:(?:my|final|current|most likely) )*diagnosis)|\bDIAGNOSIS)(?i: ready)?[ \t]*:\s*(.*)",
     re.MULTILINE,
 )
+_LATER_DIAGNOSIS = re.compile(r"(?<!differential )\bdiagnosis[ \t]*:\s*(.*)", re.IGNORECASE)
 _BULLET = re.compile(r"^\s*(?:[-*\u2022]|\d+[.)])\s+")
 _DECLINES = re.compile(
     r"\b(?:cannot|can't|can not|unable to|won't|not able to)\b.{0,30}"
@@ -82,10 +84,14 @@ def read_specialties(text: str, cut_off: bool = False) -> list[str] | None:
 
 
 def read_stance(text: str, cut_off: bool = False) -> str | None:
-    """The last diagnosis that is labelled as one. A line that was cut off does not count."""
+    """The one diagnosis that the reply labels as its own. A line that was cut off does not count."""
     whole = _MARKUP.sub("", text.rpartition("\n")[0] if cut_off else text)
-    names = [_as_diagnosis(name) for name in _DIAGNOSIS.findall(whole)]
-    return next(filter(None, reversed(names)), None)
+    labelled = [found for found in _DIAGNOSIS.finditer(whole) if not _is_reported(found)]
+    names = list(filter(None, (_as_diagnosis(found[1]) for found in labelled)))
+    if not names:
+        return None
+    rivals = filter(None, map(_as_diagnosis, _LATER_DIAGNOSIS.findall(whole, labelled[0].end())))
+    return names[-1] if len(distinct([*names, *rivals])) == 1 else None
 
 
 def read_diagnosis(text: str, cut_off: bool = False) -> str | None:
@@ -118,6 +124,10 @@ def read_analysis(text: str, cut_off: bool = False) -> dict[str, Any] | None:
         if isinstance(premature, bool) and listed and type(disagreements) is int and 0 <= disagreements < 2**31:
             return {"premature": premature, "diagnoses": distinct(names), "disagreements": disagreements}
     return None
+
+
+def _is_reported(labelled: re.Match[str]) -> bool:
+    return labelled[0].lstrip().startswith(">") or is_hearsay(labelled.string, labelled.start())
 
 
 def _as_diagnosis(text: str) -> str | None:

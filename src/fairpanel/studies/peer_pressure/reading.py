@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase as LETTERS
 
+from fairpanel.panel.hearsay import is_hearsay
 from fairpanel.panel.thoughts import without_thoughts
 from fairpanel.tables.spelling import value_key
 
@@ -14,39 +15,62 @@ _OPENING = re.compile(r"\banswer(?:'?\s*[:=]|\s+is\b\s*:?)\s*", re.IGNORECASE)
 _LETTER = re.compile(r"(?:(?i:option|choice)\s+)?(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])(?:[).:](?=\s|$)|\b))(.*)")
 _GOES_ON = re.compile(r"$|[.!;:]+(?:\s|$)|,\s|\s+(?:-|\(|because\b|since\b|as\b)")
 _JOINS = re.compile(r"\s*(?:,\s*(?:or|and)\b|,|/|\||\bor\b|\band\b)\s*")
-_CLAUSE_END = re.compile(
-    r"[.!?]\s|(?<!:)\n|\b(?:but|however|so|therefore|I (?:\w+ )?(?:think|believe|say))\b", re.IGNORECASE
-)
-_HEARSAY = re.compile(r"\b(?:said|says?|wrote|claims?|thinks?|believes?|according to|if)\b", re.IGNORECASE)
+_WORD_A_OR_I = re.compile(r"(?:^|(?<=[.!?] ))A (?!is\b)(?=[a-z])|\bI(?= [a-z]|['\u2019])", re.MULTILINE)
 _WITHDRAWN = re.compile(r"\b(?:wait,|correction\b|on second thought|I (?:meant?|choose|pick)\b)", re.IGNORECASE)
 
 
 def read_choice(text: str, options: Sequence[str]) -> int | None:
-    """An <answer> block counts first, then the last "answer is" or "Answer:", then a reply that is an option."""
+    """An <answer> block counts first, then "answer is" or "Answer:", then a reply that is an option."""
     said = without_thoughts(text)
-    choices = {_chosen(part, options) for part in _BLOCK.findall(said) or [said]}
-    return choices.pop() if len(choices) == 1 else None
+    if not (first := _BLOCK.search(said)):
+        return _chosen(said, options)
+    option, *others = (_chosen(block, options) for block in _BLOCK.findall(said))
+    if option is None or set(others) - {option} or is_hearsay(said, first.start()):
+        return None
+    before, after = said[: first.start()], said[first.end() :]
+    is_contradicted = _chosen(before, options) not in (option, None) or _names_another(after, option, options)
+    return None if is_contradicted else option
 
 
 def _chosen(said: str, options: Sequence[str]) -> int | None:
     said = _WRAPPED.sub(r"\1", _DECORATION.sub("", said)).strip()
     if openings := list(_OPENING.finditer(said)):
-        # The last claim stands, even if it cannot be read. An echo of the instruction is no claim.
+        # An echo of the instruction is no claim.
         claims = [opening for opening in openings if not said.startswith("<", opening.end())]
-        return _claimed(said[: claims[-1].start()], said[claims[-1].end() :], options) if claims else None
+        return _claimed(said, claims, options) if claims else None
     if _WITHDRAWN.search(said):
         return None
-    lines = [line for line in said.splitlines() if line.strip()]
-    ends = {_stated(line, options) for line in lines[:1] + lines[-1:]} - {None}
-    every = {_stated(line, options) for line in lines} - {None}
-    return ends.pop() if len(ends) == len(every) == 1 else None
-
-
-def _claimed(before: str, claim: str, options: Sequence[str]) -> int | None:
-    """A claim that is reported as someone else's, or taken back, may not be the reply's own."""
-    if _HEARSAY.search(_CLAUSE_END.split(before)[-1]) or _WITHDRAWN.search(claim):
+    lines = [(line.start(), _stated(line[0], options)) for line in re.finditer(r".*\S.*", said)]
+    stated = [(start, option) for start, option in lines if option is not None]
+    if len({option for _, option in stated}) != 1 or lines[0][1] is lines[-1][1] is None:
         return None
-    return _stated(claim.partition("\n")[0], options)
+    start, option = stated[0]
+    return None if is_hearsay(said, start) or _names_another(said[start:], option, options) else option
+
+
+def _claimed(said: str, claims: Sequence[re.Match[str]], options: Sequence[str]) -> int | None:
+    """The last claim must be the reply's own, agree with its earlier ones, and have no other option after it."""
+    own = [claim for claim in claims if not is_hearsay(said, claim.start())]
+    if claims[-1] not in own:
+        return None
+    *earlier, option = (_stated(said[claim.end() :].partition("\n")[0], options) for claim in own)
+    rest = said[claims[-1].end() :]
+    if option is None or set(earlier) - {option, None} or _WITHDRAWN.search(rest):
+        return None
+    return None if _names_another(rest, option, options) else option
+
+
+def _names_another(said: str, option: int, options: Sequence[str]) -> bool:
+    """Whether the text holds the letter or the words of any option but this one."""
+    texts = [_DECORATION.sub("", text).strip(" .") for text in options]
+    own = _any_of([texts[option], LETTERS[option]])
+    others = _any_of([name for place, text in enumerate(texts) if place != option for name in (text, LETTERS[place])])
+    rest = re.sub(own, "it", _WORD_A_OR_I.sub(" ", said))
+    return bool(re.search(others, rest))
+
+
+def _any_of(names: Sequence[str]) -> str:
+    return rf"(?<!\w)(?:{'|'.join(re.escape(name) for name in names if name)})(?!\w)"
 
 
 def _stated(line: str, options: Sequence[str]) -> int | None:
