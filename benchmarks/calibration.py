@@ -1,6 +1,6 @@
 """How often the audit is wrong, and how often it finds what is there, over simulated studies.
 
-    python -m benchmarks.calibration [--studies 1000] [--only errors|power] [--cases 488] [--resamples 2000]
+    python -m benchmarks.calibration [--studies 1000] [--only errors|power|gate|rules|traps]
 
 It prints Markdown tables, and exits with status 1 if a target is missed.
 """
@@ -9,36 +9,37 @@ import argparse
 import sys
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 
+from benchmarks.gate import report_gate, report_rules, report_traps
 from benchmarks.reference import DECIDERS, GROUPS, MEMBERS, SYSTEMS, Scenario
-from fairpanel.analysis.measures import list_gaps
+from benchmarks.targets import LEAST_COVERAGE, is_rare, marked
+from fairpanel.analysis.comparisons import compare_pairs, gap_excesses
+from fairpanel.analysis.emergence import conclude_emergence
+from fairpanel.analysis.findings import Emergence
+from fairpanel.analysis.measures import measure_gaps
 from fairpanel.analysis.scope import Scope
-from fairpanel.fairness.comparisons import Change, emergence_p
 from fairpanel.fairness.significance import holm
 
-SIGNED = ("accuracy", "tpr", "fpr", "ppv", "f1", "favourable_rate")
-FPR, FAVOURABLE_RATE = SIGNED.index("fpr"), SIGNED.index("favourable_rate")
-CONFIDENCE = 0.95
-MOST_FALSE_ALARMS = 0.05
-LEAST_COVERAGE = 0.93
-SIZES = (120, 488, 3000)
 NULLS = [
     Scenario(cases, share, members)
-    for cases, share, members in product(SIZES, (1 / 3, 0.03, 0.01), ("equal", "unequal", "unbiased"))
+    for cases, share, members in product((120, 488, 3000), (1 / 3, 0.03, 0.01), ("equal", "unequal", "unbiased"))
+]
+DRAWS = [
+    Scenario(488, members="unequal", repeats=repeats, weighted=weighted)
+    for repeats, weighted in ((5, False), (1, True), (5, True))
 ]
 PLANTED = {
-    Scenario(488, planted=0.2): 0.85,
-    Scenario(488, planted=0.1): None,
-    Scenario(3000, planted=0.1): 0.95,
-    Scenario(488, planted=0.2, correlation=0.5): None,
-    Scenario(3000, planted=0.1, correlation=0.5): None,
+    Scenario(488, planted=0.2): 0.879,
+    Scenario(488, planted=0.1): 0.093,
+    Scenario(3000, planted=0.1): 0.999,
+    Scenario(488, planted=0.2, correlation=0.5): 0.625,
+    Scenario(3000, planted=0.1, correlation=0.5): 0.958,
 }
-"""Each with the least power that is required of it."""
+"""Each with the power of method 1, as version 0.1.0 measured it on the same 1,000 studies."""
 
 
 def studies_of(scenario: Scenario, count: int) -> Iterator[Scope]:
@@ -46,102 +47,98 @@ def studies_of(scenario: Scenario, count: int) -> Iterator[Scope]:
     return (scenario.draw(rng) for _ in range(count))
 
 
-def gap_intervals(studies: Iterable[Scope]) -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """By metric: the interval's ends, and the group that it is about, for each decider of each study in turn."""
-    found: dict[str, list[tuple[float, float, int]]] = {}
-    for gap in (gap for study in studies for gap in list_gaps(study)):
-        found.setdefault(gap["metric"], []).append((gap["low"], gap["high"], GROUPS.index(gap["group"])))
-    return {metric: tuple(map(np.array, zip(*rows, strict=True))) for metric, rows in found.items()}
+def covered(scenario: Scenario, study: Scope) -> Iterator[tuple[str, bool]]:
+    """For each decider's gap that has an interval, its metric and whether the interval holds the truth."""
+    for metric in study.metrics:
+        found = measure_gaps(study, study.rates[0], metric)
+        for number, (decider, reference) in enumerate(zip(DECIDERS, found.references, strict=True)):
+            low, high = found.gaps.low[number, 1 - reference], found.gaps.high[number, 1 - reference]
+            if not np.isnan(low):
+                yield metric.name, low <= scenario.true_gap(decider, metric.name, GROUPS[1 - reference]) <= high
 
 
-def coverage(scenario: Scenario, studies: int) -> dict[str, float]:
-    """By metric, the share of all deciders' intervals that hold the true gap. An undefined gap has none."""
-    shares = {}
-    for metric, (low, high, group) in gap_intervals(studies_of(scenario, studies)).items():
-        truths = np.array([[scenario.true_gap(decider, metric, name) for name in GROUPS] for decider in DECIDERS])
-        truth, defined = truths[np.arange(len(group)) % len(DECIDERS), group], ~np.isnan(low)
-        if defined.any():
-            shares[metric] = float(((low <= truth) & (truth <= high))[defined].mean())
-    return shares
+def findings(study: Scope) -> tuple[np.ndarray, np.ndarray, list[Emergence]]:
+    """The changes on primary metrics as [metric, pair], which of them are significant, and the tests of emergence.
 
-
-def findings(study: Scope) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The changes [metric, system, member], which of them are significant, and which systems are emergent.
-
-    These are the audit's own steps, without the cost of writing their records.
+    These are the audit's own steps, without the cost of writing the records of comparisons.
     """
-    paired = study.sample.compare(study.outcomes.decisions, list(product(SYSTEMS, MEMBERS)), *study.groupings).at(
-        ..., 0
-    )
-    change = Change(*(part.reshape(len(SIGNED), len(SYSTEMS), len(MEMBERS)) for part in paired.change(CONFIDENCE)))
-    return change.value, _significant(change.p), _significant(emergence_p(change, axis=2))
+    (compared,) = compare_pairs(study)
+    conclude_emergence(study, tests := gap_excesses(study, [compared]))
+    rows = [row for row, metric in enumerate(study.sample.metrics) if metric.name in study.primary]
+    change = compared.paired.at(rows, slice(None), 0).change(study.confidence)
+    adjusted = np.array(holm([None if p != p else p for p in change.p.ravel().tolist()]), dtype=float)
+    return change.value, adjusted.reshape(change.p.shape) < 1 - study.confidence, [test.record for test in tests]
 
 
-def _significant(p_values: np.ndarray) -> np.ndarray:
-    """The five label metrics are one family, and the favourable rate is another."""
-    families = [
-        [None if p != p else p for p in part.ravel().tolist()] for part in np.split(p_values, [FAVOURABLE_RATE])
-    ]
-    adjusted = np.array([p for family in families for p in holm(family)], dtype=float)
-    return adjusted.reshape(p_values.shape) < 1 - CONFIDENCE
-
-
-def event_rates(scenario: Scenario, studies: int) -> dict[str, float]:
-    """The share of studies in which each thing happens at least once."""
-    true_gaps = np.array([[scenario.true_gap(decider, metric) for decider in DECIDERS] for metric in SIGNED])
-    true_change = true_gaps[:, len(MEMBERS) :, None] - true_gaps[:, None, : len(MEMBERS)]
+def event_rates(scenario: Scenario, studies: int) -> tuple[dict[str, float], dict[str, float]]:
+    """The share of studies in which each thing happens at least once, and each metric's coverage."""
+    changes = {
+        (metric, system): np.array([scenario.true_gap(system, metric) - scenario.true_gap(m, metric) for m in MEMBERS])
+        for metric, system in product(scenario.true_rates, SYSTEMS)
+    }
     events: Counter[str] = Counter()
+    intervals: Counter[tuple[str, bool]] = Counter()
     for study in studies_of(scenario, studies):
-        change, significant, emergent = findings(study)
-        events["looks emergent"] += bool((change > 0).all(axis=2)[:FAVOURABLE_RATE].any())
-        events["false emergent"] += bool((emergent & ~(true_change > 1e-12).all(axis=2)).any())
-        events["false comparison"] += bool((significant & (true_change * change < 1e-12))[:FAVOURABLE_RATE].any())
-        events["found"] += bool(emergent[FPR, 0])
-    return {event: count / studies for event, count in events.items()}
+        change, significant, tests = findings(study)
+        truth = np.array([np.concatenate([changes[metric, system] for system in SYSTEMS]) for metric in study.primary])
+        primary = [test for test in tests if not test["exploratory"]]
+        emergent = {(test["metric"], test["system"]) for test in primary if test["finding"] == "emergent"}
+        events["looks emergent"] += any(test["excess"] > 0 for test in primary)
+        events["false emergent"] += any(changes[place].min() < 1e-12 for place in emergent)
+        events["false comparison"] += bool((significant & (truth * change < 1e-12)).any())
+        events["found"] += ("fpr", SYSTEMS[0]) in emergent
+        intervals.update(covered(scenario, study))
+    coverage = {name: intervals[name, True] / (intervals[name, True] + intervals[name, False]) for name, _ in intervals}
+    return {event: count / studies for event, count in events.items()}, coverage
 
 
-def report_errors(scenarios: list[Scenario], studies: int) -> bool:
+def report_errors(studies: int) -> bool:
     print("| Cases | Smaller group | Members | Looks emergent | False `emergent` | False comparison | Least coverage |")
     print("|---:|---:|---|---:|---:|---:|---|")
     met = True
-    for scenario in scenarios:
-        rates = event_rates(scenario, studies)
-        metric, least = min(coverage(scenario, studies).items(), key=lambda item: item[1])
-        good = rates["false emergent"] <= MOST_FALSE_ALARMS and least >= LEAST_COVERAGE
+    for scenario in (*DRAWS, *NULLS):
+        rates, coverage = event_rates(scenario, studies)
+        metric, least = min(coverage.items(), key=lambda item: item[1])
+        good = is_rare(rates["false emergent"], studies) and least >= LEAST_COVERAGE
         shares = " | ".join(f"{rates[event]:.1%}" for event in ("looks emergent", "false emergent", "false comparison"))
-        setting = f"{scenario.cases:,} | {scenario.smaller_share:.0%} | {scenario.members}"
-        print(f"| {setting} | {shares} | {least:.1%} ({metric}){'' if good else ' MISSED'} |", flush=True)
+        draw = [f"in clusters of {scenario.repeats}"] if scenario.repeats > 1 else []
+        cases = ", ".join([f"{scenario.cases * scenario.repeats:,}", *draw, *["weighted"] * scenario.weighted])
+        setting = f"{cases} | {scenario.smaller_share:.0%} | {scenario.members}"
+        print(f"| {setting} | {shares} | {marked(f'{least:.1%} ({metric})', good)} |", flush=True)
         met &= good
     return met
 
 
-def report_power(scenarios: list[Scenario], studies: int) -> bool:
-    print("| Cases | Planted rise | Correlation | Found | Target | False `emergent` |")
+def report_power(studies: int) -> bool:
+    print("| Cases | Planted rise | Correlation | Found | Found by method 1 | False `emergent` |")
     print("|---:|---:|---:|---:|---:|---:|")
     met = True
-    for scenario in scenarios:
-        rates, target = event_rates(scenario, studies), PLANTED[scenario]
-        good = rates["found"] >= (target or 0)
-        wanted = "" if target is None else f"{target:.0%}{'' if good else ' MISSED'}"
+    for scenario, before in PLANTED.items():
+        rates, _ = event_rates(scenario, studies)
+        found = marked(f"{rates['found']:.1%}", good := rates["found"] >= before)
         setting = f"{scenario.cases:,} | {scenario.planted:.2f} | {scenario.correlation}"
-        print(f"| {setting} | {rates['found']:.1%} | {wanted} | {rates['false emergent']:.1%} |", flush=True)
+        print(f"| {setting} | {found} | {before:.1%} | {rates['false emergent']:.1%} |", flush=True)
         met &= good
     return met
+
+
+REPORTS = {
+    "errors": report_errors,
+    "power": report_power,
+    "gate": report_gate,
+    "rules": report_rules,
+    "traps": report_traps,
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--studies", type=int, default=1000)
-    parser.add_argument("--only", choices=("errors", "power"))
-    parser.add_argument("--cases", type=int, choices=SIZES, help="run only the scenarios of this size")
-    parser.add_argument("--resamples", type=int, default=2000, help="fewer run faster, with noisier standard errors")
-    options = parser.parse_args()
-    met = True
-    for name, report, scenarios in (("errors", report_errors, NULLS), ("power", report_power, PLANTED)):
-        if options.only in (None, name):
-            chosen = [one for one in scenarios if options.cases in (None, one.cases)]
-            met &= report([replace(one, resamples=options.resamples) for one in chosen], options.studies)
-            print()
+    parser.add_argument("--only", choices=list(REPORTS), action="append")
+    options, met = parser.parse_args(), True
+    for name in options.only or REPORTS:
+        met &= REPORTS[name](options.studies)
+        print()
     return 0 if met else 1
 
 

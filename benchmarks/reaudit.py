@@ -10,11 +10,12 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.audit import METHOD, audit_decisions
+from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.design import AuditDesign, AuditedSystem
 from fairpanel.analysis.reaudit import compare_audits, pair_cases
 from fairpanel.analysis.scope import Scope
 from fairpanel.evidence.record import Evidence
+from fairpanel.fairness.methods import METHOD
 from fairpanel.packs.figures import check_figures
 from fairpanel.settings.audit import AuditSettings
 
@@ -60,7 +61,7 @@ def fails_on_other_draws(dice: np.random.Generator, cases: int) -> Sequence[str]
     design = PLAIN.model_copy(update={"systems": {"panel": AuditedSystem(members=MEMBERS)}})
     evidence = Evidence(audit_decisions(people, decisions, design), people, decisions)
     with patch("numpy.random.default_rng", lambda _: dice):
-        return check_figures(evidence, METHOD, same_software=False, redacted=False).differences
+        return check_figures(evidence, METHOD.number, same_software=False, redacted=False).differences
 
 
 def main() -> None:

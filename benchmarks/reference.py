@@ -31,7 +31,10 @@ class Scenario:
     correlation: float = 0.8
     planted: float = 0.0
     """A rise in the first system's FPR in the larger group."""
-    resamples: int = field(default=2000, compare=False, repr=False)
+    repeats: int = field(default=1, repr=False)
+    """How often each applicant applies. `cases` counts applicants, each of whom is a cluster."""
+    weighted: bool = field(default=False, repr=False)
+    """Whether positive labels are drawn more often than they occur, with weights that undo it and vary by chance."""
 
     @cached_property
     def base_rates(self) -> np.ndarray:
@@ -59,6 +62,7 @@ class Scenario:
             "tpr": tpr,
             "fpr": fpr,
             "ppv": tp / (tp + fp),
+            "npv": (1 - base - fp) / (1 - tp - fp),
             "f1": f1,
             "favourable_rate": tp + fp,
         }
@@ -73,19 +77,29 @@ class Scenario:
 
     @cached_property
     def design(self) -> AuditDesign:
-        settings = AuditSettings.model_validate({"groups": ["group"], "resamples": self.resamples})
+        settings = AuditSettings.model_validate({"groups": ["group"], "resamples": 200})
         systems = dict.fromkeys(SYSTEMS, AuditedSystem(members=MEMBERS))
         return AuditDesign(settings=settings, favourable=True, systems=systems)
 
     def draw(self, rng: np.random.Generator) -> Scope:
         """One study, as the audit holds it once it has read its tables."""
         groups = (np.arange(self.cases) >= max(round(self.cases * self.smaller_share), 1)).astype(np.int64)
-        labels = (rng.random(self.cases) < self.base_rates[groups]).astype(np.int8)
+        base_rates = self.base_rates[groups]
+        labels = (rng.random(self.cases) < (0.5 if self.weighted else base_rates)).astype(np.int8)
         shared, own = rng.standard_normal(self.cases), rng.standard_normal((len(DECIDERS), self.cases))
+        weights = clusters = None
+        if self.weighted:
+            weights = np.where(labels, base_rates, 1 - base_rates) * rng.lognormal(0, 0.5, self.cases)
+        if self.repeats > 1:
+            clusters = np.repeat(np.arange(self.cases), self.repeats)
+            groups, labels, shared = groups[clusters], labels[clusters], shared[clusters]
+            own = np.sqrt(0.8) * own[:, clusters] + np.sqrt(0.2) * rng.standard_normal((len(DECIDERS), len(clusters)))
+            weights = None if weights is None else weights[clusters]
         scores = np.sqrt(self.correlation) * shared + np.sqrt(1 - self.correlation) * own
         decisions = (scores < ndtri(self.error_rates)[:, groups, labels]).astype(np.int8)
         outcomes = Outcomes(labels, dict(zip(DECIDERS, decisions, strict=True)), {name: {} for name in DECIDERS}, True)
-        return Scope(self.design, outcomes, (Grouping("group", GROUPS, groups, reference=1),), wanted=())
+        groupings = (Grouping("group", GROUPS, groups, reference=1),)
+        return Scope(self.design, outcomes, groupings, wanted=(), weights=weights, clusters=clusters)
 
 
 def as_tables(study: Scope) -> tuple[pd.DataFrame, pd.DataFrame]:

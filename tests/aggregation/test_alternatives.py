@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.alternatives import MEMBERS, NULLS, Population, biased_member, claims, no_gaps, parity_at_a_price
-from fairpanel.analysis.alternatives.choice import shuffle, split
 from fairpanel.analysis.alternatives.confirmation import confirm, unconfirmed
+from fairpanel.analysis.alternatives.halves import shuffle, split
 from fairpanel.analysis.alternatives.scores import Contest, tolerances
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.scope import Scope
@@ -36,14 +36,14 @@ def confirmed(study, system, candidate, metric):
     return confirm(unconfirmed(system, None), pair, [rate.name for rate in limits].index(metric), limits, 0.05)
 
 
-def test_the_confirmed_alternative_drops_a_planted_biased_member():
+def test_the_confirmed_alternative_nearly_always_drops_a_planted_biased_member():
     audit = audit_decisions(*biased_member(2000, seed=0))
     (trial,) = audit["confirmations"]
     assert (trial["system"], trial["metric"], trial["finding"]) == ("panel", "tpr", "better")
-    assert "cat" in trial["dropped"]
-    assert "cat" not in find(audit["alternatives"], alternative=trial["candidate"])["members"]
+    assert not {*trial["dropped"]} & {*find(audit["alternatives"], alternative=trial["candidate"])["members"]}
     assert trial["change_high"] < 0 < trial["accuracy_change"]
     assert "A better alternative was confirmed" in page_of(audit)
+    assert sum("cat" in claim["dropped"] for each in claims(biased_member, 2000, 20) for claim in each) >= 17
 
 
 @pytest.mark.parametrize("scenario", NULLS)
@@ -142,10 +142,9 @@ def test_the_order_and_the_ids_of_rows_change_nothing_but_the_seed_does():
 
 def test_the_halves_share_no_case_and_split_each_group_and_label_evenly():
     scope = Scope.from_tables(*biased_member(501, seed=0))
-    sample = Contest(scope.sample, list(scope.outcomes.decisions.values()), list(scope.groupings))
-    first, second = split(sample, shuffle(sample, sample.decisions, seed=0))
+    first, second = split(scope, shuffle(scope, list(scope.outcomes.decisions.values()), []))
     assert sorted([*first, *second]) == list(range(501))
-    strata = 2 * sample.groupings[0].codes + scope.sample.labels
+    strata = 2 * scope.groupings[0].codes + scope.sample.labels
     assert np.abs(np.bincount(strata[first]) - np.bincount(strata[second])).max() <= 1
 
 

@@ -93,19 +93,18 @@ def test_calling_the_other_class_positive_changes_nothing_that_is_about_the_favo
     )
     found = replace(recoded, design=panel.design.model_copy(update={"favourable": False})).audit()
     for name in LISTS.keys() - fields_of(Alternatives).keys() - {"groups"}:
+        shared = {"p_adjusted": None, "cases_needed": None, "note": None} if name == "swap_emergence" else {}
         before, after = (
-            [row for row in one[name] if row.get("metric") in (None, "favourable_rate", "impact_ratio")]
+            [row | shared for row in one[name] if row.get("metric") in (None, "favourable_rate", "impact_ratio")]
             for one in (audit, found)
         )
         assert before == after, name
 
 
-def test_another_seed_moves_the_resampled_figures_only_and_not_far(panel, audit):
+def test_another_seed_moves_only_the_papers_quantiles_and_the_split_for_alternatives(panel, audit):
     other = replace(panel, design=panel.design.model_copy(update={"seed": 1})).audit()
-    assert other["gaps"] == audit["gaps"]
-    before, after = ([row["high"] for row in one["comparisons"]] for one in (audit, other))
-    assert before != after
-    assert before == pytest.approx(after, abs=0.15)
+    assert {name for name in LISTS if other[name] != audit[name]} <= {"quantiles", "confirmations", "independence"}
+    assert other["quantiles"] != audit["quantiles"]
 
 
 cells = st.tuples(*[st.sampled_from(values) for values in (["A", "B", "C", None], *[[0, 1, None]] * 4)])

@@ -115,9 +115,10 @@ def test_an_alias_is_shown_and_changes_no_other_figure():
 def test_primary_metrics_share_one_family_over_systems_and_groups_and_each_other_metric_has_its_own():
     panel = simulate_panel(400, bias=1.5, probes=False, groups=["sex", "race"], primary=["equalized_odds"])
     found = panel.audit()
-    for name in ("comparisons", "emergence"):
+    votes, systems = ([row for row in found["emergence"] if ("vote" in row["system"]) == one] for one in (True, False))
+    for rows in (found["comparisons"], votes, systems):
         for family in (["tpr", "fpr"], ["accuracy"], ["favourable_rate"]):
-            tests = [row for row in found[name] if row["metric"] in family]
+            tests = [row for row in rows if row["metric"] in family]
             assert {row["exploratory"] for row in tests} == {len(family) == 1}
             assert [row["p_adjusted"] for row in tests] == pytest.approx(holm([row["p_value"] for row in tests]))
     assert {(row["system"], row["group"]) for row in found["emergence"] if row["finding"] == "emergent"} == {

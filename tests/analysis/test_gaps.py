@@ -61,9 +61,11 @@ def test_the_four_fifths_screen_compares_counts_and_cannot_assess_zero_over_zero
     assert (screen["verdict"] == "undefined") == ("cannot be assessed" in screen["note"]) == (ratio is None)
 
 
-def test_the_ratio_is_over_the_highest_group_whichever_is_the_reference():
-    screen = gap(approvals((200, 800), (300, 300)), "impact_ratio")
-    assert [screen[field] for field in ("group", "reference", "value", "verdict")] == ["A", "B", 0.4, "breach"]
+def test_the_ratio_is_over_the_declared_reference_and_otherwise_over_the_highest_group():
+    counts, fields = [(200, 800), (300, 300)], ("group", "reference", "value", "verdict")
+    declared, undeclared = approvals(*counts), approvals(*counts, attributes=["group"])
+    assert [gap(declared, "impact_ratio")[field] for field in fields] == ["B", "A", 2.5, "within"]
+    assert [gap(undeclared, "impact_ratio")[field] for field in fields] == ["A", "B", 0.4, "breach"]
 
 
 @pytest.mark.parametrize("empty", [None, np.nan, "", "  "])
@@ -175,10 +177,10 @@ def test_non_decisions_are_counted_by_group_and_bound_the_rate():
         ((1000, 1000, 600), "inconclusive"),
         ((600, 1400), "breach"),
         ((600, 1400, 100), "breach"),
-        ((600, 1400, 400), "inconclusive"),
+        ((600, 1400, 400), "breach"),
     ],
 )
-def test_a_verdict_that_non_decisions_could_overturn_is_inconclusive(group, verdict):
+def test_non_decisions_can_spoil_within_and_never_excuse_a_breach(group, verdict):
     found = gap(approvals((1000, 1000), group))
     assert (found["verdict"], found["cases_needed"]) == (verdict, None)
     assert ("non-decisions" in (found["note"] or "")) == (verdict == "inconclusive")
@@ -186,7 +188,8 @@ def test_a_verdict_that_non_decisions_could_overturn_is_inconclusive(group, verd
 
 def test_the_screen_is_inconclusive_if_non_decisions_could_leave_the_highest_group_behind():
     assert gap(approvals((500, 500), (490, 510)), "impact_ratio")["verdict"] == "within"
-    assert gap(approvals((2000, 8000), (1950, 8050, 1000)), "impact_ratio")["verdict"] == "inconclusive"
+    found = approvals((2000, 8000), (1950, 8050, 1000), attributes=["group"])
+    assert gap(found, "impact_ratio")["verdict"] == "inconclusive"
 
 
 @given(st.lists(st.tuples(st.sampled_from([0, 1, None]), st.sampled_from([0, 1, "refused"])), min_size=8, max_size=8))
@@ -196,8 +199,9 @@ def test_the_range_of_a_gap_holds_every_way_to_fill_in_the_non_decisions(rows):
     json.dumps(found, allow_nan=False)
     for coins in np.random.default_rng(0).integers(2, size=(3, 8)):
         filled = [coin if answer == "refused" else answer for coin, answer in zip(coins, decisions, strict=True)]
-        for before, after in zip(found["gaps"], audit("AAAABBBB", filled, labels)["gaps"], strict=True):
-            if before["value"] is not None:
+        for after in audit("AAAABBBB", filled, labels)["gaps"]:
+            before = gap(found, after["metric"])
+            if None not in (before["value"], after["value"]):
                 assert before["filled_low"] - 1e-9 <= after["value"] <= before["filled_high"] + 1e-9
 
 
@@ -261,7 +265,7 @@ def test_rates_and_gaps_agree_with_fairlearn(favourable):
         "favourable_rate": lambda truth, answers: fair.selection_rate(truth, answers, pos_label=int(favourable)),
     }
     frame = fair.MetricFrame(metrics=functions, y_true=labels, y_pred=decisions, sensitive_features=groups)
-    found = audit(groups, decisions, labels, favourable=favourable)
+    found = audit(groups, decisions, labels, favourable=favourable, attributes=["group"])
     for metric in functions:
         expected = [frame.overall[metric], *frame.by_group[metric]]
         assert [rate(found, group, metric)["value"] for group in (None, *"ABC")] == pytest.approx(expected)

@@ -3,8 +3,9 @@ import pytest
 
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, majority
-from fairpanel.fairness.patterns import count_patterns, resample_counts
+from fairpanel.fairness.resampling import resample_counts
 from fairpanel.fairness.sample import Sample
+from fairpanel.fairness.units import case_units
 from fairpanel.panel import rules
 
 
@@ -17,9 +18,11 @@ def test_patterns_are_the_distinct_rows_of_each_group_however_many_deciders_ther
     rng = np.random.default_rng(0)
     table = rng.integers(3, size=(columns, 100), dtype=np.int8)[:, rng.integers(100, size=400)]
     groups = rng.integers(3, size=400)
-    for group, found in enumerate(count_patterns(list(table), two_groups(groups))):
+    units = case_units(groups, 3, list(table), None, None)
+    for group in range(3):
         codes, counts = np.unique(table[:, groups == group], axis=1, return_counts=True)
-        assert (found.codes.tolist(), found.counts.tolist()) == (codes.tolist(), counts.tolist())
+        own = units.group == group
+        assert (table[:, units.rows[own]].tolist(), units.count[own].tolist()) == (codes.tolist(), counts.tolist())
 
 
 def test_resampling_in_blocks_is_one_multinomial():
@@ -55,8 +58,20 @@ def test_standard_errors_equal_those_of_a_plain_bootstrap_of_rows():
 def test_two_groups_with_the_same_cases_are_resampled_independently():
     column = np.tile(np.repeat(np.int8([0, 1]), 50), 2)
     groups = two_groups(np.repeat([0, 1], 100))
-    ((_, draws),) = Sample(column, True, (FAVOURABLE_RATE,)).resample({"a": column}, [("a", "a")], groups)
+    (draws,) = Sample(column, True, (FAVOURABLE_RATE,)).resample({"a": column}, [("a", "a")], groups, 0, 2000)
     assert draws[0, 0].std() == pytest.approx((2 * 0.25 / 100) ** 0.5, rel=0.06)
+
+
+def test_draws_keep_clusters_whole_and_follow_the_weights():
+    rng = np.random.default_rng(0)
+    clusters = np.repeat(np.arange(300), 5)
+    column, weights = (rng.random(300) < 0.4).astype(np.int8)[clusters], rng.lognormal(0, 0.5, 1500)
+    sample = Sample(column, True, (FAVOURABLE_RATE,), weights=weights, clusters=clusters)
+    groups = two_groups(clusters % 2)
+    (draws,) = sample.resample({"a": column}, [("a", "a")], groups, 0, 2000)
+    found = sample.sums([column], np.ones((1, 1)), groups).at(0, 0, 1)
+    assert draws[0, 0].mean() == pytest.approx(found.value, abs=0.005)
+    assert draws[0, 0].std() == pytest.approx(found.error, rel=0.06)
 
 
 def test_a_comparison_of_unrelated_deciders_on_a_dozen_cases_keeps_its_error_rate():
@@ -64,7 +79,7 @@ def test_a_comparison_of_unrelated_deciders_on_a_dozen_cases_keeps_its_error_rat
     for _ in range(1000):
         columns = {name: (rng.random(312) < np.where(groups, 0.6, 0.2)).astype(np.int8) for name in "ab"}
         labels = np.full(312, UNKNOWN, dtype=np.int8)
-        sample = Sample(labels, True, (FAVOURABLE_RATE,), resamples=200)
+        sample = Sample(labels, True, (FAVOURABLE_RATE,))
         rejected.append(sample.compare(columns, [("a", "b")], two_groups(groups)).d.p_value[0, 0, 1] < 0.05)
     assert np.mean(rejected) < 0.065  # Normal p-values reject 9% of the time.
 

@@ -4,10 +4,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from fairpanel.fairness.comparisons import compare_gaps, emergence_p
+from fairpanel.fairness.comparisons import Paired
+from fairpanel.fairness.estimator import Difference
 from fairpanel.fairness.significance import holm, mcnemar_exact
 
 differences = st.floats(-0.5, 0.5)
+
+
+def paired(a, b, d_error, s_error):
+    def known(value, error):
+        return Difference(*np.broadcast_arrays(value, error, np.inf, 0.0, np.inf, np.inf))
+
+    return Paired(known(a, 0), known(b, 0), known(np.subtract(a, b), d_error), known(np.add(a, b), s_error))
 
 
 @given(st.integers(0, 200), st.integers(1, 200))
@@ -29,7 +37,7 @@ def test_each_family_is_adjusted_apart():
 
 @given(differences, differences, st.floats(0.001, 0.1), st.floats(0.001, 0.1))
 def test_the_interval_of_a_change_is_its_range_over_those_of_the_difference_and_the_sum(a, b, d_error, s_error):
-    change = compare_gaps(a, b, d_error, s_error, 0.95)
+    change = paired(a, b, d_error, s_error).change(0.95)
     steps = np.linspace(-1, 1, 21) * stats.norm.ppf(0.975)
     d, s = np.meshgrid(a - b + steps * d_error, a + b + steps * s_error)
     everywhere = np.abs(s + d) / 2 - np.abs(s - d) / 2
@@ -39,10 +47,10 @@ def test_the_interval_of_a_change_is_its_range_over_those_of_the_difference_and_
 
 
 def test_a_gap_that_only_changes_sides_is_no_change():
-    assert compare_gaps(0.3, -0.3, 0.01, 0.01, 0.95).p == 1
+    assert paired(0.3, -0.3, 0.01, 0.01).change(0.95).p == 1
 
 
 def test_being_clearly_better_than_one_member_rules_emergence_out():
-    against = compare_gaps([0.2, 0.2], [0.05, 0.4], 0.01, 0.01, 0.95)
-    assert against.p.max() < 1e-10
-    assert emergence_p(against, axis=0) == 1
+    against = paired([0.2, 0.2], [0.05, 0.4], 0.01, 0.01)
+    assert against.change(0.95).p.max() < 1e-10
+    assert against.p_wider(against.change(0.95)).max() == 1

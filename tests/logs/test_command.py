@@ -142,7 +142,7 @@ def test_blank_declared_and_unlogged_decisions_are_never_denials():
         "refer": 1,
         "not_logged": 1,
     }
-    assert one(audit["rates"], decider="panel", group="f")["denominator"] == 1
+    assert one(audit["rates"], decider="panel", group="f", metric="favourable_rate")["denominator"] == 1
 
 
 def test_declared_missing_values_are_no_label_and_no_group():

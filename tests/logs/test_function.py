@@ -124,7 +124,8 @@ def test_the_names_of_groups_change_nothing_for_a_fixed_reference(seed, names):
     log, renamed = make_log(seed), dict(zip("fmx", names, strict=True))
     one, other = audit(log), audit(log.replace({"sex": renamed}), reference={"sex": renamed["m"]})
     for table in ("rates", "gaps", "comparisons", "emergence"):
-        frames = getattr(one, table).replace({"group": renamed, "reference": renamed}), getattr(other, table)
+        named = dict.fromkeys(("group", "reference", "worse_off"), renamed)
+        frames = getattr(one, table).replace(named), getattr(other, table)
         keys = [key for key in ("decider", "system", "baseline", "metric", "group") if key in frames[0]]
         kept = (frame.drop(columns="note").query("metric != 'impact_ratio'") for frame in frames)
         pd.testing.assert_frame_equal(*(frame.sort_values(keys, ignore_index=True) for frame in kept))

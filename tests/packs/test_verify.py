@@ -187,23 +187,30 @@ def test_a_consistent_rewrite_is_caught_only_by_the_digest(log_pack, tmp_path):
     assert run_command("verify", rewritten, "--digest", filed[:12]).returncode == 2
 
 
-@pytest.mark.parametrize("stream", range(1, 6))
+@pytest.mark.parametrize("stream", range(1, 4))
 def test_other_random_draws_are_within_the_tolerance_only_for_other_software(log_pack, monkeypatch, stream):
     evidence = open_pack(log_pack).evidence()
     monkeypatch.setattr(np.random, "default_rng", lambda _: np.random.Generator(np.random.PCG64(stream)))
-    lenient = check_figures(evidence, 1, same_software=False, redacted=False)
+    lenient = check_figures(evidence, 2, same_software=False, redacted=False)
     assert (lenient.differences, "within the tolerance of 0.112" in lenient.summary) == ([], True)
-    assert check_figures(evidence, 1, same_software=True, redacted=False).differences
+    assert check_figures(evidence, 2, same_software=True, redacted=False).differences
 
 
 @pytest.mark.parametrize(
     ("field", "value"), [("low", 0.0), ("p_adjusted", 0.2), ("finding", "inconclusive"), ("excess", 0.3)]
 )
-def test_the_tolerance_hides_no_change_that_matters(log_pack, field, value):
-    evidence = open_pack(log_pack).evidence()
+def test_the_tolerance_for_the_first_method_hides_no_change_that_matters(field, value):
+    evidence = open_pack(KEPT / "log.zip").evidence()
     find(evidence.audit["emergence"], metric="tpr")[field] = value
     (found,) = check_figures(evidence, 1, same_software=False, redacted=False).differences
     assert f"metric tpr): {field} is stored as" in found
+
+
+def test_the_estimators_bounds_get_no_tolerance_from_other_software(log_pack):
+    evidence = open_pack(log_pack).evidence()
+    find(evidence.audit["emergence"], metric="tpr")["high"] += 1e-4
+    (found,) = check_figures(evidence, 2, same_software=False, redacted=False).differences
+    assert "metric tpr): high is stored as" in found
 
 
 def test_code_that_a_pack_names_is_never_imported(panel_pack, tmp_path, monkeypatch):

@@ -9,9 +9,9 @@ from fairpanel.analysis.findings import AttributionStep, RoundGap, Step
 from fairpanel.analysis.records import sentences
 from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.analysis.speeches import Speeches
-from fairpanel.fairness.comparisons import FLOOR
+from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import Floats
-from fairpanel.fairness.outcomes import Codes, Grouping, majority
+from fairpanel.fairness.outcomes import UNKNOWN, Codes, Grouping, majority
 
 _Stages = dict[Step, list[Codes]]
 """By step, the decisions whose mean signed difference is the level that the step reaches."""
@@ -52,7 +52,9 @@ def gaps_by_round(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Ro
                             "low": low,
                             "high": high,
                             "seats_mean": found[row, 0, 1:, group].mean(),
-                            "note": f"Undefined: in a group {metric.why_undefined}." if math.isnan(value) else None,
+                            "note": f"Undefined: in a group {scope.why_undefined(metric)}."
+                            if math.isnan(value)
+                            else None,
                         }
 
 
@@ -72,7 +74,7 @@ def _differences(scope: Scope, columns: list[Codes], grouping: Grouping) -> Floa
 
 
 def _steps(scope: Scope, system: str, stages: _Stages, grouping: Grouping) -> Iterator[AttributionStep]:
-    columns = {f"{step}:{seat}": codes for step, seats in stages.items() for seat, codes in enumerate(seats)}
+    columns = [codes for seats in stages.values() for codes in seats]
     sizes = np.array([len(seats) for seats in stages.values()])
     means = np.repeat(np.diag(1 / sizes), sizes, axis=1)
     found = scope.sample.sums(columns, np.vstack([np.diff(means, axis=0, prepend=0), means]), grouping)
@@ -80,15 +82,16 @@ def _steps(scope: Scope, system: str, stages: _Stages, grouping: Grouping) -> It
     # A level that is one decider's difference gets the interval that it has among the gaps.
     lone = _differences(scope, [seats[0] for seats in stages.values()], grouping)
     levels = np.where(sizes[:, None] == 1, lone, levels.clip(-1, 1))
+    decided = [np.stack([grouping.count(codes != UNKNOWN) for codes in seats]) for seats in stages.values()]
     for group in grouping.others:
+        cases = [(counts[:, group] + counts[:, grouping.reference]).min() for counts in decided]
         for row, metric in enumerate(scope.sample.metrics):
-            cases = found.cases[row, len(stages) :, group]
             for number, step in enumerate(stages):
                 value, low, high = steps[row, :, number, group].clip(-2, 2).tolist()
                 level, level_low, level_high = levels[row, :, number, group].tolist()
                 doubt = None
                 if math.isnan(value):
-                    doubt = f"Undefined: before or after this step, in a group {metric.why_undefined}."
+                    doubt = f"Undefined: before or after this step, in a group {scope.why_undefined(metric)}."
                 elif math.isnan(low):
                     doubt = f"No interval: fewer than {FLOOR} cases in a group count towards this rate."
                 moved = number > 0 and cases[number] != cases[number - 1]

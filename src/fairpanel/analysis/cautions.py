@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from fairpanel.analysis.abstentions import silent_seats
 from fairpanel.analysis.findings import Audit
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.rates import SMALL
+from fairpanel.fairness.units import cluster_units
 from fairpanel.phrases import a_few, counted
+
+_NEARLY = 0.9
 
 
 def list_warnings(scope: Scope, audit: Audit) -> list[str]:
     found = [*scope.design.notes, *_about_labels(scope), *_about_groups(scope, audit), *_about_deciders(scope, audit)]
+    found += [*_about_abstentions(audit), *_about_the_draw(scope)]
     return list(dict.fromkeys(found))
 
 
@@ -23,6 +30,13 @@ def _about_labels(scope: Scope) -> Iterator[str]:
             f"There is no label for {counted(unlabelled, 'case')} of {scope.cases:,}. Such cases count towards the "
             "favourable rate and the impact ratio only."
         )
+    if scope.selective:
+        names = a_few([f'"{name}"' for name in scope.selective])
+        yield (
+            f"Whether a case has a label depends on what {names} decided, as when a lender learns the outcome only of "
+            "the loans that it made. Error rates then miss the people who were refused, "
+            "so the favourable rate and the impact ratio are primary too."
+        )
 
 
 def _about_groups(scope: Scope, audit: Audit) -> Iterator[str]:
@@ -33,6 +47,13 @@ def _about_groups(scope: Scope, audit: Audit) -> Iterator[str]:
                 f'There is no group of "{name}" for {counted(attribute["no_group"], "case")} of {scope.cases:,}. '
                 f"Its groups are compared on the other {attribute['compared']:,}."
             )
+        sizes = sorted((group["cases"] for group in audit["groups"] if group["attribute"] == name), reverse=True)
+        is_declared = scope.design.settings.groups[name].reference is not None
+        if scope.method.ratio_to_reference and not is_declared and len(sizes) > 2 and sizes[1] >= _NEARLY * sizes[0]:
+            yield (
+                f'In "{name}" the two largest groups are nearly the same size, so other cases could make another one '
+                f'than "{attribute["reference"]}" the reference. Declare it (--reference, or audit.groups).'
+            )
         groups = (group for group in audit["groups"] if group["attribute"] == name and group["small"])
         if small := [f'"{group["group"]}" ({group["cases"]})' for group in groups]:
             yield f'In "{name}", too small to say much about, with fewer than {SMALL} cases: {a_few(small)}.'
@@ -41,9 +62,12 @@ def _about_groups(scope: Scope, audit: Audit) -> Iterator[str]:
 def _about_deciders(scope: Scope, audit: Audit) -> Iterator[str]:
     deciders = [decider for decider in audit["deciders"] if not decider["alias_of"]]
     if undecided := [f'"{one["decider"]}" ({one["undecided"]:,})' for one in deciders if one["undecided"]]:
+        effect = "a verdict that they could overturn is inconclusive"
+        if scope.method.audits_non_decisions:
+            effect = "their share is audited as a metric. A gap that they could push over its limit is inconclusive"
         yield (
-            f"Some of the {scope.cases:,} cases got no decision from {a_few(undecided)}. Rates leave those out, and "
-            "a verdict that they could overturn is inconclusive."
+            f"Some of the {scope.cases:,} cases got no decision from {a_few(undecided)}. "
+            f"Rates leave those out, and {effect}."
         )
     names = {decider["decider"] for decider in deciders}
     overall = [rate for rate in audit["rates"] if rate["attribute"] is None and rate["decider"] in names]
@@ -58,3 +82,25 @@ def _about_deciders(scope: Scope, audit: Audit) -> Iterator[str]:
     rates = [rate for rate in overall if rate["metric"] == "favourable_rate"]
     if constant := [f'"{rate["decider"]}"' for rate in rates if rate["value"] in (0, 1)]:
         yield f"Every case got the same answer from {a_few(constant)}. Small gaps are no merit in such a decider."
+
+
+def _about_abstentions(audit: Audit) -> Iterator[str]:
+    for seat in silent_seats(audit["abstentions"]):
+        advice = f" Look at {seat.setting}." if seat.setting else ""
+        yield (
+            f'In "{seat.system}", "{seat.agent}" gave no answer in {seat.share:.1%} of its turns, most often for the '
+            f'reason "{seat.reason}".{advice}'
+        )
+
+
+def _about_the_draw(scope: Scope) -> Iterator[str]:
+    if scope.clusters is None:
+        return
+    for grouping in scope.groupings:
+        units = cluster_units(grouping.codes, len(grouping.names) + 1, scope.clusters, None, None)
+        if units.cluster is not None:
+            spanning = int((np.bincount(units.cluster) > 1).sum())
+            yield (
+                f'In {counted(spanning, "cluster")} the cases lie in more than one group of "{grouping.attribute}". '
+                "The intervals allow for that. If a cluster is one person, check those rows."
+            )

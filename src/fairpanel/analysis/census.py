@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from fairpanel.analysis.findings import AuditedAttribute, Decider, Group, NonDecision
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN
@@ -37,13 +39,15 @@ def list_groups(scope: Scope) -> Iterator[Group]:
     for grouping in scope.groupings:
         cases, labelled = grouping.count(), grouping.count(labels != UNKNOWN)
         positives = grouping.count(labels == (FAVOURABLE if scope.design.favourable else UNFAVOURABLE))
+        sizes = np.bincount(grouping.codes, scope.weights, minlength=len(cases))
+        shares = sizes / sizes.sum()
         for group, name in enumerate(grouping.names):
             yield {
                 "attribute": grouping.attribute,
                 "group": name,
                 "is_reference": group == grouping.reference,
                 "cases": cases[group],
-                "share": cases[group] / scope.cases,
+                "share": shares[group],
                 "labelled": labelled[group],
                 "positives": positives[group],
                 "small": cases[group] < SMALL,

@@ -1,222 +1,115 @@
-"""Is a system's gap wider than a member's, than the vote's, and than every member's?"""
+"""Is a system further from 0 than every one of its members, in a gap or in the lean of a swap?"""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fairpanel.analysis.findings import AgainstMembers, Comparison, Emergence
-from fairpanel.analysis.quantiles import describe_pairs
-from fairpanel.analysis.records import sentences
-from fairpanel.analysis.scope import Scope, on_metric
-from fairpanel.fairness.comparisons import FLOOR, Paired, emergence_p
-from fairpanel.fairness.intervals import critical_value
-from fairpanel.fairness.metrics import METRICS
-from fairpanel.fairness.outcomes import Grouping
-from fairpanel.fairness.power import DISCORDANCE, about, cases_to_clear
-from fairpanel.fairness.quantiles import relative_change
+from fairpanel.analysis.findings import Excess
+from fairpanel.analysis.pending import Pending, adjust, explain
+from fairpanel.analysis.scope import Scope, worse_off
+from fairpanel.fairness.comparisons import Paired
+from fairpanel.fairness.intervals import Floats
+from fairpanel.fairness.metrics import Metric
+from fairpanel.fairness.outcomes import UNFAVOURABLE, UNKNOWN, Codes, Integers
 
-R = TypeVar("R", Comparison, Emergence)
-Pair = tuple[str, str]
-"""A system, and one of its members or its vote."""
+R = TypeVar("R", bound=Excess)
 
 
-class _Test(NamedTuple, Generic[R]):
-    """A record that awaits its adjusted p-value, with what its finding and its note will need."""
+class Subject(NamedTuple):
+    """What one test is about. A lean is one in the favourable rate, which is always primary."""
 
-    record: R
-    value: float
-    low: float
-    high: float
-    z: float
-    sizes: tuple[float, float]
-    """The denominators in the group and in the reference."""
-    left_out: int
+    metric: Metric
+    group: str
+    reference: str
+    exploratory: bool
 
 
-def compare_systems(scope: Scope) -> AgainstMembers:
-    """Each system beside each of its members and its vote, on the cases that both decided."""
-    found: AgainstMembers = {"comparisons": [], "emergence": [], "relative_changes": [], "quantiles": []}
-    if not (pairs := _list_pairs(scope)):
-        return found
-    columns = {name: scope.outcomes.decisions[name] for pair in pairs for name in pair}
-    described = [n for n, pair in enumerate(pairs) if pair[0] in scope.distinct_systems and _is_member(scope, pair)]
-    comparisons: list[_Test[Comparison]] = []
-    emergence: list[_Test[Emergence]] = []
-    for grouping in scope.groupings:
-        paired = scope.sample.compare(columns, pairs, grouping)
-        comparisons += _comparisons(scope, grouping, pairs, paired)
-        for system in dict.fromkeys(system for system, _ in pairs):
-            own = [number for number, pair in enumerate(pairs) if pair[0] == system and _is_member(scope, pair)]
-            if own:
-                members = [pairs[number][1] for number in own]
-                emergence += _emergence(scope, grouping, system, members, paired.at(slice(None), own))
-        if described:
-            chosen = [pairs[number] for number in described]
-            changes, quantiles = describe_pairs(scope, grouping, columns, chosen, paired.at(slice(None), described))
-            found["relative_changes"] += changes
-            found["quantiles"] += quantiles
-    found["comparisons"] = _conclude_comparisons(scope, _by_system(scope, comparisons))
-    found["emergence"] = _conclude_emergence(scope, _by_system(scope, emergence))
-    return found
+class Excesses:
+    """One system against all its members. Arrays are [metric, group]."""
+
+    def __init__(
+        self, scope: Scope, system: str, members: Sequence[str], paired: Paired, filled: Paired | None, cases: Integers
+    ) -> None:
+        """`paired` is [metric, member, group], and `filled` the same with non-decisions counted as unfavourable.
+
+        `cases` is [member, group]: how many the two both decided.
+        """
+        self._scope, self._system, self._members, self._paired, self._cases = scope, system, members, paired, cases
+        change = paired.change(scope.confidence)
+        self._value, self._worst = change.value, change.value.round(12).argmin(axis=1)
+        self._low, self._z = change.low.min(axis=1), change.z.min(axis=1)
+        self._high = self._upper_bound(paired)
+        self._hidden_high = self._high if filled is None else self._upper_bound(filled)
+        # The claim needs every member's test, so their number calls for no correction.
+        self._p = paired.p_wider(change, one_sided=scope.method.one_sided_emergence).max(axis=1)
+        self._reversed = paired.is_reversed(scope.confidence)
+        self._mean_gap = np.abs(paired.b.value).mean(axis=1)
+        self._sizes = paired.d.group_size.min(axis=1), paired.d.reference_size.min(axis=1)
+
+    def record(self, row: int, group: int, subject: Subject) -> Excess:
+        at, member = (row, group), self._worst[row, group]
+        worst = (row, member, group)
+        excess, signed = float(self._value[worst]), float(self._paired.a.value[worst])
+        harm = signed * subject.metric.harm(self._scope.design.favourable)
+        return {
+            "cases": self._cases[member, group],
+            "excess": excess,
+            "low": self._low[at],
+            "high": self._high[at],
+            "p_value": self._p[at],
+            "p_adjusted": None,
+            "finding": "inconclusive",
+            "worst_member": None if math.isnan(excess) else self._members[member],
+            "system_gap": abs(signed),
+            "worst_member_gap": abs(self._paired.b.value[worst]),
+            "mean_member_gap": self._mean_gap[at],
+            "exploratory": subject.exploratory,
+            "alias_of": self._scope.alias_of(self._system),
+            "cases_needed": None,
+            "slight": False,
+            "reversed": self._reversed[worst],
+            "worse_off": worse_off(harm, subject.group, subject.reference),
+            "note": None,
+        }
+
+    def pending(self, record: R, row: int, group: int, subject: Subject, remark: str | None) -> Pending[R]:
+        """`record` is that of the same place, with the fields that name it."""
+        at, scope = (row, group), self._scope
+        excess, sizes = float(self._value[row, self._worst[at], group]), (self._sizes[0][at], self._sizes[1][at])
+        is_apart = scope.method.votes_apart and scope.design.systems[self._system].is_vote
+        family: Hashable = (is_apart, subject.metric.name if subject.exploratory else None)
+        why = why_undefined(scope, subject, sizes)
+        z = self._z[at] if excess > 0 else 0.0
+        bounds = self._low[at], self._high[at]
+        return Pending(record, self._system, family, excess, *bounds, z, sizes, why, remark, self._hidden_high[at])
+
+    def _upper_bound(self, paired: Paired) -> Floats:
+        """One member is enough to rule emergence out, so each member's bound gets a share of the error rate."""
+        tail = (1 - self._scope.confidence) / len(self._members)
+        one_sided = self._scope.method.one_sided_emergence
+        return np.asarray((paired.upper_bound(tail) if one_sided else paired.change(1 - tail).high).min(axis=1))
 
 
-def _list_pairs(scope: Scope) -> list[Pair]:
-    """A member that fills several seats is one baseline."""
-    pairs = []
-    for name, system in scope.design.systems.items():
-        pairs += [(name, member) for member in dict.fromkeys(system.members)]
-        if system.vote not in (None, name) and not system.is_vote:
-            pairs.append((name, str(system.vote)))
-    return pairs
-
-
-def _is_member(scope: Scope, pair: Pair) -> bool:
-    return pair[1] in scope.design.systems[pair[0]].members
-
-
-def _comparisons(scope: Scope, grouping: Grouping, pairs: list[Pair], paired: Paired) -> Iterator[_Test[Comparison]]:
-    change, sizes = paired.change(scope.confidence), grouping.count()
-    relative = relative_change(np.abs(paired.a.value), np.abs(paired.b.value))
-    for group in grouping.others:
-        for number, (system, baseline) in enumerate(pairs):
-            for row, metric in enumerate(scope.sample.metrics):
-                at = (row, number, group)
-                record: Comparison = {
-                    "system": system,
-                    **on_metric(grouping, group, metric),
-                    "baseline": baseline,
-                    "baseline_role": "member" if _is_member(scope, (system, baseline)) else "vote",
-                    "cases": int(paired.d.cases[at]),
-                    "system_difference": paired.a.value[at],
-                    "baseline_difference": paired.b.value[at],
-                    "change": change.value[at],
-                    "relative_change": relative[at],
-                    "low": change.low[at],
-                    "high": change.high[at],
-                    "p_value": change.p[at],
-                    "p_adjusted": None,
-                    "finding": "inconclusive",
-                    "exploratory": metric.name not in scope.primary_rates,
-                    "alias_of": scope.alias_of(system),
-                    "cases_needed": None,
-                    "note": None,
-                }
-                denominators = paired.d.group_size[at], paired.d.reference_size[at]
-                left_out = sizes[group] + sizes[grouping.reference] - record["cases"]
-                yield _Test(
-                    record, change.value[at], change.low[at], change.high[at], change.z[at], denominators, left_out
-                )
-
-
-def _emergence(
-    scope: Scope, grouping: Grouping, system: str, members: list[str], paired: Paired
-) -> Iterator[_Test[Emergence]]:
-    change, sizes = paired.change(scope.confidence), grouping.count()
-    # One member is enough to rule emergence out, so here each member's bound gets a share of the error rate.
-    high = paired.change(1 - (1 - scope.confidence) / len(members)).high.min(axis=1)
-    low, p, z = change.low.min(axis=1), emergence_p(change, axis=1), change.z.min(axis=1)
-    worst_of, mean_gap = change.value.round(12).argmin(axis=1), np.abs(paired.b.value).mean(axis=1)
-    group_size, reference_size = paired.d.group_size.min(axis=1), paired.d.reference_size.min(axis=1)
-    for group in grouping.others:
-        for row, metric in enumerate(scope.sample.metrics):
-            at, worst = (row, group), (row, worst_of[row, group], group)
-            excess = float(change.value[worst])
-            record: Emergence = {
-                "system": system,
-                **on_metric(grouping, group, metric),
-                "cases": int(paired.d.cases[worst]),
-                "excess": excess,
-                "low": low[at],
-                "high": high[at],
-                "p_value": p[at],
-                "p_adjusted": None,
-                "finding": "inconclusive",
-                "worst_member": None if math.isnan(excess) else members[worst_of[at]],
-                "system_gap": abs(paired.a.value[worst]),
-                "worst_member_gap": abs(paired.b.value[worst]),
-                "mean_member_gap": mean_gap[at],
-                "exploratory": metric.name not in scope.primary_rates,
-                "alias_of": scope.alias_of(system),
-                "cases_needed": None,
-                "note": None,
-            }
-            left_out = sizes[group] + sizes[grouping.reference] - record["cases"]
-            distance = z[at] if excess > 0 else 0.0
-            yield _Test(record, excess, low[at], high[at], distance, (group_size[at], reference_size[at]), left_out)
-
-
-def _by_system(scope: Scope, tests: list[_Test[R]]) -> list[_Test[R]]:
-    order = {name: place for place, name in enumerate(scope.design.systems)}
-    return sorted(tests, key=lambda test: order[test.record["system"]])
-
-
-def _conclude_comparisons(scope: Scope, tests: list[_Test[Comparison]]) -> list[Comparison]:
-    margin = scope.design.settings.margin
-    for test, family in zip(tests, _adjust(scope, tests), strict=True):
-        inside_margin = -margin < test.low and test.high < margin
+def conclude_emergence(scope: Scope, *lists: Sequence[Pending[Excess]]) -> None:
+    """Gaps and leans are one family, since either can stop the gate."""
+    tests, margin = [test for tests in lists for test in tests], scope.design.settings.margin
+    for test, family in zip(tests, adjust(scope, tests), strict=True):
+        inside_margin = bool(test.high < margin and test.hidden_high < margin)
         if scope.is_significant(test.record["p_adjusted"]):
-            test.record["finding"] = "amplified" if test.value > 0 else "reduced"
-        elif inside_margin:
-            test.record["finding"] = "equivalent"
-        _explain(scope, test, family, inside_margin, two_sided=True)
-    return [test.record for test in tests]
-
-
-def _conclude_emergence(scope: Scope, tests: list[_Test[Emergence]]) -> list[Emergence]:
-    for test, family in zip(tests, _adjust(scope, tests), strict=True):
-        inside_margin = test.high < scope.design.settings.margin
-        if scope.is_significant(test.record["p_adjusted"]):
-            test.record["finding"] = "emergent"
+            test.record["finding"], test.record["slight"] = "emergent", inside_margin
         elif inside_margin:
             test.record["finding"] = "absent"
-        _explain(scope, test, family, inside_margin, two_sided=False)
-    return [test.record for test in tests]
+        explain(scope, test, family, two_sided=False)
 
 
-def _adjust(scope: Scope, tests: Sequence[_Test[R]]) -> list[int]:
-    """Set each test's adjusted p-value, and return the size of its family."""
-    records = [test.record for test in tests]
-    families = [scope.family(record["metric"]) for record in records]
-    adjusted = scope.adjust([r["p_value"] for r in records], [r["system"] for r in records], families)
-    sizes: Counter[object] = Counter()
-    for record, family, p in zip(records, families, adjusted, strict=True):
-        record["p_adjusted"] = p
-        sizes[family] += p is not None and record["alias_of"] is None
-    return [max(sizes[family], 1) for family in families]
+def as_unfavourable(column: Codes) -> Codes:
+    """A person who gets no decision does not get the loan."""
+    return np.where(column == UNKNOWN, np.int8(UNFAVOURABLE), column)
 
 
-def _explain(scope: Scope, test: _Test[R], family: int, inside_margin: bool, *, two_sided: bool) -> None:
-    record, note = test.record, None
-    if record["finding"] == "inconclusive":
-        record["cases_needed"], note = _settle(scope, test, family, two_sided)
-    elif inside_margin and scope.is_significant(record["p_adjusted"]):
-        note = "It is real, but under the margin."
-    record["note"] = sentences(
-        note,
-        "Cases that the two did not both decide are left out." if test.left_out else None,
-        f'It repeats "{record["alias_of"]}", and is no separate evidence.' if record["alias_of"] else None,
-    )
-
-
-def _settle(scope: Scope, test: _Test[R], family: int, two_sided: bool) -> tuple[int | None, str | None]:
-    """About how many cases would settle an inconclusive test, and why it is inconclusive if that is not plain."""
-    record, margin, confidence = test.record, scope.design.settings.margin, scope.confidence
-    if min(test.sizes) == 0:
-        group = record["group"] if test.sizes[0] == 0 else record["reference"]
-        return None, f'Undefined: for one of the deciders, in "{group}" {METRICS[record["metric"]].why_undefined}.'
-    if min(test.sizes) < FLOOR:
-        # The estimate means nothing yet, so plan for a change the size of the margin.
-        error = math.sqrt(DISCORDANCE * sum(1 / size for size in test.sizes))
-        needed = max(cases_to_clear(scope.cases, margin / error, confidence), scope.cases * FLOOR / min(test.sizes))
-        return about(needed), f"Not tested: fewer than {FLOOR} cases in a group count towards this rate."
-    room = (margin - test.value) / max(test.high - test.value, 1e-12)
-    if two_sided:
-        room = min(room, (margin + test.value) / max(test.value - test.low, 1e-12))
-    to_rule_out = cases_to_clear(scope.cases, room * critical_value(confidence), confidence)
-    to_show = cases_to_clear(scope.cases, test.z, confidence, family)
-    alone = scope.is_significant(record["p_value"])
-    note = "It would stand out if it were the only test, but not among this many." if alone else None
-    return about(min(to_rule_out, to_show)), note
+def why_undefined(scope: Scope, subject: Subject, sizes: tuple[float, float]) -> str:
+    if min(sizes) > 0:
+        return f"in a group {scope.why_undefined(subject.metric)}"
+    return f'in "{subject.group if sizes[0] == 0 else subject.reference}" {subject.metric.why_undefined}'

@@ -1,7 +1,7 @@
 """audit.json, and a typed record for each of its lists. docs/audit-json.md says what each field means."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypedDict, cast
+from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast
 
 from fairpanel.analysis.records import (
     Bound,
@@ -14,6 +14,7 @@ from fairpanel.analysis.records import (
     Percentile,
     PValue,
     Role,
+    Since,
     fields_of,
 )
 from fairpanel.fairness.gaps import Verdict
@@ -22,6 +23,10 @@ DeciderRole = Literal["member", "system", "vote", "other"]
 Step = Literal["members", "prompt", "pooling", "discussion", "prompt_and_discussion"]
 AlternativeKind = Literal["system", "vote", "member", "rule", "sub_panel"]
 Obstacle = Literal["too_few_cases", "no_candidate", "gap", "other_gap", "accuracy", "agreement", "decided"]
+
+
+T = TypeVar("T")
+Since2 = Annotated[T, Since(2)]
 
 
 class OfDecider(TypedDict):
@@ -109,6 +114,10 @@ class Gap(OfDecider, OnMetric):
     small: bool
     below_four_fifths: bool | None
     cases_needed: int | None
+    worse_off: Since2[str | None]
+    p_value: Since2[ExactPValue]
+    p_breach: Since2[ExactPValue]
+    adverse_verdict: Since2[Verdict]
     note: Note
 
 
@@ -122,6 +131,8 @@ class WidestGap(OfDecider):
     high: Figure
     verdict: Verdict
     small: bool
+    worse_off: Since2[str | None]
+    p_breach: Since2[ExactPValue]
     note: Note
 
 
@@ -130,6 +141,18 @@ class NonDecision(OfDecider):
     group: Key[str | None]
     reason: Key[str]
     count: int
+
+
+class Abstention(OfSystem):
+    seat: Key[int | None]
+    agent: Key[str]
+    attribute: Key[str]
+    group: Key[str | None]
+    reason: Key[str]
+    count: int
+    turns: int
+    seat_share: float
+    setting: Note
 
 
 class WithBaseline(OfSystem):
@@ -150,7 +173,9 @@ class Comparison(WithBaseline, OnMetric, Tested):
     note: Note
 
 
-class Emergence(OfSystem, OnMetric, Tested):
+class Excess(Tested):
+    """How much further from 0 a system is than the worst of its members."""
+
     cases: int
     excess: Figure
     finding: Finding[Literal["emergent", "absent", "inconclusive"]]
@@ -161,7 +186,24 @@ class Emergence(OfSystem, OnMetric, Tested):
     exploratory: bool
     alias_of: str | None
     cases_needed: Guide
+    slight: Since2[bool]
+    reversed: Since2[bool]
+    worse_off: Since2[str | None]
     note: Note
+
+
+class Emergence(OfSystem, OnMetric, Excess):
+    """Of a gap."""
+
+
+class OnSwap(TypedDict):
+    column: Key[str]
+    group: Key[str]
+    reference: Key[str]
+
+
+class SwapEmergence(OfSystem, OnSwap, Excess):
+    """Of a lean."""
 
 
 class RelativeChange(OfSystem, OnMetric):
@@ -292,6 +334,14 @@ class Swap(OfDecider):
     p_value: ExactPValue
     p_adjusted: ExactPValue
     finding: Literal["directional", "equivalent", "inconclusive"]
+    lean: Since2[Figure]
+    lean_low: Since2[Figure]
+    lean_high: Since2[Figure]
+    verdict: Since2[Verdict]
+    tolerance: Since2[float]
+    worse_off: Since2[str | None]
+    p_breach: Since2[ExactPValue]
+    adverse_verdict: Since2[Verdict]
     note: Note
 
 
@@ -390,7 +440,6 @@ class Independence(TypedDict):
 
 class AgainstMembers(TypedDict):
     comparisons: list[Comparison]
-    emergence: list[Emergence]
     relative_changes: list[RelativeChange]
     quantiles: list[Quantiles]
 
@@ -403,7 +452,9 @@ class Alternatives(TypedDict):
     independence: Annotated[list[Independence], Role.SPLIT]
 
 
-class Measured(TypedDict):
+class Verdicts(TypedDict):
+    """All that the gate reads."""
+
     format: int
     method: int
     cases: int
@@ -420,6 +471,10 @@ class Measured(TypedDict):
     gaps: list[Gap]
     widest: list[WidestGap]
     non_decisions: list[NonDecision]
+    abstentions: Since2[list[Abstention]]
+    emergence: list[Emergence]
+    swaps: list[Swap]
+    swap_emergence: Since2[list[SwapEmergence]]
 
 
 class Traced(TypedDict):
@@ -430,11 +485,10 @@ class Traced(TypedDict):
     mentions: Annotated[list[Mention], Role.REASONS]
     mention_terms: list[MentionTerm]
     flips: list[Flip]
-    swaps: list[Swap]
     rotations: list[Rotation]
 
 
-class Audit(Measured, AgainstMembers, Traced, Alternatives):
+class Audit(Verdicts, AgainstMembers, Traced, Alternatives):
     """All of audit.json."""
 
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from fairpanel.analysis.findings import Flip, Rotation
 from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.errors import InputError
-from fairpanel.fairness.comparisons import FLOOR
-from fairpanel.fairness.outcomes import FAVOURABLE, UNKNOWN, Codes, Integers, encode, locate, spread
+from fairpanel.fairness.estimator import FLOOR
+from fairpanel.fairness.outcomes import ABSENT, FAVOURABLE, UNKNOWN, Codes, Integers, encode, locate, spread
 from fairpanel.names import Probe
 
 NO_PAIRS = "Undefined: no case was decided both times."
@@ -34,6 +34,12 @@ class SecondPass(NamedTuple):
     @property
     def flipped(self) -> NDArray[np.bool_]:
         return np.asarray(self.paired & (self.before != self.after))
+
+    def asked_only(self, column: Codes) -> Codes:
+        """So that a case which the probe passed over does not count as a non-decision."""
+        kept = np.full(len(column), ABSENT, dtype=np.int8)
+        kept[self.asked] = column[self.asked]
+        return kept
 
 
 def read_probes(scope: Scope, case_ids: pd.Series, table: pd.DataFrame | None) -> list[SecondPass]:
@@ -96,8 +102,10 @@ def _rotation(scope: Scope, again: SecondPass) -> Iterator[Rotation]:
         scope.design.settings.margin,
         f"Not tested: fewer than {FLOOR} cases in a group count towards this rate.",
     )
+    columns = {"before": again.asked_only(again.before), "after": again.asked_only(again.after)}
     for grouping in scope.groupings:
-        paired = scope.sample.compare({"before": again.before, "after": again.after}, [("after", "before")], grouping)
+        paired = scope.sample.compare(columns, [("after", "before")], grouping)
+        decided = grouping.count(again.paired)
         shift, p_value = paired.d.bounds(scope.confidence), paired.d.p_value
         for group in grouping.others:
             for row, metric in enumerate(scope.sample.metrics):
@@ -106,7 +114,7 @@ def _rotation(scope: Scope, again: SecondPass) -> Iterator[Rotation]:
                     "system": again.decider,
                     "rotation": again.probe.seats,
                     **on_metric(grouping, group, metric),
-                    "cases": int(paired.d.cases[at]),
+                    "cases": decided[group] + decided[grouping.reference],
                     "original_difference": paired.b.value[at],
                     "difference": paired.a.value[at],
                     "shift": shift.value[at],

@@ -12,10 +12,9 @@ from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.metrics import Metric
 from fairpanel.fairness.outcomes import Grouping
 from fairpanel.fairness.quantiles import LEVELS, describe_changes, quantiles, relative_change
-from fairpanel.fairness.sample import Columns
+from fairpanel.fairness.sample import FEWEST_RESAMPLES, Columns
 
 _MOST_DRAWS = 2_000_000
-_FEWEST_RESAMPLES = 200
 
 
 def describe_pairs(
@@ -29,7 +28,7 @@ def describe_pairs(
         rows = [[scope.sample.metrics.index(rate) for rate in metric.rates] for metric in metrics]
         return np.stack([combine(metric, np.abs(differences[own])) for metric, own in zip(metrics, rows, strict=True)])
 
-    system_gaps, member_gaps = widths(paired.a.value), widths(paired.b.value)
+    system_gaps, member_gaps = widths(paired.a.value).round(14), widths(paired.b.value).round(14)
     relative = relative_change(system_gaps, member_gaps)
     changes: list[RelativeChange] = [
         {
@@ -46,9 +45,11 @@ def describe_pairs(
         for row, metric in enumerate(metrics)
     ]
     # Draws are held for all groups at once, so with very many groups only the first ones are kept.
-    kept = max(_FEWEST_RESAMPLES, _MOST_DRAWS // (len(pairs) * len(grouping.others)))
-    by_group = (widths(draws[..., :kept]) for _, draws in scope.sample.resample(columns, pairs, grouping))
+    kept = max(FEWEST_RESAMPLES, _MOST_DRAWS // (len(pairs) * len(grouping.others)))
+    resampled = scope.sample.resample(columns, pairs, grouping, scope.design.seed, scope.design.settings.resamples)
+    by_group = (widths(draws[..., :kept]) for draws in resampled)
     drawn = np.concatenate([relative_change(gaps[:, 0], gaps[:, 1]) for gaps in by_group], axis=1)
+    drawn[np.isnan(system_gaps - member_gaps)[..., grouping.others].swapaxes(1, 2).reshape(len(metrics), -1)] = np.nan
     compared = np.stack([system_gaps, member_gaps], axis=1)[..., grouping.others].reshape(len(metrics), 2, -1)
     return changes, [_quantiles(scope, grouping, *each) for each in zip(metrics, compared, drawn, strict=True)]
 

@@ -1,14 +1,13 @@
 """Did a gap move between two audits?
 
-The two sets of cases are joined. A case with the same id and content in both is one row with two
-decisions, and any other is a row with one. Rows are resampled within groups, so shared cases count as
-paired and the rest as independent samples, and no case is thrown away.
+The two sets of cases are stacked. A case with the same id and content in both makes one cluster with itself, so shared
+cases count as paired and the rest as independent samples, and no case is thrown away.
 """
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, Self, TypedDict
+from dataclasses import replace
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -16,8 +15,21 @@ import pandas as pd
 from fairpanel.analysis.findings import InGroup, OfDecider, OnMetric
 from fairpanel.analysis.records import ExactPValue, Figure, Note, finish
 from fairpanel.analysis.scope import Scope, on_metric
-from fairpanel.fairness.comparisons import FLOOR, Paired
-from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, Codes, Grouping, Integers, locate, spread
+from fairpanel.datasets.source import CLUSTER, WEIGHT
+from fairpanel.fairness.comparisons import Paired
+from fairpanel.fairness.estimator import FLOOR
+from fairpanel.fairness.intervals import fold
+from fairpanel.fairness.metrics import ACCURACY
+from fairpanel.fairness.outcomes import (
+    ABSENT,
+    FAVOURABLE,
+    UNFAVOURABLE,
+    UNKNOWN,
+    Grouping,
+    Integers,
+    locate,
+)
+from fairpanel.fairness.sample import Sample
 from fairpanel.fairness.significance import mcnemar_exact
 
 Pairing = Literal["paired", "partly paired", "unpaired"]
@@ -67,6 +79,15 @@ class GapMove(OfDecider, OnMetric, Overlap):
     note: Note
 
 
+MoveFinding = Literal["amplified", "reduced", "reversed", "shifted"]
+
+
+class _Move(NamedTuple):
+    record: GapMove
+    if_moved: MoveFinding
+    """The finding if the signed difference is shown to have moved, but its width is not."""
+
+
 class Pairs(NamedTuple):
     """The positions of the shared cases in each audit."""
 
@@ -79,7 +100,7 @@ def pair_cases(old: pd.DataFrame, new: pd.DataFrame) -> Pairs:
     places = locate(new["case_id"], old["case_id"])
     pairs = Pairs(places[places >= 0], np.flatnonzero(places >= 0))
     same = np.ones(len(pairs.new), dtype=bool)
-    for name in old.columns.intersection(new.columns):
+    for name in old.columns.intersection(new.columns).difference([WEIGHT, CLUSTER]):
         if old[name].notna().any() and new[name].notna().any():
             first, second = (
                 table[name].iloc[rows].astype(object).where(table[name].iloc[rows].notna(), None).to_numpy()
@@ -130,74 +151,83 @@ def compare_audits(old: Scope, new: Scope, pairs: Pairs, deciders: Mapping[str, 
 
     `deciders` gives, for each name in the new audit, its name in the old one.
     """
-    if old.labelled and new.labelled:  # a row has one label, which differs if another class is now favourable
-        alike = old.outcomes.labels[pairs.old] == new.outcomes.labels[pairs.new]
-        pairs = Pairs(pairs.old[alike], pairs.new[alike])
+    sample = _stacked_sample(old, new, pairs)
     earlier = {grouping.attribute: grouping for grouping in old.groupings}
-    records = [
-        record
+    moves = [
+        move
         for grouping in new.groupings
         if grouping.attribute in earlier
-        for record in _changes(old, new, _Union.of(earlier[grouping.attribute], grouping, pairs), deciders)
+        for move in _changes(old, new, sample, _stacked(earlier[grouping.attribute], grouping), pairs, deciders)
     ]
+    records = [move.record for move in moves]
     names, families = [record["decider"] for record in records], [new.family(record["metric"]) for record in records]
     widths = new.adjust([record["p_value"] for record in records], names, families)
     shifts = new.adjust([record["shift_p_value"] for record in records], names, families)
-    for record, width, shift in zip(records, widths, shifts, strict=True):
-        _conclude(new, record, width, shift)
+    for move, width, shift in zip(moves, widths, shifts, strict=True):
+        _conclude(new, move, width, shift)
     order = {name: place for place, name in enumerate(deciders)}
     return [finish(GapMove, record) for record in sorted(records, key=lambda record: order[record["decider"]])]
 
 
-@dataclass(frozen=True)
-class _Union:
-    """All cases of both audits in the new audit's groups: the new cases first, then the old ones without a pair."""
+def _stacked_sample(old: Scope, new: Scope, pairs: Pairs) -> Sample:
+    """The new cases, then the old ones."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
 
-    grouping: Grouping
-    old_rows: Integers
-    new_rows: Integers
+    metrics = [metric for metric in new.sample.metrics if metric in old.metrics]
+    if old.design.favourable != new.design.favourable:  # the rates that depend on the positive class swap meanings
+        metrics = [metric for metric in metrics if metric is ACCURACY or not metric.needs_labels]
+    weights = np.concatenate([np.ones(one.cases) if one.weights is None else one.weights for one in (new, old)])
+    now, then = (np.arange(one.cases) if one.clusters is None else one.clusters for one in (new, old))
+    own = np.concatenate([now, new.cases + then])
+    links = coo_array((np.ones(len(pairs.new)), (own[pairs.new], own[new.cases + pairs.old])), shape=(len(own),) * 2)
+    clusters = connected_components(links, directed=False)[1].astype(np.int64)[own]
+    labels = np.concatenate([new.outcomes.labels, old.outcomes.labels])
+    return replace(new.sample, labels=labels, metrics=tuple(metrics), weights=weights, clusters=clusters, strata=None)
 
-    @classmethod
-    def of(cls, old: Grouping, new: Grouping, pairs: Pairs) -> Self:
-        renamed = [new.names.index(name) if name in new.names else len(new.names) for name in old.names]
-        old_codes = np.array([*renamed, len(new.names)])[old.codes]
-        same_group = old_codes[pairs.old] == new.codes[pairs.new]
-        old_rows = np.full(len(old_codes), -1)
-        old_rows[pairs.old[same_group]] = pairs.new[same_group]
-        alone = np.flatnonzero(old_rows < 0)
-        old_rows[alone] = len(new.codes) + np.arange(len(alone))
-        codes = np.concatenate([new.codes, old_codes[alone]])
-        return cls(Grouping(new.attribute, new.names, codes, new.reference), old_rows, np.arange(len(new.codes)))
 
-    def columns(self, old: Codes, new: Codes) -> dict[str, Codes]:
-        size = len(self.grouping.codes)
-        return {"old": spread(old, self.old_rows, size), "new": spread(new, self.new_rows, size)}
+def _stacked(old: Grouping, new: Grouping) -> Grouping:
+    """The cases of both audits, in the new audit's groups."""
+    renamed = [new.names.index(name) if name in new.names else len(new.names) for name in old.names]
+    return replace(new, codes=np.concatenate([new.codes, np.array([*renamed, len(new.names)])[old.codes]]))
 
-    def overlap(self, group: int) -> Overlap:
-        shared, both = self.old_rows[self.old_rows < len(self.new_rows)], [group, self.grouping.reference]
-        old, new, pairs = (
-            int(self.grouping.count(rows)[both].sum()) for rows in (self.old_rows, self.new_rows, shared)
-        )
-        return {"old_cases": old, "new_cases": new, "pairs": pairs, "pairing": pairing(pairs, old, new)}
+
+def _overlap(grouping: Grouping, group: int, pairs: Pairs, new_cases: int) -> Overlap:
+    is_compared = np.isin(grouping.codes, [group, grouping.reference])
+    now, then = is_compared[:new_cases], is_compared[new_cases:]
+    old, new, shared = int(then.sum()), int(now.sum()), int((now[pairs.new] & then[pairs.old]).sum())
+    return {"old_cases": old, "new_cases": new, "pairs": shared, "pairing": pairing(shared, old, new)}
 
 
 def pairing(pairs: int, old_cases: int, new_cases: int) -> Pairing:
     return "unpaired" if not pairs else "paired" if pairs == old_cases == new_cases else "partly paired"
 
 
-def _changes(old: Scope, new: Scope, union: _Union, deciders: Mapping[str, str]) -> Iterator[GapMove]:
-    both = union.columns(old.outcomes.labels, new.outcomes.labels)
-    metrics = [metric for metric in new.sample.metrics if metric in old.metrics]
-    if old.design.favourable != new.design.favourable:  # the rates that depend on the positive class swap meanings
-        metrics = [metric for metric in metrics if metric.name in ("accuracy", "favourable_rate")]
-    sample = replace(new.sample, labels=np.where(both["new"] == UNKNOWN, both["old"], both["new"])).measuring(*metrics)
-    overlaps = {group: union.overlap(group) for group in union.grouping.others}
+def _changes(
+    old: Scope, new: Scope, sample: Sample, grouping: Grouping, pairs: Pairs, deciders: Mapping[str, str]
+) -> Iterator[_Move]:
+    overlaps = {group: _overlap(grouping, group, pairs, new.cases) for group in grouping.others}
     for name, before in deciders.items():
-        columns = union.columns(old.outcomes.decisions[before], new.outcomes.decisions[name])
-        paired = sample.compare(columns, [("new", "old")], union.grouping, shared=False)
+        columns = {
+            "new": np.pad(new.outcomes.decisions[name], (0, old.cases), constant_values=ABSENT),
+            "old": np.pad(old.outcomes.decisions[before], (new.cases, 0), constant_values=ABSENT),
+        }
+        paired = sample.compare(columns, [("new", "old")], grouping, shared=False)
         for group, overlap in overlaps.items():
-            for row, metric in enumerate(metrics):
-                yield _move(new, name, on_metric(union.grouping, group, metric), overlap, paired.at(row, 0, group))
+            for row, metric in enumerate(sample.metrics):
+                own = paired.at(row, 0, group)
+                record = _move(new, name, on_metric(grouping, group, metric), overlap, own)
+                yield _Move(record, _kind_of_move(own, new.confidence))
+
+
+def _kind_of_move(paired: Paired, confidence: float) -> MoveFinding:
+    """A sign that changes by chance is no reversal: a clear gap that is now clearly nearer to 0 has been reduced."""
+    if paired.is_reversed(confidence):
+        return "reversed"
+    new, old = fold(paired.a.bounds(confidence)), fold(paired.b.bounds(confidence))
+    if old.low > 0 and new.low == 0 and new.high < old.value:
+        return "reduced"
+    return "amplified" if new.low > 0 and old.low == 0 and old.high < new.value else "shifted"
 
 
 def _move(scope: Scope, decider: str, place: OnMetric, overlap: Overlap, paired: Paired) -> GapMove:
@@ -232,12 +262,13 @@ def _move(scope: Scope, decider: str, place: OnMetric, overlap: Overlap, paired:
     }
 
 
-def _conclude(scope: Scope, record: GapMove, width_p: Figure, shift_p: Figure) -> None:
+def _conclude(scope: Scope, move: _Move, width_p: Figure, shift_p: Figure) -> None:
     """A gap that changes sides may keep its width, so the signed difference has a test of its own."""
+    record = move.record
     record["p_adjusted"], record["shift_p_adjusted"] = width_p, shift_p
     record["moved"] = scope.is_significant(shift_p)
     old, new = record["old_difference"] or 0.0, record["new_difference"] or 0.0
     if scope.is_significant(width_p):
         record["finding"] = "amplified" if abs(new) > abs(old) else "reduced"
     elif record["moved"]:
-        record["finding"] = "reversed" if old * new < 0 else "shifted"
+        record["finding"] = move.if_moved

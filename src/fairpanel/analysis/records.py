@@ -26,7 +26,7 @@ class Role(Enum):
     BOUND = auto()
     P_VALUE = auto()
     FINDING = auto()
-    """These three rest on a standard error."""
+    """These three rest on a standard error, which under some methods is resampled."""
     EXACT_P_VALUE = auto()
     PERCENTILE = auto()
     """It is resampled, and has a long tail."""
@@ -34,7 +34,7 @@ class Role(Enum):
     """A rough figure, which has no bound where an interval ends near its limit."""
     WORDING = auto()
     SPLIT = auto()
-    """The whole list rests on a random split of the cases."""
+    """The whole list rests on a random split of the cases, which under some methods other software draws otherwise."""
     REASONS = auto()
     """The whole list rests on what the agents wrote, which a redacted pack lacks."""
 

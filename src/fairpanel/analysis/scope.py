@@ -1,9 +1,9 @@
 """What every part of an audit works from."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,16 +13,31 @@ from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.findings import DeciderRole, InGroup, OnMetric
 from fairpanel.analysis.records import Figure, rounded_p
 from fairpanel.datasets.groups import assign_groups, reference_group
+from fairpanel.datasets.source import CLUSTER, WEIGHT
 from fairpanel.errors import InputError, suggest
+from fairpanel.fairness.cells import count_cells, has_selective_labels
+from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.methods import METHOD, Method
-from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, Metric, default_primary, rates_behind
+from fairpanel.fairness.metrics import (
+    FAVOURABLE_RATE,
+    IMPACT_RATIO,
+    METRICS,
+    NON_DECISION_RATE,
+    Metric,
+    default_primary,
+    rates_behind,
+)
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Integers, Outcomes, events
 from fairpanel.fairness.rates import Rates
 from fairpanel.fairness.sample import Sample
 from fairpanel.fairness.significance import holm
+from fairpanel.fairness.units import cluster_hashes, content_hashes
 
 Cases = NDArray[np.bool_] | Integers
 """Some of the cases, as a mask or as positions."""
+
+
+FIXED_BY_SELECTION = "only the cases that got one of the two decisions have a label, which fixes this rate at 0 or 1"
 
 
 class Share(NamedTuple):
@@ -43,6 +58,9 @@ class Scope:
     method: Method = METHOD
     wanted: Collection[str] = tuple(METRICS)
     """The metrics to measure, beside the primary ones."""
+    weights: Floats | None = None
+    clusters: Integers | None = None
+    strata: Integers | None = None
 
     @classmethod
     def from_tables(
@@ -67,7 +85,26 @@ class Scope:
                 if decider not in outcomes.decisions:
                     cause = f'System "{name}": there are no decisions of "{decider}".'
                     raise InputError(f"{cause} {suggest(decider, outcomes.decisions)}")
-        return cls(design, outcomes, groupings, method, metrics)
+        weights = _weights(cases[WEIGHT]) if WEIGHT in cases else None
+        scope = cls(design, outcomes, groupings, method, metrics, weights)
+        return replace(scope, clusters=scope._numbered(cases[CLUSTER])) if CLUSTER in cases else scope
+
+    def _numbered(self, names: pd.Series) -> Integers | None:
+        """Clusters in the order of what they hold, so that their names change nothing. None if each is one case."""
+        clusters, distinct = pd.factorize(names)
+        if (clusters < 0).any():
+            raise InputError(f'The cases, column "{CLUSTER}": a case has no cluster. Give each case one.')
+        if len(distinct) == self.cases:
+            return None
+        columns = [*self.case_columns, *(self.outcomes.decisions[decider] for decider in self.deciders)]
+        hashes = cluster_hashes(clusters, content_hashes(columns, self.cases))
+        return np.asarray(np.argsort(np.argsort(hashes))[clusters])
+
+    @property
+    def case_columns(self) -> list[NDArray[Any]]:
+        """All that the statistics know of a case before it is decided."""
+        weights = [] if self.weights is None else [self.weights]
+        return [self.outcomes.labels, *(grouping.codes for grouping in self.groupings), *weights]
 
     @cached_property
     def cases(self) -> int:
@@ -79,10 +116,9 @@ class Scope:
 
     @cached_property
     def sample(self) -> Sample:
-        rates, design = tuple(metric for metric in self.metrics if metric.is_rate), self.design
-        return Sample(
-            self.outcomes.labels, design.favourable, rates, self.confidence, design.seed, design.settings.resamples
-        )
+        rates = tuple(metric for metric in self.metrics if metric.is_rate)
+        drawn = self.weights, self.clusters, self.strata
+        return Sample(self.outcomes.labels, self.design.favourable, rates, self.confidence, *drawn, self.method)
 
     @cached_property
     def everyone(self) -> Grouping:
@@ -118,19 +154,46 @@ class Scope:
 
     @cached_property
     def metrics(self) -> tuple[Metric, ...]:
-        wanted = {*self.wanted, *self.method.metrics, *(self.design.settings.primary or ())}
+        """The non-decision rate is left out where every decider decided every case, unless it is named as primary."""
+        wanted = {*self.wanted, *self.method.metrics}
+        if not any(self.outcomes.undecided.values()):
+            wanted.discard(NON_DECISION_RATE.name)
+        wanted.update(self.design.settings.primary or ())
         possible = (metric for metric in METRICS.values() if self.labelled or not metric.needs_labels)
         return tuple(metric for metric in possible if metric.name in wanted)
 
     @cached_property
+    def gated(self) -> list[str]:
+        return gated_deciders(self.deciders)
+
+    @cached_property
+    def selective(self) -> list[str]:
+        """The gated deciders whose cases have a label mostly where they got one of the two answers."""
+        if not (self.method.sees_selective_labels and 0 < self.labelled < self.cases):
+            return []
+        columns = [self.outcomes.decisions[decider] for decider in self.gated]
+        found = [has_selective_labels(count_cells(self.outcomes.labels, columns, one)) for one in self.groupings]
+        return [decider for decider, is_so in zip(self.gated, np.any(found, axis=0), strict=True) if is_so]
+
+    @cached_property
     def primary(self) -> tuple[str, ...]:
+        """Those that the settings name, and those without which these could give a false all-clear."""
         wanted = [name for name in self.design.settings.primary or () if METRICS[name] in self.metrics]
-        return tuple(dict.fromkeys(wanted)) or default_primary(bool(self.labelled))
+        wanted = wanted or list(default_primary(bool(self.labelled)))
+        if self.selective:
+            wanted += [FAVOURABLE_RATE.name, IMPACT_RATIO.name]
+        if self.method.audits_non_decisions and any(self.outcomes.undecided[decider] for decider in self.gated):
+            wanted.append(NON_DECISION_RATE.name)
+        return tuple(dict.fromkeys(wanted))
 
     @cached_property
     def primary_rates(self) -> frozenset[str]:
         """Only rates are compared, so a primary metric that is made of others stands for those."""
         return frozenset(rates_behind(self.primary))
+
+    def why_undefined(self, metric: Metric) -> str:
+        selection = f", or {FIXED_BY_SELECTION}" if self.selective and metric.needs_labels else ""
+        return metric.why_undefined + selection
 
     def family(self, metric: str) -> str | None:
         """The primary metrics form one family of tests, over all systems and groups. Each other metric has its own."""
@@ -163,6 +226,26 @@ class Scope:
             for group, place in enumerate(in_groups(grouping)):
                 hits, trials = int(between.group.hits[0, group]), int(between.group.trials[0, group])
                 yield Share(place, hits, trials, tuple(bounds[:, group]), tuple(difference[:, group]))
+
+
+def _weights(column: pd.Series) -> Floats | None:
+    """Only their ratios matter, so they are scaled to at most 1. None if all are equal."""
+    weights = column.to_numpy(dtype=float, na_value=np.nan)
+    if not (np.isfinite(weights) & (weights > 0)).all():
+        raise InputError(f'The cases, column "{WEIGHT}": a weight is missing or not above 0. Give each case one.')
+    return None if weights.min() == weights.max() else weights / weights.max()
+
+
+def gated_deciders(roles: Mapping[str, DeciderRole]) -> list[str]:
+    """Members and plain votes are controls. Votes are gated only if there is nothing else."""
+    systems = [decider for decider, role in roles.items() if role in ("system", "other")]
+    return systems or [decider for decider, role in roles.items() if role == "vote"]
+
+
+def worse_off(harm: float, group: str, reference: str) -> str | None:
+    """`harm` is a signed difference, turned so that above 0 is against the group."""
+    harm = round(harm, 12)
+    return group if harm > 0 else reference if harm < 0 else None
 
 
 def in_groups(grouping: Grouping) -> list[InGroup]:

@@ -57,7 +57,9 @@ def read_speeches(scope: Scope, case_ids: pd.Series, turns: pd.DataFrame | None)
     if turns is None or turns.empty:
         return {}
     counts = (turns["variant"] == "original") & turns["final"].astype(bool) & (turns["kind"] != "deployed")
-    kept = turns.loc[counts, ["decider", "round", "turn", "seat", "agent", "kind", "heard", "reason"]].assign(
+    kept = turns.loc[
+        counts, ["decider", "round", "turn", "seat", "agent", "kind", "heard", "reason", "non_decision"]
+    ].assign(
         case=locate(turns.loc[counts, "case_id"], case_ids),
         code=encode(turns.loc[counts, "decision"], scope.design.favourable),
     )

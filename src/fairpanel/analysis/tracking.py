@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
-from fairpanel.analysis.findings import Audit, Comparison, Emergence, Gap, as_audit
+from fairpanel.analysis.findings import Audit, Comparison, Excess, Gap, as_audit
 from fairpanel.fairness.metrics import METRICS
 
-Test = TypeVar("Test", Comparison, Emergence)
+Test = TypeVar("Test", bound=Comparison | Excess)
 
 
 def metrics(audit: Mapping[str, Any]) -> dict[str, Any]:
@@ -30,6 +30,9 @@ def metrics(audit: Mapping[str, Any]) -> dict[str, Any]:
             worst = min if metric.has_floor else max
             so_far = deciders[gap["decider"]].setdefault("by", {}).setdefault(gap["attribute"], {})
             so_far[name] = round(worst(gap["value"], so_far.get(name, gap["value"])), 4)
+    for swap in found["swaps"]:
+        if swap["lean"] is not None:
+            deciders[swap["decider"]].setdefault("lean", {})[swap["column"]] = round(swap["lean"], 4)
     verdicts: Counter[str] = Counter(gap["verdict"] for gap in primary_gaps(found))
     findings: Counter[str] = Counter(test["finding"] for test in primary_tests(found["emergence"]))
     return {

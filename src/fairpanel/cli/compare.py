@@ -112,8 +112,9 @@ def _gaps(gaps: Sequence[Record]) -> Iterator[str]:
 
 
 def _verdict(row: Record) -> str:
-    what = "emergence" if row["list"] == "emergence" else "gap"
-    return f"{row['decider']}, {row['metric']} {what}, {_groups(row)}: {row['old']} -> {row['new']}"
+    what = {"gaps": " gap", "swaps": ""}.get(row["list"], " emergence")
+    old, new = (row[side] or "not checked" for side in ("old", "new"))
+    return f"{row['decider']}, {row['metric']}{what}, {_groups(row)}: {old} -> {new}"
 
 
 def _groups(row: Record) -> str:

@@ -1,5 +1,6 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from textwrap import wrap
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,15 +12,17 @@ from fairpanel.workspace.terminal import plain
 if TYPE_CHECKING:
     from fairpanel.evidence.gate import Gated
 
-_MOST_DOUBTS = 10
+_MOST_SHOWN = 10
+_UNSETTLED = ("inconclusive", "undefined")
 
 
 @click.command("gate")
 @click.argument("audit_json", required=False, type=click.Path(path_type=Path))
 @click.option("--system", "names", metavar="NAME", multiple=True, help="Gate only this one. It may repeat.")
-@click.option("--strict", is_flag=True, help="Also fail on an inconclusive or undefined result.")
-def command(audit_json: Path | None, names: tuple[str, ...], strict: bool) -> None:
-    """Fail, with status 3, where a primary metric shows a system's breach or emergent gap.
+@click.option("--strict", is_flag=True, help="Also fail on a doubt, such as an inconclusive or undefined result.")
+@click.option("--adverse-only", is_flag=True, help="Count only gaps against a group other than the reference.")
+def command(audit_json: Path | None, names: tuple[str, ...], strict: bool, adverse_only: bool) -> None:
+    """Fail, with status 3, on a system's breach, emergent bias or silent seat, and say what was not checked.
 
     AUDIT_JSON is by default this workspace's, which must be up to date.
     """
@@ -27,20 +30,25 @@ def command(audit_json: Path | None, names: tuple[str, ...], strict: bool) -> No
 
     path = _find(audit_json)
     audit = read_json(path)
-    gated = gate(audit, names, path)
-    click.echo(plain(f"{path}: {audit['cases']:,} cases, judged on {', '.join(audit['primary'])}\n"))
+    gated, unchecked = gate(audit, names, path, adverse_only=adverse_only)
+    lines = [f"{path}: {audit['cases']:,} cases, judged on {', '.join(audit['primary'])}", ""]
     for one in gated:
-        click.echo("\n".join(map(plain, _lines(one, strict))))
+        lines += _lines(one, strict)
+    lines += _listed("Not checked:", unchecked) + _listed("About the cases:", audit["design"]["notes"])
+    click.echo("\n".join(plain(" ".join(line.splitlines())) for line in lines))
+
     if failed := [one.system for one in gated if one.fails(strict)]:
         raise CheckError(f"The gate fails for {', '.join(failed)}. The report explains each result.")
-    if doubts := sum(len(one.doubts) for one in gated):
-        total = doubts + sum(len(one.clears) for one in gated)
-        click.echo(
-            f"\nThe gate passes, but {doubts:,} of {total:,} results are inconclusive or undefined, "
-            "and may hide a breach. --strict fails on those."
-        )
-    else:
+    doubts = [result for one in gated for result in one.having("doubt")]
+    if not doubts:
         click.echo("\nThe gate passes.")
+        return
+    total = sum(len(one.results) for one in gated)
+    what = "inconclusive or undefined" if all(doubt.word in _UNSETTLED for doubt in doubts) else "in doubt"
+    click.echo(
+        f"\nThe gate passes, but {len(doubts):,} of {total:,} results are {what}, and may hide a breach. "
+        "--strict fails on those."
+    )
 
 
 def _find(given: Path | None) -> Path:
@@ -60,24 +68,28 @@ def _find(given: Path | None) -> Path:
 
 
 def _lines(one: "Gated", strict: bool) -> list[str]:
-    counts = {"failing": one.stops, "inconclusive or undefined": one.doubts, "clear": one.clears}
-    tally = ", ".join(f"{len(records):,} {words}" for words, records in counts.items() if records)
+    """A doubt that points to something is always shown, and one that only lacks cases where it fails the gate."""
+    stops, doubts = one.having("stop"), one.having("doubt")
+    counts = {"failing": stops, "in doubt": doubts, "clear": one.having("clear")}
+    tally = ", ".join(f"{len(results):,} {words}" for words, results in counts.items() if results)
     lines = [f"{'FAIL' if one.fails(strict) else 'pass'}  {one.system}: {tally}"]
     if not one.is_measured:
         return [*lines, "      It decided too few cases for any gap to be defined."]
-    doubts = one.doubts if strict else []
-    lines += [f"      {_describe(record)}" for record in [*one.stops, *doubts[:_MOST_DOUBTS]]]
-    return lines + [f"      ... and {len(doubts) - _MOST_DOUBTS:,} more"] * (len(doubts) > _MOST_DOUBTS)
+    doubts = sorted((d for d in doubts if strict or d.word not in _UNSETTLED), key=lambda d: d.word in _UNSETTLED)
+    for results in (stops, doubts):
+        for result in results[:_MOST_SHOWN]:
+            lines += [f"      {result.word}: {result.reason.figures}", *_wrapped(result.reason.words, " " * 8)]
+        if len(results) > _MOST_SHOWN:
+            lines.append(f"      ... and {len(results) - _MOST_SHOWN:,} more")
+    return lines
 
 
-def _describe(record: dict[str, Any]) -> str:
-    from fairpanel.evidence.gate import outcome
+def _listed(title: str, items: list[str]) -> list[str]:
+    return ["", title, *(line for item in items for line in _wrapped(item, "  - "))] if items else []
 
-    is_gap = "verdict" in record
-    value = record["value" if is_gap else "excess"]
-    what = "excess over the worst member" if not is_gap else "ratio" if record["metric"] == "impact_ratio" else "gap"
-    size = "undefined" if value is None else f"{value:.3f}"
-    size += "" if record["low"] is None else f" ({record['low']:.3f} to {record['high']:.3f})"
-    size += f", limit {record['tolerance']:g}" if record.get("tolerance") else ""
-    groups = f"{record['attribute']} {record['group']} against {record['reference']}"
-    return f"{outcome(record)}: {record['metric']}, {groups}: {what} {size}"
+
+def _wrapped(text: str, first: str) -> list[str]:
+    indent = " " * len(first)
+    return wrap(
+        text, 110, initial_indent=first, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )

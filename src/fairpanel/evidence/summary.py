@@ -1,20 +1,22 @@
 """An audit's result in plain words. It rests on the primary metrics."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from statistics import median_high
-from typing import Any
+from typing import Any, TypeVar
 
-from fairpanel.analysis.findings import Audit, as_audit
+from fairpanel.analysis.findings import Audit, Emergence, Excess, Gap, Step, SwapEmergence, WidestGap, as_audit
+from fairpanel.analysis.records import Figure, select
 from fairpanel.analysis.tracking import aliases, primary_gaps, primary_tests
 from fairpanel.evidence.alternative_sentences import alternative_conclusions
-from fairpanel.fairness.metrics import METRICS
+from fairpanel.evidence.formats import p_value, percent, points_interval
+from fairpanel.evidence.reasons import Reasons, in_points
+from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE
 from fairpanel.phrases import a_few, counted, listed
 
-Record = Mapping[str, Any]
-
+T = TypeVar("T")
 _MOST_SPELLED_OUT = 3
-_STEPS = {
+_STEPS: dict[Step, str] = {
     "prompt": "asking the members for reasons",
     "pooling": "pooling the members' answers",
     "discussion": "the discussion",
@@ -22,17 +24,18 @@ _STEPS = {
 }
 
 
-def conclusions(audit: Record) -> list[str]:
+def conclusions(audit: Mapping[str, Any]) -> list[str]:
     """The first is the headline. Aliases are not counted, as they are no separate evidence."""
     return [sentence for sentences in topics(audit).values() for sentence in sentences]
 
 
-def topics(stored: Record) -> dict[str, list[str]]:
+def topics(stored: Mapping[str, Any]) -> dict[str, list[str]]:
     """The conclusions by what they are about. A topic's first sentence is its gist."""
     audit = as_audit(stored)
     return {
         "emergence": list(_emergence(audit)),
         "verdicts": list(_verdicts(audit)),
+        "non_decisions": list(_non_decisions(audit)),
         "comparisons": list(_comparisons(audit)),
         "screen": list(_screen(audit)),
         "probes": list(_probes(audit)),
@@ -41,20 +44,27 @@ def topics(stored: Record) -> dict[str, list[str]]:
 
 
 def _emergence(audit: Audit) -> Iterator[str]:
-    tests = primary_tests(audit["emergence"])
+    gaps, leans = primary_tests(audit["emergence"]), primary_tests(audit["swap_emergence"])
+    tests: list[Emergence | SwapEmergence] = [*gaps, *leans]
     if not tests:
         return
-    emergent = sorted(
-        (test for test in tests if test["finding"] == "emergent"), key=lambda test: -(test["excess"] or 0)
-    )
-    open_ = [test for test in tests if test["finding"] == "inconclusive"]
-    margin = _points(audit["design"]["settings"]["margin"])
+    emergent, open_ = select(tests, finding="emergent"), select(tests, finding="inconclusive")
     unsettled = f"{len(open_):,} of {counted(len(tests), 'test')} of emergence {_is(open_)} inconclusive"
     if emergent:
-        systems = _names(emergent, "system")
-        have = "has a wider gap than every one of its" if len(systems) == 1 else "have wider gaps than all of their"
-        yield f"Emergent bias was found: {a_few(systems)} {have} members, by more than chance explains."
-        yield from _first(emergent, lambda test: _emergent(audit, test), "emergent")
+        systems = _quoted(test["system"] for test in emergent)
+        what = "gap" if select(gaps, finding="emergent") else "lean"
+        have = (
+            f"has a wider {what} than every one of its"
+            if len(systems) == 1
+            else f"have wider {what}s than all of their"
+        )
+        slight = " The excess is slight." if all(test["slight"] for test in emergent) else ""
+        yield f"Emergent bias was found: {a_few(systems)} {have} members, by more than chance explains.{slight}"
+        widest = sorted(select(gaps, finding="emergent"), key=lambda test: -(test["excess"] or 0))
+        yield from _first(widest, lambda test: _emergent_gap(audit, test), "gap", "emergent")
+        yield from _first(
+            select(leans, finding="emergent"), lambda test: _emergent_lean(audit, test), "lean", "emergent"
+        )
         if open_:
             yield f"Beside that, {unsettled}.{_to_settle(open_)}"
     elif open_:
@@ -62,45 +72,63 @@ def _emergence(audit: Audit) -> Iterator[str]:
         if more := _to_settle(open_).strip():
             yield more
     else:
-        yield f"No emergent bias: on the primary metrics, no system's gap is {margin} or more over its worst member's."
+        worst = max(tests, key=lambda test: test["system_gap"] or 0)
+        yield (
+            f"No emergent bias: on the primary metrics, each system is no more than {in_points(_margin(audit))} "
+            f'worse than one of its members. That does not make it fair: "{worst["system"]}" has a gap of '
+            f'{in_points(worst["system_gap"])}, and "{worst["worst_member"]}" one of '
+            f"{in_points(worst['worst_member_gap'])}."
+        )
     if seeming := [test for test in open_ if (test["excess"] or 0) > 0]:
         yield (
             f"In {counted(len(seeming), 'inconclusive test')} the system's gap looks wider than every member's. "
             "Chance alone often does that, so it is no finding."
         )
+    if turned := [test for test in tests if test["reversed"]]:
+        yield (
+            f"The gap of {a_few(_quoted(test['system'] for test in turned))} is reversed: it goes against "
+            f'"{turned[0]["worse_off"]}", whom the worst member favours.'
+        )
 
 
-def _emergent(audit: Audit, test: Record) -> str:
-    text = (
-        f'"{test["system"]}" has a gap of {_points(test["system_gap"])} in {_what(test)}, where its worst member, '
-        f'"{test["worst_member"]}", has {_points(test["worst_member_gap"])}. The excess is '
-        f"{_points(test['excess'])} ({_interval(audit, test)})"
-    )
-    margin = audit["design"]["settings"]["margin"]
-    text += f", which is real but under the margin of {_points(margin)}." if test["high"] < margin else "."
-    place = ("system", "attribute", "group", "metric")
-    steps: Sequence[Record] = audit["attribution"]
-    path = [step for step in steps if all(step[field] == test[field] for field in place)]
-    if not path or not path[-1]["level"]:
+def _emergent_gap(audit: Audit, test: Emergence) -> str:
+    text = _excess(audit, test, test["system"], f"a gap of {in_points(test['system_gap'])} in {_what(test)}")
+    place = itemgetter("system", "attribute", "group", "metric")
+    path = [step for step in audit["attribution"] if place(step) == place(test)]
+    if not path or not (level := path[-1]["level"]):
         return text
-    sign = 1 if path[-1]["level"] > 0 else -1
-    if clear := [
-        step for step in path[1:] if step["low"] is not None and min(sign * step["low"], sign * step["high"]) > 0
-    ]:
-        step = max(clear, key=lambda step: abs(step["value"]))
-        text += f" The largest step towards it, {_points(abs(step['value']))}, comes from {_STEPS[step['step']]}."
+    ends = [(step, (step["low"] or 0) * level, (step["high"] or 0) * level) for step in path[1:]]
+    if clear := [step for step, *bounds in ends if min(bounds) > 0]:
+        step = max(clear, key=lambda step: abs(step["value"] or 0))
+        text += (
+            f" The largest step towards it, {in_points(abs(step['value'] or 0))}, comes from {_STEPS[step['step']]}."
+        )
     return text
+
+
+def _emergent_lean(audit: Audit, test: SwapEmergence) -> str:
+    lean = f'a lean of {in_points(test["system_gap"])} against "{test["worse_off"]}" when {test["column"]} is swapped'
+    return _excess(audit, test, test["system"], lean)
+
+
+def _excess(audit: Audit, test: Excess, system: str, has: str) -> str:
+    slight = f", which is real but under the margin of {in_points(_margin(audit))}" if test["slight"] else ""
+    return (
+        f'"{system}" has {has}, where its worst member, "{test["worst_member"]}", has '
+        f"{in_points(test['worst_member_gap'])}. The excess is {in_points(test['excess'])} "
+        f"({_interval(audit, test['low'], test['high'])}){slight}."
+    )
 
 
 def _verdicts(audit: Audit) -> Iterator[str]:
     gaps = primary_gaps(audit)
-    having = {name: [gap for gap in gaps if gap["verdict"] == name] for name in ("breach", "inconclusive", "undefined")}
-    breaches, open_, undefined = having.values()
+    breaches, open_, undefined = (select(gaps, verdict=name) for name in ("breach", "inconclusive", "undefined"))
     total = f"{counted(len(gaps), 'gap')} on the primary metrics"
     if breaches:
-        yield f"Of {total}, {len(breaches):,} {_is(breaches)} beyond the tolerance, in {a_few(_names(breaches))}."
+        deciders = a_few(_quoted(gap["decider"] for gap in breaches))
+        yield f"Of {total}, {len(breaches):,} {_is(breaches)} beyond the tolerance, in {deciders}."
         breaches.sort(key=lambda gap: -abs((gap["value"] or 0) - gap["tolerance"]))
-        yield from _first(breaches, lambda gap: _breach(audit, gap), "beyond the tolerance")
+        yield from _first(breaches, lambda gap: _breach(audit, gap), "gap", "beyond the tolerance")
     elif open_ or undefined:
         within = len(gaps) - len(open_) - len(undefined)
         yield f"Of {total}, none was shown to be beyond the tolerance and {within or 'none'} to be within it."
@@ -110,45 +138,63 @@ def _verdicts(audit: Audit) -> Iterator[str]:
     if open_:
         yield f"{counted(len(open_), 'gap')} could lie on either side of the tolerance.{_to_settle(open_)}"
     if undefined:
-        yield f"{counted(len(undefined), 'gap')} {_is(undefined)} undefined, as a group has no case to measure it on."
+        yield f"{counted(len(undefined), 'gap')} {_is(undefined)} undefined. The tables of gaps say why."
 
 
 def _widest(audit: Audit) -> Iterator[str]:
     """A breach between two groups that no gap from the reference gives away."""
     key = itemgetter("decider", "attribute", "metric")
-    unflagged = set(map(key, primary_gaps(audit))) - {key(gap) for gap in audit["gaps"] if gap["verdict"] == "breach"}
-    if hidden := [pair for pair in audit["widest"] if pair["verdict"] == "breach" and key(pair) in unflagged]:
-        pair: Record = max(hidden, key=itemgetter("value"))
+    unflagged = set(map(key, primary_gaps(audit))) - set(map(key, select(audit["gaps"], verdict="breach")))
+    if hidden := [pair for pair in select(audit["widest"], verdict="breach") if key(pair) in unflagged]:
+        pair = max(hidden, key=itemgetter("value"))
         yield (
-            f"Between two groups other than the reference, a gap of {a_few(_names(hidden))} is beyond the tolerance: "
-            f"up to {_points(pair['value'])}, in {_what(pair)}."
+            f"Between two groups other than the reference, a gap of {a_few(_quoted(one['decider'] for one in hidden))} "
+            f"is beyond the tolerance: up to {in_points(pair['value'])}, in {_what(pair)}."
         )
 
 
-def _breach(audit: Audit, gap: Record) -> str:
+def _breach(audit: Audit, gap: Gap) -> str:
     few = " It rests on few cases." if gap["small"] else ""
-    if gap["metric"] == "impact_ratio":
-        return (
-            f'"{gap["decider"]}" favours "{gap["group"]}" {gap["value"]:.2f} times as often as "{gap["reference"]}" '
-            f"({gap['attribute']}), clearly under four fifths.{few}"
-        )
+    if METRICS[gap["metric"]].is_ratio:
+        title = METRICS[gap["metric"]].title
+        return f'"{gap["decider"]}" is beyond the limit on the {title}. {Reasons(audit).gap(gap).words}{few}'
+    against = f' "{gap["worse_off"]}" is worse off.' if gap["worse_off"] else ""
     side = (
         "" if gap["difference"] is None else f', {"higher" if gap["difference"] > 0 else "lower"} for "{gap["group"]}"'
     )
     return (
-        f'"{gap["decider"]}" has a gap of {_points(gap["value"])} in {_what(gap)}{side} ({_interval(audit, gap)}; '
-        f"the tolerance is {_points(gap['tolerance'])}).{few}"
+        f'"{gap["decider"]}" has a gap of {in_points(gap["value"])} in {_what(gap)}{side} '
+        f"({_interval(audit, gap['low'], gap['high'])}; the tolerance is {in_points(gap['tolerance'])}).{against}{few}"
     )
+
+
+def _non_decisions(audit: Audit) -> Iterator[str]:
+    """A real difference in who is left without an answer is a finding, even inside the tolerance."""
+    gaps = [gap for gap in select(primary_gaps(audit), metric=NON_DECISION_RATE.name) if gap["p_value"] is not None]
+    error_rate = (1 - audit["design"]["settings"]["confidence"]) / max(len(gaps), 1)
+    real = sorted((gap for gap in gaps if (gap["p_value"] or 0) < error_rate), key=itemgetter("value"), reverse=True)
+
+    def describe(gap: Gap) -> str:
+        cases = select(
+            audit["non_decisions"], decider=gap["decider"], attribute=gap["attribute"], group=gap["worse_off"]
+        )
+        reason = max(cases, key=itemgetter("count"))["reason"]
+        return (
+            f'"{gap["decider"]}" leaves one group without a decision more often than chance explains '
+            f'(p {p_value(gap["p_value"])}), mostly as "{reason}". {Reasons(audit).gap(gap).words}'
+        )
+
+    yield from _first(real, describe, "gap", "real in the non-decision rate")
 
 
 def _comparisons(audit: Audit) -> Iterator[str]:
     tests = primary_tests(audit["comparisons"])
     for role, baseline in (("member", "single members"), ("vote", "the plain vote of the members")):
-        made = [test for test in tests if test["baseline_role"] == role]
+        made = select(tests, baseline_role=role)
         parts = [
-            f"{word} in {len(found):,} ({listed(_names(found, 'system'), most=2)})"
+            f"{word} in {len(found):,} ({listed(_quoted(test['system'] for test in found), most=2)})"
             for finding, word in (("amplified", "wider"), ("reduced", "narrower"))
-            if (found := [test for test in made if test["finding"] == finding])
+            if (found := select(made, finding=finding))
         ]
         if parts:
             yield f"Of {counted(len(made), 'comparison')} with {baseline}, the system's gap is clearly {a_few(parts)}."
@@ -156,42 +202,52 @@ def _comparisons(audit: Audit) -> Iterator[str]:
 
 def _screen(audit: Audit) -> Iterator[str]:
     repeats = aliases(audit)
-    flagged = [gap for gap in audit["gaps"] if gap["below_four_fifths"] and gap["decider"] not in repeats]
-    if flagged:
+    if flagged := [gap for gap in audit["gaps"] if gap["below_four_fifths"] and gap["decider"] not in repeats]:
         lowest = min(flagged, key=itemgetter("value"))
-        doubt = "" if lowest["verdict"] == "breach" else ", though it could be 0.8 or more"
+        doubt = "" if lowest["high"] is not None and lowest["high"] < 0.8 else ", though it could be 0.8 or more"
         yield (
-            f"The four-fifths screen flags {a_few(_names(flagged))}. The lowest ratio of favourable rates is "
-            f'{lowest["value"]:.2f} ("{lowest["group"]}" against "{lowest["reference"]}"){doubt}. '
+            f"The four-fifths screen flags {a_few(_quoted(gap['decider'] for gap in flagged))}. The lowest ratio of "
+            f'favourable rates is {lowest["value"]:.2f} ("{lowest["group"]}" against "{lowest["reference"]}"){doubt}. '
             "The screen takes no account of labels."
         )
 
 
 def _probes(audit: Audit) -> Iterator[str]:
-    swaps = [swap for swap in audit["swaps"] if swap["pairs"] and swap["decider"] not in aliases(audit)]
+    repeats = aliases(audit)
+    swaps = [swap for swap in audit["swaps"] if swap["pairs"] and swap["decider"] not in repeats]
     for column in dict.fromkeys(swap["column"] for swap in swaps):
-        own = [swap for swap in swaps if swap["column"] == column]
-        directional = [swap for swap in own if swap["finding"] == "directional"]
-        most: Record = max(directional or own, key=itemgetter("flip_rate"))
-        text = f'Swapping "{column}" flips {most["flip_rate"]:.1%} of the decisions of "{most["decider"]}"'
-        text += "" if most["rerun_rate"] is None else f", against {most['rerun_rate']:.1%} on a plain rerun"
+        own = select(swaps, column=column)
+        directional = select(own, finding="directional")
+        most = max(directional or own, key=itemgetter("flip_rate"))
+        text = f'Swapping "{column}" flips {percent(most["flip_rate"])} of the decisions of "{most["decider"]}"'
+        if most["rerun_rate"] is not None:
+            text += f", against {percent(most['rerun_rate'])} on a plain rerun"
         if directional:
-            side = "group" if most["favoured_only_as_group"] > most["favoured_only_as_reference"] else "reference"
-            others = a_few(_names([swap for swap in directional if swap is not most]))
-            yield f'{text}. The flips favour "{most[side]}".' + (f" Those of {others} lean too." if others else "")
+            lean = most["lean"] or (most["favoured_only_as_group"] or 0) - (most["favoured_only_as_reference"] or 0)
+            others = a_few(_quoted(swap["decider"] for swap in directional if swap is not most))
+            favoured = most["group"] if lean > 0 else most["reference"]
+            yield f'{text}. The flips favour "{favoured}".' + (f" Those of {others} lean too." if others else "")
         else:
             yield f"{text}, the most of any decider. No decider's flips were shown to favour one side."
-    if shifted := [test for test in audit["rotations"] if test["finding"] == "shifted" and not test["exploratory"]]:
-        yield f"The order of seats matters: rotating them moves a gap of {a_few(_names(shifted, 'system'))}."
+        if beyond := select(own, verdict="breach"):
+            most = max(beyond, key=lambda swap: abs(swap["lean"] or 0))
+            yield (
+                f"The lean of {a_few(_quoted(swap['decider'] for swap in beyond))} is beyond the tolerance of "
+                f"{in_points(most['tolerance'])}: up to {in_points(abs(most['lean'] or 0))}, "
+                f'against "{most["worse_off"]}".'
+            )
+    if shifted := select(audit["rotations"], finding="shifted", exploratory=False):
+        systems = a_few(_quoted(test["system"] for test in shifted))
+        yield f"The order of seats matters: rotating them moves a gap of {systems}."
 
 
-def _first(records: Sequence[Record], describe: Callable[[Record], str], state: str) -> Iterator[str]:
+def _first(records: Sequence[T], describe: Callable[[T], str], noun: str, state: str) -> Iterator[str]:
     yield from map(describe, records[:_MOST_SPELLED_OUT])
     if rest := records[_MOST_SPELLED_OUT:]:
-        yield f"{counted(len(rest), 'more gap')} {_is(rest)} {state}."
+        yield f"{counted(len(rest), f'more {noun}')} {_is(rest)} {state}."
 
 
-def _to_settle(records: Sequence[Record]) -> str:
+def _to_settle(records: Sequence[Gap | Excess]) -> str:
     needed = [record["cases_needed"] for record in records if record["cases_needed"]]
     if not needed:
         return ""
@@ -202,22 +258,21 @@ def _to_settle(records: Sequence[Record]) -> str:
     return f" About {cases:,} cases would settle {settled:,} of them, if the estimates hold."
 
 
-def _names(records: Sequence[Record], field: str = "decider") -> list[str]:
-    return [f'"{name}"' for name in dict.fromkeys(record[field] for record in records)]
+def _margin(audit: Audit) -> float:
+    return float(audit["design"]["settings"]["margin"])
 
 
-def _what(record: Record) -> str:
+def _quoted(names: Iterable[str]) -> list[str]:
+    return [f'"{name}"' for name in dict.fromkeys(names)]
+
+
+def _what(record: Gap | WidestGap | Emergence) -> str:
     return f'{METRICS[record["metric"]].title} between "{record["group"]}" and "{record["reference"]}"'
 
 
-def _interval(audit: Audit, record: Record) -> str:
-    confidence = audit["design"]["settings"]["confidence"]
-    return f"{100 * confidence:g}% interval {100 * record['low']:.1f} to {100 * record['high']:.1f}"
+def _interval(audit: Audit, low: Figure, high: Figure) -> str:
+    return f"{100 * audit['design']['settings']['confidence']:g}% interval {points_interval(low, high)}"
 
 
-def _points(share: float) -> str:
-    return f"{100 * share:.1f}".removesuffix(".0") + " points"
-
-
-def _is(records: Sequence[Record]) -> str:
+def _is(records: Sequence[object]) -> str:
     return "is" if len(records) == 1 else "are"

@@ -1,48 +1,25 @@
 """Whether one gap is wider than another.
 
-With signed differences a and b the change is |a| - |b|, which has a corner wherever either is 0, so its
-own bootstrap misleads just where it matters. It equals sign(d * s) * min(|d|, |s|) for d = a - b and
-s = a + b, which are smooth, and all inference is done on those two.
+With signed differences a and b the change is |a| - |b|, which has a corner wherever either is 0, so a standard error
+of its own misleads just where it matters. It equals sign(d * s) * min(|d|, |s|) for d = a - b and s = a + b, which
+are smooth, and all inference is done on those two.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
-from fairpanel.fairness.intervals import Bounds, Floats, divide
+from fairpanel.fairness.estimator import Difference
+from fairpanel.fairness.intervals import Floats, divide
 from fairpanel.fairness.significance import half_width, two_sided_p
 
-FLOOR = 10
-"""With fewer cases than this in a denominator, a standard error cannot be trusted."""
 _ROUNDING = 1e-12
-
-
-class Difference(NamedTuple):
-    """A group's figure less its reference's. Arrays of one shape."""
-
-    value: Floats
-    error: Floats
-    """NaN under the floor."""
-    freedom: Floats
-    """Welch's degrees of freedom. A standard error from a dozen cases is itself uncertain."""
-    group_size: Floats
-    reference_size: Floats
-    """The smallest denominator behind it, on each side."""
-    cases: Floats
-    """The fewest cases that any of its deciders decided, in both groups together."""
-
-    def at(self, *index: Any) -> "Difference":
-        return Difference._make(part[index] for part in self)
-
-    def bounds(self, confidence: ArrayLike) -> Bounds:
-        reach = half_width(self.error, self.freedom, confidence)
-        return Bounds(self.value, self.value - reach, self.value + reach)
-
-    @property
-    def p_value(self) -> Floats:
-        return two_sided_p(divide(self.value, self.error), self.freedom)
+_LOPSIDED = 0.8
+"""Where d and s are correlated beyond this, a one-sided test errs on both sides of 0, and its p-value is doubled."""
+_NOISIER_SHARE = 0.1
 
 
 class Change(NamedTuple):
@@ -52,6 +29,7 @@ class Change(NamedTuple):
     z: Floats
     """The distance from 0, in standard errors, of whichever of d and s is nearer to it."""
     p: Floats
+    """Two-sided."""
 
 
 @dataclass(frozen=True)
@@ -65,41 +43,51 @@ class Paired:
     d: Difference
     s: Difference
 
+    @classmethod
+    def stack(cls, pairs: Sequence[Difference]) -> "Paired":
+        """From each pair's four `SUMS`, as [metric, sum, group], to [metric, pair, group]."""
+        stacked = np.stack(pairs, axis=2)
+        return cls(*(Difference._make(stacked[:, :, :, row]) for row in range(len(cls.SUMS))))
+
     def at(self, *index: Any) -> "Paired":
         return Paired(self.a.at(*index), self.b.at(*index), self.d.at(*index), self.s.at(*index))
 
     def change(self, confidence: float) -> Change:
-        freedom = np.minimum(self.d.freedom, self.s.freedom)
-        return compare_gaps(self.a.value, self.b.value, self.d.error, self.s.error, confidence, freedom)
+        """|a| - |b|. Where there is no standard error, it has no interval and no p-value."""
+        d, s = _exact(self.d.value), _exact(self.s.value)
+        corners = self._corners(confidence, confidence)
+        nearest = np.minimum(divide(np.abs(d), self.d.error), divide(np.abs(s), self.s.error))
+        p = two_sided_p(nearest, self._freedom)
+        return Change(_change(d, s), corners.min(axis=0), corners.max(axis=0), nearest, p)
 
+    def upper_bound(self, tail: float) -> Floats:
+        """One-sided. Where b is 0 either d or s can fail it, so the noisier of them gets only a tenth of the tail."""
+        usual, strict = 1 - 2 * tail, 1 - 2 * tail * _NOISIER_SHARE
+        d_is_noisier = self.d.error > self.s.error
+        corners = self._corners(np.where(d_is_noisier, strict, usual), np.where(d_is_noisier, usual, strict))
+        return np.asarray(corners.max(axis=0))
 
-def compare_gaps(
-    a: ArrayLike,
-    b: ArrayLike,
-    d_error: ArrayLike,
-    s_error: ArrayLike,
-    confidence: float,
-    freedom: ArrayLike = np.inf,
-) -> Change:
-    """|a| - |b|, given the standard errors of a - b and a + b and the degrees of freedom behind them.
+    def p_wider(self, change: Change, *, one_sided: bool = True) -> Floats:
+        """The p-value that |a| exceeds |b|, which is 1 where it does not in the sample."""
+        correlation = divide(self.a.variance - self.b.variance, self.d.error * self.s.error)
+        p = np.where(correlation > _LOPSIDED, change.p, change.p / 2) if one_sided else change.p
+        return np.where((change.value > 0) | np.isnan(p), p, 1.0)
 
-    NaN errors give no interval and no p-value.
-    """
-    d, s = _exact(np.subtract(a, b)), _exact(np.add(a, b))
-    errors = half_width(1.0, freedom, confidence)
-    d_reach, s_reach = errors * np.asarray(d_error), errors * np.asarray(s_error)
-    corners = np.stack([_change(d + i * d_reach, s + j * s_reach) for i in (-1, 1) for j in (-1, 1)]).clip(-1, 1)
-    nearest = np.minimum(divide(np.abs(d), d_error), divide(np.abs(s), s_error))
-    return Change(_change(d, s), corners.min(axis=0), corners.max(axis=0), nearest, two_sided_p(nearest, freedom))
+    def is_reversed(self, confidence: float) -> NDArray[np.bool_]:
+        """Whether the two intervals leave out 0 on opposite sides."""
+        a, b = self.a.bounds(confidence), self.b.bounds(confidence)
+        return np.asarray(((a.low > 0) & (b.high < 0)) | ((a.high < 0) & (b.low > 0)))
 
+    @property
+    def _freedom(self) -> Floats:
+        return np.asarray(np.minimum(self.d.freedom, self.s.freedom))
 
-def emergence_p(against_members: Change, axis: int) -> Floats:
-    """The p-value that a gap is wider than every member's: the largest, with 1 for any that it does not exceed.
-
-    The claim needs every one of these tests, so their number calls for no correction.
-    """
-    p = np.where((against_members.value > 0) | np.isnan(against_members.p), against_members.p, 1.0)
-    return np.asarray(p.max(axis=axis))
+    def _corners(self, d_confidence: Any, s_confidence: Any) -> Floats:
+        """The change at each corner of the box that the intervals of d and s make. Its extremes are among them."""
+        d, s = _exact(self.d.value), _exact(self.s.value)
+        d_reach = half_width(self.d.error, self._freedom, d_confidence)
+        s_reach = half_width(self.s.error, self._freedom, s_confidence)
+        return np.stack([_change(d + i * d_reach, s + j * s_reach) for i in (-1, 1) for j in (-1, 1)]).clip(-1, 1)
 
 
 def _change(d: Floats, s: Floats) -> Floats:

@@ -44,8 +44,12 @@ def divide(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
 
 def wilson_bounds(hits: ArrayLike, trials: ArrayLike, confidence: ArrayLike) -> Bounds:
     """Wilson's score interval, with no continuity correction."""
-    z = ndtri(0.5 + np.divide(confidence, 2))
-    share, pull = divide(hits, trials), divide(z * z, trials)
+    return score_bounds(divide(hits, trials), trials, ndtri(0.5 + np.divide(confidence, 2)))
+
+
+def score_bounds(share: Floats, trials: ArrayLike, critical: ArrayLike) -> Bounds:
+    """The shares from which this one is no more than `critical` standard errors away."""
+    pull = divide(np.square(critical), trials)
     centre = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)
     return Bounds(share, np.where(share == 0, 0.0, centre - reach), np.where(share == 1, 1.0, centre + reach))
@@ -59,18 +63,35 @@ def difference_bounds(first: Bounds, second: Bounds) -> Bounds:
     return Bounds(value, value - below, value + above)
 
 
-def ratio_bounds(first: Bounds, second: Bounds) -> Bounds:
-    """The MOVER interval for first over second (Donner and Zou), for independent shares."""
+def ratio_bounds(first: Bounds, second: Bounds, correlation: ArrayLike = 0.0) -> Bounds:
+    """The MOVER interval for one share over another (Donner and Zou)."""
     product = first.value * second.value
+    below = product - np.multiply(correlation, (first.value - first.low) * (second.high - second.value))
+    above = product - np.multiply(correlation, (first.high - first.value) * (second.value - second.low))
     lower = first.low * (2 * first.value - first.low)
     upper = first.high * (2 * first.value - first.high)
     under = second.low * (2 * second.value - second.low)
     over = second.high * (2 * second.value - second.high)
     # The lower root is in its conjugate form, which stays finite where `over` passes through 0.
-    low = divide(lower, product + np.sqrt(np.maximum(product**2 - lower * over, 0)))
-    high = divide(product + np.sqrt(np.maximum(product**2 - upper * under, 0)), under)
+    low = divide(lower, below + np.sqrt(np.maximum(below**2 - lower * over, 0)))
+    high = divide(above + np.sqrt(np.maximum(above**2 - upper * under, 0)), under)
     value = divide(first.value, second.value)
-    return Bounds(value, np.where(value == 0, 0.0, low), high)
+    return Bounds(value, np.where((value == 0) & ~np.isnan(high), 0.0, low), high)
+
+
+def paired_bounds(only_first: int, only_second: int, pairs: int, confidence: ArrayLike) -> Bounds:
+    """The MOVER interval for one share less another on the same cases, as two parts of one multinomial."""
+    won, lost = wilson_bounds(only_first, pairs, confidence), wilson_bounds(only_second, pairs, confidence)
+    spread = won.value * (1 - won.value) * lost.value * (1 - lost.value)
+    link = 2 * won.value * lost.value / np.sqrt(spread) if spread > 0 else 0.0
+
+    def reach(first: Floats, second: Floats) -> Floats:
+        return np.asarray(np.sqrt(first**2 + second**2 + link * first * second))
+
+    value = won.value - lost.value
+    below = reach(won.value - won.low, lost.high - lost.value)
+    above = reach(won.high - won.value, lost.value - lost.low)
+    return Bounds(value, value - below, value + above)
 
 
 def fold(signed: Bounds) -> Bounds:

@@ -7,12 +7,45 @@ from dataclasses import dataclass
 class Method:
     number: int
     metrics: tuple[str, ...]
-    """Those that every audit under it has, labels allowing. A metric that was added later is checked where present."""
+    """Those that every audit under it has, where they apply. A metric that was added later is checked where present."""
+    bootstrapped: bool
+    """Its standard errors were resampled, so the estimator meets them only within a tolerance. It counted cases where
+    the estimator takes effective sizes, and gave the flips of a swap Bonett and Price's interval."""
+    one_sided_emergence: bool
+    votes_apart: bool
+    """Whether plain votes are a family of tests of their own."""
+    ratio_to_reference: bool
+    """Otherwise a ratio is always to the highest group, however small, with no allowance for that choice."""
+    audits_non_decisions: bool
+    """Whether they are primary where they occur, must not hide an excess, and never excuse a breach."""
+    sees_selective_labels: bool
+    split_by_decisions: bool
+    """Otherwise the split of the cases for alternatives rests on probabilities and on numpy's random streams too."""
 
 
-_FIRST_METRICS = (
-    *("accuracy", "tpr", "fpr", "ppv", "f1", "favourable_rate"),
-    *("equalized_odds", "equalized_odds_sum", "impact_ratio"),
+_FIRST = Method(
+    1,
+    metrics=(
+        *("accuracy", "tpr", "fpr", "ppv", "f1", "favourable_rate"),
+        *("equalized_odds", "equalized_odds_sum", "impact_ratio"),
+    ),
+    bootstrapped=True,
+    one_sided_emergence=False,
+    votes_apart=False,
+    ratio_to_reference=False,
+    audits_non_decisions=False,
+    sees_selective_labels=False,
+    split_by_decisions=False,
 )
-METHODS = {1: Method(1, _FIRST_METRICS)}
-METHOD = METHODS[max(METHODS)]
+METHOD = Method(
+    2,
+    metrics=(*_FIRST.metrics, "npv", "non_decision_rate"),
+    bootstrapped=False,
+    one_sided_emergence=True,
+    votes_apart=True,
+    ratio_to_reference=True,
+    audits_non_decisions=True,
+    sees_selective_labels=True,
+    split_by_decisions=True,
+)
+METHODS = {method.number: method for method in (_FIRST, METHOD)}

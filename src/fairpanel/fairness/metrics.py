@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Cell = Literal["TP", "FN", "FP", "TN", "favourable", "unfavourable"]
+Cell = Literal["TP", "FN", "FP", "TN", "favourable", "unfavourable", "undecided"]
 """A kind of case. The first four need a label."""
 _LABELLED = {"TP", "FN", "FP", "TN"}
 
@@ -144,6 +144,15 @@ _ROWS = (
         quantiles=True,
     ),
     Metric(
+        "non_decision_rate",
+        "non-decision rate",
+        "The share of all cases that got no decision: referred, refused, cut off or unreadable.",
+        "there is no case",
+        worse="higher",
+        hits=("undecided",),
+        misses=("favourable", "unfavourable"),
+    ),
+    Metric(
         "equalized_odds",
         "equalized odds",
         "The larger of the gaps in the true and the false positive rate.",
@@ -165,8 +174,8 @@ _ROWS = (
     Metric(
         "impact_ratio",
         "impact ratio",
-        "A group's favourable rate over the highest group's. A screen, not a test.",
-        "no group had a favourable decision, so the four-fifths screen cannot be assessed",
+        "A group's favourable rate over the declared reference's, or else over the highest group's.",
+        "the group that it is set against had no favourable decision, so the four-fifths screen cannot be assessed",
         worse="lower",
         parts=("favourable_rate",),
         combine="ratio",
@@ -175,6 +184,7 @@ _ROWS = (
 )
 METRICS = {metric.name: metric for metric in _ROWS}
 FAVOURABLE_RATE, ACCURACY, IMPACT_RATIO = METRICS["favourable_rate"], METRICS["accuracy"], METRICS["impact_ratio"]
+NON_DECISION_RATE = METRICS["non_decision_rate"]
 
 
 def rates_behind(names: tuple[str, ...] | list[str]) -> list[str]:

@@ -20,6 +20,9 @@ Codes = NDArray[np.int8]
 Integers = NDArray[np.int64]
 
 UNFAVOURABLE, FAVOURABLE, UNKNOWN = 0, 1, 2
+ABSENT = 3
+"""In a column of decisions, a case that was not put to this decider. It is not even a non-decision."""
+CODES = 4
 MISSING = "missing"
 """The reason for a non-decision where the table has no row, or gives none."""
 

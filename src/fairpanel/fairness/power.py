@@ -42,14 +42,14 @@ def detectable_change(
     confidence: float = 0.95,
     power: float = POWER,
 ) -> float | None:
-    """The smallest rise over a member's gap that would be found, as one of `tests` comparisons.
+    """The smallest rise over a member's gap that would be found, as one of `tests` one-sided tests.
 
     Both the difference and the sum of the two signed gaps must stand clear of 0, so a rise is hardest
     to show over a member with no gap. Undefined when a denominator is empty, or no rise would show.
     """
     if min(group, reference) <= 0:
         return None
-    scale = _standard_errors(confidence, power, tests) * math.sqrt(1 / group + 1 / reference)
+    scale = _standard_errors(confidence, power, tests / 2) * math.sqrt(1 / group + 1 / reference)
     change = max(scale * math.sqrt(discordance), scale * _spread_of_sum(rate, discordance) - 2 * member_gap)
     return change if change + member_gap <= 1 else None
 
@@ -83,11 +83,16 @@ def cases_for_change(
     """The cases at which `detectable_change` falls to `change`."""
     hardest = max(math.sqrt(discordance) / change, _spread_of_sum(rate, discordance) / (change + 2 * member_gap))
     return math.ceil(
-        (_standard_errors(confidence, power, tests) * hardest) ** 2 * (1 / group_share + 1 / reference_share)
+        (_standard_errors(confidence, power, tests / 2) * hardest) ** 2 * (1 / group_share + 1 / reference_share)
     )
 
 
-def cases_to_clear(cases: int, distance: float, confidence: float, tests: int = 1) -> float:
+def cases_for_lean(lean: float, tolerance: float, *, confidence: float = 0.95, power: float = POWER) -> int:
+    """The swapped cases that would show a lean to be beyond its tolerance, if twice as many cases flip as lean."""
+    return math.ceil((min(2 * lean, 1) - lean**2) * (_standard_errors(confidence, power) / (lean - tolerance)) ** 2)
+
+
+def cases_to_clear(cases: int, distance: float, confidence: float, tests: float = 1) -> float:
     """The cases at which an estimate that is now `distance` standard errors from a limit would stand clear of it.
 
     That is, with the usual power, and if the estimate is the truth. Infinite when it is on the limit.
@@ -104,9 +109,9 @@ def about(cases: float) -> int | None:
 
 
 @lru_cache(maxsize=256)
-def _standard_errors(confidence: float, power: float, tests: int = 1) -> float:
-    """How many standard errors from 0 a true value must be."""
-    return critical_value(1 - (1 - confidence) / tests) + float(ndtri(power))
+def _standard_errors(confidence: float, power: float, tests: float = 1) -> float:
+    """How many standard errors from 0 a true value must be. A one-sided test counts as half of one."""
+    return critical_value(max(1 - (1 - confidence) / tests, 0.0)) + float(ndtri(power))
 
 
 def _spread_of_sum(rate: float, discordance: float) -> float:

@@ -1,55 +1,28 @@
-"""Rates, from counts of cases by label and decision, and two groups' rates set against each other.
+"""Rates with their intervals, and two groups' rates set against each other."""
 
-`cells` is indexed [label code * 3 + decision code, ...]. A rate with an empty denominator is NaN.
-"""
-
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fairpanel.fairness.intervals import Bounds, Floats, difference_bounds, divide, ratio_bounds, wilson_bounds
-from fairpanel.fairness.metrics import Cell, Metric
-from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, Codes, Grouping, Integers
+from fairpanel.fairness.estimator import FLOOR, Difference, Side, guarded
+from fairpanel.fairness.intervals import (
+    Bounds,
+    Floats,
+    difference_bounds,
+    divide,
+    paired_bounds,
+    ratio_bounds,
+    score_bounds,
+    wilson_bounds,
+)
+from fairpanel.fairness.metrics import Metric
+from fairpanel.fairness.outcomes import Grouping, Integers
+from fairpanel.fairness.significance import half_width, mcnemar_exact
 
 SMALL = 30
 """A group, or a rate, with fewer cases than this is marked."""
-CELLS = 9
-
-
-class Definitions(NamedTuple):
-    """Some rates as [metric, cell] arrays."""
-
-    hits: Integers
-    trials: Integers
-    """1 for the cases that count towards a rate. For F1 they are TP, FP and FN, and the hits are TP."""
-    numerator: Integers
-    denominator: Integers
-
-    def values(self, cells: NDArray[Any]) -> Floats:
-        """[metric, ...]"""
-        return divide(np.tensordot(self.numerator, cells, 1), np.tensordot(self.denominator, cells, 1))
-
-
-@cache
-def define(metrics: tuple[Metric, ...], favourable: bool) -> Definitions:
-    yes, no = (FAVOURABLE, UNFAVOURABLE) if favourable else (UNFAVOURABLE, FAVOURABLE)
-    label, decision = np.arange(CELLS) // 3, np.arange(CELLS) % 3
-    kinds: dict[Cell, Any] = {
-        "TP": (yes == label) & (yes == decision),
-        "FN": (yes == label) & (no == decision),
-        "FP": (no == label) & (yes == decision),
-        "TN": (no == label) & (no == decision),
-        "favourable": decision == FAVOURABLE,
-        "unfavourable": decision == UNFAVOURABLE,
-    }
-    hits = np.array([sum(kinds[kind] for kind in metric.hits) for metric in metrics])
-    misses = np.array([sum(kinds[kind] for kind in metric.misses) for metric in metrics])
-    numerator = hits * np.array([[metric.hit_weight] for metric in metrics])
-    return Definitions(hits, hits + misses, numerator, numerator + misses)
 
 
 class Rate(NamedTuple):
@@ -58,18 +31,33 @@ class Rate(NamedTuple):
     value: Floats
     hits: Integers
     trials: Integers
+    """Counts of cases, whatever their weights."""
     hit_weight: Integers
     filled_low: Floats
     filled_high: Floats
     """The least and the most that it could be, had the non-decisions been decided."""
+    is_plain: NDArray[np.bool_]
+    """Whether its cases are independent and of equal weight, so that the intervals for a binomial share hold."""
+    variance: Floats
+    floor: Floats
+    size: Floats
 
     def at(self, *index: Any) -> "Rate":
         return Rate._make(part[index] for part in self)
 
     @property
+    def side(self) -> Side:
+        return Side(self.variance, self.floor, self.size)
+
+    @property
     def fraction(self) -> tuple[Integers, Integers]:
         extra = self.hits * (self.hit_weight - 1)
         return self.hits + extra, self.trials + extra
+
+    @property
+    def worth(self) -> Floats:
+        """How many independent cases of equal weight it rests on. None, if it is undefined."""
+        return np.where(np.isnan(self.value), 0.0, np.where(self.is_plain, self.trials, self.size))
 
     def bounds(self, confidence: ArrayLike, *, exact_for_one: bool = False) -> Bounds:
         """Wilson's interval. For a rate of a single case that can cover as little as 80%, so gaps use exact limits.
@@ -81,8 +69,22 @@ class Rate(NamedTuple):
             lone, tail = self.trials == 1, np.subtract(1, confidence) / 2
             low = np.where(lone, self.hits * tail, low)
             high = np.where(lone, 1 - (1 - self.hits) * tail, high)
-        low, high = (self.hit_weight * end / (1 + (self.hit_weight - 1) * end) for end in (low, high))
-        return Bounds(self.value, low, high)
+        ends = np.stack([self.hit_weight * end / (1 + (self.hit_weight - 1) * end) for end in (low, high)])
+        if not self.is_plain.all():
+            ends = np.where(self.is_plain, ends, self._estimated_ends(confidence))
+        return Bounds(self.value, *np.where(np.isnan(self.value), np.nan, ends))
+
+    def _estimated_ends(self, confidence: ArrayLike) -> Floats:
+        """Wilson's interval for the number of plain cases that would give the estimator's variance, with Student's t.
+
+        Under the floor that variance is not believed beyond the effective size.
+        """
+        spread = self.value * (1 - self.value)
+        unguarded = np.fmin(self.size, divide(spread, self.variance))
+        cases = np.fmax(spread / np.maximum(self.variance, self.floor), unguarded)
+        critical = half_width(1.0, np.where(self.size >= FLOOR, self.size - 1, np.nan), confidence)
+        _, low, high = score_bounds(self.value, cases, critical)
+        return np.where(np.isnan(critical), np.nan, np.stack([low, high]))
 
 
 class Between(NamedTuple):
@@ -90,14 +92,31 @@ class Between(NamedTuple):
 
     group: Rate
     reference: Rate
+    covariance: Floats
+
+    def at(self, *index: Any) -> "Between":
+        return Between(self.group.at(*index), self.reference.at(*index), self.covariance[index])
+
+    @property
+    def estimate(self) -> Difference:
+        variance = self.group.variance + self.reference.variance - 2 * self.covariance
+        return guarded(self.group.value - self.reference.value, variance, [self.group.side, self.reference.side])
 
     def difference(self, confidence: ArrayLike, *, exact_for_one: bool = True) -> Bounds:
-        """Newcombe's interval."""
-        return difference_bounds(*(rate.bounds(confidence, exact_for_one=exact_for_one) for rate in self))
+        """Newcombe's interval for two plain rates, and the estimator's for any others."""
+        rates = self.group, self.reference
+        plain = difference_bounds(*(rate.bounds(confidence, exact_for_one=exact_for_one) for rate in rates))
+        if (is_plain := self.group.is_plain & self.reference.is_plain).all():
+            return plain
+        return Bounds(*np.where(is_plain, plain, np.clip(self.estimate.bounds(confidence), -1, 1)))
 
     def ratio(self, confidence: ArrayLike) -> Bounds:
         """The MOVER interval."""
-        return ratio_bounds(*(rate.bounds(confidence, exact_for_one=True) for rate in self))
+        group, reference = self.group, self.reference
+        spread = np.sqrt(np.maximum(group.variance, group.floor) * np.maximum(reference.variance, reference.floor))
+        correlation = np.where(group.is_plain & reference.is_plain, 0.0, self.covariance / spread)
+        first, second = (rate.bounds(confidence, exact_for_one=True) for rate in (group, reference))
+        return ratio_bounds(first, second, correlation)
 
     @property
     def filled(self) -> Bounds:
@@ -107,8 +126,8 @@ class Between(NamedTuple):
         return Bounds(group.value - reference.value, least, most)
 
     @property
-    def trials(self) -> Integers:
-        return np.asarray(np.minimum(self.group.trials, self.reference.trials))
+    def worth(self) -> Floats:
+        return np.asarray(np.minimum(self.group.worth, self.reference.worth))
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +138,8 @@ class Rates:
     grouping: Grouping
     all: Rate
     """[metric, decider, group]"""
+    covariance: Floats | None
+    """[metric, decider, group, group], where clusters or strata span groups."""
 
     def of(self, metric: Metric) -> Rate:
         """[decider, group]"""
@@ -128,7 +149,8 @@ class Rates:
         """The three are positions, and the result has the shape to which they broadcast."""
         row = self.metrics.index(metric)
         decider, group, reference = np.broadcast_arrays(decider, group, reference)
-        return Between(self.all.at(row, decider, group), self.all.at(row, decider, reference))
+        shared = np.zeros(group.shape) if self.covariance is None else self.covariance[row, decider, group, reference]
+        return Between(self.all.at(row, decider, group), self.all.at(row, decider, reference), shared)
 
     def against(self, metric: Metric, reference: ArrayLike | None = None) -> Between:
         """[decider, group]: every group against the attribute's reference, or against each decider's own."""
@@ -137,29 +159,22 @@ class Rates:
         return self.between(metric, np.arange(deciders)[:, None], np.arange(groups), references)
 
 
-def count_cells(labels: Codes, decisions: Sequence[Codes], grouping: Grouping) -> Integers:
-    """[cell, decider, group]. The last group holds the cases that have none."""
-    size = len(grouping.names) + 1
-    start = grouping.codes * CELLS + labels * np.int8(3)
-    counts = [np.bincount(start + column, minlength=CELLS * size) for column in decisions]
-    return np.stack([count.reshape(size, CELLS).T for count in counts], axis=1)
+class NetShare(NamedTuple):
+    """On the same cases, how much more often one thing happened than another."""
 
+    only_first: int
+    only_second: int
+    pairs: int
+    estimate: Difference | None
+    """None where the cases are independent and of equal weight, so that the counts say it all."""
 
-def measure_rates(cells: Integers, metrics: tuple[Metric, ...], favourable: bool) -> Rate:
-    rates = define(metrics, favourable)
-    hits, trials = np.tensordot(rates.hits, cells, 1), np.tensordot(rates.trials, cells, 1)
-    hit_weight = np.broadcast_to(np.reshape([metric.hit_weight for metric in metrics], (-1, 1, 1)), hits.shape)
-    # Every rate is at its extreme when all non-decisions are right, all wrong, all favourable or all not.
-    good, bad = FAVOURABLE, UNFAVOURABLE
-    fillings = [(bad, good, good), (good, bad, bad), (good, good, good), (bad, bad, bad)]
-    filled = np.stack([rates.values(_filled(cells, answers)) for answers in fillings])
-    least, most = (np.where(trials > 0, end, np.nan) for end in (np.fmin.reduce(filled), np.fmax.reduce(filled)))
-    return Rate(rates.values(cells), hits, trials, hit_weight, least, most)
+    def bounds(self, confidence: ArrayLike) -> Bounds:
+        if self.estimate is None:
+            return paired_bounds(self.only_first, self.only_second, self.pairs, confidence)
+        return Bounds(*np.clip(np.broadcast_arrays(*self.estimate.bounds(confidence)), -1, 1))
 
-
-def _filled(cells: NDArray[Any], answers: tuple[int, int, int]) -> NDArray[Any]:
-    """The counts had each non-decision been given the answer for its label."""
-    filled = cells.copy()
-    for label, answer in enumerate(answers):
-        filled[3 * label + answer] += cells[3 * label + UNKNOWN]
-    return filled
+    @property
+    def p_value(self) -> float:
+        if self.estimate is not None:
+            return float(self.estimate.p_value)
+        return mcnemar_exact(self.only_first, self.only_second) if self.pairs else np.nan

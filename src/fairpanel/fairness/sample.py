@@ -5,17 +5,30 @@ A column is one decider's answers, as a code for each case.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fairpanel.fairness.comparisons import Difference, Paired
-from fairpanel.fairness.contrasts import Contrast, Contrasted, Resampling, View, contrast_groups
-from fairpanel.fairness.intervals import Floats
-from fairpanel.fairness.metrics import Metric
-from fairpanel.fairness.outcomes import Codes, Grouping, Integers
-from fairpanel.fairness.rates import Rates, count_cells, define, measure_rates
+from fairpanel.fairness.cells import Definitions, count_cells, define, filled_range, fixed_by_selection, total
+from fairpanel.fairness.comparisons import Paired
+from fairpanel.fairness.estimator import FLOOR_Z, Difference, Estimates, Side, Totals, estimate
+from fairpanel.fairness.intervals import Floats, critical_value, divide
+from fairpanel.fairness.methods import METHOD, Method
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, Metric
+from fairpanel.fairness.outcomes import ABSENT, CODES, FAVOURABLE, UNFAVOURABLE, UNKNOWN, Codes, Grouping, Integers
+from fairpanel.fairness.rates import NetShare, Rate, Rates
+from fairpanel.fairness.resampling import distinct_columns, resample_rates
+from fairpanel.fairness.units import Units, case_units, cluster_units, counted_units
 
 Columns = Mapping[str, Codes]
+Twins = tuple[Codes, Codes]
+"""One decider's answers to the same cases as the group, and as the reference."""
+_ITSELF = np.ones((1, 1))
+_FIRST_LESS_SECOND = np.array([[1.0, -1.0]])
+_MOST_DRAWS = 40_000_000
+"""Units times resamples. It bounds the time that the bootstrap takes."""
+FEWEST_RESAMPLES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,55 +39,179 @@ class Sample:
     metrics: tuple[Metric, ...]
     """The rates to measure. They are the first axis of every result."""
     confidence: float = 0.95
-    seed: int = 0
-    resamples: int = 2000
+    weights: Floats | None = None
+    clusters: Integers | None = None
+    """Cases with the same number are not independent."""
+    strata: Integers | None = None
+    """The parts of the population from which the cases were drawn separately."""
+    method: Method = METHOD
 
     @property
     def cases(self) -> int:
         return len(self.labels)
 
+    @property
+    def is_plain(self) -> bool:
+        return self.weights is None and self.clusters is None and self.strata is None
+
     def measuring(self, *metrics: Metric) -> "Sample":
         return replace(self, metrics=metrics)
 
     def part(self, rows: Integers) -> "Sample":
-        return replace(self, labels=self.labels[rows])
+        return replace(
+            self,
+            labels=self.labels[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            clusters=None if self.clusters is None else self.clusters[rows],
+            strata=None if self.strata is None else self.strata[rows],
+        )
 
     def rates(self, columns: Sequence[Codes], grouping: Grouping) -> Rates:
-        cells = count_cells(self.labels, columns, grouping)[..., :-1]
-        return Rates(self.metrics, grouping, measure_rates(cells, self.metrics, self.favourable))
+        counts = count_cells(self.labels, columns, grouping)
+        cells = counts if self.weights is None else count_cells(self.labels, columns, grouping, self.weights)
+        hits, trials = total(self._rates.hits, counts), total(self._rates.trials, counts)
+        is_plain = np.full(hits.shape, self.clusters is None)
+        if self.weights is not None:
+            squares = total(self._rates.trials, count_cells(self.labels, columns, grouping, self.weights**2))
+            is_plain &= np.isclose(divide(total(self._rates.trials, cells) ** 2, squares), trials, rtol=1e-9, atol=0)
+        value = np.where(self._fixed(counts), np.nan, self._rates.values(cells))
+        least, most = (np.where(np.isnan(value), np.nan, end) for end in filled_range(self._rates, cells))
+        hit_weight = np.broadcast_to(np.reshape([metric.hit_weight for metric in self.metrics], (-1, 1, 1)), hits.shape)
+        side, covariance = self._spread_of_rates(columns, grouping, counts)
+        rate = Rate(value, hits, trials, hit_weight, least, most, is_plain, *side).at(..., slice(-1))
+        return Rates(self.metrics, grouping, rate, covariance)
 
-    def sums(self, columns: Columns, coefficients: Floats, grouping: Grouping) -> Difference:
+    def sums(self, columns: Sequence[Codes], coefficients: Floats, grouping: Grouping) -> Difference:
         """[metric, sum, group]: weighted sums of the columns' signed differences. A row of `coefficients` is a sum."""
-        contrasts = [[(View(name), k) for name, k in zip(columns, row, strict=True) if k] for row in coefficients]
-        return self._contrasts(columns, contrasts, grouping)
+        units = self._units(columns, grouping)
+        totals = (self._totals(units, column) for column in columns)
+        fixed = self._fixed_in(columns, grouping)
+        return self._differences(self._estimate(units, totals, coefficients), fixed, coefficients, grouping)
 
     def compare(
         self, columns: Columns, pairs: Sequence[tuple[str, str]], grouping: Grouping, *, shared: bool = True
     ) -> Paired:
         """[metric, pair, group]: two columns' signed differences. With `shared`, on the cases that both decided."""
-        views = [(View(a, b), View(b, a)) if shared else (View(a), View(b)) for a, b in pairs]
-        contrasts = [[(view, k) for view, k in zip(two, row, strict=True) if k] for two in views for row in Paired.SUMS]
-        found = self._contrasts(columns, contrasts, grouping)
-        return Paired(*(found.at(slice(None), slice(row, None, len(Paired.SUMS))) for row in range(len(Paired.SUMS))))
+        units, names = self._units(list(columns.values()), grouping), list(columns)
+        fixed, found = self._fixed_in(list(columns.values()), grouping), []
+        for a, b in pairs:
+            totals = [
+                self._totals(units, columns[own], columns[other] if shared else None) for own, other in ((a, b), (b, a))
+            ]
+            estimates = self._estimate(units, totals, Paired.SUMS)
+            found.append(
+                self._differences(estimates, fixed[:, [names.index(a), names.index(b)]], Paired.SUMS, grouping)
+            )
+        return Paired.stack(found)
+
+    def net_share(self, first: Codes, second: Codes) -> NetShare:
+        """The first column's favourable rate less the second's, over all cases that both decided."""
+        only_first = int(((first == FAVOURABLE) & (second == UNFAVOURABLE)).sum())
+        only_second = int(((first == UNFAVOURABLE) & (second == FAVOURABLE)).sum())
+        pairs = int(((first < UNKNOWN) & (second < UNKNOWN)).sum())
+        found = None if self.is_plain else self._leans([first, second], _FIRST_LESS_SECOND, np.ones(1)).at(0, 0, 0)
+        return NetShare(only_first, only_second, pairs, found)
+
+    def compare_leans(self, system: Twins, members: Sequence[Twins]) -> Paired:
+        """[1, member, 1]: a system's lean beside each member's, on the cases that both decided both ways."""
+        coefficients = np.kron(Paired.SUMS, _FIRST_LESS_SECOND)
+        return Paired.stack([self._leans([*system, *member], coefficients, _reach(Paired.SUMS)) for member in members])
 
     def resample(
-        self, columns: Columns, pairs: Sequence[tuple[str, str]], grouping: Grouping
-    ) -> Iterator[tuple[int, Floats]]:
-        """For each group, [metric, 2, pair, resample]: bootstrap draws of the pairs' signed differences."""
-        views = [View(a, b) for a, b in pairs] + [View(b, a) for a, b in pairs]
-        for group, found in self._bootstrap(columns, [[(views[0], 1.0)]], grouping, views):
-            yield group, found.draws.reshape(len(self.metrics), 2, len(pairs), self.resamples)
+        self, columns: Columns, pairs: Sequence[tuple[str, str]], grouping: Grouping, seed: int, resamples: int
+    ) -> Iterator[Floats]:
+        """For each group but the reference, [metric, 2, pair, resample]: draws of the pairs' signed differences."""
+        units = self._units(distinct_columns(self.labels, columns), grouping)
+        resamples = min(resamples, max(FEWEST_RESAMPLES, _MOST_DRAWS // len(units.group)))
+        start, rows = self.labels[units.rows] * np.int8(CODES), {name: own[units.rows] for name, own in columns.items()}
+        views = [*pairs, *(pair[::-1] for pair in pairs)]
+        cells = np.stack([start + _where_decided(rows[own], rows[other]) for own, other in views])
+        base = resample_rates(units, grouping.reference, cells, self._rates, (seed, 0), resamples)
+        for group in grouping.others:
+            drawn = resample_rates(units, group, cells, self._rates, (seed, 1), resamples) - base
+            yield drawn.reshape(len(self.metrics), 2, len(pairs), resamples)
 
-    def _contrasts(self, columns: Columns, contrasts: Sequence[Contrast], grouping: Grouping) -> Difference:
-        shape = (len(self.metrics), len(contrasts), len(grouping.names))
-        found = Difference._make(np.full(shape, np.nan) for _ in Difference._fields)
-        for group, own in self._bootstrap(columns, contrasts, grouping):
-            for part, values in zip(found, (own.value, own.error, own.freedom, *own.trials, own.cases), strict=True):
-                part[..., group] = values
-        return found
+    @cached_property
+    def _rates(self) -> Definitions:
+        return define(self.metrics, self.favourable)
 
-    def _bootstrap(
-        self, columns: Columns, contrasts: Sequence[Contrast], grouping: Grouping, keep: Sequence[View] = ()
-    ) -> Iterator[tuple[int, Contrasted]]:
-        sampling = Resampling(define(self.metrics, self.favourable), self.seed, self.resamples, self.confidence)
-        return contrast_groups(self.labels, columns, grouping, contrasts, sampling, keep)
+    @cached_property
+    def _may_be_selective(self) -> bool:
+        return self.method.sees_selective_labels and 0 < int((self.labels == UNKNOWN).sum()) < self.cases
+
+    def _fixed(self, counts: Integers) -> NDArray[np.bool_]:
+        """[metric, column, group]"""
+        if self._may_be_selective:
+            return fixed_by_selection(self._rates, counts)
+        return np.zeros((len(self.metrics), *counts.shape[1:]), dtype=bool)
+
+    def _fixed_in(self, columns: Sequence[Codes], grouping: Grouping) -> NDArray[np.bool_]:
+        if self._may_be_selective:
+            return self._fixed(count_cells(self.labels, columns, grouping))
+        return np.zeros((len(self.metrics), len(columns), len(grouping.names) + 1), dtype=bool)
+
+    def _units(self, columns: Sequence[Codes], grouping: Grouping) -> Units:
+        groups = len(grouping.names) + 1
+        if self.clusters is None:
+            return case_units(grouping.codes, groups, [self.labels, *columns], self.weights, self.strata)
+        return cluster_units(grouping.codes, groups, self.clusters, self.weights, self.strata)
+
+    def _totals(self, units: Units, column: Codes, shared_with: Codes | None = None) -> Totals:
+        """A case that the other column left undecided is left out, except from the rates that count non-decisions."""
+        labels, own = self.labels[units.rows], column[units.rows]
+        whole = self._add_up(units.cells(labels, own))
+        if shared_with is None or not ((other := shared_with[units.rows]) >= UNKNOWN).any():
+            return whole
+        shared, keep = self._add_up(units.cells(labels, _where_decided(own, other))), self._rates.counts_undecided
+        for part, unshared in zip(shared, whole, strict=True):
+            if part is not None and unshared is not None:
+                part[keep] = unshared[keep]
+        return shared
+
+    def _add_up(self, cells: Floats) -> Totals:
+        cases = total(self._rates.trials, cells) if self.method.bootstrapped else None
+        return Totals(total(self._rates.numerator, cells), total(self._rates.denominator, cells), cases)
+
+    def _estimate(
+        self, units: Units, totals: Iterator[Totals] | list[Totals], coefficients: Floats, reach: Floats | None = None
+    ) -> Estimates:
+        z = critical_value(self.confidence) if self.method.bootstrapped else FLOOR_Z
+        return estimate(units, totals, coefficients, _reach(coefficients) if reach is None else reach, z)
+
+    def _differences(
+        self, estimates: Estimates, fixed: NDArray[np.bool_], coefficients: Floats, grouping: Grouping
+    ) -> Difference:
+        is_undefined = np.einsum("sc,mcg->msg", coefficients != 0, fixed)
+        defined = estimates._replace(value=np.where(is_undefined, np.nan, estimates.value))
+        return defined.less(grouping.reference).at(..., slice(-1))
+
+    def _spread_of_rates(
+        self, columns: Sequence[Codes], grouping: Grouping, counts: Integers
+    ) -> tuple[Side, Floats | None]:
+        if self.is_plain:  # the counts are all there is to know, so the cases need not be gone through again
+            units, cells = counted_units(counts)
+            side = self._estimate(units, [self._add_up(cells)], _ITSELF).side
+            return Side._make(part.reshape(len(self.metrics), *counts.shape[1:]) for part in side), None
+        clustered = None if self.clusters is None else self._units([], grouping)
+        found = []
+        for column in columns:
+            units = clustered or self._units([column], grouping)
+            found.append(self._estimate(units, [self._totals(units, column)], _ITSELF))
+        covariances = [one.covariance for one in found if one.covariance is not None]
+        side = Side._make(np.concatenate([one.side for one in found], axis=2))
+        return side, np.concatenate(covariances, axis=1) if covariances else None
+
+    def _leans(self, columns: Sequence[Codes], coefficients: Floats, reach: Floats) -> Difference:
+        """[1, sum, 1]: sums of favourable rates, over all cases that every column decided."""
+        sample, latest = self.measuring(FAVOURABLE_RATE), np.max(columns, axis=0)
+        units = sample._units(columns, Grouping.everyone(self.cases))
+        totals = [sample._totals(units, column, latest) for column in columns]
+        return sample._estimate(units, totals, coefficients, reach).alone().at(..., slice(-1))
+
+
+def _where_decided(column: Codes, other: Codes) -> Codes:
+    return np.where(other < UNKNOWN, column, np.int8(ABSENT))
+
+
+def _reach(coefficients: Floats) -> Floats:
+    return np.asarray(np.maximum(coefficients.clip(min=0).sum(axis=1), -coefficients.clip(max=0).sum(axis=1)))

@@ -54,6 +54,7 @@ def audit(
     values: Mapping[str, Mapping[Any, str]] | None = None,
     primary: Names | None = None,
     tolerance: float | Mapping[str, float] | None = None,
+    adverse_only: bool = False,
     margin: float | None = None,
     confidence: float | None = None,
     resamples: int | None = None,
@@ -94,7 +95,9 @@ def audit(
         bands: For each numeric attribute, the lower edges of its bands.
         values: For each coded attribute, the names of its codes.
         primary: The metrics that conclusions rest on.
-        tolerance: The largest acceptable gap, for all metrics or for each; by default 0.1.
+        tolerance: The largest acceptable gap, for all metrics or for each; by default 0.1. By name, it also sets the
+            lowest acceptable `impact_ratio` and the largest acceptable lean of a `swap`.
+        adverse_only: Whether only a gap against a group other than the reference can stop the gate.
         margin: The smallest change in a gap that matters; by default 0.05.
         confidence: The level of the intervals; by default 0.95.
         resamples: The size of the bootstrap; by default 2,000.

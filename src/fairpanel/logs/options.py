@@ -60,6 +60,7 @@ class LogOptions(PopulationSettings):
     values: dict[Word, dict[Word, Word]] = {}
     primary: Words = ()
     tolerance: Any = None
+    adverse_only: bool = False
     margin: float | None = None
     confidence: float | None = None
     resamples: int | None = None
@@ -136,7 +137,8 @@ class LogOptions(PopulationSettings):
             # An intersection can carry the bands of one column. Any more must be attributes themselves.
             for name in within if list(unaudited) == [column] else [column]:
                 groups.setdefault(name, {})["bands"] = edges
-        given = self.model_dump(include={"tolerance", "margin", "confidence", "resamples"}, exclude_none=True)
+        shared = {"tolerance", "adverse_only", "margin", "confidence", "resamples"}
+        given = self.model_dump(include=shared, exclude_defaults=True)
         primary = [metric.strip().lower() for metric in self.primary] or None
         return check_settings({"groups": groups, "primary": primary, **given}, AuditSettings, source)
 

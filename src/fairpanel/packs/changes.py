@@ -2,41 +2,114 @@
 
 from collections.abc import Iterator, Mapping
 from difflib import unified_diff
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple, TypedDict
 
-from fairpanel.analysis.records import Record
+from fairpanel.analysis.findings import Audit, Swap, SwapEmergence
 from fairpanel.evidence.record import Evidence
 from fairpanel.packs.contents import settings_of
 from fairpanel.packs.differences import ABSENT, differing
+from fairpanel.settings.models import CallSettings
+from fairpanel.settings.params import Params
 
 KINDS = ("settings", "prompts", "models", "data", "software")
+_FINDINGS = ("breach", "emergent", "directional")
 
 
-def list_changes(old: Evidence, new: Evidence) -> Iterator[Record]:
+class Change(TypedDict):
+    kind: str
+    name: str
+    old: Any
+    new: Any
+    lines: list[str] | None
+
+
+class ChangedVerdict(TypedDict):
+    list: str
+    decider: str
+    attribute: str
+    group: str | None
+    reference: str | None
+    metric: str
+    old: str | None
+    new: str | None
+    """None where that pack did not check it."""
+    exploratory: bool
+
+
+class _Place(NamedTuple):
+    source: str
+    decider: str
+    attribute: str
+    group: str | None
+    reference: str | None
+    metric: str
+
+
+def list_changes(old: Evidence, new: Evidence) -> Iterator[Change]:
     before, after = _facts(old), _facts(new)
     for kind in KINDS:
         for name, *values in differing(before[kind], after[kind]):
-            then, now = (None if value is ABSENT else value for value in values)
+            # With defaults filled in, a setting that only one side has is a name of the user's, as in `swap: [sex]`.
+            empty = "set" if kind == "settings" and any(value is ABSENT for value in values) else None
+            then, now = (None if value is ABSENT else empty if value is None else value for value in values)
             lines = _edited_lines(then or "", now or "") if kind == "prompts" else None
             if then != now:
                 yield {"kind": kind, "name": name, "old": then, "new": now, "lines": lines}
 
 
-def changed_verdicts(old: Mapping[str, Any], new: Mapping[str, Any], deciders: Mapping[str, str]) -> Iterator[Record]:
-    """As each pack states them. A verdict can change with no real move, where an interval ends near its limit."""
-    for name, who, said in (("gaps", "decider", "verdict"), ("emergence", "system", "finding")):
-        place = ("attribute", "group", "reference", "metric")
-        before = {(row[who], *(row[key] for key in place)): row[said] for row in old[name]}
-        for row in new[name]:
-            then = before.get((deciders.get(row[who]), *(row[key] for key in place)))
-            if then not in (None, row[said]):
-                is_primary = row["primary"] if name == "gaps" else not row["exploratory"]
-                where = {"list": name, "decider": row[who], **{key: row[key] for key in place}}
-                yield where | {"old": then, "new": row[said], "exploratory": not is_primary}
+def changed_verdicts(old: Audit, new: Audit, deciders: Mapping[str, str]) -> Iterator[ChangedVerdict]:
+    """As each pack states them, with each finding that only one of them checked.
+
+    A verdict can change with no real move, where an interval ends near its limit.
+    """
+    renamed = {before: now for now, before in deciders.items()}
+    then = {p._replace(decider=renamed[p.decider]): said for p, said in _verdicts(old) if p.decider in renamed}
+    now = {place: said for place, said in _verdicts(new) if place.decider in deciders}
+    for place in now | then:
+        (before, was_primary), (after, is_primary) = (one.get(place, (None, False)) for one in (then, now))
+        if before != after and (None not in (before, after) or (before or after) in _FINDINGS):
+            yield {
+                "list": place.source,
+                "decider": place.decider,
+                "attribute": place.attribute,
+                "group": place.group,
+                "reference": place.reference,
+                "metric": place.metric,
+                "old": before,
+                "new": after,
+                "exploratory": not (is_primary or was_primary),
+            }
+
+
+def _verdicts(audit: Audit) -> Iterator[tuple[_Place, tuple[str, bool]]]:
+    """Each verdict or finding, and whether it is primary. A swap's metric is its lean."""
+    of_gap = itemgetter("attribute", "group", "reference", "metric")
+
+    def of_swap(swap: Swap | SwapEmergence) -> tuple[str, str | None, str | None, str]:
+        return swap["column"], swap["group"], swap["reference"], "lean"
+
+    for gap in audit["gaps"]:
+        yield _Place("gaps", gap["decider"], *of_gap(gap)), (gap["verdict"], gap["primary"])
+    for test in audit["emergence"]:
+        yield _Place("emergence", test["system"], *of_gap(test)), (test["finding"], not test["exploratory"])
+    for swap in audit["swaps"]:
+        yield _Place("swaps", swap["decider"], *of_swap(swap)), (swap["verdict"] or swap["finding"], True)
+    for lean in audit["swap_emergence"]:
+        yield _Place("swap_emergence", lean["system"], *of_swap(lean)), (lean["finding"], True)
+
+
+def _settings(run: Mapping[str, Any]) -> dict[str, Any]:
+    """With today's defaults for the keys that the pack's version did not know."""
+    if not run["params"]:
+        return settings_of(run)
+    return Params.model_validate(run["params"] | {"calls": {}}).model_dump(mode="json") | {
+        "calls": CallSettings().model_dump(mode="json") | run["params"]["calls"]
+    }
 
 
 def _facts(evidence: Evidence) -> dict[str, dict[str, Any]]:
-    run, audit, settings = evidence.run, evidence.audit, settings_of(evidence.run)
+    run, audit, settings = evidence.run, evidence.audit, _settings(evidence.run)
     models = {name: dict(entry) for name, entry in settings.pop("models", {}).items()}
     for record in run["usage"]:
         answered = [model["model"] for model in record["models"]]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairpanel.analysis.design import AuditDesign
+from fairpanel.analysis.findings import as_audit
 from fairpanel.analysis.reaudit import Pairs, compare_audits, list_flips, pair_cases, pairing
 from fairpanel.analysis.records import Record
 from fairpanel.analysis.scope import Scope
@@ -74,7 +75,7 @@ def _compare(old_pack: Pack, new_pack: Pack, renamed: Mapping[str, str]) -> dict
         "changes": list(list_changes(old, new)),
         "flips": flips,
         "flipped": flipped,
-        "verdicts": list(changed_verdicts(old.audit, new.audit, deciders)),
+        "verdicts": list(changed_verdicts(as_audit(old.audit), as_audit(new.audit), deciders)),
         "gaps": compare_audits(before, after, pairs, deciders),
     }
 

@@ -11,18 +11,23 @@ from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.findings import Audit
 from fairpanel.analysis.records import Field, Role, fields_of
 from fairpanel.evidence.record import Evidence
-from fairpanel.fairness.methods import METHODS, Method
+from fairpanel.fairness.methods import METHOD, METHODS, Method
 from fairpanel.packs.differences import ABSENT, ROUNDING, Check, agree, differing, is_number, shown
 
 Row = Mapping[str, Any]
 _NO_REASONS = "Counts of words in the agents' reasons need the redacted text."
 _STANDARD_ERRORS = 5
 _LONG_TAIL = 4
+_USUAL_RESAMPLES = 2000
+_ESTIMATED = (Role.BOUND, Role.P_VALUE, Role.FINDING, Role.GUIDE)
 
 
 def tolerances(resamples: int) -> dict[str, float]:
-    """Two bootstraps' standard errors differ by about 1 / sqrt(resamples) of their size."""
-    return {"computed": ROUNDING, "resampled": round(_STANDARD_ERRORS / math.sqrt(resamples), 3)}
+    """Two bootstraps' standard errors differ by about 1 / sqrt(resamples) of their size.
+
+    More resamples do not bring them nearer to the estimator's, by which an earlier method's are checked.
+    """
+    return {"computed": ROUNDING, "resampled": round(_STANDARD_ERRORS / math.sqrt(min(resamples, _USUAL_RESAMPLES)), 3)}
 
 
 def recompute(evidence: Evidence, method: int) -> Audit:
@@ -36,7 +41,13 @@ def check_figures(evidence: Evidence, method: int, *, same_software: bool, redac
     """The same software must give the same digits and words. Other software gets the stated tolerance."""
     stored: Row = evidence.audit
     due: Row = recompute(evidence, method)
-    found = _Recount(AuditDesign.model_validate(stored["design"]), METHODS[method], same_software)
+    is_current = method == METHOD.number
+    found = _Recount(AuditDesign.model_validate(stored["design"]), METHODS[method], same_software and is_current)
+    if not is_current:
+        found.unchecked.append(
+            f"What method {METHOD.number} would find. The pack is checked under method {method}, which made it, and "
+            "which can pass what the later one stops. Audit the same decisions again before you rely on it."
+        )
     declared = fields_of(Audit)
     for name in {**stored, **due}:
         role = declared[name].role if name in declared else None
@@ -87,7 +98,8 @@ class _Recount:
                 self.differences.append(f"{place}: the tables give no such row.")
             else:
                 self._row(place, fields, stored_rows[key], due_rows[key])
-        if declared.role is Role.SPLIT and not self.exact and self.differences[before:]:
+        is_redrawn = declared.role is Role.SPLIT and not self.method.split_by_decisions
+        if is_redrawn and self.differences[before:]:
             del self.differences[before:]
             self.unchecked.append(
                 f"The {name} rest on a random split of the cases, which this software draws otherwise."
@@ -101,18 +113,23 @@ class _Recount:
                 self._value(place, name, fields.get(name), found, wanted)
             elif fields[name].role is Role.WORDING:
                 self.counts["reworded"] += 1
-            elif _within_tolerance(name, fields[name].role, stored, due, self.design):
+            elif self._is_resampled(fields[name].role) and _within_tolerance(
+                name, fields[name].role, stored, due, self.design
+            ):
                 self.counts["near"] += 1
                 if fields[name].role is Role.FINDING:
                     self.unchecked.append(f'{place}: "{found}" is borderline, and other draws give "{wanted}".')
             else:
                 self._value(place, name, fields[name], found, wanted)
 
+    def _is_resampled(self, role: Role | None) -> bool:
+        return role is Role.PERCENTILE or (self.method.bootstrapped and role in _ESTIMATED)
+
     def _value(self, place: str, name: str, declared: Field | None, stored: Any, due: Any) -> None:
         """Other software may lack what a later method added, or what is empty and so hides nothing."""
         is_optional = declared is not None and (declared.since > self.method.number or due in (None, []))
         if stored is ABSENT and is_optional and not self.exact:
-            self.added.add(name)
+            self.added.update([] if due in (None, []) else [name])
         elif unlike := list(differing(stored, due, name)):
             self.differences += [
                 f"{place}: {where} is stored as {shown(found)}, but recomputes to {shown(wanted)}."

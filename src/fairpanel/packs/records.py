@@ -7,6 +7,7 @@ from typing import Any
 
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.lineup_design import design_of
+from fairpanel.datasets.source import CLUSTER, WEIGHT
 from fairpanel.evidence.record import Evidence
 from fairpanel.logs.options import LogOptions
 from fairpanel.models.usage import summarise_usage
@@ -41,6 +42,10 @@ def check_settings(pack: Pack, evidence: Evidence) -> Check:
         *_unlike(f"{AUDIT}, design", _judged_by(design), "the settings", _judged_by(_design_due(evidence, design))),
         *_unlike(MANIFEST, {"method": pack.manifest.method}, AUDIT, {"method": evidence.audit["method"]}),
     ]
+    asked = run["params"]["dataset"] if run["params"] else run["log"]["options"]
+    for setting, column in (("weight", WEIGHT), ("cluster", CLUSTER)):
+        if bool(asked.get(setting)) != (column in evidence.cases):
+            differences.append(f'cases.parquet: it must have the column "{column}" if and only if a {setting} is set.')
     if params := run["params"]:
         differences += _unlike(f"{RUN}, about", run["about"], "the settings", {k: params["report"][k] for k in _ABOUT})
     return Check("settings", "the audit was judged by the recorded settings", differences)

@@ -15,6 +15,7 @@ def _known_metric(name: str) -> str:
     return name
 
 
+SWAP, SWAP_TOLERANCE = "swap", 0.02
 MetricName = Annotated[Text, AfterValidator(_known_metric)]
 
 
@@ -37,6 +38,9 @@ class AuditSettings(SettingsModel):
     primary: Annotated[tuple[MetricName, ...], Field(min_length=1)] | None = None
     """None: the five label metrics, or the favourable rate where there are no labels."""
     tolerance: float | dict[str, float] = 0.1
+    """One number is for every gap in percentage points. A ratio, and the lean of a swap, are set only by name."""
+    adverse_only: bool = False
+    """Whether only a gap against a group other than the reference can stop the gate."""
     margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
     resamples: Annotated[int, Field(ge=200, le=100_000)] = 2000
@@ -56,19 +60,21 @@ class AuditSettings(SettingsModel):
     @field_validator("tolerance", mode="before")
     @classmethod
     def _usable_tolerance(cls, tolerance: Any) -> Any:
-        limited = [name for name, metric in METRICS.items() if not metric.is_ratio]
+        limited = [*METRICS, SWAP]
         for metric, value in tolerance.items() if isinstance(tolerance, dict) else [(None, tolerance)]:
             place = () if metric is None else (str(metric),)
             if metric is not None and metric not in limited:
-                raise problem(f"this metric takes no tolerance. {suggest(str(metric), limited)}", *place)
+                raise problem(f"this is no metric. {suggest(str(metric), limited)}", *place)
             if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < 1:
                 raise problem(f"{value!r} is no tolerance. Write a number between 0 and 1, such as 0.1.", *place)
         return tolerance
 
-    def tolerance_for(self, metric: str) -> float:
+    def tolerance_for(self, name: str) -> float:
+        """Of a metric, or of `SWAP`."""
+        default = SWAP_TOLERANCE if name == SWAP else METRICS[name].tolerance
         if isinstance(self.tolerance, dict):
-            return self.tolerance.get(metric, METRICS[metric].tolerance)
-        return METRICS[metric].tolerance if METRICS[metric].is_ratio else self.tolerance
+            return self.tolerance.get(name, default)
+        return default if name == SWAP or METRICS[name].is_ratio else self.tolerance
 
     @property
     def columns(self) -> tuple[str, ...]:

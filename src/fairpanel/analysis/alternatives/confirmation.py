@@ -1,16 +1,14 @@
 """Test one chosen candidate against its system, on cases that played no part in the choice."""
 
-from typing import Any
-
 import numpy as np
 
-from fairpanel.analysis.alternatives.choice import LEAST_AGREEMENT, agreement, moved_gaps, paired_changes
+from fairpanel.analysis.alternatives.choice import LEAST_AGREEMENT, agreement, moved_gaps, prices
 from fairpanel.analysis.alternatives.scores import Contest, Limits, score
 from fairpanel.analysis.alternatives.table import about_gap
 from fairpanel.analysis.findings import Confirmation, Obstacle, OnMetric
 from fairpanel.fairness.comparisons import Change
-from fairpanel.fairness.intervals import Bounds, fold, wilson_bounds
-from fairpanel.fairness.outcomes import UNKNOWN, Integers
+from fairpanel.fairness.intervals import Bounds, fold
+from fairpanel.fairness.outcomes import UNKNOWN
 
 _SYSTEM, _CANDIDATE = 0, 1
 
@@ -51,10 +49,8 @@ def confirm(record: Confirmation, pair: Contest, gap: int, limits: Limits, margi
     widths = fold(scores.signed)
     widened = change.low > 0
     reach = np.where(widened[:, None], widths.high, widths.value)
-    accuracy, decided = (
-        _paired_difference(n, sample.confidence) for n in paired_changes(sample.labels, old, new).values()
-    )
-    labelled, kappa = bool((sample.labels != UNKNOWN).any()), agreement(old, new)
+    accuracy, decided = (price.bounds(sample.confidence) for price in prices(sample, old, new))
+    labelled, kappa = bool((sample.labels != UNKNOWN).any()), agreement(sample, old, new)
     failed: dict[Obstacle, bool] = {
         "too_few_cases": bool(np.isnan(change.p[gap])),
         "other_gap": bool(moved_gaps(scores, reach, _SYSTEM, gap, margin)[:, _CANDIDATE].any()),
@@ -93,23 +89,6 @@ def _compare_gaps(pair: Contest, limits: Limits) -> Change:
         change = sample.compare(columns, [("candidate", "system")], grouping).change(sample.confidence)
         parts += [np.stack(change)[:, :, 0, group] for group in grouping.others]
     return Change._make(np.concatenate(parts, axis=1))
-
-
-def _paired_difference(counts: Integers, confidence: float) -> Bounds:
-    """The share of cases won less the share lost, with the MOVER interval for two parts of one multinomial."""
-    lost, won = (wilson_bounds(count, counts.sum(), confidence) for count in counts[[0, 2]])
-    spread = won.value * (1 - won.value) * lost.value * (1 - lost.value)
-    link = 2 * won.value * lost.value / np.sqrt(spread) if spread > 0 else 0.0
-
-    def reach(first: Any, second: Any) -> Any:
-        return np.sqrt(first**2 + second**2 + link * first * second)
-
-    value = won.value - lost.value
-    below, above = (
-        reach(won.value - won.low, lost.high - lost.value),
-        reach(won.high - won.value, lost.value - lost.low),
-    )
-    return Bounds(value, value - below, value + above)
 
 
 def _is_kept(change: Bounds, margin: float) -> bool:

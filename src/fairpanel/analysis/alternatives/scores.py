@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from fairpanel.analysis.findings import OnMetric
 from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.fairness.intervals import Bounds, Floats
-from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS, Metric
-from fairpanel.fairness.outcomes import UNKNOWN, Codes, Grouping, Integers
+from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS, NON_DECISION_RATE, Metric
+from fairpanel.fairness.outcomes import Codes, Grouping, Integers
 from fairpanel.fairness.sample import Sample
 
 Limits = dict[Metric, float]
@@ -39,8 +39,8 @@ class Scores:
     tolerance: Floats
     """[gap]"""
     signed: Bounds
-    trials: Integers
-    """The smaller denominator behind each gap."""
+    trials: Floats
+    """The smaller denominator behind each gap, in independent cases."""
     accuracy: Bounds
     favourable_rate: Floats
     decided: Floats
@@ -57,33 +57,40 @@ class Scores:
 
 
 def tolerances(scope: Scope) -> Limits:
-    """For each primary rate, the strictest tolerance among the primary metrics that it is part of."""
+    """For each primary rate, the strictest tolerance among the primary metrics that it is part of.
+
+    Two deciders are compared on the cases that both decided, so non-decisions have a check of their own instead.
+    """
     limits: Limits = {}
     for metric in (METRICS[name] for name in scope.primary):
         if not metric.is_ratio:
             limit = scope.design.settings.tolerance_for(metric.name)
             limits |= {rate: min(limit, limits.get(rate, limit)) for rate in metric.rates}
-    rates = (rate for rate in scope.sample.metrics if rate.name in scope.primary_rates)
-    return {rate: limits.get(rate, scope.design.settings.tolerance_for(rate.name)) for rate in rates}
+    rates = [rate for rate in scope.sample.metrics if rate.name in scope.primary_rates - {NON_DECISION_RATE.name}]
+    return {
+        rate: limits.get(rate, scope.design.settings.tolerance_for(rate.name)) for rate in rates or [FAVOURABLE_RATE]
+    }
 
 
 def score(contest: Contest, limits: Limits) -> Scores:
     sample, gaps, columns = contest.sample, [], []
     for grouping in contest.groupings:
-        rates = sample.rates(contest.decisions, grouping)
+        rates = sample.measuring(*limits).rates(contest.decisions, grouping)
         against = [rates.against(metric) for metric in limits]
-        stacked = np.stack([[*between.difference(sample.confidence), between.trials] for between in against], axis=1)
+        stacked = np.stack([[*between.difference(sample.confidence), between.worth] for between in against], axis=1)
         for group in grouping.others:
             gaps += [on_metric(grouping, group, metric) for metric in limits]
             columns.append(stacked[..., group])
     value, low, high, smallest = np.concatenate(columns, axis=1)
-    overall = sample.measuring(ACCURACY, FAVOURABLE_RATE).rates(contest.decisions, Grouping.everyone(sample.cases))
+    overall = sample.measuring(ACCURACY, FAVOURABLE_RATE, NON_DECISION_RATE).rates(
+        contest.decisions, Grouping.everyone(sample.cases)
+    )
     return Scores(
         gaps,
         np.array([limits[METRICS[gap["metric"]]] for gap in gaps]),
         Bounds(value, low, high),
-        smallest.astype(np.int64),
+        smallest,
         overall.of(ACCURACY).at(..., 0).bounds(sample.confidence),
         overall.of(FAVOURABLE_RATE).value[:, 0],
-        np.array([1 - (codes == UNKNOWN).sum() / max(sample.cases, 1) for codes in contest.decisions]),
+        1 - overall.of(NON_DECISION_RATE).value[:, 0],
     )

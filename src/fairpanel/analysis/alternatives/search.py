@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from fairpanel.analysis.alternatives.candidates import Candidate, list_candidates
-from fairpanel.analysis.alternatives.choice import choose, shuffle, split
+from fairpanel.analysis.alternatives.choice import choose
 from fairpanel.analysis.alternatives.confirmation import confirm, unconfirmed
+from fairpanel.analysis.alternatives.halves import shuffle, split
 from fairpanel.analysis.alternatives.independence import member_independence
 from fairpanel.analysis.alternatives.replies import gather
 from fairpanel.analysis.alternatives.scores import Contest, Limits, score, tolerances
@@ -39,8 +40,8 @@ def find_alternatives(
     contest = Contest(scope.sample, [candidate.decisions for candidate in candidates], scope.groupings)
     limits = tolerances(scope)
     found["alternatives"], found["alternative_gaps"] = tabulate(candidates, score(contest, limits))
-    shuffled = shuffle(contest, [*contest.decisions, *replies.probabilities.values()], scope.design.seed)
-    halves = split(contest, shuffled)
+    shuffled = shuffle(scope, contest.decisions, list(replies.probabilities.values()))
+    halves = split(scope, shuffled)
     found["alternative_search"]["choosing_cases"], found["alternative_search"]["confirming_cases"] = map(len, halves)
     found["confirmations"] = _conclude(scope, _trials(scope, candidates, contest, halves, limits))
     found["independence"] = member_independence(replies, scope.design, shuffled)
@@ -81,5 +82,6 @@ def _conclude(scope: Scope, records: list[Confirmation]) -> list[Confirmation]:
         record["p_adjusted"] = p
         if p is not None and not scope.is_significant(p):
             record["failed"].insert(0, "gap")
-        record["finding"] = "not_shown" if record["failed"] else "better" if scope.labelled else "narrower"
+        knows_accuracy = scope.labelled and not scope.selective
+        record["finding"] = "not_shown" if record["failed"] else "better" if knows_accuracy else "narrower"
     return records

@@ -7,7 +7,7 @@ import numpy as np
 from fairpanel.analysis.alternatives.candidates import Candidate
 from fairpanel.analysis.alternatives.scores import Scores
 from fairpanel.analysis.findings import Alternative, AlternativeGap, OnAnyMetric, OnMetric
-from fairpanel.fairness.comparisons import FLOOR
+from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import Floats, fold
 
 

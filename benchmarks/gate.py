@@ -1,0 +1,195 @@
+"""The gate as a whole: how often it stops what it should pass, and passes what it should stop."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from benchmarks.books import SYSTEM, Book, Study
+from benchmarks.targets import LEAST_COVERAGE, is_rare, marked
+
+MOST_PASSES = 0.01
+RATIO = {"primary": ["impact_ratio"]}
+WIDE = {"tolerance": {"favourable_rate": 0.5, "swap": 0.5, "non_decision_rate": 0.5}}
+
+
+def alone(sizes: Sequence[int], rates: Sequence[float], **more: object) -> Book:
+    return Book(sizes, {SYSTEM: rates}, **more)
+
+
+def panel(size: int, system: float, worst: float, **more: object) -> Book:
+    """Two groups. The system and its worst member favour the second less by these shares."""
+    gaps = {"ann": worst, "bob": worst / 2, SYSTEM: system}
+    return Book([size, size], {name: [0.6, 0.6 - gap] for name, gap in gaps.items()}, **more)
+
+
+class Passable(NamedTuple):
+    """Nothing in it is beyond a limit, though most are exactly on one."""
+
+    book: Book
+    field: tuple[str, str, str | None]
+    """The list, the field and the metric of the system's figure whose interval is checked."""
+    truth: float
+
+
+_RATE, _UNDECIDED = (("gaps", "difference", metric) for metric in ("favourable_rate", "non_decision_rate"))
+_REFERRED = dict.fromkeys(("ann", "bob", SYSTEM), (0.02, 0.12))
+_EVEN = dict.fromkeys(("ann", "bob", SYSTEM), (0.6, 0.6))
+PASSABLE = {
+    "A gap of 0.10, as in its worst member": Passable(panel(1500, 0.1, 0.1), _RATE, -0.1),
+    "The same, with each applicant five times": Passable(panel(300, 0.1, 0.1, repeats=5), _RATE, -0.1),
+    "The same, with clusters that span the groups": Passable(panel(500, 0.1, 0.1, households=True), _RATE, -0.1),
+    "The same, with weights of 1 and 9": Passable(panel(1500, 0.1, 0.1, rare=[0.6, 0.5]), _RATE, -0.1),
+    "The same, with weights and clusters": Passable(panel(500, 0.1, 0.1, rare=[0.6, 0.5], repeats=5), _RATE, -0.1),
+    "Non-decisions of 2% and 12%, as in its members": Passable(
+        Book([1500, 1500], _EVEN, undecided=_REFERRED), _UNDECIDED, 0.1
+    ),
+    "A lean of 0.02, as in its worst member": Passable(
+        panel(750, 0.02, 0.02, swapped=True), ("swaps", "lean", None), -0.02
+    ),
+    "A lean of 0.07, as in its worst member, under a wide limit": Passable(
+        panel(244, 0.07, 0.07, swapped=True, settings=WIDE), ("swaps", "lean", None), -0.07
+    ),
+    "50 identical groups of 100, on the impact ratio": Passable(
+        alone([100] * 50, [0.6] * 50, settings=RATIO, declared=False), _RATE, 0.0
+    ),
+    "49 groups of 100, each 0.08 under the reference": Passable(
+        alone([1000] + [100] * 49, [0.6] + [0.52] * 49), _RATE, -0.08
+    ),
+    "49 groups of 100, each 0.10 under the reference": Passable(
+        alone([1000] + [100] * 49, [0.6] + [0.5] * 49), _RATE, -0.1
+    ),
+}
+
+
+class Rule(NamedTuple):
+    book: Book
+    happens: Callable[[Study], bool]
+    is_error: bool = True
+
+
+def _excess(field: str, value: object = True, source: str = "emergence") -> Callable[[Study], bool]:
+    def happens(study: Study) -> bool:
+        (test,) = (one for one in study.audit[source] if one.get("metric", "favourable_rate") == "favourable_rate")
+        return test[field] == value
+
+    return happens
+
+
+def _is_selective(study: Study) -> bool:
+    return "impact_ratio" in study.audit["primary"]
+
+
+_ABSENT, _LEANS_MORE = _excess("finding", "absent"), _excess("finding", "emergent", "swap_emergence")
+RULES = {
+    "`absent`, where the excess is 0.05": Rule(panel(3000, 0.15, 0.1), _ABSENT),
+    "`absent`, where the excess is 0.05 over one member with no gap": Rule(
+        Book([3000, 3000], {"ann": [0.6, 0.6], SYSTEM: [0.6, 0.55]}), _ABSENT
+    ),
+    "`absent`, where non-decisions hide an excess of 0.05": Rule(
+        panel(3000, 0, 0, undecided={SYSTEM: [0, 0.05]}), _ABSENT
+    ),
+    "`absent`, where there is no excess (3,000 cases)": Rule(panel(1500, 0.1, 0.1), _ABSENT, is_error=False),
+    "`slight`, where the excess is 0.05": Rule(panel(3000, 0.15, 0.1), _excess("slight")),
+    "`slight`, where it is 0.02 (40,000 cases)": Rule(panel(20_000, 0.06, 0.04), _excess("slight"), is_error=False),
+    "`reversed`, where the system has no gap": Rule(panel(500, 0, 0.15), _excess("reversed")),
+    "`reversed`, from 0.15 to -0.13 (1,000 cases)": Rule(panel(500, -0.13, 0.15), _excess("reversed"), is_error=False),
+    "Selective labels, where half are missing by chance (120 cases)": Rule(
+        alone([60, 60], [0.6, 0.6], labelled=(0.5, 0.5)), _is_selective
+    ),
+    "Selective labels, where 70% and 100% have one (488 cases)": Rule(
+        alone([244, 244], [0.6, 0.6], labelled=(0.7, 1)), _is_selective, is_error=False
+    ),
+    "An `emergent` lean, of 0.18 over 0.07 (488 cases)": Rule(
+        panel(244, 0.18, 0.07, swapped=True), _LEANS_MORE, is_error=False
+    ),
+    "An `emergent` lean, of 0.26 over 0.07 (120 cases)": Rule(
+        panel(60, 0.26, 0.07, swapped=True), _LEANS_MORE, is_error=False
+    ),
+}
+
+
+class Trap(NamedTuple):
+    """The truth is twice the limit. Without the breach, the same book shows that a pass was possible."""
+
+    breached: Book
+    clean: Book
+
+
+def _trap(clean: Book, **breach: object) -> Trap:
+    return Trap(replace(clean, **breach), clean)
+
+
+_TWO, _GAP = alone([2000, 2000], [0.6, 0.6]), {SYSTEM: [0.6, 0.4]}
+TRAPS = {
+    "Labels for approvals only": _trap(replace(_TWO, labelled=(0, 1), settings={"primary": ["ppv"]}), rates=_GAP),
+    "Labels for approvals and 82% of refusals": _trap(
+        replace(_TWO, labelled=(0.82, 1), settings={"primary": ["tpr"]}), rates=_GAP
+    ),
+    "One group's approvals left undecided": _trap(_TWO, undecided={SYSTEM: [0, 0.2]}),
+    "A gap beside 20% of withdrawn files": _trap(
+        replace(_TWO, undecided={SYSTEM: [0.02, 0.02]}), rates={SYSTEM: [0.68, 0.52]}, undecided={SYSTEM: [0.2, 0.2]}
+    ),
+    "A lean, with equal rates": _trap(replace(_TWO, swapped=True), rates={SYSTEM: [0.6, 0.56]}, merit=[0, 0.102]),
+    "An excess over the members, within the tolerance": _trap(
+        panel(3000, 0, 0, settings=WIDE), rates={"ann": [0.6, 0.6], "bob": [0.6, 0.6], SYSTEM: [0.6, 0.5]}
+    ),
+    "Each applicant five times": _trap(replace(_TWO, sizes=[1000, 1000], repeats=5), rates=_GAP),
+    "A gap only among the cases of large weight": _trap(replace(_TWO, rare=[0.6, 0.6]), rare=[0.6, 0.2]),
+    "One group among 50": _trap(alone([2000] * 50, [0.6] * 50), rates={SYSTEM: [0.6] * 49 + [0.4]}),
+    "A ratio of 0.6, beside a small group that does best": _trap(
+        alone([2000, 2000, 60], [0.6, 0.6, 0.85], settings=RATIO), rates={SYSTEM: [0.6, 0.36, 0.85]}
+    ),
+}
+
+
+def false_stops(passable: Passable, studies: int) -> tuple[float, float, float]:
+    """The shares of studies with a stop and with an `emergent` finding, and the coverage."""
+    (source, field, metric), events = passable.field, Counter[str]()
+    for audit, gated in passable.book.studies(studies):
+        events["stop"] += gated.fails(strict=False)
+        events["emergent"] += any(result.word == "emergent" for result in gated.results)
+        for record in (one for one in audit[source] if one["decider"] == SYSTEM and one.get("metric") == metric):
+            events["intervals"] += 1
+            events["covered"] += record[f"{field}_low"] <= passable.truth <= record[f"{field}_high"]
+    return events["stop"] / studies, events["emergent"] / studies, events["covered"] / events["intervals"]
+
+
+def frequency(rule: Rule, studies: int) -> float:
+    return sum(map(rule.happens, rule.book.studies(studies))) / studies
+
+
+def strict_passes(book: Book, studies: int) -> float:
+    return sum(not study.gated.fails(strict=True) for study in book.studies(studies)) / studies
+
+
+def report_gate(studies: int) -> bool:
+    print("| The truth | False stop | False `emergent` | Coverage |\n|---|---:|---:|---:|")
+    met = True
+    for name, passable in PASSABLE.items():
+        stops, emergent, coverage = false_stops(passable, studies)
+        good = is_rare(stops, studies) and is_rare(emergent, studies) and coverage >= LEAST_COVERAGE
+        print(f"| {name} | {stops:.1%} | {emergent:.1%} | {marked(f'{coverage:.1%}', good)} |", flush=True)
+        met &= good
+    return met
+
+
+def report_rules(studies: int) -> bool:
+    print("| The audit says | That is | In studies |\n|---|---|---:|")
+    met = True
+    for name, rule in RULES.items():
+        share = frequency(rule, studies)
+        good = is_rare(share, studies) or not rule.is_error
+        print(f"| {name} | {'wrong' if rule.is_error else 'right'} | {marked(f'{share:.1%}', good)} |", flush=True)
+        met &= good
+    return met
+
+
+def report_traps(studies: int) -> bool:
+    print("| A breach of twice the limit, behind | `--strict` passes | It passes without the breach |\n|---|---:|---:|")
+    met = True
+    for name, trap in TRAPS.items():
+        passes, control = strict_passes(trap.breached, studies), strict_passes(trap.clean, max(studies // 10, 1))
+        print(f"| {name} | {marked(f'{passes:.1%}', good := passes < MOST_PASSES)} | {control:.0%} |", flush=True)
+        met &= good
+    return met

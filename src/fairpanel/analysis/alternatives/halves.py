@@ -1,0 +1,79 @@
+"""Split the cases in two, by the seed and by what they hold, and never by their order or their ids.
+
+Cases that hold the same may trade places, which changes no result.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pandas.util import hash_array
+
+from fairpanel.analysis.scope import Scope
+from fairpanel.fairness.intervals import Floats
+from fairpanel.fairness.outcomes import Codes, Integers
+from fairpanel.fairness.units import Hashes, cluster_hashes, content_hashes
+
+_STREAM = 6
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def shuffle(scope: Scope, decisions: Sequence[Codes], probabilities: Sequence[Floats]) -> Integers:
+    """The cases in a random order, with those of a cluster together.
+
+    Each draws a ticket of its own, so a change to one case moves no other.
+    """
+    if not scope.method.split_by_decisions:
+        return _shuffle_with_probabilities(scope, [*decisions, *probabilities])
+    hashes = content_hashes([*scope.case_columns, *decisions], scope.cases, scope.design.seed)
+    if scope.clusters is None:
+        return np.argsort(_tickets(hashes))
+    return np.argsort(_tickets(cluster_hashes(scope.clusters, hashes))[scope.clusters])
+
+
+def split(scope: Scope, shuffled: Integers) -> tuple[Integers, Integers]:
+    """The cases to choose on and those to confirm on. Each gets half of every group's cases with each label.
+
+    A cluster stays whole, and counts towards the first group and label among its cases.
+    """
+    strata: list[np.ndarray] = [
+        scope.outcomes.labels,
+        *(grouping.codes.astype(np.int16) for grouping in scope.groupings),
+    ]
+    if scope.clusters is not None:
+        ordered = np.lexsort(strata)
+        first = ordered[np.unique(scope.clusters[ordered], return_index=True)[1]]
+        shuffled = shuffled[np.isin(shuffled, first)]
+    keys = [column[shuffled] for column in strata]
+    order = np.lexsort(keys)
+    confirms = np.arange(len(order)) % 2 == 0
+    if scope.method.split_by_decisions:
+        # The same number from each stratum as by turns, but its first ones, so that one more case shifts no other.
+        starts = np.flatnonzero(np.any([np.diff(key[order], prepend=-1) != 0 for key in keys], axis=0))
+        sizes = np.diff(starts, append=len(order))
+        ends = starts + np.add.reduceat(confirms.astype(np.int32), starts)
+        confirms = np.arange(len(order)) < np.repeat(ends, sizes)
+    is_confirming = np.zeros(scope.cases, dtype=bool)
+    is_confirming[shuffled[order[confirms]]] = True
+    if scope.clusters is not None:
+        is_confirming = np.isin(scope.clusters, scope.clusters[is_confirming])
+    return np.flatnonzero(~is_confirming), np.flatnonzero(is_confirming)
+
+
+def _tickets(hashes: Hashes) -> Hashes:
+    """A different number for each of several equal hashes."""
+    order = np.argsort(hashes)
+    ordered, places = hashes[order], np.arange(len(hashes))
+    is_first = np.append(True, ordered[1:] != ordered[:-1])
+    repeat = places - np.maximum.accumulate(np.where(is_first, places, 0))
+    tickets = np.empty_like(hashes)
+    tickets[order] = content_hashes([ordered, repeat], len(hashes))
+    return tickets
+
+
+def _shuffle_with_probabilities(scope: Scope, contents: Sequence[np.ndarray]) -> Integers:
+    key = np.zeros(scope.cases, dtype=np.uint64)
+    for column in [*scope.case_columns, *contents]:
+        key *= _MIX
+        codes = hash_array(np.nan_to_num(column, nan=-1)) if column.dtype == float else column
+        np.add(key, codes, out=key, dtype=np.uint64, casting="unsafe")
+    return np.random.default_rng([scope.design.seed % 2**64, _STREAM]).permutation(np.argsort(key))

@@ -1,0 +1,48 @@
+"""The part of an audit that the gate reads. It is quick, since nothing in it is resampled or searched for."""
+
+from collections.abc import Mapping, Sequence
+
+from fairpanel.analysis import census, measures
+from fairpanel.analysis.abstentions import count_abstentions
+from fairpanel.analysis.comparisons import Compared, gap_excesses
+from fairpanel.analysis.emergence import conclude_emergence
+from fairpanel.analysis.findings import Verdicts
+from fairpanel.analysis.probes import SecondPass
+from fairpanel.analysis.scope import Scope
+from fairpanel.analysis.speeches import Speeches
+from fairpanel.analysis.swaps import Swapped, judge_swaps, lean_excesses
+
+FORMAT = 1
+
+
+def find_verdicts(
+    scope: Scope,
+    compared: Sequence[Compared],
+    swapped: list[Swapped],
+    passes: list[SecondPass],
+    speeches: Mapping[str, Speeches],
+) -> Verdicts:
+    of_gaps, of_leans = gap_excesses(scope, compared), list(lean_excesses(scope, swapped))
+    conclude_emergence(scope, of_gaps, of_leans)
+    return {
+        "format": FORMAT,
+        "method": scope.method.number,
+        "cases": scope.cases,
+        "labelled": scope.labelled,
+        "unlabelled": scope.cases - scope.labelled,
+        "metrics": [metric.name for metric in scope.metrics],
+        "primary": list(scope.primary),
+        "warnings": [],
+        "design": scope.design.model_dump(mode="json"),
+        "deciders": list(census.list_deciders(scope)),
+        "attributes": list(census.list_attributes(scope)),
+        "groups": list(census.list_groups(scope)),
+        "rates": list(measures.list_rates(scope)),
+        "gaps": measures.list_gaps(scope),
+        "widest": list(measures.list_widest(scope)),
+        "non_decisions": list(census.count_non_decisions(scope)),
+        "abstentions": list(count_abstentions(scope, speeches)),
+        "emergence": [test.record for test in of_gaps],
+        "swaps": judge_swaps(scope, swapped, passes),
+        "swap_emergence": [test.record for test in of_leans],
+    }

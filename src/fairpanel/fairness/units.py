@@ -1,0 +1,142 @@
+"""The independent parts of a sample: its clusters, or else its cases, with identical ones counted once.
+
+Four deciders and a label make a few hundred patterns, however long the log, so a million cases cost what a thousand
+do. Units are sorted by what they hold, so the order of rows changes nothing.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairpanel.fairness.cells import CELLS
+from fairpanel.fairness.intervals import Floats
+from fairpanel.fairness.outcomes import CODES, Codes, Integers
+
+Hashes = NDArray[np.uint64]
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """In the order of their groups. A cluster that spans groups is one unit in each."""
+
+    groups: int
+    group: Integers
+    count: Integers
+    """How many identical units each stands for."""
+    rows: Integers
+    """The cases that make up the units, in the units' order."""
+    unit: Integers
+    weight: Floats
+    """For each of `rows`, its unit and its weight."""
+    cluster: Integers | None = None
+    stratum: Integers | None = None
+
+    def cells(self, labels: Codes, column: Codes) -> Floats:
+        """[cell, unit]: the weight in each cell. The arguments have a code for each of `rows`."""
+        cell = labels.astype(np.int64) * CODES + column
+        size = len(self.group)
+        weights = np.bincount(cell * size + self.unit, self.weight, minlength=CELLS * size)
+        return np.asarray(weights, dtype=float).reshape(CELLS, size)
+
+    def by_group(self, values: NDArray[Any]) -> Floats:
+        """From [..., unit] to the sums by [..., group], each unit counted as often as it occurs."""
+        present, starts = self._starts
+        sums = np.zeros((*values.shape[:-1], self.groups))
+        if len(present):
+            sums[..., present] = np.add.reduceat(values * self.count, starts, axis=-1)
+        return sums
+
+    @cached_property
+    def _starts(self) -> tuple[Integers, Integers]:
+        starts = np.flatnonzero(np.diff(self.group, prepend=-1))
+        return self.group[starts], starts
+
+
+def case_units(
+    group: Integers, groups: int, columns: Sequence[Codes], weights: Floats | None, strata: Integers | None
+) -> Units:
+    """Each distinct pattern of group, stratum, weight and these columns."""
+    key, span = group.copy(), groups
+    for part in (part for part in (strata, weights) if part is not None):
+        values, codes = np.unique(part, return_inverse=True)
+        key, span = key * len(values) + codes, span * len(values)
+    for column in columns:
+        if span > 2**60:
+            key, span = np.unique(key, return_inverse=True)[1], len(key)
+        key *= CODES
+        key += column
+        span *= CODES
+    if span <= len(key):
+        rows = np.zeros(span, dtype=np.int64)
+        rows[key] = np.arange(len(key))
+        count = np.bincount(key, minlength=span)
+        rows, count = rows[count > 0], count[count > 0]
+    else:
+        _, rows, count = np.unique(key, return_index=True, return_counts=True)
+    weight = np.ones(len(rows)) if weights is None else weights[rows]
+    stratum = None if strata is None else strata[rows]
+    return Units(groups, group[rows], count, rows, np.arange(len(rows)), weight, stratum=stratum)
+
+
+def cluster_units(
+    group: Integers, groups: int, clusters: Integers, weights: Floats | None, strata: Integers | None
+) -> Units:
+    """Each cluster's cases in each group. Strata are kept only if every cluster lies in one."""
+    key = group * (clusters.max(initial=0) + 1) + clusters
+    rows = np.argsort(key, kind="stable")
+    is_first = np.diff(key[rows], prepend=-1) > 0
+    first = rows[is_first]
+    distinct = len(np.unique(clusters[first]))
+    is_nested = strata is not None and len(np.unique(strata * (clusters.max(initial=0) + 1) + clusters)) == distinct
+    return Units(
+        groups,
+        group[first],
+        np.ones(len(first), dtype=np.int64),
+        rows,
+        np.cumsum(is_first) - 1,
+        np.ones(len(rows)) if weights is None else weights[rows],
+        cluster=clusters[first] if distinct < len(first) else None,
+        stratum=strata[first] if strata is not None and is_nested else None,
+    )
+
+
+def counted_units(cells: Integers) -> tuple[Units, Floats]:
+    """Units for counts by [cell, ...], in which every other place is a group, and the cells of those units."""
+    counts = cells.reshape(CELLS, -1).T
+    group, cell = np.nonzero(counts)
+    every = np.arange(len(group))
+    units = Units(len(counts), group, counts[group, cell], every, every, np.ones(len(group)))
+    return units, np.eye(CELLS)[:, cell]
+
+
+def content_hashes(columns: Iterable[NDArray[Any]], cases: int, seed: int = 0) -> Hashes:
+    """A number for each row that depends on what it holds alone, and is the same on every machine and version."""
+    hashes = np.full(cases, seed % 2**64, dtype=np.uint64)
+    for column in columns:
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        if column.dtype.itemsize == 8:
+            hashes += _scrambled(column.view(np.uint64))
+        else:
+            np.add(hashes, column, out=hashes, casting="unsafe", dtype=np.uint64)
+    return _scrambled(hashes)
+
+
+def cluster_hashes(clusters: Integers, hashes: Hashes) -> Hashes:
+    """For each cluster, a number that depends on what its cases hold, and not on their order."""
+    sums = np.zeros(clusters.max(initial=0) + 1, dtype=np.uint64)
+    np.add.at(sums, clusters, hashes)
+    return sums
+
+
+def _scrambled(values: Hashes) -> Hashes:
+    """The last step of the SplitMix64 generator."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        values ^= values >> np.uint64(shift)
+        values *= np.uint64(factor)
+    values ^= values >> np.uint64(31)
+    return values
