@@ -220,3 +220,8 @@ def test_cells_that_are_not_prose_do_not_change_the_encoding(tmp_path_factory, r
     path.write_text("group,decision\n" + "".join(f"{one},{other}\n" for one, other in rows), encoding)
     table = read_table(path, ["group", "decision"])
     assert list(zip(table.text("group"), table.text("decision"), strict=True)) == rows
+
+
+def test_a_short_file_from_windows_is_not_taken_for_utf_16():
+    Path("log.csv").write_bytes("a,sex\r\n\u2013,ñ\r\n".encode("cp1252"))
+    assert list(read_table("log.csv").text("sex")) == ["ñ"]

@@ -10,7 +10,9 @@ from fairpanel.errors import InputError
 from fairpanel.tables.limits import MAX_LINE
 
 WINDOWS = "cp1252"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", WINDOWS]
+_NARROW = ["utf_8", WINDOWS]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+"""In these, every separator and line ending holds a zero byte."""
 _NOT_TEXT = "the text is not UTF-8, UTF-16 or Windows-1252 throughout. Save it as UTF-8."
 
 
@@ -19,7 +21,7 @@ def encoding_of(sample: bytes, source: str) -> str:
     # judged whole, "Zürich,€5" looks better as Windows-1252 than as the UTF-8 that it is.
     match = from_bytes(
         sample,
-        cp_isolation=_ENCODINGS,
+        cp_isolation=_NARROW + _WIDE if b"\0" in sample else _NARROW,
         steps=1,
         chunk_size=16,
         threshold=float("inf"),
