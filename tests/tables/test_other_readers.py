@@ -6,8 +6,12 @@ import pytest
 
 from fairpanel.errors import InputError
 from fairpanel.evidence.published import read_published
+from fairpanel.evidence.sections.relative_change import relative_change_section
+from fairpanel.evidence.view import AuditView
 from fairpanel.studies.clinical.cases import read_cases
 from fairpanel.studies.peer_pressure.benchmarks import read_truthfulqa
+from tests.support.reports import panel_evidence
+from tests.support.simulation import simulate_panel
 
 
 def test_a_published_metric_is_known_in_any_spelling_and_given_once(tmp_path):
@@ -16,6 +20,13 @@ def test_a_published_metric_is_known_in_any_spelling_and_given_once(tmp_path):
     path.write_text(path.read_text() + "ann,tpr,0.3\n")
     with pytest.raises(InputError, match='line 4: "ann", "tpr" is given a second time'):
         read_published(str(path))
+
+
+def test_a_published_decider_finds_this_runs_gap_in_any_spelling():
+    published = [{"decider": name, "metric": "tpr", "value": 0.5} for name in ("trio/memory", "Trio/Memory.", "duo")]
+    evidence = panel_evidence(simulate_panel(60, primary=["tpr"], resamples=200), published=published)
+    exact, retyped, other = (row[1] for row in relative_change_section(AuditView(evidence)).blocks[-1].rows)
+    assert exact == retyped != other
 
 
 def truthfulqa(folder, targets):

@@ -22,6 +22,7 @@ from fairpanel.evidence.tabulate import (
 )
 from fairpanel.evidence.view import AuditView, Record, grouped
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
+from fairpanel.tables.spelling import value_key
 
 _INTRODUCTION = (
     "Madigan et al., in “Emergent Bias and Fairness in Multi-Agent Decision Systems”, set each system's gap against "
@@ -129,9 +130,11 @@ def _published(view: AuditView) -> list[Block]:
 
 def _published_gaps(view: AuditView, attribute: str, published: Sequence[Record]) -> Table:
     ours = grouped(select(view.audit["gaps"], attribute=attribute), lambda gap: (gap["decider"], gap["metric"]))
+    in_any_spelling = {(value_key(decider), metric): gaps for (decider, metric), gaps in ours.items()}
 
     def cell(record: Record) -> Cell:
-        gaps = ours.get((record["decider"], record["metric"]), [])
+        decider, metric = record["decider"], record["metric"]
+        gaps = ours.get((decider, metric)) or in_any_spelling.get((value_key(decider), metric), [])
         widest = max((gap["value"] for gap in gaps if gap["value"] is not None), default=None)
         return Cell(formats.points(widest) if gaps else formats.DASH, f"published {formats.points(record['value'])}")
 
