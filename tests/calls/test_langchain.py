@@ -14,7 +14,10 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 class Chat(BaseChatModel):
     root_client: openai.OpenAI
-    _llm_type = "test"
+
+    @property
+    def _llm_type(self):
+        return "test"
 
     def _generate(self, messages, stop=None, run_manager=None, **settings):
         messages = convert_to_openai_messages(messages)
