@@ -53,7 +53,7 @@ def test_batched_scores_equal_the_likelihoods_from_plain_transformers(name):
     for question, reply in zip(QUESTIONS, replies, strict=True):
         found = torch.tensor(reply.probabilities, dtype=torch.float64).log()
         expected = log_likelihood(question, options[0]) - log_likelihood(question, options[1])
-        assert (found[0] - found[1]).item() == pytest.approx(expected, abs=0.01)
+        assert (found[0] - found[1]).item() == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_sampled_reply_depends_on_its_draw_and_not_on_its_batch():

@@ -1,6 +1,7 @@
 """Score and write with a loaded transformers model, one batch at a time."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -8,11 +9,12 @@ import transformers
 
 from fairpanel.errors import InputError
 from fairpanel.models.interface import Message, Reply
+from fairpanel.models.local_passes import Tokens, padded, score_with_decoder, score_with_two_stacks
+from fairpanel.models.local_t5 import T5Scorer, is_plain_t5
 from fairpanel.models.local_vocabulary import is_unknown
 from fairpanel.workspace.terminal import console, plain
 
 Chat = tuple[Message, ...]
-Tokens = list[int]
 
 _LIMIT_WITHOUT_POSITIONS = 4096
 _SCORES_KEPT = 20_000
@@ -62,7 +64,8 @@ class Engine:
         stops = stops if isinstance(stops, list) else [stops]
 
         def run(prompts: list[Tokens], places: list[int]) -> list[Reply]:
-            inputs = self._padded(prompts)
+            # A decoder's rows must all end in the same place.
+            inputs = padded(prompts, self._pad, self._model.device, left=not self._two_stacks)
             samplers = [_sampler(settings, [draws[place] for place in places])] if settings["temperature"] else []
             with torch.inference_mode():
                 written = self._model.generate(
@@ -122,41 +125,16 @@ class Engine:
         )
         return list(self._tokenizer.encode(text, add_special_tokens=False))
 
-    def _padded(self, rows: Sequence[Tokens]) -> dict[str, Any]:
-        """Padded on the left for a decoder, so that every row ends in the same place."""
-        width = max(map(len, rows))
-
-        def pad(row: Tokens, filler: int) -> Tokens:
-            padding = [filler] * (width - len(row))
-            return row + padding if self._two_stacks else padding + row
-
-        return {
-            "input_ids": self._tensor([pad(row, self._pad) for row in rows]),
-            "attention_mask": self._tensor([pad([1] * len(row), 0) for row in rows]),
-        }
-
-    def _tensor(self, rows: Sequence[Tokens]) -> Any:
-        return torch.tensor(rows, device=self._model.device)
-
     def _log_likelihoods(self, prompts: list[Tokens], endings: list[Tokens]) -> Any:
-        """Prompts by endings. Endings that differ only in their last token share one pass."""
+        """Prompts by endings, up to a constant in each row."""
         with torch.inference_mode():
-            passes = {stem: self._after(prompts, list(stem)) for stem in {tuple(ending[:-1]) for ending in endings}}
-        columns = [passes[tuple(ending[:-1])][:, range(len(ending)), ending].sum(dim=1) for ending in endings]
-        return torch.stack(columns, dim=1).cpu().double()  # MPS has no float64
+            return self._scorer(prompts, endings).cpu().double()  # MPS has no float64
 
-    def _after(self, prompts: list[Tokens], stem: Tokens) -> Any:
-        """Log-probabilities of the token that follows each prompt, and each token of the stem."""
-        if self._two_stacks:
-            begun = self._tensor([[self._model.config.decoder_start_token_id, *stem]] * len(prompts))
-            logits = self._model(**self._padded(prompts), decoder_input_ids=begun, use_cache=False).logits
-        else:
-            inputs = self._padded([prompt + stem for prompt in prompts])
-            positions = (inputs["attention_mask"].cumsum(dim=1) - 1).clamp(min=0)
-            kept = len(stem) + 1
-            logits = self._model(**inputs, position_ids=positions, logits_to_keep=kept, use_cache=False).logits
-            logits = logits[:, -kept:]
-        return logits.float().log_softmax(dim=-1)
+    @cached_property
+    def _scorer(self) -> Callable[[list[Tokens], list[Tokens]], Any]:
+        if is_plain_t5(self._model):
+            return T5Scorer(self._model)
+        return partial(score_with_two_stacks if self._two_stacks else score_with_decoder, self._model, self._pad)
 
 
 def _sampler(settings: Mapping[str, float], draws: Sequence[int]) -> Callable[[Any, Any], Any]:

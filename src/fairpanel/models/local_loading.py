@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 # The hub reads these when it is first imported.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+# And torch this. A thread that waits for another would otherwise spin, and take the core that the other needs.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 import torch
 import transformers
