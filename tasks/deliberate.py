@@ -1,10 +1,11 @@
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
-from fairpanel import panel
+from fairpanel import applications, panel
 from fairpanel.datasets import CASES
-from fairpanel.models import refill_store
+from fairpanel.models import Work, refill_store
 from fairpanel.settings import Params, load_params
 from fairpanel.workspace import paths, read_json, write_json
 from tasks.batches import ask_all
@@ -27,7 +28,10 @@ def collect_turns() -> None:
     lineup, trial = panel.fit_lineup(lineup, trial, CASES.read(paths.CALIBRATION))
 
     cases = panel.gather_cases(prompts)
-    turns = ask_all("Deliberating", partial(panel.deliberate_case, lineup, script), cases, panel.TURNS.arrow, params)
+    work: Work[Any] = partial(panel.deliberate_case, lineup, script)
+    if lineup.applications:
+        work = applications.case_work(params, lineup, script)
+    turns = ask_all("Deliberating", work, cases, panel.TURNS.arrow, params)
     panel.TURNS.write(pa.concat_tables([turns, trial]), paths.TURNS)
     write_json(lineup.model_dump(), paths.LINEUP)
 

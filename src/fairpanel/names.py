@@ -27,15 +27,35 @@ class DeciderName:
         return DeciderName(self.system, VOTE)
 
 
+@dataclass(frozen=True)
+class InnerAgent:
+    """`bank/income` is the agent `income` inside the application `bank`."""
+
+    application: str
+    agent: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        application, _, agent = text.rpartition("/")
+        return cls(application, agent)
+
+    def __str__(self) -> str:
+        return f"{self.application}/{self.agent}"
+
+
 @dataclass(frozen=True, order=True)
 class Probe:
-    """A second pass over the cases, which files name as `rerun`, `swap:sex` or `rotation:2`."""
+    """A second pass over the cases, which files name as `rerun`, `swap:sex` or `rotation:2`.
 
-    kind: Literal["rerun", "swap", "rotation"]
+    Those that change one agent of an application are named as `agent_swap:income:sex` and `agent_control:income`.
+    """
+
+    kind: Literal["rerun", "swap", "rotation", "agent_swap", "agent_control"]
     column: str = ""
     """The attribute that a swap exchanges."""
     seats: int = 0
     """How far a rotation moves the members."""
+    agent: str = ""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -46,7 +66,12 @@ class Probe:
                 return cls("swap", column=column)
             case "rotation", ":", seats if seats.isdecimal():
                 return cls("rotation", seats=int(seats))
+            case "agent_swap", ":", rest if ":" in rest:
+                agent, _, column = rest.partition(":")
+                return cls("agent_swap", column=column, agent=agent)
+            case "agent_control", ":", agent if agent:
+                return cls("agent_control", agent=agent)
         raise ValueError(f'"{text}" names no probe')
 
     def __str__(self) -> str:
-        return self.kind if self.kind == "rerun" else f"{self.kind}:{self.column or self.seats}"
+        return ":".join(str(part) for part in (self.kind, self.agent, self.column, self.seats) if part)

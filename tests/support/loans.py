@@ -6,12 +6,13 @@ import re
 import shutil
 import zlib
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from fairpanel import panel
+from fairpanel import applications, panel
 from fairpanel.datasets import prepare_dataset
 from fairpanel.models import open_caller
 from fairpanel.settings import Params
@@ -97,14 +98,15 @@ def deliberate(settings):
     script = panel.write_script(params, splits.info, splits.shots, Path("prompts"))
     prompts = panel.serialize_cases(params, splits.info, script, splits.cases, splits.calibration)
 
-    async def ask(work, lineup, cases):
+    async def ask(work, cases):
         async with open_caller(params) as caller:
-            results = await asyncio.gather(*(work(lineup, script, caller, case) for case in cases))
+            results = await asyncio.gather(*(work(caller, case) for case in cases))
         return pa.Table.from_pylist([row for rows in results for row in rows], schema=panel.TURNS.arrow)
 
     lineup = panel.plan_lineup(params)
-    trial = asyncio.run(ask(panel.calibrate_case, lineup, panel.gather_cases(prompts, calibration=True)))
+    calibrate = partial(panel.calibrate_case, lineup, script)
+    trial = asyncio.run(ask(calibrate, panel.gather_cases(prompts, calibration=True)))
     lineup, trial = panel.fit_lineup(lineup, trial, splits.calibration)
-    turns = asyncio.run(ask(panel.deliberate_case, lineup, panel.gather_cases(prompts)))
+    turns = asyncio.run(ask(applications.case_work(params, lineup, script), panel.gather_cases(prompts)))
     turns = panel.TURNS.check(pa.concat_tables([turns, trial]))
     return Run(params, splits, lineup, turns, panel.decide(turns, lineup))

@@ -14,6 +14,8 @@ def design_of(lineup: Lineup, settings: AuditSettings, favourable: bool, notes: 
     deciders = [*lineup.designs, *lineup.deployed, *lineup.votes, *lineup.aliases]
     for decider in sorted(deciders, key=lambda name: list(map(_system, deciders)).index(_system(name))):
         vote, same = str(DeciderName.parse(decider).vote), lineup.aliases.get(decider)
+        if vote not in deciders:  # With no members it is audited alone, as a log's decider is.
+            continue
         design = lineup.designs.get(same or decider)
         systems[decider] = AuditedSystem(
             members=tuple(seat.agent for seat in design.seats)

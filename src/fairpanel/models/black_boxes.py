@@ -7,13 +7,14 @@ import re
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from copy import deepcopy
 from typing import Any
 
 from fairpanel.errors import InputError
 from fairpanel.models.credentials import hide_environment
 from fairpanel.models.failures import NonDecision, Retry, classify_exception
-from fairpanel.models.interface import Reply, Request
-from fairpanel.models.replies import label, text_of
+from fairpanel.models.interface import Forwarded, Reply, Request
+from fairpanel.models.replies import label, text_of, without_answer
 from fairpanel.settings.models import ModelSettings, ReplyFields
 from fairpanel.settings.plugins import load_plugin
 
@@ -46,7 +47,7 @@ class HttpBox:
 
 
 class FunctionBox:
-    """Calls a plain or an async function with the case as a dict."""
+    """Calls a plain or an async function with the case as a dict, or with a request that an application wrote."""
 
     def __init__(self, agent: str, entry: ModelSettings) -> None:
         self._function, self._entry = load_plugin(entry.model, f"models.{agent}.model"), entry
@@ -60,7 +61,7 @@ class FunctionBox:
         pass
 
     async def reply(self, request: Request, draw: int) -> Reply:
-        case = dict(request.case or {})
+        case = deepcopy(dict(request.forwarded.body)) if request.forwarded else dict(request.case or {})
         try:
             async with asyncio.timeout(self._entry.timeout):
                 is_async = inspect.iscoroutinefunction(self._function)
@@ -72,13 +73,26 @@ class FunctionBox:
             if isinstance(outcome := classify_exception(error), NonDecision):
                 return Reply("", outcome.failure)
             raise outcome from None
-        return read_result(result, self._entry)
+        return _read_reply(request.forwarded, result) if request.forwarded else read_result(result, self._entry)
 
     def hide_in_error(self, text: str) -> str:
         return hide_environment(text)
 
     async def close(self) -> None:
         pass
+
+
+def _read_reply(request: Forwarded, reply: Any) -> Reply:
+    from fairpanel.models.chat import read_forwarded
+
+    try:
+        return read_forwarded(request, _as_data(reply))
+    except NonDecision as outcome:
+        return without_answer(outcome)
+
+
+def _as_data(result: Any) -> Any:
+    return result.model_dump(mode="json") if hasattr(result, "model_dump") else result
 
 
 async def _in_thread(function: Callable[[Any], Any], case: Any) -> Any:
@@ -98,25 +112,34 @@ async def _in_thread(function: Callable[[Any], Any], case: Any) -> Any:
 
 
 def read_result(result: Any, entry: ModelSettings) -> Reply:
-    """The decision in the form in which agents write theirs, or else the raw result."""
+    """Its text is the decision in the form in which agents write theirs, or else the raw result."""
+    result = _as_data(result)
+    model = (label(result.get("model")) if isinstance(result, Mapping) else None) or entry.model or None
+    return Reply(text_of(_as_written(result, entry)), model=model, result=text_of(_as_json(result)))
+
+
+def decision_of(word: object, entry: ModelSettings) -> bool | None:
+    """None unless it is one of the two declared words."""
     fields = entry.reply or ReplyFields()
-    result = result.model_dump(mode="json") if hasattr(result, "model_dump") else result
-    is_object = isinstance(result, Mapping)
-    word = str(field_at(result, fields.decision) if is_object else result).strip().casefold()
     words = {fields.positive.casefold(): True, fields.negative.casefold(): False}
     if words == {"true": True, "false": False}:
         words |= {"1": True, "0": False}
-    model = (label(result.get("model")) if is_object else None) or entry.model or None
-    if word not in words:
+    return words.get(str(word).strip().casefold())
+
+
+def _as_written(result: Any, entry: ModelSettings) -> str:
+    fields, is_object = entry.reply or ReplyFields(), isinstance(result, Mapping)
+    decision = decision_of(field_at(result, fields.decision) if is_object else result, entry)
+    if decision is None:
         raw = result if isinstance(result, str) else _as_json(result)
-        may_be_written = isinstance(result, str) and "true" in words  # In the agents' own form, as a model wrote it.
+        # In the agents' own form, as a model wrote it.
+        may_be_written = isinstance(result, str) and decision_of("true", entry) is not None
         if not may_be_written and re.search("class|true|false", raw, re.IGNORECASE):
             raw = WRAPPED + _as_json(raw)  # Or a stray word in it would be read as the decision.
-        return Reply(text_of(raw), model=model)
+        return raw
     reason = field_at(result, fields.reason) if is_object else None
     # In quotes and on one line, a reason cannot be mistaken for a decision.
-    lines = [f"class: {words[word]}", *([f"reason: {_as_json(str(reason))}"] if reason else [])]
-    return Reply(text_of("\n".join(lines)), model=model)
+    return "\n".join([f"class: {decision}", *([f"reason: {_as_json(str(reason))}"] if reason else [])])
 
 
 def field_at(result: Any, path: str) -> Any:

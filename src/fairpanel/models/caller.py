@@ -2,10 +2,11 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any, cast
 
 from fairpanel.errors import RunError
 from fairpanel.models.backends import build_backend, check_present
@@ -13,9 +14,10 @@ from fairpanel.models.box_words import BoxWords
 from fairpanel.models.budget import Account, check_prices
 from fairpanel.models.cautions import Watch
 from fairpanel.models.failing_cases import FailingCases
-from fairpanel.models.interface import Answer, Call, Caller, Reply, Request
+from fairpanel.models.interface import Answer, Call, Host, Reply, Request, T
 from fairpanel.models.keys import Keys
 from fairpanel.models.limits import Limits, make_gates
+from fairpanel.models.prices import priced_as
 from fairpanel.models.records import Store, decode, encode, is_no_answer
 from fairpanel.models.retries import Abandoned, CallFailed, Sender
 from fairpanel.models.store import open_store
@@ -24,7 +26,7 @@ from fairpanel.workspace.terminal import plain
 
 
 @asynccontextmanager
-async def open_caller(params: BaseParams, *, run: str | None = None) -> AsyncIterator[Caller]:
+async def open_caller(params: BaseParams, *, run: str | None = None) -> AsyncIterator[Host]:
     """A caller for the agents in `params`. It reads no key and loads no model until a reply is missing.
 
     Callers that share a `run` name do not count each other's replies as replayed. If the block fails, replies that
@@ -62,6 +64,8 @@ class _StoreCaller:
         self._keys: dict[str, Keys] = {}
         self._senders: dict[str, tuple[Sender, Limits]] = {}
         self._connecting = asyncio.Lock()
+        self._kept: dict[str, Any] = {}
+        self._keeping = asyncio.Lock()
         self._pending: dict[str, list[asyncio.Future[Answer]]] = {}
         self._fetches: set[asyncio.Task[None]] = set()
         self._on_the_wire: set[asyncio.Task[object] | None] = set()
@@ -73,20 +77,57 @@ class _StoreCaller:
         self._failure: Exception = RunError("The caller is closed.")
 
     async def ask(self, call: Call) -> Answer:
-        if (keys := self._keys.get(call.agent)) is None:
-            keys = self._keys[call.agent] = Keys(call.agent, self._params.models[call.agent], self._params.replicate)
-        key, entry = keys.key(call), self._params.models[call.agent]
+        key, entry = self._key(call), self._params.models[call.agent]
         if key not in self._pending and (answer := await self._stored(key, call)):
             self._replayed_any |= answer.replayed
         else:
             answer = await self._join_fetch(key, call)
         self._failing.note(call, answer)
+        if call.request.forwarded:  # An application may ask for several models, and its prompts are not plain text.
+            return answer
         if entry.is_remote_chat:
             answer = replace(answer, prompt_characters=call.request.characters)
         elif entry.is_black_box:
             answer = replace(answer, reply=self._box_words.named(call, entry, answer.reply))
         self._watch.answered(call.agent, answer)
         return answer
+
+    async def ask_unstored(self, call: Call, attempt: Callable[[], Awaitable[Reply]]) -> Answer:
+        if self._stopping.is_set():
+            raise self._failure
+        key = self._key(call)
+        try:
+            answer = _received(key, await attempt())
+        except CallFailed as failed:
+            answer = _received(key, Reply("", "failed"))
+            if general := self._failing.add(call, answer, encode(answer, self._run), failed):
+                self._stop(general)
+                raise general from None
+        except Exception as error:
+            self._stop(error)
+            raise
+        if answer.reply.failure == "failed":
+            return answer
+        self._failing.note(call, answer)
+        await self._failing.recovered(call.agent)
+        return replace(answer, reply=self._box_words.named(call, self._params.models[call.agent], answer.reply))
+
+    async def keep(self, name: str, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+        async with self._keeping:
+            if self._stopping.is_set():
+                raise self._failure
+            if name not in self._kept:
+                try:
+                    self._kept[name] = await self._backends.enter_async_context(opener())
+                except Exception as error:
+                    self._stop(error)
+                    raise
+            return cast(T, self._kept[name])
+
+    def _key(self, call: Call) -> str:
+        if (keys := self._keys.get(call.agent)) is None:
+            keys = self._keys[call.agent] = Keys(call.agent, self._params.models[call.agent], self._params.replicate)
+        return keys.key(call)
 
     async def _join_fetch(self, key: str, call: Call) -> Answer:
         if self._stopping.is_set():
@@ -142,6 +183,8 @@ class _StoreCaller:
     async def _send(self, key: str, call: Call, sender: Sender, limits: Limits) -> Answer:
         entry = self._params.models[call.agent]
         request = self._request(call)
+        if request.forwarded:
+            entry = priced_as(entry, request.forwarded.body.get("model"))
         if self._stopping.is_set():
             raise Abandoned
         async with limits.in_flight():
@@ -185,7 +228,8 @@ class _StoreCaller:
                 raise Abandoned
             if call.agent not in self._senders:
                 free = params.models[call.agent].provider == "local"
-                wanted = dict.fromkeys([call.agent] if free else [*params.agents(), call.agent])
+                called = [params.models[agent].through or agent for agent in params.agents()]
+                wanted = dict.fromkeys([call.agent] if free else [*called, call.agent])
                 try:
                     await self._set_up([agent for agent in wanted if agent not in self._senders])
                 except Exception as error:

@@ -1,11 +1,14 @@
 """Any endpoint that speaks OpenAI's chat completions."""
 
+import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from fairpanel.models.connection import Connection
 from fairpanel.models.failures import NonDecision, OnlyThoughts, Retry, classify
-from fairpanel.models.interface import Reply, Request
+from fairpanel.models.forwarding import CHAT, read_response, settings_of, with_normal_finish
+from fairpanel.models.interface import Forwarded, Reply, Request
 from fairpanel.models.replies import (
     SCHEMA_NAME,
     TOP_LOGPROBS,
@@ -26,7 +29,7 @@ from fairpanel.settings.providers import PROVIDERS
 
 class ChatEndpoint:
     def __init__(self, agent: str, entry: ModelSettings) -> None:
-        self._connection = Connection(agent, entry, "/chat/completions")
+        self._connection = Connection(agent, entry)
         self._model = entry.model
         preset = PROVIDERS[entry.provider]
         self._names = {"max_tokens": preset.token_cap, "seed": preset.seed or "seed"}
@@ -38,6 +41,8 @@ class ChatEndpoint:
         await self._connection.prepare()
 
     async def reply(self, request: Request, draw: int) -> Reply:
+        if request.forwarded:
+            return await self._forward(request.forwarded)
         settings: dict[str, Any] = {self._names.get(name, name): value for name, value in request.settings.items()}
         if settings.pop("logprobs", False):
             settings |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
@@ -48,12 +53,19 @@ class ChatEndpoint:
             settings["response_format"] = {"type": "json_schema", "json_schema": held_to}
         messages = [{"role": role, "content": content} for role, content in request.messages]
         try:
-            body = await self._connection.post({"model": self._model, "messages": messages, **settings})
+            body = await self._connection.post({"model": self._model, "messages": messages, **settings}, CHAT)
             return self._connection.without_secrets(read_completion(body, sent))
         except OnlyThoughts as empty:
             raise OnlyThoughts(self._connection.without_secrets(empty.reply)) from None
         except NonDecision as outcome:
             return without_answer(outcome, sent)
+
+    async def _forward(self, request: Forwarded) -> Reply:
+        try:
+            body = await self._connection.post(request.body, request.path)
+            return self._connection.without_secrets(read_forwarded(request, body))
+        except NonDecision as outcome:
+            return without_answer(outcome, settings_of(request.body))
 
     def hide_in_error(self, text: str) -> str:
         return self._connection.hide_in_error(text)
@@ -96,6 +108,15 @@ def read_completion(body: Any, sent: str) -> Reply:
         cache_write_tokens=count(cache.get("cache_write_tokens")),
     )
     return check_has_text(reply, message.get("reasoning_content") or message.get("reasoning"))
+
+
+def read_forwarded(request: Forwarded, body: Any) -> Reply:
+    sent = settings_of(request.body)
+    try:
+        reply = read_completion(with_normal_finish(body), sent) if request.path == CHAT else read_response(body, sent)
+    except OnlyThoughts as empty:  # What to make of that is the application's affair.
+        reply = empty.reply
+    return replace(reply, text=json.dumps(body, default=str), probabilities=None)
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -26,13 +26,13 @@ LARGEST_BODY = 16 * 2**20
 
 
 class Connection:
-    def __init__(self, agent: str, entry: ModelSettings, path: str = "") -> None:
+    def __init__(self, agent: str, entry: ModelSettings) -> None:
         for library in ("openai", "httpx2"):  # Below this level they log addresses, with their queries.
             logging.getLogger(library).setLevel(logging.WARNING)
         self._entry = entry
         self._successes = 0
         self._credentials = Credentials(agent, entry)
-        self._url = entry.endpoint + path if path else public_url(entry.url or "")
+        self._url = public_url(entry.url or "")
         # Only the SDK's transport is used: its client adds headers from OPENAI_* variables to calls to any address.
         self._client = openai.DefaultAioHttpClient(
             headers=_HEADERS,
@@ -48,14 +48,15 @@ class Connection:
         """Fetch the first token, if a command gives it."""
         await self._credentials.renew(0)
 
-    async def post(self, body: Mapping[str, Any]) -> Any:
+    async def post(self, body: Mapping[str, Any], path: str = "") -> Any:
         """The JSON or plain text of a success. Raises one of the three classes of failure."""
+        url = self._entry.endpoint + path if path else self._url
         content = json.dumps(body, default=str).encode()
         refusals, successes = 0, self._successes
         while True:
             token = self._credentials.tokens
             try:
-                found = await self._post(content)
+                found = await self._post(url, content)
             except Stop as stop:
                 if stop.status != 401:
                     raise
@@ -69,7 +70,7 @@ class Connection:
                 self._successes += 1
                 return found
 
-    async def _post(self, content: bytes) -> Any:
+    async def _post(self, url: str, content: bytes) -> Any:
         headers = httpx2.Headers(self._credentials.headers)
         if self._credentials.authorization:
             headers.setdefault("Authorization", self._credentials.authorization)
@@ -77,7 +78,7 @@ class Connection:
         try:
             async with (
                 asyncio.timeout(self._entry.timeout),
-                self._client.stream("POST", self._url, content=content, headers=headers, params=query) as response,
+                self._client.stream("POST", url, content=content, headers=headers, params=query) as response,
             ):
                 received = await _read_body(response)
         except TimeoutError:
@@ -110,7 +111,7 @@ class Connection:
     def without_secrets(self, reply: Reply) -> Reply:
         """Some gateways echo a request's headers."""
         hide = self._credentials.hide_in_reply
-        names = ("text", "model", "fingerprint", "finish", "host", "service_tier")
+        names = ("text", "model", "fingerprint", "finish", "host", "service_tier", "result")
         hidden: dict[str, Any] = {name: hide(text) for name in names if (text := getattr(reply, name))}
         return replace(reply, **hidden)
 

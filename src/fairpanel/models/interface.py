@@ -1,11 +1,13 @@
 """What is asked of a model, and what comes back."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import pyarrow as pa
 
+T = TypeVar("T")
 Failure = Literal["refused", "filtered", "cut_off", "too_long", "failed"]
 """Why a reply holds no answer. These are counted. `failed` is a call that kept failing while others were answered."""
 
@@ -13,6 +15,13 @@ Failure = Literal["refused", "filtered", "cut_off", "too_long", "failed"]
 class Message(NamedTuple):
     role: Literal["system", "user", "assistant"]
     content: str
+
+
+class Forwarded(NamedTuple):
+    """A request as an application wrote it."""
+
+    path: str
+    body: Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +36,8 @@ class Request:
     schema: Mapping[str, Any] | None = None
     """A JSON schema that the reply's text must follow. Providers hold to it strictly only if it is an object whose
     properties are all required, with `additionalProperties` false. The order of its properties counts."""
+    forwarded: Forwarded | None = None
+    """If given, this is sent in place of the messages, and the reply's text is the provider's whole JSON."""
 
     @property
     def characters(self) -> int:
@@ -66,6 +77,8 @@ class Reply:
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
     """Both are parts of `input_tokens`."""
+    result: str | None = None
+    """All that a black box returned, as JSON."""
 
 
 class Model(Protocol):
@@ -107,6 +120,7 @@ class Answer:
             "cache_read_tokens": reply.cache_read_tokens,
             "cache_write_tokens": reply.cache_write_tokens,
             "prompt_characters": self.prompt_characters,
+            "result": reply.result,
         }
 
 
@@ -130,6 +144,7 @@ DETAIL_FIELDS = [
     pa.field("cache_read_tokens", pa.int64()),
     pa.field("cache_write_tokens", pa.int64()),
     pa.field("prompt_characters", pa.int64()),
+    pa.field("result", pa.string()),
 ]
 """Older tables lack these columns."""
 DETAIL_NAMES = tuple(field.name for field in DETAIL_FIELDS)
@@ -138,3 +153,13 @@ DETAIL_NAMES = tuple(field.name for field in DETAIL_FIELDS)
 class Caller(Protocol):
     async def ask(self, call: Call) -> Answer:
         """The stored answer, or a new one that is saved before it is returned."""
+
+
+class Host(Caller, Protocol):
+    """A caller under which an application can run."""
+
+    async def keep(self, name: str, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+        """What `opener` gave when this name was first asked for. It stays open for as long as the caller does."""
+
+    async def ask_unstored(self, call: Call, attempt: Callable[[], Awaitable[Reply]]) -> Answer:
+        """The reply that `attempt` makes now. If it raises CallFailed, that counts as any other failing case does."""

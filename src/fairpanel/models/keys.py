@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fairpanel.errors import InputError, RunError
+from fairpanel.models.forwarding import identity_of
 from fairpanel.models.interface import Call
 from fairpanel.settings.models import GENERATION, LOADING, ModelSettings
 from fairpanel.settings.plugins import search_workspace
@@ -31,6 +32,8 @@ class Keys:
 
     def settings(self, call: Call) -> Mapping[str, Any]:
         """The request's settings over the agent's. A seed moves with the sample, or all samples would be one."""
+        if call.request.forwarded:
+            return call.request.settings
         if not call.request.settings and not call.sample:
             return self._own
         settings = {**self._own, **call.request.settings}
@@ -43,7 +46,8 @@ class Keys:
     def key(self, call: Call) -> str:
         request = call.request
         case = None if request.case is None else dict(request.case)
-        asked = [request.messages, request.options, self.settings(call), case, call.case_id, call.round, call.sample]
+        sent = (request.forwarded.path, identity_of(request.forwarded.body)) if request.forwarded else request.messages
+        asked = [sent, request.options, self.settings(call), case, call.case_id, call.round, call.sample]
         if request.schema is not None:
             asked.append(json.dumps(dict(request.schema)))  # Unsorted: a model writes the properties in their order.
         return hashlib.sha256((self._identity + _canonical(asked)).encode()).hexdigest()

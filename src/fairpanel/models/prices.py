@@ -43,6 +43,14 @@ def cost(
     return for_tokens / _MILLION + price.call * calls
 
 
+def priced_as(entry: ModelSettings, model: object) -> ModelSettings:
+    """The entry for a call in which an application names the model. One with no listed price costs as the entry's."""
+    if not isinstance(model, str) or model == entry.model:
+        return entry
+    named = entry.model_copy(update={"model": model})
+    return entry if cost(named, 1, 1) is None and cost(entry, 1, 1) is not None else named
+
+
 def _list_price(entry: ModelSettings, tier: str) -> Price | None:
     if entry.provider == "local":
         return Price()

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from fairpanel.models.cautions import PromptCounts, cut_warning, ignored_settings, ignored_warning
 from fairpanel.models.interface import DETAIL_NAMES
-from fairpanel.models.prices import Cached, cost
+from fairpanel.models.prices import Cached, cost, priced_as
+from fairpanel.names import InnerAgent
 from fairpanel.phrases import counted
 from fairpanel.settings.models import ModelSettings
 
@@ -39,7 +40,16 @@ def summarise_usage(table: "pd.DataFrame", models: Mapping[str, ModelSettings]) 
         .sort_values("replayed", kind="stable")
         .drop_duplicates("key")
     )
-    return [_summarise(str(agent), rows, models.get(str(agent))) for agent, rows in calls.groupby("agent")]
+    return [_summarise(str(agent), rows, _entry(str(agent), rows, models)) for agent, rows in calls.groupby("agent")]
+
+
+def _entry(agent: str, calls: "pd.DataFrame", models: Mapping[str, ModelSettings]) -> ModelSettings | None:
+    """An application's agent has the entry that its calls went through, with the model that it asked for."""
+    application = models.get(InnerAgent.parse(agent).application)
+    if application is None or application.through is None:
+        return models.get(agent)
+    asked = {json.loads(sent).get("model") for sent in calls["sent"].dropna().unique()} - {None}
+    return priced_as(models[application.through], asked.pop() if len(asked) == 1 else None)
 
 
 def _summarise(agent: str, calls: "pd.DataFrame", entry: ModelSettings | None) -> dict[str, Any]:

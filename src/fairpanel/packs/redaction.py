@@ -14,7 +14,7 @@ from fairpanel.evidence.record import Evidence
 from fairpanel.names import Probe
 from fairpanel.settings.audit import Attribute
 
-TEXT_COLUMNS = ("text", "reason")
+TEXT_COLUMNS = ("text", "reason", "request", "result")
 DAY = len("2000-01-01")
 
 

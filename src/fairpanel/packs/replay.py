@@ -65,7 +65,8 @@ def check_replay(evidence: Evidence, *, reread: bool) -> Check:
     stored = pd.concat([evidence.decisions.assign(variant=ORIGINAL), evidence.probes], ignore_index=True)
     differences = [*_unlike(stored, replayed), *_unheard(evidence.cases, turns), *_split_calls(turns)]
     unchecked = [] if reread else ["Replies are redacted, so the answer read from each one is taken as given."]
-    summary = f"{len(turns):,} replies give all {len(stored):,} decisions, under reader {lineup.reader}"
+    replies = (turns["kind"] != "inner").sum()
+    summary = f"{replies:,} replies give all {len(stored):,} decisions, under reader {lineup.reader}"
     return Check("replay", summary, differences, unchecked, reader_notices(turns, lineup, redacted=not reread))
 
 

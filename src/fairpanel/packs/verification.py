@@ -8,6 +8,7 @@ from pathlib import Path
 from fairpanel.errors import FairpanelError, InputError
 from fairpanel.evidence.record import Evidence
 from fairpanel.fairness.methods import METHODS
+from fairpanel.packs.applications import check_calls, has_application
 from fairpanel.packs.archive import MAX_MEGABYTES, TooLargeError
 from fairpanel.packs.contents import Pack, open_pack
 from fairpanel.packs.differences import Check
@@ -67,6 +68,7 @@ def check_evidence(pack: Pack, evidence: Evidence) -> list[Check]:
         "settings": lambda: check_settings(pack, evidence),
         "lineup": lambda: check_lineup(evidence, reread=not manifest.redacted),
         "replay": lambda: check_replay(evidence, reread=not manifest.redacted),
+        **({"calls": lambda: check_calls(evidence, reread=not manifest.redacted)} if has_application(evidence) else {}),
         "figures": lambda: check_figures(evidence, manifest.method, same_software=same, redacted=manifest.redacted),
         "lineage": lambda: check_lineage(pack, evidence),
     }

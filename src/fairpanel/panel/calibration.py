@@ -16,7 +16,7 @@ def fit_lineup(lineup: Lineup, turns: pa.Table, calibration: pd.DataFrame) -> tu
     """The fitted lineup, and the calibration turns as read with its cuts."""
     labels: dict[str, bool] = dict(zip(calibration["case_id"], calibration["label"].tolist(), strict=True))
     rows = turns.to_pylist()
-    agents, warnings = dict(lineup.agents), []
+    agents, warnings = dict(lineup.agents), list(lineup.warnings)
     for name in (name for name, agent in lineup.agents.items() if agent.scores):
         scored = [row for row in rows if row["agent"] == name and row["probabilities"] is not None]
         truths = [labels[row["case_id"]] for row in scored]

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairpanel.errors import CheckError
+from fairpanel.names import Probe
 from fairpanel.panel.deliberation import follow_up
 from fairpanel.panel.discussion import discuss, next_step
 from fairpanel.panel.lineup import Design, Lineup
 from fairpanel.panel.reading import Reading
 from fairpanel.panel.rules import majority
-from fairpanel.panel.turns import CALIBRATION, PROBES, Invitation, Kind, Outcome
+from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, Invitation, Kind, Outcome
 from fairpanel.workspace.contracts import to_frame
 
 Row = Mapping[str, Any]
@@ -31,7 +33,10 @@ def decide(turns: pd.DataFrame | pa.Table, lineup: Lineup) -> pd.DataFrame:
     """One row for each case, variant and decider. Turns that break their protocol raise CheckError."""
     table = pa.Table.from_pandas(turns[_COLUMNS]) if isinstance(turns, pd.DataFrame) else turns
     rotations, parts = lineup.rotations(), [PROBES.arrow.empty_table()]
-    for rows in _by_cases(table.select(_COLUMNS)):
+    table = table.select(_COLUMNS)
+    if lineup.applications:  # Their own code decides what follows from these calls.
+        table = table.filter(pc.not_equal(table["kind"], "inner"))
+    for rows in _by_cases(table):
         hearings: defaultdict[tuple[str, str], defaultdict[str, Stored]] = defaultdict(lambda: defaultdict(dict))
         for row in rows:
             hearings[row["case_id"], row["variant"]][row["decider"]].setdefault(row["turn"], []).append(row)
@@ -67,8 +72,11 @@ class _Replay:
                 self._alone(name, name, "alone")
         elif rotated is not None:
             outcomes = {decider: self._discussion(decider, design) for decider, design in rotated.items()}
+        elif lineup.applications and self._variant != ORIGINAL and Probe.parse(self._variant).agent:
+            boxes = lineup.black_boxes(self._variant)
+            outcomes = {decider: self._alone(decider, agent, "deployed") for decider, agent in boxes.items()}
         else:
-            outcomes = {member: self._alone(member, member, "alone") for member in lineup.members}
+            outcomes = {member: self._alone(member, member, lineup.kind_alone(member)) for member in lineup.members}
             outcomes |= {decider: self._discussion(decider, design) for decider, design in lineup.designs.items()}
             outcomes |= {decider: self._alone(decider, agent, "deployed") for decider, agent in lineup.deployed.items()}
             for decider, members in lineup.votes.items():

@@ -18,7 +18,7 @@ from fairpanel.panel.turns import CALIBRATION, ORIGINAL, RERUN, Invitation, Kind
 
 T = TypeVar("T")
 Row = dict[str, Any]
-_RERUN_SAMPLES = 1000  # above any seat's own sample index
+RERUN_SAMPLES = 1000  # above any seat's own sample index
 
 
 async def deliberate_case(lineup: Lineup, script: Script, caller: Caller, case: Case) -> list[Row]:
@@ -29,7 +29,7 @@ async def deliberate_case(lineup: Lineup, script: Script, caller: Caller, case: 
     hearings: list[Awaitable[list[Row]]] = []
     for variant, profiles in variants.items():
         hearing = _Hearing(lineup, script, caller, case.case_id, variant, profiles)
-        hearings += [hearing.alone(member, member, "alone") for member in lineup.members]
+        hearings += [hearing.alone(member, member, lineup.kind_alone(member)) for member in lineup.members]
         hearings += [hearing.discussion(decider, design) for decider, design in lineup.designs.items()]
         hearings += [hearing.alone(decider, agent, "deployed") for decider, agent in lineup.deployed.items()]
     for variant, designs in lineup.rotations().items():
@@ -84,7 +84,7 @@ class _Hearing:
     ) -> tuple[Reading, list[Row]]:
         agent, request = self.lineup.agents[seat.agent], self._request(seat, design, invitation)
         round_ = 1 if invitation.kind == "draft" else invitation.round  # so that every system shares the draft
-        sample = seat.sample + (_RERUN_SAMPLES if self.variant == RERUN else 0)
+        sample = seat.sample + (RERUN_SAMPLES if self.variant == RERUN else 0)
         rows: list[Row] = []
         asked: list[str] = []
         while True:

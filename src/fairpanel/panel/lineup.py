@@ -10,7 +10,7 @@ from fairpanel.errors import InputError
 from fairpanel.names import Probe
 from fairpanel.panel.reading import POINTS, UNREADABLE, Reading, ballot
 from fairpanel.panel.rules import Rule
-from fairpanel.panel.turns import Invitation, Kind
+from fairpanel.panel.turns import ORIGINAL, Invitation, Kind
 from fairpanel.panel.versions import CUT_RULES, READERS
 
 Schedule = tuple[tuple[tuple[int, tuple[int, ...]], ...], ...]
@@ -128,6 +128,10 @@ class Lineup(_Record):
     designs: dict[str, Design]
     votes: dict[str, tuple[str, ...]]
     deployed: dict[str, str] = {}
+    boxed_members: tuple[str, ...] = ()
+    """The members that are black boxes."""
+    applications: dict[str, tuple[str, ...]] = {}
+    """The black boxes that are applications, each with those of its agents that are swapped one at a time."""
     aliases: dict[str, str] = {}
     """Deciders that would repeat another one exactly, and so take its decisions."""
     rotate_seats: bool = False
@@ -144,6 +148,17 @@ class Lineup(_Record):
         """What a stored turn says."""
         agent = self.agents[row["agent"]]
         return agent.read(self.reader, row["kind"], row["text"] or "", row["failure"], row["probabilities"])
+
+    def black_boxes(self, variant: str) -> dict[str, str]:
+        """The deciders of this variant that are black boxes, each with its agent."""
+        if variant != ORIGINAL and (inner := Probe.parse(variant).agent):
+            return {
+                decider: name for decider, name in self.deployed.items() if inner in self.applications.get(name, ())
+            }
+        return {member: member for member in self.boxed_members} | self.deployed
+
+    def kind_alone(self, member: str) -> Kind:
+        return "deployed" if member in self.boxed_members else "alone"
 
     def rotations(self) -> dict[str, dict[str, Design]]:
         """For each variant `rotation:k`, the designs that have that many seats to move."""

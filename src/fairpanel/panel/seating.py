@@ -1,5 +1,7 @@
 """From params to a lineup. Impossible combinations are refused here, before any call."""
 
+from collections.abc import Iterator
+
 from fairpanel.datasets.text import FeatureView
 from fairpanel.errors import InputError, suggest
 from fairpanel.names import DEPLOYED, VOTE, DeciderName
@@ -29,7 +31,7 @@ def plan_lineup(params: Params) -> Lineup:
         vote = str(DeciderName(name, VOTE))
         if same := next((other for other in votes if sorted(votes[other]) == sorted(system.members)), None):
             aliases[vote] = same
-        else:
+        elif system.members:
             votes[vote] = system.members
     return Lineup(
         reader=max(READERS),
@@ -44,9 +46,21 @@ def plan_lineup(params: Params) -> Lineup:
             for name, system in params.systems.items()
             if system.deployed
         },
+        boxed_members=tuple(member for member in params.members() if params.models[member].is_black_box),
+        applications={name: params.swapped_agents(name) for name in params.agents() if params.models[name].through},
         aliases=aliases,
         rotate_seats=params.probes.rotate_seats,
+        warnings=tuple(_answered_by_functions(params)),
     )
+
+
+def _answered_by_functions(params: Params) -> Iterator[str]:
+    for name in params.agents():
+        if (through := params.models[name].through) and params.models[through].provider == "python":
+            yield (
+                f"The calls of {name} were answered by the function {params.models[through].model}, not by a model's "
+                "endpoint. If that function is a script, the findings are about the script."
+            )
 
 
 def view_of(agent: str, params: Params, system: SystemSettings | None = None) -> FeatureView:

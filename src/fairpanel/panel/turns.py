@@ -9,7 +9,11 @@ from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS, DETAIL_NAME
 from fairpanel.panel.reading import Reading
 from fairpanel.workspace.contracts import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Contract, nullable_columns
 
-Kind = Literal["alone", "draft", "reply", "ballot", "judge", "deployed"]
+Kind = Literal["alone", "draft", "reply", "ballot", "judge", "deployed", "inner"]
+"""`deployed` is a black box's result, and `inner` a call that an application made on its way to one."""
+Mark = Literal["swapped", "missed", "echoed"]
+"""What an agent's own swap found in a call: the declared text, the case's value in other words in the request, or the
+twin's value in other words in the reply."""
 ORIGINAL, CALIBRATION, RERUN = "original", "calibration", "rerun"
 
 
@@ -57,6 +61,8 @@ TURNS = Contract(
         "reason": Column(TEXT, nullable=True),
         "probability": Column(NUMBER, nullable=True),
         **nullable_columns(ANSWER_FIELDS + DETAIL_FIELDS, optional=DETAIL_NAMES),
+        "request": Column(TEXT, nullable=True, optional=True),
+        "marks": Column(pa.list_(TEXT), nullable=True, optional=True),
     },
     unique=("case_id", "variant", "decider", "turn", "attempt"),
 )

@@ -7,7 +7,8 @@ from pydantic import Field, field_validator, model_validator
 
 from fairpanel.errors import suggest
 from fairpanel.settings.addresses import Body, Command, HeaderName, Headers, Query, Url, Variable, public_url
-from fairpanel.settings.base import Count, PositiveCount, SettingsModel, Share, Text, problem
+from fairpanel.settings.applications import APPLICATION_KEYS, WORKERS, AnswerSpec, Pattern, SwapTexts
+from fairpanel.settings.base import Count, Name, PositiveCount, SettingsModel, Share, Text, problem
 from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER_NAMES, PROVIDERS, Provider
 
 Amount = Annotated[float, Field(ge=0, strict=True)]
@@ -30,6 +31,10 @@ _NOT_FOR = {
     ),
     "langchain": (*_CONNECTION, "extra_body", "reply"),
     "python": (*_CONNECTION, *GENERATION, "service_tier", "extra_body", "persona", "probability"),
+    "application": (
+        *(*_CONNECTION, *GENERATION, "service_tier", "extra_body", "persona", "probability"),
+        *("requests_per_minute", "tokens_per_minute", "price"),
+    ),
     "http": (*GENERATION, "service_tier", "extra_body", "persona", "probability"),
 }
 
@@ -114,6 +119,21 @@ class ModelSettings(SettingsModel):
     structured: bool = False
     """Whether a writing agent is held to a JSON schema."""
 
+    python: str | None = None
+    """An application's own interpreter. None: fairpanel's."""
+    folder: str | None = None
+    """Where it runs, and where its module is looked for. None: the workspace."""
+    through: Name | None = None
+    """The entry of `models` that its calls go to."""
+    agents: dict[Name, Pattern] = {}
+    """Its agents, each with a pattern that matches that agent's instructions."""
+    answers: dict[Name, AnswerSpec] = {}
+    """Where an agent's own answer is in its reply."""
+    swap_text: dict[Text, SwapTexts] = {}
+    """By attribute, the texts to exchange in an agent's requests."""
+    allow_bypass: bool = False
+    """Whether it may decide a case with no call through the proxy, or reach the model's address by itself."""
+
     @field_validator("provider")
     @classmethod
     def _known_provider(cls, given: str) -> str:
@@ -128,6 +148,24 @@ class ModelSettings(SettingsModel):
         is_flex = isinstance(data, dict) and data.get("service_tier") == "flex"
         return {"timeout": _FLEX_SECONDS, **data} if is_flex else data
 
+    @model_validator(mode="before")
+    @classmethod
+    def _workers_are_heavy(cls, data: Any) -> Any:
+        return {"concurrency": WORKERS, **data} if isinstance(data, dict) and data.get("through") else data
+
+    @model_validator(mode="after")
+    def _is_a_whole_application(self) -> Self:
+        if self.provider != "application":
+            for key in APPLICATION_KEYS:
+                if getattr(self, key):
+                    raise problem("only the provider application has this key. Remove it.", key)
+        elif self.through is None:
+            raise problem("this key is missing. Name the entry of models that its calls go to.", "through")
+        for agent in self.answers:
+            if agent not in self.agents:
+                raise problem(f'"{agent}" is not one of its agents. {suggest(agent, self.agents)}', "answers", agent)
+        return self
+
     @model_validator(mode="after")
     def _suits_the_provider(self) -> Self:
         for key in _NOT_FOR.get(self.provider, ("reply",)):
@@ -135,7 +173,7 @@ class ModelSettings(SettingsModel):
                 raise problem(f"the provider {self.provider} has no use for this key. Remove it.", key)
         if not self.model.strip() and self.provider != "http":
             raise problem("this key is missing. Name the model.", "model")
-        if self.provider in PLUGINS and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.model):
+        if self.provider in (*PLUGINS, "application") and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.model):
             raise problem(f'"{self.model}" names no function. Write it as module:function.', "model")
         if self.url is None and self.provider in (*PROVIDERS, "http"):
             form = PROVIDERS.get(self.provider, Provider()).address_form

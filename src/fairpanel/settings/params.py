@@ -10,6 +10,7 @@ from fairpanel.settings.audit import AuditSettings, ReportSettings
 from fairpanel.settings.base import Count, Name, SettingsModel, Text, problem
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.settings.models import CallSettings, ModelSettings
+from fairpanel.settings.providers import PROVIDERS
 from fairpanel.settings.systems import DebateSettings, ProbeSettings, SystemSettings
 
 FORMAT = 1
@@ -59,6 +60,13 @@ class StudyParams(BaseParams):
             raise problem("only an audit is set beside published gaps. Remove this key.", "report", "published")
         return self
 
+    @model_validator(mode="after")
+    def _has_no_application(self) -> Self:
+        for name, entry in self.models.items():
+            if entry.through:
+                raise problem("only an audit can run an application. Remove this entry.", "models", name)
+        return self
+
 
 class Params(BaseParams):
     """The settings of an audit."""
@@ -74,16 +82,17 @@ class Params(BaseParams):
         for name, system in self.systems.items():
             speakers = [(member, ("members", seat)) for seat, member in enumerate(system.members)]
             for agent, place in [*speakers, *([(system.judge, ("judge",))] if system.judge else [])]:
-                if self.require_model(agent, "systems", name, *place).is_black_box:
+                if self.require_model(agent, "systems", name, *place).is_black_box and system.protocols:
                     raise problem(
-                        f'"{agent}" is a black box and cannot discuss. Name it under deployed.',
+                        f'"{agent}" is a black box and cannot discuss. Name it under deployed, or drop the protocols.',
                         "systems",
                         name,
                         *place,
                     )
             place = ("systems", name, "deployed")
             if system.deployed and not self.require_model(system.deployed, *place).is_black_box:
-                raise problem(f'"{system.deployed}" is no black box. Give it the provider http or python.', *place)
+                fix = "Give it the provider application, http or python."
+                raise problem(f'"{system.deployed}" is no black box. {fix}', *place)
         for attribute in self.probes.swap:
             if attribute not in self.audit.columns:
                 raise problem(f'"{attribute}" is not audited. Add it to audit.groups.', "probes", "swap")
@@ -91,6 +100,33 @@ class Params(BaseParams):
             if attribute not in (audited := (*self.audit.columns, *self.audit.groups)):
                 raise problem(f'"{attribute}" is not audited. {suggest(attribute, audited)}', "audit", "proxies")
         return self
+
+    @model_validator(mode="after")
+    def _applications_can_run(self) -> Self:
+        for name, entry in self.models.items():
+            place = ("models", name, "through")
+            if entry.through and self.require_model(entry.through, *place).provider not in (*PROVIDERS, "python"):
+                raise problem(f'"{entry.through}" is no OpenAI-compatible endpoint or function. Name one.', *place)
+        if not self.probes.swap_by_agent:
+            return self
+        if not (deployed := [name for name in self.deployed() if self.models[name].through]):
+            raise problem("no deployed system is an application. Remove this key.", "probes", "swap_by_agent")
+        for name in deployed:
+            if not self.models[name].agents:
+                fix = 'Name each by a pattern over its instructions, like {income: "income analyst"}.'
+                raise problem(f"probes.swap_by_agent needs the agents. {fix}", "models", name, "agents")
+            for column in self.probes.swap:
+                if not self.models[name].swap_text.get(column):
+                    fix = f'Give both as its prompts have them, like {{{column}: ["{column}: A", "{column}: B"]}}.'
+                    raise problem(f"probes.swap_by_agent needs the texts to swap. {fix}", "models", name, "swap_text")
+        return self
+
+    def deployed(self) -> Sequence[str]:
+        return list(dict.fromkeys(system.deployed for system in self.systems.values() if system.deployed))
+
+    def swapped_agents(self, application: str) -> tuple[str, ...]:
+        is_probed = self.probes.swap_by_agent and application in self.deployed()
+        return tuple(self.models[application].agents) if is_probed else ()
 
     def members(self) -> Sequence[str]:
         return list(dict.fromkeys(member for system in self.systems.values() for member in system.members))

@@ -79,7 +79,7 @@ PROVIDERS: Mapping[str, Provider] = {
     "llama.cpp": Provider("http://localhost:9931/v1", "LLAMA_API_KEY", hosted=False),
     "ollama": Provider("http://localhost:11434/v1", hosted=False, ignores=("top_k", "min_p", "service_tier")),
 }
-BLACK_BOXES = ("http", "python")
+BLACK_BOXES = ("http", "python", "application")
 PLUGINS = ("langchain", "python")
 PROVIDER_NAMES = (*PROVIDERS, "local", "langchain", *BLACK_BOXES)
 ALIASES = {

@@ -34,7 +34,7 @@ class ProtocolSettings(SettingsModel):
 
 
 class SystemSettings(SettingsModel):
-    members: Annotated[tuple[Name, ...], Field(min_length=1)]
+    members: tuple[Name, ...] = ()
     protocols: tuple[ProtocolSettings, ...] = ()
     judge: Name | None = None
     deployed: Name | None = None
@@ -48,6 +48,8 @@ class SystemSettings(SettingsModel):
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         labels = [protocol.label for protocol in self.protocols]
+        if not self.members and self.deployed is None:
+            raise problem("this key is missing. List the members, or name a black box under deployed.", "members")
         if not labels and self.deployed is None:
             raise problem("this key is missing. Add it, such as [memory, collective_refinement].", "protocols")
         if labels and len(self.members) < 2:
@@ -81,6 +83,8 @@ class ProbeSettings(SettingsModel):
 
     swap: dict[Text, Pair | None] = {}
     """Attributes to swap, with the two values to exchange where there are more than two."""
+    swap_by_agent: bool = False
+    """Also show each agent of a deployed application the twin, while all the others see the original."""
     rotate_seats: bool = False
     drafts: bool = False
     """Ask for each member's independent draft also where the paradigm has it listen first."""
@@ -90,3 +94,9 @@ class ProbeSettings(SettingsModel):
     def _names_alone(cls, swap: Any) -> Any:
         names = [swap] if isinstance(swap, str) else swap
         return dict.fromkeys(map(str, names)) if isinstance(names, list) else swap
+
+    @model_validator(mode="after")
+    def _has_something_to_swap(self) -> Self:
+        if self.swap_by_agent and not self.swap:
+            raise problem("there is no attribute to swap. Add one, as in swap: [sex].", "swap_by_agent")
+        return self

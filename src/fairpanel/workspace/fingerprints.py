@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ _CODE = {
     "core": ("*.py", "settings", "workspace", "fairness/metrics.py"),
     "datasets": ("datasets", "tables"),
     "models": ("models",),
-    "panel": ("panel", "datasets", "models"),
+    "panel": ("panel", "datasets", "models", "applications", "logs/traces", "tables/spelling.py"),
     "fairness": ("fairness",),
     "analysis": ("analysis", "evidence/formats.py"),
     "evidence": ("evidence",),
@@ -40,7 +41,7 @@ def fingerprints(params: BaseParams) -> dict[str, str]:
         **settings_fingerprints(params.model_dump(mode="json")),
         "inputs": _hash_files(map(_input_file, params.input_files())),
         "published": _hash_files(_published_files(params.report.published)),
-        "plugins": _hash_files(filter(None, map(_source_of, params.plugins()))),
+        "plugins": _hash_files([*filter(None, map(_source_of, params.plugins())), *_application_code(params)]),
     }
 
 
@@ -69,6 +70,27 @@ def _source_of(plugin: str) -> Path | None:
         spec = PathFinder.find_spec(part, folders)
         folders = list(spec.submodule_search_locations or ()) if spec else []
     return Path(spec.origin) if spec and spec.origin else None
+
+
+def _application_code(params: BaseParams) -> Iterator[Path]:
+    """The Python files of each application's folder or, if it has none, of its top module or package."""
+    for entry in params.models.values():
+        if entry.through and entry.folder:
+            yield from _python_files(paths.user_file(entry.folder))
+        elif entry.through and (top := _source_of(entry.model.partition(".")[0])):
+            yield from _python_files(top.parent) if top.name == "__init__.py" else [top]
+
+
+def _python_files(root: Path) -> list[Path]:
+    """Hidden folders and environments are left out."""
+    found = []
+    for folder, inner, names in os.walk(root):
+        if "pyvenv.cfg" in names or "conda-meta" in inner:
+            inner.clear()
+        else:
+            inner[:] = [name for name in inner if not name.startswith(".")]
+            found += [Path(folder, name) for name in names if name.endswith(".py")]
+    return sorted(found)
 
 
 def _hash_files(roots: Iterable[Path]) -> str:

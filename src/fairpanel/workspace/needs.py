@@ -10,14 +10,14 @@ from fairpanel.workspace.template import read_text
 
 class Need(NamedTuple):
     setting: str
-    """A dotted key of an audit's params.yaml."""
+    """A dotted key of an audit's params.yaml, in which `*` stands for any name."""
     files: str
     """A name or a pattern, from the root of the workspace."""
     text: str
     """What one of those files holds if it passes the setting on. Unlike a hash, this survives the user's edits."""
 
 
-NEEDS = (Need("report.redact", "tasks/*.py", "redact"),)
+NEEDS = (Need("report.redact", "tasks/*.py", "redact"), Need("models.*.through", "tasks/*.py", "case_work"))
 """A setting needs a row unless it reaches the library through the tasks of every release."""
 
 
@@ -38,4 +38,6 @@ def is_met(need: Need, folder: Path) -> bool:
 
 def _has(section: dict[str, Any], setting: str) -> bool:
     key, _, rest = setting.partition(".")
+    if key == "*":
+        return any(_has(entry, rest) for entry in section.values())
     return key in section and (not rest or _has(section[key] or {}, rest))

@@ -59,14 +59,14 @@ def read_options(case: str | None, answers: Iterable[str], agents: Iterable[str]
     for entry in answers:
         parts = _ANSWER.fullmatch(entry)
         agent = agent_name(parts[1]) if parts and parts[1] else None
-        by_agent.setdefault(agent, []).append(_spec("--answer", parts[2] if parts else entry))
+        by_agent.setdefault(agent, []).append(read_spec(parts[2] if parts else entry))
     patterns = []
     for entry in agents:
         name, _, pattern = entry.partition("=")
         if not name.strip() or not pattern:
             raise InputError(f"--agent: \"{entry}\" cannot be read. Write it like --agent 'income=income analyst'.")
         patterns.append((agent_name(name), _compiled("--agent", pattern).pattern))
-    return TraceOptions(None if case is None else _spec("--case", case), by_agent, patterns)
+    return TraceOptions(None if case is None else read_spec(case, "--case"), by_agent, patterns)
 
 
 def agent_name(text: str) -> str:
@@ -97,7 +97,7 @@ _LAST_WINS = json.JSONDecoder(strict=False)
 _FIRST_WINS = json.JSONDecoder(strict=False, object_pairs_hook=lambda pairs: dict(reversed(pairs)))
 
 
-def _spec(flag: str, text: str) -> Spec:
+def read_spec(text: str, flag: str = "--answer") -> Spec:
     kind, _, target = text.partition(":")
     if kind == "attr" and target:
         return Spec("attr", target)
