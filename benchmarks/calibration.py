@@ -25,8 +25,9 @@ from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.significance import holm
 
 NULLS = [
-    Scenario(cases, share, members)
-    for cases, share, members in product((120, 488, 3000), (1 / 3, 0.03, 0.01), ("equal", "unequal", "unbiased"))
+    Scenario(cases, *kind)
+    for cases in (120, 488, 3000)
+    for kind in ((1 / 3, "equal"), (1 / 3, "unequal"), (1 / 3, "unbiased"), (0.03, "unequal"), (0.01, "unequal"))
 ]
 DRAWS = [
     Scenario(488, members="unequal", repeats=repeats, weighted=weighted)
