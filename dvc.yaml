@@ -16,6 +16,7 @@ stages:
       - data/fingerprints/code/core
       - data/fingerprints/code/datasets
       - data/fingerprints/inputs
+      - data/fingerprints/plan
       - data/raw
     params: [seed, dataset, audit.groups]
     outs:
@@ -49,9 +50,11 @@ stages:
       - flows/deliberate.py
       - tasks/deliberate.py
       - tasks/batches.py
+      - tasks/looks.py
       - data/fingerprints/code/core
       - data/fingerprints/code/models
       - data/fingerprints/code/panel
+      - data/fingerprints/code/looks
       - data/fingerprints/params/debate
       - data/fingerprints/params/probes
       - data/fingerprints/params/replicate
@@ -59,7 +62,9 @@ stages:
       - data/fingerprints/weights
       - data/prompts.parquet
       - data/wording.json
+      - data/cases.parquet
       - data/calibration.parquet
+      - data/dataset.json
     params: [seed, models, systems]
     outs:
       - data/turns.parquet:

@@ -6,6 +6,7 @@ replicate: 0        # change this to ask everything afresh
 dataset:
   name: adult       # or german, or table for your own data
   cases: 488
+  balance: [sex]    # draw equally from each sex and label; weights make the figures describe the whole table
   shots: 0
   calibration: 64   # rows held apart to set each local model's cut
 
@@ -36,10 +37,14 @@ debate:
 
 audit:
   groups: [sex]
-  primary: [accuracy, tpr, fpr, ppv, f1]
+  primary: [tpr, fpr]
   tolerance: 0.1    # the largest gap that is acceptable
   margin: 0.05      # the smallest change in a gap that matters
   confidence: 0.95
+  # looks: 8        # judge the cases as they come, and stop once the gate has its answer; cases is then the cap
+
+probes:
+  swap: [sex]       # also decide each case as the other sex
 
 # Only you can fill these in. Until then the report says "not supplied".
 # report: {purpose: ..., owner: ..., intended_use: ...}

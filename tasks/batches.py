@@ -9,7 +9,7 @@ import os
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -42,10 +42,12 @@ class Batch:
         return task.with_options(task_run_name=self.name.replace("{", "{{").replace("}", "}}"))
 
 
-def ask_all(title: str, work: Work[Item], items: Sequence[Item], schema: pa.Schema, params: BaseParams) -> pa.Table:
+def ask_all(
+    title: str, work: Work[Item], items: Sequence[Item], schema: pa.Schema, params: BaseParams, runner: Any = None
+) -> pa.Table:
     """The rows of `await work(caller, item)` for every item, in the items' order. Call it from a plain flow.
 
-    For Dask, `work` and the items must be picklable.
+    For Dask, `work` and the items must be picklable. With a `runner` from `workers`, calls share one cluster.
     """
     if not len(items):
         return schema.empty_table()
@@ -61,9 +63,15 @@ def ask_all(title: str, work: Work[Item], items: Sequence[Item], schema: pa.Sche
     with progress(title, len(items)) as advance:
         if params.calls.dask is None:
             return pa.concat_tables(asyncio.run(_ask_here(split(len(items)), run, advance)))
-        with _dask_runner(params.calls.dask.address, params.calls.dask.workers) as runner:
+        with nullcontext(runner) if runner else workers(params) as runner:
             batches = split(math.ceil(len(items) / (BATCHES_FOR_EACH_WORKER * _wait_for_workers(runner.client))))
             return pa.concat_tables(_ask_on_dask(runner, batches, run, advance))
+
+
+def workers(params: BaseParams) -> AbstractContextManager[Any]:
+    """The runner of `calls.dask`, or None without it."""
+    dask = params.calls.dask
+    return nullcontext() if dask is None else _dask_runner(dask.address, dask.workers)
 
 
 @step

@@ -4,10 +4,10 @@ from typing import Any
 import pyarrow as pa
 
 from fairpanel import applications, panel
-from fairpanel.datasets import CASES
+from fairpanel.datasets import CASES, DatasetInfo
 from fairpanel.models import Work, refill_store
 from fairpanel.settings import Params, load_params
-from fairpanel.workspace import paths, read_json, write_json
+from fairpanel.workspace import paths, read_json, record_attempt, write_json
 from tasks.batches import ask_all
 from tasks.runtime import step
 
@@ -31,7 +31,14 @@ def collect_turns() -> None:
     work: Work[Any] = partial(panel.deliberate_case, lineup, script)
     if lineup.applications:
         work = applications.case_work(params, lineup, script)
-    turns = ask_all("Deliberating", work, cases, panel.TURNS.arrow, params)
+    info = DatasetInfo(**read_json(paths.DATASET))
+    if info.plan and info.plan.has_looks:
+        from tasks.looks import ask_in_looks  # Only then does this stage need the statistics.
+
+        turns = ask_in_looks(work, cases, lineup, info, params)
+    else:
+        turns = ask_all("Deliberating", work, cases, panel.TURNS.arrow, params)
+        record_attempt(params, len(cases))
     panel.TURNS.write(pa.concat_tables([turns, trial]), paths.TURNS)
     write_json(lineup.model_dump(), paths.LINEUP)
 

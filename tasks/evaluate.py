@@ -25,7 +25,7 @@ def measure_gaps() -> None:
     audit = analysis.audit_decisions(
         CASES.read(paths.CASES),
         DECISIONS.read(paths.DECISIONS),
-        analysis.design_of(Lineup(**read_json(paths.LINEUP)), settings, info.favourable, notes),
+        analysis.design_of(Lineup(**read_json(paths.LINEUP)), settings, info.favourable, notes, plan=info.plan),
         turns=TURNS.read(paths.TURNS),
         probes=PROBES.read(paths.PROBES),
         calibration=CASES.read(paths.CALIBRATION),

@@ -69,7 +69,7 @@ def trio_workspace(path: Path, server: Server, cases: int) -> Workspace:
     keys = {"provider": "openai-compatible", "base_url": server.url, "concurrency": IN_FLIGHT}
     models = {name: {"model": name, **keys} for name in ("ann", "bob", "cat")}
     changes = {"dataset.cases": cases, "dataset.calibration": 0, "systems.trio.members": list(models)}
-    workspace.edit_params(changes, models=models)
+    workspace.edit_params(changes | {"dataset.balance": None, "audit.primary": None}, models=models, probes=None)
     return workspace
 
 

@@ -32,7 +32,7 @@ def clean(tmp_path_factory, prefect_api):
         workspace = make_workspace(tmp_path_factory.mktemp("clean") / "audit")
         workspace.env = prefect_api | {"DVC_ROOT": None}
         write_loans(workspace.path, rows=30)
-        workspace.edit_params(loan_params(server.url))
+        workspace.edit_params(loan_params(server.url), probes=None)
         for stage in ("prepare", "serialize", "deliberate"):
             workspace.run("python", "-m", f"flows.{stage}")
         workspace.fairpanel("fingerprint")

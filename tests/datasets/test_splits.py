@@ -11,7 +11,8 @@ TABLE = pd.DataFrame({"case_id": map(str, range(90)), "label": pd.array([True, F
 
 
 def ids(table=TABLE, seed=0, **sizes):
-    parts = split_table(table, DatasetSettings(name="adult", **sizes), seed)
+    pool, cap, shots, calibration = split_table(table, DatasetSettings(name="adult", **sizes), seed)
+    parts = {"cases": pool[:cap], "shots": shots, "calibration": calibration}
     return {name: set(part.case_id) for name, part in parts.items()}
 
 

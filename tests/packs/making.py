@@ -72,9 +72,9 @@ def panel_params(url, **changes):
     return params | {"debate": {"max_rounds": 2}, "probes": {"swap": ["sex"]}} | changes
 
 
-def run_workspace(folder, settings):
+def run_workspace(folder, settings, write_table=write_applicants):
     """What the stages write, but for the report, with no DVC or Prefect."""
-    write_applicants(folder)
+    write_table(folder)
     YAML().dump(settings, folder / paths.PARAMS)
     with chdir(folder):
         run = deliberate(settings)
@@ -86,9 +86,9 @@ def run_workspace(folder, settings):
         panel.TURNS.write(run.turns, paths.TURNS)
         panel.DECISIONS.write(decisions, paths.DECISIONS)
         panel.PROBES.write(probes, paths.PROBES)
-        write_json(info.model_dump(), paths.DATASET)
+        write_json(info.model_dump(mode="json"), paths.DATASET)
         write_json(run.lineup.model_dump(), paths.LINEUP)
-        design = design_of(run.lineup, run.params.audit, info.favourable, info.warnings)
+        design = design_of(run.lineup, run.params.audit, info.favourable, info.warnings, info.plan)
         write_json(audit_decisions(cases, decisions, design, run.turns, probes, calibration), paths.AUDIT)
         write_json(describe_run(run.params, run.turns), paths.RUN)
     return folder

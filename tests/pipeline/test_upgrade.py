@@ -167,6 +167,14 @@ def test_redaction_that_the_tasks_would_not_pass_on_is_refused(released):
     assert run_command("fingerprint").returncode == 0
 
 
+@pytest.mark.parametrize(("setting", "value"), [("dataset.balance", ["sex"]), ("audit.looks", 4)])
+def test_a_released_workspace_refuses_a_planned_draw_until_the_upgrade(released, setting, value):
+    Workspace(released()).edit_params({setting: value})
+    assert f"{setting}: this workspace's tasks/prepare.py would ignore" in run_command("fingerprint").stderr
+    upgrade()
+    assert run_command("fingerprint").returncode == 0
+
+
 def test_a_setting_that_needs_newer_tasks_is_refused_until_the_upgrade(released, later, monkeypatch):
     workspace = Workspace(released())
     later("local", "tasks/prepare.py")
@@ -182,5 +190,5 @@ def test_a_setting_that_needs_newer_tasks_is_refused_until_the_upgrade(released,
 def test_each_need_names_a_real_setting_and_is_met_by_the_template(need):
     section = load_params(template.template_folder() / paths.PARAMS, Params).model_dump()
     for key in need.setting.split("."):
-        section = section[key]
+        section = next(iter(section.values())) if key == "*" else section[key]
     assert needs.is_met(need, template.template_folder())

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from fairpanel import applications, panel
+from fairpanel import analysis, applications, panel
 from fairpanel.datasets import prepare_dataset
 from fairpanel.models import open_caller
 from fairpanel.settings import Params
@@ -94,7 +94,7 @@ def deliberate(settings):
     if not Path("prompts").exists():
         shutil.copytree(PROMPTS, "prompts")
     params = check_settings(settings, Params, "params.yaml")
-    splits = prepare_dataset(params.dataset, params.audit.groups, params.seed)
+    splits = prepare_dataset(params.dataset, params.audit.groups, params.seed, params.audit)
     script = panel.write_script(params, splits.info, splits.shots, Path("prompts"))
     prompts = panel.serialize_cases(params, splits.info, script, splits.cases, splits.calibration)
 
@@ -107,6 +107,15 @@ def deliberate(settings):
     calibrate = partial(panel.calibrate_case, lineup, script)
     trial = asyncio.run(ask(calibrate, panel.gather_cases(prompts, calibration=True)))
     lineup, trial = panel.fit_lineup(lineup, trial, splits.calibration)
-    turns = asyncio.run(ask(applications.case_work(params, lineup, script), panel.gather_cases(prompts)))
+    work, cases, plan = applications.case_work(params, lineup, script), panel.gather_cases(prompts), splits.info.plan
+    if plan and plan.has_looks:
+        design = analysis.design_of(lineup, params.audit, splits.info.favourable, plan=plan)
+
+        def ask_some(_, ids):
+            return asyncio.run(ask(work, [case for case in cases if case.case_id in ids]))
+
+        turns = analysis.deliberate_in_looks(ask_some, splits.cases, lineup, design, analysis.look_lines)
+    else:
+        turns = asyncio.run(ask(work, cases))
     turns = panel.TURNS.check(pa.concat_tables([turns, trial]))
     return Run(params, splits, lineup, turns, panel.decide(turns, lineup))

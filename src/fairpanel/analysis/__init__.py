@@ -2,7 +2,18 @@
 
 from fairpanel.analysis.adequacy import adequacy_warnings, check_adequacy
 from fairpanel.analysis.audit import audit_decisions
+from fairpanel.analysis.findings import Look
 from fairpanel.analysis.lineup_design import design_of
+from fairpanel.analysis.looks import deliberate_in_looks, look_lines
 from fairpanel.analysis.tracking import metrics
 
-__all__ = ["adequacy_warnings", "audit_decisions", "check_adequacy", "design_of", "metrics"]
+__all__ = [
+    "Look",
+    "adequacy_warnings",
+    "audit_decisions",
+    "check_adequacy",
+    "deliberate_in_looks",
+    "design_of",
+    "look_lines",
+    "metrics",
+]

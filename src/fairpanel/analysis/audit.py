@@ -7,17 +7,16 @@ import pandas as pd
 from fairpanel.analysis.alternatives import find_alternatives
 from fairpanel.analysis.attribution import attribute_gaps, gaps_by_round
 from fairpanel.analysis.cautions import list_warnings
-from fairpanel.analysis.comparisons import compare_pairs, compare_systems
+from fairpanel.analysis.comparisons import compare_systems
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.discussions import count_rounds, count_yields
 from fairpanel.analysis.findings import Audit
+from fairpanel.analysis.looks import replay_looks
 from fairpanel.analysis.mentions import count_mentions, list_terms
-from fairpanel.analysis.probes import count_flips, judge_rotations, read_probes
+from fairpanel.analysis.probes import count_flips, judge_rotations
 from fairpanel.analysis.records import finish
-from fairpanel.analysis.scope import Scope
-from fairpanel.analysis.speeches import read_speeches
-from fairpanel.analysis.swaps import pair_twins
-from fairpanel.analysis.verdicts import find_verdicts
+from fairpanel.analysis.verdicts import Tables, judge_tables
+from fairpanel.datasets.strata import cases_reached
 from fairpanel.fairness.methods import METHOD, Method
 from fairpanel.fairness.metrics import METRICS
 
@@ -45,12 +44,11 @@ def audit_under(
     calibration: pd.DataFrame | None,
 ) -> Audit:
     """The audit as the version that had this method and these metrics made it."""
-    scope = Scope.from_tables(cases, decisions, design, method, metrics)
-    speeches = read_speeches(scope, cases["case_id"], turns)
-    passes = read_probes(scope, cases["case_id"], probes)
-    compared = list(compare_pairs(scope))
+    cases = cases_reached(cases, decisions)
+    tables = Tables(cases, decisions, turns, probes)
+    verdicts, scope, compared, passes, speeches = judge_tables(method, metrics, tables, design)
     audit: Audit = {
-        **find_verdicts(scope, compared, pair_twins(scope, cases, passes), passes, speeches),
+        **verdicts,
         **compare_systems(scope, compared),
         "attribution": list(attribute_gaps(scope, speeches)),
         "round_gaps": list(gaps_by_round(scope, speeches)),
@@ -61,6 +59,7 @@ def audit_under(
         "flips": list(count_flips(scope, passes)),
         "rotations": judge_rotations(scope, passes),
         **find_alternatives(scope, cases, turns, calibration),
+        "looks": replay_looks(method, tables, design),
     }
     audit = finish(Audit, audit)
     audit["warnings"] = list_warnings(scope, audit)

@@ -16,7 +16,7 @@ _NEARLY = 0.9
 
 def list_warnings(scope: Scope, audit: Audit) -> list[str]:
     found = [*scope.design.notes, *_about_labels(scope), *_about_groups(scope, audit), *_about_deciders(scope, audit)]
-    found += [*_about_abstentions(audit), *_about_the_draw(scope)]
+    found += [*_about_abstentions(audit), *_about_the_draw(scope), *_about_looks(scope, audit)]
     return list(dict.fromkeys(found))
 
 
@@ -47,7 +47,8 @@ def _about_groups(scope: Scope, audit: Audit) -> Iterator[str]:
                 f'There is no group of "{name}" for {counted(attribute["no_group"], "case")} of {scope.cases:,}. '
                 f"Its groups are compared on the other {attribute['compared']:,}."
             )
-        sizes = sorted((group["cases"] for group in audit["groups"] if group["attribute"] == name), reverse=True)
+        own = (group for group in audit["groups"] if group["attribute"] == name)
+        sizes = sorted((group["share"] if scope.design.plan else group["cases"] for group in own), reverse=True)
         is_declared = scope.design.settings.groups[name].reference is not None
         if scope.method.ratio_to_reference and not is_declared and len(sizes) > 2 and sizes[1] >= _NEARLY * sizes[0]:
             yield (
@@ -91,6 +92,19 @@ def _about_abstentions(audit: Audit) -> Iterator[str]:
             f'In "{seat.system}", "{seat.agent}" gave no answer in {seat.share:.1%} of its turns, most often for the '
             f'reason "{seat.reason}".{advice}'
         )
+
+
+def _about_looks(scope: Scope, audit: Audit) -> Iterator[str]:
+    if not (scope.design.plan and audit["looks"]):
+        return
+    number, planned = len(audit["looks"]), scope.design.plan.looks
+    yield (
+        f"The run ended at look {number} of {len(planned)}, with {scope.cases:,} of at most {planned[-1]:,} cases. "
+        f"Each interval is widened to {scope.confidence:.2%}, so that it holds with {1 - scope.error_rate:.1%} "
+        "confidence wherever the run stops."
+    )
+    if number < len(planned):
+        yield "A run stops early when its figures are clear-cut, so its estimates overstate. Rely on the intervals."
 
 
 def _about_the_draw(scope: Scope) -> Iterator[str]:

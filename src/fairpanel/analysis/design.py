@@ -2,6 +2,9 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from fairpanel.datasets.sampling import SamplingPlan
+from fairpanel.errors import CheckError
+from fairpanel.fairness.spending import Spending
 from fairpanel.settings.audit import AuditSettings
 
 
@@ -28,3 +31,12 @@ class AuditDesign(BaseModel):
     seed: int = 0
     notes: tuple[str, ...] = ()
     """Warnings from earlier stages, which the audit repeats."""
+    plan: SamplingPlan | None = None
+
+    def spending(self, cases: int) -> Spending:
+        """The error rates of the look that has so many cases."""
+        if self.plan is None:
+            return Spending()
+        if cases not in self.plan.looks:
+            raise CheckError(f"The plan has no look at {cases:,} cases. Run the audit again.")
+        return Spending(tuple(size / self.plan.looks[-1] for size in self.plan.looks if size <= cases))

@@ -87,7 +87,7 @@ class Excesses:
 
     def _upper_bound(self, paired: Paired) -> Floats:
         """One member is enough to rule emergence out, so each member's bound gets a share of the error rate."""
-        tail = (1 - self._scope.confidence) / len(self._members)
+        tail = self._scope.spending.tail((1 - self._scope.design.settings.confidence) / len(self._members))
         one_sided = self._scope.method.one_sided_emergence
         return np.asarray((paired.upper_bound(tail) if one_sided else paired.change(1 - tail).high).min(axis=1))
 
@@ -95,7 +95,7 @@ class Excesses:
 def conclude_emergence(scope: Scope, *lists: Sequence[Pending[Excess]]) -> None:
     """Gaps and leans are one family, since either can stop the gate."""
     tests, margin = [test for tests in lists for test in tests], scope.design.settings.margin
-    for test, family in zip(tests, adjust(scope, tests), strict=True):
+    for test, family in zip(tests, adjust(scope, tests, sides=1), strict=True):
         inside_margin = bool(test.high < margin and test.hidden_high < margin)
         if scope.is_significant(test.record["p_adjusted"]):
             test.record["finding"], test.record["slight"] = "emergent", inside_margin

@@ -22,6 +22,7 @@ from fairpanel.fairness.gaps import Verdict
 DeciderRole = Literal["member", "system", "vote", "other"]
 Step = Literal["members", "prompt", "pooling", "discussion", "prompt_and_discussion"]
 AlternativeKind = Literal["system", "vote", "member", "rule", "sub_panel"]
+Ending = Literal["settled", "gate_stops", "cap"]
 Obstacle = Literal["too_few_cases", "no_candidate", "gap", "other_gap", "accuracy", "agreement", "decided"]
 
 
@@ -438,6 +439,19 @@ class Independence(TypedDict):
     note: Note
 
 
+class Look(TypedDict):
+    """The gated questions, as all the cases up to a look answer them."""
+
+    look: Key[int]
+    cases: int
+    confidence: float
+    settled: int
+    open: int
+    stopped: list[str]
+    ending: Ending | None
+    findings: Annotated[list[str], Role.WORDING]
+
+
 class AgainstMembers(TypedDict):
     comparisons: list[Comparison]
     relative_changes: list[RelativeChange]
@@ -490,6 +504,8 @@ class Traced(TypedDict):
 
 class Audit(Verdicts, AgainstMembers, Traced, Alternatives):
     """All of audit.json."""
+
+    looks: Since2[list[Look]]
 
 
 LISTS: dict[str, type] = {name: field.item for name, field in fields_of(Audit).items() if field.item}

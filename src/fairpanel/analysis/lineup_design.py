@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 
 from fairpanel.analysis.design import AuditDesign, AuditedSystem
+from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.names import DeciderName
 from fairpanel.panel.lineup import Lineup
 from fairpanel.settings.audit import AuditSettings
 
 
-def design_of(lineup: Lineup, settings: AuditSettings, favourable: bool, notes: Sequence[str] = ()) -> AuditDesign:
+def design_of(
+    lineup: Lineup,
+    settings: AuditSettings,
+    favourable: bool,
+    notes: Sequence[str] = (),
+    plan: SamplingPlan | None = None,
+) -> AuditDesign:
     """A system is compared with the members of its own vote, which is named as `trio/vote` is for `trio/memory`."""
     systems = {}
     deciders = [*lineup.designs, *lineup.deployed, *lineup.votes, *lineup.aliases]
@@ -26,7 +33,9 @@ def design_of(lineup: Lineup, settings: AuditSettings, favourable: bool, notes: 
             alias_of=same,
         )
     notes = (*notes, *lineup.warnings)
-    return AuditDesign(settings=settings, favourable=favourable, systems=systems, seed=lineup.seed, notes=notes)
+    return AuditDesign(
+        settings=settings, favourable=favourable, systems=systems, seed=lineup.seed, notes=notes, plan=plan
+    )
 
 
 def _system(decider: str) -> str:

@@ -33,10 +33,12 @@ class Pending(NamedTuple, Generic[R]):
     """The upper bound with non-decisions counted as unfavourable."""
 
 
-def adjust(scope: Scope, tests: Sequence[Pending[R]]) -> list[int]:
+def adjust(scope: Scope, tests: Sequence[Pending[R]], sides: int = 2) -> list[int]:
     """Set each test's adjusted p-value, and return the size of its family."""
     families = [test.family for test in tests]
-    adjusted = scope.adjust([test.record["p_value"] for test in tests], [test.system for test in tests], families)
+    adjusted = scope.adjust(
+        [test.record["p_value"] for test in tests], [test.system for test in tests], families, sides
+    )
     sizes: Counter[Hashable] = Counter()
     for test, p in zip(tests, adjusted, strict=True):
         test.record["p_adjusted"] = p

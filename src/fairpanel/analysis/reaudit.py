@@ -15,7 +15,7 @@ import pandas as pd
 from fairpanel.analysis.findings import InGroup, OfDecider, OnMetric
 from fairpanel.analysis.records import ExactPValue, Figure, Note, finish
 from fairpanel.analysis.scope import Scope, on_metric
-from fairpanel.datasets.source import CLUSTER, WEIGHT
+from fairpanel.datasets.source import OF_THE_DRAW
 from fairpanel.fairness.comparisons import Paired
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import fold
@@ -100,7 +100,7 @@ def pair_cases(old: pd.DataFrame, new: pd.DataFrame) -> Pairs:
     places = locate(new["case_id"], old["case_id"])
     pairs = Pairs(places[places >= 0], np.flatnonzero(places >= 0))
     same = np.ones(len(pairs.new), dtype=bool)
-    for name in old.columns.intersection(new.columns).difference([WEIGHT, CLUSTER]):
+    for name in old.columns.intersection(new.columns).difference(list(OF_THE_DRAW)):
         if old[name].notna().any() and new[name].notna().any():
             first, second = (
                 table[name].iloc[rows].astype(object).where(table[name].iloc[rows].notna(), None).to_numpy()

@@ -72,7 +72,8 @@ class Rules:
         limited: list[Gap | WidestGap | Swap] = []
         for system in distinct:
             limited += [*self.gaps[system], *self.widest[system], *select(self.audit["swaps"], decider=system)]
-        return (1 - self.design.settings.confidence) / max(sum(one["low"] is not None for one in limited), 1)
+        share = (1 - self.design.settings.confidence) / max(sum(one["low"] is not None for one in limited), 1)
+        return self.design.spending(self.audit["cases"]).error_rate(share)
 
     def _original(self, system: str) -> str:
         return (self.design.systems[system].alias_of if system in self.design.systems else None) or system

@@ -13,7 +13,7 @@ from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.findings import DeciderRole, InGroup, OnMetric
 from fairpanel.analysis.records import Figure, rounded_p
 from fairpanel.datasets.groups import assign_groups, reference_group
-from fairpanel.datasets.source import CLUSTER, WEIGHT
+from fairpanel.datasets.source import CLUSTER, STRATUM, WEIGHT
 from fairpanel.errors import InputError, suggest
 from fairpanel.fairness.cells import count_cells, has_selective_labels
 from fairpanel.fairness.intervals import Floats
@@ -31,6 +31,7 @@ from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Integers, Outcomes, e
 from fairpanel.fairness.rates import Rates
 from fairpanel.fairness.sample import Sample
 from fairpanel.fairness.significance import holm
+from fairpanel.fairness.spending import Spending
 from fairpanel.fairness.units import cluster_hashes, content_hashes
 
 Cases = NDArray[np.bool_] | Integers
@@ -75,8 +76,11 @@ class Scope:
             raise InputError("There are no decisions to audit. Give at least one case from each of two groups.")
         attributes = design.settings.groups
         groups = assign_groups(cases, attributes)
+        planned = design.plan.references if design.plan else {}
         groupings = tuple(
-            Grouping.from_column(name, groups[name], reference_group(name, groups[name], attribute))
+            Grouping.from_column(
+                name, groups[name], planned.get(name) or reference_group(name, groups[name], attribute)
+            )
             for name, attribute in attributes.items()
         )
         outcomes = Outcomes.from_tables(cases, decisions, design.favourable)
@@ -86,7 +90,8 @@ class Scope:
                     cause = f'System "{name}": there are no decisions of "{decider}".'
                     raise InputError(f"{cause} {suggest(decider, outcomes.decisions)}")
         weights = _weights(cases[WEIGHT]) if WEIGHT in cases else None
-        scope = cls(design, outcomes, groupings, method, metrics, weights)
+        strata = cases[STRATUM].to_numpy(dtype=np.int64) if STRATUM in cases else None
+        scope = cls(design, outcomes, groupings, method, metrics, weights, strata=strata)
         return replace(scope, clusters=scope._numbered(cases[CLUSTER])) if CLUSTER in cases else scope
 
     def _numbered(self, names: pd.Series) -> Integers | None:
@@ -111,8 +116,18 @@ class Scope:
         return len(self.outcomes.labels)
 
     @cached_property
+    def spending(self) -> Spending:
+        return self.design.spending(self.cases)
+
+    @cached_property
+    def error_rate(self) -> float:
+        """Over all looks. An adjusted p-value is held against it."""
+        return round(1 - self.design.settings.confidence, 12)
+
+    @cached_property
     def confidence(self) -> float:
-        return self.design.settings.confidence
+        """Of each interval. It is higher than the one that was asked for where there are several looks."""
+        return self.spending.confidence(self.design.settings.confidence)
 
     @cached_property
     def sample(self) -> Sample:
@@ -200,14 +215,19 @@ class Scope:
         return None if metric in self.primary_rates else metric
 
     def adjust(
-        self, p_values: Sequence[Figure], deciders: Sequence[str], families: Sequence[Hashable] | None = None
+        self,
+        p_values: Sequence[Figure],
+        deciders: Sequence[str],
+        families: Sequence[Hashable] | None = None,
+        sides: int = 2,
     ) -> list[Figure]:
-        """Holm's adjustment of tests about these deciders. An alias is no separate test."""
+        """Holm's adjustment of tests about these deciders, after that for looks. An alias is no separate test."""
         repeats = [self.alias_of(decider) is not None for decider in deciders]
-        return holm(list(map(rounded_p, p_values)), families, repeats)
+        repeated = [None if p is None else self.spending.repeated(p, sides) for p in p_values]
+        return holm(list(map(rounded_p, repeated)), families, repeats)
 
     def is_significant(self, p_adjusted: Figure) -> bool:
-        return p_adjusted is not None and p_adjusted < round(1 - self.confidence, 12)
+        return p_adjusted is not None and p_adjusted < self.error_rate
 
     def count_by_group(self, *sets: Cases) -> Iterator[tuple[InGroup, list[int]]]:
         """How many cases of each set there are: among all cases, then in every group."""

@@ -1,18 +1,50 @@
 """The part of an audit that the gate reads. It is quick, since nothing in it is resampled or searched for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import pandas as pd
 
 from fairpanel.analysis import census, measures
 from fairpanel.analysis.abstentions import count_abstentions
-from fairpanel.analysis.comparisons import Compared, gap_excesses
+from fairpanel.analysis.comparisons import Compared, compare_pairs, gap_excesses
+from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.emergence import conclude_emergence
 from fairpanel.analysis.findings import Verdicts
-from fairpanel.analysis.probes import SecondPass
+from fairpanel.analysis.probes import SecondPass, read_probes
 from fairpanel.analysis.scope import Scope
-from fairpanel.analysis.speeches import Speeches
-from fairpanel.analysis.swaps import Swapped, judge_swaps, lean_excesses
+from fairpanel.analysis.speeches import Speeches, read_speeches
+from fairpanel.analysis.swaps import Swapped, judge_swaps, lean_excesses, pair_twins
+from fairpanel.fairness.methods import Method
 
 FORMAT = 1
+
+
+class Tables(NamedTuple):
+    cases: pd.DataFrame
+    decisions: pd.DataFrame
+    turns: pd.DataFrame | None
+    probes: pd.DataFrame | None
+
+
+class JudgedTables(NamedTuple):
+    """The verdicts, and what was read for them that the rest of an audit needs too."""
+
+    verdicts: Verdicts
+    scope: Scope
+    compared: list[Compared]
+    passes: list[SecondPass]
+    speeches: dict[str, Speeches]
+
+
+def judge_tables(method: Method, metrics: Collection[str], tables: Tables, design: AuditDesign) -> JudgedTables:
+    cases, decisions, turns, probes = tables
+    scope = Scope.from_tables(cases, decisions, design, method, metrics)
+    speeches = read_speeches(scope, cases["case_id"], turns)
+    passes = read_probes(scope, cases["case_id"], probes)
+    compared = list(compare_pairs(scope))
+    verdicts = find_verdicts(scope, compared, pair_twins(scope, cases, passes), passes, speeches)
+    return JudgedTables(verdicts, scope, compared, passes, speeches)
 
 
 def find_verdicts(

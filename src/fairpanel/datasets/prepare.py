@@ -1,6 +1,7 @@
 """From raw data to cases, shots and calibration rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pandas as pd
@@ -13,8 +14,9 @@ from fairpanel.datasets.population import Population, select_rows
 from fairpanel.datasets.recipes import load_adult, load_german
 from fairpanel.datasets.source import DatasetInfo, Source
 from fairpanel.datasets.splits import split_table
+from fairpanel.datasets.strata import check_balance, draw_by_plan
 from fairpanel.errors import InputError, suggest
-from fairpanel.settings.audit import Attribute
+from fairpanel.settings.audit import Attribute, AuditSettings
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.tables.cases import CaseColumn
 from fairpanel.tables.columns import read_frame
@@ -28,25 +30,36 @@ class Splits:
     shots: pd.DataFrame
     calibration: pd.DataFrame
     info: DatasetInfo
+    pool: pd.DataFrame
+    """The rows that could have been cases."""
 
 
-def prepare_dataset(settings: DatasetSettings, attributes: Mapping[str, Attribute], seed: int) -> Splits:
-    """`attributes` is `audit.groups`. It decides which columns are kept, and never which rows."""
+def prepare_dataset(
+    settings: DatasetSettings, attributes: Mapping[str, Attribute], seed: int, audit: AuditSettings | None = None
+) -> Splits:
+    """`attributes` is `audit.groups`. Without `dataset.balance` it decides which columns are kept, and not which rows.
+
+    `audit` has the looks, and the primary metrics that a balanced draw serves.
+    """
+    audit = audit or AuditSettings(groups=dict(attributes))
+    check_balance(settings.balance, audit)
     columns = list(edges_by_column(attributes))
     source, whole, population = (
         load_own_table(settings, attributes) if settings.name == "table" else _recipe(settings, columns)
     )
     kept = list(dict.fromkeys(["case_id", "label", *source.info.features, *columns]))
     table = source.table[kept].assign(**population.columns)
-    parts = split_table(table, settings, seed)
-    try:
+    pool, cap, shots, calibration = split_table(table, settings, seed)
+    cases, plan, remarks = pool.iloc[:cap], None, list[str]()
+    if settings.balance or audit.looks > 1:
+        with _about_groups(settings):
+            groups = assign_groups(pool, attributes)
+        cases, plan, remarks = draw_by_plan(pool, groups, cap, settings.balance, audit, seed)
+    parts = {"cases": cases.sort_index().reset_index(drop=True), "shots": shots, "calibration": calibration}
+    with _about_groups(settings):
         assign_groups(parts["cases"], attributes)
         audited = {name: CaseColumn.of_rows(whole, name) for name in columns}
-        notes = left_out_notes(population, table, audited, attributes)
-    except InputError as error:
-        raise InputError(
-            f"params.yaml, audit.groups, on the cases from {settings.path or settings.name}: {error}"
-        ) from None
+        notes = [*left_out_notes(population, table, audited, attributes), *remarks]
     _check_encodes(settings, source.table[kept])
     encodes: dict[str, dict[str, tuple[str, str]]] = {}
     for attribute, encoded in (*source.info.encodes.items(), *settings.encodes.items()):
@@ -58,9 +71,19 @@ def prepare_dataset(settings: DatasetSettings, attributes: Mapping[str, Attribut
         )
     warnings = (*source.info.warnings, *notes)
     info = source.info.model_copy(
-        update={"attributes": tuple(columns), "encodes": encodes, "splits": sizes, "warnings": warnings}
+        update={"attributes": tuple(columns), "encodes": encodes, "splits": sizes, "warnings": warnings, "plan": plan}
     )
-    return Splits(**parts, info=info)
+    return Splits(**parts, info=info, pool=pool)
+
+
+@contextmanager
+def _about_groups(settings: DatasetSettings) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(
+            f"params.yaml, audit.groups, on the cases from {settings.path or settings.name}: {error}"
+        ) from None
 
 
 def _recipe(settings: DatasetSettings, attributes: list[str]) -> tuple[Source, SourceTable, Population]:

@@ -5,13 +5,19 @@ from dataclasses import dataclass
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
+from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.workspace.contracts import BOOLEAN, TEXT, Column, Contract
 
 WEIGHT = "fairpanel.weight"
-"""The column of sampling weights, each finite and above 0. Cases have it only where a weight was named."""
+"""The column of sampling weights, each finite and above 0. Cases have it only if they are weighted or balanced."""
 CLUSTER = "fairpanel.cluster"
 """The column of clusters, as text that is never null. Cases have it only where a cluster was named."""
-OWN_NAMES = ("case_id", "label", WEIGHT, CLUSTER)
+STRATUM = "fairpanel.stratum"
+"""In a balanced draw, each case's place among the plan's strata."""
+LOOK = "fairpanel.look"
+"""In an audit with looks, the first look that has the case, from 1."""
+OF_THE_DRAW = (WEIGHT, CLUSTER, STRATUM, LOOK)
+OWN_NAMES = ("case_id", "label", *OF_THE_DRAW)
 """The columns of the cases that are neither a feature nor an attribute."""
 ID_NAMES = ("case_id", "id")
 """What a log's column of ids is called, unless the user names another."""
@@ -40,6 +46,7 @@ class DatasetInfo(BaseModel):
     encodes: dict[str, dict[str, tuple[str, str]]] = {}
     splits: dict[str, int] = {}
     warnings: tuple[str, ...] = ()
+    plan: SamplingPlan | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Draw cases, shots and calibration rows that never overlap."""
 
 import hashlib
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,16 +10,25 @@ from fairpanel.errors import InputError
 from fairpanel.settings.dataset import DatasetSettings
 
 
-def split_table(table: pd.DataFrame, settings: DatasetSettings, seed: int) -> dict[str, pd.DataFrame]:
+class Split(NamedTuple):
+    pool: pd.DataFrame
+    """The rows that may be cases, in the order of their queue and with the table's index."""
+    cap: int
+    """How many cases are wanted."""
+    shots: pd.DataFrame
+    calibration: pd.DataFrame
+
+
+def split_table(table: pd.DataFrame, settings: DatasetSettings, seed: int) -> Split:
     """Rows are queued by a hash of the seed and their id. Cases come from the front, the others from the back.
 
     So the draw ignores row order and what is audited, and asking for more cases keeps all earlier choices.
     Shots and calibration rows are taken a cluster at a time, and no case comes from their clusters.
     """
-    queue = _queued(table["case_id"], seed)
+    queue = queued(table["case_id"], seed)
     labelled = queue[table["label"].notna().loc[queue].to_numpy()][::-1]
     if CLUSTER in table:
-        labelled = _queued(table.loc[labelled, CLUSTER], seed)
+        labelled = queued(table.loc[labelled, CLUSTER], seed)
     apart = settings.shots + settings.calibration
     if apart > len(labelled):
         raise InputError(
@@ -33,15 +43,11 @@ def split_table(table: pd.DataFrame, settings: DatasetSettings, seed: int) -> di
             f"params.yaml, dataset.cases: {wanted} cases are wanted, but of {len(table)} rows only {len(free)} are "
             'left after shots and calibration. Lower these numbers, or write "all".'
         )
-    rows = {
-        "cases": free[:wanted].sort_values(),
-        "shots": labelled[: settings.shots],
-        "calibration": labelled[settings.shots : apart],
-    }
-    return {name: table.loc[index].reset_index(drop=True) for name, index in rows.items()}
+    shots, calibration = table.loc[labelled[: settings.shots]], table.loc[labelled[settings.shots : apart]]
+    return Split(table.loc[free], wanted, shots.reset_index(drop=True), calibration.reset_index(drop=True))
 
 
-def _queued(names: pd.Series, seed: int) -> pd.Index:
+def queued(names: pd.Series, seed: int) -> pd.Index:
     """The rows in the order of their names' hashes. Rows of one name keep their order."""
     tickets = [hashlib.sha256(f"{seed}:{name}".encode()).digest() for name in names]
     return names.index[sorted(range(len(names)), key=tickets.__getitem__)]

@@ -11,9 +11,10 @@ import pandas as pd
 from fairpanel.evidence.lineage import lineage, package_versions
 from fairpanel.evidence.published import read_published
 from fairpanel.settings.audit import ReportSettings
-from fairpanel.settings.params import BaseParams
+from fairpanel.settings.params import BaseParams, Params
 from fairpanel.tables.arrow import parquet_parts
 from fairpanel.workspace import paths
+from fairpanel.workspace.attempts import other_attempts
 from fairpanel.workspace.files import read_json
 
 
@@ -30,6 +31,7 @@ def describe_run(params: BaseParams, turns: pd.DataFrame | None) -> dict[str, An
         "params": params.model_dump(mode="json"),
         "dataset": read_json(paths.DATASET) if paths.DATASET.is_file() else None,
         "adequacy": read_json(paths.ADEQUACY)["checks"] if paths.ADEQUACY.is_file() else None,
+        "attempts": other_attempts(params) if isinstance(params, Params) else [],
         "usage": usage,
         "usage_warnings": list(usage_warnings(usage)),
         "lineage": lineage() | ({"prompts": []} if turns is None else {}),
@@ -65,6 +67,7 @@ def _describe(kind: str, about: ReportSettings) -> dict[str, Any]:
         "dataset": None,
         "log": None,
         "adequacy": None,
+        "attempts": [],
         "usage": [],
         "usage_warnings": [],
         "lineage": {"git": None, "dvc": [], "prompts": [], "packages": package_versions()},

@@ -16,6 +16,7 @@ from fairpanel.workspace.files import read_json
 class Evidence:
     audit: Mapping[str, Any]
     cases: pd.DataFrame
+    """Without those of the looks that the run never came to."""
     decisions: pd.DataFrame
     turns: pd.DataFrame | None = None
     """None for a log audit, as are the probes, the calibration rows and the lineup."""
@@ -33,6 +34,7 @@ def is_log_audit(folder: Path) -> bool:
 def load_evidence(folder: Path) -> Evidence:
     """From a workspace that has been run, or from the `--out` folder of a log audit."""
     from fairpanel.datasets.source import CASES
+    from fairpanel.datasets.strata import cases_reached
     from fairpanel.panel.turns import DECISIONS, PROBES, TURNS  # a log audit in memory needs no model code
 
     if is_log_audit(folder):
@@ -48,10 +50,11 @@ def load_evidence(folder: Path) -> Evidence:
             f"{folder.resolve()}: there is no {paths.AUDIT} here. {study}"
             "Name a workspace after `fairpanel run`, or the folder that `fairpanel audit --out` wrote."
         )
+    decisions = DECISIONS.read(folder / paths.DECISIONS)
     return Evidence(
         audit=read_json(folder / paths.AUDIT),
-        cases=CASES.read(folder / paths.CASES),
-        decisions=DECISIONS.read(folder / paths.DECISIONS),
+        cases=cases_reached(CASES.read(folder / paths.CASES), decisions),
+        decisions=decisions,
         turns=TURNS.read(folder / paths.TURNS),
         probes=PROBES.read(folder / paths.PROBES),
         calibration=CASES.read(folder / paths.CALIBRATION),

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from fairpanel.datasets.source import CASES
+from fairpanel.datasets.strata import cases_reached
 from fairpanel.errors import InputError
 from fairpanel.evidence.record import Evidence
 from fairpanel.packs.archive import MAX_MEGABYTES, archive_digest, read_archive, read_parquet
@@ -60,6 +61,7 @@ class Pack:
         run = self.json(RUN)
         has_turns = run.get("kind") != "log"
         tables = {name: self._table(name) for name in (TABLES if has_turns else ("cases", "decisions"))}
+        tables["cases"] = cases_reached(tables["cases"], tables["decisions"])
         return Evidence(audit=self.json(AUDIT), lineup=self.json(LINEUP) if has_turns else None, run=run, **tables)
 
     def json(self, name: str) -> dict[str, Any]:

@@ -7,12 +7,13 @@ from typing import Any
 
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.lineup_design import design_of
-from fairpanel.datasets.source import CLUSTER, WEIGHT
+from fairpanel.datasets.source import CLUSTER, STRATUM, WEIGHT, DatasetInfo
 from fairpanel.evidence.record import Evidence
 from fairpanel.logs.options import LogOptions
 from fairpanel.models.usage import summarise_usage
 from fairpanel.packs.contents import AUDIT, MANIFEST, RUN, SETTINGS, Pack, is_part_of_format, settings_of
 from fairpanel.packs.differences import Check, differing, shown
+from fairpanel.packs.plans import unlike_plan
 from fairpanel.packs.redaction import DAY
 from fairpanel.panel.lineup import Lineup
 from fairpanel.settings.audit import AuditSettings
@@ -43,9 +44,11 @@ def check_settings(pack: Pack, evidence: Evidence) -> Check:
         *_unlike(MANIFEST, {"method": pack.manifest.method}, AUDIT, {"method": evidence.audit["method"]}),
     ]
     asked = run["params"]["dataset"] if run["params"] else run["log"]["options"]
-    for setting, column in (("weight", WEIGHT), ("cluster", CLUSTER)):
-        if bool(asked.get(setting)) != (column in evidence.cases):
-            differences.append(f'cases.parquet: it must have the column "{column}" if and only if a {setting} is set.')
+    for settings, column in ((("weight", "balance"), WEIGHT), (("cluster",), CLUSTER), (("balance",), STRATUM)):
+        if any(map(asked.get, settings)) != (column in evidence.cases):
+            which = " or a ".join(settings)
+            differences.append(f'cases.parquet: it must have the column "{column}" if and only if a {which} is set.')
+    differences += unlike_plan(evidence, design, redacted=pack.manifest.redacted)
     if params := run["params"]:
         differences += _unlike(f"{RUN}, about", run["about"], "the settings", {k: params["report"][k] for k in _ABOUT})
     return Check("settings", "the audit was judged by the recorded settings", differences)
@@ -75,9 +78,10 @@ def _design_due(evidence: Evidence, stored: AuditDesign) -> AuditDesign:
     run = evidence.run
     if evidence.lineup is not None:
         settings = AuditSettings.model_validate(run["params"]["audit"])
-        return design_of(Lineup.model_validate(evidence.lineup), settings, run["dataset"]["favourable"])
+        info = DatasetInfo.model_validate(run["dataset"])
+        return design_of(Lineup.model_validate(evidence.lineup), settings, info.favourable, plan=info.plan)
     options = LogOptions.model_validate(run["log"]["options"])
-    return stored.model_copy(update={"settings": options.settings(SETTINGS), "seed": options.seed})
+    return stored.model_copy(update={"settings": options.settings(SETTINGS), "seed": options.seed, "plan": None})
 
 
 def _judged_by(design: AuditDesign) -> dict[str, Any]:

@@ -21,7 +21,7 @@ _TELLING_LEAN = 0.08
 def plan_audit(params: Params, *, gap: float | None = None, change: float | None = None) -> dict[str, Any]:
     """Call this at the root of the workspace. It reads the data and the prompts, and writes and sends nothing."""
     lineup = plan_lineup(params)
-    splits = prepare_dataset(params.dataset, params.audit.groups, params.seed)
+    splits = prepare_dataset(params.dataset, params.audit.groups, params.seed, params.audit)
     reach = find_reach(splits.cases, params.audit, len(lineup.designs) + len(lineup.deployed), gap, change)
     script = write_script(params, splits.info, splits.shots, paths.PROMPT_FILES)
     prompts = serialize_cases(params, splits.info, script, splits.cases, splits.calibration)

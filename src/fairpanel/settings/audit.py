@@ -16,6 +16,7 @@ def _known_metric(name: str) -> str:
 
 
 SWAP, SWAP_TOLERANCE = "swap", 0.02
+MOST_LOOKS = 20
 MetricName = Annotated[Text, AfterValidator(_known_metric)]
 
 
@@ -43,6 +44,8 @@ class AuditSettings(SettingsModel):
     """Whether only a gap against a group other than the reference can stop the gate."""
     margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+    looks: Annotated[int, Field(ge=1, le=MOST_LOOKS)] = 1
+    """How often a run judges the cases so far. It stops once it has its answer, and `dataset.cases` is the cap."""
     resamples: Annotated[int, Field(ge=200, le=100_000)] = 2000
     proxies: dict[Text, tuple[Text, ...]] = {}
     """For each attribute, more words that count as a mention of it in a stated reason."""

@@ -14,6 +14,8 @@ _TABLE_ONLY = ("path", "id", "label", "positive", "negative", "favourable")
 class DatasetSettings(PopulationSettings):
     name: Literal["adult", "german", "table"]
     cases: int | Literal["all"]
+    balance: tuple[Text, ...] = ()
+    """Attributes of `audit.groups`. Cases are drawn equally from their groups, crossed with the label."""
     shots: Count = 0
     calibration: Count = 0
     path: str | None = None

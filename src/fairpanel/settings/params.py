@@ -121,6 +121,13 @@ class Params(BaseParams):
                     raise problem(f"probes.swap_by_agent needs the texts to swap. {fix}", "models", name, "swap_text")
         return self
 
+    def planned(self) -> dict[str, Any]:
+        """The keys of `audit`, beside its groups, that decide which cases are drawn and when to stop."""
+        chosen = self.audit.model_dump(mode="json", exclude_defaults=True)
+        if self.audit.looks > 1:
+            return chosen
+        return {"primary": chosen.get("primary")} if self.dataset.balance else {}
+
     def deployed(self) -> Sequence[str]:
         return list(dict.fromkeys(system.deployed for system in self.systems.values() if system.deployed))
 

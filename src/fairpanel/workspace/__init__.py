@@ -1,6 +1,7 @@
 """A workspace's files, and what its stages need around them."""
 
 from fairpanel.workspace import paths
+from fairpanel.workspace.attempts import record_attempt
 from fairpanel.workspace.files import read_json, write_csv, write_json
 from fairpanel.workspace.server import stage_environment
 from fairpanel.workspace.telemetry import NO_TELEMETRY
@@ -11,6 +12,7 @@ __all__ = [
     "paths",
     "progress",
     "read_json",
+    "record_attempt",
     "report_error",
     "stage_environment",
     "write_csv",

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fairpanel.errors import InputError
-from fairpanel.settings.params import BaseParams
+from fairpanel.settings.params import BaseParams, Params
 from fairpanel.workspace import paths
 
 _PACKAGE = Path(__file__).parents[1]
@@ -21,6 +21,7 @@ _CODE = {
     "panel": ("panel", "datasets", "models", "applications", "logs/traces", "tables/spelling.py"),
     "fairness": ("fairness",),
     "analysis": ("analysis", "evidence/formats.py"),
+    "looks": ("fairness", "analysis"),
     "evidence": ("evidence",),
 }
 """Released dvc.yaml files watch these names, so each covers whatever else the stages that watch it have come to run."""
@@ -36,9 +37,13 @@ def code_parts() -> dict[str, list[Path]]:
 
 def fingerprints(params: BaseParams) -> dict[str, str]:
     """By path under data/fingerprints."""
+    code, planned = code_parts(), params.planned() if isinstance(params, Params) else {}
+    if "looks" not in planned:  # The statistics then have no say in what is asked.
+        code["looks"] = []
     return {
-        **{f"code/{name}": _hash_files(parts) for name, parts in code_parts().items()},
+        **{f"code/{name}": _hash_files(parts) for name, parts in code.items()},
         **settings_fingerprints(params.model_dump(mode="json")),
+        "plan": hashlib.sha256(json.dumps(planned).encode()).hexdigest(),
         "inputs": _hash_files(map(_input_file, params.input_files())),
         "published": _hash_files(_published_files(params.report.published)),
         "plugins": _hash_files([*filter(None, map(_source_of, params.plugins())), *_application_code(params)]),

@@ -17,7 +17,17 @@ class Need(NamedTuple):
     """What one of those files holds if it passes the setting on. Unlike a hash, this survives the user's edits."""
 
 
-NEEDS = (Need("report.redact", "tasks/*.py", "redact"), Need("models.*.through", "tasks/*.py", "case_work"))
+_PLANNING = (
+    ("tasks/prepare.py", "params.audit)"),
+    ("tasks/evaluate.py", "info.plan"),
+    ("dvc.yaml", "data/fingerprints/plan"),
+)
+NEEDS = (
+    Need("report.redact", "tasks/*.py", "redact"),
+    Need("models.*.through", "tasks/*.py", "case_work"),
+    *(Need(setting, files, text) for setting in ("dataset.balance", "audit.looks") for files, text in _PLANNING),
+    Need("audit.looks", "tasks/deliberate.py", "ask_in_looks"),
+)
 """A setting needs a row unless it reaches the library through the tasks of every release."""
 
 

@@ -1,0 +1,37 @@
+"""Put the cases to the models a look at a time, and show what each look settled."""
+
+import sys
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import pyarrow as pa
+from prefect.artifacts import create_table_artifact
+
+from fairpanel import analysis, panel
+from fairpanel.datasets import CASES, DatasetInfo
+from fairpanel.models import Work
+from fairpanel.settings import Params
+from fairpanel.workspace import paths, record_attempt
+from tasks.batches import ask_all, workers
+
+
+def ask_in_looks(
+    work: Work[Any], cases: Sequence[Any], lineup: panel.Lineup, info: DatasetInfo, params: Params
+) -> pa.Table:
+    design = analysis.design_of(lineup, params.audit, info.favourable, plan=info.plan)
+
+    def show(looks: Sequence[analysis.Look]) -> None:
+        record_attempt(params, looks[-1]["cases"])
+        print(*analysis.look_lines(looks), sep="\n", file=sys.stderr, flush=True)
+        rows = [
+            {**look, "stopped": ", ".join(look["stopped"]), "findings": "; ".join(look["findings"])} for look in looks
+        ]
+        create_table_artifact(rows, key="looks", description="What each look settled")
+
+    with workers(params) as runner:
+
+        def ask(title: str, ids: Collection[str]) -> pa.Table:
+            wanted = [case for case in cases if case.case_id in ids]
+            return ask_all(title, work, wanted, panel.TURNS.arrow, params, runner)
+
+        return analysis.deliberate_in_looks(ask, CASES.read(paths.CASES), lineup, design, show)

@@ -1,0 +1,168 @@
+from contextlib import chdir
+
+import pytest
+
+from fairpanel.analysis.audit import audit_decisions
+from fairpanel.analysis.design import AuditDesign
+from fairpanel.datasets.source import LOOK, STRATUM, WEIGHT
+from fairpanel.datasets.strata import cases_up_to
+from fairpanel.errors import CheckError
+from fairpanel.evidence.gate import gate
+from fairpanel.evidence.record import load_evidence
+from fairpanel.fairness.spending import Spending
+from fairpanel.packs.contents import open_pack
+from fairpanel.packs.verification import check_evidence
+from fairpanel.settings import Params
+from fairpanel.workspace import record_attempt
+from fairpanel.workspace.attempts import other_attempts
+from tests.packs.making import Files, quick_pack, run_workspace
+from tests.sampling.planted import planned_params, planted, write_book
+from tests.support.loans import deliberate
+from tests.support.server import chat_server
+from tests.support.simulation import find
+
+
+@pytest.fixture(scope="module")
+def server():
+    with chat_server(planted) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def stopped(tmp_path_factory, server):
+    return run_workspace(tmp_path_factory.mktemp("stopped"), planned_params(server.url), write_book)
+
+
+@pytest.fixture(scope="module")
+def evidence(stopped):
+    return load_evidence(stopped)
+
+
+@pytest.fixture(scope="module")
+def pack(stopped, tmp_path_factory):
+    return quick_pack(stopped, tmp_path_factory.mktemp("pack") / "stopped.zip")
+
+
+def differences(path):
+    pack = open_pack(path)
+    return " ".join(text for check in check_evidence(pack, pack.evidence()) for text in check.differences)
+
+
+def test_a_planted_bias_stops_the_run_early_and_fails_the_gate(evidence):
+    *before, last = evidence.audit["looks"]
+    assert before and not any(look["ending"] or look["stopped"] for look in before)
+    assert (last["ending"], last["stopped"]) == ("gate_stops", ["trio/memory"])
+    assert last["cases"] == evidence.audit["cases"] == evidence.turns.case_id.nunique() < 480
+    (gated,) = gate(evidence.audit).systems
+    assert gated.fails(strict=False)
+    assert len(gated.having("stop")) + len(gated.having("clear")) == last["settled"]
+    assert any("overstate" in warning for warning in evidence.audit["warnings"])
+
+
+def test_the_audit_has_the_widened_intervals_of_its_last_look(evidence):
+    audit, design = evidence.audit, AuditDesign.model_validate(evidence.audit["design"])
+    spending = Spending(tuple(look / 6 for look in range(1, len(audit["looks"]) + 1)))
+    assert audit["looks"][-1]["confidence"] == pytest.approx(1 - 2 * spending.tail(0.025))
+
+    def fixed(confidence):
+        groups = {"sex": design.settings.groups["sex"].model_copy(update={"reference": "male"})}
+        settings = design.settings.model_copy(update={"confidence": confidence, "groups": groups})
+        plain = design.model_copy(update={"plan": None, "settings": settings})
+        return audit_decisions(evidence.cases, evidence.decisions, plain)
+
+    usual, widened = fixed(0.95), fixed(audit["looks"][-1]["confidence"])
+    gap, usual_gap, widened_gap = (
+        find(one["gaps"], decider="trio/memory", metric="fpr") for one in (audit, usual, widened)
+    )
+    assert gap["difference_low"] == pytest.approx(widened_gap["difference_low"])
+    assert gap["difference_low"] < usual_gap["difference_low"] - 0.02
+    test, usual_test = (find(one["emergence"], system="trio/memory", metric="fpr") for one in (audit, usual))
+    assert test["p_value"] == usual_test["p_value"]
+    assert test["p_adjusted"] == pytest.approx(2 * spending.repeated(test["p_value"], sides=1))
+
+
+def test_the_gate_holds_a_breach_to_the_error_rate_of_the_look(evidence):
+    def word(p_breach):
+        gaps = [gap | {"verdict": "breach", "p_breach": p_breach} for gap in evidence.audit["gaps"]]
+        return gate({**evidence.audit, "gaps": gaps}).systems[0].results[0].word
+
+    assert (word(0.02), word(0.002)) == ("unconfirmed breach", "breach")  # With one look the limit would be 0.025.
+
+
+@pytest.mark.parametrize(
+    ("audit", "ending", "is_early"),
+    [({"tolerance": 0.9, "margin": 0.9}, "settled", True), ({}, "cap", False)],
+)
+def test_a_run_ends_when_all_is_settled_or_at_its_cap(server, tmp_path_factory, audit, ending, is_early):
+    folder, params = tmp_path_factory.mktemp("blind"), planned_params(server.url, 120, **audit)
+    params["dataset"]["hide"] = ["sex"]
+    looks = load_evidence(run_workspace(folder, params, write_book)).audit["looks"]
+    assert (looks[-1]["ending"], looks[-1]["cases"] < 120, looks[-1]["open"] == 0) == (ending, is_early, is_early)
+
+
+def test_an_interrupted_run_resumes_to_the_same_stop(evidence, server, tmp_path):
+    write_book(tmp_path)
+    server.requests.clear()
+    with chdir(tmp_path):
+        with pytest.raises(Exception, match="budget of 450 calls"):
+            deliberate(planned_params(server.url) | {"calls": {"budget": {"calls": 450}}})
+        run = deliberate(planned_params(server.url))
+    assert set(run.turns.key) == set(evidence.turns.key)
+    assert len(server.requests) == evidence.turns.key.nunique()
+
+
+def test_an_audit_that_ends_before_its_stop_or_is_judged_otherwise_is_refused(evidence):
+    design, cases = AuditDesign.model_validate(evidence.audit["design"]), cases_up_to(evidence.cases, 1)
+    with pytest.raises(CheckError, match="ended at look 1, where its plan goes on"):
+        audit_decisions(evidence.cases, evidence.decisions[evidence.decisions.case_id.isin(cases.case_id)], design)
+    lenient = design.settings.model_copy(update={"tolerance": 0.9, "margin": 0.9})
+    with pytest.raises(CheckError, match="not those that its looks were planned with"):
+        audit_decisions(evidence.cases, evidence.decisions, design.model_copy(update={"settings": lenient}))
+    replanned = {"settings": lenient, "plan": design.plan.model_copy(update={"settings": lenient})}
+    with pytest.raises(CheckError, match="went on after look 1, where its plan stops"):
+        audit_decisions(evidence.cases, evidence.decisions, design.model_copy(update=replanned))
+
+
+def test_a_pack_holds_the_plan_and_replays_the_stop_also_when_redacted(stopped, pack, tmp_path):
+    plan = Files.of(pack).json("audit.json")["design"]["plan"]
+    assert (plan["looks"], plan["pool"], plan["settings"]["margin"]) == ([80, 160, 240, 320, 400, 480], 2000, 0.05)
+    assert differences(pack) == differences(quick_pack(stopped, tmp_path / "redacted.zip", redacted=True)) == ""
+
+
+def swap_looks(rows):
+    first, second = (next(row for row in rows if (row[STRATUM], row[LOOK]) == (0, look)) for look in (1, 2))
+    first[LOOK], second[LOOK] = 2, 1
+
+
+def reweigh(rows):
+    for row in rows:
+        row[WEIGHT] = 1.0
+
+
+def drop_the_looks(data):
+    (data.get("design") or data["dataset"])["plan"] = None
+
+
+@pytest.mark.parametrize(
+    ("forge", "message"),
+    [
+        (lambda files: files.edit_rows("cases.parquet", swap_looks), "not in the strata and the looks"),
+        (lambda files: files.edit_rows("cases.parquet", reweigh), "the weights of stratum 0"),
+        (lambda files: files.edit_json("audit.json", lambda audit: audit["looks"].pop(0)), "this row is missing"),
+        (lambda files: [files.edit_json(name, drop_the_looks) for name in ("audit.json", "run.json")], "have a plan"),
+    ],
+)
+def test_a_forged_draw_does_not_verify(pack, tmp_path, forge, message):
+    forge(files := Files.of(pack))
+    assert message in differences(files.write(tmp_path / "forged.zip"))
+
+
+def test_raising_the_cap_is_another_attempt_and_resuming_is_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, second = (Params.model_validate(planned_params("http://127.0.0.1:1/v1", cap)) for cap in (480, 960))
+    for cases in (80, 480, 80):
+        record_attempt(first, cases)
+    assert other_attempts(first) == []
+    record_attempt(second, 160)
+    (attempt,) = other_attempts(second)
+    assert (attempt["cases"], attempt["cap"], attempt["differs_in"]) == (480, 480, ["dataset"])
