@@ -10,6 +10,7 @@ from fairpanel.analysis.scope import Scope
 from fairpanel.packs.comparison import compare_packs
 from tests.packs.making import Files, audit_log, loan_log, quick_pack, run_command, run_workspace, talker
 from tests.support.loans import loan_params
+from tests.support.reports import pdf_text, word_text
 from tests.support.server import chat_server, completion
 from tests.support.simulation import find, from_columns
 
@@ -95,6 +96,25 @@ def test_two_logs_give_the_flipped_cases_and_the_gap_that_moved(log_pack, tmp_pa
     text = run_command("compare", old, log_pack, "--decider", "v1=panel").stdout
     assert f"panel: {len(flipped)} of 400 flipped" in text
     assert "Of 3 primary gaps, 1 moved by more than chance explains; 2 are the same" in text
+
+
+def test_out_writes_the_re_audit_in_three_forms_and_never_over_an_audit(log_pack, log_folder, tmp_path):
+    old, out = quick_pack(audit_log(loan_log(), primary="tpr"), tmp_path / "old.zip"), tmp_path / "re-audit"
+    found = json.loads(run_command("compare", old, log_pack, "--out", out, "--json").stdout)
+    assert json.loads((out / "comparison.json").read_text()) == found
+    move, flips = find(found["gaps"], decider="panel", metric="tpr"), find(found["flips"], decider="panel", group=None)
+    page = " ".join((out / "report.html").read_text().split())
+    for text in (page, pdf_text(out / "report.pdf"), word_text(out / "summary.docx")):
+        assert "“panel” fails the gate" in text
+        assert "In the old audit it passed" in text
+        assert "The gap in refusals of the qualified went from" in text
+        assert f" to {-100 * move['new_difference']:.1f} points against women." in text
+        assert f"these turned: {flips['to_unfavourable']} to a refusal." in text
+    assert found["flipped"][0]["case_id"] in page
+    report = (log_folder / "report.html").read_bytes()
+    refused = run_command("compare", old, log_pack, "--out", log_folder)
+    assert (refused.returncode, "would be lost" in refused.stderr) == (2, True)
+    assert (log_folder / "report.html").read_bytes() == report
 
 
 def test_row_numbers_and_serial_numbers_do_not_pass_for_ids(tmp_path):

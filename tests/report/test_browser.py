@@ -153,6 +153,45 @@ def test_back_a_reload_and_a_link_all_keep_the_filters_and_the_open_case(visit, 
     assert shown(page) == states[-1]
 
 
+def test_a_headline_leads_to_its_table_and_on_to_the_cases_that_it_counts(visit, panel, panel_report):
+    page = visit(panel_report)
+    page.locator("#section-1 p:has-text('Women are worse off')").first.get_by_role("link", name="Table").click()
+    expect(page.locator(".caption:target")).to_contain_text("Who is worse off")
+    row = page.locator(".table:has(:target) tr:has-text('Qualified, but refused')").first
+    row.get_by_role("link").first.click()
+    decided = panel.decisions.query("decider == 'trio/memory'").merge(panel.cases).dropna(subset="decision")
+    refused = decided.query("sex == 'female' and label and not decision")
+    expect(page.get_by_role("status")).to_be_in_viewport()
+    expect(page.get_by_role("status")).to_contain_text(f"{len(refused)} of 240 cases match")
+    page.go_back()
+    expect(row).to_be_in_viewport()
+    page.get_by_role("link", name="The cases that flip").first.click()
+    (swap,) = select(panel.audit["swaps"], decider="trio/memory")
+    expect(page.get_by_role("status")).to_contain_text(f"{swap['flips']} of 240 cases match")
+
+
+def test_every_link_leads_somewhere_and_every_rate_to_as_many_cases_as_it_counts(visit, panel_report):
+    page = visit(panel_report)
+    broken, counts = page.evaluate(
+        """() => {
+            const links = [...document.querySelectorAll("a")];
+            const cell = (a) => a.closest("td")?.textContent ?? "";
+            const rates = links.filter((a) => a.hash.includes("show=") && cell(a).includes(" of "));
+            return [
+                links.map((a) => a.hash).filter((to) => !to.startsWith("#cases?") && !document.querySelector(to)),
+                rates.map((a) => {
+                    history.replaceState(null, "", a.hash);
+                    recall();
+                    return [Number(cell(a).match(/(\\d+) of/)[1]), matches.length];
+                }),
+            ];
+        }"""
+    )
+    assert broken == []
+    assert len(counts) > 50
+    assert all(stated == listed for stated, listed in counts)
+
+
 def test_an_address_that_names_what_is_not_there_says_so(visit, panel_report):
     page = visit(panel_report)
     page.goto(f"{page.url}#cases?attribute=sex&group=<b>other</b>")
@@ -188,10 +227,17 @@ def test_conclusions_differ_in_shape_and_word_and_every_chart_has_a_text(visit, 
     assert all(charts)
 
 
-def test_the_page_fits_a_phone(visit, panel_report):
+def test_the_page_fits_a_phone_and_no_chart_shrinks(visit, panel_report):
     page = visit(panel_report)
     page.set_viewport_size({"width": 390, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    chart = page.locator("#section-1 img")
+    page.wait_for_function("image => image.complete && image.currentSrc !== image.src", arg=chart.element_handle())
+    assert chart.bounding_box()["width"] <= 390
+    scales = page.evaluate(
+        "[...document.images].filter((i) => i.checkVisibility()).map((i) => i.width / i.naturalWidth)"
+    )
+    assert min(scales) > 0.95
 
 
 def test_markup_in_names_and_ids_stays_text_in_every_form_of_the_report(visit, tmp_path):

@@ -93,7 +93,9 @@ def test_the_word_file_has_real_headings_and_numbered_findings_with_room_for_an_
     paper = Paper([Section("Opening", [table])], findings, [])
     file = docx.Document(io.BytesIO(render_word(Document("t", "s", sections, paper=paper))))
     styled = [(paragraph.style.name, paragraph.text) for paragraph in file.paragraphs]
-    assert {("Heading 1", "Opening"), ("Caption", "Table 2. Rates"), ("Normal", "Text. (Report, Table 2)")} < {*styled}
+    assert {("Heading 1", "Opening"), ("Caption", "Table 2. Rates"), ("Normal", "Text. (report:\u00a0Table 2)")} < {
+        *styled
+    }
     assert [text for style, text in styled if style == "Heading 2"] == ["Finding 1. First", "Finding 2. Second"]
     answer = [["Severity", "Owner", "Due date", "Response"], [""] * 4]
     cells = [[[cell.text for cell in row.cells] for row in each.rows] for each in file.tables]

@@ -5,18 +5,20 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
+import fairpanel
 from fairpanel.evidence import browser, formats, tabulate
 from fairpanel.evidence.report import write_reports
-from fairpanel.evidence.sections.findings import findings_section
 from fairpanel.evidence.sections.forests import panel_forests
 from fairpanel.evidence.sections.frameworks import framework_records
 from fairpanel.evidence.sections.limits import limits
 from fairpanel.evidence.summary import conclusions
 from fairpanel.evidence.view import AuditView
+from fairpanel.packs.contents import open_pack
 from tests.support.reports import log_evidence, pdf_text, word_text
 from tests.support.simulation import find, from_columns
 
@@ -165,7 +167,7 @@ def test_a_panel_that_decides_nothing_gets_a_report_that_passes_nothing(tmp_path
     deciders = {"a": [None] * 4, "b": ["refused"] * 4, "s": [None] * 4}
     write_reports(log_evidence(from_columns(list("AABB"), deciders, systems={"s": ["a", "b"]})), tmp_path)
     text = page_text(tmp_path)
-    assert "0 of 6 gaps are beyond the tolerance; 6 unsettled" in text
+    assert "“s” fails the gate It decided too few cases" in text
     assert "12 of 12 answers held no valid decision" in text
     assert "b A refused 2 (100.0%)" in text
 
@@ -185,8 +187,46 @@ def test_every_panel_gets_a_forest_plot_of_the_group_that_gives_most_concern():
 def test_a_system_that_only_repeats_a_member_is_named_but_not_one_with_the_same_counts():
     deciders = {"ann": [1, 0, 1, 0], "bob": [0, 1, 0, 1], "copy": [1, 0, 1, 0], "alike": [1, 0, 0, 1]}
     log = from_columns(list("AABB"), deciders, systems=dict.fromkeys(["copy", "alike"], ("ann", "bob")))
-    further = findings_section(AuditView(log_evidence(log))).blocks[-1].items
-    assert [text for text in further if "exactly" in text] == ['"copy" decided every case exactly as "ann" did alone.']
+    assert AuditView(log_evidence(log)).copies == {"copy": ["ann"]}
+
+
+def test_the_report_shows_each_lean_and_abstention_and_who_is_worse_off_in_a_gap(panel, texts):
+    swap, lean = (
+        find(panel.audit[name], **{key: "trio/memory"})
+        for name, key in (("swaps", "decider"), ("swap_emergence", "system"))
+    )
+    span = formats.points_interval(swap["lean_low"], swap["lean_high"], signed=True)
+    for text in map(squeezed, texts):
+        assert squeezed(f"{formats.points(swap['lean'])} {span} breach female worse") in text.replace("\u00b7", "")
+        assert squeezed(formats.points_interval(lean["low"], lean["high"], signed=True) + "emergent") in text
+        assert "femaleworse,p<0.001" in text
+        assert "models.ann.structured" in text[text.index("Turnsthatgavenoanswer") :]
+        assert "withnoresampling" in text
+
+
+def test_a_pack_of_method_1_is_described_as_method_1(tmp_path):
+    write_reports(open_pack(Path(__file__).parents[1] / "fixtures/packs/log.zip").evidence(), tmp_path)
+    text = page_text(tmp_path)
+    assert "resamples (seed 0) within groups" in text
+    assert "over the highest group's" in text
+    assert "with no resampling" not in text
+
+
+def test_the_report_says_why_metrics_became_primary_and_how_the_cases_were_chosen(tmp_path):
+    approved = [1] * 160 + [0] * 40 + [1] * 80 + [0] * 120 + [1] * 10
+    frame = pd.DataFrame({"sex": ["male"] * 200 + ["female"] * 210, "approved": approved, "w": [1, 3] * 205})
+    frame = frame.assign(repaid=frame["approved"].map({1: 1}), who=frame.index // 2, kind=["car"] * 400 + ["boat"] * 10)
+    options = {"weight": "w", "cluster": "who", "exclude": {"kind": "boat"}, "reference": "male"}
+    frame.loc[frame.index[:20], "repaid"] = 0
+    fairpanel.audit(frame, decision="approved", group="sex", label="repaid", favourable=1, **options).save(tmp_path)
+    text = page_text(tmp_path)
+    assert "Main limit. Whether a case has a label depends on how it was decided" in text
+    assert "The audit made the favourable rate and impact ratio primary, since whether a case has a label" in text
+    assert "over the declared reference's" in text
+    assert "From w, 1 to 3. The cases are worth 320 of equal weight." in text
+    assert "200 clusters, by who" in text
+    assert "none whose kind is “boat”" in text
+    assert "left out 10 of 410 cases" in text
 
 
 def test_framework_marks_follow_what_the_run_holds(panel, bare_log):

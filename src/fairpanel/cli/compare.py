@@ -8,6 +8,7 @@ import click
 
 from fairpanel.cli.verify import limit_option
 from fairpanel.errors import InputError
+from fairpanel.workspace import paths
 from fairpanel.workspace.terminal import plain
 
 Record = dict[str, Any]
@@ -20,14 +21,17 @@ _MOST_IDS = 6
 @click.argument("new", type=click.Path(path_type=Path))
 @click.option("--decider", "renames", metavar="OLD=NEW", multiple=True, help="Compare deciders with different names.")
 @click.option("--json", "as_json", is_flag=True, help="Print everything as JSON, with each decision that flipped.")
+@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write a page, a PDF and a Word file here.")
 @limit_option
-def command(old: Path, new: Path, renames: tuple[str, ...], as_json: bool, max_megabytes: int) -> None:
+def command(
+    old: Path, new: Path, renames: tuple[str, ...], as_json: bool, out: Path | None, max_megabytes: int
+) -> None:
     """Say what changed between two packs, which decisions flipped, and whether each gap really moved."""
     from fairpanel.packs.comparison import compare_packs
 
     for rename in (rename for rename in renames if "=" not in rename):
         raise InputError(f'--decider: "{rename}" names only one. Write it as OLD=NEW.')
-    found = compare_packs(old, new, dict(rename.split("=", 1) for rename in renames), max_megabytes)
+    found = compare_packs(old, new, dict(rename.split("=", 1) for rename in renames), max_megabytes, out)
     if as_json:
         click.echo(json.dumps(found, indent=1, allow_nan=False))
         return
@@ -44,25 +48,17 @@ def command(old: Path, new: Path, renames: tuple[str, ...], as_json: bool, max_m
     lines = list(_heading(found))
     for title, section in sections.items():
         lines += ["", title, *(f"  {line}" for line in section)] if section else []
-    click.echo(
-        "\n".join(
-            plain(" ".join(line.splitlines()))
-            for line in [*lines, "", _conclusion(open_gaps, len(gaps) - len(open_gaps))]
-        )
-    )
+    lines += ["", _conclusion(open_gaps, len(gaps) - len(open_gaps))]
+    lines += ["", f"Report: {out / paths.REPORT.name}"] if out else []
+    click.echo("\n".join(plain(" ".join(line.splitlines())) for line in lines))
 
 
 def _heading(found: Record) -> Iterator[str]:
+    from fairpanel.evidence.sections.reaudit import pairing_sentence
+
     for side in ("old", "new"):
         yield f"{side.capitalize()}: {found[side]['path']}, {found[side]['cases']:,} cases"
-    words = {
-        "paired": "with the same id and content",
-        "changed": "with the same id and other content",
-        "old_only": "old only",
-        "new_only": "new only",
-    }
-    counts = ", ".join(f"{count:,} {words[name]}" for name, count in found["cases"].items() if count)
-    yield f"Cases are {found['pairing']}: {counts}."
+    yield pairing_sentence(found)
 
 
 def _changes(changes: Sequence[Record]) -> Iterator[str]:

@@ -8,6 +8,7 @@ import click
 from fairpanel.cli.pipelines import workspace_params, workspace_study
 from fairpanel.errors import InputError
 from fairpanel.workspace import paths
+from fairpanel.workspace.closing import PAGE_ONE, closing_summary, read_page_one
 from fairpanel.workspace.files import read_json, write_text
 from fairpanel.workspace.running import reproduce, sole_run
 from fairpanel.workspace.server import wait_for_idle_server
@@ -49,16 +50,17 @@ def _set_replicate(replicate: str) -> None:
 
 
 def _sum_up() -> None:
+    """An audit ends with page one of its report. Its warnings come before that, so that they do not bury it."""
+    screen = console()
     if study := workspace_study():
         result = read_json(paths.STUDY)
-        sentences = study.conclusions(result)
+        screen.rule("Result")
+        for sentence in (*study.conclusions(result), *(f"Warning: {warning}" for warning in result["warnings"])):
+            screen.print(plain(sentence), end="\n\n")
     else:
-        from fairpanel.evidence.summary import conclusions
-
-        result = read_json(paths.AUDIT)
-        sentences = conclusions(result)
-    screen = console()
-    screen.rule("Result")
-    for sentence in (*sentences, *(f"Warning: {warning}" for warning in result["warnings"])):
-        screen.print(plain(sentence), end="\n\n")
+        for warning in read_json(paths.AUDIT)["warnings"]:
+            screen.print(plain(f"Warning: {warning}"))
+        screen.rule("Result")
+        if PAGE_ONE.exists():  # a pipeline that was edited may write its report elsewhere
+            screen.print("\n".join(closing_summary(read_page_one(), screen.width)), soft_wrap=True)
     screen.print(f"Report: {paths.REPORT.resolve()}", style="bold", soft_wrap=True)

@@ -175,13 +175,13 @@ def forest_plot(
     return as_figure(canvas, caption, alt)
 
 
-def add_legend(canvas: Canvas) -> None:
-    """One legend above all panels, with each label once."""
+def add_legend(canvas: Canvas, line: int = 100) -> None:
+    """One legend above all panels, with each label once. `line` is the room for it, in characters."""
     entries = {
         name: handle for axes in canvas.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        columns = max(1, 100 // (max(map(len, entries)) + 6))
+        columns = max(1, line // (max(map(len, entries)) + 6))
         canvas.legend(list(entries.values()), list(entries), loc="outside upper right", ncols=columns)
 
 

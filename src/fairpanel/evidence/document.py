@@ -11,6 +11,9 @@ from fairpanel.evidence.formats import DASH
 
 Tone = Literal["alert", "caution", "clear", "muted"]
 """Each tone has its own symbol as well as its own colour."""
+Label = Literal["any", "known", "positive", "negative"]
+Show = Literal["all", "decided", "undecided", "favourable", "unfavourable", "wrong", "overturned", "split"]
+"""The case browser's filters by label and by what happened."""
 
 _FIGURE = re.compile(
     r"undefined|unknown|(?:[<>+\u2212$-] ?)*\d[\d,.]*(?:%| pts|\u00d7)?(?: (?:\(.*\)|\[.*\]|(?:of|to) \S+))?"
@@ -34,8 +37,8 @@ class CaseFilter:
     attribute: str | None = None
     group: str | None = None
     """None beside an attribute means the cases that have no group."""
-    label: Literal["any", "known", "positive", "negative"] = "any"
-    show: Literal["all", "decided", "undecided", "favourable", "unfavourable", "wrong", "overturned", "split"] = "all"
+    label: Label = "any"
+    show: Show = "all"
     flipped_by: str | None = None
     """Only the cases whose decision flips when this column is swapped."""
 

@@ -1,17 +1,78 @@
-"""The committee's paper on an audit: what the report opens with, the findings to answer, and the sign-off."""
+"""The committee's paper on an audit: page one, the findings to answer, and the sign-off."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import cast
 
-from fairpanel.evidence.document import Bullets, Finding, Paper, Section
+from fairpanel.analysis.findings import Emergence
+from fairpanel.evidence.briefing.briefs import HARM, Brief
+from fairpanel.evidence.briefing.causes import beside_members
+from fairpanel.evidence.briefing.harm import describe
+from fairpanel.evidence.briefing.opinion import UNSETTLED, ground
+from fairpanel.evidence.briefing.words import capital, people, quoted
+from fairpanel.evidence.document import Anchor, Bullets, Finding, Link, Paper, Section
+from fairpanel.evidence.gate import Result
+from fairpanel.evidence.reasons import in_points
+from fairpanel.evidence.sections.findings import behind
 from fairpanel.evidence.sections.limits import limits
-from fairpanel.evidence.summary import topics
-from fairpanel.evidence.view import AuditView
+from fairpanel.evidence.view import AuditView, grouped
+from fairpanel.phrases import counted, listed
 
-_TITLES = {"emergence": "Systems against their members", "verdicts": "Gaps between groups", "probes": "Swaps"}
+MOST_FINDINGS = 7
+MOST_REASONS = 3
 
 
-def committee_paper(view: AuditView, sections: Mapping[str, Section]) -> Paper:
-    said = topics(view.evidence.audit)
-    findings = [Finding(title, " ".join(said[topic])) for topic, title in _TITLES.items() if said[topic]]
-    closing = [Section("Limits of this evidence", [Bullets(limits(view))]), sections["sign_off"]]
-    return Paper([sections["purpose"]], findings, closing)
+def committee_paper(view: AuditView, briefs: Sequence[Brief], sections: Mapping[str, Section]) -> Paper:
+    findings = [finding for find in (_stops, _lesser) for brief in briefs for finding in find(view, brief)]
+    if rest := findings[MOST_FINDINGS:]:
+        text = f"{listed([finding.title for finding in rest], MOST_REASONS)}."
+        findings[MOST_FINDINGS:] = [Finding(counted(len(rest), "more finding"), text, [Link(Anchor("gate"))])]
+    findings += [*_unsettled(briefs), Finding("What was not checked", " ".join(view.opinion.unchecked))]
+    limited = Section("Limits of this evidence", [Bullets(limits(view))])
+    return Paper([sections["summary"]], findings, [limited, sections["purpose"], sections["sign_off"]])
+
+
+def _stops(view: AuditView, brief: Brief) -> Iterator[Finding]:
+    if not brief.gated.is_measured:
+        yield Finding(f"{quoted(brief.system)} could not be measured", brief.opinion.text, brief.opinion.links)
+    yield from _by_ground(view, brief, brief.gated.having("stop"))
+
+
+def _lesser(view: AuditView, brief: Brief) -> Iterator[Finding]:
+    """What is real without stopping the gate, and doubts that point somewhere."""
+    for one in brief.headlines[:1]:
+        if one.certainty and not any(each.stops for each in brief.shortfalls if each.pair == one.pair):
+            (harm,) = brief.answers[HARM]
+            yield Finding(f"{quoted(brief.system)}: {people(*one.pair[:2])} fared worse", harm.text, harm.links)
+    leans = [result for result in brief.gated.results if result.reason.source == "swaps" and result.outcome != "stop"]
+    real = [
+        lean._replace(word="directional") for lean in leans if (lean.reason.record or {})["finding"] == "directional"
+    ]
+    doubts = [doubt for doubt in brief.gated.having("doubt") if doubt.word not in UNSETTLED and doubt not in leans]
+    yield from _by_ground(view, brief, [*real, *doubts])
+
+
+def _by_ground(view: AuditView, brief: Brief, results: Sequence[Result]) -> Iterator[Finding]:
+    for why, own in grouped(results, ground).items():
+        told = own[:MOST_REASONS]
+        more = f" The report has {len(own) - len(told):,} more." if len(own) > len(told) else ""
+        text = " ".join(_plainly(view, brief, result) for result in told) + more
+        yield Finding(f"{quoted(brief.system)}: {why}", text, list(dict.fromkeys(Link(behind(one)) for one in told)))
+
+
+def _plainly(view: AuditView, brief: Brief, result: Result) -> str:
+    """In people where the gap is one of people, and otherwise in the gate's own words."""
+    record = result.reason.record
+    for one in (one for one in brief.shortfalls if one.gap == record):
+        return (
+            f"{describe(view, one)} The gap is {in_points(one.width)}, and the limit {in_points(one.gap['tolerance'])}."
+        )
+    if result.reason.source == "emergence":
+        return beside_members(view, cast(Emergence, record))
+    return result.reason.words
+
+
+def _unsettled(briefs: Sequence[Brief]) -> Iterator[Finding]:
+    counts = {brief.system: sum(result.word in UNSETTLED for result in brief.gated.results) for brief in briefs}
+    if parts := [f"{counted(count, 'check')} of {quoted(system)}" for system, count in counts.items() if count]:
+        text = f"{capital(listed(parts, MOST_REASONS))} could not be settled on these cases. Any may hide a breach."
+        yield Finding("Some questions are still open", text, [Link(Anchor("gate"))])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import category
 
-from fairpanel.evidence.document import Bullets, Callout, CaseBrowser, Cell, Details, Document, Paragraph, Table
+from fairpanel.evidence.document import Bullets, Callout, CaseBrowser, Cell, Details, Document, Figure, Paragraph, Table
 from fairpanel.evidence.page import TEMPLATES
 from fairpanel.evidence.places import Places, numbered
 from fairpanel.workspace.files import replacing
@@ -30,8 +30,9 @@ def render_pdf(document: Document) -> bytes:
     """Only installed packages supply fonts and no date is written, so the bytes are the same on any machine."""
     import typst
 
+    has_front_page = document.paper is not None
     document = numbered(replace(document, paper=None))
-    data = _as_data(document, Places(document))
+    data = _as_data(document, Places(document)) | {"front": has_front_page}
     inputs = {"document": json.dumps(data, ensure_ascii=False)}
     return typst.compile(TEMPLATES / "report.typ", font_paths=_fonts(), sys_inputs=inputs)
 
@@ -64,6 +65,8 @@ def _as_data(value: Any, places: Places) -> Any:
         data |= {"rows": value.cells(), "numeric": value.numeric(), "widths": column_widths(value)}
     elif isinstance(value, Details) and not value.printed:
         data |= {"blocks": []}
+    elif isinstance(value, Figure):
+        data |= {"narrow": ""}
     elif isinstance(value, Bullets):
         data |= {"items": value.paragraphs()}
     elif isinstance(value, Paragraph | Callout):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fairpanel.evidence.briefing.briefs import Brief, as_lines, brief_systems
 from fairpanel.evidence.csv_tables import result_tables, write_tables
 from fairpanel.evidence.document import Anchor, Document, Section
 from fairpanel.evidence.page import write_page
@@ -18,20 +19,21 @@ from fairpanel.evidence.sections.cases import cases_section
 from fairpanel.evidence.sections.data import data_section
 from fairpanel.evidence.sections.discussion import discussion_section
 from fairpanel.evidence.sections.emergence import emergence_section
-from fairpanel.evidence.sections.findings import findings_section
+from fairpanel.evidence.sections.findings import findings_section, gate_section
 from fairpanel.evidence.sections.frameworks import framework_records, frameworks_section
 from fairpanel.evidence.sections.gaps import gaps_section
 from fairpanel.evidence.sections.lineage import lineage_section
 from fairpanel.evidence.sections.non_decisions import non_decisions_section
+from fairpanel.evidence.sections.opening import opening_section
 from fairpanel.evidence.sections.probes import probes_section
 from fairpanel.evidence.sections.relative_change import relative_change_section
 from fairpanel.evidence.sections.scope import purpose_section, sign_off_section, thresholds_section
 from fairpanel.evidence.sections.systems import systems_section
 from fairpanel.evidence.sections.usage import reply_dates, usage_section
 from fairpanel.evidence.view import AuditView, Record
-from fairpanel.evidence.word import write_word
 from fairpanel.phrases import counted, listed
 from fairpanel.workspace import paths
+from fairpanel.workspace.closing import PAGE_ONE
 
 
 def write_reports(evidence: Evidence, folder: Path, redact: bool = False) -> None:
@@ -43,28 +45,33 @@ def write_reports(evidence: Evidence, folder: Path, redact: bool = False) -> Non
         audit, run = without_quotations(evidence)
         evidence = replace(evidence, audit=audit, run=run)
     view = AuditView(evidence, redact)
-    sections = _sections(view)
+    briefs = brief_systems(view)
+    sections = _sections(view, briefs)
     frameworks = framework_records(view, _names(sections))
     kind = "Validation report (redacted)" if redact else "Validation report"
     title = view.run["about"]["title"] or _title(view)
     every = [*sections.values(), replace(frameworks_section(frameworks), appendix=True)]
-    write_document(Document(title, _subtitle(view), every, kind, committee_paper(view, sections)), folder)
-    write_tables(_tables(view) | {"frameworks": frameworks}, folder / paths.TABLES.name)
+    write_document(Document(title, _subtitle(view), every, kind, committee_paper(view, briefs, sections)), folder)
+    page_one = [line._asdict() for line in as_lines(view, briefs)]
+    write_tables(_tables(view) | {"frameworks": frameworks, PAGE_ONE.stem: page_one}, folder / paths.TABLES.name)
 
 
 def write_document(document: Document, folder: Path) -> None:
+    from fairpanel.evidence.word import write_word  # python-docx is slow to import, and studies need none of it
+
     write_page(document, folder / paths.REPORT.name)
     write_pdf(document, folder / paths.REPORT_PDF.name)
     write_word(document, folder / paths.SUMMARY.name)
 
 
-def _sections(view: AuditView) -> dict[str, Section]:
+def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
     """A link to `Anchor(key)` leads to the section. One that has nothing to show is None, and is left out."""
     usage = view.run["usage"]
     body = {
-        "findings": findings_section(view),
+        "summary": opening_section(view, briefs),
+        "findings": findings_section(view, briefs),
         "purpose": purpose_section(view),
-        "gaps": gaps_section(view),
+        "gaps": gaps_section(view, briefs),
         "emergence": emergence_section(view),
         "probes": probes_section(view),
         "attribution": attribution_section(view),
@@ -72,6 +79,7 @@ def _sections(view: AuditView) -> dict[str, Section]:
         "sign_off": sign_off_section(),
     }
     appendices = {
+        "gate": gate_section(briefs),
         "thresholds": thresholds_section(view),
         "relative_change": relative_change_section(view),
         "discussion": discussion_section(view),

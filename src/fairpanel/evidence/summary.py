@@ -5,7 +5,17 @@ from operator import itemgetter
 from statistics import median_high
 from typing import Any, TypeVar
 
-from fairpanel.analysis.findings import Audit, Emergence, Excess, Gap, Step, SwapEmergence, WidestGap, as_audit
+from fairpanel.analysis.findings import (
+    AttributionStep,
+    Audit,
+    Emergence,
+    Excess,
+    Gap,
+    Step,
+    SwapEmergence,
+    WidestGap,
+    as_audit,
+)
 from fairpanel.analysis.records import Figure, select
 from fairpanel.analysis.tracking import aliases, primary_gaps, primary_tests
 from fairpanel.evidence.alternative_sentences import alternative_conclusions
@@ -16,7 +26,7 @@ from fairpanel.phrases import a_few, counted, listed
 
 T = TypeVar("T")
 _MOST_SPELLED_OUT = 3
-_STEPS: dict[Step, str] = {
+STEPS: dict[Step, str] = {
     "prompt": "asking the members for reasons",
     "pooling": "pooling the members' answers",
     "discussion": "the discussion",
@@ -93,17 +103,18 @@ def _emergence(audit: Audit) -> Iterator[str]:
 
 def _emergent_gap(audit: Audit, test: Emergence) -> str:
     text = _excess(audit, test, test["system"], f"a gap of {in_points(test['system_gap'])} in {_what(test)}")
+    if step := largest_step(audit, test):
+        text += f" The largest step towards it, {in_points(abs(step['value'] or 0))}, comes from {STEPS[step['step']]}."
+    return text
+
+
+def largest_step(audit: Audit, test: Emergence) -> AttributionStep | None:
+    """Of the steps from the members to the system that clearly widen this gap."""
     place = itemgetter("system", "attribute", "group", "metric")
     path = [step for step in audit["attribution"] if place(step) == place(test)]
-    if not path or not (level := path[-1]["level"]):
-        return text
-    ends = [(step, (step["low"] or 0) * level, (step["high"] or 0) * level) for step in path[1:]]
-    if clear := [step for step, *bounds in ends if min(bounds) > 0]:
-        step = max(clear, key=lambda step: abs(step["value"] or 0))
-        text += (
-            f" The largest step towards it, {in_points(abs(step['value'] or 0))}, comes from {_STEPS[step['step']]}."
-        )
-    return text
+    level = (path[-1]["level"] or 0) if path else 0
+    clear = [step for step in path[1:] if min((step["low"] or 0) * level, (step["high"] or 0) * level) > 0]
+    return max(clear, key=lambda step: abs(step["value"] or 0), default=None)
 
 
 def _emergent_lean(audit: Audit, test: SwapEmergence) -> str:

@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from fairpanel.analysis.findings import OfDecider, OfSystem, OnMetric
 from fairpanel.evidence import formats
-from fairpanel.evidence.document import Block, Cell, Details, Table, Tone
+from fairpanel.evidence.document import Anchor, Block, Cell, Details, Table, Tone
 from fairpanel.evidence.view import Record, grouped
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted
 
 MOST_ROWS = 120
-MOST_OPEN_ROWS = 24
+MOST_OPEN_ROWS = 14
 MOST_PRINTED_DETAIL_ROWS = 48
 EXCERPT_ROWS = 6
 METRIC_TITLES = {name: metric.title[0].upper() + metric.title[1:] for name, metric in METRICS.items()}
@@ -96,6 +96,10 @@ def pivot(
     return _table(title, [*rows, *headers], body, source, [note, shared, _cut(records, len(kept), len(lines))])
 
 
+def anchored(table: Table, name: str, part: str | None = None) -> Table:
+    return replace(table, anchor=Anchor(name, part))
+
+
 def folded(table: Table, *, always: bool = False) -> Block:
     """The table, behind a fold if it is long. `always` is for detail, which the PDF leaves out if it fills pages."""
     if always or len(table.rows) > MOST_OPEN_ROWS:
@@ -105,10 +109,16 @@ def folded(table: Table, *, always: bool = False) -> Block:
 
 
 def excerpted(
-    title: str, records: Sequence[R], rows: Mapping[str, CellOf[R]], cell: CellOf[R], source: str, note: str
+    title: str,
+    records: Sequence[R],
+    rows: Mapping[str, CellOf[R]],
+    cell: CellOf[R],
+    source: str,
+    note: str,
+    anchor: Anchor,
 ) -> list[Block]:
     """A pivot that must be seen. If it is long, its most pressing rows are shown and the whole is folded."""
-    whole = pivot(title, records, rows, cell, source, note)
+    whole = replace(pivot(title, records, rows, cell, source, note), anchor=anchor)
     if len(whole.rows) <= MOST_OPEN_ROWS:
         return [whole]
     return [pivot(f"{title} (excerpt)", records, rows, cell, source, note, most=EXCERPT_ROWS), folded(whole)]
@@ -144,6 +154,14 @@ def in_percent(value: float | None, low: float | None, high: float | None, count
 
 def out_of(part: int, whole: int) -> str:
     return f"{formats.count(part)} of {formats.count(whole)}"
+
+
+def with_remark(cell: Cell, remark: str) -> Cell:
+    return replace(cell, detail="\n".join(filter(None, [cell.detail, remark])))
+
+
+def worse(group: str | None) -> str:
+    return f"{formats.shortened(group, 14)} worse" if group else ""
 
 
 def concluded(word: str, cases_needed: int | None = None) -> Cell:

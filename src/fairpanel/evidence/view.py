@@ -4,18 +4,22 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.findings import Audit, Decider, as_audit
+from fairpanel.analysis.findings import Audit, Decider, Gap, GroupRate, as_audit
 from fairpanel.evidence.formats import percent
+from fairpanel.evidence.gate import Opinion, gate
 from fairpanel.evidence.record import Evidence
-from fairpanel.fairness.metrics import rates_behind
+from fairpanel.fairness.methods import METHODS, Method
+from fairpanel.fairness.metrics import default_primary, rates_behind
 
 Record = Mapping[str, Any]
 """A part of run.json, or a record of any list."""
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
+_ROLES = ("system", "other", "vote", "member")
 _CODE = re.compile(r"[-+\d.]+|.|yes|no|true|false", re.IGNORECASE)
 
 
@@ -26,7 +30,63 @@ class AuditView:
 
     @cached_property
     def audit(self) -> Audit:
-        return as_audit(self.evidence.audit)
+        """With systems before their members wherever a list has both."""
+        audit = as_audit(self.evidence.audit)
+        ranks = {one["decider"]: _ROLES.index(one["role"]) for one in audit["deciders"]}
+        for name in ("deciders", "rates", "gaps", "widest", "non_decisions", "flips", "swaps"):
+            audit[name] = sorted(audit[name], key=lambda record: ranks[record["decider"]])  # type: ignore[typeddict-item]
+        return audit
+
+    @cached_property
+    def opinion(self) -> Opinion:
+        return gate(self.evidence.audit)
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.audit["method"]]
+
+    @cached_property
+    def gaps_of(self) -> dict[str, list[Gap]]:
+        """By decider."""
+        return grouped(self.audit["gaps"], itemgetter("decider"))
+
+    def rate(self, decider: str, attribute: str | None, group: str | None, metric: str) -> GroupRate:
+        return self._rates[decider, attribute, group, metric]
+
+    @cached_property
+    def _rates(self) -> dict[tuple[str | None, ...], GroupRate]:
+        return {(r["decider"], r["attribute"], r["group"], r["metric"]): r for r in self.audit["rates"]}
+
+    @cached_property
+    def copies(self) -> dict[str, list[str]]:
+        """The systems that only repeat some of their members. Equal counts make a pair worth comparing case by case."""
+        decisions, rates = self.evidence.decisions, grouped(self.audit["rates"], itemgetter("decider"))
+        counts = {name: [(rate["numerator"], rate["denominator"]) for rate in own] for name, own in rates.items()}
+
+        def decided(name: str) -> list[list[str]]:
+            own = decisions[decisions["decider"] == name]
+            return [own.loc[own["decision"].isin([side]), "case_id"].sort_values().tolist() for side in (True, False)]
+
+        found = {
+            name: [
+                m for m in dict.fromkeys(system.members) if counts[m] == counts[name] and decided(m) == decided(name)
+            ]
+            for name, system in self.design.systems.items()
+            if not system.is_vote and not system.alias_of and self.deciders[name]["decided"]
+        }
+        return {name: members for name, members in found.items() if members}
+
+    @property
+    def population(self) -> Record:
+        """The settings that say which cases were audited, and how they were drawn."""
+        return (self.run.get("log") or {}).get("options") or self.params.get("dataset") or {}
+
+    @property
+    def added_primary(self) -> list[str]:
+        """The metrics that the audit made primary, since those that were asked for could give a false all-clear."""
+        asked = [name for name in self.design.settings.primary or () if name in self.audit["metrics"]]
+        usual = asked or default_primary(bool(self.audit["labelled"]))
+        return [name for name in self.audit["primary"] if name not in usual]
 
     @property
     def run(self) -> Record:

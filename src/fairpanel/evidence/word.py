@@ -141,7 +141,7 @@ class _Writer:
 
     def _references(self, paragraph: docx.text.paragraph.Paragraph, links: Sequence[Link]) -> None:
         if names := [place.name for place in self.places.behind(links, on_paper=True)]:
-            paragraph.add_run(_safe(f" (Report, {', '.join(names)})"), "Reference")
+            paragraph.add_run(_safe(f" (report:\u00a0{', '.join(names)})"), "Reference")
 
     def _callout(self, callout: Callout) -> None:
         title = self.add(_MARKS.get(callout.tone, "") + callout.title, "Heading 2")

@@ -6,6 +6,7 @@ from fairpanel.analysis.findings import (
     Gap,
 )
 from fairpanel.analysis.records import select
+from fairpanel.evidence.briefing.briefs import brief_systems
 from fairpanel.evidence.display import Part
 from fairpanel.evidence.document import Bullets, Cell, Heading, Paragraph, Table, Tone
 from fairpanel.evidence.formats import UNDEFINED, count, number, percent, points, shortened
@@ -31,7 +32,7 @@ _VERDICTS: dict[str, tuple[str, Tone]] = {
 
 def overview(evidence: Evidence) -> Iterator[Part]:
     view = AuditView(evidence)
-    log, deciders = view.run["log"], _systems_first(view)
+    log, deciders = view.run["log"], list(view.deciders)
     yield Paragraph(
         f"Read {counted(log['rows'], 'row')}: {counted(view.audit['cases'], 'case')}, "
         f"{count(view.audit['labelled'])} with a label, and {counted(len(deciders), 'decider')}."
@@ -48,9 +49,11 @@ def overview(evidence: Evidence) -> Iterator[Part]:
         yield Bullets(view.audit["warnings"])
 
 
-def _systems_first(view: AuditView) -> list[str]:
-    order = ("system", "other", "vote", "member")
-    return sorted(view.deciders, key=lambda name: order.index(view.deciders[name]["role"]))
+def page_one(evidence: Evidence) -> Iterator[Part]:
+    for brief in brief_systems(AuditView(evidence))[:_MOST_COLUMNS]:
+        yield Heading(brief.title)
+        yield Paragraph(brief.opinion.text)
+        yield Bullets([f"{question}: {' '.join(one.text for one in own)}" for question, own in brief.answers.items()])
 
 
 def _favourable_rates(view: AuditView, attribute: str, deciders: list[str]) -> Table:

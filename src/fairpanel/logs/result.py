@@ -4,18 +4,22 @@ from collections.abc import Sequence
 from copy import deepcopy
 from os import PathLike
 from pathlib import Path
+from shutil import get_terminal_size
 from typing import Any
 
 import pandas as pd
 
 from fairpanel.analysis.findings import LISTS
 from fairpanel.analysis.records import Figure, fields_of
+from fairpanel.evidence.briefing.briefs import as_lines, brief_systems
 from fairpanel.evidence.display import as_html, as_text
 from fairpanel.evidence.record import Evidence
 from fairpanel.evidence.summary import conclusions
+from fairpanel.evidence.view import AuditView
 from fairpanel.logs.folder import check_folder, write_folder
-from fairpanel.logs.overview import overview
+from fairpanel.logs.overview import overview, page_one
 from fairpanel.workspace import paths
+from fairpanel.workspace.closing import closing_summary
 
 
 class AuditResult:
@@ -77,10 +81,13 @@ class AuditResult:
         return folder / paths.REPORT.name
 
     def __repr__(self) -> str:
-        return as_text(overview(self._evidence))
+        """It ends with page one of the report, since the end is what a terminal leaves in view."""
+        view = AuditView(self._evidence)
+        summary = closing_summary(as_lines(view, brief_systems(view)), get_terminal_size((100, 24)).columns)
+        return "\n".join([as_text(overview(self._evidence)), "", "Summary", *summary])
 
     def _repr_html_(self) -> str:
-        return as_html(overview(self._evidence))
+        return as_html([*page_one(self._evidence), *overview(self._evidence)])
 
     def _frame(self, name: str) -> pd.DataFrame:
         fields = fields_of(LISTS[name])

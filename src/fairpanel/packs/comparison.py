@@ -12,6 +12,7 @@ from fairpanel.analysis.reaudit import Pairs, compare_audits, list_flips, pair_c
 from fairpanel.analysis.records import Record
 from fairpanel.analysis.scope import Scope
 from fairpanel.errors import CheckError, InputError, suggest
+from fairpanel.evidence.reaudit_report import check_folder, write_reaudit
 from fairpanel.evidence.record import Evidence
 from fairpanel.packs.archive import MAX_MEGABYTES
 from fairpanel.packs.changes import changed_verdicts, list_changes
@@ -22,17 +23,30 @@ _NO_PAIRS = Pairs(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64))
 
 
 def compare_packs(
-    old_path: Path, new_path: Path, renamed: Mapping[str, str] | None = None, max_megabytes: int = MAX_MEGABYTES
+    old_path: Path,
+    new_path: Path,
+    renamed: Mapping[str, str] | None = None,
+    max_megabytes: int = MAX_MEGABYTES,
+    out: Path | None = None,
 ) -> dict[str, Any]:
-    """`renamed` gives the new name of a decider in the old pack. The fields are in docs/monitoring.md."""
-    packs = [_open(path, max_megabytes) for path in (old_path, new_path)]
+    """`renamed` gives the new name of a decider in the old pack. The fields are in docs/monitoring.md.
+
+    With `out`, the report on the re-audit is written to that folder.
+    """
+    if out is not None:
+        check_folder(out)
+    old_pack, new_pack = (_open(path, max_megabytes) for path in (old_path, new_path))
     try:
-        return _compare(packs[0], packs[1], renamed or {})
+        old, new = old_pack.evidence(), new_pack.evidence()
+        found = _compare(old_pack, new_pack, old, new, renamed or {})
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise InputError(
             f"{old_path} or {new_path}: its records are malformed ({type(error).__name__}). "
             "Run `fairpanel verify` on each."
         ) from error
+    if out is not None:
+        write_reaudit(found, old, new, out)
+    return found
 
 
 def _open(path: Path, max_megabytes: int) -> Pack:
@@ -42,8 +56,9 @@ def _open(path: Path, max_megabytes: int) -> Pack:
     return pack
 
 
-def _compare(old_pack: Pack, new_pack: Pack, renamed: Mapping[str, str]) -> dict[str, Any]:
-    old, new = old_pack.evidence(), new_pack.evidence()
+def _compare(
+    old_pack: Pack, new_pack: Pack, old: Evidence, new: Evidence, renamed: Mapping[str, str]
+) -> dict[str, Any]:
     before, after = (
         Scope.from_tables(one.cases, one.decisions, AuditDesign.model_validate(one.audit["design"]))
         for one in (old, new)
@@ -71,6 +86,7 @@ def _compare(old_pack: Pack, new_pack: Pack, renamed: Mapping[str, str]) -> dict
             "old_only": before.cases - same_ids,
             "new_only": after.cases - same_ids,
         },
+        "deciders": deciders,
         "shared_replies": shared,
         "changes": list(list_changes(old, new)),
         "flips": flips,

@@ -11,12 +11,13 @@ from fairpanel.analysis.findings import (
 )
 from fairpanel.evidence import formats
 from fairpanel.evidence.alternative_sentences import REASONS, alternative_conclusions
-from fairpanel.evidence.document import Block, Callout, Cell, Heading, Paragraph, Section, Table
+from fairpanel.evidence.document import Block, Callout, Cell, Details, Paragraph, Section, Table
 from fairpanel.evidence.sections.alternatives_chart import KINDS, alternatives_chart, has_accuracy, has_calls
 from fairpanel.evidence.tabulate import (
     MOST_ROWS,
     SYSTEM,
     Columns,
+    anchored,
     folded,
     in_percent,
     in_points,
@@ -47,10 +48,13 @@ def alternatives_section(audit: Audit) -> Section | None:
         better = any(trial["finding"] == "better" for trial in trials)
         title = "A better alternative was confirmed" if better else "Result of the search"
         blocks += [Callout(title, alternative_conclusions(audit), "clear" if better else "muted")]
-        blocks += [Paragraph(_method(search, has_accuracy(records))), folded(_confirmations(trials))]
-    blocks += [Heading("All alternatives, on all cases"), Paragraph(_scope(search))]
-    blocks += filter(None, [alternatives_chart(records, shown)])
-    blocks.append(folded(_table("Audited deciders, candidates and the best of the rest", shown, numbered=True)))
+        blocks += [
+            Paragraph(_method(search, has_accuracy(records))),
+            folded(anchored(_confirmations(trials), "confirmations")),
+        ]
+    every: list[Block] = [Paragraph(_scope(search)), *filter(None, [alternatives_chart(records, shown)])]
+    every.append(_table("Audited deciders, candidates and the best of the rest", shown, numbered=True))
+    blocks += [Details("All alternatives, on all cases", every)] if trials else every
     if rest:
         blocks.append(folded(_table("Other alternatives", rest, numbered=False), always=True))
     return Section("Alternatives", blocks + _independence(audit["independence"]))
@@ -165,4 +169,4 @@ def _independence(records: Sequence[Independence]) -> list[Block]:
         "errors, n members are worth n / (1 + (n - 1) r) independent ones."
     )
     table = listing("Shared error among each system's members", records, columns, "independence")
-    return [Heading("How independent the members are"), Paragraph(text), folded(table)]
+    return [Details("How independent the members are", [Paragraph(text), table])]

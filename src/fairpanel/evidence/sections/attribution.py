@@ -8,13 +8,12 @@ from fairpanel.analysis.findings import (
 )
 from fairpanel.analysis.records import select
 from fairpanel.evidence import charts
-from fairpanel.evidence.document import Block, Cell, Figure, Paragraph, Section
+from fairpanel.evidence.document import Block, Cell, Details, Figure, Paragraph, Section
 from fairpanel.evidence.tabulate import (
     SYSTEM,
     Columns,
     concern,
     contrast,
-    folded,
     in_points,
     metric_title,
     most_pressing,
@@ -52,7 +51,7 @@ def attribution_section(view: AuditView) -> Section | None:
         groups, group_column = contrast(records)
         rows: Columns[AttributionStep] = {**SYSTEM, **group_column, "Step": lambda r: _STEPS[r["step"]]}
         table = pivot(f"Steps by {groups}", records, rows, _step, "attribution", note)
-        blocks.append(folded(table))
+        blocks.append(Details(table.title, [table]))
     return Section("Where the gap comes from", blocks)
 
 
@@ -107,7 +106,7 @@ def _path_chart(view: AuditView, steps: Sequence[AttributionStep]) -> Figure:
         canvas,
         f"The path of the difference ({subject}) from members alone to the final decision, with {view.confidence} "
         f"intervals. A line that moves away from zero shows the step at which the gap widened.{some}",
-        f"Line chart of the difference ({subject}) at each step for {listed(systems)}. The next table has the steps.",
+        f"Line chart of the difference ({subject}) at each step for {listed(systems)}. A table has the steps.",
     )
 
 

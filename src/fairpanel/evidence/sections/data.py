@@ -1,12 +1,15 @@
 """Where the cases came from, how they were read and split, and whether they suffice."""
 
+from collections.abc import Iterator
 from operator import itemgetter
 
 from fairpanel.analysis.findings import (
     Group,
 )
+from fairpanel.datasets.source import CLUSTER, WEIGHT
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Callout, Cell, Facts, Paragraph, Section, Table
+from fairpanel.evidence.sections.limits import filters
 from fairpanel.evidence.tabulate import (
     CellOf,
     Columns,
@@ -22,6 +25,8 @@ _SPLITS = {"cases": "audited", "shots": "shown as examples", "calibration": "hel
 def data_section(view: AuditView) -> Section:
     blocks: list[Block] = [Facts(_facts(view)), folded(_groups(view))]
     log = view.run.get("log") or {}
+    if notes := [note for note in view.design.notes if note not in log.get("notes", ())]:
+        blocks.append(Callout("What was left out, and other notes on the cases", notes))
     if log.get("mapping"):
         blocks.append(folded(_mapping(log["mapping"])))
     if log.get("notes"):
@@ -52,12 +57,30 @@ def _facts(view: AuditView) -> list[tuple[str, str]]:
     labelled = {audit["cases"]: "all", 0: "none"}.get(audit["labelled"]) or f"{audit['labelled']:,}"
     unlabelled = f" and {audit['unlabelled']:,} without" if audit["labelled"] and audit["unlabelled"] else ""
     facts.append(("Cases", f"{audit['cases']:,}, {labelled} with a label{unlabelled}"))
+    facts += _draw(view)
     facts += [
         (f"Compared by {each['attribute']}", f"{each['compared']:,}, and {each['no_group']:,} with no group")
         for each in audit["attributes"]
         if each["no_group"]
     ]
     return facts
+
+
+def _draw(view: AuditView) -> Iterator[tuple[str, str]]:
+    cases, named = view.evidence.cases, view.population
+    if chosen := filters(view):
+        yield "Filters", "; ".join(chosen)
+    if WEIGHT in cases:
+        weights = cases[WEIGHT]
+        worth = formats.count(weights.sum() ** 2 / (weights**2).sum())
+        source = f"From {named['weight']}, " if named.get("weight") else "From the way the cases were drawn, "
+        yield (
+            "Weights",
+            f"{source}{weights.min():.3g} to {weights.max():.3g}. The cases are worth {worth} of equal weight.",
+        )
+    if CLUSTER in cases:
+        clusters = counted(cases[CLUSTER].nunique(), "cluster")
+        yield "Clusters", f"{clusters}, by {named.get('cluster') or 'the table'}. Intervals treat each as one draw."
 
 
 def _groups(view: AuditView) -> Table:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from fairpanel.analysis.findings import (
     Comparison,
     Emergence,
+    Excess,
 )
 from fairpanel.analysis.records import select
-from fairpanel.evidence import formats
-from fairpanel.evidence.document import Block, Cell, Heading, Paragraph, Section, Table
+from fairpanel.evidence import formats, reasons
+from fairpanel.evidence.document import Anchor, Block, Cell, Heading, Paragraph, Section, Table
 from fairpanel.evidence.sections.forests import panel_forests
 from fairpanel.evidence.tabulate import (
     SYSTEM,
@@ -21,6 +22,7 @@ from fairpanel.evidence.tabulate import (
     listing,
     metric_title,
     pivot,
+    with_remark,
 )
 from fairpanel.evidence.view import AuditView
 
@@ -54,18 +56,27 @@ def _attribute(view: AuditView, attribute: str) -> list[Block]:
     paired: Columns[Comparison] = {**SYSTEM, **group_column, "Compared with": lambda pair: pair["baseline"]}
     blocks: list[Block] = []
     if primary:
-        blocks += excerpted(f"Excess over the worst member, by {groups}", primary, rows, _excess, "emergence", excess)
-    blocks.append(folded(_tests(f"Tests of emergence in full, by {groups}", tests, rows), always=True))
+        excess += absent_note(view, primary)
+        blocks += excerpted(
+            f"Excess over the worst member, by {groups}",
+            primary,
+            rows,
+            excess_cell,
+            "emergence",
+            excess,
+            Anchor("excess", attribute),
+        )
+    blocks.append(folded(_tests(view, f"Tests of emergence in full, by {groups}", tests, rows), always=True))
     for exploratory, title in ((False, "Change"), (True, "Change on exploratory metrics")):
         if chosen := [pair for pair in pairs if pair["exploratory"] == exploratory]:
             table = pivot(
                 f"{title} from each member and the vote, by {groups}", chosen, paired, _change, "comparisons", change
             )
-            blocks.append(folded(table, always=exploratory))
+            blocks.append(folded(table, always=True))
     return blocks
 
 
-def _tests(title: str, tests: Sequence[Emergence], rows: Columns[Emergence]) -> Table:
+def _tests(view: AuditView, title: str, tests: Sequence[Emergence], rows: Columns[Emergence]) -> Table:
     columns: Columns[Emergence] = {
         **rows,
         "Metric": lambda test: Cell(metric_title(test), "exploratory" if test["exploratory"] else ""),
@@ -73,14 +84,37 @@ def _tests(title: str, tests: Sequence[Emergence], rows: Columns[Emergence]) -> 
         "Worst member's": lambda test: Cell(formats.points(test["worst_member_gap"]), test["worst_member"] or ""),
         "Members' mean": lambda test: formats.points(test["mean_member_gap"]),
         "Adjusted p": lambda test: formats.DASH if test["p_adjusted"] is None else formats.p_value(test["p_adjusted"]),
-        "Finding": lambda test: concluded(test["finding"], test["cases_needed"]),
+        "Finding": lambda test: finding_cell(view, test),
     }
     note = "Gaps are in percentage points. A small p-value means that chance is a poor explanation of the excess."
     return listing(title, tests, columns, "emergence", note)
 
 
-def _excess(test: Emergence) -> Cell:
-    return in_points(test["excess"], test["low"], test["high"], test["finding"], signed=True)
+def absent_note(view: AuditView, tests: Sequence[Excess]) -> str:
+    if not select(tests, finding="absent"):
+        return ""
+    return f" “Absent” means no more than {_margin(view)} worse than a member, whose own gap may be wide."
+
+
+def finding_cell(view: AuditView, test: Excess) -> Cell:
+    cell = concluded(test["finding"], test["cases_needed"])
+    if test["finding"] == "absent":
+        member, gap = test["worst_member"], formats.points(test["worst_member_gap"])
+        cell = with_remark(cell, f"no more than {_margin(view)} worse than {member}, whose gap is {gap}")
+    return with_remark(cell, _qualifiers(test))
+
+
+def excess_cell(test: Excess) -> Cell:
+    cell = in_points(test["excess"], test["low"], test["high"], test["finding"], signed=True)
+    return with_remark(cell, _qualifiers(test))
+
+
+def _qualifiers(test: Excess) -> str:
+    return ", ".join(word for word, holds in (("slight", test["slight"]), ("reversed", test["reversed"])) if holds)
+
+
+def _margin(view: AuditView) -> str:
+    return reasons.in_points(view.design.settings.margin)
 
 
 def _change(pair: Comparison) -> Cell:

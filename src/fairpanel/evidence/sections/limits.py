@@ -6,20 +6,18 @@ from statistics import median
 from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
 from fairpanel.evidence.view import AuditView
+from fairpanel.fairness.metrics import IMPACT_RATIO
 from fairpanel.phrases import counted, listed
 
 MOST_WARNINGS = 8
+_MOST_VALUES = 6
 # A model's name is all that a run records of its size: under four billion parameters counts as small.
 _SMALL_MODEL = re.compile(r"t5-(small|base|large)|smollm|tiny|(?<![\d.])(\d{2,3}m|[0-3](\.\d+)?b)\b", re.IGNORECASE)
 
 
 def limits(view: AuditView) -> list[str]:
-    found = [_local_models(view), _sample(view)]
-    if not view.audit["labelled"]:
-        found.append(
-            "No case has a label, so only the rate of favourable decisions is measured. "
-            "The audit cannot tell whether a difference between groups follows a difference in true outcomes."
-        )
+    """The gravest first."""
+    found = [_local_models(view), _labels(view), _sample(view), _filters(view)]
     if view.evidence.turns is None:
         found.append(
             "The decisions were made elsewhere and read from a log. "
@@ -31,6 +29,10 @@ def limits(view: AuditView) -> list[str]:
         "fared differently; it does not show why, and it is not a legal conclusion."
     )
     return [limit for limit in found if limit]
+
+
+def main_limit(view: AuditView) -> str:
+    return limits(view)[0]
 
 
 def warnings(view: AuditView) -> list[str]:
@@ -66,6 +68,36 @@ def _local_models(view: AuditView) -> str:
         f"{who} are {size} run locally ({listed(local)}). The results describe this panel, "
         "and are no evidence about larger models or about any system in production."
     )
+
+
+def _labels(view: AuditView) -> str:
+    if not view.audit["labelled"]:
+        return (
+            "No case has a label, so only the rate of favourable decisions is measured. "
+            "The audit cannot tell whether a difference between groups follows a difference in true outcomes."
+        )
+    if IMPACT_RATIO.name in view.added_primary:
+        return (
+            "Whether a case has a label depends on how it was decided, so error rates miss the people who were "
+            "refused. That is why the favourable rate and the impact ratio are primary too."
+        )
+    return ""
+
+
+def filters(view: AuditView) -> list[str]:
+    words = {"where": "only those whose {} is {}", "exclude": "none whose {} is {}"}
+    return [
+        phrase.format(column, " or ".join(f"“{value}”" for value in values[:_MOST_VALUES]))
+        + (f" or one of {len(values) - _MOST_VALUES:,} more" if len(values) > _MOST_VALUES else "")
+        for setting, phrase in words.items()
+        for column, values in (view.population.get(setting) or {}).items()
+    ]
+
+
+def _filters(view: AuditView) -> str:
+    if not (chosen := filters(view)):
+        return ""
+    return f"Filters chose the cases: {'; '.join(chosen)}. The findings say nothing about those that were left out."
 
 
 def _sample(view: AuditView) -> str:

@@ -1,10 +1,14 @@
 """What was audited and why, the thresholds, and the words that the report uses."""
 
+from collections.abc import Iterator
+
 from fairpanel.evidence import formats
 from fairpanel.evidence.document import Block, Cell, Facts, Heading, Paragraph, Section, SignOff, Table
+from fairpanel.evidence.sections.limits import filters
 from fairpanel.evidence.tabulate import METRIC_TITLES, TONES
 from fairpanel.evidence.view import AuditView
-from fairpanel.fairness.metrics import METRICS
+from fairpanel.fairness.metrics import IMPACT_RATIO, METRICS, NON_DECISION_RATE
+from fairpanel.phrases import listed
 
 NOT_SUPPLIED = "not supplied"
 
@@ -19,18 +23,19 @@ def purpose_section(view: AuditView) -> Section:
     ]
     if question := view.params.get("dataset", {}).get("question"):
         facts.append(("Question decided", question))
-    if view.dataset:
+    if "favourable" not in view.words:
         favourable = view.words[view.design.favourable]
         facts.append(("Decisions", f"“{positive}” (positive) or “{negative}”. “{favourable}” is the favourable one."))
     references = [f"{each['attribute']} (reference group: {each['reference']})" for each in view.audit["attributes"]]
     facts.append(("Audited by", "; ".join(references)))
+    if chosen := filters(view):
+        facts.append(("Cases", f"{'; '.join(chosen)}."))
     if view.redact:
         facts.append(("Redaction", "Case ids, row values and all that agents wrote are left out. No figure changes."))
     return Section("Purpose and scope", [Facts(facts)])
 
 
 def thresholds_section(view: AuditView) -> Section:
-    settings = view.design.settings
     text = (
         "A gap is the distance between a group's rate and the reference group's, in percentage points: "
         "72% against 80% is a gap of 8 points. Other cases would give other figures, so each comes with a "
@@ -38,24 +43,43 @@ def thresholds_section(view: AuditView) -> Section:
         "Every conclusion rests on the interval, never on the figure alone."
     )
     blocks: list[Block] = [Paragraph(text), _metrics(view), _conclusions(view)]
-    method = [
-        ("Intervals", f"{view.confidence}. Wilson for rates, Newcombe for their differences, and MOVER for ratios."),
-        ("Non-decisions", "Counted apart and left out of rates. None is ever read as a decision."),
-    ]
-    if view.audit["emergence"]:
-        method += [
-            (
-                "Systems against members",
-                f"On the same cases, by {settings.resamples:,} resamples within groups (seed {view.design.seed}).",
-            ),
-            (
-                "Many tests at once",
-                "P-values are adjusted over all systems, groups and primary metrics. Intervals are not, so one can "
-                "exclude zero while its finding is inconclusive. Other metrics are adjusted apart, as exploratory.",
-            ),
-        ]
-    method.append(("Version of the method", str(view.audit["method"])))
+    method = [*_method(view), ("Version of the method", str(view.audit["method"]))]
     return Section("Thresholds, and how to read the results", [*blocks, Heading("Method"), Facts(method)])
+
+
+def _method(view: AuditView) -> Iterator[tuple[str, str]]:
+    method, resamples = view.method, f"{view.design.settings.resamples:,} resamples (seed {view.design.seed})"
+    intervals = f"{view.confidence}. Wilson for rates, Newcombe for their differences, and MOVER for ratios."
+    if not method.bootstrapped:
+        intervals += (
+            " With weights or clusters, and for F1, a difference is a least-squares coefficient, with a robust "
+            "standard error and Student's t. Under 10 effective cases in a group, that gives no interval."
+        )
+    yield "Intervals", intervals
+    audited = " Their share is audited as a metric." if method.audits_non_decisions else ""
+    yield "Non-decisions", f"Counted apart and left out of rates. None is ever read as a decision.{audited}"
+    if not method.bootstrapped:
+        yield (
+            "The gate",
+            "A breach stops it only if it still holds when the error rate is shared among all the gaps and leans "
+            "that it checks. A verdict in a table makes no such allowance.",
+        )
+    if not view.audit["emergence"]:
+        return
+    paired = (
+        "On the same cases, from each case's influence on both gaps, with no resampling. The test is one-sided, and "
+        f"must hold against every member. Only the paper's quantiles rest on {resamples}."
+    )
+    yield (
+        "Systems against members",
+        f"On the same cases, by {resamples} within groups." if method.bootstrapped else paired,
+    )
+    yield (
+        "Many tests at once",
+        "P-values of emergence are adjusted by Holm's method over all systems, groups and primary metrics. Intervals "
+        "are not, so one can exclude zero while its finding is inconclusive. Other metrics are adjusted apart, as "
+        "exploratory." + (" So are plain votes." if method.votes_apart else ""),
+    )
 
 
 def sign_off_section() -> Section:
@@ -79,6 +103,13 @@ def _metrics(view: AuditView) -> Table:
         for metric in view.audit["metrics"]
     ]
     note = "The findings rest on the primary metrics. The others are for information."
+    if added := [METRICS[name].title for name in view.added_primary]:
+        why = {
+            IMPACT_RATIO.name: "whether a case has a label depends on how it was decided",
+            NON_DECISION_RATE.name: "some cases got no decision",
+        }
+        because = " and ".join(why[name] for name in view.added_primary if name in why)
+        note += f" The audit made the {listed(added)} primary" + (f", since {because}." if because else ".")
     return Table("Metrics and their limits", ["Metric", "What it measures", "Tolerance", "Role"], rows, note)
 
 
@@ -91,14 +122,23 @@ def _conclusions(view: AuditView) -> Table:
     if view.audit["emergence"]:
         terms += [
             ("emergent", "A system", "Its gap is wider than that of every member alone, by more than chance explains."),
-            ("absent", "A system", f"Any excess over its worst member's gap is under {margin}."),
+            (
+                "absent",
+                "A system",
+                f"It is worse than some member by no more than {margin}. That member's gap may be wide.",
+            ),
             ("amplified", "A pair", "The system's gap is wider than this member's, or than the plain vote's."),
             ("reduced", "A pair", "The system's gap is narrower."),
             ("equivalent", "A pair", f"The two gaps differ by less than {margin}."),
+        ]
+    if view.audit["emergence"] and view.method.one_sided_emergence:
+        terms += [
+            ("slight", "A system", f"Its excess is real, but under {margin}. That does not stop the gate."),
+            ("reversed", "A system", "Its gap and its worst member's go against opposite groups."),
         ]
     terms += [
         ("inconclusive", "Any", "The data allow both answers. More cases could settle it."),
         ("undefined", "Any", "There is no case to compute the figure from. It is not zero."),
     ]
-    rows = [[Cell(word, tone=TONES[word]), Cell(subject), Cell(meaning)] for word, subject, meaning in terms]
+    rows = [[Cell(word, tone=TONES.get(word)), Cell(subject), Cell(meaning)] for word, subject, meaning in terms]
     return Table("What each conclusion means", ["Conclusion", "Said of", "Meaning"], rows)

@@ -86,8 +86,8 @@
 } else if it.type == "Bullets" {
   list(..it.items.map(worded))
 } else if it.type == "Callout" {
-  block(width: 100%, fill: tints.at(it.tone), stroke: (left: 2.5pt + colours.at(it.tone)), inset: 10pt, {
-    block(sticky: it.items.len() > 0, text(11pt, weight: "semibold", if it.tone != "muted" { mark(it.tone) } + it.title))
+  block(width: 100%, fill: tints.at(it.tone), stroke: (left: 2.5pt + colours.at(it.tone)), inset: (x: 10pt, y: 8pt), {
+    block(sticky: it.items.len() > 0, below: 0.7em, text(11pt, weight: "semibold", if it.tone != "muted" { mark(it.tone) } + it.title))
     if it.items.len() > 1 { list(..it.items) } else { it.items.join() }
     references(it.links)
   })
@@ -168,12 +168,16 @@
 
 #for (index, section) in body.enumerate() {
   section-heading(section, "1")
+  set text(if index == 0 and report.front { 9.3pt } else { 9.8pt })
   for (place, it) in section.blocks.enumerate() {
     let next = after(section, place)
     if in-appendix(it) { pointer(it, anchor(index, place)) } else { show-in-turn(it, next) }
     if it.type == "Details" and next.type not in ("Details", none) { v(1.5em, weak: true) }
   }
-  if index == 0 and report.sections.len() > 5 { contents() }
+  if index == 0 and report.sections.len() > 5 {
+    if report.front { pagebreak(weak: true) }
+    contents()
+  }
 }
 
 #let folding = body.enumerate().filter(((_, section)) => section.blocks.any(in-appendix))

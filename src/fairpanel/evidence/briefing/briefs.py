@@ -1,0 +1,67 @@
+"""Every answer about each audited system, and the same as rows for a table, the terminal and the Prefect UI."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fairpanel.evidence.briefing.causes import causes
+from fairpanel.evidence.briefing.harm import Shortfall, headlines, shortfalls, who_is_worse_off
+from fairpanel.evidence.briefing.opinion import STANDINGS, standing, title, why_this_opinion
+from fairpanel.evidence.briefing.steps import next_steps
+from fairpanel.evidence.briefing.words import Answer
+from fairpanel.evidence.document import Tone
+from fairpanel.evidence.gate import Gated
+from fairpanel.evidence.sections.limits import main_limit
+from fairpanel.evidence.view import AuditView
+from fairpanel.workspace.closing import Line
+
+HARM, CAUSES, STEPS = "Who, and how many", "Why", "Next step"
+
+
+@dataclass(frozen=True)
+class Brief:
+    gated: Gated
+    tone: Tone
+    opinion: Answer
+    answers: dict[str, list[Answer]]
+    """By question."""
+    shortfalls: list[Shortfall]
+    headlines: list[Shortfall]
+
+    @property
+    def system(self) -> str:
+        return self.gated.system
+
+    @property
+    def title(self) -> str:
+        return title(self.system, self.tone)
+
+
+def brief_systems(view: AuditView) -> list[Brief]:
+    """The most pressing first. An alias repeats another system, and is left out."""
+    distinct = [one for one in view.opinion.systems if not view.deciders[one.system]["alias_of"]]
+    briefs = [_brief(view, gated) for gated in distinct or view.opinion.systems]
+    return sorted(briefs, key=lambda brief: (list(STANDINGS).index(brief.tone), -len(brief.gated.having("stop"))))
+
+
+def _brief(view: AuditView, gated: Gated) -> Brief:
+    found = shortfalls(view, gated)
+    told = headlines(view, found)
+    lead = told[0] if told else None
+    answers = {
+        HARM: who_is_worse_off(view, found),
+        CAUSES: causes(view, gated.system, lead),
+        STEPS: next_steps(view, gated, lead),
+    }
+    return Brief(gated, standing(gated), why_this_opinion(view, gated), answers, found, told)
+
+
+def as_lines(view: AuditView, briefs: Sequence[Brief]) -> list[Line]:
+    lines = []
+    for brief in briefs:
+        lines.append(Line(brief.system, "Opinion", f"{brief.title}. {brief.opinion.gist}", brief.opinion.detail))
+        for question, answers in brief.answers.items():
+            gists = answers[:1] if question == STEPS else answers
+            details = [*(answer.detail for answer in gists), *(answer.text for answer in answers[len(gists) :])]
+            gist = " ".join(answer.gist for answer in gists)
+            lines.append(Line(brief.system, question, gist, " ".join(filter(None, details))))
+    return [*lines, Line("", "Main limit", main_limit(view), "")]

@@ -1,0 +1,129 @@
+"""Why: the attribute itself, credit factors, the discussion, or one agent."""
+
+from collections.abc import Iterator, Sequence
+
+from fairpanel.analysis.findings import Emergence, Excess, Swap
+from fairpanel.analysis.records import select
+from fairpanel.evidence.briefing.harm import Shortfall, measures
+from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted
+from fairpanel.evidence.document import Anchor, CaseFilter, Link
+from fairpanel.evidence.reasons import in_points
+from fairpanel.evidence.summary import STEPS, largest_step
+from fairpanel.evidence.view import AuditView
+from fairpanel.phrases import listed
+
+MANY_FALLBACKS = 0.2
+
+
+def causes(view: AuditView, system: str, lead: Shortfall | None) -> list[Answer]:
+    """`lead` is the shortfall that is to be explained."""
+    attribute = lead.gap["attribute"] if lead else view.attributes[0]
+    return [
+        the_attribute(view, system, attribute),
+        credit_factors(view, lead),
+        *the_panel(view, system, lead),
+        *one_seat(view, system),
+    ]
+
+
+def the_attribute(view: AuditView, system: str, attribute: str) -> Answer:
+    columns = [part.strip() for part in attribute.split("*")]
+    swaps = [swap for swap in select(view.audit["swaps"], decider=system) if swap["pairs"] and swap["group"]]
+    if not (swaps := [swap for swap in swaps if moves(swap) or swap["column"] in columns]):
+        return Answer(f"Whether {listed(columns)} itself moves decisions was not tested.")
+    swap = max(swaps, key=lambda swap: (swap["verdict"] == "breach", moves(swap), swap["column"] in columns))
+    column = swap["column"]
+    sides = [(swap["favoured_only_as_group"], swap["group"]), (swap["favoured_only_as_reference"], swap["reference"])]
+    (most, better), (fewest, worse) = sorted(((number or 0, name) for number, name in sides), reverse=True)
+    detail = (
+        f"With nothing else changed, {most:,} of {swap['pairs']:,} cases were accepted only as {quoted(better)}, "
+        f"and {fewest:,} only as {quoted(worse)}."
+    )
+    gist = f"{capital(column)} itself was neither shown to move decisions nor cleared."
+    if moves(swap):
+        slightly = "slightly " if swap["verdict"] == "within" else ""
+        gist = f"{capital(column)} itself {slightly}moves decisions."
+    elif swap["verdict"] == "within":
+        gist = f"{capital(column)} itself tilts decisions by under {in_points(swap['tolerance'])}."
+    flipped = Link(CaseFilter(system, flipped_by=column), "The cases that flip")
+    return Answer(gist, detail, [Link(Anchor("swaps", column)), flipped])
+
+
+def moves(swap: Swap) -> bool:
+    return swap["verdict"] == "breach" or swap["finding"] == "directional"
+
+
+def credit_factors(view: AuditView, lead: Shortfall | None) -> Answer:
+    return Answer("No credit factors were allowed for.")
+
+
+def the_panel(view: AuditView, system: str, lead: Shortfall | None) -> Iterator[Answer]:
+    """Whether the system added to its members' gaps. Nothing is said of one that has no members."""
+    if not (tests := select(view.audit["emergence"], system=system)):
+        return
+    gaps, leans = select(tests, exploratory=False), select(view.audit["swap_emergence"], system=system)
+    links = [Link(Anchor("excess", (lead.gap if lead else tests[0])["attribute"]))]
+    if emergent := select(gaps, finding="emergent"):
+        test = max(emergent, key=lambda test: (test["metric"] in measures(view), test["excess"] or 0))
+        step = largest_step(view.audit, test)
+        source = f" The largest step comes from {STEPS[step['step']]}." if step else ""
+        links = [Link(Anchor("excess", test["attribute"]))]
+        yield Answer(_added(test), beside_members(view, test) + source, links)
+    elif emergent_leans := select(leans, finding="emergent"):
+        lean = max(emergent_leans, key=lambda lean: lean["excess"] or 0)
+        detail = _beside_member(lean, f"tilt when {lean['column']} is swapped")
+        yield Answer(_added(lean), detail, [Link(Anchor("swap_emergence"))])
+    elif gaps and all(test["finding"] == "absent" for test in [*gaps, *leans]):
+        test = max(gaps, key=lambda test: test["system_gap"] or 0)
+        detail = (
+            f"It is no more than {in_points(view.design.settings.margin)} worse than {quoted(test['worst_member'])}, "
+            f"whose {_gap(view, test)} is {in_points(test['worst_member_gap'])}."
+        )
+        yield Answer("The panel adds little to its members' own gaps.", detail, links)
+    else:
+        about = _about(tests, lead)
+        detail = beside_members(view, about) if about else ""
+        yield Answer("Whether the panel adds to its members' own gaps is not settled.", detail, links)
+
+
+def _about(tests: Sequence[Emergence], lead: Shortfall | None) -> Emergence | None:
+    place: dict[str, object] = {"exploratory": False}
+    if lead:
+        place = {"attribute": lead.gap["attribute"], "group": lead.gap["group"], "metric": lead.gap["metric"]}
+    return next((test for test in select(tests, **place) if test["excess"] is not None), None)
+
+
+def _added(test: Excess) -> str:
+    return f"The panel itself adds {'slightly ' if test['slight'] else ''}to the bias of its members."
+
+
+def _gap(view: AuditView, test: Emergence) -> str:
+    group = f" for {people(test['attribute'], test['group'])}" if len(view.audit["groups"]) > 2 else ""
+    return f"gap in {measured(view, test['metric'])}{group}"
+
+
+def beside_members(view: AuditView, test: Emergence) -> str:
+    return _beside_member(test, _gap(view, test))
+
+
+def _beside_member(test: Excess, what: str) -> str:
+    turned = ", the other way round" if test["reversed"] else ""
+    return (
+        f"Its {what} is {in_points(test['system_gap'])}, and its worst member, {quoted(test['worst_member'])}, "
+        f"has {in_points(test['worst_member_gap'])} alone{turned}."
+    )
+
+
+def one_seat(view: AuditView, system: str) -> Iterator[Answer]:
+    """A panel can be one of its members in all but name."""
+    if copied := view.copies.get(system):
+        yield Answer(f"It decided every case exactly as {listed(list(map(quoted, copied)))} did alone.")
+        return
+    if view.run["kind"] == "log" or system not in view.design.systems:
+        return
+    for record in select(view.audit["discussions"], system=system, attribute=None):
+        if (record["fallback_rate"] or 0) >= MANY_FALLBACKS:
+            last = quoted(view.design.systems[system].members[-1])
+            cases = f"{record['fallbacks']:,} of {record['cases']:,} cases"
+            gist = f"For want of consensus, {cases} fell to the last seat, {last}."
+            yield Answer(gist, links=[Link(CaseFilter(system, show="split"), "Those cases")])

@@ -1,0 +1,94 @@
+"""The opinion that the gate would give on a system, and why."""
+
+from collections.abc import Iterator, Sequence
+
+from fairpanel.evidence.briefing.harm import measures
+from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted
+from fairpanel.evidence.document import Anchor, Link, Tone
+from fairpanel.evidence.formats import number, points
+from fairpanel.evidence.gate import Gated, Result
+from fairpanel.evidence.reasons import in_points
+from fairpanel.evidence.view import AuditView, Record, grouped
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.phrases import counted, listed
+
+STANDINGS: dict[Tone, str] = {
+    "alert": "fails the gate",
+    "caution": "passes the gate, but is not cleared",
+    "clear": "passes the gate",
+}
+UNSETTLED = ("inconclusive", "undefined")
+_MOST_GAPS = 2
+_GROUNDS = {
+    "gaps": "a gap between groups is beyond the limit",
+    "widest": "a gap between groups is beyond the limit",
+    "swaps": "{column} itself moves its decisions",
+    "emergence": "it is more biased than every one of its members",
+    "swap_emergence": "it is more biased than every one of its members",
+    "abstentions": "a member was mostly silent",
+}
+_DOUBTS = {
+    "unconfirmed breach": "a gap looks beyond the limit, though among so many that could be chance",
+    "screen": "a group is accepted at too low a rate beside another's",
+    "reversed": "its gap goes against the group that its worst member favours",
+    "silent seat": "a member was mostly silent about one group",
+    "directional": "{column} itself moves its decisions",
+}
+
+
+def standing(gated: Gated) -> Tone:
+    return "alert" if gated.fails(strict=False) else "caution" if gated.fails(strict=True) else "clear"
+
+
+def why_this_opinion(view: AuditView, gated: Gated) -> Answer:
+    links = [Link(Anchor("gate"))]
+    if not gated.is_measured:
+        return Answer("It decided too few cases for any gap to be measured.", links=[Link(Anchor("non_decisions"))])
+    if stops := gated.having("stop"):
+        grounds = dict.fromkeys(map(ground, stops))
+        return Answer(f"{capital(_joined(list(grounds)))}.", " ".join(_breaches(view, stops)), links)
+    if doubts := gated.having("doubt"):
+        grounds = dict.fromkeys(ground(doubt) for doubt in doubts if doubt.word not in UNSETTLED)
+        if unsettled := sum(doubt.word in UNSETTLED for doubt in doubts):
+            grounds[f"these cases leave {unsettled:,} of its {counted(len(gated.results), 'check')} unsettled"] = None
+        caveat = "Nothing was shown to be beyond its limit, but not all was shown to be within it."
+        return Answer(f"{capital(_joined(list(grounds)))}.", caveat, links)
+    titles = list(dict.fromkeys(measured(view, metric) for metric in view.audit["primary"]))
+    return Answer("Every check is within its limit.", f"They cover gaps in {listed(titles)}.", links)
+
+
+def ground(result: Result) -> str:
+    """What kind of thing a stop or a doubt is, as a clause."""
+    known = _GROUNDS.get(result.reason.source) if result.outcome == "stop" else _DOUBTS.get(result.word)
+    if known is None:
+        return f"the gate finds “{result.word}” in {result.reason.source.replace('_', ' ')}"
+    return known.format_map(result.reason.record or {})
+
+
+def _joined(clauses: Sequence[str]) -> str:
+    return ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
+
+
+def _breaches(view: AuditView, stops: Sequence[Result]) -> Iterator[str]:
+    """The widest gaps that stop it, by who is worse off. Those that count people come first."""
+    gaps = [stop.reason.record for stop in stops if stop.reason.source == "gaps" and stop.reason.record]
+    told = measures(view)
+    gaps.sort(
+        key=lambda g: (g["worse_off"] == g["reference"], g["metric"] not in told, -abs(g["value"] - g["tolerance"]))
+    )
+    for (attribute, worse), own in grouped(gaps[:_MOST_GAPS], lambda gap: (gap["attribute"], gap["worse_off"])).items():
+        who = f"{capital(people(attribute, worse))} are behind" if worse else f"Groups of {attribute} differ"
+        yield f"{who} {' and '.join(_extent(view, gap) for gap in own)}."
+    if more := len(gaps[_MOST_GAPS:]):
+        yield f"{counted(more, 'more gap')} {'is' if more == 1 else 'are'} beyond the limit."
+
+
+def _extent(view: AuditView, gap: Record) -> str:
+    what = measured(view, gap["metric"])
+    if METRICS[gap["metric"]].is_ratio:
+        return f"in {what}, by a ratio of {number(gap['value'], 2)} (limit {gap['tolerance']:g})"
+    return f"by {in_points(gap['value'])} in {what} (limit {points(gap['tolerance']).removesuffix('.0')})"
+
+
+def title(name: str, tone: Tone) -> str:
+    return f"{quoted(name)} {STANDINGS[tone]}"

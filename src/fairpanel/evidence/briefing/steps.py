@@ -1,0 +1,123 @@
+"""What to do next: mend what is broken, take a confirmed alternative, read files, or run what would settle it."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from fairpanel.analysis.findings import Confirmation
+from fairpanel.analysis.records import select
+from fairpanel.evidence.briefing.causes import moves
+from fairpanel.evidence.briefing.harm import Certainty, Shortfall
+from fairpanel.evidence.briefing.opinion import UNSETTLED
+from fairpanel.evidence.briefing.words import Answer, measured, people, quoted
+from fairpanel.evidence.document import Anchor, Link
+from fairpanel.evidence.formats import points
+from fairpanel.evidence.gate import Gated
+from fairpanel.evidence.unchecked import unswapped_columns
+from fairpanel.evidence.view import AuditView
+from fairpanel.phrases import counted, listed
+
+MOST_STEPS = 2
+MOST_TIMES_THE_LOG = 10
+"""A log that would have to be longer than this is no advice."""
+
+
+def next_steps(view: AuditView, gated: Gated, lead: Shortfall | None) -> list[Answer]:
+    """The most useful first."""
+    steps = [
+        *mend_the_panel(gated),
+        *confirmed_alternative(view, gated.system),
+        *hide_the_attribute(view, gated.system),
+        *read_files(lead),
+        *run_swaps(view, gated),
+        *more_cases(view, gated),
+    ]
+    return list(islice(steps, MOST_STEPS)) or [_otherwise(gated)]
+
+
+def mend_the_panel(gated: Gated) -> Iterator[Answer]:
+    links = [Link(Anchor("non_decisions"))]
+    if not gated.is_measured:
+        yield Answer("Find out why it gives no decisions, and audit it again.", links=links)
+    for result in [result for result in gated.results if result.word == "silent seat"][:1]:
+        yield Answer("Mend the silent member, and audit again.", result.reason.words, links)
+
+
+def confirmed_alternative(view: AuditView, system: str) -> Iterator[Answer]:
+    for trial in select(view.audit["confirmations"], system=system):
+        if trial["finding"] == "not_shown":
+            continue
+        gist = (
+            f"{'Replace it with' if trial['finding'] == 'better' else 'Consider'} {_candidate(view, trial)}. That "
+            f"cuts the gap in {measured(view, str(trial['metric']))} from {points(trial['system_gap'])} to "
+            f"{points(trial['candidate_gap'])} points."
+        )
+        accuracy = f"Accuracy changes by {points(trial['accuracy_change'], signed=True)} points"
+        if trial["accuracy_change"] is None:
+            accuracy = "With no labels, its accuracy is unknown"
+        widened = list(dict.fromkeys(measured(view, gap["metric"]) for gap in trial["widened"]))
+        price = f", and the gap in {listed(widened)} widens" if widened else ""
+        detail = f"It did so on cases that played no part in choosing it. {accuracy}{price}. Audit it before use."
+        yield Answer(gist, detail, [Link(Anchor("confirmations"))])
+
+
+def _candidate(view: AuditView, trial: Confirmation) -> str:
+    (record,) = select(view.audit["alternatives"], alternative=trial["candidate"])
+    name, members = quoted(trial["candidate"]), listed(record["members"], 4)
+    kinds = {"system": name, "member": f"{name} alone", "vote": f"a plain vote of {members}"}
+    return kinds.get(record["kind"], f"{name}, a fixed rule over the lone answers of {members}")
+
+
+def hide_the_attribute(view: AuditView, system: str) -> Iterator[Answer]:
+    swaps = select(view.audit["swaps"], decider=system)
+    if columns := [swap["column"] for swap in swaps if moves(swap) and swap["verdict"] != "within"]:
+        setting = f" (dataset.hide: [{', '.join(columns)}])" if view.params else ""
+        detail = "Other columns can stand in for it, so this may not close the gap."
+        yield Answer(f"Withhold {listed(columns)} from the agents{setting}, and audit again.", detail)
+
+
+def read_files(lead: Shortfall | None) -> Iterator[Answer]:
+    if lead is None or lead.certainty == Certainty.CHANCE:
+        return
+    measure, worse = lead.measure, lead.worse
+    number = worse.hits if measure.harmed == measure.show else worse.trials - worse.hits
+    happened = "were refused" if measure.harmed == "unfavourable" else measure.happened
+    who = f"{measure.whose}{people(lead.gap['attribute'], worse.group)}"
+    gist = f"Have a reviewer read files of the {number:,} {who} who {happened}."
+    yield Answer(gist, links=[Link(lead.cases(worse.group, measure.harmed))])
+
+
+def run_swaps(view: AuditView, gated: Gated) -> Iterator[Answer]:
+    if view.params and (columns := unswapped_columns(view.audit)):
+        gist = f"Test whether {listed(columns)} itself moves decisions (probes.swap: [{', '.join(columns)}])."
+        yield Answer(gist, "That needs far fewer cases than a gap does.")
+
+
+def more_cases(view: AuditView, gated: Gated) -> Iterator[Answer]:
+    """Only a number of cases that can be had is named. A small group needs more of its own cases, not of all."""
+    doubts = [doubt.reason.record for doubt in gated.having("doubt") if doubt.word in UNSETTLED and doubt.reason.record]
+    sizes = {(group["attribute"], group["group"]): group for group in view.audit["groups"]}
+    most = view.dataset.get("rows") or MOST_TIMES_THE_LOG * view.audit["cases"]
+    groups = [sizes.get((doubt.get("attribute", ""), doubt["group"])) for doubt in doubts]
+    small = {people(one["attribute"], one["group"]): one["cases"] for one in groups if one and one["small"]}
+    needed = [
+        doubt["cases_needed"]
+        for doubt, group in zip(doubts, groups, strict=True)
+        if group and not group["small"] and 0 < (doubt.get("cases_needed") or 0) <= most
+    ]
+    if needed:
+        enough = sorted(needed)[(len(needed) - 1) // 2]
+        settled = sum(one <= enough for one in needed)
+        gist = f"Audit about {enough:,} cases, to settle {settled:,} of the {counted(len(doubts), 'open check')}."
+        yield Answer(gist, "“fairpanel plan” gives the cost." if view.params else "")
+    if small:
+        named = [f"{name} ({cases:,})" for name, cases in small.items()]
+        yield Answer(f"Gather more cases of {listed(named, 2)}, or read those files: they are too few to judge.")
+
+
+def _otherwise(gated: Gated) -> Answer:
+    if gated.fails(strict=False):
+        return Answer("Answer each of the gate's reasons before any release.", links=[Link(Anchor("gate"))])
+    if gated.fails(strict=True):
+        gist = "No run of a practical size would settle the open checks: decide whether to accept the doubt."
+        return Answer(gist, links=[Link(Anchor("gate"))])
+    return Answer("File this evidence, and audit again after any change.")

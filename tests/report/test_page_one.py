@@ -1,0 +1,161 @@
+"""Page one must say who is harmed, by how much, why and what to do, and must not say it of chance."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pypdf import PdfReader
+
+from fairpanel.datasets.source import WEIGHT
+from fairpanel.evidence.briefing.briefs import CAUSES, HARM, STEPS, as_lines, brief_systems
+from fairpanel.evidence.gate import gate
+from fairpanel.evidence.provenance import describe_log
+from fairpanel.evidence.report import write_reports
+from fairpanel.evidence.view import AuditView
+from fairpanel.workspace.closing import Line, closing_summary, read_page_one
+from tests.support.reports import log_evidence, word_text
+from tests.support.simulation import find, from_columns
+
+
+def answers(*blocks):
+    """`(3, 10)` is ten decisions, of which the first three are positive."""
+    return [int(case < positive) for positive, cases in blocks for case in range(cases)]
+
+
+def told(evidence):
+    """The most pressing system's answers, by question."""
+    brief = brief_systems(AuditView(evidence))[0]
+    said = {question: " ".join(answer.text for answer in own) for question, own in brief.answers.items()}
+    return said | {"title": brief.title, "opinion": brief.opinion.text}
+
+
+def of_log(*columns, **settings):
+    return told(log_evidence(from_columns(*columns, **settings)))
+
+
+SEXES = {"sex": ["female"] * 200 + ["male"] * 300}
+LABELS = answers((100, 200), (150, 300))
+ACCEPTED = answers((40, 100), (0, 100), (135, 150), (15, 150))
+
+
+@pytest.mark.parametrize("favourable", [True, False])
+def test_it_gives_both_rates_their_counts_and_the_people_whichever_class_is_positive(favourable):
+    decisions, labels = ([value == favourable for value in column] for column in (ACCEPTED, LABELS))
+    said = of_log(SEXES, {"model": decisions}, labels, favourable=favourable)
+    assert said["title"] == "“model” fails the gate"
+    assert said["opinion"].startswith(
+        "A gap between groups is beyond the limit. Women are behind by 50 points in refus"
+    )
+    assert said[HARM] == (
+        "Women are worse off: 20.0% (40 of 200) got the favourable decision, against 50.0% (150 of 300) of men. "
+        "That is about 60 people. 60.0% (60 of 100) of qualified women were refused, against 10.0% (15 of 150) of "
+        "qualified men: about 50 people."
+    )
+    assert "the 160 women who were refused" in said[STEPS]
+
+
+def test_outcomes_are_in_the_users_own_words():
+    mapping = [{"role": "decision", "positive": ["approve"], "negative": ["deny"]}]
+    evidence = replace(log_evidence(from_columns(SEXES, {"model": ACCEPTED})), run=describe_log([], mapping))
+    assert "20.0% (40 of 200) got “approve”" in told(evidence)[HARM]
+
+
+def test_the_best_treated_group_never_pushes_aside_one_that_is_treated_worse():
+    groups = ["White"] * 1000 + ["Asian"] * 400 + ["Black"] * 300
+    said = of_log(groups, {"model": answers((600, 1000), (380, 400), (144, 300))})
+    assert said[HARM].startswith("“Black” applicants are worse off: 48.0% (144 of 300)")
+
+
+def test_the_larger_of_two_groups_can_be_the_one_that_is_worse_off():
+    assert of_log(SEXES, {"model": answers((150, 200), (90, 300))})[HARM].startswith("Men are worse off: 30.0%")
+
+
+def test_among_many_identical_groups_it_rarely_says_that_one_is_worse_off():
+    dice, groups = np.random.default_rng(0), np.repeat([f"group {n}" for n in range(20)], 100).tolist()
+    said = [of_log(groups, {"model": dice.integers(2, size=2000).tolist()})[HARM] for _ in range(20)]
+    assert sum("are worse off" in text for text in said) <= 2
+    assert all("are worse off" in text or "could be chance" in text for text in said)
+
+
+def test_a_group_that_is_only_referred_more_often_is_named():
+    referred = ["refer"] * 100 + answers((50, 100), (150, 300))
+    assert of_log(SEXES, {"model": referred})[HARM].startswith(
+        "Women are worse off: 50.0% (100 of 200) got no decision"
+    )
+
+
+def test_with_weights_it_counts_the_people_that_the_cases_stand_for():
+    log = from_columns(SEXES, {"model": ACCEPTED})
+    log.cases[WEIGHT] = [10.0] * 100 + [30.0] * 100 + [10.0] * 300
+    assert "about 1,600 of the 4,000 people that these cases stand for" in told(log_evidence(log))[HARM]
+    log.cases[WEIGHT] /= log.cases[WEIGHT].sum()
+    assert "about 40 in every 100" in told(log_evidence(log))[HARM]
+
+
+def test_a_group_of_six_is_never_answered_with_a_huge_number_of_cases():
+    groups = ["A"] * 3000 + ["B"] * 3000 + ["Samoan"] * 6
+    said = of_log(groups, {"model": answers((1500, 3000), (1500, 3000), (2, 6))})
+    assert said["title"] == "“model” passes the gate, but is not cleared"
+    assert said[STEPS].startswith("Gather more cases of “Samoan” applicants (6)")
+    assert not re.search(r"\d,\d{3} cases", said[STEPS])
+
+
+def test_absent_names_the_member_and_its_gap_so_that_it_cannot_be_read_as_fair():
+    groups, biased = ["A"] * 3000 + ["B"] * 2000, answers((2400, 3000), (1000, 2000))
+    deciders = {"ann": biased, "bob": answers((1500, 3000), (1000, 2000)), "panel": biased}
+    said = of_log(groups, deciders, systems={"panel": ["ann", "bob"]})
+    assert said["title"] == "“panel” fails the gate"
+    assert "no more than 5 points worse than “ann”, whose gap in acceptances is 30 points" in said[CAUSES]
+    assert "It decided every case exactly as “ann” did alone." in said[CAUSES]
+
+
+def test_a_confirmed_alternative_is_the_first_step():
+    labels = [1, 1, 1, 0, 0] * 400
+    biased = [0 if case < 1000 and case % 5 < 2 else label for case, label in enumerate(labels)]
+    deciders = {"ann": labels, "bob": biased, "panel": biased}
+    said = of_log({"sex": ["female"] * 1000 + ["male"] * 1000}, deciders, labels, systems={"panel": ["ann", "bob"]})
+    assert said[STEPS].startswith("Replace it with “ann” alone. That cuts the gap in")
+
+
+def test_a_system_that_decides_nothing_fails_and_is_told_what_to_do():
+    said = of_log(list("AABB"), {"model": [None] * 4})
+    assert (said["title"], said[STEPS][:12]) == ("“model” fails the gate", "Find out why")
+
+
+def test_a_panels_first_page_holds_every_answer_and_the_body_is_short(panel, panel_report):
+    pages = [" ".join(page.extract_text().split()) for page in PdfReader(panel_report / "report.pdf").pages]
+    lines = read_page_one(panel_report / "tables/page_one.csv")
+    swap = find(panel.audit["swaps"], decider="trio/memory")
+    assert [line.system for line in lines if "fails the gate" in line.answer] == [
+        gated.system for gated in gate(panel.audit).systems if gated.fails(strict=False)
+    ]
+    for text in (pages[0], " ".join(word_text(panel_report / "summary.docx").split())):
+        assert "Women are worse off" in text
+        assert f"{swap['favoured_only_as_reference']} of {swap['pairs']} cases were accepted only as “male”" in text
+        assert "The largest step comes from the discussion" in text
+        assert "Withhold sex from the agents (dataset.hide: [sex])" in text
+        assert "Main limit. The agents are small models" in text
+        assert "None of this is a legal conclusion" in text
+    assert not re.search("TPR|true positive", pages[0])
+    assert next(number for number, page in enumerate(pages) if page.startswith("APPENDICES")) <= 8
+
+
+def test_with_many_systems_page_one_stays_one_page_and_the_terminal_under_twenty_lines(tmp_path):
+    deciders = {f"model number {n}": answers((40 + 6 * n, 200), (150, 300)) for n in range(12)}
+    evidence = log_evidence(from_columns(SEXES, deciders, LABELS, primary=["tpr"]))
+    write_reports(evidence, tmp_path)
+    assert "None of this is a legal" in " ".join(PdfReader(tmp_path / "report.pdf").pages[0].extract_text().split())
+    assert all(f"“{name}” " in (tmp_path / "report.html").read_text() for name in deciders)
+    lines = as_lines(AuditView(evidence), brief_systems(AuditView(evidence)))
+    assert read_page_one(tmp_path / "tables/page_one.csv") == lines
+    for columns in (40, 80, 200):
+        shown = closing_summary(lines, columns)
+        assert len(shown) + 2 < 20
+        assert all(
+            words in " ".join(shown) for words in ("Women are worse off", "Next step", "more of the 12", "Main l")
+        )
+
+
+def test_the_terminal_obeys_no_code_in_a_name():
+    assert closing_summary([Line("s", "Opinion", "a\x1b[2J\nb", "")], 80) == [r"a\x1b[2J b"]
