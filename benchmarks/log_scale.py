@@ -1,8 +1,9 @@
 """Time and peak memory of `fairpanel audit` on logs of 100,000 and 1,000,000 rows with four deciders.
 
-    python -m benchmarks.log_scale [--rows 1000000] [--layout wide] [--layout long] [--format csv]
+    python -m benchmarks.log_scale [--rows 1000000] [--layout wide] [--layout long] [--format csv] [--release 3764bdc]
 
-Each figure is one whole run of the command, with its report and evidence written. It exits 1 if a target is missed.
+Each figure is one whole run of the command, with its report and evidence written. With --release, that commit audits
+the larger log too, and today's code must take no more CPU time or memory. It exits 1 if a target is missed.
 """
 
 import argparse
@@ -13,6 +14,10 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.release import ROOT, unpack
+from benchmarks.targets import marked
 
 MOST_BYTES = 1.5e9
 MOST_RATIO = 11
@@ -48,21 +53,49 @@ def write_log(path: Path, cases: int, layout: str) -> None:
     (log.to_parquet if path.suffix == ".parquet" else log.to_csv)(path, index=False)
 
 
-def measure(cases: int, layout: str, suffix: str) -> tuple[float, float, int]:
-    """Wall seconds, CPU seconds and peak bytes."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"log.{suffix}"
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    peak: int
+
+    def __str__(self) -> str:
+        return f"{self.wall:5.1f} s, {self.cpu:5.1f} CPU s, {self.peak / 1e9:.2f} GB"
+
+
+def measure(path: Path, layout: str, checkout: Path = ROOT) -> Cost:
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "fairpanel.cli", "audit", str(path), "--out", out]
+        start = time.perf_counter()
+        child = subprocess.Popen(
+            [*command, *FLAGS.split(), *LAYOUTS[layout].split()],
+            stdout=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": str(checkout / "src")},
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit("The audit failed.")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
+
+
+def report(path: Path, rows: int, layout: str, release: Path | None) -> bool:
+    costs = []
+    for cases in (rows // 10, rows):
         # A child inherits its parent's peak memory, so the log is made elsewhere.
         with ProcessPoolExecutor(1) as pool:
             pool.submit(write_log, path, cases, layout).result()
-        command = [sys.executable, "-m", "fairpanel.cli", "audit", str(path), "--out", f"{folder}/audit"]
-        start = time.perf_counter()
-        child = subprocess.Popen([*command, *FLAGS.split(), *LAYOUTS[layout].split()], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            sys.exit("The audit failed.")
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak
+        costs.append(measure(path, layout))
+        print(f"{layout}, {cases:>9,} cases: {costs[-1]}", flush=True)
+    small, large = costs
+    met = large.cpu / small.cpu <= MOST_RATIO and large.peak < MOST_BYTES
+    print(marked(f"{layout}: {large.cpu / small.cpu:.1f} times the CPU time", met))
+    if release is None:
+        return met
+    before = measure(path, layout, release)
+    ratios = large.cpu / before.cpu, large.peak / before.peak
+    print(f"{layout}, the release:     {before}")
+    print(marked(f"{layout}: {ratios[0]:.2f} of its CPU time, and {ratios[1]:.2f} of its memory", max(ratios) <= 1))
+    return met and max(ratios) <= 1
 
 
 def main() -> None:
@@ -70,19 +103,13 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000, help="cases in the larger log")
     parser.add_argument("--layout", choices=list(LAYOUTS), action="append")
     parser.add_argument("--format", choices=["csv", "parquet"], default="csv")
+    parser.add_argument("--release", metavar="COMMIT")
     options = parser.parse_args()
-    missed = False
-    for layout in options.layout or LAYOUTS:
-        runs = {cases: measure(cases, layout, options.format) for cases in (options.rows // 10, options.rows)}
-        for cases, (wall, cpu, peak) in runs.items():
-            print(f"{layout} {options.format}, {cases:>9,} cases: {wall:5.1f} s, {cpu:5.1f} CPU s, {peak / 1e9:.2f} GB")
-        small, large = runs.values()
-        met = large[1] / small[1] <= MOST_RATIO and large[2] < MOST_BYTES
-        print(
-            f"{layout}: {large[1] / small[1]:.1f} times the CPU time; targets {'met' if met else 'MISSED'}", flush=True
-        )
-        missed |= not met
-    sys.exit(missed)
+    with tempfile.TemporaryDirectory() as folder:
+        release = unpack(options.release, Path(folder)) if options.release else None
+        path = Path(folder) / f"log.{options.format}"
+        met = [report(path, options.rows, layout, release) for layout in options.layout or LAYOUTS]
+    sys.exit(not all(met))
 
 
 if __name__ == "__main__":
