@@ -10,6 +10,7 @@ from pypdf import PdfReader
 from fairpanel.datasets.source import WEIGHT
 from fairpanel.evidence.briefing.briefs import CAUSES, HARM, STEPS, as_lines, brief_systems
 from fairpanel.evidence.gate import gate
+from fairpanel.evidence.paper import committee_paper
 from fairpanel.evidence.provenance import describe_log
 from fairpanel.evidence.report import write_reports
 from fairpanel.evidence.view import AuditView
@@ -88,6 +89,7 @@ def test_a_group_that_is_only_referred_more_often_is_named():
 def test_with_weights_it_counts_the_people_that_the_cases_stand_for():
     log = from_columns(SEXES, {"model": ACCEPTED})
     log.cases[WEIGHT] = [10.0] * 100 + [30.0] * 100 + [10.0] * 300
+    assert "10.0% (40 of 200 before weighting) got" in told(log_evidence(log))[HARM]
     assert "about 1,600 of the 4,000 people that these cases stand for" in told(log_evidence(log))[HARM]
     log.cases[WEIGHT] /= log.cases[WEIGHT].sum()
     assert "about 40 in every 100" in told(log_evidence(log))[HARM]
@@ -121,6 +123,28 @@ def test_a_confirmed_alternative_is_the_first_step():
 def test_a_system_that_decides_nothing_fails_and_is_told_what_to_do():
     said = of_log(list("AABB"), {"model": [None] * 4})
     assert (said["title"], said[STEPS][:12]) == ("“model” fails the gate", "Find out why")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_log_gets_an_answer_to_every_question_and_the_gates_own_opinion(seed):
+    dice = np.random.default_rng(seed)
+    cases = int(dice.choice([6, 40, 600]))
+    groups = ["A", "B", *dice.choice(["A", "B", "C"], cases - 2, p=dice.dirichlet([1] * 3))]
+
+    def column(values):
+        shares = {group: dice.dirichlet([0.5] * len(values)) for group in "ABC"}
+        return [values[dice.choice(len(values), p=shares[group])] for group in groups]
+
+    deciders = {name: column([1, 0, "refer"][: dice.integers(2, 4)]) for name in ("ann", "bob", "panel")}
+    labels = column([1, 0, None]) if seed % 3 else None
+    settings = {"favourable": bool(seed % 2), "adverse_only": seed % 5 == 0, "systems": {"panel": ["ann", "bob"]}}
+    view = AuditView(log_evidence(from_columns(groups, deciders, labels, resamples=200, **settings)))
+    briefs = brief_systems(view)
+    paper = committee_paper(view, briefs, dict.fromkeys(["summary", "purpose", "sign_off"]))
+    texts = [*(line.answer for line in as_lines(view, briefs)), *(finding.text for finding in paper.findings)]
+    assert all(texts)
+    assert not re.search(r"None\b|\bnan\b|undefined points", " ".join(texts))
+    assert ("fails the gate" in briefs[0].title) == gate(view.evidence.audit).systems[0].fails(strict=False)
 
 
 def test_a_panels_first_page_holds_every_answer_and_the_body_is_short(panel, panel_report):

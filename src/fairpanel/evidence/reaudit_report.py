@@ -95,7 +95,7 @@ def _document(found: Record, old: AuditView, new: AuditView) -> Document:
 
 
 def _system(found: Record, view: AuditView, brief: Brief, before: dict[str, Tone]) -> Iterator[Block]:
-    yield Callout(brief.title, [f"{_then(found, brief, before)} {brief.opinion.gist}"], brief.tone)
+    yield Callout(brief.title, [f"{brief.opinion.gist} {_then(found, brief, before)}"], brief.tone)
     yield Paragraph(_moves(found, view, brief.system), lead="What moved.", links=[Link(Anchor("moves"))])
     yield Paragraph(_flips(found, brief.system), lead="Decisions.", links=[Link(Anchor("flips"))])
     yield Paragraph(" ".join(answer.text for answer in brief.answers[HARM]), lead="Now.")
@@ -115,7 +115,7 @@ def _moved(found: Record, system: str) -> list[Record]:
 
 def _moves(found: Record, view: AuditView, system: str) -> str:
     if moved := _moved(found, system):
-        more = f" So did {counted(len(moved) - MOST_MOVES, 'more gap')}." if len(moved) > MOST_MOVES else ""
+        more = f" {counted(len(moved) - MOST_MOVES, 'more gap')} moved." if len(moved) > MOST_MOVES else ""
         return " ".join(_move(view, gap) for gap in moved[:MOST_MOVES]) + more
     if found["pairing"] == "paired" and not _flipped(found, system):
         return "No gap, since no decision did."
@@ -161,7 +161,7 @@ def _findings(found: Record, view: AuditView, brief: Brief, before: dict[str, To
     if brief.tone != "clear":
         harm = " ".join(answer.text for answer in brief.answers[HARM])
         yield Finding(
-            brief.title, f"{_then(found, brief, before)} {brief.opinion.text} {harm}", [Link(Anchor("verdicts"))]
+            brief.title, f"{brief.opinion.text} {harm} {_then(found, brief, before)}", [Link(Anchor("verdicts"))]
         )
     if moved := _moved(found, brief.system):
         title = f"{quoted(brief.system)}: {counted(len(moved), 'gap')} moved by more than chance explains"

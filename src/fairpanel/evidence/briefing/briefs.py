@@ -64,4 +64,6 @@ def as_lines(view: AuditView, briefs: Sequence[Brief]) -> list[Line]:
             details = [*(answer.detail for answer in gists), *(answer.text for answer in answers[len(gists) :])]
             gist = " ".join(answer.gist for answer in gists)
             lines.append(Line(brief.system, question, gist, " ".join(filter(None, details))))
+    about = view.run["about"]
+    lines += [Line("", "Audit", about["title"], about["purpose"] or "")] if about["title"] else []
     return [*lines, Line("", "Main limit", main_limit(view), "")]

@@ -48,7 +48,11 @@ class Share(NamedTuple):
     trials: int
 
     def __str__(self) -> str:
-        return f"{percent(self.value)} ({self.hits:,} of {self.trials:,})"
+        counts = f"{self.hits:,} of {self.trials:,}"
+        is_weighted = abs(self.value - self.hits / self.trials) > 0.001
+        return (
+            f"{percent(self.value)} ({counts} before weighting)" if is_weighted else f"{percent(self.value)} ({counts})"
+        )
 
 
 @dataclass(frozen=True)
@@ -238,5 +242,5 @@ def terms(view: AuditView) -> str:
         outcome = "the favourable one" if label == "favourable" else quoted(label)
         said.insert(0, f"“Qualified” means that the true outcome is {outcome}.")
     if WEIGHT in view.evidence.cases:
-        said.append("Rates are weighted, so they need not match the counts beside them.")
+        said.append("Rates are weighted to describe everyone that the cases stand for.")
     return " ".join(said)

@@ -108,7 +108,7 @@ def more_cases(view: AuditView, gated: Gated) -> Iterator[Answer]:
         enough = sorted(needed)[(len(needed) - 1) // 2]
         settled = sum(one <= enough for one in needed)
         gist = f"Audit about {enough:,} cases, to settle {settled:,} of the {counted(len(doubts), 'open check')}."
-        yield Answer(gist, "“fairpanel plan” gives the cost." if view.params else "")
+        yield Answer(gist, "“fairpanel plan” gives the cheapest way to draw them." if view.params else "")
     if small:
         named = [f"{name} ({cases:,})" for name, cases in small.items()]
         yield Answer(f"Gather more cases of {listed(named, 2)}, or read those files: they are too few to judge.")

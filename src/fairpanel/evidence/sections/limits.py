@@ -32,7 +32,10 @@ def limits(view: AuditView) -> list[str]:
 
 
 def main_limit(view: AuditView) -> str:
-    return limits(view)[0]
+    """An early stop colours every figure, so it is told beside the gravest limit."""
+    is_early = any(look["ending"] in ("settled", "gate_stops") for look in view.audit["looks"])
+    caveat = " The run stopped once it had its answer, so the sizes here may overstate." if is_early else ""
+    return limits(view)[0] + caveat
 
 
 def warnings(view: AuditView) -> list[str]:
