@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fairpanel.errors import InputError
@@ -88,9 +90,10 @@ class Contract:
             )
             for name, column in self.columns.items()
         }
-        schema = pandera.DataFrameSchema(rules, strict=not self.extra, unique=list(self.unique) or None)
         try:
             table = self._typed(self._filled(table))
+            unique = list(self.unique) if _may_repeat(table, self.unique) else None
+            schema = pandera.DataFrameSchema(rules, strict=not self.extra, unique=unique)
             # Columns with no rule on their values are passed as nulls, so that long texts are not copied.
             idle = [name for name, column in self.columns.items() if self._is_free(name, column)]
             busy = to_frame(table.select([name for name in table.column_names if name not in idle]))
@@ -126,6 +129,19 @@ class Contract:
             else:
                 raise TypeError(f'column "{name}" holds {found.type}, not {rule.type}')
         return table
+
+
+def _may_repeat(table: pa.Table, names: Sequence[str]) -> bool:
+    """False where sorting shows that every row has its own key, which takes far less memory than pandera's search."""
+    if not names or not set(names) <= set(table.column_names):
+        return False
+    keys = np.zeros(len(table), dtype=np.int64)
+    for name in names:
+        values = pc.unique(table[name])
+        keys *= len(values)
+        keys += pc.index_in(table[name], values).to_numpy()
+    keys.sort()
+    return bool((keys[1:] == keys[:-1]).any())
 
 
 def _family(kind: Any) -> str:
