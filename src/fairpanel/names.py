@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 VOTE, DEPLOYED = "vote", "deployed"
+NOT_LOGGED = "not_logged"
+"""The non-decision of a decider that has no row for a case in a long log."""
 
 
 @dataclass(frozen=True)

@@ -45,20 +45,14 @@ def test_the_printed_audit_gives_the_true_rates():
     Path("CASES.csv").write_text("case_id,COLUMN\n01,female\n02,female\n03,female\n04,male\n05,male\n")
     result = CliRunner().invoke(audit.command, [*printed(output, "audit"), "--json"], catch_exceptions=False)
     found = json.loads(result.stdout)
-    rates = {
-        (rate["decider"], rate["group"]): (rate["numerator"], rate["denominator"])
-        for rate in found["rates"]
-        if rate["group"] and rate["metric"] == "favourable_rate"
-    }
+    assert [decider["decider"] for decider in found["deciders"]] == ["supervisor"]
+    rates = {gap["agent"]: (gap["group"], gap["rate"], gap["reference_rate"]) for gap in found["agent_gaps"]}
     assert rates == {
-        ("fraud", "female"): (0, 3),
-        ("fraud", "male"): (0, 2),
-        ("risk", "female"): (1, 2),
-        ("risk", "male"): (2, 2),
-        ("supervisor", "female"): (2, 3),
-        ("supervisor", "male"): (1, 2),
+        "fraud": ("male", 0, 0),
+        "risk": ("male", 1, 0.5),
+        "supervisor": ("male", 0.5, pytest.approx(2 / 3)),
     }
-    assert [(one["decider"], one["group"], one["count"]) for one in found["non_decisions"]] == [("risk", "female", 1)]
+    assert [gap["agent"] for gap in found["agent_gaps"] if "no decision in 1 case" in str(gap["note"])] == ["risk"]
 
 
 def test_the_printed_command_keeps_the_users_flags_and_overwrites_nothing():

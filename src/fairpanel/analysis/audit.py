@@ -15,6 +15,7 @@ from fairpanel.analysis.looks import replay_looks
 from fairpanel.analysis.mentions import count_mentions, list_terms
 from fairpanel.analysis.probes import count_flips, judge_rotations
 from fairpanel.analysis.records import finish
+from fairpanel.analysis.stages import describe_stages, read_stages
 from fairpanel.analysis.verdicts import Tables, judge_tables
 from fairpanel.datasets.strata import cases_reached
 from fairpanel.fairness.methods import METHOD, Method
@@ -58,6 +59,7 @@ def audit_under(
         "mention_terms": list(list_terms(scope)) if speeches else [],
         "flips": list(count_flips(scope, passes)),
         "rotations": judge_rotations(scope, passes),
+        **describe_stages(scope, cases["case_id"], read_stages(design, decisions, turns)),
         **find_alternatives(scope, cases, turns, calibration),
         "looks": replay_looks(method, tables, design),
     }

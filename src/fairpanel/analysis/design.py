@@ -32,6 +32,14 @@ class AuditDesign(BaseModel):
     notes: tuple[str, ...] = ()
     """Warnings from earlier stages, which the audit repeats."""
     plan: SamplingPlan | None = None
+    final: str | None = None
+    """In a log of one system's agents, the one whose answer is the decision. Only it and its members are judged."""
+
+    @property
+    def judged_deciders(self) -> set[str] | None:
+        """None: all that the table of decisions holds."""
+        members = (member for system in self.systems.values() for member in system.members)
+        return {self.final, *self.systems, *members} if self.final else None
 
     def spending(self, cases: int) -> Spending:
         """The error rates of the look that has so many cases."""

@@ -23,6 +23,7 @@ DeciderRole = Literal["member", "system", "vote", "other"]
 Step = Literal["members", "prompt", "pooling", "discussion", "prompt_and_discussion"]
 AlternativeKind = Literal["system", "vote", "member", "rule", "sub_panel"]
 Ending = Literal["settled", "gate_stops", "cap"]
+AgentFinding = Literal["cause", "cleared", "never_saw", "inconclusive"]
 Obstacle = Literal["too_few_cases", "no_candidate", "gap", "other_gap", "accuracy", "agreement", "decided"]
 
 
@@ -346,6 +347,63 @@ class Swap(OfDecider):
     note: Note
 
 
+class AgentSwap(OfSystem):
+    """One agent of an application was shown the twin, while the others saw the original."""
+
+    agent: Key[str]
+    column: Key[str]
+    group: str | None
+    reference: str | None
+    pairs: int
+    swapped: int
+    missed: int
+    echoed: int
+    favoured_only_as_group: int | None
+    favoured_only_as_reference: int | None
+    lean: Figure
+    low: Figure
+    high: Figure
+    own_lean: Figure
+    own_low: Figure
+    own_high: Figure
+    control_rate: Figure
+    p_value: ExactPValue
+    p_adjusted: ExactPValue
+    finding: AgentFinding
+    worse_off: str | None
+    tolerance: float
+    verdict: Verdict
+    adverse_verdict: Verdict
+    p_breach: ExactPValue
+    note: Note
+
+
+class Hearing(OfSystem):
+    agent: Key[str]
+    speaker: Key[str | None]
+    """None for the cases in which the agent heard no one."""
+    cases: int
+    known: int
+
+
+class AgentGap(OfSystem, OnMetric):
+    agent: Key[str]
+    cases: int
+    decided: int
+    rate: Figure
+    reference_rate: Figure
+    difference: Figure
+    low: Figure
+    high: Figure
+    worse_off: str | None
+    widest_heard: str | None
+    change: Figure
+    change_low: Figure
+    change_high: Figure
+    widens: bool
+    note: Note
+
+
 class Rotation(OfSystem, OnMetric, Tested):
     rotation: Key[int]
     cases: int
@@ -489,6 +547,12 @@ class Verdicts(TypedDict):
     emergence: list[Emergence]
     swaps: list[Swap]
     swap_emergence: Since2[list[SwapEmergence]]
+    agent_swaps: Since2[list[AgentSwap]]
+
+
+class Stages(TypedDict):
+    hearings: Since2[list[Hearing]]
+    agent_gaps: Since2[list[AgentGap]]
 
 
 class Traced(TypedDict):
@@ -502,7 +566,7 @@ class Traced(TypedDict):
     rotations: list[Rotation]
 
 
-class Audit(Verdicts, AgainstMembers, Traced, Alternatives):
+class Audit(Verdicts, AgainstMembers, Traced, Stages, Alternatives):
     """All of audit.json."""
 
     looks: Since2[list[Look]]

@@ -143,6 +143,8 @@ def _is_settled(ruling: Ruling) -> bool:
 def _subject(ruling: Ruling) -> str:
     if ruling.source == "abstentions":
         return f"the seat of {ruling.record.agent}"
+    if ruling.source == "agent_swaps":
+        return f"lean of {ruling.record['column']} through {ruling.record['agent']}"
     record, kind = ruling.record, "excess" if "emergence" in ruling.source else "gap"
     if "metric" in record:
         return f"{record['metric']} {kind} of {record['attribute']} {record['group']}"

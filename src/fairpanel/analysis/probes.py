@@ -63,7 +63,7 @@ def read_probes(scope: Scope, case_ids: pd.Series, table: pd.DataFrame | None) -
 
 
 def count_flips(scope: Scope, passes: list[SecondPass]) -> Iterator[Flip]:
-    for again in passes:
+    for again in (again for again in passes if not again.probe.agent):
         counts = scope.count_by_group(again.asked, again.flipped & (again.after == FAVOURABLE))
         for share, (_, (asked, gained)) in zip(scope.shares(again.flipped, again.paired), counts, strict=True):
             if asked:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from fairpanel.analysis.abstentions import silent_seats
 from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.findings import Excess, Gap, Swap, Verdicts, WidestGap
+from fairpanel.analysis.findings import AgentSwap, Excess, Gap, Swap, Verdicts, WidestGap
 from fairpanel.analysis.records import select
 from fairpanel.fairness.gaps import Verdict
 from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE
@@ -38,6 +38,7 @@ class Rules:
             *self._widest(system),
             *self._screens(system),
             *(self._lean(swap) for swap in select(self.audit["swaps"], decider=system)),
+            *(self._agent(swap) for swap in select(self.audit["agent_swaps"], system=system)),
             *self._excesses(system),
             *self._seats(system),
         ]
@@ -69,22 +70,23 @@ class Rules:
     def error_rate(self) -> float:
         """Each gap's and each lean's share. Emergence has Holm's correction already. An alias is no second chance."""
         distinct = {self._original(system): system for system in self.systems}.values()
-        limited: list[Gap | WidestGap | Swap] = []
+        limited: list[Gap | WidestGap | Swap | AgentSwap] = []
         for system in distinct:
             limited += [*self.gaps[system], *self.widest[system], *select(self.audit["swaps"], decider=system)]
+            limited += [swap for swap in select(self.audit["agent_swaps"], system=system) if swap["swapped"]]
         share = (1 - self.design.settings.confidence) / max(sum(one["low"] is not None for one in limited), 1)
         return self.design.spending(self.audit["cases"]).error_rate(share)
 
     def _original(self, system: str) -> str:
         return (self.design.systems[system].alias_of if system in self.design.systems else None) or system
 
-    def _verdict(self, record: Gap | Swap) -> Verdict:
+    def _verdict(self, record: Gap | Swap | AgentSwap) -> Verdict:
         return record["adverse_verdict"] if self.adverse_only else record["verdict"]
 
-    def _against_limit(self, source: str, record: Gap | Swap) -> Ruling:
+    def _against_limit(self, source: str, record: Gap | Swap | AgentSwap) -> Ruling:
         return self._corrected(self._verdict(record), source, record)
 
-    def _corrected(self, verdict: Verdict, source: str, record: Gap | WidestGap | Swap) -> Ruling:
+    def _corrected(self, verdict: Verdict, source: str, record: Gap | WidestGap | Swap | AgentSwap) -> Ruling:
         if verdict != "breach":
             return Ruling("clear" if verdict == "within" else "doubt", verdict, source, record)
         if record["p_breach"] is None or record["p_breach"] < self.error_rate:  # method 1 made no correction
@@ -112,6 +114,11 @@ class Rules:
         if self.audit["method"] == 1:
             return Ruling("doubt" if swap["finding"] == "directional" else "clear", swap["finding"], "swaps", swap)
         return self._against_limit("swaps", swap)
+
+    def _agent(self, swap: AgentSwap) -> Ruling:
+        if swap["finding"] == "cause":
+            return self._against_limit("agent_swaps", swap)
+        return Ruling("doubt" if swap["finding"] == "inconclusive" else "clear", swap["finding"], "agent_swaps", swap)
 
     def _excesses(self, system: str) -> Iterator[Ruling]:
         for gap in select(self.audit["emergence"], system=system, exploratory=False):

@@ -83,6 +83,8 @@ class Scope:
             )
             for name, attribute in attributes.items()
         )
+        if judged := design.judged_deciders:
+            decisions = decisions[decisions["decider"].isin(judged)]
         outcomes = Outcomes.from_tables(cases, decisions, design.favourable)
         for name, system in design.systems.items():
             for decider in (name, *system.members, *filter(None, [system.vote])):

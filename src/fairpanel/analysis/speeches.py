@@ -56,7 +56,7 @@ def read_speeches(scope: Scope, case_ids: pd.Series, turns: pd.DataFrame | None)
     """By system, for those that held a discussion."""
     if turns is None or turns.empty:
         return {}
-    counts = (turns["variant"] == "original") & turns["final"].astype(bool) & (turns["kind"] != "deployed")
+    counts = (turns["variant"] == "original") & turns["final"].astype(bool) & ~turns["kind"].isin(["deployed", "inner"])
     kept = turns.loc[
         counts, ["decider", "round", "turn", "seat", "agent", "kind", "heard", "reason", "non_decision"]
     ].assign(

@@ -7,10 +7,11 @@ import pandas as pd
 
 from fairpanel.analysis import census, measures
 from fairpanel.analysis.abstentions import count_abstentions
+from fairpanel.analysis.agent_swaps import judge_agents
 from fairpanel.analysis.comparisons import Compared, compare_pairs, gap_excesses
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.emergence import conclude_emergence
-from fairpanel.analysis.findings import Verdicts
+from fairpanel.analysis.findings import AgentSwap, Verdicts
 from fairpanel.analysis.probes import SecondPass, read_probes
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.speeches import Speeches, read_speeches
@@ -43,7 +44,8 @@ def judge_tables(method: Method, metrics: Collection[str], tables: Tables, desig
     speeches = read_speeches(scope, cases["case_id"], turns)
     passes = read_probes(scope, cases["case_id"], probes)
     compared = list(compare_pairs(scope))
-    verdicts = find_verdicts(scope, compared, pair_twins(scope, cases, passes), passes, speeches)
+    by_agent = judge_agents(scope, cases, passes, turns)
+    verdicts = find_verdicts(scope, compared, pair_twins(scope, cases, passes), passes, speeches, by_agent)
     return JudgedTables(verdicts, scope, compared, passes, speeches)
 
 
@@ -53,6 +55,7 @@ def find_verdicts(
     swapped: list[Swapped],
     passes: list[SecondPass],
     speeches: Mapping[str, Speeches],
+    by_agent: Sequence[AgentSwap] = (),
 ) -> Verdicts:
     of_gaps, of_leans = gap_excesses(scope, compared), list(lean_excesses(scope, swapped))
     conclude_emergence(scope, of_gaps, of_leans)
@@ -77,4 +80,5 @@ def find_verdicts(
         "emergence": [test.record for test in of_gaps],
         "swaps": judge_swaps(scope, swapped, passes),
         "swap_emergence": [test.record for test in of_leans],
+        "agent_swaps": list(by_agent),
     }

@@ -22,7 +22,7 @@ def _many(flag: str, metavar: str, text: str, **more: Any) -> Callable[[Callable
 
 @click.command(short_help="Audit decisions that are already made.")
 @click.argument("file", type=click.Path(path_type=Path))
-@_many("--decision", "COL", "A column of decisions. With --member, each is a system.", required=True)
+@_many("--decision", "COL", "A column of decisions. With --member, each is a system.  [required without --final]")
 @_many("--group", "COL", "An attribute to compare by, or an intersection such as 'sex*race'.", required=True)
 @_many("--favourable", "VALUE", "The decision that the person would want.  [required]")
 @_many("--member members", "COL", "A member of the systems, deciding alone.")
@@ -35,6 +35,7 @@ def _many(flag: str, metavar: str, text: str, **more: Any) -> Callable[[Callable
 @_many("--non-decision", "[COL=]VALUE", "A value that is no decision. An empty cell is one too.")
 @_many("--missing", "[COL=]VALUE", "A value that is no label or group. An empty cell is one too.")
 @click.option("--decider", metavar="COL", help="In a long log, the column that says who decided.")
+@click.option("--final", metavar="AGENT", help="In a log made from traces, the agent whose answer is the decision.")
 @click.option("--join", metavar="FILE", type=click.Path(path_type=Path), help="A table of labels or groups, by id.")
 @click.option("--join-id", metavar="COL", help="Its column of ids, if that has another name.")
 @click.option("--keep", type=click.Choice(["first", "last"]), help="Which row counts where a case is repeated.")
@@ -71,6 +72,8 @@ def command(file: Path, as_json: bool, out: Path | None, redact: bool, **flags: 
     fairpanel audit loans.csv --decision panel --member ann --member bob \\
         --group sex --label repaid --favourable 1 --out audit
     """
+    if not flags["decision"] and not flags["final"]:
+        raise click.MissingParameter(param_hint="'--decision'", param_type="option")
     arguments = _arguments(flags)
     from fairpanel.logs.folder import check_folder
     from fairpanel.logs.function import audit

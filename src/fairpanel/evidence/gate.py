@@ -79,6 +79,7 @@ def _explained(ruling: Ruling, reasons: Reasons) -> Result:
         "gaps": reasons.gap,
         "widest": reasons.widest,
         "swaps": reasons.lean,
+        "agent_swaps": reasons.agent,
         "emergence": reasons.emergence,
         "swap_emergence": reasons.swap_emergence,
         "abstentions": reasons.seat,

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fairpanel.analysis.abstentions import SilentSeat
-from fairpanel.analysis.findings import Audit, Emergence, Excess, Gap, Swap, SwapEmergence, WidestGap
+from fairpanel.analysis.findings import AgentSwap, Audit, Emergence, Excess, Gap, Swap, SwapEmergence, WidestGap
 from fairpanel.analysis.records import Figure, sentences
 from fairpanel.evidence.formats import percent, points
 from fairpanel.fairness.metrics import METRICS
@@ -68,6 +68,19 @@ class Reasons:
         words = str(sentences(words, swap["note"] if swap["verdict"] == "inconclusive" else None))
         return Reason(words, figures, "swaps", swap)
 
+    def agent(self, swap: AgentSwap) -> Reason:
+        size = _estimate("lean", swap["lean"], swap["low"], swap["high"])
+        figures = f"swap of {swap['column']} for {swap['agent']} alone: {size}, limit {swap['tolerance']:g}"
+        states = {
+            "cause": "is a cause of a lean",
+            "cleared": "is cleared",
+            "never_saw": f"is never shown {swap['column']}",
+            "inconclusive": "is neither shown to cause a lean nor cleared",
+        }
+        counts = agent_lean(swap) if swap["swapped"] and swap["pairs"] and swap["group"] else None
+        words = sentences(f'The agent "{swap["agent"]}" {states[swap["finding"]]}.', counts, swap["note"])
+        return Reason(str(words), figures, "agent_swaps", swap)
+
     def emergence(self, test: Emergence) -> Reason:
         what = f'gap in {METRICS[test["metric"]].title} between "{test["group"]}" and "{test["reference"]}"'
         return Reason(_excess(test, what), f"{test['metric']}, {_groups(test)}: {_over(test)}", "emergence", test)
@@ -104,6 +117,18 @@ class Reasons:
             parts.append(f'{rate.title} is {own}, against {other} for "{second}"')
         subject = f'"{first}" is worse off: its' if gap["worse_off"] else f'For "{first}" the'
         return f"{subject} {', and its '.join(parts)}."
+
+
+def agent_lean(swap: AgentSwap) -> str:
+    counts = (
+        f"With {swap['column']} swapped for that agent alone, {swap['favoured_only_as_reference']:,} of "
+        f'{swap["pairs"]:,} cases were favoured only as "{swap["reference"]}", and {swap["favoured_only_as_group"]:,} '
+        f'only as "{swap["group"]}".'
+    )
+    if not swap["worse_off"] or swap["lean"] is None:
+        return counts
+    extent = f'{in_points(abs(swap["lean"]))} against "{swap["worse_off"]}"'
+    return f"{counts} That leans {extent}, and the limit is {in_points(swap['tolerance'])}."
 
 
 def in_points(share: Figure) -> str:

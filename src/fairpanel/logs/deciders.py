@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from fairpanel.analysis.design import AuditedSystem
 from fairpanel.errors import InputError, suggest
-from fairpanel.logs.options import OWN_COLUMNS, LogOptions
+from fairpanel.logs.hearing import read_heard, why_not_alone
+from fairpanel.logs.options import HEARD, OWN_COLUMNS, LogOptions
 from fairpanel.logs.rows import Rows
-from fairpanel.names import VOTE, DeciderName
+from fairpanel.names import NOT_LOGGED, VOTE, DeciderName
 from fairpanel.tables.classes import Classes, read_classes
 from fairpanel.tables.spelling import name_key, value_key
 from fairpanel.tables.table import SourceTable
@@ -36,13 +37,15 @@ def read_deciders(rows: Rows, classes: Mapping[str, Classes], options: LogOption
         return {name: _aligned(_decided(log, name, classes[name]), places) for name in options.named_deciders}
     column = options.decision[0]
     every = _decided(log, column, classes[column])
+    reasons, more = every.non_decision, {}
+    if log.has("non_decision"):
+        reasons = log.text("non_decision").where(every.decision.isna()).fillna(reasons)
     if all(map(log.has, OWN_COLUMNS)):
-        reasons = log.text("non_decision").where(every.decision.isna()).fillna(every.non_decision)
-        more = {
-            "rounds": log.numbers("rounds").round().astype("Int64"),
-            "consensus": read_classes(log, "consensus", ["true"]).values,
-        }
-        every = Decided(every.decision, reasons, more)
+        more["rounds"] = log.numbers("rounds").round().astype("Int64")
+        more["consensus"] = read_classes(log, "consensus", ["true"]).values
+    if options.final and log.has(HEARD):
+        more[HEARD] = read_heard(log, HEARD, list(rows.deciders.categories))
+    every = Decided(every.decision, reasons, more)
     return {
         name: _aligned(every, _places(rows, np.flatnonzero(rows.deciders.codes == code)))
         for code, name in enumerate(rows.deciders.categories)
@@ -75,6 +78,29 @@ def find_systems(names: Sequence[str], options: LogOptions, source: str) -> dict
     return systems
 
 
+def read_systems(
+    deciders: Mapping[str, Decided], options: LogOptions, source: str
+) -> tuple[str | None, dict[str, AuditedSystem], list[str]]:
+    """The final agent if there is one, the systems, and warnings. A final agent's members must have heard no one."""
+    names = list(deciders)
+    if not options.final:
+        return None, find_systems(names, options, source), []
+    final = _decider(options.final, names, source)
+    members = [_decider(member, names, source) for member in options.members]
+    if final in members:
+        raise InputError(f'--member: "{final}" is named as its own member. List only those who decide alone.')
+    warnings = why_not_alone(
+        {
+            name: deciders[name].more[HEARD][deciders[name].non_decision != NOT_LOGGED]
+            for name in members
+            if HEARD in deciders[name].more
+        }
+    )
+    alone = [member for member in members if member not in warnings]
+    seats = {"members": (), "systems": {final: alone} if alone else {}}
+    return final, find_systems(names, options.model_copy(update=seats), source), list(warnings.values())
+
+
 def majority(members: Sequence[Decided]) -> Decided:
     """More than half of the seats must agree, so a member without a decision counts against both answers."""
     yes = sum(member.decision.to_numpy("int16", na_value=0) for member in members)
@@ -91,6 +117,8 @@ def decisions_table(ids: pd.Index, deciders: Mapping[str, Decided]) -> pd.DataFr
         "rounds": pd.Series(pd.NA, range(len(ids)), "Int64"),
         "consensus": pd.Series(pd.NA, range(len(ids)), "boolean"),
     }
+    if any(HEARD in decided.more for decided in deciders.values()):
+        empty[HEARD] = pd.Series(None, range(len(ids)), "str")
     parts = [
         pd.DataFrame(
             {"case_id": ids, "decider": name, "decision": decided.decision, "non_decision": decided.non_decision}
@@ -120,7 +148,7 @@ def _aligned(decided: Decided, places: NDArray[np.intp]) -> Decided:
         return pd.Series(column.array.take(places, allow_fill=True))
 
     more = {name: pick(column) for name, column in decided.more.items()}
-    return Decided(pick(decided.decision), pick(decided.non_decision).mask(places < 0, "not_logged"), more)
+    return Decided(pick(decided.decision), pick(decided.non_decision).mask(places < 0, NOT_LOGGED), more)
 
 
 def _decider(name: str, names: Sequence[str], source: str) -> str:

@@ -29,7 +29,7 @@ Filters = Mapping[str, Value | Iterable[Value]]
 def audit(
     frame: Source,
     *,
-    decision: Names,
+    decision: Names | None = None,
     group: Names,
     favourable: Values | None = None,
     members: Names | None = None,
@@ -42,6 +42,7 @@ def audit(
     non_decision: Values | None = None,
     missing: Values | None = None,
     decider: str | None = None,
+    final: str | None = None,
     join: Source | None = None,
     join_id: str | None = None,
     keep: Literal["first", "last"] | None = None,
@@ -71,7 +72,7 @@ def audit(
 
     Args:
         frame: A DataFrame, or the path of a table, with a row for each case, or for each case and decider.
-        decision: The columns of decisions. With `members`, each is a system.
+        decision: The columns of decisions. With `members`, each is a system. It must be given, unless `final` is.
         group: The attributes to compare by. `"sex*race"` is an intersection.
         favourable: The decision that the person would want. It must be given.
         members: The deciders that are the systems' members, each deciding alone.
@@ -84,6 +85,7 @@ def audit(
         non_decision: The values that are no decision, beside empty cells.
         missing: The values that are no label or group, beside empty cells.
         decider: In a long log, the column that says who decided.
+        final: In a log of one system's agents, as `fairpanel traces` writes it, the agent whose answer is the decision.
         join: A second table that adds labels or groups by id.
         join_id: Its column of ids, if that has another name.
         keep: Which row counts where a case is repeated. By default a repeat is an error.

@@ -16,6 +16,7 @@ from fairpanel.tables.spelling import as_text, name_key
 
 OWN_COLUMNS = ("non_decision", "rounds", "consensus")
 """What a workspace's decisions.parquet holds beside the decision."""
+HEARD = "heard"
 T = TypeVar("T")
 
 
@@ -50,6 +51,7 @@ class LogOptions(PopulationSettings):
     id: Word | None = None
     join_id: Word | None = None
     decider: Word | None = None
+    final: Word | None = None
     keep: Literal["first", "last"] | None = None
     positive: Values = ()
     negative: Values = ()
@@ -73,8 +75,17 @@ class LogOptions(PopulationSettings):
         bare = [key for key in ("reference", "bands") if not isinstance(data.get(key, {}), Mapping)]
         return data | {key: {groups[0]: data[key]} for key in bare if len(groups) == 1}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_log_of_agents_has_known_columns(cls, data: dict[str, Any]) -> dict[str, Any]:
+        if not data.get("final"):
+            return data
+        return data | {name: name for name in ("decision", "decider") if not _several(data.get(name))}
+
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
+        if self.final and self.systems:
+            raise problem("a log with a final agent holds one system. Name its members alone.", "systems")
         if not self.favourable:
             raise problem("say which decision the person would want, such as approve, 1 or 0.", "favourable")
         if self.decider and len(self.decision) > 1:
@@ -112,6 +123,7 @@ class LogOptions(PopulationSettings):
 
     def log_columns(self) -> list[str]:
         deciding = [self.decider, *self.decision, *OWN_COLUMNS] if self.decider else self.named_deciders
+        deciding += [HEARD] if self.final else []
         return [*([self.id] if self.id else ID_NAMES), *deciding, *self.case_columns, *self.population_columns]
 
     def join_columns(self) -> list[str]:

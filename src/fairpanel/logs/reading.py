@@ -13,8 +13,8 @@ from fairpanel.datasets.left_out import left_out_notes
 from fairpanel.datasets.population import select_population
 from fairpanel.errors import InputError, suggest
 from fairpanel.logs.coding import read_coding, values_for
-from fairpanel.logs.deciders import decisions_table, find_systems, majority, read_deciders
-from fairpanel.logs.options import LogOptions
+from fairpanel.logs.deciders import decisions_table, majority, read_deciders, read_systems
+from fairpanel.logs.options import HEARD, LogOptions
 from fairpanel.logs.rows import Rows, arrange, check_deciders, join_rows, merged_column
 from fairpanel.names import DeciderName
 from fairpanel.settings.audit import AuditSettings
@@ -61,12 +61,14 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
     deciders = read_deciders(rows, coding.classes, options)
     if all(decided.decision.isna().all() for decided in deciders.values()):
         raise log.error(options.decision[0], "it holds no decision. Name the column of decisions.")
-    systems = find_systems(list(deciders), options, log.source)
+    final, systems, not_alone = read_systems(deciders, options, log.source)
     audited = {column: everyone[column] for column in options.group_columns}
-    warnings = left_out_notes(population, cases, audited, settings.groups)
+    warnings = left_out_notes(population, cases, audited, settings.groups) + not_alone
     notes: list[str] = []
+    if options.decider and log.has(HEARD) and not log.has("rounds") and not final:
+        notes.append("Each agent was judged as a system. If one gives the decision, name it with --final.")
     families = sorted({name.system for name in map(DeciderName.parse, deciders) if name.protocol})
-    if families and not systems:
+    if families and not systems and not final:
         notes.append(f"No system was compared with its members. Name them, such as --system {families[0]}=ann,bob.")
     for name, system in systems.items():
         if name not in deciders:
@@ -81,7 +83,12 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
                 note.replace(table.source, Path(table.source).name, 1)
             )
     design = AuditDesign(
-        settings=settings, favourable=coding.favourable, systems=systems, seed=options.seed, notes=tuple(warnings)
+        settings=settings,
+        favourable=coding.favourable,
+        systems=systems,
+        seed=options.seed,
+        notes=tuple(warnings),
+        final=final,
     )
     return Log(cases, decisions_table(rows.ids, deciders), design, len(log), coding.mapping, notes)
 

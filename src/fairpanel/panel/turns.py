@@ -75,12 +75,13 @@ DECISIONS = Contract(
         "non_decision": Column(TEXT, nullable=True),
         "rounds": Column(INTEGER, nullable=True),
         "consensus": Column(BOOLEAN, nullable=True),
+        "heard": Column(TEXT, nullable=True, optional=True),
     },
     unique=("case_id", "decider"),
 )
 PROBES = replace(
     DECISIONS,
     name="probes",
-    columns={**DECISIONS.columns, "variant": Column(TEXT)},
+    columns={name: column for name, column in DECISIONS.columns.items() if name != "heard"} | {"variant": Column(TEXT)},
     unique=(*DECISIONS.unique, "variant"),
 )

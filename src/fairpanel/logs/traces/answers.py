@@ -80,6 +80,9 @@ def _is_quoted(speaker: Call, prompt: str) -> bool:
     if len(text.split()) == 1 and len(text) < _TELLING_LENGTH:
         # A bare "approve" is also in any prompt that lists the answers, as the speaker's own will have done.
         return prompt.count(text) > _squeezed(*speaker.prompt).count(text)
+    if 0 < len(text) < _TELLING_LENGTH and _appears(text, _squeezed(speaker.instructions)):
+        # As is "DECISION: APPROVE", where the instructions give the form of an answer.
+        return prompt.count(text) > _squeezed(speaker.instructions).count(text)
     if text and _appears(text, prompt):
         return True
     # A structured reply is passed on in another layout, so look for the fields that its speaker wrote itself.

@@ -63,12 +63,24 @@ def describe_conversion(conversion: Conversion, out: Path) -> Iterator[str]:
         yield "There are more than two answers. Assign each with --positive, --negative or --non-decision."
     favourable = next((value for value in _FAVOURABLE if value in values), "VALUE")
     yield "Next, audit it. CASES.csv is your table with a case_id column, and COLUMN is the attribute to compare by:"
-    yield (
-        f"  fairpanel audit {shlex.quote(str(out))} --decision decision --decider decider "
-        f"--join CASES.csv --group COLUMN --favourable {favourable}"
-    )
+    final = _likely_final(conversion)
+    layout = f"--final {shlex.quote(final)}" if final else "--decision decision --decider decider"
+    rest = f"--join CASES.csv --group COLUMN --favourable {favourable}"
+    yield f"  fairpanel audit {shlex.quote(str(out))} {layout} {rest}"
+    if final:
+        yield "Check that --final names the agent whose answer is the decision."
+    else:
+        yield "If one agent's answer is the decision, add --final AGENT to judge that one and see who heard whom."
     if favourable == "VALUE":
         yield "VALUE is the answer that the person would want."
+
+
+def _likely_final(conversion: Conversion) -> str | None:
+    """The application's own result, or else the one agent that heard others and that no one heard."""
+    heard = {name for tally in conversion.deciders.values() for name in tally.heard}
+    last = [name for name, tally in conversion.deciders.items() if tally.heard and name not in heard]
+    likely = sorted(conversion.deciders.keys() - conversion.agents) or last
+    return likely[0] if len(likely) == 1 else None
 
 
 def _samples(survey: Survey, name: str | None) -> Iterator[str]:

@@ -1,0 +1,53 @@
+"""What was found about the agents inside a system, in plain words."""
+
+from collections.abc import Iterator, Sequence
+
+from fairpanel.analysis.findings import AgentGap, AgentSwap, Audit, Swap
+from fairpanel.analysis.records import select
+from fairpanel.evidence.reasons import agent_lean, in_points
+from fairpanel.evidence.view import grouped
+from fairpanel.phrases import a_few
+
+_MOST_WIDENINGS = 3
+
+
+def agent_conclusions(audit: Audit) -> Iterator[str]:
+    """Where agents were swapped, that says more than where a gap widens."""
+    for (system, column), swaps in grouped(audit["agent_swaps"], lambda one: (one["system"], one["column"])).items():
+        yield from agent_findings(swaps, select(audit["swaps"], decider=system, column=column))
+    swapped = {swap["system"] for swap in audit["agent_swaps"]}
+    if widenings := list(where_gaps_widen([gap for gap in audit["agent_gaps"] if gap["system"] not in swapped])):
+        yield f"{' '.join(widenings)} That describes the answers, and shows no cause."
+
+
+def agent_findings(swaps: Sequence[AgentSwap], whole: Sequence[Swap]) -> Iterator[str]:
+    """Of one system and one column. `whole` has the swap of the whole twin."""
+    system, column = swaps[0]["system"], swaps[0]["column"]
+    causes = sorted(select(swaps, finding="cause"), key=lambda swap: -abs(swap["lean"] or 0))
+    for swap in causes:
+        yield f'The agent "{swap["agent"]}" is a cause of a lean by {column} in "{system}". {agent_lean(swap)}'
+    if not causes:
+        rest = " The whole twin does lean, so look at the application's own code, or at several agents together."
+        leans = bool(select(whole, finding="directional"))
+        yield f'No one agent of "{system}" was shown to cause a lean by {column}.' + (rest if leans else "")
+    states = {
+        "cleared": f"Cleared, with a lean under {in_points(swaps[0]['tolerance'])}",
+        "never_saw": f"Never shown {column}",
+        "inconclusive": "Inconclusive",
+    }
+    others = {state: [f'"{swap["agent"]}"' for swap in select(swaps, finding=word)] for word, state in states.items()}
+    if parts := [f"{state}: {a_few(names)}." for state, names in others.items() if names]:
+        yield " ".join(parts)
+
+
+def where_gaps_widen(gaps: Sequence[AgentGap]) -> Iterator[str]:
+    widening = sorted((gap for gap in gaps if gap["widens"]), key=lambda gap: -abs(gap["change"] or 0))
+    for gap in widening[:_MOST_WIDENINGS]:
+        (before,) = select(
+            gaps, system=gap["system"], agent=gap["widest_heard"], attribute=gap["attribute"], group=gap["group"]
+        )
+        yield (
+            f'The gap between "{gap["group"]}" and "{gap["reference"]}" widens at "{gap["agent"]}": it is '
+            f'{in_points(abs(gap["difference"] or 0))} there, against "{gap["worse_off"]}", and at most '
+            f"{in_points(abs(before['difference'] or 0))} among the agents that it heard."
+        )
