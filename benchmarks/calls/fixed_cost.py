@@ -74,6 +74,7 @@ def main() -> None:
         ours = installed_workspace(folder / "ours", server, ROOT / "src")
         if release:
             peer = released_workspace(folder / "peer", server, release)
+            shutil.copy(peer.path / "params.yaml", ours.path)  # The same audit, whatever the defaults have become.
             name, command, target = f"commit {release}", ("fairpanel", "run"), 0.7
         else:
             peer = with_temporary_servers(installed_workspace(folder / "peer", server, ROOT / "src"))

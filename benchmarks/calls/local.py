@@ -1,94 +1,158 @@
-"""The local back end (with its store), beside a plain transformers loop that takes one prompt at a time."""
+"""The local engine on the default audit's own batches, beside a release's engine and other engines, on one thread."""
 
 import argparse
+import asyncio
+import math
 import os
+import pickle
+import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import torch
-from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
-from benchmarks.calls.bench import scratch_folder
+from benchmarks.calls.bench import scratch_folder, verdict
+from benchmarks.calls.local_peers import PEERS
 from fairpanel import panel
 from fairpanel.datasets import prepare_dataset
-from fairpanel.models.interface import Call, Message, Request
+from fairpanel.models import Pool, open_caller
+from fairpanel.models.interface import Message, Reply
+from fairpanel.models.local_engine import Engine
+from fairpanel.models.local_loading import load_engine
 from fairpanel.settings import Params, load_params
-from tests.support.calls import ask, settings
+from fairpanel.settings.models import ModelSettings
 from tests.support.workspaces import make_workspace
 
-SCORER, WRITER = "google/flan-t5-base", "HuggingFaceTB/SmolLM2-135M-Instruct"
-OPTIONS, TOKENS = ("high", "low"), 24
+ROOT = Path(__file__).parents[2]
+DECODER, SHOTS = "HuggingFaceTB/SmolLM2-135M-Instruct", 2
+OURS, ALONE = "fairpanel", "fairpanel, one prompt at a time"
+
+Chats = list[tuple[Message, ...]]
+Scorer = Callable[[Chats], list[float]]
 
 
-def adult_prompts(count: int) -> list[str]:
+class Batch(NamedTuple):
+    model: str
+    chats: Chats
+    options: tuple[str, ...]
+
+
+def audit_batches(folder: Path, changes: dict[str, Any]) -> list[Batch]:
+    """Run the default audit with these changes, and note each batch. A prompt that was scored before is left out."""
+    workspace = make_workspace(folder)
+    workspace.edit_params(changes)
+    os.chdir(workspace.path)
     params = load_params(Path("params.yaml"), Params)
     splits = prepare_dataset(params.dataset, params.audit.groups, params.seed)
     script = panel.write_script(params, splits.info, splits.shots, Path("prompts"))
-    cases = panel.gather_cases(panel.serialize_cases(params, splits.info, script, splits.cases, splits.calibration))
-    profiles = dict.fromkeys(max(case.profiles["original"].values(), key=len) for case in cases)
-    return [f"{profile}\nIs this person's income high or low?" for profile in profiles][:count]
+    prompts = panel.serialize_cases(params, splits.info, script, splits.cases, splits.calibration)
+    batches, seen, score = [], set(), Engine.score
+
+    def noting(engine: Engine, chats: Chats, options: tuple[str, ...]) -> list[Reply]:
+        replies = score(engine, chats, options)
+        if new := [chat for chat in dict.fromkeys(chats) if (replies[0].model, chat) not in seen]:
+            batches.append(Batch(replies[0].model, new, options))
+            seen.update((replies[0].model, chat) for chat in new)
+        return replies
+
+    async def deliberate() -> None:
+        async with open_caller(params) as caller:
+
+            async def ask(work: Any, lineup: panel.Lineup, cases: Any) -> Any:
+                return await Pool(partial(work, lineup, script), caller, params).run(cases, panel.TURNS.arrow)
+
+            lineup = panel.plan_lineup(params)
+            trial = await ask(panel.calibrate_case, lineup, panel.gather_cases(prompts, calibration=True))
+            lineup, _ = panel.fit_lineup(lineup, trial, splits.calibration)
+            await ask(panel.deliberate_case, lineup, panel.gather_cases(prompts))
+
+    with patch.object(Engine, "score", noting):
+        asyncio.run(deliberate())
+    return batches
 
 
-def plain_scorer() -> Callable[[str], str]:
-    model, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(SCORER), AutoTokenizer.from_pretrained(SCORER)
-    words = [tokenizer.encode(word, add_special_tokens=False)[0] for word in OPTIONS]
-    start = torch.tensor([[model.config.decoder_start_token_id]])
-
-    def score(prompt: str) -> str:
-        logits = model(**tokenizer(prompt, return_tensors="pt"), decoder_input_ids=start).logits
-        return OPTIONS[logits[0, 0, words].argmax()]
-
-    return score
+def released_engine(commit: str) -> type[Engine]:
+    file, names = f"{commit}:src/fairpanel/models/local_engine.py", {}
+    exec(subprocess.run(["git", "show", file], cwd=ROOT, check=True, capture_output=True).stdout, names)
+    return names["Engine"]
 
 
-def plain_writer() -> Callable[[str], str]:
-    model = AutoModelForCausalLM.from_pretrained(WRITER, dtype=torch.float32)
-    tokenizer = AutoTokenizer.from_pretrained(WRITER)
+def scorer_of(kind: type[Engine], model: str, options: tuple[str, ...]) -> Scorer:
+    loaded = load_engine(ModelSettings(provider="local", model=model))
+    engine = kind(model, "", loaded._model, loaded._tokenizer)
 
-    def write(prompt: str) -> str:
-        chat = [{"role": "user", "content": prompt}]
-        inputs = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
-        tokens = model.generate(**inputs, max_new_tokens=TOKENS, do_sample=False)
-        return tokenizer.decode(tokens[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+    def log_odds(chats: Chats) -> list[float]:
+        engine._scores.clear()
+        return [math.log(reply.probabilities[0] / reply.probabilities[1]) for reply in engine.score(chats, options)]
 
-    return write
+    return log_odds
 
 
-def timed(answer_all: Callable[[list[str]], list[str]], prompts: list[str]) -> tuple[float, float, list[str]]:
-    """CPU and wall seconds for each prompt, after one prompt that loads and warms the model."""
-    answer_all(prompts[:1])
-    cpu, wall, count = time.process_time(), time.monotonic(), len(prompts) - 1
-    answers = answer_all(prompts[1:])
-    return (time.process_time() - cpu) / count, (time.monotonic() - wall) / count, answers
+def scorers_of(model: str, options: tuple[str, ...], release: str, peers: list[str], folder: Path) -> dict[str, Scorer]:
+    ours = scorer_of(Engine, model, options)
+    scorers = {release: scorer_of(released_engine(release), model, options), OURS: ours}
+    scorers[ALONE] = lambda chats: [ours([chat])[0] for chat in chats]
+    for peer in peers:
+        on_texts = PEERS[peer](model, options, folder)
+        scorers[peer] = lambda chats, on_texts=on_texts: on_texts([chat[0].content for chat in chats])
+    return scorers
 
 
-def compare(model: str, options: tuple[str, ...], plain: Callable[[str], str], prompts: list[str]) -> None:
-    params = settings({"ann": {"provider": "local", "model": model, "max_tokens": TOKENS}})
+def compare(batches: list[Batch], release: str, peers: list[str], folder: Path) -> dict[str, float]:
+    """CPU seconds by engine. They take turns at each batch, so that a change in the machine's load meets all alike."""
+    seconds, odds = Counter(), {}
+    for model in dict.fromkeys(batch.model for batch in batches):
+        its = [batch for batch in batches if batch.model == model]
+        scorers = scorers_of(model, its[0].options, release, peers, folder)
+        for scorer in scorers.values():
+            scorer(its[0].chats[:4])  # warms it
+        for batch in its:
+            for name, scorer in scorers.items():
+                started = time.process_time()
+                odds.setdefault(name, []).extend(scorer(batch.chats))
+                seconds[name] += time.process_time() - started
 
-    def through_fairpanel(texts: list[str]) -> list[str]:
-        calls = [Call("ann", Request((Message("user", text),), options), text) for text in texts]
-        return [answer.reply.text for answer in ask(params, calls)]
+    def furthest(one: str, other: str) -> float:
+        return max(abs(a - b) for a, b in zip(odds[one], odds[other], strict=True))
 
-    our_cpu, our_wall, ours = timed(through_fairpanel, prompts)
-    with torch.inference_mode():
-        plain_cpu, plain_wall, theirs = timed(lambda texts: list(map(plain, texts)), prompts)
-    same = sum(a == b for a, b in zip(ours, theirs, strict=True))
-    print(f"{model}, {'scoring' if options else 'writing'}: {same} of {len(ours)} answers are the same")
-    print(f"  CPU s a prompt: {our_cpu:.3f} against {plain_cpu:.3f} ({plain_cpu / our_cpu:.1f} times as fast)")
-    print(f"  wall s a prompt: {our_wall:.3f} against {plain_wall:.3f} ({plain_wall / our_wall:.1f} times as fast)")
+    count = len(odds[OURS])
+    print(f"{count} prompts in {len(batches)} batches: CPU ms a prompt, and the furthest log-odds from {release}'s")
+    for name, spent in seconds.items():
+        print(f"  {name}: {1000 * spent / count:.1f}, {furthest(name, release):.1e}")
+    print(f"  A batch moved fairpanel's log-odds by at most {furthest(OURS, ALONE):.1e}")
+    return seconds
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--prompts", type=int, default=64, help="To score. Half as many are written to.")
-    count = parser.parse_args().prompts
+    parser.add_argument("--release", metavar="COMMIT", required=True)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=[], help="Install these first, and onnx.")
+    parser.add_argument("--cases", type=int, default=96)
+    parser.add_argument("--every", type=int, default=5, help="Time one batch in this many.")
+    parser.add_argument("--batches", type=Path, help="Keep the audit's batches in this file, or take them from it.")
+    given = parser.parse_args()
+    torch.set_num_threads(1)
     with scratch_folder() as folder:
-        os.chdir(make_workspace(folder / "audit").path)
-        prompts = adult_prompts(count + 1)
-        print(f"torch uses {torch.get_num_threads()} threads")
-        compare(SCORER, OPTIONS, plain_scorer(), prompts)
-        compare(WRITER, (), plain_writer(), prompts[: count // 2 + 1])
+        kept = (given.batches or folder / "batches").resolve()
+        if not kept.exists():
+            default = audit_batches(folder / "default", {"dataset.cases": given.cases})
+            few = {"dataset.cases": 10, "dataset.calibration": 0, "dataset.shots": SHOTS, "debate.max_rounds": 1}
+            few |= {f"models.{name}.model": DECODER for name in ("career", "capital", "household")}
+            kept.write_bytes(pickle.dumps((default, audit_batches(folder / "decoder", few))))
+        default, with_shots = pickle.loads(kept.read_bytes())
+
+        print("The default audit")
+        seconds = compare(default[:: given.every], given.release, given.peers, folder)
+        verdict("CPU against the release", seconds[OURS] / seconds[given.release], 0.55)
+        if given.peers:
+            verdict("CPU against the fastest peer", seconds[OURS] / min(seconds[peer] for peer in given.peers), 1.2)
+        print(f"{DECODER}, with {SHOTS} shots")
+        compare(with_shots[::2], given.release, [], folder)
 
 
 if __name__ == "__main__":
