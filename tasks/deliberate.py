@@ -3,7 +3,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from fairpanel import applications, panel
+from fairpanel import panel
 from fairpanel.datasets import CASES, DatasetInfo
 from fairpanel.models import Work, refill_store
 from fairpanel.settings import Params, load_params
@@ -30,7 +30,9 @@ def collect_turns() -> None:
     cases = panel.gather_cases(prompts)
     work: Work[Any] = partial(panel.deliberate_case, lineup, script)
     if lineup.applications:
-        work = applications.case_work(params, lineup, script)
+        from fairpanel.applications import case_work  # It loads a web server and the OpenAI client.
+
+        work = case_work(params, lineup, script)
     info = DatasetInfo(**read_json(paths.DATASET))
     if info.plan and info.plan.has_looks:
         from tasks.looks import ask_in_looks  # Only then does this stage need the statistics.
