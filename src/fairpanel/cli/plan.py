@@ -12,26 +12,34 @@ from fairpanel.evidence.display import Part, as_text
 from fairpanel.evidence.document import Bullets, Heading, Paragraph, Table
 from fairpanel.evidence.formats import count, money, points
 from fairpanel.phrases import counted
+from fairpanel.planning.designs import in_words
 from fairpanel.planning.plan import plan_audit
 from fairpanel.settings import Params, load_params
 from fairpanel.workspace import paths
+from fairpanel.workspace.terminal import plain
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _MOST_ROWS = 30
 _AMOUNTS = ("Calls", "Input tokens", "Output tokens", "Cost")
 
 
-@click.command(short_help="Calls, tokens, cost, and the smallest gap that the cases can show.")
+@click.command(short_help="Calls, cost, what the cases can show, and the cheapest design.")
 @click.option("--gap", type=_SHARE, help="Say how many cases would show this gap.  [default: the tolerance]")
 @click.option("--change", type=_SHARE, help="The same for this rise over a member's gap.  [default: the margin]")
 @click.option("--json", "as_json", is_flag=True, help="Print the plan as JSON and nothing else.")
 def command(gap: float | None, change: float | None, as_json: bool) -> None:
-    """Estimate this workspace's calls, tokens and cost, and what its sample can detect.
+    """Estimate this workspace's calls, tokens and cost, what its sample can detect, and which design is cheapest.
 
     Nothing is sent or written, and no key is needed.
     """
     plan = _plan(gap, change)
-    click.echo(json.dumps(plan, indent=1, allow_nan=False) if as_json else as_text(_parts(plan)))
+    if as_json:
+        click.echo(json.dumps(plan, indent=1, allow_nan=False))
+        return
+    click.echo(as_text(_parts(plan)))
+    if lines := plan.get("params"):
+        click.echo(f"\nThe cheapest is {plain(plan['cheapest'])}. For it, set these keys in params.yaml:\n")
+        click.echo("\n".join(map(plain, lines)))
 
 
 def _plan(gap: float | None, change: float | None) -> dict[str, Any]:
@@ -54,6 +62,45 @@ def _parts(plan: Mapping[str, Any]) -> Iterator[Part]:
         if plan[title]:
             yield Heading(title.title())
             yield Bullets(plan[title])
+    if plan.get("designs"):
+        yield from _designs(plan)
+
+
+def _designs(plan: Mapping[str, Any]) -> Iterator[Part]:
+    rows = [
+        [
+            *(design["design"], count(design["calls"]), money(design["cost"])),
+            *(_smallest(design["detectable_gap"]), _smallest(design["detectable_change"])),
+            _smallest(design["detectable_lean"]) if design["swap"] else "",
+        ]
+        for design in plan["designs"]
+    ]
+    columns = ["Design", "Calls", "Cost", "Smallest gap", "Smallest change", "Smallest lean"]
+    note = "In percentage points, for the primary gap that has the fewest cases. With looks, the calls are at the cap."
+    yield Table(f"Designs at {counted(plan['cases'], 'case')}", columns, rows, note)
+    if plan["cheapest"]:
+        rows = [
+            [
+                design["design"],
+                count(design["cases_needed"]),
+                count(design["calls_needed"]),
+                money(design["cost_needed"]),
+            ]
+            if design["cases_needed"]
+            else [design["design"], "too few rows", "", ""]
+            for design in plan["designs"]
+        ]
+        note = (
+            "With looks, the cases are the cap, and the calls are those to expect if every system has such an effect."
+        )
+        yield Table(f"To show {in_words(plan['question'])}", ["Design", "Cases", "Calls", "Cost"], rows, note)
+    if plan["advice"]:
+        yield Heading("Advice")
+        yield Bullets(plan["advice"])
+
+
+def _smallest(value: float | None) -> str:
+    return "too few cases" if value is None else points(value)
 
 
 def _amounts(row: Mapping[str, Any]) -> list[str]:
@@ -61,9 +108,6 @@ def _amounts(row: Mapping[str, Any]) -> list[str]:
 
 
 def _reach(records: list[dict[str, Any]]) -> Table:
-    def smallest(value: float | None) -> str:
-        return "too few cases" if value is None else points(value)
-
     def needed(record: Mapping[str, Any], kind: str) -> str:
         cases = record[f"cases_for_{kind}"]
         return "no such cases" if cases is None else f"{count(cases)} for {points(record[kind])}"
@@ -72,8 +116,8 @@ def _reach(records: list[dict[str, Any]]) -> Table:
         [
             f"{record['attribute']}: {record['group']} v {record['reference']}",
             record["metric"],
-            *(smallest(record["detectable_gap"]), needed(record, "gap")),
-            *(smallest(record["detectable_change"]), needed(record, "change")),
+            *(_smallest(record["detectable_gap"]), needed(record, "gap")),
+            *(_smallest(record["detectable_change"]), needed(record, "change")),
         ]
         for record in records[:_MOST_ROWS]
     ]

@@ -42,7 +42,7 @@ def message_tokens(text: str) -> int:
 
 
 def make_plan(params: BaseParams, cases: int, tallies: Mapping[Scenario, Tally], notes: list[str]) -> dict[str, Any]:
-    """Every key of `fairpanel plan --json`. Only an audit fills `detectable`."""
+    """The keys of `fairpanel plan --json` that every plan has. Only an audit fills `detectable`."""
     agents = {scenario: _by_agent(tallies[scenario], params.models) for scenario in SCENARIOS}
     totals = {scenario: _total(rows) for scenario, rows in agents.items()}
     likely = totals["likely"]
@@ -58,6 +58,10 @@ def make_plan(params: BaseParams, cases: int, tallies: Mapping[Scenario, Tally],
         "notes": notes,
         "warnings": _warnings(params, agents["likely"], totals),
     }
+
+
+def total_of(tally: Tally, models: Mapping[str, ModelSettings]) -> Record:
+    return _total(_by_agent(tally, models))
 
 
 def _by_agent(tally: Tally, models: Mapping[str, ModelSettings]) -> list[Record]:

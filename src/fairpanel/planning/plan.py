@@ -1,19 +1,28 @@
 """The plan of a workspace's audit."""
 
+from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
-from fairpanel.datasets.prepare import prepare_dataset
+import numpy as np
+import pandas as pd
+
+from fairpanel.datasets.prepare import Splits, prepare_dataset
+from fairpanel.errors import InputError
 from fairpanel.fairness.power import DISCORDANCE, POWER, about, cases_for_lean
+from fairpanel.panel.prompts import Script
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
 from fairpanel.phrases import listed
-from fairpanel.planning.costs import CHARACTERS_PER_TOKEN, make_plan
-from fairpanel.planning.reach import find_reach
+from fairpanel.planning.costs import CHARACTERS_PER_TOKEN, Scenario, Tally, make_plan, total_of
+from fairpanel.planning.designs import Price, Prices, compare_designs
+from fairpanel.planning.reach import always_right, find_reach
 from fairpanel.planning.rehearsal import DISSENT, REASON_TOKENS, rehearse
 from fairpanel.settings.audit import SWAP
 from fairpanel.settings.params import Params
 from fairpanel.workspace import paths
 
+_FEW_CASES = 20
 _TELLING_LEAN = 0.08
 """How far beyond its tolerance the lean is that the advice takes as its example."""
 
@@ -22,12 +31,52 @@ def plan_audit(params: Params, *, gap: float | None = None, change: float | None
     """Call this at the root of the workspace. It reads the data and the prompts, and writes and sends nothing."""
     lineup = plan_lineup(params)
     splits = prepare_dataset(params.dataset, params.audit.groups, params.seed, params.audit)
-    reach = find_reach(splits.cases, params.audit, len(lineup.designs) + len(lineup.deployed), gap, change)
+    systems, scope = (
+        len(lineup.designs) + len(lineup.deployed),
+        always_right(splits.cases, params.audit, splits.info.plan),
+    )
     script = write_script(params, splits.info, splits.shots, paths.PROMPT_FILES)
-    prompts = serialize_cases(params, splits.info, script, splits.cases, splits.calibration)
-    tallies = rehearse(lineup, script, gather_cases(prompts), gather_cases(prompts, calibration=True), params.models)
+    tallies = _rehearse(params, script, splits, splits.cases)
     plan = make_plan(params, len(splits.cases), tallies, [*_assumptions(params), *_swap_advice(params)])
-    return plan | {"detectable": reach, "warnings": [*splits.info.warnings, *plan["warnings"]]}
+    prices = _prices(params, script, splits, tallies["likely"])
+    return plan | {
+        "detectable": find_reach(scope, systems, gap, change),
+        **compare_designs(params, splits.pool, len(splits.cases), prices, systems, {"gap": gap, "change": change}),
+        "warnings": [*splits.info.warnings, *plan["warnings"]],
+    }
+
+
+def _rehearse(params: Params, script: Script, splits: Splits, cases: pd.DataFrame) -> dict[Scenario, Tally]:
+    prompts = serialize_cases(params, splits.info, script, cases, splits.calibration)
+    asked = gather_cases(prompts), gather_cases(prompts, calibration=True)
+    return rehearse(plan_lineup(params), script, *asked, params.models)
+
+
+def _prices(params: Params, script: Script, splits: Splits, likely: Tally) -> Prices:
+    """A swap's factor is that of the most calls, which no chance enters, on a few cases that hold every value."""
+
+    def swapping(swap: Mapping[str, Any]) -> Params:
+        changes = {"swap": swap, "swap_by_agent": params.probes.swap_by_agent and bool(swap)}
+        return params.model_copy(update={"probes": params.probes.model_copy(update=changes)})
+
+    def price(tally: Tally) -> Price:
+        total = total_of(tally, params.models)
+        return Price(total["calls"], total["cost"])
+
+    cases, plain = splits.cases, swapping({})
+    calibration = _rehearse(plain, script, splits, cases[:0])
+    pairs = (column for column in params.audit.columns if cases[column].nunique() == 2)
+    swap, factor = params.probes.swap or dict.fromkeys(islice(pairs, 1)), 1.0
+    is_rare = np.any([~cases[column].duplicated() for column in swap], axis=0)
+    few = cases[is_rare | (cases.index < _FEW_CASES)]
+    try:
+        before, after = (_rehearse(one, script, splits, few)["most"].calls.total() for one in (plain, swapping(swap)))
+        factor = (after - calibration["most"].calls.total()) / (before - calibration["most"].calls.total())
+    except InputError:  # Free text gives the attribute away, so it cannot be swapped.
+        swap = {}
+    fixed = price(calibration["likely"])
+    passes = len(cases) * (factor if params.probes.swap else 1)
+    return Prices(fixed, Price(0, 0).plus(price(likely).plus(fixed, -1), 1 / passes), tuple(swap), factor)
 
 
 def _assumptions(params: Params) -> list[str]:
@@ -36,6 +85,8 @@ def _assumptions(params: Params) -> list[str]:
         f"its last round (debate.max_rounds is {params.debate.max_rounds}). Replies already in the call store are "
         "counted, though they are not sent again."
     ]
+    if params.audit.looks > 1:
+        notes.append("These calls are those of a run that reaches its cap. With audit.looks it may stop sooner.")
     entries = [params.models[agent] for agent in params.agents()]
     if any(not entry.scores and not entry.is_black_box for entry in entries):
         notes.append(

@@ -8,6 +8,7 @@ import pandas as pd
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.findings import OnMetric
 from fairpanel.analysis.scope import Scope, on_metric
+from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.fairness import power
 from fairpanel.fairness.metrics import METRICS, rates_behind
 from fairpanel.settings.audit import AuditSettings
@@ -25,16 +26,16 @@ class Reach(OnMetric):
     cases_for_change: int | None
 
 
-def find_reach(
-    cases: pd.DataFrame, settings: AuditSettings, systems: int, gap: float | None, change: float | None
-) -> list[Reach]:
-    """With the cases needed for `gap` and `change`, which default to the tolerance and the margin.
-
-    The denominators are the audit's own for a decider that is always right.
-    """
+def always_right(cases: pd.DataFrame, settings: AuditSettings, plan: SamplingPlan | None = None) -> Scope:
+    """The audit of a decider that is always right, whose denominators are known before any call."""
     decisions = cases[["case_id"]].assign(decider="right", decision=cases["label"].fillna(True), non_decision=None)
-    scope = Scope.from_tables(cases, decisions, AuditDesign(settings=settings, favourable=True))
-    scope = replace(scope, method=replace(scope.method, sees_selective_labels=False))
+    scope = Scope.from_tables(cases, decisions, AuditDesign(settings=settings, favourable=True, plan=plan))
+    return replace(scope, method=replace(scope.method, sees_selective_labels=False))
+
+
+def find_reach(scope: Scope, systems: int, gap: float | None, change: float | None) -> list[Reach]:
+    """With the cases needed for `gap` and `change`, which default to the tolerance and the margin."""
+    settings = scope.design.settings
     metrics = [METRICS[name] for name in rates_behind(scope.primary)]
     tests = max(systems, 1) * len(metrics) * sum(len(grouping.others) for grouping in scope.groupings)
     records = []
