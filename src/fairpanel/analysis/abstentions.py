@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from fairpanel.analysis.findings import Abstention
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.speeches import Speeches
@@ -52,6 +54,8 @@ def count_abstentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterato
         heard = spoken.turns[(spoken.turns["round"] > 0) | (spoken.turns["kind"] != "draft")]
         for _, turns in heard.groupby(["seat", "agent"], dropna=False):
             silent, seat, agent = turns[turns["non_decision"].notna()], turns["seat"].dropna(), turns["agent"].iloc[0]
+            weights = None if scope.weights is None else scope.weights[turns["case"].to_numpy()]
+            seat_share = float(np.average(turns["non_decision"].notna(), weights=weights))
             for grouping in scope.groupings if len(silent) else ():
                 taken = grouping.count(turns["case"].to_numpy())
                 for reason, own in silent.groupby("non_decision"):
@@ -67,6 +71,6 @@ def count_abstentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterato
                                 "reason": str(reason),
                                 "count": counts[group],
                                 "turns": taken[group],
-                                "seat_share": len(silent) / len(turns),
+                                "seat_share": seat_share,
                                 "setting": setting and setting.format(agent=agent),
                             }

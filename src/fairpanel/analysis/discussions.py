@@ -8,7 +8,8 @@ import pandas as pd
 from fairpanel.analysis.findings import Discussion, Yield
 from fairpanel.analysis.scope import Scope, Share
 from fairpanel.analysis.speeches import Speeches
-from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, locate
+from fairpanel.fairness.intervals import divide
+from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, Integers, locate
 
 _DIRECTIONS = {FAVOURABLE: "favourable", UNFAVOURABLE: "unfavourable"}
 
@@ -26,13 +27,14 @@ def count_rounds(scope: Scope, case_ids: pd.Series, decisions: pd.DataFrame) -> 
         fell_back = ~own["consensus"].astype("boolean").to_numpy(dtype=bool, na_value=True)
         lengths = np.unique(rounds)
         counts = scope.count_by_group(*(cases[rounds == length] for length in lengths))
-        for share, (_, by_length) in zip(scope.shares(cases[fell_back], cases), counts, strict=True):
+        means = _means(scope, cases, rounds)
+        for share, (_, by_length), mean in zip(scope.shares(cases[fell_back], cases), counts, means, strict=True):
             rate, low, high = share.bounds
             yield {
                 "system": system,
                 **share.place,
                 "cases": share.trials,
-                "mean_rounds": float(lengths @ by_length) / share.trials if share.trials else None,
+                "mean_rounds": mean,
                 "max_rounds": lengths[np.flatnonzero(by_length)[-1]] if share.trials else None,
                 "fallbacks": share.hits,
                 "fallback_rate": rate,
@@ -40,6 +42,14 @@ def count_rounds(scope: Scope, case_ids: pd.Series, decisions: pd.DataFrame) -> 
                 "high": high,
                 "note": None if share.trials else "Undefined: no case of this group was discussed.",
             }
+
+
+def _means(scope: Scope, cases: Integers, values: Integers) -> Iterator[float]:
+    """Weighted, in the order of `Scope.shares`."""
+    weights = np.ones(len(cases)) if scope.weights is None else scope.weights[cases]
+    for grouping in (scope.everyone, *scope.groupings):
+        codes, size = grouping.codes[cases], len(grouping.names) + 1
+        yield from divide(np.bincount(codes, weights * values, size), np.bincount(codes, weights, size))[:-1]
 
 
 def count_yields(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Yield]:

@@ -98,15 +98,17 @@ def pool(
         return Pooled((weights * np.where(given, opinions, 0.0)).sum(axis=1) / weights.sum(axis=1), fell_back)
 
 
-def error_correlation(errors: Floats) -> float | None:
+def error_correlation(errors: Floats, weights: Floats | None = None) -> float | None:
     """The mean Pearson correlation of two seats' errors. Undefined if no pair has three rows in which both vary."""
     given = np.isfinite(errors).astype(float)
     known = np.where(given, errors, 0.0)
-    rows, sums = given.T @ given, known.T @ given
+    scale = 1.0 if weights is None else weights
+    weighted = known.T * scale
+    rows, sums = (given.T * scale) @ given, weighted @ given
     with np.errstate(invalid="ignore", divide="ignore"):
-        spread = (known**2).T @ given - sums**2 / rows
-        pearson = (known.T @ known - sums * sums.T / rows) / np.sqrt(spread * spread.T)
-    pairs = np.triu((rows >= 3) & (np.minimum(spread, spread.T) > _NO_WEIGHT * rows), k=1)
+        spread = (weighted * known.T) @ given - sums**2 / rows
+        pearson = (weighted @ known - sums * sums.T / rows) / np.sqrt(spread * spread.T)
+    pairs = np.triu((given.T @ given >= 3) & (np.minimum(spread, spread.T) > _NO_WEIGHT * rows), k=1)
     return round(float(np.clip(pearson[pairs], -1, 1).mean()), 12) if pairs.any() else None
 
 

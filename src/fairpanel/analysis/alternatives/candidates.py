@@ -38,7 +38,7 @@ def list_candidates(replies: Replies, design: AuditDesign) -> tuple[list[Candida
     systems = {name: system for name, system in sorted(design.systems.items()) if name in decided}
     members = sorted({member for system in systems.values() for member in system.members} & set(decided))
     calls = {
-        name: len(rows) / replies.cases for name, rows in replies.turns.items() if "deployed" not in set(rows["kind"])
+        name: replies.per_case(rows) for name, rows in replies.turns.items() if "deployed" not in set(rows["kind"])
     }
     audited = [_audited(name, codes, systems.get(name), members, calls) for name, codes in decided.items()]
     seated = dict.fromkeys(tuple(sorted(system.members)) for system in systems.values())
@@ -119,11 +119,11 @@ def _stopped_early(name: str, system: AuditedSystem, replies: Replies) -> Iterat
     """The same discussion, ended after each round at the latest and settled by a majority of its seats."""
     turns = replies.turns[name]
     spoken = turns[turns["kind"].isin(["draft", "reply"])].sort_values("turn")
-    seats, calls = np.full((len(system.members), replies.cases), UNKNOWN, dtype=np.int8), 0
+    seats, calls = np.full((len(system.members), replies.cases), UNKNOWN, dtype=np.int8), 0.0
     for number, rows in spoken.groupby("round"):
         last = rows[rows["final"]].drop_duplicates(["case", "seat"], keep="last")
         said = encode(last["decision"], replies.outcomes.favourable)
         seats[last["seat"].to_numpy(dtype=int), last["case"].to_numpy()] = said
-        calls += len(rows)
+        calls += replies.per_case(rows)
         title = f"{name}, majority by round {number}"
-        yield Candidate(title, "rule", system.members, majority(list(seats)), calls / replies.cases)
+        yield Candidate(title, "rule", system.members, majority(list(seats)), calls)

@@ -37,7 +37,8 @@ def _record(systems: list[str], members: tuple[str, ...], replies: Replies, rows
         replies.probabilities[member][rows] if stated else positive(replies.outcomes.decisions[member])
         for member in members
     ]
-    correlation = error_correlation(np.column_stack(opinions) - positive(replies.outcomes.labels)[:, None])
+    errors = np.column_stack(opinions) - positive(replies.outcomes.labels)[:, None]
+    correlation = error_correlation(errors, None if replies.weights is None else replies.weights[rows])
     fit = replies.fit(members)
     why = "No two members' errors vary on the same cases." if len(rows) else "Errors cannot be known without labels."
     return {

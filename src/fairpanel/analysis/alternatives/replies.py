@@ -22,10 +22,15 @@ class Replies:
     calibration: dict[str, Floats]
     """The same on the labelled calibration rows."""
     calibration_labels: NDArray[np.bool_]
+    weights: Floats | None = None
 
     @property
     def cases(self) -> int:
         return len(self.outcomes.labels)
+
+    def per_case(self, turns: pd.DataFrame) -> float:
+        """How many of these turns the average case has."""
+        return float(np.average(np.bincount(turns["case"], minlength=self.cases), weights=self.weights))
 
     def fit(self, members: tuple[str, ...]) -> Fit | None:
         if not all(member in self.calibration for member in members):
@@ -36,10 +41,14 @@ class Replies:
 
 
 def gather(
-    cases: pd.DataFrame, outcomes: Outcomes, turns: pd.DataFrame | None, calibration: pd.DataFrame | None
+    cases: pd.DataFrame,
+    outcomes: Outcomes,
+    turns: pd.DataFrame | None,
+    calibration: pd.DataFrame | None,
+    weights: Floats | None = None,
 ) -> Replies:
     if turns is None or turns.empty:
-        return Replies(outcomes, {}, {}, {}, np.zeros(0, dtype=bool))
+        return Replies(outcomes, {}, {}, {}, np.zeros(0, dtype=bool), weights)
     rows = cases[:0] if calibration is None else calibration[calibration["label"].notna()]
     original, held_out = _turns_of(turns, "original", cases), _turns_of(turns, "calibration", rows)
     return Replies(
@@ -48,6 +57,7 @@ def gather(
         _lone_probabilities(original, len(cases)),
         _lone_probabilities(held_out, len(rows)),
         rows["label"].to_numpy(dtype=bool),
+        weights,
     )
 
 

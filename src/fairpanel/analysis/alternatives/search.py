@@ -21,7 +21,7 @@ def find_alternatives(
     scope: Scope, cases: pd.DataFrame, turns: pd.DataFrame | None = None, calibration: pd.DataFrame | None = None
 ) -> Alternatives:
     """They depend on the seed, and not on the order or the ids of rows."""
-    replies = gather(cases, scope.outcomes, turns, calibration)
+    replies = gather(cases, scope.outcomes, turns, calibration, scope.weights)
     candidates, complete = list_candidates(replies, scope.design)
     found: Alternatives = {
         "alternative_search": {
