@@ -19,6 +19,7 @@ FLOOR = 10
 """With a smaller effective size than this in a denominator, a standard error cannot be trusted."""
 MOST_LEVERAGE = 0.75
 FLOOR_Z = critical_value(0.95)
+_MOST_DENSE_CELLS = 5_000
 
 
 class Totals(NamedTuple):
@@ -137,21 +138,26 @@ def _fit(units: Units, totals: Totals) -> tuple[Floats, Floats, Floats]:
 
 def _covariance(units: Units, influence: Floats) -> Floats:
     """[group, group]: over clusters, less what the strata's means explain."""
-    from scipy.sparse import coo_array
 
-    def table(rows: Any, values: Floats) -> Any:
-        return coo_array((values, (rows, units.group)), shape=(rows.max(initial=0) + 1, units.groups)).tocsr()
+    def products(rows: Any, values: Floats) -> Any:
+        """Of the values' sums by [row, group]. A sparse table costs more to set up than a small one does in all."""
+        shape = rows.max(initial=0) + 1, units.groups
+        if shape[0] * shape[1] <= _MOST_DENSE_CELLS:
+            sums = np.bincount(rows * units.groups + units.group, values, shape[0] * shape[1]).reshape(shape)
+            return sums.T @ sums
+        from scipy.sparse import coo_array
+
+        table = coo_array((values, (rows, units.group)), shape=shape).tocsr()
+        return (table.T @ table).toarray()
 
     if units.cluster is None:
         covariance = np.diag(units.by_group(influence**2))
     else:
-        by_cluster = table(units.cluster, influence)
-        covariance = (by_cluster.T @ by_cluster).toarray()
+        covariance = products(units.cluster, influence)
     if units.stratum is not None:
         once = slice(None) if units.cluster is None else np.unique(units.cluster, return_index=True)[1]
         sizes = np.bincount(units.stratum[once], units.count[once])
         # A stratum of one unit says nothing about its spread, so nothing is taken off for it.
         scale = np.where(sizes > 1, 1 / np.sqrt(np.maximum(sizes, 1)), 0.0)
-        by_stratum = table(units.stratum, influence * units.count * scale[units.stratum])
-        covariance -= (by_stratum.T @ by_stratum).toarray()
+        covariance -= products(units.stratum, influence * units.count * scale[units.stratum])
     return np.asarray(covariance)
