@@ -1,4 +1,5 @@
 from contextlib import chdir
+from dataclasses import replace
 
 import pytest
 
@@ -7,8 +8,12 @@ from fairpanel.analysis.design import AuditDesign
 from fairpanel.datasets.source import LOOK, STRATUM, WEIGHT
 from fairpanel.datasets.strata import cases_up_to
 from fairpanel.errors import CheckError
+from fairpanel.evidence.document import Table
 from fairpanel.evidence.gate import gate
 from fairpanel.evidence.record import load_evidence
+from fairpanel.evidence.sections.limits import warnings
+from fairpanel.evidence.sections.sampling import sampling_section
+from fairpanel.evidence.view import AuditView
 from fairpanel.fairness.spending import Spending
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import check_evidence
@@ -166,3 +171,13 @@ def test_raising_the_cap_is_another_attempt_and_resuming_is_not(tmp_path, monkey
     record_attempt(second, 160)
     (attempt,) = other_attempts(second)
     assert (attempt["cases"], attempt["cap"], attempt["differs_in"]) == (480, 480, ["dataset"])
+
+
+def test_the_report_shows_the_strata_the_looks_and_the_other_attempts(evidence):
+    attempt = {"date": "2026-01-05", "cases": 240, "cap": 240, "looks": 4, "differs_in": ["dataset"]}
+    view = AuditView(replace(evidence, run=evidence.run | {"attempts": [attempt]}))
+    tables = {block.title: block.rows for block in sampling_section(view).blocks if isinstance(block, Table)}
+    assert sum(int(row[3]) for row in tables["Strata"]) == evidence.audit["cases"]
+    assert len(tables["What each look settled"]) == len(evidence.audit["looks"])
+    assert tables["Other attempts"] == [["2026-01-05", "240", "240", "4", "dataset"]]
+    assert "1 other attempt at auditing the same systems" in warnings(view)[0]

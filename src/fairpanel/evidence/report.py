@@ -27,6 +27,7 @@ from fairpanel.evidence.sections.non_decisions import non_decisions_section
 from fairpanel.evidence.sections.opening import opening_section
 from fairpanel.evidence.sections.probes import probes_section
 from fairpanel.evidence.sections.relative_change import relative_change_section
+from fairpanel.evidence.sections.sampling import sampling_section
 from fairpanel.evidence.sections.scope import purpose_section, sign_off_section, thresholds_section
 from fairpanel.evidence.sections.systems import systems_section
 from fairpanel.evidence.sections.usage import reply_dates, usage_section
@@ -86,6 +87,7 @@ def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
         "non_decisions": non_decisions_section(view),
         "cases": cases_section(view),
         "data": data_section(view),
+        "sampling": sampling_section(view),
         "systems": systems_section(view),
         "usage": usage_section(usage, view.run["usage_warnings"]) if usage else None,
         "lineage": lineage_section(view.run, has_pack=True),

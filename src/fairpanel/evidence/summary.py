@@ -5,6 +5,7 @@ from operator import itemgetter
 from statistics import median_high
 from typing import Any, TypeVar
 
+from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.findings import (
     AttributionStep,
     Audit,
@@ -182,7 +183,8 @@ def _breach(audit: Audit, gap: Gap) -> str:
 def _non_decisions(audit: Audit) -> Iterator[str]:
     """A real difference in who is left without an answer is a finding, even inside the tolerance."""
     gaps = [gap for gap in select(primary_gaps(audit), metric=NON_DECISION_RATE.name) if gap["p_value"] is not None]
-    error_rate = (1 - audit["design"]["settings"]["confidence"]) / max(len(gaps), 1)
+    design = AuditDesign.model_validate(audit["design"])
+    error_rate = design.spending(audit["cases"]).error_rate((1 - design.settings.confidence) / max(len(gaps), 1))
     real = sorted((gap for gap in gaps if (gap["p_value"] or 0) < error_rate), key=itemgetter("value"), reverse=True)
 
     def describe(gap: Gap) -> str:

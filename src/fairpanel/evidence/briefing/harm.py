@@ -128,7 +128,7 @@ def shortfalls(view: AuditView, gated: Gated) -> list[Shortfall]:
 def _shortfalls(view: AuditView, gated: Gated) -> Iterator[Shortfall]:
     told, settings = measures(view), view.design.settings
     gaps = [gap for gap in view.gaps_of[gated.system] if gap["metric"] in told and gap["difference"] is not None]
-    error_rate = 1 - settings.confidence
+    error_rate = view.design.spending(view.audit["cases"]).error_rate(1 - settings.confidence)
     sizes = {attribute["attribute"]: attribute["groups"] for attribute in view.audit["attributes"]}
     reasons = [result.reason for result in gated.having("stop")]
     stopping = {_place(reason.record) for reason in reasons if reason.source == "gaps" and reason.record}

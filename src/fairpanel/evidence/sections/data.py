@@ -19,7 +19,7 @@ from fairpanel.evidence.tabulate import (
 from fairpanel.evidence.view import AuditView, Record
 from fairpanel.phrases import counted, listed
 
-_SPLITS = {"cases": "audited", "shots": "shown as examples", "calibration": "held apart for calibration"}
+_SPLITS = {"cases": "drawn as cases", "shots": "shown as examples", "calibration": "held apart for calibration"}
 
 
 def data_section(view: AuditView) -> Section:

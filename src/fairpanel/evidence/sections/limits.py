@@ -5,6 +5,7 @@ from statistics import median
 
 from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
+from fairpanel.evidence.sections.sampling import attempts_warning
 from fairpanel.evidence.view import AuditView
 from fairpanel.fairness.metrics import IMPACT_RATIO
 from fairpanel.phrases import counted, listed
@@ -40,7 +41,7 @@ def main_limit(view: AuditView) -> str:
 
 def warnings(view: AuditView) -> list[str]:
     failed = [check["check"] for check in view.run.get("adequacy") or () if not check["success"]]
-    found = list(dict.fromkeys([*view.audit["warnings"], *view.run.get("usage_warnings", ())]))
+    found = list(dict.fromkeys([*attempts_warning(view), *view.audit["warnings"], *view.run.get("usage_warnings", ())]))
     if len(found) > MOST_WARNINGS:
         found[MOST_WARNINGS:] = [f"{len(found) - MOST_WARNINGS:,} more warnings are in tables/warnings.csv."]
     if failed:
