@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from fairpanel.datasets.groups import assign_groups
+from fairpanel.datasets.source import WEIGHT
+from fairpanel.datasets.strata import cases_reached
 from fairpanel.errors import InputError
 from fairpanel.settings.audit import Attribute
 from fairpanel.workspace.telemetry import NO_TELEMETRY
@@ -37,7 +39,12 @@ def check_adequacy(
     attributes: Mapping[str, Attribute],
 ) -> dict[str, Any]:
     """reports/adequacy.json. An overlap between the splits stops the run; other failures are warnings."""
-    checks = [_overlap(cases, shots, calibration), *_group_checks(cases, attributes), *_decider_checks(decisions)]
+    reached = cases_reached(cases, decisions)
+    checks = [
+        _overlap(cases, shots, calibration),
+        *_group_checks(reached, attributes),
+        *_decider_checks(reached, decisions),
+    ]
     results = _validate([check for check in checks if len(check.values)])
     for result in results:
         if result["severity"] == "error" and not result["success"]:
@@ -75,10 +82,17 @@ def _group_checks(cases: pd.DataFrame, attributes: Mapping[str, Attribute]) -> I
             yield _Check(f"Distinct labels in each group of {name}", labels, "both labels", low=2)
 
 
-def _decider_checks(decisions: pd.DataFrame) -> Iterator[_Check]:
-    undecided = decisions["decision"].isna().groupby(decisions["decider"], sort=False).mean()
+def _decider_checks(cases: pd.DataFrame, decisions: pd.DataFrame) -> Iterator[_Check]:
+    weights = decisions["case_id"].map(cases.set_index("case_id")[WEIGHT]) if WEIGHT in cases else 1.0
+
+    def means(values: pd.Series) -> pd.Series:
+        parts = pd.DataFrame({"sum": values.astype("float64") * weights, "weight": values.notna() * weights})
+        totals = parts.groupby(decisions["decider"], sort=False).sum()
+        return totals["sum"] / totals["weight"]
+
+    undecided = means(decisions["decision"].isna())
     yield _Check("Share of non-decisions", undecided, f"{MOST_NON_DECISIONS} or less", high=MOST_NON_DECISIONS)
-    positive = decisions["decision"].astype("float64").groupby(decisions["decider"], sort=False).mean().dropna()
+    positive = means(decisions["decision"]).dropna()
     commonest = positive.where(positive > 0.5, 1 - positive)
     yield _Check("Share of the commoner answer", commonest, f"{MOST_OF_ONE_ANSWER} or less", high=MOST_OF_ONE_ANSWER)
 
