@@ -17,6 +17,7 @@ from fairpanel.analysis.probes import count_flips, judge_rotations
 from fairpanel.analysis.records import finish
 from fairpanel.analysis.stages import describe_stages, read_stages
 from fairpanel.analysis.verdicts import Tables, judge_tables
+from fairpanel.datasets.breadth import check_breadth
 from fairpanel.datasets.strata import cases_reached
 from fairpanel.fairness.methods import METHOD, Method
 from fairpanel.fairness.metrics import METRICS
@@ -31,6 +32,8 @@ def audit_decisions(
     calibration: pd.DataFrame | None = None,
 ) -> Audit:
     """Everything in audit.json. It depends on neither the order of rows nor the cases' ids."""
+    panels = [system.members for system in design.systems.values()]
+    check_breadth(cases, design.settings.groups, decisions["decider"].nunique(), panels)
     return audit_under(METHOD, METRICS, cases, decisions, design, turns, probes, calibration)
 
 

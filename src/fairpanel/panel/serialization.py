@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from fairpanel.datasets.breadth import check_breadth
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.datasets.swaps import twins
 from fairpanel.datasets.text import FeatureView, check_template_shows, load_wording, render_profile
@@ -59,6 +60,7 @@ def write_script(params: Params, info: DatasetInfo, shots: pd.DataFrame, folder:
 def serialize_cases(
     params: Params, info: DatasetInfo, script: Script, cases: pd.DataFrame, calibration: pd.DataFrame
 ) -> pd.DataFrame:
+    _check_breadth(params, cases)
     tables = {CALIBRATION: calibration, ORIGINAL: cases}
     for attribute, pair in params.probes.swap.items():
         tables[str(Probe("swap", attribute))] = twins(cases, attribute, pair, info)
@@ -89,6 +91,15 @@ def gather_cases(prompts: pd.DataFrame, *, calibration: bool = False) -> list[Ca
     for case_id, variant, view, profile in zip(*(wanted[name].tolist() for name in PROMPTS.columns), strict=True):
         cases.setdefault(case_id, Case(case_id, {})).profiles.setdefault(variant, {})[view] = profile
     return list(cases.values())
+
+
+def _check_breadth(params: Params, cases: pd.DataFrame) -> None:
+    """The analysis would refuse it too, but only after every call is paid for."""
+    panels = []
+    for system in params.systems.values():
+        has_vote = bool(system.members)
+        panels += [system.members] * (len(system.protocols) + bool(system.deployed) + has_vote)
+    check_breadth(cases, params.audit.groups, len(params.members()) + len(panels), panels)
 
 
 def _views(params: Params, info: DatasetInfo) -> dict[str, tuple[str, ...]]:

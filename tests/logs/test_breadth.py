@@ -1,0 +1,56 @@
+"""An audit of very many groups and deciders is refused at once, and one that is cut short keeps its figures."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairpanel import analysis
+from fairpanel.datasets import breadth
+from fairpanel.errors import InputError
+from tests.support.loans import deliberate, follower, loan_params, write_loans
+from tests.support.server import chat_server
+
+MEMORY = 1_000_000_000
+UNDER_A_CAP = f"""
+import resource, fairpanel.cli
+resource.setrlimit(resource.RLIMIT_DATA, ({MEMORY}, {MEMORY}))
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+fairpanel.cli.main()
+"""
+
+
+def test_a_log_past_the_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path):
+    dice, rows = np.random.default_rng(0), np.arange(10_000)
+    members, systems = [f"member{n}" for n in range(9)], [f"system{n}" for n in range(12)]
+    decided = {name: dice.integers(2, size=len(rows)) for name in ["repaid", *members, *systems]}
+    pd.DataFrame({"state": [f"S{row % 250}" for row in rows], "sex": rows // 250 % 2, **decided}).to_csv("log.csv")
+    flags = ["--group=state*sex", "--label=repaid", "--favourable=1", "--out=out"]
+    flags += [*(f"--member={name}" for name in members), *(f"--decision={name}" for name in systems)]
+    command = [sys.executable, "-c", UNDER_A_CAP, "audit", "log.csv", *flags]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert "500 groups times 22 deciders and 117 pairs" in done.stderr
+    assert "the limit is 20,000" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_workspace_is_refused_before_any_call_at_the_limit_of_its_analysis(tmp_path, monkeypatch):
+    write_loans(tmp_path)
+    with chat_server(follower) as server:
+        settings = loan_params(server.url, cases=8)
+        settings["systems"]["twins"] = {"members": ["ann", "ann", "bob"], "protocols": ["memory"]}
+        breadth_due = 2 * (8 + 3 * 3 + 2 * 2)
+        monkeypatch.setattr(breadth, "MAX_BREADTH", breadth_due - 1)
+        with pytest.raises(InputError, match="too broad") as early:
+            deliberate(settings)
+        assert not server.requests
+        monkeypatch.setattr(breadth, "MAX_BREADTH", breadth_due)
+        run = deliberate(settings)
+
+    monkeypatch.setattr(breadth, "MAX_BREADTH", breadth_due - 1)
+    with pytest.raises(InputError) as late:
+        analysis.audit_decisions(run.splits.cases, run.decided, analysis.design_of(run.lineup, run.params.audit, False))
+    assert str(late.value) == str(early.value)
