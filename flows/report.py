@@ -1,14 +1,15 @@
 from prefect import flow
 
-from tasks.report import record_provenance, write_report
+from tasks.report import publish_findings, record_provenance, write_report
 from tasks.runtime import run_stage
 
 
 @flow(name="report")
 def report() -> None:
-    """Write the page, the PDF and the tables."""
+    """Write the page, the PDF, the Word file and the tables."""
     record_provenance()
     write_report()
+    publish_findings()
 
 
 if __name__ == "__main__":

@@ -20,8 +20,7 @@ from prefect.context import FlowRunContext
 from fairpanel import InputError, RunError
 from fairpanel.models import Pool, Work, open_caller
 from fairpanel.settings import BaseParams
-from fairpanel.workspace import progress
-from tasks.runtime import step
+from tasks.runtime import shown_progress, step
 
 Item = TypeVar("Item")
 Advance = Callable[[int], None]
@@ -60,7 +59,7 @@ def ask_all(
         spans = [(start, min(start + size, len(items))) for start in range(0, len(items), size)]
         return [Batch(f"{title} {start + 1}-{end}", work, items[start:end], schema, params) for start, end in spans]
 
-    with progress(title, len(items)) as advance:
+    with shown_progress(title, len(items)) as advance:
         if params.calls.dask is None:
             return pa.concat_tables(asyncio.run(_ask_here(split(len(items)), run, advance)))
         with nullcontext(runner) if runner else workers(params) as runner:

@@ -1,9 +1,12 @@
+import re
 from pathlib import Path
+
+from prefect.artifacts import create_markdown_artifact
 
 from fairpanel.evidence import describe_run, load_evidence, write_reports
 from fairpanel.panel import TURNS
 from fairpanel.settings import Params, load_params
-from fairpanel.workspace import paths, write_json
+from fairpanel.workspace import paths, read_page_one, write_json
 from tasks.runtime import step
 
 
@@ -16,3 +19,21 @@ def record_provenance() -> None:
 def write_report() -> None:
     redact = load_params(paths.PARAMS, Params).report.redact
     write_reports(load_evidence(Path()), paths.REPORT.parent, redact=redact)
+
+
+@step
+def publish_findings() -> None:
+    """Page one of the report, for the Prefect UI."""
+    paragraphs = [
+        f"### {_as_text(line.answer)}\n\n{_as_text(line.detail)}"
+        if line.question == "Opinion"
+        else f"**{line.question}.** {_as_text(line.answer)} {_as_text(line.detail)}"
+        for line in read_page_one()
+    ]
+    paragraphs.append(f"**Report.** {_as_text(str(paths.REPORT.resolve()))}")
+    create_markdown_artifact("\n\n".join(paragraphs), key="findings", description="Page one of the report")
+
+
+def _as_text(text: str) -> str:
+    """Names come from users' data, so nothing in them may be read as Markdown, a link or HTML."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))

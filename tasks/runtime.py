@@ -1,23 +1,32 @@
-"""What every stage shares: how a task is declared, and how a flow is started."""
+"""What every stage shares: how a task is declared, how a flow is started, and how it shows its progress."""
 
 import logging
 import os
 import shutil
 import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
 
-from prefect import Flow, Task, task
+from prefect import Flow, Task, get_client, task
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
-from prefect.context import SettingsContext, get_settings_context
+from prefect.context import FlowRunContext, SettingsContext, get_settings_context
 from prefect.settings import Settings
+from prefect.states import Cancelled
 
 from fairpanel import FairpanelError, RunError
-from fairpanel.workspace import paths, report_error, stage_environment
+from fairpanel.workspace import paths, progress, report_error, stage_environment
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+SECONDS_BETWEEN_UPDATES = 5
+RESUMING = "Saved replies are kept: run again to resume."
 
 
 def step(function: Callable[P, R]) -> Task[P, R]:
@@ -39,7 +48,42 @@ def run_stage(flow: Callable[[], Any]) -> None:
     except FairpanelError as error:
         sys.exit(report_error(error))
     except KeyboardInterrupt:
-        sys.exit(report_error(RunError("Interrupted. Saved replies are kept: run again to resume.")))
+        sys.exit(report_error(RunError(f"Interrupted. {RESUMING}")))
+
+
+@contextmanager
+def shown_progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """As `progress`, and as an artifact of the flow run too. A thread sends that, so that no call waits for Prefect."""
+    done, ended = 0, threading.Event()
+
+    def publish() -> None:
+        artifact = create_progress_artifact(0.0, description=f"{title}: 0 of {total:,}")
+        shown, is_last = 0, False
+        while not is_last:
+            is_last = ended.wait(SECONDS_BETWEEN_UPDATES)
+            if (now := done) != shown:
+                update_progress_artifact(artifact, 100 * now / total, f"{title}: {now:,} of {total:,}")  # type: ignore[arg-type]
+                shown = now
+
+    def publish_quietly() -> None:
+        with suppress(Exception):  # A fault of the UI must not end a run that is paid for.
+            publish()
+
+    def advance(steps: int) -> None:
+        nonlocal done
+        done += steps
+        advance_bar(steps)
+
+    publisher = threading.Thread(target=copy_context().run, args=(publish_quietly,), daemon=True)
+    with progress(title, total) as advance_bar:
+        if FlowRunContext.get():
+            publisher.start()
+        try:
+            yield advance
+        finally:
+            ended.set()
+            if publisher.is_alive():
+                publisher.join(SECONDS_BETWEEN_UPDATES)
 
 
 def _withdraw_orphaned_report() -> None:
@@ -51,16 +95,28 @@ def _withdraw_orphaned_report() -> None:
 
 
 def _run(flow: Callable[[], Any]) -> None:
-    if isinstance(flow, Flow) and flow.flow_run_name is None:  # or Prefect makes up a name
-        flow = flow.with_options(flow_run_name=flow.name)
+    started: list[UUID] = []
+    if isinstance(flow, Flow):
+        flow = flow.with_options(flow_run_name=flow.flow_run_name or flow.name)  # or Prefect makes up a name
+        flow.on_running_hooks = [*flow.on_running_hooks, lambda flow, flow_run, state: started.append(flow_run.id)]
     try:
         flow()
+    except KeyboardInterrupt:
+        for run in started:
+            _mark_stopped(run)
+        raise
     except RuntimeError as error:
         if "Failed to reach API" not in str(error):
             raise
         raise RunError(
             "The Prefect server in PREFECT_API_URL does not answer. Start it, or unset the variable."
         ) from None
+
+
+def _mark_stopped(run: UUID) -> None:
+    """Prefect would say that it crashed."""
+    with suppress(Exception), get_client(sync_client=True) as client:  # The server may have stopped with the run.
+        client.set_flow_run_state(run, Cancelled(name="Stopped", message=f"It was interrupted. {RESUMING}"), force=True)
 
 
 def _quiet_console() -> None:

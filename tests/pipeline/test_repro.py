@@ -3,14 +3,15 @@
 import json
 import shutil
 import time
-import urllib.request
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
 import fairpanel
+from fairpanel.workspace import read_page_one
 from tests.support.loans import follower, loan_params, prompt_of, write_loans
+from tests.support.prefect_runs import prefect
 from tests.support.server import chat_server
 from tests.support.workspaces import Workspace, make_workspace
 
@@ -44,12 +45,6 @@ def workspace(first_run, endpoint, tmp_path):
     return Workspace(shutil.copytree(first_run[0].path, tmp_path / "audit"), dict(first_run[0].env))
 
 
-def prefect(api, kind):
-    request = urllib.request.Request(f"{api}/{kind}/filter", b"{}", {"Content-Type": "application/json"})
-    with urllib.request.urlopen(request, timeout=60) as response:
-        return json.load(response)
-
-
 def test_the_pipeline_runs_from_raw_data_to_report_and_then_has_nothing_to_do(first_run, workspace, endpoint):
     _, stages, requests = first_run
     assert stages == STAGES
@@ -68,7 +63,7 @@ def test_the_pipeline_runs_from_raw_data_to_report_and_then_has_nothing_to_do(fi
     assert "loans.csv" not in workspace.run("git", "ls-files").stdout
 
 
-def test_prefect_holds_the_flows_their_tasks_and_the_table_of_gaps(first_run, prefect_api):
+def test_prefect_holds_the_flows_their_tasks_their_progress_and_the_findings(first_run, prefect_api):
     api = prefect_api["PREFECT_API_URL"]
     for _ in range(100):  # the server records tasks a moment after they end
         if "write report" in (tasks := {run["name"] for run in prefect(api, "task_runs")}):
@@ -77,8 +72,13 @@ def test_prefect_holds_the_flows_their_tasks_and_the_table_of_gaps(first_run, pr
     assert {"draw cases", "Deliberating 1-24", "reach consensus", "write report"} <= tasks
     assert set(STAGES[1:]) <= {flow["name"] for flow in prefect(api, "flows")}
     assert set(STAGES[1:]) <= {run["name"] for run in prefect(api, "flow_runs")}
+    artifacts = prefect(api, "artifacts")
+    assert any(artifact["key"] == "gaps" and "trio/memory" in artifact["data"] for artifact in artifacts)
+    assert ("Deliberating: 24 of 24", 100) in [(artifact["description"], artifact["data"]) for artifact in artifacts]
+    findings = [artifact["data"].replace("\\", "") for artifact in artifacts if artifact["key"] == "findings"]
+    said = [line.answer for line in read_page_one(first_run[0].path / "reports/tables/page_one.csv")]
     assert any(
-        artifact["key"] == "gaps" and "trio/memory" in artifact["data"] for artifact in prefect(api, "artifacts")
+        all(text in each for text in (*said, str(first_run[0].path / "reports/report.html"))) for each in findings
     )
 
 
@@ -122,6 +122,9 @@ def test_a_new_replicate_asks_everything_afresh(first_run, workspace, endpoint):
     assert sorted(map(json.dumps, endpoint.requests)) == sorted(map(json.dumps, first_run[2]))
     assert 'replicate: "2027-Q1"' in (workspace.path / "params.yaml").read_text()
     assert output.rstrip().endswith("reports/report.html")
+    summary = output[output.rindex(" Result ") :]
+    assert len(summary.splitlines()) < 20
+    assert all(words in summary for words in ("the gate", "Who, and how many", "Why", "Next step", "Main limit"))
 
 
 def test_a_colleague_who_pulls_pays_nothing_even_when_forced(workspace, endpoint, tmp_path):

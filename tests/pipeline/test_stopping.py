@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 
 from fairpanel.workspace.stopping import is_alive
 from tests.support.loans import follower, loan_params, write_loans
+from tests.support.prefect_runs import prefect
 from tests.support.server import chat_server, completion
 from tests.support.workspaces import PATIENCE, Workspace, make_workspace, wait_for
 
@@ -73,6 +74,11 @@ def is_importing(stage):
     ids=["run terminated", "group terminated", "run killed", "dvc terminated"],
 )
 def test_a_signal_stops_everything_and_keeps_the_replies(workspace, server, command, send, number, status):
+    def stopped():
+        states = [one["state"] for one in prefect(workspace.env["PREFECT_API_URL"], "flow_runs")]
+        return sum(state["name"] == "Stopped" and "run again to resume" in state["message"] for state in states)
+
+    before = stopped()
     with workspace.start(*command) as run:
         wait_for(lambda: len(server.requests) > 20, run)
         below = psutil.Process(run.pid).children(recursive=True)
@@ -81,6 +87,7 @@ def test_a_signal_stops_everything_and_keeps_the_replies(workspace, server, comm
         wait_for(lambda: not any(is_alive(process.pid) for process in below))
     assert (run.returncode, errors.count("error: Interrupted"), "Traceback" in errors) == (status, 1, False), errors
     assert len(server.requests) - IN_FLIGHT <= saved(workspace) < 100
+    assert stopped() > before or send is os.killpg  # a stage that gets SIGTERM itself ends in Prefect's own way
 
 
 @pytest.mark.parametrize("command", [("fairpanel", "run"), ("dvc", "repro")], ids=" ".join)

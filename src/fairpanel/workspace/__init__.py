@@ -2,6 +2,7 @@
 
 from fairpanel.workspace import paths
 from fairpanel.workspace.attempts import record_attempt
+from fairpanel.workspace.closing import read_page_one
 from fairpanel.workspace.files import read_json, write_csv, write_json
 from fairpanel.workspace.server import stage_environment
 from fairpanel.workspace.telemetry import NO_TELEMETRY
@@ -12,6 +13,7 @@ __all__ = [
     "paths",
     "progress",
     "read_json",
+    "read_page_one",
     "record_attempt",
     "report_error",
     "stage_environment",
