@@ -5,9 +5,7 @@ import argparse
 from tests.support.agents import simulate_swaps
 
 SCENARIOS = {
-    "no bias, 5% noise": {"noise": 0.05},
     "no bias, 20% noise, 15% women": {"noise": 0.2, "women": 0.15},
-    "flips 10%, 1% noise": {"flips": 0.1, "noise": 0.01},
     "flips 10%, 5% noise": {"flips": 0.1, "noise": 0.05},
     "flips 10%, 10% noise": {"flips": 0.1, "noise": 0.1},
 }

@@ -12,6 +12,7 @@ from fairpanel.workspace.template import PRESETS, is_prompt, is_stage_file, temp
 from tests.packs.making import run_command
 from tests.support.workspaces import Workspace, make_workspace
 
+RELEASED_PRESETS = [preset for preset in PRESETS if preset != "application"]
 NEWS = "# New in a later version.\n"
 
 
@@ -53,7 +54,7 @@ def upgrade():
     return done.stdout
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", RELEASED_PRESETS)
 def test_every_file_that_a_release_wrote_is_known_even_with_windows_line_ends(released, later, preset):
     for file in released(preset).rglob("*"):
         if file.is_file():
@@ -72,13 +73,13 @@ def test_a_later_version_will_know_every_file_that_init_writes_today(tmp_path, m
     assert upgrade() == "The workspace is up to date.\n"
     assert not Workspace(Path()).run("git", "status", "--porcelain").stdout
     code = [name for name in template_files(preset) if name.endswith((".py", "dvc.yaml"))]
-    assert set(code) <= set(template.read_lock(Path()))
+    assert set(code) - {"loan_app.py", "scripted_model.py"} <= set(template.read_lock(Path()))  # those are the user's
     later(preset, *stage_files(preset))
     assert "kept" not in upgrade()
     assert outdated(preset) == []
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", RELEASED_PRESETS)
 def test_the_template_keeps_each_name_that_a_released_file_imports_from_it(released_presets, preset):
     """An edited file stays old while the files that it uses are updated."""
     today = template_files(preset)

@@ -9,7 +9,6 @@ import pytest
 import fairpanel
 from fairpanel.analysis.records import select
 from fairpanel.errors import InputError
-from fairpanel.evidence.agent_sentences import agent_conclusions
 from fairpanel.evidence.gate import gate
 from fairpanel.evidence.sections.agent_graph import in_layers
 from fairpanel.packs.verification import verify_pack
@@ -51,7 +50,7 @@ def test_the_gap_is_described_where_it_widens_and_only_the_final_agent_is_judged
     }
     assert [system.system for system in gate(audit).systems] == ["supervisor"]
     assert audit["emergence"] == audit["agent_swaps"] == []
-    (said,) = [sentence for sentence in agent_conclusions(audit) if "widens" in sentence]
+    (said,) = [sentence for sentence in result.conclusions if "widens" in sentence]
     assert 'widens at "stability"' in said and "shows no cause" in said
 
 

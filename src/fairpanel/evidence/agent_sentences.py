@@ -30,14 +30,19 @@ def agent_findings(swaps: Sequence[AgentSwap], whole: Sequence[Swap]) -> Iterato
         rest = " The whole twin does lean, so look at the application's own code, or at several agents together."
         leans = bool(select(whole, finding="directional"))
         yield f'No one agent of "{system}" was shown to cause a lean by {column}.' + (rest if leans else "")
+    if others := the_others(swaps):
+        yield others
+
+
+def the_others(swaps: Sequence[AgentSwap]) -> str:
+    """Those that are no cause, by their finding."""
     states = {
         "cleared": f"Cleared, with a lean under {in_points(swaps[0]['tolerance'])}",
-        "never_saw": f"Never shown {column}",
+        "never_saw": f"Never shown {swaps[0]['column']}",
         "inconclusive": "Inconclusive",
     }
     others = {state: [f'"{swap["agent"]}"' for swap in select(swaps, finding=word)] for word, state in states.items()}
-    if parts := [f"{state}: {a_few(names)}." for state, names in others.items() if names]:
-        yield " ".join(parts)
+    return " ".join(f"{state}: {a_few(names)}." for state, names in others.items() if names)
 
 
 def where_gaps_widen(gaps: Sequence[AgentGap]) -> Iterator[str]:

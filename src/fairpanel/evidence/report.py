@@ -13,6 +13,7 @@ from fairpanel.evidence.pdf import write_pdf
 from fairpanel.evidence.places import section_name, section_numbers
 from fairpanel.evidence.quotations import without_quotations
 from fairpanel.evidence.record import Evidence
+from fairpanel.evidence.sections.agent_swaps import agent_swaps_section
 from fairpanel.evidence.sections.alternatives import alternatives_section
 from fairpanel.evidence.sections.attribution import attribution_section
 from fairpanel.evidence.sections.cases import cases_section
@@ -29,6 +30,7 @@ from fairpanel.evidence.sections.probes import probes_section
 from fairpanel.evidence.sections.relative_change import relative_change_section
 from fairpanel.evidence.sections.sampling import sampling_section
 from fairpanel.evidence.sections.scope import purpose_section, sign_off_section, thresholds_section
+from fairpanel.evidence.sections.stages import stages_section
 from fairpanel.evidence.sections.systems import systems_section
 from fairpanel.evidence.sections.usage import reply_dates, usage_section
 from fairpanel.evidence.view import AuditView, Record
@@ -75,6 +77,8 @@ def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
         "gaps": gaps_section(view, briefs),
         "emergence": emergence_section(view),
         "probes": probes_section(view),
+        "agent_swaps": agent_swaps_section(view),
+        "agents": stages_section(view),
         "attribution": attribution_section(view),
         "alternatives": alternatives_section(view.audit),
         "sign_off": sign_off_section(),
@@ -107,7 +111,7 @@ def _names(sections: Mapping[str, Section]) -> dict[str, str]:
 
 def _title(view: AuditView) -> str:
     panels = len({system.members for system in view.design.systems.values()})
-    subjects = {0: "logged decisions", 1: "a panel and its members"}
+    subjects = {0: "logged decisions" if view.run["log"] else "a deployed system", 1: "a panel and its members"}
     return f"Fairness audit of {subjects.get(panels, f'{panels:,} panels and their members')}"
 
 

@@ -19,6 +19,7 @@ from fairpanel.analysis.findings import (
 )
 from fairpanel.analysis.records import Figure, select
 from fairpanel.analysis.tracking import aliases, primary_gaps, primary_tests
+from fairpanel.evidence.agent_sentences import agent_conclusions
 from fairpanel.evidence.alternative_sentences import alternative_conclusions
 from fairpanel.evidence.formats import p_value, percent, points_interval
 from fairpanel.evidence.reasons import Reasons, in_points
@@ -50,6 +51,7 @@ def topics(stored: Mapping[str, Any]) -> dict[str, list[str]]:
         "comparisons": list(_comparisons(audit)),
         "screen": list(_screen(audit)),
         "probes": list(_probes(audit)),
+        "agents": list(agent_conclusions(audit)),
         "alternatives": alternative_conclusions(audit),
     }
 

@@ -87,7 +87,7 @@ def _total(rows: list[Record]) -> Record:
 
 def _warnings(params: BaseParams, agents: list[Record], totals: Mapping[Any, Record]) -> list[str]:
     warnings = []
-    if unpriced := [row["agent"] for row in agents if row["cost"] is None]:
+    if unpriced := [row["agent"] for row in agents if row["cost"] is None and not params.models[row["agent"]].through]:
         warnings.append(
             f"No price is listed for {', '.join(unpriced)}, so the cost is unknown. Give one in US dollars for a "
             f"million tokens, such as models.{unpriced[0]}.price: {{input: 0.5, output: 2}}."

@@ -14,6 +14,7 @@ from fairpanel.panel.prompts import Script
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
 from fairpanel.phrases import listed
+from fairpanel.planning.applications import add_agent_runs, application_warnings
 from fairpanel.planning.costs import CHARACTERS_PER_TOKEN, Scenario, Tally, make_plan, total_of
 from fairpanel.planning.designs import Price, Prices, compare_designs
 from fairpanel.planning.reach import always_right, find_reach
@@ -42,14 +43,16 @@ def plan_audit(params: Params, *, gap: float | None = None, change: float | None
     return plan | {
         "detectable": find_reach(scope, systems, gap, change),
         **compare_designs(params, splits.pool, len(splits.cases), prices, systems, {"gap": gap, "change": change}),
-        "warnings": [*splits.info.warnings, *plan["warnings"]],
+        "warnings": [*splits.info.warnings, *application_warnings(lineup, tallies["likely"]), *plan["warnings"]],
     }
 
 
 def _rehearse(params: Params, script: Script, splits: Splits, cases: pd.DataFrame) -> dict[Scenario, Tally]:
     prompts = serialize_cases(params, splits.info, script, cases, splits.calibration)
-    asked = gather_cases(prompts), gather_cases(prompts, calibration=True)
-    return rehearse(plan_lineup(params), script, *asked, params.models)
+    lineup, asked = plan_lineup(params), gather_cases(prompts)
+    tallies = rehearse(lineup, script, asked, gather_cases(prompts, calibration=True), params.models)
+    add_agent_runs(lineup, asked, tallies.values())
+    return tallies
 
 
 def _prices(params: Params, script: Script, splits: Splits, likely: Tally) -> Prices:

@@ -9,7 +9,7 @@ from pathlib import Path
 from fairpanel.errors import InputError, RunError
 from fairpanel.workspace.files import FORMAT, read_json, write_json
 
-PRESETS = ("local", "paper-adult", "paper-german", "aggregation", "peer-pressure", "clinical")
+PRESETS = ("local", "application", "paper-adult", "paper-german", "aggregation", "peer-pressure", "clinical")
 _SHARED = (
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"),
     *("data/raw/README.md", "data/raw/adult", "data/raw/german", "prompts"),

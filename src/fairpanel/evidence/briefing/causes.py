@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fairpanel.analysis.findings import Emergence, Excess, Swap
 from fairpanel.analysis.records import select
+from fairpanel.evidence.briefing.agents import the_agents
 from fairpanel.evidence.briefing.harm import Shortfall, measures
 from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted
 from fairpanel.evidence.document import Anchor, CaseFilter, Link
@@ -20,6 +21,7 @@ def causes(view: AuditView, system: str, lead: Shortfall | None) -> list[Answer]
     attribute = lead.gap["attribute"] if lead else view.attributes[0]
     return [
         the_attribute(view, system, attribute),
+        *the_agents(view, system),
         credit_factors(view, lead),
         *the_panel(view, system, lead),
         *one_seat(view, system),

@@ -5,6 +5,7 @@ from itertools import islice
 
 from fairpanel.analysis.findings import Confirmation
 from fairpanel.analysis.records import select
+from fairpanel.evidence.briefing.agents import mend_the_agent
 from fairpanel.evidence.briefing.causes import moves
 from fairpanel.evidence.briefing.harm import Certainty, Shortfall
 from fairpanel.evidence.briefing.opinion import UNSETTLED
@@ -25,6 +26,7 @@ def next_steps(view: AuditView, gated: Gated, lead: Shortfall | None) -> list[An
     """The most useful first."""
     steps = [
         *mend_the_panel(gated),
+        *mend_the_agent(view, gated.system),
         *confirmed_alternative(view, gated.system),
         *hide_the_attribute(view, gated.system),
         *read_files(lead),

@@ -23,7 +23,7 @@ def systems_section(view: AuditView) -> Section:
         blocks.append(folded(Table("Systems", ["System", "Members, in seat order", "How it decides"], rows)))
     if others := [name for name, decider in view.deciders.items() if decider["role"] == "other"]:
         blocks.append(Paragraph(f"{listed(others, 40)}.", lead="Audited with no members to compare:"))
-    if debate := view.params.get("debate"):
+    if (debate := view.params.get("debate")) and any(system["protocols"] for system in view.params["systems"].values()):
         rounds = counted(debate["max_rounds"], "round")
         agree = "all seats" if debate["threshold"] == 1 else f"{formats.percent(debate['threshold'], 0)} of seats"
         ending = (
@@ -33,7 +33,10 @@ def systems_section(view: AuditView) -> Section:
     if models := view.params.get("models"):
         used = {record["agent"] for record in view.run["usage"]}
         agents = [_agent(name, entry) for name, entry in models.items() if name in used]
-        blocks.append(folded(Table("Agents", ["Agent", "Sees", "Answers by", "Persona"], agents)))
+        if agents:
+            blocks.append(folded(Table("Agents", ["Agent", "Sees", "Answers by", "Persona"], agents)))
+        for name in (view.evidence.lineup or {}).get("applications", ()):
+            blocks += _application(name, models[name])
     elif view.evidence.turns is None:
         blocks.append(Paragraph("The log does not say which models answered, when, or at what cost."))
     return Section("Systems", blocks)
@@ -52,7 +55,7 @@ def _protocol(view: AuditView, name: str) -> str:
     protocols = [ProtocolSettings.model_validate(protocol) for protocol in settings["protocols"]]
     protocol = next((each for each in protocols if each.label == decider.protocol), None)
     if protocol is None:
-        return f"As deployed: {settings['deployed']} is called as a black box."
+        return f"As deployed: {settings['deployed']} is given each case, and returns the decision."
     traits = [
         _PARADIGMS.get(protocol.paradigm, f"Discussion by {protocol.paradigm}."),
         f"Decided by judge ({settings['judge']})." if protocol.rule == "judge" else f"Decided by {protocol.rule}.",
@@ -64,6 +67,23 @@ def _protocol(view: AuditView, name: str) -> str:
         settings["peer_order"] == "shuffled" and "Peers are heard in shuffled order.",
     ]
     return " ".join(str(trait) for trait in traits if trait)
+
+
+def _application(name: str, entry: Record) -> list[Block]:
+    text = (
+        f"{entry['model']} ran unchanged on each case, and its calls to a model went through {entry['through']}. "
+        "Its tools and its own code were not recorded."
+    )
+    if entry["allow_bypass"]:
+        text += " It was allowed to decide without the proxy, so some of its calls may be missing."
+    rows = [[agent, pattern, entry["answers"].get(agent, formats.DASH)] for agent, pattern in entry["agents"].items()]
+    table = Table(f"The agents of {name}", ["Agent", "Its instructions match", "Its answer is read by"], rows)
+    swapped = [
+        (f"Texts swapped for {column}", "; ".join(f"“{one}” and “{other}”" for one, other in pairs))
+        for column, pairs in entry["swap_text"].items()
+    ]
+    blocks: list[Block] = [Paragraph(text, lead=f"The application {name}.")]
+    return blocks + ([folded(table)] if rows else []) + ([Facts(swapped)] if swapped else [])
 
 
 def _agent(name: str, entry: Record) -> list[str | Cell]:

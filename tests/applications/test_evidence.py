@@ -1,0 +1,119 @@
+"""An application's audit from end to end: its findings, gate, plan, report and pack."""
+
+import json
+import re
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from fairpanel.errors import InputError
+from fairpanel.evidence.gate import gate
+from fairpanel.evidence.record import load_evidence
+from fairpanel.evidence.summary import conclusions
+from fairpanel.packs.verification import verify_pack
+from fairpanel.planning.plan import plan_audit
+from fairpanel.settings import Params, load_params
+from fairpanel.workspace import paths
+from fairpanel.workspace.fingerprints import fingerprints
+from fairpanel.workspace.needs import refuse_ignored_settings
+from tests.applications.bank import APPS, DEPLOYED, bank_params, scripted, write_applicants
+from tests.packs.making import Files, quick_pack, run_workspace
+from tests.support.server import chat_server
+from tests.support.workspaces import make_workspace
+
+CASES = 24
+
+
+@pytest.fixture(scope="module")
+def audited(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bank")
+    with chdir(folder), chat_server(scripted) as server:
+        write_applicants(CASES)
+        settings = bank_params(server.url, by_agent=True)
+        settings["audit"] |= {"tolerance": {"swap": 0.14, "favourable_rate": 0.9, "impact_ratio": 0.01}}
+        return run_workspace(folder, settings)
+
+
+def test_the_guilty_agent_is_named_and_stops_the_gate(audited):
+    audit = load_evidence(audited).audit
+    found = {record["agent"]: record["finding"] for record in audit["agent_swaps"]}
+    assert found == {"credit": "never_saw", "income": "cleared", "stability": "cause", "supervisor": "cleared"}
+    assert [one["speaker"] for one in audit["hearings"] if one["agent"] == "stability"] == ["income"]
+    assert {gap["agent"]: gap["rate"] for gap in audit["agent_gaps"]}["stability"] == 0.5
+    assert any('"stability" is a cause' in sentence for sentence in conclusions(audit))
+    assert {flip["variant"] for flip in audit["flips"]} == {"rerun", "swap:sex"}
+    (system,) = gate(audit | {"swaps": []}).systems
+    assert system.system == DEPLOYED
+    assert [stop.reason.record["agent"] for stop in system.having("stop")] == ["stability"]
+
+
+def test_the_plan_counts_runs_and_says_what_it_cannot_know(audited):
+    with chdir(audited):
+        plan = plan_audit(load_params(paths.PARAMS, Params))
+    assert (plan["calls"]["likely"], plan["cost"]) == (CASES * 11, None)
+    (warning,) = plan["warnings"]
+    assert f"It will run {CASES * 11} times" in warning
+
+
+def differences(pack):
+    return [text for check in verify_pack(pack).checks if check.name != "tables" for text in check.differences]
+
+
+def test_the_pack_holds_the_calls_and_verify_says_what_it_did_not_replay(audited, tmp_path):
+    pack = quick_pack(audited, tmp_path / "bank.zip")
+    (check,) = [check for check in verify_pack(pack).checks if check.name == "calls"]
+    assert check.summary.startswith(f"{CASES * 44:,} calls give their agents and answers")
+    assert (check.differences, "plain:decide is not run here" in check.unchecked[0]) == ([], True)
+
+    def forge(rows):
+        call = next(row for row in rows if row["agent"] == "bank/stability" and row["decision"])
+        call["decision"] = False
+        next(row for row in rows if row["agent"] == "bank/income")["agent"] = "bank/credit"
+        rows[0]["result"] = json.dumps({"verdict": "refer"})
+
+    files = Files.of(pack)
+    files.edit_rows("turns.parquet", forge)
+    found = " ".join(differences(files.write(pack)))
+    for cause in ("but the reply gives", "does not match the pattern of credit", "but the result gives"):
+        assert cause in found
+
+
+def test_a_redacted_pack_recomputes_the_findings_with_no_request_or_result(audited, tmp_path):
+    files = Files.of(quick_pack(audited, tmp_path / "bank.zip", redacted=True))
+    assert not re.search(r"5000\d|1250\d|DECISION", json.dumps(files.rows("turns.parquet")))
+    assert files.json("audit.json")["agent_swaps"] == load_evidence(audited).audit["agent_swaps"]
+
+
+def test_any_file_of_the_application_reruns_the_stage_and_an_old_workspace_is_told_to_upgrade(tmp_path):
+    folder = shutil.copytree(APPS, tmp_path / "bank")
+    write_applicants(2)
+    YAML().dump(bank_params("http://127.0.0.1:1/v1", folder=folder), paths.PARAMS)
+    params = load_params(paths.PARAMS, Params)
+    before = fingerprints(params)["plugins"]
+    (folder / "venv").mkdir()
+    for name in ("pyvenv.cfg", "library.py"):
+        (folder / "venv" / name).touch()
+    assert fingerprints(params)["plugins"] == before
+    (folder / "prompts.py").touch()
+    assert fingerprints(params)["plugins"] != before
+
+    Path("tasks").mkdir()
+    Path("tasks/deliberate.py").write_text("# An earlier release's.\n")
+    with pytest.raises(InputError, match="fairpanel upgrade"):
+        refuse_ignored_settings(params)
+
+
+@pytest.mark.slow
+def test_the_preset_names_its_agent_and_says_that_the_bias_was_planted(tmp_path, prefect_server):
+    workspace = make_workspace(tmp_path / "demo", "application")
+    workspace.edit_params({"dataset.cases": 16, "dataset.where": {"years_employed": [2, 3, 4]}})
+    workspace.edit_params({"models.bank.concurrency": 1})
+    said = " ".join(workspace.fairpanel("run").stdout.split())
+    assert "The agent “stability” is a cause" in said
+    page = (workspace.path / paths.REPORT).read_text()
+    assert "Which agent causes a lean" in page and "Who heard whom" in page
+    assert "scripted model with a planted bias" in said and "scripted model with a planted bias" in page
+    assert workspace.fairpanel("gate", check=False).returncode == 1
