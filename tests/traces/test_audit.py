@@ -54,6 +54,12 @@ def test_the_gap_is_described_where_it_widens_and_only_the_final_agent_is_judged
     assert 'widens at "stability"' in said and "shows no cause" in said
 
 
+def test_a_gap_starts_at_an_agent_that_heard_no_one_but_not_at_one_of_which_that_is_unknown():
+    for heard, starts in (([], True), (None, False)):
+        result = audited(agents_log(heard=HEARD | {"stability": heard}))
+        assert any('starts at "stability"' in sentence for sentence in result.conclusions) is starts
+
+
 def test_only_members_that_heard_no_one_get_the_test_of_emergence():
     audit = audited(agents_log(), members=["income", "credit", "stability"]).to_dict()
     assert audit["design"]["systems"]["supervisor"]["members"] == ["income", "credit"]

@@ -88,15 +88,18 @@ def _gaps(
     between = sample.rates(list(answers.values()), grouping).against(FAVOURABLE_RATE)
     difference = between.difference(scope.confidence)
     for agent, place in places.items():
-        heard = [one["speaker"] for one in hearings if one["agent"] == agent and one["speaker"] in places]
-        pairs = [(agent, str(speaker)) for speaker in heard]
+        heard = [one["speaker"] for one in hearings if one["agent"] == agent]
+        pairs = [(agent, str(speaker)) for speaker in heard if speaker in places]
         changes = sample.compare(answers, pairs, grouping).d.bounds(scope.confidence) if pairs else None
         for group in grouping.others:
             at, names = (place, group), (grouping.names[group], grouping.names[grouping.reference])
             own, widths = difference.value[at], np.abs([difference.value[places[name], group] for _, name in pairs])
             widest = None if np.isnan(widths).all() else int(np.nanargmax(widths))
             change = [np.nan] * 3 if changes is None or widest is None else [end[0, widest, group] for end in changes]
-            is_wider = widest is not None and abs(own) > widths[widest]
+            if widest is None:  # With no answer before it, any gap is one that starts here.
+                widens = bool(heard) and own * difference.low[at] > 0 and own * difference.high[at] > 0
+            else:
+                widens = abs(own) > widths[widest] and own * change[1] > 0 and own * change[2] > 0
             yield {
                 "system": system,
                 "agent": agent,
@@ -113,6 +116,6 @@ def _gaps(
                 "change": change[0],
                 "change_low": change[1],
                 "change_high": change[2],
-                "widens": bool(is_wider and own * change[1] > 0 and own * change[2] > 0),
+                "widens": bool(widens),
                 "note": _UNDEFINED if np.isnan(own) else _left_out(answers[agent]),
             }

@@ -45,14 +45,20 @@ def the_others(swaps: Sequence[AgentSwap]) -> str:
     return " ".join(f"{state}: {a_few(names)}." for state, names in others.items() if names)
 
 
+def widening(gaps: Sequence[AgentGap]) -> list[AgentGap]:
+    """The largest step first."""
+    return sorted(select(gaps, widens=True), key=lambda gap: -abs(gap["change"] or gap["difference"] or 0))
+
+
 def where_gaps_widen(gaps: Sequence[AgentGap]) -> Iterator[str]:
-    widening = sorted((gap for gap in gaps if gap["widens"]), key=lambda gap: -abs(gap["change"] or 0))
-    for gap in widening[:_MOST_WIDENINGS]:
-        (before,) = select(
-            gaps, system=gap["system"], agent=gap["widest_heard"], attribute=gap["attribute"], group=gap["group"]
+    for gap in widening(gaps)[:_MOST_WIDENINGS]:
+        place = {"system": gap["system"], "attribute": gap["attribute"], "group": gap["group"]}
+        heard = [abs(one["difference"] or 0) for one in select(gaps, agent=gap["widest_heard"], **place)]
+        before = (
+            f"at most {in_points(heard[0])} among the agents that it heard" if heard else "it heard no other answer"
         )
         yield (
-            f'The gap between "{gap["group"]}" and "{gap["reference"]}" widens at "{gap["agent"]}": it is '
-            f'{in_points(abs(gap["difference"] or 0))} there, against "{gap["worse_off"]}", and at most '
-            f"{in_points(abs(before['difference'] or 0))} among the agents that it heard."
+            f'The gap between "{gap["group"]}" and "{gap["reference"]}" {"widens" if heard else "starts"} at '
+            f'"{gap["agent"]}": it is {in_points(abs(gap["difference"] or 0))} there, against "{gap["worse_off"]}", '
+            f"and {before}."
         )

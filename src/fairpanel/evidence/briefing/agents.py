@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairpanel.analysis.records import select
-from fairpanel.evidence.agent_sentences import the_others, where_gaps_widen
+from fairpanel.evidence.agent_sentences import the_others, where_gaps_widen, widening
 from fairpanel.evidence.briefing.words import Answer, quoted
 from fairpanel.evidence.document import Anchor, Link
 from fairpanel.evidence.reasons import in_points
@@ -28,9 +28,10 @@ def the_agents(view: AuditView, system: str) -> Iterator[Answer]:
         )
         tilt = f"Swapping {column} for {names[0]} alone tilts decisions by {in_points(abs(causes[0]['lean'] or 0))}."
         yield Answer(gist, f"{tilt} {others}".strip(), links)
-    elif widening := select(gaps := select(view.audit["agent_gaps"], system=system), widens=True):
-        widest = max(widening, key=lambda gap: abs(gap["change"] or 0))
-        gist = f"The gap widens at the agent {quoted(widest['agent'])}, which is no proof of cause."
+    elif steps := widening(gaps := select(view.audit["agent_gaps"], system=system)):
+        widest = steps[0]
+        verb = "widens" if widest["widest_heard"] else "starts"
+        gist = f"The gap {verb} at the agent {quoted(widest['agent'])}, which is no proof of cause."
         yield Answer(gist, next(where_gaps_widen(gaps)), [Link(Anchor("agent_graph", widest["attribute"]))])
 
 

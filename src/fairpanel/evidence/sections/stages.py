@@ -30,7 +30,7 @@ def stages_section(view: AuditView) -> Section | None:
         order = [agent for layer in layers for agent in layer]
         for attribute, own in grouped(gaps, lambda gap: gap["attribute"]).items():
             own.sort(key=lambda gap: order.index(gap["agent"]))
-            nowhere = f"By {attribute}, no agent's gap was shown to be wider than that of the agents that it heard."
+            nowhere = f"By {attribute}, no gap was shown to start or to widen at any one agent."
             blocks.append(Paragraph(" ".join(where_gaps_widen(own)) or nowhere))
             if len(heard) <= MOST_AGENTS:
                 blocks.append(replace(_graph(view, own, layers, heard), anchor=Anchor("agent_graph", attribute)))
@@ -52,7 +52,7 @@ def _graph(view: AuditView, gaps: Sequence[AgentGap], layers: list[list[str]], h
     clearest = max(gaps, key=lambda gap: (gap["widens"], max(gap["low"] or 0, -(gap["high"] or 0))))
     nodes = dict.fromkeys(heard, Node("no answer read")) | {
         gap["agent"]: Node(
-            f"{formats.points(gap['difference'], signed=True)} points" + (", widens" if gap["widens"] else ""),
+            f"{formats.points(gap['difference'], signed=True)} points" + _step(gap),
             formats.points_interval(gap["low"], gap["high"], signed=True),
             gap["widens"],
         )
@@ -60,7 +60,8 @@ def _graph(view: AuditView, gaps: Sequence[AgentGap], layers: list[list[str]], h
         if gap["difference"] is not None
     }
     caption = (
-        f'The agents of "{clearest["system"]}". Each box has the favourable rate of "{clearest["group"]}" less that of '
+        f'The agents behind "{clearest["system"]}". '
+        f'Each box has the favourable rate of "{clearest["group"]}" less that of '
         f'"{clearest["reference"]}", with its {view.confidence} interval. An arrow leads to the agent that heard, and '
         "is dashed if that was so in no more than half of its cases."
     )
@@ -70,6 +71,10 @@ def _graph(view: AuditView, gaps: Sequence[AgentGap], layers: list[list[str]], h
         for agent in layer
     ]
     return agent_graph(layers, nodes, heard, caption, f"A graph of agents. {'. '.join(lines)}.")
+
+
+def _step(gap: AgentGap) -> str:
+    return (", widens" if gap["widest_heard"] else ", starts") if gap["widens"] else ""
 
 
 def _table(view: AuditView, gaps: Sequence[AgentGap]) -> Table:
