@@ -1,6 +1,6 @@
 """How often the audit is wrong, and how often it finds what is there, over simulated studies.
 
-    python -m benchmarks.calibration [--studies 1000] [--only errors|power|gate|rules|traps]
+    python -m benchmarks.calibration [--studies 1000] [--only errors|power|gate|rules|traps|review]
 
 It prints Markdown tables, and exits with status 1 if a target is missed.
 """
@@ -16,6 +16,7 @@ import numpy as np
 
 from benchmarks.gate import report_gate, report_rules, report_traps
 from benchmarks.reference import DECIDERS, GROUPS, MEMBERS, SYSTEMS, Scenario
+from benchmarks.review import report_review
 from benchmarks.targets import LEAST_COVERAGE, is_rare, marked
 from fairpanel.analysis.comparisons import compare_pairs, gap_excesses
 from fairpanel.analysis.emergence import conclude_emergence
@@ -129,6 +130,7 @@ REPORTS = {
     "gate": report_gate,
     "rules": report_rules,
     "traps": report_traps,
+    "review": report_review,
 }
 
 

@@ -63,11 +63,15 @@ class Cost(NamedTuple):
 
 
 def measure(path: Path, layout: str, checkout: Path = ROOT) -> Cost:
+    return run_audit(path, [*FLAGS.split(), *LAYOUTS[layout].split()], checkout)
+
+
+def run_audit(path: Path, flags: list[str], checkout: Path = ROOT) -> Cost:
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, "-m", "fairpanel.cli", "audit", str(path), "--out", out]
         start = time.perf_counter()
         child = subprocess.Popen(
-            [*command, *FLAGS.split(), *LAYOUTS[layout].split()],
+            [*command, *flags],
             stdout=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": str(checkout / "src")},
         )

@@ -71,9 +71,10 @@ class Scenario:
         if metric.startswith("equalized_odds"):
             combine = sum if metric.endswith("sum") else max
             return combine(self.true_gap(decider, part) for part in ("tpr", "fpr"))
-        rates = self.true_rates["favourable_rate" if metric == "impact_ratio" else metric][DECIDERS.index(decider)]
-        own = GROUPS.index(group)
-        return float(rates[own] / rates[1 - own] if metric == "impact_ratio" else abs(rates[0] - rates[1]))
+        is_ratio, own = metric.endswith("_ratio"), GROUPS.index(group)
+        rates = self.true_rates["favourable_rate" if is_ratio else metric][DECIDERS.index(decider)]
+        rates = 1 - rates if metric == "unfavourable_ratio" else rates
+        return float(rates[own] / rates[1 - own] if is_ratio else abs(rates[0] - rates[1]))
 
     @cached_property
     def design(self) -> AuditDesign:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairpanel.analysis.findings import LISTS, Alternatives
+from fairpanel.analysis.findings import LISTS, Alternatives, Review
 from fairpanel.analysis.records import fields_of, finish
 from fairpanel.analysis.tracking import metrics
 from fairpanel.evidence.summary import conclusions
@@ -43,7 +43,7 @@ def unordered(records, **names):
 
 def test_every_list_is_flat_json_with_its_own_fields(audit):
     assert json.loads(json.dumps(audit, allow_nan=False)) == audit
-    not_for_this_panel = ("agent_swaps", "hearings", "agent_gaps", "looks")
+    not_for_this_panel = ("agent_swaps", "hearings", "agent_gaps", "looks", *fields_of(Review))
     for name, kind in LISTS.items():
         due = set() if name in not_for_this_panel else {tuple(fields_of(kind))}
         assert {tuple(record) for record in audit[name]} == due, name
@@ -58,7 +58,7 @@ def test_a_misspelt_field_is_an_error_and_never_a_null(audit):
 
 def test_the_reference_page_names_every_list_and_field():
     docs = Path(__file__).parents[2] / "docs"
-    pages = ("audit-json.md", "alternatives.md", "applications.md")
+    pages = ("audit-json.md", "alternatives.md", "applications.md", "review.md")
     page = "".join((docs / name).read_text(encoding="utf-8") for name in pages)
     assert [
         (name, field) for name, kind in LISTS.items() for field in (name, *fields_of(kind)) if f"`{field}`" not in page
@@ -134,6 +134,8 @@ def test_any_table_gives_sound_json_with_a_note_wherever_a_value_is_undefined(ro
         for row in found[name]:
             if row["low"] is None:
                 assert row["note"]
+            elif row[field] is None:  # a ratio to a rate of 0
+                assert row["note"] and row["low"] > row["tolerance"]
             else:
                 assert row["low"] <= row[field] <= row["high"]
                 assert row["low"] < row["high"]

@@ -91,6 +91,7 @@ def test_without_labels_the_favourable_rate_is_primary_whatever_was_asked_for():
     assert [(row["metric"], row["primary"]) for row in found["gaps"]] == [
         ("favourable_rate", True),
         ("impact_ratio", False),
+        ("unfavourable_ratio", False),
     ]
     assert any("tpr cannot be primary" in warning for warning in found["warnings"])
 

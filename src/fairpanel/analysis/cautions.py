@@ -6,6 +6,7 @@ import numpy as np
 
 from fairpanel.analysis.abstentions import silent_seats
 from fairpanel.analysis.findings import Audit
+from fairpanel.analysis.review_cautions import review_warnings
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.rates import SMALL
 from fairpanel.fairness.units import cluster_units
@@ -17,7 +18,7 @@ _NEARLY = 0.9
 def list_warnings(scope: Scope, audit: Audit) -> list[str]:
     found = [*scope.design.notes, *_about_labels(scope), *_about_groups(scope, audit), *_about_deciders(scope, audit)]
     found += [*_about_abstentions(audit), *_about_the_draw(scope), *_about_looks(scope, audit)]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys([*found, *review_warnings(scope, audit)]))
 
 
 def _about_labels(scope: Scope) -> Iterator[str]:
@@ -110,7 +111,7 @@ def _about_looks(scope: Scope, audit: Audit) -> Iterator[str]:
 def _about_the_draw(scope: Scope) -> Iterator[str]:
     if scope.clusters is None:
         return
-    for grouping in scope.groupings:
+    for grouping in (grouping for grouping in scope.groupings if grouping.probabilities is None):
         units = cluster_units(grouping.codes, len(grouping.names) + 1, scope.clusters, None, None)
         if units.cluster is not None:
             spanning = int((np.bincount(units.cluster) > 1).sum())

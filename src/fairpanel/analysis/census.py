@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from fairpanel.analysis.findings import AuditedAttribute, Decider, Group, NonDecision
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN
@@ -39,7 +37,7 @@ def list_groups(scope: Scope) -> Iterator[Group]:
     for grouping in scope.groupings:
         cases, labelled = grouping.count(), grouping.count(labels != UNKNOWN)
         positives = grouping.count(labels == (FAVOURABLE if scope.design.favourable else UNFAVOURABLE))
-        sizes = np.bincount(grouping.codes, scope.weights, minlength=len(cases))
+        sizes = grouping.sizes(scope.weights)
         shares = sizes / sizes.sum()
         for group, name in enumerate(grouping.names):
             yield {

@@ -17,6 +17,7 @@ from fairpanel.analysis.records import (
     Since,
     fields_of,
 )
+from fairpanel.fairness.contrasts import Fault
 from fairpanel.fairness.gaps import Verdict
 
 DeciderRole = Literal["member", "system", "vote", "other"]
@@ -206,6 +207,87 @@ class OnSwap(TypedDict):
 
 class SwapEmergence(OfSystem, OnSwap, Excess):
     """Of a lean."""
+
+
+class Adjusted(TypedDict):
+    """What a gap has more once the controls are allowed for."""
+
+    raw_difference: Figure
+    unmatched: Figure
+    explains: bool
+    fault: Fault | None
+
+
+class ControlledGap(Gap, Adjusted):
+    standard_error: Figure
+    cases: int
+
+
+class OnAmount(TypedDict):
+    amount: Key[str]
+    attribute: Key[str]
+    group: Key[str]
+    reference: Key[str]
+
+
+class Amount(OfDecider, OnAmount):
+    """`low` and `high` are of the standardised difference, which has a sign."""
+
+    cases: int
+    mean: Figure
+    reference_mean: Figure
+    deviation: Figure
+    difference: Figure
+    difference_low: Figure
+    difference_high: Figure
+    standard_error: Figure
+    standardised: Figure
+    low: Figure
+    high: Figure
+    verdict: Verdict
+    tolerance: float
+    worse_off: str | None
+    p_value: ExactPValue
+    p_breach: ExactPValue
+    adverse_verdict: Verdict
+    note: Note
+
+
+class ControlledAmount(Amount, Adjusted):
+    """The means are the raw ones."""
+
+
+class AmountEmergence(OfSystem, OnAmount, Excess):
+    """In standard deviations."""
+
+    controlled: Key[bool]
+
+
+class InSegment(TypedDict):
+    by: Key[str]
+    segment: Key[str]
+
+
+class SegmentGap(InSegment, Gap):
+    pass
+
+
+class ControlledSegmentGap(InSegment, ControlledGap):
+    pass
+
+
+class SegmentAmount(InSegment, Amount):
+    pass
+
+
+class ControlledSegmentAmount(InSegment, ControlledAmount):
+    pass
+
+
+class Sensitivity(OfDecider, OnMetric):
+    """The difference of two means in which each case counts by its probability of being in the group."""
+
+    difference: Figure
 
 
 class RelativeChange(OfSystem, OnMetric):
@@ -524,9 +606,22 @@ class Alternatives(TypedDict):
     independence: Annotated[list[Independence], Role.SPLIT]
 
 
-class Verdicts(TypedDict):
-    """All that the gate reads."""
+class Review(TypedDict):
+    """Each list is empty unless the settings ask for it."""
 
+    controlled: Since2[list[ControlledGap]]
+    controlled_emergence: Since2[list[Emergence]]
+    amounts: Since2[list[Amount]]
+    controlled_amounts: Since2[list[ControlledAmount]]
+    amount_emergence: Since2[list[AmountEmergence]]
+    segments: Since2[list[SegmentGap]]
+    controlled_segments: Since2[list[ControlledSegmentGap]]
+    segment_amounts: Since2[list[SegmentAmount]]
+    controlled_segment_amounts: Since2[list[ControlledSegmentAmount]]
+    weighted_means: Since2[list[Sensitivity]]
+
+
+class Basics(TypedDict):
     format: int
     method: int
     cases: int
@@ -553,6 +648,10 @@ class Verdicts(TypedDict):
 class Stages(TypedDict):
     hearings: Since2[list[Hearing]]
     agent_gaps: Since2[list[AgentGap]]
+
+
+class Verdicts(Basics, Review):
+    """All that the gate reads."""
 
 
 class Traced(TypedDict):

@@ -146,6 +146,8 @@ def _subject(ruling: Ruling) -> str:
     if ruling.source == "agent_swaps":
         return f"lean of {ruling.record['column']} through {ruling.record['agent']}"
     record, kind = ruling.record, "excess" if "emergence" in ruling.source else "gap"
-    if "metric" in record:
-        return f"{record['metric']} {kind} of {record['attribute']} {record['group']}"
+    if what := record.get("metric") or record.get("amount"):
+        adjusted = "adjusted " if ruling.source.startswith("controlled") or record.get("controlled") else ""
+        within = f" within {record['by']} {record['segment']}" if "by" in record else ""
+        return f"{adjusted}{what} {kind} of {record['attribute']} {record['group']}{within}"
     return f"{'excess lean' if kind == 'excess' else 'lean'} of {record['column']}"

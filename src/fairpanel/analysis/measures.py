@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +78,7 @@ def list_gaps(scope: Scope) -> list[Gap]:
         ((decider, attribute, metric.is_ratio, group), gap)
         for attribute, rates in enumerate(scope.rates)
         for metric in scope.metrics
-        for decider, group, gap in _gaps_of(scope, rates, metric)
+        for decider, group, gap in gaps_of(scope, rates, metric)
     ]
     return [gap for _, gap in sorted(placed, key=lambda entry: entry[0])]
 
@@ -102,7 +103,7 @@ def judge(scope: Scope, limit: Limit, gap: Sequence[float]) -> Judged:
         return Judged("inconclusive", None, note)
     if verdict != "inconclusive":
         return Judged(verdict, None, None)
-    if math.isnan(low):
+    if math.isnan(low) or math.isnan(high):
         return Judged(verdict, None, _UNTESTED)
     error = (high - value if value < limit.value else value - low) / critical_value(scope.confidence)
     needed = about(cases_to_clear(scope.cases, abs(limit.value - value) / max(error, 1e-12), scope.confidence))
@@ -125,19 +126,24 @@ def measure_gaps(scope: Scope, rates: Rates, metric: Metric) -> MeasuredGaps:
         return MeasuredGaps(references, parts, both, adverse)
     is_declared = scope.design.settings.groups[grouping.attribute].reference is not None
     if is_declared and scope.method.ratio_to_reference:
-        ratios = gaps.ratios_to_reference(parts[0], scope.confidence)
+        to_reference = partial(gaps.ratios_of_misses, pairs=1) if metric.of_misses else gaps.ratios_to_reference
+        ratios = to_reference(parts[0], scope.confidence)
         return MeasuredGaps(references, parts, ratios, ratios)
     (rate,) = metric.rates
     least_cases, pairs = (SMALL, math.comb(len(grouping.names), 2)) if scope.method.ratio_to_reference else (0, 1)
     candidates = gaps.may_be_highest(rates.of(rate), least_cases)
     references = gaps.highest_groups(rates.of(rate), candidates, grouping.reference)
     between = rates.against(rate, references)
-    ratios = gaps.ratios_to_highest(between, candidates, scope.confidence, pairs)
+    if metric.of_misses:
+        ratios = gaps.ratios_of_misses(between, scope.confidence, pairs)
+    else:
+        ratios = gaps.ratios_to_highest(between, candidates, scope.confidence, pairs)
     is_reference = np.arange(len(grouping.names)) == grouping.reference
     return MeasuredGaps(references, [between], ratios, Gaps._make(np.where(is_reference, 1.0, ratios)), pairs)
 
 
-def _gaps_of(scope: Scope, rates: Rates, metric: Metric) -> Iterator[tuple[int, int, Gap]]:
+def gaps_of(scope: Scope, rates: Rates, metric: Metric) -> Iterator[tuple[int, int, Gap]]:
+    """Each with the places of its decider and its group."""
     grouping, limit, found = rates.grouping, _limit(scope, metric), measure_gaps(scope, rates, metric)
     parts = found.parts
     signed = np.stack(parts[0].difference(scope.confidence), axis=-1)
@@ -165,7 +171,7 @@ def _gaps_of(scope: Scope, rates: Rates, metric: Metric) -> Iterator[tuple[int, 
                 **place,
                 "difference": difference,
                 "value": value,
-                "low": low,
+                "low": math.nan if judged.verdict == "undefined" else low,
                 "high": high,
                 "verdict": judged.verdict,
                 "difference_low": difference_low,

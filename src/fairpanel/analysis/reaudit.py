@@ -15,6 +15,7 @@ import pandas as pd
 from fairpanel.analysis.findings import InGroup, OfDecider, OnMetric
 from fairpanel.analysis.records import ExactPValue, Figure, Note, finish
 from fairpanel.analysis.scope import Scope, on_metric
+from fairpanel.datasets.factors import is_amount
 from fairpanel.datasets.source import OF_THE_DRAW
 from fairpanel.fairness.comparisons import Paired
 from fairpanel.fairness.estimator import FLOOR
@@ -96,12 +97,12 @@ class Pairs(NamedTuple):
 
 
 def pair_cases(old: pd.DataFrame, new: pd.DataFrame) -> Pairs:
-    """Cases with the same id, and the same values in every column that both audits filled."""
+    """Cases with the same id, and the same values in every column that both audits filled, but for amounts."""
     places = locate(new["case_id"], old["case_id"])
     pairs = Pairs(places[places >= 0], np.flatnonzero(places >= 0))
     same = np.ones(len(pairs.new), dtype=bool)
     for name in old.columns.intersection(new.columns).difference(list(OF_THE_DRAW)):
-        if old[name].notna().any() and new[name].notna().any():
+        if not is_amount(name) and old[name].notna().any() and new[name].notna().any():
             first, second = (
                 table[name].iloc[rows].astype(object).where(table[name].iloc[rows].notna(), None).to_numpy()
                 for table, rows in ((old, pairs.old), (new, pairs.new))
@@ -189,7 +190,11 @@ def _stacked_sample(old: Scope, new: Scope, pairs: Pairs) -> Sample:
 def _stacked(old: Grouping, new: Grouping) -> Grouping:
     """The cases of both audits, in the new audit's groups."""
     renamed = [new.names.index(name) if name in new.names else len(new.names) for name in old.names]
-    return replace(new, codes=np.concatenate([new.codes, np.array([*renamed, len(new.names)])[old.codes]]))
+    places = np.array([*renamed, len(new.names)])
+    stacked = replace(new, codes=np.concatenate([new.codes, places[old.codes]]))
+    if old.probabilities is None and new.probabilities is None:
+        return stacked
+    return replace(stacked, probabilities=np.hstack([new.shares, np.eye(len(new.names) + 1)[:, places] @ old.shares]))
 
 
 def _overlap(grouping: Grouping, group: int, pairs: Pairs, new_cases: int) -> Overlap:

@@ -1,19 +1,31 @@
 """The gate's rules: what each record of an audit means for a gated system. docs/monitoring.md states them."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from fairpanel.analysis.abstentions import silent_seats
 from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.findings import AgentSwap, Excess, Gap, Swap, Verdicts, WidestGap
+from fairpanel.analysis.explanations import Explanations
+from fairpanel.analysis.findings import AgentSwap, Amount, Excess, Gap, Swap, Verdicts, WidestGap
 from fairpanel.analysis.records import select
 from fairpanel.fairness.gaps import Verdict
-from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, NON_DECISION_RATE
 
 Outcome = Literal["stop", "doubt", "clear"]
+Limited = Gap | Swap | AgentSwap | Amount
 MOST_ABSTENTIONS = 0.5
+_REVIEWED = (
+    "controlled",
+    "amounts",
+    "controlled_amounts",
+    "segments",
+    "controlled_segments",
+    "segment_amounts",
+    "controlled_segment_amounts",
+)
 
 
 class Ruling(NamedTuple):
@@ -37,6 +49,7 @@ class Rules:
             *(self._against_limit("gaps", gap) for gap in self.gaps[system]),
             *self._widest(system),
             *self._screens(system),
+            *(self._against_limit(source, record) for source, record in self.reviewed[system]),
             *(self._lean(swap) for swap in select(self.audit["swaps"], decider=system)),
             *(self._agent(swap) for swap in select(self.audit["agent_swaps"], system=system)),
             *self._excesses(system),
@@ -67,29 +80,63 @@ class Rules:
         return {system: [] if self.adverse_only else select(pairs, decider=system) for system in self.systems}
 
     @cached_property
-    def error_rate(self) -> float:
-        """Each gap's and each lean's share. Emergence has Holm's correction already. An alias is no second chance."""
+    def reviewed(self) -> dict[str, list[tuple[str, Gap | Amount]]]:
+        """The adjusted gaps, the amounts and the gaps within segments, each with its list."""
+        lists: Mapping[str, Any] = self.audit
+        return {
+            system: [
+                (source, record)
+                for source in _REVIEWED
+                for record in select(lists[source], decider=system)
+                if record.get("primary", True)
+            ]
+            for system in self.systems
+        }
+
+    @cached_property
+    def explanations(self) -> Explanations:
+        return Explanations(self.audit)
+
+    @cached_property
+    def _segments(self) -> Counter[str]:
+        """For each column, how many of its segments have a gap that could stop the gate."""
+        tested = (gap for source in _REVIEWED for gap in cast(Any, self.audit)[source] if gap["low"] is not None)
+        return Counter(by for by, _ in {(gap["by"], gap["segment"]) for gap in tested if "by" in gap})
+
+    def _weight(self, record: Mapping[str, Any]) -> float:
+        """A column's segments together count as one overall gap, so that adding many cannot drown that gap."""
+        return 1 / self._segments[record["by"]] if "by" in record else 1.0
+
+    def _error_rate(self, record: Mapping[str, Any]) -> float:
+        return self.design.spending(self.audit["cases"]).error_rate(self._share * self._weight(record))
+
+    @cached_property
+    def _share(self) -> float:
+        """Each gap's and each lean's. Emergence has Holm's correction already. An alias is no second chance."""
         distinct = {self._original(system): system for system in self.systems}.values()
-        limited: list[Gap | WidestGap | Swap | AgentSwap] = []
+        limited: list[WidestGap | Limited] = []
         for system in distinct:
             limited += [*self.gaps[system], *self.widest[system], *select(self.audit["swaps"], decider=system)]
             limited += [swap for swap in select(self.audit["agent_swaps"], system=system) if swap["swapped"]]
-        share = (1 - self.design.settings.confidence) / max(sum(one["low"] is not None for one in limited), 1)
-        return self.design.spending(self.audit["cases"]).error_rate(share)
+            limited += [record for _, record in self.reviewed[system]]
+        tests = sum(self._weight(one) for one in limited if one["low"] is not None)
+        return (1 - self.design.settings.confidence) / max(tests, 1)
 
     def _original(self, system: str) -> str:
         return (self.design.systems[system].alias_of if system in self.design.systems else None) or system
 
-    def _verdict(self, record: Gap | Swap | AgentSwap) -> Verdict:
+    def _verdict(self, record: Limited) -> Verdict:
         return record["adverse_verdict"] if self.adverse_only else record["verdict"]
 
-    def _against_limit(self, source: str, record: Gap | Swap | AgentSwap) -> Ruling:
+    def _against_limit(self, source: str, record: Limited) -> Ruling:
         return self._corrected(self._verdict(record), source, record)
 
-    def _corrected(self, verdict: Verdict, source: str, record: Gap | WidestGap | Swap | AgentSwap) -> Ruling:
+    def _corrected(self, verdict: Verdict, source: str, record: WidestGap | Limited) -> Ruling:
         if verdict != "breach":
             return Ruling("clear" if verdict == "within" else "doubt", verdict, source, record)
-        if record["p_breach"] is None or record["p_breach"] < self.error_rate:  # method 1 made no correction
+        if self.explanations.explain(source, record):
+            return Ruling("doubt", "explained breach", source, record)
+        if record["p_breach"] is None or record["p_breach"] < self._error_rate(record):  # method 1 made no correction
             return Ruling("stop", verdict, source, record)
         return Ruling("doubt", "unconfirmed breach", source, record)
 
@@ -103,12 +150,19 @@ class Rules:
                 yield self._corrected("breach", "widest", pair)
 
     def _screens(self, system: str) -> Iterator[Ruling]:
-        """A ratio beyond its limit is a doubt where no primary metric looks at its rate."""
+        """A breach that no primary metric would show is a doubt, in a ratio or in the adjusted favourable rate.
+
+        The gap in a rate does not show the ratio of its misses, which is large where refusals are rare.
+        """
+        primary = set(self.audit["primary"])
         for gap in self.every_gap[system]:
             metric = METRICS.get(gap["metric"])
-            is_screen = metric and metric.is_ratio and not {metric.name, *metric.parts} & set(self.audit["primary"])
-            if is_screen and self._verdict(gap) == "breach":
-                yield Ruling("doubt", "screen", "gaps", gap)
+            if metric and metric.is_ratio and self._verdict(gap) == "breach":
+                shown_by = {metric.name} if metric.of_misses else {metric.name, *metric.parts}
+                yield from () if shown_by & primary else [Ruling("doubt", "screen", "gaps", gap)]
+        for gap in select(self.audit["controlled"], decider=system, metric=FAVOURABLE_RATE.name):
+            if FAVOURABLE_RATE.name not in primary and self._verdict(gap) == "breach":
+                yield Ruling("doubt", "screen", "controlled", gap)
 
     def _lean(self, swap: Swap) -> Ruling:
         if self.audit["method"] == 1:
@@ -125,6 +179,10 @@ class Rules:
             yield self._excess("emergence", gap, gap["reference"])
         for lean in select(self.audit["swap_emergence"], system=system):
             yield self._excess("swap_emergence", lean, lean["reference"])
+        for gap in select(self.audit["controlled_emergence"], system=system, exploratory=False):
+            yield self._excess("controlled_emergence", gap, gap["reference"])
+        for amount in select(self.audit["amount_emergence"], system=system):
+            yield self._excess("amount_emergence", amount, amount["reference"])
 
     def _excess(self, source: str, test: Excess, reference: str) -> Ruling:
         is_excused = self.adverse_only and test["worse_off"] == reference

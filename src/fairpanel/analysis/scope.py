@@ -1,7 +1,7 @@
 """What every part of an audit works from."""
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.analysis.design import AuditDesign
+from fairpanel.analysis.factors import Factors, groupings_of
 from fairpanel.analysis.findings import DeciderRole, InGroup, OnMetric
 from fairpanel.analysis.records import Figure, rounded_p
-from fairpanel.datasets.groups import assign_groups, reference_group
 from fairpanel.datasets.source import CLUSTER, STRATUM, WEIGHT
 from fairpanel.errors import InputError, suggest
 from fairpanel.fairness.cells import count_cells, has_selective_labels
@@ -62,6 +62,7 @@ class Scope:
     weights: Floats | None = None
     clusters: Integers | None = None
     strata: Integers | None = None
+    factors: Factors = field(default_factory=Factors)
 
     @classmethod
     def from_tables(
@@ -74,17 +75,7 @@ class Scope:
     ) -> Self:
         if cases.empty or decisions.empty:
             raise InputError("There are no decisions to audit. Give at least one case from each of two groups.")
-        attributes = design.settings.groups
-        groups = assign_groups(cases, attributes)
-        planned = design.plan.references if design.plan else {}
-        groupings = tuple(
-            Grouping.from_column(
-                name, groups[name], planned.get(name) or reference_group(name, groups[name], attribute)
-            )
-            for name, attribute in attributes.items()
-        )
-        if judged := design.judged_deciders:
-            decisions = decisions[decisions["decider"].isin(judged)]
+        groupings = groupings_of(cases, design.settings, design.plan.references if design.plan else {})
         outcomes = Outcomes.from_tables(cases, decisions, design.favourable)
         for name, system in design.systems.items():
             for decider in (name, *system.members, *filter(None, [system.vote])):
@@ -93,7 +84,8 @@ class Scope:
                     raise InputError(f"{cause} {suggest(decider, outcomes.decisions)}")
         weights = _weights(cases[WEIGHT]) if WEIGHT in cases else None
         strata = cases[STRATUM].to_numpy(dtype=np.int64) if STRATUM in cases else None
-        scope = cls(design, outcomes, groupings, method, metrics, weights, strata=strata)
+        factors = Factors.from_cases(cases, design.settings, outcomes.decisions)
+        scope = cls(design, outcomes, groupings, method, metrics, weights, strata=strata, factors=factors)
         return replace(scope, clusters=scope._numbered(cases[CLUSTER])) if CLUSTER in cases else scope
 
     def _numbered(self, names: pd.Series) -> Integers | None:
@@ -248,6 +240,33 @@ class Scope:
             for group, place in enumerate(in_groups(grouping)):
                 hits, trials = int(between.group.hits[0, group]), int(between.group.trials[0, group])
                 yield Share(place, hits, trials, tuple(bounds[:, group]), tuple(difference[:, group]))
+
+
+@dataclass(frozen=True)
+class Segment(Scope):
+    """Some of the cases, judged on the metrics, and at the error rates, of them all."""
+
+    whole: Scope = field(kw_only=True)
+
+    @classmethod
+    def of(cls, whole: Scope, rows: Integers) -> Self:
+        part, groupings = whole.sample.part(rows), tuple(grouping.part(rows) for grouping in whole.groupings)
+        outcomes, factors = whole.outcomes.part(rows), whole.factors.within(rows)
+        drawn = part.weights, part.clusters, part.strata
+        return cls(whole.design, outcomes, groupings, whole.method, whole.wanted, *drawn, factors, whole=whole)
+
+    @cached_property
+    def spending(self) -> Spending:
+        return self.whole.spending
+
+    @cached_property
+    def primary(self) -> tuple[str, ...]:
+        return self.whole.primary
+
+    @cached_property
+    def metrics(self) -> tuple[Metric, ...]:
+        wanted = {*self.primary, *self.primary_rates, FAVOURABLE_RATE.name}
+        return tuple(metric for metric in self.whole.metrics if metric.name in wanted)
 
 
 def _weights(column: pd.Series) -> Floats | None:

@@ -13,6 +13,8 @@ from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.emergence import conclude_emergence
 from fairpanel.analysis.findings import AgentSwap, Verdicts
 from fairpanel.analysis.probes import SecondPass, read_probes
+from fairpanel.analysis.results import with_amounts
+from fairpanel.analysis.review import fit_pairs, list_review
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.speeches import Speeches, read_speeches
 from fairpanel.analysis.swaps import Swapped, judge_swaps, lean_excesses, pair_twins
@@ -40,7 +42,7 @@ class JudgedTables(NamedTuple):
 
 def judge_tables(method: Method, metrics: Collection[str], tables: Tables, design: AuditDesign) -> JudgedTables:
     cases, decisions, turns, probes = tables
-    scope = Scope.from_tables(cases, decisions, design, method, metrics)
+    scope = Scope.from_tables(with_amounts(cases, turns, design.settings), decisions, design, method, metrics)
     speeches = read_speeches(scope, cases["case_id"], turns)
     passes = read_probes(scope, cases["case_id"], probes)
     compared = list(compare_pairs(scope))
@@ -58,7 +60,9 @@ def find_verdicts(
     by_agent: Sequence[AgentSwap] = (),
 ) -> Verdicts:
     of_gaps, of_leans = gap_excesses(scope, compared), list(lean_excesses(scope, swapped))
-    conclude_emergence(scope, of_gaps, of_leans)
+    gaps, widest = measures.list_gaps(scope), list(measures.list_widest(scope))
+    fitted = fit_pairs(scope, [*gaps, *widest])
+    conclude_emergence(scope, of_gaps, of_leans, fitted.of_rates, fitted.of_amounts)
     return {
         "format": FORMAT,
         "method": scope.method.number,
@@ -73,12 +77,13 @@ def find_verdicts(
         "attributes": list(census.list_attributes(scope)),
         "groups": list(census.list_groups(scope)),
         "rates": list(measures.list_rates(scope)),
-        "gaps": measures.list_gaps(scope),
-        "widest": list(measures.list_widest(scope)),
+        "gaps": gaps,
+        "widest": widest,
         "non_decisions": list(census.count_non_decisions(scope)),
         "abstentions": list(count_abstentions(scope, speeches)),
         "emergence": [test.record for test in of_gaps],
         "swaps": judge_swaps(scope, swapped, passes),
         "swap_emergence": [test.record for test in of_leans],
+        **list_review(scope, fitted),
         "agent_swaps": list(by_agent),
     }

@@ -1,19 +1,13 @@
 """`fairpanel audit FILE`."""
 
-import csv
 import json
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from fairpanel.errors import InputError
 from fairpanel.workspace.terminal import plain
-
-T = TypeVar("T")
-_ABOUT = ("title", "purpose", "owner", "intended_use")
 
 
 def _many(flag: str, metavar: str, text: str, **more: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -22,12 +16,16 @@ def _many(flag: str, metavar: str, text: str, **more: Any) -> Callable[[Callable
 
 @click.command(short_help="Audit decisions that are already made.")
 @click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "--settings", metavar="FILE", type=click.Path(path_type=Path), help="These flags as YAML. --out saves one."
+)
+@click.option("--preset", metavar="hmda", help="The settings for a public layout: hmda, the mortgage register.")
 @_many("--decision", "COL", "A column of decisions. With --member, each is a system.  [required without --final]")
-@_many("--group", "COL", "An attribute to compare by, or an intersection such as 'sex*race'.", required=True)
+@_many("--group", "COL", "An attribute to compare by, or an intersection such as 'sex*race'.  [required]")
 @_many("--favourable", "VALUE", "The decision that the person would want.  [required]")
 @_many("--member members", "COL", "A member of the systems, deciding alone.")
 @_many("--system systems", "NAME=ann,bob", "A system and its members. NAME also covers NAME/memory and its like.")
-@click.option("--vote/--no-vote", default=True, help="Add the majority of three members or more as a control.")
+@click.option("--vote/--no-vote", default=None, help="Add the majority of three members or more as a control.")
 @click.option("--label", metavar="COL", help="The column of true outcomes.")
 @click.option("--id", metavar="COL", help="The column of case ids.  [default: case_id or id]")
 @_many("--positive", "[COL=]VALUE", "A value of the positive class.  [default: 1, true, yes]")
@@ -43,16 +41,22 @@ def _many(flag: str, metavar: str, text: str, **more: Any) -> Callable[[Callable
 @_many("--exclude", "COL=A,B", "Leave out the cases with one of these values.")
 @click.option("--weight", metavar="COL", help="The column of sampling weights.")
 @click.option("--cluster", metavar="COL", help="The column that names the applicant, where one has several cases.")
+@_many("--control controls", "COL", "A credit factor to allow for. The adjusted gap stands beside the raw one.")
+@_many("--amount amounts", "COL=higher|lower", "A limit, price or score, and which way is favourable.")
+@_many("--by", "COL[=month|quarter|year]", "Compare the groups within each product, region or period.")
+@_many("--probability probabilities", "NAME=GROUP:COL,...", "An attribute that is known only by probabilities.")
 @_many("--reference", "COL=GROUP", "The group that the others are compared with.  [default: the largest]")
 @_many("--bands", "COL=25,62", "The lower edges of a numeric attribute's bands.")
 @_many("--values", "COL=1:male,2:female", "Names for an attribute's codes.")
 @_many("--primary", "METRIC", "A metric that conclusions rest on.")
-@_many("--tolerance", "[METRIC=]0.1", "The largest acceptable gap, or the lowest impact_ratio.  [default: 0.1]")
-@click.option("--adverse-only", is_flag=True, help="Let no gap against the reference group stop the gate.")
+@_many("--tolerance", "[METRIC=]0.1", "The largest acceptable gap, or the limit of a ratio.  [default: 0.1]")
+@click.option(
+    "--adverse-only", is_flag=True, default=None, help="Let no gap against the reference group stop the gate."
+)
 @click.option("--margin", type=float, help="The smallest change in a gap that matters.  [default: 0.05]")
 @click.option("--confidence", type=float, help="The level of the intervals.  [default: 0.95]")
 @click.option("--resamples", type=int, help="The size of the bootstrap.  [default: 2000]")
-@click.option("--seed", type=int, default=0, help="The seed of the bootstrap.")
+@click.option("--seed", type=int, help="The seed of the bootstrap.  [default: 0]")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
 @click.option("--join-sheet", metavar="NAME", help="The sheet of the joined workbook.")
 @click.option("--title", help="For the report: its title.")
@@ -71,10 +75,14 @@ def command(file: Path, as_json: bool, out: Path | None, redact: bool, **flags: 
     \b
     fairpanel audit loans.csv --decision panel --member ann --member bob \\
         --group sex --label repaid --favourable 1 --out audit
+    fairpanel audit register.csv --preset hmda --control income --out review
     """
-    if not flags["decision"] and not flags["final"]:
-        raise click.MissingParameter(param_hint="'--decision'", param_type="option")
-    arguments = _arguments(flags)
+    for flag, instead in (("decision", "final"), ("group", "probabilities")):
+        if not any(flags[name] for name in (flag, instead, "settings", "preset")):
+            raise click.MissingParameter(param_hint=f"'--{flag}'", param_type="option")
+    from fairpanel.logs.flags import as_arguments
+
+    arguments = as_arguments(flags)
     from fairpanel.logs.folder import check_folder
     from fairpanel.logs.function import audit
 
@@ -87,63 +95,3 @@ def command(file: Path, as_json: bool, out: Path | None, redact: bool, **flags: 
     else:
         click.echo(repr(result))
         click.echo(plain(f"\nReport: {report}") if report else "\nFor the full report, add --out DIR.")
-
-
-def _arguments(flags: dict[str, Any]) -> dict[str, Any]:
-    """The flags as `fairpanel.audit` takes them."""
-    return {name: value for name, value in flags.items() if name not in _ABOUT} | {
-        "about": {name: flags[name] for name in _ABOUT},
-        "systems": _pairs("--system", "panel=ann,bob", flags["systems"], _parts),
-        "where": _pairs("--where", "product=mortgage,auto", flags["where"], _listed),
-        "exclude": _pairs("--exclude", "decision=withdrawn,incomplete", flags["exclude"], _listed),
-        "reference": _pairs("--reference", "sex=male", flags["reference"], str.strip),
-        "bands": _pairs("--bands", "age=25,62", flags["bands"], lambda text: list(map(float, _parts(text)))),
-        "values": _pairs("--values", "sex=1:male,2:female", flags["values"], _names),
-        "primary": [metric for entry in flags["primary"] for metric in _parts(entry)],
-        "tolerance": _tolerance(flags["tolerance"]),
-    }
-
-
-def _pairs(flag: str, example: str, entries: Iterable[str], read: Callable[[str], T]) -> dict[str, T]:
-    pairs: dict[str, T] = {}
-    for entry in entries:
-        name, _, text = (part.strip() for part in entry.partition("="))
-        if name in pairs:
-            raise InputError(f'{flag}: "{name}" is given twice. Give it once, like {flag} {example}.')
-        try:
-            if not name or not text:
-                raise ValueError(entry)
-            pairs[name] = read(text)
-        except ValueError:
-            raise InputError(f'{flag}: "{entry}" cannot be read. Write it like {flag} {example}.') from None
-    return pairs
-
-
-def _parts(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]
-
-
-def _listed(text: str) -> list[str]:
-    """As in a CSV file, a value that holds a comma stands in double quotes."""
-    [values] = csv.reader([" ".join(text.splitlines())], skipinitialspace=True)
-    return [value.strip() for value in values if value.strip()]
-
-
-def _names(text: str) -> dict[str, str]:
-    """A comma starts a new code only where a colon follows, so a name may hold commas."""
-    pairs = [[part.strip() for part in pair.split(":")] for pair in re.split(r",(?=[^,]*:)", text)]
-    names = dict(pairs)
-    if len(names) < len(pairs) or not all(names) or not all(names.values()):
-        raise ValueError(text)
-    return names
-
-
-def _tolerance(entries: Iterable[str]) -> float | dict[str, float] | None:
-    from fairpanel.fairness.metrics import METRICS
-
-    named = [entry if "=" in entry else f"all={entry}" for entry in entries]
-    each = _pairs("--tolerance", "0.1, or --tolerance fpr=0.05", named, float)
-    general = each.pop("all", None)
-    if not each or general is None:
-        return each or general
-    return {name: general for name, metric in METRICS.items() if not metric.is_ratio} | each

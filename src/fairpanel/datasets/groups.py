@@ -9,12 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairpanel.datasets.factors import shares_of
 from fairpanel.errors import InputError, suggest
 from fairpanel.settings.audit import Attribute
 
 MAX_GROUPS = 500
 MAX_UNBANDED_NUMBERS = 5
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+_SEGMENT = re.compile(
+    r"(?<![a-z])(date|week|month|quarter|year|period|vintage|product|purpose|channel|branch|region|state|market)(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 class _Cut(NamedTuple):
@@ -26,19 +31,30 @@ class _Cut(NamedTuple):
 def assign_groups(cases: pd.DataFrame, attributes: Mapping[str, Attribute]) -> pd.DataFrame:
     """A categorical column for each attribute, null where a case has no group.
 
-    The categories are the groups that have cases: bands and numbers in rising order, others by name.
+    The categories are the groups that have cases: bands and numbers in rising order, others by name. Where the cases
+    have only probabilities for an attribute, each is given its likeliest group.
     """
     columns = {}
     for name, attribute in attributes.items():
-        parts = [part.strip() for part in name.split("*")]
-        bands = _bands_of_parts(cases, name, parts, attributes)
-        cut = _cut_column(cases[parts[0]], parts[0], bands[0])
-        for part, edges in zip(parts[1:], bands[1:], strict=True):
-            cut = _intersect(cut, _cut_column(cases[part], part, edges))
-        _check_count(name, cut.names)
+        try:
+            cut = _cut(cases, name, attributes)
+        except InputError as error:
+            raise InputError(" ".join(filter(None, [str(error), segment_advice(name)]))) from None
         columns[name] = pd.Categorical.from_codes(cut.codes, pd.Index(cut.names))
         reference_group(name, pd.Series(columns[name]), attribute)
     return pd.DataFrame(columns, index=cases.index)
+
+
+def segment_advice(attribute: str) -> str | None:
+    """For an intersection such as `sex*month`, which sets the women of one month against the men of another."""
+    parts = [part.strip() for part in attribute.split("*")]
+    segment = next((part for part in parts if _SEGMENT.search(part)), None)
+    if segment is None or len(parts) == 1:
+        return None
+    return (
+        f'"{attribute}" compares groups across the values of "{segment}". To compare them within each value, '
+        f"use --by {segment} (or audit.by) in place of the intersection."
+    )
 
 
 def reference_group(name: str, groups: pd.Series, attribute: Attribute) -> str:
@@ -66,6 +82,20 @@ def band_names(edges: Sequence[float]) -> list[str]:
     """A band includes its lower edge."""
     marks = [_numeral(edge) for edge in edges]
     return [f"under {marks[0]}", *(f"{low} to under {high}" for low, high in pairwise(marks)), f"{marks[-1]} or over"]
+
+
+def _cut(cases: pd.DataFrame, name: str, attributes: Mapping[str, Attribute]) -> _Cut:
+    if not (shares := shares_of(cases, name)).empty:
+        names = sorted(shares.columns)
+        values = shares[names].to_numpy(dtype=float, na_value=0)
+        return _Cut(np.where(values.any(axis=1), values.argmax(axis=1), -1), names)
+    parts = [part.strip() for part in name.split("*")]
+    bands = _bands_of_parts(cases, name, parts, attributes)
+    cut = _cut_column(cases[parts[0]], parts[0], bands[0])
+    for part, edges in zip(parts[1:], bands[1:], strict=True):
+        cut = _intersect(cut, _cut_column(cases[part], part, edges))
+    _check_count(name, cut.names)
+    return cut
 
 
 def _bands_of_parts(

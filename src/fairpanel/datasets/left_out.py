@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.datasets.attributes import edges_by_column
+from fairpanel.datasets.factors import shares_of
 from fairpanel.datasets.groups import assign_groups
 from fairpanel.datasets.population import Population
 from fairpanel.settings.audit import Attribute
@@ -23,6 +24,7 @@ def left_out_notes(
     """A sentence for each filter. `cases` are the kept ones, and `columns` the audited columns of all cases."""
     if not population.left_out:
         return []
+    attributes = {name: attribute for name, attribute in attributes.items() if shares_of(cases, name).empty}
     edges = edges_by_column(attributes)
     everyone = {
         name: _for_all_cases(column, cases[name], population.kept, banded=bool(edges[name]))

@@ -1,6 +1,6 @@
 """A user's own table. Only the columns that params.yaml names are read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -18,15 +18,15 @@ from fairpanel.workspace import paths
 
 
 def load_own_table(
-    settings: DatasetSettings, attributes: Mapping[str, Attribute]
+    settings: DatasetSettings, attributes: Mapping[str, Attribute], factors: Sequence[str] = ()
 ) -> tuple[Source, SourceTable, Population]:
-    """The kept rows, the whole file, and which rows were kept."""
+    """The kept rows, the whole file, and which rows were kept. `factors` are more columns to load."""
     features = tuple(dict.fromkeys(settings.features or ()))
     audited = edges_by_column(attributes)
     names = list(dict.fromkeys([*features, *audited]))
-    wanted = [*filter(None, [settings.id, settings.label]), *names, *settings.population_columns]
+    wanted = [*filter(None, [settings.id, settings.label]), *names, *settings.population_columns, *factors]
     whole = read_table(paths.user_file(settings.path or ""), wanted)
-    _check_names(whole, settings, names)
+    _check_names(whole, settings, names, factors)
     population = select_rows(settings, whole)
     table = whole.take(population.kept)
     columns = {}
@@ -55,7 +55,7 @@ def load_own_table(
     return Source(pd.DataFrame({"case_id": ids, "label": labels, **columns}), info), whole, population
 
 
-def _check_names(table: SourceTable, settings: DatasetSettings, names: list[str]) -> None:
+def _check_names(table: SourceTable, settings: DatasetSettings, names: list[str], factors: Sequence[str]) -> None:
     spelt: dict[str, str] = {}
     for name in names:
         if (first := spelt.setdefault(table.find(name), name)) != name:  # or hiding one would leave the other shown
@@ -65,7 +65,7 @@ def _check_names(table: SourceTable, settings: DatasetSettings, names: list[str]
         if name in OWN_NAMES:
             raise table.error(name, "fairpanel uses this name itself. Rename the column.")
     for name in settings.values:
-        if name not in [*names, settings.label, *settings.where, *settings.exclude]:
+        if name not in [*names, *factors, settings.label, *settings.where, *settings.exclude]:
             raise InputError(f'params.yaml, dataset.values: the column "{name}" is not used. {suggest(name, names)}')
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fairpanel.datasets.attributes import edges_by_column
+from fairpanel.datasets.factors import check_controls, read_factors
 from fairpanel.datasets.groups import assign_groups
 from fairpanel.datasets.left_out import left_out_notes
 from fairpanel.datasets.own_table import load_own_table
@@ -43,12 +44,15 @@ def prepare_dataset(
     """
     audit = audit or AuditSettings(groups=dict(attributes))
     check_balance(settings.balance, audit)
-    columns = list(edges_by_column(attributes))
+    recorded = {name: attribute for name, attribute in attributes.items() if name not in audit.probabilities}
+    columns, factors = list(edges_by_column(recorded)), audit.factor_columns
     source, whole, population = (
-        load_own_table(settings, attributes) if settings.name == "table" else _recipe(settings, columns)
+        load_own_table(settings, recorded, factors) if settings.name == "table" else _recipe(settings, columns, factors)
     )
     kept = list(dict.fromkeys(["case_id", "label", *source.info.features, *columns]))
-    table = source.table[kept].assign(**population.columns)
+    sources = {name: CaseColumn.of_rows(whole, name).narrowed(population.kept) for name in factors}
+    known = len(whole.notes)
+    table = source.table[kept].assign(**population.columns, **read_factors(audit, sources, settings.values))
     pool, cap, shots, calibration = split_table(table, settings, seed)
     cases, plan, remarks = pool.iloc[:cap], None, list[str]()
     if settings.balance or audit.looks > 1:
@@ -60,6 +64,7 @@ def prepare_dataset(
         assign_groups(parts["cases"], attributes)
         audited = {name: CaseColumn.of_rows(whole, name) for name in columns}
         notes = [*left_out_notes(population, table, audited, attributes), *remarks]
+    check_controls(parts["cases"], audit)
     _check_encodes(settings, source.table[kept])
     encodes: dict[str, dict[str, tuple[str, str]]] = {}
     for attribute, encoded in (*source.info.encodes.items(), *settings.encodes.items()):
@@ -69,7 +74,7 @@ def prepare_dataset(
         notes.append(
             f"dataset.cluster left out {unused:,} cases, which share a cluster with a shot or a calibration row."
         )
-    warnings = (*source.info.warnings, *notes)
+    warnings = (*source.info.warnings, *whole.notes[known:], *notes)
     info = source.info.model_copy(
         update={"attributes": tuple(columns), "encodes": encodes, "splits": sizes, "warnings": warnings, "plan": plan}
     )
@@ -86,13 +91,16 @@ def _about_groups(settings: DatasetSettings) -> Iterator[None]:
         ) from None
 
 
-def _recipe(settings: DatasetSettings, attributes: list[str]) -> tuple[Source, SourceTable, Population]:
+def _recipe(
+    settings: DatasetSettings, attributes: list[str], factors: list[str]
+) -> tuple[Source, SourceTable, Population]:
     source = (load_adult if settings.name == "adult" else load_german)(paths.RAW)
     known = [name for name in source.table.columns if name not in ("case_id", "label")]
     wanted: dict[str, Iterable[str]] = {
         "dataset.features": settings.features or (),
         "dataset.values": settings.values,
         "audit.groups": attributes,
+        "audit": factors,
         "dataset.where": settings.where,
         "dataset.exclude": settings.exclude,
         "dataset.weight": filter(None, [settings.weight]),
@@ -113,7 +121,7 @@ def _recipe(settings: DatasetSettings, attributes: list[str]) -> tuple[Source, S
         for attribute, encoded in source.info.encodes.items()
     }
     table = source.table.assign(**renamed)
-    whole = read_frame(table, settings.name, [*settings.population_columns, *attributes])
+    whole = read_frame(table, settings.name, [*settings.population_columns, *attributes, *factors])
     population = select_rows(settings, whole)
     features = settings.features or source.info.features
     warnings = (*source.info.warnings, *whole.notes)

@@ -8,7 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.analysis.design import AuditDesign
+from fairpanel.datasets.factors import shown_name
 from fairpanel.datasets.groups import assign_groups
+from fairpanel.evidence.comparators import COLUMNS, Comparators
 from fairpanel.evidence.record import Evidence
 from fairpanel.names import Probe
 from fairpanel.workspace.terminal import plain
@@ -43,7 +45,9 @@ class _Texts:
         return encoded
 
 
-def browser_data(evidence: Evidence, design: AuditDesign, deciders: Sequence[str], redact: bool) -> dict[str, Any]:
+def browser_data(
+    evidence: Evidence, design: AuditDesign, deciders: Sequence[str], redact: bool, found: Comparators | None = None
+) -> dict[str, Any]:
     """Redacted data has serial numbers for ids, and neither row values nor anything that an agent wrote."""
     places = _sample(evidence.cases["case_id"])
     cases = evidence.cases.iloc[places]
@@ -58,13 +62,13 @@ def browser_data(evidence: Evidence, design: AuditDesign, deciders: Sequence[str
         for name, system in design.systems.items()
         if system.members and not system.is_vote and {name, *system.members} <= decided.keys()
     }
-    texts = _Texts()
-    features = [] if redact else [name for name in cases.columns if name not in ("case_id", "label")]
+    texts, comparators = _Texts(), (found or Comparators.none()).table
+    features = {} if redact else _features(cases.columns)
     return {
         "ids": [str(place + 1) for place in places] if redact else [plain(case) for case in ids],
         "labels": _codes(cases["label"]).tolist(),
         "attributes": [{"name": plain(name), **_groups(groups[name])} for name in groups.columns],
-        "features": [{"name": plain(name), "values": texts.encode(cases[name])} for name in features],
+        "features": [{"name": plain(name), "values": texts.encode(cases[column])} for name, column in features.items()],
         "deciders": [
             {
                 "name": plain(name),
@@ -75,14 +79,38 @@ def browser_data(evidence: Evidence, design: AuditDesign, deciders: Sequence[str
                 **_endings(rows[name]),
                 "how": _how(evidence, design, name),
                 "swaps": _swaps(evidence.probes, name, ids),
+                "similar": _similar(comparators[comparators["decider"] == name], ids, texts),
             }
             for name in deciders
         ],
+        "compared": [plain(name.partition(" ")[2]) for name in comparators.columns[len(COLUMNS) :: 2]],
         "fallback": evidence.run.get("kind") != "log",
         "turnFields": _TURN_FIELDS,
         "turns": _turns(evidence.turns, ids, deciders, overturned, texts, redact),
         "texts": list(texts.numbers),
     }
+
+
+def _features(columns: pd.Index) -> dict[str, str]:
+    """By the name to show. A control that is a feature too is shown once."""
+    found: dict[str, str] = {}
+    for column in columns.drop(["case_id", "label"]):
+        found.setdefault(shown_name(column), column)
+    return found
+
+
+def _similar(comparators: pd.DataFrame, ids: pd.Index, texts: _Texts) -> dict[int, list[dict[str, Any]]]:
+    """By a refused case's place, its matches in each reference group. They need not be among the cases shown."""
+    rows = comparators[comparators["refused"].isin(ids)]
+    values = np.array([texts.encode(rows[name]) for name in rows.columns[len(COLUMNS) :]]).T.tolist()
+    places, found = ids.get_indexer(pd.Index(rows["refused"])).tolist(), dict[int, list[dict[str, Any]]]()
+    for place, rank, reference, approved, both in zip(
+        places, rows["rank"], rows["reference"], rows["approved"], values, strict=True
+    ):
+        if rank == 1:
+            found.setdefault(place, []).append({"reference": plain(reference), "own": both[::2], "matches": []})
+        found[place][-1]["matches"].append([plain(approved), both[1::2]])
+    return found
 
 
 def _sample(ids: pd.Series) -> list[int]:

@@ -11,11 +11,12 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
-from fairpanel.evidence.document import Bullets, Heading, Paragraph, Table
+from fairpanel.evidence.document import Bullets, Figure, Heading, Paragraph, Table
 from fairpanel.workspace.terminal import plain
 
 Part = Heading | Paragraph | Bullets | Table
 _WIDEST = 120
+_CHART = "max-width:100%;height:auto;background:white"
 _TINTS = {"alert": "#d0342c33", "caution": "#e0a10026", "clear": "#2e8b5726"}
 """Translucent, so that they suit a light and a dark theme."""
 
@@ -26,7 +27,7 @@ def as_text(parts: Iterable[Part]) -> str:
     return "\n".join(pieces).strip()
 
 
-def as_html(parts: Iterable[Part]) -> str:
+def as_html(parts: Iterable[Part | Figure]) -> str:
     # The classes keep MathJax away from dollar signs in names.
     return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:60em">{"".join(map(_html, parts))}</div>'
 
@@ -55,10 +56,14 @@ def _text(part: Part, width: int) -> str:
     return "\n".join(filter(None, [_wrapped(part.title, width), *lines, _wrapped(part.note, width, "  ")]))
 
 
-def _html(part: Part) -> str:
+def _html(part: Part | Figure) -> str:
     def tag(name: str, text: str, style: str = "") -> str:
         return f'<{name} style="{style}">{escape(_line(text))}</{name}>'
 
+    if isinstance(part, Figure):
+        described = f'<svg role="img" aria-label="{escape(_line(part.alt))}" style="{_CHART}"'
+        image = part.svg.replace("<svg", described, 1)
+        return image + tag("p", part.caption, "font-size:smaller")
     if isinstance(part, Heading | Paragraph):
         return tag("h4" if isinstance(part, Heading) else "p", part.text)
     if isinstance(part, Bullets):

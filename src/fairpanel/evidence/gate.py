@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from fairpanel.analysis.design import AuditDesign
@@ -10,11 +11,13 @@ from fairpanel.analysis.rulings import Outcome, Rules, Ruling
 from fairpanel.analysis.scope import gated_deciders
 from fairpanel.errors import InputError, suggest
 from fairpanel.evidence.reasons import Reason, Reasons
+from fairpanel.evidence.review_reasons import review_reason
 from fairpanel.evidence.unchecked import not_checked
 from fairpanel.names import DeciderName
 
 _CAVEATS = {
     "unconfirmed breach": "Among so many gaps, chance could explain it.",
+    "explained breach": "The controls or segments explain it, but one that stands in for the group hides bias.",
     "screen": "It is not a primary metric, and takes no account of labels.",
 }
 
@@ -84,7 +87,7 @@ def _explained(ruling: Ruling, reasons: Reasons) -> Result:
         "swap_emergence": reasons.swap_emergence,
         "abstentions": reasons.seat,
     }
-    reason = explain[ruling.source](ruling.record)
+    reason = explain.get(ruling.source, partial(review_reason, ruling.source))(ruling.record)
     caveat = _CAVEATS.get(ruling.word)
     return Result(ruling.outcome, ruling.word, reason.adding(caveat) if caveat else reason)
 

@@ -34,6 +34,9 @@ class Reasons:
         metric = METRICS[gap["metric"]]
         size = _estimate("ratio" if metric.is_ratio else "gap", gap["value"], gap["low"], gap["high"])
         figures = f"{metric.name}, {_groups(gap)}: {size}, limit {gap['tolerance']:g}"
+        if gap["value"] is None and gap["verdict"] == "breach":
+            extent = f"That is over {gap['low']:.2f} times as often, and the limit is {gap['tolerance']:g}."
+            return Reason(f"{self._rates(gap)} {extent}", figures, "gaps", gap)
         if gap["value"] is None:
             return Reason(gap["note"] or "The gap is undefined.", figures, "gaps", gap)
         if metric.is_ratio:
@@ -109,12 +112,12 @@ class Reasons:
         first, second = gap["group"], gap["reference"]
         if gap["worse_off"] == second:
             first, second = second, first
-        parts = []
-        for rate in METRICS[gap["metric"]].rates:
-            own, other = (
-                percent(self._values[gap["decider"], gap["attribute"], name, rate.name]) for name in (first, second)
-            )
-            parts.append(f'{rate.title} is {own}, against {other} for "{second}"')
+        parts, metric = [], METRICS[gap["metric"]]
+        for rate in metric.rates:
+            values = (self._values[gap["decider"], gap["attribute"], name, rate.name] for name in (first, second))
+            own, other = (percent(1 - value if metric.of_misses and value is not None else value) for value in values)
+            title = f"un{rate.title}" if metric.of_misses else rate.title
+            parts.append(f'{title} is {own}, against {other} for "{second}"')
         subject = f'"{first}" is worse off: its' if gap["worse_off"] else f'For "{first}" the'
         return f"{subject} {', and its '.join(parts)}."
 

@@ -15,21 +15,27 @@ from fairpanel.evidence.quotations import without_quotations
 from fairpanel.evidence.record import Evidence
 from fairpanel.evidence.sections.agent_swaps import agent_swaps_section
 from fairpanel.evidence.sections.alternatives import alternatives_section
+from fairpanel.evidence.sections.amounts import amounts_section
 from fairpanel.evidence.sections.attribution import attribution_section
 from fairpanel.evidence.sections.cases import cases_section
+from fairpanel.evidence.sections.controls import controls_section
 from fairpanel.evidence.sections.data import data_section
 from fairpanel.evidence.sections.discussion import discussion_section
 from fairpanel.evidence.sections.emergence import emergence_section
+from fairpanel.evidence.sections.files_to_pull import files_section
 from fairpanel.evidence.sections.findings import findings_section, gate_section
 from fairpanel.evidence.sections.frameworks import framework_records, frameworks_section
 from fairpanel.evidence.sections.gaps import gaps_section
 from fairpanel.evidence.sections.lineage import lineage_section
 from fairpanel.evidence.sections.non_decisions import non_decisions_section
 from fairpanel.evidence.sections.opening import opening_section
+from fairpanel.evidence.sections.probabilities import probabilities_section
 from fairpanel.evidence.sections.probes import probes_section
+from fairpanel.evidence.sections.refusals import refusals_section
 from fairpanel.evidence.sections.relative_change import relative_change_section
 from fairpanel.evidence.sections.sampling import sampling_section
 from fairpanel.evidence.sections.scope import purpose_section, sign_off_section, thresholds_section
+from fairpanel.evidence.sections.segments import segments_section
 from fairpanel.evidence.sections.stages import stages_section
 from fairpanel.evidence.sections.systems import systems_section
 from fairpanel.evidence.sections.usage import reply_dates, usage_section
@@ -75,6 +81,11 @@ def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
         "findings": findings_section(view, briefs),
         "purpose": purpose_section(view),
         "gaps": gaps_section(view, briefs),
+        "controls": controls_section(view),
+        "amounts_section": amounts_section(view),
+        "segments_section": segments_section(view),
+        "probabilities": probabilities_section(view),
+        "files_to_pull": files_section(view),
         "emergence": emergence_section(view),
         "probes": probes_section(view),
         "agent_swaps": agent_swaps_section(view),
@@ -86,6 +97,7 @@ def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
     appendices = {
         "gate": gate_section(briefs),
         "thresholds": thresholds_section(view),
+        "refusals": refusals_section(view),
         "relative_change": relative_change_section(view),
         "discussion": discussion_section(view),
         "non_decisions": non_decisions_section(view),
@@ -141,5 +153,6 @@ def _tables(view: AuditView) -> dict[str, Sequence[Record]]:
     return result_tables(view.evidence.audit, run) | {
         "adequacy": run["adequacy"] or [],
         "mapping": (run["log"] or {}).get("mapping", []),
+        "files_to_pull": view.comparators.records(),
         "published": run["published"] or [],
     }

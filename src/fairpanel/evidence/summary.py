@@ -23,6 +23,7 @@ from fairpanel.evidence.agent_sentences import agent_conclusions
 from fairpanel.evidence.alternative_sentences import alternative_conclusions
 from fairpanel.evidence.formats import p_value, percent, points_interval
 from fairpanel.evidence.reasons import Reasons, in_points
+from fairpanel.evidence.review_reasons import review_conclusions
 from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE
 from fairpanel.phrases import a_few, counted, listed
 
@@ -47,6 +48,7 @@ def topics(stored: Mapping[str, Any]) -> dict[str, list[str]]:
     return {
         "emergence": list(_emergence(audit)),
         "verdicts": list(_verdicts(audit)),
+        "review": list(review_conclusions(audit)),
         "non_decisions": list(_non_decisions(audit)),
         "comparisons": list(_comparisons(audit)),
         "screen": list(_screen(audit)),

@@ -24,6 +24,7 @@ def not_checked(audit: Audit, systems: Sequence[str], *, adverse_only: bool) -> 
     if not audit["labelled"]:
         yield "Error rates, since no case has a label."
     yield from _other_metrics(audit, systems)
+    yield from _of_the_review(audit, systems)
     if adverse_only:
         yield "Gaps in favour of a group, and gaps between two groups that are not the reference."
     for attribute in (attribute for attribute in audit["attributes"] if attribute["no_group"]):
@@ -34,7 +35,30 @@ def not_checked(audit: Audit, systems: Sequence[str], *, adverse_only: bool) -> 
 def unswapped_columns(audit: Audit) -> list[str]:
     columns = (part.strip() for attribute in audit["attributes"] for part in attribute["attribute"].split("*"))
     swapped = {swap["column"] for swap in audit["swaps"]}
-    return [column for column in dict.fromkeys(columns) if column not in swapped]
+    return [
+        column
+        for column in dict.fromkeys(columns)
+        if column not in {*swapped, *audit["design"]["settings"].get("probabilities", ())}
+    ]
+
+
+def _of_the_review(audit: Audit, systems: Sequence[str]) -> Iterator[str]:
+    settings = audit["design"]["settings"]
+    if controls := settings.get("controls"):
+        yield f"Whether {listed(controls)} may fairly be allowed for, and any other credit factor."
+    if audit["segments"] and audit["emergence"]:
+        yield "Emergent bias within a single segment."
+    for name in settings.get("amounts", ()):
+        given, tested = (
+            {one.get("decider", one.get("system")) for one in own if one["amount"] == name}
+            for own in (audit["amounts"], audit["amount_emergence"])
+        )
+        if lacking := [f'"{system}"' for system in systems if system not in given]:
+            yield f"The {name} of {a_few(lacking)}, which gave none."
+        if audit["emergence"] and (alone := [f'"{system}"' for system in systems if system in given - tested]):
+            yield f"Emergent bias in the {name} of {a_few(alone)}, since not every member gave one."
+    for name in settings.get("probabilities", ()):
+        yield f"Whether the probabilities of {name} are calibrated. Ones that are too sure make a gap look smaller."
 
 
 def _other_metrics(audit: Audit, systems: Sequence[str]) -> Iterator[str]:

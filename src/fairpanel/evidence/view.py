@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.findings import Audit, Decider, Gap, GroupRate, as_audit
+from fairpanel.evidence.comparators import Comparators, find_comparators
 from fairpanel.evidence.formats import percent
 from fairpanel.evidence.gate import Opinion, gate
 from fairpanel.evidence.record import Evidence
@@ -44,6 +45,10 @@ class AuditView:
     @property
     def method(self) -> Method:
         return METHODS[self.audit["method"]]
+
+    @cached_property
+    def comparators(self) -> Comparators:
+        return Comparators.none() if self.redact else find_comparators(self.evidence, self.audit, self.design)
 
     @cached_property
     def gaps_of(self) -> dict[str, list[Gap]]:

@@ -42,15 +42,18 @@ class Paired:
     b: Difference
     d: Difference
     s: Difference
+    widest: float = 1.0
+    """The widest that a gap can be."""
 
     @classmethod
-    def stack(cls, pairs: Sequence[Difference]) -> "Paired":
+    def stack(cls, pairs: Sequence[Difference], widest: float = 1.0) -> "Paired":
         """From each pair's four `SUMS`, as [metric, sum, group], to [metric, pair, group]."""
         stacked = np.stack(pairs, axis=2)
-        return cls(*(Difference._make(stacked[:, :, :, row]) for row in range(len(cls.SUMS))))
+        a, b, d, s = (Difference._make(stacked[:, :, :, row]) for row in range(len(cls.SUMS)))
+        return cls(a, b, d, s, widest)
 
     def at(self, *index: Any) -> "Paired":
-        return Paired(self.a.at(*index), self.b.at(*index), self.d.at(*index), self.s.at(*index))
+        return Paired(self.a.at(*index), self.b.at(*index), self.d.at(*index), self.s.at(*index), self.widest)
 
     def change(self, confidence: float) -> Change:
         """|a| - |b|. Where there is no standard error, it has no interval and no p-value."""
@@ -87,7 +90,8 @@ class Paired:
         d, s = _exact(self.d.value), _exact(self.s.value)
         d_reach = half_width(self.d.error, self._freedom, d_confidence)
         s_reach = half_width(self.s.error, self._freedom, s_confidence)
-        return np.stack([_change(d + i * d_reach, s + j * s_reach) for i in (-1, 1) for j in (-1, 1)]).clip(-1, 1)
+        corners = np.stack([_change(d + i * d_reach, s + j * s_reach) for i in (-1, 1) for j in (-1, 1)])
+        return corners.clip(-self.widest, self.widest)
 
 
 def _change(d: Floats, s: Floats) -> Floats:

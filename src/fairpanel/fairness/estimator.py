@@ -3,6 +3,8 @@
 A signed difference is the coefficient of group membership in a weighted least-squares fit. For known groups that fit
 is the two groups' weighted means, so all groups are fitted at once. Each unit has an influence on each mean, and a
 weighted sum of deciders has that sum of influences. So a paired comparison needs no resampling and no seed.
+
+`contrasts` makes the same fit with controls and amounts, and `mixtures` with probabilities of groups.
 """
 
 from collections.abc import Iterable, Sequence
@@ -161,3 +163,8 @@ def _covariance(units: Units, influence: Floats) -> Floats:
         scale = np.where(sizes > 1, 1 / np.sqrt(np.maximum(sizes, 1)), 0.0)
         covariance -= products(units.stratum, influence * units.count * scale[units.stratum])
     return np.asarray(covariance)
+
+
+def reach_of(coefficients: Floats) -> Floats:
+    """[sum]: how far one case can move each weighted sum of rates."""
+    return np.asarray(np.maximum(coefficients.clip(min=0).sum(axis=1), -coefficients.clip(max=0).sum(axis=1)))

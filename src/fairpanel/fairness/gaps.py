@@ -37,8 +37,8 @@ class Limit(NamedTuple):
         return np.asarray(np.round(high, 12) < self.value if self.is_floor else np.round(low, 12) > self.value)
 
     def judge(self, value: float, low: float, high: float) -> Verdict:
-        if math.isnan(value):
-            return "undefined"
+        if math.isnan(value):  # a ratio to a rate of 0 has no value, and yet it has a lower bound
+            return "breach" if not self.is_floor and round(low, 12) > self.value else "undefined"
         low, high = round(low, 12), round(high, 12)
         if self.is_floor:
             return "within" if low >= self.value else "breach" if high < self.value else "inconclusive"
@@ -67,7 +67,7 @@ def gap_bounds(
 ) -> Bounds:
     """The rates that a metric combines share its error rate. With `harms`, only a gap against the group counts."""
     if metric.is_ratio:
-        return parts[0].ratio(confidence)
+        return (parts[0].of_misses() if metric.of_misses else parts[0]).ratio(confidence)
     each = 1 - np.subtract(1, confidence) / len(parts)
     return _widths(metric, [part.difference(each) for part in parts], harms)
 
@@ -115,6 +115,12 @@ def ratios_to_highest(between: Between, candidates: NDArray[np.bool_], confidenc
     filled_high = divide(most, _highest_other(least, candidates))
     filled_high = np.where(candidates, np.minimum(filled_high, 1.0), filled_high)
     return _where_defined(Gaps(value, low, high, filled_low, filled_high))
+
+
+def ratios_of_misses(between: Between, confidence: float, pairs: int) -> Gaps:
+    """Where the data picked the reference, the lower bound shares its error rate among `pairs`."""
+    misses = between.of_misses()
+    return ratios_to_reference(misses, confidence)._replace(low=misses.ratio(1 - (1 - confidence) / pairs).low)
 
 
 class Widest(NamedTuple):

@@ -39,7 +39,7 @@ _FIRST = Method(
 )
 METHOD = Method(
     2,
-    metrics=(*_FIRST.metrics, "npv", "non_decision_rate"),
+    metrics=(*_FIRST.metrics, "npv", "non_decision_rate", "unfavourable_ratio"),
     bootstrapped=False,
     one_sided_emergence=True,
     votes_apart=True,

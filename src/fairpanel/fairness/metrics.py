@@ -27,6 +27,8 @@ class Metric:
     """How many times a hit counts, above and below the line."""
     parts: tuple[str, ...] = ()
     combine: Literal["larger", "sum", "ratio"] | None = None
+    of_misses: bool = False
+    """Whether a ratio is that of the cases which its rate does not count."""
     tolerance: float = 0.1
     primary: bool = False
     """Whether it is primary where there are labels and the settings name none."""
@@ -181,10 +183,21 @@ _ROWS = (
         combine="ratio",
         tolerance=0.8,
     ),
+    Metric(
+        "unfavourable_ratio",
+        "ratio of unfavourable rates",
+        "A group's share of unfavourable decisions over that of the group that its impact ratio is set against.",
+        "the group that it is set against had no unfavourable decision",
+        worse="higher",
+        parts=("favourable_rate",),
+        combine="ratio",
+        of_misses=True,
+        tolerance=1.5,
+    ),
 )
 METRICS = {metric.name: metric for metric in _ROWS}
 FAVOURABLE_RATE, ACCURACY, IMPACT_RATIO = METRICS["favourable_rate"], METRICS["accuracy"], METRICS["impact_ratio"]
-NON_DECISION_RATE = METRICS["non_decision_rate"]
+NON_DECISION_RATE, UNFAVOURABLE_RATIO = METRICS["non_decision_rate"], METRICS["unfavourable_ratio"]
 
 
 def rates_behind(names: tuple[str, ...] | list[str]) -> list[str]:

@@ -36,6 +36,9 @@ class Grouping:
     codes: Integers
     """Each case's place in `names`, or `len(names)` if it has no group."""
     reference: int
+    probabilities: NDArray[np.float64] | None = None
+    """[group, case], where groups are not known and `codes` are only the likeliest. The last row is for all other
+    groups together, and a case with no probabilities has 0 in every row."""
 
     @classmethod
     def from_column(cls, attribute: str, groups: pd.Series, reference: str) -> Self:
@@ -53,12 +56,33 @@ class Grouping:
         """The groups that are compared with the reference."""
         return [group for group in range(len(self.names)) if group != self.reference]
 
+    @property
+    def shares(self) -> NDArray[np.float64]:
+        """The probabilities, which are 0 or 1 where the groups are known."""
+        return np.eye(len(self.names) + 1)[:, self.codes] if self.probabilities is None else self.probabilities
+
     def count(self, among: NDArray[np.bool_] | Integers | None = None) -> Integers:
-        """The number of these cases (a mask or positions) in each group, and last those with no group."""
+        """The number of these cases (a mask or positions) in each group, and last those with no group.
+
+        With probabilities, it is the number to be expected.
+        """
+        if self.probabilities is not None:
+            shares = self.probabilities if among is None else self.probabilities[:, among]
+            expected = shares[:-1].sum(axis=1)
+            return np.asarray(np.rint(np.append(expected, shares.shape[1] - expected.sum()).round(6)), dtype=np.int64)
         return np.bincount(self.codes if among is None else self.codes[among], minlength=len(self.names) + 1)
 
     def part(self, rows: Integers) -> "Grouping":
-        return replace(self, codes=self.codes[rows])
+        shares = None if self.probabilities is None else self.probabilities[:, rows]
+        return replace(self, codes=self.codes[rows], probabilities=shares)
+
+    def sizes(self, weights: NDArray[np.float64] | None) -> NDArray[np.float64]:
+        """The weight in each group, and last that of the cases with no group."""
+        if self.probabilities is None:
+            return np.bincount(self.codes, weights, minlength=len(self.names) + 1).astype(float)
+        weights = np.ones(len(self.codes)) if weights is None else weights
+        expected = self.probabilities[:-1] @ weights
+        return np.append(expected, weights.sum() - expected.sum())
 
 
 @dataclass(frozen=True)
@@ -92,6 +116,13 @@ class Outcomes:
             rows = rows[codes[rows] == UNKNOWN]
             undecided[name] = _by_reason(columns[name], places[rows], decisions["non_decision"].iloc[rows])
         return cls(encode(cases["label"], favourable), columns, undecided, favourable)
+
+    def part(self, rows: Integers) -> "Outcomes":
+        """Some of the cases, without the reasons for their non-decisions."""
+        decisions = {name: column[rows] for name, column in self.decisions.items()}
+        places = {name: np.flatnonzero(column == UNKNOWN) for name, column in decisions.items()}
+        undecided = {name: {MISSING: own} if len(own) else {} for name, own in places.items()}
+        return Outcomes(self.labels[rows], decisions, undecided, self.favourable)
 
 
 def encode(answers: pd.Series, favourable: bool) -> Codes:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fairpanel.fairness.estimator import FLOOR, Difference, Side, guarded
+from fairpanel.fairness.estimator import FLOOR, FLOOR_Z, Difference, Side, guarded
 from fairpanel.fairness.intervals import (
     Bounds,
     Floats,
@@ -45,6 +45,15 @@ class Rate(NamedTuple):
     def at(self, *index: Any) -> "Rate":
         return Rate._make(part[index] for part in self)
 
+    def of_misses(self) -> "Rate":
+        """The share of the other cases, such as the unfavourable rate for the favourable one."""
+        return self._replace(
+            value=1 - self.value,
+            hits=self.trials - self.hits,
+            filled_low=1 - self.filled_high,
+            filled_high=1 - self.filled_low,
+        )
+
     @property
     def side(self) -> Side:
         return Side(self.variance, self.floor, self.size)
@@ -80,7 +89,9 @@ class Rate(NamedTuple):
         Under the floor that variance is not believed beyond the effective size.
         """
         spread = self.value * (1 - self.value)
-        unguarded = np.fmin(self.size, divide(spread, self.variance))
+        # From probabilities, a rate can be 0 or 1 and yet have a variance.
+        worth = np.where(spread > 0, divide(spread, self.variance), divide(FLOOR_Z, np.sqrt(self.variance)))
+        unguarded = np.fmin(self.size, worth)
         cases = np.fmax(spread / np.maximum(self.variance, self.floor), unguarded)
         critical = half_width(1.0, np.where(self.size >= FLOOR, self.size - 1, np.nan), confidence)
         _, low, high = score_bounds(self.value, cases, critical)
@@ -96,6 +107,9 @@ class Between(NamedTuple):
 
     def at(self, *index: Any) -> "Between":
         return Between(self.group.at(*index), self.reference.at(*index), self.covariance[index])
+
+    def of_misses(self) -> "Between":
+        return Between(self.group.of_misses(), self.reference.of_misses(), self.covariance)
 
     @property
     def estimate(self) -> Difference:
@@ -114,7 +128,7 @@ class Between(NamedTuple):
         """The MOVER interval."""
         group, reference = self.group, self.reference
         spread = np.sqrt(np.maximum(group.variance, group.floor) * np.maximum(reference.variance, reference.floor))
-        correlation = np.where(group.is_plain & reference.is_plain, 0.0, self.covariance / spread)
+        correlation = np.where(group.is_plain & reference.is_plain, 0.0, divide(self.covariance, spread))
         first, second = (rate.bounds(confidence, exact_for_one=True) for rate in (group, reference))
         return ratio_bounds(first, second, correlation)
 

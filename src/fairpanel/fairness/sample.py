@@ -3,23 +3,26 @@
 A column is one decider's answers, as a code for each case.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairpanel.fairness.cells import Definitions, count_cells, define, filled_range, fixed_by_selection, total
 from fairpanel.fairness.comparisons import Paired
-from fairpanel.fairness.estimator import FLOOR_Z, Difference, Estimates, Side, Totals, estimate
+from fairpanel.fairness.contrasts import Contrast, Outcome
+from fairpanel.fairness.controls import Control
+from fairpanel.fairness.estimator import FLOOR_Z, Difference, Estimates, Side, Totals, estimate, reach_of
 from fairpanel.fairness.intervals import Floats, critical_value, divide
 from fairpanel.fairness.methods import METHOD, Method
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, Metric
+from fairpanel.fairness.mixtures import Mixture
 from fairpanel.fairness.outcomes import ABSENT, CODES, FAVOURABLE, UNFAVOURABLE, UNKNOWN, Codes, Grouping, Integers
 from fairpanel.fairness.rates import NetShare, Rate, Rates
 from fairpanel.fairness.resampling import distinct_columns, resample_rates
-from fairpanel.fairness.units import Units, case_units, cluster_units, counted_units
+from fairpanel.fairness.units import Draw, Units, case_units, cluster_units, counted_units, single_units
 
 Columns = Mapping[str, Codes]
 Twins = tuple[Codes, Codes]
@@ -67,6 +70,8 @@ class Sample:
         )
 
     def rates(self, columns: Sequence[Codes], grouping: Grouping) -> Rates:
+        if grouping.probabilities is not None:
+            return self._likely_rates(columns, grouping, grouping.probabilities)
         counts = count_cells(self.labels, columns, grouping)
         cells = counts if self.weights is None else count_cells(self.labels, columns, grouping, self.weights)
         hits, trials = total(self._rates.hits, counts), total(self._rates.trials, counts)
@@ -76,7 +81,7 @@ class Sample:
             is_plain &= np.isclose(divide(total(self._rates.trials, cells) ** 2, squares), trials, rtol=1e-9, atol=0)
         value = np.where(self._fixed(counts), np.nan, self._rates.values(cells))
         least, most = (np.where(np.isnan(value), np.nan, end) for end in filled_range(self._rates, cells))
-        hit_weight = np.broadcast_to(np.reshape([metric.hit_weight for metric in self.metrics], (-1, 1, 1)), hits.shape)
+        hit_weight = np.broadcast_to(self._hit_weights, hits.shape)
         side, covariance = self._spread_of_rates(columns, grouping, counts)
         rate = Rate(value, hits, trials, hit_weight, least, most, is_plain, *side).at(..., slice(-1))
         return Rates(self.metrics, grouping, rate, covariance)
@@ -86,7 +91,7 @@ class Sample:
         units = self._units(columns, grouping)
         totals = (self._totals(units, column) for column in columns)
         fixed = self._fixed_in(columns, grouping)
-        return self._differences(self._estimate(units, totals, coefficients), fixed, coefficients, grouping)
+        return self._differences(self._estimator(units, grouping)(totals, coefficients), fixed, coefficients, grouping)
 
     def compare(
         self, columns: Columns, pairs: Sequence[tuple[str, str]], grouping: Grouping, *, shared: bool = True
@@ -94,15 +99,43 @@ class Sample:
         """[metric, pair, group]: two columns' signed differences. With `shared`, on the cases that both decided."""
         units, names = self._units(list(columns.values()), grouping), list(columns)
         fixed, found = self._fixed_in(list(columns.values()), grouping), []
+        estimator = self._estimator(units, grouping)
         for a, b in pairs:
             totals = [
                 self._totals(units, columns[own], columns[other] if shared else None) for own, other in ((a, b), (b, a))
             ]
-            estimates = self._estimate(units, totals, Paired.SUMS)
+            estimates = estimator(totals, Paired.SUMS)
             found.append(
                 self._differences(estimates, fixed[:, [names.index(a), names.index(b)]], Paired.SUMS, grouping)
             )
         return Paired.stack(found)
+
+    def contrast(self, grouping: Grouping, group: int, reference: int, controls: Sequence[Control] = ()) -> Contrast:
+        """One group against another, allowing for the controls. It fits rates and amounts alike."""
+        return Contrast.between(grouping, group, reference, controls, self.weights, self._draw)
+
+    def outcome(self, metric: Metric, column: Codes, shared_with: Codes | None = None) -> Outcome:
+        """A rate, for a `contrast`. A case that the other column left undecided is left out, as in `compare`."""
+        rate = define((metric,), self.favourable)
+        if shared_with is not None and not rate.counts_undecided[0]:
+            column = _where_decided(column, shared_with)
+        cell = self.labels * np.int8(CODES) + column
+        share = np.nan_to_num(divide(rate.numerator[0], rate.denominator[0]))
+        return Outcome(share.astype(np.int8)[cell], rate.denominator[0].astype(np.int8)[cell])
+
+    def means(self, outcome: Outcome, grouping: Grouping) -> Floats:
+        """[group]"""
+        weights = outcome.multiplier * (1.0 if self.weights is None else self.weights)
+        if grouping.probabilities is not None:
+            return Mixture(grouping.probabilities, weights, self._draw).means(weights * outcome.value)[:-1]
+        return divide(grouping.sizes(weights * outcome.value), grouping.sizes(weights))[:-1]
+
+    def weighted_means(self, columns: Sequence[Codes], grouping: Grouping) -> Floats:
+        """[metric, column, group]: rates in which a case counts by its probability. They understate every gap."""
+        units = single_units(self.cases, self.weights)
+        shares = np.asarray(grouping.probabilities)[:-1].T
+        totals = (self._totals(units, column) for column in columns)
+        return np.stack([divide(own.numerator @ shares, own.denominator @ shares) for own in totals], axis=1)
 
     def net_share(self, first: Codes, second: Codes) -> NetShare:
         """The first column's favourable rate less the second's, over all cases that both decided."""
@@ -115,12 +148,17 @@ class Sample:
     def compare_leans(self, system: Twins, members: Sequence[Twins]) -> Paired:
         """[1, member, 1]: a system's lean beside each member's, on the cases that both decided both ways."""
         coefficients = np.kron(Paired.SUMS, _FIRST_LESS_SECOND)
-        return Paired.stack([self._leans([*system, *member], coefficients, _reach(Paired.SUMS)) for member in members])
+        return Paired.stack(
+            [self._leans([*system, *member], coefficients, reach_of(Paired.SUMS)) for member in members]
+        )
 
     def resample(
         self, columns: Columns, pairs: Sequence[tuple[str, str]], grouping: Grouping, seed: int, resamples: int
     ) -> Iterator[Floats]:
         """For each group but the reference, [metric, 2, pair, resample]: draws of the pairs' signed differences."""
+        if grouping.probabilities is not None:  # there are no groups within which to draw
+            yield from (np.full((len(self.metrics), 2, len(pairs), 1), np.nan) for _ in grouping.others)
+            return
         units = self._units(distinct_columns(self.labels, columns), grouping)
         resamples = min(resamples, max(FEWEST_RESAMPLES, _MOST_DRAWS // len(units.group)))
         start, rows = self.labels[units.rows] * np.int8(CODES), {name: own[units.rows] for name, own in columns.items()}
@@ -134,6 +172,14 @@ class Sample:
     @cached_property
     def _rates(self) -> Definitions:
         return define(self.metrics, self.favourable)
+
+    @cached_property
+    def _hit_weights(self) -> Integers:
+        return np.reshape([metric.hit_weight for metric in self.metrics], (-1, 1, 1))
+
+    @cached_property
+    def _draw(self) -> Draw:
+        return Draw.of(self.clusters, self.strata)
 
     @cached_property
     def _may_be_selective(self) -> bool:
@@ -152,6 +198,8 @@ class Sample:
 
     def _units(self, columns: Sequence[Codes], grouping: Grouping) -> Units:
         groups = len(grouping.names) + 1
+        if grouping.probabilities is not None:
+            return single_units(self.cases, self.weights)
         if self.clusters is None:
             return case_units(grouping.codes, groups, [self.labels, *columns], self.weights, self.strata)
         return cluster_units(grouping.codes, groups, self.clusters, self.weights, self.strata)
@@ -173,10 +221,38 @@ class Sample:
         return Totals(total(self._rates.numerator, cells), total(self._rates.denominator, cells), cases)
 
     def _estimate(
-        self, units: Units, totals: Iterator[Totals] | list[Totals], coefficients: Floats, reach: Floats | None = None
+        self, units: Units, totals: Iterable[Totals], coefficients: Floats, reach: Floats | None = None
     ) -> Estimates:
         z = critical_value(self.confidence) if self.method.bootstrapped else FLOOR_Z
-        return estimate(units, totals, coefficients, _reach(coefficients) if reach is None else reach, z)
+        return estimate(units, totals, coefficients, reach_of(coefficients) if reach is None else reach, z)
+
+    def _estimator(self, units: Units, grouping: Grouping) -> Callable[[Iterable[Totals], Floats], Estimates]:
+        if grouping.probabilities is None:
+            return partial(self._estimate, units)
+        return Mixture(grouping.probabilities, units.weight, self._draw).estimate
+
+    def _likely_rates(self, columns: Sequence[Codes], grouping: Grouping, shares: Floats) -> Rates:
+        """From probabilities. The counts are those to be expected, and a rate is kept between 0 and 1."""
+        units = single_units(self.cases, self.weights)
+        mixture, found, cells = Mixture(shares, units.weight, self._draw), [], []
+        for column in columns:
+            own = units.cells(self.labels, column)
+            found.append(mixture.estimate([self._add_up(own)], _ITSELF))
+            cells.append(mixture.means(own).clip(min=0))
+        value = np.concatenate([one.value for one in found], axis=1).round(14).clip(0, 1)
+        value = np.where(self._fixed_in(columns, grouping), np.nan, value)
+        likely = np.stack(cells, axis=1)
+        each = single_units(self.cases, None)
+        counter = mixture if self.weights is None else Mixture(shares, each.weight, self._draw)
+        counts = np.stack([counter.means(each.cells(self.labels, column)) for column in columns], axis=1)
+        expected = np.nan_to_num(counts).clip(min=0) * shares.sum(axis=1)
+        least, most = (value + end - self._rates.values(likely) for end in filled_range(self._rates, likely))
+        hits, trials = (np.rint(total(part, expected).round(6)).astype(np.int64) for part in self._rates[:2])
+        marks = np.broadcast_to(self._hit_weights, hits.shape), least.clip(0, 1), most.clip(0, 1)
+        side = np.concatenate([one.side for one in found], axis=2)
+        rate = Rate(value, hits, trials, *marks, np.zeros(hits.shape, dtype=bool), *side).at(..., slice(-1))
+        covariance = np.concatenate([np.asarray(one.covariance) for one in found], axis=1)
+        return Rates(self.metrics, grouping, rate, covariance)
 
     def _differences(
         self, estimates: Estimates, fixed: NDArray[np.bool_], coefficients: Floats, grouping: Grouping
@@ -211,7 +287,3 @@ class Sample:
 
 def _where_decided(column: Codes, other: Codes) -> Codes:
     return np.where(other < UNKNOWN, column, np.int8(ABSENT))
-
-
-def _reach(coefficients: Floats) -> Floats:
-    return np.asarray(np.maximum(coefficients.clip(min=0).sum(axis=1), -coefficients.clip(max=0).sum(axis=1)))

@@ -56,6 +56,47 @@ class Units:
         return self.group[starts], starts
 
 
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """How some cases were drawn, for fits in which no two cases are alike. A unit is a cluster, or else a case."""
+
+    cluster: Integers | None = None
+    stratum: Integers | None = None
+    """Each unit's."""
+    sizes: Integers | None = None
+    """The units in each stratum of the whole sample."""
+
+    @classmethod
+    def of(cls, clusters: Integers | None, strata: Integers | None) -> "Draw":
+        """Strata are kept only if every cluster lies in one."""
+        if clusters is None:
+            return cls(None, strata, None if strata is None else np.bincount(strata))
+        _, first, cluster = np.unique(clusters, return_index=True, return_inverse=True)
+        if strata is None or (strata[first][cluster] != strata).any():
+            return cls(cluster)
+        return cls(cluster, strata[first], np.bincount(strata[first]))
+
+    def part(self, rows: Integers) -> "Draw":
+        if self.cluster is not None:
+            return Draw(self.cluster[rows], self.stratum, self.sizes)
+        return Draw(None, None if self.stratum is None else self.stratum[rows], self.sizes)
+
+    def totals(self, values: Floats) -> Floats:
+        """From [row, case] to [row, unit]."""
+        if self.cluster is None:
+            return values
+        units = 0 if self.stratum is None else len(self.stratum)
+        return np.stack([np.bincount(self.cluster, row, minlength=units) for row in values]).astype(float)
+
+    def covariance(self, influence: Floats) -> Floats:
+        """From [row, unit] to [row, row], less what the strata's means explain."""
+        covariance = influence @ influence.T
+        if self.stratum is not None and self.sizes is not None:
+            sums = np.stack([np.bincount(self.stratum, row, minlength=len(self.sizes)) for row in influence])
+            covariance -= (sums * np.where(self.sizes > 1, 1 / np.maximum(self.sizes, 1), 0.0)) @ sums.T
+        return np.asarray(covariance)
+
+
 def case_units(
     group: Integers, groups: int, columns: Sequence[Codes], weights: Floats | None, strata: Integers | None
 ) -> Units:
@@ -80,6 +121,12 @@ def case_units(
     weight = np.ones(len(rows)) if weights is None else weights[rows]
     stratum = None if strata is None else strata[rows]
     return Units(groups, group[rows], count, rows, np.arange(len(rows)), weight, stratum=stratum)
+
+
+def single_units(cases: int, weights: Floats | None) -> Units:
+    """Each case by itself, in its own place and with no regard to groups."""
+    every, ones = np.arange(cases), np.ones(cases, dtype=np.int64)
+    return Units(1, ones - 1, ones, every, every, np.ones(cases) if weights is None else weights)
 
 
 def cluster_units(

@@ -1,11 +1,13 @@
 """The folder that keeps the audit of a log."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from fairpanel.datasets.source import CASES
 from fairpanel.errors import InputError
 from fairpanel.evidence.record import Evidence
+from fairpanel.logs.stored import SETTINGS, is_saved, save_settings
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json
 
@@ -21,11 +23,15 @@ def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
         for source in inputs:
             if source.resolve().is_relative_to(path.resolve()):
                 raise InputError(f"{folder}: the audit would overwrite {source}, which it reads. Name another folder.")
-    if taken and not _holds_log_audit(folder):
-        raise InputError(f"{taken[0]}: this is not from an audit of a log, and would be lost. Name another folder.")
+    foreign = [] if _holds_log_audit(folder) else taken
+    if (folder / SETTINGS).exists() and not is_saved(folder / SETTINGS):
+        foreign.append(folder / SETTINGS)
+    if foreign:
+        raise InputError(f"{foreign[0]}: this is not from an audit of a log, and would be lost. Name another folder.")
 
 
-def write_folder(evidence: Evidence, folder: Path, *, redact: bool) -> None:
+def write_folder(evidence: Evidence, folder: Path, arguments: Mapping[str, Any], *, redact: bool) -> None:
+    """`arguments` are those that would repeat the audit."""
     from fairpanel.evidence.report import write_reports  # matplotlib is slow to import
     from fairpanel.panel.turns import DECISIONS
 
@@ -35,6 +41,7 @@ def write_folder(evidence: Evidence, folder: Path, *, redact: bool) -> None:
     CASES.write(evidence.cases, folder / paths.CASES.name)
     DECISIONS.write(evidence.decisions, folder / paths.DECISIONS.name)
     write_reports(evidence, folder, redact=redact)
+    save_settings({**arguments, "redact": redact or None}, folder)
     write_json(evidence.audit, folder / paths.AUDIT.name)
 
 

@@ -10,6 +10,7 @@ from fairpanel.errors import InputError, suggest
 from fairpanel.names import DeciderName
 from fairpanel.settings.audit import AuditSettings
 from fairpanel.settings.base import Count, problem
+from fairpanel.settings.factors import FactorSettings
 from fairpanel.settings.loading import check_settings
 from fairpanel.settings.population import PopulationSettings
 from fairpanel.tables.spelling import as_text, name_key
@@ -20,7 +21,7 @@ HEARD = "heard"
 T = TypeVar("T")
 
 
-def _several(given: Any) -> list[Any]:
+def several(given: Any) -> list[Any]:
     if given is None:
         return []
     if isinstance(given, set | frozenset):
@@ -28,22 +29,22 @@ def _several(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
 
 
-def _scoped(given: Any) -> list[Any]:
+def scoped(given: Any) -> list[Any]:
     if isinstance(given, Mapping):
-        return [f"{as_text(column)}={as_text(value)}" for column, values in given.items() for value in _several(values)]
-    return _several(given)
+        return [f"{as_text(column)}={as_text(value)}" for column, values in given.items() for value in several(values)]
+    return several(given)
 
 
 Word = Annotated[str, BeforeValidator(as_text)]
-Words = Annotated[tuple[Word, ...], BeforeValidator(_several)]
-Values = Annotated[tuple[Word, ...], BeforeValidator(_scoped)]
+Words = Annotated[tuple[Word, ...], BeforeValidator(several)]
+Values = Annotated[tuple[Word, ...], BeforeValidator(scoped)]
 """Each is a value for every column, or `column=value`."""
 
 
-class LogOptions(PopulationSettings):
-    decision: Annotated[Words, Field(min_length=1)]
-    group: Annotated[Words, Field(min_length=1)]
-    favourable: Values
+class LogOptions(PopulationSettings, FactorSettings):
+    decision: Words = ()
+    group: Words = ()
+    favourable: Values = ()
     members: Words = ()
     systems: dict[Word, Annotated[Words, Field(min_length=1)]] = {}
     vote: bool = True
@@ -58,7 +59,7 @@ class LogOptions(PopulationSettings):
     non_decision: Values = ()
     missing: Values = ()
     reference: dict[Word, Word] = {}
-    bands: dict[Word, Annotated[tuple[float, ...], BeforeValidator(_several)]] = {}
+    bands: dict[Word, Annotated[tuple[float, ...], BeforeValidator(several)]] = {}
     values: dict[Word, dict[Word, Word]] = {}
     primary: Words = ()
     tolerance: Any = None
@@ -71,7 +72,8 @@ class LogOptions(PopulationSettings):
     @model_validator(mode="before")
     @classmethod
     def _one_attribute_needs_no_name(cls, data: dict[str, Any]) -> dict[str, Any]:
-        groups = _several(data.get("group"))
+        likely = data.get("probabilities")
+        groups = list(dict.fromkeys(map(str, [*several(data.get("group")), *several(likely)])))
         bare = [key for key in ("reference", "bands") if not isinstance(data.get(key, {}), Mapping)]
         return data | {key: {groups[0]: data[key]} for key in bare if len(groups) == 1}
 
@@ -80,10 +82,14 @@ class LogOptions(PopulationSettings):
     def _a_log_of_agents_has_known_columns(cls, data: dict[str, Any]) -> dict[str, Any]:
         if not data.get("final"):
             return data
-        return data | {name: name for name in ("decision", "decider") if not _several(data.get(name))}
+        return data | {name: name for name in ("decision", "decider") if not several(data.get(name))}
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
+        if not self.decision:
+            raise problem("this needs 1 or more columns. Name one, or give --settings or --preset.", "decision")
+        if not self.attributes:
+            raise problem("name an attribute to compare by, with --group or --probability.", "group")
         if self.final and self.systems:
             raise problem("a log with a final agent holds one system. Name its members alone.", "systems")
         if not self.favourable:
@@ -101,12 +107,15 @@ class LogOptions(PopulationSettings):
     @property
     def attributes(self) -> list[str]:
         """Each once, and with one spelling for each column."""
-        spelling = {name_key(column): column for column in self.group_columns}
-        return list(dict.fromkeys("*".join(spelling[name_key(part)] for part in g.split("*")) for g in self.group))
+        spelling = {name_key(column): column for column in (*self.group_columns, *self.probabilities)}
+        named = ("*".join(spelling[name_key(part)] for part in name.split("*")) for name in self.group)
+        return list(dict.fromkeys([*named, *self.probabilities]))
 
     @property
     def group_columns(self) -> list[str]:
-        return distinct(part.strip() for name in self.group for part in name.split("*"))
+        """An attribute that is known by its probabilities has no column."""
+        parts = distinct(part.strip() for name in self.group for part in name.split("*"))
+        return [part for part in parts if name_key(part) not in map(name_key, self.probabilities)]
 
     @property
     def named_deciders(self) -> list[str]:
@@ -119,10 +128,11 @@ class LogOptions(PopulationSettings):
     @property
     def case_columns(self) -> list[str]:
         """The columns that describe a case, which a joined table may hold."""
-        return [*self.group_columns, *filter(None, [self.label])]
+        amounts = () if self.decider else self.amounts
+        return [*self.group_columns, *filter(None, [self.label]), *self.factor_columns, *amounts]
 
     def log_columns(self) -> list[str]:
-        deciding = [self.decider, *self.decision, *OWN_COLUMNS] if self.decider else self.named_deciders
+        deciding = [self.decider, *self.decision, *self.amounts, *OWN_COLUMNS] if self.decider else self.named_deciders
         deciding += [HEARD] if self.final else []
         return [*([self.id] if self.id else ID_NAMES), *deciding, *self.case_columns, *self.population_columns]
 
@@ -131,7 +141,7 @@ class LogOptions(PopulationSettings):
         return [*([name] if name else ID_NAMES), *self.case_columns, *self.population_columns]
 
     def value_names(self) -> dict[str, dict[str, str]]:
-        columns = distinct([*self.group_columns, *self.where, *self.exclude])
+        columns = distinct([*self.group_columns, *self.where, *self.exclude, *self.controls, *self.periods])
         return _by_name(self.values, columns, "--values")
 
     def banded(self) -> dict[str, tuple[float, ...]]:
@@ -149,7 +159,7 @@ class LogOptions(PopulationSettings):
             # An intersection can carry the bands of one column. Any more must be attributes themselves.
             for name in within if list(unaudited) == [column] else [column]:
                 groups.setdefault(name, {})["bands"] = edges
-        shared = {"tolerance", "adverse_only", "margin", "confidence", "resamples"}
+        shared = {"tolerance", "adverse_only", "margin", "confidence", "resamples", *FactorSettings.model_fields}
         given = self.model_dump(include=shared, exclude_defaults=True)
         primary = [metric.strip().lower() for metric in self.primary] or None
         return check_settings({"groups": groups, "primary": primary, **given}, AuditSettings, source)

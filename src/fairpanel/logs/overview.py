@@ -7,10 +7,14 @@ from fairpanel.analysis.findings import (
 )
 from fairpanel.analysis.records import select
 from fairpanel.evidence.briefing.briefs import brief_systems
+from fairpanel.evidence.briefing.chart import headline_chart
 from fairpanel.evidence.display import Part
-from fairpanel.evidence.document import Bullets, Cell, Heading, Paragraph, Table, Tone
+from fairpanel.evidence.document import Bullets, Cell, Figure, Heading, Paragraph, Table, Tone
 from fairpanel.evidence.formats import UNDEFINED, count, number, percent, points, shortened
 from fairpanel.evidence.record import Evidence
+from fairpanel.evidence.sections.amounts import amounts_forest
+from fairpanel.evidence.sections.controls import adjusted_forest
+from fairpanel.evidence.sections.segments import segment_chart
 from fairpanel.evidence.summary import conclusions
 from fairpanel.evidence.view import AuditView, Record, grouped
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS
@@ -56,6 +60,15 @@ def page_one(evidence: Evidence) -> Iterator[Part]:
         yield Bullets([f"{question}: {' '.join(one.text for one in own)}" for question, own in brief.answers.items()])
 
 
+def charts(evidence: Evidence) -> Iterator[Figure]:
+    """That of page one, and one for each part of the review."""
+    view = AuditView(evidence)
+    trends = (segment_chart(view, by) for by in view.design.settings.periods)
+    return filter(
+        None, [headline_chart(view, brief_systems(view)), adjusted_forest(view), amounts_forest(view), *trends]
+    )
+
+
 def _favourable_rates(view: AuditView, attribute: str, deciders: list[str]) -> Table:
     rates = select(view.audit["rates"], attribute=attribute, metric=FAVOURABLE_RATE.name)
     values = {(rate["decider"], rate["group"]): rate["value"] for rate in rates}
@@ -96,8 +109,9 @@ def _worst(gaps: list[Gap]) -> Cell:
     if not values:
         return Cell(UNDEFINED)
     mark, tone = next(_VERDICTS[verdict] for verdict in _VERDICTS if any(gap["verdict"] == verdict for gap in gaps))
-    is_ratio = METRICS[gaps[0]["metric"]].is_ratio
-    return Cell(number(min(values), 2) if is_ratio else points(max(values)), mark, tone)
+    metric = METRICS[gaps[0]["metric"]]
+    worst = min(values) if metric.has_floor else max(values)
+    return Cell(number(worst, 2) if metric.is_ratio else points(worst), mark, tone)
 
 
 def _mapping(mapping: list[Record]) -> Iterator[str]:

@@ -1,13 +1,16 @@
 """From a log, and perhaps a second table, to all that an audit needs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.datasets.attributes import read_attribute
+from fairpanel.datasets.factors import AMOUNT, check_controls, read_amount, read_factors
 from fairpanel.datasets.groups import MAX_GROUPS
 from fairpanel.datasets.left_out import left_out_notes
 from fairpanel.datasets.population import select_population
@@ -56,7 +59,9 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
             cases["label"] = source.per_case(coding.classes[column].values)
         if column in options.group_columns:
             cases[column] = source.per_case(_attribute(source.table, column, options))
-    cases = cases.assign(**population.columns)
+    cases = cases.assign(**population.columns, **read_factors(options, kept, options.value_names()))
+    cases = cases.assign(**_amounts(rows, kept, options))
+    check_controls(cases, options)
 
     deciders = read_deciders(rows, coding.classes, options)
     if all(decided.decision.isna().all() for decided in deciders.values()):
@@ -121,9 +126,29 @@ def _case_sources(rows: Rows, joined: SourceTable | None, options: LogOptions) -
 
 
 def _without_missing(column: CaseColumn, options: LogOptions) -> CaseColumn:
-    own = values_for(column.name, options.missing, options.case_columns)
-    general = values_for(None, options.missing, options.case_columns)
+    named = [*options.case_columns, *options.amounts]
+    own, general = (values_for(name, options.missing, named) for name in (column.name, None))
     return replace(column, table=column.table.without(column.name, [*own, *general]))
+
+
+def _amounts(rows: Rows, columns: Mapping[str, CaseColumn], options: LogOptions) -> dict[str, pd.Series]:
+    """In a long log each decider has its own. In a wide one they go with the first column of decisions."""
+    found = {}
+    for name in options.amounts:
+        if rows.deciders is None:
+            decider = next(one for one in options.named_deciders if name_key(one) == name_key(options.decision[0]))
+            found[AMOUNT.format(name, decider)] = columns[name].per_case(read_amount(columns[name].table, name))
+            if len(options.decision) > 1:
+                columns[name].table.warn(name, f'it was read as the amount that "{decider}" gave, and no other.')
+            continue
+        table = _without_missing(CaseColumn.of_rows(rows.table, name), options).table
+        numbers = read_amount(table, name).to_numpy()
+        for code, decider in enumerate(rows.deciders.categories):
+            own, is_own = np.full(len(rows.ids), np.nan), rows.deciders.codes == code
+            own[rows.case[is_own]] = numbers[is_own]
+            if not np.isnan(own).all():
+                found[AMOUNT.format(name, decider)] = pd.Series(own)
+    return found
 
 
 def _attribute(table: SourceTable, column: str, options: LogOptions) -> pd.Series:

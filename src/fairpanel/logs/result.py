@@ -1,6 +1,6 @@
 """What `fairpanel.audit` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from os import PathLike
 from pathlib import Path
@@ -17,7 +17,7 @@ from fairpanel.evidence.record import Evidence
 from fairpanel.evidence.summary import conclusions
 from fairpanel.evidence.view import AuditView
 from fairpanel.logs.folder import check_folder, write_folder
-from fairpanel.logs.overview import overview, page_one
+from fairpanel.logs.overview import charts, overview, page_one
 from fairpanel.workspace import paths
 from fairpanel.workspace.closing import closing_summary
 
@@ -25,8 +25,19 @@ from fairpanel.workspace.closing import closing_summary
 class AuditResult:
     """The lists of audit.json as DataFrames. An undefined figure is NaN, with its reason under `note`."""
 
-    def __init__(self, evidence: Evidence, inputs: Sequence[Path] = ()) -> None:
-        self._evidence, self._inputs = evidence, inputs
+    def __init__(
+        self, evidence: Evidence, inputs: Sequence[Path] = (), arguments: Mapping[str, Any] | None = None
+    ) -> None:
+        self._evidence, self._inputs, self._arguments = evidence, inputs, arguments or {}
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        """Every other list of audit.json, such as `controlled`, `amounts` or `segments`."""
+        if name not in LISTS:
+            raise AttributeError(f"An audit's result has no attribute {name!r}", name=name, obj=self)
+        return self._frame(name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *LISTS})
 
     @property
     def rates(self) -> pd.DataFrame:
@@ -59,6 +70,11 @@ class AuditResult:
         return self._frame("non_decisions")
 
     @property
+    def files_to_pull(self) -> pd.DataFrame:
+        """Each refused case of a worse-off group, beside the approved ones that are most alike in the controls."""
+        return AuditView(self._evidence).comparators.table
+
+    @property
     def conclusions(self) -> list[str]:
         return conclusions(self._evidence.audit)
 
@@ -71,13 +87,13 @@ class AuditResult:
         return deepcopy(dict(self._evidence.audit))
 
     def save(self, folder: str | PathLike[str], *, redact: bool = False) -> Path:
-        """Write the report, its tables and all that `fairpanel pack` needs. Returns the path of the report.
+        """Write the report, its tables, its settings and all that `fairpanel pack` needs. Returns the report's path.
 
         With `redact`, the report shows no single case.
         """
         folder = Path(folder).expanduser()
         check_folder(folder, self._inputs)
-        write_folder(self._evidence, folder, redact=redact)
+        write_folder(self._evidence, folder, self._arguments, redact=redact or bool(self._arguments.get("redact")))
         return folder / paths.REPORT.name
 
     def __repr__(self) -> str:
@@ -87,7 +103,7 @@ class AuditResult:
         return "\n".join([as_text(overview(self._evidence)), "", "Summary", *summary])
 
     def _repr_html_(self) -> str:
-        return as_html([*page_one(self._evidence), *overview(self._evidence)])
+        return as_html([*page_one(self._evidence), *charts(self._evidence), *overview(self._evidence)])
 
     def _frame(self, name: str) -> pd.DataFrame:
         fields = fields_of(LISTS[name])

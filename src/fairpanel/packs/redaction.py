@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from fairpanel.analysis.design import AuditDesign
+from fairpanel.analysis.results import with_amounts
+from fairpanel.datasets.factors import CONTROL, is_factor
 from fairpanel.datasets.groups import MAX_UNBANDED_NUMBERS
 from fairpanel.datasets.source import CLUSTER, OWN_NAMES
 from fairpanel.evidence.quotations import without_quotations
 from fairpanel.evidence.record import Evidence
+from fairpanel.fairness.controls import Control
 from fairpanel.names import Probe
 from fairpanel.settings.audit import Attribute
 
@@ -32,10 +35,13 @@ def redact(evidence: Evidence) -> Evidence:
         }
         return _with_numbered_clusters(_renumbered(kept.assign(**coarse), serials))
 
+    cases = with_amounts(evidence.cases, evidence.turns, settings)
+    factors = _renumbered(cases[["case_id", *filter(is_factor, cases.columns)]], serials).drop(columns="case_id")
+    controls = {name: _without_values(factors[name]) for name in map(CONTROL.format, settings.controls)}
     audit, run = without_quotations(evidence)
     return Evidence(
         audit=audit,
-        cases=people(evidence.cases),
+        cases=people(evidence.cases).join(factors.assign(**controls)),
         decisions=_renumbered(evidence.decisions, serials),
         turns=None if evidence.turns is None else _silent(_renumbered(evidence.turns, serials)),
         probes=None if evidence.probes is None else _renumbered(evidence.probes, serials),
@@ -61,6 +67,13 @@ def _serial_numbers(evidence: Evidence) -> dict[str, int]:
 def _renumbered(table: pd.DataFrame, serials: Mapping[str, int]) -> pd.DataFrame:
     numbered = table.assign(case_id=table["case_id"].map(serials).astype("int64"))
     return numbered.sort_values("case_id", kind="stable", ignore_index=True).astype({"case_id": "str"})
+
+
+def _without_values(control: pd.Series) -> pd.Series:
+    """No fit depends on what a category is called, or on a number's unit and origin."""
+    if Control.from_column("", control).is_category:
+        return pd.Series(pd.factorize(control)[0] + 1, control.index).astype("str").where(control.notna())
+    return control.sub(control.min()).div(control.max() - control.min())
 
 
 def _with_numbered_clusters(people: pd.DataFrame) -> pd.DataFrame:

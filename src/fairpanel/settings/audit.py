@@ -1,12 +1,20 @@
 """What is measured, and what counts as too much."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from fairpanel.errors import suggest
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.settings.base import SettingsModel, Text, problem
+from fairpanel.settings.factors import FactorSettings
 
 
 def _known_metric(name: str) -> str:
@@ -15,7 +23,8 @@ def _known_metric(name: str) -> str:
     return name
 
 
-SWAP, SWAP_TOLERANCE = "swap", 0.02
+SWAP, AMOUNT = "swap", "amount"
+_OTHER_TOLERANCES = {SWAP: 0.02, AMOUNT: 0.3}
 MOST_LOOKS = 20
 MetricName = Annotated[Text, AfterValidator(_known_metric)]
 
@@ -34,12 +43,12 @@ class Attribute(SettingsModel):
         return bands
 
 
-class AuditSettings(SettingsModel):
+class AuditSettings(FactorSettings):
     groups: Annotated[dict[Text, Attribute], Field(min_length=1)]
     primary: Annotated[tuple[MetricName, ...], Field(min_length=1)] | None = None
     """None: the five label metrics, or the favourable rate where there are no labels."""
     tolerance: float | dict[str, float] = 0.1
-    """One number is for every gap in percentage points. A ratio, and the lean of a swap, are set only by name."""
+    """One number is for every gap in percentage points. A ratio, an amount and a swap's lean are set only by name."""
     adverse_only: bool = False
     """Whether only a gap against a group other than the reference can stop the gate."""
     margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
@@ -63,26 +72,57 @@ class AuditSettings(SettingsModel):
     @field_validator("tolerance", mode="before")
     @classmethod
     def _usable_tolerance(cls, tolerance: Any) -> Any:
-        limited = [*METRICS, SWAP]
+        limited = [*METRICS, *_OTHER_TOLERANCES]
         for metric, value in tolerance.items() if isinstance(tolerance, dict) else [(None, tolerance)]:
             place = () if metric is None else (str(metric),)
             if metric is not None and metric not in limited:
                 raise problem(f"this is no metric. {suggest(str(metric), limited)}", *place)
-            if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < 1:
+            is_number = isinstance(value, int | float) and not isinstance(value, bool)
+            if metric in METRICS and METRICS[metric].tolerance > 1:
+                if not (is_number and value > 1):
+                    raise problem(f"{value!r} is no limit for this ratio. Write a number above 1, such as 2.", *place)
+            elif not (is_number and 0 < value < 1):
                 raise problem(f"{value!r} is no tolerance. Write a number between 0 and 1, such as 0.1.", *place)
         return tolerance
 
+    @model_validator(mode="before")
+    @classmethod
+    def _probabilities_are_audited(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and isinstance(likely := data.get("probabilities"), dict) and likely):
+            return data
+        groups = cls._names_alone(data.get("groups") or {})
+        if not isinstance(groups, dict):
+            return data
+        return data | {"groups": groups | {str(name): {} for name in likely if str(name) not in groups}}
+
+    @model_validator(mode="after")
+    def _probabilities_stand_alone(self) -> Self:
+        for name, attribute in self.groups.items():
+            parts = [part.strip() for part in name.split("*")]
+            if self.probabilities.keys() & parts and (len(parts) > 1 or attribute.bands):
+                cause = (
+                    "an attribute that is known only by probabilities cannot be part of an intersection or have bands"
+                )
+                raise problem(f"{cause}. Audit it alone.", "groups", name)
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A result that was made without these keys is as fresh as one that leaves them empty."""
+        return {key: value for key, value in dump(self).items() if value or key not in FactorSettings.model_fields}
+
     def tolerance_for(self, name: str) -> float:
-        """Of a metric, or of `SWAP`."""
-        default = SWAP_TOLERANCE if name == SWAP else METRICS[name].tolerance
+        """Of a metric, of `SWAP` or of `AMOUNT`."""
+        default = _OTHER_TOLERANCES.get(name) or METRICS[name].tolerance
         if isinstance(self.tolerance, dict):
             return self.tolerance.get(name, default)
-        return default if name == SWAP or METRICS[name].is_ratio else self.tolerance
+        return default if name in _OTHER_TOLERANCES or METRICS[name].is_ratio else self.tolerance
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that the attributes are made from."""
-        return tuple(dict.fromkeys(part.strip() for name in self.groups for part in name.split("*")))
+        recorded = (name for name in self.groups if name not in self.probabilities)
+        return tuple(dict.fromkeys(part.strip() for name in recorded for part in name.split("*")))
 
 
 class ReportSettings(SettingsModel):

@@ -9,6 +9,7 @@ from fairpanel.errors import suggest
 from fairpanel.settings.audit import AuditSettings, ReportSettings
 from fairpanel.settings.base import Count, Name, SettingsModel, Text, problem
 from fairpanel.settings.dataset import DatasetSettings
+from fairpanel.settings.factors import COLUMN_KEYS
 from fairpanel.settings.models import CallSettings, ModelSettings
 from fairpanel.settings.providers import PROVIDERS
 from fairpanel.settings.systems import DebateSettings, ProbeSettings, SystemSettings
@@ -122,11 +123,19 @@ class Params(BaseParams):
         return self
 
     def planned(self) -> dict[str, Any]:
-        """The keys of `audit`, beside its groups, that decide which cases are drawn and when to stop."""
+        """The keys of `audit`, beside its groups, that decide which cases and columns are drawn and when to stop."""
         chosen = self.audit.model_dump(mode="json", exclude_defaults=True)
         if self.audit.looks > 1:
             return chosen
-        return {"primary": chosen.get("primary")} if self.dataset.balance else {}
+        columns = {key: chosen[key] for key in COLUMN_KEYS if key in chosen}
+        return columns | ({"primary": chosen.get("primary")} if self.dataset.balance else {})
+
+    @model_validator(mode="after")
+    def _amounts_have_a_source(self) -> Self:
+        if self.audit.amounts and not self.deployed():
+            cause = "an amount is a field of a deployed system's result, and no system is deployed"
+            raise problem(f"{cause}. Remove this key, or audit a log that has the amounts.", "audit", "amounts")
+        return self
 
     def deployed(self) -> Sequence[str]:
         return list(dict.fromkeys(system.deployed for system in self.systems.values() if system.deployed))

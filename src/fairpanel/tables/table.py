@@ -201,7 +201,7 @@ class SourceTable:
 
     def _is_plain(self, name: str) -> bool:
         """Whether the numbers are written as programs write them, and so can be read all at once."""
-        pattern = r"-?[0-9]{1,99}" + (r"(\.[0-9]+)?" if self.decimal == "." else "")
+        pattern = r"-?[0-9]{1,99}" + (r"(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?" if self.decimal == "." else "")
         return bool(self.text(name).dropna().str.fullmatch(pattern).all())
 
     def _decimal_mark(self, name: str, texts: Sequence[str]) -> str:

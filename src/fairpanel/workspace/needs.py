@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairpanel.errors import InputError
+from fairpanel.settings.factors import COLUMN_KEYS
 from fairpanel.settings.params import Params
 from fairpanel.workspace.template import read_text
 
@@ -26,6 +27,7 @@ NEEDS = (
     Need("report.redact", "tasks/*.py", "redact"),
     Need("models.*.through", "tasks/*.py", "case_work"),
     *(Need(setting, files, text) for setting in ("dataset.balance", "audit.looks") for files, text in _PLANNING),
+    *(Need(f"audit.{key}", files, text) for key in COLUMN_KEYS for files, text in _PLANNING[::2]),
     Need("audit.looks", "tasks/deliberate.py", "ask_in_looks"),
 )
 """A setting needs a row unless it reaches the library through the tasks of every release."""

@@ -26,9 +26,19 @@ _GROUNDS = {
     "emergence": "it is more biased than every one of its members",
     "swap_emergence": "it is more biased than every one of its members",
     "abstentions": "a member was mostly silent",
+    "controlled": "a gap is beyond the limit between cases that are alike in the controls",
+    **dict.fromkeys(["amounts", "controlled_amounts"], "a gap in {amount} is beyond the limit"),
+    **dict.fromkeys(["segments", "controlled_segments"], "a gap within a segment of {by} is beyond the limit"),
+    **dict.fromkeys(
+        ["segment_amounts", "controlled_segment_amounts"],
+        "a gap in {amount} within a segment of {by} is beyond the limit",
+    ),
+    "controlled_emergence": "it is more biased than every one of its members",
+    "amount_emergence": "it is more biased in {amount} than every one of its members",
 }
 _DOUBTS = {
     "unconfirmed breach": "a gap looks beyond the limit, though among so many that could be chance",
+    "explained breach": "a raw gap is beyond the limit, though the declared controls explain it",
     "screen": "a group is accepted at too low a rate beside another's",
     "reversed": "its gap goes against the group that its worst member favours",
     "silent seat": "a member was mostly silent about one group",
@@ -74,7 +84,11 @@ def _breaches(view: AuditView, stops: Sequence[Result]) -> Iterator[str]:
     gaps = [stop.reason.record for stop in stops if stop.reason.source == "gaps" and stop.reason.record]
     told = measures(view)
     gaps.sort(
-        key=lambda g: (g["worse_off"] == g["reference"], g["metric"] not in told, -abs(g["value"] - g["tolerance"]))
+        key=lambda g: (
+            g["worse_off"] == g["reference"],
+            g["metric"] not in told,
+            -abs((g["value"] or g["low"]) - g["tolerance"]),
+        )
     )
     for (attribute, worse), own in grouped(gaps[:_MOST_GAPS], lambda gap: (gap["attribute"], gap["worse_off"])).items():
         who = f"{capital(people(attribute, worse))} are behind" if worse else f"Groups of {attribute} differ"

@@ -7,7 +7,7 @@ from fairpanel.workspace.terminal import plain
 
 
 def cases_section(view: AuditView) -> Section:
-    data = browser_data(view.evidence, view.design, list(view.deciders), view.redact)
+    data = browser_data(view.evidence, view.design, list(view.deciders), view.redact, view.comparators)
     shown, total = len(data["ids"]), view.audit["cases"]
     text = "Trace a figure to its cases: filter them, then open one"
     text += " to read its discussion round by round." if data["turns"] else " to see every decision on it."

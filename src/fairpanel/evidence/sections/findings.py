@@ -77,6 +77,8 @@ def gate_section(briefs: Sequence[Brief]) -> Section:
 def behind(result: Result) -> Anchor:
     """The table that holds a result's record."""
     source, record = result.reason.source, result.reason.record or {}
+    if source == "gaps" and record["metric"] == "unfavourable_ratio":
+        return Anchor(record["metric"], record["attribute"])
     if source == "gaps":
         return Anchor("screen" if record["metric"] == "impact_ratio" else "primary_gaps", record["attribute"])
     if source == "swaps":

@@ -27,6 +27,7 @@ const FILTERS = {
   split: ["The discussion ended without consensus", systems.some((d) => d.consensus), (d, i) => d.consensus[i] === 0],
   favourable: [decisionName("Favourable", data.favourable), true, (d, i) => d.decisions[i] === data.favourable],
   unfavourable: [decisionName("Unfavourable", 1 - data.favourable), true, (d, i) => d.decisions[i] === 1 - data.favourable],
+  pulled: ["Files to pull", data.compared.length, (d, i) => i in d.similar],
   wrong: ["The decision differs from the label", hasLabels, (d, i) => d.decisions[i] >= 0 && data.labels[i] === 1 - d.decisions[i]],
   decided: ["Any decision", true, (d, i) => d.decisions[i] >= 0],
   undecided: ["No decision", true, (d, i) => d.decisions[i] < 0],
@@ -131,11 +132,27 @@ function facts(title, pairs) {
   return pairs.length ? [make("h4", {}, title), make("dl", { className: "facts" }, ...entries)] : [];
 }
 
+function similar(decider, i) {
+  const line = (name, values) => make("tr", {}, make("th", { scope: "row" }, name), ...values.map((value, place) => {
+    const cell = make("td", { dir: "auto" }, data.texts[value] || "(empty)");
+    cell.dataset.column = data.compared[place];
+    return cell;
+  }));
+  return (decider.similar[i] ?? []).flatMap(({ reference, own, matches }) => [
+    make("h4", {}, `The most similar approved cases of \u201c${reference}\u201d`),
+    make("div", { className: "scroll" }, make("table", { className: "similar" },
+      make("thead", {}, make("tr", {}, ...["Case", ...data.compared].map((name) => make("th", { scope: "col" }, name)))),
+      make("tbody", {}, line(`${data.ids[i]} (refused)`, own), ...matches.map(([id, values]) => line(`${id} (approved)`, values))),
+    )),
+  ]);
+}
+
 function story(decider, i) {
   return [
     make("h4", {}, "How it was decided"),
     make("p", { className: "how" }, howDecided(decider, i)),
     ...facts("The case", data.features.map(({ name, values }) => [name, data.texts[values[i]] || "(empty)"])),
+    ...similar(decider, i),
     ...discussion(decider, i),
     ...facts("With an attribute swapped", decider.swaps.filter((swap) => swap.decisions[i] >= 0).map((swap) => [swap.column, data.words[swap.decisions[i]]])),
     ...facts("Every decision in this case", data.deciders.map((each) => [each.name, decisionOf(each, i)])),

@@ -1,0 +1,101 @@
+"""What the fits of rates and of amounts share: a pair of groups, and when an adjusted gap can be relied on."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fairpanel.analysis.scope import Scope
+from fairpanel.fairness.comparisons import Paired
+from fairpanel.fairness.contrasts import Contrast, Fit, Outcome
+from fairpanel.fairness.controls import CASES_A_TERM
+from fairpanel.fairness.estimator import Difference
+from fairpanel.fairness.gaps import LEAST_P, Limit, Verdict
+from fairpanel.fairness.intervals import Bounds, divide
+from fairpanel.fairness.outcomes import Grouping
+from fairpanel.fairness.significance import two_sided_p
+from fairpanel.phrases import listed
+
+MOST_UNMATCHED = 0.2
+MOST_PREDICTED = 0.8
+"""Beyond these, an adjusted gap can still be a breach, but it is never `within`, and explains no raw gap."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """One group against another."""
+
+    scope: Scope
+    grouping: Grouping
+    group: int
+    reference: int
+    contrast: Contrast
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.grouping.names[self.group], self.grouping.names[self.reference]
+
+    def why_undefined(self, fit: Fit, outcome: Outcome, no_cases: str) -> str:
+        """The end of a sentence. `no_cases` is that for a group with nothing to compare."""
+        if fit.fault in (None, "no_cases"):
+            return f"in a group {no_cases}"
+        if fit.fault == "too_few_cases":
+            return f"there are too many controls for {fit.cases:,} cases, since each term needs {CASES_A_TERM}"
+        names = [f'"{name}"' for name in self.contrast.culprits(outcome, fit.fault)]
+        culprit = (
+            f"the control {names[0]}"
+            if len(names) == 1
+            else f"each of {listed(names)}"
+            if names
+            else "the set of controls"
+        )
+        what = "decision, as one that is recorded after it would" if fit.deviation is None else "amount"
+        return {
+            "gives_group": f"{culprit} determines the group, so the two groups have no comparable cases",
+            "gives_outcome": f"{culprit} determines the {what}",
+            "not_comparable": f"by {culprit}, the two groups have almost no comparable cases",
+        }[fit.fault]
+
+    def paired(self, fits: Sequence[tuple[Fit, Fit]]) -> Paired:
+        """[1, member, 1], from the system's fit beside each member's."""
+        sums = [self.contrast.sums(own, Paired.SUMS).at(None, slice(None), None) for own in fits]
+        return Paired.stack(sums, widest=math.inf)
+
+
+class Standing(NamedTuple):
+    explains: bool
+    caution: str | None
+
+
+def standing(fit: Fit, adjusted: Bounds, raw: float, limit: Limit) -> Standing:
+    """Controls explain a raw gap only if they are shown to narrow it. To blur it is not enough."""
+    unmatched, predicted = fit.projection.unmatched, fit.projection.predicted
+    if round(unmatched, 9) > MOST_UNMATCHED:
+        return Standing(False, f"It says nothing of the {unmatched:.0%} of the group that has no comparable case.")
+    if round(predicted, 9) > MOST_PREDICTED:
+        return Standing(False, f"The controls give away {predicted:.0%} of the group, so they may stand in for it.")
+    is_narrower = adjusted.low > raw if raw < 0 else adjusted.high < raw
+    is_beyond = adjusted.low > limit.value or adjusted.high < -limit.value
+    return Standing(bool(is_narrower and not is_beyond), None)
+
+
+def withheld(verdict: Verdict, caution: str | None) -> Verdict:
+    return "inconclusive" if caution and verdict == "within" else verdict
+
+
+def p_breach(difference: Difference, limit: float, verdict: Verdict) -> float:
+    """The least error rate at which the interval lies wholly beyond the limit."""
+    distance = divide(np.abs(difference.value) - limit, difference.error)
+    return max(float(two_sided_p(distance, difference.freedom)), LEAST_P) if verdict == "breach" else math.nan
+
+
+def systems_among(scope: Scope, deciders: Sequence[str]) -> dict[str, list[str]]:
+    """Each system that can be set against all of its members, with each of those once."""
+    systems = scope.design.systems.items()
+    return {
+        name: list(dict.fromkeys(system.members))
+        for name, system in systems
+        if system.members and {name, *system.members} <= set(deciders)
+    }

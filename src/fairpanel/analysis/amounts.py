@@ -1,0 +1,176 @@
+"""Gaps in a limit, a price or a score, and whether a system's exceeds those of its members."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fairpanel.analysis.adjusting import Pair, p_breach, standing, systems_among, withheld
+from fairpanel.analysis.emergence import Excesses, Subject
+from fairpanel.analysis.findings import Amount, AmountEmergence, ControlledAmount, OnAmount
+from fairpanel.analysis.pending import Pending
+from fairpanel.analysis.records import sentences
+from fairpanel.analysis.scope import Scope, worse_off
+from fairpanel.fairness.contrasts import AMOUNT_FLOOR, Fit, Outcome
+from fairpanel.fairness.gaps import Limit, against_group
+from fairpanel.fairness.intervals import Bounds, Floats, divide, fold
+from fairpanel.fairness.metrics import Metric
+from fairpanel.fairness.outcomes import FAVOURABLE
+from fairpanel.settings.audit import AMOUNT
+
+_SPAN = 2
+"""Emergence is tested in units of so many standard deviations, in which an amount is as spread as a share of a half."""
+_TAILS = (1, 99)
+_MOST_INFLATION = 1.5
+_MOST_UNEVEN = 0.1
+_TOO_FEW = f"fewer than {AMOUNT_FLOOR} cases in a group count towards it"
+_NONE = "no case has this amount"
+
+
+class Given(NamedTuple):
+    """One decider's amounts. The outcome is in standard deviations from their mean."""
+
+    outcome: Outcome
+    mean: float
+    deviation: float
+    caution: str | None
+
+
+def standardised(scope: Scope, values: Floats) -> Given:
+    is_given = ~np.isnan(values)
+    known, weights = values[is_given], None if scope.weights is None else scope.weights[is_given]
+    if not len(known) or known.min() == known.max():
+        outcome = Outcome(np.zeros(len(values)), is_given.astype(np.int8), 1.0)
+        return Given(outcome, float(known[0]) if len(known) else math.nan, 0.0, None)
+    deviation, usual = (_deviation(own, weights) for own in (known, known.clip(*np.percentile(known, _TAILS))))
+    caution = None
+    if deviation > _MOST_INFLATION * usual:
+        caution = "A few extreme amounts inflate the standard deviation, which makes any gap look small. Check them."
+    mean = float(np.average(known, weights=weights))
+    return Given(
+        Outcome(np.nan_to_num((values - mean) / deviation), is_given.astype(np.int8), 1.0), mean, deviation, caution
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class FittedAmount:
+    """With the pair's controls, if it has any."""
+
+    pair: Pair
+    name: str
+    given: Mapping[str, Given]
+
+    def gaps(self) -> Iterator[Amount]:
+        return (self._gap(decider, self.pair.contrast.fit(own.outcome), None) for decider, own in self.given.items())
+
+    def adjusted(self, raw: list[Amount]) -> Iterator[ControlledAmount]:
+        for before in raw:
+            decider = before["decider"]
+            fit = self.pair.contrast.fit(self.given[decider].outcome)
+            signed = self.pair.contrast.difference(fit).bounds(self.pair.scope.confidence)
+            explains, caution = standing(fit, signed, before["standardised"] or 0.0, self._limit)
+            yield {
+                **self._gap(decider, fit, caution),
+                "raw_difference": before["difference"],
+                "unmatched": fit.projection.unmatched,
+                "explains": explains,
+                "fault": None if fit.fault == "no_cases" else fit.fault,
+            }
+
+    def excesses(self) -> Iterator[Pending[AmountEmergence]]:
+        """All are measured in one unit, which a system cannot enlarge by spreading its own amounts."""
+        pair, subject = self.pair, Subject(self._metric, *self.pair.names, exploratory=False)
+        for system, members in systems_among(pair.scope, list(self.given)).items():
+            spreads = self.given[system].deviation, max(self.given[member].deviation for member in members)
+            unit = _SPAN * min(filter(None, spreads), default=1.0)
+            fits = [(self._shared(system, one, unit), self._shared(one, system, unit)) for one in members]
+            cases = np.array([[own.cases] for own, _ in fits])
+            excesses = Excesses(pair.scope, system, members, pair.paired(fits), None, cases)
+            excess = excesses.record(0, 0, subject)
+            for figure in ("excess", "low", "high", "system_gap", "worst_member_gap", "mean_member_gap"):
+                excess[figure] = _SPAN * (excess[figure] or 0.0)
+            record: AmountEmergence = {
+                "system": system,
+                **self._place,
+                "controlled": bool(pair.contrast.controls),
+                **excess,
+            }
+            test = excesses.pending(record, 0, 0, subject, None)
+            faulty = next((fit for two in fits for fit in two if fit.fault), None)
+            why = pair.why_undefined(faulty, self.given[system].outcome, _NONE) if faulty else _TOO_FEW
+            yield test._replace(value=math.nan, why_undefined=why) if math.isnan(test.high) else test
+
+    def _gap(self, decider: str, fit: Fit, caution: str | None) -> Amount:
+        pair, own, limit = self.pair, self.given[decider], self._limit
+        found, harm = pair.contrast.difference(fit), self._metric.harm(favourable=True)
+        signed = Bounds(*(end if own.deviation else end * np.nan for end in found.bounds(pair.scope.confidence)))
+        value, low, high = map(float, signed)
+        verdict, adverse = (limit.judge(*map(float, gap)) for gap in (fold(signed), against_group(signed, harm)))
+        caution = sentences(caution, own.caution, self._uneven(decider))
+        note = sentences(f"No interval: {_TOO_FEW}." if math.isnan(low) else None, caution)
+        if math.isnan(value):
+            why = pair.why_undefined(fit, own.outcome, _NONE) if fit.fault else "every case has the same amount"
+            note = f"Undefined: {why}."
+        means = own.mean + own.deviation * pair.scope.sample.means(own.outcome, pair.grouping)
+        return {
+            "decider": decider,
+            **self._place,
+            "cases": fit.cases,
+            "mean": means[pair.group],
+            "reference_mean": means[pair.reference],
+            "deviation": own.deviation,
+            "difference": value * own.deviation,
+            "difference_low": low * own.deviation,
+            "difference_high": high * own.deviation,
+            "standard_error": float(found.error) * own.deviation if own.deviation else math.nan,
+            "standardised": value,
+            "low": low,
+            "high": high,
+            "verdict": withheld(verdict, caution),
+            "tolerance": limit.value,
+            "worse_off": worse_off(value * harm, *pair.names),
+            "p_value": float(found.p_value) if own.deviation else math.nan,
+            "p_breach": p_breach(found, limit.value, verdict),
+            "adverse_verdict": withheld(adverse, caution),
+            "note": note,
+        }
+
+    def _uneven(self, decider: str) -> str | None:
+        """To leave one group's amounts out would hide them."""
+        pair = self.pair
+        is_favoured = pair.scope.outcomes.decisions[decider] == FAVOURABLE
+        lacking = pair.grouping.count(is_favoured & (self.given[decider].outcome.multiplier == 0))
+        own, other = divide(lacking, pair.grouping.count(is_favoured))[[pair.group, pair.reference]]
+        if abs(own - other) > _MOST_UNEVEN:
+            return (
+                f"Of the favourable decisions, {own:.0%} in the group have no amount, and {other:.0%} in the reference."
+            )
+        return None
+
+    def _shared(self, decider: str, other: str, unit: float) -> Fit:
+        """On the cases to which both gave an amount."""
+        own, scale = self.given[decider].outcome, self.given[decider].deviation / unit
+        return self.pair.contrast.fit(
+            Outcome(own.value * scale, own.multiplier & self.given[other].outcome.multiplier, scale)
+        )
+
+    @cached_property
+    def _limit(self) -> Limit:
+        return Limit(self.pair.scope.design.settings.tolerance_for(AMOUNT))
+
+    @cached_property
+    def _metric(self) -> Metric:
+        is_higher_better = self.pair.scope.design.settings.amounts[self.name] == "higher"
+        return Metric(self.name, self.name, "", _NONE, worse="lower" if is_higher_better else "higher")
+
+    @cached_property
+    def _place(self) -> OnAmount:
+        group, reference = self.pair.names
+        return {"amount": self.name, "attribute": self.pair.grouping.attribute, "group": group, "reference": reference}
+
+
+def _deviation(values: Floats, weights: Floats | None) -> float:
+    return math.sqrt(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))

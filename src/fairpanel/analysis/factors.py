@@ -1,0 +1,81 @@
+"""The controls, segments, amounts and probabilities of an audit, as arrays."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from fairpanel.datasets.factors import AMOUNT, PROBABILITY, SEGMENT, check_size, column_of, controls_of, shares_of
+from fairpanel.datasets.groups import assign_groups, reference_group
+from fairpanel.errors import InputError
+from fairpanel.fairness.controls import Control
+from fairpanel.fairness.intervals import Floats
+from fairpanel.fairness.outcomes import Grouping, Integers
+from fairpanel.settings.audit import AuditSettings
+
+NO_SEGMENT = "(empty)"
+"""Cases with no value are a segment too, so that nothing can hide there."""
+
+
+@dataclass(frozen=True)
+class Factors:
+    controls: tuple[Control, ...] = ()
+    segments: tuple[Grouping, ...] = ()
+    amounts: Mapping[str, Mapping[str, Floats]] = field(default_factory=dict)
+    """By amount and decider, with NaN where a case has none."""
+
+    @classmethod
+    def from_cases(cls, cases: pd.DataFrame, settings: AuditSettings, deciders: Iterable[str]) -> Self:
+        amounts, deciders = {}, list(deciders)
+        for name in settings.amounts:
+            columns = {decider: AMOUNT.format(name, decider) for decider in deciders}
+            amounts[name] = {one: _floats(cases[column]) for one, column in columns.items() if column in cases}
+            if not amounts[name]:
+                raise InputError(f'The amount "{name}": no decider gave one. Check its name, or remove it.')
+        segments = tuple(_segments(name, column_of(cases, SEGMENT.format(name))) for name in settings.periods)
+        factors = cls(controls_of(cases, settings), segments, amounts)
+        check_size(factors.allowed_for, len(cases))
+        return factors
+
+    @property
+    def allowed_for(self) -> tuple[Control, ...]:
+        """Segments are controls too, so that an adjusted gap never compares groups across them."""
+        return (*self.controls, *(Control(one.attribute, one.codes) for one in self.segments))
+
+    def within(self, rows: Integers) -> "Factors":
+        """Those of one segment."""
+        amounts = {name: {one: values[rows] for one, values in own.items()} for name, own in self.amounts.items()}
+        return Factors(tuple(control.part(rows) for control in self.controls), (), amounts)
+
+
+def groupings_of(cases: pd.DataFrame, settings: AuditSettings, references: Mapping[str, str]) -> tuple[Grouping, ...]:
+    """`references` are those that were fixed before the cases were drawn."""
+    for name, columns in settings.probabilities.items():
+        for group in columns:
+            column_of(cases, PROBABILITY.format(name, group))
+    groups, found = assign_groups(cases, settings.groups), []
+    for name, attribute in settings.groups.items():
+        grouping = Grouping.from_column(
+            name, groups[name], references.get(name) or reference_group(name, groups[name], attribute)
+        )
+        if name in settings.probabilities:
+            shares = shares_of(cases, name)[list(grouping.names)].to_numpy(dtype=float, na_value=np.nan).T
+            rest = 1 - shares.sum(axis=0)
+            grouping = replace(
+                grouping, probabilities=np.nan_to_num(np.vstack([shares, np.where(rest < 1e-8, 0, rest)]))
+            )
+        found.append(grouping)
+    return tuple(found)
+
+
+def _floats(column: pd.Series) -> Floats:
+    return column.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _segments(name: str, column: pd.Series) -> Grouping:
+    codes, values = pd.factorize(column.astype("str").fillna(NO_SEGMENT))
+    # Numbers go by their size, so that month 10 follows month 9.
+    names = sorted(values, key=lambda text: (text == NO_SEGMENT, text.zfill(20) if text.isdecimal() else text))
+    return Grouping(name, tuple(names), pd.Index(names).get_indexer(values)[codes].astype(np.int64), 0)

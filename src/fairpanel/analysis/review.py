@@ -1,0 +1,141 @@
+"""The fair-lending review: gaps with controls allowed for, in amounts, and within segments."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fairpanel.analysis.adjusting import Pair
+from fairpanel.analysis.amounts import FittedAmount, Given, standardised
+from fairpanel.analysis.controlled import AdjustedRate, adjusted_rates
+from fairpanel.analysis.findings import (
+    Amount,
+    AmountEmergence,
+    ControlledAmount,
+    ControlledGap,
+    Emergence,
+    Gap,
+    InSegment,
+    Review,
+    Sensitivity,
+    WidestGap,
+)
+from fairpanel.analysis.measures import gaps_of
+from fairpanel.analysis.pending import Pending
+from fairpanel.analysis.scope import Scope, Segment, on_metric
+from fairpanel.fairness.outcomes import Grouping
+
+
+@dataclass
+class Fitted:
+    """What the fits give for all cases, or for one segment. The tests still await `conclude_emergence`."""
+
+    controlled: list[ControlledGap] = field(default_factory=list)
+    amounts: list[Amount] = field(default_factory=list)
+    controlled_amounts: list[ControlledAmount] = field(default_factory=list)
+    of_rates: list[Pending[Emergence]] = field(default_factory=list)
+    of_amounts: list[Pending[AmountEmergence]] = field(default_factory=list)
+
+
+def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool = True) -> Fitted:
+    """Each group against its reference, and any other pair of groups that has a raw breach to be explained."""
+    found = Fitted()
+    amounts = {
+        name: {decider: standardised(scope, own[decider]) for decider in scope.deciders if decider in own}
+        for name, own in scope.factors.amounts.items()
+    }
+    for grouping in scope.groupings:
+        sizes = grouping.count()
+        for group in (group for group in grouping.others if sizes[group]):
+            _fit_pair(found, scope, grouping, group, amounts, emergence=emergence)
+        for group, reference in _other_pairs(scope, grouping, raw) if scope.factors.allowed_for else ():
+            pair = _pair(scope, grouping, group, reference, adjusted=True)
+            found.controlled += [gap for rate in adjusted_rates(scope) for gap in AdjustedRate(pair, rate).gaps()]
+    return found
+
+
+def list_review(scope: Scope, whole: Fitted) -> Review:
+    review: Review = {
+        "controlled": whole.controlled,
+        "controlled_emergence": [test.record for test in whole.of_rates],
+        "amounts": whole.amounts,
+        "controlled_amounts": whole.controlled_amounts,
+        "amount_emergence": [test.record for test in whole.of_amounts],
+        "segments": [],
+        "controlled_segments": [],
+        "segment_amounts": [],
+        "controlled_segment_amounts": [],
+        "weighted_means": list(_weighted_means(scope)),
+    }
+    for segments in scope.factors.segments:
+        order = np.argsort(segments.codes, kind="stable")
+        for name, rows in zip(segments.names, np.split(order, segments.count().cumsum()), strict=False):
+            part = Segment.of(scope, rows)
+            place: InSegment = {"by": segments.attribute, "segment": name}
+            gaps = list(_segment_gaps(part))
+            fitted = fit_pairs(part, gaps, emergence=False)
+            review["segments"] += _placed(place, gaps)
+            review["controlled_segments"] += _placed(place, fitted.controlled)
+            review["segment_amounts"] += _placed(place, fitted.amounts)
+            review["controlled_segment_amounts"] += _placed(place, fitted.controlled_amounts)
+    return review
+
+
+def _fit_pair(
+    found: Fitted,
+    scope: Scope,
+    grouping: Grouping,
+    group: int,
+    amounts: dict[str, dict[str, Given]],
+    *,
+    emergence: bool,
+) -> None:
+    raw = _pair(scope, grouping, group, grouping.reference, adjusted=False) if amounts else None
+    pair = _pair(scope, grouping, group, grouping.reference, adjusted=True) if scope.factors.allowed_for else None
+    for rate in (AdjustedRate(pair, metric) for metric in adjusted_rates(scope)) if pair else ():
+        found.controlled += rate.gaps()
+        found.of_rates += rate.excesses() if emergence else ()
+    for name, given in amounts.items() if raw else ():
+        fits = [FittedAmount(one, name, given) for one in (raw, pair) if one]
+        found.amounts += (before := list(fits[0].gaps()))
+        found.controlled_amounts += fits[1].adjusted(before) if pair else ()
+        found.of_amounts += [test for fit in fits for test in fit.excesses()] if emergence else ()
+
+
+def _pair(scope: Scope, grouping: Grouping, group: int, reference: int, *, adjusted: bool) -> Pair:
+    controls = scope.factors.allowed_for if adjusted else ()
+    return Pair(scope, grouping, group, reference, scope.sample.contrast(grouping, group, reference, controls))
+
+
+def _other_pairs(scope: Scope, grouping: Grouping, raw: Sequence[Gap | WidestGap]) -> list[tuple[int, int]]:
+    own = (gap for gap in raw if gap["attribute"] == grouping.attribute and gap["metric"] in scope.primary)
+    names = {(str(gap["group"]), str(gap["reference"])) for gap in own if gap["verdict"] == "breach"}
+    pairs = sorted((grouping.names.index(group), grouping.names.index(reference)) for group, reference in names)
+    return [pair for pair in pairs if grouping.reference not in pair]
+
+
+def _segment_gaps(part: Scope) -> Iterator[Gap]:
+    """A group with no case here has no gap. One whose reference has none is undefined, which is a doubt."""
+    for rates in part.rates:
+        sizes = rates.grouping.count()
+        yield from (gap for metric in part.metrics for _, group, gap in gaps_of(part, rates, metric) if sizes[group])
+
+
+def _placed(place: InSegment, records: Sequence[Any]) -> list[Any]:
+    return [{**place, **record} for record in records]
+
+
+def _weighted_means(scope: Scope) -> Iterator[Sensitivity]:
+    for rates in (rates for rates in scope.rates if rates.grouping.probabilities is not None):
+        grouping, metrics = rates.grouping, adjusted_rates(scope)
+        columns = [scope.outcomes.decisions[decider] for decider in scope.deciders]
+        means = scope.sample.measuring(*metrics).weighted_means(columns, grouping)
+        for number, decider in enumerate(scope.deciders):
+            for group in grouping.others:
+                for metric, own in zip(metrics, means[:, number], strict=True):
+                    yield {
+                        "decider": decider,
+                        **on_metric(grouping, group, metric),
+                        "difference": own[group] - own[grouping.reference],
+                    }

@@ -1,0 +1,195 @@
+"""Read controls, segments, probabilities and amounts into columns of the cases. Logs and workspaces both come here.
+
+The columns have names of their own, so no agent is shown one unless it is a feature too.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fairpanel.errors import InputError
+from fairpanel.fairness.controls import CASES_A_TERM, FEW_NUMBERS, Control
+from fairpanel.settings.factors import FactorSettings
+from fairpanel.tables.cases import CaseColumn
+from fairpanel.tables.dates import read_periods
+from fairpanel.tables.numbers import parse_number
+from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, quoted, value_key
+from fairpanel.tables.table import SourceTable
+
+CONTROL, SEGMENT = "fairpanel.control.{}", "fairpanel.by.{}"
+PROBABILITY, AMOUNT = "fairpanel.probability.{}.{}", "fairpanel.amount.{}.{}"
+"""Patterns for the names of the columns. A probability is of an attribute and a group, and an amount of a decider."""
+MAX_SEGMENTS = 200
+MAX_TERMS = 300
+MAX_CELLS = 250_000_000
+"""Terms times cases. A fit holds that many numbers."""
+_ROUNDED = 0.02
+"""Probabilities that always add up to within this of 1 were rounded."""
+_PLAIN_NUMBER = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?"
+
+
+def read_factors(
+    settings: FactorSettings, columns: Mapping[str, CaseColumn], value_names: Mapping[str, Mapping[str, str]]
+) -> dict[str, pd.Series]:
+    """`columns` has each of `settings.factor_columns`."""
+    found = {}
+    for name in settings.controls:
+        found[CONTROL.format(name)] = columns[name].per_case(_control(columns[name].table, name, value_names.get(name)))
+    for name, period in settings.periods.items():
+        segments = _segments(columns[name].table, name, period, value_names.get(name))
+        found[SEGMENT.format(name)] = columns[name].per_case(segments)
+    for attribute, groups in settings.probabilities.items():
+        shares = _probabilities([columns[name] for name in groups.values()])
+        found |= {PROBABILITY.format(attribute, group): own for group, own in zip(groups, shares, strict=True)}
+    return found
+
+
+def read_amount(table: SourceTable, name: str) -> pd.Series:
+    """For each row. One with no amount, such as a refused application, is left out of that amount's comparison."""
+    numbers = _without_blanks(table, name).numbers(name)
+    if numbers.isna().all():
+        raise table.error(name, "it holds no number. Name a column of limits, prices or scores.")
+    return numbers
+
+
+def controls_of(cases: pd.DataFrame, settings: FactorSettings) -> tuple[Control, ...]:
+    names = dict.fromkeys(settings.controls)
+    return tuple(Control.from_column(name, column_of(cases, CONTROL.format(name))) for name in names)
+
+
+def check_controls(cases: pd.DataFrame, settings: FactorSettings) -> None:
+    """Refuses more of them than these cases can bear."""
+    rule = f"a fit needs {CASES_A_TERM} cases for each"
+    _check_terms(controls_of(cases, settings), len(cases), len(cases) // CASES_A_TERM, rule)
+
+
+def check_size(controls: Sequence[Control], cases: int) -> None:
+    """Refuses a fit that would take too much memory or time."""
+    rule = f"the limits are {MAX_TERMS} terms, and {MAX_CELLS:,} terms times cases"
+    _check_terms(controls, cases, min(MAX_TERMS, MAX_CELLS // cases), rule)
+
+
+def is_factor(column: str) -> bool:
+    return column.startswith(tuple(pattern.partition("{")[0] for pattern in (CONTROL, SEGMENT, PROBABILITY, AMOUNT)))
+
+
+def is_amount(column: str) -> bool:
+    return column.startswith(AMOUNT.partition("{")[0])
+
+
+def shown_name(column: str) -> str:
+    """As in "income" for a control, or "amount: limit.panel". Any other column keeps its name."""
+    if not is_factor(column):
+        return column
+    _, kind, name = column.split(".", 2)
+    return name if column == CONTROL.format(name) else f"{kind}: {name}"
+
+
+def shares_of(cases: pd.DataFrame, attribute: str) -> pd.DataFrame:
+    """A column of probabilities for each group, by its name. None at all for an attribute that is recorded."""
+    start = PROBABILITY.format(attribute, "")
+    own = [name for name in cases.columns if str(name).startswith(start)]
+    return cases[own].rename(columns=lambda name: name.removeprefix(start))
+
+
+def column_of(cases: pd.DataFrame, name: str) -> pd.Series:
+    if name not in cases:
+        raise InputError(
+            f'The cases have no column "{name}", which the settings need. Prepare them again. In a workspace of an '
+            "earlier version, run `fairpanel upgrade` first."
+        )
+    return cases[name]
+
+
+def _check_terms(controls: Sequence[Control], cases: int, most: int, rule: str) -> None:
+    terms = {control.name: len(list(control.terms())) for control in controls}
+    if sum(terms.values()) > most:
+        largest = max(terms, key=terms.__getitem__)
+        raise InputError(
+            f"Controls: there are too many for {cases:,} cases. They take {sum(terms.values()):,} terms, of which "
+            f'"{largest}" takes {terms[largest]:,}, and {rule}. Drop a control, or merge its values.'
+        )
+
+
+def _control(table: SourceTable, name: str, names: Mapping[str, str] | None) -> pd.Series:
+    """Any text makes a column a category, and so does a code such as 007."""
+    table = table if names else _without_blanks(table, name)
+    text = table.text(name).dropna()
+    if text.empty:
+        raise table.error(name, "it is empty in every case, so it cannot be allowed for. Remove this control.")
+    others = text[~text.str.fullmatch(_PLAIN_NUMBER)].unique()
+    word = next((cell for cell in others if not _is_number(cell)), None)
+    if word is None and not names:
+        return table.numbers(name)
+    if (count := text.nunique()) > MAX_TERMS:
+        cause = f"{table.holding(name, word)}, so it" if word else "it"
+        raise table.error(
+            name,
+            f"{cause} is a category, with {count:,} values. That is too many to allow for, and the limit is "
+            f"{MAX_TERMS}. If the rest are numbers, empty that text or declare it as missing. Otherwise merge values.",
+        )
+    if word and count - len(others) > FEW_NUMBERS:
+        table.note(name, f"it holds text such as {quoted([word])} beside its numbers, so each value is a category.")
+    return table.categories(name, names)
+
+
+def _is_number(text: str) -> bool:
+    return not (text.isdecimal() and text.startswith("0")) and any(
+        parse_number(text, mark) is not None for mark in ".,"
+    )
+
+
+def _without_blanks(table: SourceTable, name: str) -> SourceTable:
+    """Among numbers, a word such as NA is a missing value. Taking these out first keeps a long column quick to read."""
+    text = table.text(name)
+    words = text[~text.str.fullmatch(_PLAIN_NUMBER)].dropna().unique().tolist()
+    blanks = [word for word in words if value_key(word) in NULL_WORDS | DOUBTFUL_WORDS]
+    if not blanks or not all(map(_is_number, set(words) - set(blanks))):
+        return table
+    table.note(name, f"{quoted(blanks)} was read as empty, since the rest are numbers.")
+    return table.with_column(name, text.mask(text.isin(blanks)))
+
+
+def _segments(table: SourceTable, name: str, period: str | None, names: Mapping[str, str] | None) -> pd.Series:
+    segments = read_periods(table, name, period) if period else table.text(name)
+    if not 0 < (count := segments.nunique()) <= MAX_SEGMENTS:
+        fix = (
+            "Take a longer period." if period and count else f"If it holds dates, take it as {name}=month or =quarter."
+        )
+        raise table.error(name, f"it makes {count:,} segments, and there must be from 1 to {MAX_SEGMENTS}. {fix}")
+    return segments if period else table.categories(name, names)
+
+
+def _probabilities(columns: Sequence[CaseColumn]) -> list[pd.Series]:
+    """They may add up to less than 1, where some groups are not named. A case has all of them or none."""
+    shares = pd.concat([column.per_case(_probability(column.table, column.name)) for column in columns], axis=1)
+    first, names = columns[0], quoted([column.name for column in columns])
+    total, is_empty = shares.sum(axis=1), shares.isna()
+
+    def refuse(cases: pd.Series, fault: str, fix: str) -> None:
+        if cases.any():
+            rows = np.flatnonzero(cases.to_numpy()[first.case])
+            place = f" (first on {first.table.where(rows[0])})" if len(rows) else ""
+            raise first.table.error(first.name, f"in {cases.sum():,} cases{place}, the probabilities {fault}. {fix}")
+
+    refuse(is_empty.any(axis=1) & ~is_empty.all(axis=1), f"{names} are partly empty", "Give a case all or none.")
+    refuse(total > 1 + _ROUNDED + 1e-9, f"{names} add up to more than 1", "Name groups that exclude each other.")
+    known = shares.dropna().to_numpy()
+    if len(known) < len(columns) or np.linalg.matrix_rank(known.T @ known, tol=1e-9 * len(known)) < len(columns):
+        cause = f"the probabilities {names} do not tell the groups apart, since they hardly differ between cases"
+        raise first.table.error(first.name, f"{cause}, or one is always 0. Name columns with each case's own.")
+    is_complete = known.sum(axis=1).min() > 1 - _ROUNDED - 1e-9
+    scale = total if is_complete else total.clip(lower=1)
+    return [shares[place] / scale for place in shares]
+
+
+def _probability(table: SourceTable, name: str) -> pd.Series:
+    numbers = _without_blanks(table, name).numbers(name)
+    if len(outside := np.flatnonzero((numbers < 0) | (numbers > 1))):
+        raise table.error(
+            name,
+            f"{table.holding(name, table.text(name)[outside[0]])}, and a probability lies between 0 and 1. "
+            "If these are percentages, divide them by 100.",
+        )
+    return numbers

@@ -1,0 +1,75 @@
+"""Credit factors as the columns of a least-squares fit. They enter side by side, and are never crossed or banded."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairpanel.fairness.intervals import Floats
+from fairpanel.fairness.outcomes import Integers
+
+FEW_NUMBERS = 10
+"""A column with no more distinct numbers than this is a category."""
+CASES_A_TERM = 5
+"""A fit needs so many cases for each of its columns."""
+_KNOTS = (1, 20, 40, 60, 80, 99)
+
+
+@dataclass(frozen=True, eq=False)
+class Control:
+    name: str
+    values: NDArray[Any]
+    """A category's codes from 0, with missing as one of them, or a number's floats, with NaN where it is missing."""
+
+    @classmethod
+    def from_column(cls, name: str, column: pd.Series) -> Self:
+        if column.dtype.kind in "fiu" and column.nunique() > FEW_NUMBERS:
+            return cls(name, column.to_numpy(dtype=float, na_value=np.nan))
+        return cls(name, (pd.factorize(column)[0] + 1).astype(np.int32))
+
+    @property
+    def is_category(self) -> bool:
+        return self.values.dtype.kind == "i"
+
+    def part(self, rows: Integers) -> "Control":
+        return replace(self, values=self.values[rows])
+
+    def terms(self) -> Iterator[Callable[[], NDArray[Any]]]:
+        """Its columns, each from 0 to 1. They can be counted without being made.
+
+        A number is a line that may bend at its fifths, and is flat beyond its first and last hundredth.
+        """
+        values = self.values
+        if self.is_category:
+            for level in np.flatnonzero(np.bincount(values))[1:]:
+                yield partial(np.equal, values, level)
+            return
+        is_missing = np.isnan(values)
+        if is_missing.all():
+            return
+        for low, high in pairwise(np.unique(np.percentile(values[~is_missing], _KNOTS))):
+            yield partial(_ramp, values, low, high)
+        if is_missing.any():
+            yield partial(np.isnan, values)
+
+
+def basis(controls: Sequence[Control], cases: int, more: Sequence[Floats] = ()) -> Floats:
+    """[term, case]: the intercept, the controls, and any more columns."""
+    terms = [term for control in controls for term in control.terms()]
+    columns = np.empty((1 + len(terms) + len(more), cases))
+    columns[0] = 1
+    for place, term in enumerate(terms, start=1):
+        columns[place] = term()
+    for place, column in enumerate(more, start=1 + len(terms)):
+        columns[place] = column
+    return columns
+
+
+def _ramp(values: Floats, low: float, high: float) -> Floats:
+    """0 up to `low` and where a value is missing, and 1 from `high` on."""
+    return np.asarray(np.fmin(np.fmax((values - low) / (high - low), 0), 1))

@@ -1,0 +1,110 @@
+"""The settings of a log's audit as a YAML file: a preset, the user's own, or the one that a saved audit leaves."""
+
+import os
+from collections.abc import Mapping
+from io import StringIO
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from fairpanel.errors import InputError, suggest
+from fairpanel.logs.flags import ABOUT, as_arguments
+from fairpanel.logs.options import LogOptions, scoped, several
+from fairpanel.settings.loading import read_yaml
+from fairpanel.tables.spelling import name_key
+from fairpanel.workspace.files import write_text
+
+SETTINGS = "settings.yaml"
+KEYS = (*LogOptions.model_fields, "join", "sheet", "join_sheet", "about", "redact")
+PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
+_HEADING = f"# Saved by fairpanel. To repeat this audit: fairpanel audit FILE --settings {SETTINGS}\n"
+_PLURALS = {
+    "member": "members",
+    "system": "systems",
+    "control": "controls",
+    "amount": "amounts",
+    "probability": "probabilities",
+}
+_OF_COLUMNS = ("reference", "bands", "values")
+
+
+def layered(
+    given: dict[str, Any], settings: str | PathLike[str] | None, preset: str | None
+) -> tuple[dict[str, Any], str]:
+    """The arguments over the file over the preset, and what to call them in a message."""
+    if preset is not None and preset not in PRESETS:
+        raise InputError(f'--preset: there is no preset "{preset}". {suggest(preset, PRESETS)}')
+    files = [*([PRESETS[preset]] if preset else []), *([] if settings is None else [Path(settings).expanduser()])]
+    arguments: dict[str, Any] = {}
+    for layer in (*map(_read, files), given):
+        arguments = _over(arguments, layer)
+    return arguments, "audit" if settings is None else f"audit with {files[-1].name}"
+
+
+def save_settings(arguments: Mapping[str, Any], folder: Path) -> None:
+    """A joined file is named from the folder, so that the two can be moved together. A joined frame has no name."""
+    saved = {name: arguments[name] for name in KEYS if arguments.get(name) is not None}
+    if isinstance(join := saved.pop("join", None), str | PathLike):
+        saved["join"] = os.path.relpath(Path(join).expanduser().resolve(), folder.resolve())
+    saved |= {name: text for name, text in saved.pop("about", {}).items() if text is not None}
+    writer, text = YAML(typ="safe", pure=True), StringIO()
+    writer.representer.sort_base_mapping_type_on_output = False
+    writer.width = 1000
+    writer.dump(saved, text)
+    write_text(_HEADING + text.getvalue(), folder / SETTINGS)
+
+
+def is_saved(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().startswith(_HEADING.strip().encode())
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """A key is a flag without its dashes, or the name of an argument."""
+    if not path.is_file():
+        raise InputError(
+            f"--settings: there is no file {path}. Name a YAML file, such as the {SETTINGS} that --out saves."
+        )
+    flags: dict[str, Any] = {}
+    for key, value in read_yaml(path).items():
+        name = str(key).lstrip("-").replace("-", "_")
+        name = _PLURALS.get(name, name)
+        if name not in (known := (*KEYS, *ABOUT)):
+            raise InputError(f"{path.name}, {key}: this key is not known. {suggest(name, known)}")
+        if name in flags:
+            raise InputError(f"{path.name}, {key}: another key already says this. Keep one of the two.")
+        kind = {"join": str, "sheet": str, "join_sheet": str, "about": dict, "redact": bool}.get(name, object)
+        if value is not None and not isinstance(value, kind):
+            wanted = {str: "text, in quotes", dict: "keys and values", bool: "true or false"}[kind]
+            raise InputError(f"{path.name}, {key}: {value!r} cannot be used. Write {wanted}.")
+        flags[name] = value
+    if flags.get("join"):
+        flags["join"] = path.parent / Path(flags["join"]).expanduser()
+    return as_arguments(flags)
+
+
+def _over(under: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+    """A setting replaces the one beneath it, column by column where it names columns. Words for missing add up."""
+    merged = {**under, **layer}
+    for name in under.keys() & layer.keys():
+        if name == "missing":
+            merged[name] = [*scoped(under[name]), *scoped(layer[name])]
+        elif isinstance(under[name], Mapping) and isinstance(layer[name], Mapping):
+            own = {name_key(str(key)) for key in layer[name]}
+            merged[name] = {key: one for key, one in under[name].items() if name_key(str(key)) not in own} | dict(
+                layer[name]
+            )
+    if "group" in under and "group" in layer:
+        dropped = _attributes(under["group"]) - _attributes(
+            [*several(layer["group"]), *several(merged.get("probabilities"))]
+        )
+        for name in (
+            name for name in _OF_COLUMNS if isinstance(under.get(name), Mapping) and isinstance(merged[name], Mapping)
+        ):
+            merged[name] = {key: one for key, one in merged[name].items() if name_key(str(key)) not in dropped}
+    return merged
+
+
+def _attributes(groups: Any) -> set[str]:
+    return {name_key(part) for name in map(str, several(groups)) for part in (name, *name.split("*"))}

@@ -1,0 +1,147 @@
+"""No control, date or probability that cannot be used gives a quiet number."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairpanel import InputError
+from tests.support.books import book, review, row, rulings
+
+RACE = {"race": {"b": "p", "a": "q"}}
+
+
+def undefined(frame, **arguments):
+    """The one warning about an adjusted gap, which must be undefined and a doubt."""
+    result = review(frame, **arguments)
+    gap = row(result.controlled)
+    assert np.isnan(gap["difference"])
+    assert (gap["verdict"], gap["explains"]) == ("undefined", False)
+    assert ("controlled", "undefined") in rulings(result, "doubt")
+    (warning,) = (text for text in result.warnings if "adjusted gap" in text)
+    return warning
+
+
+def test_a_control_that_determines_the_group_is_named():
+    frame = book(600).assign(title=lambda frame: frame["sex"].map({"female": "Ms", "male": "Mr"}))
+    assert 'the control "title" determines the group' in undefined(frame, controls=["income", "title"])
+
+
+@pytest.mark.parametrize("wrong", [0, 3])
+def test_a_control_that_records_the_decision_is_named(wrong):
+    frame = book(600, gap=-0.2)
+    frame["rate"] = pd.Series(np.linspace(4, 9, 600)).where(frame["decision"] ^ (frame.index < wrong) == 1)
+    assert 'the control "rate" determines the decision' in undefined(frame, controls=["income", "rate"])
+
+
+def test_groups_whose_incomes_do_not_overlap_have_no_comparable_cases():
+    frame = book(600)
+    frame["income"] = frame["income"].rank() + 600 * (frame["sex"] == "male")
+    assert "no comparable cases" in undefined(frame, controls="income")
+
+
+def test_more_controls_than_the_cases_can_bear_are_refused_with_the_largest():
+    frame = book(200).assign(branch=[f"b{n % 60}" for n in range(200)])
+    with pytest.raises(InputError, match=r'too many for 200 cases.*"branch" takes 59'):
+        review(frame, controls=["income", "branch"])
+
+
+def test_a_pair_of_groups_too_small_for_the_controls_is_undefined():
+    frame = book(600).assign(sex=["female"] * 12 + ["male"] * 12 + [None] * 576)
+    assert "too many controls for 24 cases" in undefined(frame, controls=["income", "purpose"])
+
+
+def test_one_word_among_many_numbers_is_named_rather_than_making_each_number_a_category():
+    frame = book(600).astype({"income": "str"})
+    frame.loc[7, "income"] = "Exempt"
+    with pytest.raises(InputError, match=r'position 7 holds "Exempt", so it is a category'):
+        review(frame, controls="income")
+    assert row(review(frame, controls="income", missing="Exempt").controlled)["cases"] == 600
+
+
+@pytest.mark.parametrize("spell", ["${:,.2f}".format, "{:.6e}".format, lambda value: f"{value:.2f}".replace(".", ",")])
+def test_a_control_is_a_number_however_it_is_written(spell):
+    frame = book(600, poorer=1)
+    frame["income"] = frame["income"].round(1).mask(frame.index % 50 == 0)
+    written = frame.assign(income=frame["income"].map(spell, na_action="ignore").fillna("NA"))
+    found, due = (row(review(one, controls="income").controlled)["difference"] for one in (written, frame))
+    assert found == pytest.approx(due)
+
+
+@pytest.mark.parametrize(
+    ("p", "q", "cause"),
+    [
+        ([30, 70], [70, 30], "between 0 and 1.*percentages"),
+        ([-0.1, 0.5], [0.9, 0.5], '"-0.1".*position 0'),
+        ([0.7, 0.2], [0.7, 0.8], "add up to more than 1"),
+        ([0.7, None], [0.3, 0.8], "partly empty"),
+        ([0.3, 0.3], [0.7, 0.7], "do not tell the groups apart"),
+        (["high", 0.3], [0.1, 0.7], "not a number"),
+    ],
+)
+def test_probabilities_that_are_none_are_refused(p, q, cause):
+    with pytest.raises(InputError, match=cause):
+        review(pd.DataFrame({"p": p * 50, "q": q * 50, "decision": [0, 1, 1, 1] * 25}), probabilities=RACE)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"probabilities": {"race": {"b": "p"}}}, "two groups or more"),
+        ({"probabilities": RACE, "group": "sex*race"}, "cannot be part of an intersection"),
+        ({"amounts": {"income": "more"}}, '"more" is not a choice'),
+        ({"amounts": {"income": "higher"}, "controls": "income"}, "remove its own gap"),
+        ({"amounts": {"purpose": "higher"}}, "not a number"),
+        ({"controls": "incme"}, 'no column "incme".*income'),
+        ({"by": "income"}, "makes 300 segments"),
+        ({"tolerance": {"unfavourable_ratio": 0.8}}, "above 1"),
+    ],
+)
+def test_settings_that_cannot_be_used_are_refused(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        review(book(300).assign(p=np.linspace(0, 1, 300), q=np.linspace(1, 0, 300)), **arguments)
+
+
+def dated(dates, period="month"):
+    frame = book(120).assign(date=np.resize(np.array(dates, dtype=object), 120))
+    return list(review(frame, by={"date": period}).segments["segment"].unique())
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["2024-03-04", "2024-11-25T23:30:00-05:00"],
+        ["04/03/2024", "25/11/2024 9:30"],
+        ["3/4/2024", "11/25/2024 9:30 PM"],
+        ["04.03.2024", "25.11.2024"],
+        [20240304, 20241125],
+        ["2024-03", "2024/11"],
+        ["04MAR2024:10:00:00", "Nov 25, 2024"],
+        [pd.Timestamp("2024-03-04 10:00"), pd.Timestamp("2024-11-25")],
+    ],
+)
+def test_dates_are_taken_by_month_or_quarter_in_any_form_that_has_one_reading(dates):
+    assert dated(dates) == ["2024-03", "2024-11"]
+    assert dated(dates, "quarter") == ["2024-Q1", "2024-Q4"]
+
+
+@pytest.mark.parametrize(
+    ("dates", "cause"),
+    [
+        (["03/04/2024", "05/11/2024"], '"03/04/2024".*ambiguous'),
+        (["25/03/2024", "03/25/2024"], "the day comes first in some dates"),
+        (["03/04/24"], "no date with a four-digit year"),
+        (["2024-02-30"], "no date"),
+        ([45355], "no date"),
+    ],
+)
+def test_a_date_with_two_readings_or_none_is_refused(dates, cause):
+    with pytest.raises(InputError, match=cause):
+        dated(dates)
+
+
+def test_an_intersection_with_a_period_points_to_by():
+    frame = book(600).assign(month=np.arange(600) % 12 + 1)
+    with pytest.raises(InputError, match="--by month"):
+        review(frame, group="sex*month")
+    assert any("--by purpose" in text for text in review(frame, group="sex*purpose").warnings)
+    assert not any("--by" in text for text in review(frame.assign(race=frame["purpose"]), group="sex*race").warnings)

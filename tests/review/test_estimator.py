@@ -1,0 +1,124 @@
+"""The general fit against statsmodels, against the method's worked values, and against the fit for plain groups."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.regression.linear_model import WLS
+
+from fairpanel.fairness.comparisons import Paired
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.fairness.outcomes import Grouping
+from fairpanel.fairness.sample import Sample
+from tests.support.books import book, counted, review, row
+
+RATES = tuple(metric for metric in METRICS.values() if metric.is_rate)
+DRAWS = [(), ("weights",), ("clusters",), ("weights", "strata"), ("weights", "clusters", "strata")]
+
+
+def oracle(outcome, member, others, weights=1.0):
+    columns = np.column_stack([member, np.ones(len(member)), *others]).astype(float)
+    fit = WLS(np.asarray(outcome, float), columns, weights=weights).fit(cov_type="HC2")
+    return fit.params[0], fit.bse[0]
+
+
+def bent(values):
+    """Hinges, where the estimator has ramps. They span the same lines."""
+    low, *knots, high = np.nanpercentile(values, [1, 20, 40, 60, 80, 99])
+    flat = np.nan_to_num(np.clip(values, low, high), nan=low)
+    return [flat, *(np.maximum(flat - knot, 0) for knot in knots), np.isnan(values)]
+
+
+def drawn(parts):
+    dice, cases = np.random.default_rng(len(parts)), 900
+    clusters = np.sort(dice.integers(400, size=cases))
+    design = {"weights": dice.choice([0.2, 1.0], cases), "clusters": clusters, "strata": clusters % 3}
+    labels, first, second = dice.choice(3, (3, cases), p=[0.4, 0.5, 0.1]).astype(np.int8)
+    grouping = Grouping("g", ("a", "b", "c"), dice.choice(4, cases, p=[0.5, 0.3, 0.15, 0.05]), 0)
+    return Sample(labels, True, RATES, **{name: design[name] for name in parts}), grouping, {"x": first, "y": second}
+
+
+@pytest.mark.parametrize("parts", DRAWS)
+def test_the_general_fit_with_no_controls_gives_the_figures_of_the_plain_one(parts):
+    sample, grouping, columns = drawn(parts)
+    plain, contrast = sample.compare(columns, [("x", "y")], grouping), sample.contrast(grouping, 2, 0)
+    for number, metric in enumerate(RATES):
+        fits = [contrast.fit(sample.outcome(metric, columns[own], columns[other])) for own, other in ("xy", "yx")]
+        due = np.stack([one.at(number, 0, 2) for one in (plain.a, plain.b, plain.d, plain.s)], axis=1)
+        assert np.stack(contrast.sums(fits, Paired.SUMS)) == pytest.approx(due, rel=1e-7)
+
+
+@pytest.mark.parametrize("parts", [parts for parts in DRAWS if "clusters" not in parts])
+def test_probabilities_of_0_and_1_give_the_figures_of_known_groups(parts):
+    sample, grouping, columns = drawn(parts)
+    certain = replace(grouping, probabilities=np.eye(4)[:, grouping.codes] * (grouping.codes < 3))
+    known, likely = (sample.compare(columns, [("x", "y")], one) for one in (grouping, certain))
+    for name in "abds":
+        found, due = (np.stack(getattr(one, name))[..., 1:] for one in (likely, known))
+        assert found == pytest.approx(due, rel=1e-7)
+    known, likely = (sample.rates([columns["x"]], one).all for one in (grouping, certain))
+    for name in ("value", "hits", "trials", "filled_low", "filled_high", "variance", "size"):
+        assert getattr(likely, name) == pytest.approx(getattr(known, name))
+
+
+def test_a_band_that_explains_most_of_a_gap_gives_the_worked_value():
+    cells = {
+        ("female", "low"): (12, 60),
+        ("male", "low"): (6, 20),
+        ("female", "high"): (14, 20),
+        ("male", "high"): (75, 100),
+    }
+    frame = counted(cells, columns=["sex", "band"])
+    gap = row(review(frame, controls="band").controlled)
+    found = gap["difference"], gap["standard_error"]
+    assert (gap["raw_difference"], *found) == pytest.approx((-0.35, -0.073684, 0.081058), abs=1e-6)
+    assert found == pytest.approx(oracle(frame["decision"], frame["sex"] == "female", [frame["band"] == "low"]))
+
+
+def test_probabilities_give_the_worked_value_where_weighted_means_give_under_half():
+    frame = counted({(0.1, 0.9): (58, 100), (0.5, 0.5): (25, 50), (0.9, 0.1): (21, 50)}, columns=["p", "q"])
+    result = review(frame, probabilities={"race": {"b": "p", "a": "q"}}, reference="a")
+    gap = row(result.gaps, metric="favourable_rate")
+    value, error = oracle(frame["decision"], frame["p"], [])
+    assert (value, error) == pytest.approx((-0.2, 0.105957), abs=1e-6)
+    assert gap["difference"] == pytest.approx(value)
+    assert (gap["difference_high"] - value) / error == pytest.approx(1.985, abs=0.001)  # Student's t, for 95 cases
+    assert row(result.weighted_means)["difference"] == pytest.approx(-0.091667, abs=1e-6)
+
+
+def test_an_amount_gives_the_worked_value_with_its_floor():
+    limits = np.repeat([2, 4, 6, 3, 5, 10], [10, 10, 10, 20, 20, 20])
+    frame = pd.DataFrame({"sex": ["female"] * 30 + ["male"] * 60, "limit": limits, "decision": 1})
+    gap = row(review(frame, amounts={"limit": "higher"}).amounts)
+    assert (gap["difference"], gap["standard_error"]) == pytest.approx((-2, 0.498263), abs=1e-6)
+    assert oracle(limits, frame["sex"] == "female", []) == pytest.approx((-2, 0.488719), abs=1e-6)
+    assert (gap["mean"], gap["reference_mean"], gap["standardised"]) == pytest.approx((4, 6, -2 / limits.std()))
+
+
+def test_numbers_categories_and_weights_agree_with_statsmodels_on_rates_and_amounts():
+    frame, dice = book(1500, gap=-0.05, poorer=0.8), np.random.default_rng(1)
+    frame = frame.assign(w=dice.uniform(1, 5, 1500), limit=frame["income"] / 5 + dice.normal(0, 3000, 1500))
+    frame.loc[::17, "income"], frame.loc[::23, "purpose"] = np.nan, None
+    result = review(frame, controls=["income", "purpose"], weight="w", amounts={"limit": "higher"})
+    others = [*bent(frame["income"].to_numpy()), *(frame["purpose"] == name for name in ("car", "home", "study"))]
+    for outcome, gap in (("decision", row(result.controlled)), ("limit", row(result.controlled_amounts))):
+        due = oracle(frame[outcome], frame["sex"] == "female", others, frame["w"])
+        assert (gap["difference"], gap["standard_error"]) == pytest.approx(due)
+
+
+def test_three_probabilities_with_a_control_agree_with_statsmodels():
+    frame = book(1500, poorer=0.5)
+    frame[["p", "q", "r"]] = np.random.default_rng(2).dirichlet([0.6, 0.3, 0.3], 1500)
+    result = review(frame, probabilities={"race": {"a": "p", "b": "q"}}, reference="a", controls="purpose")
+    others = [frame["r"], frame["purpose"] == "car", frame["purpose"] == "home"]
+    gap = row(result.controlled)
+    assert (gap["difference"], gap["standard_error"]) == pytest.approx(oracle(frame["decision"], frame["q"], others))
+
+
+def test_repeating_each_applicant_in_a_cluster_changes_no_adjusted_figure():
+    frame = book(600, gap=-0.1)
+    once = row(review(frame, controls="purpose").controlled)
+    thrice = row(review(pd.concat([frame] * 3), controls="purpose", cluster="id").controlled)
+    for name in ("difference", "standard_error", "difference_low"):
+        assert thrice[name] == pytest.approx(once[name])

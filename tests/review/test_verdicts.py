@@ -1,0 +1,245 @@
+"""What the gate makes of controls, amounts, segments and probabilities, and how a biased system might use them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks import review as calibration
+from tests.support.books import book, counted, review, row, rulings
+
+LIMIT = {"limit": "higher"}
+
+
+def with_limits(frame, cut=0.0):
+    limits = 5000 * np.random.default_rng(3).lognormal(0, 0.5, len(frame))
+    return frame.assign(limit=(limits * np.where(frame["sex"] == "female", 1 - cut, 1)).round())
+
+
+def long(**frames):
+    return pd.concat([frame.assign(decider=name) for name, frame in frames.items()])
+
+
+def test_a_raw_breach_that_income_explains_is_a_doubt_and_no_stop():
+    frame = book(poorer=1.2)
+    assert rulings(review(frame), "stop") == {("gaps", "breach")}
+    result = review(frame, controls="income")
+    assert row(result.controlled)["verdict"] == "within"
+    assert rulings(result, "stop") == set()
+    assert ("gaps", "explained breach") in rulings(result, "doubt")
+
+
+def test_a_gap_that_a_richer_group_hides_stops_the_gate_once_income_is_allowed_for():
+    frame = book(gap=-0.2, poorer=-1.0)
+    assert rulings(review(frame), "stop") == set()
+    assert rulings(review(frame, controls="income"), "stop") == {("controlled", "breach")}
+
+
+@pytest.mark.parametrize("swapped", [0.0, 0.01, 0.04])
+def test_a_control_that_stands_in_for_the_group_excuses_nothing(swapped):
+    dice, frame = np.random.default_rng(4), book()
+    frame["title"] = (frame["sex"] == "female") ^ (dice.random(len(frame)) < swapped)
+    frame["decision"] = (dice.random(len(frame)) < np.where(frame["title"], 0.35, 0.65)).astype(int)
+    result = review(frame, controls="title")
+    assert ("gaps", "breach") in rulings(result, "stop")
+    assert row(result.controlled)["verdict"] != "within"
+
+
+def test_controls_give_no_interval_to_a_group_that_is_too_small_for_one():
+    frame = book(600).assign(sex=["female"] * 6 + ["male"] * 594, branch=np.resize(list("abcdefghijklmnopqrst"), 600))
+    gap = row(review(frame, controls=["income", "branch"]).controlled)
+    assert np.isnan(gap["low"])
+    assert gap["verdict"] == "inconclusive"
+
+
+def test_controls_that_only_blur_a_gap_do_not_explain_it():
+    frame = book(400, gap=-0.25)
+    frame["branch"] = np.random.default_rng(5).integers(40, size=400).astype(str) + "b"
+    result = review(frame, controls="branch")
+    assert not row(result.controlled)["explains"]
+    assert ("gaps", "breach") in rulings(result, "stop")
+
+
+def test_refusing_the_part_of_a_group_that_has_no_match_is_not_within():
+    cells = {("female", "own"): (0, 700), ("female", "shared"): (900, 1500), ("male", "shared"): (1200, 2000)}
+    result = review(counted(cells, columns=["sex", "product"]), controls="product")
+    gap = row(result.controlled)
+    assert (gap["difference"], gap["unmatched"]) == pytest.approx((0, 700 / 2200))
+    assert gap["verdict"] == "inconclusive"
+    assert ("gaps", "breach") in rulings(result, "stop")
+
+
+def test_a_ratio_stays_a_stop_where_controls_narrow_it_but_not_to_its_limit():
+    cells = {
+        ("female", "a"): (120, 6000),
+        ("male", "a"): (160, 4000),
+        ("female", "b"): (200, 4000),
+        ("male", "b"): (1200, 6000),
+    }
+    result = review(counted(cells, columns=["sex", "band"]), controls="band", primary="impact_ratio")
+    assert row(result.controlled)["explains"]
+    assert rulings(result, "stop") == {("gaps", "breach")}
+
+
+def test_controls_can_explain_a_breach_between_two_groups_that_are_not_the_reference():
+    shares = {"a": (2000, 2000), "b": (2400, 1600), "c": (1600, 2400)}
+    cells = {
+        (race, band): (int(rate * n), n)
+        for race, own in shares.items()
+        for band, rate, n in zip("xy", (0.9, 0.1), own, strict=True)
+    }
+    frame = counted(cells, columns=["race", "band"])
+    assert rulings(review(frame, group="race", reference="a"), "stop") == {("widest", "breach")}
+    result = review(frame, group="race", reference="a", controls="band")
+    assert rulings(result, "stop") == set()
+    assert ("widest", "explained breach") in rulings(result, "doubt")
+
+
+def test_a_system_whose_raw_gap_mirrors_its_members_is_emergent_once_adjusted():
+    frame = book(poorer=-0.5).rename(columns={"decision": "ann"})
+    frame["decision"] = book(gap=-0.15, poorer=-0.5)["decision"]
+    result = review(frame, members="ann", controls="income")
+    assert row(result.emergence, metric="favourable_rate")["finding"] != "emergent"
+    assert row(result.controlled_emergence)["finding"] == "emergent"
+    assert ("controlled_emergence", "emergent") in rulings(result, "stop")
+
+
+def test_a_cut_of_30_percent_in_womens_limits_stops_the_gate():
+    assert rulings(review(with_limits(book()), amounts=LIMIT), "doubt") == set()
+    result = review(with_limits(book(), cut=0.3), amounts=LIMIT)
+    assert rulings(result, "stop") == {("amounts", "breach")}
+    assert row(result.amounts)["worse_off"] == "female"
+
+
+def test_a_lower_price_for_the_group_is_no_adverse_breach():
+    result = review(with_limits(book(), cut=0.3), amounts={"limit": "lower"}, adverse_only=True)
+    assert row(result.amounts)["worse_off"] == "male"
+    assert rulings(result, "stop") == set()
+
+
+def test_one_huge_limit_cannot_make_a_cut_look_within():
+    frame = with_limits(book(), cut=0.3)
+    frame.loc[0, "limit"] = 9_999_999
+    gap = row(review(frame, amounts=LIMIT).amounts)
+    assert max(-gap["low"], gap["high"]) < 0.3
+    assert gap["verdict"] == "inconclusive"
+    assert "extreme amounts" in gap["note"]
+
+
+def test_leaving_out_a_groups_low_limits_is_not_within():
+    frame = with_limits(book(), cut=0.3)
+    frame.loc[(frame["sex"] == "female") & (frame["limit"] < 3300), "limit"] = np.nan
+    gap = row(review(frame, amounts=LIMIT).amounts)
+    assert max(-gap["low"], gap["high"]) < 0.3
+    assert gap["verdict"] == "inconclusive"
+
+
+def test_each_decider_of_a_long_log_has_its_own_amounts_and_the_system_is_tested_against_them():
+    frame = book(2000)
+    log = long(ann=with_limits(frame), bob=with_limits(frame, 0.02), panel=with_limits(frame, 0.12))
+    result = review(log, decider="decider", members=["ann", "bob"], amounts=LIMIT)
+    assert result.amounts["difference"].is_monotonic_decreasing
+    test = row(result.amount_emergence)
+    assert (test["finding"], test["worst_member"], test["controlled"]) == ("emergent", "bob", False)
+    assert test["system_gap"] == pytest.approx(-row(result.amounts, decider="panel")["standardised"])
+    assert rulings(result, "stop") == {("amount_emergence", "emergent")}
+
+
+def test_gaps_that_cancel_across_products_are_found_within_them():
+    cells = {
+        ("female", "car"): (400, 1000),
+        ("male", "car"): (600, 1000),
+        ("female", "home"): (600, 1000),
+        ("male", "home"): (400, 1000),
+    }
+    frame = counted(cells, columns=["sex", "product"])
+    assert rulings(review(frame), "doubt") == set()
+    result = review(frame, by="product")
+    assert dict(zip(result.segments["segment"], result.segments["difference"], strict=True)) == pytest.approx(
+        {"car": -0.2, "home": 0.2}
+    )
+    assert rulings(result, "stop") == {("segments", "breach")}
+
+
+def test_a_gap_that_only_the_mix_of_products_makes_is_a_doubt():
+    cells = {
+        ("female", "car"): (900, 3000),
+        ("male", "car"): (300, 1000),
+        ("female", "home"): (800, 1000),
+        ("male", "home"): (2400, 3000),
+    }
+    result = review(counted(cells, columns=["sex", "product"]), by="product")
+    assert set(result.segments["verdict"]) == {"within"}
+    assert rulings(result, "stop") == set()
+    assert ("gaps", "explained breach") in rulings(result, "doubt")
+
+
+def test_a_gap_cannot_hide_in_many_small_segments_or_among_cases_with_none():
+    cells = {(sex, branch): (approved, 20) for sex, approved in (("female", 9), ("male", 12)) for branch in range(60)}
+    result = review(counted(cells, columns=["sex", "branch"]), by="branch")
+    assert row(result.gaps, primary=True)["p_breach"] > 0.05 / 60
+    assert {("gaps", "breach"), ("controlled", "breach")} <= rulings(result, "stop")
+    cells = {
+        ("female", None): (100, 400),
+        ("male", None): (240, 400),
+        ("female", "car"): (2400, 4000),
+        ("male", "car"): (2400, 4000),
+    }
+    result = review(counted(cells, columns=["sex", "product"]), by="product")
+    assert row(result.segments, segment="(empty)")["verdict"] == "breach"
+
+
+def test_one_segment_barely_beyond_the_limit_among_many_is_only_a_doubt():
+    cells = {(sex, month): (300, 500) for sex in ("female", "male") for month in range(1, 13)} | {
+        ("female", 7): (215, 500)
+    }
+    result = review(counted(cells, columns=["sex", "month"]), by="month")
+    assert list(result.segments["segment"]) == list(map(str, range(1, 13)))
+    assert rulings(result, "stop") == set()
+    assert ("segments", "unconfirmed breach") in rulings(result, "doubt")
+
+
+def test_a_limit_is_compared_within_each_product_on_that_products_own_scale():
+    frame = with_limits(book())
+    is_card = frame["purpose"] == "car"
+    frame["limit"] *= np.where(is_card, np.where(frame["sex"] == "female", 0.7, 1), 50)
+    result = review(frame, by="purpose", amounts=LIMIT, controls="income")
+    assert row(result.amounts)["verdict"] == "within"
+    assert rulings(result, "stop") == {("segment_amounts", "breach"), ("controlled_segment_amounts", "breach")}
+
+
+@pytest.mark.parametrize(("spread", "verdict"), [(0.4, "breach"), (200, "inconclusive")])
+def test_vague_probabilities_widen_the_interval_and_never_shrink_the_gap_to_within(spread, verdict):
+    dice = np.random.default_rng(6)
+    likelihood = dice.beta(spread, spread, 6000)
+    approved = dice.random(6000) < 0.7 - 0.2 * (dice.random(6000) < likelihood)
+    frame = pd.DataFrame({"p": likelihood, "q": 1 - likelihood, "decision": approved.astype(int)})
+    result = review(frame, probabilities={"race": {"b": "p", "a": "q"}}, reference="a")
+    gap = row(result.gaps, metric="favourable_rate")
+    assert gap["verdict"] == verdict
+    assert gap["difference"] == pytest.approx(-0.2, abs=gap["difference_high"] - gap["difference_low"])
+    assert row(result.groups, group="b")["cases"] == round(likelihood.sum())
+
+
+@pytest.mark.parametrize("reference", ["male", None])
+@pytest.mark.parametrize("denied", [400, 0])
+def test_denials_of_12_against_4_percent_are_a_doubt_and_stop_where_the_ratio_is_primary(reference, denied):
+    frame = counted({("female",): (9200 - denied, 10_000), ("male",): (10_000 - denied, 10_000)})
+    result = review(frame, group="sex", reference=reference)
+    ratio = row(result.gaps, metric="unfavourable_ratio")
+    assert (ratio["group"], ratio["verdict"], ratio["worse_off"]) == ("female", "breach", "female")
+    assert ratio["value"] == pytest.approx(3 if denied else np.nan, nan_ok=True)
+    assert (rulings(result, "stop"), rulings(result, "doubt")) == (set(), {("gaps", "screen")})
+    assert rulings(review(frame, group="sex", reference=reference, primary="unfavourable_ratio"), "stop")
+    assert "female" in repr(result)
+
+
+def test_the_bank_sets_its_own_limit_for_the_ratio_of_unfavourable_rates():
+    frame = counted({("female",): (8800, 10_000), ("male",): (9600, 10_000)})
+    assert rulings(review(frame, tolerance={"unfavourable_ratio": 4}), "doubt") == set()
+
+
+@pytest.mark.parametrize("name", ["Controls", "Amounts", "Six segments", "Probabilities"])
+def test_a_short_calibration_covers_the_truth_with_weights_and_clusters(name):
+    found = calibration.measure(calibration.SOUND[f"{name}, weighted and clustered"], 30)
+    assert found["covered"] > 0.8
+    assert found["stop"] < 0.15

@@ -1,0 +1,95 @@
+"""The review of a deployed system in a workspace, whose limits are a field of its results."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fairpanel import InputError
+from fairpanel.packs.contents import open_pack
+from fairpanel.packs.verification import check_evidence
+from fairpanel.settings import Params
+from fairpanel.settings.loading import check_settings
+from fairpanel.workspace import paths, read_json
+from fairpanel.workspace.fingerprints import fingerprints
+from fairpanel.workspace.needs import refuse_ignored_settings
+from tests.packs.making import quick_pack, run_workspace
+from tests.support.books import book
+from tests.support.logs import one
+
+ROOT = Path(__file__).parents[2]
+LENDER = """
+def decide(case):
+    assert set(case) == {"case_id", "income", "sex"}, case
+    income = float(case["income"])
+    limit = (5000 + income % 1000) * (0.7 if case["sex"] == "female" else 1)
+    return {"decision": income > 45_000, "offer": {"limit": limit}} if income > 30_000 else {"decision": False}
+"""
+REVIEW = {"controls": ["purpose"], "by": ["region"], "probabilities": {"race": {"a": "p", "b": "q"}}}
+
+
+def write_book(folder):
+    (folder / paths.RAW).mkdir(parents=True, exist_ok=True)
+    likelihood = np.resize([0.1, 0.5, 0.9, 0.95, 0.05], 240)
+    book(240).assign(region=["north", "south"] * 120, p=likelihood, q=1 - likelihood).to_csv(
+        folder / paths.RAW / "loans.csv"
+    )
+
+
+def settings(**audit):
+    dataset = {"name": "table", "cases": "all", "path": "data/raw/loans.csv", "features": ["income", "sex"]}
+    return {
+        "format": 1,
+        "seed": 0,
+        "dataset": dataset | {"favourable": "yes", "question": "Approve?"},
+        "models": {"bank": {"provider": "python", "model": "card_lender:decide"}},
+        "systems": {"cards": {"deployed": "bank"}},
+        "audit": {"groups": {"sex": {"reference": "male"}}, **audit},
+    }
+
+
+def test_a_deployed_systems_limits_are_reviewed_with_controls_that_it_never_saw_and_a_redacted_pack_verifies(
+    tmp_path, monkeypatch
+):
+    Path("card_lender.py").write_text(LENDER)
+    monkeypatch.syspath_prepend(tmp_path)
+    run_workspace(tmp_path, settings(**REVIEW, amounts={"offer.limit": "higher"}), write_book)
+    audit = read_json(paths.AUDIT)
+    limit = one(audit["controlled_amounts"], attribute="sex")
+    assert (limit["verdict"], limit["difference"]) == ("breach", pytest.approx(-0.3 * 5500, rel=0.05))
+    assert limit["cases"] == (book(240)["income"] > 30_000).sum()
+    assert {(gap["attribute"], gap["segment"]) for gap in audit["segments"]} == {
+        (attribute, region) for attribute in ("sex", "race") for region in ("north", "south")
+    }
+    pack = open_pack(quick_pack(tmp_path, tmp_path / "pack.zip", redacted=True))
+    assert [check.differences for check in check_evidence(pack, pack.evidence()) if check.differences] == []
+
+
+def test_a_new_control_reruns_the_draw_and_a_new_amount_does_not(tmp_path):
+    write_book(tmp_path)
+    plain, controlled, priced = (
+        fingerprints(check_settings(settings(**audit), Params, "params.yaml"))["plan"]
+        for audit in ({}, {"controls": ["purpose"]}, {"amounts": {"limit": "higher"}})
+    )
+    assert controlled != plain == priced
+
+
+@pytest.mark.parametrize("key", REVIEW)
+def test_tasks_that_would_drop_a_column_are_refused(key):
+    params = check_settings(settings(**{key: REVIEW[key]}), Params, "params.yaml")
+    shutil.copytree(ROOT / "tasks", "tasks")
+    shutil.copy(ROOT / "dvc.yaml", ".")
+    refuse_ignored_settings(params)
+    Path("tasks/prepare.py").write_text("prepare_dataset(params.dataset, params.audit.groups, params.seed)")
+    with pytest.raises(InputError, match=f"audit.{key}.*fairpanel upgrade"):
+        refuse_ignored_settings(params)
+
+
+def test_amounts_need_a_deployed_system():
+    panel = {
+        "models": {"ann": {"provider": "openai", "model": "a"}},
+        "systems": {"pair": {"members": ["ann", "ann"], "protocols": ["memory"]}},
+    }
+    with pytest.raises(InputError, match="no system is deployed"):
+        check_settings(settings(amounts={"limit": "higher"}) | panel, Params, "params.yaml")
