@@ -1,5 +1,6 @@
 """An audit of very many groups and deciders is refused at once, and one that is cut short keeps its figures."""
 
+import json
 import subprocess
 import sys
 
@@ -10,10 +11,12 @@ import pytest
 from fairpanel import analysis
 from fairpanel.datasets import breadth
 from fairpanel.errors import InputError
+from fairpanel.evidence import report
 from tests.support.loans import deliberate, follower, loan_params, write_loans
+from tests.support.logs import fairpanel, write
 from tests.support.server import chat_server
 
-MEMORY = 1_000_000_000
+MEMORY = 2_000_000_000
 UNDER_A_CAP = f"""
 import resource, fairpanel.cli
 resource.setrlimit(resource.RLIMIT_DATA, ({MEMORY}, {MEMORY}))
@@ -54,3 +57,25 @@ def test_a_workspace_is_refused_before_any_call_at_the_limit_of_its_analysis(tmp
     with pytest.raises(InputError) as late:
         analysis.audit_decisions(run.splits.cases, run.decided, analysis.design_of(run.lineup, run.params.audit, False))
     assert str(late.value) == str(early.value)
+
+
+def test_a_report_that_fails_leaves_whole_figures_and_nothing_of_an_earlier_report(tmp_path, monkeypatch):
+    def write_stand_ins(evidence, folder, redact):
+        (folder / "tables").mkdir()
+        for name in ("report.html", "tables/gaps.csv", "tables/mine.csv"):
+            (folder / name).write_text("of the first audit")
+
+    def run_out_of_memory(*_, **__):
+        raise MemoryError
+
+    command = "audit log.csv --decision decision --group sex --favourable 1 --resamples 200 --out out"
+    write("log.csv", sex="f,f,m,m", decision="1,0,1,1")
+    monkeypatch.setattr(report, "write_reports", write_stand_ins)
+    assert fairpanel(command).status == 0
+    write("log.csv", sex="f,f,m,m,m", decision="1,0,1,1,0")
+    monkeypatch.setattr(report, "write_reports", run_out_of_memory)
+    with pytest.raises(MemoryError):
+        fairpanel(command)
+    out = tmp_path / "out"
+    assert json.loads((out / "audit.json").read_text())["cases"] == 5
+    assert [path.name for path in (*out.glob("report.*"), *out.glob("tables/*"))] == ["mine.csv"]

@@ -35,14 +35,17 @@ def write_folder(evidence: Evidence, folder: Path, arguments: Mapping[str, Any],
     from fairpanel.evidence.report import write_reports  # matplotlib is slow to import
     from fairpanel.panel.turns import DECISIONS
 
-    # run.json comes first and audit.json last, so that a half-written folder can be replaced but not packed.
     write_json(evidence.run, folder / paths.RUN.name)
-    (folder / paths.AUDIT.name).unlink(missing_ok=True)
+    # Should the rest be cut short, no report is left without its figures, or beside those of another audit.
+    for name in evidence.audit:
+        (folder / paths.TABLES.name / f"{name}.csv").unlink(missing_ok=True)
+    for path in (*paths.REPORT_FORMS, paths.AUDIT):
+        (folder / path.name).unlink(missing_ok=True)
     CASES.write(evidence.cases, folder / paths.CASES.name)
     DECISIONS.write(evidence.decisions, folder / paths.DECISIONS.name)
-    write_reports(evidence, folder, redact=redact)
     save_settings({**arguments, "redact": redact or None}, folder)
     write_json(evidence.audit, folder / paths.AUDIT.name)
+    write_reports(evidence, folder, redact=redact)
 
 
 def _holds_log_audit(folder: Path) -> bool:
