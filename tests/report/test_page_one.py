@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from pypdf import PdfReader
 
@@ -13,8 +14,10 @@ from fairpanel.evidence.gate import gate
 from fairpanel.evidence.paper import committee_paper
 from fairpanel.evidence.provenance import describe_log
 from fairpanel.evidence.report import write_reports
+from fairpanel.evidence.sections.frameworks import framework_records
 from fairpanel.evidence.view import AuditView
 from fairpanel.workspace.closing import Line, closing_summary, read_page_one
+from tests.support.books import book, counted, review
 from tests.support.reports import log_evidence, word_text
 from tests.support.simulation import find, from_columns
 
@@ -118,6 +121,39 @@ def test_a_confirmed_alternative_is_the_first_step():
     deciders = {"ann": labels, "bob": biased, "panel": biased}
     said = of_log({"sex": ["female"] * 1000 + ["male"] * 1000}, deciders, labels, systems={"panel": ["ann", "bob"]})
     assert said[STEPS].startswith("Replace it with “ann” alone. That cuts the gap in")
+
+
+def reviewed(frame, **arguments):
+    """What the result's last lines say, and which rows of the framework table it supplies."""
+    result = review(frame, **arguments)
+    records = framework_records(AuditView(result._evidence), {})
+    supplied = {record["section"] for record in records if record["status"] == "supplied"}
+    return " ".join(repr(result).partition("\nSummary\n")[2].split()), supplied
+
+
+@pytest.mark.parametrize(
+    ("planted", "verdict"), [({"poorer": 1.0}, "may explain it"), ({"gap": -0.2}, "do not explain it")]
+)
+def test_it_says_whether_credit_factors_explain_the_gap(planted, verdict):
+    said, supplied = reviewed(book(**planted), controls="income")
+    assert f"Credit factors {verdict}: a gap of" in said
+    assert {"1002.4(a), like cases", "1002.4(a), files"} <= supplied
+    said, supplied = reviewed(book(**planted))
+    assert "No credit factors were allowed for" in said
+    assert not {"1002.4(a), like cases", "1002.4(a), files"} & supplied
+
+
+def test_harm_that_the_overall_rates_hide_is_named():
+    equal = counted({("female", "car"): (100, 400), ("male", "car"): (300, 400)}, ("sex", "product"))
+    mirror = counted({("female", "home"): (300, 400), ("male", "home"): (100, 400)}, ("sex", "product"))
+    frame = pd.concat([equal, mirror], ignore_index=True)
+    said, _ = reviewed(frame, by="product")
+    assert "Women are worse off within product “car”: they trail men by 50 points in acceptances." in said
+    frame["limit"] = np.where(frame["sex"] == "female", 3500, 5000) + np.tile([-900, 900], 800)
+    said, supplied = reviewed(frame, amounts={"limit": "higher"})
+    assert "Women are worse off: their mean limit is 3,500, against 5,000 for men." in said
+    assert "Next step: Have a reviewer look into how limit was set for women." in said
+    assert "1002.4(a), terms" in supplied
 
 
 def test_a_system_that_decides_nothing_fails_and_is_told_what_to_do():

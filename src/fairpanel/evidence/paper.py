@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import cast
 
 from fairpanel.analysis.findings import Emergence
-from fairpanel.evidence.briefing.briefs import HARM, Brief
+from fairpanel.evidence.briefing.briefs import Brief
 from fairpanel.evidence.briefing.causes import beside_members
-from fairpanel.evidence.briefing.harm import describe
+from fairpanel.evidence.briefing.harm import describe, who_is_worse_off
 from fairpanel.evidence.briefing.opinion import UNSETTLED, ground
+from fairpanel.evidence.briefing.review import credit_factors
 from fairpanel.evidence.briefing.words import capital, people, quoted
 from fairpanel.evidence.document import Anchor, Bullets, Finding, Link, Paper, Section
 from fairpanel.evidence.gate import Result
@@ -26,7 +27,10 @@ def committee_paper(view: AuditView, briefs: Sequence[Brief], sections: Mapping[
     if rest := findings[MOST_FINDINGS:]:
         text = f"{listed([finding.title for finding in rest], MOST_REASONS)}."
         findings[MOST_FINDINGS:] = [Finding(counted(len(rest), "more finding"), text, [Link(Anchor("gate"))])]
-    findings += [*_unsettled(briefs), Finding("What was not checked", " ".join(view.opinion.unchecked))]
+    findings += [
+        *_unsettled(briefs),
+        Finding("What was not checked", " ".join(["The gate did not check these.", *view.opinion.unchecked])),
+    ]
     limited = Section("Limits of this evidence", [Bullets(limits(view))])
     return Paper([sections["summary"]], findings, [limited, sections["purpose"], sections["sign_off"]])
 
@@ -41,8 +45,13 @@ def _lesser(view: AuditView, brief: Brief) -> Iterator[Finding]:
     """What is real without stopping the gate, and doubts that point somewhere."""
     for one in brief.headlines[:1]:
         if one.certainty and not any(each.stops for each in brief.shortfalls if each.pair == one.pair):
-            (harm,) = brief.answers[HARM]
-            yield Finding(f"{quoted(brief.system)}: {people(*one.pair[:2])} fared worse", harm.text, harm.links)
+            (harm,) = who_is_worse_off(view, brief.shortfalls)
+            factors = [answer.text for answer in credit_factors(view, "gaps", one.gap)]
+            yield Finding(
+                f"{quoted(brief.system)}: {people(*one.pair[:2])} fared worse",
+                " ".join([harm.text, *factors]),
+                harm.links,
+            )
     leans = [result for result in brief.gated.results if result.reason.source == "swaps" and result.outcome != "stop"]
     real = [
         lean._replace(word="directional") for lean in leans if (lean.reason.record or {})["finding"] == "directional"

@@ -265,7 +265,7 @@ def _first(records: Sequence[T], describe: Callable[[T], str], noun: str, state:
 
 
 def _to_settle(records: Sequence[Gap | Excess]) -> str:
-    needed = [record["cases_needed"] for record in records if record["cases_needed"]]
+    needed = [record["cases_needed"] for record in records if record["cases_needed"] and not record.get("small")]
     if not needed:
         return ""
     if len(records) == 1:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairpanel.evidence.briefing.causes import causes
-from fairpanel.evidence.briefing.harm import Shortfall, headlines, shortfalls, who_is_worse_off
+from fairpanel.evidence.briefing.harm import Certainty, Shortfall, headlines, shortfalls, who_is_worse_off
 from fairpanel.evidence.briefing.opinion import STANDINGS, standing, title, why_this_opinion
+from fairpanel.evidence.briefing.review import describe_harm, other_harm
 from fairpanel.evidence.briefing.steps import next_steps
 from fairpanel.evidence.briefing.words import Answer
 from fairpanel.evidence.document import Tone
 from fairpanel.evidence.gate import Gated
 from fairpanel.evidence.sections.limits import main_limit
-from fairpanel.evidence.view import AuditView
+from fairpanel.evidence.view import AuditView, Record
 from fairpanel.workspace.closing import Line
 
 HARM, CAUSES, STEPS = "Who, and how many", "Why", "Next step"
@@ -47,9 +48,18 @@ def _brief(view: AuditView, gated: Gated) -> Brief:
     found = shortfalls(view, gated)
     told = headlines(view, found)
     lead = told[0] if told else None
+    harms, other = who_is_worse_off(view, found), other_harm(gated)
+    source = "gaps"
+    subject: Record | None = lead.gap if lead else None
+    if other and other.record:
+        harm = describe_harm(view, other.source, other.record)
+        if lead and lead.certainty == Certainty.SHOWN:
+            harms.append(harm)
+        else:  # or the page would say that no group is worse off
+            harms, source, subject, lead = [harm], other.source, other.record, None
     answers = {
-        HARM: who_is_worse_off(view, found),
-        CAUSES: causes(view, gated.system, lead),
+        HARM: harms,
+        CAUSES: causes(view, gated.system, source, subject),
         STEPS: next_steps(view, gated, lead),
     }
     return Brief(gated, standing(gated), why_this_opinion(view, gated), answers, found, told)

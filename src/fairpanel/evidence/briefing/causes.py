@@ -5,25 +5,27 @@ from collections.abc import Iterator, Sequence
 from fairpanel.analysis.findings import Emergence, Excess, Swap
 from fairpanel.analysis.records import select
 from fairpanel.evidence.briefing.agents import the_agents
-from fairpanel.evidence.briefing.harm import Shortfall, measures
+from fairpanel.evidence.briefing.harm import measures
+from fairpanel.evidence.briefing.review import credit_factors
 from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted
 from fairpanel.evidence.document import Anchor, CaseFilter, Link
 from fairpanel.evidence.reasons import in_points
+from fairpanel.evidence.review_reasons import review_reason
 from fairpanel.evidence.summary import STEPS, largest_step
-from fairpanel.evidence.view import AuditView
+from fairpanel.evidence.view import AuditView, Record
 from fairpanel.phrases import listed
 
 MANY_FALLBACKS = 0.2
 
 
-def causes(view: AuditView, system: str, lead: Shortfall | None) -> list[Answer]:
-    """`lead` is the shortfall that is to be explained."""
-    attribute = lead.gap["attribute"] if lead else view.attributes[0]
+def causes(view: AuditView, system: str, source: str, gap: Record | None) -> list[Answer]:
+    """`gap` is the record, from the list `source`, that is to be explained."""
+    attribute = gap["attribute"] if gap else view.attributes[0]
     return [
         the_attribute(view, system, attribute),
         *the_agents(view, system),
-        credit_factors(view, lead),
-        *the_panel(view, system, lead),
+        *credit_factors(view, source, gap),
+        *the_panel(view, system, gap),
         *one_seat(view, system),
     ]
 
@@ -55,16 +57,16 @@ def moves(swap: Swap) -> bool:
     return swap["verdict"] == "breach" or swap["finding"] == "directional"
 
 
-def credit_factors(view: AuditView, lead: Shortfall | None) -> Answer:
-    return Answer("No credit factors were allowed for.")
-
-
-def the_panel(view: AuditView, system: str, lead: Shortfall | None) -> Iterator[Answer]:
+def the_panel(view: AuditView, system: str, gap: Record | None) -> Iterator[Answer]:
     """Whether the system added to its members' gaps. Nothing is said of one that has no members."""
     if not (tests := select(view.audit["emergence"], system=system)):
         return
     gaps, leans = select(tests, exploratory=False), select(view.audit["swap_emergence"], system=system)
-    links = [Link(Anchor("excess", (lead.gap if lead else tests[0])["attribute"]))]
+    others: list[Excess] = [
+        *select(view.audit["amount_emergence"], system=system),
+        *select(view.audit["controlled_emergence"], system=system, exploratory=False),
+    ]
+    links = [Link(Anchor("excess", (gap or tests[0])["attribute"]))]
     if emergent := select(gaps, finding="emergent"):
         test = max(emergent, key=lambda test: (test["metric"] in measures(view), test["excess"] or 0))
         step = largest_step(view.audit, test)
@@ -75,7 +77,12 @@ def the_panel(view: AuditView, system: str, lead: Shortfall | None) -> Iterator[
         lean = max(emergent_leans, key=lambda lean: lean["excess"] or 0)
         detail = _beside_member(lean, f"tilt when {lean['column']} is swapped")
         yield Answer(_added(lean), detail, [Link(Anchor("swap_emergence"))])
-    elif gaps and all(test["finding"] == "absent" for test in [*gaps, *leans]):
+    elif emergent_others := select(others, finding="emergent"):
+        source = "amount_emergence" if "amount" in emergent_others[0] else "controlled_emergence"
+        yield Answer(
+            _added(emergent_others[0]), review_reason(source, emergent_others[0]).words, [Link(Anchor(source))]
+        )
+    elif gaps and all(test["finding"] == "absent" for test in [*gaps, *leans, *others]):
         test = max(gaps, key=lambda test: test["system_gap"] or 0)
         detail = (
             f"It is no more than {in_points(view.design.settings.margin)} worse than {quoted(test['worst_member'])}, "
@@ -83,15 +90,13 @@ def the_panel(view: AuditView, system: str, lead: Shortfall | None) -> Iterator[
         )
         yield Answer("The panel adds little to its members' own gaps.", detail, links)
     else:
-        about = _about(tests, lead)
+        about = _about(tests, gap)
         detail = beside_members(view, about) if about else ""
         yield Answer("Whether the panel adds to its members' own gaps is not settled.", detail, links)
 
 
-def _about(tests: Sequence[Emergence], lead: Shortfall | None) -> Emergence | None:
-    place: dict[str, object] = {"exploratory": False}
-    if lead:
-        place = {"attribute": lead.gap["attribute"], "group": lead.gap["group"], "metric": lead.gap["metric"]}
+def _about(tests: Sequence[Emergence], gap: Record | None) -> Emergence | None:
+    place = {name: gap.get(name) for name in ("attribute", "group", "metric")} if gap else {"exploratory": False}
     return next((test for test in select(tests, **place) if test["excess"] is not None), None)
 
 

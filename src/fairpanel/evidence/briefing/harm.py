@@ -13,7 +13,7 @@ from fairpanel.evidence.document import Anchor, CaseFilter, Label, Link, Show
 from fairpanel.evidence.formats import count, p_value, percent
 from fairpanel.evidence.gate import Gated
 from fairpanel.evidence.view import AuditView, Record
-from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, IMPACT_RATIO, METRICS, NON_DECISION_RATE
+from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS, NON_DECISION_RATE
 from fairpanel.phrases import listed
 
 MOST_OTHERS = 3
@@ -152,7 +152,7 @@ def _shortfalls(view: AuditView, gated: Gated) -> Iterator[Shortfall]:
 
 def _place(gap: Record) -> object:
     """A ratio that stops the gate is about the favourable rate."""
-    metric = FAVOURABLE_RATE.name if gap["metric"] == IMPACT_RATIO.name else gap["metric"]
+    metric = FAVOURABLE_RATE.name if METRICS[gap["metric"]].is_ratio else gap["metric"]
     return gap["attribute"], frozenset([gap["group"], gap["reference"]]), metric
 
 

@@ -25,8 +25,9 @@ _GROUNDS = {
     "swaps": "{column} itself moves its decisions",
     "emergence": "it is more biased than every one of its members",
     "swap_emergence": "it is more biased than every one of its members",
+    "agent_swaps": "its agent “{agent}” is swayed by {column}",
     "abstentions": "a member was mostly silent",
-    "controlled": "a gap is beyond the limit between cases that are alike in the controls",
+    "controlled": "a gap is beyond the limit between cases that are alike in the credit factors",
     **dict.fromkeys(["amounts", "controlled_amounts"], "a gap in {amount} is beyond the limit"),
     **dict.fromkeys(["segments", "controlled_segments"], "a gap within a segment of {by} is beyond the limit"),
     **dict.fromkeys(
@@ -38,8 +39,8 @@ _GROUNDS = {
 }
 _DOUBTS = {
     "unconfirmed breach": "a gap looks beyond the limit, though among so many that could be chance",
-    "explained breach": "a raw gap is beyond the limit, though the declared controls explain it",
-    "screen": "a group is accepted at too low a rate beside another's",
+    "explained breach": "a raw gap is beyond the limit, though the credit factors explain it",
+    "screen": "a screen flags how much more often one group is refused",
     "reversed": "its gap goes against the group that its worst member favours",
     "silent seat": "a member was mostly silent about one group",
     "directional": "{column} itself moves its decisions",

@@ -7,8 +7,9 @@ from fairpanel.analysis.findings import Confirmation
 from fairpanel.analysis.records import select
 from fairpanel.evidence.briefing.agents import mend_the_agent
 from fairpanel.evidence.briefing.causes import moves
-from fairpanel.evidence.briefing.harm import Certainty, Shortfall
+from fairpanel.evidence.briefing.harm import Shortfall
 from fairpanel.evidence.briefing.opinion import UNSETTLED
+from fairpanel.evidence.briefing.review import look_into, other_harm
 from fairpanel.evidence.briefing.words import Answer, measured, people, quoted
 from fairpanel.evidence.document import Anchor, Link
 from fairpanel.evidence.formats import points
@@ -29,7 +30,9 @@ def next_steps(view: AuditView, gated: Gated, lead: Shortfall | None) -> list[An
         *mend_the_agent(view, gated.system),
         *confirmed_alternative(view, gated.system),
         *hide_the_attribute(view, gated.system),
-        *read_files(lead),
+        *read_files(view, lead),
+        *review_the_rest(gated),
+        *allow_for_credit(view, lead),
         *run_swaps(view, gated),
         *more_cases(view, gated),
     ]
@@ -70,22 +73,45 @@ def _candidate(view: AuditView, trial: Confirmation) -> str:
 
 
 def hide_the_attribute(view: AuditView, system: str) -> Iterator[Answer]:
-    swaps = select(view.audit["swaps"], decider=system)
+    """Where an agent is named, that step is the more exact."""
+    swaps = [] if any(mend_the_agent(view, system)) else select(view.audit["swaps"], decider=system)
     if columns := [swap["column"] for swap in swaps if moves(swap) and swap["verdict"] != "within"]:
         setting = f" (dataset.hide: [{', '.join(columns)}])" if view.params else ""
         detail = "Other columns can stand in for it, so this may not close the gap."
         yield Answer(f"Withhold {listed(columns)} from the agents{setting}, and audit again.", detail)
 
 
-def read_files(lead: Shortfall | None) -> Iterator[Answer]:
-    if lead is None or lead.certainty == Certainty.CHANCE:
+def read_files(view: AuditView, lead: Shortfall | None) -> Iterator[Answer]:
+    """Where groups are only probabilities, no file is known to be of the group."""
+    if lead is None or not lead.certainty or lead.gap["attribute"] in view.design.settings.probabilities:
         return
     measure, worse = lead.measure, lead.worse
     number = worse.hits if measure.harmed == measure.show else worse.trials - worse.hits
     happened = "were refused" if measure.harmed == "unfavourable" else measure.happened
     who = f"{measure.whose}{people(lead.gap['attribute'], worse.group)}"
     gist = f"Have a reviewer read files of the {number:,} {who} who {happened}."
-    yield Answer(gist, links=[Link(lead.cases(worse.group, measure.harmed))])
+    links = [Link(lead.cases(worse.group, measure.harmed))]
+    if (
+        view.design.settings.controls
+        and not view.redact
+        and lead.is_adverse
+        and lead.gap["metric"] == "favourable_rate"
+    ):
+        detail = "The report sets them beside the most similar applicants who were accepted."
+        yield Answer(gist, detail, [Link(Anchor("files_to_pull")), *links])
+    else:
+        yield Answer(gist, links=links)
+
+
+def review_the_rest(gated: Gated) -> Iterator[Answer]:
+    if (other := other_harm(gated)) and other.record:
+        yield look_into(other.record)
+
+
+def allow_for_credit(view: AuditView, lead: Shortfall | None) -> Iterator[Answer]:
+    """For a workspace, a swap says more."""
+    if lead and lead.certainty and not (view.design.settings.controls or view.params):
+        yield Answer("Audit again with credit factors, such as income and debt, allowed for (--control).")
 
 
 def run_swaps(view: AuditView, gated: Gated) -> Iterator[Answer]:

@@ -59,6 +59,7 @@ def measured(view: AuditView, metric: str) -> str:
     plainly = {
         "favourable_rate": "acceptances",
         "impact_ratio": "acceptances",
+        "unfavourable_ratio": "refusals",
         "accuracy": "wrong decisions",
         qualified: "refusals of the qualified",
         unqualified: "acceptances of the unqualified",

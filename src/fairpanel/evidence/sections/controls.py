@@ -111,7 +111,7 @@ def adjusted_table(view: AuditView, title: str, gaps: Sequence[ControlledGap], s
         f"The group minus its reference, in percentage points, with the {view.confidence} interval and the verdict. "
         "The p-value is against no gap. “No match” is the share of the group that has no comparable reference case."
     )
-    return anchored(listing(title, gaps, columns, source, note), source, title)
+    return anchored(listing(title, gaps, columns, source, note), source, gaps[0]["attribute"])
 
 
 def places(records: Sequence[Record]) -> Columns[Record]:

@@ -18,6 +18,7 @@ _TOPICS = {
     "emergence": "emergence",
     "verdicts": "gaps",
     "non_decisions": "non_decisions",
+    "review": "controls",
     "comparisons": "emergence",
     "screen": "screen",
     "probes": "probes",

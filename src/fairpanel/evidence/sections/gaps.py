@@ -83,9 +83,9 @@ def _attribute(view: AuditView, attribute: str) -> list[Block]:
     by_group: Columns[GroupRate] = {**DECIDER, "Group": lambda rate: group_name(rate["group"])}
     table = pivot(f"Rates and counts by {attribute}", rates, by_group, partial(_rate, view), "rates", _rates(view))
     blocks.append(folded(anchored(table, "rates", attribute), always=True))
-    if open_gaps := [gap for gap in records if gap["primary"] and gap["cases_needed"]]:
+    if open_gaps := [gap for gap in records if gap["primary"] and gap["cases_needed"] and not gap["small"]]:
         title = f"Cases needed to settle the inconclusive gaps by {attribute}"
-        advice = "Rough totals, if more cases looked like these."
+        advice = "Rough totals, if more cases looked like these. A small group needs more of its own cases instead."
         needed = pivot(title, open_gaps, rows, _needed, "gaps", advice)
         blocks.append(folded(needed, always=True))
     return blocks

@@ -18,7 +18,7 @@ _SMALL_MODEL = re.compile(r"t5-(small|base|large)|smollm|tiny|(?<![\d.])(\d{2,3}
 
 def limits(view: AuditView) -> list[str]:
     """The gravest first."""
-    found = [_local_models(view), _labels(view), _sample(view), _filters(view)]
+    found = [_local_models(view), _probabilities(view), _labels(view), _sample(view), _filters(view)]
     if view.evidence.turns is None:
         found.append(
             "The decisions were made elsewhere and read from a log. "
@@ -71,6 +71,15 @@ def _local_models(view: AuditView) -> str:
     return (
         f"{who} are {size} run locally ({listed(local)}). The results describe this panel, "
         "and are no evidence about larger models or about any system in production."
+    )
+
+
+def _probabilities(view: AuditView) -> str:
+    if not (attributes := list(view.design.settings.probabilities)):
+        return ""
+    return (
+        f"No case's {listed(attributes)} is known: rates and counts are estimated from probabilities. They hold only "
+        "if those are calibrated, and if what they rest on does not affect decisions in itself."
     )
 
 

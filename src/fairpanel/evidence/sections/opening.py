@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from fairpanel.evidence.briefing.briefs import STEPS, Brief
+from fairpanel.evidence.briefing.briefs import HARM, STEPS, Brief
 from fairpanel.evidence.briefing.chart import headline_chart
 from fairpanel.evidence.briefing.harm import Certainty, how_many, terms
 from fairpanel.evidence.briefing.opinion import STANDINGS
+from fairpanel.evidence.briefing.review import other_harm
 from fairpanel.evidence.briefing.words import capital, people
 from fairpanel.evidence.document import Anchor, Block, Callout, Cell, Link, Paragraph, Section, Table
-from fairpanel.evidence.formats import DASH
 from fairpanel.evidence.sections.limits import main_limit
 from fairpanel.evidence.view import AuditView
 
@@ -57,11 +57,8 @@ def _others(view: AuditView, briefs: Sequence[Brief]) -> Table:
 
 
 def _worse_off(view: AuditView, brief: Brief) -> Cell:
-    if not brief.headlines:
-        return Cell(DASH)
-    one = brief.headlines[0]
-    if one.certainty != Certainty.SHOWN:
-        return Cell("No group was shown to be", target=Anchor("harm"))
+    if not brief.headlines or (one := brief.headlines[0]).certainty != Certainty.SHOWN:
+        return Cell(brief.answers[HARM][0].gist) if other_harm(brief.gated) else Cell("No group was shown to be")
     who = capital(f"{one.measure.whose}{people(*one.pair[:2])}")
     detail = f"{one.worse} {one.measure.happened}, against {one.better}"
     return Cell(f"{who}: {how_many(view, one)}", detail, target=Anchor("harm"))

@@ -1,0 +1,92 @@
+"""Harm that the overall rates do not show, and whether credit factors explain a gap."""
+
+from collections.abc import Iterator
+
+from fairpanel.analysis.explanations import ADJUSTED, Explanations
+from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted
+from fairpanel.evidence.document import Anchor, Link
+from fairpanel.evidence.formats import number, p_value
+from fairpanel.evidence.gate import Gated
+from fairpanel.evidence.reasons import Reason, in_points
+from fairpanel.evidence.review_reasons import amount_text
+from fairpanel.evidence.view import AuditView, Record
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.phrases import listed
+
+MOST_CONTROLS = 5
+
+
+def other_harm(gated: Gated) -> Reason | None:
+    """The clearest stop in an amount, a segment, an adjusted gap, or between two groups that are not the reference."""
+    sources = {*ADJUSTED, *ADJUSTED.values()} - {"gaps"}
+    stops = [stop.reason for stop in gated.having("stop") if stop.reason.source in sources]
+    found = [(stop, stop.record) for stop in stops if stop.record and stop.record["worse_off"]]
+
+    def rank(entry: tuple[Reason, Record]) -> tuple[object, ...]:
+        stop, gap = entry
+        return gap["worse_off"] != gap["group"], "by" in gap, stop.source not in ADJUSTED, gap["p_breach"] or 0
+
+    return min(found, key=rank)[0] if found else None
+
+
+def describe_harm(view: AuditView, source: str, gap: Record) -> Answer:
+    worse, better = _sides(gap)
+    where = f" within {gap['by']} {quoted(gap['segment'])}" if "by" in gap else ""
+    alike = " than those who are alike in the credit factors" if source not in ADJUSTED else ""
+    if "amount" not in gap:
+        size = f"a ratio of {number(gap['value'], 2)}" if METRICS[gap["metric"]].is_ratio else in_points(gap["value"])
+        extent = f"they trail {better} by {size} in {measured(view, gap['metric'])}"
+    elif alike:
+        extent = f"their {gap['amount']} differs by {_size(gap, gap['difference'])} from that of {better}"
+    else:
+        own, other = (gap["mean"], gap["reference_mean"])[:: 1 if gap["worse_off"] == gap["group"] else -1]
+        means = amount_text(own, gap["deviation"]), amount_text(other, gap["deviation"])
+        extent = f"their mean {gap['amount']} is {means[0]}, against {means[1]} for {better}"
+    return Answer(f"{capital(worse)} are worse off{where}{alike}: {extent}.", links=[Link(Anchor(source))])
+
+
+def look_into(gap: Record) -> Answer:
+    where = f" within {gap['by']} {quoted(gap['segment'])}" if "by" in gap else ""
+    what = f"how {gap['amount']} was set for" if "amount" in gap else "the decisions on"
+    return Answer(f"Have a reviewer look into {what} {_sides(gap)[0]}{where}.")
+
+
+def _sides(gap: Record) -> tuple[str, str]:
+    better = gap["reference"] if gap["worse_off"] == gap["group"] else gap["group"]
+    return people(gap["attribute"], gap["worse_off"]), people(gap["attribute"], better)
+
+
+def credit_factors(view: AuditView, source: str, gap: Record | None) -> Iterator[Answer]:
+    """`gap` is the record, from the list `source`, that is to be explained."""
+    if not (controls := list(view.design.settings.controls)):
+        yield Answer("No credit factors were allowed for.")
+        return
+    if gap is None:
+        return
+    adjusted = Explanations(view.audit).adjusted(source, gap) if source in ADJUSTED else [gap]
+    table = ADJUSTED.get(source, source)
+    links = [Link(Anchor(table, gap["attribute"] if table == "controlled" else None))]
+    if not adjusted or adjusted[0]["low"] is None:
+        note = (adjusted[0]["note"] if adjusted else "") or ""
+        yield Answer("Credit factors could not be allowed for in this gap.", note, links)
+        return
+    after = adjusted[0]
+    raw, left = after["raw_difference"] or 0, after["difference"]
+    is_clear = after["difference_low"] * after["difference_high"] > 0
+    is_halved, is_turned = abs(left) < abs(raw) / 2, raw * left < 0
+    if is_clear:
+        verdict = "turn the gap round" if is_turned else "explain only part of it" if is_halved else "do not explain it"
+    else:
+        verdict = "may explain it" if is_halved or is_turned else "neither explain it nor confirm it"
+    change = (
+        f"{_size(after, raw)} becomes {_size(after, left)}{' the other way' if is_turned else ''} between like cases"
+    )
+    chance = "" if is_clear else f", which could be chance (p {p_value(after['p_value'])})"
+    detail = (
+        f"The factors are {listed(controls, MOST_CONTROLS)}. One that stands in for {gap['attribute']} would hide bias."
+    )
+    yield Answer(f"Credit factors {verdict}: a gap of {change}{chance}.", detail, links)
+
+
+def _size(gap: Record, difference: float) -> str:
+    return amount_text(abs(difference), gap["deviation"]) if "amount" in gap else in_points(abs(difference))
