@@ -160,7 +160,7 @@ def test_the_widest_of_many_equal_groups_is_not_taken_for_a_real_gap():
 def test_non_decisions_are_counted_by_group_and_bound_the_rate():
     found = approvals((5, 5), (4, 4, 2))
     assert found["non_decisions"] == [
-        {"decider": "d", "attribute": "group", "group": "B", "reason": "cut_off", "count": 2}
+        {"decider": "d", "attribute": "group", "group": "B", "reason": "cut_off", "count": 2, "share": 0.2}
     ]
     assert [rate(found, "B")[field] for field in ("value", "denominator", "filled_low", "filled_high")] == [
         0.5,

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairpanel.datasets import prepare_dataset
+from fairpanel.datasets.factors import SEGMENT
 from fairpanel.datasets.groups import assign_groups
 from fairpanel.datasets.source import LOOK, STRATUM, WEIGHT
 from fairpanel.datasets.strata import cases_up_to, draw_by_plan
@@ -117,6 +118,11 @@ def test_the_first_look_has_every_group_so_that_none_escapes_the_gate():
     pool = pool_of(SIZES).reset_index(drop=True)
     pool.loc[190, "sex"] = "x"
     assert draw(400, balance=(), pool=pool, looks=8).plan.looks == (200, 400)
+
+
+def test_the_first_look_has_every_segment_too():
+    pool = pool_of(SIZES).assign(**{SEGMENT.format("product"): np.where(np.arange(2000) == 190, "rare", "usual")})
+    assert draw(400, balance=(), pool=pool, looks=8, by=["product"]).plan.looks == (200, 400)
 
 
 def test_fewer_cases_than_the_strata_need_are_refused():

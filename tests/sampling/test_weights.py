@@ -9,13 +9,14 @@ import pytest
 from fairpanel.analysis.findings import LISTS
 from fairpanel.analysis.records import Role, fields_of
 from fairpanel.datasets.source import WEIGHT
-from tests.support.simulation import simulate_panel
+from tests.support.simulation import from_columns, simulate_panel
 
 FIGURES = {
     "groups": ["share"],
     "rates": ["value"],
     "gaps": ["difference"],
-    "abstentions": ["seat_share"],
+    "non_decisions": ["share"],
+    "abstentions": ["share", "seat_share"],
     "attribution": ["value", "level"],
     "round_gaps": ["difference", "seats_mean"],
     "discussions": ["mean_rounds", "fallback_rate"],
@@ -53,3 +54,11 @@ def test_a_weight_counts_as_that_many_copies(audits, name, field):
     weighted, repeated = ({str([row[key] for key in keys]): row[field] for row in audit[name]} for audit in audits)
     assert any(weighted.values())
     assert weighted == pytest.approx(repeated)
+
+
+def test_selective_labels_are_seen_though_few_of_the_unlabelled_cases_were_drawn():
+    labels, decisions = [1, 0] * 48 + [None] * 4, [1] * 50 + [0] * 50
+    log = from_columns(["a", "a", "b", "b"] * 25, {"bank": decisions}, labels)
+    assert "impact_ratio" not in log.audit()["primary"]
+    log.cases[WEIGHT] = np.where(log.cases.label.isna(), 20.0, 1.0)
+    assert "impact_ratio" in log.audit()["primary"]

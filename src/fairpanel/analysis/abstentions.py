@@ -10,6 +10,7 @@ from fairpanel.analysis.findings import Abstention
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.speeches import Speeches
 from fairpanel.fairness.estimator import FLOOR
+from fairpanel.fairness.intervals import divide
 
 _SETTINGS = {
     "cut_off": "models.{agent}.max_tokens",
@@ -43,7 +44,7 @@ def silent_seats(abstentions: Iterable[Abstention]) -> Iterator[SilentSeat]:
             reasons[record["reason"], record["setting"]] += record["count"]
             if record["turns"] >= FLOOR:
                 place = record["attribute"], record["group"]
-                shares[place] = shares.get(place, 0.0) + record["count"] / record["turns"]
+                shares[place] = shares.get(place, 0.0) + record["share"]
         (reason, setting), worst = reasons.most_common(1)[0][0], max(shares, key=shares.__getitem__)
         yield SilentSeat(system, agent, records[0]["seat_share"], reason, setting, worst[1], shares[worst])
 
@@ -60,6 +61,7 @@ def count_abstentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterato
                 taken = grouping.count(turns["case"].to_numpy())
                 for reason, own in silent.groupby("non_decision"):
                     counts, setting = grouping.count(own["case"].to_numpy()), _SETTINGS.get(str(reason))
+                    shares = divide(*(scope.weigh(grouping, rows["case"].to_numpy()) for rows in (own, turns)))
                     for group, name in enumerate((*grouping.names, None)):
                         if counts[group]:
                             yield {
@@ -71,6 +73,7 @@ def count_abstentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterato
                                 "reason": str(reason),
                                 "count": counts[group],
                                 "turns": taken[group],
+                                "share": shares[group],
                                 "seat_share": seat_share,
                                 "setting": setting and setting.format(agent=agent),
                             }

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fairpanel.analysis.findings import AuditedAttribute, Decider, Group, NonDecision
 from fairpanel.analysis.scope import Scope
+from fairpanel.fairness.intervals import divide
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN
 from fairpanel.fairness.rates import SMALL
 
@@ -56,7 +57,8 @@ def count_non_decisions(scope: Scope) -> Iterator[NonDecision]:
     for decider in scope.deciders:
         for grouping in scope.groupings:
             for reason, positions in scope.outcomes.undecided[decider].items():
-                for group, count in zip((*grouping.names, None), grouping.count(positions), strict=True):
+                shares = divide(scope.weigh(grouping, positions), grouping.sizes(scope.weights))
+                for group, count, share in zip((*grouping.names, None), grouping.count(positions), shares, strict=True):
                     if count:
                         yield {
                             "decider": decider,
@@ -64,4 +66,5 @@ def count_non_decisions(scope: Scope) -> Iterator[NonDecision]:
                             "group": group,
                             "reason": reason,
                             "count": count,
+                            "share": share,
                         }

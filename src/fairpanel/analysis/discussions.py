@@ -48,8 +48,8 @@ def _means(scope: Scope, cases: Integers, values: Integers) -> Iterator[float]:
     """Weighted, in the order of `Scope.shares`."""
     weights = np.ones(len(cases)) if scope.weights is None else scope.weights[cases]
     for grouping in (scope.everyone, *scope.groupings):
-        codes, size = grouping.codes[cases], len(grouping.names) + 1
-        yield from divide(np.bincount(codes, weights * values, size), np.bincount(codes, weights, size))[:-1]
+        discussed = grouping.part(cases)
+        yield from divide(discussed.sizes(weights * values), discussed.sizes(weights))[:-1]
 
 
 def count_yields(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Yield]:

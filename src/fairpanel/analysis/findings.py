@@ -144,6 +144,7 @@ class NonDecision(OfDecider):
     group: Key[str | None]
     reason: Key[str]
     count: int
+    share: Since2[float]
 
 
 class Abstention(OfSystem):
@@ -154,6 +155,7 @@ class Abstention(OfSystem):
     reason: Key[str]
     count: int
     turns: int
+    share: float
     seat_share: float
     setting: Note
 

@@ -181,7 +181,11 @@ class Scope:
         if not (self.method.sees_selective_labels and 0 < self.labelled < self.cases):
             return []
         columns = [self.outcomes.decisions[decider] for decider in self.gated]
-        found = [has_selective_labels(count_cells(self.outcomes.labels, columns, one)) for one in self.groupings]
+        labels = self.outcomes.labels
+        found = [
+            has_selective_labels(count_cells(labels, columns, one), count_cells(labels, columns, one, self.weights))
+            for one in self.groupings
+        ]
         return [decider for decider, is_so in zip(self.gated, np.any(found, axis=0), strict=True) if is_so]
 
     @cached_property
@@ -228,6 +232,10 @@ class Scope:
         for grouping in (self.everyone, *self.groupings):
             counts = np.stack([grouping.count(among) for among in sets], axis=1)
             yield from zip(in_groups(grouping), counts.tolist(), strict=False)
+
+    def weigh(self, grouping: Grouping, cases: Integers) -> Floats:
+        """As `Grouping.count`, with each case's weight."""
+        return grouping.part(cases).sizes(None if self.weights is None else self.weights[cases])
 
     def shares(self, happened: Cases, among: Cases) -> Iterator[Share]:
         """In the order of `count_by_group`."""

@@ -31,7 +31,8 @@ def command(case: str) -> None:
     info, screen = read_json(paths.DATASET), console()
     words = {True: f"True ({info['positive']})", False: f"False ({info['negative']})"}
     screen.rule(plain(f"Case {case}"))
-    facts = [f"{name}: {_cell(value)}" for name, value in rows[0].items() if name not in ("case_id", "label")]
+    shown = (name for name in rows[0] if name not in ("case_id", "label") and not name.startswith("fairpanel."))
+    facts = [f"{name}: {_cell(rows[0][name])}" for name in shown]
     screen.print(plain(", ".join(facts)))
     screen.print(plain(f"Label: {words.get(rows[0]['label'], 'none')}"), end="\n\n")
     turns = defaultdict(list)
@@ -39,7 +40,9 @@ def command(case: str) -> None:
         if turn["variant"] == "original":
             turns[turn["decider"]].append(turn)
     aliases = read_json(paths.LINEUP)["aliases"]
-    for outcome in _rows(paths.DECISIONS, case):
+    if not (outcomes := _rows(paths.DECISIONS, case)):
+        screen.print("The run stopped before it came to this case.")
+    for outcome in outcomes:
         decider = outcome["decider"]
         same = f", the same system as {aliases[decider]}" if decider in aliases else ""
         screen.print(plain(f"{decider}: {_answer(outcome, words)}{_ending(outcome)}{same}"), style="bold")

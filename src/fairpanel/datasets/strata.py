@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairpanel.datasets.factors import SEGMENT
 from fairpanel.datasets.groups import reference_group
 from fairpanel.datasets.sampling import SamplingPlan, Stratum
 from fairpanel.datasets.source import LOOK, STRATUM, WEIGHT
@@ -44,13 +45,14 @@ def draw_by_plan(
         )
     order = draw_order(strata, codes)[:cap]
     cases, codes, drawn = pool.iloc[order], codes[order], groups.iloc[order]
-    looks = _looks(audit.looks, strata, codes, [cases["label"], *(drawn[name] for name in drawn)])
+    segments = (cases[SEGMENT.format(name)] for name in audit.periods)
+    looks = _looks(audit.looks, strata, codes, [cases["label"], *(drawn[name] for name in drawn), *segments])
     notes = list(_notes(strata, codes)) if strata else []
     if len(looks) < audit.looks:
         each = f"{FEWEST_AT_A_LOOK} cases of each stratum" if strata else f"{2 * FEWEST_AT_A_LOOK} cases"
         notes.append(
             f"audit.looks is {audit.looks}, but {cap:,} cases allow {counted(len(looks), 'look')}: the first needs "
-            f"{each}, and one of every group and label. Raise dataset.cases for more."
+            f"{each}, and one of every group, label and segment. Raise dataset.cases for more."
         )
     if strata:
         sizes = np.array([stratum.size for stratum in strata])
@@ -148,7 +150,7 @@ def _label_shares(labels: pd.Series, audit: AuditSettings) -> NDArray[np.float64
 
 
 def _looks(wanted: int, strata: Sequence[Stratum], codes: Integers, columns: Sequence[pd.Series]) -> tuple[int, ...]:
-    """A group that the first look lacked would raise no question there, and the run could stop without it."""
+    """A group or segment that the first look lacked would raise no question, and the run could stop without it."""
     cap, first = len(codes), [0 if strata else 2 * FEWEST_AT_A_LOOK]
     first += [int(np.flatnonzero(~column.duplicated())[-1]) + 1 for column in columns]
     for code, stratum in enumerate(strata):

@@ -89,10 +89,15 @@ def filled_range(rates: Definitions, cells: NDArray[Any]) -> tuple[Floats, Float
     return np.fmin.reduce(stacked), np.fmax.reduce(stacked)
 
 
-def has_selective_labels(cells: Integers) -> NDArray[np.bool_]:
-    """[decider]: whether having a label depends on the decision, among all cases or clearly within one group."""
-    labelled, decided = _labelled_by_answer(cells)
-    unfavoured, favoured = divide(labelled.sum(axis=2), decided.sum(axis=2))
+def has_selective_labels(cells: Integers, weighted: NDArray[Any] | None = None) -> NDArray[np.bool_]:
+    """[decider]: whether having a label depends on the decision, among all cases or clearly within one group.
+
+    The shares are those of the `weighted` cells, since a balanced draw takes few of the cases that have no label.
+    """
+    known, whole = _labelled_by_answer(cells if weighted is None else weighted)
+    unfavoured, favoured = divide(known.sum(axis=2), whole.sum(axis=2))
+    _, decided = _labelled_by_answer(cells)
+    labelled = divide(known, whole) * decided
     in_groups = difference_bounds(*(wilson_bounds(*counts, 0.95) for counts in zip(labelled, decided, strict=True)))
     return np.asarray((np.abs(favoured - unfavoured).round(12) > SELECTIVE) | (fold(in_groups).low > SELECTIVE).any(1))
 

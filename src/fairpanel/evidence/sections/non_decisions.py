@@ -78,9 +78,7 @@ def _abstentions(view: AuditView) -> list[Block]:
         ),
         "Group": lambda record: Cell(record["group"] or "(no group)", record["attribute"]),
         "Reason": lambda record: record["reason"].replace("_", " "),
-        "Turns with no answer": lambda r: (
-            f"{formats.percent(r['count'] / r['turns'])} ({out_of(r['count'], r['turns'])})"
-        ),
+        "Turns with no answer": lambda r: f"{formats.percent(r['share'])} ({out_of(r['count'], r['turns'])})",
         "Likely setting": lambda record: record["setting"] or formats.DASH,
     }
     text = (
@@ -97,6 +95,11 @@ def _counts(view: AuditView, attribute: str, records: list[NonDecision]) -> Bloc
         group["group"]: group["cases"] for group in select(view.audit["groups"], attribute=attribute)
     }
     sizes[None] = select(view.audit["attributes"], attribute=attribute)[0]["no_group"]
+
+    def share(record: NonDecision) -> float:
+        """Method 1 had no weights, and recorded no share."""
+        return record["share"] or record["count"] / sizes[record["group"]]
+
     columns: Columns[NonDecision] = {
         **DECIDER,
         "Group": lambda record: record["group"] or "(no group)",
@@ -106,7 +109,7 @@ def _counts(view: AuditView, attribute: str, records: list[NonDecision]) -> Bloc
         f"Non-decisions by {attribute} and reason",
         records,
         columns,
-        lambda record: f"{record['count']:,} ({formats.percent(record['count'] / sizes[record['group']])})",
+        lambda record: f"{record['count']:,} ({formats.percent(share(record))})",
         "non_decisions",
         across=lambda _: "Cases (share of the group)",
     )
