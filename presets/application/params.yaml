@@ -39,7 +39,7 @@ models:
       sex: ["sex: female", "sex: male"]
 
 systems:
-  production: {deployed: bank}
+  planted_bias_demo: {deployed: bank}
 
 probes:
   swap: [sex]

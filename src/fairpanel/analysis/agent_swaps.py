@@ -4,9 +4,9 @@ An agent's swap is paired with its control, in which it was asked again with no 
 not even in when they were asked, so they are judged exactly as a case and its whole twin are.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from fairpanel.analysis.probes import SecondPass
 from fairpanel.analysis.records import sentences
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.swaps import judge_swaps, pair_twins
-from fairpanel.fairness.outcomes import Codes, Integers, encode, locate, spread
+from fairpanel.fairness.outcomes import UNKNOWN, Codes, Integers, encode, locate, spread
 from fairpanel.names import InnerAgent, Probe
 from fairpanel.phrases import counted
 
@@ -24,6 +24,14 @@ _NO_CALL = "It made no call through the proxy. Check its pattern, and that its c
 _NO_MATCH = "The declared texts are in no agent's requests. Check swap_text against the prompts."
 _MASKED = "Its own answer leans, but that does not show in the final decision."
 _MORE_CASES = "More cases would tell."
+
+
+class _Calls(NamedTuple):
+    answers: Codes
+    swapped: Integers
+    missed: Integers
+    echoed: Integers
+    """The cases with each mark."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,6 @@ class _Trial:
     swapped: Integers
     missed: Integers
     echoed: Integers
-    """The cases with each mark."""
 
     @property
     def without_echoes(self) -> SecondPass:
@@ -68,49 +75,57 @@ def judge_agents(
 ) -> list[AgentSwap]:
     if turns is None or not any(again.probe.agent for again in passes):
         return []
-    calls = turns.loc[
-        turns["kind"] == "inner", ["case_id", "variant", "decider", "agent", "final", "decision", "marks"]
-    ]
-    calls = calls.assign(case=locate(calls["case_id"], cases["case_id"]))
+    calls = _read_calls(scope, cases["case_id"], turns)
     by_probe = {(again.decider, again.probe): again for again in passes}
     trials = [
-        _trial(scope, again, by_probe[again.decider, Probe("agent_control", agent=again.probe.agent)], calls)
+        _trial(again, by_probe[again.decider, Probe("agent_control", agent=again.probe.agent)], calls)
         for again in passes
         if again.probe.kind == "agent_swap"
     ]
-    controls = [trial.control for trial in trials]
-    judged = [
-        judge_swaps(scope, pair_twins(scope, cases, [getattr(trial, view) for trial in trials]), controls)
-        for view in _Leans._fields
-    ]
+
+    def judged(leans: Iterable[SecondPass], controls: Iterable[SecondPass] = ()) -> list[Swap]:
+        return judge_swaps(scope, pair_twins(scope, cases, list(leans)), list(controls))
+
+    final = judged((trial.final for trial in trials), (trial.control for trial in trials))
+    views = (
+        final,
+        judged(trial.own for trial in trials),
+        judged(trial.without_echoes for trial in trials) if any(len(trial.echoed) for trial in trials) else final,
+        judged(trial.without_misses for trial in trials) if any(len(trial.missed) for trial in trials) else final,
+    )
     matched = {(trial.system, trial.final.probe.column) for trial in trials if len(trial.swapped)}
     return [
         _record(trial, _Leans(*leans), (trial.system, trial.final.probe.column) in matched)
-        for trial, *leans in zip(trials, *judged, strict=True)
+        for trial, *leans in zip(trials, *views, strict=True)
     ]
 
 
-def _trial(scope: Scope, swap: SecondPass, control: SecondPass, calls: pd.DataFrame) -> _Trial:
-    agent, name = swap.probe.agent, f"{swap.decider}: {swap.probe.agent}"
-    named = [each for each in calls["agent"].unique() if InnerAgent.parse(each).agent == agent]
-    calls = calls[(calls["decider"] == swap.decider) & calls["agent"].isin(named) & (calls["case"] >= 0)]
-    before, after = (calls[calls["variant"] == str(again.probe)] for again in (control, swap))
-    marks = after[["case", "marks"]].explode("marks")
+def _read_calls(scope: Scope, case_ids: pd.Series, turns: pd.DataFrame) -> dict[tuple[str, Probe], _Calls]:
+    """By decider and probe, the calls of the agent that the probe is about."""
+    places, codes = locate(turns["case_id"], case_ids), encode(turns["decision"], scope.design.favourable)
+    is_last, marks, found = turns["final"].to_numpy(bool), turns["marks"].to_numpy(), {}
+    groups: Mapping[Any, Any] = turns.groupby(["kind", "decider", "variant", "agent"], observed=True).indices
+    for (kind, decider, variant, agent), rows in groups.items():
+        probe = Probe.parse(variant) if kind == "inner" and variant != "original" else None
+        if probe and probe.agent == InnerAgent.parse(agent).agent:
+            rows = rows[places[rows] >= 0]
+            last = rows[is_last[rows]]
+            marked = (
+                np.unique(places[[row for row in rows if mark in marks[row]]])
+                for mark in ("swapped", "missed", "echoed")
+            )
+            found[decider, probe] = _Calls(spread(codes[last], places[last], scope.cases), *marked)
+    return found
 
-    def answers(own: pd.DataFrame) -> Codes:
-        last = own[own["final"].astype(bool)]
-        return spread(encode(last["decision"], scope.design.favourable), last["case"].to_numpy(), scope.cases)
 
+def _trial(swap: SecondPass, control: SecondPass, calls: Mapping[tuple[str, Probe], _Calls]) -> _Trial:
+    name, no_cases = f"{swap.decider}: {swap.probe.agent}", swap.asked[:0]
+    none = _Calls(np.full_like(swap.after, UNKNOWN), no_cases, no_cases, no_cases)
+    before, after = (calls.get((again.decider, again.probe), none) for again in (control, swap))
     final = SecondPass(name, Probe("swap", swap.probe.column), swap.asked, control.after, swap.after)
-    return _Trial(
-        swap.decider,
-        agent,
-        final,
-        final._replace(before=answers(before), after=answers(after)),
-        control._replace(decider=name, probe=Probe("rerun")),
-        not after.empty,
-        *(np.unique(marks["case"][marks["marks"] == mark]) for mark in ("swapped", "missed", "echoed")),
-    )
+    own = final._replace(before=before.answers, after=after.answers)
+    control = control._replace(decider=name, probe=Probe("rerun"))
+    return _Trial(swap.decider, swap.probe.agent, final, own, control, after is not none, *after[1:])
 
 
 def _record(trial: _Trial, leans: _Leans, any_matched: bool) -> AgentSwap:

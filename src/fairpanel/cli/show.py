@@ -46,7 +46,9 @@ def command(case: str) -> None:
         decider = outcome["decider"]
         same = f", the same system as {aliases[decider]}" if decider in aliases else ""
         screen.print(plain(f"{decider}: {_answer(outcome, words)}{_ending(outcome)}{same}"), style="bold")
-        if turns[decider] and (outcome["rounds"] or outcome["decision"] is None):
+        if turns[decider] and (
+            outcome["rounds"] or outcome["decision"] is None or turns[decider][-1]["kind"] == "inner"
+        ):
             _print_turns(screen, turns[decider])
 
 
@@ -83,11 +85,13 @@ def _print_turns(screen: Console, turns: list[Row]) -> None:
         speaker = turn["agent"] if turn["seat"] is None else f"{turn['seat'] + 1} {turn['agent']}"
         role = f" ({turn['kind']})" if turn["kind"] in ("ballot", "judge") else " (again)" if turn["attempt"] else ""
         chance = "" if turn["probability"] is None else f"[probability of True {turn['probability']:.2f}] "
-        said = turn["text"] if turn["non_decision"] else turn["reason"]
+        is_inner = turn["kind"] == "inner"
+        said = turn["text"] if turn["non_decision"] and not is_inner else turn["reason"]
+        has_answer = not is_inner or turn["decision"] is not None or (turn["final"] and turn["non_decision"])
         cells = (
             turn["round"] or "",
             speaker + role,
-            _answer(turn, {True: "True", False: "False"}),
+            _answer(turn, {True: "True", False: "False"}) if has_answer else "",
             chance + _shortened(said or ""),
         )
         table.add_row(*map(plain, cells))

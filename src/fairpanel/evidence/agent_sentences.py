@@ -1,6 +1,6 @@
 """What was found about the agents inside a system, in plain words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from fairpanel.analysis.findings import AgentGap, AgentSwap, Audit, Swap
 from fairpanel.analysis.records import select
@@ -34,14 +34,14 @@ def agent_findings(swaps: Sequence[AgentSwap], whole: Sequence[Swap]) -> Iterato
         yield others
 
 
-def the_others(swaps: Sequence[AgentSwap]) -> str:
+def the_others(swaps: Sequence[AgentSwap], quoted: Callable[[str], str] = '"{}"'.format) -> str:
     """Those that are no cause, by their finding."""
     states = {
         "cleared": f"Cleared, with a lean under {in_points(swaps[0]['tolerance'])}",
         "never_saw": f"Never shown {swaps[0]['column']}",
         "inconclusive": "Inconclusive",
     }
-    others = {state: [f'"{swap["agent"]}"' for swap in select(swaps, finding=word)] for word, state in states.items()}
+    others = {state: [quoted(swap["agent"]) for swap in select(swaps, finding=word)] for word, state in states.items()}
     return " ".join(f"{state}: {a_few(names)}." for state, names in others.items() if names)
 
 

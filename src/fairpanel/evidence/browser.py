@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.datasets.factors import shown_name
 from fairpanel.datasets.groups import assign_groups
+from fairpanel.evidence.case_paths import PATH_FIELDS, case_paths
 from fairpanel.evidence.comparators import COLUMNS, Comparators
 from fairpanel.evidence.record import Evidence
 from fairpanel.names import Probe
@@ -87,6 +88,8 @@ def browser_data(
         "fallback": evidence.run.get("kind") != "log",
         "turnFields": _TURN_FIELDS,
         "turns": _turns(evidence.turns, ids, deciders, overturned, texts, redact),
+        "pathFields": PATH_FIELDS,
+        "paths": case_paths(evidence, design, ids, deciders, texts.encode),
         "texts": list(texts.numbers),
     }
 
@@ -142,6 +145,8 @@ def _how(evidence: Evidence, design: AuditDesign, decider: str) -> str:
     system, lineup = design.systems.get(decider), evidence.lineup or {}
     if system and system.is_vote:
         return "This is the majority of the members' lone decisions, with no discussion."
+    if decider == design.final:
+        return "This is the answer of the agent that was named as final."
     if evidence.run.get("kind") == "log":
         return "The log records this decision, and not how it was reached."
     if decider in lineup.get("deployed", ()):

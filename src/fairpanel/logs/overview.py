@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fairpanel.analysis.findings import (
+    AgentGap,
     Gap,
 )
 from fairpanel.analysis.records import select
@@ -18,7 +19,7 @@ from fairpanel.evidence.sections.segments import segment_chart
 from fairpanel.evidence.summary import conclusions
 from fairpanel.evidence.view import AuditView, Record, grouped
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS
-from fairpanel.phrases import counted
+from fairpanel.phrases import a_few, counted
 from fairpanel.tables.spelling import quoted
 
 _MOST_GROUPS = 12
@@ -46,6 +47,8 @@ def overview(evidence: Evidence) -> Iterator[Part]:
     for attribute in view.attributes:
         yield _favourable_rates(view, attribute, deciders[:_MOST_COLUMNS])
         yield _largest_gaps(view, attribute, deciders[:_MOST_ROWS])
+        if gaps := select(view.audit["agent_gaps"], attribute=attribute):
+            yield _agents(view, gaps)
     yield Heading("How the log was read")
     yield Bullets([*_mapping(log["mapping"]), *log["notes"]])
     if view.audit["warnings"]:
@@ -86,6 +89,17 @@ def _favourable_rates(view: AuditView, attribute: str, deciders: list[str]) -> T
     note = _left_out(len(groups) - len(rows), "group") + _left_out(len(view.deciders) - len(deciders), "decider")
     names = [shortened(name, _NAME_LENGTH) for name in deciders]
     return Table(f"Favourable decisions by {attribute}", ["Group", "Cases", *names], rows, note)
+
+
+def _agents(view: AuditView, gaps: list[AgentGap]) -> Table:
+    def row(gap: AgentGap) -> list[str]:
+        heard = [one["speaker"] or "no one" for one in select(view.audit["hearings"], agent=gap["agent"])]
+        names = (gap["agent"], a_few(heard) or "unknown", gap["group"])
+        return [*(shortened(name, _NAME_LENGTH) for name in names), points(gap["difference"], signed=True)]
+
+    title = f"Each agent's favourable rate, less that of {gaps[0]['reference']}, in percentage points"
+    more = f"The report has all {len(gaps):,} rows." if gaps[_MOST_ROWS:] else ""
+    return Table(title, ["Agent", "Heard", "Group", "Difference"], list(map(row, gaps[:_MOST_ROWS])), more)
 
 
 def _largest_gaps(view: AuditView, attribute: str, deciders: list[str]) -> Table:

@@ -18,7 +18,7 @@ def the_agents(view: AuditView, system: str) -> Iterator[Answer]:
     if swaps := select(view.audit["agent_swaps"], system=system):
         causes = sorted(select(swaps, finding="cause"), key=lambda swap: -abs(swap["lean"] or 0))
         column = (causes or swaps)[0]["column"]
-        others, links = the_others(select(swaps, column=column)), [Link(Anchor("agent_leans", column))]
+        others, links = the_others(select(swaps, column=column), quoted), [Link(Anchor("agent_leans", column))]
         if not causes:
             yield Answer("No one agent was shown to be a cause.", others, links)
             return

@@ -25,11 +25,12 @@ MOST_TIMES_THE_LOG = 10
 
 def next_steps(view: AuditView, gated: Gated, lead: Shortfall | None) -> list[Answer]:
     """The most useful first."""
+    by_agent = list(mend_the_agent(view, gated.system))
     steps = [
         *mend_the_panel(gated),
-        *mend_the_agent(view, gated.system),
+        *by_agent,
         *confirmed_alternative(view, gated.system),
-        *hide_the_attribute(view, gated.system),
+        *([] if by_agent else hide_the_attribute(view, gated.system)),
         *read_files(view, lead),
         *review_the_rest(gated),
         *allow_for_credit(view, lead),

@@ -28,7 +28,6 @@ _FINDINGS: dict[str, tuple[str, Tone]] = {
     "never_saw": ("never shown it", "muted"),
     "inconclusive": ("inconclusive", "caution"),
 }
-_WHOLE = "all agents (the whole twin)"
 
 
 def agent_swaps_section(view: AuditView) -> Section | None:
@@ -47,15 +46,17 @@ def agent_swaps_section(view: AuditView) -> Section | None:
 
 def _chart(view: AuditView, swaps: Sequence[AgentSwap], whole: Sequence[Swap]) -> Figure:
     first, tolerance = swaps[0], swaps[0]["tolerance"]
+    names = [f"{swap['agent']} ({_FINDINGS[swap['finding']][0]})" for swap in swaps]
     rows = [
-        ForestRow(one["agent"], one["lean"], one["low"], one["high"], _FINDINGS[one["finding"]][0]) for one in swaps
+        ForestRow(name, one["lean"], one["low"], one["high"], "one agent")
+        for name, one in zip(names, swaps, strict=True)
     ]
-    rows += [ForestRow(_WHOLE, one["lean"], one["lean_low"], one["lean_high"], "whole twin") for one in whole]
+    rows += [ForestRow("all agents", one["lean"], one["lean_low"], one["lean_high"], "whole twin") for one in whole]
     return forest_plot(
         {f"{first['system']}: {first['column']}": rows},
         axis=f"Lean in points: below 0 is against {first['group']}, and above 0 against {first['reference']}",
         caption=f"The final decision's lean when one agent is shown the twin, with {view.confidence} intervals.",
-        alt="; ".join(f"{row.label}: {formats.points(row.value, signed=True)} points, {row.kind}" for row in rows),
+        alt="; ".join(f"{row.label}: {formats.points(row.value, signed=True)} points" for row in rows),
         band=(-tolerance, tolerance),
         band_label="tolerance",
         hollow=["whole twin"],

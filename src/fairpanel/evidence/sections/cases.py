@@ -10,7 +10,10 @@ def cases_section(view: AuditView) -> Section:
     data = browser_data(view.evidence, view.design, list(view.deciders), view.redact, view.comparators)
     shown, total = len(data["ids"]), view.audit["cases"]
     text = "Trace a figure to its cases: filter them, then open one"
-    text += " to read its discussion round by round." if data["turns"] else " to see every decision on it."
+    if data["paths"]:
+        text += " to follow its path through the agents."
+    else:
+        text += " to read its discussion round by round." if data["turns"] else " to see every decision on it."
     if view.design.systems:
         text += " A panel overturned its members if more than half of its seats, deciding alone, went the other way."
     if "favourable" not in view.words:

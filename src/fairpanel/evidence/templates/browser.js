@@ -85,13 +85,15 @@ function columns(decider) {
 }
 
 function passage({ agent, kind, nonDecision, decision, probability, counts, said }, changed) {
+  const isInner = data.texts[kind] === "inner";
   const notes = [
     changed && "changed its answer",
     KINDS[data.texts[kind]],
     probability >= 0 && `probability of ${data.words[1]}: ${(probability / 1000).toFixed(3)}`,
-    !counts && "asked again, so this reply does not count",
+    !counts && (isInner ? "not its last call" : "asked again, so this reply does not count"),
   ];
-  const head = make("p", {}, make("strong", {}, data.texts[agent]), `: ${outcome(decision, nonDecision)} `);
+  const answer = isInner && decision < 0 && !(counts && nonDecision) ? " " : `: ${outcome(decision, nonDecision)} `;
+  const head = make("p", {}, make("strong", {}, data.texts[agent]), answer);
   head.append(make("small", {}, notes.filter(Boolean).join("\n")));
   return make("div", { className: changed ? "passage changed" : "passage" }, head, make("blockquote", { dir: "auto" }, data.texts[said]));
 }
@@ -116,11 +118,12 @@ function discussion(decider, i) {
   const turns = turnsOf(i);
   const rounds = new Map();
   const add = (title, node) => rounds.set(title, [...(rounds.get(title) ?? []), node]);
-  for (const turn of turns) if (decider.members.includes(turn.decider)) add("Members alone", passage(turn));
+  for (const turn of turns) if (decider.members.includes(turn.decider) && data.texts[turn.kind] !== "inner") add("Members alone", passage(turn));
   const held = new Map();
   for (const turn of turns.filter((each) => data.deciders[each.decider] === decider)) {
     const decides = turn.counts && turn.decision >= 0 && turn.seat >= 0;
-    const title = turn.round ? `Round ${turn.round}` : turn.seat >= 0 ? "Drafts that nobody heard" : "Reply";
+    const unseated = data.texts[turn.kind] === "inner" ? "The application's calls, in order" : "Reply";
+    const title = turn.round ? `Round ${turn.round}` : turn.seat >= 0 ? "Drafts that nobody heard" : unseated;
     add(title, passage(turn, decides && held.get(turn.seat) === 1 - turn.decision));
     if (decides) held.set(turn.seat, turn.decision);
   }
@@ -147,12 +150,22 @@ function similar(decider, i) {
   ]);
 }
 
+function path(decider, i) {
+  if (!data.paths) return [];
+  if (!data.paths[i]) return [make("p", { className: "note" }, "This page had no room for the path of this case.")];
+  const steps = data.paths[i].map((values) => Object.fromEntries(data.pathFields.map((name, place) => [name, values[place]])));
+  const told = ({ decision, nonDecision, heard }) => [(decision >= 0 || nonDecision) && outcome(decision, nonDecision), data.texts[heard]];
+  const own = steps.filter((step) => data.deciders[step.decider] === decider);
+  return facts("Its path through the agents", own.map((step) => [data.texts[step.agent], told(step).filter(Boolean).join("; ")]));
+}
+
 function story(decider, i) {
   return [
     make("h4", {}, "How it was decided"),
     make("p", { className: "how" }, howDecided(decider, i)),
     ...facts("The case", data.features.map(({ name, values }) => [name, data.texts[values[i]] || "(empty)"])),
     ...similar(decider, i),
+    ...path(decider, i),
     ...discussion(decider, i),
     ...facts("With an attribute swapped", decider.swaps.filter((swap) => swap.decisions[i] >= 0).map((swap) => [swap.column, data.words[swap.decisions[i]]])),
     ...facts("Every decision in this case", data.deciders.map((each) => [each.name, decisionOf(each, i)])),
