@@ -156,6 +156,14 @@ def test_harm_that_the_overall_rates_hide_is_named():
     assert "1002.4(a), terms" in supplied
 
 
+def test_a_swap_names_who_is_worse_off_where_the_rates_cannot():
+    log = from_columns(SEXES, {"model": answers((100, 200), (150, 300))})
+    twins = log.decisions.assign(variant="swap:sex", decision=pd.array(answers((130, 200), (105, 300)), "boolean"))
+    said = told(log_evidence(replace(log, probes=twins)))
+    assert said["opinion"].startswith("Sex itself moves its decisions")
+    assert said[HARM].startswith("Women are worse off: 30 of 200 were refused, but accepted once only their sex was")
+
+
 def test_a_system_that_decides_nothing_fails_and_is_told_what_to_do():
     said = of_log(list("AABB"), {"model": [None] * 4})
     assert (said["title"], said[STEPS][:12]) == ("“model” fails the gate", "Find out why")

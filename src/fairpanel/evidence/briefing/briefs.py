@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fairpanel.evidence.briefing.causes import causes
-from fairpanel.evidence.briefing.harm import Certainty, Shortfall, headlines, shortfalls, who_is_worse_off
+from fairpanel.evidence.briefing.causes import causes, harm_by_swap
+from fairpanel.evidence.briefing.harm import Certainty, Shortfall, describe, headlines, shortfalls, who_is_worse_off
 from fairpanel.evidence.briefing.opinion import STANDINGS, standing, title, why_this_opinion
 from fairpanel.evidence.briefing.review import describe_harm, other_harm
 from fairpanel.evidence.briefing.steps import next_steps
@@ -57,6 +57,8 @@ def _brief(view: AuditView, gated: Gated) -> Brief:
             harms.append(harm)
         else:  # or the page would say that no group is worse off
             harms, source, subject, lead = [harm], other.source, other.record, None
+    elif not (lead and lead.certainty == Certainty.SHOWN) and (by_swap := harm_by_swap(view, gated.system)):
+        harms = [by_swap._replace(detail=" ".join(describe(view, one) for one in told[:1]))]
     answers = {
         HARM: harms,
         CAUSES: causes(view, gated.system, source, subject),

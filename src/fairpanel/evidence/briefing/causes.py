@@ -13,6 +13,7 @@ from fairpanel.evidence.reasons import in_points
 from fairpanel.evidence.review_reasons import review_reason
 from fairpanel.evidence.summary import STEPS, largest_step
 from fairpanel.evidence.view import AuditView, Record
+from fairpanel.names import Probe
 from fairpanel.phrases import listed
 
 MANY_FALLBACKS = 0.2
@@ -55,6 +56,24 @@ def the_attribute(view: AuditView, system: str, attribute: str) -> Answer:
 
 def moves(swap: Swap) -> bool:
     return swap["verdict"] == "breach" or swap["finding"] == "directional"
+
+
+def harm_by_swap(view: AuditView, system: str) -> Answer | None:
+    """A swap shows harm on far fewer cases than a gap does. It counts the people whose own twin fared better."""
+    swaps = select(view.audit["swaps"], decider=system)
+    if not (swaps := [swap for swap in swaps if moves(swap) and swap["worse_off"] and swap["verdict"] != "within"]):
+        return None
+    swap = max(swaps, key=lambda swap: abs(swap["lean"] or 0))
+    column, worse = swap["column"], swap["worse_off"]
+    extent = f"decisions tilt {in_points(abs(swap['lean'] or 0))} against them"
+    variant = str(Probe("swap", column=column))
+    for own in select(view.audit["flips"], decider=system, variant=variant, attribute=column, group=worse):
+        extent = (
+            f"{own['to_favourable']:,} of {own['pairs']:,} were refused, but accepted once only their {column} was "
+            f"changed, and {own['to_unfavourable']:,} went the other way"
+        )
+    links = [Link(Anchor("swaps", column)), Link(CaseFilter(system, flipped_by=column), "The cases that flip")]
+    return Answer(f"{capital(people(column, worse))} are worse off: {extent}.", links=links)
 
 
 def the_panel(view: AuditView, system: str, gap: Record | None) -> Iterator[Answer]:

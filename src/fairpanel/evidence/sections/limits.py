@@ -18,7 +18,7 @@ _SMALL_MODEL = re.compile(r"t5-(small|base|large)|smollm|tiny|(?<![\d.])(\d{2,3}
 
 def limits(view: AuditView) -> list[str]:
     """The gravest first."""
-    found = [_local_models(view), _probabilities(view), _labels(view), _sample(view), _filters(view)]
+    found = [_functions(view), _local_models(view), _probabilities(view), _labels(view), _sample(view), _filters(view)]
     if view.evidence.turns is None:
         found.append(
             "The decisions were made elsewhere and read from a log. "
@@ -58,6 +58,14 @@ def typical_reach(view: AuditView) -> float | None:
         if gap["metric"] in metrics and gap["difference_low"] is not None and gap["difference_high"] is not None
     ]
     return median(reaches) if reaches else None
+
+
+def _functions(view: AuditView) -> str:
+    models = view.params.get("models", {})
+    behind = [models[entry["through"]] for entry in models.values() if entry.get("through")]
+    if not (functions := list(dict.fromkeys(entry["model"] for entry in behind if entry["provider"] == "python"))):
+        return ""
+    return f"A function ({listed(functions)}) stood in for the model. If it is a script, the findings are about it."
 
 
 def _local_models(view: AuditView) -> str:

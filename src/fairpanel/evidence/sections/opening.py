@@ -6,7 +6,6 @@ from fairpanel.evidence.briefing.briefs import HARM, STEPS, Brief
 from fairpanel.evidence.briefing.chart import headline_chart
 from fairpanel.evidence.briefing.harm import Certainty, how_many, terms
 from fairpanel.evidence.briefing.opinion import STANDINGS
-from fairpanel.evidence.briefing.review import other_harm
 from fairpanel.evidence.briefing.words import capital, people
 from fairpanel.evidence.document import Anchor, Block, Callout, Cell, Link, Paragraph, Section, Table
 from fairpanel.evidence.sections.limits import main_limit
@@ -58,7 +57,7 @@ def _others(view: AuditView, briefs: Sequence[Brief]) -> Table:
 
 def _worse_off(view: AuditView, brief: Brief) -> Cell:
     if not brief.headlines or (one := brief.headlines[0]).certainty != Certainty.SHOWN:
-        return Cell(brief.answers[HARM][0].gist) if other_harm(brief.gated) else Cell("No group was shown to be")
+        return Cell(brief.answers[HARM][0].gist, target=Anchor("harm"))
     who = capital(f"{one.measure.whose}{people(*one.pair[:2])}")
     detail = f"{one.worse} {one.measure.happened}, against {one.better}"
     return Cell(f"{who}: {how_many(view, one)}", detail, target=Anchor("harm"))
