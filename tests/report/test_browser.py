@@ -14,6 +14,7 @@ from fairpanel.evidence.sections.cases import cases_section
 from fairpanel.evidence.view import AuditView
 from tests.support.reports import log_evidence, pdf_text
 from tests.support.simulation import MEMBERS, from_columns
+from tests.traces.test_audit import HEARD, agents_log, audited
 
 pytestmark = pytest.mark.slow
 MARKUP = "=</script><img src=x onerror=document.title=1><!--"
@@ -270,3 +271,16 @@ def test_a_large_log_draws_one_page_of_rows_and_says_if_it_is_a_sample(visit, tm
     expect(page.get_by_role("status")).to_contain_text(f"10,000 of 10,000 {'sampled ' if sampled else ''}cases match")
     assert ("a sample of 10,000 of the 12,000 cases" in page.inner_text("main")) == sampled
     assert page.locator("#case-browser *").count() < 250
+
+
+def test_a_case_from_a_log_of_agents_shows_its_path_with_their_names_as_text(visit, tmp_path):
+    log = agents_log(40, HEARD | {"supervisor": [MARKUP, "stability"]}).replace({"decider": {"credit": MARKUP}})
+    page = visit(audited(log).save(tmp_path).parent)
+    assert MARKUP in page.get_by_alt_text("A graph of agents").get_attribute("alt")
+    page.get_by_role("button", name="APPLICANT-0", exact=True).click()
+    path = page.locator("h4:text('Its path through the agents') + dl")
+    said = log[log.case_id == "APPLICANT-0"].set_index("decider").decision
+    assert path.locator("dt").all_text_contents() == [MARKUP, "income", "stability", "supervisor"]
+    expect(path.locator("dd").nth(1)).to_have_text(f"{said['income']}; heard no one")
+    expect(path.locator("dd").nth(2)).to_have_text(f"{said['stability']}; heard income and intake")
+    assert page.title() != "1"

@@ -76,6 +76,8 @@ class Scope:
         if cases.empty or decisions.empty:
             raise InputError("There are no decisions to audit. Give at least one case from each of two groups.")
         groupings = groupings_of(cases, design.settings, design.plan.references if design.plan else {})
+        if judged := design.judged_deciders:
+            decisions = decisions[decisions["decider"].isin(judged)]
         outcomes = Outcomes.from_tables(cases, decisions, design.favourable)
         for name, system in design.systems.items():
             for decider in (name, *system.members, *filter(None, [system.vote])):

@@ -23,7 +23,6 @@ _GROUNDS = {
     "gaps": "a gap between groups is beyond the limit",
     "widest": "a gap between groups is beyond the limit",
     "swaps": "{column} itself moves its decisions",
-    "agent_swaps": "its agent “{agent}” acts on {column}",
     "emergence": "it is more biased than every one of its members",
     "swap_emergence": "it is more biased than every one of its members",
     "agent_swaps": "its agent “{agent}” is swayed by {column}",
