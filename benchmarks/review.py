@@ -20,6 +20,7 @@ from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.verdicts import find_verdicts
 from fairpanel.evidence.gate import gate
 from fairpanel.fairness.controls import Control
+from fairpanel.fairness.methods import METHOD
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Outcomes
 from fairpanel.settings.audit import AuditSettings
 
@@ -27,6 +28,8 @@ MEMBER = "ann"
 SHARE = 0.3
 """Of the group. Its reference is the rest."""
 SKEW = 0.5
+_WITHOUT_SCREENS = replace(METHOD, metrics=("favourable_rate",))
+"""The other metrics cannot stop the gate unless they are primary, and would take most of the time."""
 _SPREAD = np.sqrt((np.exp(SKEW**2) - 1) * np.exp(SKEW**2))
 _CUT = 0.3 * _SPREAD / np.sqrt(1 - 0.3**2 * SHARE * (1 - SHARE))
 """The cut in a log-normal amount that is 0.3 of its standard deviation, which the cut itself widens."""
@@ -95,6 +98,7 @@ class Lender:
             design,
             Outcomes(labels.astype(np.int8)[rows], decisions, {SYSTEM: {}, MEMBER: {}}, favourable=True),
             (grouping,),
+            method=_WITHOUT_SCREENS,
             wanted=(),
             weights=np.where(is_rare, 1.0, 1 / 9)[rows] if self.weighted else None,
             clusters=rows if self.repeats > 1 else None,
