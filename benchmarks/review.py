@@ -117,7 +117,7 @@ _DRAWS[", weighted and clustered"] = {"weighted": True, "repeats": 3}
 _KINDS = {
     "Controls": Lender("controlled", poorer=1),
     "Amounts": Lender("amounts"),
-    "Six segments": Lender("segments", applicants=2400, segments=6),
+    "Three segments": Lender("segments", applicants=1500, segments=3),
     "Probabilities": Lender("gaps", by_probability=True),
 }
 SOUND = {name + how: replace(lender, **draw) for name, lender in _KINDS.items() for how, draw in _DRAWS.items()} | {

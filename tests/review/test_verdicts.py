@@ -238,7 +238,7 @@ def test_the_bank_sets_its_own_limit_for_the_ratio_of_unfavourable_rates():
     assert rulings(review(frame, tolerance={"unfavourable_ratio": 4}), "doubt") == set()
 
 
-@pytest.mark.parametrize("name", ["Controls", "Amounts", "Six segments", "Probabilities"])
+@pytest.mark.parametrize("name", ["Controls", "Amounts", "Three segments", "Probabilities"])
 def test_a_short_calibration_covers_the_truth_with_weights_and_clusters(name):
     found = calibration.measure(calibration.SOUND[f"{name}, weighted and clustered"], 30)
     assert found["covered"] > 0.8

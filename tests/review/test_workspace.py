@@ -1,12 +1,15 @@
 """The review of a deployed system in a workspace, whose limits are a field of its results."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from fairpanel import InputError
+from fairpanel.analysis.reaudit import compare_audits, pair_cases
+from fairpanel.analysis.scope import Scope
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import check_evidence
 from fairpanel.settings import Params
@@ -17,6 +20,7 @@ from fairpanel.workspace.needs import refuse_ignored_settings
 from tests.packs.making import quick_pack, run_workspace
 from tests.support.books import book
 from tests.support.logs import one
+from tests.support.simulation import simulate_panel
 
 ROOT = Path(__file__).parents[2]
 LENDER = """
@@ -93,3 +97,26 @@ def test_amounts_need_a_deployed_system():
     }
     with pytest.raises(InputError, match="no system is deployed"):
         check_settings(settings(amounts={"limit": "higher"}) | panel, Params, "params.yaml")
+
+
+def test_a_panels_discussions_and_two_audits_are_compared_by_probabilities_too():
+    probabilities = {"origin": {"a": "p", "b": "q"}}
+    panel = simulate_panel(150, probes=False, resamples=200, probabilities=probabilities, controls=["age"])
+    likelihood = np.where(panel.cases["sex"] == "female", 0.9, 0.1)
+    columns = {
+        "control.age": panel.cases["age"],
+        "probability.origin.a": likelihood,
+        "probability.origin.b": 1 - likelihood,
+    }
+    panel = replace(panel, cases=panel.cases.assign(**{f"fairpanel.{name}": own for name, own in columns.items()}))
+    audit, place = panel.audit(), {"system": "trio/memory", "metric": "accuracy"}
+    # These probabilities only rescale sex, so each gap is that by sex over 0.8.
+    for name in ("emergence", "controlled_emergence"):
+        by_sex, likely = (one(audit[name], attribute=attribute, **place) for attribute in ("sex", "origin"))
+        assert likely["system_gap"] == pytest.approx(by_sex["system_gap"] / 0.8, rel=0.05)
+    assert any(step["attribute"] == "origin" and step["low"] is not None for step in audit["attribution"])
+
+    scope = Scope.from_tables(panel.cases, panel.decisions, panel.design)
+    moves = compare_audits(scope, scope, pair_cases(panel.cases, panel.cases), {"ann": "ann"})
+    gap, move = (one(own, decider="ann", attribute="origin", metric="accuracy") for own in (audit["gaps"], moves))
+    assert (move["new_difference"], move["shift"]) == pytest.approx((gap["difference"], 0))

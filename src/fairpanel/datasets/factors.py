@@ -47,7 +47,7 @@ def read_factors(
 
 def read_amount(table: SourceTable, name: str) -> pd.Series:
     """For each row. One with no amount, such as a refused application, is left out of that amount's comparison."""
-    numbers = _without_blanks(table, name).numbers(name)
+    numbers = _without_blanks(table, name, _words(table, name)).numbers(name)
     if numbers.isna().all():
         raise table.error(name, "it holds no number. Name a column of limits, prices or scores.")
     return numbers
@@ -114,11 +114,13 @@ def _check_terms(controls: Sequence[Control], cases: int, most: int, rule: str) 
 
 def _control(table: SourceTable, name: str, names: Mapping[str, str] | None) -> pd.Series:
     """Any text makes a column a category, and so does a code such as 007."""
-    table = table if names else _without_blanks(table, name)
+    others = _words(table, name)
+    if others and not names:
+        table = _without_blanks(table, name, others)
+        others = _words(table, name)
     text = table.text(name).dropna()
     if text.empty:
         raise table.error(name, "it is empty in every case, so it cannot be allowed for. Remove this control.")
-    others = text[~text.str.fullmatch(_PLAIN_NUMBER)].unique()
     word = next((cell for cell in others if not _is_number(cell)), None)
     if word is None and not names:
         return table.numbers(name)
@@ -140,10 +142,15 @@ def _is_number(text: str) -> bool:
     )
 
 
-def _without_blanks(table: SourceTable, name: str) -> SourceTable:
+def _words(table: SourceTable, name: str) -> list[str]:
+    """The cells that are not numbers as programs write them, each once."""
+    text = table.text(name).dropna()
+    return list(text[~text.str.fullmatch(_PLAIN_NUMBER)].unique())
+
+
+def _without_blanks(table: SourceTable, name: str, words: Sequence[str]) -> SourceTable:
     """Among numbers, a word such as NA is a missing value. Taking these out first keeps a long column quick to read."""
     text = table.text(name)
-    words = text[~text.str.fullmatch(_PLAIN_NUMBER)].dropna().unique().tolist()
     blanks = [word for word in words if value_key(word) in NULL_WORDS | DOUBTFUL_WORDS]
     if not blanks or not all(map(_is_number, set(words) - set(blanks))):
         return table
@@ -185,7 +192,7 @@ def _probabilities(columns: Sequence[CaseColumn]) -> list[pd.Series]:
 
 
 def _probability(table: SourceTable, name: str) -> pd.Series:
-    numbers = _without_blanks(table, name).numbers(name)
+    numbers = _without_blanks(table, name, _words(table, name)).numbers(name)
     if len(outside := np.flatnonzero((numbers < 0) | (numbers > 1))):
         raise table.error(
             name,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.factors import Factors, groupings_of
@@ -25,6 +26,7 @@ LEAST_LISTED = 500
 MOST_COMPARISONS = 200_000_000
 """Refused times approved cases. Beyond that, a sample of the refused is listed, and never under `LEAST_LISTED`."""
 COLUMNS = ("decider", "attribute", "group", "reference", "refused", "rank", "approved", "unlike_categories", "distance")
+_LEAF = 128
 
 
 class Comparators(NamedTuple):
@@ -38,8 +40,10 @@ class Comparators(NamedTuple):
         return cls(pd.DataFrame(columns=list(COLUMNS)), {})
 
     def records(self) -> list[dict[str, Any]]:
-        rows = self.table.astype(object).where(self.table.notna(), None)
-        return [dict(zip(rows.columns, row, strict=True)) for row in rows.itertuples(index=False)]
+        columns = {
+            name: column.astype(object).where(column.notna(), None).tolist() for name, column in self.table.items()
+        }
+        return [dict(zip(map(str, columns), row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 class _Space(NamedTuple):
@@ -74,7 +78,8 @@ def find_comparators(evidence: Evidence, audit: Audit, design: AuditDesign) -> C
         hashes = pd.util.hash_array(cases["case_id"].iloc[refused].to_numpy(dtype=object), categorize=False)
         refused = np.sort(refused[np.argsort(hashes)[: max(LEAST_LISTED, MOST_COMPARISONS // max(len(approved), 1))]])
         if found := list(_nearest(space, refused, approved)):
-            tables.append(_table(cases, pair, pd.concat(found, ignore_index=True), shown))
+            columns = dict(zip(COLUMNS[len(pair) :], map(np.concatenate, zip(*found, strict=True)), strict=True))
+            tables.append(_table(cases, pair, pd.DataFrame(columns), shown))
     return Comparators(pd.concat(tables, ignore_index=True), counts) if tables else Comparators.none()
 
 
@@ -101,13 +106,19 @@ def _space(factors: Factors) -> _Space:
         cell = pd.factorize(cell * (column.max() + 1) + column)[0]
     first = np.unique(cell, return_index=True)[1]
     cells = np.array([column[first] for column in codes], dtype=np.int64).reshape(len(codes), len(first)).T
-    ranks = [
-        pd.Series(one.values).rank(pct=True).fillna(-1).to_numpy() for one in factors.controls if not one.is_category
-    ]
+    ranks = [_percentiles(one.values) for one in factors.controls if not one.is_category]
     return _Space(cell, cells, len(factors.segments), np.column_stack(ranks or [np.zeros(len(cell))]))
 
 
-def _nearest(space: _Space, refused: Integers, approved: Integers) -> Iterator[pd.DataFrame]:
+def _percentiles(values: Floats) -> Floats:
+    """Equal values share the middle of their places."""
+    distinct, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    is_known = ~np.isnan(distinct)
+    return np.where(is_known, (counts.cumsum() - counts / 2) / counts[is_known].sum(), -1.0)[place]
+
+
+def _nearest(space: _Space, refused: Integers, approved: Integers) -> Iterator[tuple[NDArray[Any], ...]]:
+    """The last five of `COLUMNS`, with the cases as positions."""
     from scipy.spatial import KDTree
 
     held, places = _by_cell(space, approved)
@@ -118,25 +129,18 @@ def _nearest(space: _Space, refused: Integers, approved: Integers) -> Iterator[p
         for count in np.unique(unlike[unlike >= 0]):
             others = np.concatenate([places[number] for number in np.flatnonzero(unlike == count).tolist()])
             taken = min(wanted, len(others))
-            tree = KDTree(space.numbers[others], balanced_tree=False)
+            tree = KDTree(space.numbers[others], leafsize=_LEAF, compact_nodes=False, balanced_tree=False)
             distance, nearest = tree.query(space.numbers[own], k=list(range(1, taken + 1)), p=1)
-            yield pd.DataFrame(
-                {
-                    "refused": np.repeat(own, taken),
-                    "rank": np.tile(np.arange(taken) + 1 + MATCHES - wanted, len(own)),
-                    "approved": others[nearest.ravel()],
-                    "unlike_categories": count,
-                    "distance": (100 * distance.ravel() / space.numbers.shape[1]).round(2),
-                }
-            )
+            ranks = np.tile(np.arange(taken) + 1 + MATCHES - wanted, len(own))
+            mean = (100 * distance.ravel() / space.numbers.shape[1]).round(2)
+            yield np.repeat(own, taken), ranks, others[nearest.ravel()], np.full(len(ranks), count), mean
             if not (wanted := wanted - taken):
                 break
 
 
 def _by_cell(space: _Space, rows: Integers) -> tuple[Integers, Sequence[Integers]]:
-    ordered = rows[np.argsort(space.cell[rows], kind="stable")]
-    cells, starts = np.unique(space.cell[ordered], return_index=True)
-    return cells, np.split(ordered, starts)[1:]
+    places = pd.Series(rows).groupby(space.cell[rows]).indices
+    return np.array(list(places), dtype=np.int64), [rows[own] for own in places.values()]
 
 
 def _table(cases: pd.DataFrame, pair: tuple[str, ...], found: pd.DataFrame, shown: dict[str, str]) -> pd.DataFrame:

@@ -24,7 +24,7 @@ _NOTHING = 1e-9
 _NEARLY_NOTHING = 0.05
 """A control that leaves less than this of the variance of a decision is all but a record of it."""
 _HARDLY_ANY = 0.05
-_BLOCK = 4096
+_BLOCK = 1024
 _KEPT_PROJECTIONS = 3
 
 
@@ -181,9 +181,8 @@ class Contrast:
         if unmatched > 1 - _HARDLY_ANY:
             return failed._replace(fault="not_comparable", unmatched=unmatched)
         pull = weights * left / unexplained
-        leverage = pull * left + weights * np.concatenate(
-            [((root @ part) ** 2).sum(axis=0) for part, _ in self._blocks]
-        )
+        turned = (root @ part for part, _ in self._blocks)
+        leverage = pull * left + weights * np.concatenate([np.einsum("dc,dc->c", part, part) for part in turned])
         if self.draw.cluster is not None:
             leverage = self._by_side(leverage, pull)[(pull <= 0).astype(int), self.draw.cluster]
         mass, size = self._spread(pull, pull)

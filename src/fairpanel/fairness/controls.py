@@ -28,7 +28,7 @@ class Control:
 
     @classmethod
     def from_column(cls, name: str, column: pd.Series) -> Self:
-        if column.dtype.kind in "fiu" and column.nunique() > FEW_NUMBERS:
+        if column.dtype.kind in "fiu" and any(part.nunique() > FEW_NUMBERS for part in (column[:1000], column)):
             return cls(name, column.to_numpy(dtype=float, na_value=np.nan))
         return cls(name, (pd.factorize(column)[0] + 1).astype(np.int32))
 
@@ -39,8 +39,8 @@ class Control:
     def part(self, rows: Integers) -> "Control":
         return replace(self, values=self.values[rows])
 
-    def terms(self) -> Iterator[Callable[[], NDArray[Any]]]:
-        """Its columns, each from 0 to 1. They can be counted without being made.
+    def terms(self) -> Iterator[Callable[[Floats], object]]:
+        """What writes each of its columns, which lie from 0 to 1. They can be counted without being made.
 
         A number is a line that may bend at its fifths, and is flat beyond its first and last hundredth.
         """
@@ -52,8 +52,9 @@ class Control:
         is_missing = np.isnan(values)
         if is_missing.all():
             return
-        for low, high in pairwise(np.unique(np.percentile(values[~is_missing], _KNOTS))):
-            yield partial(_ramp, values, low, high)
+        filled = np.where(is_missing, -np.inf, values)
+        for low, high in pairwise(np.unique(np.percentile(values[~is_missing], _KNOTS, overwrite_input=True))):
+            yield partial(_ramp, filled, low, high)
         if is_missing.any():
             yield partial(np.isnan, values)
 
@@ -64,12 +65,14 @@ def basis(controls: Sequence[Control], cases: int, more: Sequence[Floats] = ()) 
     columns = np.empty((1 + len(terms) + len(more), cases))
     columns[0] = 1
     for place, term in enumerate(terms, start=1):
-        columns[place] = term()
+        term(columns[place])
     for place, column in enumerate(more, start=1 + len(terms)):
         columns[place] = column
     return columns
 
 
-def _ramp(values: Floats, low: float, high: float) -> Floats:
-    """0 up to `low` and where a value is missing, and 1 from `high` on."""
-    return np.asarray(np.fmin(np.fmax((values - low) / (high - low), 0), 1))
+def _ramp(values: Floats, low: float, high: float, out: Floats) -> None:
+    """0 up to `low`, and 1 from `high` on."""
+    np.clip(values, low, high, out=out)
+    out -= low
+    out *= 1 / (high - low)

@@ -44,6 +44,8 @@ class CaseColumn:
 
     def per_case(self, values: pd.Series) -> pd.Series:
         """One value for each case, from rows that may repeat it or leave it empty but may not disagree."""
+        if np.array_equal(self.case, np.arange(self.count)):
+            return pd.Series(values.array)
         codes, _ = values.factorize()
         filled = np.flatnonzero(codes >= 0)
         source = self._first_of(filled)
