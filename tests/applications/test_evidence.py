@@ -34,6 +34,7 @@ def audited(tmp_path_factory):
         write_applicants(CASES)
         settings = bank_params(server.url, by_agent=True)
         settings["audit"] |= {"tolerance": {"swap": 0.14, "favourable_rate": 0.9, "impact_ratio": 0.01}}
+        settings["audit"]["amounts"] = {"limit": "higher"}
         return run_workspace(folder, settings)
 
 
@@ -48,6 +49,12 @@ def test_the_guilty_agent_is_named_and_stops_the_gate(audited):
     (system,) = gate(audit | {"swaps": []}).systems
     assert system.system == DEPLOYED
     assert [stop.reason.record["agent"] for stop in system.having("stop")] == ["stability"]
+
+
+def test_a_limit_in_the_result_is_audited(audited):
+    (limit,) = load_evidence(audited).audit["amounts"]
+    assert (limit["decider"], limit["amount"]) == (DEPLOYED, "limit")
+    assert 12_500 <= limit["mean"] <= 12_506
 
 
 def test_the_plan_counts_runs_and_says_what_it_cannot_know(audited):
@@ -116,4 +123,6 @@ def test_the_preset_names_its_agent_and_says_that_the_bias_was_planted(tmp_path,
     page = (workspace.path / paths.REPORT).read_text()
     assert "Which agent causes a lean" in page and "Who heard whom" in page
     assert "scripted model with a planted bias" in said and "scripted model with a planted bias" in page
-    assert workspace.fairpanel("gate", check=False).returncode == 1
+    stopped = workspace.fairpanel("gate", check=False)
+    assert (stopped.returncode, "planted_bias_demo" in stopped.stdout) == (3, True)
+    assert "bank/stability" in workspace.fairpanel("show", workspace.table(paths.CASES).case_id[0]).stdout

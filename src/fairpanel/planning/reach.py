@@ -29,6 +29,7 @@ class Reach(OnMetric):
 def always_right(cases: pd.DataFrame, settings: AuditSettings, plan: SamplingPlan | None = None) -> Scope:
     """The audit of a decider that is always right, whose denominators are known before any call."""
     decisions = cases[["case_id"]].assign(decider="right", decision=cases["label"].fillna(True), non_decision=None)
+    settings = settings.model_copy(update={"amounts": {}})  # No decider has given one yet.
     scope = Scope.from_tables(cases, decisions, AuditDesign(settings=settings, favourable=True, plan=plan))
     return replace(scope, method=replace(scope.method, sees_selective_labels=False))
 
