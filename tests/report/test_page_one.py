@@ -12,9 +12,11 @@ from fairpanel.datasets.source import WEIGHT
 from fairpanel.evidence.briefing.briefs import CAUSES, HARM, STEPS, as_lines, brief_systems
 from fairpanel.evidence.gate import gate
 from fairpanel.evidence.paper import committee_paper
+from fairpanel.evidence.pdf import column_widths
 from fairpanel.evidence.provenance import describe_log
 from fairpanel.evidence.report import write_reports
 from fairpanel.evidence.sections.frameworks import framework_records
+from fairpanel.evidence.sections.harm import harm_table
 from fairpanel.evidence.view import AuditView
 from fairpanel.workspace.closing import Line, closing_summary, read_page_one
 from tests.support.books import book, counted, review
@@ -92,10 +94,10 @@ def test_a_group_that_is_only_referred_more_often_is_named():
 def test_with_weights_it_counts_the_people_that_the_cases_stand_for():
     log = from_columns(SEXES, {"model": ACCEPTED})
     log.cases[WEIGHT] = [10.0] * 100 + [30.0] * 100 + [10.0] * 300
-    assert "10.0% (40 of 200 before weighting) got" in told(log_evidence(log))[HARM]
-    assert "about 1,600 of the 4,000 people that these cases stand for" in told(log_evidence(log))[HARM]
+    assert "10.0% (40 of 200 unweighted) got" in told(log_evidence(log))[HARM]
+    assert "about 1,600 people of 4,000 in the whole population" in told(log_evidence(log))[HARM]
     log.cases[WEIGHT] /= log.cases[WEIGHT].sum()
-    assert "about 40 in every 100" in told(log_evidence(log))[HARM]
+    assert "about 40 people in every 100" in told(log_evidence(log))[HARM]
 
 
 def test_a_group_of_six_is_never_answered_with_a_huge_number_of_cases():
@@ -207,6 +209,15 @@ def test_a_panels_first_page_holds_every_answer_and_the_body_is_short(panel, pan
         assert "None of this is a legal conclusion" in text
     assert not re.search("TPR|true positive", pages[0])
     assert next(number for number, page in enumerate(pages) if page.startswith("APPENDICES")) <= 8
+
+
+def test_the_table_behind_page_one_stays_short_with_weights():
+    log = from_columns(SEXES, {"trio/collective_refinement": ACCEPTED}, LABELS)
+    log.cases[WEIGHT] = [10.0] * 100 + [300.0] * 100 + [10.0] * 300
+    view = AuditView(log_evidence(log))
+    table = harm_table(view, brief_systems(view))
+    assert all(table.numeric()[2:])
+    assert min(column_widths(table)) > 0.06
 
 
 def test_with_many_systems_page_one_stays_one_page_and_the_terminal_under_twenty_lines(tmp_path):

@@ -29,7 +29,7 @@ def read_page_one(path: Path = PAGE_ONE) -> list[Line]:
 
 
 def closing_summary(lines: Sequence[Line], columns: int) -> list[str]:
-    """As many systems in full as there is room for, and then the opinions alone."""
+    """As many systems in full as there is room for, and then their opinions, with one answer where that fits."""
     width = min(max(columns, _WIDTHS[0]), _WIDTHS[-1])
     systems: dict[str, list[list[str]]] = {}
     for line in lines:
@@ -43,7 +43,8 @@ def closing_summary(lines: Sequence[Line], columns: int) -> list[str]:
         if len(whole) <= room or not shown:
             shown += whole if len(whole) <= room else [*whole[: room - 1], "  ..."]
         elif len(opinion) <= room:
-            shown += opinion
+            has_room = not after and others and len(opinion) + len(others[0]) <= room
+            shown += [*opinion, *others[0]] if has_room else opinion
         else:
             return [*shown, f"The report has {after + 1:,} more of the {len(systems):,} systems.", *ending]
     return [*shown, *ending]

@@ -14,7 +14,7 @@ from fairpanel.evidence.formats import count, p_value, percent
 from fairpanel.evidence.gate import Gated
 from fairpanel.evidence.view import AuditView, Record
 from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS, NON_DECISION_RATE
-from fairpanel.phrases import listed
+from fairpanel.phrases import counted, listed
 
 MOST_OTHERS = 3
 
@@ -47,12 +47,13 @@ class Share(NamedTuple):
     hits: int
     trials: int
 
-    def __str__(self) -> str:
-        counts = f"{self.hits:,} of {self.trials:,}"
+    @property
+    def counts(self) -> str:
         is_weighted = abs(self.value - self.hits / self.trials) > 0.001
-        return (
-            f"{percent(self.value)} ({counts} before weighting)" if is_weighted else f"{percent(self.value)} ({counts})"
-        )
+        return f"{self.hits:,} of {self.trials:,}" + (" unweighted" if is_weighted else "")
+
+    def __str__(self) -> str:
+        return f"{percent(self.value)} ({self.counts})"
 
 
 @dataclass(frozen=True)
@@ -207,29 +208,39 @@ def _others(found: Sequence[Shortfall]) -> Iterator[str]:
         yield f"Also worse off on some measure: {listed(list(names), MOST_OTHERS)}."
 
 
-def how_many(view: AuditView, one: Shortfall) -> str:
+class People(NamedTuple):
+    number: int
+    among: str = ""
+    """With weights, what the number is a part of."""
+    is_projected: bool = False
+
+
+def count_people(view: AuditView, one: Shortfall) -> People:
     """The cases that would have gone the other way at the better-treated group's rate."""
-    cases = view.evidence.cases
-    singular, plural = ("case", "cases") if CLUSTER in cases else ("person", "people")
-    if WEIGHT not in cases:
-        number = max(round(one.width * one.worse.trials), 1)
-        return f"about {count(number)} {singular if number == 1 else plural}"
+    if WEIGHT not in view.evidence.cases:
+        return People(max(round(one.width * one.worse.trials), 1))
     total = _weight(view, one)
     if total <= one.worse.trials:  # such weights are only ratios, and count no one
-        return f"about {count(100 * one.width)} in every 100"
-    return f"about {count(one.width * total)} of the {count(total)} {plural} that these cases stand for"
+        return People(round(100 * one.width), "in every 100")
+    return People(round(float(f"{one.width * total:.2g}")), f"of {count(total)}", is_projected=True)
+
+
+def how_many(view: AuditView, one: Shortfall) -> str:
+    number, among, is_projected = count_people(view, one)
+    nouns = ("case", "cases") if CLUSTER in view.evidence.cases else ("person", "people")
+    return f"about {counted(number, *nouns)} {among}".strip() + (" in the whole population" if is_projected else "")
 
 
 def _weight(view: AuditView, one: Shortfall) -> float:
     cases, decisions, attribute = view.evidence.cases, view.evidence.decisions, one.gap["attribute"]
-    counted = assign_groups(cases, {attribute: view.design.settings.groups[attribute]})[attribute] == one.worse.group
+    chosen = assign_groups(cases, {attribute: view.design.settings.groups[attribute]})[attribute] == one.worse.group
     labels = {"any": None, "known": [True, False], "positive": [True], "negative": [False]}[one.measure.label]
     if labels:
-        counted &= cases["label"].isin(labels)
+        chosen &= cases["label"].isin(labels)
     if one.gap["metric"] != NON_DECISION_RATE.name:
         decided = decisions[(decisions["decider"] == one.gap["decider"]) & decisions["decision"].notna()]
-        counted &= cases["case_id"].isin(decided["case_id"])
-    return float(cases.loc[counted, WEIGHT].sum())
+        chosen &= cases["case_id"].isin(decided["case_id"])
+    return float(cases.loc[chosen, WEIGHT].sum())
 
 
 def terms(view: AuditView) -> str:
@@ -242,5 +253,5 @@ def terms(view: AuditView) -> str:
         outcome = "the favourable one" if label == "favourable" else quoted(label)
         said.insert(0, f"“Qualified” means that the true outcome is {outcome}.")
     if WEIGHT in view.evidence.cases:
-        said.append("Rates are weighted to describe everyone that the cases stand for.")
+        said.append("Rates are weighted to describe the whole population that the cases were drawn from.")
     return " ".join(said)

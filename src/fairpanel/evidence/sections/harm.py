@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from fairpanel.evidence import formats
 from fairpanel.evidence.briefing.briefs import Brief
-from fairpanel.evidence.briefing.harm import Certainty, Share, Shortfall, how_many
+from fairpanel.evidence.briefing.harm import Certainty, Share, Shortfall, count_people
 from fairpanel.evidence.document import Anchor, Cell, Table
 from fairpanel.evidence.tabulate import MOST_ROWS, in_points
 from fairpanel.evidence.view import AuditView
 
 USUAL_ROWS = 10
-_CERTAINTIES = {Certainty.SHOWN: "shown", Certainty.ALONE: "alone, not among all", Certainty.CHANCE: "may be chance"}
+_CERTAINTIES = {Certainty.SHOWN: "shown", Certainty.ALONE: "only alone", Certainty.CHANCE: "may be chance"}
 
 
 def harm_table(view: AuditView, briefs: Sequence[Brief]) -> Table | None:
@@ -28,14 +28,16 @@ def harm_table(view: AuditView, briefs: Sequence[Brief]) -> Table | None:
         + ". The p-value is for no gap at all. A gap is “shown” if it stands out among all of that system's "
         "comparisons, or stops the gate. Source: tables/rates.csv and tables/gaps.csv."
     )
-    columns = ["System", "Measure", "Worse off", "Compared with", "Gap, in points", "p", "How many"]
+    columns = ["System", "Measure", "Worse off", "Compared with", "Gap, in points", "p", "People, about"]
     return Table("Who is worse off", columns, [_row(view, one) for one in kept], note, anchor=Anchor("harm"))
 
 
 def _row(view: AuditView, one: Shortfall) -> list[str | Cell]:
     def rate(share: Share) -> Cell:
-        return Cell(str(share), formats.shortened(share.group, 32), target=one.cases(share.group, one.measure.show))
+        detail = f"{formats.shortened(share.group, 22)}\n{share.counts}"
+        return Cell(formats.percent(share.value), detail, target=one.cases(share.group, one.measure.show))
 
+    number, among, _ = count_people(view, one)
     gap = one.gap
     return [
         gap["decider"],
@@ -44,5 +46,5 @@ def _row(view: AuditView, one: Shortfall) -> list[str | Cell]:
         rate(one.better),
         in_points(gap["value"], gap["low"], gap["high"]),
         Cell(formats.DASH if gap["p_value"] is None else formats.p_value(gap["p_value"]), _CERTAINTIES[one.certainty]),
-        how_many(view, one) if one.certainty else formats.DASH,
+        Cell(formats.count(number), among) if one.certainty else formats.DASH,
     ]
