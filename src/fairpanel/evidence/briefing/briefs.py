@@ -77,5 +77,5 @@ def as_lines(view: AuditView, briefs: Sequence[Brief]) -> list[Line]:
             gist = " ".join(answer.gist for answer in gists)
             lines.append(Line(brief.system, question, gist, " ".join(filter(None, details))))
     about = view.run["about"]
-    lines += [Line("", "Audit", about["title"], about["purpose"] or "")] if about["title"] else []
+    lines += [Line("", "Audit", about["title"].rstrip(".") + ".", about["purpose"] or "")] if about["title"] else []
     return [*lines, Line("", "Main limit", main_limit(view), "")]
