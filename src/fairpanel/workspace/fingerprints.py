@@ -16,9 +16,9 @@ from fairpanel.workspace import paths
 _PACKAGE = Path(__file__).parents[1]
 _CODE = {
     "core": ("*.py", "settings", "workspace", "fairness/metrics.py"),
-    "datasets": ("datasets", "tables"),
+    "datasets": ("datasets", "tables", "fairness/controls.py"),
     "models": ("models",),
-    "panel": ("panel", "datasets", "models", "applications", "logs/traces", "tables/spelling.py"),
+    "panel": ("panel", "datasets", "models", "applications", "logs/traces", "tables"),
     "fairness": ("fairness",),
     "analysis": ("analysis", "evidence/formats.py"),
     "looks": ("fairness", "analysis"),
