@@ -3,7 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -46,6 +46,10 @@ class Lender:
     poorer: float = 0.0
     """How many standard deviations lower the group's income is. Income then bends the outcome, and is a control."""
     steepness: float = 1.0
+    centre: float = field(default=0.0, repr=False)
+    """The income at which the outcome changes fastest."""
+    blur: float = field(default=0.0, repr=False)
+    """The standard deviation of the part of income that the control does not hold."""
     segments: int = 0
     by_probability: bool = False
     place: float = 0.0
@@ -75,7 +79,7 @@ class Lender:
         is_member, is_rare = rng.random(size) < likelihood, rng.random(size) < 0.1
         income, purpose = rng.standard_normal(size) - self.poorer * is_member, rng.integers(4, size=size)
         segment = rng.integers(max(self.segments, 1), size=size)
-        merit = (0.25 * np.tanh(self.steepness * income) + 0.02 * purpose) * bool(self.poorer)
+        merit = (0.25 * np.tanh(self.steepness * (income - self.centre)) + 0.02 * purpose) * bool(self.poorer)
         merit += 0.02 * (segment % 3) + self.place * likelihood - 0.08 * (is_rare & self.weighted)
         shared, decisions, amounts = rng.standard_normal(size), {}, {}
         for name in (SYSTEM, MEMBER):
@@ -89,6 +93,7 @@ class Lender:
             stated = expit(self.sureness * logit(likelihood))[rows]
             shares = np.stack([1 - stated, stated, np.zeros(len(rows))])
             grouping = replace(grouping, codes=(stated > 0.5).astype(np.int64), probabilities=shares)
+        income = income + rng.normal(0, self.blur, size) if self.blur else income
         factors = Factors(
             (Control("income", income[rows]), Control("purpose", purpose[rows])) if self.poorer else (),
             (Grouping("month", tuple(map(str, range(self.segments))), segment[rows], 0),) if self.segments else (),
@@ -128,11 +133,14 @@ SOUND = {name + how: replace(lender, **draw) for name, lender in _KINDS.items() 
     "Probabilities, on the true positive rate": Lender("gaps", applicants=2000, by_probability=True, labelled=True),
 }
 LIMITS = {
-    "A control that acts almost as a step": Lender("controlled", 20_000, gap=0, poorer=1.2, steepness=20),
+    "A control acts as a cut-off in its tail": Lender(
+        "controlled", 200_000, gap=0, poorer=1.2, steepness=20, centre=-2
+    ),
+    "The control holds only part of the credit factor": Lender("controlled", 2000, gap=0, poorer=1.2, blur=0.7),
     "Place moves the decision by itself": Lender("gaps", 2000, gap=0, by_probability=True, place=-0.09),
     "The probabilities are too sure": Lender("gaps", 2000, gap=-0.2, by_probability=True, sureness=4),
 }
-"""What the report says it assumes. These are expected to fail, and have a fifth of the studies."""
+"""What the report says it assumes. They have no target, and a fifth of the studies."""
 
 
 def measure(lender: Lender, studies: int) -> dict[str, float]:
