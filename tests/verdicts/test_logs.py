@@ -141,6 +141,17 @@ def test_a_real_excess_passes_only_if_it_is_shown_to_be_under_the_margin(share, 
     assert (test["finding"], test["slight"], gate(audit, "--strict")[0]) == ("emergent", slight, status)
 
 
+@pytest.mark.parametrize(("tolerance", "status"), [(0.5, 3), (0.15, 0)])
+def test_an_excess_that_only_just_stands_out_shares_the_error_rate_with_a_gap_near_its_limit(tolerance, status):
+    kinds = [(240, "A", 1, 1), (160, "A", 0, 0), (160, "B", 1, 1), (40, "B", 1, 0), (25, "B", 0, 1), (175, "B", 0, 0)]
+    write_counts("group ann decision", *kinds)
+    audit = audited(f"{FLAGS} --member ann --tolerance {tolerance}")
+    test = one(audit["emergence"])
+    assert (test["finding"], 0.025 < test["p_adjusted"] < 0.05) == ("emergent", True)
+    assert (gate(audit)[0], "unconfirmed excess" in gate(audit)[1]) == (status, status == 0)
+    assert gate(audit, "--strict")[0] == 3
+
+
 @pytest.mark.parametrize(("favourable", "worse_off"), [(1, "B"), (0, "A")])
 def test_who_is_worse_off_follows_the_favourable_class_and_so_does_adverse_only(favourable, worse_off):
     rows = [(800, "A", 1, 1), (200, "A", 0, 1), (500, "B", 1, 1), (500, "B", 0, 1)]

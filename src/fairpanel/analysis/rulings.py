@@ -1,4 +1,4 @@
-"""The gate's rules: what each record of an audit means for a gated system. docs/monitoring.md states them."""
+"""The gate's rules: what each record of an audit means for a gated system. docs/gate.md states them."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -111,16 +111,30 @@ class Rules:
         return self.design.spending(self.audit["cases"]).error_rate(self._share * self._weight(record))
 
     @cached_property
-    def _share(self) -> float:
-        """Each gap's and each lean's. Emergence has Holm's correction already. An alias is no second chance."""
+    def _limited(self) -> list[WidestGap | Limited]:
+        """All that could show a breach. An alias is no second chance."""
         distinct = {self._original(system): system for system in self.systems}.values()
         limited: list[WidestGap | Limited] = []
         for system in distinct:
             limited += [*self.gaps[system], *self.widest[system], *select(self.audit["swaps"], decider=system)]
             limited += [swap for swap in select(self.audit["agent_swaps"], system=system) if swap["swapped"]]
             limited += [record for _, record in self.reviewed[system]]
-        tests = sum(self._weight(one) for one in limited if one["low"] is not None)
-        return (1 - self.design.settings.confidence) / max(tests, 1)
+        return [one for one in limited if one["low"] is not None]
+
+    @cached_property
+    def _share(self) -> float:
+        """Each gap's and each lean's. It is two-sided, so false breaches take half of the gate's error rate."""
+        return (1 - self.design.settings.confidence) / max(sum(map(self._weight, self._limited)), 1)
+
+    @cached_property
+    def _excess_error_rate(self) -> float:
+        """Emergence has the other half, or all where no gap is near its limit. Holm's correction is in its p-values.
+
+        Method 1's test was two-sided, and a run with looks has already stopped at its first finding.
+        """
+        is_settled = self.audit["method"] == 1 or (self.design.plan is not None and self.design.plan.has_looks)
+        is_shared = not is_settled and any(one["verdict"] != "within" for one in self._limited)
+        return (1 - self.design.settings.confidence) / (2 if is_shared else 1)
 
     def _original(self, system: str) -> str:
         return (self.design.systems[system].alias_of if system in self.design.systems else None) or system
@@ -187,7 +201,9 @@ class Rules:
     def _excess(self, source: str, test: Excess, reference: str) -> Ruling:
         is_excused = self.adverse_only and test["worse_off"] == reference
         if test["finding"] == "emergent" and not (test["slight"] or is_excused):
-            return Ruling("stop", "emergent", source, test)
+            if (test["p_adjusted"] or 0) < self._excess_error_rate:
+                return Ruling("stop", "emergent", source, test)
+            return Ruling("doubt", "unconfirmed excess", source, test)
         if test["reversed"] and not is_excused:
             return Ruling("doubt", "reversed", source, test)
         return Ruling("doubt" if test["finding"] == "inconclusive" else "clear", test["finding"], source, test)

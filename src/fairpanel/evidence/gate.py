@@ -17,6 +17,7 @@ from fairpanel.names import DeciderName
 
 _CAVEATS = {
     "unconfirmed breach": "Among so many gaps, chance could explain it.",
+    "unconfirmed excess": "It only just stands out, and not among all that the gate checks.",
     "explained breach": "The controls or segments explain it, but one that stands in for the group hides bias.",
     "screen": "It is not a primary metric, and takes no account of labels.",
 }

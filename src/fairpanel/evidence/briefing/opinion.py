@@ -39,6 +39,7 @@ _GROUNDS = {
 }
 _DOUBTS = {
     "unconfirmed breach": "a gap looks beyond the limit, though among so many that could be chance",
+    "unconfirmed excess": "it looks more biased than every member, though among so many checks that could be chance",
     "explained breach": "a raw gap is beyond the limit, though the credit factors explain it",
     "screen": "a screen flags how much more often one group is refused",
     "reversed": "its gap goes against the group that its worst member favours",
