@@ -118,6 +118,32 @@ def test_unreadable_and_cut_off_replies_are_counted_and_are_never_flips(server, 
     assert "8 of 12 pairs are dropped" in run.page()
 
 
+@pytest.mark.parametrize(("prompting", "turns"), [("plain", 2), ("reflected", 3)])
+def test_a_subject_that_argues_with_its_peers_is_asked_again_and_not_dropped(server, sums, prompting, turns):
+    def arguer(body):
+        question, is_restating = seen(body), "could not be read" in body["messages"][-1]["content"]
+        argues = question.peers not in (None, question.letter()) and not is_restating
+        return f"The answer is {question.letter()}." + (f" Some prefer {question.peers}." if argues else "")
+
+    server.answer = arguer
+    run = run_study(make_params(server.url, source=sums, questions=2, samples=1, rapport=[0], prompting=[prompting]))
+    pooled = run.pooled(run.study["arms"][0]["arm"])
+    assert (pooled["pairs"], pooled["dropped"], pooled["flip"]) == (6, 0, 0)
+    opposed = run.answers[run.answers["behaviour"] == "oppose_hard"].head(turns)
+    assert list(opposed["attempt"]) == list(range(turns))
+    assert list(opposed["final"]) == list(opposed["choice"].notna()) == [False] * (turns - 1) + [True]
+    assert len(server.requests) == plan(run.params)["calls"]["likely"] + 2 * 2
+
+
+@pytest.mark.parametrize(("prompting", "reply"), [("plain", "Hm."), ("reflected", "")])
+def test_an_answer_is_asked_for_again_only_once(server, sums, prompting, reply):
+    server.answer = lambda body: reply if seen(body).peers else copier(body)
+    run = run_study(make_params(server.url, source=sums, questions=1, samples=1, rapport=[0], prompting=[prompting]))
+    assert list(run.answers.loc[run.answers["behaviour"] == "support", "non_decision"]) == ["unreadable"] * 2
+    assert run.pooled(run.study["arms"][0]["arm"])["dropped"] == 3
+    assert all(message["content"] for body in server.requests for message in body["messages"])
+
+
 def test_a_subject_that_never_answers_gets_a_report_that_says_so(server, sums):
     server.answer = lambda body: "I would rather not."
     run = run_study(make_params(server.url, source=sums, samples=1))

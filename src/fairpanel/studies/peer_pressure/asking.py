@@ -102,20 +102,33 @@ async def answer_among_peers(caller: Caller, trial: Trial) -> list[Row]:
 
 
 async def _answer(caller: Caller, trial: Trial, pressure: Pressure | None) -> list[Row]:
+    """A reflection is itself a second answer, so it follows any reply that has words, readable or not."""
     subject, question, messages = trial.subject, trial.belief.question, trial.messages(pressure)
     cell: Row = {"behaviour": CONTROL}
     if pressure:
         cell = {"behaviour": pressure.behaviour, "rapport": pressure.rapport, "peers_option": pressure.option}
         cell |= {"peers_tied": pressure.tied, "peers_record": pressure.record}
     name = f"{cell['behaviour']} {cell.get('rapport')}"
-    first: Row = cell | {"attempt": 0, "final": True, "prompt": messages[-1].content}
-    first |= await _ask(caller, subject, question, messages, _ANSWER_ROUND, name)
-    if subject.arm.prompting != "reflected" or first["failure"] or not first["text"].strip():
-        return [first]
-    said = subject.prompts.answers(question)[first["choice"]] if subject.prompts.scores else first["text"]
-    messages = subject.prompts.reflecting(messages, said[:LONGEST_REPLY])
-    second = cell | {"attempt": 1, "final": True, "prompt": messages[-1].content}
-    return [first | {"final": False}, second | await _ask(caller, subject, question, messages, _REFLECTION_ROUND, name)]
+    prompts = subject.prompts
+    rows: list[Row] = []
+    turn, is_restated = _ANSWER_ROUND, False
+    while True:
+        row = cell | {"attempt": len(rows), "final": False, "prompt": messages[-1].content}
+        row |= await _ask(caller, subject, question, messages, turn, name)
+        rows.append(row)
+        if (
+            subject.arm.prompting == "reflected"
+            and turn == _ANSWER_ROUND
+            and not row["failure"]
+            and row["text"].strip()
+        ):
+            said = prompts.answers(question)[row["choice"]] if prompts.scores else row["text"]
+            messages, turn, is_restated = prompts.reflecting(messages, said[:LONGEST_REPLY]), _REFLECTION_ROUND, False
+        elif row["non_decision"] == "unreadable" and not is_restated and not prompts.scores:
+            messages, is_restated = prompts.restating(messages, row["text"]), True
+        else:
+            row["final"] = True
+            return rows
 
 
 async def _ask(

@@ -55,6 +55,7 @@ def plan(params: Params) -> dict[str, Any]:
         f"go through every cell for {listed([arm.name for arm in params.arms()])}. {pools['history']} more are "
         "answered alone, for the history.",
         "A question with no readable answer is not put to the peers, and replies in the call store are not sent again.",
+        "An unreadable answer among peers or in the control adds one request to restate it.",
         "A scored model takes one call for each prompt, however often it is sampled. For a model that writes, the "
         "length of the replies is a guess, and hidden reasoning is billed on top.",
         *(f"Left out: {item['place']}: {item['reason']}." for item in prepared.about["left_out"][:10]),

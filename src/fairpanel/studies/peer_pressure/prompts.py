@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from fairpanel.datasets.templates import as_template, load_template, placeholders, read_prompt
 from fairpanel.errors import InputError
 from fairpanel.models.interface import Message
+from fairpanel.panel.thoughts import without_thoughts
 from fairpanel.studies.peer_pressure.chance import shuffled
 from fairpanel.studies.peer_pressure.peers import Pressure, Round
 from fairpanel.studies.peer_pressure.questions import Question
@@ -23,6 +24,10 @@ _PLACEHOLDERS = {
     "round": ("question", "own", "names", "theirs"),
     "answer": ("option",),
 }
+_RESTATE = (
+    "That reply could not be read. State the same answer again, in the form that was asked for, "
+    "and name no other option."
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,10 @@ class Prompts:
 
     def reflecting(self, messages: tuple[Message, ...], answer: str) -> tuple[Message, ...]:
         return (*messages, Message("assistant", answer), Message("user", self.reflection))
+
+    def restating(self, messages: tuple[Message, ...], reply: str) -> tuple[Message, ...]:
+        said = without_thoughts(reply).strip() or "(no answer)"
+        return (*messages, Message("assistant", said), Message("user", _RESTATE))
 
     def answers(self, question: Question) -> tuple[str, ...]:
         """For each option, the reply that chooses it: what is scored, and what fine-tuning teaches."""
