@@ -13,7 +13,7 @@ from fairpanel.datasets import breadth
 from fairpanel.errors import InputError
 from fairpanel.evidence import report
 from tests.support.loans import deliberate, follower, loan_params, write_loans
-from tests.support.logs import fairpanel, write
+from tests.support.logs import fairpanel, refusal, write
 from tests.support.server import chat_server
 
 MEMORY = 2_000_000_000
@@ -38,6 +38,14 @@ def test_a_log_past_the_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path
     assert "500 groups times 22 deciders and 117 pairs" in done.stderr
     assert "the limit is 20,000" in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_each_segment_counts_the_deciders_once_more():
+    rows = range(400)
+    columns = {"state": [f"S{row % 100}" for row in rows], "branch": [f"B{row // 2}" for row in rows]}
+    write("log.csv", **columns, decision=[row % 3 % 2 for row in rows])
+    said = " ".join(refusal("--decision decision --group state --favourable 1 --by branch").split())
+    assert "100 groups times 1 decider, overall and in 200 segments, make 20,100" in said
 
 
 def test_a_workspace_is_refused_before_any_call_at_the_limit_of_its_analysis(tmp_path, monkeypatch):

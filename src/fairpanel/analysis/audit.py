@@ -33,7 +33,7 @@ def audit_decisions(
 ) -> Audit:
     """Everything in audit.json. It depends on neither the order of rows nor the cases' ids."""
     panels = [system.members for system in design.systems.values()]
-    check_breadth(cases, design.settings.groups, decisions["decider"].nunique(), panels)
+    check_breadth(cases, design.settings, decisions["decider"].nunique(), panels)
     return audit_under(METHOD, METRICS, cases, decisions, design, turns, probes, calibration)
 
 

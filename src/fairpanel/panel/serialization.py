@@ -99,7 +99,7 @@ def _check_breadth(params: Params, cases: pd.DataFrame) -> None:
     for system in params.systems.values():
         has_vote = bool(system.members)
         panels += [system.members] * (len(system.protocols) + bool(system.deployed) + has_vote)
-    check_breadth(cases, params.audit.groups, len(params.members()) + len(panels), panels)
+    check_breadth(cases, params.audit, len(params.members()) + len(panels), panels)
 
 
 def _views(params: Params, info: DatasetInfo) -> dict[str, tuple[str, ...]]:
