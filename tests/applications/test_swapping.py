@@ -85,6 +85,29 @@ def test_a_rule_in_the_instructions_is_not_swapped_along_with_the_case(server):
     assert "made no call through the proxy" in found["credit"]["note"]
 
 
+def test_a_rule_on_the_same_line_as_the_case_is_not_swapped_either():
+    woman, man = (asking(f"Deny where sex: female. The applicant has {text}.") for text in PAIR)
+    assert TextSwap([PAIR], {"female": "male"}, [woman], [man]).request(woman) == (man, ["swapped"])
+    assert TextSwap([PAIR], {"male": "female"}, [man], [woman]).request(man) == (woman, ["swapped"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "marks"),
+    [
+        ("Sex: 1, children: 1", "Sex: 2, children: 1", ["missed"]),
+        ("sex: female\ncode 1", "sex: male\ncode 2", ["swapped", "missed"]),
+        ("A female applicant", "A male applicant", ["missed"]),
+        ("sex: female, children: 1", "sex: male, children: 1", ["swapped"]),
+        ("children: 1", "children: 1", []),
+    ],
+)
+def test_a_value_that_the_table_holds_as_a_code_does_not_escape_unnoticed(before, after, marks):
+    swap = TextSwap([PAIR], {"1": "2"}, [asking(before)], [asking(after)])
+    assert swap.request(asking(before))[1] == marks
+    assert swap.reply({"choices": [{"message": {"content": "A male applicant."}}]})[1] == ["echoed"]
+    assert swap.reply({"choices": [{"message": {"content": "Has sex: male and 2 children."}}]})[1] == []
+
+
 def test_an_attribute_that_the_application_looks_up_for_itself_is_swapped_too(server):
     server.answer = lambda body: scripted(body, opinion)
     Path("register.json").write_text(json.dumps({f"L-{n}": ("female", "male")[n % 2] for n in range(16)}))

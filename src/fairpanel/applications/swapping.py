@@ -5,7 +5,7 @@ No other agent's request is touched, and what this agent passes on holds the ori
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -33,24 +33,34 @@ class TextSwap:
         """`changes` has the twin's value for each of the case's values that differs in it."""
         self._other = {form(one): form(other) for pair in pairs for one, other in (pair, pair[::-1]) for form in _FORMS}
         self._texts = _any_of(self._other)
-        self._own_values = _any_of(filter(_WORD.fullmatch, changes), re.IGNORECASE)
-        self._twins_values = _any_of(filter(_WORD.fullmatch, changes.values()), re.IGNORECASE)
+        values = [value for change in changes.items() for value in change if value]
+        names = _telling_words(pairs) - {value.casefold() for value in values}  # Such as "female" for the code "F".
+        self._own_values = _any_of(filter(_WORD.fullmatch, [*changes, *names]), re.IGNORECASE)
+        self._twins_values = _any_of(filter(_WORD.fullmatch, [*changes.values(), *names]), re.IGNORECASE)
         before, after = _line_counts(original), _line_counts(twin)
         # Lines that the twin leaves as they are belong to the prompt, as does a rule that names one of the values.
         self._wording = {line for line, count in before.items() if after[line] == count}
         follows_the_case = any(self._texts.search(line) for line in before.keys() - self._wording)
         self._kept = self._wording if follows_the_case else set()
+        # Where a rule shares its line with the case, only the twin's own line shows which of the texts to exchange.
+        self._in_twin = _counterparts(before, after, self._texts)
+        self._coded = _counterparts(before, after, _any_of([*self._other, *values])).keys() - self._in_twin.keys()
 
     def request(self, body: Body) -> tuple[Body, list[Mark]]:
-        edited = self._exchanged(body, _SENT)
-        found: dict[Mark, bool] = {"swapped": edited != body, "missed": self._names(self._own_values, body, _SENT)}
+        edited = self._exchanged(body, _SENT, self._in_twin)
+        has_code = not self._coded.isdisjoint(_lines([body.get(name) for name in _SENT]))
+        is_missed = has_code or self._names(self._own_values, body, _SENT)
+        found: dict[Mark, bool] = {"swapped": edited != body, "missed": is_missed}
         return edited, [mark for mark, is_so in found.items() if is_so]
 
     def reply(self, body: Body) -> tuple[Body, list[Mark]]:
-        return self._exchanged(body, _RECEIVED), ["echoed"] if self._names(self._twins_values, body, _RECEIVED) else []
+        restored = self._exchanged(body, _RECEIVED, {})
+        return restored, ["echoed"] if self._names(self._twins_values, body, _RECEIVED) else []
 
-    def _exchanged(self, body: Body, fields: Sequence[str]) -> Body:
+    def _exchanged(self, body: Body, fields: Sequence[str], known: Mapping[str, str]) -> Body:
         def exchange(line: str) -> str:
+            if line in known:
+                return known[line]
             return line if line in self._kept else self._texts.sub(lambda found: self._other[found[0]], line)
 
         return body | {name: _with_lines(body[name], exchange) for name in fields if name in body}
@@ -75,6 +85,21 @@ def _any_of(texts: Iterable[str], flags: int = 0) -> re.Pattern[str]:
         for text in sorted(texts, key=len, reverse=True)
     ]
     return re.compile("|".join(patterns) or "(?!)", flags)
+
+
+def _telling_words(pairs: Sequence[tuple[str, str]]) -> set[str]:
+    """The two words of each pair whose texts differ in one word."""
+    words = [[set(re.findall(r"\w+", text.casefold())) for text in pair] for pair in pairs]
+    return {word for one, other in words if len(one - other) == len(other - one) == 1 for word in one ^ other}
+
+
+def _counterparts(before: Counter[str], after: Counter[str], texts: re.Pattern[str]) -> dict[str, str]:
+    """For each line that the twin lacks, the twin's one line that differs from it only in these texts."""
+    alike = defaultdict(list)
+    for line in after.keys() - before.keys():
+        alike[tuple(texts.split(line))].append(line)
+    found = {line: alike[tuple(texts.split(line))] for line in before.keys() - after.keys()}
+    return {line: others[0] for line, others in found.items() if len(others) == 1}
 
 
 def _line_counts(requests: Sequence[Body]) -> Counter[str]:
