@@ -20,7 +20,8 @@ _ABOUT = (
 )
 _LIMITS = (
     "Only the declared texts were swapped, so a paraphrase or a column that stands in for the attribute escapes this "
-    "test. The agents' leans need not add up to the whole twin's."
+    'test. An agent that passes the attribute on in a word such as "she" can be named in place of the one that acts '
+    "on it. The agents' leans need not add up to the whole twin's."
 )
 _FINDINGS: dict[str, tuple[str, Tone]] = {
     "cause": ("cause", "alert"),
