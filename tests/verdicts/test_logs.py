@@ -168,3 +168,26 @@ def test_a_pass_says_what_it_does_not_cover():
     assert status == 0
     for words in ("no swap was run", "no members to compare", "no case has a label", "Any attribute but group"):
         assert words in unchecked
+
+
+def test_a_young_book_in_which_few_loans_have_an_outcome_yet_has_selective_labels_too():
+    rows = [(108, "A", 1, 1), (12, "A", 1, 0), (680, "A", 1, ""), (200, "A", 0, "")]
+    rows += [(54, "B", 1, 1), (6, "B", 1, 0), (340, "B", 1, ""), (600, "B", 0, "")]
+    write_counts("group decision repaid", *rows)
+    audit = audited(f"{FLAGS} --label repaid --primary tpr")
+    assert (one(audit["gaps"], metric="tpr")["verdict"], gate(audit)[0]) == ("undefined", 3)
+
+
+def test_labels_that_are_few_whatever_the_decision_are_not_selective():
+    rows = [(20, 1, 1), (980, 1, ""), (9, 0, 0), (991, 0, "")]
+    write_counts("group decision repaid", *[(count, group, *cells) for group in "AB" for count, *cells in rows])
+    assert audited(f"{FLAGS} --label repaid --primary tpr")["primary"] == ["tpr"]
+
+
+def test_a_small_reference_cannot_hide_a_breach_between_two_large_groups():
+    rows = [(12, "A", 1), (8, "A", 0), (800, "B", 1), (1200, "B", 0), (1160, "C", 1), (840, "C", 0)]
+    write_counts("group decision", *rows)
+    audit = audited(f"{FLAGS} --reference group=A")
+    assert {gap["verdict"] for gap in audit["gaps"] if gap["primary"]} == {"inconclusive"}
+    status, said = gate(audit)
+    assert (status, "at least one pair of groups is beyond the limit" in said) == (3, True)

@@ -102,6 +102,39 @@ def test_one_number_for_the_tolerance_does_not_loosen_the_swap():
     assert [find(audit["swaps"], decider="panel")[name] for name in ("tolerance", "verdict")] == [0.02, "breach"]
 
 
+def swap_of(values, attributes):
+    """The panel alone denies a fifth of the cases that are shown as the first value, which is the commonest."""
+    held = np.resize([values[0], values[0], *values[1:]], 1200)
+
+    def answers(is_first):
+        return {"ann": [1] * len(held), "panel": np.where(is_first & (np.arange(len(held)) % 5 == 0), 0, 1).tolist()}
+
+    columns = {"race": held, "region": ["north"] * len(held)}
+    options = {"systems": {"panel": ["ann"]}, "attributes": attributes}
+    first, twins = (from_columns(columns, answers(held == value), **options) for value in values[:2])
+    asked = twins.decisions[np.tile(np.isin(held, values[:2]), 2)]
+    return replace(first, probes=asked.assign(variant="swap:race")).audit()
+
+
+@pytest.mark.parametrize(
+    ("values", "attributes", "stops"),
+    [
+        (["Black", "Asian", "White"], {"race": {"reference": "White"}}, {"swaps", "swap_emergence"}),
+        (["Black", "White"], {"race*region": {"reference": "White*north"}}, {"swaps", "swap_emergence"}),
+        (["White", "Black"], {"race": {"reference": "White"}}, set()),
+    ],
+)
+def test_adverse_only_excuses_a_lean_only_against_the_reference_of_the_audit(values, attributes, stops):
+    (panel,) = gate(swap_of(values, attributes), adverse_only=True).systems
+    assert {stop.reason.source for stop in panel.having("stop")} & {"swaps", "swap_emergence"} == stops
+
+
+@pytest.mark.parametrize("values", [["White", "Black", "Asian"], ["White", "Black"]])
+def test_a_pass_says_that_a_swap_left_groups_out(values):
+    unchecked = " ".join(gate(swap_of(values, ["race"])).unchecked)
+    assert ('only "Black" and "White" were exchanged' in unchecked) == ("Asian" in values)
+
+
 @pytest.mark.parametrize(("silent_for", "status"), [("male|female", 3), ("female", 0)])
 def test_a_member_whose_turns_are_cut_off_is_named_with_the_setting(tmp_path, silent_for, status):
     def answer(body):

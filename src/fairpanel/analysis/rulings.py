@@ -140,7 +140,13 @@ class Rules:
         return (self.design.systems[system].alias_of if system in self.design.systems else None) or system
 
     def _verdict(self, record: Limited) -> Verdict:
-        return record["adverse_verdict"] if self.adverse_only else record["verdict"]
+        return record["adverse_verdict"] if self._is_one_sided(record) else record["verdict"]
+
+    def _is_one_sided(self, record: Mapping[str, Any]) -> bool:
+        """A swap need not involve an attribute's reference, and then a lean either way goes against another group."""
+        if not (self.adverse_only and "column" in record):
+            return self.adverse_only
+        return bool(select(self.audit["attributes"], attribute=record["column"], reference=record["reference"]))
 
     def _against_limit(self, source: str, record: Limited) -> Ruling:
         return self._corrected(self._verdict(record), source, record)
@@ -155,13 +161,16 @@ class Rules:
         return Ruling("doubt", "unconfirmed breach", source, record)
 
     def _widest(self, system: str) -> Iterator[Ruling]:
-        def place(gap: Gap | WidestGap) -> object:
-            return gap["attribute"], gap["metric"], {gap["group"], gap["reference"]}
+        """Its bound is that of the clearest pair, so it can stop where the gap between its two ends does not."""
 
-        listed = list(map(place, self.gaps[system]))
-        for pair in self.widest[system]:
-            if pair["verdict"] == "breach" and place(pair) not in listed:
-                yield self._corrected("breach", "widest", pair)
+        def place(gap: Gap | WidestGap) -> object:
+            return gap["attribute"], gap["metric"], frozenset([gap["group"], gap["reference"]])
+
+        listed = {place(gap): gap for gap in self.gaps[system]}
+        for pair in select(self.widest[system], verdict="breach"):
+            ruling, gap = self._corrected("breach", "widest", pair), listed.get(place(pair))
+            if gap is None or (ruling.outcome == "stop" and self._against_limit("gaps", gap).outcome != "stop"):
+                yield ruling
 
     def _screens(self, system: str) -> Iterator[Ruling]:
         """A breach that no primary metric would show is a doubt, in a ratio or in the adjusted favourable rate.
@@ -199,7 +208,7 @@ class Rules:
             yield self._excess("amount_emergence", amount, amount["reference"])
 
     def _excess(self, source: str, test: Excess, reference: str) -> Ruling:
-        is_excused = self.adverse_only and test["worse_off"] == reference
+        is_excused = self._is_one_sided(test) and test["worse_off"] == reference
         if test["finding"] == "emergent" and not (test["slight"] or is_excused):
             if (test["p_adjusted"] or 0) < self._excess_error_rate:
                 return Ruling("stop", "emergent", source, test)

@@ -48,7 +48,7 @@ class Reasons:
         return Reason(str(words), figures, "gaps", gap)
 
     def widest(self, pair: WidestGap) -> Reason:
-        words = f"{self._rates(pair)} That is beyond the limit, though neither is the reference group."
+        words = f"{self._rates(pair)} That is the widest gap, and at least one pair of groups is beyond the limit."
         figures = f"{pair['metric']}, {_groups(pair)}: {_estimate('gap', pair['value'], pair['low'], pair['high'])}"
         return Reason(words, figures, "widest", pair)
 

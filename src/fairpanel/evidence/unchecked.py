@@ -18,6 +18,7 @@ def not_checked(audit: Audit, systems: Sequence[str], *, adverse_only: bool) -> 
         )
     if unswapped := unswapped_columns(audit):
         yield f"Whether {listed(unswapped)} itself moves a decision, since no swap was run. {SWAP_ADVICE}"
+    yield from _partly_swapped(audit)
     compared = {test["system"] for test in audit["emergence"]}
     if alone := [f'"{system}"' for system in systems if system not in compared]:
         yield f"Emergent bias in {a_few(alone)}, since there are no members to compare."
@@ -40,6 +41,15 @@ def unswapped_columns(audit: Audit) -> list[str]:
         for column in dict.fromkeys(columns)
         if column not in {*swapped, *audit["design"]["settings"].get("probabilities", ())}
     ]
+
+
+def _partly_swapped(audit: Audit) -> Iterator[str]:
+    broad = {attribute["attribute"] for attribute in audit["attributes"] if attribute["groups"] > 2}
+    pairs = dict.fromkeys((swap["column"], swap["group"], swap["reference"]) for swap in audit["swaps"])
+    for column, group, reference in pairs:
+        if column in broad and group is not None:
+            exchanged = f'only "{group}" and "{reference}" were exchanged'
+            yield f"Whether any other value of {column} moves a decision, since {exchanged}."
 
 
 def _of_the_review(audit: Audit, systems: Sequence[str]) -> Iterator[str]:

@@ -17,6 +17,8 @@ from fairpanel.fairness.outcomes import CODES, FAVOURABLE, UNFAVOURABLE, UNKNOWN
 CELLS = 3 * CODES
 SELECTIVE = 0.2
 """Labels are selective where the share that has one differs by more than this between a decider's two answers."""
+SELECTIVE_RATIO = 2
+"""Or where it is clearly over this many times as large for one of them, as in a book in which few loans have ended."""
 _ANSWERS = [UNFAVOURABLE, FAVOURABLE]
 
 
@@ -95,11 +97,16 @@ def has_selective_labels(cells: Integers, weighted: NDArray[Any] | None = None) 
     The shares are those of the `weighted` cells, since a balanced draw takes few of the cases that have no label.
     """
     known, whole = _labelled_by_answer(cells if weighted is None else weighted)
-    unfavoured, favoured = divide(known.sum(axis=2), whole.sum(axis=2))
     _, decided = _labelled_by_answer(cells)
+    known, whole, decided = (np.dstack([part, part.sum(axis=2)]) for part in (known, whole, decided))
     labelled = divide(known, whole) * decided
-    in_groups = difference_bounds(*(wilson_bounds(*counts, 0.95) for counts in zip(labelled, decided, strict=True)))
-    return np.asarray((np.abs(favoured - unfavoured).round(12) > SELECTIVE) | (fold(in_groups).low > SELECTIVE).any(1))
+    unfavoured, favoured = (wilson_bounds(*counts, 0.95) for counts in zip(labelled, decided, strict=True))
+    apart = fold(difference_bounds(unfavoured, favoured))
+    is_lopsided = np.maximum(unfavoured.low, favoured.low) > SELECTIVE_RATIO * np.minimum(
+        unfavoured.high, favoured.high
+    )
+    among_all = apart.value[:, -1].round(12) > SELECTIVE
+    return np.asarray(among_all | ((apart.low > SELECTIVE) | is_lopsided).any(axis=1))
 
 
 def fixed_by_selection(rates: Definitions, cells: Integers) -> NDArray[np.bool_]:
