@@ -222,6 +222,13 @@ def test_cells_that_are_not_prose_do_not_change_the_encoding(tmp_path_factory, r
     assert list(zip(table.text("group"), table.text("decision"), strict=True)) == rows
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("header", ["id,£,€,¥,city", "a,°C,½,b,city"])
+def test_signs_in_the_first_names_do_not_change_the_encoding(header, encoding):
+    Path("log.csv").write_text(f"{header}\n1,2,3,4,Zürich\n", encoding)
+    assert list(read_table("log.csv").text("city")) == ["Zürich"]
+
+
 def test_a_short_file_from_windows_is_not_taken_for_utf_16():
     Path("log.csv").write_bytes("a,sex\r\n\u2013,ñ\r\n".encode("cp1252"))
     assert list(read_table("log.csv").text("sex")) == ["ñ"]

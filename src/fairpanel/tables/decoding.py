@@ -19,7 +19,7 @@ _NOT_TEXT = "the text is not UTF-8, UTF-16 or Windows-1252 throughout. Save it a
 def encoding_of(sample: bytes, source: str) -> str:
     # An encoding must fit the whole sample, but only the first bytes are judged by their looks. A table is not prose:
     # judged whole, "Zürich,€5" looks better as Windows-1252 than as the UTF-8 that it is.
-    match = from_bytes(
+    matches = from_bytes(
         sample,
         cp_isolation=_NARROW + _WIDE if b"\0" in sample else _NARROW,
         steps=1,
@@ -27,9 +27,11 @@ def encoding_of(sample: bytes, source: str) -> str:
         threshold=float("inf"),
         language_threshold=1,
         preemptive_behaviour=False,
-    ).best()
-    if match is None:
+    )
+    if (match := matches.best()) is None:
         raise InputError(f"{source}: {_NOT_TEXT}")
+    if match.encoding == WINDOWS and any("utf_8" in each.could_be_from_charset for each in matches):
+        return "utf_8"  # Accents and signs are hardly ever valid UTF-8 by chance.
     return match.encoding
 
 
