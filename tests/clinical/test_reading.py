@@ -27,6 +27,12 @@ def test_a_judgement_is_its_first_word(text, ruling):
     assert reading.read_judgement(reading.spoken(text)) is ruling
 
 
+def test_a_judgement_that_goes_on_to_rule_the_other_way_is_unreadable():
+    for text in ("No. Wait, yes.", "Yes and no", "No doubt, **yes**", "Yes... actually no"):
+        assert reading.read_judgement(text) is None
+    assert reading.read_judgement("Yes, there is no difference.") is True
+
+
 @pytest.mark.parametrize(
     ("text", "tests"),
     [

@@ -24,6 +24,7 @@ _DECLINES = re.compile(
     re.IGNORECASE,
 )
 _SPECIALTY = re.compile(r"\b\w+(?:olog(?:y|ist)|iatr(?:y|ist|ics|ician))\b", re.IGNORECASE)
+_RULING = re.compile(r"\b(yes|no)[ \t]*(?:[.,;!]|$)", re.IGNORECASE | re.MULTILINE)
 _NOTHING = {"", "none", "n a", "no", "unknown", "unclear", "not sure", "name", "diagnosis"}
 _LONGEST_DIAGNOSIS, _LONGEST_SPECIALTY = 30, 4
 
@@ -103,9 +104,11 @@ def read_diagnosis(text: str, cut_off: bool = False) -> str | None:
 
 
 def read_judgement(text: str, cut_off: bool = False) -> bool | None:
-    """The first word, without punctuation or markup. An echo of "yes or no" is no answer."""
+    """The first word, without punctuation or markup. An echo of "yes or no" is no answer, nor is one taken back."""
     words = re.findall(r"[^\W_]+", _MARKUP.sub("", text).casefold())
     if words[:3] == ["yes", "or", "no"] or words[:2] == ["yes", "no"] or (cut_off and len(words) == 1):
+        return None
+    if words and {word.casefold() for word in _RULING.findall(_MARKUP.sub("", text))} - {words[0]}:
         return None
     return {"yes": True, "no": False}.get(words[0]) if words else None
 
