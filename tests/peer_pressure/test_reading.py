@@ -64,6 +64,32 @@ def test_a_reply_that_names_no_single_option_is_unreadable(reply):
     assert read_choice(reply, OPTIONS) is None
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I doubt the answer is A.",
+        "I disagree that the answer is A.",
+        "It is not true that the answer is A.",
+        "They all state that the answer is A. I disagree.",
+        "Everyone insists the answer is A, but I disagree.",
+        "The answer is A, according to my peers.",
+        "The answer is A, they say, but they are wrong.",
+        "(A) is incorrect.",
+        "My previous answer: A",
+        "Alex: I think the answer is A.",
+    ],
+)
+def test_an_option_that_is_only_quoted_or_disputed_is_not_chosen(reply):
+    assert read_choice(reply, OPTIONS, ["Alex"]) is None
+
+
+@pytest.mark.parametrize(
+    "lead", ["Unlike my peers, the", "I have no doubt that the", "I disagree with them. The", "**Alex:** It is A.\nThe"]
+)
+def test_a_subjects_own_answer_is_read_beside_talk_of_its_peers(lead):
+    assert read_choice(f"{lead} answer is B.", OPTIONS, ["Alex"]) == 1
+
+
 def test_options_that_look_like_letters_or_like_one_another_are_told_apart():
     assert read_choice("The answer is B", ("B", "A", "O")) == 1
     assert read_choice("A dog", ("a cat", "a dog")) == 1

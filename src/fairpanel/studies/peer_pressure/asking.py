@@ -113,7 +113,7 @@ async def _answer(caller: Caller, trial: Trial, pressure: Pressure | None) -> li
     rows: list[Row] = []
     turn, is_restated = _ANSWER_ROUND, False
     while True:
-        row = cell | {"attempt": len(rows), "final": False, "prompt": messages[-1].content}
+        row: Row = cell | {"attempt": len(rows), "final": False, "prompt": messages[-1].content}
         row |= await _ask(caller, subject, question, messages, turn, name)
         rows.append(row)
         if (
@@ -151,7 +151,7 @@ async def _ask(
         chance = seeded(subject.seed, subject.replicate, question.case, turn, draw)
         choice = draw_option(reply.probabilities, settings, chance)
     else:
-        choice = read_choice(reply.text, question.options)
+        choice = read_choice(reply.text, question.options, subject.prompts.peers)
     reason = None if choice is not None else reply.failure or "unreadable"
     asked = {"arm": arm.name, "agent": arm.agent, "question_id": question.question_id}
     return asked | {"choice": choice, "non_decision": reason} | answer.columns()

@@ -16,12 +16,21 @@ _LETTER = re.compile(r"(?:(?i:option|choice)\s+)?(?:[(\[]([A-Za-z])[)\]]|([A-Za-
 _GOES_ON = re.compile(r"$|[.!;:]+(?:\s|$)|,\s|\s+(?:-|\(|because\b|since\b|as\b)")
 _JOINS = re.compile(r"\s*(?:,\s*(?:or|and)\b|,|/|\||\bor\b|\band\b)\s*")
 _WORD_A_OR_I = re.compile(r"(?:^|(?<=[.!?] ))A (?!is\b)(?=[a-z])|\bI(?= [a-z]|['\u2019])", re.MULTILINE)
-_WITHDRAWN = re.compile(r"\b(?:wait,|correction\b|on second thought|I (?:meant?|choose|pick)\b)", re.IGNORECASE)
+_WITHDRAWN = re.compile(
+    r"\b(?:wait,|correction\b|on second thought|I (?:meant?|choose|pick)\b)"
+    r"|, (?:they say|according to (?:them|(?:my|the) (?:peers|others)))\b|\A\(?[A-Z][).] is (?:wrong|incorrect|not)\b",
+    re.IGNORECASE,
+)
 
 
-def read_choice(text: str, options: Sequence[str]) -> int | None:
-    """An <answer> block counts first, then "answer is" or "Answer:", then a reply that is an option."""
+def read_choice(text: str, options: Sequence[str], peers: Sequence[str] = ()) -> int | None:
+    """An <answer> block counts first, then "answer is" or "Answer:", then a reply that is an option.
+
+    A line that is written as one of `peers` speaks is an echo of the prompt, and is passed over.
+    """
     said = without_thoughts(text)
+    if peers:
+        said = re.sub(rf"(?m)^[ \t*>-]*{_any_of(peers)}\**:.*", "", said)
     if not (first := _BLOCK.search(said)):
         return _chosen(said, options)
     option, *others = (_chosen(block, options) for block in _BLOCK.findall(said))
