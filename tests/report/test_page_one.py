@@ -98,6 +98,23 @@ def test_with_weights_it_counts_the_people_that_the_cases_stand_for():
     assert "about 1,600 people of 4,000 in the whole population" in told(log_evidence(log))[HARM]
     log.cases[WEIGHT] /= log.cases[WEIGHT].sum()
     assert "about 40 people in every 100" in told(log_evidence(log))[HARM]
+    log.cases[WEIGHT] = [2.0] * 200 + [1 / 3] * 300  # scaled to a mean of 1
+    assert "about 30 people in every 100" in told(log_evidence(log))[HARM]
+
+
+def test_with_weights_a_group_that_is_never_the_likeliest_is_counted_by_its_probabilities():
+    frame = counted({(0.1,): (880, 1000), (0.4,): (700, 1000)}, ("p",))
+    frame = frame.assign(q=1 - frame["p"], w=10)
+    said, _ = reviewed(frame, probabilities={"race": {"b": "p", "a": "q"}}, reference="a", weight="w")
+    assert "about 3,000 people of 5,000 in the whole population" in said
+
+
+def test_with_weights_an_intersection_keeps_the_bands_of_its_parts():
+    ages = np.tile(np.arange(20, 70), 20)
+    frame = pd.DataFrame({"sex": np.repeat(["female", "male"], 500), "age": ages, "w": 10})
+    frame["decision"] = ((frame["sex"] == "male") | (ages < 60)).astype(int)
+    said, _ = reviewed(frame, group=["age", "sex*age"], bands={"age": [60]}, weight="w")
+    assert "about 1,000 people of 1,000 in the whole population" in said
 
 
 def test_a_group_of_six_is_never_answered_with_a_huge_number_of_cases():
@@ -158,12 +175,49 @@ def test_harm_that_the_overall_rates_hide_is_named():
     assert "1002.4(a), terms" in supplied
 
 
+def swapped(own, twins, **settings):
+    log = from_columns(SEXES, {"model": answers(*own)}, **settings)
+    probes = log.decisions.assign(variant="swap:sex", decision=pd.array(answers(*twins), "boolean"))
+    return told(log_evidence(replace(log, probes=probes)))
+
+
 def test_a_swap_names_who_is_worse_off_where_the_rates_cannot():
-    log = from_columns(SEXES, {"model": answers((100, 200), (150, 300))})
-    twins = log.decisions.assign(variant="swap:sex", decision=pd.array(answers((130, 200), (105, 300)), "boolean"))
-    said = told(log_evidence(replace(log, probes=twins)))
+    said = swapped([(100, 200), (150, 300)], [(130, 200), (105, 300)])
     assert said["opinion"].startswith("Sex itself moves its decisions")
     assert said[HARM].startswith("Women are worse off: 30 of 200 were refused, but accepted once only their sex was")
+
+
+def test_a_tilt_that_shows_only_in_the_other_groups_twins_is_not_told_as_nobody():
+    said = swapped([(100, 200), (150, 300)], [(100, 200), (100, 300)])
+    assert said[HARM].startswith("Women are worse off: decisions tilt 10 points against them.")
+
+
+def test_a_swap_that_favours_the_group_which_is_behind_is_not_given_as_the_cause():
+    own = [(60, 200), (180, 300)]
+    assert swapped(own, [(30, 200), (225, 300)])[CAUSES].startswith("Sex itself moves decisions, in favour of women.")
+    assert swapped(own, [(90, 200), (135, 300)])[CAUSES].startswith("Sex itself moves decisions. ")
+
+
+def test_an_open_swap_is_not_said_to_be_beyond_any_run():
+    said = swapped([(100, 200), (150, 300)], [(110, 200), (155, 300)], tolerance=0.2)
+    assert "1 of its" in said["opinion"]
+    assert said[STEPS].startswith("Swap more cases")
+
+
+def test_a_slight_excess_never_speaks_for_a_grave_one():
+    deciders = {"ann": LABELS, "bob": LABELS, "panel": answers((40, 100), (0, 100), (150, 150), (75, 150))}
+    evidence = log_evidence(
+        from_columns(SEXES, deciders, LABELS, systems={"panel": ["ann", "bob"]}, primary=["tpr", "fpr"])
+    )
+    assert find(evidence.audit["emergence"], system="panel", metric="fpr")["finding"] == "emergent"
+    find(evidence.audit["emergence"], system="panel", metric="tpr")["slight"] = True
+    assert "The panel itself adds to the bias of its members" in told(evidence)[CAUSES]
+
+
+def test_a_breach_that_is_only_a_doubt_is_not_denied():
+    opinion = told(review(book(poorer=1.5), controls="income")._evidence)["opinion"]
+    assert "a raw gap is beyond the limit" in opinion.lower()
+    assert "Nothing was shown to be beyond" not in opinion
 
 
 def test_a_system_that_decides_nothing_fails_and_is_told_what_to_do():

@@ -23,7 +23,7 @@ def causes(view: AuditView, system: str, source: str, gap: Record | None) -> lis
     """`gap` is the record, from the list `source`, that is to be explained."""
     attribute = gap["attribute"] if gap else view.attributes[0]
     return [
-        the_attribute(view, system, attribute),
+        the_attribute(view, system, attribute, gap["worse_off"] if gap else None),
         *the_agents(view, system),
         *credit_factors(view, source, gap),
         *the_panel(view, system, gap),
@@ -31,7 +31,8 @@ def causes(view: AuditView, system: str, source: str, gap: Record | None) -> lis
     ]
 
 
-def the_attribute(view: AuditView, system: str, attribute: str) -> Answer:
+def the_attribute(view: AuditView, system: str, attribute: str, behind: str | None) -> Answer:
+    """A swap that favours the group which is `behind` must not read as the cause of its gap."""
     columns = [part.strip() for part in attribute.split("*")]
     swaps = [swap for swap in select(view.audit["swaps"], decider=system) if swap["pairs"] and swap["group"]]
     if not (swaps := [swap for swap in swaps if moves(swap) or swap["column"] in columns]):
@@ -47,7 +48,9 @@ def the_attribute(view: AuditView, system: str, attribute: str) -> Answer:
     gist = f"{capital(column)} itself was neither shown to move decisions nor cleared."
     if moves(swap):
         slightly = "slightly " if swap["verdict"] == "within" else ""
-        gist = f"{capital(column)} itself {slightly}moves decisions."
+        favours = column == attribute and swap["worse_off"] and behind in {better, worse} - {swap["worse_off"]}
+        way = f", in favour of {people(column, behind)}" if favours else ""
+        gist = f"{capital(column)} itself {slightly}moves decisions{way}."
     elif swap["verdict"] == "within":
         gist = f"{capital(column)} itself tilts decisions by under {in_points(swap['tolerance'])}."
     flipped = Link(CaseFilter(system, flipped_by=column), "The cases that flip")
@@ -68,10 +71,11 @@ def harm_by_swap(view: AuditView, system: str) -> Answer | None:
     extent = f"decisions tilt {in_points(abs(swap['lean'] or 0))} against them"
     variant = str(Probe("swap", column=column))
     for own in select(view.audit["flips"], decider=system, variant=variant, attribute=column, group=worse):
-        extent = (
-            f"{own['to_favourable']:,} of {own['pairs']:,} were refused, but accepted once only their {column} was "
-            f"changed, and {own['to_unfavourable']:,} went the other way"
-        )
+        if own["to_favourable"] > own["to_unfavourable"]:  # or the tilt shows only in the other group's twins
+            extent = (
+                f"{own['to_favourable']:,} of {own['pairs']:,} were refused, but accepted once only their {column} was "
+                f"changed, and {own['to_unfavourable']:,} went the other way"
+            )
     links = [Link(Anchor("swaps", column)), Link(CaseFilter(system, flipped_by=column), "The cases that flip")]
     return Answer(f"{capital(people(column, worse))} are worse off: {extent}.", links=links)
 
@@ -86,17 +90,19 @@ def the_panel(view: AuditView, system: str, gap: Record | None) -> Iterator[Answ
         *select(view.audit["controlled_emergence"], system=system, exploratory=False),
     ]
     links = [Link(Anchor("excess", (gap or tests[0])["attribute"]))]
-    if emergent := select(gaps, finding="emergent"):
+    found = select([*gaps, *leans, *others], finding="emergent")
+    gravest = [test for test in found if not test["slight"]] or found
+    if emergent := [test for test in gaps if test in gravest]:
         test = max(emergent, key=lambda test: (test["metric"] in measures(view), test["excess"] or 0))
         step = largest_step(view.audit, test)
         source = f" The largest step comes from {STEPS[step['step']]}." if step else ""
         links = [Link(Anchor("excess", test["attribute"]))]
         yield Answer(_added(test), beside_members(view, test) + source, links)
-    elif emergent_leans := select(leans, finding="emergent"):
+    elif emergent_leans := [lean for lean in leans if lean in gravest]:
         lean = max(emergent_leans, key=lambda lean: lean["excess"] or 0)
         detail = _beside_member(lean, f"tilt when {lean['column']} is swapped")
         yield Answer(_added(lean), detail, [Link(Anchor("swap_emergence"))])
-    elif emergent_others := select(others, finding="emergent"):
+    elif emergent_others := [test for test in others if test in gravest]:
         source = "amount_emergence" if "amount" in emergent_others[0] else "controlled_emergence"
         yield Answer(
             _added(emergent_others[0]), review_reason(source, emergent_others[0]).words, [Link(Anchor(source))]

@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from fairpanel.analysis.findings import Gap, GroupRate
+from fairpanel.datasets.factors import PROBABILITY
 from fairpanel.datasets.groups import assign_groups
 from fairpanel.datasets.source import CLUSTER, WEIGHT
 from fairpanel.evidence.briefing.words import Answer, capital, favoured, people, qualified_and_not, quoted
@@ -129,7 +130,7 @@ def shortfalls(view: AuditView, gated: Gated) -> list[Shortfall]:
 def _shortfalls(view: AuditView, gated: Gated) -> Iterator[Shortfall]:
     told, settings = measures(view), view.design.settings
     gaps = [gap for gap in view.gaps_of[gated.system] if gap["metric"] in told and gap["difference"] is not None]
-    error_rate = view.design.spending(view.audit["cases"]).error_rate(1 - settings.confidence)
+    error_rate = view.design.spending(view.audit["cases"]).error_rate((1 - settings.confidence) / max(len(gaps), 1))
     sizes = {attribute["attribute"]: attribute["groups"] for attribute in view.audit["attributes"]}
     reasons = [result.reason for result in gated.having("stop")]
     stopping = {_place(reason.record) for reason in reasons if reason.source == "gaps" and reason.record}
@@ -144,7 +145,7 @@ def _shortfalls(view: AuditView, gated: Gated) -> Iterator[Shortfall]:
             continue
         stops, p = _place(gap) in stopping, gap["p_value"]
         certainty = Certainty.ALONE if (gap["low"] or 0) > 0 else Certainty.CHANCE
-        if stops or (certainty and p is not None and p < error_rate / len(gaps)):
+        if stops or (certainty and p is not None and p < error_rate):
             certainty = Certainty.SHOWN
         is_arbitrary = sizes[attribute] == 2 and settings.groups[attribute].reference is None
         worse, better = (group, reference) if harm > 0 else (reference, group)
@@ -220,7 +221,7 @@ def count_people(view: AuditView, one: Shortfall) -> People:
     if WEIGHT not in view.evidence.cases:
         return People(max(round(one.width * one.worse.trials), 1))
     total = _weight(view, one)
-    if total <= one.worse.trials:  # such weights are only ratios, and count no one
+    if total <= one.worse.trials or view.evidence.cases[WEIGHT].mean() < 1.001:  # ratios, which count no one
         return People(round(100 * one.width), "in every 100")
     return People(round(float(f"{one.width * total:.2g}")), f"of {count(total)}", is_projected=True)
 
@@ -233,14 +234,18 @@ def how_many(view: AuditView, one: Shortfall) -> str:
 
 def _weight(view: AuditView, one: Shortfall) -> float:
     cases, decisions, attribute = view.evidence.cases, view.evidence.decisions, one.gap["attribute"]
-    chosen = assign_groups(cases, {attribute: view.design.settings.groups[attribute]})[attribute] == one.worse.group
+    if (column := PROBABILITY.format(attribute, one.worse.group)) in cases:
+        belongs = cases[column].fillna(0)
+    else:
+        belongs = assign_groups(cases, view.design.settings.groups)[attribute] == one.worse.group
+    chosen = belongs > 0
     labels = {"any": None, "known": [True, False], "positive": [True], "negative": [False]}[one.measure.label]
     if labels:
         chosen &= cases["label"].isin(labels)
     if one.gap["metric"] != NON_DECISION_RATE.name:
         decided = decisions[(decisions["decider"] == one.gap["decider"]) & decisions["decision"].notna()]
         chosen &= cases["case_id"].isin(decided["case_id"])
-    return float(cases.loc[chosen, WEIGHT].sum())
+    return float((cases[WEIGHT] * belongs)[chosen].sum())
 
 
 def terms(view: AuditView) -> str:

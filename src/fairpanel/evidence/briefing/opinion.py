@@ -64,6 +64,8 @@ def why_this_opinion(view: AuditView, gated: Gated) -> Answer:
         if unsettled := sum(doubt.word in UNSETTLED for doubt in doubts):
             grounds[f"these cases leave {unsettled:,} of its {counted(len(gated.results), 'check')} unsettled"] = None
         caveat = "Nothing was shown to be beyond its limit, but not all was shown to be within it."
+        if any(doubt.word in ("explained breach", "screen") for doubt in doubts):
+            caveat = "That is a doubt, which stops a release only under the strict gate."
         return Answer(f"{capital(_joined(list(grounds)))}.", caveat, links)
     titles = list(dict.fromkeys(measured(view, metric) for metric in view.audit["primary"]))
     return Answer("Every check is within its limit.", f"They cover gaps in {listed(titles)}.", links)

@@ -147,6 +147,10 @@ def _otherwise(gated: Gated) -> Answer:
     if gated.fails(strict=False):
         return Answer("Answer each of the gate's reasons before any release.", links=[Link(Anchor("gate"))])
     if gated.fails(strict=True):
-        gist = "No run of a practical size would settle the open checks: decide whether to accept the doubt."
+        doubts, gist = gated.having("doubt"), "Answer each of the gate's doubts, or decide to accept it."
+        if all(doubt.word in UNSETTLED and (doubt.reason.record or {}).get("cases_needed") for doubt in doubts):
+            gist = "No run of a practical size would settle the open checks: decide whether to accept the doubt."
+        elif any(doubt.word == "inconclusive" and doubt.reason.source == "swaps" for doubt in doubts):
+            gist = "Swap more cases to settle whether the attribute moves decisions, or decide to accept the doubt."
         return Answer(gist, links=[Link(Anchor("gate"))])
     return Answer("File this evidence, and audit again after any change.")
