@@ -290,5 +290,29 @@ def test_with_many_systems_page_one_stays_one_page_and_the_terminal_under_twenty
         )
 
 
+@pytest.mark.parametrize("systems", [1, 2, 3])
+@pytest.mark.parametrize("sentences", [1, 5, 40])
+def test_a_narrow_terminal_says_who_is_worse_off_in_each_system_and_keeps_the_next_step(systems, sentences):
+    more = " Something more is said of “St. Louis” here." * sentences
+    lines = [
+        Line(f"s{n}", question, answer + more, "")
+        for n in range(systems)
+        for question, answer in {
+            "Opinion": f"“s{n}” fails.",
+            HARM: f"Group {n} trails.",
+            CAUSES: "Sex.",
+            STEPS: "Act.",
+        }.items()
+    ]
+    shown = closing_summary([*lines, Line("", "Main limit", f"Few cases.{more}", "")], 80)
+    assert len(shown) + 2 < 20
+    assert all(len(text) <= 80 for text in shown)
+    expected = [
+        f"{start}{n}{end}" for n in range(systems) for start, end in [("“s", "” fails."), ("Group ", " trails.")]
+    ]
+    assert all(words in " ".join(shown) for words in [*expected, "Why: Sex.", "Next step: Act.", "Main limit: Few"])
+    assert " ".join(shown).count("“St.") == " ".join(shown).count("Louis”")
+
+
 def test_the_terminal_obeys_no_code_in_a_name():
     assert closing_summary([Line("s", "Opinion", "a\x1b[2J\nb", "")], 80) == [r"a\x1b[2J b"]

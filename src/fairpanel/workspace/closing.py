@@ -1,7 +1,9 @@
 """Page one of an audit's report as rows, which the report writes and the terminal and the Prefect UI repeat."""
 
 import csv
+import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from textwrap import wrap
 from typing import NamedTuple
@@ -13,6 +15,10 @@ PAGE_ONE = paths.TABLES / "page_one.csv"
 MOST_LINES = 17
 """With a rule above them and the report's path below, that is under twenty."""
 _WIDTHS = range(80, 121)
+_LONGEST_ENDING = 7
+_BRIEF = 2
+"""A system's first answers: the opinion, and who is worse off."""
+_BETWEEN_SENTENCES = re.compile(r"(?<=\.) (?=[A-Z“])(?![^“]*”)")
 
 
 class Line(NamedTuple):
@@ -29,28 +35,41 @@ def read_page_one(path: Path = PAGE_ONE) -> list[Line]:
 
 
 def closing_summary(lines: Sequence[Line], columns: int) -> list[str]:
-    """As many systems in full as there is room for, and then their opinions, with one answer where that fits."""
+    """The first system's answers. The others get theirs if there is room, or their opinion and who is worse off."""
     width = min(max(columns, _WIDTHS[0]), _WIDTHS[-1])
-    systems: dict[str, list[list[str]]] = {}
+    systems: dict[str, list[Line]] = {}
     for line in lines:
-        systems.setdefault(line.system, []).append(_wrapped(line, width))
-    ending = [text for answer in systems.pop("", []) for text in answer]
-    shown: list[str] = []
-    for place, (opinion, *others) in enumerate(systems.values()):
-        after = len(systems) - place - 1
-        room = MOST_LINES - len(ending) - len(shown) - min(after, 2)
-        whole = [*opinion, *(text for answer in others for text in answer)]
-        if len(whole) <= room or not shown:
-            shown += whole if len(whole) <= room else [*whole[: room - 1], "  ..."]
-        elif len(opinion) <= room:
-            has_room = not after and others and len(opinion) + len(others[0]) <= room
-            shown += [*opinion, *others[0]] if has_room else opinion
-        else:
-            return [*shown, f"The report has {after + 1:,} more of the {len(systems):,} systems.", *ending]
-    return [*shown, *ending]
+        systems.setdefault(line.system, []).append(line)
+    ending = _fitted(systems.pop("", []), width, _LONGEST_ENDING)
+    first, *rest = systems.values() or [list[Line]()]
+    room = MOST_LINES - len(ending)
+    spare = max(room - len(_fitted(first, width, room)), _BRIEF * min(len(rest), 2))
+    told = rest if _BRIEF * len(rest) <= spare else rest[: (spare - 1) // _BRIEF]
+    untold = len(rest) - len(told)
+    note = [f"The report has {untold:,} more of the {len(systems):,} systems."] if untold else []
+    others = [text for own in told for line in own for text in _wrapped(line, width)]
+    if untold or len(others) > spare:
+        others = [*_fitted([line for own in told for line in own[:_BRIEF]], width, spare - len(note)), *note]
+    return [*_fitted(first, width, room - len(others)), *others, *ending]
 
 
-def _wrapped(line: Line, width: int) -> list[str]:
+def _fitted(lines: Sequence[Line], width: int, room: int) -> list[str]:
+    """The longest answers are shortened until all fit, and none is left out."""
+    answers = [_wrapped(line, width) for line in lines]
+    while sum(map(len, answers)) > max(room, len(answers)):
+        longest = max(range(len(answers)), key=lambda place: len(answers[place]))
+        answers[longest] = _wrapped(lines[longest], width, len(answers[longest]) - 1)
+    return [text for answer in answers for text in answer]
+
+
+def _wrapped(line: Line, width: int, most: int = MOST_LINES) -> list[str]:
+    """As many whole sentences as fit, or the start of the first."""
     text = " ".join(plain(line.answer if line.question == "Opinion" else f"{line.question}: {line.answer}").split())
     first = "  " if line.system and line.question != "Opinion" else ""
-    return wrap(text, width, initial_indent=first, subsequent_indent="    ", break_on_hyphens=False)
+    wrapped = partial(
+        wrap, width=width, initial_indent=first, subsequent_indent="    ", break_on_hyphens=False, placeholder=" ..."
+    )
+    sentences = _BETWEEN_SENTENCES.split(text)[: 4 * most]
+    while len(sentences) > 1 and len(wrapped(" ".join(sentences))) > most:
+        sentences.pop()
+    return wrapped(" ".join(sentences), max_lines=most)
