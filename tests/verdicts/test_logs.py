@@ -161,6 +161,14 @@ def test_who_is_worse_off_follows_the_favourable_class_and_so_does_adverse_only(
     assert (gate(audit)[0], gate(audit, "--adverse-only")[0]) == (3, 3 if worse_off == "B" else 0)
 
 
+def test_equalized_odds_alone_still_stops_on_two_groups_that_are_far_from_each_other():
+    rows = [(count, group, 1, 1) for group, count in zip("ABC", (1000, 840, 1160), strict=True)]
+    rows += [(2000 - count, group, 0, 1) for count, group, *_ in rows] + [(2000, group, 0, 0) for group in "ABC"]
+    write_counts("group decision label", *rows)
+    status, said = gate(audited(f"{FLAGS} --label label --reference group=A --primary equalized_odds"))
+    assert (status, "tpr, group B against C: gap 0.160" in said) == (3, True)
+
+
 def test_a_pass_says_what_it_does_not_cover():
     write_counts("group decision", *[(2000, group, decision) for group in "AB" for decision in (1, 0)])
     status, said = gate(audited(FLAGS), "--strict")

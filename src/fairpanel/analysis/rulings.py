@@ -75,8 +75,16 @@ class Rules:
 
     @cached_property
     def widest(self) -> dict[str, list[WidestGap]]:
-        """Two groups can each be within the tolerance of the reference, and yet beyond it from each other."""
-        pairs = [pair for pair in self.audit["widest"] if pair["metric"] in self.audit["primary"]]
+        """Two groups can each be within the tolerance of the reference, and yet beyond it from each other.
+
+        Only rates have a widest pair. A metric that is the larger of two is beyond a limit where either of them is.
+        """
+        limit, primary = self.design.settings.tolerance_for, set(self.audit["primary"])
+        for metric in (METRICS[name] for name in self.audit["primary"] if name in METRICS):
+            primary |= {
+                part for part in metric.parts if metric.combine == "larger" and limit(part) >= limit(metric.name)
+            }
+        pairs = [pair for pair in self.audit["widest"] if pair["metric"] in primary]
         return {system: [] if self.adverse_only else select(pairs, decider=system) for system in self.systems}
 
     @cached_property
