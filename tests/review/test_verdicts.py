@@ -125,6 +125,17 @@ def test_one_huge_limit_cannot_make_a_cut_look_within():
     assert "extreme amounts" in gap["note"]
 
 
+@pytest.mark.parametrize(("cut", "verdicts"), [(0.3, "inconclusive"), (0.0, "within")])
+def test_a_code_for_no_limit_in_one_case_of_fifty_cannot_make_a_cut_look_within(cut, verdicts):
+    frame = with_limits(book(), cut)
+    frame.loc[::50, "limit"] = 999_999
+    result = review(frame, amounts=LIMIT, controls="income")
+    for gap in (row(result.amounts), row(result.controlled_amounts)):
+        assert max(-gap["low"], gap["high"]) < 0.3
+        assert (gap["verdict"], gap["adverse_verdict"]) == (verdicts, verdicts)
+    assert row(review(frame, amounts={"limit": "lower"}).amounts)["adverse_verdict"] == "within"
+
+
 def test_leaving_out_a_groups_low_limits_is_not_within():
     frame = with_limits(book(), cut=0.3)
     frame.loc[(frame["sex"] == "female") & (frame["limit"] < 3300), "limit"] = np.nan
@@ -218,6 +229,20 @@ def test_vague_probabilities_widen_the_interval_and_never_shrink_the_gap_to_with
     assert gap["verdict"] == verdict
     assert gap["difference"] == pytest.approx(-0.2, abs=gap["difference_high"] - gap["difference_low"])
     assert row(result.groups, group="b")["cases"] == round(likelihood.sum())
+
+
+def test_with_probabilities_a_control_of_pure_noise_does_not_explain_a_gap_in_the_true_positive_rate():
+    dice, size = np.random.default_rng(0), 60_000
+    likelihood = dice.beta(0.3, 0.7, size)
+    is_member = dice.random(size) < likelihood
+    label, decision = (dice.random(size) < 0.8 - gap * is_member for gap in (0.5, 0.125))
+    frame = pd.DataFrame({"p": likelihood, "q": 1 - likelihood, "y": label * 1, "decision": decision * 1})
+    frame["coin"] = dice.choice(["heads", "tails"], size)
+    race = {"race": {"b": "p", "a": "q"}}
+    result = review(frame, probabilities=race, reference="a", label="y", primary="tpr", controls="coin")
+    assert ("gaps", "breach") in rulings(result, "stop")
+    assert "do not hold" in row(result.controlled, metric="tpr")["note"]
+    assert row(result.controlled, metric="favourable_rate")["verdict"] == "breach"
 
 
 @pytest.mark.parametrize("reference", ["male", None])

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fairpanel.analysis.adjusting import Pair, p_breach, standing, systems_among, withheld
 from fairpanel.analysis.emergence import Excesses, Subject
@@ -34,6 +35,8 @@ class Given(NamedTuple):
     """One decider's amounts. The outcome is in standard deviations from their mean."""
 
     outcome: Outcome
+    ranks: Outcome
+    """Standardised too. No few amounts can stretch these."""
     mean: float
     deviation: float
     caution: str | None
@@ -44,15 +47,16 @@ def standardised(scope: Scope, values: Floats) -> Given:
     known, weights = values[is_given], None if scope.weights is None else scope.weights[is_given]
     if not len(known) or known.min() == known.max():
         outcome = Outcome(np.zeros(len(values)), is_given.astype(np.int8), 1.0)
-        return Given(outcome, float(known[0]) if len(known) else math.nan, 0.0, None)
+        return Given(outcome, outcome, float(known[0]) if len(known) else math.nan, 0.0, None)
     deviation, usual = (_deviation(own, weights) for own in (known, known.clip(*np.percentile(known, _TAILS))))
     caution = None
     if deviation > _MOST_INFLATION * usual:
         caution = "A few extreme amounts inflate the standard deviation, which makes any gap look small. Check them."
     mean = float(np.average(known, weights=weights))
-    return Given(
-        Outcome(np.nan_to_num((values - mean) / deviation), is_given.astype(np.int8), 1.0), mean, deviation, caution
-    )
+    outcome = Outcome(np.nan_to_num((values - mean) / deviation), is_given.astype(np.int8), 1.0)
+    ranks = pd.Series(values).rank().fillna(0).to_numpy()
+    ranked = outcome._replace(value=ranks / _deviation(ranks[is_given], weights))
+    return Given(outcome, ranked, mean, deviation, caution)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +114,10 @@ class FittedAmount:
         value, low, high = map(float, signed)
         verdict, adverse = (limit.judge(*map(float, gap)) for gap in (fold(signed), against_group(signed, harm)))
         caution = sentences(caution, own.caution, self._uneven(decider))
-        note = sentences(f"No interval: {_TOO_FEW}." if math.isnan(low) else None, caution)
+        by_rank = pair.contrast.fit(own.ranks).value * harm if "within" in (verdict, adverse) else math.nan
+        hidden = _hidden(abs(by_rank), limit) if verdict == "within" else None
+        hidden_harm = _hidden(by_rank, limit) if adverse == "within" else None
+        note = sentences(f"No interval: {_TOO_FEW}." if math.isnan(low) else None, caution or hidden or hidden_harm)
         if math.isnan(value):
             why = pair.why_undefined(fit, own.outcome, _NONE) if fit.fault else "every case has the same amount"
             note = f"Undefined: {why}."
@@ -129,12 +136,12 @@ class FittedAmount:
             "standardised": value,
             "low": low,
             "high": high,
-            "verdict": withheld(verdict, caution),
+            "verdict": withheld(verdict, caution or hidden),
             "tolerance": limit.value,
             "worse_off": worse_off(value * harm, *pair.names),
             "p_value": float(found.p_value) if own.deviation else math.nan,
             "p_breach": p_breach(found, limit.value, verdict),
-            "adverse_verdict": withheld(adverse, caution),
+            "adverse_verdict": withheld(adverse, caution or hidden_harm),
             "note": note,
         }
 
@@ -170,6 +177,13 @@ class FittedAmount:
     def _place(self) -> OnAmount:
         group, reference = self.pair.names
         return {"amount": self.name, "attribute": self.pair.grouping.attribute, "group": group, "reference": reference}
+
+
+def _hidden(by_rank: float, limit: Limit) -> str | None:
+    """Some very large amounts, such as a code for no limit, make any gap in the rest look small."""
+    if by_rank > limit.value:
+        return f"By rank the gap is {by_rank:.2f} standard deviations, so some far larger amounts may hide it."
+    return None
 
 
 def _deviation(values: Floats, weights: Floats | None) -> float:

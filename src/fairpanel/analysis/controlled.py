@@ -19,6 +19,8 @@ from fairpanel.fairness.intervals import Bounds, fold
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, Metric, rates_behind
 from fairpanel.fairness.rates import SMALL, Between
 
+_LEAST_ALIKE = 0.8
+
 
 def adjusted_rates(scope: Scope) -> list[Metric]:
     """The primary rates, and the favourable rate."""
@@ -77,6 +79,8 @@ class AdjustedRate:
             judge(scope, limit, figures),
             standing(fit, signed, float(raw.filled.value), limit),
         )
+        if miscalibrated := self._miscalibrated(decider):
+            explains, caution = False, sentences(caution, miscalibrated)
         note = (
             f"Undefined: {self._why_undefined(decider, fit)}." if math.isnan(value) else sentences(caution, judged.note)
         )
@@ -110,6 +114,18 @@ class AdjustedRate:
             "explains": explains,
             "fault": None if fit.fault == "no_cases" else fit.fault,
         }
+
+    def _miscalibrated(self, decider: str) -> str | None:
+        """The fit takes only the cases that the rate counts. The raw rate allows for that, and this one cannot."""
+        pair = self.pair
+        if pair.grouping.probabilities is None:
+            return None
+        counted = self._outcome(decider).multiplier
+        shares = pair.scope.sample.means(Outcome(counted, np.ones_like(counted)), pair.grouping)
+        fewer, more = np.sort(shares[[pair.group, pair.reference]])
+        if fewer < _LEAST_ALIKE * more:
+            return "This rate counts far more of one group's cases, so the probabilities do not hold among them."
+        return None
 
     def _outcome(self, decider: str, other: str | None = None) -> Outcome:
         scope = self.pair.scope

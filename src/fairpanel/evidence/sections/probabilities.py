@@ -13,7 +13,8 @@ from fairpanel.phrases import listed
 
 _ASSUMPTIONS = (
     "The probabilities are calibrated for these applicants: of those given 0.3, about three in ten are in the group. "
-    "Probabilities that are too sure of themselves make every gap look smaller.",
+    "Probabilities that are too sure of themselves make every gap look smaller. So does a control that tells more of "
+    "the group than they do, or an amount that one group gets far less often.",
     "Whatever they rest on, such as surname and place, affects the outcome only through the group and the controls. "
     "If place matters in itself, a gap can be wrong in either direction by far more than its interval.",
 )
