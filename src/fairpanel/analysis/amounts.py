@@ -54,7 +54,7 @@ def standardised(scope: Scope, values: Floats) -> Given:
         caution = "A few extreme amounts inflate the standard deviation, which makes any gap look small. Check them."
     mean = float(np.average(known, weights=weights))
     outcome = Outcome(np.nan_to_num((values - mean) / deviation), is_given.astype(np.int8), 1.0)
-    ranks = pd.Series(values).rank().fillna(0).to_numpy()
+    ranks = np.asarray(pd.Series(values).rank().fillna(0), dtype=np.float64)
     ranked = outcome._replace(value=ranks / _deviation(ranks[is_given], weights))
     return Given(outcome, ranked, mean, deviation, caution)
 
