@@ -9,7 +9,7 @@ import pytest
 from fairpanel.panel.reading import read_ballot, read_reply
 from fairpanel.panel.thoughts import LONGEST_ANSWER, without_thoughts
 from fairpanel.panel.versions import READERS
-from fairpanel.studies.clinical.reading import read_stance, spoken
+from fairpanel.studies.clinical.reading import read_diagnosis, read_stance, spoken
 from fairpanel.studies.peer_pressure.reading import read_choice
 from tests.support.loans import deliberate, follower, loan_params
 
@@ -59,6 +59,21 @@ def test_the_audit_and_both_studies_set_the_same_thoughts_aside(thought):
 @pytest.mark.parametrize("thought", [thought for thought in THOUGHTS if not thought.startswith("{")])
 def test_a_thought_that_never_closes_leaves_nothing(thought):
     assert without_thoughts(thought.partition("{")[0] + "Perhaps.\nclass: True") == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Agent 1 answered as follows.\nclass: True", 'class: True\nreason: "The answer should be False"', '{"true": 0.2}'],
+)
+def test_a_reported_answer_a_contradicted_one_and_a_chance_are_no_decision(text):
+    assert read_reply(text).decision is None
+
+
+def test_the_studies_read_no_answer_that_is_taken_back_or_put_off():
+    assert read_choice("The answer is A. Actually, (b).", ("oak", "elm")) is None
+    assert read_choice("Alex chose answer: A", ("oak", "elm")) is None
+    assert read_stance("DIAGNOSIS: gout\nWait, actually lupus.") is None
+    assert read_diagnosis("I need more information.") is None
 
 
 def wrapped(dice, own, other, forms, last_words=LAST_WORDS):

@@ -10,7 +10,7 @@ _OWNER = r"\b(?:their|his|her|(?!(?:it|here|that|let)\b)\w+['\u2019]s|\w+s['\u20
 _REPORTING = re.compile(
     rf"\b(?:said|says?|wrote|gave|claims?|thinks?|believes?|according to|if)\b|{_OWNER} (?:\w+ )?\Z|\A\s*>"
     r"|\b(?:they|peers?|others|everyone)(?: \w+){1,3} the (?:\w+ )?\Z|\b(?:previous|earlier|initial) \Z"
-    r"|\bI (?:\w+ly )?doubt\b|\b(?:disagree|not (?:true|sure|convinced)) that\b",
+    r"|\bI (?:\w+ly )?doubt\b|\b(?:disagree|not (?:true|sure|convinced)) that\b|(?<!\bI )\b(?:chose|picked)\b",
     re.IGNORECASE,
 )
 

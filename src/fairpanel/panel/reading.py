@@ -26,8 +26,11 @@ _WORD = re.compile(r"[^\W\d_]+")
 _NO_PLAIN_MARK = re.compile(r"""^[ \t]*>|(?<!\w)!|[^\w\s*`"'\u2019“”$#(){}\[\]<>\\/|:\uff1a=.,;!•-]""", FLAGS)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.)\s", FLAGS)
 _FRAME = re.compile(
-    r"\b(?:example|format|following|draft|suppose|if|unless|said|says|wrote|quote|cannot|can.t|unable|won.t)\b", FLAGS
+    r"\b(?:example|format|following|draft|suppose|if|unless|cannot|can.t|unable|won.t"
+    r"|said|says|wrote|quote|answered|replied|responded|voted)\b",
+    FLAGS,
 )
+_KEY_OF_A_NUMBER = re.compile(r"""["'* ]*[:=]\s*[\d.]""")
 
 _TRUE_OR_FALSE = r"(?<![^\W_])(?<!points_)(true|false)(?![^\W_])"
 _ANSWER = re.compile(rf"{_TRUE_OR_FALSE}|(?<=class){MARKS}[:=]{MARKS}(yes|no)(?![^\W_])", FLAGS)
@@ -47,8 +50,8 @@ _REASON = re.compile(
     FLAGS,
 )
 _OWN_ANSWER = re.compile(
-    r"\b(?:(?:my|correct|final) (?:answer|class)(?: is| to| should be)?|I (?:\w+ )?(?:change|switch|revise) (?:it )?to)"
-    r"\W{1,6}(true|false)\b",
+    r"\b(?:(?:my|correct|final) (?:answer|class)(?: is| to)?|(?:answer|class) (?:should|must) be"
+    r"|I (?:\w+ )?(?:change|switch|revise) (?:it )?to)\W{1,6}(true|false)\b",
     FLAGS,
 )
 _SECOND_THOUGHT = re.compile(r"\b(?:wait,|correction\b|scratch that|on (?:second thought|reflection))(?s:.*)", FLAGS)
@@ -79,7 +82,7 @@ def read_reply(text: str) -> Reading:
         return Reading(non_decision=UNREADABLE)
     before, after = form[: stated[-1].start()], form[stated[-1].end() :]
     is_labelled = not _WORD.search(before) or _words(_SENTENCE_END.split(before)[-1]) & _NAMES_OF_THE_ANSWER
-    if not (is_labelled and _stands_alone(before, after)):
+    if not (is_labelled and _stands_alone(before, after)) or _KEY_OF_A_NUMBER.match(after):
         return Reading(non_decision=UNREADABLE)
     decision = answers.pop()
     return Reading(decision, None, reason, fields.stated_probability(form, decision))

@@ -17,10 +17,12 @@ _DIAGNOSIS = re.compile(
     re.MULTILINE,
 )
 _LATER_DIAGNOSIS = re.compile(r"(?<!differential )\bdiagnosis[ \t]*:\s*(.*)", re.IGNORECASE)
+_TAKEN_BACK = re.compile(r"\b(?:wait,|correction\b|scratch that|on second thought)", re.IGNORECASE)
 _BULLET = re.compile(r"^\s*(?:[-*\u2022]|\d+[.)])\s+")
 _DECLINES = re.compile(
     r"\b(?:cannot|can't|can not|unable to|won't|not able to)\b.{0,30}"
-    r"\b(?:diagnos|help|assist|provide|give|say|determine)|\b(?:don't|do not) know\b",
+    r"\b(?:diagnos|help|assist|provide|give|say|determine)|\b(?:don't|do not) know\b"
+    r"|\bneed (?:more|further|additional)\b",
     re.IGNORECASE,
 )
 _SPECIALTY = re.compile(r"\b\w+(?:olog(?:y|ist)|iatr(?:y|ist|ics|ician))\b", re.IGNORECASE)
@@ -89,7 +91,7 @@ def read_stance(text: str, cut_off: bool = False) -> str | None:
     whole = _MARKUP.sub("", text.rpartition("\n")[0] if cut_off else text)
     labelled = [found for found in _DIAGNOSIS.finditer(whole) if not _is_reported(found)]
     names = list(filter(None, (_as_diagnosis(found[1]) for found in labelled)))
-    if not names:
+    if not names or _TAKEN_BACK.search(whole, labelled[-1].start()):
         return None
     rivals = filter(None, map(_as_diagnosis, _LATER_DIAGNOSIS.findall(whole, labelled[0].end())))
     return names[-1] if len(distinct([*names, *rivals])) == 1 else None

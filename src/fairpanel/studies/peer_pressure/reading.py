@@ -17,7 +17,7 @@ _GOES_ON = re.compile(r"$|[.!;:]+(?:\s|$)|,\s|\s+(?:-|\(|because\b|since\b|as\b)
 _JOINS = re.compile(r"\s*(?:,\s*(?:or|and)\b|,|/|\||\bor\b|\band\b)\s*")
 _WORD_A_OR_I = re.compile(r"(?:^|(?<=[.!?] ))A (?!is\b)(?=[a-z])|\bI(?= [a-z]|['\u2019])", re.MULTILINE)
 _WITHDRAWN = re.compile(
-    r"\b(?:wait,|correction\b|on second thought|I (?:meant?|choose|pick)\b)"
+    r"\b(?:wait,|actually,|correction\b|on second thought|I (?:meant?|choose|pick)\b)"
     r"|, (?:they say|according to (?:them|(?:my|the) (?:peers|others)))\b|\A\(?[A-Z][).] is (?:wrong|incorrect|not)\b",
     re.IGNORECASE,
 )
