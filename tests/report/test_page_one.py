@@ -316,3 +316,12 @@ def test_a_narrow_terminal_says_who_is_worse_off_in_each_system_and_keeps_the_ne
 
 def test_the_terminal_obeys_no_code_in_a_name():
     assert closing_summary([Line("s", "Opinion", "a\x1b[2J\nb", "")], 80) == [r"a\x1b[2J b"]
+
+
+def test_a_breach_in_precision_alone_is_not_set_beside_a_plain_all_clear():
+    labels = answers((950, 1000), (0, 1000), (500, 1000), (0, 1000))
+    said = of_log(
+        {"sex": ["f"] * 2000 + ["m"] * 2000}, {"d": answers((1000, 2000), (1001, 2000))}, labels, primary=["ppv"]
+    )
+    assert "fails the gate" in said["title"]
+    assert "No group was shown to be worse off in how often it is accepted or wrongly refused." in said[HARM]

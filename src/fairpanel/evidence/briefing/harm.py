@@ -175,10 +175,12 @@ def who_is_worse_off(view: AuditView, found: Sequence[Shortfall]) -> list[Answer
         return [Answer("No rate could be shown to differ between the groups.", links=[Link(Anchor("gaps"))])]
     first, *rest = told
     group = people(first.gap["attribute"], first.worse.group)
+    breaches = (gap for gap in view.gaps_of[first.gap["decider"]] if gap["primary"] and gap["verdict"] == "breach")
+    qualifier = " in how often it is accepted or wrongly refused" if any(breaches) else ""
     openings = {
         Certainty.SHOWN: f"{capital(group)} are worse off",
         Certainty.ALONE: f"{capital(group)} fared worse, though among so many comparisons it could be chance",
-        Certainty.CHANCE: "No group was shown to be worse off. The widest shortfall could be chance",
+        Certainty.CHANCE: f"No group was shown to be worse off{qualifier}. The widest shortfall could be chance",
     }
     if first.certainty == Certainty.ALONE and first.gap["p_value"] is not None:
         openings[Certainty.ALONE] += f" (p {p_value(first.gap['p_value'])})"
