@@ -39,10 +39,14 @@ def test_a_pack_verifies_with_no_workspace_and_no_network(panel_pack, tmp_path, 
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("name", ["panel", "panel-redacted", "log"])
-def test_the_packs_kept_from_the_first_version_still_verify(name):
-    digests = dict(line.split()[::-1] for line in (KEPT / "SHA256SUMS").read_text().splitlines())
-    found = verify_pack(KEPT / f"{name}.zip", digests[f"{name}.zip"])
+@pytest.mark.parametrize(
+    "name",
+    ["panel", "panel-redacted", "log", *(f"method-2/{name}" for name in ("panel", "panel-redacted", "log", "review"))],
+)
+def test_the_packs_kept_from_each_method_still_verify(name):
+    path = KEPT / f"{name}.zip"
+    digests = dict(line.split()[::-1] for line in (path.parent / "SHA256SUMS").read_text().splitlines())
+    found = verify_pack(path, digests[path.name])
     assert found.differences == []
     assert "are recomputed" in next(check.summary for check in found.checks if check.name == "figures")
 
