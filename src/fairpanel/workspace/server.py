@@ -30,12 +30,12 @@ _SERVER_SETTINGS = {
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     "PY_KEY_VALUE_DISABLE_BEARTYPE": "true",  # a library of the server's would rewrite itself to check its own types
 }
-# A server that a stage starts only records runs. These services are for deployments, work pools and automations.
+# A server that a stage starts needs no work pools or automations. Its scheduler stays on, since a schedule may use it.
 _ONLY_RECORDING = {
     f"PREFECT_SERVER_SERVICES_{service}_ENABLED": "false"
     for service in (
         *("CANCELLATION_CLEANUP", "CLEANUP_RECONCILER", "FOREMAN", "LATE_RUNS"),
-        *("PAUSE_EXPIRATIONS", "REPOSSESSOR", "SCHEDULER", "TRIGGERS"),
+        *("PAUSE_EXPIRATIONS", "REPOSSESSOR", "TRIGGERS"),
     )
 }
 # Start-up makes millions of objects that live on. Searching them for garbage, then and at exit, takes seconds.
