@@ -189,7 +189,7 @@ def test_a_setting_that_needs_newer_tasks_is_refused_until_the_upgrade(released,
 
 @pytest.mark.parametrize("need", needs.NEEDS, ids=lambda need: need.setting)
 def test_each_need_names_a_real_setting_and_is_met_by_the_template(need):
-    section = load_params(template.template_folder() / paths.PARAMS, Params).model_dump()
+    section = load_params(template.template_folder() / paths.PARAMS, Params)
     for key in need.setting.split("."):
-        section = next(iter(section.values())) if key == "*" else section[key]
+        section = next(iter(section.values())) if key == "*" else getattr(section, key)
     assert needs.is_met(need, template.template_folder())
