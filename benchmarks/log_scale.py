@@ -12,8 +12,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from benchmarks.release import ROOT, unpack
@@ -21,6 +22,7 @@ from benchmarks.targets import marked
 
 MOST_BYTES = 1.5e9
 MOST_RATIO = 11
+REPEATS = 3
 DECIDERS = ("ann", "bob", "cat", "panel")
 FLAGS = "--id id --group sex --group race --group age --bands age=25,62 --label repaid --favourable 1"
 LAYOUTS = {
@@ -95,9 +97,12 @@ def report(path: Path, rows: int, layout: str, release: Path | None) -> bool:
     print(marked(f"{layout}: {large.cpu / small.cpu:.1f} times the CPU time", met))
     if release is None:
         return met
-    before = measure(path, layout, release)
-    ratios = large.cpu / before.cpu, large.peak / before.peak
-    print(f"{layout}, the release:     {before}")
+    # Both run at once, so that whatever else the machine does slows them alike.
+    with ThreadPoolExecutor(2) as pool:
+        pairs = [list(pool.map(measure, [path] * 2, [layout] * 2, [ROOT, release])) for _ in range(REPEATS)]
+    for now, before in pairs:
+        print(f"{layout}, beside the release: {now} against {before}")
+    ratios = [median(getattr(now, name) / getattr(before, name) for now, before in pairs) for name in ("cpu", "peak")]
     print(marked(f"{layout}: {ratios[0]:.2f} of its CPU time, and {ratios[1]:.2f} of its memory", max(ratios) <= 1))
     return met and max(ratios) <= 1
 

@@ -44,14 +44,15 @@ def _fit(lines: Sequence[str], separator: str, source: str, columns: Collection[
 def _rows(lines: Iterable[str], separator: str, source: str) -> Iterator[Row]:
     # The added line comes back as a row of its own unless a quote was left open.
     reader = csv.reader(chain(lines, ["\0"]), delimiter=separator, skipinitialspace=True)
-    line, width = 1, 2
+    line, width, added = 1, 2, ["\0"]
     try:
         for cells in reader:
-            if reader.line_num == line:
-                width = max(width, len(cells))
-            elif cells[-1].endswith("\0") or any(_holds_rows(cell, separator, width) for cell in cells):
-                raise csv.Error
-            if cells != ["\0"]:
+            if reader.line_num != line:
+                if cells[-1].endswith("\0") or any(_holds_rows(cell, separator, width) for cell in cells):
+                    raise csv.Error
+            elif len(cells) > width:
+                width = len(cells)
+            if cells != added:
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error:

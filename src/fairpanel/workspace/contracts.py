@@ -137,9 +137,10 @@ def _may_repeat(table: pa.Table, names: Sequence[str]) -> bool:
         return False
     keys = np.zeros(len(table), dtype=np.int64)
     for name in names:
-        values = pc.unique(table[name])
-        keys *= len(values)
-        keys += pc.index_in(table[name], values).to_numpy()
+        encoded = pc.dictionary_encode(table[name], null_encoding="encode")
+        codes = pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32()).to_numpy()
+        keys *= codes.max(initial=0) + 1
+        keys += codes
     keys.sort()
     return bool((keys[1:] == keys[:-1]).any())
 
