@@ -135,7 +135,11 @@ def encode(answers: pd.Series, favourable: bool) -> Codes:
 
 def locate(ids: pd.Series, case_ids: pd.Series) -> Integers:
     """The position of each id among the cases, or -1. Arrow does this with no Python string for each row."""
-    wanted, known = (pc.cast(pa.array(column), pa.large_string()) for column in (ids, case_ids))
+    wanted, known = (pa.chunked_array(pa.array(column)).cast(pa.large_string()) for column in (ids, case_ids))
+    size = len(known)
+    # A wide log gives all the cases in their order, once for each decider, and then nothing needs looking up.
+    if size and all(wanted[start : start + size].equals(known) for start in range(0, len(wanted), size)):
+        return np.tile(np.arange(size), len(wanted) // size)
     return np.asarray(pc.index_in(wanted, value_set=known).fill_null(-1), dtype=np.int64)
 
 
