@@ -1,6 +1,7 @@
 import asyncio
 import json
 import random
+import re
 import shutil
 from itertools import count
 from pathlib import Path
@@ -16,6 +17,7 @@ from fairpanel.models import open_caller
 from fairpanel.panel import calibrate_case, deliberate_case, gather_cases, plan_lineup, serialize_cases, write_script
 from fairpanel.settings import Params, load_params
 from tests.support.server import chat_server
+from tests.support.workspaces import make_workspace
 
 ROOT = Path(__file__).parents[2]
 MEMBERS = ["ann", "bob", "cat"]
@@ -184,6 +186,14 @@ def test_every_study_has_the_keys_of_an_audits_plan_and_warns_of_its_budget(pres
     assert least["input_tokens"] <= likely["input_tokens"] == found["tokens"]["input"] <= most["input_tokens"]
     assert sum(agent["calls"] for agent in found["agents"]) == found["calls"]["likely"]
     assert ("will stop at calls.budget.calls" in " ".join(found["warnings"])) == (preset != "aggregation")
+
+
+def test_the_papers_many_systems_are_planned(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_workspace(tmp_path / "adult", "paper-adult").path)
+    params = Path("params.yaml")
+    params.write_text(re.sub(r"(?m)^  cases: \w+", "  cases: 12", params.read_text()))
+    found = plan()
+    assert (found["cases"], found["designs"][0]["calls"]) == (12, found["calls"]["likely"])
 
 
 def test_outside_a_workspace_it_says_how_to_make_one(tmp_path, monkeypatch):

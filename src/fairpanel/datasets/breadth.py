@@ -18,7 +18,7 @@ def check_breadth(cases: pd.DataFrame, audit: AuditSettings, deciders: int, pane
     pairs = sum(len(set(members)) for members in panels)
     segments = sum(cases[name].nunique(dropna=False) for name in map(SEGMENT.format, audit.periods) if name in cases)
     for_each_group = deciders * (1 + segments) + pairs
-    if MAX_GROUPS * len(audit.groups) * for_each_group <= MAX_BREADTH:
+    if cases.empty or MAX_GROUPS * len(audit.groups) * for_each_group <= MAX_BREADTH:
         return
     groups = {str(name): column.nunique() for name, column in assign_groups(cases, audit.groups).items()}
     total = sum(groups.values())
