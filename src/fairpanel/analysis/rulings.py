@@ -190,7 +190,8 @@ class Rules:
             metric = METRICS.get(gap["metric"])
             if metric and metric.is_ratio and self._verdict(gap) == "breach":
                 shown_by = {metric.name} if metric.of_misses else {metric.name, *metric.parts}
-                yield from () if shown_by & primary else [Ruling("doubt", "screen", "gaps", gap)]
+                if not shown_by & primary:
+                    yield Ruling("doubt", "screen", "gaps", gap)
         for gap in select(self.audit["controlled"], decider=system, metric=FAVOURABLE_RATE.name):
             if FAVOURABLE_RATE.name not in primary and self._verdict(gap) == "breach":
                 yield Ruling("doubt", "screen", "controlled", gap)
