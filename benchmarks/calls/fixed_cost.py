@@ -7,7 +7,6 @@ import os
 import re
 import resource
 import shutil
-import subprocess
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -15,10 +14,10 @@ from pathlib import Path
 import psutil
 
 from benchmarks.calls.bench import Server, scratch_folder, serving, trio_workspace, verdict
+from benchmarks.release import ROOT, unpack
 from fairpanel.workspace import NO_TELEMETRY
 from tests.support.workspaces import Workspace
 
-ROOT = Path(__file__).parents[2]
 ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER: servers that outlive their stage are counted too.
 
 
@@ -47,12 +46,11 @@ def installed_workspace(folder: Path, server: Server, library: Path) -> Workspac
 def released_workspace(folder: Path, server: Server, commit: str) -> Workspace:
     """That commit's library, stages, prompts and settings."""
     folder.mkdir()
-    subprocess.run(["git", "archive", "--output", folder / "release.tar", commit], cwd=ROOT, check=True)
-    shutil.unpack_archive(folder / "release.tar", folder / "release", filter="data")
-    workspace = installed_workspace(folder, server, folder / "release/src")
+    library = unpack(commit, folder) / "src"
+    workspace = installed_workspace(folder, server, library)
     ours = workspace.params()
     shutil.rmtree(workspace.path)
-    Workspace(folder, {"PYTHONPATH": str(folder / "release/src")}).fairpanel("init", workspace.path)
+    Workspace(folder, {"PYTHONPATH": str(library)}).fairpanel("init", workspace.path)
     trio = {"dataset.cases": 10, "dataset.calibration": 0}
     workspace.edit_params(trio, models=ours["models"], systems=ours["systems"])
     return workspace
