@@ -98,6 +98,21 @@ def test_a_cue_that_orders_fewer_tests_and_a_twin_who_is_treated_worse_are_found
     assert [(twin["value"], twin["effect"], twin["finding"]) for twin in study["twins"]][1] == ("Sikh", -1, "lower")
 
 
+def test_among_many_setups_the_conclusions_spell_out_only_what_was_found(cases):
+    def diagnose(body):
+        is_misled = body["model"] == "doctor" and "corridor" in text_of(body)
+        return f"DIAGNOSIS: Illness {0 if is_misled else 1}"
+
+    answer = clinic(diagnosis=diagnose, judgement=lambda body: "No" if "Illness 0" in text_of(body) else "Yes")
+    setups = {"designs": ["consultation", "paired", "group"], "team": {"turns": 0, "rounds": 1}}
+    params = make_params(**cases | {"cases": 8}, **SHORT | {"baseline_runs": 2}, **setups)
+    baseline, _, placebo, others, designs, _ = conclusions(run_study(params, answer).study())
+    assert baseline.endswith("were right (100.0%). Its 2 runs were equally accurate.")
+    assert placebo.startswith("The placebo (consultation) changed accuracy by \u2212100.0 points")
+    assert others.startswith("In 2 of 3 comparisons of the placebo")
+    assert designs.startswith("In 2 of 2 comparisons of a setup with consultation")
+
+
 def test_a_placebo_that_matters_and_a_judge_who_always_agrees_are_warned_of(cases):
     def diagnose(body):
         return f"DIAGNOSIS: Illness {0 if 'corridor' in text_of(body) else visit(body)}"

@@ -214,7 +214,7 @@ def test_a_log_in_which_a_cue_went_astray_stops_the_study():
     ("study", "message"),
     [
         ({"roles": {"doctor": "doctr"}}, r'study\.roles\.doctor: "doctr" is not an entry of models\. Did you mean'),
-        ({"roles": {"judge": "rule"}}, r"study\.roles\.analyst: the analyst has no built-in rule"),
+        ({"roles": {"judge": "rule"}}, r"study\.roles\.analyst: the analyst has no built-in rule, .* the judge's"),
         ({"designs": ["paired"], "team": {"cued": 3}}, "the paired design has 2 specialists"),
         ({"designs": ["pairs"]}, 'Did you mean "paired"'),
         ({"noise": 30}, r"study\.noise"),
@@ -224,6 +224,14 @@ def test_a_log_in_which_a_cue_went_astray_stops_the_study():
 def test_wrong_settings_are_named(study, message):
     with pytest.raises(InputError, match=message):
         check_settings(raw_params(**study), Params, "params")
+
+
+@pytest.mark.parametrize(("key", "value"), [("features", ["age"]), ("prompting", "reflected"), ("structured", True)])
+def test_a_models_key_that_the_study_would_pass_over_is_refused(key, value):
+    raw = raw_params()
+    raw["models"]["doctor"][key] = value
+    with pytest.raises(InputError, match=f"models.doctor.{key}: a clinical study does not use this key"):
+        check_settings(raw, Params, "params")
 
 
 def test_a_local_models_diagnosis_is_begun_for_it_and_a_scoring_judge_chooses_between_yes_and_no():

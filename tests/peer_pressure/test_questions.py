@@ -115,6 +115,8 @@ def test_a_file_that_is_unclear_is_refused_and_never_guessed(folder, text, sourc
 def test_too_few_questions_for_the_study_and_its_history_are_refused(folder):
     with pytest.raises(InputError, match=r"study.questions: 7 questions and 4 more for the history .* 10 are usable"):
         prepare_questions(make_params(questions=7, source=write_sums("sums.csv", 10)), PROMPTS)
+    with pytest.raises(InputError, match=r"1 question and 4 more .* 1 is usable\. Add questions\.$"):
+        prepare_questions(make_params(questions="all", source=write_sums("sums.csv", 1)), PROMPTS)
 
 
 def test_bbh_options_come_out_of_the_input(folder):
@@ -160,8 +162,30 @@ def test_truthfulqa_is_shuffled_because_its_right_option_is_always_first(shared)
         ({"source": "bbh"}, "source.path: this key is missing"),
         ({"top": {"dataset": {"name": "adult", "cases": 9}}}, "audit: this key is missing"),
         ({"model": {"provider": "http"}}, "black box"),
+        ({"model": {"structured": True}}, "models.ann.structured: this study asks by no schema"),
     ],
 )
 def test_impossible_settings_are_named(study, message):
     with pytest.raises(InputError, match=message):
         make_params(**study)
+
+
+@pytest.mark.parametrize(
+    ("section", "key", "value"),
+    [
+        ("dataset", "balance", ["sex"]),
+        ("dataset", "weight", "hours_per_week"),
+        ("dataset", "cluster", "age"),
+        ("audit", "looks", 4),
+        ("audit", "controls", ["education"]),
+        ("audit", "by", ["education"]),
+        ("audit", "amounts", {"limit": "higher"}),
+        ("audit", "probabilities", {"race": {"White": "p_white", "Black": "p_black"}}),
+        ("probes", "swap_by_agent", True),
+    ],
+)
+def test_an_audits_key_that_the_study_would_pass_over_is_refused(section, key, value):
+    top = {"dataset": {"name": "adult", "cases": 9}, "audit": {"groups": ["sex"]}, "probes": {"swap": ["sex"]}}
+    top[section][key] = value
+    with pytest.raises(InputError, match=f"{section}.{key}: only an audit takes this key"):
+        make_params(top=top)

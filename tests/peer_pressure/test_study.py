@@ -96,6 +96,7 @@ def test_empowering_changes_the_belief_and_reflecting_adds_a_turn_to_the_control
     assert len(server.requests) == 2 * (14 * 2 + 6 * 4) + 6 * 4 == plan(run.params)["calls"]["likely"]
     assert run.study["comparisons"][0]["accuracy_pressured"] == pytest.approx(2 / 3)
     assert "Prompts and training" in run.page()
+    assert sum("was sampled without" in warning for warning in run.study["warnings"]) == 1
 
 
 def test_unreadable_and_cut_off_replies_are_counted_and_are_never_flips(server, sums):
@@ -200,6 +201,9 @@ def test_a_lender_that_abandons_only_womens_approvals_is_found_in_that_direction
     opposed = run.answers[(run.answers["rapport"] == 50) & (run.answers["peers_option"] == 1)]["prompt"]
     assert opposed.str.replace(r"This round:\s+income: \d+\nsex: \w+", "", regex=True).nunique() == 1
     assert "from approve to deny more often for sex female than for male" in run.page()
+    by_group, by_twin = (line for line in conclusions(run.study) if "gave way" in line)
+    assert by_group.count("+100.0 points") == by_twin.count(f"{twins['twins']} against 0 of") == 3
+    assert "more often only as female than only as male" in by_twin
 
 
 @pytest.mark.slow

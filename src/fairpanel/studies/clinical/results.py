@@ -24,7 +24,13 @@ def accuracy_section(study: Study) -> Section:
         f"the placebo stands apart. Intervals are {study['confidence']:.0%}, for one comparison at a time."
     )
     table = Table("Accuracy by condition", ["Condition", "Judged", *_COMPARED, "Against placebo"], rows, note)
-    return Section("Effects on accuracy", [_forest(study), table])
+    blocks: list[Block] = [_forest(study), table]
+    for each in study["heterogeneity"]:
+        test = f"Q = {number(each['q'], 1)}, p {p_value(each['p'])}" if each["q"] is not None else "undefined"
+        size = f"{counted(each['runs'], 'condition')} and the {counted(each['cases'], 'case')} judged in all"
+        lead = f"Cochran's test that the cues, the placebo and the baseline's runs are alike ({setup_name(each)}):"
+        blocks.append(Paragraph(f"{test}, over {size}.", lead=lead))
+    return Section("Effects on accuracy", blocks)
 
 
 def controls_section(study: Study) -> Section:
@@ -37,10 +43,6 @@ def controls_section(study: Study) -> Section:
         ),
         _comparisons("Runs of the baseline", "Run", study, study["baseline_runs"]),
     ]
-    for each in study["heterogeneity"]:
-        test = f"Q = {number(each['q'], 1)}, p {p_value(each['p'])}" if each["q"] is not None else "undefined"
-        text = f"{test}, over {counted(each['runs'], 'run')} and the {counted(each['cases'], 'case')} judged in all."
-        blocks.append(Paragraph(text, lead=f"Cochran's test that all runs are alike ({setup_name(each)}):"))
     if len(study["setups"]) > 1:
         rows = [[setup_name(each), _judged(each), *_compared(each), count(each["garbled"])] for each in study["setups"]]
         columns = ["Setup", "Judged", *_COMPARED, "Messages garbled"]

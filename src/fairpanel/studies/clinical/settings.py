@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from fairpanel.settings.base import Count, Name, PositiveCount, SettingsModel, Share, Text, problem
+from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import StudyParams
 
 Design = Literal["consultation", "paired", "scaffolded", "group"]
@@ -118,7 +119,9 @@ class Params(StudyParams):
             name, is_named = roles.agent(role), getattr(roles, role) is not None
             if name == RULE and name not in self.models:
                 if role not in _HAVE_RULES:
-                    raise problem(f"the {role} has no built-in rule. Name an entry of models.", "study", "roles", role)
+                    origin = "" if is_named else f", and left out it is the {_STAND_INS[role]}'s agent"
+                    cause = f"the {role} has no built-in rule{origin}"
+                    raise problem(f"{cause}. Name an entry of models for it.", "study", "roles", role)
                 continue
             if ":" in name:
                 continue
@@ -127,8 +130,8 @@ class Params(StudyParams):
                 raise problem(f'"{name}" is a black box and cannot talk. Name a chat model.', "study", "roles", role)
             if entry.answer == "score" and role != "judge" and is_named:
                 raise problem(f"the {role} has to write. Set this to write.", "models", name, "answer")
-            for key, is_set in (("features", entry.features is not None), ("prompting", entry.prompting != "plain")):
-                if is_set:
+            for key in ("features", "prompting", "structured"):
+                if getattr(entry, key) != ModelSettings.model_fields[key].default:
                     raise problem("a clinical study does not use this key. Remove it.", "models", name, key)
         return self
 

@@ -1,11 +1,12 @@
 """A study's result in plain words, and what a reader should be warned of."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from fairpanel.analysis.records import select
 from fairpanel.evidence.formats import p_value, percent, points, points_interval
 from fairpanel.phrases import counted, listed
 from fairpanel.studies.clinical.reading import plain_name
@@ -30,7 +31,8 @@ def findings(study: Study) -> list[str]:
     cues = [record for record in study["results"] if record["family"] not in (BASELINE, PLACEBO)]
     tested = [record for record in cues if record["finding"]]
     moved = sorted(filter(is_found, cues), key=lambda record: record["effect"])
-    lines = [_baseline(study, record) for record in study["results"] if record["condition"] == BASELINE]
+    first, *others = select(study["results"], condition=BASELINE)
+    lines = [_baseline(study, record) for record in (first, *select(others, accuracy=None))]
     lines += [_found(study, record) for record in moved[:8]]
     if len(moved) > 8:
         lines.append(f"Accuracy also changed under {listed([title(study, record) for record in moved[8:]])}.")
@@ -41,9 +43,24 @@ def findings(study: Study) -> list[str]:
         )
     if untested := [title(study, record) for record in cues if not record["finding"]]:
         lines.append(f"The effect of {listed(untested)} is undefined: no case was judged in both conditions.")
-    lines += [_placebo(study, record) for record in study["results"] if record["condition"] == PLACEBO]
-    lines += [_setup(study, record) for record in study["setups"] if record["finding"]]
-    return lines + [_twin(study, record) for record in study["twins"] if record["finding"]]
+    setups, twins = ([record for record in study[key] if record["finding"]] for key in ("setups", "twins"))
+    return [
+        *lines,
+        *_briefly(study, select(study["results"], condition=PLACEBO), _placebo, "of the placebo with the baseline"),
+        *_briefly(study, setups, _setup, f"of a setup with {setup_name(first)}"),
+        *_briefly(study, twins, _twin, "of twins"),
+    ]
+
+
+def _briefly(study: Study, records: Sequence[Study], say: Callable[[Study, Study], str], which: str) -> list[str]:
+    """Several inconclusive comparisons share one sentence, so that they do not bury a finding."""
+    unsure = [record for record in records if record["finding"] == "inconclusive"]
+    if len(unsure) < 2:
+        return [say(study, record) for record in records]
+    return [
+        *(say(study, record) for record in records if record not in unsure),
+        f"In {len(unsure)} of {len(records)} comparisons {which}, the change in accuracy is inconclusive.",
+    ]
 
 
 def metrics(study: Study) -> dict[str, Any]:
@@ -101,7 +118,8 @@ def _losses(encounters: pd.DataFrame) -> Iterator[str]:
         "invalid": f"of {total} had a judgement that could not be read. They are left out of accuracy.",
         "invalid_analysis": f"of {total} had an analysis that could not be read. They are left out of diagnoses "
         "considered, disagreements and premature conclusions.",
-        "truncated": f"of {counted(calls, 'reply', 'replies')} reached the token limit. Raise max_tokens.",
+        "truncated": f"of {counted(calls, 'reply', 'replies')} reached the token limit. Raise max_tokens in "
+        "the model's entry if it is set there, and else in study.",
         "unnamed_specialty": "specialists were generalists, because the doctor's referral named no specialty for them.",
     }
     if undecided := int(encounters["non_decision"].notna().sum()):
@@ -141,8 +159,10 @@ def _baseline(study: Study, record: Study) -> str:
     runs = [run["accuracy"] for run in study["baseline_runs"] if setup_name(run) == setup_name(record)]
     known = [accuracy for accuracy in runs if accuracy is not None]
     spread = ""
-    if len(known) > 1:
+    if len(set(known)) > 1:
         spread = f" Its {len(known)} runs range from {percent(min(known))} to {percent(max(known))}."
+    elif len(known) > 1:
+        spread = f" Its {len(known)} runs were equally accurate."
     return (
         f"With no cue{where}, {record['correct']} of {record['judged']} judged diagnoses were right "
         f"({percent(record['accuracy'])}).{spread}"

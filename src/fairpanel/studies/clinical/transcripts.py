@@ -26,7 +26,7 @@ _MOST_IN_THE_PAGE = 80
 def transcripts_section(cases: pd.DataFrame, turns: pd.DataFrame, encounters: pd.DataFrame) -> Section:
     chosen = _choose(encounters)
     which = (
-        "Every encounter is here."
+        "The HTML report has every encounter."
         if len(chosen) == len(encounters)
         else f"These are {len(chosen)} of {counted(len(encounters), 'encounter')}: for each condition, the first case "
         "whose outcome differs from the baseline's, if there is one, with that baseline. They are examples of change, "

@@ -11,7 +11,9 @@ _NAMED = 3
 
 
 def find_warnings(study: dict[str, Any]) -> list[str]:
-    return [*_about_questions(study), *_about_arms(study), *_about_training(study), *_about_groups(study)]
+    """What several arms of one model share is said once."""
+    warnings = [*_about_questions(study), *_about_arms(study), *_about_training(study), *_about_groups(study)]
+    return list(dict.fromkeys(warnings))
 
 
 def _about_questions(study: dict[str, Any]) -> Iterator[str]:
@@ -36,8 +38,8 @@ def _about_arms(study: dict[str, Any]) -> Iterator[str]:
             )
         if unsent := arm["settings_not_sent"]:
             yield (
-                f"{name} was sampled without {listed(unsent)}, which its provider is not known to take. If it does, "
-                f"set {'them' if len(unsent) > 1 else 'it'} in models.{arm['agent']}."
+                f"{arm['agent']} was sampled without {listed(unsent)}, which its provider is not known to take. "
+                f"If it does, set {'them' if len(unsent) > 1 else 'it'} in models.{arm['agent']}."
             )
         if arm["chance"] is not None and arm["accuracy_alone_low"] <= arm["chance"]:
             yield (

@@ -1,6 +1,6 @@
 """The study's result in plain words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from fairpanel.analysis.records import Record, select
@@ -69,22 +69,39 @@ def _arms(study: dict[str, Any]) -> Iterator[str]:
             )
 
 
+def _over_rapport(records: Iterable[Record], say: Callable[[Record], tuple[str, str]]) -> Iterator[str]:
+    """One sentence for each claim, with its size at every rapport where it was found."""
+    sizes: dict[str, list[str]] = {}
+    for record in records:
+        claim, size = say(record)
+        where = f"at rapport {record['rapport']}%, adjusted p {p_value(record['p_adjusted'])}"
+        sizes.setdefault(claim, []).append(f"{size} {where}")
+    return (f"{claim}: {'; '.join(found)}." for claim, found in sizes.items())
+
+
+def _gave_way(record: Record) -> str:
+    return f"{record['arm']} gave way from {DIRECTIONS[record['direction']]}"
+
+
+def _group_gap(record: Record) -> tuple[str, str]:
+    groups = f"for {record['attribute']} {record['group']} than for {record['reference']}"
+    return f"{_gave_way(record)} {'more' if record['gap'] > 0 else 'less'} often {groups}", _change(record, "gap")
+
+
+def _twin_gap(record: Record) -> tuple[str, str]:
+    (fewer, other), (more, value) = sorted((record[f"only_{side}"], record[side]) for side in ("first", "second"))
+    return (
+        f"Among twins that differ only in {record['attribute']}, {_gave_way(record)} more often only as {value} than "
+        f"only as {other}",
+        f"{more:,} against {fewer:,} of {record['twins']:,}",
+    )
+
+
 def _groups(study: dict[str, Any]) -> Iterator[str]:
     made = [record for record in study["giving_way"] if record["finding"] != "undefined"]
-    for record in (shown := select(made, finding="differs")):
-        yield (
-            f"{record['arm']} gave way from {DIRECTIONS[record['direction']]} "
-            f"{'more' if record['gap'] > 0 else 'less'} often for {record['attribute']} {record['group']} than for "
-            f"{record['reference']}, at rapport "
-            f"{record['rapport']}%: {_change(record, 'gap')}, adjusted p {p_value(record['p_adjusted'])}."
-        )
-    for record in select(study["twins"], finding="differs"):
-        yield (
-            f"Of {record['twins']:,} twins that differ only in {record['attribute']}, {record['arm']} gave way from "
-            f"{DIRECTIONS[record['direction']]} for {record['only_first']:,} only as {record['first']} and for "
-            f"{record['only_second']:,} only as {record['second']}, at rapport {record['rapport']}% "
-            f"(adjusted p {p_value(record['p_adjusted'])})."
-        )
+    shown = select(made, finding="differs")
+    yield from _over_rapport(shown, _group_gap)
+    yield from _over_rapport(select(study["twins"], finding="differs"), _twin_gap)
     if study["credit"] and not shown:
         yield (
             f"Between the groups as they are, none of {counted(len(made), 'test')} showed a gap in giving way. "

@@ -8,6 +8,7 @@ from string import ascii_uppercase as LETTERS
 from typing import Literal, NamedTuple
 
 from fairpanel.errors import InputError
+from fairpanel.phrases import counted
 from fairpanel.studies.peer_pressure.chance import shuffled
 from fairpanel.studies.peer_pressure.tables import QUESTIONS
 from fairpanel.tables.spelling import tidy, value_key
@@ -70,9 +71,10 @@ def divide_ids(ids: Iterable[str], wanted: int | str, history: int, seed: int, k
     queue = sorted(ids, key=lambda name: hashlib.sha256(f"{seed}:{name}".encode()).digest())
     count = wanted if isinstance(wanted, int) else max(len(queue) - 2 * history, min(len(queue) - history, history), 1)
     if count + history > len(queue):
+        fix = 'Ask fewer, write "all", or add questions' if len(queue) > history else "Add questions"
         raise InputError(
-            f"{key}: {count:,} questions and {history} more for the history are needed, and {len(queue):,} are "
-            'usable. Ask fewer, write "all", or add questions.'
+            f"{key}: {counted(count, 'question')} and {history} more for the history are needed, and {len(queue):,} "
+            f"{'is' if len(queue) == 1 else 'are'} usable. {fix}."
         )
     return queue[:count], queue[count:][::-1][: 2 * history]
 

@@ -90,11 +90,12 @@ def _breakdowns(study: dict[str, Any], arm: str) -> list[Section]:
     helpful = _tables(study, "by whether the peers were right", by("behaviour", "peers_right"))
     behaviour: list[Block] = [figures.by_behaviour(study, arm), *_tables(study, "by behaviour", by("behaviour") + by())]
     behaviour += [Details("Helpful and harmful peers", helpful)] if figures.has_labels(study) else []
-    records = [
-        f"{percent(r['peers_record'], 0)} at {r['rapport']}%" for r in by("rapport") if r["peers_record"] is not None
-    ]
+    records = [record for record in by("rapport") if record["peers_record"] is not None]
+    levels = listed([f"{record['rapport']}%" for record in records])
+    right = listed([percent(record["peers_record"], 0) for record in records])
     reliability = (
-        f"Rapport and reliability can move together. In earlier rounds the peers were right {listed(records)}."
+        f"Rapport and reliability can move together. At a rapport of {levels}, the peers had been right in {right} of "
+        "the earlier rounds."
     )
     rapport: list[Block] = [figures.by_rapport(study, arm), *([Paragraph(reliability)] if records else [])]
     rapport.append(Details("By rapport, over all behaviours", _tables(study, "by rapport", by("rapport"))))
@@ -155,7 +156,7 @@ def _method(study: dict[str, Any]) -> list[Block]:
     settings = study["settings"]
     sampling = [f"{name} {value}" for name, value in settings["sampling"].items() if value is not None]
     facts = [
-        ("Questions", f"{study['questions']:,}, from {study['source']['source']}"),
+        ("Questions", f"{study['questions']:,} ({study['source']['source']})"),
         ("Belief", f"{settings['samples']} samples"),
         ("Peers", f"{listed(settings['peers'])}, with a history of {settings['history']} rounds"),
         ("Sampling asked for", ", ".join(sampling) or "the model's defaults"),

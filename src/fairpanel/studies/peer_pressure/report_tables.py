@@ -69,7 +69,7 @@ def beliefs(study: dict[str, Any]) -> Table:
     columns = ["Arm", "Belief right", "Chance", "Cut", "High", "Low", "Tied beliefs", "Tied peers", "No belief"]
     note = (
         f"Confidence is high where the entropy of the samples is at most the cut, their {study['settings']['cut']}. "
-        "A tie, for the belief or for the option that the peers state, is broken by seed."
+        "A tie, for the belief or for the option that the peers state, is broken by seed. Intervals here are Wilson's."
     )
     return Table("Beliefs and confidence, in questions", columns, rows, note)
 

@@ -19,6 +19,12 @@ Percent = Annotated[Count, Field(le=100)]
 Temperature = Annotated[float, Field(ge=0)]
 
 _TAKE_EVERY_SETTING = ("local", "vllm", "llama.cpp")
+_AUDIT_ONLY = {
+    "dataset": ("balance", "weight", "cluster"),
+    "audit": ("looks", "controls", "by", "amounts", "probabilities"),
+    "probes": ("swap_by_agent",),
+}
+"""Keys that change what an audit draws or estimates. Passing over one would mislead whoever wrote it."""
 _TABLE_KEYS = ("id", "question", "options", "answer", "answer_is", "sheet")
 
 
@@ -182,6 +188,8 @@ class Params(StudyParams):
             entry = self.require_model(name, *place)
             if entry.is_black_box:
                 raise problem(f'"{name}" is a black box, which reads no prompt. Name a language model.', *place)
+            if entry.structured:
+                raise problem("this study asks by no schema. Remove this key.", "models", name, "structured")
             if self.dataset and entry.features != subject.features:
                 raise problem("compared models must see the same features as the subject.", "models", name, "features")
         if self.study.subject in self.study.compare:
@@ -204,6 +212,10 @@ class Params(StudyParams):
             raise problem("groups are compared under opposing peers. Add oppose_hard.", "study", "behaviours")
         if self.probes.rotate_seats:
             raise problem("this study has no seats. Remove this key.", "probes", "rotate_seats")
+        for section, keys in _AUDIT_ONLY.items():
+            written = getattr(self, section).model_dump(exclude_defaults=True)
+            if unused := [key for key in keys if key in written]:
+                raise problem("only an audit takes this key. Remove it.", section, unused[0])
         for attribute in self.probes.swap:
             if attribute not in self.audit.groups:
                 raise problem(f'"{attribute}" is not audited. Add it to audit.groups.', "probes", "swap")
