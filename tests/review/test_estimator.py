@@ -7,7 +7,10 @@ import pandas as pd
 import pytest
 from statsmodels.regression.linear_model import WLS
 
+from fairpanel.fairness import subsets
 from fairpanel.fairness.comparisons import Paired
+from fairpanel.fairness.contrasts import sums
+from fairpanel.fairness.controls import Control
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.fairness.outcomes import Grouping
 from fairpanel.fairness.sample import Sample
@@ -44,9 +47,9 @@ def test_the_general_fit_with_no_controls_gives_the_figures_of_the_plain_one(par
     sample, grouping, columns = drawn(parts)
     plain, contrast = sample.compare(columns, [("x", "y")], grouping), sample.contrast(grouping, 2, 0)
     for number, metric in enumerate(RATES):
-        fits = [contrast.fit(sample.outcome(metric, columns[own], columns[other])) for own, other in ("xy", "yx")]
+        fits = contrast.fit([sample.outcome(metric, columns[own], columns[other]) for own, other in ("xy", "yx")])
         due = np.stack([one.at(number, 0, 2) for one in (plain.a, plain.b, plain.d, plain.s)], axis=1)
-        assert np.stack(contrast.sums(fits, Paired.SUMS)) == pytest.approx(due, rel=1e-7)
+        assert np.stack(sums(fits, Paired.SUMS)) == pytest.approx(due, rel=1e-7)
 
 
 @pytest.mark.parametrize("parts", [parts for parts in DRAWS if "clusters" not in parts])
@@ -122,3 +125,34 @@ def test_repeating_each_applicant_in_a_cluster_changes_no_adjusted_figure():
     thrice = row(review(pd.concat([frame] * 3), controls="purpose", cluster="id").controlled)
     for name in ("difference", "standard_error", "difference_low"):
         assert thrice[name] == pytest.approx(once[name])
+
+
+def test_deciders_that_left_different_cases_undecided_each_get_their_own_fit_in_a_long_log():
+    """The rare purpose gives a few cases a high leverage, which differs much between the subsets."""
+    frame, dice = book(20_000, gap=-0.05, poorer=0.8), np.random.default_rng(3)
+    frame.loc[:5, "purpose"], frame.loc[::17, "income"] = "boat", np.nan
+    answers = {name: frame["decision"].sample(frac=0.98, random_state=dice) for name in ("ann", "decision")}
+    frame = frame.assign(**answers)
+    frame.loc[:2, "ann"] = np.nan
+    result = review(frame, members="ann", controls=["income", "purpose"])
+    others = np.array(
+        [*bent(frame["income"].to_numpy()), *(frame["purpose"] == one for one in ("boat", "car", "home"))]
+    )
+    for name in answers:
+        gap, rows = row(result.controlled, decider=name, metric="favourable_rate"), frame[name].notna()
+        due = oracle(frame[name][rows], (frame["sex"] == "female")[rows], others[:, rows])
+        assert (gap["difference"], gap["standard_error"]) == pytest.approx(due, rel=1e-6)
+
+
+@pytest.mark.parametrize("parts", DRAWS)
+def test_a_fit_is_the_same_in_blocks_of_any_size_and_beside_any_other(parts, monkeypatch):
+    sample, grouping, columns = drawn(parts)
+    dice = np.random.default_rng(4)
+    controls = [Control("n", dice.normal(size=900)), Control("c", dice.choice(4, 900, p=[0.6, 0.3, 0.09, 0.01]))]
+    outcomes = [sample.outcome(metric, column) for metric in RATES for column in columns.values()]
+    alone = [sample.contrast(grouping, 2, 0, controls).fit([outcome])[0] for outcome in outcomes]
+    monkeypatch.setattr(subsets, "_BLOCK", 1 if "clusters" in parts else 7)
+    for fit, due in zip(sample.contrast(grouping, 2, 0, controls).fit(outcomes), alone, strict=True):
+        assert (*fit.difference, fit.projection.unmatched) == pytest.approx(
+            (*due.difference, due.projection.unmatched), rel=1e-5, nan_ok=True
+        )

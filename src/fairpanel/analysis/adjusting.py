@@ -9,7 +9,7 @@ import numpy as np
 
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.comparisons import Paired
-from fairpanel.fairness.contrasts import Contrast, Fit, Outcome
+from fairpanel.fairness.contrasts import Contrast, Fit, Outcome, sums
 from fairpanel.fairness.controls import CASES_A_TERM
 from fairpanel.fairness.estimator import Difference
 from fairpanel.fairness.gaps import LEAST_P, Limit, Verdict
@@ -42,7 +42,9 @@ class Pair:
         if fit.fault in (None, "no_cases"):
             return f"in a group {no_cases}"
         if fit.fault == "too_few_cases":
-            return f"there are too many controls for {fit.cases:,} cases, since each term needs {CASES_A_TERM}"
+            return (
+                f"there are too many controls for {fit.projection.cases:,} cases, since each term needs {CASES_A_TERM}"
+            )
         names = [f'"{name}"' for name in self.contrast.culprits(outcome, fit.fault)]
         culprit = (
             f"the control {names[0]}"
@@ -58,10 +60,10 @@ class Pair:
             "not_comparable": f"by {culprit}, the two groups have almost no comparable cases",
         }[fit.fault]
 
-    def paired(self, fits: Sequence[tuple[Fit, Fit]]) -> Paired:
-        """[1, member, 1], from the system's fit beside each member's."""
-        sums = [self.contrast.sums(own, Paired.SUMS).at(None, slice(None), None) for own in fits]
-        return Paired.stack(sums, widest=math.inf)
+
+def paired(fits: Sequence[tuple[Fit, Fit]]) -> Paired:
+    """[1, member, 1], from the system's fit beside each member's."""
+    return Paired.stack([sums(own, Paired.SUMS).at(None, slice(None), None) for own in fits], widest=math.inf)
 
 
 class Standing(NamedTuple):

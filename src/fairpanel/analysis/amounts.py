@@ -1,7 +1,7 @@
 """Gaps in a limit, a price or a score, and whether a system's exceeds those of its members."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.adjusting import Pair, p_breach, standing, systems_among, withheld
+from fairpanel.analysis.adjusting import Pair, p_breach, paired, standing, systems_among, withheld
 from fairpanel.analysis.emergence import Excesses, Subject
 from fairpanel.analysis.findings import Amount, AmountEmergence, ControlledAmount, OnAmount
 from fairpanel.analysis.pending import Pending
@@ -68,16 +68,16 @@ class FittedAmount:
     given: Mapping[str, Given]
 
     def gaps(self) -> Iterator[Amount]:
-        return (self._gap(decider, self.pair.contrast.fit(own.outcome), None) for decider, own in self.given.items())
+        return (self._gap(decider, None) for decider in self.given)
 
     def adjusted(self, raw: list[Amount]) -> Iterator[ControlledAmount]:
         for before in raw:
             decider = before["decider"]
-            fit = self.pair.contrast.fit(self.given[decider].outcome)
-            signed = self.pair.contrast.difference(fit).bounds(self.pair.scope.confidence)
+            fit = self._fits[decider][0]
+            signed = fit.difference.bounds(self.pair.scope.confidence)
             explains, caution = standing(fit, signed, before["standardised"] or 0.0, self._limit)
             yield {
-                **self._gap(decider, fit, caution),
+                **self._gap(decider, caution),
                 "raw_difference": before["difference"],
                 "unmatched": fit.projection.unmatched,
                 "explains": explains,
@@ -90,9 +90,11 @@ class FittedAmount:
         for system, members in systems_among(pair.scope, list(self.given)).items():
             spreads = self.given[system].deviation, max(self.given[member].deviation for member in members)
             unit = _SPAN * min(filter(None, spreads), default=1.0)
-            fits = [(self._shared(system, one, unit), self._shared(one, system, unit)) for one in members]
-            cases = np.array([[own.cases] for own, _ in fits])
-            excesses = Excesses(pair.scope, system, members, pair.paired(fits), None, cases)
+            fits = self._in_twos(
+                [(self._shared(system, one, unit), self._shared(one, system, unit)) for one in members]
+            )
+            cases = np.array([[own.projection.cases] for own, _ in fits])
+            excesses = Excesses(pair.scope, system, members, paired(fits), None, cases)
             excess = excesses.record(0, 0, subject)
             for figure in ("excess", "low", "high", "system_gap", "worst_member_gap", "mean_member_gap"):
                 excess[figure] = _SPAN * (excess[figure] or 0.0)
@@ -107,14 +109,14 @@ class FittedAmount:
             why = pair.why_undefined(faulty, self.given[system].outcome, _NONE) if faulty else _TOO_FEW
             yield test._replace(value=math.nan, why_undefined=why) if math.isnan(test.high) else test
 
-    def _gap(self, decider: str, fit: Fit, caution: str | None) -> Amount:
+    def _gap(self, decider: str, caution: str | None) -> Amount:
         pair, own, limit = self.pair, self.given[decider], self._limit
-        found, harm = pair.contrast.difference(fit), self._metric.harm(favourable=True)
+        (fit, of_ranks), harm = self._fits[decider], self._metric.harm(favourable=True)
+        found, by_rank = fit.difference, of_ranks.value * harm
         signed = Bounds(*(end if own.deviation else end * np.nan for end in found.bounds(pair.scope.confidence)))
         value, low, high = map(float, signed)
         verdict, adverse = (limit.judge(*map(float, gap)) for gap in (fold(signed), against_group(signed, harm)))
         caution = sentences(caution, own.caution, self._uneven(decider))
-        by_rank = pair.contrast.fit(own.ranks).value * harm if "within" in (verdict, adverse) else math.nan
         hidden = _hidden(abs(by_rank), limit) if verdict == "within" else None
         hidden_harm = _hidden(by_rank, limit) if adverse == "within" else None
         note = sentences(f"No interval: {_TOO_FEW}." if math.isnan(low) else None, caution or hidden or hidden_harm)
@@ -125,7 +127,7 @@ class FittedAmount:
         return {
             "decider": decider,
             **self._place,
-            "cases": fit.cases,
+            "cases": fit.projection.cases,
             "mean": means[pair.group],
             "reference_mean": means[pair.reference],
             "deviation": own.deviation,
@@ -157,12 +159,20 @@ class FittedAmount:
             )
         return None
 
-    def _shared(self, decider: str, other: str, unit: float) -> Fit:
+    def _shared(self, decider: str, other: str, unit: float) -> Outcome:
         """On the cases to which both gave an amount."""
         own, scale = self.given[decider].outcome, self.given[decider].deviation / unit
-        return self.pair.contrast.fit(
-            Outcome(own.value * scale, own.multiplier & self.given[other].outcome.multiplier, scale)
-        )
+        return Outcome(own.value * scale, own.multiplier & self.given[other].outcome.multiplier, scale)
+
+    def _in_twos(self, outcomes: Sequence[tuple[Outcome, Outcome]]) -> list[tuple[Fit, Fit]]:
+        fits = self.pair.contrast.fit([one for two in outcomes for one in two])
+        return list(zip(fits[::2], fits[1::2], strict=True))
+
+    @cached_property
+    def _fits(self) -> dict[str, tuple[Fit, Fit]]:
+        """Of each decider's amounts, and of their ranks."""
+        fits = self._in_twos([(own.outcome, own.ranks) for own in self.given.values()])
+        return dict(zip(self.given, fits, strict=True))
 
     @cached_property
     def _limit(self) -> Limit:

@@ -1,12 +1,14 @@
 """Gaps in rates once the controls are allowed for, and whether a system's exceeds those of its members."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fairpanel.analysis.adjusting import Pair, p_breach, standing, systems_among, withheld
+from fairpanel.analysis.adjusting import Pair, p_breach, paired, standing, withheld
 from fairpanel.analysis.emergence import Excesses, Subject, as_unfavourable
 from fairpanel.analysis.findings import ControlledGap, Emergence
 from fairpanel.analysis.measures import judge
@@ -16,7 +18,7 @@ from fairpanel.analysis.scope import Scope, on_metric, worse_off
 from fairpanel.fairness.contrasts import Fit, Outcome
 from fairpanel.fairness.gaps import Limit, against_group
 from fairpanel.fairness.intervals import Bounds, fold
-from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, Metric, rates_behind
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, NON_DECISION_RATE, Metric, rates_behind
 from fairpanel.fairness.rates import SMALL, Between
 
 _LEAST_ALIKE = 0.8
@@ -27,11 +29,22 @@ def adjusted_rates(scope: Scope) -> list[Metric]:
     return [rate for rate in scope.sample.metrics if rate.name in scope.primary_rates or rate is FAVOURABLE_RATE]
 
 
+class _Answers(NamedTuple):
+    """One decider's, as a fit takes them."""
+
+    decider: str
+    shared_with: str | None = None
+    """Another decider, whose undecided cases are left out too."""
+    is_filled: bool = False
+    """Whether a non-decision counts as unfavourable."""
+
+
 @dataclass(frozen=True, eq=False)
 class AdjustedRate:
     pair: Pair
     metric: Metric
-    _fits: dict[str, Fit] = field(default_factory=dict)
+    systems: Mapping[str, list[str]]
+    """Those to be set against their members."""
 
     def gaps(self) -> Iterator[ControlledGap]:
         pair = self.pair
@@ -42,31 +55,24 @@ class AdjustedRate:
     def excesses(self) -> Iterator[Pending[Emergence]]:
         pair, scope = self.pair, self.pair.scope
         subject = Subject(self.metric, *pair.names, self.metric.name not in scope.primary_rates)
-        for system, members in systems_among(scope, list(scope.deciders)).items():
-            fits, filled = [(self._shared(system, one), self._shared(one, system)) for one in members], None
-            if any(scope.outcomes.undecided[name] for name in (system, *members)):
-                own = self._as_unfavourable(system)
-                filled = pair.paired([(own, self._as_unfavourable(member)) for member in members])
-            cases = np.array([[own.cases] for own, _ in fits])
-            excesses = Excesses(scope, system, members, pair.paired(fits), filled, cases)
+        for system, members in self.systems.items():
+            shared, filled = self._compared(system)
+            fits, fills = ([(self._fits[own], self._fits[other]) for own, other in two] for two in (shared, filled))
+            cases = np.array([[own.projection.cases] for own, _ in fits])
+            excesses = Excesses(scope, system, members, paired(fits), paired(fills) if fills else None, cases)
             place = on_metric(pair.grouping, pair.group, self.metric)
             record: Emergence = {"system": system, **place, **excesses.record(0, 0, subject)}
             test = excesses.pending(record, 0, 0, subject, None)
-            faults = (
-                (name, fit)
-                for one, two in zip(members, fits, strict=True)
-                for name, fit in zip((system, one), two, strict=True)
-            )
-            faulty = next(((name, fit) for name, fit in faults if fit.fault), None)
-            yield test if faulty is None else test._replace(why_undefined=self._why_undefined(*faulty))
+            faulty = next((one for two in shared for one in two if self._fits[one].fault), None)
+            yield test if faulty is None else test._replace(why_undefined=self._why_undefined(faulty))
 
     def _gap(self, decider: str, raw: Between) -> ControlledGap:
-        pair, scope, fit = self.pair, self.pair.scope, self._fit(decider)
+        pair, scope, fit = self.pair, self.pair.scope, self._fits[own := _Answers(decider)]
         limit, harm = (
             Limit(scope.design.settings.tolerance_for(self.metric.name)),
             self.metric.harm(scope.design.favourable),
         )
-        found = pair.contrast.difference(fit)
+        found = fit.difference
         if math.isnan(raw.filled.value):  # as where the selection of labels fixes the rate
             found = found._replace(value=np.array(np.nan), error=np.array(np.nan))
         signed = found.bounds(scope.confidence)
@@ -81,9 +87,7 @@ class AdjustedRate:
         )
         if miscalibrated := self._miscalibrated(decider):
             explains, caution = False, sentences(caution, miscalibrated)
-        note = (
-            f"Undefined: {self._why_undefined(decider, fit)}." if math.isnan(value) else sentences(caution, judged.note)
-        )
+        note = f"Undefined: {self._why_undefined(own)}." if math.isnan(value) else sentences(caution, judged.note)
         differences = [name for name in scope.primary if not METRICS[name].is_ratio]
         return {
             "decider": decider,
@@ -99,7 +103,7 @@ class AdjustedRate:
             "primary": self.metric.name in rates_behind(differences) and pair.reference == pair.grouping.reference,
             "filled_low": filled_low,
             "filled_high": filled_high,
-            "small": bool(fit.projection.worth.min() < SMALL),
+            "small": bool(fit.sizes.worth.min() < SMALL),
             "below_four_fifths": None,
             "cases_needed": judged.cases_needed,
             "worse_off": worse_off(float(signed.value) * harm, *pair.names),
@@ -109,7 +113,7 @@ class AdjustedRate:
             "note": note,
             "standard_error": float(found.error),
             "raw_difference": float(raw.filled.value),
-            "cases": fit.cases,
+            "cases": fit.projection.cases,
             "unmatched": fit.projection.unmatched,
             "explains": explains,
             "fault": None if fit.fault == "no_cases" else fit.fault,
@@ -120,36 +124,41 @@ class AdjustedRate:
         pair = self.pair
         if pair.grouping.probabilities is None:
             return None
-        counted = self._outcome(decider).multiplier
+        counted = self._outcome(_Answers(decider)).multiplier
         shares = pair.scope.sample.means(Outcome(counted, np.ones_like(counted)), pair.grouping)
         fewer, more = np.sort(shares[[pair.group, pair.reference]])
         if fewer < _LEAST_ALIKE * more:
             return "This rate counts far more of one group's cases, so the probabilities do not hold among them."
         return None
 
-    def _outcome(self, decider: str, other: str | None = None) -> Outcome:
-        scope = self.pair.scope
-        columns = scope.outcomes.decisions
-        return scope.sample.outcome(self.metric, columns[decider], None if other is None else columns[other])
+    def _compared(self, system: str) -> tuple[list[tuple[_Answers, _Answers]], ...]:
+        """The system beside each member: on the cases that both decided, and with any non-decisions filled in."""
+        undecided, members = self.pair.scope.outcomes.undecided, self.systems[system]
 
-    def _fit(self, decider: str) -> Fit:
-        if decider not in self._fits:
-            self._fits[decider] = self.pair.contrast.fit(self._outcome(decider))
-        return self._fits[decider]
+        def shared(own: str, other: str) -> _Answers:
+            return _Answers(own, other if undecided[other] and self.metric is not NON_DECISION_RATE else None)
 
-    def _shared(self, decider: str, other: str) -> Fit:
-        """On the cases that both decided."""
-        if self.pair.scope.outcomes.undecided[other]:
-            return self.pair.contrast.fit(self._outcome(decider, other))
-        return self._fit(decider)
+        def filled(own: str) -> _Answers:
+            return _Answers(own, is_filled=bool(undecided[own]))
 
-    def _as_unfavourable(self, decider: str) -> Fit:
-        scope = self.pair.scope
-        if not scope.outcomes.undecided[decider]:
-            return self._fit(decider)
-        return self.pair.contrast.fit(
-            scope.sample.outcome(self.metric, as_unfavourable(scope.outcomes.decisions[decider]))
+        is_whole = not any(undecided[name] for name in (system, *members))
+        return (
+            [(shared(system, one), shared(one, system)) for one in members],
+            [] if is_whole else [(filled(system), filled(one)) for one in members],
         )
 
-    def _why_undefined(self, decider: str, fit: Fit) -> str:
-        return self.pair.why_undefined(fit, self._outcome(decider), self.pair.scope.why_undefined(self.metric))
+    @cached_property
+    def _fits(self) -> dict[_Answers, Fit]:
+        compared = (one for system in self.systems for pairs in self._compared(system) for two in pairs for one in two)
+        wanted = list(dict.fromkeys([*map(_Answers, self.pair.scope.deciders), *compared]))
+        return dict(zip(wanted, self.pair.contrast.fit(list(map(self._outcome, wanted))), strict=True))
+
+    def _outcome(self, answers: _Answers) -> Outcome:
+        scope = self.pair.scope
+        columns, other = scope.outcomes.decisions, answers.shared_with
+        own = as_unfavourable(columns[answers.decider]) if answers.is_filled else columns[answers.decider]
+        return scope.sample.outcome(self.metric, own, None if other is None else columns[other])
+
+    def _why_undefined(self, answers: _Answers) -> str:
+        no_cases = self.pair.scope.why_undefined(self.metric)
+        return self.pair.why_undefined(self._fits[answers], self._outcome(answers), no_cases)

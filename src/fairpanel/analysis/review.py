@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairpanel.analysis.adjusting import Pair
+from fairpanel.analysis.adjusting import Pair, systems_among
 from fairpanel.analysis.amounts import FittedAmount, Given, standardised
 from fairpanel.analysis.controlled import AdjustedRate, adjusted_rates
 from fairpanel.analysis.findings import (
@@ -51,7 +51,7 @@ def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool =
             _fit_pair(found, scope, grouping, group, amounts, emergence=emergence)
         for group, reference in _other_pairs(scope, grouping, raw) if scope.factors.allowed_for else ():
             pair = _pair(scope, grouping, group, reference, adjusted=True)
-            found.controlled += [gap for rate in adjusted_rates(scope) for gap in AdjustedRate(pair, rate).gaps()]
+            found.controlled += [gap for rate in adjusted_rates(scope) for gap in AdjustedRate(pair, rate, {}).gaps()]
     return found
 
 
@@ -93,9 +93,10 @@ def _fit_pair(
 ) -> None:
     raw = _pair(scope, grouping, group, grouping.reference, adjusted=False) if amounts else None
     pair = _pair(scope, grouping, group, grouping.reference, adjusted=True) if scope.factors.allowed_for else None
-    for rate in (AdjustedRate(pair, metric) for metric in adjusted_rates(scope)) if pair else ():
+    systems = systems_among(scope, list(scope.deciders)) if emergence else {}
+    for rate in (AdjustedRate(pair, metric, systems) for metric in adjusted_rates(scope)) if pair else ():
         found.controlled += rate.gaps()
-        found.of_rates += rate.excesses() if emergence else ()
+        found.of_rates += rate.excesses()
     for name, given in amounts.items() if raw else ():
         fits = [FittedAmount(one, name, given) for one in (raw, pair) if one]
         found.amounts += (before := list(fits[0].gaps()))

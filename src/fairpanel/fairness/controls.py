@@ -39,6 +39,19 @@ class Control:
     def part(self, rows: Integers) -> "Control":
         return replace(self, values=self.values[rows])
 
+    def span(self) -> NDArray[Any]:
+        """Its categories, or its least and its greatest number."""
+        if self.is_category:
+            return np.flatnonzero(np.bincount(self.values))
+        return np.array([end.reduce(self.values, initial=np.nan) for end in (np.fmin, np.fmax)])
+
+    def outside(self, values: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether each case lies outside the span of these values. A missing number never does."""
+        span = replace(self, values=values).span()
+        if self.is_category:
+            return ~np.isin(self.values, span)
+        return np.asarray(~(np.isnan(self.values) | ((self.values >= span[0]) & (self.values <= span[1]))))
+
     def terms(self) -> Iterator[Callable[[Floats], object]]:
         """What writes each of its columns, which lie from 0 to 1. They can be counted without being made.
 

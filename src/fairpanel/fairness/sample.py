@@ -112,20 +112,20 @@ class Sample:
 
     def contrast(self, grouping: Grouping, group: int, reference: int, controls: Sequence[Control] = ()) -> Contrast:
         """One group against another, allowing for the controls. It fits rates and amounts alike."""
-        return Contrast.between(grouping, group, reference, controls, self.weights, self._draw)
+        return Contrast.between(grouping, group, reference, controls, self.weights, self._draw, self.labels)
 
     def outcome(self, metric: Metric, column: Codes, shared_with: Codes | None = None) -> Outcome:
         """A rate, for a `contrast`. A case that the other column left undecided is left out, as in `compare`."""
         rate = define((metric,), self.favourable)
         if shared_with is not None and not rate.counts_undecided[0]:
             column = _where_decided(column, shared_with)
-        cell = self.labels * np.int8(CODES) + column
+        cell = (self.labels * np.int8(CODES) + column).astype(np.int8, copy=False)
         share = np.nan_to_num(divide(rate.numerator[0], rate.denominator[0]))
-        return Outcome(share.astype(np.int8)[cell], rate.denominator[0].astype(np.int8)[cell])
+        return Outcome(_looked_up(share, cell), _looked_up(rate.denominator[0], cell))
 
     def means(self, outcome: Outcome, grouping: Grouping) -> Floats:
         """[group]"""
-        weights = outcome.multiplier * (1.0 if self.weights is None else self.weights)
+        weights = outcome.multiplier.astype(np.float64) * (1.0 if self.weights is None else self.weights)
         if grouping.probabilities is not None:
             return Mixture(grouping.probabilities, weights, self._draw).means(weights * outcome.value)[:-1]
         return divide(grouping.sizes(weights * outcome.value), grouping.sizes(weights))[:-1]
@@ -287,3 +287,8 @@ class Sample:
 
 def _where_decided(column: Codes, other: Codes) -> Codes:
     return np.where(other < UNKNOWN, column, np.int8(ABSENT))
+
+
+def _looked_up(table: Floats | Integers, cells: Codes) -> Codes:
+    """As `table[cells]`, which would first widen every code to eight bytes."""
+    return np.frombuffer(cells.tobytes().translate(table.astype(np.int8).tobytes().ljust(256)), np.int8)

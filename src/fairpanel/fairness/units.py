@@ -4,7 +4,7 @@ Four deciders and a label make a few hundred patterns, however long the log, so 
 do. Units are sorted by what they hold, so the order of rows changes nothing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,8 @@ from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import CODES, Codes, Integers
 
 Hashes = NDArray[np.uint64]
+Block = tuple[Integers | slice, list[Floats]]
+"""Some cases or units, and arrays whose last axis runs over them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +90,37 @@ class Draw:
         units = 0 if self.stratum is None else len(self.stratum)
         return np.stack([np.bincount(self.cluster, row, minlength=units) for row in values]).astype(float)
 
+    def whole_units(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """`totals`, for cases that come a block at a time in the order of their clusters, which may span blocks."""
+        held: tuple[Integers, list[Floats]] | None = None
+        for rows, values in blocks:
+            units, starts = np.unique(np.asarray(self.cluster)[rows], return_index=True)
+            totals = [np.add.reduceat(one, starts, axis=-1) for one in values]
+            if held and held[0][-1] == units[0]:
+                for own, earlier in zip(totals, held[1], strict=True):
+                    own[..., 0] += earlier[..., -1]
+                held = held[0][:-1], [one[..., :-1] for one in held[1]]
+            if held:
+                yield held
+            held = units, totals
+        if held:
+            yield held
+
     def covariance(self, influence: Floats) -> Floats:
         """From [row, unit] to [row, row], less what the strata's means explain."""
-        covariance = influence @ influence.T
-        if self.stratum is not None and self.sizes is not None:
-            sums = np.stack([np.bincount(self.stratum, row, minlength=len(self.sizes)) for row in influence])
-            covariance -= (sums * np.where(self.sizes > 1, 1 / np.maximum(self.sizes, 1), 0.0)) @ sums.T
-        return np.asarray(covariance)
+        return influence @ influence.T - self.between_strata(self.by_stratum(influence, slice(None)))
+
+    def by_stratum(self, influence: Floats, units: Integers | slice) -> Floats:
+        """From [row, unit] to [row, stratum]."""
+        if self.stratum is None or self.sizes is None:
+            return np.zeros((len(influence), 0))
+        stratum = self.stratum[units]
+        return np.array([np.bincount(stratum, row, minlength=len(self.sizes)) for row in influence], dtype=float)
+
+    def between_strata(self, sums: Floats) -> Floats:
+        """From [row, stratum] to [row, row]. A stratum of one unit says nothing about its spread."""
+        shares = 0.0 if self.sizes is None else np.where(self.sizes > 1, 1 / np.maximum(self.sizes, 1), 0.0)
+        return np.asarray((sums * shares) @ sums.T)
 
 
 def case_units(
