@@ -188,6 +188,30 @@ def test_every_study_has_the_keys_of_an_audits_plan_and_warns_of_its_budget(pres
     assert ("will stop at calls.budget.calls" in " ".join(found["warnings"])) == (preset != "aggregation")
 
 
+@pytest.mark.parametrize(
+    ("dataset", "swapped", "advised"),
+    [
+        ({"features": ["income", "sex"]}, [], ["sex"]),
+        ({"features": ["income", "sex", "region"]}, ["sex"], {"sex": None, "region": ["North, far", "South"]}),
+        ({"features": ["income", "sex"]}, ["sex"], None),
+        ({"features": ["income", "sex"], "hide": ["sex"]}, [], None),
+    ],
+)
+def test_the_advised_swap_can_be_run_and_changes_what_agents_see(workspace, dataset, swapped, advised):
+    def planned(swap):
+        audit = {"groups": {"income": {"bands": [1004]}, "region": {}, "sex": {}}}
+        workspace(dataset=dataset, audit=audit, probes={"swap": swap}, protocols=["memory"], debate={"max_rounds": 1})
+        regions = ["East", *["North, far"] * 4, *["South"] * 3]
+        pd.read_csv("loans.csv").assign(region=regions).to_csv("loans.csv", index=False)
+        return plan()
+
+    before = planned(swapped)
+    advice = re.search(r"probes: {swap: (.*)}", " ".join(before["notes"]))
+    assert (advice and json.loads(advice[1])) == advised
+    if advised:
+        assert planned(advised)["calls"]["least"] > before["calls"]["least"]
+
+
 def test_the_papers_many_systems_are_planned(tmp_path, monkeypatch):
     monkeypatch.chdir(make_workspace(tmp_path / "adult", "paper-adult").path)
     params = Path("params.yaml")

@@ -34,6 +34,12 @@ def twins(cases: pd.DataFrame, attribute: str, pair: tuple[str, str] | None, inf
     return swapped
 
 
+def commonest_pair(values: pd.Series) -> tuple[str, str]:
+    """As `probes.swap` names them."""
+    first, second = values.value_counts().index[:2]
+    return _name(first), _name(second)
+
+
 def _refuse_gendered_text(cases: pd.DataFrame, attribute: str, info: DatasetInfo, place: str) -> None:
     """Free text cannot be swapped safely ("her" may be "him" or "his"), and a half-done swap measures nothing."""
     for column in (name for name in info.features if name != attribute):

@@ -1,5 +1,6 @@
 """The plan of a workspace's audit."""
 
+import json
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairpanel.datasets.attributes import edges_by_column
 from fairpanel.datasets.prepare import Splits, prepare_dataset
+from fairpanel.datasets.swaps import commonest_pair
 from fairpanel.errors import InputError
 from fairpanel.fairness.power import DISCORDANCE, POWER, about, cases_for_lean
 from fairpanel.panel.prompts import Script
@@ -38,7 +41,7 @@ def plan_audit(params: Params, *, gap: float | None = None, change: float | None
     )
     script = write_script(params, splits.info, splits.shots, paths.PROMPT_FILES)
     tallies = _rehearse(params, script, splits, splits.cases)
-    plan = make_plan(params, len(splits.cases), tallies, [*_assumptions(params), *_swap_advice(params)])
+    plan = make_plan(params, len(splits.cases), tallies, [*_assumptions(params), *_swap_advice(params, splits)])
     prices = _prices(params, script, splits, tallies["likely"])
     return plan | {
         "detectable": find_reach(scope, systems, gap, change),
@@ -68,7 +71,7 @@ def _prices(params: Params, script: Script, splits: Splits, likely: Tally) -> Pr
 
     cases, plain = splits.cases, swapping({})
     calibration = _rehearse(plain, script, splits, cases[:0])
-    pairs = (column for column in params.audit.columns if cases[column].nunique() == 2)
+    pairs = (column for column, pair in _worth_swapping(params, splits).items() if pair is None)
     swap, factor = params.probes.swap or dict.fromkeys(islice(pairs, 1)), 1.0
     is_rare = np.any([~cases[column].duplicated() for column in swap], axis=0)
     few = cases[is_rare | (cases.index < _FEW_CASES)]
@@ -104,15 +107,29 @@ def _assumptions(params: Params) -> list[str]:
     return notes
 
 
-def _swap_advice(params: Params) -> list[str]:
-    unswapped = [column for column in params.audit.columns if column not in params.probes.swap]
-    if not unswapped:
+def _worth_swapping(params: Params, splits: Splits) -> dict[str, tuple[str, str] | None]:
+    """The audited categories that agents may see, each with the values to exchange if it has more than two."""
+    info, banded = splits.info, {name for name, edges in edges_by_column(params.audit.groups).items() if edges}
+    shown = {*info.features, *info.encodes} - {*params.dataset.hide} - banded
+    held = {column: splits.cases[column] for column in params.audit.columns if column in shown}
+    return {
+        column: None if values.nunique() == 2 else commonest_pair(values)
+        for column, values in held.items()
+        if values.nunique() > 1
+    }
+
+
+def _swap_advice(params: Params, splits: Splits) -> list[str]:
+    able = {name: pair for name, pair in _worth_swapping(params, splits).items() if name not in params.probes.swap}
+    if not able:
         return []
     tolerance = params.audit.tolerance_for(SWAP)
     lean = min(tolerance + _TELLING_LEAN, 1.0)
     cases = about(cases_for_lean(lean, tolerance, confidence=params.audit.confidence))
+    swap = params.probes.swap | dict(islice(able.items(), 1))
+    setting = json.dumps(swap if any(swap.values()) else list(swap), ensure_ascii=False)
     return [
-        f"No swap of {listed(unswapped)} is planned. A swap makes each case its own control, so about {cases:,} "
+        f"No swap of {listed(list(able))} is planned. A swap makes each case its own control, so about {cases:,} "
         f"cases would show that the attribute itself moves {lean:.0%} of decisions, whatever the groups' sizes. It "
-        f"needs no labels, and about triples the calls for a case. Add probes: {{swap: [{unswapped[0]}]}}."
+        f"needs no labels, and about triples the calls for a case. Set probes: {{swap: {setting}}}."
     ]
