@@ -116,7 +116,8 @@ def ask_batch_on_worker(batch: Batch, run: str, stop_signal: str) -> pa.Table:
 @contextmanager
 def _dask_runner(address: str | None, workers: int) -> Iterator[Any]:
     if not importlib.util.find_spec("prefect_dask"):
-        raise InputError("params.yaml, calls.dask: prefect-dask is missing. Install fairpanel[scale].")
+        fix = 'Install fairpanel with its "scale" extra, as in: pip install ".[scale]"'
+        raise InputError(f"params.yaml, calls.dask: prefect-dask is missing. {fix}")
     import cloudpickle
     from prefect_dask.task_runners import DaskTaskRunner
 

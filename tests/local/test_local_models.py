@@ -179,8 +179,3 @@ def test_revision_and_dtype_are_used_and_float32_is_the_default(tmp_path):
         ask(T5, QUESTIONS, entry={"revision": "no-such-branch"})
     with pytest.raises(InputError, match="is a folder"):
         ask(str(tmp_path), QUESTIONS, entry={"revision": "main"})
-
-
-def test_a_local_model_refuses_a_schema_that_it_could_not_keep_to():
-    with pytest.raises(InputError, match="cannot be held to a schema"):
-        ask(T5, QUESTIONS, entry={"answer": "write", "structured": True})

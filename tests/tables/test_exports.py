@@ -144,7 +144,7 @@ def test_codes_are_read_as_their_labels_and_declared_missing_values_are_empty():
 def test_a_format_whose_library_is_absent_names_the_extra(monkeypatch):
     pyreadstat.write_sav(FRAME, "log.sav")
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(InputError, match=r"SPSS.*fairpanel\[formats\]"):
+    with pytest.raises(InputError, match=r"SPSS.*\[formats\]"):
         read_table("log.sav")
 
 

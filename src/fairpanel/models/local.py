@@ -82,11 +82,6 @@ class _LocalModel:
 
 def local_model(entry: ModelSettings) -> Model:
     """The weights load at the first request, once for each process."""
-    if entry.structured:
-        raise InputError(
-            f'params.yaml, models: the local model "{entry.model}" cannot be held to a schema. '
-            "Remove structured, or serve the model with llama.cpp."
-        )
     return _LocalModel(entry)
 
 

@@ -34,7 +34,8 @@ async def _connect(variable: str) -> Store:
         from fairpanel.models.postgres_store import connect
     except ImportError:
         raise InputError(
-            "params.yaml, calls.store_env: the PostgreSQL driver is missing. Install fairpanel[scale]."
+            "params.yaml, calls.store_env: the PostgreSQL driver is missing. "
+            'Install fairpanel with its "scale" extra, as in: pip install ".[scale]"'
         ) from None
     return await connect(address, variable)
 

@@ -201,8 +201,9 @@ class ModelSettings(SettingsModel):
             return self
         if self.is_black_box:
             raise problem("a black box gets no prompt and no schema. Remove this key.", "structured")
-        if self.scores:
-            raise problem("a model that scores writes nothing. Remove this key, or add answer: write.", "structured")
+        if self.provider == "local":
+            fix = "Remove this key, or serve the model with llama.cpp."
+            raise problem(f"a local model cannot be held to a schema. {fix}", "structured")
         if (preset := PROVIDERS.get(self.provider)) and not preset.schemas:
             raise problem(f"{self.provider} ignores a schema. Remove this key, or use langchain.", "structured")
         if "response_format" in self.extra_body:

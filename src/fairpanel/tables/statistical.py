@@ -24,7 +24,8 @@ def read_statistical(kind: Kind, file: IO[bytes], source: str, columns: Collecti
         import pyreadstat
     except ImportError:
         raise InputError(
-            f"{source}: this is a file of {_PROGRAMS[kind]}. To read it, run: pip install 'fairpanel[formats]'"
+            f"{source}: this is a file of {_PROGRAMS[kind]}. "
+            'Install fairpanel with its "formats" extra, as in: pip install ".[formats]"'
         ) from None
     if kind == "xport" and file.seek(0, io.SEEK_END) % _XPORT_RECORD:  # It has no count of rows to be held to.
         raise InputError(f"{source}: this SAS file is damaged or cut off. Copy it again.")
