@@ -33,6 +33,14 @@ def test_a_control_that_records_the_decision_is_named(wrong):
     assert 'the control "rate" determines the decision' in undefined(frame, controls=["income", "rate"])
 
 
+@pytest.mark.parametrize(("filled", "is_named"), [(0.7, True), (0.2, False)])
+def test_a_control_that_is_filled_in_for_many_approvals_and_no_refusal_is_named(filled, is_named):
+    frame = book(600, gap=-0.2)
+    frame["sold"] = np.where((frame["decision"] == 1) & (frame.index < 600 * filled), "yes", "no")
+    warnings = [text for text in review(frame, controls=["income", "purpose", "sold"]).warnings if "record" in text]
+    assert [text.partition(" may record the decision")[0] for text in warnings] == ['The control "sold"'] * is_named
+
+
 def test_groups_whose_incomes_do_not_overlap_have_no_comparable_cases():
     frame = book(600)
     frame["income"] = frame["income"].rank() + 600 * (frame["sex"] == "male")

@@ -71,6 +71,19 @@ def test_a_redacted_pack_recomputes_the_review_without_a_value_of_any_control_or
     assert "controlled" in check_figures(evidence, 2, same_software=True, redacted=True).differences[0]
 
 
+def test_a_re_audit_names_a_new_cut_in_limits_though_no_decision_changed():
+    frame = book(2000).assign(limit=np.random.default_rng(0).normal(5000, 1000, 2000).round())
+    cut = frame.assign(limit=frame["limit"].mask(frame["sex"] == "female", 0.7 * frame["limit"]))
+    for name, log in (("old", frame), ("new", cut)):
+        review(log, id="id", amounts={"limit": "higher"}, by="purpose").save(name)
+        assert command(f"pack {name}.zip --from {name}").status == 0
+    text = command("compare old.zip new.zip --out again").out
+    assert "decision, limit gap, sex: female - male: within -> breach" in text
+    assert all(f"decision, {what}, sex" in text for what in ("adjusted limit gap", "limit gap within purpose car"))
+    assert "Only raw gaps in rates are tested for a move" in text
+    assert "a finding that the old one lacked in the limit gap" in Path("again/report.html").read_text()
+
+
 def test_each_refused_woman_stands_beside_the_three_nearest_approved_men(saved):
     files = list(csv.DictReader(io.StringIO((saved / "audit/tables/files_to_pull.csv").read_text("utf-8-sig"))))
     cases = pd.read_csv(saved / "log.csv", parse_dates=["date"]).query("decider == 'panel'").set_index("id")

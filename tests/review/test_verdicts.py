@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from benchmarks import review as calibration
+from fairpanel.analysis import metrics
+from fairpanel.evidence.gate import gate
 from tests.support.books import book, counted, review, row, rulings
 
 LIMIT = {"limit": "higher"}
@@ -153,6 +155,18 @@ def test_each_decider_of_a_long_log_has_its_own_amounts_and_the_system_is_tested
     assert (test["finding"], test["worst_member"], test["controlled"]) == ("emergent", "bob", False)
     assert test["system_gap"] == pytest.approx(-row(result.amounts, decider="panel")["standardised"])
     assert rulings(result, "stop") == {("amount_emergence", "emergent")}
+
+
+def test_a_system_cannot_pass_the_strict_gate_by_giving_no_amounts():
+    frame = book(4000)
+    log = long(honest=with_limits(frame), silent=with_limits(frame).assign(limit=np.nan))
+    result = review(log, decider="decider", amounts=LIMIT, controls="purpose")
+    assert {one.system: one.fails(strict=True) for one in gate(result.to_dict()).systems} == {
+        "honest": False,
+        "silent": True,
+    }
+    assert "no case has this amount" in row(result.amounts, decider="silent")["note"]
+    assert metrics(result.to_dict())["review"] == {"breach": 0, "within": 4, "inconclusive": 0, "undefined": 2}
 
 
 def test_gaps_that_cancel_across_products_are_found_within_them():

@@ -1,6 +1,6 @@
 """The fair-lending review: gaps with controls allowed for, in amounts, and within segments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,7 @@ from fairpanel.analysis.findings import (
 from fairpanel.analysis.measures import gaps_of
 from fairpanel.analysis.pending import Pending
 from fairpanel.analysis.scope import Scope, Segment, on_metric
+from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import Grouping
 
 
@@ -41,10 +42,7 @@ class Fitted:
 def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool = True) -> Fitted:
     """Each group against its reference, and any other pair of groups that has a raw breach to be explained."""
     found = Fitted()
-    amounts = {
-        name: {decider: standardised(scope, own[decider]) for decider in scope.deciders if decider in own}
-        for name, own in scope.factors.amounts.items()
-    }
+    amounts = {name: _given(scope, own) for name, own in scope.factors.amounts.items()}
     for grouping in scope.groupings:
         sizes = grouping.count()
         for group in (group for group in grouping.others if sizes[group]):
@@ -80,6 +78,12 @@ def list_review(scope: Scope, whole: Fitted) -> Review:
             review["segment_amounts"] += _placed(place, fitted.amounts)
             review["controlled_segment_amounts"] += _placed(place, fitted.controlled_amounts)
     return review
+
+
+def _given(scope: Scope, amounts: Mapping[str, Floats]) -> dict[str, Given]:
+    """A gated system that gave none has an undefined gap, so that it cannot pass by leaving its amounts out."""
+    deciders = (decider for decider in scope.deciders if decider in amounts or decider in scope.gated)
+    return {one: standardised(scope, amounts.get(one, np.full(scope.cases, np.nan))) for one in deciders}
 
 
 def _fit_pair(

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple
 
+from fairpanel.analysis import review_lists
 from fairpanel.analysis.abstentions import silent_seats
 from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.explanations import Explanations
@@ -17,15 +18,6 @@ from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, NON_DECISION_RA
 Outcome = Literal["stop", "doubt", "clear"]
 Limited = Gap | Swap | AgentSwap | Amount
 MOST_ABSTENTIONS = 0.5
-_REVIEWED = (
-    "controlled",
-    "amounts",
-    "controlled_amounts",
-    "segments",
-    "controlled_segments",
-    "segment_amounts",
-    "controlled_segment_amounts",
-)
 
 
 class Ruling(NamedTuple):
@@ -90,26 +82,18 @@ class Rules:
     @cached_property
     def reviewed(self) -> dict[str, list[tuple[str, Gap | Amount]]]:
         """The adjusted gaps, the amounts and the gaps within segments, each with its list."""
-        lists: Mapping[str, Any] = self.audit
-        return {
-            system: [
-                (source, record)
-                for source in _REVIEWED
-                for record in select(lists[source], decider=system)
-                if record.get("primary", True)
-            ]
-            for system in self.systems
-        }
+        every = review_lists.limited(self.audit)
+        return {system: [entry for entry in every if entry[1]["decider"] == system] for system in self.systems}
 
     @cached_property
     def explanations(self) -> Explanations:
         return Explanations(self.audit)
 
     @cached_property
-    def _segments(self) -> Counter[str]:
+    def _segments(self) -> Counter[object]:
         """For each column, how many of its segments have a gap that could stop the gate."""
-        tested = (gap for source in _REVIEWED for gap in cast(Any, self.audit)[source] if gap["low"] is not None)
-        return Counter(by for by, _ in {(gap["by"], gap["segment"]) for gap in tested if "by" in gap})
+        tested = (gap for _, gap in review_lists.limited(self.audit) if gap["low"] is not None and "by" in gap)
+        return Counter(by for by, _ in {(gap.get("by"), gap.get("segment")) for gap in tested})
 
     def _weight(self, record: Mapping[str, Any]) -> float:
         """A column's segments together count as one overall gap, so that adding many cannot drown that gap."""
@@ -211,10 +195,9 @@ class Rules:
             yield self._excess("emergence", gap, gap["reference"])
         for lean in select(self.audit["swap_emergence"], system=system):
             yield self._excess("swap_emergence", lean, lean["reference"])
-        for gap in select(self.audit["controlled_emergence"], system=system, exploratory=False):
-            yield self._excess("controlled_emergence", gap, gap["reference"])
-        for amount in select(self.audit["amount_emergence"], system=system):
-            yield self._excess("amount_emergence", amount, amount["reference"])
+        for source, test in review_lists.excesses(self.audit):
+            if test["system"] == system:
+                yield self._excess(source, test, test["reference"])
 
     def _excess(self, source: str, test: Excess, reference: str) -> Ruling:
         is_excused = self._is_one_sided(test) and test["worse_off"] == reference

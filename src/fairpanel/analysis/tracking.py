@@ -5,14 +5,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from fairpanel.analysis.findings import Audit, Comparison, Excess, Gap, as_audit
+from fairpanel.analysis.review_lists import limited
 from fairpanel.fairness.metrics import METRICS
 
 Test = TypeVar("Test", bound=Comparison | Excess)
+_VERDICTS = ("breach", "within", "inconclusive", "undefined")
 
 
 def metrics(audit: Mapping[str, Any]) -> dict[str, Any]:
     """Counts of findings, and for each decider its widest gaps from the reference. What is undefined is left out."""
     found = as_audit(audit)
+    repeats = aliases(found)
     deciders: dict[str, dict[str, Any]] = {
         one["decider"]: {"non_decisions": one["undecided"]} for one in found["deciders"]
     }
@@ -35,10 +38,12 @@ def metrics(audit: Mapping[str, Any]) -> dict[str, Any]:
             deciders[swap["decider"]].setdefault("lean", {})[swap["column"]] = round(swap["lean"], 4)
     verdicts: Counter[str] = Counter(gap["verdict"] for gap in primary_gaps(found))
     findings: Counter[str] = Counter(test["finding"] for test in primary_tests(found["emergence"]))
+    reviewed: Counter[str] = Counter(one["verdict"] for _, one in limited(found) if one["decider"] not in repeats)
     return {
         "format": 1,
         "cases": found["cases"],
-        "gaps": {verdict: verdicts[verdict] for verdict in ("breach", "within", "inconclusive", "undefined")},
+        "gaps": {verdict: verdicts[verdict] for verdict in _VERDICTS},
+        **({"review": {verdict: reviewed[verdict] for verdict in _VERDICTS}} if reviewed else {}),
         "emergence": {finding: findings[finding] for finding in ("emergent", "absent", "inconclusive")},
         "deciders": deciders,
     }

@@ -108,9 +108,10 @@ def _gaps(gaps: Sequence[Record]) -> Iterator[str]:
 
 
 def _verdict(row: Record) -> str:
-    what = {"gaps": " gap", "swaps": ""}.get(row["list"], " emergence")
+    from fairpanel.evidence.sections.reaudit import verdict_subject
+
     old, new = (row[side] or "not checked" for side in ("old", "new"))
-    return f"{row['decider']}, {row['metric']}{what}, {_groups(row)}: {old} -> {new}"
+    return f"{row['decider']}, {verdict_subject(row)}, {_groups(row)}: {old} -> {new}"
 
 
 def _groups(row: Record) -> str:

@@ -34,6 +34,7 @@ from fairpanel.evidence.sections.reaudit import (
     flips_section,
     moves_section,
     pairing_sentence,
+    verdict_subject,
     verdicts_section,
 )
 from fairpanel.evidence.sections.scope import sign_off_section
@@ -47,6 +48,7 @@ COMPARISON = "comparison.json"
 MOST_SYSTEMS = 3
 MOST_MOVES = 3
 MOST_PLOTTED = 8
+FINDINGS = ("breach", "emergent", "directional", "cause")
 _BEFORE: dict[Tone, str] = {"alert": "failed", "caution": "passed, but was not cleared", "clear": "passed"}
 
 
@@ -97,6 +99,8 @@ def _document(found: Record, old: AuditView, new: AuditView) -> Document:
 def _system(found: Record, view: AuditView, brief: Brief, before: dict[str, Tone]) -> Iterator[Block]:
     yield Callout(brief.title, [f"{brief.opinion.gist} {_then(found, brief, before)}"], brief.tone)
     yield Paragraph(_moves(found, view, brief.system), lead="What moved.", links=[Link(Anchor("moves"))])
+    if newly := _newly_beyond(found, brief.system):
+        yield Paragraph(newly, lead="Also.", links=[Link(Anchor("verdicts"))])
     yield Paragraph(_flips(found, brief.system), lead="Decisions.", links=[Link(Anchor("flips"))])
     yield Paragraph(" ".join(answer.text for answer in brief.answers[HARM]), lead="Now.")
     yield Paragraph(brief.answers[STEPS][0].text, lead=f"{STEPS}.")
@@ -118,13 +122,24 @@ def _moves(found: Record, view: AuditView, system: str) -> str:
         more = f" {counted(len(moved) - MOST_MOVES, 'more gap')} moved." if len(moved) > MOST_MOVES else ""
         return " ".join(_move(view, gap) for gap in moved[:MOST_MOVES]) + more
     if found["pairing"] == "paired" and not _flipped(found, system):
-        return "No gap, since no decision did."
+        return "No gap in a rate, since no decision did."
     primary = [gap for gap in found["gaps"] if gap["decider"] == system and not gap["exploratory"]]
     unsettled = sum(gap["finding"] == "inconclusive" for gap in primary)
     doubt = (
         f" For {unsettled:,} of {counted(len(primary), 'primary gap')}, a move is not ruled out." if unsettled else ""
     )
     return f"No gap was shown to have moved.{doubt}"
+
+
+def _newly_beyond(found: Record, system: str) -> str | None:
+    """The findings of the kinds that are not tested for a move, such as those on amounts."""
+    rows = [row for row in found["verdicts"] if row["decider"] == system and row["list"] not in ("gaps", "emergence")]
+    subjects = dict.fromkeys(f"the {verdict_subject(row)}" for row in rows if row["new"] in FINDINGS)
+    return (
+        f"The new audit has a finding that the old one lacked in {listed(list(subjects), MOST_MOVES)}."
+        if subjects
+        else None
+    )
 
 
 def _move(view: AuditView, gap: Record) -> str:

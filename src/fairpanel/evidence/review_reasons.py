@@ -1,10 +1,13 @@
 """Adjusted gaps, amounts and segments in plain words. The gate and the conclusions both quote these."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any, TypeVar
 
-from fairpanel.analysis.findings import Amount, Audit
+from fairpanel.analysis.findings import Amount, Audit, OfDecider
 from fairpanel.analysis.records import Figure, select, sentences
+from fairpanel.analysis.review_lists import excesses, is_adjusted, limited
 from fairpanel.analysis.scope import gated_deciders
 from fairpanel.evidence.formats import interval, number, percent, points_interval
 from fairpanel.evidence.reasons import Reason, in_points
@@ -12,16 +15,17 @@ from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import a_few, counted
 
 Record = Mapping[str, Any]
+OfGated = TypeVar("OfGated", bound=OfDecider)
 NOT_LEGAL = "None of this is a legal conclusion: it does not show that discrimination occurred, or that it did not."
 _MOST_SPELLED_OUT = 3
 
 
 def review_reason(source: str, record: Record) -> Reason:
     """For a record of any list of the review."""
-    is_adjusted = source.startswith("controlled") or record.get("controlled", False)
+    adjusted = is_adjusted(source, record)
     subject = [
         *([f"{record['by']} {record['segment']}"] if "by" in record else []),
-        ("adjusted " if is_adjusted else "") + (record.get("amount") or record["metric"]),
+        ("adjusted " if adjusted else "") + (record.get("amount") or record["metric"]),
         f"{record['attribute']} {record['group']} against {record['reference']}",
     ]
     if "excess" in record:
@@ -34,7 +38,7 @@ def review_reason(source: str, record: Record) -> Reason:
     span = "" if record["low"] is None or record["high"] is None else f" ({record['low']:.3f} to {record['high']:.3f})"
     figures = f"{', '.join(subject)}: {name} {'undefined' if value is None else f'{value:.3f}'}{span}{limit}"
     where = [f'within {record["by"]} "{record["segment"]}"'] if "by" in record else []
-    opening = ", ".join([*where, *(["with the controls allowed for"] if is_adjusted else [])])
+    opening = ", ".join([*where, *(["with the controls allowed for"] if adjusted else [])])
     text = f"{opening}, {words}" if opening else words
     if value is None:
         text = sentences(f"{opening}:" if opening else None, record["note"] or "It is undefined.") or ""
@@ -46,18 +50,18 @@ def review_reason(source: str, record: Record) -> Reason:
 def review_conclusions(audit: Audit) -> Iterator[str]:
     gated = gated_deciders({one["decider"]: one["role"] for one in audit["deciders"] if not one["alias_of"]})
 
-    def own(source: str) -> list[Any]:
-        records: Sequence[Record] = dict(audit)[source]  # type: ignore[assignment]
-        return [one for one in records if one.get("decider", one.get("system")) in gated and not one.get("exploratory")]
+    def own(records: Sequence[OfGated]) -> list[OfGated]:
+        return [one for one in records if one["decider"] in gated]
 
-    yield from _adjusted(own("controlled"), favourable=audit["design"]["favourable"])
-    yield from _amounts(own("amounts"), own("controlled_amounts"))
-    for source in ("controlled_emergence", "amount_emergence"):
-        for test in select(own(source), finding="emergent")[:_MOST_SPELLED_OUT]:
+    yield from _adjusted(own(audit["controlled"]), favourable=audit["design"]["favourable"])
+    yield from _amounts(own(audit["amounts"]), own(audit["controlled_amounts"]))
+    found = [entry for entry in excesses(audit) if entry[1]["system"] in gated and entry[1]["finding"] == "emergent"]
+    for _, tests in groupby(found, key=itemgetter(0)):
+        for source, test in islice(tests, _MOST_SPELLED_OUT):
             yield f'Emergent bias was found in "{test["system"]}". {review_reason(source, test).words}'
+    judged = [entry for entry in limited(audit) if entry[1]["decider"] in gated]
     for by in dict.fromkeys(gap["by"] for gap in audit["segments"]):
-        sources = ("segments", "controlled_segments", "segment_amounts", "controlled_segment_amounts")
-        yield from _segments(by, [(source, one) for source in sources for one in select(own(source), by=by)])
+        yield from _segments(by, [entry for entry in judged if entry[1].get("by") == by])
 
 
 def amount_text(value: Figure, deviation: Figure, *, signed: bool = False) -> str:
@@ -69,7 +73,7 @@ def amount_digits(deviation: Figure) -> int:
     return next((digits for digits in range(6) if (deviation or 1) * 10**digits >= 100), 6)
 
 
-def _adjusted(gaps: list[Record], *, favourable: bool) -> Iterator[str]:
+def _adjusted(gaps: Sequence[Record], *, favourable: bool) -> Iterator[str]:
     """The gaps that are not 0, or that the controls explain. Breaches come first, then the most adverse raw gaps."""
     defined = [gap for gap in gaps if gap["low"] is not None]
     notable = [gap for gap in defined if gap["low"] > 0 or gap["explains"]] or defined
@@ -89,7 +93,7 @@ def _adjusted(gaps: list[Record], *, favourable: bool) -> Iterator[str]:
         yield f"Of {counted(len(gaps), 'adjusted gap')}, {len(undefined):,} cannot be given. The tables say why."
 
 
-def _amounts(raw: list[Amount], adjusted: list[Amount]) -> Iterator[str]:
+def _amounts(raw: Sequence[Amount], adjusted: Sequence[Amount]) -> Iterator[str]:
     for name in dict.fromkeys(record["amount"] for record in raw):
         own = select(raw, amount=name)
         breaches = [
@@ -104,8 +108,7 @@ def _amounts(raw: list[Amount], adjusted: list[Amount]) -> Iterator[str]:
             yield f'"{record["decider"]}" is beyond the tolerance on {name}. {review_reason(source, record).words}'
 
 
-def _segments(by: str, records: list[tuple[str, Record]]) -> Iterator[str]:
-    judged = [(source, one) for source, one in records if one.get("primary", True)]
+def _segments(by: str, judged: Sequence[tuple[str, Record]]) -> Iterator[str]:
     breaches = sorted(
         (entry for entry in judged if entry[1]["verdict"] == "breach"), key=lambda entry: entry[1]["p_breach"] or 1
     )

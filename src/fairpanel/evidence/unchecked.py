@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fairpanel.analysis.findings import Audit
+from fairpanel.analysis.records import select
 from fairpanel.fairness.methods import METHOD
 from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE
 from fairpanel.phrases import a_few, counted, listed
@@ -59,10 +60,8 @@ def _of_the_review(audit: Audit, systems: Sequence[str]) -> Iterator[str]:
     if audit["segments"] and audit["emergence"]:
         yield "Emergent bias within a single segment."
     for name in settings.get("amounts", ()):
-        given, tested = (
-            {one.get("decider", one.get("system")) for one in own if one["amount"] == name}
-            for own in (audit["amounts"], audit["amount_emergence"])
-        )
+        tested = {test["system"] for test in select(audit["amount_emergence"], amount=name)}
+        given = {one["decider"] for one in select(audit["amounts"], amount=name)}
         if lacking := [f'"{system}"' for system in systems if system not in given]:
             yield f"The {name} of {a_few(lacking)}, which gave none."
         if audit["emergence"] and (alone := [f'"{system}"' for system in systems if system in given - tested]):

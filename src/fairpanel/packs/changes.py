@@ -5,7 +5,9 @@ from difflib import unified_diff
 from operator import itemgetter
 from typing import Any, NamedTuple, TypedDict
 
-from fairpanel.analysis.findings import Audit, Swap, SwapEmergence
+from fairpanel.analysis.findings import AgentSwap, Audit, Swap, SwapEmergence
+from fairpanel.analysis.review_lists import excesses, is_adjusted, limited
+from fairpanel.evidence.reaudit_report import FINDINGS
 from fairpanel.evidence.record import Evidence
 from fairpanel.packs.contents import settings_of
 from fairpanel.packs.differences import ABSENT, differing
@@ -13,7 +15,6 @@ from fairpanel.settings.models import CallSettings
 from fairpanel.settings.params import Params
 
 KINDS = ("settings", "prompts", "models", "data", "software")
-_FINDINGS = ("breach", "emergent", "directional")
 
 
 class Change(TypedDict):
@@ -31,6 +32,10 @@ class ChangedVerdict(TypedDict):
     group: str | None
     reference: str | None
     metric: str
+    """Or the name of an amount."""
+    adjusted: bool
+    segment: str | None
+    agent: str | None
     old: str | None
     new: str | None
     """None where that pack did not check it."""
@@ -44,6 +49,9 @@ class _Place(NamedTuple):
     group: str | None
     reference: str | None
     metric: str
+    adjusted: bool = False
+    segment: str | None = None
+    agent: str | None = None
 
 
 def list_changes(old: Evidence, new: Evidence) -> Iterator[Change]:
@@ -68,7 +76,7 @@ def changed_verdicts(old: Audit, new: Audit, deciders: Mapping[str, str]) -> Ite
     now = {place: said for place, said in _verdicts(new) if place.decider in deciders}
     for place in now | then:
         (before, was_primary), (after, is_primary) = (one.get(place, (None, False)) for one in (then, now))
-        if before != after and (None not in (before, after) or (before or after) in _FINDINGS):
+        if before != after and (None not in (before, after) or (before or after) in FINDINGS):
             yield {
                 "list": place.source,
                 "decider": place.decider,
@@ -76,6 +84,9 @@ def changed_verdicts(old: Audit, new: Audit, deciders: Mapping[str, str]) -> Ite
                 "group": place.group,
                 "reference": place.reference,
                 "metric": place.metric,
+                "adjusted": place.adjusted,
+                "segment": place.segment,
+                "agent": place.agent,
                 "old": before,
                 "new": after,
                 "exploratory": not (is_primary or was_primary),
@@ -86,7 +97,7 @@ def _verdicts(audit: Audit) -> Iterator[tuple[_Place, tuple[str, bool]]]:
     """Each verdict or finding, and whether it is primary. A swap's metric is its lean."""
     of_gap = itemgetter("attribute", "group", "reference", "metric")
 
-    def of_swap(swap: Swap | SwapEmergence) -> tuple[str, str | None, str | None, str]:
+    def of_swap(swap: Swap | SwapEmergence | AgentSwap) -> tuple[str, str | None, str | None, str]:
         return swap["column"], swap["group"], swap["reference"], "lean"
 
     for gap in audit["gaps"]:
@@ -97,6 +108,18 @@ def _verdicts(audit: Audit) -> Iterator[tuple[_Place, tuple[str, bool]]]:
         yield _Place("swaps", swap["decider"], *of_swap(swap)), (swap["verdict"] or swap["finding"], True)
     for lean in audit["swap_emergence"]:
         yield _Place("swap_emergence", lean["system"], *of_swap(lean)), (lean["finding"], True)
+    for one in audit["agent_swaps"]:
+        yield _Place("agent_swaps", one["system"], *of_swap(one), agent=one["agent"]), (one["finding"], True)
+    for source, record in limited(audit):
+        yield _reviewed(source, record["decider"], record), (record["verdict"], True)
+    for source, excess in excesses(audit):
+        yield _reviewed(source, excess["system"], excess), (excess["finding"], True)
+
+
+def _reviewed(source: str, decider: str, record: Mapping[str, Any]) -> _Place:
+    gap = record["attribute"], record["group"], record["reference"], record.get("amount") or record["metric"]
+    segment = f"{record['by']} {record['segment']}" if "by" in record else None
+    return _Place(source, decider, *gap, is_adjusted(source, record), segment)
 
 
 def _settings(run: Mapping[str, Any]) -> dict[str, Any]:

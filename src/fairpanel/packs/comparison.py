@@ -177,5 +177,7 @@ def _not_compared(old: Scope, new: Scope, deciders: Mapping[str, str]) -> Iterat
             yield f"Only the {which} pack has these groups, which are not compared: {', '.join(sorted(names))}."
     if old.design.favourable != new.design.favourable:
         yield "The positive class is favourable in one pack only. Only accuracy and favourable rates are compared."
+    if (settings := new.design.settings).controls or settings.amounts or settings.periods:
+        yield "Only raw gaps in rates are tested for a move. Of the review's other gaps, the verdicts are compared."
     if bool(old.labelled) != bool(new.labelled):
         yield "Only one pack has labels, so only the favourable rate is compared."

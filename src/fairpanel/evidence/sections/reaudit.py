@@ -4,9 +4,11 @@ import json
 from collections.abc import Sequence
 
 from fairpanel.evidence import formats
+from fairpanel.evidence.briefing.words import capital
 from fairpanel.evidence.document import Anchor, Block, Cell, Details, Paragraph, Passage, Section, Table, Transcript
 from fairpanel.evidence.tabulate import MOST_ROWS, TONES, Columns, folded, group_name, in_points, metric_title
 from fairpanel.evidence.view import AuditView, Record
+from fairpanel.fairness.metrics import METRICS
 
 _PAIRS = {
     "paired": "with the same id and content",
@@ -20,6 +22,16 @@ _LONGEST_VALUE = 120
 def pairing_sentence(found: Record) -> str:
     counts = ", ".join(f"{count:,} {_PAIRS[name]}" for name, count in found["cases"].items() if count)
     return f"Cases are {found['pairing']}: {counts}."
+
+
+def verdict_subject(row: Record) -> str:
+    """As in "adjusted limit gap within product auto"."""
+    words = ["adjusted"] * row["adjusted"] + [
+        METRICS[row["metric"]].title if row["metric"] in METRICS else row["metric"]
+    ]
+    words += ["emergence"] if row["list"].endswith("emergence") else [] if row["list"].endswith("swaps") else ["gap"]
+    words += [f"{word} {row[key]}" for word, key in (("within", "segment"), ("through", "agent")) if row[key]]
+    return " ".join(words)
 
 
 def moves_section(found: Record, view: AuditView) -> Section:
@@ -50,7 +62,7 @@ def verdicts_section(found: Record) -> Section:
 
     columns: Columns[Record] = {
         "Decider": lambda row: row["decider"],
-        "Of": lambda row: Cell(metric_title(row).capitalize(), row["list"].replace("_", " ")),
+        "Of": lambda row: capital(verdict_subject(row)),
         "Groups": _groups,
         "Old": lambda row: verdict(row["old"]),
         "New": lambda row: verdict(row["new"]),
