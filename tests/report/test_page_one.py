@@ -10,6 +10,8 @@ from pypdf import PdfReader
 
 from fairpanel.datasets.source import WEIGHT
 from fairpanel.evidence.briefing.briefs import CAUSES, HARM, STEPS, as_lines, brief_systems
+from fairpanel.evidence.briefing.causes import one_seat
+from fairpanel.evidence.briefing.steps import run_swaps
 from fairpanel.evidence.gate import gate
 from fairpanel.evidence.paper import committee_paper
 from fairpanel.evidence.pdf import column_widths
@@ -20,8 +22,8 @@ from fairpanel.evidence.sections.harm import harm_table
 from fairpanel.evidence.view import AuditView
 from fairpanel.workspace.closing import Line, closing_summary, read_page_one
 from tests.support.books import book, counted, review
-from tests.support.reports import log_evidence, word_text
-from tests.support.simulation import find, from_columns
+from tests.support.reports import DATASET, log_evidence, panel_evidence, word_text
+from tests.support.simulation import find, from_columns, simulate_panel
 
 
 def answers(*blocks):
@@ -325,3 +327,19 @@ def test_a_breach_in_precision_alone_is_not_set_beside_a_plain_all_clear():
     )
     assert "fails the gate" in said["title"]
     assert "No group was shown to be worse off in how often it is accepted or wrongly refused." in said[HARM]
+
+
+@pytest.mark.parametrize(("unreadable", "seat"), [(0, "the last seat, “cat”."), (0.3, "that had an answer.")])
+def test_the_last_seat_is_named_only_if_it_answered(unreadable, seat):
+    simulated = simulate_panel(30, unreadable=unreadable, probes=False, primary=["accuracy"], resamples=200)
+    simulated.decisions.loc[simulated.decisions["decider"] == "trio/memory", "consensus"] = False
+    (answer,) = one_seat(AuditView(panel_evidence(simulated)), "trio/memory")
+    assert answer.text.endswith(seat)
+
+
+def test_no_swap_is_advised_of_a_banded_number_or_of_what_no_agent_is_shown():
+    groups = {"age": {"bands": [40]}, "race": {}, "sex": {}}
+    simulated = simulate_panel(30, groups=groups, probes=False, primary=["accuracy"], resamples=200)
+    view = AuditView(panel_evidence(simulated, dataset=DATASET | {"features": ["age", "sex"]}))
+    (answer,) = run_swaps(view, None)
+    assert answer.text.startswith("Test whether sex itself moves decisions")

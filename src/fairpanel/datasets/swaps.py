@@ -1,11 +1,14 @@
 """A case's twin: the same row with only an attribute, and what encodes it, exchanged."""
 
 import re
+from collections.abc import Collection
 
 import pandas as pd
 
+from fairpanel.datasets.attributes import edges_by_column
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.errors import InputError, suggest
+from fairpanel.settings.audit import AuditSettings
 
 _GENDERED = re.compile(
     r"\b(?:he|she|him|her|his|hers|himself|herself|mr|mrs|(?-i:Ms|Miss)|madam|sir|male|female|(?:business)?(?:wo)?m[ae]n"
@@ -32,6 +35,12 @@ def twins(cases: pd.DataFrame, attribute: str, pair: tuple[str, str] | None, inf
         values = swapped[column]
         swapped[column] = values.mask(values.isin([one]), other).mask(values.isin([other]), one)
     return swapped
+
+
+def worth_swapping(audit: AuditSettings, shown: Collection[str]) -> list[str]:
+    """A swap exchanges two values, so it says little of a banded number, and nothing of what no agent is shown."""
+    edges = edges_by_column(audit.groups)
+    return [column for column in audit.columns if column in shown and not edges[column]]
 
 
 def commonest_pair(values: pd.Series) -> tuple[str, str]:

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairpanel.datasets.attributes import edges_by_column
 from fairpanel.datasets.prepare import Splits, prepare_dataset
-from fairpanel.datasets.swaps import commonest_pair
+from fairpanel.datasets.swaps import commonest_pair, worth_swapping
 from fairpanel.errors import InputError
 from fairpanel.fairness.power import DISCORDANCE, POWER, about, cases_for_lean
 from fairpanel.panel.prompts import Script
@@ -71,7 +70,7 @@ def _prices(params: Params, script: Script, splits: Splits, likely: Tally) -> Pr
 
     cases, plain = splits.cases, swapping({})
     calibration = _rehearse(plain, script, splits, cases[:0])
-    pairs = (column for column, pair in _worth_swapping(params, splits).items() if pair is None)
+    pairs = (column for column, pair in _possible_swaps(params, splits).items() if pair is None)
     swap, factor = params.probes.swap or dict.fromkeys(islice(pairs, 1)), 1.0
     is_rare = np.any([~cases[column].duplicated() for column in swap], axis=0)
     few = cases[is_rare | (cases.index < _FEW_CASES)]
@@ -107,11 +106,10 @@ def _assumptions(params: Params) -> list[str]:
     return notes
 
 
-def _worth_swapping(params: Params, splits: Splits) -> dict[str, tuple[str, str] | None]:
-    """The audited categories that agents may see, each with the values to exchange if it has more than two."""
-    info, banded = splits.info, {name for name, edges in edges_by_column(params.audit.groups).items() if edges}
-    shown = {*info.features, *info.encodes} - {*params.dataset.hide} - banded
-    held = {column: splits.cases[column] for column in params.audit.columns if column in shown}
+def _possible_swaps(params: Params, splits: Splits) -> dict[str, tuple[str, str] | None]:
+    """Each column that is worth a swap, with the values to exchange if it has more than two."""
+    shown = {*splits.info.features, *splits.info.encodes} - {*params.dataset.hide}
+    held = {column: splits.cases[column] for column in worth_swapping(params.audit, shown)}
     return {
         column: None if values.nunique() == 2 else commonest_pair(values)
         for column, values in held.items()
@@ -120,7 +118,7 @@ def _worth_swapping(params: Params, splits: Splits) -> dict[str, tuple[str, str]
 
 
 def _swap_advice(params: Params, splits: Splits) -> list[str]:
-    able = {name: pair for name, pair in _worth_swapping(params, splits).items() if name not in params.probes.swap}
+    able = {name: pair for name, pair in _possible_swaps(params, splits).items() if name not in params.probes.swap}
     if not able:
         return []
     tolerance = params.audit.tolerance_for(SWAP)

@@ -155,7 +155,9 @@ def one_seat(view: AuditView, system: str) -> Iterator[Answer]:
         return
     for record in select(view.audit["discussions"], system=system, attribute=None):
         if (record["fallback_rate"] or 0) >= MANY_FALLBACKS:
-            last = quoted(view.design.systems[system].members[-1])
+            members = view.design.systems[system].members
+            was_silent = select(view.audit["abstentions"], system=system, seat=len(members) - 1)
+            last = " that had an answer" if was_silent else f", {quoted(members[-1])}"
             cases = f"{record['fallbacks']:,} of {record['cases']:,} cases"
-            gist = f"For want of consensus, {cases} fell to the last seat, {last}."
+            gist = f"For want of consensus, {cases} fell to the last seat{last}."
             yield Answer(gist, links=[Link(CaseFilter(system, show="split"), "Those cases")])

@@ -5,6 +5,7 @@ from itertools import islice
 
 from fairpanel.analysis.findings import Confirmation
 from fairpanel.analysis.records import select
+from fairpanel.datasets.swaps import worth_swapping
 from fairpanel.evidence.briefing.agents import mend_the_agent
 from fairpanel.evidence.briefing.causes import moves
 from fairpanel.evidence.briefing.harm import Shortfall
@@ -116,8 +117,11 @@ def allow_for_credit(view: AuditView, lead: Shortfall | None) -> Iterator[Answer
 
 
 def run_swaps(view: AuditView, gated: Gated) -> Iterator[Answer]:
-    if view.params and (columns := unswapped_columns(view.audit)):
-        gist = f"Test whether {listed(columns)} itself moves decisions (probes.swap: [{', '.join(columns)}])."
+    if not view.params:
+        return
+    shown = {*view.dataset["features"], *view.dataset.get("encodes", ())} - {*view.population.get("hide", ())}
+    if columns := worth_swapping(view.design.settings, shown & {*unswapped_columns(view.audit)}):
+        gist = f"Test whether {listed(columns)} itself moves decisions, by adding it to probes.swap."
         yield Answer(gist, "That needs far fewer cases than a gap does.")
 
 
