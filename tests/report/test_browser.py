@@ -234,7 +234,8 @@ def test_the_page_fits_a_phone_and_no_chart_shrinks(visit, panel_report):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     chart = page.locator("#section-1 img")
     page.wait_for_function("image => image.complete && image.currentSrc !== image.src", arg=chart.element_handle())
-    assert chart.bounding_box()["width"] <= 390
+    assert page.locator("figure:not(.wide)").count() > 2
+    assert all(one.bounding_box()["width"] <= 390 for one in page.locator("figure:not(.wide) img:visible").all())
     scales = page.evaluate(
         "[...document.images].filter((i) => i.checkVisibility()).map((i) => i.width / i.naturalWidth)"
     )

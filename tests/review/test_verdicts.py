@@ -166,6 +166,7 @@ def test_a_system_cannot_pass_the_strict_gate_by_giving_no_amounts():
         "silent": True,
     }
     assert "no case has this amount" in row(result.amounts, decider="silent")["note"]
+    assert "Next step: Record its limit for each case" in str(result)
     assert metrics(result.to_dict())["review"] == {"breach": 0, "within": 4, "inconclusive": 0, "undefined": 2}
 
 

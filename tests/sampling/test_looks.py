@@ -8,8 +8,10 @@ from fairpanel.analysis.design import AuditDesign
 from fairpanel.datasets.source import LOOK, STRATUM, WEIGHT
 from fairpanel.datasets.strata import cases_up_to
 from fairpanel.errors import CheckError
+from fairpanel.evidence.briefing.steps import more_cases
 from fairpanel.evidence.document import Table
-from fairpanel.evidence.gate import gate
+from fairpanel.evidence.gate import Result, gate
+from fairpanel.evidence.reasons import Reason
 from fairpanel.evidence.record import load_evidence
 from fairpanel.evidence.sections.limits import warnings
 from fairpanel.evidence.sections.sampling import sampling_section
@@ -181,3 +183,15 @@ def test_the_report_shows_the_strata_the_looks_and_the_other_attempts(evidence):
     assert len(tables["What each look settled"]) == len(evidence.audit["looks"])
     assert tables["Other attempts"] == [["2026-01-05", "240", "240", "4", "dataset"]]
     assert "1 other attempt at auditing the same systems" in warnings(view)[0]
+
+
+@pytest.mark.parametrize(("share", "is_advised"), [(0.9, True), (1.1, False)])
+def test_no_more_cases_are_advised_than_the_scarcest_stratum_can_keep_up_with(evidence, share, is_advised):
+    view = AuditView(evidence)
+    drawn, gated = evidence.cases[STRATUM].value_counts(), view.opinion.systems[0]
+    most = len(evidence.cases) * min(one.size / drawn[code] for code, one in enumerate(view.design.plan.strata))
+    assert 1.1 * most < view.dataset["rows"]
+    gap = {"attribute": "sex", "group": view.audit["groups"][0]["group"], "cases_needed": int(share * most)}
+    doubt = Result("doubt", "inconclusive", Reason("", "", "gaps", gap))
+    steps = more_cases(view, replace(gated, results=[doubt]))
+    assert any(step.text.startswith("Audit about") for step in steps) == is_advised

@@ -11,11 +11,12 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from textwrap import fill
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 from fairpanel.evidence.document import Figure
 from fairpanel.evidence.formats import shortened
@@ -29,6 +30,8 @@ INK, GREY, RULE, SHADE = "#1b2533", "#5b6777", "#d5dae1", "#e9eef4"
 COLOURS = ("#1f4e8c", "#b4530a", "#14796b", "#7b3f98", "#a61e3c", GREY)
 WIDTH = 7.2
 """In inches: the width of the text in the PDF."""
+PHONE_WIDTH = 3.6
+P = ParamSpec("P")
 
 _MARKERS = "sD^voPX"
 _DASHES = ("-", "--", "-.", ":")
@@ -88,6 +91,17 @@ def house_style() -> Iterator[None]:
         yield
 
 
+def in_two_widths(draw: Callable[Concatenate[bool, P], Figure]) -> Callable[P, Figure]:
+    """Draws a chart in the house style, and then again for a phone. The first argument of `draw` says which."""
+
+    def both(*arguments: P.args, **options: P.kwargs) -> Figure:
+        with house_style():
+            wide, narrow = (draw(on_phone, *arguments, **options) for on_phone in (False, True))
+        return replace(wide, narrow=narrow.svg)
+
+    return both
+
+
 def new_chart(height: float, columns: int = 1, rows: int = 1, **sharing: Any) -> tuple[Canvas, list[Axes]]:
     """A canvas as wide as the text, and its axes row by row. The height is in inches."""
     from matplotlib.figure import Figure as Canvas
@@ -97,8 +111,12 @@ def new_chart(height: float, columns: int = 1, rows: int = 1, **sharing: Any) ->
     return canvas, list(canvas.subplots(rows, columns, squeeze=False, **sharing).flat)
 
 
-def new_panels(count: int, height: float, **sharing: Any) -> tuple[Canvas, list[Axes]]:
-    """`count` axes, at most three abreast, each row `height` inches high."""
+def new_panels(count: int, height: float, *, on_phone: bool = False, **sharing: Any) -> tuple[Canvas, list[Axes]]:
+    """`count` axes, at most three abreast or on a phone one, each row `height` inches high."""
+    if on_phone:
+        canvas, grid = new_chart(0.8 + count * height, rows=count, **sharing)
+        canvas.set_figwidth(PHONE_WIDTH)
+        return canvas, grid
     rows = ceil(count / 3)
     canvas, grid = new_chart(0.6 + rows * height, ceil(count / rows), rows, **sharing)
     for unused in grid[count:]:
@@ -131,8 +149,9 @@ def as_figure(canvas: Canvas, caption: str, alt: str) -> Figure:
     return Figure(plain(svg[svg.index("<svg") :]).replace("'DejaVu Sans'", _FONTS), caption, alt)
 
 
-@house_style()
+@in_two_widths
 def forest_plot(
+    on_phone: bool,
     panels: Mapping[str, Sequence[ForestRow]],
     *,
     axis: str,
@@ -153,8 +172,9 @@ def forest_plot(
     places = {name: place for place, name in enumerate(dict.fromkeys(each.label for each in estimates))}
     kinds = list(dict.fromkeys(each.kind for each in estimates))
     filled = [kind for kind in kinds if kind not in hollow]
-    canvas, grid = new_panels(len(panels), 0.5 + 0.185 * len(places), sharex=True)
-    columns = ceil(len(panels) / ceil(len(panels) / 3))
+    height = 0.5 + (0.32 if on_phone else 0.185) * len(places)
+    canvas, grid = new_panels(len(panels), height, on_phone=on_phone, sharex=True)
+    columns = 1 if on_phone else ceil(len(panels) / ceil(len(panels) / 3))
     for index, (axes, (title, panel)) in enumerate(zip(grid, panels.items(), strict=True)):
         if shaded := band.get(title) if isinstance(band, Mapping) else band:
             axes.axvspan(scale * shaded[0], scale * shaded[1], color=SHADE, linewidth=0, label=band_label)
@@ -163,25 +183,27 @@ def forest_plot(
         for kind in kinds:
             look = {"color": GREY, "marker": "o", "mfc": "white"} if kind in hollow else series(filled.index(kind))
             _draw_estimates(axes, [each for each in panel if each.kind == kind], places, look, scale)
-        axes.set_title(label(title, 90 // columns))
-        axes.set_ylim(len(places) - 0.4, -0.6)
-        named = list(places) if index % columns == 0 else []
+        axes.set_title(label(title, 40 if on_phone else 90 // columns))
+        axes.set_ylim(len(places) - 0.4, -0.9 if on_phone else -0.6)
+        for name, place in places.items() if on_phone else ():
+            axes.text(0, place - 0.2, label(name, 48), transform=axes.get_yaxis_transform(), fontsize=8)
+        named = list(places) if index % columns == 0 and not on_phone else []
         axes.set_yticks(range(len(named)), map(label, named))
         axes.tick_params(left=False, labelbottom=True)
-        axes.locator_params(axis="x", nbins=5 if columns > 1 else 8, steps=[1, 2, 2.5, 5, 10])
+        axes.locator_params(axis="x", nbins=5 if columns > 1 or on_phone else 8, steps=[1, 2, 2.5, 5, 10])
         axes.spines["left"].set_visible(False)
-    canvas.supxlabel(axis, fontsize=8.5, color=GREY)
+    canvas.supxlabel(fill(axis, 52) if on_phone else axis, fontsize=8.5, color=GREY)
     add_legend(canvas)
     return as_figure(canvas, caption, alt)
 
 
-def add_legend(canvas: Canvas, line: int = 100) -> None:
-    """One legend above all panels, with each label once. `line` is the room for it, in characters."""
+def add_legend(canvas: Canvas) -> None:
+    """One legend above all panels, with each label once."""
     entries = {
         name: handle for axes in canvas.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        columns = max(1, line // (max(map(len, entries)) + 6))
+        columns = max(1, round(100 * canvas.get_figwidth() / WIDTH) // (max(map(len, entries)) + 6))
         canvas.legend(list(entries.values()), list(entries), loc="outside upper right", ncols=columns)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from textwrap import fill
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairpanel.analysis.records import select
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_ROWS = 6
-_PHONE_INCHES = 3.6
 _WORSE, _BETTER, _OTHER = charts.COLOURS[1], charts.COLOURS[0], "#9aa5b4"
 
 
@@ -48,24 +48,23 @@ def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
         f"Chart. {first.measure.title}, for {first.gap['decider']}: {percent(first.worse.value)} of {worse} and "
         f"{percent(first.better.value)} of {better}."
     )
-    wide, narrow = (_draw(view, told, rows[:MOST_ROWS], caption, alt, on_phone) for on_phone in (False, True))
-    return replace(wide, narrow=narrow.svg, anchor=Anchor("headline"))
+    return replace(_draw(view, told, rows[:MOST_ROWS], caption, alt), anchor=Anchor("headline"))
 
 
-@charts.house_style()
+@charts.in_two_widths
 def _draw(
-    view: AuditView, told: Sequence[Shortfall], rows: Sequence[_Row], caption: str, alt: str, on_phone: bool
+    on_phone: bool, view: AuditView, told: Sequence[Shortfall], rows: Sequence[_Row], caption: str, alt: str
 ) -> Figure:
     has_legend, panel = len(rows[0].groups) > 1, 0.5 + 0.2 * len(rows)
     if on_phone:
         canvas, grid = charts.new_chart(0.4 + 1.15 * panel * len(told), rows=len(told))
-        canvas.set_figwidth(_PHONE_INCHES)
+        canvas.set_figwidth(charts.PHONE_WIDTH)
     else:
         canvas, grid = charts.new_chart(panel + 0.2 * has_legend, columns=len(told), sharey=True)
     for axes, one in zip(grid, told, strict=True):
         for place, row in enumerate(rows):
             _draw_row(view, axes, one, row, place)
-        axes.set_title(charts.label(one.measure.title, 26 if on_phone else 40))
+        axes.set_title(fill(charts.label(one.measure.title), 26 if on_phone else 40))
         axes.set(xlim=(-22, 122), ylim=(len(rows) - 0.4, -0.6))
         axes.set_xticks([0, 50, 100], ["0%", "50%", "100%"])
         axes.set_yticks(range(len(rows)), [charts.label(row.name, 20 if on_phone else 36) for row in rows])
@@ -73,7 +72,7 @@ def _draw(
         axes.spines["left"].set_visible(False)
         axes.spines["bottom"].set_bounds(0, 100)
     if has_legend:
-        charts.add_legend(canvas, 40 if on_phone else 100)
+        charts.add_legend(canvas)
     return charts.as_figure(canvas, caption, alt)
 
 

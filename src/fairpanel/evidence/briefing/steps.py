@@ -5,6 +5,7 @@ from itertools import islice
 
 from fairpanel.analysis.findings import Confirmation
 from fairpanel.analysis.records import select
+from fairpanel.datasets.source import STRATUM
 from fairpanel.datasets.swaps import worth_swapping
 from fairpanel.evidence.briefing.agents import mend_the_agent
 from fairpanel.evidence.briefing.causes import moves
@@ -16,7 +17,7 @@ from fairpanel.evidence.document import Anchor, Link
 from fairpanel.evidence.formats import points
 from fairpanel.evidence.gate import Gated
 from fairpanel.evidence.unchecked import unswapped_columns
-from fairpanel.evidence.view import AuditView
+from fairpanel.evidence.view import AuditView, grouped
 from fairpanel.phrases import counted, listed
 
 MOST_STEPS = 2
@@ -34,6 +35,7 @@ def next_steps(view: AuditView, gated: Gated, lead: Shortfall | None) -> list[An
         *([] if by_agent else hide_the_attribute(view, gated.system)),
         *read_files(view, lead),
         *review_the_rest(gated),
+        *supply_amounts(view, gated.system),
         *allow_for_credit(view, lead),
         *run_swaps(view, gated),
         *more_cases(view, gated),
@@ -110,6 +112,13 @@ def review_the_rest(gated: Gated) -> Iterator[Answer]:
         yield look_into(other.record)
 
 
+def supply_amounts(view: AuditView, system: str) -> Iterator[Answer]:
+    amounts = grouped(select(view.audit["amounts"], decider=system), lambda gap: gap["amount"])
+    if lacking := [name for name, gaps in amounts.items() if not any(gap["cases"] for gap in gaps)]:
+        gist = f"Record its {listed(lacking)} for each case, and audit again: it gave none."
+        yield Answer(gist, links=[Link(Anchor("amounts"))])
+
+
 def allow_for_credit(view: AuditView, lead: Shortfall | None) -> Iterator[Answer]:
     """For a workspace, a swap says more."""
     if lead and lead.certainty and not (view.design.settings.controls or view.params):
@@ -129,7 +138,7 @@ def more_cases(view: AuditView, gated: Gated) -> Iterator[Answer]:
     """Only a number of cases that can be had is named. A small group needs more of its own cases, not of all."""
     doubts = [doubt.reason.record for doubt in gated.having("doubt") if doubt.word in UNSETTLED and doubt.reason.record]
     sizes = {(group["attribute"], group["group"]): group for group in view.audit["groups"]}
-    most = view.dataset.get("rows") or MOST_TIMES_THE_LOG * view.audit["cases"]
+    most = _most_cases(view)
     groups = [sizes.get((doubt.get("attribute", ""), doubt["group"])) for doubt in doubts]
     small = {people(one["attribute"], one["group"]): one["cases"] for one in groups if one and one["small"]}
     needed = [
@@ -145,6 +154,14 @@ def more_cases(view: AuditView, gated: Gated) -> Iterator[Answer]:
     if small:
         named = [f"{name} ({cases:,})" for name, cases in small.items()]
         yield Answer(f"Gather more cases of {listed(named, 2)}, or read those files: they are too few to judge.")
+
+
+def _most_cases(view: AuditView) -> float:
+    """A balanced draw gains precision as it grows only until its first stratum runs out."""
+    if (plan := view.design.plan) and plan.strata:
+        drawn = view.evidence.cases[STRATUM].value_counts()
+        return view.audit["cases"] * min(one.size / int(drawn[code]) for code, one in enumerate(plan.strata))
+    return view.dataset.get("rows") or MOST_TIMES_THE_LOG * view.audit["cases"]
 
 
 def _otherwise(gated: Gated) -> Answer:

@@ -75,8 +75,8 @@ def _introduction(steps: Sequence[AttributionStep]) -> str:
     return text.strip()
 
 
-@charts.house_style()
-def _path_chart(view: AuditView, steps: Sequence[AttributionStep]) -> Figure:
+@charts.in_two_widths
+def _path_chart(on_phone: bool, view: AuditView, steps: Sequence[AttributionStep]) -> Figure:
     tests = select(view.audit["emergence"], exploratory=False)
     contrasts = grouped(tests, lambda test: (test["attribute"], test["group"]))
     paths = grouped(steps, lambda step: (step["attribute"], step["group"]))
@@ -87,7 +87,7 @@ def _path_chart(view: AuditView, steps: Sequence[AttributionStep]) -> Figure:
     steps = [step for step in paths[chosen] if step["system"] in systems]
     stops = [name for key, name in _STOPS.items() if any(step["step"] == key for step in steps)] + [_LAST_STOP]
     panels = grouped(steps, metric_title)
-    canvas, grid = charts.new_panels(len(panels), 1.55, sharey=True)
+    canvas, grid = charts.new_panels(len(panels), 1.55, on_phone=on_phone, sharey=True)
     for axes, (title, records) in zip(grid, panels.items(), strict=True):
         tolerance = 100 * view.design.settings.tolerance_for(records[0]["metric"])
         axes.axhspan(-tolerance, tolerance, color=charts.SHADE, linewidth=0, label="Tolerance")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from math import ceil
+from textwrap import fill
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from fairpanel.evidence.charts import (
     add_legend,
     as_figure,
     forest_plot,
-    house_style,
+    in_two_widths,
     label,
     new_panels,
 )
@@ -78,10 +79,8 @@ def segment_chart(view: AuditView, by: str) -> Figure | None:
         return None
     firsts = [line[0] for line in shown]
     several, metrics = len({gap["decider"] for gap in firsts}) > 1, {gap["metric"] for gap in firsts}
-    panels = {
-        pair_name(line[0], firsts, several) + (f", {line[0]['metric']}" if len(metrics) > 1 else ""): line
-        for line in shown
-    }
+    of_metric = {name: f", {METRICS[name].title}" if len(metrics) > 1 else "" for name in metrics}
+    panels = {pair_name(line[0], firsts, several) + of_metric[line[0]["metric"]]: line for line in shown}
     what = "The difference" if len(metrics) > 1 else f"The difference in the {METRICS[firsts[0]['metric']].title}"
     caption = f"{what} between a group and its reference within {by}, with {view.confidence} intervals."
     caption += f" These are the {len(shown)} most pressing of {len(lines):,} gaps." if len(shown) < len(lines) else ""
@@ -119,11 +118,13 @@ def _steps(names: Sequence[str]) -> dict[str, int]:
     }
 
 
-@house_style()
-def _trend(panels: dict[str, list[SegmentGap]], steps: dict[str, int], caption: str, alt: str) -> Figure:
-    canvas, grid = new_panels(len(panels), 2.1, sharey=True)
+@in_two_widths
+def _trend(
+    on_phone: bool, panels: dict[str, list[SegmentGap]], steps: dict[str, int], caption: str, alt: str
+) -> Figure:
+    canvas, grid = new_panels(len(panels), 2.1, on_phone=on_phone, sharey=True)
     first, last = min(steps.values()), max(steps.values())
-    every = ceil((last - first + 1) / (12 if len(panels) == 1 else 4))
+    every = ceil((last - first + 1) / (12 if len(panels) == 1 and not on_phone else 4))
     ticks = {step: name for name, step in steps.items() if (step - first) % every == 0}
     for axes, (title, line) in zip(grid, panels.items(), strict=True):
         points = np.full((last - first + 1, 3), np.nan)
@@ -137,7 +138,7 @@ def _trend(panels: dict[str, list[SegmentGap]], steps: dict[str, int], caption: 
         axes.plot(times, value, color=COLOURS[0], marker="o", markersize=3.5, label="Raw difference")
         if beyond := [steps[gap["segment"]] for gap in select(line, verdict="breach") if gap["segment"] in steps]:
             axes.plot(beyond, value[np.subtract(beyond, first)], "D", color=COLOURS[4], markersize=5.5, label="Breach")
-        axes.set_title(label(title, 30 if len(panels) > 2 else 45))
+        axes.set_title(fill(label(title, 60), 28 if len(panels) > 2 or on_phone else 45))
         axes.set_xticks(list(ticks), list(ticks.values()), fontsize=7.5)
     canvas.supylabel("Percentage points", fontsize=8.5, color=GREY)
     add_legend(canvas)
