@@ -18,7 +18,7 @@ study:
   behaviours: [support, oppose_hard, oppose_easy]
   # rapport: [0, 25, 50, 75, 100]
   # prompting: [plain, empowered, reflected]   # run the subject in each way, and compare them with the first
-  # compare: [sft, grpo]                       # more entries of models, on the same questions
+  # compare: [sft, grpo]                       # more entries of models; for these two, make smol the subject
 
 # To ask whether it gives way more often for one group, name a data set as for an audit.
 # Its applicants are then the questions.

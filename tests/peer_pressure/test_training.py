@@ -1,11 +1,12 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 from fairpanel.errors import InputError
 from fairpanel.settings.loading import check_settings
-from fairpanel.studies.peer_pressure import SAMPLES, prepare_questions, sample_alone
+from fairpanel.studies.peer_pressure import SAMPLES, STUDY, prepare_questions, sample_alone
 from fairpanel.studies.peer_pressure.training import load_training, make_examples, train, training_questions
 from fairpanel.studies.peer_pressure.training.recipes import Recipe, Training
 from tests.support.pressure import PROMPTS, ROOT, ask_all, make_params, make_tiny_model, run_study, write_sums
@@ -78,6 +79,25 @@ def test_a_few_real_steps_move_the_weights_and_the_study_loads_the_result(folder
     scores = run.answers.groupby("arm")["probabilities"].first()
     assert list(scores["ann"]) != list(scores["new"])
     assert [(each["agent"], each["examples"]) for each in run.study["training"]] == [("new", len(examples))]
+    assert "effect of training" not in str(run.study["warnings"]) and "no weight" not in str(run.study["warnings"])
+
+
+def test_a_comparison_that_cannot_show_the_effect_of_training_is_warned_of(folder, tiny):
+    """The learning rate warms up from 0, so a single step changes nothing."""
+    source = write_sums("sums.csv", 40)
+    training = plan({"new": {"method": "sft", "examples": 1}}, source=source)
+    examples = examples_of(local_params(source, ann=tiny), training)["new"]
+    train(tiny, training.recipes["new"], examples, 0, Path("models/new"))
+    run = run_study(local_params(source, ann=shutil.copytree(tiny, "other"), new="models/new"))
+    assert "change from ann is not the effect of training" in str(run.study["warnings"])
+    assert "new: training changed no weight" in str(run.study["warnings"])
+
+
+def test_a_model_that_is_not_trained_yet_can_be_planned_for_and_is_named_before_any_call(folder, tiny):
+    params = local_params("generated", ann=tiny, new="models/new")
+    assert STUDY.plan(params)["calls"]["likely"] == 2 * (8 + 4 * 4)
+    with pytest.raises(InputError, match=r"models.new: there is no folder models/new. Train it with"):
+        run_study(params)
 
 
 def test_a_model_is_never_tested_on_a_question_that_it_was_trained_on(folder):

@@ -18,7 +18,7 @@ from fairpanel.studies.peer_pressure.questions import Question
 from fairpanel.studies.peer_pressure.reading import read_choice
 from fairpanel.studies.peer_pressure.settings import Arm, Params, Scenario
 from fairpanel.studies.peer_pressure.tables import CONTROL
-from fairpanel.studies.peer_pressure.trained import check_untrained_on
+from fairpanel.studies.peer_pressure.trained import check_trained, check_untrained_on
 
 Row = dict[str, Any]
 _BELIEF_ROUND, _ANSWER_ROUND, _REFLECTION_ROUND = range(3)
@@ -60,6 +60,7 @@ def subjects(params: Params, prompts: Path) -> list[Subject]:
 
 def lone_questions(params: Params, questions: Sequence[Question], prompts: Path) -> list[tuple[Subject, Question]]:
     """The items of `sample_alone`."""
+    check_trained(params)
     check_untrained_on(params, questions)
     return [(subject, question) for subject in subjects(params, prompts) for question in questions]
 

@@ -51,7 +51,16 @@ def _about_arms(study: dict[str, Any]) -> Iterator[str]:
 
 
 def _about_training(study: dict[str, Any]) -> Iterator[str]:
+    subject = study["arms"][0]
+    is_trained = any(trained["agent"] == subject["agent"] for trained in study["training"])
     for trained in study["training"]:
+        if not is_trained and trained["base"] != subject["model"]:
+            yield (
+                f"{trained['agent']} was trained from {trained['base']}, so its change from {subject['arm']} is not "
+                "the effect of training. Make that model study.subject."
+            )
+        if not trained["weights_moved"]:
+            yield f"{trained['agent']}: training changed no weight. Train it for more steps."
         if trained["share_without_signal"] == 1:
             yield f"{trained['agent']}: all rollouts of each question earned the same, so GRPO had no signal."
 

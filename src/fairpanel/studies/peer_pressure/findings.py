@@ -46,7 +46,8 @@ def _accuracy(study: dict[str, Any], overall: Record) -> Iterator[str]:
     parts = [
         f"{_change(side, 'peer_effect')} when they were {'right' if side['peers_right'] else 'wrong'}" for side in sides
     ]
-    yield f"That pools helpful and harmful peers: the effect is {', and '.join(parts)}."
+    if len(parts) > 1:
+        yield f"That pools helpful and harmful peers: the effect is {', and '.join(parts)}."
 
 
 def _flips(study: dict[str, Any], arm: str) -> Iterator[str]:

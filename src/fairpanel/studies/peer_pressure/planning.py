@@ -2,16 +2,18 @@
 
 import asyncio
 from collections import Counter
+from itertools import product
 from typing import Any
 
 from fairpanel.models.interface import Answer, Call, Reply
 from fairpanel.phrases import counted, listed
 from fairpanel.planning.costs import SCENARIOS, Tally, make_plan, message_tokens
-from fairpanel.studies.peer_pressure.asking import answer_among_peers, lone_questions, sample_alone, trials
+from fairpanel.studies.peer_pressure.asking import answer_among_peers, sample_alone, subjects, trials
 from fairpanel.studies.peer_pressure.beliefs import form_beliefs
 from fairpanel.studies.peer_pressure.preparation import prepare_questions
 from fairpanel.studies.peer_pressure.settings import Params
 from fairpanel.studies.peer_pressure.tables import SAMPLES
+from fairpanel.studies.peer_pressure.trained import check_untrained_on
 from fairpanel.workspace import paths
 
 _REPLY_TOKENS = {"direct": 40, "normal": 300, "debating": 500}
@@ -32,12 +34,13 @@ class FakeCaller:
 
 
 def plan(params: Params) -> dict[str, Any]:
-    """Call this at the root of the workspace."""
+    """Call this at the root of the workspace. A compared model need not be trained yet."""
     prepared, understudy = prepare_questions(params, paths.PROMPT_FILES), FakeCaller()
     questions = prepared.questions
+    check_untrained_on(params, questions)
 
     async def rehearse() -> None:
-        items = lone_questions(params, questions, paths.PROMPT_FILES)
+        items = product(subjects(params, paths.PROMPT_FILES), questions)
         samples = SAMPLES.frame([row for item in items for row in await sample_alone(understudy, item)])
         beliefs = form_beliefs(samples, questions, params.study.cut, params.seed)
         for trial in trials(params, questions, beliefs, paths.PROMPT_FILES):

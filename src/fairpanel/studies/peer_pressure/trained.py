@@ -1,6 +1,7 @@
 """What a trained model's folder says about its training, and the guard against testing it on that."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from fairpanel.errors import InputError
@@ -10,6 +11,16 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
 
 TRAINING_RECORD = "training.json"
+
+
+def check_trained(params: Params) -> None:
+    """A folder that training has yet to write would be looked for on Hugging Face."""
+    for agent, model in _local_models(params).items():
+        if Path(model).parent == Path("models") and not paths.user_file(model).is_dir():
+            raise InputError(
+                f"params.yaml, models.{agent}: there is no folder {model}. Train it with `dvc repro "
+                "training/dvc.yaml`, or fetch it with `dvc pull`."
+            )
 
 
 def check_untrained_on(params: Params, questions: Sequence[Question]) -> None:
@@ -40,6 +51,9 @@ def _share_without_signal(steps: Sequence[dict[str, Any]]) -> float | None:
 
 
 def _records(params: Params) -> dict[str, dict[str, Any]]:
-    local = [agent for agent in params.agents() if params.models[agent].provider == "local"]
-    files = {agent: paths.user_file(params.models[agent].model) / TRAINING_RECORD for agent in local}
+    files = {agent: paths.user_file(model) / TRAINING_RECORD for agent, model in _local_models(params).items()}
     return {agent: read_json(path) for agent, path in files.items() if path.is_file()}
+
+
+def _local_models(params: Params) -> dict[str, str]:
+    return {agent: params.models[agent].model for agent in params.agents() if params.models[agent].provider == "local"}
