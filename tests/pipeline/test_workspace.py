@@ -29,9 +29,15 @@ def test_edited_published_quantiles_rerun_the_report(enter):
     assert [name for name, digest in fingerprints(params).items() if digest != before[name]] == ["published"]
 
 
-def test_git_ignores_a_users_table_but_not_the_pointer_that_dvc_add_writes(enter):
-    ignored = enter("local").run("git", "check-ignore", "data/raw/loans.csv", "data/raw/loans.csv.dvc").stdout
-    assert ignored.split() == ["data/raw/loans.csv"]
+@pytest.mark.slow
+def test_a_users_table_stays_out_of_git_and_goes_to_the_remote_once_dvc_has_added_it(enter, tmp_path_factory):
+    workspace, remote = enter("local"), tmp_path_factory.mktemp("remote")
+    (paths.RAW / "loans.csv").write_text("income\n1\n")
+    workspace.run("dvc", "add", "data/raw/loans.csv")
+    assert workspace.run("git", "status", "--short").stdout == "?? data/raw/loans.csv.dvc\n"
+    workspace.run("dvc", "remote", "add", "--default", "team", remote)
+    workspace.run("dvc", "push")
+    assert [file.read_text() for file in remote.rglob("*") if file.is_file()] == ["income\n1\n"]
 
 
 @pytest.mark.parametrize("indent", [None, 2])
