@@ -152,7 +152,7 @@ def measure(lender: Lender, studies: int) -> dict[str, float]:
     real = ("gaps", "amounts") if lender.poorer and lender.gap else ()
     for audit, gated in lender.studies(studies):
         events["stop"] += any(result.reason.source not in real for result in gated.having("stop"))
-        events["emergent"] += any(result.word == "emergent" for result in gated.results)
+        events["emergent"] += any(result.word in ("emergent", "unconfirmed excess") for result in gated.results)
         own = (one for one in audit[lender.source] if one["decider"] == SYSTEM and one.get("primary", True))
         for record in (one for one in own if one["difference_low"] is not None):
             events["intervals"] += 1

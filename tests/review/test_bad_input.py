@@ -55,7 +55,9 @@ def test_more_controls_than_the_cases_can_bear_are_refused_with_the_largest():
 
 def test_a_pair_of_groups_too_small_for_the_controls_is_undefined():
     frame = book(600).assign(sex=["female"] * 12 + ["male"] * 12 + [None] * 576)
-    assert "too many controls for 24 cases" in undefined(frame, controls=["income", "purpose"])
+    assert "too many controls" in undefined(
+        frame.assign(label=frame.index % 3 > 0), controls=["income", "purpose"], label="label"
+    )
 
 
 def test_one_word_among_many_numbers_is_named_rather_than_making_each_number_a_category():

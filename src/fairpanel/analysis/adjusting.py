@@ -42,9 +42,7 @@ class Pair:
         if fit.fault in (None, "no_cases"):
             return f"in a group {no_cases}"
         if fit.fault == "too_few_cases":
-            return (
-                f"there are too many controls for {fit.projection.cases:,} cases, since each term needs {CASES_A_TERM}"
-            )
+            return f"there are too many controls for the cases that count, since each term needs {CASES_A_TERM} cases"
         names = [f'"{name}"' for name in self.contrast.culprits(outcome, fit.fault)]
         culprit = (
             f"the control {names[0]}"
