@@ -13,7 +13,7 @@ RACE = {"race": {"b": "p", "a": "q"}}
 def undefined(frame, **arguments):
     """The one warning about an adjusted gap, which must be undefined and a doubt."""
     result = review(frame, **arguments)
-    gap = row(result.controlled)
+    gap = row(result.controlled, metric="favourable_rate")
     assert np.isnan(gap["difference"])
     assert (gap["verdict"], gap["explains"]) == ("undefined", False)
     assert ("controlled", "undefined") in rulings(result, "doubt")
