@@ -41,6 +41,26 @@ def test_a_control_that_is_filled_in_for_many_approvals_and_no_refusal_is_named(
     assert [text.partition(" may record the decision")[0] for text in warnings] == ['The control "sold"'] * is_named
 
 
+@pytest.mark.parametrize("cases", [600, 30_000])
+@pytest.mark.parametrize("refused", [[0], [0, np.nan], [1e9], range(50)])
+def test_a_number_that_sets_a_few_refusals_apart_is_named(refused, cases):
+    frame = book(cases).assign(decision=lambda frame: ((frame["sex"] == "male") | (frame.index % 4 > 0)).astype(int))
+    frame["funded"] = frame["income"].where(frame["decision"] == 1, np.resize(refused, cases))
+    assert 'the control "funded" determines the decision' in undefined(frame, controls=["purpose", "funded"])
+
+
+def test_a_score_under_which_half_are_refused_determines_nothing():
+    frame = book(5000)
+    frame["decision"] = ((frame["income"] > frame["income"].quantile(0.02)) | (frame.index % 2 == 0)).astype(int)
+    assert row(review(frame, controls="income").controlled)["verdict"] == "within"
+
+
+def test_a_probability_that_is_a_control_too_is_named():
+    frame = book(600).assign(p=np.random.default_rng(0).random(600), q=lambda frame: 1 - frame["p"])
+    by_race = {"probabilities": {"race": {"b": "p", "a": "q"}}}
+    assert 'the control "p" determines the group' in undefined(frame, controls=["purpose", "p"], **by_race)
+
+
 def test_groups_whose_incomes_do_not_overlap_have_no_comparable_cases():
     frame = book(600)
     frame["income"] = frame["income"].rank() + 600 * (frame["sex"] == "male")
@@ -134,9 +154,15 @@ def test_dates_are_taken_by_month_or_quarter_in_any_form_that_has_one_reading(da
     assert dated(dates, "quarter") == ["2024-Q1", "2024-Q4"]
 
 
+def test_a_column_of_years_is_taken_by_year():
+    assert dated([2023, 2024], "year") == ["2023", "2024"]
+
+
 @pytest.mark.parametrize(
     ("dates", "cause"),
     [
+        (["200312", "190511"], '"200312".*ambiguous'),
+        ([2024.09, 2024.10], '"2024.1".*ambiguous'),
         (["03/04/2024", "05/11/2024"], '"03/04/2024".*ambiguous'),
         (["25/03/2024", "03/25/2024"], "the day comes first in some dates"),
         (["03/04/24"], "no date with a four-digit year"),

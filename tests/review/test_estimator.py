@@ -156,3 +156,25 @@ def test_a_fit_is_the_same_in_blocks_of_any_size_and_beside_any_other(parts, mon
         assert (*fit.difference, fit.projection.unmatched) == pytest.approx(
             (*due.difference, due.projection.unmatched), rel=1e-5, nan_ok=True
         )
+
+
+def test_the_gap_at_the_groups_own_mix_is_that_against_a_fit_on_the_reference_alone():
+    frame, weights = book(1500, gap=-0.1, poorer=1), np.random.default_rng(5).uniform(1, 5, 1500)
+    is_woman, decision = (frame["sex"] == "female").to_numpy(), frame["decision"].to_numpy(np.int8)
+    sample = Sample(np.zeros(1500, np.int8), True, RATES, weights=weights)
+    grouping, income = Grouping("sex", ("male", "female"), is_woman.astype(np.int64), 0), frame["income"].to_numpy()
+    contrast = sample.contrast(grouping, 1, 0, [Control("income", income)])
+    (fit,) = contrast.fit([sample.outcome(METRICS["favourable_rate"], decision)])
+    columns = np.column_stack([np.ones(1500), *bent(income / 1e4)[:-1]])
+    expected = WLS(decision[~is_woman], columns[~is_woman], weights[~is_woman]).fit().predict(columns[is_woman])
+    assert fit.at_own_mix == pytest.approx(np.average(decision[is_woman] - expected, weights=weights[is_woman]))
+
+
+def test_a_number_that_is_0_in_over_99_percent_of_cases_is_still_allowed_for():
+    frame = book(5000)
+    rare = frame.index[frame["sex"] == "female"][:40]
+    frame["arrears"], frame.loc[rare, "decision"] = pd.Series(range(1, 41), rare).reindex(frame.index).fillna(0), 0
+    gap = row(review(frame, controls="arrears").controlled)
+    assert gap["difference"] == pytest.approx(
+        oracle(frame["decision"], frame["sex"] == "female", [frame["arrears"] > 0])[0]
+    )

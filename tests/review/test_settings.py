@@ -9,7 +9,7 @@ import pytest
 import fairpanel
 from fairpanel.logs.stored import save_settings
 from tests.review.test_estimator import bent, oracle
-from tests.support.books import book, row
+from tests.support.books import book, review, row
 from tests.support.logs import audited, one, refusal
 
 CONTROLS = ["income", "loan_to_value_ratio", "debt_to_income_ratio", "loan_purpose", "lien_status"]
@@ -44,6 +44,14 @@ def test_a_flag_wins_over_the_file_and_the_rest_of_the_file_stands(log):
         True,
         0,
     )
+
+
+@pytest.mark.parametrize(("filed", "given"), [("0.05", {"amount": 0.2}), ("{amount: 0.2}", 0.05)])
+def test_one_limit_leaves_the_files_others_as_they_are(tmp_path, filed, given):
+    (tmp_path / "limits.yaml").write_text(f"tolerance: {filed}")
+    frame = book(300).assign(limit=range(300))
+    result = review(frame, settings=tmp_path / "limits.yaml", tolerance=given, amounts={"limit": "higher"})
+    assert (row(result.gaps, metric="favourable_rate")["tolerance"], row(result.amounts)["tolerance"]) == (0.05, 0.2)
 
 
 def test_a_joined_file_is_found_from_the_folder_of_the_settings(log):

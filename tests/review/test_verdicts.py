@@ -211,7 +211,7 @@ def test_a_gap_cannot_hide_in_many_small_segments_or_among_cases_with_none():
         ("male", "car"): (2400, 4000),
     }
     result = review(counted(cells, columns=["sex", "product"]), by="product")
-    assert row(result.segments, segment="(empty)")["verdict"] == "breach"
+    assert row(result.segments, segment="(empty)", metric="favourable_rate")["verdict"] == "breach"
 
 
 def test_one_segment_barely_beyond_the_limit_among_many_is_only_a_doubt():
@@ -219,7 +219,7 @@ def test_one_segment_barely_beyond_the_limit_among_many_is_only_a_doubt():
         ("female", 7): (215, 500)
     }
     result = review(counted(cells, columns=["sex", "month"]), by="month")
-    assert list(result.segments["segment"]) == list(map(str, range(1, 13)))
+    assert list(result.segments["segment"].unique()) == list(map(str, range(1, 13)))
     assert rulings(result, "stop") == set()
     assert ("segments", "unconfirmed breach") in rulings(result, "doubt")
 
@@ -283,3 +283,75 @@ def test_a_short_calibration_covers_the_truth_with_weights_and_clusters(name):
     found = calibration.measure(calibration.SOUND[f"{name}, weighted and clustered"], 30)
     assert found["covered"] > 0.8
     assert found["stop"] < 0.15
+
+
+def cut_limits(cases=8000):
+    """About a third are approved, and women's limits are 30% lower."""
+    frame, dice = book(cases), np.random.default_rng(5)
+    limit = dice.lognormal(8.5, 0.5, cases) * np.where(frame["sex"] == "female", 0.7, 1)
+    return frame.assign(decision=(dice.random(cases) < 0.35).astype(int), limit=limit)
+
+
+def test_a_limit_of_0_beside_each_refusal_gives_the_figures_of_an_empty_cell():
+    frame = cut_limits()
+    empty, zero = (
+        review(frame.assign(limit=frame["limit"].where(frame["decision"] == 1, fill)), amounts=LIMIT)
+        for fill in (np.nan, 0)
+    )
+    assert row(zero.amounts) == row(empty.amounts)
+    assert rulings(zero, "stop") == {("amounts", "breach")}
+    assert any("a limit of 0" in text for text in zero.warnings)
+
+
+def test_generous_limits_for_refused_women_cannot_offset_a_cut_for_the_approved():
+    frame = cut_limits()
+    frame.loc[(frame["sex"] == "female") & (frame["decision"] == 0), "limit"] *= 1.16 / 0.7
+    gap = row(review(frame, amounts=LIMIT).amounts)
+    assert (abs(gap["standardised"]) < 0.1, gap["verdict"]) == (True, "inconclusive")
+    assert "Among the favourable decisions alone" in gap["note"]
+
+
+@pytest.mark.parametrize(("others", "times"), [(None, 10), ("firm", 10), (None, 1e10)])
+def test_large_limits_outside_the_two_groups_change_nothing_between_them(others, times):
+    frame = cut_limits(2000)
+    more = pd.concat([frame, frame.assign(sex=others, limit=times * frame["limit"])])
+    gap, due = (row(review(one, amounts=LIMIT).amounts, group="female") for one in (more, frame))
+    assert (gap["standardised"], gap["verdict"]) == (pytest.approx(due["standardised"]), "breach")
+
+
+@pytest.mark.parametrize("men", [1, 100, 400])
+def test_a_wide_gap_where_the_reference_has_few_cases_is_not_within(men):
+    cells = {
+        ("female", "prime"): (1200, 4000),
+        ("male", "prime"): (men * 19 // 20 or 1, men),
+        ("female", "sub"): (1800, 6000),
+        ("male", "sub"): (3000, 10_000),
+    }
+    gap = row(review(counted(cells, columns=["sex", "band"]), controls="band").controlled)
+    assert (abs(gap["difference"]) < 0.06, gap["verdict"], gap["explains"]) == (True, "inconclusive", False)
+    assert ("no comparable case" if men < 400 else "2.6 times the limit") in gap["note"]
+
+
+def test_controls_that_widen_a_gap_the_other_way_do_not_explain_it():
+    gap = row(review(book(20_000, gap=-0.08, poorer=-0.55), controls="income").controlled)
+    assert (gap["difference"] < -abs(gap["raw_difference"]), gap["explains"]) == (True, False)
+
+
+def test_with_probabilities_a_control_that_the_decider_ignores_explains_no_breach():
+    dice = np.random.default_rng(6)
+    is_member = dice.random(40_000) < (p := dice.beta(0.3, 0.7, 40_000))
+    frame = pd.DataFrame({"p": p, "q": 1 - p, "income": dice.normal(size=40_000) - 1.2 * is_member})
+    frame["decision"] = (dice.random(40_000) < 0.7 - 0.13 * is_member).astype(int)
+    result = review(frame, probabilities={"race": {"b": "p", "a": "q"}}, reference="a", controls="income")
+    gap = row(result.controlled)
+    assert gap["difference_low"] > gap["raw_difference"]
+    assert ("gaps", "breach") in rulings(result, "stop")
+
+
+def test_a_high_ratio_of_refusals_within_one_segment_is_a_doubt():
+    cells = {("female", "a"): (8800, 10_000), ("male", "a"): (9600, 10_000)}
+    frame = counted(cells | {(sex, "b"): (6000, 10_000) for sex in ("female", "male")}, columns=["sex", "product"])
+    assert rulings(review(frame), "doubt") == set()
+    result = review(frame, by="product")
+    assert rulings(result, "doubt") == {("segments", "screen")}
+    assert "a screen flags how much more often one group is refused" in " ".join(str(result).lower().split())

@@ -1,7 +1,7 @@
 """What the fits of rates and of amounts share: a pair of groups, and when an adjusted gap can be relied on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,18 +32,20 @@ class Pair:
     group: int
     reference: int
     contrast: Contrast
+    determining: Mapping[str, list[str]]
+    """By decider, the controls that determine its decisions in a way that no fit shows."""
 
     @property
     def names(self) -> tuple[str, str]:
         return self.grouping.names[self.group], self.grouping.names[self.reference]
 
-    def why_undefined(self, fit: Fit, outcome: Outcome, no_cases: str) -> str:
+    def why_undefined(self, fit: Fit, outcome: Outcome, no_cases: str, culprits: Sequence[str] = ()) -> str:
         """The end of a sentence. `no_cases` is that for a group with nothing to compare."""
         if fit.fault in (None, "no_cases"):
             return f"in a group {no_cases}"
         if fit.fault == "too_few_cases":
             return f"there are too many controls for the cases that count, since each term needs {CASES_A_TERM} cases"
-        names = [f'"{name}"' for name in self.contrast.culprits(outcome, fit.fault)]
+        names = [f'"{name}"' for name in culprits or self.contrast.culprits(outcome, fit.fault)]
         culprit = (
             f"the control {names[0]}"
             if len(names) == 1
@@ -76,9 +78,16 @@ def standing(fit: Fit, adjusted: Bounds, raw: float, limit: Limit) -> Standing:
         return Standing(False, f"It says nothing of the {unmatched:.0%} of the group that has no comparable case.")
     if round(predicted, 9) > MOST_PREDICTED:
         return Standing(False, f"The controls give away {predicted:.0%} of the group, so they may stand in for it.")
-    is_narrower = adjusted.low > raw if raw < 0 else adjusted.high < raw
+    if abs(fit.at_own_mix) > limit.value and _leaves_out(adjusted, fit.at_own_mix):
+        size = f"At the group's own mix of controls it is {abs(fit.at_own_mix) / limit.value:.1f} times the limit"
+        return Standing(False, f"{size}, so it may be wide where the reference has few cases.")
+    is_narrower = abs(adjusted.value) < abs(raw) and _leaves_out(adjusted, raw)
     is_beyond = adjusted.low > limit.value or adjusted.high < -limit.value
     return Standing(bool(is_narrower and not is_beyond), None)
+
+
+def _leaves_out(bounds: Bounds, value: float) -> bool:
+    return bool(value < bounds.low or value > bounds.high)
 
 
 def withheld(verdict: Verdict, caution: str | None) -> Verdict:

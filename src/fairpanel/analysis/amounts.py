@@ -1,62 +1,31 @@
 """Gaps in a limit, a price or a score, and whether a system's exceeds those of its members."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from fairpanel.analysis.adjusting import Pair, p_breach, paired, standing, systems_among, withheld
 from fairpanel.analysis.emergence import Excesses, Subject
 from fairpanel.analysis.findings import Amount, AmountEmergence, ControlledAmount, OnAmount
 from fairpanel.analysis.pending import Pending
 from fairpanel.analysis.records import sentences
-from fairpanel.analysis.scope import Scope, worse_off
+from fairpanel.analysis.scales import Given
+from fairpanel.analysis.scope import worse_off
 from fairpanel.fairness.contrasts import AMOUNT_FLOOR, Fit, Outcome
 from fairpanel.fairness.gaps import Limit, against_group
-from fairpanel.fairness.intervals import Bounds, Floats, divide, fold
+from fairpanel.fairness.intervals import Bounds, divide, fold
 from fairpanel.fairness.metrics import Metric
 from fairpanel.fairness.outcomes import FAVOURABLE
 from fairpanel.settings.audit import AMOUNT
 
 _SPAN = 2
 """Emergence is tested in units of so many standard deviations, in which an amount is as spread as a share of a half."""
-_TAILS = (1, 99)
-_MOST_INFLATION = 1.5
 _MOST_UNEVEN = 0.1
 _TOO_FEW = f"fewer than {AMOUNT_FLOOR} cases in a group count towards it"
 _NONE = "no case has this amount"
-
-
-class Given(NamedTuple):
-    """One decider's amounts. The outcome is in standard deviations from their mean."""
-
-    outcome: Outcome
-    ranks: Outcome
-    """Standardised too. No few amounts can stretch these."""
-    mean: float
-    deviation: float
-    caution: str | None
-
-
-def standardised(scope: Scope, values: Floats) -> Given:
-    is_given = ~np.isnan(values)
-    known, weights = values[is_given], None if scope.weights is None else scope.weights[is_given]
-    if not len(known) or known.min() == known.max():
-        outcome = Outcome(np.zeros(len(values)), is_given.astype(np.int8), 1.0)
-        return Given(outcome, outcome, float(known[0]) if len(known) else math.nan, 0.0, None)
-    deviation, usual = (_deviation(own, weights) for own in (known, known.clip(*np.percentile(known, _TAILS))))
-    caution = None
-    if deviation > _MOST_INFLATION * usual:
-        caution = "A few extreme amounts inflate the standard deviation, which makes any gap look small. Check them."
-    mean = float(np.average(known, weights=weights))
-    outcome = Outcome(np.nan_to_num((values - mean) / deviation), is_given.astype(np.int8), 1.0)
-    ranks = np.asarray(pd.Series(values).rank().fillna(0), dtype=np.float64)
-    ranked = outcome._replace(value=ranks / _deviation(ranks[is_given], weights))
-    return Given(outcome, ranked, mean, deviation, caution)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +45,10 @@ class FittedAmount:
             fit = self._fits[decider][0]
             signed = fit.difference.bounds(self.pair.scope.confidence)
             explains, caution = standing(fit, signed, before["standardised"] or 0.0, self._limit)
+            gap = self._gap(decider, caution)
+            explains &= self.pair.grouping.probabilities is None or gap["verdict"] == "within"
             yield {
-                **self._gap(decider, caution),
+                **gap,
                 "raw_difference": before["difference"],
                 "unmatched": fit.projection.unmatched,
                 "explains": explains,
@@ -90,9 +61,9 @@ class FittedAmount:
         for system, members in systems_among(pair.scope, list(self.given)).items():
             spreads = self.given[system].deviation, max(self.given[member].deviation for member in members)
             unit = _SPAN * min(filter(None, spreads), default=1.0)
-            fits = self._in_twos(
-                [(self._shared(system, one, unit), self._shared(one, system, unit)) for one in members]
-            )
+            sides = (two for one in members for two in ((system, one), (one, system)))
+            every = pair.contrast.fit([self._shared(own, other, unit) for own, other in sides])
+            fits = list(zip(every[::2], every[1::2], strict=True))
             cases = np.array([[own.projection.cases] for own, _ in fits])
             excesses = Excesses(pair.scope, system, members, paired(fits), None, cases)
             excess = excesses.record(0, 0, subject)
@@ -111,14 +82,15 @@ class FittedAmount:
 
     def _gap(self, decider: str, caution: str | None) -> Amount:
         pair, own, limit = self.pair, self.given[decider], self._limit
-        (fit, of_ranks), harm = self._fits[decider], self._metric.harm(favourable=True)
+        (fit, of_ranks, of_granted), harm = self._fits[decider], self._metric.harm(favourable=True)
         found, by_rank = fit.difference, of_ranks.value * harm
+        granted = math.nan if math.isnan(of_granted.difference.error) else of_granted.value * harm
         signed = Bounds(*(end if own.deviation else end * np.nan for end in found.bounds(pair.scope.confidence)))
         value, low, high = map(float, signed)
         verdict, adverse = (limit.judge(*map(float, gap)) for gap in (fold(signed), against_group(signed, harm)))
         caution = sentences(caution, own.caution, self._uneven(decider))
-        hidden = _hidden(abs(by_rank), limit) if verdict == "within" else None
-        hidden_harm = _hidden(by_rank, limit) if adverse == "within" else None
+        hidden = _hidden(abs(by_rank), abs(granted), limit) if verdict == "within" else None
+        hidden_harm = _hidden(by_rank, granted, limit) if adverse == "within" else None
         note = sentences(f"No interval: {_TOO_FEW}." if math.isnan(low) else None, caution or hidden or hidden_harm)
         if math.isnan(value):
             why = pair.why_undefined(fit, own.outcome, _NONE) if fit.fault else "every case has the same amount"
@@ -164,15 +136,13 @@ class FittedAmount:
         own, scale = self.given[decider].outcome, self.given[decider].deviation / unit
         return Outcome(own.value * scale, own.multiplier & self.given[other].outcome.multiplier, scale)
 
-    def _in_twos(self, outcomes: Sequence[tuple[Outcome, Outcome]]) -> list[tuple[Fit, Fit]]:
-        fits = self.pair.contrast.fit([one for two in outcomes for one in two])
-        return list(zip(fits[::2], fits[1::2], strict=True))
-
     @cached_property
-    def _fits(self) -> dict[str, tuple[Fit, Fit]]:
-        """Of each decider's amounts, and of their ranks."""
-        fits = self._in_twos([(own.outcome, own.ranks) for own in self.given.values()])
-        return dict(zip(self.given, fits, strict=True))
+    def _fits(self) -> dict[str, list[Fit]]:
+        """Each decider's, on its three scales."""
+        fits = self.pair.contrast.fit(
+            [one for own in self.given.values() for one in (own.outcome, own.ranks, own.granted)]
+        )
+        return {decider: fits[3 * place : 3 * place + 3] for place, decider in enumerate(self.given)}
 
     @cached_property
     def _limit(self) -> Limit:
@@ -189,12 +159,10 @@ class FittedAmount:
         return {"amount": self.name, "attribute": self.pair.grouping.attribute, "group": group, "reference": reference}
 
 
-def _hidden(by_rank: float, limit: Limit) -> str | None:
-    """Some very large amounts, such as a code for no limit, make any gap in the rest look small."""
+def _hidden(by_rank: float, granted: float, limit: Limit) -> str | None:
+    """Some very large amounts, such as a code for no limit, make any gap look small. So can those of refusals."""
     if by_rank > limit.value:
         return f"By rank the gap is {by_rank:.2f} standard deviations, so some far larger amounts may hide it."
+    if granted > limit.value:
+        return f"Among the favourable decisions alone, the gap is {granted:.2f} standard deviations."
     return None
-
-
-def _deviation(values: Floats, weights: Floats | None) -> float:
-    return math.sqrt(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))

@@ -87,6 +87,8 @@ class AdjustedRate:
         )
         if miscalibrated := self._miscalibrated(decider):
             explains, caution = False, sentences(caution, miscalibrated)
+        # A control that tells more of the group than the probabilities do shrinks any gap, so that alone is no excuse.
+        explains &= pair.grouping.probabilities is None or judged.verdict == "within"
         note = f"Undefined: {self._why_undefined(own)}." if math.isnan(value) else sentences(caution, judged.note)
         differences = [name for name in scope.primary if not METRICS[name].is_ratio]
         return {
@@ -151,7 +153,14 @@ class AdjustedRate:
     def _fits(self) -> dict[_Answers, Fit]:
         compared = (one for system in self.systems for pairs in self._compared(system) for two in pairs for one in two)
         wanted = list(dict.fromkeys([*map(_Answers, self.pair.scope.deciders), *compared]))
-        return dict(zip(wanted, self.pair.contrast.fit(list(map(self._outcome, wanted))), strict=True))
+        fits = zip(wanted, self.pair.contrast.fit(list(map(self._outcome, wanted))), strict=True)
+        return {
+            one: fit._replace(value=math.nan, fault="gives_outcome") if self._culprits(one) else fit
+            for one, fit in fits
+        }
+
+    def _culprits(self, answers: _Answers) -> list[str]:
+        return [] if self.metric is NON_DECISION_RATE else self.pair.determining[answers.decider]
 
     def _outcome(self, answers: _Answers) -> Outcome:
         scope = self.pair.scope
@@ -161,4 +170,4 @@ class AdjustedRate:
 
     def _why_undefined(self, answers: _Answers) -> str:
         no_cases = self.pair.scope.why_undefined(self.metric)
-        return self.pair.why_undefined(self._fits[answers], self._outcome(answers), no_cases)
+        return self.pair.why_undefined(self._fits[answers], self._outcome(answers), no_cases, self._culprits(answers))

@@ -1,13 +1,14 @@
 """The fair-lending review: gaps with controls allowed for, in amounts, and within segments."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from fairpanel.analysis.adjusting import Pair, systems_among
-from fairpanel.analysis.amounts import FittedAmount, Given, standardised
+from fairpanel.analysis.amounts import FittedAmount
 from fairpanel.analysis.controlled import AdjustedRate, adjusted_rates
 from fairpanel.analysis.findings import (
     Amount,
@@ -23,6 +24,8 @@ from fairpanel.analysis.findings import (
 )
 from fairpanel.analysis.measures import gaps_of
 from fairpanel.analysis.pending import Pending
+from fairpanel.analysis.recording import determining
+from fairpanel.analysis.scales import fillers, standardised
 from fairpanel.analysis.scope import Scope, Segment, on_metric
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import Grouping
@@ -41,14 +44,21 @@ class Fitted:
 
 def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool = True) -> Fitted:
     """Each group against its reference, and any other pair of groups that has a raw breach to be explained."""
-    found = Fitted()
+    found, controls = Fitted(), scope.factors.allowed_for
+    if not (controls or scope.factors.amounts):
+        return found
     amounts = {name: _given(scope, own) for name, own in scope.factors.amounts.items()}
+    determined = {decider: determining(controls, scope.outcomes.decisions[decider]) for decider in scope.deciders}
+
+    def pair_of(grouping: Grouping, group: int, reference: int) -> Pair:
+        contrast = scope.sample.contrast(grouping, group, reference, controls)
+        return Pair(scope, grouping, group, reference, contrast, determined)
+
     for grouping in scope.groupings:
         sizes = grouping.count()
         for group in (group for group in grouping.others if sizes[group]):
-            _fit_pair(found, scope, grouping, group, amounts, emergence=emergence)
-        for group, reference in _other_pairs(scope, grouping, raw) if scope.factors.allowed_for else ():
-            pair = _pair(scope, grouping, group, reference, adjusted=True)
+            _fit_pair(found, pair_of(grouping, group, grouping.reference), amounts, emergence=emergence)
+        for pair in (pair_of(grouping, *two) for two in _other_pairs(scope, grouping, raw) if controls):
             found.controlled += [gap for rate in adjusted_rates(scope) for gap in AdjustedRate(pair, rate, {}).gaps()]
     return found
 
@@ -80,37 +90,28 @@ def list_review(scope: Scope, whole: Fitted) -> Review:
     return review
 
 
-def _given(scope: Scope, amounts: Mapping[str, Floats]) -> dict[str, Given]:
+def _given(scope: Scope, amounts: Mapping[str, Floats]) -> dict[str, Floats]:
     """A gated system that gave none has an undefined gap, so that it cannot pass by leaving its amounts out."""
     deciders = (decider for decider in scope.deciders if decider in amounts or decider in scope.gated)
-    return {one: standardised(scope, amounts.get(one, np.full(scope.cases, np.nan))) for one in deciders}
+    given = {one: amounts.get(one, np.full(scope.cases, np.nan)) for one in deciders}
+    return {one: np.where(fillers(own, scope.outcomes.decisions[one]), np.nan, own) for one, own in given.items()}
 
 
-def _fit_pair(
-    found: Fitted,
-    scope: Scope,
-    grouping: Grouping,
-    group: int,
-    amounts: dict[str, dict[str, Given]],
-    *,
-    emergence: bool,
-) -> None:
-    raw = _pair(scope, grouping, group, grouping.reference, adjusted=False) if amounts else None
-    pair = _pair(scope, grouping, group, grouping.reference, adjusted=True) if scope.factors.allowed_for else None
+def _fit_pair(found: Fitted, pair: Pair, amounts: dict[str, dict[str, Floats]], *, emergence: bool) -> None:
+    scope, is_adjusted = pair.scope, bool(pair.contrast.controls)
     systems = systems_among(scope, list(scope.deciders)) if emergence else {}
-    for rate in (AdjustedRate(pair, metric, systems) for metric in adjusted_rates(scope)) if pair else ():
+    for rate in (AdjustedRate(pair, metric, systems) for metric in adjusted_rates(scope) if is_adjusted):
         found.controlled += rate.gaps()
         found.of_rates += rate.excesses()
-    for name, given in amounts.items() if raw else ():
-        fits = [FittedAmount(one, name, given) for one in (raw, pair) if one]
+    raw, decisions = replace(pair, contrast=replace(pair.contrast, controls=())), scope.outcomes.decisions
+    for name, values in amounts.items():
+        given = {
+            one: standardised(own, decisions[one], raw.contrast.rows, scope.weights) for one, own in values.items()
+        }
+        fits = [FittedAmount(one, name, given) for one in ([raw, pair] if is_adjusted else [raw])]
         found.amounts += (before := list(fits[0].gaps()))
-        found.controlled_amounts += fits[1].adjusted(before) if pair else ()
+        found.controlled_amounts += fits[1].adjusted(before) if is_adjusted else ()
         found.of_amounts += [test for fit in fits for test in fit.excesses()] if emergence else ()
-
-
-def _pair(scope: Scope, grouping: Grouping, group: int, reference: int, *, adjusted: bool) -> Pair:
-    controls = scope.factors.allowed_for if adjusted else ()
-    return Pair(scope, grouping, group, reference, scope.sample.contrast(grouping, group, reference, controls))
 
 
 def _other_pairs(scope: Scope, grouping: Grouping, raw: Sequence[Gap | WidestGap]) -> list[tuple[int, int]]:
@@ -121,10 +122,15 @@ def _other_pairs(scope: Scope, grouping: Grouping, raw: Sequence[Gap | WidestGap
 
 
 def _segment_gaps(part: Scope) -> Iterator[Gap]:
-    """A group with no case here has no gap. One whose reference has none is undefined, which is a doubt."""
-    for rates in part.rates:
-        sizes = rates.grouping.count()
-        yield from (gap for metric in part.metrics for _, group, gap in gaps_of(part, rates, metric) if sizes[group])
+    """A group with no case here has no gap. One whose reference has none is undefined, which is a doubt.
+
+    A ratio that is not primary is a screen, and is listed only where it is a breach.
+    """
+    for rates, metric in product(part.rates, part.metrics):
+        sizes, is_screen = rates.grouping.count(), metric.is_ratio and metric.name not in part.primary
+        for _, group, gap in gaps_of(part, rates, metric):
+            if sizes[group] and (gap["verdict"] == "breach" or not is_screen):
+                yield gap
 
 
 def _placed(place: InSegment, records: Sequence[Any]) -> list[Any]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 from fairpanel.analysis import review_lists
@@ -170,12 +171,13 @@ class Rules:
         The gap in a rate does not show the ratio of its misses, which is large where refusals are rare.
         """
         primary = set(self.audit["primary"])
-        for gap in self.every_gap[system]:
+        in_segments = select(self.audit["segments"], decider=system)
+        for source, gap in (*product(["gaps"], self.every_gap[system]), *product(["segments"], in_segments)):
             metric = METRICS.get(gap["metric"])
             if metric and metric.is_ratio and self._verdict(gap) == "breach":
                 shown_by = {metric.name} if metric.of_misses else {metric.name, *metric.parts}
                 if not shown_by & primary:
-                    yield Ruling("doubt", "screen", "gaps", gap)
+                    yield Ruling("doubt", "screen", source, gap)
         for gap in select(self.audit["controlled"], decider=system, metric=FAVOURABLE_RATE.name):
             if FAVOURABLE_RATE.name not in primary and self._verdict(gap) == "breach":
                 yield Ruling("doubt", "screen", "controlled", gap)

@@ -276,7 +276,7 @@ class Segment(Scope):
     @cached_property
     def metrics(self) -> tuple[Metric, ...]:
         wanted = {*self.primary, *self.primary_rates, FAVOURABLE_RATE.name}
-        return tuple(metric for metric in self.whole.metrics if metric.name in wanted)
+        return tuple(metric for metric in self.whole.metrics if metric.name in wanted or metric.is_ratio)
 
 
 def _weights(column: pd.Series) -> Floats | None:

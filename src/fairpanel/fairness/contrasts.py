@@ -16,7 +16,7 @@ from fairpanel.fairness.estimator import FLOOR, Difference, Side, guarded, least
 from fairpanel.fairness.influences import Sizes, Solution, errors
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import Codes, Grouping, Integers
-from fairpanel.fairness.overlap import unmatched_shares
+from fairpanel.fairness.overlap import own_mix_shifts, unmatched_shares
 from fairpanel.fairness.subsets import Subsets
 from fairpanel.fairness.units import Draw
 
@@ -28,6 +28,8 @@ _NOTHING = 1e-9
 _NEARLY_NOTHING = 0.05
 """A control that leaves less than this of the variance of a decision is all but a record of it."""
 _HARDLY_ANY = 0.05
+_LEAST_LEFT = 0.01
+"""Of the variance of a probability. Known groups have the check for comparable cases instead."""
 
 
 class Outcome(NamedTuple):
@@ -65,6 +67,8 @@ class Fit(NamedTuple):
     """Among the fits that were made together."""
     covariance: Floats
     """[place, own side, its side]"""
+    at_own_mix: float
+    """The difference with each of the group's cases counted alike. NaN with probabilities, or with no controls."""
 
     @property
     def difference(self) -> Difference:
@@ -135,10 +139,13 @@ class Contrast:
         left, unexplained = np.stack([one.left for one in projections]), [[one.unexplained] for one in projections]
         solution = Solution(subsets, left, np.array(unexplained), subset, values, np.stack([own for _, own in found]))
         sizes, covariance = errors(solution, self.member > 0 if self.others is None else None, self.draw)
+        gaps = [np.nan if fault else float(own[-1]) for fault, own in found]
+        is_known = self.others is None and self.controls
+        mixed = gaps + (own_mix_shifts(solution, self.member > 0) if is_known else np.full(len(gaps), np.nan))
         return [
-            Fit(np.nan if fault else float(own[-1]), fault, one.deviation, projections[at], sizes[at], place, between)
-            for place, (one, at, (fault, own), between) in enumerate(
-                zip(outcomes, subset, found, covariance, strict=True)
+            Fit(gaps[place], found[place][0], one.deviation, projections[at], sizes[at], place, between, mix)
+            for place, (one, at, between, mix) in enumerate(
+                zip(outcomes, subset, covariance, mixed.tolist(), strict=True)
             )
         ]
 
@@ -156,10 +163,8 @@ class Contrast:
         found = list(map(self._projected, subsets.products, subsets.roots, cases))
         if self.others is not None or all(one.fault for one in found):
             return found
-        likeness = -np.stack([one.left for one in found])
-        likeness[:, -1] = 0
-        shares = unmatched_shares(subsets, self.member > 0, self.controls, likeness).tolist()
-        for place, (one, share) in enumerate(zip(found, shares, strict=True)):
+        shares = unmatched_shares(subsets, self.member > 0, self.controls, np.stack([one.left for one in found]))
+        for place, (one, share) in enumerate(zip(found, shares.tolist(), strict=True)):
             if share > 1 - _HARDLY_ANY and not one.fault:
                 found[place] = Projection("not_comparable", one.cases, 0 * one.left, unmatched=share)
             elif not one.fault:
@@ -173,7 +178,8 @@ class Contrast:
         if self.controls and cases < CASES_A_TERM * len(root):
             return failed("too_few_cases")
         explained = root @ products[-1]
-        if (unexplained := products[-1, -1] - explained @ explained) < _NOTHING * spread + _ROUNDING * whole:
+        least = _LEAST_LEFT if self.controls and self.others is not None else _NOTHING
+        if (unexplained := products[-1, -1] - explained @ explained) < least * spread + _ROUNDING * whole:
             return failed("gives_group" if self.controls else "no_cases")
         left = -explained @ root
         left[-1] = 1

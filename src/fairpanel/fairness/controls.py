@@ -55,7 +55,8 @@ class Control:
     def terms(self) -> Iterator[Callable[[Floats], object]]:
         """What writes each of its columns, which lie from 0 to 1. They can be counted without being made.
 
-        A number is a line that may bend at its fifths, and is flat beyond its first and last hundredth.
+        A number is a line that may bend at its fifths, and is flat beyond its first and last hundredth. Where
+        that leaves only one value, as with rare arrears, what counts is to have another.
         """
         values = self.values
         if self.is_category:
@@ -66,8 +67,11 @@ class Control:
         if is_missing.all():
             return
         filled = np.where(is_missing, -np.inf, values)
-        for low, high in pairwise(np.unique(np.percentile(values[~is_missing], _KNOTS, overwrite_input=True))):
+        knots = np.unique(np.percentile(values[~is_missing], _KNOTS, overwrite_input=True))
+        for low, high in pairwise(knots):
             yield partial(_ramp, filled, low, high)
+        if len(knots) == 1:
+            yield partial(np.not_equal, values, knots[0])
         if is_missing.any():
             yield partial(np.isnan, values)
 

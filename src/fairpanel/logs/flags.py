@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from fairpanel.errors import InputError
-from fairpanel.fairness.metrics import METRICS
+from fairpanel.settings.audit import by_metric
 
 T = TypeVar("T")
 ABOUT = ("title", "purpose", "owner", "intended_use")
@@ -77,4 +77,4 @@ def _tolerance(entries: Iterable[str]) -> float | dict[str, float] | None:
     general = each.pop("all", None)
     if not each or general is None:
         return each or general
-    return {name: general for name, metric in METRICS.items() if not metric.is_ratio} | each
+    return by_metric(general) | each

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from fairpanel.errors import InputError, suggest
 from fairpanel.logs.flags import ABOUT, as_arguments
 from fairpanel.logs.options import LogOptions, scoped, several
+from fairpanel.settings.audit import by_metric
 from fairpanel.settings.loading import read_yaml
 from fairpanel.tables.spelling import name_key
 from fairpanel.workspace.files import write_text
@@ -90,6 +91,8 @@ def _over(under: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
     for name in under.keys() & layer.keys():
         if name == "missing":
             merged[name] = [*scoped(under[name]), *scoped(layer[name])]
+        elif name == "tolerance" and isinstance(under[name], Mapping) != isinstance(layer[name], Mapping):
+            merged[name] = by_metric(under[name]) | by_metric(layer[name])
         elif isinstance(under[name], Mapping) and isinstance(layer[name], Mapping):
             own = {name_key(str(key)) for key in layer[name]}
             merged[name] = {key: one for key, one in under[name].items() if name_key(str(key)) not in own} | dict(

@@ -1,5 +1,6 @@
 """What is measured, and what counts as too much."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -27,6 +28,13 @@ SWAP, AMOUNT = "swap", "amount"
 _OTHER_TOLERANCES = {SWAP: 0.02, AMOUNT: 0.3}
 MOST_LOOKS = 20
 MetricName = Annotated[Text, AfterValidator(_known_metric)]
+
+
+def by_metric(tolerance: object) -> dict[str, Any]:
+    """One number is the limit of every difference in a rate, and of no ratio, lean or amount."""
+    if isinstance(tolerance, Mapping):
+        return dict(tolerance)
+    return {name: tolerance for name, metric in METRICS.items() if not metric.is_ratio}
 
 
 class Attribute(SettingsModel):

@@ -13,6 +13,7 @@ _TIME = r"(?:[T ,]+|:)[0-9]{1,2}:[0-9]{2}.*$"
 _YEAR_FIRST = re.compile(r"([0-9]{4})(?:[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2}))?|([0-9]{2})([0-9]{2})?)")
 _YEAR_LAST = re.compile(r"(?:([0-9]{1,2})[-/.])?([0-9]{1,2})[-/.]([0-9]{4})")
 _NAMED = re.compile(r"(?:([0-9]{1,2})[-. ]*)?([a-z]{3,9})[-. ]*(?:([0-9]{1,2})[-, ]+)?([0-9]{4})")
+_YEAR_OF_TWO_DIGITS = re.compile(r"[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|1[0-2])")
 _YEARS = range(1900, 2200)
 _FIX = "Write the dates like 2024-03-31."
 
@@ -23,9 +24,11 @@ def read_periods(table: SourceTable, name: str, period: str) -> pd.Series:
     table = table.with_column(name, days.mask(days.str.lower().isin(NULL_WORDS | DOUBTFUL_WORDS)))
     texts = table.text(name).dropna().unique().tolist()
     is_day_first = _is_day_first(table, name, texts)
+    _check_months(table, name, texts)
     meanings = {}
     for text in texts:
-        year, month, day = _parts(text.lower(), is_day_first=is_day_first)
+        is_year = period == "year" and re.fullmatch("[0-9]{4}", text)
+        year, month, day = (int(text), 1, 1) if is_year else _parts(text.lower(), is_day_first=is_day_first)
         if year not in _YEARS or not 1 <= month <= len(_MONTHS) or not 1 <= day <= monthrange(year, month)[1]:
             raise table.error(name, f"{table.holding(name, text)}, which is no date with a four-digit year. {_FIX}")
         meanings[text] = {"month": f"{year}-{month:02}", "quarter": f"{year}-Q{(month + 2) // 3}"}.get(
@@ -46,6 +49,16 @@ def _is_day_first(table: SourceTable, name: str, texts: list[str]) -> bool:
         cause = "which is ambiguous, and no other date shows whether the day or the month comes first"
         raise table.error(name, f"{table.holding(name, doubtful)}, {cause}. {_FIX}")
     return bool(day_first)
+
+
+def _check_months(table: SourceTable, name: str, texts: list[str]) -> None:
+    if texts and all(_YEAR_OF_TWO_DIGITS.fullmatch(text) for text in texts):
+        cause = "which is ambiguous: it could be a year and a month, or a day with a two-digit year"
+        raise table.error(name, f"{table.holding(name, texts[0])}, {cause}. {_FIX}")
+    for text in (text for text in texts if re.fullmatch(r"[0-9]{4}\.1", text)):
+        raise table.error(
+            name, f"{table.holding(name, text)}, which is ambiguous: January, or October as a number. {_FIX}"
+        )
 
 
 def _parts(text: str, *, is_day_first: bool) -> tuple[int, int, int]:

@@ -16,7 +16,7 @@ from fairpanel.evidence.view import AuditView, grouped
 _INTRODUCTION = (
     "Equal approval rates can hide unequal terms. Each amount is compared among the cases that have one, so it says "
     "nothing of those that were refused without one. The verdict is on the standardised difference: the difference of "
-    "the means over the standard deviation of that decider's amounts."
+    "the means over the standard deviation of that decider's amounts in the two groups."
 )
 
 
