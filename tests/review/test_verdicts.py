@@ -332,6 +332,12 @@ def test_a_wide_gap_where_the_reference_has_few_cases_is_not_within(men):
     assert ("no comparable case" if men < 400 else "2.6 times the limit") in gap["note"]
 
 
+def test_page_one_does_not_credit_controls_under_which_half_of_the_group_has_no_match():
+    cells = {("female", "own"): (300, 3000), ("male", "own"): (30, 30), ("female", "both"): (2100, 3000)}
+    result = review(counted(cells | {("male", "both"): (4200, 6000)}, columns=["sex", "band"]), controls="band")
+    assert "Credit factors narrow it, but that cannot be relied on" in " ".join(str(result).split())
+
+
 def test_controls_that_widen_a_gap_the_other_way_do_not_explain_it():
     gap = row(review(book(20_000, gap=-0.08, poorer=-0.55), controls="income").controlled)
     assert (gap["difference"] < -abs(gap["raw_difference"]), gap["explains"]) == (True, False)

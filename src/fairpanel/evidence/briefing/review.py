@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fairpanel.analysis.explanations import ADJUSTED, Explanations
+from fairpanel.analysis.records import sentences
 from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted
 from fairpanel.evidence.document import Anchor, Link
 from fairpanel.evidence.formats import number, p_value
@@ -74,7 +75,10 @@ def credit_factors(view: AuditView, source: str, gap: Record | None) -> Iterator
     raw, left = after["raw_difference"] or 0, after["difference"]
     is_clear = after["difference_low"] * after["difference_high"] > 0
     is_halved, is_turned = abs(left) < abs(raw) / 2, raw * left < 0
-    if is_clear:
+    is_narrowed = abs(left) < abs(raw) and not after["difference_low"] <= raw <= after["difference_high"]
+    if is_unsound := is_narrowed and not after["explains"] and after["verdict"] != "breach":
+        verdict = "narrow it, but that cannot be relied on"
+    elif is_clear:
         verdict = "turn the gap round" if is_turned else "explain only part of it" if is_halved else "do not explain it"
     else:
         verdict = "may explain it" if is_halved or is_turned else "neither explain it nor confirm it"
@@ -85,6 +89,7 @@ def credit_factors(view: AuditView, source: str, gap: Record | None) -> Iterator
     detail = (
         f"The factors are {listed(controls, MOST_CONTROLS)}. One that stands in for {gap['attribute']} would hide bias."
     )
+    detail = sentences(after["note"] if is_unsound else None, detail) or ""
     yield Answer(f"Credit factors {verdict}: a gap of {change}{chance}.", detail, links)
 
 
