@@ -235,6 +235,9 @@ def test_the_page_fits_a_phone_and_no_chart_shrinks(visit, panel_report):
     chart = page.locator("#section-1 img")
     page.wait_for_function("image => image.complete && image.currentSrc !== image.src", arg=chart.element_handle())
     assert page.locator("figure:not(.wide)").count() > 2
+    for link in page.locator("#section-1 a.reference[href^='#table']").all():
+        table = page.locator(f"table[aria-labelledby='{link.get_attribute('href')[1:]}']")
+        assert table.evaluate("table => table.closest('details')?.setAttribute('open', '') ?? table.scrollWidth") <= 390
     assert all(one.bounding_box()["width"] <= 390 for one in page.locator("figure:not(.wide) img:visible").all())
     scales = page.evaluate(
         "[...document.images].filter((i) => i.checkVisibility()).map((i) => i.width / i.naturalWidth)"

@@ -11,7 +11,8 @@ from pypdf import PdfReader
 from fairpanel.datasets.source import WEIGHT
 from fairpanel.evidence.briefing.briefs import CAUSES, HARM, STEPS, as_lines, brief_systems
 from fairpanel.evidence.briefing.causes import one_seat
-from fairpanel.evidence.briefing.steps import run_swaps
+from fairpanel.evidence.briefing.chart import headline_chart
+from fairpanel.evidence.briefing.steps import more_cases, run_swaps
 from fairpanel.evidence.gate import gate
 from fairpanel.evidence.paper import committee_paper
 from fairpanel.evidence.pdf import column_widths
@@ -169,10 +170,15 @@ def test_harm_that_the_overall_rates_hide_is_named():
     mirror = counted({("female", "home"): (300, 400), ("male", "home"): (100, 400)}, ("sex", "product"))
     frame = pd.concat([equal, mirror], ignore_index=True)
     said, _ = reviewed(frame, by="product")
-    assert "Women are worse off within product “car”: they trail men by 50 points in acceptances." in said
+    assert (
+        "Women are worse off within product “car”: 25.0% (100 of 400) got the favourable decision, against 75.0% (300 "
+        "of 400) of men. That is about 200 people. Also worse off: men within product “home”."
+    ) in said
+    view = AuditView(review(frame, by="product")._evidence)
+    assert "women less men, within each product" in headline_chart(view, brief_systems(view)).caption
     frame["limit"] = np.where(frame["sex"] == "female", 3500, 5000) + np.tile([-900, 900], 800)
     said, supplied = reviewed(frame, amounts={"limit": "higher"})
-    assert "Women are worse off: their mean limit is 3,500, against 5,000 for men." in said
+    assert "Women are worse off: their mean limit is 3,500, against 5,000 for men, over 1,600 cases." in said
     assert "Next step: Have a reviewer look into how limit was set for women." in said
     assert "1002.4(a), terms" in supplied
 
@@ -343,3 +349,77 @@ def test_no_swap_is_advised_of_a_banded_number_or_of_what_no_agent_is_shown():
     view = AuditView(panel_evidence(simulated, dataset=DATASET | {"features": ["age", "sex"]}))
     (answer,) = run_swaps(view, None)
     assert answer.text.startswith("Test whether sex itself moves decisions")
+
+
+def test_an_alternative_that_closes_the_gap_by_refusing_more_is_only_one_to_consider():
+    labels = [1, 1, 0, 0, 0] * 800
+    strict = [int(case % 10 == 0) for case in range(4000)]
+    biased = strict[:2000] + [int(case % 5 < 4) for case in range(2000)]
+    deciders = {"ann": strict, "bob": biased, "panel": biased}
+    said = of_log({"sex": ["female"] * 2000 + ["male"] * 2000}, deciders, labels, systems={"panel": ["ann", "bob"]})
+    assert said[STEPS].startswith("Consider “ann” alone.")
+    assert "but accepts 10.0% of cases, where this system accepts 45.0%." in said[STEPS]
+
+
+@pytest.mark.parametrize("reference", [None, {"race": "Black"}])
+def test_the_largest_of_three_groups_is_named_where_the_gate_stops_for_it(reference):
+    cells = {
+        (race, sex): (round(cases * (rate - 0.05 * (sex == "female"))), cases)
+        for race, cases, rate in (("Black", 2400, 0.4), ("White", 1600, 0.7), ("Asian", 1000, 0.7))
+        for sex in ("female", "male")
+    }
+    said = told(review(counted(cells, ("race", "sex")), group=["race", "sex"], reference=reference)._evidence)
+    assert ("Also worse off on some measure: “Black” applicants" if reference else "“Black” applicants are") in said[
+        HARM
+    ]
+    assert "“Black” applicants are behind “White” applicants by 30 points" in said["opinion"].replace("Asian", "White")
+
+
+def test_a_system_that_refuses_everyone_is_not_told_to_file_its_evidence(tmp_path):
+    evidence = log_evidence(from_columns({"sex": ["female", "male"] * 1000}, {"model": [0] * 2000}))
+    said = told(evidence)
+    assert "but it gave every case the same answer" in said["opinion"]
+    assert said[STEPS].startswith("Find out why it gives every case the same answer")
+    write_reports(evidence, tmp_path)
+    assert "Small gaps are no merit" in word_text(tmp_path / "summary.docx")
+
+
+def test_a_member_whose_gap_goes_the_other_way_is_not_given_as_the_cause():
+    against_men, against_women = answers((1200, 2000), (800, 2000)), answers((200, 2000), (1800, 2000))
+    deciders = {"ann": against_women, "bob": against_men, "panel": against_men}
+    said = of_log({"sex": ["female"] * 2000 + ["male"] * 2000}, deciders, systems={"panel": ["ann", "bob"]})
+    assert "is 80 points the other way round. “bob” has 20 points the same way." in said[CAUSES]
+
+
+def test_emergence_on_another_attribute_is_not_given_as_the_cause_of_this_gap():
+    groups = {"sex": ["female"] * 2000 + ["male"] * 2000, "age": ["old", "young"] * 2000}
+    member = answers((400, 2000), (1600, 2000))
+    panel = [0 if case % 4 == 0 else one for case, one in enumerate(member)]
+    said = of_log(groups, {"ann": member, "panel": panel}, systems={"panel": ["ann"]})
+    assert said[HARM].startswith("Women are worse off")
+    assert "adds to the bias of its members on age." in said[CAUSES]
+
+
+def test_it_says_that_the_mix_of_products_turns_a_gap_round():
+    cells = {("female", "card"): (720, 1800), ("male", "card"): (60, 300), ("female", "home"): (285, 300)}
+    said, _ = reviewed(counted(cells | {("male", "home"): (1425, 1900)}, ("sex", "product")), by="product")
+    assert "Differences in product turn the gap round" in said
+    assert "alike in the credit factors" not in said
+
+
+def test_a_gap_that_is_real_but_well_within_every_limit_sends_no_one_to_the_files():
+    said = of_log(
+        {"sex": ["female"] * 20_000 + ["male"] * 20_000}, {"model": answers((11_600, 20_000), (12_000, 20_000))}
+    )
+    assert said[HARM].startswith("Women are worse off")
+    assert said[STEPS].startswith("File this evidence")
+
+
+def test_the_cases_that_are_advised_are_those_that_would_settle_the_gap_that_is_told():
+    groups = {"race": ["A"] * 600 + ["B"] * 300 + ["C"] * 150 + ["D"] * 150}
+    log = from_columns(groups, {"model": answers((360, 600), (135, 300), (90, 150), (90, 150))})
+    view = AuditView(log_evidence(log))
+    (brief,) = brief_systems(view)
+    (step,) = more_cases(view, brief.gated, brief.headlines[0])
+    assert f"about {brief.headlines[0].gap['cases_needed']:,} cases" in step.gist
+    assert step.gist.endswith("the gap above among them.")

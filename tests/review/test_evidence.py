@@ -15,7 +15,7 @@ from fairpanel.analysis.findings import LISTS
 from fairpanel.evidence import comparators
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.figures import check_figures
-from tests.support.books import book, review
+from tests.support.books import book, counted, review
 from tests.support.logs import audited
 from tests.support.logs import fairpanel as command
 
@@ -82,6 +82,13 @@ def test_a_re_audit_names_a_new_cut_in_limits_though_no_decision_changed():
     assert all(f"decision, {what}, sex" in text for what in ("adjusted limit gap", "limit gap within purpose car"))
     assert "Only raw gaps in rates are tested for a move" in text
     assert "a finding that the old one lacked in the limit gap" in Path("again/report.html").read_text()
+
+
+def test_a_re_audit_keeps_the_old_verdict_where_the_other_group_has_become_the_larger():
+    for name, women, men in (("old", (1200, 2000), (1260, 2100)), ("new", (840, 2100), (1200, 2000))):
+        review(counted({("female",): women, ("male",): men}), group="sex").save(name)
+        assert command(f"pack {name}.zip --from {name}").status == 0
+    assert "favourable rate gap, sex: male - female: within -> breach" in command("compare old.zip new.zip").out
 
 
 def test_each_refused_woman_stands_beside_the_three_nearest_approved_men(saved):

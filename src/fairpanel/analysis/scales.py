@@ -49,7 +49,7 @@ def standardised(values: Floats, decisions: Codes, rows: Integers, weights: Floa
     caution = None
     if deviation > _MOST_INFLATION * _scaled(own.clip(*np.nanpercentile(own, _TAILS)), weights)[2]:
         caution = "A few extreme amounts inflate the standard deviation, which makes any gap look small. Check them."
-    ranks, granted = pd.Series(own).rank().to_numpy(np.float64), np.where(decisions == FAVOURABLE, own, np.nan)
+    ranks, granted = np.asarray(pd.Series(own).rank(), dtype=np.float64), np.where(decisions == FAVOURABLE, own, np.nan)
     return Given(outcome, _scaled(ranks, weights)[0], _scaled(granted, weights)[0], mean, deviation, caution)
 
 

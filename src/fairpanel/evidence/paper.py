@@ -14,12 +14,13 @@ from fairpanel.evidence.document import Anchor, Bullets, Finding, Link, Paper, S
 from fairpanel.evidence.gate import Result
 from fairpanel.evidence.reasons import in_points
 from fairpanel.evidence.sections.findings import behind
-from fairpanel.evidence.sections.limits import limits
+from fairpanel.evidence.sections.limits import limits, warnings
 from fairpanel.evidence.view import AuditView, grouped
 from fairpanel.phrases import counted, listed
 
 MOST_FINDINGS = 7
 MOST_REASONS = 3
+MOST_WARNINGS = 4
 
 
 def committee_paper(view: AuditView, briefs: Sequence[Brief], sections: Mapping[str, Section]) -> Paper:
@@ -31,7 +32,10 @@ def committee_paper(view: AuditView, briefs: Sequence[Brief], sections: Mapping[
         *_unsettled(briefs),
         Finding("What was not checked", " ".join(["The gate did not check these.", *view.opinion.unchecked])),
     ]
-    limited = Section("Limits of this evidence", [Bullets(limits(view))])
+    cautions = warnings(view)
+    if len(cautions) > MOST_WARNINGS + 1:
+        cautions[MOST_WARNINGS:] = [f"The report has {len(cautions) - MOST_WARNINGS:,} more warnings."]
+    limited = Section("Limits of this evidence", [Bullets([*limits(view), *cautions])])
     return Paper([sections["summary"]], findings, [limited, sections["purpose"], sections["sign_off"]])
 
 

@@ -41,7 +41,7 @@ def render_picture(svg: str) -> bytes:
     """A chart as a PNG, in the fonts of the PDF."""
     import typst
 
-    picture = typst.compile(_PICTURE, font_paths=_fonts(), sys_inputs={"svg": svg}, format="png", ppi=200)
+    picture = typst.compile(_PICTURE, font_paths=_fonts(), sys_inputs={"svg": _printable(svg)}, format="png", ppi=200)
     return picture if isinstance(picture, bytes) else picture[0]
 
 

@@ -189,18 +189,21 @@ def _chart(found: Record, view: AuditView, briefs: Sequence[Brief]) -> Figure | 
     if not (gaps := sorted(gaps, key=lambda gap: (not gap["moved"], -abs(gap["shift"])))[:MOST_PLOTTED]):
         return None
     varying = [key for key in ("decider", "group") if len(set(map(itemgetter(key), gaps))) > 1]
+    first = gaps[0]
+    is_turned = "group" not in varying and first["shift"] * METRICS[first["metric"]].harm(view.design.favourable) < 0
 
     def row(gap: Record) -> ForestRow:
-        harm = METRICS[gap["metric"]].harm(view.design.favourable)
+        harm = METRICS[gap["metric"]].harm(view.design.favourable) * (-1 if is_turned else 1)
         low, high = (None if end is None else harm * end for end in (gap["shift_low"], gap["shift_high"])[::harm])
         name = ": ".join([*(gap[key] for key in varying), measured(view, gap["metric"])])
         return ForestRow(name, harm * gap["shift"], low, high, "Moved" if gap["moved"] else "Not shown to move")
 
-    who = "the group" if "group" in varying else people(gaps[0]["attribute"], gaps[0]["group"])
+    sides = [people(first["attribute"], first[side]) for side in ("group", "reference")][:: -1 if is_turned else 1]
+    who, other = ("the group", "the reference") if "group" in varying else sides
     margin = view.design.settings.margin
     return forest_plot(
         {"": list(map(row, gaps))},
-        axis=f"Points by which {formats.shortened(who, 40)} lost ground to the reference",
+        axis=f"Points by which {formats.shortened(who, 34)} lost ground to {formats.shortened(other, 34)}",
         caption=f"The primary gaps that moved furthest, with {view.confidence} intervals.",
         alt=f"Forest plot. The clearest move is {in_points(abs(gaps[0]['shift']))}, for {gaps[0]['decider']}.",
         band=(-margin, margin),

@@ -1,6 +1,6 @@
 """How two audits differ on their face: in what went into them, and in the verdicts that they state."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from difflib import unified_diff
 from operator import itemgetter
 from typing import Any, NamedTuple, TypedDict
@@ -9,6 +9,7 @@ from fairpanel.analysis.findings import AgentSwap, Audit, Swap, SwapEmergence
 from fairpanel.analysis.review_lists import excesses, is_adjusted, limited
 from fairpanel.evidence.reaudit_report import FINDINGS
 from fairpanel.evidence.record import Evidence
+from fairpanel.fairness.metrics import METRICS
 from fairpanel.packs.contents import settings_of
 from fairpanel.packs.differences import ABSENT, differing
 from fairpanel.settings.models import CallSettings
@@ -74,6 +75,7 @@ def changed_verdicts(old: Audit, new: Audit, deciders: Mapping[str, str]) -> Ite
     renamed = {before: now for now, before in deciders.items()}
     then = {p._replace(decider=renamed[p.decider]): said for p, said in _verdicts(old) if p.decider in renamed}
     now = {place: said for place, said in _verdicts(new) if place.decider in deciders}
+    then = {_as_in(now, place): said for place, said in then.items()}
     for place in now | then:
         (before, was_primary), (after, is_primary) = (one.get(place, (None, False)) for one in (then, now))
         if before != after and (None not in (before, after) or (before or after) in FINDINGS):
@@ -91,6 +93,13 @@ def changed_verdicts(old: Audit, new: Audit, deciders: Mapping[str, str]) -> Ite
                 "new": after,
                 "exploratory": not (is_primary or was_primary),
             }
+
+
+def _as_in(now: Container[_Place], place: _Place) -> _Place:
+    """Where another group has become the reference, a difference keeps its verdict. A ratio does not."""
+    turned = place._replace(group=place.reference, reference=place.group)
+    is_ratio = place.metric in METRICS and METRICS[place.metric].is_ratio
+    return turned if place not in now and turned in now and not is_ratio else place
 
 
 def _verdicts(audit: Audit) -> Iterator[tuple[_Place, tuple[str, bool]]]:

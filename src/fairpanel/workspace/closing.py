@@ -12,8 +12,8 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.terminal import plain
 
 PAGE_ONE = paths.TABLES / "page_one.csv"
-MOST_LINES = 17
-"""With a rule above them and the report's path below, that is under twenty."""
+MOST_LINES = 16
+"""With a heading above them, and a blank line and the report's path below, that is under twenty."""
 _WIDTHS = range(80, 121)
 _LONGEST_ENDING = 7
 _BRIEF = 2

@@ -11,6 +11,7 @@ from fairpanel.evidence.briefing.steps import next_steps
 from fairpanel.evidence.briefing.words import Answer
 from fairpanel.evidence.document import Tone
 from fairpanel.evidence.gate import Gated
+from fairpanel.evidence.reasons import Reason
 from fairpanel.evidence.sections.limits import main_limit
 from fairpanel.evidence.view import AuditView, Record
 from fairpanel.workspace.closing import Line
@@ -27,6 +28,8 @@ class Brief:
     """By question."""
     shortfalls: list[Shortfall]
     headlines: list[Shortfall]
+    instead: Reason | None
+    """The stop that is told in their place, where they show no harm."""
 
     @property
     def system(self) -> str:
@@ -52,7 +55,7 @@ def _brief(view: AuditView, gated: Gated) -> Brief:
     source = "gaps"
     subject: Record | None = lead.gap if lead else None
     if other and other.record:
-        harm = describe_harm(view, other.source, other.record)
+        harm = describe_harm(view, gated, other.source, other.record)
         if lead and lead.certainty == Certainty.SHOWN:
             harms.append(harm)
         else:  # or the page would say that no group is worse off
@@ -64,7 +67,9 @@ def _brief(view: AuditView, gated: Gated) -> Brief:
         CAUSES: causes(view, gated.system, source, subject),
         STEPS: next_steps(view, gated, lead),
     }
-    return Brief(gated, standing(gated), why_this_opinion(view, gated), answers, found, told)
+    return Brief(
+        gated, standing(gated), why_this_opinion(view, gated), answers, found, told, None if source == "gaps" else other
+    )
 
 
 def as_lines(view: AuditView, briefs: Sequence[Brief]) -> list[Line]:

@@ -89,29 +89,31 @@ def the_panel(view: AuditView, system: str, gap: Record | None) -> Iterator[Answ
         *select(view.audit["amount_emergence"], system=system),
         *select(view.audit["controlled_emergence"], system=system, exploratory=False),
     ]
-    links = [Link(Anchor("excess", (gap or tests[0])["attribute"]))]
+    links = [Link(Anchor("excess", told := (gap or tests[0])["attribute"]))]
     found = select([*gaps, *leans, *others], finding="emergent")
     gravest = [test for test in found if not test["slight"]] or found
     if emergent := [test for test in gaps if test in gravest]:
-        test = max(emergent, key=lambda test: (test["metric"] in measures(view), test["excess"] or 0))
+        test = max(
+            emergent, key=lambda one: (one["attribute"] == told, one["metric"] in measures(view), one["excess"] or 0)
+        )
         step = largest_step(view.audit, test)
         source = f" The largest step comes from {STEPS[step['step']]}." if step else ""
         links = [Link(Anchor("excess", test["attribute"]))]
-        yield Answer(_added(test), beside_members(view, test) + source, links)
+        yield Answer(_added(test, gap), beside_members(view, test) + source, links)
     elif emergent_leans := [lean for lean in leans if lean in gravest]:
         lean = max(emergent_leans, key=lambda lean: lean["excess"] or 0)
         detail = _beside_member(lean, f"tilt when {lean['column']} is swapped")
-        yield Answer(_added(lean), detail, [Link(Anchor("swap_emergence"))])
+        yield Answer(_added(lean, gap), detail, [Link(Anchor("swap_emergence"))])
     elif emergent_others := [test for test in others if test in gravest]:
         source = "amount_emergence" if "amount" in emergent_others[0] else "controlled_emergence"
         yield Answer(
-            _added(emergent_others[0]), review_reason(source, emergent_others[0]).words, [Link(Anchor(source))]
+            _added(emergent_others[0], gap), review_reason(source, emergent_others[0]).words, [Link(Anchor(source))]
         )
     elif gaps and all(test["finding"] == "absent" for test in [*gaps, *leans, *others]):
         test = max(gaps, key=lambda test: test["system_gap"] or 0)
         detail = (
             f"It is no more than {in_points(view.design.settings.margin)} worse than {quoted(test['worst_member'])}, "
-            f"whose {_gap(view, test)} is {in_points(test['worst_member_gap'])}."
+            f"whose {_gap(view, test)} is {in_points(test['worst_member_gap'])}{_turned(view, test)}."
         )
         yield Answer("The panel adds little to its members' own gaps.", detail, links)
     else:
@@ -120,13 +122,28 @@ def the_panel(view: AuditView, system: str, gap: Record | None) -> Iterator[Answ
         yield Answer("Whether the panel adds to its members' own gaps is not settled.", detail, links)
 
 
+def _turned(view: AuditView, test: Emergence) -> str:
+    """A member whose gap goes against the other group must not be taken for the cause."""
+    if not test["reversed"]:
+        return ""
+    place = {name: test[name] for name in ("attribute", "group", "metric", "worse_off")}
+    members = view.design.systems[test["system"]].members
+    alike = [gap for member in members for gap in select(view.gaps_of[member], **place) if gap["low"]]
+    gap = max(alike, key=lambda gap: gap["value"] or 0, default=None)
+    same = f"{quoted(gap['decider'])} has {in_points(gap['value'])}" if gap else "No member clearly has a gap"
+    return f" the other way round. {same} the same way"
+
+
 def _about(tests: Sequence[Emergence], gap: Record | None) -> Emergence | None:
     place = {name: gap.get(name) for name in ("attribute", "group", "metric")} if gap else {"exploratory": False}
     return next((test for test in select(tests, **place) if test["excess"] is not None), None)
 
 
-def _added(test: Excess) -> str:
-    return f"The panel itself adds {'slightly ' if test['slight'] else ''}to the bias of its members."
+def _added(test: Record, gap: Record | None) -> str:
+    """It names its attribute, where that is not the one of the gap that is being explained."""
+    attribute = test.get("attribute") or test["column"]
+    where = f" on {attribute}" if gap and gap["attribute"] != attribute else ""
+    return f"The panel itself adds {'slightly ' if test['slight'] else ''}to the bias of its members{where}."
 
 
 def _gap(view: AuditView, test: Emergence) -> str:

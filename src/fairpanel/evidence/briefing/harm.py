@@ -69,7 +69,7 @@ class Shortfall:
     stops: bool
     """Whether the gate stops on it."""
     is_adverse: bool
-    """False where the reference is the one that is worse off, unless it is only the larger of two groups."""
+    """False where the reference is the one that is worse off, unless it is only the largest and none is below it."""
 
     @property
     def pair(self) -> tuple[str, str, str]:
@@ -131,7 +131,7 @@ def _shortfalls(view: AuditView, gated: Gated) -> Iterator[Shortfall]:
     told, settings = measures(view), view.design.settings
     gaps = [gap for gap in view.gaps_of[gated.system] if gap["metric"] in told and gap["difference"] is not None]
     error_rate = view.design.spending(view.audit["cases"]).error_rate((1 - settings.confidence) / max(len(gaps), 1))
-    sizes = {attribute["attribute"]: attribute["groups"] for attribute in view.audit["attributes"]}
+    below = {(gap["attribute"], gap["metric"]) for gap in gaps if gap["worse_off"] == gap["group"] and gap["low"]}
     reasons = [result.reason for result in gated.having("stop")]
     stopping = {_place(reason.record) for reason in reasons if reason.source == "gaps" and reason.record}
     for gap in gaps:
@@ -147,7 +147,7 @@ def _shortfalls(view: AuditView, gated: Gated) -> Iterator[Shortfall]:
         certainty = Certainty.ALONE if (gap["low"] or 0) > 0 else Certainty.CHANCE
         if stops or (certainty and p is not None and p < error_rate):
             certainty = Certainty.SHOWN
-        is_arbitrary = sizes[attribute] == 2 and settings.groups[attribute].reference is None
+        is_arbitrary = settings.groups[attribute].reference is None and (attribute, gap["metric"]) not in below
         worse, better = (group, reference) if harm > 0 else (reference, group)
         yield Shortfall(gap, measure, worse, better, certainty, stops, harm > 0 or is_arbitrary)
 
@@ -184,7 +184,7 @@ def who_is_worse_off(view: AuditView, found: Sequence[Shortfall]) -> list[Answer
     }
     if first.certainty == Certainty.ALONE and first.gap["p_value"] is not None:
         openings[Certainty.ALONE] += f" (p {p_value(first.gap['p_value'])})"
-    gist = f"{openings[first.certainty]}: {_rates(first, named=not first.certainty)}."
+    gist = f"{openings[first.certainty]}: {both_rates(first, named=not first.certainty)}."
     if first.certainty:
         gist += f" That is {how_many(view, first)}."
     details = [describe(view, one) for one in rest]
@@ -193,11 +193,11 @@ def who_is_worse_off(view: AuditView, found: Sequence[Shortfall]) -> list[Answer
 
 
 def describe(view: AuditView, one: Shortfall) -> str:
-    rates = capital(_rates(one, named=True))
+    rates = capital(both_rates(one, named=True))
     return f"{rates}: {how_many(view, one)}." if one.certainty else f"{rates}, perhaps by chance."
 
 
-def _rates(one: Shortfall, *, named: bool) -> str:
+def both_rates(one: Shortfall, *, named: bool) -> str:
     whose, attribute = one.measure.whose, one.gap["attribute"]
     subject = f" of {whose}{people(attribute, one.worse.group)}" if named or whose else ""
     against = f"{one.better} of {whose}{people(attribute, one.better.group)}"
@@ -205,7 +205,7 @@ def _rates(one: Shortfall, *, named: bool) -> str:
 
 
 def _others(found: Sequence[Shortfall]) -> Iterator[str]:
-    shown = [one for one in found if one.certainty == Certainty.SHOWN and one.is_adverse]
+    shown = [one for one in found if one.certainty == Certainty.SHOWN and (one.is_adverse or one.stops)]
     names = dict.fromkeys(people(*one.pair[:2]) for one in shown if one.pair[:2] != found[0].pair[:2])
     if names:
         yield f"Also worse off on some measure: {listed(list(names), MOST_OTHERS)}."

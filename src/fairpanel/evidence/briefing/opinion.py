@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairpanel.analysis.records import select
 from fairpanel.evidence.briefing.harm import measures
 from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted
 from fairpanel.evidence.document import Anchor, Link, Tone
@@ -9,7 +10,7 @@ from fairpanel.evidence.formats import number, points
 from fairpanel.evidence.gate import Gated, Result
 from fairpanel.evidence.reasons import in_points
 from fairpanel.evidence.view import AuditView, Record, grouped
-from fairpanel.fairness.metrics import METRICS
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS
 from fairpanel.phrases import counted, listed
 
 STANDINGS: dict[Tone, str] = {
@@ -19,6 +20,7 @@ STANDINGS: dict[Tone, str] = {
 }
 UNSETTLED = ("inconclusive", "undefined")
 _MOST_GAPS = 2
+_UNMEASURED = "It decided too few cases, in one group or in all, for its decisions to be compared."
 _GROUNDS = {
     "gaps": "a gap between groups is beyond the limit",
     "widest": "a gap between groups is beyond the limit",
@@ -27,7 +29,7 @@ _GROUNDS = {
     "swap_emergence": "it is more biased than every one of its members",
     "agent_swaps": "its agent “{agent}” is swayed by {column}",
     "abstentions": "a member was mostly silent",
-    "controlled": "a gap is beyond the limit between cases that are alike in the credit factors",
+    "controlled": "a gap is beyond the limit between like cases",
     **dict.fromkeys(["amounts", "controlled_amounts"], "a gap in {amount} is beyond the limit"),
     **dict.fromkeys(["segments", "controlled_segments"], "a gap within a segment of {by} is beyond the limit"),
     **dict.fromkeys(
@@ -55,7 +57,7 @@ def standing(gated: Gated) -> Tone:
 def why_this_opinion(view: AuditView, gated: Gated) -> Answer:
     links = [Link(Anchor("gate"))]
     if not gated.is_measured:
-        return Answer("It decided too few cases for any gap to be measured.", links=[Link(Anchor("non_decisions"))])
+        return Answer(_UNMEASURED, links=[Link(Anchor("non_decisions"))])
     if stops := gated.having("stop"):
         grounds = dict.fromkeys(map(ground, stops))
         return Answer(f"{capital(_joined(list(grounds)))}.", " ".join(_breaches(view, stops)), links)
@@ -68,7 +70,13 @@ def why_this_opinion(view: AuditView, gated: Gated) -> Answer:
             caveat = "That is a doubt, which stops a release only under the strict gate."
         return Answer(f"{capital(_joined(list(grounds)))}.", caveat, links)
     titles = list(dict.fromkeys(measured(view, metric) for metric in view.audit["primary"]))
-    return Answer("Every check is within its limit.", f"They cover gaps in {listed(titles)}.", links)
+    hollow = ", but it gave every case the same answer" if is_constant(view, gated.system) else ""
+    return Answer(f"Every check is within its limit{hollow}.", f"They cover gaps in {listed(titles)}.", links)
+
+
+def is_constant(view: AuditView, system: str) -> bool:
+    """A book of granted loans has one answer too, and its amounts are what is audited."""
+    return view.rate(system, None, None, FAVOURABLE_RATE.name)["value"] in (0, 1) and not view.audit["amounts"]
 
 
 def ground(result: Result) -> str:
@@ -103,9 +111,12 @@ def _breaches(view: AuditView, stops: Sequence[Result]) -> Iterator[str]:
 
 def _extent(view: AuditView, gap: Record) -> str:
     what = measured(view, gap["metric"])
+    other = gap["reference"] if gap["worse_off"] == gap["group"] else gap["group"]
+    is_among_many = gap["worse_off"] and len(select(view.audit["groups"], attribute=gap["attribute"])) > 2
+    whom = f"{people(gap['attribute'], other)} " if is_among_many else ""
     if METRICS[gap["metric"]].is_ratio:
-        return f"in {what}, by a ratio of {number(gap['value'], 2)} (limit {gap['tolerance']:g})"
-    return f"by {in_points(gap['value'])} in {what} (limit {points(gap['tolerance']).removesuffix('.0')})"
+        return f"{whom}in {what}, by a ratio of {number(gap['value'], 2)} (limit {gap['tolerance']:g})"
+    return f"{whom}by {in_points(gap['value'])} in {what} (limit {points(gap['tolerance']).removesuffix('.0')})"
 
 
 def title(name: str, tone: Tone) -> str:

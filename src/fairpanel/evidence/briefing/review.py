@@ -1,9 +1,13 @@
 """Harm that the overall rates do not show, and whether credit factors explain a gap."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from fairpanel.analysis.explanations import ADJUSTED, Explanations
+from fairpanel.analysis.findings import SegmentGap
 from fairpanel.analysis.records import sentences
+from fairpanel.evidence.briefing.harm import MOST_OTHERS
+from fairpanel.evidence.briefing.segments import count_in_segment
 from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted
 from fairpanel.evidence.document import Anchor, Link
 from fairpanel.evidence.formats import number, p_value
@@ -18,7 +22,11 @@ MOST_CONTROLS = 5
 
 
 def other_harm(gated: Gated) -> Reason | None:
-    """The clearest stop in an amount, a segment, an adjusted gap, or between two groups that are not the reference."""
+    return next(iter(_other_harms(gated)), None)
+
+
+def _other_harms(gated: Gated) -> list[Reason]:
+    """The stops in an amount, a segment, an adjusted gap, or between two groups that are not the reference."""
     sources = {*ADJUSTED, *ADJUSTED.values()} - {"gaps"}
     stops = [stop.reason for stop in gated.having("stop") if stop.reason.source in sources]
     found = [(stop, stop.record) for stop in stops if stop.record and stop.record["worse_off"]]
@@ -27,14 +35,16 @@ def other_harm(gated: Gated) -> Reason | None:
         stop, gap = entry
         return gap["worse_off"] != gap["group"], "by" in gap, stop.source not in ADJUSTED, gap["p_breach"] or 0
 
-    return min(found, key=rank)[0] if found else None
+    return [stop for stop, _ in sorted(found, key=rank)]
 
 
-def describe_harm(view: AuditView, source: str, gap: Record) -> Answer:
+def describe_harm(view: AuditView, gated: Gated, source: str, gap: Record) -> Answer:
     worse, better = _sides(gap)
-    where = f" within {gap['by']} {quoted(gap['segment'])}" if "by" in gap else ""
-    alike = " than those who are alike in the credit factors" if source not in ADJUSTED else ""
-    if "amount" not in gap:
+    factors = "the credit factors" if view.design.settings.controls else listed(list(view.design.settings.periods))
+    alike = f" than those who are alike in {factors}" if source not in ADJUSTED else ""
+    if source == "segments" and (counts := count_in_segment(view, cast(SegmentGap, gap))):
+        extent = counts
+    elif "amount" not in gap:
         size = f"a ratio of {number(gap['value'], 2)}" if METRICS[gap["metric"]].is_ratio else in_points(gap["value"])
         extent = f"they trail {better} by {size} in {measured(view, gap['metric'])}"
     elif alike:
@@ -42,14 +52,22 @@ def describe_harm(view: AuditView, source: str, gap: Record) -> Answer:
     else:
         own, other = (gap["mean"], gap["reference_mean"])[:: 1 if gap["worse_off"] == gap["group"] else -1]
         means = amount_text(own, gap["deviation"]), amount_text(other, gap["deviation"])
-        extent = f"their mean {gap['amount']} is {means[0]}, against {means[1]} for {better}"
-    return Answer(f"{capital(worse)} are worse off{where}{alike}: {extent}.", links=[Link(Anchor(source))])
+        extent = (
+            f"their mean {gap['amount']} is {means[0]}, against {means[1]} for {better}, over {gap['cases']:,} cases"
+        )
+    others = {_sides(one.record)[0]: _where(one.record) for one in reversed(_other_harms(gated)) if one.record}
+    also = [f"{who}{where}" for who, where in reversed(others.items()) if who != worse]
+    gist = f"{capital(worse)} are worse off{_where(gap)}{alike}: {extent}."
+    return Answer(gist + f" Also worse off: {listed(also, MOST_OTHERS)}." * bool(also), links=[Link(Anchor(source))])
 
 
 def look_into(gap: Record) -> Answer:
-    where = f" within {gap['by']} {quoted(gap['segment'])}" if "by" in gap else ""
     what = f"how {gap['amount']} was set for" if "amount" in gap else "the decisions on"
-    return Answer(f"Have a reviewer look into {what} {_sides(gap)[0]}{where}.")
+    return Answer(f"Have a reviewer look into {what} {_sides(gap)[0]}{_where(gap)}.")
+
+
+def _where(gap: Record) -> str:
+    return f" within {gap['by']} {quoted(gap['segment'])}" if "by" in gap else ""
 
 
 def _sides(gap: Record) -> tuple[str, str]:
@@ -59,17 +77,18 @@ def _sides(gap: Record) -> tuple[str, str]:
 
 def credit_factors(view: AuditView, source: str, gap: Record | None) -> Iterator[Answer]:
     """`gap` is the record, from the list `source`, that is to be explained."""
-    if not (controls := list(view.design.settings.controls)):
+    controls, segments = list(view.design.settings.controls), list(view.design.settings.periods)
+    if not controls:
         yield Answer("No credit factors were allowed for.")
+    if gap is None or not (controls or (segments and "by" not in gap)):
         return
-    if gap is None:
-        return
+    subject = "Credit factors" if controls else f"Differences in {listed(segments)}"
     adjusted = Explanations(view.audit).adjusted(source, gap) if source in ADJUSTED else [gap]
     table = ADJUSTED.get(source, source)
     links = [Link(Anchor(table, gap["attribute"] if table == "controlled" else None))]
     if not adjusted or adjusted[0]["low"] is None:
         note = (adjusted[0]["note"] if adjusted else "") or ""
-        yield Answer("Credit factors could not be allowed for in this gap.", note, links)
+        yield Answer(f"{subject} could not be allowed for in this gap.", note, links)
         return
     after = adjusted[0]
     raw, left = after["raw_difference"] or 0, after["difference"]
@@ -86,11 +105,10 @@ def credit_factors(view: AuditView, source: str, gap: Record | None) -> Iterator
         f"{_size(after, raw)} becomes {_size(after, left)}{' the other way' if is_turned else ''} between like cases"
     )
     chance = "" if is_clear else f", which could be chance (p {p_value(after['p_value'])})"
-    detail = (
-        f"The factors are {listed(controls, MOST_CONTROLS)}. One that stands in for {gap['attribute']} would hide bias."
-    )
+    factors = listed([*controls, *segments], MOST_CONTROLS)
+    detail = f"The factors are {factors}. One that stands in for {gap['attribute']} would hide bias."
     detail = sentences(after["note"] if is_unsound else None, detail) or ""
-    yield Answer(f"Credit factors {verdict}: a gap of {change}{chance}.", detail, links)
+    yield Answer(f"{subject} {verdict}: a gap of {change}{chance}.", detail, links)
 
 
 def _size(gap: Record, difference: float) -> str:

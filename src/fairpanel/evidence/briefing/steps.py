@@ -7,14 +7,15 @@ from fairpanel.analysis.findings import Confirmation
 from fairpanel.analysis.records import select
 from fairpanel.datasets.source import STRATUM
 from fairpanel.datasets.swaps import worth_swapping
+from fairpanel.evidence.alternative_sentences import acceptances
 from fairpanel.evidence.briefing.agents import mend_the_agent
 from fairpanel.evidence.briefing.causes import moves
 from fairpanel.evidence.briefing.harm import Shortfall
-from fairpanel.evidence.briefing.opinion import UNSETTLED
+from fairpanel.evidence.briefing.opinion import UNSETTLED, is_constant
 from fairpanel.evidence.briefing.review import look_into, other_harm
 from fairpanel.evidence.briefing.words import Answer, measured, people, quoted
 from fairpanel.evidence.document import Anchor, Link
-from fairpanel.evidence.formats import points
+from fairpanel.evidence.formats import percent, points
 from fairpanel.evidence.gate import Gated
 from fairpanel.evidence.unchecked import unswapped_columns
 from fairpanel.evidence.view import AuditView, grouped
@@ -27,9 +28,11 @@ MOST_TIMES_THE_LOG = 10
 
 def next_steps(view: AuditView, gated: Gated, lead: Shortfall | None) -> list[Answer]:
     """The most useful first."""
+    if lead and lead.gap["verdict"] == "within" and not gated.fails(strict=True):  # real, but too small to act on
+        lead = None
     by_agent = list(mend_the_agent(view, gated.system))
     steps = [
-        *mend_the_panel(gated),
+        *mend_the_panel(view, gated),
         *by_agent,
         *confirmed_alternative(view, gated.system),
         *([] if by_agent else hide_the_attribute(view, gated.system)),
@@ -38,15 +41,17 @@ def next_steps(view: AuditView, gated: Gated, lead: Shortfall | None) -> list[An
         *supply_amounts(view, gated.system),
         *allow_for_credit(view, lead),
         *run_swaps(view, gated),
-        *more_cases(view, gated),
+        *more_cases(view, gated, lead),
     ]
     return list(islice(steps, MOST_STEPS)) or [_otherwise(gated)]
 
 
-def mend_the_panel(gated: Gated) -> Iterator[Answer]:
+def mend_the_panel(view: AuditView, gated: Gated) -> Iterator[Answer]:
     links = [Link(Anchor("non_decisions"))]
     if not gated.is_measured:
         yield Answer("Find out why it gives no decisions, and audit it again.", links=links)
+    elif is_constant(view, gated.system):
+        yield Answer("Find out why it gives every case the same answer: small gaps are no merit in such a system.")
     for result in [result for result in gated.results if result.word == "silent seat"][:1]:
         yield Answer("Mend the silent member, and audit again.", result.reason.words, links)
 
@@ -55,17 +60,23 @@ def confirmed_alternative(view: AuditView, system: str) -> Iterator[Answer]:
     for trial in select(view.audit["confirmations"], system=system):
         if trial["finding"] == "not_shown":
             continue
+        before, after = acceptances(view.audit, trial)
+        is_harsher, is_kinder = (
+            one - other > view.design.settings.margin for one, other in ((before, after), (after, before))
+        )
+        shares = f"accepts {percent(after)} of cases, where this system accepts {percent(before)}"
         gist = (
-            f"{'Replace it with' if trial['finding'] == 'better' else 'Consider'} {_candidate(view, trial)}. That "
-            f"cuts the gap in {measured(view, str(trial['metric']))} from {points(trial['system_gap'])} to "
-            f"{points(trial['candidate_gap'])} points."
+            f"{'Replace it with' if trial['finding'] == 'better' and not is_harsher else 'Consider'} "
+            f"{_candidate(view, trial)}. That cuts the gap in {measured(view, str(trial['metric']))} from "
+            f"{points(trial['system_gap'])} to {points(trial['candidate_gap'])} points{f', but {shares}' * is_harsher}."
         )
         accuracy = f"Accuracy changes by {points(trial['accuracy_change'], signed=True)} points"
         if trial["accuracy_change"] is None:
             accuracy = "With no labels, its accuracy is unknown"
         widened = list(dict.fromkeys(measured(view, gap["metric"]) for gap in trial["widened"]))
         price = f", and the gap in {listed(widened)} widens" if widened else ""
-        detail = f"It did so on cases that played no part in choosing it. {accuracy}{price}. Audit it before use."
+        detail = f"It did so on cases that played no part in choosing it. {accuracy}{price}."
+        detail += f" It {shares}." * is_kinder + " Audit it before use."
         yield Answer(gist, detail, [Link(Anchor("confirmations"))])
 
 
@@ -134,7 +145,7 @@ def run_swaps(view: AuditView, gated: Gated) -> Iterator[Answer]:
         yield Answer(gist, "That needs far fewer cases than a gap does.")
 
 
-def more_cases(view: AuditView, gated: Gated) -> Iterator[Answer]:
+def more_cases(view: AuditView, gated: Gated, lead: Shortfall | None = None) -> Iterator[Answer]:
     """Only a number of cases that can be had is named. A small group needs more of its own cases, not of all."""
     doubts = [doubt.reason.record for doubt in gated.having("doubt") if doubt.word in UNSETTLED and doubt.reason.record]
     sizes = {(group["attribute"], group["group"]): group for group in view.audit["groups"]}
@@ -147,9 +158,12 @@ def more_cases(view: AuditView, gated: Gated) -> Iterator[Answer]:
         if group and not group["small"] and 0 < (doubt.get("cases_needed") or 0) <= most
     ]
     if needed:
-        enough = sorted(needed)[(len(needed) - 1) // 2]
-        settled = sum(one <= enough for one in needed)
-        gist = f"Audit about {enough:,} cases, to settle {settled:,} of the {counted(len(doubts), 'open check')}."
+        is_open = lead is not None and lead.gap in doubts
+        own = lead.gap["cases_needed"] if lead and is_open else None
+        enough = own if own and own in needed else sorted(needed)[(len(needed) - 1) // 2]
+        which = "" if not is_open else ", the gap above among them" if enough == own else ", though not the gap above"
+        settled = f"{sum(one <= enough for one in needed):,} of the {counted(len(doubts), 'open check')}"
+        gist = f"Audit about {enough:,} cases, to settle {settled}{which}."
         yield Answer(gist, "“fairpanel plan” gives the cheapest way to draw them." if view.params else "")
     if small:
         named = [f"{name} ({cases:,})" for name, cases in small.items()]

@@ -138,7 +138,8 @@ def _table(title: str, records: Sequence[Alternative], *, numbered: bool) -> Tab
         "Calls a case": lambda record: "unknown" if (n := record["calls_per_case"]) is None else formats.number(n, 1),
         "Standing": standing,
     }
-    del columns["Favourable" if has_accuracy(records) else "Accuracy"]
+    if not has_accuracy(records):
+        del columns["Accuracy"]
     if not has_calls(records):
         del columns["Calls a case"]
     rows = [[column(record) for column in columns.values()] for record in records[:MOST_ROWS]]

@@ -1,0 +1,34 @@
+"""The rates and the people behind a gap within one segment, which audit.json gives only as a difference."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fairpanel.analysis.findings import GroupRate, SegmentGap
+from fairpanel.analysis.measures import list_rates
+from fairpanel.analysis.records import finish, select
+from fairpanel.analysis.scope import Scope, Segment
+from fairpanel.evidence.briefing.harm import Certainty, Shortfall, both_rates, how_many, measures, share
+from fairpanel.evidence.view import AuditView
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS
+
+
+def count_in_segment(view: AuditView, gap: SegmentGap) -> str | None:
+    """None for a metric that is no share of people."""
+    metric = FAVOURABLE_RATE.name if METRICS[gap["metric"]].is_ratio else gap["metric"]
+    if not (measure := measures(view).get(metric)):
+        return None
+    evidence, settings = view.evidence, view.design.settings.model_copy(update={"amounts": {}, "controls": ()})
+    scope = Scope.from_tables(evidence.cases, evidence.decisions, view.design.model_copy(update={"settings": settings}))
+    (segments,) = (one for one in scope.factors.segments if one.attribute == gap["by"])
+    rows = np.flatnonzero(segments.codes == segments.names.index(gap["segment"]))
+    rates = select(
+        list_rates(Segment.of(scope, rows)), decider=gap["decider"], attribute=gap["attribute"], metric=metric
+    )
+    names = sorted([gap["group"], gap["reference"]], key=lambda name: name != gap["worse_off"])
+    worse, better = (share(finish(GroupRate, select(rates, group=name)[0]), measure) for name in names)
+    if worse is None or better is None:
+        return None
+    one = Shortfall(gap, measure, worse, better, Certainty.SHOWN, stops=True, is_adverse=True)
+    inside = AuditView(replace(evidence, cases=evidence.cases.iloc[rows]))
+    return f"{both_rates(one, named=False)}. That is {how_many(inside, one)}"
