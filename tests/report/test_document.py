@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from pypdf import PdfReader
 
 from fairpanel.evidence import formats
-from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.csv_tables import render_csv, write_tables
 from fairpanel.evidence.document import (
     Anchor,
@@ -32,6 +31,7 @@ from fairpanel.evidence.document import (
     Tiles,
     Transcript,
 )
+from fairpanel.evidence.forest import ForestRow, forest_plot
 from fairpanel.evidence.page import render_page
 from fairpanel.evidence.pdf import render_pdf
 from fairpanel.evidence.word import render_word

@@ -10,7 +10,6 @@ from fairpanel.evidence.briefing.briefs import HARM, STEPS, Brief, brief_systems
 from fairpanel.evidence.briefing.harm import terms
 from fairpanel.evidence.briefing.opinion import standing
 from fairpanel.evidence.briefing.words import measured, people, quoted
-from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.document import (
     Anchor,
     Block,
@@ -26,6 +25,7 @@ from fairpanel.evidence.document import (
     Section,
     Tone,
 )
+from fairpanel.evidence.forest import ForestRow, forest_plot
 from fairpanel.evidence.reasons import in_points
 from fairpanel.evidence.record import Evidence
 from fairpanel.evidence.report import write_document

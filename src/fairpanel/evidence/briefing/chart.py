@@ -12,6 +12,7 @@ from fairpanel.evidence.briefing.briefs import Brief
 from fairpanel.evidence.briefing.harm import Shortfall, share
 from fairpanel.evidence.briefing.words import capital, people
 from fairpanel.evidence.document import Anchor, Figure
+from fairpanel.evidence.forest import ForestRow, forest_plot
 from fairpanel.evidence.formats import percent
 from fairpanel.evidence.tabulate import most_pressing
 from fairpanel.evidence.view import AuditView, Record
@@ -67,14 +68,14 @@ def _of_the_review(view: AuditView, source: str, told: Record) -> Figure:
         ("standardised", "low", "high") if of_amount else ("difference", "difference_low", "difference_high")
     )
     drawn: list[Record] = most_pressing(gaps, MOST_ROWS, lambda gap: [gap])
-    rows = [charts.ForestRow(gap.get("segment", gap["group"]), gap[value], gap[low], gap[high], "Gap") for gap in drawn]
+    rows = [ForestRow(gap.get("segment", gap["group"]), gap[value], gap[low], gap[high], "Gap") for gap in drawn]
     what = told["amount"] if of_amount else METRICS[told["metric"]].rates[0].title
     who = people(told["attribute"], told["group"]) if "by" in told or len(gaps) == 1 else "each group"
     caption = f"{capital(what)}: {who} less {people(told['attribute'], told['reference'])}"
     caption += f", within each {told['by']}" if "by" in told else ""
     caption += ", between like cases" if is_adjusted(source, told) else ""
     is_ratio = not of_amount and METRICS[told["metric"]].is_ratio
-    return charts.forest_plot(
+    return forest_plot(
         {"": rows},
         axis="Standard deviations" if of_amount else "Percentage points",
         caption=f"{caption}, with {view.confidence} intervals.",

@@ -7,8 +7,8 @@ from fairpanel.analysis.findings import AgentSwap, Swap
 from fairpanel.analysis.records import select
 from fairpanel.evidence import formats, reasons
 from fairpanel.evidence.agent_sentences import agent_findings
-from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.document import Anchor, Block, Bullets, Cell, Figure, Paragraph, Section, Table, Tone
+from fairpanel.evidence.forest import ForestRow, forest_plot
 from fairpanel.evidence.tabulate import Columns, folded, in_points, listing, out_of
 from fairpanel.evidence.view import AuditView, grouped
 

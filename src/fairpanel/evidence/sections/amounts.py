@@ -6,8 +6,8 @@ from fairpanel.analysis.findings import Amount, AmountEmergence
 from fairpanel.analysis.records import Figure as Value
 from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
-from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.document import Block, Cell, Figure, Heading, Paragraph, Section, Table
+from fairpanel.evidence.forest import ForestRow, forest_plot
 from fairpanel.evidence.review_reasons import NOT_LEGAL, amount_digits, amount_text
 from fairpanel.evidence.sections.controls import ADJUSTED, MOST_PLOTTED, RAW, against, pair_name, places, unmatched
 from fairpanel.evidence.tabulate import SYSTEM, TONES, Columns, anchored, folded, listing, most_pressing

@@ -6,8 +6,8 @@ from fairpanel.analysis.findings import ControlledGap, Emergence
 from fairpanel.analysis.records import select
 from fairpanel.datasets.factors import CONTROL, controls_of
 from fairpanel.evidence import formats
-from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.document import Block, Bullets, Cell, Figure, Heading, Paragraph, Section, Table
+from fairpanel.evidence.forest import ForestRow, forest_plot
 from fairpanel.evidence.review_reasons import NOT_LEGAL
 from fairpanel.evidence.tabulate import (
     SYSTEM,

@@ -10,8 +10,8 @@ from fairpanel.analysis.findings import (
 )
 from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
-from fairpanel.evidence.charts import ForestRow, forest_plot
 from fairpanel.evidence.document import Block, Details, Figure
+from fairpanel.evidence.forest import ForestRow, forest_plot
 from fairpanel.evidence.tabulate import (
     METRIC_TITLES,
     concern,

@@ -11,19 +11,9 @@ from fairpanel.analysis.factors import NO_SEGMENT
 from fairpanel.analysis.findings import SegmentGap
 from fairpanel.analysis.records import select
 from fairpanel.evidence import formats
-from fairpanel.evidence.charts import (
-    COLOURS,
-    GREY,
-    SHADE,
-    ForestRow,
-    add_legend,
-    as_figure,
-    forest_plot,
-    in_two_widths,
-    label,
-    new_panels,
-)
+from fairpanel.evidence.charts import COLOURS, GREY, SHADE, add_legend, as_figure, in_two_widths, label, new_panels
 from fairpanel.evidence.document import Anchor, Block, Cell, Figure, Heading, Paragraph, Section
+from fairpanel.evidence.forest import ForestRow, forest_plot
 from fairpanel.evidence.review_reasons import NOT_LEGAL
 from fairpanel.evidence.sections.amounts import amounts_table
 from fairpanel.evidence.sections.controls import adjusted_table, pair_name, places

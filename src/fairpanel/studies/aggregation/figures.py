@@ -5,17 +5,9 @@ from typing import Any
 import numpy as np
 
 from fairpanel.analysis.records import Record, select
-from fairpanel.evidence.charts import (
-    GREY,
-    ForestRow,
-    add_legend,
-    as_figure,
-    forest_plot,
-    house_style,
-    new_chart,
-    series,
-)
+from fairpanel.evidence.charts import GREY, add_legend, as_figure, house_style, new_chart, series
 from fairpanel.evidence.document import Figure
+from fairpanel.evidence.forest import ForestRow, forest_plot
 from fairpanel.studies.aggregation.settings import EXPERIMENTS
 from fairpanel.studies.aggregation.summary import rule_name
 

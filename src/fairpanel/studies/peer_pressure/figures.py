@@ -4,18 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fairpanel.analysis.records import Record, select
-from fairpanel.evidence.charts import (
-    GREY,
-    SHADE,
-    ForestRow,
-    add_legend,
-    as_figure,
-    forest_plot,
-    house_style,
-    new_chart,
-    series,
-)
+from fairpanel.evidence.charts import GREY, SHADE, add_legend, as_figure, house_style, new_chart, series
 from fairpanel.evidence.document import Figure
+from fairpanel.evidence.forest import ForestRow, forest_plot
 from fairpanel.studies.peer_pressure.findings import DIRECTIONS, NAMES, broken_down
 
 TITLES = {
