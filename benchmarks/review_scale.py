@@ -1,9 +1,10 @@
 """Time and peak memory of `fairpanel audit` on a million rows, with ten controls and without.
 
-    python -m benchmarks.review_scale [--rows 1000000] [--kind register] [--kind panel]
+    python -m benchmarks.review_scale [--rows 1000000] [--kind register] [--kind panel] [--kind undecided]
 
-A register has one decision and no labels. A panel has four deciders with non-decisions, and labels. Each figure is one
-whole run of the command, with its report, evidence and files to pull. It exits 1 if a target is missed.
+A register has one decision and no labels. A panel has four deciders and labels, and in the last kind each leaves a
+hundredth of the cases undecided. Each figure is one whole run of the command, with its report, evidence and files to
+pull. It exits 1 if a target is missed.
 """
 
 import argparse
@@ -21,6 +22,7 @@ KINDS = {
     "register": f"{FLAGS.replace(' --label repaid', '')} --decision cat",
     "panel": f"{FLAGS} {LAYOUTS['wide']} --primary tpr,fpr",
 }
+KINDS["undecided"] = KINDS["panel"]
 NUMBERS, CATEGORIES = ("income", "loan", "value", "debt", "score", "tenure"), ("purpose", "lien", "product", "channel")
 
 
@@ -31,8 +33,8 @@ def write_book(path: Path, cases: int, kind: str) -> None:
 
     write_log(path, cases, "wide")
     log, dice = pd.read_csv(path, dtype="str"), np.random.default_rng(1)
-    if kind == "register":
-        log["cat"] = log["cat"].fillna("0")
+    if kind != "undecided":
+        log = log.fillna("0")
     for name in NUMBERS:
         log[name] = np.where(dice.random(cases) < 0.02, np.nan, dice.lognormal(10, 0.6, cases).round(2))
     for name in CATEGORIES:

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +28,18 @@ def adjusted_rates(scope: Scope) -> list[Metric]:
     return [rate for rate in scope.sample.metrics if rate.name in scope.primary_rates or rate is FAVOURABLE_RATE]
 
 
+def fit_rates(pair: Pair, systems: Mapping[str, list[str]]) -> list["AdjustedRate"]:
+    """The rates that need no label count the same cases, and so are fitted together."""
+    rates = [AdjustedRate(pair, metric, systems) for metric in adjusted_rates(pair.scope)]
+    batches = [[rate] for rate in rates if rate.metric.needs_labels]
+    for batch in filter(None, [*batches, [rate for rate in rates if not rate.metric.needs_labels]]):
+        wanted = [(rate, answers) for rate in batch for answers in rate.wanted()]
+        fits = pair.contrast.fit([rate.outcome(answers) for rate, answers in wanted])
+        for (rate, answers), fit in zip(wanted, fits, strict=True):
+            rate.fits[answers] = fit._replace(value=math.nan, fault="gives_outcome") if rate.culprits(answers) else fit
+    return rates
+
+
 class _Answers(NamedTuple):
     """One decider's, as a fit takes them."""
 
@@ -45,6 +56,7 @@ class AdjustedRate:
     metric: Metric
     systems: Mapping[str, list[str]]
     """Those to be set against their members."""
+    fits: dict[_Answers, Fit] = field(default_factory=dict)
 
     def gaps(self) -> Iterator[ControlledGap]:
         pair = self.pair
@@ -57,17 +69,17 @@ class AdjustedRate:
         subject = Subject(self.metric, *pair.names, self.metric.name not in scope.primary_rates)
         for system, members in self.systems.items():
             shared, filled = self._compared(system)
-            fits, fills = ([(self._fits[own], self._fits[other]) for own, other in two] for two in (shared, filled))
+            fits, fills = ([(self.fits[own], self.fits[other]) for own, other in two] for two in (shared, filled))
             cases = np.array([[own.projection.cases] for own, _ in fits])
             excesses = Excesses(scope, system, members, paired(fits), paired(fills) if fills else None, cases)
             place = on_metric(pair.grouping, pair.group, self.metric)
             record: Emergence = {"system": system, **place, **excesses.record(0, 0, subject)}
             test = excesses.pending(record, 0, 0, subject, None)
-            faulty = next((one for two in shared for one in two if self._fits[one].fault), None)
+            faulty = next((one for two in shared for one in two if self.fits[one].fault), None)
             yield test if faulty is None else test._replace(why_undefined=self._why_undefined(faulty))
 
     def _gap(self, decider: str, raw: Between) -> ControlledGap:
-        pair, scope, fit = self.pair, self.pair.scope, self._fits[own := _Answers(decider)]
+        pair, scope, fit = self.pair, self.pair.scope, self.fits[own := _Answers(decider)]
         limit, harm = (
             Limit(scope.design.settings.tolerance_for(self.metric.name)),
             self.metric.harm(scope.design.favourable),
@@ -126,7 +138,7 @@ class AdjustedRate:
         pair = self.pair
         if pair.grouping.probabilities is None:
             return None
-        counted = self._outcome(_Answers(decider)).multiplier
+        counted = self.outcome(_Answers(decider)).multiplier
         shares = pair.scope.sample.means(Outcome(counted, np.ones_like(counted)), pair.grouping)
         fewer, more = np.sort(shares[[pair.group, pair.reference]])
         if fewer < _LEAST_ALIKE * more:
@@ -149,20 +161,14 @@ class AdjustedRate:
             [] if is_whole else [(filled(system), filled(one)) for one in members],
         )
 
-    @cached_property
-    def _fits(self) -> dict[_Answers, Fit]:
+    def wanted(self) -> list[_Answers]:
         compared = (one for system in self.systems for pairs in self._compared(system) for two in pairs for one in two)
-        wanted = list(dict.fromkeys([*map(_Answers, self.pair.scope.deciders), *compared]))
-        fits = zip(wanted, self.pair.contrast.fit(list(map(self._outcome, wanted))), strict=True)
-        return {
-            one: fit._replace(value=math.nan, fault="gives_outcome") if self._culprits(one) else fit
-            for one, fit in fits
-        }
+        return list(dict.fromkeys([*map(_Answers, self.pair.scope.deciders), *compared]))
 
-    def _culprits(self, answers: _Answers) -> list[str]:
+    def culprits(self, answers: _Answers) -> list[str]:
         return [] if self.metric is NON_DECISION_RATE else self.pair.determining[answers.decider]
 
-    def _outcome(self, answers: _Answers) -> Outcome:
+    def outcome(self, answers: _Answers) -> Outcome:
         scope = self.pair.scope
         columns, other = scope.outcomes.decisions, answers.shared_with
         own = as_unfavourable(columns[answers.decider]) if answers.is_filled else columns[answers.decider]
@@ -170,4 +176,4 @@ class AdjustedRate:
 
     def _why_undefined(self, answers: _Answers) -> str:
         no_cases = self.pair.scope.why_undefined(self.metric)
-        return self.pair.why_undefined(self._fits[answers], self._outcome(answers), no_cases, self._culprits(answers))
+        return self.pair.why_undefined(self.fits[answers], self.outcome(answers), no_cases, self.culprits(answers))

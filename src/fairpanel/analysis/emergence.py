@@ -106,7 +106,7 @@ def conclude_emergence(scope: Scope, *lists: Sequence[Pending[Excess]]) -> None:
 
 def as_unfavourable(column: Codes) -> Codes:
     """A person who gets no decision does not get the loan."""
-    return np.where(column == UNKNOWN, np.int8(UNFAVOURABLE), column)
+    return np.asarray(column - (column == UNKNOWN) * np.int8(UNKNOWN - UNFAVOURABLE))
 
 
 def why_undefined(scope: Scope, subject: Subject, sizes: tuple[float, float]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairpanel.analysis.adjusting import Pair, systems_among
 from fairpanel.analysis.amounts import FittedAmount
-from fairpanel.analysis.controlled import AdjustedRate, adjusted_rates
+from fairpanel.analysis.controlled import adjusted_rates, fit_rates
 from fairpanel.analysis.findings import (
     Amount,
     AmountEmergence,
@@ -29,6 +29,7 @@ from fairpanel.analysis.scales import fillers, standardised
 from fairpanel.analysis.scope import Scope, Segment, on_metric
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import Grouping
+from fairpanel.fairness.subsets import on_one_thread
 
 
 @dataclass
@@ -54,12 +55,13 @@ def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool =
         contrast = scope.sample.contrast(grouping, group, reference, controls)
         return Pair(scope, grouping, group, reference, contrast, determined)
 
-    for grouping in scope.groupings:
-        sizes = grouping.count()
-        for group in (group for group in grouping.others if sizes[group]):
-            _fit_pair(found, pair_of(grouping, group, grouping.reference), amounts, emergence=emergence)
-        for pair in (pair_of(grouping, *two) for two in _other_pairs(scope, grouping, raw) if controls):
-            found.controlled += [gap for rate in adjusted_rates(scope) for gap in AdjustedRate(pair, rate, {}).gaps()]
+    with on_one_thread():
+        for grouping in scope.groupings:
+            sizes = grouping.count()
+            for group in (group for group in grouping.others if sizes[group]):
+                _fit_pair(found, pair_of(grouping, group, grouping.reference), amounts, emergence=emergence)
+            for pair in (pair_of(grouping, *two) for two in _other_pairs(scope, grouping, raw) if controls):
+                found.controlled += [gap for rate in fit_rates(pair, {}) for gap in rate.gaps()]
     return found
 
 
@@ -100,7 +102,7 @@ def _given(scope: Scope, amounts: Mapping[str, Floats]) -> dict[str, Floats]:
 def _fit_pair(found: Fitted, pair: Pair, amounts: dict[str, dict[str, Floats]], *, emergence: bool) -> None:
     scope, is_adjusted = pair.scope, bool(pair.contrast.controls)
     systems = systems_among(scope, list(scope.deciders)) if emergence else {}
-    for rate in (AdjustedRate(pair, metric, systems) for metric in adjusted_rates(scope) if is_adjusted):
+    for rate in fit_rates(pair, systems) if is_adjusted else ():
         found.controlled += rate.gaps()
         found.of_rates += rate.excesses()
     raw, decisions = replace(pair, contrast=replace(pair.contrast, controls=())), scope.outcomes.decisions

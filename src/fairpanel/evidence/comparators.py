@@ -111,9 +111,9 @@ def _space(factors: Factors) -> _Space:
 
 
 def _percentiles(values: Floats) -> Floats:
-    """Equal values share the middle of their places."""
-    distinct, place, counts = np.unique(values, return_inverse=True, return_counts=True)
-    is_known = ~np.isnan(distinct)
+    """Equal values share the middle of their places. Infinity sorts far quicker than NaN."""
+    distinct, place, counts = np.unique(np.nan_to_num(values, nan=np.inf), return_inverse=True, return_counts=True)
+    is_known = np.isfinite(distinct)
     return np.where(is_known, (counts.cumsum() - counts / 2) / counts[is_known].sum(), -1.0)[place]
 
 

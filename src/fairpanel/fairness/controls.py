@@ -63,16 +63,17 @@ class Control:
             for level in np.flatnonzero(np.bincount(values))[1:]:
                 yield partial(np.equal, values, level)
             return
-        is_missing = np.isnan(values)
-        if is_missing.all():
+        known = np.sort(values)[: len(values) - np.count_nonzero(np.isnan(values))]
+        if not len(known):
             return
-        filled = np.where(is_missing, -np.inf, values)
-        knots = np.unique(np.percentile(values[~is_missing], _KNOTS, overwrite_input=True))
+        # These are `np.percentile`'s, which takes several times as long as to sort.
+        below, beyond = np.divmod(np.multiply(_KNOTS, len(known) - 1), 100)
+        knots = np.unique(known[below] + (known[below + (beyond > 0)] - known[below]) * beyond / 100)
         for low, high in pairwise(knots):
-            yield partial(_ramp, filled, low, high)
+            yield partial(_ramp, values, low, high)
         if len(knots) == 1:
             yield partial(np.not_equal, values, knots[0])
-        if is_missing.any():
+        if len(known) < len(values):
             yield partial(np.isnan, values)
 
 
@@ -89,7 +90,7 @@ def basis(controls: Sequence[Control], cases: int, more: Sequence[Floats] = ()) 
 
 
 def _ramp(values: Floats, low: float, high: float, out: Floats) -> None:
-    """0 up to `low`, and 1 from `high` on."""
-    np.clip(values, low, high, out=out)
+    """0 up to `low` and where it is missing, and 1 from `high` on."""
+    np.minimum(np.fmax(values, low, out=out), high, out=out)
     out -= low
     out *= 1 / (high - low)

@@ -286,7 +286,8 @@ class Sample:
 
 
 def _where_decided(column: Codes, other: Codes) -> Codes:
-    return np.where(other < UNKNOWN, column, np.int8(ABSENT))
+    """`ABSENT` is the highest code. This is far quicker than `np.where`."""
+    return np.asarray(np.maximum(column, (other >= UNKNOWN) * np.int8(ABSENT)))
 
 
 def _looked_up(table: Floats | Integers, cells: Codes) -> Codes:

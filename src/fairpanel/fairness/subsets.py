@@ -5,12 +5,14 @@ time, which stays in the processor's cache and needs no second copy of the colum
 """
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from fairpanel.fairness.intervals import Floats, divide
 from fairpanel.fairness.outcomes import Integers
@@ -18,6 +20,16 @@ from fairpanel.fairness.outcomes import Integers
 _BLOCK = 512
 _CLOSE_ENOUGH = 1e-5
 """A leverage that is sure to be right to within this moves a standard error by half as much of itself at most."""
+
+
+def on_one_thread() -> AbstractContextManager[object]:
+    """The products of a block are too small to share out, so other threads would only spin."""
+    return cast(AbstractContextManager[object], _libraries().limit(limits=1, user_api="blas"))
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def blocks(is_wanted: NDArray[Any]) -> Iterator[slice]:
@@ -105,7 +117,7 @@ class Subsets:
 
 
 def _square(columns: Floats, weights: Floats) -> Floats:
-    scaled = columns * np.sqrt(weights)
+    scaled = columns if (weights == 1).all() else columns * np.sqrt(weights)
     return scaled @ scaled.T
 
 

@@ -77,8 +77,9 @@ class Contract:
         checked = self._checked(table, path)
         for_pandas = pa.Schema.from_pandas(to_frame(checked.slice(0, 0)), preserve_index=False).metadata
         checked = checked.replace_schema_metadata({**for_pandas, _FORMAT_KEY: str(FORMAT)})
+        repeating = [field.name for field in checked.schema if not pa.types.is_floating(field.type)]
         with replacing(path) as scratch:
-            pq.write_table(checked, scratch, compression="zstd", row_group_size=_ROWS_AT_ONCE)
+            pq.write_table(checked, scratch, compression="zstd", use_dictionary=repeating, row_group_size=_ROWS_AT_ONCE)
 
     def _checked(self, given: pd.DataFrame | pa.Table, place: object) -> pa.Table:
         import pandera.pandas as pandera
