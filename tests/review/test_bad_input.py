@@ -80,8 +80,9 @@ def test_a_pair_of_groups_too_small_for_the_controls_is_undefined():
     )
 
 
-def test_one_word_among_many_numbers_is_named_rather_than_making_each_number_a_category():
-    frame = book(600).astype({"income": "str"})
+@pytest.mark.parametrize("cases", [100, 600])
+def test_one_word_among_many_numbers_is_named_rather_than_making_each_number_a_category(cases):
+    frame = book(cases).astype({"income": "str"})
     frame.loc[7, "income"] = "Exempt"
     with pytest.raises(InputError, match=r'position 7 holds "Exempt", so it is a category'):
         review(frame, controls="income")
@@ -161,6 +162,7 @@ def test_a_column_of_years_is_taken_by_year():
 @pytest.mark.parametrize(
     ("dates", "cause"),
     [
+        ([45555, 45600], '"45555".*count of days'),
         (["200312", "190511"], '"200312".*ambiguous'),
         ([2024.09, 2024.10], '"2024.1".*ambiguous'),
         (["03/04/2024", "05/11/2024"], '"03/04/2024".*ambiguous'),

@@ -124,14 +124,16 @@ def _control(table: SourceTable, name: str, names: Mapping[str, str] | None) -> 
     word = next((cell for cell in others if not _is_number(cell)), None)
     if word is None and not names:
         return table.numbers(name)
-    if (count := text.nunique()) > MAX_TERMS:
+    count = text.nunique()
+    has_numbers = word is not None and count - len(others) > FEW_NUMBERS
+    if count > (most := min(MAX_TERMS, len(table.text(name)) // CASES_A_TERM + 1) if has_numbers else MAX_TERMS):
         cause = f"{table.holding(name, word)}, so it" if word else "it"
         raise table.error(
             name,
             f"{cause} is a category, with {count:,} values. That is too many to allow for, and the limit is "
-            f"{MAX_TERMS}. If the rest are numbers, empty that text or declare it as missing. Otherwise merge values.",
+            f"{most}. If the rest are numbers, empty that text or declare it as missing. Otherwise merge values.",
         )
-    if word and count - len(others) > FEW_NUMBERS:
+    if word and has_numbers:
         table.note(name, f"it holds text such as {quoted([word])} beside its numbers, so each value is a category.")
     return table.categories(name, names)
 

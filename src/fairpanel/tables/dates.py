@@ -14,6 +14,8 @@ _YEAR_FIRST = re.compile(r"([0-9]{4})(?:[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2}))?|
 _YEAR_LAST = re.compile(r"(?:([0-9]{1,2})[-/.])?([0-9]{1,2})[-/.]([0-9]{4})")
 _NAMED = re.compile(r"(?:([0-9]{1,2})[-. ]*)?([a-z]{3,9})[-. ]*(?:([0-9]{1,2})[-, ]+)?([0-9]{4})")
 _YEAR_OF_TWO_DIGITS = re.compile(r"[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|1[0-2])")
+_SERIAL = re.compile(r"[3-6][0-9]{4}(\.[0-9]+)?")
+_NO_DATE = "is no date with a four-digit year"
 _YEARS = range(1900, 2200)
 _FIX = "Write the dates like 2024-03-31."
 
@@ -30,7 +32,8 @@ def read_periods(table: SourceTable, name: str, period: str) -> pd.Series:
         is_year = period == "year" and re.fullmatch("[0-9]{4}", text)
         year, month, day = (int(text), 1, 1) if is_year else _parts(text.lower(), is_day_first=is_day_first)
         if year not in _YEARS or not 1 <= month <= len(_MONTHS) or not 1 <= day <= monthrange(year, month)[1]:
-            raise table.error(name, f"{table.holding(name, text)}, which is no date with a four-digit year. {_FIX}")
+            kind = "may be a spreadsheet's count of days" if _SERIAL.fullmatch(text) else _NO_DATE
+            raise table.error(name, f"{table.holding(name, text)}, which {kind}. {_FIX}")
         meanings[text] = {"month": f"{year}-{month:02}", "quarter": f"{year}-Q{(month + 2) // 3}"}.get(
             period, str(year)
         )
