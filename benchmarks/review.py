@@ -128,6 +128,7 @@ _KINDS = {
 SOUND = {name + how: replace(lender, **draw) for name, lender in _KINDS.items() for how, draw in _DRAWS.items()} | {
     "Controls, with 150 applicants": Lender("controlled", applicants=150, poorer=1),
     "Controls that explain the whole raw gap": Lender("controlled", applicants=2000, gap=0, poorer=1.2),
+    "Controls that explain it, where the groups overlap little": Lender("controlled", gap=0, poorer=1.5),
     "Amounts with controls": Lender("controlled_amounts", poorer=1),
     "Probabilities with controls": Lender("controlled", poorer=0.2, by_probability=True),
     "Probabilities, on the true positive rate": Lender("gaps", applicants=2000, by_probability=True, labelled=True),

@@ -423,3 +423,14 @@ def test_the_cases_that_are_advised_are_those_that_would_settle_the_gap_that_is_
     (step,) = more_cases(view, brief.gated, brief.headlines[0])
     assert f"about {brief.headlines[0].gap['cases_needed']:,} cases" in step.gist
     assert step.gist.endswith("the gap above among them.")
+
+
+def test_the_chart_of_a_stop_on_equalized_odds_in_a_segment_draws_the_rate_that_differs():
+    cells = {(sex, product, 1): (320, 400) for sex in ("female", "male") for product in "ab"}
+    cells |= {("female", "a", 0): (40, 400), ("male", "a", 0): (200, 400)}
+    cells |= {("female", "b", 0): (200, 400), ("male", "b", 0): (40, 400)}
+    result = review(counted(cells, ("sex", "product", "y")), label="y", by="product", primary="equalized_odds")
+    view = AuditView(result._evidence)
+    chart = headline_chart(view, brief_systems(view))
+    assert chart.caption.startswith("False positive rate: women less men")
+    assert "undefined" not in chart.svg

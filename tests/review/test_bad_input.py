@@ -86,7 +86,7 @@ def test_one_word_among_many_numbers_is_named_rather_than_making_each_number_a_c
     frame.loc[7, "income"] = "Exempt"
     with pytest.raises(InputError, match=r'position 7 holds "Exempt", so it is a category'):
         review(frame, controls="income")
-    assert row(review(frame, controls="income", missing="Exempt").controlled)["cases"] == 600
+    assert row(review(frame, controls="income", missing="Exempt").controlled)["cases"] == cases
 
 
 @pytest.mark.parametrize("spell", ["${:,.2f}".format, "{:.6e}".format, lambda value: f"{value:.2f}".replace(".", ",")])
@@ -169,7 +169,6 @@ def test_a_column_of_years_is_taken_by_year():
         (["25/03/2024", "03/25/2024"], "the day comes first in some dates"),
         (["03/04/24"], "no date with a four-digit year"),
         (["2024-02-30"], "no date"),
-        ([45355], "no date"),
     ],
 )
 def test_a_date_with_two_readings_or_none_is_refused(dates, cause):

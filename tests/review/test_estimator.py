@@ -167,7 +167,7 @@ def test_the_gap_at_the_groups_own_mix_is_that_against_a_fit_on_the_reference_al
     (fit,) = contrast.fit([sample.outcome(METRICS["favourable_rate"], decision)])
     columns = np.column_stack([np.ones(1500), *bent(income / 1e4)[:-1]])
     expected = WLS(decision[~is_woman], columns[~is_woman], weights[~is_woman]).fit().predict(columns[is_woman])
-    assert fit.at_own_mix == pytest.approx(np.average(decision[is_woman] - expected, weights=weights[is_woman]))
+    assert fit.own_mix.value == pytest.approx(np.average(decision[is_woman] - expected, weights=weights[is_woman]))
 
 
 def test_a_number_that_is_0_in_over_99_percent_of_cases_is_still_allowed_for():

@@ -6,7 +6,9 @@ import pytest
 
 from benchmarks import review as calibration
 from fairpanel.analysis import metrics
+from fairpanel.analysis.recording import determining
 from fairpanel.evidence.gate import gate
+from fairpanel.fairness.controls import Control
 from tests.support.books import book, counted, review, row, rulings
 
 LIMIT = {"limit": "higher"}
@@ -361,3 +363,38 @@ def test_a_high_ratio_of_refusals_within_one_segment_is_a_doubt():
     result = review(frame, by="product")
     assert rulings(result, "doubt") == {("segments", "screen")}
     assert "a screen flags how much more often one group is refused" in " ".join(str(result).lower().split())
+
+
+def test_a_fee_that_is_0_for_nearly_everyone_is_no_filler():
+    frame, dice = book(20_000), np.random.default_rng(7)
+    frame["decision"] = (dice.random(20_000) < np.where(frame["sex"] == "female", 0.05, 0.25)).astype(int)
+    gap = row(review(frame.assign(fee=50 * (dice.random(20_000) < 0.045)), amounts={"fee": "lower"}).amounts)
+    assert (gap["cases"], gap["verdict"]) == (20_000, "within")
+
+
+def test_a_filler_is_none_in_a_segment_with_few_refusals_too():
+    frame = cut_limits(2000).assign(product=["a"] * 1800 + ["b"] * 200)
+    frame.loc[1809:, "decision"], frame.loc[1800:1808, "decision"] = 1, 0
+    frame["limit"] *= frame["decision"]
+    assert row(review(frame, amounts=LIMIT, by="product").segment_amounts, segment="b")["cases"] == 191
+
+
+def test_chance_at_the_groups_own_mix_rarely_undoes_a_true_explanation():
+    notes = [row(review(book(1000, poorer=1.8, seed=seed), controls="income").controlled)["note"] for seed in range(40)]
+    assert sum("own mix" in str(note) for note in notes) <= 3
+
+
+def test_whether_a_cut_off_determines_the_decision_does_not_depend_on_the_order_of_rows():
+    frame = book(30_000).sort_values("income", ignore_index=True)
+    frame["decision"] = ((frame.index >= 9000) & (frame.index < 29_780)).astype(int)
+    control, codes = Control("income", frame["income"].to_numpy()), frame["decision"].to_numpy(np.int8)
+    orders = (np.random.default_rng(seed).permutation(30_000) for seed in range(8))
+    assert all(determining([control.part(rows)], codes[rows]) == ["income"] for rows in orders)
+
+
+def test_with_probabilities_the_search_for_alternatives_does_not_depend_on_the_order_of_rows():
+    frame = book(800).assign(ann=book(800, seed=1)["decision"], p=np.random.default_rng(8).beta(0.5, 0.5, 800))
+    frame = frame.assign(q=1 - frame["p"], decision=frame["ann"] * (frame["decision"] | (frame["p"] < 0.5)))
+    arguments = {"probabilities": {"race": {"b": "p", "a": "q"}}, "reference": "a", "members": "ann"}
+    first, second = (row(review(one, **arguments).confirmations)["system_gap"] for one in (frame, frame[::-1]))
+    assert first == pytest.approx(second)

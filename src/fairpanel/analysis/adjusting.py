@@ -53,7 +53,11 @@ class Pair:
             if names
             else "the set of controls"
         )
-        what = "decision, as one that is recorded after it would" if fit.deviation is None else "amount"
+        what = (
+            "decision, as a fixed cut-off does, or a column that is recorded after it"
+            if fit.deviation is None
+            else "amount"
+        )
         return {
             "gives_group": f"{culprit} determines the group, so the two groups have no comparable cases",
             "gives_outcome": f"{culprit} determines the {what}",
@@ -78,16 +82,13 @@ def standing(fit: Fit, adjusted: Bounds, raw: float, limit: Limit) -> Standing:
         return Standing(False, f"It says nothing of the {unmatched:.0%} of the group that has no comparable case.")
     if round(predicted, 9) > MOST_PREDICTED:
         return Standing(False, f"The controls give away {predicted:.0%} of the group, so they may stand in for it.")
-    if abs(fit.at_own_mix) > limit.value and _leaves_out(adjusted, fit.at_own_mix):
-        size = f"At the group's own mix of controls it is {abs(fit.at_own_mix) / limit.value:.1f} times the limit"
+    mixed, chance = fit.own_mix.value, (adjusted.high - adjusted.value) * max(fit.own_mix.noise, 1)
+    if abs(mixed) > limit.value and abs(mixed - adjusted.value) > chance:
+        size = f"At the group's own mix of controls it is {abs(mixed) / limit.value:.1f} times the limit"
         return Standing(False, f"{size}, so it may be wide where the reference has few cases.")
-    is_narrower = abs(adjusted.value) < abs(raw) and _leaves_out(adjusted, raw)
+    is_narrower = abs(adjusted.value) < abs(raw) and (raw < adjusted.low or raw > adjusted.high)
     is_beyond = adjusted.low > limit.value or adjusted.high < -limit.value
     return Standing(bool(is_narrower and not is_beyond), None)
-
-
-def _leaves_out(bounds: Bounds, value: float) -> bool:
-    return bool(value < bounds.low or value > bounds.high)
 
 
 def withheld(verdict: Verdict, caution: str | None) -> Verdict:

@@ -2,21 +2,33 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fairpanel.datasets.factors import AMOUNT, PROBABILITY, SEGMENT, check_size, column_of, controls_of, shares_of
 from fairpanel.datasets.groups import assign_groups, reference_group
 from fairpanel.errors import InputError
 from fairpanel.fairness.controls import Control
 from fairpanel.fairness.intervals import Floats
-from fairpanel.fairness.outcomes import Grouping, Integers
+from fairpanel.fairness.outcomes import FAVOURABLE, Codes, Grouping, Integers
 from fairpanel.settings.audit import AuditSettings
 
 NO_SEGMENT = "(empty)"
 """Cases with no value are a segment too, so that nothing can hide there."""
+_RARELY = 0.05
+_FEWEST_FILLERS = 10
+
+
+class Filler(NamedTuple):
+    """An amount that only fills the cell, as where every refusal has a limit of 0."""
+
+    amount: str
+    decider: str
+    value: float
+    cases: int
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,8 @@ class Factors:
     segments: tuple[Grouping, ...] = ()
     amounts: Mapping[str, Mapping[str, Floats]] = field(default_factory=dict)
     """By amount and decider, with NaN where a case has none."""
+    fillers: tuple[Filler, ...] = ()
+    """What was taken out of the amounts."""
 
     @classmethod
     def from_cases(cls, cases: pd.DataFrame, settings: AuditSettings, deciders: Iterable[str]) -> Self:
@@ -43,6 +57,15 @@ class Factors:
     def allowed_for(self) -> tuple[Control, ...]:
         """Segments are controls too, so that an adjusted gap never compares groups across them."""
         return (*self.controls, *(Control(one.attribute, one.codes) for one in self.segments))
+
+    def without_fillers(self, decisions: Mapping[str, Codes]) -> "Factors":
+        amounts, found = {name: dict(own) for name, own in self.amounts.items()}, []
+        for name, own in amounts.items():
+            for decider, values in own.items():
+                if (is_filler := _fillers(values, decisions[decider] == FAVOURABLE)).any():
+                    found.append(Filler(name, decider, float(values[is_filler][0]), int(is_filler.sum())))
+                    own[decider] = np.where(is_filler, np.nan, values)
+        return replace(self, amounts=amounts, fillers=tuple(found))
 
     def within(self, rows: Integers) -> "Factors":
         """Those of one segment."""
@@ -68,6 +91,16 @@ def groupings_of(cases: pd.DataFrame, settings: AuditSettings, references: Mappi
             )
         found.append(grouping)
     return tuple(found)
+
+
+def _fillers(values: Floats, is_favoured: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Nearly all the other cases have it, and the favoured rarely do. A fee that is mostly 0 for everyone is real."""
+    granted, others = (values[own & ~np.isnan(values)] for own in (is_favoured, ~is_favoured))
+    if len(others) < _FEWEST_FILLERS or not len(granted):
+        return np.zeros(len(values), dtype=bool)
+    usual = np.median(others)
+    is_filler = max((others != usual).mean(), (granted == usual).mean()) <= _RARELY
+    return np.asarray((values == usual) & ~is_favoured & is_filler)
 
 
 def _floats(column: pd.Series) -> Floats:

@@ -3,27 +3,25 @@
 A fit sees a category that determines the decision. These are the kinds that it does not see.
 """
 
+import math
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 
 from fairpanel.fairness.controls import Control
 from fairpanel.fairness.intervals import Floats
-from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, Codes, Integers
+from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, Codes
 
 _STRAYS = 0.025
 _FEWEST = 10
 """Fewer cases than this can stand apart by chance."""
-_GLANCE = 2000
-"""So many cases of each decision are enough to clear most controls."""
 
 
 def determining(controls: Sequence[Control], decisions: Codes) -> list[str]:
     """The numbers that one threshold divides by decision. A bent line cannot follow that, and so would not show it."""
     rarer, commoner = sorted((np.flatnonzero(decisions == code) for code in (FAVOURABLE, UNFAVOURABLE)), key=len)
     numbers = [one for one in controls if not one.is_category and len(rarer) >= _FEWEST]
-    return [one.name for one in numbers if _stand_apart(one.values, rarer, commoner)]
+    return [one.name for one in numbers if _stand_apart(one.values[rarer], one.values[commoner])]
 
 
 def partly_recorded(control: Control, decisions: Codes) -> tuple[str, float] | None:
@@ -44,21 +42,14 @@ def partly_recorded(control: Control, decisions: Codes) -> tuple[str, float] | N
     return None
 
 
-def _stand_apart(values: Floats, rarer: Integers, commoner: Integers) -> bool:
-    """Whether nearly all of the rarer lie at one end, with hardly any others. The missing may lie at either."""
-    if len(rarer) > 2 * _GLANCE and _overlap(values[_thinned(rarer)], values[_thinned(commoner)]) > 10 * _STRAYS:
-        return False
-    return _overlap(values[rarer], values[commoner]) * len(commoner) <= _STRAYS * len(rarer)
-
-
-def _overlap(rarer: Floats, commoner: Floats) -> float:
-    """The least share of the commoner that lies in an end which holds nearly all of the rarer."""
-    shares = []
-    for sign, missing in product((1, -1), (np.inf, -np.inf)):
-        own, other = (np.where(np.isnan(one), missing, sign * one) for one in (rarer, commoner))
-        shares.append((other <= np.quantile(own, 1 - _STRAYS, method="higher")).mean())
-    return float(min(shares))
-
-
-def _thinned(rows: Integers) -> Integers:
-    return rows[:: len(rows) // _GLANCE]
+def _stand_apart(own: Floats, other: Floats) -> bool:
+    """Whether nearly all of `own` lie at one end, with hardly any of `other`. The missing may lie at either."""
+    own_missing, other_missing = (np.count_nonzero(np.isnan(one)) for one in (own, other))
+    known, nearly_all = np.sort(own)[: len(own) - own_missing], math.ceil((1 - _STRAYS) * len(own))
+    strays = []
+    for needed, missing in ((nearly_all, 0), (nearly_all - own_missing, other_missing)):
+        if needed <= 0:
+            strays.append(missing)
+        elif needed <= len(known):
+            strays += [missing + np.count_nonzero(end) for end in (other <= known[needed - 1], other >= known[-needed])]
+    return bool(min(strays) <= _STRAYS * len(own))

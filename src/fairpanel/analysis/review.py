@@ -25,7 +25,7 @@ from fairpanel.analysis.findings import (
 from fairpanel.analysis.measures import gaps_of
 from fairpanel.analysis.pending import Pending
 from fairpanel.analysis.recording import determining
-from fairpanel.analysis.scales import fillers, standardised
+from fairpanel.analysis.scales import standardised
 from fairpanel.analysis.scope import Scope, Segment, on_metric
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import Grouping
@@ -95,8 +95,7 @@ def list_review(scope: Scope, whole: Fitted) -> Review:
 def _given(scope: Scope, amounts: Mapping[str, Floats]) -> dict[str, Floats]:
     """A gated system that gave none has an undefined gap, so that it cannot pass by leaving its amounts out."""
     deciders = (decider for decider in scope.deciders if decider in amounts or decider in scope.gated)
-    given = {one: amounts.get(one, np.full(scope.cases, np.nan)) for one in deciders}
-    return {one: np.where(fillers(own, scope.outcomes.decisions[one]), np.nan, own) for one, own in given.items()}
+    return {one: amounts.get(one, np.full(scope.cases, np.nan)) for one in deciders}
 
 
 def _fit_pair(found: Fitted, pair: Pair, amounts: dict[str, dict[str, Floats]], *, emergence: bool) -> None:

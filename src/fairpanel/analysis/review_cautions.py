@@ -6,7 +6,6 @@ from fairpanel.analysis.adjusting import MOST_UNMATCHED
 from fairpanel.analysis.findings import Audit, ControlledAmount, ControlledGap
 from fairpanel.analysis.recording import partly_recorded
 from fairpanel.analysis.records import select
-from fairpanel.analysis.scales import fillers
 from fairpanel.analysis.scope import Scope
 from fairpanel.datasets.groups import segment_advice
 from fairpanel.phrases import a_few
@@ -24,7 +23,11 @@ def review_warnings(scope: Scope, audit: Audit) -> Iterator[str]:
     for decider in scope.gated:
         if not select(audit["controlled"], decider=decider, fault="gives_outcome"):
             yield from _recorded(scope, decider)
-    yield from _filled(scope)
+    for one in scope.factors.fillers:
+        yield (
+            f'"{one.decider}" has a {one.amount} of {one.value:g} in {one.cases:,} cases that it did not favour. That '
+            "was read as no amount."
+        )
     if apart := [one for one in adjusted if not one["fault"] and (one["unmatched"] or 0) > MOST_UNMATCHED]:
         yield (
             f"Over {MOST_UNMATCHED:.0%} of {a_few(list(dict.fromkeys(map(_group, apart))))} have no comparable case in "
@@ -45,16 +48,6 @@ def _recorded(scope: Scope, decider: str) -> Iterator[str]:
                 f'"{decider}" have a value of it that no other decision has. If it is filled in after the decision, '
                 "it will seem to explain a gap, so remove it."
             )
-
-
-def _filled(scope: Scope) -> Iterator[str]:
-    for name, given in scope.factors.amounts.items():
-        for decider, values in given.items():
-            if decider in scope.deciders and len(same := values[fillers(values, scope.outcomes.decisions[decider])]):
-                yield (
-                    f'"{decider}" has a {name} of {same[0]:g} in {len(same):,} cases that it did not favour. That was '
-                    "read as no amount."
-                )
 
 
 def _group(record: ControlledGap | ControlledAmount) -> str:

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from fairpanel.analysis.findings import Amount, AmountEmergence, Emergence, Gap, Review
 
 
-def limited(review: Review) -> list[tuple[str, Gap | Amount]]:
-    """Each primary record that is held to a limit, with the name of its list."""
-    lists: dict[str, Sequence[Gap | Amount]] = {
+def with_limits(review: Review) -> dict[str, Sequence[Gap | Amount]]:
+    return {
         "controlled": review["controlled"],
         "amounts": review["amounts"],
         "controlled_amounts": review["controlled_amounts"],
@@ -16,7 +15,12 @@ def limited(review: Review) -> list[tuple[str, Gap | Amount]]:
         "segment_amounts": review["segment_amounts"],
         "controlled_segment_amounts": review["controlled_segment_amounts"],
     }
-    return [(source, one) for source, records in lists.items() for one in records if one.get("primary", True)]
+
+
+def limited(review: Review) -> list[tuple[str, Gap | Amount]]:
+    """Each primary record that is held to a limit, with the name of its list."""
+    lists = with_limits(review).items()
+    return [(source, one) for source, records in lists for one in records if one.get("primary", True)]
 
 
 def excesses(review: Review) -> list[tuple[str, Emergence | AmountEmergence]]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fairpanel.fairness.contrasts import Outcome
 from fairpanel.fairness.intervals import Floats
@@ -13,8 +12,6 @@ from fairpanel.fairness.outcomes import FAVOURABLE, Codes, Integers
 
 _TAILS = (1, 99)
 _MOST_INFLATION = 1.5
-_LEAST_ALIKE = 0.95
-_FEWEST_FILLERS = 10
 
 
 class Given(NamedTuple):
@@ -28,16 +25,6 @@ class Given(NamedTuple):
     mean: float
     deviation: float
     caution: str | None
-
-
-def fillers(values: Floats, decisions: Codes) -> NDArray[np.bool_]:
-    """The cases whose amount only fills the cell, as where every refusal has a limit of 0."""
-    is_other = (decisions != FAVOURABLE) & ~np.isnan(values)
-    if is_other.sum() < _FEWEST_FILLERS:
-        return np.zeros(len(values), dtype=bool)
-    is_usual = values == np.median(values[is_other])
-    is_filler = is_usual[is_other].mean() >= _LEAST_ALIKE and not is_usual[~np.isnan(values)].all()
-    return np.asarray(is_usual & is_other & is_filler)
 
 
 def standardised(values: Floats, decisions: Codes, rows: Integers, weights: Floats | None) -> Given:

@@ -86,7 +86,7 @@ class Scope:
                     raise InputError(f"{cause} {suggest(decider, outcomes.decisions)}")
         weights = _weights(cases[WEIGHT]) if WEIGHT in cases else None
         strata = cases[STRATUM].to_numpy(dtype=np.int64) if STRATUM in cases else None
-        factors = Factors.from_cases(cases, design.settings, outcomes.decisions)
+        factors = Factors.from_cases(cases, design.settings, outcomes.decisions).without_fillers(outcomes.decisions)
         scope = cls(design, outcomes, groupings, method, metrics, weights, strata=strata, factors=factors)
         return replace(scope, clusters=scope._numbered(cases[CLUSTER])) if CLUSTER in cases else scope
 
@@ -105,7 +105,8 @@ class Scope:
     def case_columns(self) -> list[NDArray[Any]]:
         """All that the statistics know of a case before it is decided."""
         weights = [] if self.weights is None else [self.weights]
-        return [self.outcomes.labels, *(grouping.codes for grouping in self.groupings), *weights]
+        shares = (row for one in self.groupings if one.probabilities is not None for row in one.probabilities[:-1])
+        return [self.outcomes.labels, *(grouping.codes for grouping in self.groupings), *weights, *shares]
 
     @cached_property
     def cases(self) -> int:

@@ -57,6 +57,14 @@ class Projection(NamedTuple):
     """The share of the group that has no comparable case in the reference. NaN with probabilities."""
 
 
+class OwnMix(NamedTuple):
+    """The difference with each of the group's cases counted alike. NaN with probabilities, or with no controls."""
+
+    value: float
+    noise: float
+    """How far chance moves it from the fit's own difference, in standard errors of that."""
+
+
 class Fit(NamedTuple):
     value: float
     fault: Fault | None
@@ -67,8 +75,7 @@ class Fit(NamedTuple):
     """Among the fits that were made together."""
     covariance: Floats
     """[place, own side, its side]"""
-    at_own_mix: float
-    """The difference with each of the group's cases counted alike. NaN with probabilities, or with no controls."""
+    own_mix: OwnMix
 
     @property
     def difference(self) -> Difference:
@@ -140,13 +147,13 @@ class Contrast:
         solution = Solution(subsets, left, np.array(unexplained), subset, values, np.stack([own for _, own in found]))
         sizes, covariance = errors(solution, self.member > 0 if self.others is None else None, self.draw)
         gaps = [np.nan if fault else float(own[-1]) for fault, own in found]
-        is_known = self.others is None and self.controls
-        mixed = gaps + (own_mix_shifts(solution, self.member > 0) if is_known else np.full(len(gaps), np.nan))
+        shifts, noise = np.full((2, len(gaps)), np.nan)
+        if self.others is None and self.controls:
+            shifts, noise = own_mix_shifts(solution, self.member > 0)
+        mixed = map(OwnMix, (gaps + shifts).tolist(), noise.tolist())
         return [
             Fit(gaps[place], found[place][0], one.deviation, projections[at], sizes[at], place, between, mix)
-            for place, (one, at, between, mix) in enumerate(
-                zip(outcomes, subset, covariance, mixed.tolist(), strict=True)
-            )
+            for place, (one, at, between, mix) in enumerate(zip(outcomes, subset, covariance, mixed, strict=True))
         ]
 
     def culprits(self, outcome: Outcome, fault: Fault) -> list[str]:

@@ -40,8 +40,9 @@ def unmatched_shares(
     return divide(np.vecdot(weights, is_alone), weights.sum(axis=1))
 
 
-def own_mix_shifts(solution: Solution, is_member: NDArray[np.bool_]) -> Floats:
-    """[outcome]: what a difference gains if the group's mean is set against a fit on the reference alone.
+def own_mix_shifts(solution: Solution, is_member: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """[outcome]: what a difference gains if the group's mean is set against a fit on the reference alone, and about
+    how many times the difference's standard error that of the gain is.
 
     That is the reference's fit of the residuals, whose products there are the opposite of the group's. In a direction
     that the reference lacks, the fit on both groups stands.
@@ -54,7 +55,9 @@ def own_mix_shifts(solution: Solution, is_member: NDArray[np.bool_]) -> Floats:
         kept = directions[:, shares > 1e-7].T @ root
         towards[subset] = (kept @ own[0] / shares[shares > 1e-7]) @ kept / (own[0, 0] or np.nan)
     fitted = np.einsum("oab,ob->oa", group.products[solution.subset], solution.coefficients)
-    return np.asarray(np.vecdot(towards[solution.subset], group.moments(solution.values, solution.subset)[0] - fitted))
+    shifts = np.vecdot(towards[solution.subset], group.moments(solution.values, solution.subset)[0] - fitted)
+    variance = divide(1 + np.vecdot(towards, group.products[:, 0]), group.products[:, 0, 0])
+    return shifts, np.sqrt((variance * solution.unexplained[:, 0] - 1).clip(min=0))[solution.subset]
 
 
 def _too_typical(subsets: Subsets, left: Floats, is_member: NDArray[np.bool_], weights: Floats) -> NDArray[np.bool_]:

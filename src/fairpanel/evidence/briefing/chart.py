@@ -6,7 +6,7 @@ from textwrap import fill
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairpanel.analysis.records import select
-from fairpanel.analysis.review_lists import is_adjusted, limited
+from fairpanel.analysis.review_lists import is_adjusted, with_limits
 from fairpanel.evidence import charts
 from fairpanel.evidence.briefing.briefs import Brief
 from fairpanel.evidence.briefing.harm import Shortfall, share
@@ -33,7 +33,8 @@ class _Row(NamedTuple):
 
 def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
     if (stop := briefs[0].instead) and stop.record and stop.source != "widest":
-        return replace(_of_the_review(view, stop.source, stop.record), anchor=Anchor("headline"))
+        signed = _with_a_sign(view, stop.record)
+        return replace(_of_the_review(view, stop.source, signed), anchor=Anchor("headline")) if signed else None
     if not (told := briefs[0].headlines):
         return None
     attribute, worse, better = told[0].pair
@@ -58,29 +59,42 @@ def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
     return replace(_draw(view, told, rows[:MOST_ROWS], caption, alt), anchor=Anchor("headline"))
 
 
+def _with_a_sign(view: AuditView, told: Record) -> Record | None:
+    """In place of a ratio or a pair of rates in a segment, the widest rate behind it, against the usual reference."""
+    if "amount" in told or METRICS[told["metric"]].is_rate:
+        return told
+    place = {key: told[key] for key in ("decider", "by", "segment", "attribute")}
+    parts = [
+        gap
+        for rate in METRICS[told["metric"]].rates
+        for gap in select(view.audit["segments"], **place, metric=rate.name)
+        if gap["group"] in (told["group"], told["reference"]) and gap["value"] is not None
+    ]
+    return max(parts, key=lambda gap: gap["value"] or 0, default=None)
+
+
 def _of_the_review(view: AuditView, source: str, told: Record) -> Figure:
     """The gap that is told, among those like it in the other segments or groups."""
     of_amount = "amount" in told
-    alike = {key: told[key] for key in ("decider", "attribute", "by", "amount", "metric") if key in told}
+    alike = {key: told[key] for key in ("decider", "attribute", "reference", "by", "amount", "metric") if key in told}
     alike |= {"group": told["group"]} if "by" in told else {}
-    gaps = select((gap for name, gap in limited(view.audit) if name == source), **alike)
+    gaps = select(with_limits(view.audit)[source], **alike)
     value, low, high = (
         ("standardised", "low", "high") if of_amount else ("difference", "difference_low", "difference_high")
     )
     drawn: list[Record] = most_pressing(gaps, MOST_ROWS, lambda gap: [gap])
     rows = [ForestRow(gap.get("segment", gap["group"]), gap[value], gap[low], gap[high], "Gap") for gap in drawn]
-    what = told["amount"] if of_amount else METRICS[told["metric"]].rates[0].title
+    what = told["amount"] if of_amount else METRICS[told["metric"]].title
     who = people(told["attribute"], told["group"]) if "by" in told or len(gaps) == 1 else "each group"
     caption = f"{capital(what)}: {who} less {people(told['attribute'], told['reference'])}"
     caption += f", within each {told['by']}" if "by" in told else ""
     caption += ", between like cases" if is_adjusted(source, told) else ""
-    is_ratio = not of_amount and METRICS[told["metric"]].is_ratio
     return forest_plot(
         {"": rows},
         axis="Standard deviations" if of_amount else "Percentage points",
         caption=f"{caption}, with {view.confidence} intervals.",
         alt=f"Forest plot. {caption}.",
-        band=None if is_ratio else (-told["tolerance"], told["tolerance"]),
+        band=(-told["tolerance"], told["tolerance"]) if told.get("primary", True) else None,
         band_label="Limit",
         scale=1 if of_amount else 100,
     )
