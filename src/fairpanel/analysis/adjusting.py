@@ -39,6 +39,10 @@ class Pair:
     def names(self) -> tuple[str, str]:
         return self.grouping.names[self.group], self.grouping.names[self.reference]
 
+    def may_explain(self, adjusted: Verdict) -> bool:
+        """A control that tells more of the group than probabilities do shrinks any gap, so that alone is no excuse."""
+        return self.grouping.probabilities is None or adjusted == "within"
+
     def why_undefined(self, fit: Fit, outcome: Outcome, no_cases: str, culprits: Sequence[str] = ()) -> str:
         """The end of a sentence. `no_cases` is that for a group with nothing to compare."""
         if fit.fault in (None, "no_cases"):

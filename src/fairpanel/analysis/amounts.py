@@ -46,7 +46,7 @@ class FittedAmount:
             signed = fit.difference.bounds(self.pair.scope.confidence)
             explains, caution = standing(fit, signed, before["standardised"] or 0.0, self._limit)
             gap = self._gap(decider, caution)
-            explains &= self.pair.grouping.probabilities is None or gap["verdict"] == "within"
+            explains &= self.pair.may_explain(gap["verdict"])
             yield {
                 **gap,
                 "raw_difference": before["difference"],

@@ -99,8 +99,7 @@ class AdjustedRate:
         )
         if miscalibrated := self._miscalibrated(decider):
             explains, caution = False, sentences(caution, miscalibrated)
-        # A control that tells more of the group than the probabilities do shrinks any gap, so that alone is no excuse.
-        explains &= pair.grouping.probabilities is None or judged.verdict == "within"
+        explains &= pair.may_explain(judged.verdict)
         note = f"Undefined: {self._why_undefined(own)}." if math.isnan(value) else sentences(caution, judged.note)
         differences = [name for name in scope.primary if not METRICS[name].is_ratio]
         return {

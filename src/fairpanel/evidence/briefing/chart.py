@@ -6,17 +6,13 @@ from textwrap import fill
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairpanel.analysis.records import select
-from fairpanel.analysis.review_lists import is_adjusted, with_limits
 from fairpanel.evidence import charts
 from fairpanel.evidence.briefing.briefs import Brief
 from fairpanel.evidence.briefing.harm import Shortfall, share
-from fairpanel.evidence.briefing.words import capital, people
+from fairpanel.evidence.briefing.review_chart import review_chart
 from fairpanel.evidence.document import Anchor, Figure
-from fairpanel.evidence.forest import ForestRow, forest_plot
 from fairpanel.evidence.formats import percent
-from fairpanel.evidence.tabulate import most_pressing
-from fairpanel.evidence.view import AuditView, Record
-from fairpanel.fairness.metrics import METRICS
+from fairpanel.evidence.view import AuditView
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,8 +29,8 @@ class _Row(NamedTuple):
 
 def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
     if (stop := briefs[0].instead) and stop.record and stop.source != "widest":
-        signed = _with_a_sign(view, stop.record)
-        return replace(_of_the_review(view, stop.source, signed), anchor=Anchor("headline")) if signed else None
+        figure = review_chart(view, stop.source, stop.record, MOST_ROWS)
+        return replace(figure, anchor=Anchor("headline")) if figure else None
     if not (told := briefs[0].headlines):
         return None
     attribute, worse, better = told[0].pair
@@ -57,47 +53,6 @@ def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
         f"{percent(first.better.value)} of {better}."
     )
     return replace(_draw(view, told, rows[:MOST_ROWS], caption, alt), anchor=Anchor("headline"))
-
-
-def _with_a_sign(view: AuditView, told: Record) -> Record | None:
-    """In place of a ratio or a pair of rates in a segment, the widest rate behind it, against the usual reference."""
-    if "amount" in told or METRICS[told["metric"]].is_rate:
-        return told
-    place = {key: told[key] for key in ("decider", "by", "segment", "attribute")}
-    parts = [
-        gap
-        for rate in METRICS[told["metric"]].rates
-        for gap in select(view.audit["segments"], **place, metric=rate.name)
-        if gap["group"] in (told["group"], told["reference"]) and gap["value"] is not None
-    ]
-    return max(parts, key=lambda gap: gap["value"] or 0, default=None)
-
-
-def _of_the_review(view: AuditView, source: str, told: Record) -> Figure:
-    """The gap that is told, among those like it in the other segments or groups."""
-    of_amount = "amount" in told
-    alike = {key: told[key] for key in ("decider", "attribute", "reference", "by", "amount", "metric") if key in told}
-    alike |= {"group": told["group"]} if "by" in told else {}
-    gaps = select(with_limits(view.audit)[source], **alike)
-    value, low, high = (
-        ("standardised", "low", "high") if of_amount else ("difference", "difference_low", "difference_high")
-    )
-    drawn: list[Record] = most_pressing(gaps, MOST_ROWS, lambda gap: [gap])
-    rows = [ForestRow(gap.get("segment", gap["group"]), gap[value], gap[low], gap[high], "Gap") for gap in drawn]
-    what = told["amount"] if of_amount else METRICS[told["metric"]].title
-    who = people(told["attribute"], told["group"]) if "by" in told or len(gaps) == 1 else "each group"
-    caption = f"{capital(what)}: {who} less {people(told['attribute'], told['reference'])}"
-    caption += f", within each {told['by']}" if "by" in told else ""
-    caption += ", between like cases" if is_adjusted(source, told) else ""
-    return forest_plot(
-        {"": rows},
-        axis="Standard deviations" if of_amount else "Percentage points",
-        caption=f"{caption}, with {view.confidence} intervals.",
-        alt=f"Forest plot. {caption}.",
-        band=(-told["tolerance"], told["tolerance"]) if told.get("primary", True) else None,
-        band_label="Limit",
-        scale=1 if of_amount else 100,
-    )
 
 
 @charts.in_two_widths

@@ -152,10 +152,13 @@ def _shortfalls(view: AuditView, gated: Gated) -> Iterator[Shortfall]:
         yield Shortfall(gap, measure, worse, better, certainty, stops, harm > 0 or is_arbitrary)
 
 
+def metric_told(gap: Record) -> str:
+    """A ratio is about the favourable rate."""
+    return FAVOURABLE_RATE.name if METRICS[gap["metric"]].is_ratio else str(gap["metric"])
+
+
 def _place(gap: Record) -> object:
-    """A ratio that stops the gate is about the favourable rate."""
-    metric = FAVOURABLE_RATE.name if METRICS[gap["metric"]].is_ratio else gap["metric"]
-    return gap["attribute"], frozenset([gap["group"], gap["reference"]]), metric
+    return gap["attribute"], frozenset([gap["group"], gap["reference"]]), metric_told(gap)
 
 
 def headlines(view: AuditView, found: Sequence[Shortfall]) -> list[Shortfall]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fairpanel.analysis.records import select
 from fairpanel.evidence.briefing.harm import measures
-from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted
+from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted, sides
 from fairpanel.evidence.document import Anchor, Link, Tone
 from fairpanel.evidence.formats import number, points
 from fairpanel.evidence.gate import Gated, Result
@@ -111,9 +111,8 @@ def _breaches(view: AuditView, stops: Sequence[Result]) -> Iterator[str]:
 
 def _extent(view: AuditView, gap: Record) -> str:
     what = measured(view, gap["metric"])
-    other = gap["reference"] if gap["worse_off"] == gap["group"] else gap["group"]
     is_among_many = gap["worse_off"] and len(select(view.audit["groups"], attribute=gap["attribute"])) > 2
-    whom = f"{people(gap['attribute'], other)} " if is_among_many else ""
+    whom = f"{people(gap['attribute'], sides(gap)[1])} " if is_among_many else ""
     if METRICS[gap["metric"]].is_ratio:
         return f"{whom}in {what}, by a ratio of {number(gap['value'], 2)} (limit {gap['tolerance']:g})"
     return f"{whom}by {in_points(gap['value'])} in {what} (limit {points(gap['tolerance']).removesuffix('.0')})"

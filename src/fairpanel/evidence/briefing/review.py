@@ -8,7 +8,7 @@ from fairpanel.analysis.findings import SegmentGap
 from fairpanel.analysis.records import sentences
 from fairpanel.evidence.briefing.harm import MOST_OTHERS
 from fairpanel.evidence.briefing.segments import count_in_segment
-from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted
+from fairpanel.evidence.briefing.words import Answer, capital, measured, people, quoted, sides
 from fairpanel.evidence.document import Anchor, Link
 from fairpanel.evidence.formats import number, p_value
 from fairpanel.evidence.gate import Gated
@@ -58,7 +58,8 @@ def describe_harm(view: AuditView, gated: Gated, source: str, gap: Record) -> An
     others = {_sides(one.record)[0]: _where(one.record) for one in reversed(_other_harms(gated)) if one.record}
     also = [f"{who}{where}" for who, where in reversed(others.items()) if who != worse]
     gist = f"{capital(worse)} are worse off{_where(gap)}{alike}: {extent}."
-    return Answer(gist + f" Also worse off: {listed(also, MOST_OTHERS)}." * bool(also), links=[Link(Anchor(source))])
+    more = f" Also worse off: {listed(also, MOST_OTHERS)}." if also else ""
+    return Answer(gist + more, links=[Link(Anchor(source))])
 
 
 def look_into(gap: Record) -> Answer:
@@ -71,8 +72,8 @@ def _where(gap: Record) -> str:
 
 
 def _sides(gap: Record) -> tuple[str, str]:
-    better = gap["reference"] if gap["worse_off"] == gap["group"] else gap["group"]
-    return people(gap["attribute"], gap["worse_off"]), people(gap["attribute"], better)
+    worse, better = sides(gap)
+    return people(gap["attribute"], worse), people(gap["attribute"], better)
 
 
 def credit_factors(view: AuditView, source: str, gap: Record | None) -> Iterator[Answer]:

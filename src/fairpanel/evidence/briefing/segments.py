@@ -8,14 +8,14 @@ from fairpanel.analysis.findings import GroupRate, SegmentGap
 from fairpanel.analysis.measures import list_rates
 from fairpanel.analysis.records import finish, select
 from fairpanel.analysis.scope import Scope, Segment
-from fairpanel.evidence.briefing.harm import Certainty, Shortfall, both_rates, how_many, measures, share
+from fairpanel.evidence.briefing.harm import Certainty, Shortfall, both_rates, how_many, measures, metric_told, share
+from fairpanel.evidence.briefing.words import sides
 from fairpanel.evidence.view import AuditView
-from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS
 
 
 def count_in_segment(view: AuditView, gap: SegmentGap) -> str | None:
     """None for a metric that is no share of people."""
-    metric = FAVOURABLE_RATE.name if METRICS[gap["metric"]].is_ratio else gap["metric"]
+    metric = metric_told(gap)
     if not (measure := measures(view).get(metric)):
         return None
     evidence, settings = view.evidence, view.design.settings.model_copy(update={"amounts": {}, "controls": ()})
@@ -25,8 +25,7 @@ def count_in_segment(view: AuditView, gap: SegmentGap) -> str | None:
     rates = select(
         list_rates(Segment.of(scope, rows)), decider=gap["decider"], attribute=gap["attribute"], metric=metric
     )
-    names = sorted([gap["group"], gap["reference"]], key=lambda name: name != gap["worse_off"])
-    worse, better = (share(finish(GroupRate, select(rates, group=name)[0]), measure) for name in names)
+    worse, better = (share(finish(GroupRate, select(rates, group=name)[0]), measure) for name in sides(gap))
     if worse is None or better is None:
         return None
     one = Shortfall(gap, measure, worse, better, Certainty.SHOWN, stops=True, is_adverse=True)

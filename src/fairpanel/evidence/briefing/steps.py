@@ -61,23 +61,22 @@ def confirmed_alternative(view: AuditView, system: str) -> Iterator[Answer]:
         if trial["finding"] == "not_shown":
             continue
         before, after = acceptances(view.audit, trial)
-        is_harsher, is_kinder = (
-            one - other > view.design.settings.margin for one, other in ((before, after), (after, before))
-        )
+        margin = view.design.settings.margin
         shares = f"accepts {percent(after)} of cases, where this system accepts {percent(before)}"
+        fewer = f", but {shares}" if before - after > margin else ""
+        more = f" It {shares}." if after - before > margin else ""
         gist = (
-            f"{'Replace it with' if trial['finding'] == 'better' and not is_harsher else 'Consider'} "
+            f"{'Replace it with' if trial['finding'] == 'better' and not fewer else 'Consider'} "
             f"{_candidate(view, trial)}. That cuts the gap in {measured(view, str(trial['metric']))} from "
-            f"{points(trial['system_gap'])} to {points(trial['candidate_gap'])} points{f', but {shares}' * is_harsher}."
+            f"{points(trial['system_gap'])} to {points(trial['candidate_gap'])} points{fewer}."
         )
         accuracy = f"Accuracy changes by {points(trial['accuracy_change'], signed=True)} points"
         if trial["accuracy_change"] is None:
             accuracy = "With no labels, its accuracy is unknown"
         widened = list(dict.fromkeys(measured(view, gap["metric"]) for gap in trial["widened"]))
         price = f", and the gap in {listed(widened)} widens" if widened else ""
-        detail = f"It did so on cases that played no part in choosing it. {accuracy}{price}."
-        detail += f" It {shares}." * is_kinder + " Audit it before use."
-        yield Answer(gist, detail, [Link(Anchor("confirmations"))])
+        detail = f"It did so on cases that played no part in choosing it. {accuracy}{price}.{more}"
+        yield Answer(gist, f"{detail} Audit it before use.", [Link(Anchor("confirmations"))])
 
 
 def _candidate(view: AuditView, trial: Confirmation) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fairpanel.evidence.document import Link
 from fairpanel.evidence.formats import shortened
-from fairpanel.evidence.view import AuditView
+from fairpanel.evidence.view import AuditView, Record
 from fairpanel.fairness.metrics import METRICS
 
 LONGEST_NAME = 48
@@ -39,6 +39,11 @@ def people(attribute: str, group: str | None) -> str:
     if len(name) > 3 and name[0].isalpha() and name.lower() not in ("true", "false", "other", "unknown"):
         return f"{quoted(name)} applicants"
     return f"applicants with {shortened(attribute, LONGEST_NAME)} {quoted(name)}"
+
+
+def sides(gap: Record) -> tuple[str, str]:
+    """The group that is worse off, and the other."""
+    return (gap["group"], gap["reference"]) if gap["worse_off"] == gap["group"] else (gap["reference"], gap["group"])
 
 
 def favoured(view: AuditView) -> str:
