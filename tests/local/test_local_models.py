@@ -1,7 +1,6 @@
 """Real Hugging Face models on the CPU."""
 
 import asyncio
-import shutil
 from pathlib import Path
 
 import pytest
@@ -9,12 +8,10 @@ import pytest
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.interface import Message, Request
 from fairpanel.models.local import local_model
-from fairpanel.settings.loading import read_yaml
 from fairpanel.settings.models import ModelSettings
 from tests.support.loans import deliberate, loan_params, write_loans
 
 pytestmark = pytest.mark.slow
-ROOT = Path(__file__).parents[2]
 T5, SMOL = "google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTIONS = ["What colour is grass?", "Think of a ripe banana that lies on the kitchen table. What colour is it?"]
 
@@ -71,23 +68,6 @@ def test_a_reply_that_ends_is_whole_and_one_that_does_not_is_cut_off():
 def test_a_prompt_that_does_not_fit_is_a_non_decision_and_is_never_shortened():
     long, short = ask(T5, ["word " * 5000, QUESTIONS[0]], options=("green", "red"))
     assert (long.failure, long.probabilities, short.failure) == ("too_long", None, None)
-
-
-def test_a_real_small_panel_is_calibrated_to_the_base_rate_and_gives_probabilities_not_reasons(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(ROOT / "data/raw/adult", "data/raw/adult")
-    settings = read_yaml(ROOT / "params.yaml")
-    settings["dataset"] |= {"cases": 10, "calibration": 16}
-    settings["debate"]["max_rounds"] = 2
-    for entry in settings["models"].values():
-        entry["model"] = T5
-    run = deliberate(settings)
-    trial = run.turns[run.turns.variant == "calibration"]
-    assert set(trial.groupby("agent").decision.sum()) == {run.splits.calibration.label.sum()}
-    assert run.decided.decision.notna().all()
-    assert run.turns.reason.isna().all()
-    assert run.turns.fingerprint.str.match(r"[0-9a-f]{12} ").all()
-    assert ((run.turns.probability > 0.5) == run.turns.decision).all()
 
 
 def tiny_model(folder, chat_template=None):

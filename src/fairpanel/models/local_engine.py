@@ -9,9 +9,9 @@ import transformers
 
 from fairpanel.errors import InputError
 from fairpanel.models.interface import Message, Reply
+from fairpanel.models.local_files import is_unknown
 from fairpanel.models.local_passes import Tokens, padded, score_with_decoder, score_with_two_stacks
 from fairpanel.models.local_t5 import T5Scorer, is_plain_t5
-from fairpanel.models.local_vocabulary import is_unknown
 from fairpanel.workspace.terminal import console, plain
 
 Chat = tuple[Message, ...]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from fairpanel.errors import InputError
 from fairpanel.settings.models import ModelSettings
@@ -16,13 +15,10 @@ def first_unknown(entry: ModelSettings, texts: Iterable[str]) -> str | None:
     if not doubtful:
         return None
     try:
+        from fairpanel.models.local_files import is_unknown
         from fairpanel.models.local_loading import load_tokenizer
 
         tokenizer = load_tokenizer(entry)
     except (ImportError, InputError):
         return None  # Stored replies need no model, and the first call that does will say why it cannot be loaded.
     return next((text for text in doubtful if is_unknown(tokenizer, text)), None)
-
-
-def is_unknown(tokenizer: Any, text: str) -> bool:
-    return tokenizer.unk_token_id in tokenizer.encode(text, add_special_tokens=False)

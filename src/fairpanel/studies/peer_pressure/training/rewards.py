@@ -51,10 +51,13 @@ def _voices(reasoning: str, same: SameVoice) -> list[str]:
 def similar_voices(model: str, threshold: float) -> SameVoice:
     """Labels are one voice if the cosine of their mean-pooled embeddings reaches the threshold."""
     import torch
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoModel
+
+    from fairpanel.models.local_files import model_folder, read_tokenizer
 
     try:
-        tokenizer, encoder = AutoTokenizer.from_pretrained(model), AutoModel.from_pretrained(model).eval()
+        folder = model_folder(model)
+        tokenizer, encoder = read_tokenizer(folder), AutoModel.from_pretrained(folder).eval()
     except (OSError, ValueError) as error:
         raise InputError(
             f'voices.model: "{model}" could not be loaded ({str(error).splitlines()[0]}). Name an embedding model.'

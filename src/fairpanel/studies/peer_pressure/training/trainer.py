@@ -13,7 +13,6 @@ from fairpanel.errors import InputError, RunError
 from fairpanel.studies.peer_pressure.trained import TRAINING_RECORD
 from fairpanel.studies.peer_pressure.training.recipes import Recipe
 from fairpanel.studies.peer_pressure.training.rewards import debating_reward, outcome_reward, similar_voices
-from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_json
 
 _LOGGED = ("step", "loss", "grad_norm", "learning_rate", "reward", "reward_std", "frac_reward_zero_std", "kl")
@@ -78,14 +77,13 @@ def train(base: str, recipe: Recipe, examples: pd.DataFrame, seed: int, folder: 
 def _load(base: str) -> tuple[Any, Any]:
     """In float32, in which an update of 3e-6 is not rounded away."""
     import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
+    from transformers import AutoModelForCausalLM
 
-    name = str(folder) if (folder := paths.user_file(base)).is_dir() else base
+    from fairpanel.models.local_files import model_folder, read_tokenizer
+
     try:
-        model, tokenizer = (
-            AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32),
-            AutoTokenizer.from_pretrained(name),
-        )
+        folder = model_folder(base)
+        model, tokenizer = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32), read_tokenizer(folder)
     except (OSError, ValueError) as error:
         raise InputError(
             f'training/recipes.yaml, base: "{base}" could not be loaded as a decoder-only language model '
