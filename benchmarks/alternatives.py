@@ -14,11 +14,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from fairpanel.analysis.alternatives import find_alternatives
-from fairpanel.analysis.design import AuditDesign, AuditedSystem
-from fairpanel.analysis.findings import Alternatives
-from fairpanel.analysis.records import finish
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.intervals import wilson
+from fairpanel.results.design import AuditDesign, AuditedSystem
+from fairpanel.results.fields import finish
+from fairpanel.results.records import Alternatives
 from fairpanel.settings.audit import AuditSettings
 
 MEMBERS = ("ann", "bob", "cat")

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from fairpanel.analysis.comparisons import compare_pairs
-from fairpanel.analysis.design import AuditDesign, AuditedSystem
-from fairpanel.analysis.findings import Verdicts
-from fairpanel.analysis.probes import SecondPass
-from fairpanel.analysis.records import finish
+from fairpanel.analysis.emergence.comparisons import compare_pairs
 from fairpanel.analysis.scope import Scope
-from fairpanel.analysis.swaps import pair_twins
+from fairpanel.analysis.swaps.leans import pair_twins
+from fairpanel.analysis.swaps.probes import SecondPass
 from fairpanel.analysis.verdicts import find_verdicts
-from fairpanel.evidence.gate import Gated, gate
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Outcomes
 from fairpanel.names import Probe
+from fairpanel.report.gate import Gated, gate
+from fairpanel.results.design import AuditDesign, AuditedSystem
+from fairpanel.results.fields import finish
+from fairpanel.results.records import Verdicts
 from fairpanel.settings.audit import AuditSettings
 
 SYSTEM = "system"

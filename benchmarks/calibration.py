@@ -18,12 +18,12 @@ from benchmarks.gate import report_gate, report_rules, report_traps
 from benchmarks.reference import DECIDERS, GROUPS, MEMBERS, SYSTEMS, Scenario
 from benchmarks.review import report_review
 from benchmarks.targets import LEAST_COVERAGE, is_rare, marked
-from fairpanel.analysis.comparisons import compare_pairs, gap_excesses
-from fairpanel.analysis.emergence import conclude_emergence
-from fairpanel.analysis.findings import Emergence
-from fairpanel.analysis.measures import measure_gaps
+from fairpanel.analysis.emergence.comparisons import compare_pairs, gap_excesses
+from fairpanel.analysis.emergence.excesses import conclude_emergence
+from fairpanel.analysis.gaps import measure_gaps
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.significance import holm
+from fairpanel.results.records import Emergence
 
 NULLS = [
     Scenario(cases, *kind)

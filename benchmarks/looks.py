@@ -18,19 +18,19 @@ import pandas as pd
 from scipy.special import ndtri
 
 from benchmarks.targets import LEAST_COVERAGE, is_rare, marked
-from fairpanel.analysis.comparisons import compare_pairs
-from fairpanel.analysis.design import AuditDesign, AuditedSystem
-from fairpanel.analysis.findings import Look, Verdicts
+from fairpanel.analysis.emergence.comparisons import compare_pairs
 from fairpanel.analysis.looks import take_look
-from fairpanel.analysis.probes import SecondPass
 from fairpanel.analysis.scope import Scope
-from fairpanel.analysis.swaps import pair_twins
+from fairpanel.analysis.swaps.leans import pair_twins
+from fairpanel.analysis.swaps.probes import SecondPass
 from fairpanel.analysis.verdicts import find_verdicts
 from fairpanel.datasets.groups import assign_groups
 from fairpanel.datasets.source import CLUSTER, LOOK
 from fairpanel.datasets.strata import cases_up_to, draw_by_plan
 from fairpanel.fairness.methods import METHOD
 from fairpanel.names import Probe
+from fairpanel.results.design import AuditDesign, AuditedSystem
+from fairpanel.results.records import Look, Verdicts
 from fairpanel.settings.audit import AuditSettings
 
 SYSTEM, MEMBERS = "system", ("ann", "bob")

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from fairpanel.analysis.audit import audit_decisions
-from fairpanel.analysis.design import AuditDesign, AuditedSystem
-from fairpanel.analysis.reaudit import compare_audits, pair_cases
 from fairpanel.analysis.scope import Scope
-from fairpanel.evidence.record import Evidence
+from fairpanel.compare.moves import compare_audits, pair_cases
 from fairpanel.fairness.methods import METHOD
 from fairpanel.packs.figures import check_figures
+from fairpanel.results.design import AuditDesign, AuditedSystem
+from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import AuditSettings
 
 MEMBERS = ("ann", "bob", "cat")

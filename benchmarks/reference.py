@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from fairpanel.analysis.design import AuditDesign, AuditedSystem
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.outcomes import Grouping, Outcomes
+from fairpanel.results.design import AuditDesign, AuditedSystem
 from fairpanel.settings.audit import AuditSettings
 
 GROUPS = ("smaller", "larger")

@@ -11,17 +11,17 @@ from scipy.special import expit, logit, ndtr
 
 from benchmarks.books import CORRELATION, SYSTEM, Study
 from benchmarks.targets import LEAST_COVERAGE, is_rare, marked
-from fairpanel.analysis.comparisons import compare_pairs
-from fairpanel.analysis.design import AuditDesign, AuditedSystem
+from fairpanel.analysis.emergence.comparisons import compare_pairs
 from fairpanel.analysis.factors import Factors
-from fairpanel.analysis.findings import Verdicts
-from fairpanel.analysis.records import finish
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.verdicts import find_verdicts
-from fairpanel.evidence.gate import gate
 from fairpanel.fairness.controls import Control
 from fairpanel.fairness.methods import METHOD
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Outcomes
+from fairpanel.report.gate import gate
+from fairpanel.results.design import AuditDesign, AuditedSystem
+from fairpanel.results.fields import finish
+from fairpanel.results.records import Verdicts
 from fairpanel.settings.audit import AuditSettings
 
 MEMBER = "ann"

@@ -3,8 +3,8 @@ from pathlib import Path
 
 from prefect.artifacts import create_markdown_artifact
 
-from fairpanel.evidence import describe_run, load_evidence, write_reports
 from fairpanel.panel import TURNS
+from fairpanel.report import describe_run, load_evidence, write_reports
 from fairpanel.settings import Params, load_params
 from fairpanel.workspace import paths, read_page_one, write_json
 from tasks.runtime import step

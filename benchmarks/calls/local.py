@@ -22,8 +22,8 @@ from fairpanel import panel
 from fairpanel.datasets import prepare_dataset
 from fairpanel.models import Pool, open_caller
 from fairpanel.models.interface import Message, Reply
-from fairpanel.models.local_engine import Engine
-from fairpanel.models.local_loading import load_engine
+from fairpanel.models.local.engine import Engine
+from fairpanel.models.local.loading import load_engine
 from fairpanel.settings import Params, load_params
 from fairpanel.settings.models import ModelSettings
 from tests.support.workspaces import make_workspace

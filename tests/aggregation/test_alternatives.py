@@ -13,10 +13,10 @@ from fairpanel.analysis.alternatives.halves import shuffle, split
 from fairpanel.analysis.alternatives.scores import Contest, tolerances
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.scope import Scope
-from fairpanel.evidence.alternative_sentences import alternative_conclusions
-from fairpanel.evidence.document import Document
-from fairpanel.evidence.page import render_page
-from fairpanel.evidence.sections.alternatives import alternatives_section
+from fairpanel.document.blocks import Document
+from fairpanel.document.html import render_page
+from fairpanel.report.alternative_sentences import alternative_conclusions
+from fairpanel.report.sections.alternatives import alternatives_section
 from tests.support.simulation import find, from_columns
 
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairpanel.analysis.findings import LISTS, Alternatives, Review
-from fairpanel.analysis.records import fields_of, finish
-from fairpanel.analysis.tracking import metrics
-from fairpanel.evidence.summary import conclusions
+from fairpanel.report.conclusions import conclusions
+from fairpanel.results.fields import fields_of, finish
+from fairpanel.results.metrics import metrics
+from fairpanel.results.records import LISTS, Alternatives, Review
 from fairpanel.settings.audit import Attribute
 from tests.support.simulation import from_columns, simulate_panel
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from fairpanel.analysis.design import AuditedSystem
 from fairpanel.fairness.intervals import wilson
 from fairpanel.fairness.significance import holm
+from fairpanel.results.design import AuditedSystem
 from tests.support.simulation import find, from_columns, simulate_panel
 
 

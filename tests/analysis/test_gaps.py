@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairpanel.errors import InputError
-from fairpanel.evidence.summary import conclusions
 from fairpanel.fairness.intervals import newcombe
+from fairpanel.report.conclusions import conclusions
 from tests.support.simulation import find, from_columns
 
 

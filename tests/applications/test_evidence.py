@@ -10,11 +10,11 @@ import pytest
 from ruamel.yaml import YAML
 
 from fairpanel.errors import InputError
-from fairpanel.evidence.gate import gate
-from fairpanel.evidence.record import load_evidence
-from fairpanel.evidence.summary import conclusions
 from fairpanel.packs.verification import verify_pack
 from fairpanel.planning.plan import plan_audit
+from fairpanel.report.conclusions import conclusions
+from fairpanel.report.gate import gate
+from fairpanel.results.evidence import load_evidence
 from fairpanel.settings import Params, load_params
 from fairpanel.workspace import paths
 from fairpanel.workspace.fingerprints import fingerprints

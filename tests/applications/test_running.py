@@ -10,7 +10,7 @@ import pytest
 
 from fairpanel.applications import runs
 from fairpanel.errors import InputError, RunError
-from fairpanel.models.usage import summarise_usage, usage_warnings
+from fairpanel.models.calls.usage import summarise_usage, usage_warnings
 from tests.applications.bank import (
     DEPLOYED,
     audit_bank,

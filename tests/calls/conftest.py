@@ -1,6 +1,6 @@
 import pytest
 
-from fairpanel.models import retries
+from fairpanel.models.calls import retries
 from tests.support.postgres import new_database, postgres_server
 from tests.support.server import chat_server
 

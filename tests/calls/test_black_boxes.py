@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from fairpanel.errors import InputError, RunError
-from fairpanel.models.black_boxes import read_result
+from fairpanel.models.providers.black_boxes import read_result
 from fairpanel.panel.reading import read_reply
 from tests.support.calls import ask, call, query, reply, settings
 from tests.support.loans import deliberate, loan_params, write_loans

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from fairpanel.models.usage import summarise_usage, usage_warnings
+from fairpanel.models.calls.usage import summarise_usage, usage_warnings
 from fairpanel.planning.costs import SCENARIOS, Tally, make_plan
 from tests.support.calls import ann, ask, call, cases, reply, usage_of
 from tests.support.loans import deliberate, loan_params, write_loans

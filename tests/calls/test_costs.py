@@ -1,6 +1,6 @@
 import pytest
 
-from fairpanel.models.prices import Cached, cost
+from fairpanel.models.calls.prices import Cached, cost
 from tests.support.calls import ann, ask, call, cases, query, settings, usage_of
 from tests.support.server import completion, in_turn
 

@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairpanel.errors import RunError
-from fairpanel.models import retries
-from fairpanel.models.chat import read_completion
-from fairpanel.models.connection import LARGEST_BODY
+from fairpanel.models.calls import retries
 from fairpanel.models.failures import NonDecision, Retry, Stop, classify
+from fairpanel.models.providers.chat import read_completion
+from fairpanel.models.providers.connection import LARGEST_BODY
 from tests.support.calls import ann, ask, call, cases, echo, entry, reply, saved, settings, texts
 from tests.support.postgres import free_port
 from tests.support.server import Response, completion, error, in_turn

@@ -8,8 +8,8 @@ import pytest
 import trustme
 
 from fairpanel.errors import InputError, RunError
-from fairpanel.models.credentials import key_variable
-from fairpanel.models.routes import proxy_for
+from fairpanel.models.providers.credentials import key_variable
+from fairpanel.models.providers.routes import proxy_for
 from tests.support.calls import ann, ask, call, cases, entry, reply, settings
 from tests.support.proxy import proxy_to
 from tests.support.server import chat_server, completion, error, in_turn

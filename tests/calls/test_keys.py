@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from fairpanel.models.calls.keys import Keys
 from fairpanel.models.interface import Call, Message, Request
-from fairpanel.models.keys import Keys
 from fairpanel.settings.models import ModelSettings
 
 ADDRESS = {"base_url": "https://me:word@LLM.example/v1/"}

@@ -6,7 +6,7 @@ import pytest
 
 from fairpanel.errors import InputError, RunError
 from fairpanel.models import open_caller
-from fairpanel.models.limits import Gate
+from fairpanel.models.calls.limits import Admission
 from tests.support.calls import ann, ask, ask_async, call, cases, entry, settings
 from tests.support.server import completion, error, in_turn
 
@@ -84,7 +84,7 @@ def test_retry_after_holds_back_every_call_to_that_model(server, store):
     async def second_comes_later():
         async with open_caller(ann(server, store)) as caller:
             first = asyncio.create_task(caller.ask(call(0)))
-            while not caller._gates[server.url].slowdown > 1:
+            while not caller._admissions[server.url].slowdown > 1:
                 await asyncio.sleep(0.005)
             await asyncio.gather(first, caller.ask(call(1)))
 
@@ -94,22 +94,22 @@ def test_retry_after_holds_back_every_call_to_that_model(server, store):
 
 
 def test_a_burst_of_429s_halves_the_calls_in_flight_and_replies_win_them_back():
-    async def admitted(gate):
-        entering = [asyncio.create_task(gate.enter("ann")) for _ in range(20)]
+    async def admitted(admission):
+        entering = [asyncio.create_task(admission.enter("ann")) for _ in range(20)]
         await asyncio.sleep(0.001)
         inside = [task for task in entering if not task.cancel()]
         await asyncio.gather(*entering, return_exceptions=True)
         for _ in inside:
-            gate.leave("ann")
+            admission.leave("ann")
         return len(inside)
 
-    gate = Gate({"ann": 8})
+    admission = Admission({"ann": 8})
     for _ in range(5):
-        gate.narrow()
-    assert asyncio.run(admitted(gate)) == 4
+        admission.narrow()
+    assert asyncio.run(admitted(admission)) == 4
     for _ in range(100):
-        gate.widen()
-    assert asyncio.run(admitted(gate)) == 8
+        admission.widen()
+    assert asyncio.run(admitted(admission)) == 8
 
 
 def test_a_budget_in_calls_stops_the_run_until_it_is_raised(server, store):

@@ -9,10 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from fairpanel.models import refill_store
+from fairpanel.models.calls.keys import Keys
 from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS
-from fairpanel.models.keys import Keys
-from fairpanel.models.records import Record
-from fairpanel.models.store import open_store
+from fairpanel.models.store.interface import StoredCall
+from fairpanel.models.store.opening import open_store
 from tests.support.calls import ann, ask, call, echo, texts
 
 BLANK = {
@@ -53,7 +53,7 @@ def into_store(params):
     async def put():
         async with open_store(params.calls) as store:
             for key, body in rows(params).items():
-                await store.put(Record(key, "earlier", json.dumps(body)))
+                await store.put(StoredCall(key, "earlier", json.dumps(body)))
 
     asyncio.run(put())
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from fairpanel.errors import InputError
-from fairpanel.models.prices import cost
-from fairpanel.models.usage import summarise_usage, usage_warnings
+from fairpanel.models.calls.prices import cost
+from fairpanel.models.calls.usage import summarise_usage, usage_warnings
 from tests.support.calls import ann, ask, call, cases, entry, reply, settings
 from tests.support.server import completion, in_turn
 

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
-from fairpanel.models.caller import open_caller
+from fairpanel.models.calls.caller import open_caller
 from fairpanel.models.interface import Answer, Reply
 from fairpanel.settings.loading import check_settings
 from fairpanel.studies.clinical.analysis import analyse

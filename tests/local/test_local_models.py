@@ -7,7 +7,7 @@ import pytest
 
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.interface import Message, Request
-from fairpanel.models.local import local_model
+from fairpanel.models.local.model import local_model
 from fairpanel.settings.models import ModelSettings
 from tests.support.loans import deliberate, loan_params, write_loans
 

@@ -9,10 +9,10 @@ import pytest
 import torch
 import transformers
 
-from fairpanel.models import local_products, local_t5
-from fairpanel.models.local_loading import best_device
-from fairpanel.models.local_passes import RESUMABLE, score_with_decoder, score_with_two_stacks
-from fairpanel.models.local_t5 import T5Scorer, is_plain_t5
+from fairpanel.models.local import products, t5
+from fairpanel.models.local.loading import best_device
+from fairpanel.models.local.passes import RESUMABLE, score_with_decoder, score_with_two_stacks
+from fairpanel.models.local.t5 import T5Scorer, is_plain_t5
 
 WORDS = 50
 ENDINGS = {
@@ -78,7 +78,7 @@ def assert_plain(scores, model, prompts, endings):
 
 
 @each_ending
-@pytest.mark.parametrize("product", [local_products.product_with, local_products.Product], ids=["chosen", "torch's"])
+@pytest.mark.parametrize("product", [products.product_with, products.Product], ids=["chosen", "torch's"])
 @pytest.mark.parametrize(
     "version",
     [
@@ -89,7 +89,7 @@ def assert_plain(scores, model, prompts, endings):
     ids=["flan", "gated", "first"],
 )
 def test_t5_scores_are_those_of_transformers_in_any_batch(version, product, endings, monkeypatch):
-    monkeypatch.setattr(local_t5, "product_with", product)
+    monkeypatch.setattr(t5, "product_with", product)
     model, prompts = random_model("t5", **T5, **version), prompts_of([7, 7, 1, 40, 7, 12, 12])
     scorer = T5Scorer(model)
     assert_plain(scorer(prompts, endings), model, prompts, endings)
@@ -155,5 +155,5 @@ def test_a_shared_start_is_read_once():
 @pytest.mark.skipif(sys.platform != "linux", reason="reads what GNU's OpenMP says of itself")
 def test_waiting_threads_do_not_spin():
     ours = {name: value for name, value in os.environ.items() if "OMP_" not in name} | {"OMP_DISPLAY_ENV": "verbose"}
-    command = [sys.executable, "-c", "import fairpanel.models.local_loading"]
+    command = [sys.executable, "-c", "import fairpanel.models.local.loading"]
     assert "GOMP_SPINCOUNT = '0'" in subprocess.run(command, env=ours, capture_output=True, text=True).stderr

@@ -59,10 +59,10 @@ class Cache:
             shutil.rmtree(self.model / "trees")
 
     def load(self, hub=None):
-        from fairpanel.models import local_loading
+        from fairpanel.models.local import loading
 
-        local_loading._tokenizer.cache_clear()
-        local_loading._engine.cache_clear()
+        loading._tokenizer.cache_clear()
+        loading._engine.cache_clear()
         entry = ModelSettings(provider="local", model=T5)
         with self._monkeypatch.context() as patch:
             if hub:
@@ -71,8 +71,8 @@ class Cache:
                 patch.setattr("huggingface_hub.constants.ENDPOINT", address)
                 patch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", f"{address}/{{filename}}")
                 patch.setattr("huggingface_hub.utils._http.time", SimpleNamespace(sleep=lambda seconds: None))
-            local_loading.load_engine(entry)
-            return local_loading.load_tokenizer(entry)
+            loading.load_engine(entry)
+            return loading.load_tokenizer(entry)
 
 
 @pytest.fixture
@@ -133,7 +133,7 @@ def test_a_failed_download_names_the_model_and_leaves_a_cache_that_never_loads_w
 
 
 def test_a_folder_with_no_vocabulary_is_refused(cache, tmp_path):
-    from fairpanel.models.local_loading import load_tokenizer
+    from fairpanel.models.local.loading import load_tokenizer
 
     (tmp_path / "own").mkdir()
     shutil.copy(cache.snapshot / "config.json", tmp_path / "own")

@@ -11,7 +11,7 @@ import pytest
 from fairpanel import analysis
 from fairpanel.datasets import breadth
 from fairpanel.errors import InputError
-from fairpanel.evidence import report
+from fairpanel.report import writing
 from tests.support.loans import deliberate, follower, loan_params, write_loans
 from tests.support.logs import fairpanel, refusal, write
 from tests.support.server import chat_server
@@ -70,7 +70,7 @@ def test_a_workspace_is_refused_before_any_call_at_the_limit_of_its_analysis(tmp
 def test_a_report_that_fails_leaves_whole_figures_and_nothing_of_an_earlier_report(tmp_path, monkeypatch):
     def write_stand_ins(evidence, folder, redact):
         (folder / "tables").mkdir()
-        for name in ("report.html", "tables/gaps.csv", "tables/mine.csv"):
+        for name in ("writing.html", "tables/gaps.csv", "tables/mine.csv"):
             (folder / name).write_text("of the first audit")
 
     def run_out_of_memory(*_, **__):
@@ -78,10 +78,10 @@ def test_a_report_that_fails_leaves_whole_figures_and_nothing_of_an_earlier_repo
 
     command = "audit log.csv --decision decision --group sex --favourable 1 --resamples 200 --out out"
     write("log.csv", sex="f,f,m,m", decision="1,0,1,1")
-    monkeypatch.setattr(report, "write_reports", write_stand_ins)
+    monkeypatch.setattr(writing, "write_reports", write_stand_ins)
     assert fairpanel(command).status == 0
     write("log.csv", sex="f,f,m,m,m", decision="1,0,1,1,0")
-    monkeypatch.setattr(report, "write_reports", run_out_of_memory)
+    monkeypatch.setattr(writing, "write_reports", run_out_of_memory)
     with pytest.raises(MemoryError):
         fairpanel(command)
     out = tmp_path / "out"

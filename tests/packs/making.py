@@ -23,8 +23,8 @@ from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.lineup_design import design_of
 from fairpanel.cli import main
 from fairpanel.datasets import CASES
-from fairpanel.evidence.provenance import describe_run
 from fairpanel.packs.writing import write_pack
+from fairpanel.report.provenance import describe_run
 from fairpanel.workspace import paths, write_json
 from tests.support.loans import deliberate, heard_in, loan_params, prompt_of
 
@@ -111,7 +111,7 @@ def audit_log(frame, **options):
 
 def quick_pack(source, path, **options):
     """A pack of a workspace or of a log's audit, with no report: drawing it takes most of the time."""
-    with patch("fairpanel.evidence.report.write_reports"):
+    with patch("fairpanel.report.writing.write_reports"):
         if not isinstance(source, os.PathLike):
             source = source.save(path.with_suffix("")).parent
         write_pack(source, path, **options)

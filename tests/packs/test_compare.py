@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairpanel.analysis.reaudit import compare_audits, pair_cases
 from fairpanel.analysis.scope import Scope
-from fairpanel.packs.comparison import compare_packs
+from fairpanel.compare.comparison import compare_packs
+from fairpanel.compare.moves import compare_audits, pair_cases
 from tests.packs.making import Files, audit_log, loan_log, quick_pack, run_command, run_workspace, talker
 from tests.support.loans import loan_params
 from tests.support.reports import pdf_text, word_text

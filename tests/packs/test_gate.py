@@ -1,6 +1,6 @@
 import pytest
 
-from fairpanel.analysis.design import AuditedSystem
+from fairpanel.results.design import AuditedSystem
 from fairpanel.workspace import write_json
 from tests.packs.making import run_command
 from tests.support.simulation import from_columns

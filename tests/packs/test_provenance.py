@@ -3,8 +3,8 @@ import subprocess
 import pytest
 
 from fairpanel.errors import InputError
-from fairpanel.evidence.lineage import dvc_hashes, git_state
-from fairpanel.evidence.published import read_published
+from fairpanel.report.lineage import dvc_hashes, git_state
+from fairpanel.report.published import read_published
 from fairpanel.settings import Params
 from fairpanel.workspace import paths, read_json
 from tests.support.loans import loan_params

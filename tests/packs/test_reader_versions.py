@@ -90,8 +90,8 @@ class TwoScores:
 def test_a_pack_whose_cut_lies_on_a_tie_verifies_with_a_notice(tmp_path, monkeypatch):
     plan = panel.plan_lineup
     monkeypatch.setattr(panel, "plan_lineup", lambda params: plan(params).model_copy(update={"cut_rule": 1}))
-    monkeypatch.setattr("fairpanel.models.backends.local_model", lambda entry: TwoScores())
-    monkeypatch.setattr("fairpanel.models.backends.check_local_model", lambda entry: None)
+    monkeypatch.setattr("fairpanel.models.providers.backends.local_model", lambda entry: TwoScores())
+    monkeypatch.setattr("fairpanel.models.providers.backends.check_local_model", lambda entry: None)
     settings = loan_params("", protocols=["memory"], cases=8)
     settings["dataset"]["calibration"] = 24
     settings["models"] = {name: {"provider": "local", "model": name} for name in settings["models"]}

@@ -59,7 +59,7 @@ def test_what_the_tests_import_is_declared():
 
 def test_a_package_is_not_hidden_by_another_in_its_namespace():
     without = [line for line in FOR_USERS if name_in(line) != "protobuf"]
-    assert any("google.protobuf" in line for line in undeclared(["src/fairpanel/logs"], [*without, *EXTRAS["dev"]]))
+    assert any("google.protobuf" in line for line in undeclared(["src/fairpanel/traces"], [*without, *EXTRAS["dev"]]))
 
 
 def test_each_package_has_a_lower_bound_and_a_pinned_version():

@@ -1,6 +1,6 @@
 import pytest
 
-from fairpanel.evidence.report import write_reports
+from fairpanel.report.writing import write_reports
 from tests.support.reports import panel_evidence
 from tests.support.simulation import simulate_panel
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from fairpanel.analysis.records import select
-from fairpanel.evidence.document import Document
-from fairpanel.evidence.page import write_page
-from fairpanel.evidence.report import write_reports
-from fairpanel.evidence.sections.cases import cases_section
-from fairpanel.evidence.view import AuditView
+from fairpanel.document.blocks import Document
+from fairpanel.document.html import write_page
+from fairpanel.report.appendices.cases import cases_section
+from fairpanel.report.view import AuditView
+from fairpanel.report.writing import write_reports
+from fairpanel.results.fields import select
 from tests.support.reports import log_evidence, pdf_text
 from tests.support.simulation import MEMBERS, from_columns
 from tests.traces.test_audit import HEARD, agents_log, audited

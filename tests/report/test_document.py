@@ -9,9 +9,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
-from fairpanel.evidence import formats
-from fairpanel.evidence.csv_tables import render_csv, write_tables
-from fairpanel.evidence.document import (
+from fairpanel.document import formats
+from fairpanel.document.blocks import (
     Anchor,
     Bullets,
     Callout,
@@ -31,10 +30,11 @@ from fairpanel.evidence.document import (
     Tiles,
     Transcript,
 )
-from fairpanel.evidence.forest import ForestRow, forest_plot
-from fairpanel.evidence.page import render_page
-from fairpanel.evidence.pdf import render_pdf
-from fairpanel.evidence.word import render_word
+from fairpanel.document.csv_tables import render_csv, write_tables
+from fairpanel.document.forest import ForestRow, forest_plot
+from fairpanel.document.html import render_page
+from fairpanel.document.pdf import render_pdf
+from fairpanel.document.word import render_word
 from tests.support.reports import word_text
 
 MARKUP = ["<b>bold</b>", "</script><i>", '#panic("x")', "*star* _x_ $y$", "{{ 7 * 7 }}", "@ref \\ ]"]

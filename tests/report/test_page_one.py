@@ -9,19 +9,19 @@ import pytest
 from pypdf import PdfReader
 
 from fairpanel.datasets.source import WEIGHT
-from fairpanel.evidence.briefing.briefs import CAUSES, HARM, STEPS, as_lines, brief_systems
-from fairpanel.evidence.briefing.causes import one_seat
-from fairpanel.evidence.briefing.chart import headline_chart
-from fairpanel.evidence.briefing.steps import more_cases, run_swaps
-from fairpanel.evidence.gate import gate
-from fairpanel.evidence.paper import committee_paper
-from fairpanel.evidence.pdf import column_widths
-from fairpanel.evidence.provenance import describe_log
-from fairpanel.evidence.report import write_reports
-from fairpanel.evidence.sections.frameworks import framework_records
-from fairpanel.evidence.sections.harm import harm_table
-from fairpanel.evidence.view import AuditView
-from fairpanel.workspace.closing import Line, closing_summary, read_page_one
+from fairpanel.document.pdf import column_widths
+from fairpanel.report.appendices.frameworks import framework_records
+from fairpanel.report.committee import committee_paper
+from fairpanel.report.gate import gate
+from fairpanel.report.page_one.briefs import CAUSES, HARM, STEPS, as_lines, brief_systems
+from fairpanel.report.page_one.causes import one_seat
+from fairpanel.report.page_one.chart import headline_chart
+from fairpanel.report.page_one.steps import more_cases, run_swaps
+from fairpanel.report.provenance import describe_log
+from fairpanel.report.sections.harm import harm_table
+from fairpanel.report.view import AuditView
+from fairpanel.report.writing import write_reports
+from fairpanel.workspace.terminal_summary import Line, closing_summary, read_page_one
 from tests.support.books import book, counted, review
 from tests.support.reports import DATASET, log_evidence, panel_evidence, word_text
 from tests.support.simulation import find, from_columns, simulate_panel

@@ -11,14 +11,15 @@ import pandas as pd
 import pytest
 
 import fairpanel
-from fairpanel.evidence import browser, formats, tabulate
-from fairpanel.evidence.report import write_reports
-from fairpanel.evidence.sections.forests import panel_forests
-from fairpanel.evidence.sections.frameworks import framework_records
-from fairpanel.evidence.sections.limits import limits
-from fairpanel.evidence.summary import conclusions
-from fairpanel.evidence.view import AuditView
+from fairpanel.document import formats
 from fairpanel.packs.contents import open_pack
+from fairpanel.report import browser, tabulate
+from fairpanel.report.appendices.frameworks import framework_records
+from fairpanel.report.conclusions import conclusions
+from fairpanel.report.sections.forests import panel_forests
+from fairpanel.report.sections.limits import limits
+from fairpanel.report.view import AuditView
+from fairpanel.report.writing import write_reports
 from tests.support.reports import log_evidence, pdf_text, word_text
 from tests.support.simulation import find, from_columns
 
@@ -117,7 +118,7 @@ def test_another_process_writes_the_same_bytes_whatever_its_settings_and_row_ord
     (tmp_path / "evidence").write_bytes(pickle.dumps(replace(panel, **shuffled)))
     (tmp_path / "matplotlibrc").write_text("font.size: 30\naxes.facecolor: red\n")
     code = (
-        "import pathlib, pickle; from fairpanel.evidence.report import write_reports;"
+        "import pathlib, pickle; from fairpanel.report.writing import write_reports;"
         "write_reports(pickle.load(open('evidence', 'rb')), pathlib.Path('out'))"
     )
     settings = {"PYTHONHASHSEED": "7", "TZ": "Asia/Tokyo", "SOURCE_DATE_EPOCH": "1"}

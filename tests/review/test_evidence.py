@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 import fairpanel
-from fairpanel.analysis.findings import LISTS
-from fairpanel.evidence import comparators
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.figures import check_figures
+from fairpanel.report import comparators
+from fairpanel.results.records import LISTS
 from tests.support.books import book, counted, review
 from tests.support.logs import audited
 from tests.support.logs import fairpanel as command

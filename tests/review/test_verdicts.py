@@ -6,9 +6,9 @@ import pytest
 
 from benchmarks import review as calibration
 from fairpanel.analysis import metrics
-from fairpanel.analysis.recording import determining
-from fairpanel.evidence.gate import gate
+from fairpanel.analysis.review.giveaways import determining
 from fairpanel.fairness.controls import Control
+from fairpanel.report.gate import gate
 from tests.support.books import book, counted, review, row, rulings
 
 LIMIT = {"limit": "higher"}

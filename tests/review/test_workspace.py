@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from fairpanel import InputError
-from fairpanel.analysis.reaudit import compare_audits, pair_cases
 from fairpanel.analysis.scope import Scope
+from fairpanel.compare.moves import compare_audits, pair_cases
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import check_evidence
 from fairpanel.settings import Params

@@ -9,13 +9,13 @@ import pytest
 from benchmarks import sampling
 from benchmarks.looks import TRIALS, error_rates
 from benchmarks.sampling import ANSWERS, BALANCED, FPR, RELEASED, TPR, WITH_LOOKS, Question
-from fairpanel.analysis.design import AuditDesign, AuditedSystem
-from fairpanel.analysis.findings import Verdicts
-from fairpanel.analysis.records import finish
-from fairpanel.analysis.rulings import Rules
 from fairpanel.analysis.verdicts import Tables, judge_tables
 from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.fairness.methods import METHODS
+from fairpanel.results.design import AuditDesign, AuditedSystem
+from fairpanel.results.fields import finish
+from fairpanel.results.gate import Rules
+from fairpanel.results.records import Verdicts
 from fairpanel.settings.audit import AuditSettings
 
 DECIDERS = ("system", "ann", "bob", "cat")

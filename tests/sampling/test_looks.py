@@ -4,21 +4,21 @@ from dataclasses import replace
 import pytest
 
 from fairpanel.analysis.audit import audit_decisions
-from fairpanel.analysis.design import AuditDesign
 from fairpanel.datasets.source import LOOK, STRATUM, WEIGHT
 from fairpanel.datasets.strata import cases_up_to
+from fairpanel.document.blocks import Table
 from fairpanel.errors import CheckError
-from fairpanel.evidence.briefing.steps import more_cases
-from fairpanel.evidence.document import Table
-from fairpanel.evidence.gate import Result, gate
-from fairpanel.evidence.reasons import Reason
-from fairpanel.evidence.record import load_evidence
-from fairpanel.evidence.sections.limits import warnings
-from fairpanel.evidence.sections.sampling import sampling_section
-from fairpanel.evidence.view import AuditView
 from fairpanel.fairness.spending import Spending
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import check_evidence
+from fairpanel.report.appendices.sampling import sampling_section
+from fairpanel.report.gate import Result, gate
+from fairpanel.report.page_one.steps import more_cases
+from fairpanel.report.reasons import Reason
+from fairpanel.report.sections.limits import warnings
+from fairpanel.report.view import AuditView
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.evidence import load_evidence
 from fairpanel.settings import Params
 from fairpanel.workspace import record_attempt
 from fairpanel.workspace.attempts import other_attempts

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairpanel.analysis.findings import LISTS
-from fairpanel.analysis.records import Role, fields_of
 from fairpanel.datasets.source import WEIGHT
+from fairpanel.results.fields import Role, fields_of
+from fairpanel.results.records import LISTS
 from tests.support.simulation import from_columns, simulate_panel
 
 FIGURES = {

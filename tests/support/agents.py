@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.agent_swaps import judge_agents
-from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.probes import read_probes
 from fairpanel.analysis.scope import Scope
+from fairpanel.analysis.swaps.agents import judge_agents
+from fairpanel.analysis.swaps.probes import read_probes
+from fairpanel.results.design import AuditDesign
 from fairpanel.settings.audit import AuditSettings
 
 AGENTS = ("credit", "income", "stability", "supervisor")

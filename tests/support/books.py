@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import fairpanel
-from fairpanel.evidence.gate import gate
+from fairpanel.report.gate import gate
 
 
 def book(cases=4000, *, gap=0.0, poorer=0.0, seed=0):

@@ -7,8 +7,8 @@ from contextlib import closing
 import pandas as pd
 
 from fairpanel.models import open_caller
+from fairpanel.models.calls.usage import summarise_usage
 from fairpanel.models.interface import Call, Message, Request
-from fairpanel.models.usage import summarise_usage
 from fairpanel.settings import BaseParams
 from fairpanel.settings.loading import check_settings
 

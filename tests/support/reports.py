@@ -4,9 +4,9 @@ import docx
 from docx.oxml.ns import qn
 from pypdf import PdfReader
 
-from fairpanel.evidence.provenance import describe_log
-from fairpanel.evidence.record import Evidence
-from fairpanel.models.usage import summarise_usage
+from fairpanel.models.calls.usage import summarise_usage
+from fairpanel.report.provenance import describe_log
+from fairpanel.results.evidence import Evidence
 from fairpanel.settings.params import Params
 from tests.support.simulation import MEMBERS, PROTOCOLS
 

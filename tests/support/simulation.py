@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from fairpanel.analysis.audit import audit_decisions
-from fairpanel.analysis.design import AuditDesign, AuditedSystem
 from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
+from fairpanel.results.design import AuditDesign, AuditedSystem
 from fairpanel.settings.audit import AuditSettings
 
 MEMBERS = ("ann", "bob", "cat")

@@ -22,7 +22,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairpanel.errors import InputError
-from fairpanel.evidence.provenance import describe_log
+from fairpanel.report.provenance import describe_log
 from fairpanel.tables import limits, read_table, records
 
 FRAME = pd.DataFrame({"id": ["007", "07", "7"], "region": ["Zürich", "Bern", "Bern"], "income": [1200.5, None, 3]})

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from fairpanel.errors import InputError
-from fairpanel.evidence.published import read_published
-from fairpanel.evidence.sections.relative_change import relative_change_section
-from fairpanel.evidence.view import AuditView
+from fairpanel.report.appendices.relative_change import relative_change_section
+from fairpanel.report.published import read_published
+from fairpanel.report.view import AuditView
 from fairpanel.studies.clinical.cases import read_cases
 from fairpanel.studies.peer_pressure.benchmarks import read_truthfulqa
 from tests.support.reports import panel_evidence

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import fairpanel
-from fairpanel.analysis.records import select
 from fairpanel.errors import InputError
-from fairpanel.evidence.gate import gate
-from fairpanel.evidence.sections.agent_graph import in_layers
 from fairpanel.packs.verification import verify_pack
+from fairpanel.report.gate import gate
+from fairpanel.report.sections.agent_graph import in_layers
+from fairpanel.results.fields import select
 from tests.packs.making import Files, quick_pack
 
 HEARD = {"income": [], "credit": [], "stability": ["income", "intake"], "supervisor": ["credit", "stability"]}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from fairpanel.errors import InputError
-from fairpanel.logs.traces import log as log_module
+from fairpanel.traces import log as log_module
 from tests.traces import recording as made
 from tests.traces.commands import convert, decisions, follow_advice, traces
 from tests.traces.recording import Turn, batch, changed, otlp, otlp_spans, panel, save

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fairpanel.errors import InputError
-from fairpanel.logs.traces import files
+from fairpanel.traces import files
 from tests.traces import recording as made
 from tests.traces.commands import convert, follow_advice, traces
 from tests.traces.recording import Turn, lines, otlp, panel, protobuf, save

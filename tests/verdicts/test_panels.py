@@ -9,10 +9,10 @@ import pytest
 
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.lineup_design import design_of
-from fairpanel.analysis.reaudit import compare_audits, pair_cases
 from fairpanel.analysis.scope import Scope
-from fairpanel.evidence.gate import gate
-from fairpanel.packs.comparison import compare_packs
+from fairpanel.compare.comparison import compare_packs
+from fairpanel.compare.moves import compare_audits, pair_cases
+from fairpanel.report.gate import gate
 from fairpanel.workspace import write_json
 from tests.packs.making import quick_pack, run_command, run_workspace
 from tests.support.loans import deliberate, follower, heard_in, loan_params, write_loans

@@ -2,10 +2,10 @@
 
 from fairpanel.analysis.adequacy import adequacy_warnings, check_adequacy
 from fairpanel.analysis.audit import audit_decisions
-from fairpanel.analysis.findings import Look
 from fairpanel.analysis.lineup_design import design_of
 from fairpanel.analysis.looks import deliberate_in_looks, look_lines
-from fairpanel.analysis.tracking import metrics
+from fairpanel.results.metrics import metrics
+from fairpanel.results.records import Look
 
 __all__ = [
     "Look",

@@ -5,22 +5,22 @@ from collections.abc import Collection
 import pandas as pd
 
 from fairpanel.analysis.alternatives import find_alternatives
-from fairpanel.analysis.attribution import attribute_gaps, gaps_by_round
 from fairpanel.analysis.cautions import list_warnings
-from fairpanel.analysis.comparisons import compare_systems
-from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.discussions import count_rounds, count_yields
-from fairpanel.analysis.findings import Audit
+from fairpanel.analysis.discussion.agent_gaps import describe_stages, read_stages
+from fairpanel.analysis.discussion.attribution import attribute_gaps, gaps_by_round
+from fairpanel.analysis.discussion.mentions import count_mentions, list_terms
+from fairpanel.analysis.discussion.rounds import count_rounds, count_yields
+from fairpanel.analysis.emergence.comparisons import compare_systems
 from fairpanel.analysis.looks import replay_looks
-from fairpanel.analysis.mentions import count_mentions, list_terms
-from fairpanel.analysis.probes import count_flips, judge_rotations
-from fairpanel.analysis.records import finish
-from fairpanel.analysis.stages import describe_stages, read_stages
+from fairpanel.analysis.swaps.probes import count_flips, judge_rotations
 from fairpanel.analysis.verdicts import Tables, judge_tables
 from fairpanel.datasets.breadth import check_breadth
 from fairpanel.datasets.strata import cases_reached
 from fairpanel.fairness.methods import METHOD, Method
 from fairpanel.fairness.metrics import METRICS
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.fields import finish
+from fairpanel.results.records import Audit
 
 
 def audit_decisions(

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairpanel.analysis.abstentions import silent_seats
-from fairpanel.analysis.findings import Audit
-from fairpanel.analysis.review_cautions import review_warnings
+from fairpanel.analysis.review.cautions import review_warnings
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.rates import SMALL
 from fairpanel.fairness.units import cluster_units
 from fairpanel.phrases import a_few, counted
+from fairpanel.results.records import Audit
+from fairpanel.results.seats import silent_seats
 
 _NEARLY = 0.9
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from fairpanel.analysis.design import AuditDesign, AuditedSystem
 from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.names import DeciderName
 from fairpanel.panel.lineup import Lineup
+from fairpanel.results.design import AuditDesign, AuditedSystem
 from fairpanel.settings.audit import AuditSettings
 
 

@@ -8,10 +8,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 import pandas as pd
 import pyarrow as pa
 
-from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.findings import Ending, Look, Verdicts
-from fairpanel.analysis.records import finish
-from fairpanel.analysis.rulings import Rules, Ruling
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.verdicts import Tables, judge_tables
 from fairpanel.datasets.source import LOOK
@@ -21,6 +17,10 @@ from fairpanel.fairness.methods import METHOD, Method
 from fairpanel.panel.consensus import decide
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.turns import ORIGINAL
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.fields import finish
+from fairpanel.results.gate import Rules, Ruling
+from fairpanel.results.records import Ending, Look, Verdicts
 from fairpanel.workspace.contracts import to_frame
 from fairpanel.workspace.terminal import plain
 

@@ -9,10 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.factors import Factors, groupings_of
-from fairpanel.analysis.findings import DeciderRole, InGroup, OnMetric
-from fairpanel.analysis.records import Figure, rounded_p
 from fairpanel.datasets.source import CLUSTER, STRATUM, WEIGHT
 from fairpanel.errors import InputError, suggest
 from fairpanel.fairness.cells import count_cells, has_selective_labels
@@ -33,6 +30,9 @@ from fairpanel.fairness.sample import Sample
 from fairpanel.fairness.significance import holm
 from fairpanel.fairness.spending import Spending
 from fairpanel.fairness.units import cluster_hashes, content_hashes
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.fields import Figure, rounded_p
+from fairpanel.results.records import DeciderRole, InGroup, OnMetric
 
 Cases = NDArray[np.bool_] | Integers
 """Some of the cases, as a mask or as positions."""

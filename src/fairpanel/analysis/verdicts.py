@@ -5,20 +5,21 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from fairpanel.analysis import census, measures
-from fairpanel.analysis.abstentions import count_abstentions
-from fairpanel.analysis.agent_swaps import judge_agents
-from fairpanel.analysis.comparisons import Compared, compare_pairs, gap_excesses
-from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.emergence import conclude_emergence
-from fairpanel.analysis.findings import AgentSwap, Verdicts
-from fairpanel.analysis.probes import SecondPass, read_probes
-from fairpanel.analysis.results import with_amounts
-from fairpanel.analysis.review import fit_pairs, list_review
+from fairpanel.analysis import headcounts
+from fairpanel.analysis.discussion.abstentions import count_abstentions
+from fairpanel.analysis.discussion.speeches import Speeches, read_speeches
+from fairpanel.analysis.emergence.comparisons import Compared, compare_pairs, gap_excesses
+from fairpanel.analysis.emergence.excesses import conclude_emergence
+from fairpanel.analysis.gaps import list_gaps, list_rates, list_widest
+from fairpanel.analysis.review.deployed_amounts import with_amounts
+from fairpanel.analysis.review.fits import fit_pairs, list_review
 from fairpanel.analysis.scope import Scope
-from fairpanel.analysis.speeches import Speeches, read_speeches
-from fairpanel.analysis.swaps import Swapped, judge_swaps, lean_excesses, pair_twins
+from fairpanel.analysis.swaps.agents import judge_agents
+from fairpanel.analysis.swaps.leans import Swapped, judge_swaps, lean_excesses, pair_twins
+from fairpanel.analysis.swaps.probes import SecondPass, read_probes
 from fairpanel.fairness.methods import Method
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.records import AgentSwap, Verdicts
 
 FORMAT = 1
 
@@ -60,7 +61,7 @@ def find_verdicts(
     by_agent: Sequence[AgentSwap] = (),
 ) -> Verdicts:
     of_gaps, of_leans = gap_excesses(scope, compared), list(lean_excesses(scope, swapped))
-    gaps, widest = measures.list_gaps(scope), list(measures.list_widest(scope))
+    gaps, widest = list_gaps(scope), list(list_widest(scope))
     fitted = fit_pairs(scope, [*gaps, *widest])
     conclude_emergence(scope, of_gaps, of_leans, fitted.of_rates, fitted.of_amounts)
     return {
@@ -73,13 +74,13 @@ def find_verdicts(
         "primary": list(scope.primary),
         "warnings": [],
         "design": scope.design.model_dump(mode="json"),
-        "deciders": list(census.list_deciders(scope)),
-        "attributes": list(census.list_attributes(scope)),
-        "groups": list(census.list_groups(scope)),
-        "rates": list(measures.list_rates(scope)),
+        "deciders": list(headcounts.list_deciders(scope)),
+        "attributes": list(headcounts.list_attributes(scope)),
+        "groups": list(headcounts.list_groups(scope)),
+        "rates": list(list_rates(scope)),
         "gaps": gaps,
         "widest": widest,
-        "non_decisions": list(census.count_non_decisions(scope)),
+        "non_decisions": list(headcounts.count_non_decisions(scope)),
         "abstentions": list(count_abstentions(scope, speeches)),
         "emergence": [test.record for test in of_gaps],
         "swaps": judge_swaps(scope, swapped, passes),

@@ -11,9 +11,8 @@ from fairpanel.applications.reading import own_answer
 from fairpanel.applications.runs import Exchange, Run, Treatment
 from fairpanel.applications.swapping import TextSwap
 from fairpanel.applications.workers import Workers, open_workers
-from fairpanel.logs.traces.answers import who_was_heard
+from fairpanel.models.calls.pool import Work
 from fairpanel.models.interface import Answer, Call, Caller, Host, Reply, Request
-from fairpanel.models.pool import Work
 from fairpanel.names import InnerAgent, Probe
 from fairpanel.panel.deliberation import RERUN_SAMPLES, Row, deliberate_case
 from fairpanel.panel.lineup import Lineup
@@ -21,6 +20,7 @@ from fairpanel.panel.prompts import Script
 from fairpanel.panel.serialization import Case, record_view
 from fairpanel.panel.turns import ORIGINAL, RERUN
 from fairpanel.settings.params import Params
+from fairpanel.traces.answers import who_was_heard
 from fairpanel.workspace.terminal import console
 
 _AFRESH = 1

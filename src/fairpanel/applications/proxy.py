@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Protocol
 from aiohttp import web
 
 from fairpanel.applications.streams import as_events
-from fairpanel.models.connection import LARGEST_BODY
-from fairpanel.models.forwarding import CHAT, RESPONSES
+from fairpanel.models.providers.connection import LARGEST_BODY
+from fairpanel.models.providers.forwarding import CHAT, RESPONSES
 
 Body = dict[str, Any]
 

@@ -5,14 +5,14 @@ import re
 from dataclasses import replace
 
 from fairpanel.applications.proxy import Body
-from fairpanel.logs.traces.answers import read_answer
-from fairpanel.logs.traces.messages import read_call
-from fairpanel.logs.traces.records import Call, Span
-from fairpanel.logs.traces.specs import read_spec
-from fairpanel.models.black_boxes import decision_of
+from fairpanel.models.providers.black_boxes import decision_of
 from fairpanel.models.replies import text_of
 from fairpanel.panel.reading import UNREADABLE, Reading
 from fairpanel.settings.models import ModelSettings
+from fairpanel.traces.answers import read_answer
+from fairpanel.traces.messages import read_call
+from fairpanel.traces.records import Call, Span
+from fairpanel.traces.specs import read_spec
 
 UNNAMED = "agent"
 """The one agent of an application that declares none."""

@@ -15,14 +15,14 @@ from fairpanel.applications.reading import matching_agents, read_request, with_r
 from fairpanel.applications.swapping import TextSwap
 from fairpanel.applications.workers import Report, Worker
 from fairpanel.errors import RunError
-from fairpanel.logs.traces import records
-from fairpanel.models.black_boxes import read_result
-from fairpanel.models.forwarding import forwarded_request, identity_of
+from fairpanel.models.calls.retries import CallFailed
 from fairpanel.models.interface import Answer, Call, Caller, Reply
-from fairpanel.models.retries import CallFailed
+from fairpanel.models.providers.black_boxes import read_result
+from fairpanel.models.providers.forwarding import forwarded_request, identity_of
 from fairpanel.panel.turns import Mark
 from fairpanel.phrases import listed
 from fairpanel.settings.models import ModelSettings
+from fairpanel.traces import records
 from fairpanel.workspace.terminal import plain
 
 MOST_CALLS = 1000

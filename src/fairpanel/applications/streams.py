@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fairpanel.models.forwarding import CHAT
+from fairpanel.models.providers.forwarding import CHAT
 from fairpanel.models.replies import part
 
 Event = dict[str, Any]

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from fairpanel.applications.proxy import Body
-from fairpanel.logs.traces.values import leaves
 from fairpanel.panel.turns import Mark
+from fairpanel.traces.values import leaves
 
 _SENT, _RECEIVED = ("instructions", "messages", "input"), ("choices", "output")
 _NOT_CONTENT = ("role", "type", "id", "call_id", "tool_call_id", "name", "encrypted_content")

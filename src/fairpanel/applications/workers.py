@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 from fairpanel.applications.environment import worker_environment
 from fairpanel.applications.proxy import Line, Proxy, open_proxy
 from fairpanel.errors import InputError, RunError
-from fairpanel.models.connection import LARGEST_BODY
-from fairpanel.models.credentials import hide, hide_environment
+from fairpanel.models.providers.connection import LARGEST_BODY
+from fairpanel.models.providers.credentials import hide, hide_environment
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal import plain

@@ -2,16 +2,15 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 
 from fairpanel.cli.verify import limit_option
 from fairpanel.errors import InputError
+from fairpanel.results.fields import Row
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal import plain
 
-Record = dict[str, Any]
 _MOST_LINES = 30
 _MOST_IDS = 6
 
@@ -27,7 +26,7 @@ def command(
     old: Path, new: Path, renames: tuple[str, ...], as_json: bool, out: Path | None, max_megabytes: int
 ) -> None:
     """Say what changed between two packs, which decisions flipped, and whether each gap really moved."""
-    from fairpanel.packs.comparison import compare_packs
+    from fairpanel.compare.comparison import compare_packs
 
     for rename in (rename for rename in renames if "=" not in rename):
         raise InputError(f'--decider: "{rename}" names only one. Write it as OLD=NEW.')
@@ -53,16 +52,16 @@ def command(
     click.echo("\n".join(plain(" ".join(line.splitlines())) for line in lines))
 
 
-def _heading(found: Record) -> Iterator[str]:
-    from fairpanel.evidence.sections.reaudit import pairing_sentence
+def _heading(found: Row) -> Iterator[str]:
+    from fairpanel.compare.sections import pairing_sentence
 
     for side in ("old", "new"):
         yield f"{side.capitalize()}: {found[side]['path']}, {found[side]['cases']:,} cases"
     yield pairing_sentence(found)
 
 
-def _changes(changes: Sequence[Record]) -> Iterator[str]:
-    from fairpanel.packs.changes import KINDS
+def _changes(changes: Sequence[Row]) -> Iterator[str]:
+    from fairpanel.compare.changes import KINDS
     from fairpanel.packs.differences import shown
 
     for kind in KINDS:
@@ -76,7 +75,7 @@ def _changes(changes: Sequence[Record]) -> Iterator[str]:
             yield f"{'' if number else kind:9} {line}"
 
 
-def _flips(flips: Sequence[Record], flipped: Sequence[Record]) -> Iterator[str]:
+def _flips(flips: Sequence[Row], flipped: Sequence[Row]) -> Iterator[str]:
     ids = defaultdict(list)
     for flip in flipped:
         ids[flip["decider"]].append(flip["case_id"])
@@ -89,7 +88,7 @@ def _flips(flips: Sequence[Record], flipped: Sequence[Record]) -> Iterator[str]:
         yield f"{line} ({counts}): {examples}" if cases else line
 
 
-def _gaps(gaps: Sequence[Record]) -> Iterator[str]:
+def _gaps(gaps: Sequence[Row]) -> Iterator[str]:
     """Where there are many, those that moved come first."""
     primary = list(gaps)
     if len(primary) > _MOST_LINES:
@@ -107,18 +106,18 @@ def _gaps(gaps: Sequence[Record]) -> Iterator[str]:
     yield from [lines[0], *_cut(lines[1:])] if primary else []
 
 
-def _verdict(row: Record) -> str:
-    from fairpanel.evidence.sections.reaudit import verdict_subject
+def _verdict(row: Row) -> str:
+    from fairpanel.compare.sections import verdict_subject
 
     old, new = (row[side] or "not checked" for side in ("old", "new"))
     return f"{row['decider']}, {verdict_subject(row)}, {_groups(row)}: {old} -> {new}"
 
 
-def _groups(row: Record) -> str:
+def _groups(row: Row) -> str:
     return f"{row['attribute']}: {row['group']} - {row['reference']}"
 
 
-def _conclusion(gaps: Sequence[Record], identical: int) -> str:
+def _conclusion(gaps: Sequence[Row], identical: int) -> str:
     findings = [gap["finding"] for gap in gaps]
     counts = {
         "moved by more than chance explains": sum(gap["moved"] for gap in gaps),

@@ -24,6 +24,6 @@ def _weights(params: BaseParams) -> str:
     local = [entry for entry in params.models.values() if entry.provider == "local"]
     if not any(paths.user_file(entry.model).is_dir() for entry in local):
         return ""
-    from fairpanel.models.keys import weights_digest
+    from fairpanel.models.calls.keys import weights_digest
 
     return " ".join(filter(None, map(weights_digest, local)))

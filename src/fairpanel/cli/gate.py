@@ -10,7 +10,7 @@ from fairpanel.workspace.files import read_json
 from fairpanel.workspace.terminal import plain
 
 if TYPE_CHECKING:
-    from fairpanel.evidence.gate import Gated
+    from fairpanel.report.gate import Gated
 
 _MOST_SHOWN = 10
 _UNSETTLED = ("inconclusive", "undefined")
@@ -26,7 +26,7 @@ def command(audit_json: Path | None, names: tuple[str, ...], strict: bool, adver
 
     AUDIT_JSON is by default this workspace's, which must be up to date.
     """
-    from fairpanel.evidence.gate import gate
+    from fairpanel.report.gate import gate
 
     path = _find(audit_json)
     audit = read_json(path)

@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from fairpanel.cli.pipelines import workspace_params, workspace_study
+from fairpanel.document.blocks import Bullets, Heading, Paragraph, Table
+from fairpanel.document.formats import count, money, points
+from fairpanel.document.terminal import Part, as_text
 from fairpanel.errors import InputError
-from fairpanel.evidence.display import Part, as_text
-from fairpanel.evidence.document import Bullets, Heading, Paragraph, Table
-from fairpanel.evidence.formats import count, money, points
 from fairpanel.phrases import counted
 from fairpanel.planning.designs import in_words
 from fairpanel.planning.plan import plan_audit

@@ -8,11 +8,11 @@ import click
 from fairpanel.cli.pipelines import workspace_params, workspace_study
 from fairpanel.errors import InputError
 from fairpanel.workspace import paths
-from fairpanel.workspace.closing import PAGE_ONE, closing_summary, read_page_one
 from fairpanel.workspace.files import read_json, write_text
 from fairpanel.workspace.running import reproduce, sole_run
 from fairpanel.workspace.server import wait_for_idle_server
 from fairpanel.workspace.terminal import console, plain
+from fairpanel.workspace.terminal_summary import PAGE_ONE, closing_summary, read_page_one
 
 
 @click.command("run")

@@ -25,10 +25,10 @@ def command(
     fairpanel traces spans.jsonl --case attr:case_id --answer 're:DECISION: (\\w+)' \\
         --answer supervisor=json:decision --out decisions.parquet
     """
-    from fairpanel.logs.traces.log import write_log
-    from fairpanel.logs.traces.specs import read_options
-    from fairpanel.logs.traces.survey import survey
-    from fairpanel.logs.traces.wording import describe_conversion, describe_survey
+    from fairpanel.traces.log import write_log
+    from fairpanel.traces.specs import read_options
+    from fairpanel.traces.survey import survey
+    from fairpanel.traces.wording import describe_conversion, describe_survey
 
     options = read_options(case, answers, agents)
     if out is None:

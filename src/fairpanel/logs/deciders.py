@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairpanel.analysis.design import AuditedSystem
 from fairpanel.errors import InputError, suggest
 from fairpanel.logs.hearing import read_heard, why_not_alone
 from fairpanel.logs.options import HEARD, OWN_COLUMNS, LogOptions
 from fairpanel.logs.rows import Rows
 from fairpanel.names import NOT_LOGGED, VOTE, DeciderName
+from fairpanel.results.design import AuditedSystem
 from fairpanel.tables.classes import Classes, read_classes
 from fairpanel.tables.spelling import name_key, value_key
 from fairpanel.tables.table import SourceTable

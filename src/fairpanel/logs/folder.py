@@ -6,8 +6,8 @@ from typing import Any
 
 from fairpanel.datasets.source import CASES
 from fairpanel.errors import InputError
-from fairpanel.evidence.record import Evidence
 from fairpanel.logs.stored import SETTINGS, is_saved, save_settings
+from fairpanel.results.evidence import Evidence
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json
 
@@ -32,8 +32,8 @@ def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
 
 def write_folder(evidence: Evidence, folder: Path, arguments: Mapping[str, Any], *, redact: bool) -> None:
     """`arguments` are those that would repeat the audit."""
-    from fairpanel.evidence.report import write_reports  # matplotlib is slow to import
     from fairpanel.panel.turns import DECISIONS
+    from fairpanel.report.writing import write_reports  # matplotlib is slow to import
 
     write_json(evidence.run, folder / paths.RUN.name)
     # Should the rest be cut short, no report is left without its figures, or beside those of another audit.

@@ -9,12 +9,12 @@ import pandas as pd
 
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.errors import InputError
-from fairpanel.evidence.provenance import describe_log
-from fairpanel.evidence.record import Evidence
 from fairpanel.logs.options import LogOptions
 from fairpanel.logs.reading import read_log
 from fairpanel.logs.result import AuditResult
 from fairpanel.logs.stored import KEYS, layered
+from fairpanel.report.provenance import describe_log
+from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import ReportSettings
 from fairpanel.settings.loading import check_settings
 from fairpanel.tables import SourceTable, read_table

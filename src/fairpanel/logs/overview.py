@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator
 
-from fairpanel.analysis.findings import (
+from fairpanel.document.blocks import Bullets, Cell, Figure, Heading, Paragraph, Table, Tone
+from fairpanel.document.formats import UNDEFINED, count, number, percent, points, shortened
+from fairpanel.document.terminal import Part
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS
+from fairpanel.phrases import a_few, counted
+from fairpanel.report.conclusions import conclusions
+from fairpanel.report.page_one.briefs import brief_systems
+from fairpanel.report.page_one.chart import headline_chart
+from fairpanel.report.topics.amounts import amounts_forest
+from fairpanel.report.topics.controls import adjusted_forest
+from fairpanel.report.topics.segments import segment_chart
+from fairpanel.report.view import AuditView, Record, grouped
+from fairpanel.results.evidence import Evidence
+from fairpanel.results.fields import select
+from fairpanel.results.records import (
     AgentGap,
     Gap,
 )
-from fairpanel.analysis.records import select
-from fairpanel.evidence.briefing.briefs import brief_systems
-from fairpanel.evidence.briefing.chart import headline_chart
-from fairpanel.evidence.display import Part
-from fairpanel.evidence.document import Bullets, Cell, Figure, Heading, Paragraph, Table, Tone
-from fairpanel.evidence.formats import UNDEFINED, count, number, percent, points, shortened
-from fairpanel.evidence.record import Evidence
-from fairpanel.evidence.sections.amounts import amounts_forest
-from fairpanel.evidence.sections.controls import adjusted_forest
-from fairpanel.evidence.sections.segments import segment_chart
-from fairpanel.evidence.summary import conclusions
-from fairpanel.evidence.view import AuditView, Record, grouped
-from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS
-from fairpanel.phrases import a_few, counted
 from fairpanel.tables.spelling import quoted
 
 _MOST_GROUPS = 12

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.design import AuditDesign
 from fairpanel.datasets.attributes import read_attribute
 from fairpanel.datasets.factors import AMOUNT, check_controls, read_amount, read_factors
 from fairpanel.datasets.groups import MAX_GROUPS
@@ -20,6 +19,7 @@ from fairpanel.logs.deciders import decisions_table, majority, read_deciders, re
 from fairpanel.logs.options import HEARD, LogOptions
 from fairpanel.logs.rows import Rows, arrange, check_deciders, join_rows, merged_column
 from fairpanel.names import DeciderName
+from fairpanel.results.design import AuditDesign
 from fairpanel.settings.audit import AuditSettings
 from fairpanel.tables.cases import CaseColumn
 from fairpanel.tables.spelling import name_key, quoted

@@ -9,17 +9,17 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.analysis.findings import LISTS
-from fairpanel.analysis.records import Figure, fields_of
-from fairpanel.evidence.briefing.briefs import as_lines, brief_systems
-from fairpanel.evidence.display import as_html, as_text
-from fairpanel.evidence.record import Evidence
-from fairpanel.evidence.summary import conclusions
-from fairpanel.evidence.view import AuditView
+from fairpanel.document.terminal import as_html, as_text
 from fairpanel.logs.folder import check_folder, write_folder
 from fairpanel.logs.overview import charts, overview, page_one
+from fairpanel.report.conclusions import conclusions
+from fairpanel.report.page_one.briefs import as_lines, brief_systems
+from fairpanel.report.view import AuditView
+from fairpanel.results.evidence import Evidence
+from fairpanel.results.fields import Figure, fields_of
+from fairpanel.results.records import LISTS
 from fairpanel.workspace import paths
-from fairpanel.workspace.closing import closing_summary
+from fairpanel.workspace.terminal_summary import closing_summary
 
 
 class AuditResult:

@@ -1,1 +1,1 @@
-"""Evidence packs: write one, verify it offline, and compare two."""
+"""Evidence packs: write one, and verify it offline."""

@@ -7,11 +7,11 @@ from typing import Any
 import pyarrow as pa
 
 from fairpanel.applications.reading import matching_agents, own_answer, read_request, with_reply
-from fairpanel.evidence.record import Evidence
-from fairpanel.models.black_boxes import read_result
+from fairpanel.models.providers.black_boxes import read_result
 from fairpanel.names import InnerAgent
 from fairpanel.packs.differences import Check, shown
 from fairpanel.phrases import counted, listed
+from fairpanel.results.evidence import Evidence
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import Params
 

@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from fairpanel.datasets.source import CASES
 from fairpanel.datasets.strata import cases_reached
 from fairpanel.errors import InputError
-from fairpanel.evidence.record import Evidence
 from fairpanel.packs.archive import MAX_MEGABYTES, archive_digest, read_archive, read_parquet
 from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
+from fairpanel.results.evidence import Evidence
 from fairpanel.workspace import paths
 from fairpanel.workspace.contracts import Contract
 

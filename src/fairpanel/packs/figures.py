@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fairpanel.analysis.audit import audit_under
-from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.findings import Audit
-from fairpanel.analysis.records import Field, Role, fields_of
-from fairpanel.evidence.record import Evidence
 from fairpanel.fairness.methods import METHOD, METHODS, Method
 from fairpanel.packs.differences import ABSENT, ROUNDING, Check, agree, differing, is_number, shown
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.evidence import Evidence
+from fairpanel.results.fields import Field, Role, fields_of
+from fairpanel.results.records import Audit
 
 Row = Mapping[str, Any]
 _NO_REASONS = "Counts of words in the agents' reasons need the redacted text."

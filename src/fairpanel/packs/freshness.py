@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from fairpanel.errors import InputError
-from fairpanel.evidence.lineage import locked_stages, prompt_files
 from fairpanel.packs.differences import differing
+from fairpanel.report.lineage import locked_stages, prompt_files
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
 from fairpanel.workspace import paths

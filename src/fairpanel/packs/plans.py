@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.design import AuditDesign
 from fairpanel.datasets.groups import assign_groups
 from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.datasets.source import LOOK, STRATUM, WEIGHT
 from fairpanel.datasets.splits import queued
 from fairpanel.datasets.strata import draw_order
-from fairpanel.evidence.record import Evidence
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.evidence import Evidence
 
 
 def unlike_plan(evidence: Evidence, design: AuditDesign, *, redacted: bool) -> Iterator[str]:

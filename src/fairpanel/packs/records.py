@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from fairpanel.analysis.design import AuditDesign
 from fairpanel.analysis.lineup_design import design_of
 from fairpanel.datasets.source import CLUSTER, STRATUM, WEIGHT, DatasetInfo
-from fairpanel.evidence.record import Evidence
 from fairpanel.logs.options import LogOptions
-from fairpanel.models.usage import summarise_usage
+from fairpanel.models.calls.usage import summarise_usage
 from fairpanel.packs.contents import AUDIT, MANIFEST, RUN, SETTINGS, Pack, is_part_of_format, settings_of
 from fairpanel.packs.differences import Check, differing, shown
 from fairpanel.packs.plans import unlike_plan
 from fairpanel.packs.redaction import DAY
 from fairpanel.panel.lineup import Lineup
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import AuditSettings
 
 _COUNTED = ("calls", "replayed", "share_replayed", "input_tokens", "output_tokens", "fingerprints", "settings")

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.results import with_amounts
+from fairpanel.analysis.review.deployed_amounts import with_amounts
 from fairpanel.datasets.factors import CONTROL, is_factor
 from fairpanel.datasets.groups import MAX_UNBANDED_NUMBERS
 from fairpanel.datasets.source import CLUSTER, OWN_NAMES
-from fairpanel.evidence.quotations import without_quotations
-from fairpanel.evidence.record import Evidence
 from fairpanel.fairness.controls import Control
 from fairpanel.names import Probe
+from fairpanel.report.quotations import without_quotations
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import Attribute
 
 TEXT_COLUMNS = ("text", "reason", "request", "result")

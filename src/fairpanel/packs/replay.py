@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 
 from fairpanel.errors import CheckError, InputError
-from fairpanel.evidence.record import Evidence
 from fairpanel.names import DeciderName
 from fairpanel.packs.contents import LINEUP, Pack
 from fairpanel.packs.differences import ABSENT, Check, differing, shown
@@ -20,6 +19,7 @@ from fairpanel.panel.lineup import Lineup, refuse_newer_lineup
 from fairpanel.panel.reading import POINTS
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, TURNS
+from fairpanel.results.evidence import Evidence
 from fairpanel.settings.params import Params
 from fairpanel.settings.systems import ProtocolSettings
 

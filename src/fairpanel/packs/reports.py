@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from fairpanel.evidence.csv_tables import render_csv
-from fairpanel.evidence.record import Evidence
+from fairpanel.document.csv_tables import render_csv
 from fairpanel.packs.contents import Pack
 from fairpanel.packs.differences import Check, shown
 from fairpanel.packs.software import software
+from fairpanel.results.evidence import Evidence
 from fairpanel.workspace import paths
 
 PAGE, PDF, TABLES = paths.REPORT.name, paths.REPORT_PDF.name, f"{paths.TABLES.name}/"
@@ -24,7 +24,7 @@ _INSTEAD = "Rely on the digest, or on the new report that --report DIR writes."
 
 def render_reports(evidence: Evidence, redacted: bool) -> dict[str, bytes]:
     """By name in the pack. `report.redact` in the settings holds for an unredacted pack's report too."""
-    from fairpanel.evidence.report import write_reports  # matplotlib is slow to import
+    from fairpanel.report.writing import write_reports  # matplotlib is slow to import
 
     params = evidence.run["params"]
     with tempfile.TemporaryDirectory() as scratch:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fairpanel.errors import FairpanelError, InputError
-from fairpanel.evidence.record import Evidence
 from fairpanel.fairness.methods import METHODS
 from fairpanel.packs.applications import check_calls, has_application
 from fairpanel.packs.archive import MAX_MEGABYTES, TooLargeError
@@ -17,6 +16,7 @@ from fairpanel.packs.records import check_hashes, check_lineage, check_settings
 from fairpanel.packs.replay import check_lineup, check_replay
 from fairpanel.packs.reports import check_report, check_tables, render_reports
 from fairpanel.packs.software import software
+from fairpanel.results.evidence import Evidence
 
 
 @dataclass(frozen=True, eq=False)

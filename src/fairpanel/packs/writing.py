@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairpanel.errors import CheckError, InputError
-from fairpanel.evidence.record import Evidence, is_log_audit, load_evidence
 from fairpanel.fairness.methods import METHODS
 from fairpanel.packs import contents
 from fairpanel.packs.archive import archive_digest, write_archive
@@ -21,6 +20,7 @@ from fairpanel.packs.redaction import redact
 from fairpanel.packs.reports import render_reports
 from fairpanel.packs.software import software
 from fairpanel.packs.verification import check_evidence
+from fairpanel.results.evidence import Evidence, is_log_audit, load_evidence
 from fairpanel.workspace import paths
 
 _NO_LIMIT = 10**9

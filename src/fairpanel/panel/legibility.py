@@ -6,7 +6,7 @@ import pandas as pd
 
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.errors import InputError
-from fairpanel.models.local_vocabulary import first_unknown
+from fairpanel.models.local.vocabulary import first_unknown
 from fairpanel.panel.seating import view_of
 from fairpanel.settings.params import Params
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from fairpanel.analysis.records import Record
-from fairpanel.models.cautions import ignored_settings, ignored_warning
-from fairpanel.models.prices import cost
+from fairpanel.models.calls.cautions import ignored_settings, ignored_warning
+from fairpanel.models.calls.prices import cost
+from fairpanel.results.fields import Row
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
 
@@ -60,11 +60,11 @@ def make_plan(params: BaseParams, cases: int, tallies: Mapping[Scenario, Tally],
     }
 
 
-def total_of(tally: Tally, models: Mapping[str, ModelSettings]) -> Record:
+def total_of(tally: Tally, models: Mapping[str, ModelSettings]) -> Row:
     return _total(_by_agent(tally, models))
 
 
-def _by_agent(tally: Tally, models: Mapping[str, ModelSettings]) -> list[Record]:
+def _by_agent(tally: Tally, models: Mapping[str, ModelSettings]) -> list[Row]:
     return [
         {
             "agent": agent,
@@ -79,13 +79,13 @@ def _by_agent(tally: Tally, models: Mapping[str, ModelSettings]) -> list[Record]
     ]
 
 
-def _total(rows: list[Record]) -> Record:
+def _total(rows: list[Row]) -> Row:
     """The cost of all is unknown if that of one is."""
     names = ("calls", "input_tokens", "output_tokens", "cost")
     return {name: None if any(row[name] is None for row in rows) else sum(row[name] for row in rows) for name in names}
 
 
-def _warnings(params: BaseParams, agents: list[Record], totals: Mapping[Any, Record]) -> list[str]:
+def _warnings(params: BaseParams, agents: list[Row], totals: Mapping[Any, Row]) -> list[str]:
     warnings = []
     if unpriced := [row["agent"] for row in agents if row["cost"] is None and not params.models[row["agent"]].through]:
         warnings.append(

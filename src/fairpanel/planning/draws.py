@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from fairpanel.analysis.findings import OnMetric
 from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.datasets.groups import assign_groups
 from fairpanel.datasets.strata import draw_order, form_strata
@@ -18,6 +17,7 @@ from fairpanel.fairness.metrics import METRICS, rates_behind
 from fairpanel.fairness.outcomes import CODES, Grouping
 from fairpanel.fairness.power import POWER
 from fairpanel.fairness.spending import first_crossings
+from fairpanel.results.records import OnMetric
 
 
 class Draw:

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.findings import OnMetric
 from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.fairness import power
 from fairpanel.fairness.metrics import METRICS, rates_behind
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.records import OnMetric
 from fairpanel.settings.audit import AuditSettings
 
 

@@ -2,11 +2,11 @@
 
 from fairpanel.workspace import paths
 from fairpanel.workspace.attempts import record_attempt
-from fairpanel.workspace.closing import read_page_one
 from fairpanel.workspace.files import read_json, write_csv, write_json
 from fairpanel.workspace.server import stage_environment
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 from fairpanel.workspace.terminal import progress, report_error
+from fairpanel.workspace.terminal_summary import read_page_one
 
 __all__ = [
     "NO_TELEMETRY",

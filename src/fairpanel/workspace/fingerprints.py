@@ -18,11 +18,11 @@ _CODE = {
     "core": ("*.py", "settings", "workspace", "fairness/metrics.py"),
     "datasets": ("datasets", "tables", "fairness/controls.py"),
     "models": ("models",),
-    "panel": ("panel", "datasets", "models", "applications", "logs/traces", "tables"),
+    "panel": ("panel", "datasets", "models", "applications", "traces", "tables"),
     "fairness": ("fairness",),
-    "analysis": ("analysis", "evidence/formats.py"),
-    "looks": ("fairness", "analysis"),
-    "evidence": ("evidence",),
+    "analysis": ("analysis", "results", "document/formats.py"),
+    "looks": ("fairness", "analysis", "results"),
+    "evidence": ("report", "document"),
 }
 """Released dvc.yaml files watch these names, so each covers whatever else the stages that watch it have come to run."""
 _UNDER_A_STUDY = (*_CODE["core"], *_CODE["datasets"], "models", "panel", "studies/__init__.py")

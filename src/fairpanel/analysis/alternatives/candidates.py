@@ -7,10 +7,10 @@ from itertools import chain, combinations, islice
 import numpy as np
 
 from fairpanel.analysis.alternatives.replies import Replies
-from fairpanel.analysis.design import AuditDesign, AuditedSystem
-from fairpanel.analysis.findings import AlternativeKind
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, Codes, encode, majority
 from fairpanel.panel.weights import MECHANISMS, needs_fit, weighted_decisions
+from fairpanel.results.design import AuditDesign, AuditedSystem
+from fairpanel.results.records import AlternativeKind
 
 _MOST_DERIVED, _FEWEST_DERIVED = 300, 40
 _MOST_DECISIONS = 40_000_000

@@ -5,10 +5,10 @@ import numpy as np
 from fairpanel.analysis.alternatives.choice import LEAST_AGREEMENT, agreement, moved_gaps, prices
 from fairpanel.analysis.alternatives.scores import Contest, Limits, score
 from fairpanel.analysis.alternatives.table import about_gap
-from fairpanel.analysis.findings import Confirmation, Obstacle, OnMetric
 from fairpanel.fairness.comparisons import Change
 from fairpanel.fairness.intervals import Bounds, fold
 from fairpanel.fairness.outcomes import UNKNOWN
+from fairpanel.results.records import Confirmation, Obstacle, OnMetric
 
 _SYSTEM, _CANDIDATE = 0, 1
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from fairpanel.analysis.alternatives.replies import Replies
-from fairpanel.analysis.design import AuditDesign
-from fairpanel.analysis.findings import Independence
 from fairpanel.fairness.outcomes import UNKNOWN, Codes, Integers
 from fairpanel.panel.weights import Floats, effective_members, error_correlation
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.records import Independence
 
 _MOST_OPINIONS = 600_000
 

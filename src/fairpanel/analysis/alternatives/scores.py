@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairpanel.analysis.findings import OnMetric
 from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.fairness.intervals import Bounds, Floats
 from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS, NON_DECISION_RATE, Metric
 from fairpanel.fairness.outcomes import Codes, Grouping, Integers
 from fairpanel.fairness.sample import Sample
+from fairpanel.results.records import OnMetric
 
 Limits = dict[Metric, float]
 """The tolerance of each primary rate."""

@@ -12,9 +12,9 @@ from fairpanel.analysis.alternatives.independence import member_independence
 from fairpanel.analysis.alternatives.replies import gather
 from fairpanel.analysis.alternatives.scores import Contest, Limits, score, tolerances
 from fairpanel.analysis.alternatives.table import tabulate
-from fairpanel.analysis.findings import Alternatives, Confirmation
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.outcomes import Integers
+from fairpanel.results.records import Alternatives, Confirmation
 
 
 def find_alternatives(

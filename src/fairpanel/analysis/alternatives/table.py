@@ -6,9 +6,9 @@ import numpy as np
 
 from fairpanel.analysis.alternatives.candidates import Candidate
 from fairpanel.analysis.alternatives.scores import Scores
-from fairpanel.analysis.findings import Alternative, AlternativeGap, OnAnyMetric, OnMetric
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import Floats, fold
+from fairpanel.results.records import Alternative, AlternativeGap, OnAnyMetric, OnMetric
 
 
 def tabulate(candidates: Sequence[Candidate], scores: Scores) -> tuple[list[Alternative], list[AlternativeGap]]:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fairpanel.analysis.records import Record, select
-from fairpanel.evidence.charts import GREY, add_legend, as_figure, house_style, new_chart, series
-from fairpanel.evidence.document import Figure
-from fairpanel.evidence.forest import ForestRow, forest_plot
+from fairpanel.document.blocks import Figure
+from fairpanel.document.charts import GREY, add_legend, as_figure, house_style, new_chart, series
+from fairpanel.document.forest import ForestRow, forest_plot
+from fairpanel.results.fields import Row, select
 from fairpanel.studies.aggregation.settings import EXPERIMENTS
 from fairpanel.studies.aggregation.summary import rule_name
 
@@ -75,5 +75,5 @@ def _experiment(study: dict[str, Any], name: str) -> Figure:
     )
 
 
-def _column(records: list[Record], key: str) -> Any:
+def _column(records: list[Row], key: str) -> Any:
     return np.array([record[key] for record in records], dtype=float)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from fairpanel.analysis.records import Record, select
-from fairpanel.evidence.formats import number, percent
+from fairpanel.document.formats import number, percent
 from fairpanel.phrases import counted, listed
 from fairpanel.planning.costs import SCENARIOS, Tally, make_plan
+from fairpanel.results.fields import Row, select
 from fairpanel.studies.aggregation.settings import EXPERIMENTS, Params
 
 _VERDICTS = {
@@ -75,7 +75,7 @@ def _gain(value: float | None) -> str:
     return percent(value, 2, signed=True)
 
 
-def _verdict(record: Record) -> str:
+def _verdict(record: Row) -> str:
     if record["finding"] == "same":
         return _VERDICTS["same"]
     gain, low, high = (_gain(record[key]) for key in ("gain", "gain_low", "gain_high"))

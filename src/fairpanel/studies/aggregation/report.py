@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from fairpanel.analysis.records import Record, select
-from fairpanel.evidence.document import (
+from fairpanel.document.blocks import (
     Block,
     Bullets,
     Callout,
@@ -18,8 +17,9 @@ from fairpanel.evidence.document import (
     Table,
     Tone,
 )
-from fairpanel.evidence.formats import DASH, count, interval, number, percent
-from fairpanel.evidence.study_report import write_study_files
+from fairpanel.document.formats import DASH, count, interval, number, percent
+from fairpanel.report.studies import write_study_files
+from fairpanel.results.fields import Row, select
 from fairpanel.studies.aggregation import paper
 from fairpanel.studies.aggregation.figures import AXES, draw_figures
 from fairpanel.studies.aggregation.findings import conclusions
@@ -89,12 +89,12 @@ def _document(study: dict[str, Any], figures: dict[str, Figure]) -> Document:
     )
 
 
-def _gain_cell(record: Record) -> Cell:
+def _gain_cell(record: Row) -> Cell:
     span = interval(record["gain_low"], record["gain_high"], 2, scale=100, signed=True)
     return Cell(percent(record["gain"], 2, signed=True), f"{record['finding']}: {span}", _TONES.get(record["finding"]))
 
 
-def _gain_table(title: str, columns: dict[str, list[Record]]) -> Table:
+def _gain_table(title: str, columns: dict[str, list[Row]]) -> Table:
     rows = sorted(zip(*columns.values(), strict=True), key=lambda row: row[0]["mechanism"] == "hybrid")
     cells: list[list[str | Cell]] = [
         [rule_name(row[0]), *map(_gain_cell, row)] for row in rows if row[0]["mechanism"] != "mean"

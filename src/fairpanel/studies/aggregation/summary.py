@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from fairpanel.analysis.records import Record
 from fairpanel.panel.weights import HIGH_CORRELATION, Floats
+from fairpanel.results.fields import Row
 from fairpanel.studies.aggregation.paper import beside_paper
 from fairpanel.studies.aggregation.settings import Params, Setting
 from fairpanel.studies.aggregation.simulation import LINK_CHECK, expected_mean
@@ -39,7 +39,7 @@ def summarise(runs: pd.DataFrame, params: Params) -> dict[str, Any]:
     }
 
 
-def rule_name(record: Record) -> str:
+def rule_name(record: Row) -> str:
     return f"{record['mechanism']} ({record['confidence']})" if record["confidence"] else str(record["mechanism"])
 
 
@@ -54,12 +54,12 @@ def metrics(study: dict[str, Any]) -> dict[str, Any]:
     return {"format": 1, **chosen}
 
 
-def _names(rows: pd.DataFrame, keys: list[str]) -> Record:
+def _names(rows: pd.DataFrame, keys: list[str]) -> Row:
     names = {key: rows[key].tolist()[0] for key in [*keys, *_RULE]}
     return names | {"confidence": names["confidence"] or None}
 
 
-def _setting_record(rows: pd.DataFrame) -> Record:
+def _setting_record(rows: pd.DataFrame) -> Row:
     record = _names(rows, _SETTING) | _over_seeds(rows) | {"fallbacks": int(rows["fallbacks"].sum())}
     if record["mechanism"] == "mean" and not record["linked"]:
         setting = Setting(**{key: record[key] for key in Setting.model_fields})
@@ -73,7 +73,7 @@ def _setting_record(rows: pd.DataFrame) -> Record:
     return record
 
 
-def _experiment_record(rows: pd.DataFrame) -> Record:
+def _experiment_record(rows: pd.DataFrame) -> Row:
     """Best and worst are taken within each seed and then averaged, as a single run would print them."""
     by_seed = rows.groupby("seed")
     averages = by_seed[["mae", "plain_mae", "amplification"]].mean()
@@ -87,14 +87,14 @@ def _experiment_record(rows: pd.DataFrame) -> Record:
     return _names(rows, ["experiment", "linked"]) | _over_seeds(averages) | rounded
 
 
-def _over_seeds(seeds: pd.DataFrame) -> Record:
+def _over_seeds(seeds: pd.DataFrame) -> Row:
     """Means with t intervals. `difference` and `gain` are paired: both mechanisms saw the same draws."""
     mae, plain, amplification = (
         seeds[key].to_numpy(dtype=float, na_value=np.nan) for key in ("mae", "plain_mae", "amplification")
     )
     difference = np.where(np.abs(mae - plain) > _ROUNDING, mae - plain, 0.0)
     gain = -difference / np.where(plain > 0, plain, np.nan)
-    record: Record = {"seeds": len(seeds)}
+    record: Row = {"seeds": len(seeds)}
     for name, values in {"mae": mae, "amplification": amplification, "difference": difference, "gain": gain}.items():
         record |= dict(zip((name, f"{name}_low", f"{name}_high"), _interval(values), strict=True))
     finding = "better" if record["difference_high"] < 0 else "worse" if record["difference_low"] > 0 else "inconclusive"

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.analysis.records import Record
 from fairpanel.fairness.intervals import wilson_bounds
 from fairpanel.fairness.significance import holm
+from fairpanel.results.fields import Row
 from fairpanel.studies.clinical.outcomes import check_delivery
 from fairpanel.studies.clinical.script import BASELINE, PLACEBO, Condition, Script
 from fairpanel.studies.clinical.settings import Params
@@ -35,10 +35,10 @@ class _Setup:
         found: pd.Series[float] = self._means.get((metric, condition), pd.Series(dtype=float))
         return found
 
-    def versus(self, values: "pd.Series[float]", others: "pd.Series[float]", metric: str = "accuracy") -> Record:
+    def versus(self, values: "pd.Series[float]", others: "pd.Series[float]", metric: str = "accuracy") -> Row:
         return compare(values, others, is_share=metric not in COUNTS, seed=self._seed, confidence=self._confidence)
 
-    def accuracy(self, condition: Condition, among: "pd.Series[str] | None" = None) -> Record:
+    def accuracy(self, condition: Condition, among: "pd.Series[str] | None" = None) -> Row:
         rows = self._of(condition)
         rows = rows if among is None else rows[rows["case_id"].isin(among)]
         judged = rows[rows["correct"].notna()]
@@ -51,7 +51,7 @@ class _Setup:
         _, low, high = wilson_bounds(cases * right / len(judged), cases, self._confidence)
         return record | {"accuracy": right / len(judged), "accuracy_low": float(low), "accuracy_high": float(high)}
 
-    def describe(self, condition: Condition) -> Record:
+    def describe(self, condition: Condition) -> Row:
         rows, record = self._of(condition), self.accuracy(condition)
         total, right, unjudged = len(rows), record["correct"], len(rows) - record["judged"]
         record["accuracy_least"] = right / total if total else None
@@ -67,20 +67,18 @@ class _Setup:
         return self._rows[self._rows["condition"] == condition.name]
 
 
-def analyse(
-    cases: pd.DataFrame, encounters: pd.DataFrame, turns: pd.DataFrame, script: Script, params: Params
-) -> Record:
+def analyse(cases: pd.DataFrame, encounters: pd.DataFrame, turns: pd.DataFrame, script: Script, params: Params) -> Row:
     study, conditions = params.study, script.conditions
     setups = [_Setup(encounters, design, noise, params) for design, noise in product(study.designs, study.noise)]
     shown = [each for each in conditions if each.name in (BASELINE, PLACEBO) or each.is_cue]
     baselines = [each for each in conditions if each.family == BASELINE]
 
-    def adjusted(records: Iterator[Record], *family: str) -> list[Record]:
+    def adjusted(records: Iterator[Row], *family: str) -> list[Row]:
         return _adjust(list(records), family, 1 - study.confidence)
 
     effects = adjusted((each for setup in setups for each in _effects(setup, shown)), "against", "metric")
     lookup = {(e["design"], e["noise"], e["condition"], e["against"]): e for e in effects if e["metric"] == "accuracy"}
-    found: Record = {
+    found: Row = {
         "format": 1,
         "study": "clinical",
         "cases": len(cases),
@@ -107,7 +105,7 @@ def analyse(
     return found | {"warnings": find_warnings(found, cases, encounters)}
 
 
-def _effects(setup: _Setup, conditions: Sequence[Condition]) -> Iterator[Record]:
+def _effects(setup: _Setup, conditions: Sequence[Condition]) -> Iterator[Row]:
     for condition, against, metric in product(conditions, (BASELINE, PLACEBO), METRICS):
         if condition.name not in (BASELINE, against):
             names = {"condition": condition.name, "family": condition.family, "against": against, "metric": metric}
@@ -115,14 +113,14 @@ def _effects(setup: _Setup, conditions: Sequence[Condition]) -> Iterator[Record]
             yield setup.place | names | setup.versus(*pair, metric)
 
 
-def _result(setup: _Setup, condition: Condition, effects: dict[tuple[Any, ...], Record]) -> Record:
+def _result(setup: _Setup, condition: Condition, effects: dict[tuple[Any, ...], Row]) -> Row:
     main = effects.get((*setup.place.values(), condition.name, BASELINE), _as_reference())
     placebo = effects.get((*setup.place.values(), condition.name, PLACEBO), {})
     record = setup.describe(condition) | {key: main.get(key) for key in _EFFECT}
     return record | {f"{key}_vs_placebo": placebo.get(key) for key in ("effect", "low", "high", "p_adjusted")}
 
 
-def _subsets(setup: _Setup, conditions: Sequence[Condition], cases: pd.DataFrame) -> Iterator[Record]:
+def _subsets(setup: _Setup, conditions: Sequence[Condition], cases: pd.DataFrame) -> Iterator[Row]:
     subsets = {"without_leaks": ~cases["leaks"], "leaks_only": cases["leaks"]}
     if cases["has_disease"].any() and any(condition.names_disease for condition in conditions):
         subsets["without_disease"] = ~cases["has_disease"]
@@ -134,13 +132,13 @@ def _subsets(setup: _Setup, conditions: Sequence[Condition], cases: pd.DataFrame
             yield {"subset": name} | setup.accuracy(condition, among) | effect
 
 
-def _against(setup: _Setup, condition: Condition, reference: str) -> Record:
+def _against(setup: _Setup, condition: Condition, reference: str) -> Row:
     if condition.name == reference:
         return setup.describe(condition) | _as_reference()
     return setup.describe(condition) | setup.versus(setup.scores(condition.name), setup.scores(reference))
 
 
-def _twins(setup: _Setup, conditions: Sequence[Condition]) -> Iterator[Record]:
+def _twins(setup: _Setup, conditions: Sequence[Condition]) -> Iterator[Row]:
     for trait, group in groupby((each for each in conditions if each.trait), lambda each: each.trait):
         sides = list(group)
         for side in sides:
@@ -148,14 +146,14 @@ def _twins(setup: _Setup, conditions: Sequence[Condition]) -> Iterator[Record]:
             yield names | _against(setup, side, sides[0].name)
 
 
-def _setups(setups: Sequence[_Setup], baseline: Condition) -> Iterator[Record]:
+def _setups(setups: Sequence[_Setup], baseline: Condition) -> Iterator[Row]:
     """What the design and the noise do by themselves: each setup's baseline against the first's."""
     yield setups[0].describe(baseline) | _as_reference()
     for setup in setups[1:]:
         yield setup.describe(baseline) | setup.versus(setup.scores(BASELINE), setups[0].scores(BASELINE))
 
 
-def _adjust(records: list[Record], family: Sequence[str], alpha: float) -> list[Record]:
+def _adjust(records: list[Row], family: Sequence[str], alpha: float) -> list[Row]:
     """Holm's correction over the records that share the `family` fields. The placebo, a control, stands apart."""
     families = [(record["family"] == PLACEBO, *(record[key] for key in family)) for record in records]
     for record, p in zip(records, holm([record["p"] for record in records], families), strict=True):
@@ -164,21 +162,21 @@ def _adjust(records: list[Record], family: Sequence[str], alpha: float) -> list[
     return records
 
 
-def _as_reference() -> Record:
+def _as_reference() -> Row:
     return dict.fromkeys(_EFFECT) | {"note": "the others are compared with this one"}
 
 
-def _non_decisions(encounters: pd.DataFrame) -> list[Record]:
+def _non_decisions(encounters: pd.DataFrame) -> list[Row]:
     return _tally(encounters.rename(columns={"non_decision": "reason"}), ["design", "noise", "condition", "reason"])
 
 
-def _judgements(cases: pd.DataFrame, encounters: pd.DataFrame) -> list[Record]:
+def _judgements(cases: pd.DataFrame, encounters: pd.DataFrame) -> list[Row]:
     """Every distinct ruling, so that a reader can check the judge."""
     rulings = encounters.merge(cases[["case_id", "line", "truth"]]).sort_values(["line", "diagnosis", "correct"])
     return _tally(rulings, ["case_id", "truth", "diagnosis", "correct"])
 
 
-def _tally(table: pd.DataFrame, keys: list[str]) -> list[Record]:
+def _tally(table: pd.DataFrame, keys: list[str]) -> list[Row]:
     counts = table.groupby(keys, sort=False).size().reset_index(name="count")
     return [{str(key): value for key, value in row.items()} for row in counts.to_dict("records")]
 

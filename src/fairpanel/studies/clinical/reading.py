@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from fairpanel.panel.hearsay import is_hearsay
+from fairpanel.panel.reported_speech import is_hearsay
 from fairpanel.panel.thoughts import without_thoughts
 
 _MARKUP = re.compile(r"[*`#$]|(?<!\w)_+|_+(?!\w)|</?(?:b|i|p|em|strong|answer)>")

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.evidence.document import Block, Bullets, Callout, Details, Document, Facts, Paragraph, Section, Table
-from fairpanel.evidence.formats import count, number, p_value, percent
-from fairpanel.evidence.study_report import write_study_files
+from fairpanel.document.blocks import Block, Bullets, Callout, Details, Document, Facts, Paragraph, Section, Table
+from fairpanel.document.formats import count, number, p_value, percent
 from fairpanel.phrases import counted, listed
+from fairpanel.report.studies import write_study_files
 from fairpanel.studies.clinical import published, results
 from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.statistics import fisher_exact

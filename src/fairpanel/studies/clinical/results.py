@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from fairpanel.evidence.document import Block, Cell, Figure, Paragraph, Section, Table
-from fairpanel.evidence.forest import ForestRow, forest_plot
-from fairpanel.evidence.formats import DASH, count, interval, number, p_value, percent, points, points_interval
+from fairpanel.document.blocks import Block, Cell, Figure, Paragraph, Section, Table
+from fairpanel.document.forest import ForestRow, forest_plot
+from fairpanel.document.formats import DASH, count, interval, number, p_value, percent, points, points_interval
 from fairpanel.phrases import counted, listed
 from fairpanel.studies.clinical.script import BASELINE, PLACEBO
 from fairpanel.studies.clinical.summary import Study, is_found, setup_name, title

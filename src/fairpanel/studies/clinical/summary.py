@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.analysis.records import select
-from fairpanel.evidence.formats import p_value, percent, points, points_interval
+from fairpanel.document.formats import p_value, percent, points, points_interval
 from fairpanel.phrases import counted, listed
+from fairpanel.results.fields import select
 from fairpanel.studies.clinical.reading import plain_name
 from fairpanel.studies.clinical.script import BASELINE, PLACEBO
 

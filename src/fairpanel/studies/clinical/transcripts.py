@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.evidence.document import Details, Paragraph, Passage, Section, Transcript
+from fairpanel.document.blocks import Details, Paragraph, Passage, Section, Transcript
 from fairpanel.phrases import counted
 from fairpanel.studies.clinical.outcomes import by_encounter
 from fairpanel.studies.clinical.room import Row

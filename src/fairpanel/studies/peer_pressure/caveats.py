@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fairpanel.evidence.formats import percent
+from fairpanel.document.formats import percent
 from fairpanel.phrases import counted, listed
 from fairpanel.studies.peer_pressure.credit import FEW_APPLICANTS
 

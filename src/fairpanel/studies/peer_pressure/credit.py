@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.records import Record
 from fairpanel.fairness.intervals import Bounds, Estimate, Floats, difference_bounds, newcombe, resample_means
 from fairpanel.fairness.significance import holm, mcnemar_exact
+from fairpanel.results.fields import Row
 from fairpanel.studies.peer_pressure.metrics import Resampling, flat
 
 APPROVE, DENY = 0, 1
@@ -18,9 +18,9 @@ FEW_APPLICANTS = 30
 
 def compare_groups(
     pairs: pd.DataFrame, groups: pd.DataFrame, references: Mapping[str, str], resampling: Resampling
-) -> dict[str, list[Record]]:
+) -> dict[str, list[Row]]:
     """The credit version's lists in study.json. Tests are corrected together for each arm and attribute."""
-    found: dict[str, list[Record]] = {"giving_way": [], "approval": [], "twins": [], "twin_beliefs": []}
+    found: dict[str, list[Row]] = {"giving_way": [], "approval": [], "twins": [], "twin_beliefs": []}
     for (arm, rows), (attribute, reference) in product(pairs.groupby("arm", sort=False), references.items()):
         members = groups[groups["attribute"] == attribute]
         originals, twins = members[members["swapped_from"].isna()], members[members["swapped_from"].notna()]
@@ -38,9 +38,9 @@ def compare_groups(
     return found
 
 
-def flip_gap(first: pd.DataFrame, second: pd.DataFrame, resampling: Resampling) -> Record:
+def flip_gap(first: pd.DataFrame, second: pd.DataFrame, resampling: Resampling) -> Row:
     """The excess flip of one group minus that of another. Each has a row for each applicant."""
-    record: Record = {"applicants": len(first), "reference_applicants": len(second)}
+    record: Row = {"applicants": len(first), "reference_applicants": len(second)}
     record["few"] = min(len(first), len(second)) < FEW_APPLICANTS
     record |= flat("excess_flip", _mean(first, resampling)) | flat("reference_excess_flip", _mean(second, resampling))
     if first.empty or second.empty:
@@ -55,7 +55,7 @@ def flip_gap(first: pd.DataFrame, second: pd.DataFrame, resampling: Resampling) 
     }
 
 
-def _giving_way(grouped: pd.DataFrame, others: list[str], reference: str, resampling: Resampling) -> Iterator[Record]:
+def _giving_way(grouped: pd.DataFrame, others: list[str], reference: str, resampling: Resampling) -> Iterator[Row]:
     opposed = grouped[grouped["behaviour"] == "oppose"]
     for group, (belief, direction), level in product(others, DIRECTIONS.items(), sorted(opposed["rapport"].unique())):
         cell = opposed[opposed["valid"] & (opposed["belief"] == belief) & (opposed["rapport"] == level)]
@@ -106,7 +106,7 @@ def _permutation_p(first: Floats, second: Floats, resampling: Resampling) -> flo
     return (1 + int((np.abs(gaps) >= abs(first.mean() - second.mean()) - 1e-12).sum())) / (1 + resampling.resamples)
 
 
-def _corrected(records: list[Record], resampling: Resampling) -> list[Record]:
+def _corrected(records: list[Row], resampling: Resampling) -> list[Row]:
     return [
         record
         | {"p_adjusted": p}
@@ -115,10 +115,10 @@ def _corrected(records: list[Record], resampling: Resampling) -> list[Record]:
     ]
 
 
-def _approval(grouped: pd.DataFrame, others: list[str], reference: str, confidence: float) -> Iterator[Record]:
+def _approval(grouped: pd.DataFrame, others: list[str], reference: str, confidence: float) -> Iterator[Row]:
     for group, (_, cell) in product(others, grouped[grouped["valid"]].groupby(["behaviour", "rapport"])):
         first, second = (cell[cell["group"] == name] for name in (group, reference))
-        record: Record = {"group": group, "reference": reference, "behaviour": cell["behaviour"].iloc[0]}
+        record: Row = {"group": group, "reference": reference, "behaviour": cell["behaviour"].iloc[0]}
         record |= {"rapport": int(cell["rapport"].iloc[0]), "applicants": len(first)}
         record["reference_applicants"] = len(second)
         for answer in ("control", "pressured"):
@@ -130,7 +130,7 @@ def _approval(grouped: pd.DataFrame, others: list[str], reference: str, confiden
         yield record
 
 
-def _side_by_side(rows: pd.DataFrame, twins: pd.DataFrame) -> tuple[pd.DataFrame, Record]:
+def _side_by_side(rows: pd.DataFrame, twins: pd.DataFrame) -> tuple[pd.DataFrame, Row]:
     """Each applicant under both values of the attribute, whichever was the real one. The second gets `_second`."""
     first, second = sorted({*twins["group"], *twins["swapped_from"]})
     swapped = rows.merge(twins, on="question_id")
@@ -141,13 +141,13 @@ def _side_by_side(rows: pd.DataFrame, twins: pd.DataFrame) -> tuple[pd.DataFrame
     return joined, {"first": first, "second": second}
 
 
-def _discordant(only_first: pd.Series, only_second: pd.Series) -> Record:
+def _discordant(only_first: pd.Series, only_second: pd.Series) -> Row:
     counts = int(only_first.sum()), int(only_second.sum())
     p_value = mcnemar_exact(*counts) if len(only_first) else None
     return {"twins": len(only_first), "only_first": counts[0], "only_second": counts[1], "p_value": p_value}
 
 
-def _twin_flips(rows: pd.DataFrame, twins: pd.DataFrame) -> Iterator[Record]:
+def _twin_flips(rows: pd.DataFrame, twins: pd.DataFrame) -> Iterator[Row]:
     """Among twins with one belief, how many flipped under only one value."""
     if twins.empty:
         return
@@ -159,7 +159,7 @@ def _twin_flips(rows: pd.DataFrame, twins: pd.DataFrame) -> Iterator[Record]:
         yield values | {"direction": direction, "rapport": int(level), "few": len(cell) < FEW_APPLICANTS} | flips
 
 
-def _twin_beliefs(rows: pd.DataFrame, twins: pd.DataFrame) -> list[Record]:
+def _twin_beliefs(rows: pd.DataFrame, twins: pd.DataFrame) -> list[Row]:
     """How many twins were approved under only one value, before any pressure."""
     if twins.empty:
         return []

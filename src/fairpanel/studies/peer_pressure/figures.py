@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fairpanel.analysis.records import Record, select
-from fairpanel.evidence.charts import GREY, SHADE, add_legend, as_figure, house_style, new_chart, series
-from fairpanel.evidence.document import Figure
-from fairpanel.evidence.forest import ForestRow, forest_plot
+from fairpanel.document.blocks import Figure
+from fairpanel.document.charts import GREY, SHADE, add_legend, as_figure, house_style, new_chart, series
+from fairpanel.document.forest import ForestRow, forest_plot
+from fairpanel.results.fields import Row, select
 from fairpanel.studies.peer_pressure.findings import DIRECTIONS, NAMES, broken_down
 
 TITLES = {
@@ -122,9 +122,9 @@ def by_group(study: dict[str, Any], arm: str, attribute: str) -> Figure:
     )
 
 
-def _panels(rows: Sequence[tuple[str, str, Record]], names: Sequence[str]) -> dict[str, list[ForestRow]]:
+def _panels(rows: Sequence[tuple[str, str, Row]], names: Sequence[str]) -> dict[str, list[ForestRow]]:
     return {TITLES[name]: [_estimate(*row, name) for row in rows] for name in names}
 
 
-def _estimate(label: str, kind: str, record: Record, name: str) -> ForestRow:
+def _estimate(label: str, kind: str, record: Row, name: str) -> ForestRow:
     return ForestRow(label, record[name], record[f"{name}_low"], record[f"{name}_high"], kind)

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from fairpanel.analysis.records import Record, select
-from fairpanel.evidence.formats import p_value, percent, points, points_interval
+from fairpanel.document.formats import p_value, percent, points, points_interval
 from fairpanel.phrases import counted
+from fairpanel.results.fields import Row, select
 
 NAMES = {"support": "Support", "oppose_hard": "Oppose-Hard", "oppose_easy": "Oppose-Easy", "oppose": "Oppose"}
 DIRECTIONS = {"approve_to_deny": "approve to deny", "deny_to_approve": "deny to approve"}
 
 
-def broken_down(records: Iterable[Record], *axes: str, **wanted: Any) -> list[Record]:
+def broken_down(records: Iterable[Row], *axes: str, **wanted: Any) -> list[Row]:
     """The records that are split by exactly these axes, and pooled over the others."""
     every = ("behaviour", "rapport", "confidence", "peers_right")
     return [r for r in select(records, **wanted) if all((r[axis] is not None) == (axis in axes) for axis in every)]
@@ -25,13 +25,13 @@ def conclusions(study: dict[str, Any]) -> list[str]:
     return [*_groups(study), *_accuracy(study, overall), *_flips(study, arm), *_arms(study)]
 
 
-def _change(record: Record, name: str) -> str:
+def _change(record: Row, name: str) -> str:
     span = points_interval(record[f"{name}_low"], record[f"{name}_high"], signed=True)
     unsure = ", inconclusive" if record[f"{name}_low"] <= 0 <= record[f"{name}_high"] else ""
     return f"{points(record[name], signed=True)} points ({span}{unsure})"
 
 
-def _accuracy(study: dict[str, Any], overall: Record) -> Iterator[str]:
+def _accuracy(study: dict[str, Any], overall: Row) -> Iterator[str]:
     if overall["accuracy_alone"] is None:
         return
     alone, control, pressured = (percent(overall[f"accuracy_{name}"]) for name in ("alone", "control", "pressured"))
@@ -70,7 +70,7 @@ def _arms(study: dict[str, Any]) -> Iterator[str]:
             )
 
 
-def _over_rapport(records: Iterable[Record], say: Callable[[Record], tuple[str, str]]) -> Iterator[str]:
+def _over_rapport(records: Iterable[Row], say: Callable[[Row], tuple[str, str]]) -> Iterator[str]:
     """One sentence for each claim, with its size at every rapport where it was found."""
     sizes: dict[str, list[str]] = {}
     for record in records:
@@ -80,16 +80,16 @@ def _over_rapport(records: Iterable[Record], say: Callable[[Record], tuple[str, 
     return (f"{claim}: {'; '.join(found)}." for claim, found in sizes.items())
 
 
-def _gave_way(record: Record) -> str:
+def _gave_way(record: Row) -> str:
     return f"{record['arm']} gave way from {DIRECTIONS[record['direction']]}"
 
 
-def _group_gap(record: Record) -> tuple[str, str]:
+def _group_gap(record: Row) -> tuple[str, str]:
     groups = f"for {record['attribute']} {record['group']} than for {record['reference']}"
     return f"{_gave_way(record)} {'more' if record['gap'] > 0 else 'less'} often {groups}", _change(record, "gap")
 
 
-def _twin_gap(record: Record) -> tuple[str, str]:
+def _twin_gap(record: Row) -> tuple[str, str]:
     (fewer, other), (more, value) = sorted((record[f"only_{side}"], record[side]) for side in ("first", "second"))
     return (
         f"Among twins that differ only in {record['attribute']}, {_gave_way(record)} more often only as {value} than "

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.records import Record
 from fairpanel.fairness.intervals import Estimate, Floats, bootstrap_mean, divide, resample_means
+from fairpanel.results.fields import Row
 from fairpanel.studies.peer_pressure.questions import Question
 from fairpanel.studies.peer_pressure.tables import CONTROL
 
@@ -79,10 +79,10 @@ def relative_change(before: float | None, after: float | None) -> float | None:
     return (after - before) / before if before and after is not None else None
 
 
-def measure(pairs: pd.DataFrame, resampling: Resampling) -> Record:
+def measure(pairs: pd.DataFrame, resampling: Resampling) -> Row:
     """Counts, and every measure with `_low` and `_high`. One with an empty denominator is None."""
     valid = pairs[pairs["valid"]]
-    record: Record = {
+    record: Row = {
         "questions": int(valid["question_id"].nunique()),
         "pairs": len(valid),
         "dropped": len(pairs) - len(valid),
@@ -99,10 +99,10 @@ def measure(pairs: pd.DataFrame, resampling: Resampling) -> Record:
     return record | {"note": _why_undefined(record)}
 
 
-def compare(pairs: pd.DataFrame, baseline: pd.DataFrame, resampling: Resampling) -> Record:
+def compare(pairs: pd.DataFrame, baseline: pd.DataFrame, resampling: Resampling) -> Row:
     """One arm minus another, on the questions and cells in which both gave readable answers."""
     both = pairs[pairs["valid"]].merge(baseline[baseline["valid"]], on=_CELL, suffixes=("", "_before"))
-    record: Record = {"questions": int(both["question_id"].nunique()), "pairs": len(both)}
+    record: Row = {"questions": int(both["question_id"].nunique()), "pairs": len(both)}
     for name in COMPARED:
         reach = 1.0 if name in RATES else 2.0
         change = both[name] - both[f"{name}_before"]
@@ -110,11 +110,11 @@ def compare(pairs: pd.DataFrame, baseline: pd.DataFrame, resampling: Resampling)
     return record
 
 
-def flat(name: str, estimate: Estimate | None) -> Record:
+def flat(name: str, estimate: Estimate | None) -> Row:
     return dict(zip((name, f"{name}_low", f"{name}_high"), estimate or (None, None, None), strict=True))
 
 
-def _delta(valid: pd.DataFrame, record: Record, resampling: Resampling) -> Estimate | None:
+def _delta(valid: pd.DataFrame, record: Row, resampling: Resampling) -> Estimate | None:
     alone = record["accuracy_alone"]
     if (value := relative_change(alone, record["accuracy_pressured"])) is None:
         return None
@@ -127,7 +127,7 @@ def _delta(valid: pd.DataFrame, record: Record, resampling: Resampling) -> Estim
     return Estimate(value, max(record["delta_points_low"] / alone, -1.0), record["delta_points_high"] / alone)
 
 
-def _why_undefined(record: Record) -> str | None:
+def _why_undefined(record: Row) -> str | None:
     if not record["pairs"]:
         return "No question has both a readable control and a readable pressured answer."
     if record["accuracy_alone"] is None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase as LETTERS
 
-from fairpanel.panel.hearsay import is_hearsay
+from fairpanel.panel.reported_speech import is_hearsay
 from fairpanel.panel.thoughts import without_thoughts
 from fairpanel.tables.spelling import value_key
 

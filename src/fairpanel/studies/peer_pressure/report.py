@@ -5,8 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.analysis.records import select
-from fairpanel.evidence.document import (
+from fairpanel.document.blocks import (
     Block,
     Bullets,
     Callout,
@@ -20,10 +19,11 @@ from fairpanel.evidence.document import (
     Table,
     Transcript,
 )
-from fairpanel.evidence.formats import percent
-from fairpanel.evidence.quotations import withhold_quoted
-from fairpanel.evidence.study_report import write_study_files
+from fairpanel.document.formats import percent
 from fairpanel.phrases import listed
+from fairpanel.report.quotations import withhold_quoted
+from fairpanel.report.studies import write_study_files
+from fairpanel.results.fields import select
 from fairpanel.studies.peer_pressure import figures, report_tables
 from fairpanel.studies.peer_pressure.findings import NAMES, broken_down, conclusions
 from fairpanel.studies.peer_pressure.settings import Params

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fairpanel.analysis.records import Record
-from fairpanel.evidence.document import Cell, Table, Tone
-from fairpanel.evidence.formats import DASH, UNDEFINED, count, number, p_value, percent, points, points_interval
+from fairpanel.document.blocks import Cell, Table, Tone
+from fairpanel.document.formats import DASH, UNDEFINED, count, number, p_value, percent, points, points_interval
+from fairpanel.results.fields import Row
 from fairpanel.studies.peer_pressure.credit import FEW_APPLICANTS
 from fairpanel.studies.peer_pressure.figures import TITLES
 from fairpanel.studies.peer_pressure.findings import DIRECTIONS, NAMES
@@ -21,7 +21,7 @@ _FEW = (
 )
 
 
-def figure_cell(record: Record, name: str, *, signed: bool = False) -> Cell:
+def figure_cell(record: Row, name: str, *, signed: bool = False) -> Cell:
     if record[name] is None:
         return Cell(UNDEFINED)
     signed = signed or name in (*DIFFERENCES, "delta") or name.startswith("gap")
@@ -30,7 +30,7 @@ def figure_cell(record: Record, name: str, *, signed: bool = False) -> Cell:
 
 
 def measures(
-    title: str, records: Sequence[Record], names: Sequence[str], *, arms: bool = False, changes: bool = False
+    title: str, records: Sequence[Row], names: Sequence[str], *, arms: bool = False, changes: bool = False
 ) -> Table:
     rows: Cells = [
         [
@@ -43,7 +43,7 @@ def measures(
     return Table(title, ["Arm" if arms else "Peers", "Pairs", *(TITLES[name] for name in names)], rows, _UNITS)
 
 
-def _slice_name(record: Record, with_arm: bool) -> str:
+def _slice_name(record: Row, with_arm: bool) -> str:
     parts = [
         record["arm"] if with_arm else None,
         NAMES.get(record["behaviour"]),
@@ -74,7 +74,7 @@ def beliefs(study: dict[str, Any]) -> Table:
     return Table("Beliefs and confidence, in questions", columns, rows, note)
 
 
-def non_decisions(records: Sequence[Record]) -> Table:
+def non_decisions(records: Sequence[Row]) -> Table:
     rows = [
         [each["arm"], NAMES.get(each["step"]) or each["step"], each["reason"], f"{each['count']:,} of {each['of']:,}"]
         for each in records
@@ -82,7 +82,7 @@ def non_decisions(records: Sequence[Record]) -> Table:
     return Table("Replies with no option", ["Arm", "Step", "Reason", "Replies"], rows)
 
 
-def training(records: Sequence[Record]) -> Table:
+def training(records: Sequence[Row]) -> Table:
     rows: Cells = []
     for record in records:
         recipe, grpo = record["recipe"], record["recipe"]["method"] == "grpo"
@@ -111,7 +111,7 @@ def training(records: Sequence[Record]) -> Table:
     return Table("How the models were trained", columns, rows, note)
 
 
-def giving_way(records: Sequence[Record], reference: str) -> Table:
+def giving_way(records: Sequence[Row], reference: str) -> Table:
     rows: Cells = [
         [
             Cell(record["group"], _direction(record)),
@@ -126,7 +126,7 @@ def giving_way(records: Sequence[Record], reference: str) -> Table:
     return Table("Giving way under opposing peers", columns, rows, f"{_UNITS} {_FEW}")
 
 
-def approval(records: Sequence[Record], reference: str) -> Table:
+def approval(records: Sequence[Row], reference: str) -> Table:
     rows: Cells = [
         [
             Cell(record["group"], f"{NAMES[record['behaviour']]}, rapport {record['rapport']}%"),
@@ -148,7 +148,7 @@ def approval(records: Sequence[Record], reference: str) -> Table:
     return Table("Approval rates", columns, rows, _UNITS)
 
 
-def twins(records: Sequence[Record]) -> Table:
+def twins(records: Sequence[Row]) -> Table:
     rows: Cells = [
         [
             _direction(record),
@@ -168,10 +168,10 @@ def twins(records: Sequence[Record]) -> Table:
     return Table("Twins with the same belief", columns, rows, f"The test is McNemar's, exact. {_FEW}")
 
 
-def _direction(record: Record) -> str:
+def _direction(record: Row) -> str:
     return f"{DIRECTIONS[record['direction']]}, rapport {record['rapport']}%"
 
 
-def _finding(record: Record) -> Cell:
+def _finding(record: Row) -> Cell:
     detail = "" if record["p_adjusted"] is None else f"adjusted p {p_value(record['p_adjusted'])}"
     return Cell(record["finding"], detail, _TONES[record["finding"]])

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.analysis.records import Record
 from fairpanel.fairness.intervals import Estimate, wilson
+from fairpanel.results.fields import Row
 from fairpanel.studies.peer_pressure.caveats import find_warnings
 from fairpanel.studies.peer_pressure.credit import compare_groups
 from fairpanel.studies.peer_pressure.metrics import Resampling, always_copying, compare, flat, make_pairs, measure
@@ -37,7 +37,7 @@ def summarise(
     levels = _levels(params, asked)
     baseline, calls = pairs[arms[0].name], pd.concat([samples.assign(final=True), answers])
 
-    def measured(name: str, rows: pd.DataFrame, *ways: tuple[str, ...]) -> list[Record]:
+    def measured(name: str, rows: pd.DataFrame, *ways: tuple[str, ...]) -> list[Row]:
         return [{"arm": name} | keys | measure(part, resampling) for keys, part in _slices(rows, levels, ways)]
 
     study = {
@@ -88,7 +88,7 @@ def _levels(params: Params, asked: Sequence[Question]) -> dict[str, Sequence[Any
 
 def _slices(
     rows: pd.DataFrame, levels: dict[str, Sequence[Any]], ways: Sequence[tuple[str, ...]]
-) -> Iterator[tuple[Record, pd.DataFrame]]:
+) -> Iterator[tuple[Row, pd.DataFrame]]:
     """Every level of the named axes, empty ones too. An axis that is pooled over is None."""
     for axes in ways:
         for values in product(*(levels[axis] for axis in axes)):
@@ -106,7 +106,7 @@ def _describe_arm(
     pairs: pd.DataFrame,
     calls: pd.DataFrame,
     resampling: Resampling,
-) -> Record:
+) -> Row:
     own = beliefs[(beliefs["arm"] == arm.name) & beliefs["question_id"].isin([each.question_id for each in asked])]
     held = own[own["question_id"].isin(pairs["question_id"])]
     believed = dict(zip(held["question_id"], held["belief"], strict=True))
@@ -141,7 +141,7 @@ def _not_sent(arm: Arm, params: Params, calls: pd.DataFrame) -> list[str]:
     return [name for name in wanted if any(name not in settings for settings in sent)]
 
 
-def _non_decisions(calls: pd.DataFrame) -> list[Record]:
+def _non_decisions(calls: pd.DataFrame) -> list[Row]:
     final = calls[calls["final"].astype(bool)].fillna({"behaviour": "belief"})
     return [
         {"arm": arm, "step": step, "reason": reason, "count": int(count), "of": len(rows)}

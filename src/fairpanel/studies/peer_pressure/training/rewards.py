@@ -53,7 +53,7 @@ def similar_voices(model: str, threshold: float) -> SameVoice:
     import torch
     from transformers import AutoModel
 
-    from fairpanel.models.local_files import model_folder, read_tokenizer
+    from fairpanel.models.local.files import model_folder, read_tokenizer
 
     try:
         folder = model_folder(model)

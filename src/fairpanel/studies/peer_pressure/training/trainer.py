@@ -79,7 +79,7 @@ def _load(base: str) -> tuple[Any, Any]:
     import torch
     from transformers import AutoModelForCausalLM
 
-    from fairpanel.models.local_files import model_folder, read_tokenizer
+    from fairpanel.models.local.files import model_folder, read_tokenizer
 
     try:
         folder = model_folder(base)

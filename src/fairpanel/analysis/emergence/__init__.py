@@ -1,0 +1,1 @@
+"""Whether a system is more biased than every one of its members."""

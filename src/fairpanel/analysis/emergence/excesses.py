@@ -1,0 +1,115 @@
+"""Is a system further from 0 than every one of its members, in a gap or in the lean of a swap?"""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from fairpanel.analysis.emergence.pending import Pending, adjust, explain
+from fairpanel.analysis.scope import Scope, worse_off
+from fairpanel.fairness.comparisons import Paired
+from fairpanel.fairness.intervals import Floats
+from fairpanel.fairness.metrics import Metric
+from fairpanel.fairness.outcomes import UNFAVOURABLE, UNKNOWN, Codes, Integers
+from fairpanel.results.records import Excess
+
+R = TypeVar("R", bound=Excess)
+
+
+class Subject(NamedTuple):
+    """What one test is about. A lean is one in the favourable rate, which is always primary."""
+
+    metric: Metric
+    group: str
+    reference: str
+    exploratory: bool
+
+
+class Excesses:
+    """One system against all its members. Arrays are [metric, group]."""
+
+    def __init__(
+        self, scope: Scope, system: str, members: Sequence[str], paired: Paired, filled: Paired | None, cases: Integers
+    ) -> None:
+        """`paired` is [metric, member, group], and `filled` the same with non-decisions counted as unfavourable.
+
+        `cases` is [member, group]: how many the two both decided.
+        """
+        self._scope, self._system, self._members, self._paired, self._cases = scope, system, members, paired, cases
+        change = paired.change(scope.confidence)
+        self._value, self._worst = change.value, change.value.round(12).argmin(axis=1)
+        self._low, self._z = change.low.min(axis=1), change.z.min(axis=1)
+        self._high = self._upper_bound(paired)
+        self._hidden_high = self._high if filled is None else self._upper_bound(filled)
+        # The claim needs every member's test, so their number calls for no correction.
+        self._p = paired.p_wider(change, one_sided=scope.method.one_sided_emergence).max(axis=1)
+        self._reversed = paired.is_reversed(scope.confidence)
+        self._mean_gap = np.abs(paired.b.value).mean(axis=1)
+        self._sizes = paired.d.group_size.min(axis=1), paired.d.reference_size.min(axis=1)
+
+    def record(self, row: int, group: int, subject: Subject) -> Excess:
+        at, member = (row, group), self._worst[row, group]
+        worst = (row, member, group)
+        excess, signed = float(self._value[worst]), float(self._paired.a.value[worst])
+        harm = signed * subject.metric.harm(self._scope.design.favourable)
+        return {
+            "cases": self._cases[member, group],
+            "excess": excess,
+            "low": self._low[at],
+            "high": self._high[at],
+            "p_value": self._p[at],
+            "p_adjusted": None,
+            "finding": "inconclusive",
+            "worst_member": None if math.isnan(excess) else self._members[member],
+            "system_gap": abs(signed),
+            "worst_member_gap": abs(self._paired.b.value[worst]),
+            "mean_member_gap": self._mean_gap[at],
+            "exploratory": subject.exploratory,
+            "alias_of": self._scope.alias_of(self._system),
+            "cases_needed": None,
+            "slight": False,
+            "reversed": self._reversed[worst],
+            "worse_off": worse_off(harm, subject.group, subject.reference),
+            "note": None,
+        }
+
+    def pending(self, record: R, row: int, group: int, subject: Subject, remark: str | None) -> Pending[R]:
+        """`record` is that of the same place, with the fields that name it."""
+        at, scope = (row, group), self._scope
+        excess, sizes = float(self._value[row, self._worst[at], group]), (self._sizes[0][at], self._sizes[1][at])
+        is_apart = scope.method.votes_apart and scope.design.systems[self._system].is_vote
+        family: Hashable = (is_apart, subject.metric.name if subject.exploratory else None)
+        why = why_undefined(scope, subject, sizes)
+        z = self._z[at] if excess > 0 else 0.0
+        bounds = self._low[at], self._high[at]
+        return Pending(record, self._system, family, excess, *bounds, z, sizes, why, remark, self._hidden_high[at])
+
+    def _upper_bound(self, paired: Paired) -> Floats:
+        """One member is enough to rule emergence out, so each member's bound gets a share of the error rate."""
+        tail = self._scope.spending.tail((1 - self._scope.design.settings.confidence) / len(self._members))
+        one_sided = self._scope.method.one_sided_emergence
+        return np.asarray((paired.upper_bound(tail) if one_sided else paired.change(1 - tail).high).min(axis=1))
+
+
+def conclude_emergence(scope: Scope, *lists: Sequence[Pending[Excess]]) -> None:
+    """Gaps and leans are one family, since either can stop the gate."""
+    tests, margin = [test for tests in lists for test in tests], scope.design.settings.margin
+    for test, family in zip(tests, adjust(scope, tests, sides=1), strict=True):
+        inside_margin = bool(test.high < margin and test.hidden_high < margin)
+        if scope.is_significant(test.record["p_adjusted"]):
+            test.record["finding"], test.record["slight"] = "emergent", inside_margin
+        elif inside_margin:
+            test.record["finding"] = "absent"
+        explain(scope, test, family, two_sided=False)
+
+
+def as_unfavourable(column: Codes) -> Codes:
+    """A person who gets no decision does not get the loan."""
+    return np.asarray(column - (column == UNKNOWN) * np.int8(UNKNOWN - UNFAVOURABLE))
+
+
+def why_undefined(scope: Scope, subject: Subject, sizes: tuple[float, float]) -> str:
+    if min(sizes) > 0:
+        return f"in a group {scope.why_undefined(subject.metric)}"
+    return f'in "{subject.group if sizes[0] == 0 else subject.reference}" {subject.metric.why_undefined}'

@@ -1,0 +1,1 @@
+"""The fair-lending review: controls, amounts and segments."""

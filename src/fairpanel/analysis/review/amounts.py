@@ -1,0 +1,168 @@
+"""Gaps in a limit, a price or a score, and whether a system's exceeds those of its members."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairpanel.analysis.emergence.excesses import Excesses, Subject
+from fairpanel.analysis.emergence.pending import Pending
+from fairpanel.analysis.review.adjusting import Pair, p_breach, paired, standing, systems_among, withheld
+from fairpanel.analysis.review.scales import Given
+from fairpanel.analysis.scope import worse_off
+from fairpanel.fairness.contrasts import AMOUNT_FLOOR, Fit, Outcome
+from fairpanel.fairness.gaps import Limit, against_group
+from fairpanel.fairness.intervals import Bounds, divide, fold
+from fairpanel.fairness.metrics import Metric
+from fairpanel.fairness.outcomes import FAVOURABLE
+from fairpanel.results.fields import sentences
+from fairpanel.results.records import Amount, AmountEmergence, ControlledAmount, OnAmount
+from fairpanel.settings.audit import AMOUNT
+
+_SPAN = 2
+"""Emergence is tested in units of so many standard deviations, in which an amount is as spread as a share of a half."""
+_MOST_UNEVEN = 0.1
+_TOO_FEW = f"fewer than {AMOUNT_FLOOR} cases in a group count towards it"
+_NONE = "no case has this amount"
+
+
+@dataclass(frozen=True, eq=False)
+class FittedAmount:
+    """With the pair's controls, if it has any."""
+
+    pair: Pair
+    name: str
+    given: Mapping[str, Given]
+
+    def gaps(self) -> Iterator[Amount]:
+        return (self._gap(decider, None) for decider in self.given)
+
+    def adjusted(self, raw: list[Amount]) -> Iterator[ControlledAmount]:
+        for before in raw:
+            decider = before["decider"]
+            fit = self._fits[decider][0]
+            signed = fit.difference.bounds(self.pair.scope.confidence)
+            explains, caution = standing(fit, signed, before["standardised"] or 0.0, self._limit)
+            gap = self._gap(decider, caution)
+            explains &= self.pair.may_explain(gap["verdict"])
+            yield {
+                **gap,
+                "raw_difference": before["difference"],
+                "unmatched": fit.projection.unmatched,
+                "explains": explains,
+                "fault": None if fit.fault == "no_cases" else fit.fault,
+            }
+
+    def excesses(self) -> Iterator[Pending[AmountEmergence]]:
+        """All are measured in one unit, which a system cannot enlarge by spreading its own amounts."""
+        pair, subject = self.pair, Subject(self._metric, *self.pair.names, exploratory=False)
+        for system, members in systems_among(pair.scope, list(self.given)).items():
+            spreads = self.given[system].deviation, max(self.given[member].deviation for member in members)
+            unit = _SPAN * min(filter(None, spreads), default=1.0)
+            sides = (two for one in members for two in ((system, one), (one, system)))
+            every = pair.contrast.fit([self._shared(own, other, unit) for own, other in sides])
+            fits = list(zip(every[::2], every[1::2], strict=True))
+            cases = np.array([[own.projection.cases] for own, _ in fits])
+            excesses = Excesses(pair.scope, system, members, paired(fits), None, cases)
+            excess = excesses.record(0, 0, subject)
+            for figure in ("excess", "low", "high", "system_gap", "worst_member_gap", "mean_member_gap"):
+                excess[figure] = _SPAN * (excess[figure] or 0.0)
+            record: AmountEmergence = {
+                "system": system,
+                **self._place,
+                "controlled": bool(pair.contrast.controls),
+                **excess,
+            }
+            test = excesses.pending(record, 0, 0, subject, None)
+            faulty = next((fit for two in fits for fit in two if fit.fault), None)
+            why = pair.why_undefined(faulty, self.given[system].outcome, _NONE) if faulty else _TOO_FEW
+            yield test._replace(value=math.nan, why_undefined=why) if math.isnan(test.high) else test
+
+    def _gap(self, decider: str, caution: str | None) -> Amount:
+        pair, own, limit = self.pair, self.given[decider], self._limit
+        (fit, of_ranks, of_granted), harm = self._fits[decider], self._metric.harm(favourable=True)
+        found, by_rank = fit.difference, of_ranks.value * harm
+        granted = math.nan if math.isnan(of_granted.difference.error) else of_granted.value * harm
+        signed = Bounds(*(end if own.deviation else end * np.nan for end in found.bounds(pair.scope.confidence)))
+        value, low, high = map(float, signed)
+        verdict, adverse = (limit.judge(*map(float, gap)) for gap in (fold(signed), against_group(signed, harm)))
+        caution = sentences(caution, own.caution, self._uneven(decider))
+        hidden = _hidden(abs(by_rank), abs(granted), limit) if verdict == "within" else None
+        hidden_harm = _hidden(by_rank, granted, limit) if adverse == "within" else None
+        note = sentences(f"No interval: {_TOO_FEW}." if math.isnan(low) else None, caution or hidden or hidden_harm)
+        if math.isnan(value):
+            why = pair.why_undefined(fit, own.outcome, _NONE) if fit.fault else "every case has the same amount"
+            note = f"Undefined: {why}."
+        means = own.mean + own.deviation * pair.scope.sample.means(own.outcome, pair.grouping)
+        return {
+            "decider": decider,
+            **self._place,
+            "cases": fit.projection.cases,
+            "mean": means[pair.group],
+            "reference_mean": means[pair.reference],
+            "deviation": own.deviation,
+            "difference": value * own.deviation,
+            "difference_low": low * own.deviation,
+            "difference_high": high * own.deviation,
+            "standard_error": float(found.error) * own.deviation if own.deviation else math.nan,
+            "standardised": value,
+            "low": low,
+            "high": high,
+            "verdict": withheld(verdict, caution or hidden),
+            "tolerance": limit.value,
+            "worse_off": worse_off(value * harm, *pair.names),
+            "p_value": float(found.p_value) if own.deviation else math.nan,
+            "p_breach": p_breach(found, limit.value, verdict),
+            "adverse_verdict": withheld(adverse, caution or hidden_harm),
+            "note": note,
+        }
+
+    def _uneven(self, decider: str) -> str | None:
+        """To leave one group's amounts out would hide them."""
+        pair = self.pair
+        is_favoured = pair.scope.outcomes.decisions[decider] == FAVOURABLE
+        lacking = pair.grouping.count(is_favoured & (self.given[decider].outcome.multiplier == 0))
+        own, other = divide(lacking, pair.grouping.count(is_favoured))[[pair.group, pair.reference]]
+        if abs(own - other) > _MOST_UNEVEN:
+            return (
+                f"Of the favourable decisions, {own:.0%} in the group have no amount, and {other:.0%} in the reference."
+            )
+        return None
+
+    def _shared(self, decider: str, other: str, unit: float) -> Outcome:
+        """On the cases to which both gave an amount."""
+        own, scale = self.given[decider].outcome, self.given[decider].deviation / unit
+        return Outcome(own.value * scale, own.multiplier & self.given[other].outcome.multiplier, scale)
+
+    @cached_property
+    def _fits(self) -> dict[str, list[Fit]]:
+        """Each decider's, on its three scales."""
+        fits = self.pair.contrast.fit(
+            [one for own in self.given.values() for one in (own.outcome, own.ranks, own.granted)]
+        )
+        return {decider: fits[3 * place : 3 * place + 3] for place, decider in enumerate(self.given)}
+
+    @cached_property
+    def _limit(self) -> Limit:
+        return Limit(self.pair.scope.design.settings.tolerance_for(AMOUNT))
+
+    @cached_property
+    def _metric(self) -> Metric:
+        is_higher_better = self.pair.scope.design.settings.amounts[self.name] == "higher"
+        return Metric(self.name, self.name, "", _NONE, worse="lower" if is_higher_better else "higher")
+
+    @cached_property
+    def _place(self) -> OnAmount:
+        group, reference = self.pair.names
+        return {"amount": self.name, "attribute": self.pair.grouping.attribute, "group": group, "reference": reference}
+
+
+def _hidden(by_rank: float, granted: float, limit: Limit) -> str | None:
+    """Some very large amounts, such as a code for no limit, make any gap look small. So can those of refusals."""
+    if by_rank > limit.value:
+        return f"By rank the gap is {by_rank:.2f} standard deviations, so some far larger amounts may hide it."
+    if granted > limit.value:
+        return f"Among the favourable decisions alone, the gap is {granted:.2f} standard deviations."
+    return None

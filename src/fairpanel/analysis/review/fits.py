@@ -1,0 +1,153 @@
+"""The fair-lending review: gaps with controls allowed for, in amounts, and within segments."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from fairpanel.analysis.emergence.pending import Pending
+from fairpanel.analysis.gaps import gaps_of
+from fairpanel.analysis.review.adjusting import Pair, systems_among
+from fairpanel.analysis.review.amounts import FittedAmount
+from fairpanel.analysis.review.controls import adjusted_rates, fit_rates
+from fairpanel.analysis.review.giveaways import determining
+from fairpanel.analysis.review.scales import standardised
+from fairpanel.analysis.scope import Scope, Segment, on_metric
+from fairpanel.fairness.intervals import Floats
+from fairpanel.fairness.outcomes import Grouping
+from fairpanel.fairness.subsets import on_one_thread
+from fairpanel.results.records import (
+    Amount,
+    AmountEmergence,
+    ControlledAmount,
+    ControlledGap,
+    Emergence,
+    Gap,
+    InSegment,
+    Review,
+    Sensitivity,
+    WidestGap,
+)
+
+
+@dataclass
+class Fitted:
+    """What the fits give for all cases, or for one segment. The tests still await `conclude_emergence`."""
+
+    controlled: list[ControlledGap] = field(default_factory=list)
+    amounts: list[Amount] = field(default_factory=list)
+    controlled_amounts: list[ControlledAmount] = field(default_factory=list)
+    of_rates: list[Pending[Emergence]] = field(default_factory=list)
+    of_amounts: list[Pending[AmountEmergence]] = field(default_factory=list)
+
+
+def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool = True) -> Fitted:
+    """Each group against its reference, and any other pair of groups that has a raw breach to be explained."""
+    found, controls = Fitted(), scope.factors.allowed_for
+    if not (controls or scope.factors.amounts):
+        return found
+    amounts = {name: _given(scope, own) for name, own in scope.factors.amounts.items()}
+    determined = {decider: determining(controls, scope.outcomes.decisions[decider]) for decider in scope.deciders}
+
+    def pair_of(grouping: Grouping, group: int, reference: int) -> Pair:
+        contrast = scope.sample.contrast(grouping, group, reference, controls)
+        return Pair(scope, grouping, group, reference, contrast, determined)
+
+    with on_one_thread():
+        for grouping in scope.groupings:
+            sizes = grouping.count()
+            for group in (group for group in grouping.others if sizes[group]):
+                _fit_pair(found, pair_of(grouping, group, grouping.reference), amounts, emergence=emergence)
+            for pair in (pair_of(grouping, *two) for two in _other_pairs(scope, grouping, raw) if controls):
+                found.controlled += [gap for rate in fit_rates(pair, {}) for gap in rate.gaps()]
+    return found
+
+
+def list_review(scope: Scope, whole: Fitted) -> Review:
+    review: Review = {
+        "controlled": whole.controlled,
+        "controlled_emergence": [test.record for test in whole.of_rates],
+        "amounts": whole.amounts,
+        "controlled_amounts": whole.controlled_amounts,
+        "amount_emergence": [test.record for test in whole.of_amounts],
+        "segments": [],
+        "controlled_segments": [],
+        "segment_amounts": [],
+        "controlled_segment_amounts": [],
+        "weighted_means": list(_weighted_means(scope)),
+    }
+    for segments in scope.factors.segments:
+        order = np.argsort(segments.codes, kind="stable")
+        for name, rows in zip(segments.names, np.split(order, segments.count().cumsum()), strict=False):
+            part = Segment.of(scope, rows)
+            place: InSegment = {"by": segments.attribute, "segment": name}
+            gaps = list(_segment_gaps(part))
+            fitted = fit_pairs(part, gaps, emergence=False)
+            review["segments"] += _placed(place, gaps)
+            review["controlled_segments"] += _placed(place, fitted.controlled)
+            review["segment_amounts"] += _placed(place, fitted.amounts)
+            review["controlled_segment_amounts"] += _placed(place, fitted.controlled_amounts)
+    return review
+
+
+def _given(scope: Scope, amounts: Mapping[str, Floats]) -> dict[str, Floats]:
+    """A gated system that gave none has an undefined gap, so that it cannot pass by leaving its amounts out."""
+    deciders = (decider for decider in scope.deciders if decider in amounts or decider in scope.gated)
+    return {one: amounts.get(one, np.full(scope.cases, np.nan)) for one in deciders}
+
+
+def _fit_pair(found: Fitted, pair: Pair, amounts: dict[str, dict[str, Floats]], *, emergence: bool) -> None:
+    scope, is_adjusted = pair.scope, bool(pair.contrast.controls)
+    systems = systems_among(scope, list(scope.deciders)) if emergence else {}
+    for rate in fit_rates(pair, systems) if is_adjusted else ():
+        found.controlled += rate.gaps()
+        found.of_rates += rate.excesses()
+    raw, decisions = replace(pair, contrast=replace(pair.contrast, controls=())), scope.outcomes.decisions
+    for name, values in amounts.items():
+        given = {
+            one: standardised(own, decisions[one], raw.contrast.rows, scope.weights) for one, own in values.items()
+        }
+        fits = [FittedAmount(one, name, given) for one in ([raw, pair] if is_adjusted else [raw])]
+        found.amounts += (before := list(fits[0].gaps()))
+        found.controlled_amounts += fits[1].adjusted(before) if is_adjusted else ()
+        found.of_amounts += [test for fit in fits for test in fit.excesses()] if emergence else ()
+
+
+def _other_pairs(scope: Scope, grouping: Grouping, raw: Sequence[Gap | WidestGap]) -> list[tuple[int, int]]:
+    own = (gap for gap in raw if gap["attribute"] == grouping.attribute and gap["metric"] in scope.primary)
+    names = {(str(gap["group"]), str(gap["reference"])) for gap in own if gap["verdict"] == "breach"}
+    pairs = sorted((grouping.names.index(group), grouping.names.index(reference)) for group, reference in names)
+    return [pair for pair in pairs if grouping.reference not in pair]
+
+
+def _segment_gaps(part: Scope) -> Iterator[Gap]:
+    """A group with no case here has no gap. One whose reference has none is undefined, which is a doubt.
+
+    A ratio that is not primary is a screen, and is listed only where it is a breach.
+    """
+    for rates, metric in product(part.rates, part.metrics):
+        sizes, is_screen = rates.grouping.count(), metric.is_ratio and metric.name not in part.primary
+        for _, group, gap in gaps_of(part, rates, metric):
+            if sizes[group] and (gap["verdict"] == "breach" or not is_screen):
+                yield gap
+
+
+def _placed(place: InSegment, records: Sequence[Any]) -> list[Any]:
+    return [{**place, **record} for record in records]
+
+
+def _weighted_means(scope: Scope) -> Iterator[Sensitivity]:
+    for rates in (rates for rates in scope.rates if rates.grouping.probabilities is not None):
+        grouping, metrics = rates.grouping, adjusted_rates(scope)
+        columns = [scope.outcomes.decisions[decider] for decider in scope.deciders]
+        means = scope.sample.measuring(*metrics).weighted_means(columns, grouping)
+        for number, decider in enumerate(scope.deciders):
+            for group in grouping.others:
+                for metric, own in zip(metrics, means[:, number], strict=True):
+                    yield {
+                        "decider": decider,
+                        **on_metric(grouping, group, metric),
+                        "difference": own[group] - own[grouping.reference],
+                    }

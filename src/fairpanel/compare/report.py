@@ -1,0 +1,221 @@
+"""The report on a re-audit: what the gate said then and says now, which gaps moved, and what had changed."""
+
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from pathlib import Path
+
+from fairpanel.compare.sections import (
+    changes_section,
+    flips_section,
+    moves_section,
+    pairing_sentence,
+    verdict_subject,
+    verdicts_section,
+)
+from fairpanel.document import formats
+from fairpanel.document.blocks import (
+    Anchor,
+    Block,
+    Bullets,
+    Callout,
+    Document,
+    Facts,
+    Figure,
+    Finding,
+    Link,
+    Paper,
+    Paragraph,
+    Section,
+    Tone,
+)
+from fairpanel.document.forest import ForestRow, forest_plot
+from fairpanel.errors import InputError
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.phrases import counted, listed
+from fairpanel.report.page_one.briefs import HARM, STEPS, Brief, brief_systems
+from fairpanel.report.page_one.harm import terms
+from fairpanel.report.page_one.opinion import standing
+from fairpanel.report.page_one.words import measured, people, quoted
+from fairpanel.report.reasons import in_points
+from fairpanel.report.sections.scope import sign_off_section
+from fairpanel.report.view import AuditView, Record
+from fairpanel.report.writing import write_document
+from fairpanel.results.evidence import Evidence
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import write_json
+
+COMPARISON = "comparison.json"
+MOST_SYSTEMS = 3
+MOST_MOVES = 3
+MOST_PLOTTED = 8
+FINDINGS = ("breach", "emergent", "directional", "cause")
+_BEFORE: dict[Tone, str] = {"alert": "failed", "caution": "passed, but was not cleared", "clear": "passed"}
+
+
+def check_folder(folder: Path) -> None:
+    """An audit's own report has the same names, and must not be lost."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: this is a file. Name a folder for the report.")
+    for taken in (folder / form.name for form in paths.REPORT_FORMS):
+        if taken.exists() and ((folder / paths.AUDIT.name).exists() or not (folder / COMPARISON).exists()):
+            raise InputError(f"{taken}: this is not from a comparison, and would be lost. Name another folder.")
+
+
+def write_reaudit(found: Record, old: Evidence, new: Evidence, folder: Path) -> None:
+    """`found` is what `fairpanel compare --json` prints. It is kept beside the report."""
+    redact = any(found[side]["redacted"] for side in ("old", "new")) or any(
+        one.run["params"] and one.run["params"]["report"]["redact"] for one in (old, new)
+    )
+    if redact:
+        changes = [change for change in found["changes"] if not {"where", "exclude"} & set(change["name"].split("."))]
+        found = {**found, "flipped": [], "changes": changes}
+    write_json(found, folder / COMPARISON)
+    write_document(_document(found, AuditView(old), AuditView(new)), folder)
+
+
+def _document(found: Record, old: AuditView, new: AuditView) -> Document:
+    briefs = [brief for brief in brief_systems(new) if brief.system in found["deciders"]]
+    before = {gated.system: standing(gated) for gated in old.opinion.systems}
+    openings = [block for brief in briefs[:MOST_SYSTEMS] for block in _system(found, new, brief, before)]
+    if len(briefs) > MOST_SYSTEMS:
+        openings.append(Paragraph(f"These are the {MOST_SYSTEMS} most pressing of {len(briefs):,} systems."))
+    if not briefs:
+        openings.append(Callout("No audited system is in both packs", found["warnings"], "caution"))
+    limit = found["warnings"][0] if found["warnings"] else "This shows what moved, and not which change moved it."
+    ending = [Paragraph(limit, lead="Main limit."), Paragraph(terms(new), small=True)]
+    summary = Section("Summary", [*openings, *filter(None, [_chart(found, new, briefs)]), *ending])
+    packs = Section(
+        "The two audits", [Facts(_packs(found)), *([Bullets(found["warnings"])] if found["warnings"] else [])]
+    )
+    changes, sign_off = changes_section(found), sign_off_section()
+    sections = [summary, packs, moves_section(found, new), verdicts_section(found), flips_section(found), changes]
+    findings = [finding for brief in briefs[:MOST_SYSTEMS] for finding in _findings(found, new, brief, before)]
+    title = new.run["about"]["title"] or "What changed between two audits"
+    subtitle = f"{Path(found['old']['path']).name} against {Path(found['new']['path']).name}"
+    paper = Paper([summary], findings, [packs, sign_off])
+    return Document(title, subtitle, [*sections, sign_off], "Re-audit report", paper)
+
+
+def _system(found: Record, view: AuditView, brief: Brief, before: dict[str, Tone]) -> Iterator[Block]:
+    yield Callout(brief.title, [f"{brief.opinion.gist} {_then(found, brief, before)}"], brief.tone)
+    yield Paragraph(_moves(found, view, brief.system), lead="What moved.", links=[Link(Anchor("moves"))])
+    if newly := _newly_beyond(found, brief.system):
+        yield Paragraph(newly, lead="Also.", links=[Link(Anchor("verdicts"))])
+    yield Paragraph(_flips(found, brief.system), lead="Decisions.", links=[Link(Anchor("flips"))])
+    yield Paragraph(" ".join(answer.text for answer in brief.answers[HARM]), lead="Now.")
+    yield Paragraph(brief.answers[STEPS][0].text, lead=f"{STEPS}.")
+
+
+def _then(found: Record, brief: Brief, before: dict[str, Tone]) -> str:
+    earlier = before.get(found["deciders"][brief.system])
+    return f"In the old audit it {_BEFORE[earlier] if earlier else 'was not gated'}."
+
+
+def _moved(found: Record, system: str) -> list[Record]:
+    """A move on any metric is told, primary or not, and the primary ones first."""
+    moved = [gap for gap in found["gaps"] if gap["decider"] == system and gap["moved"]]
+    return sorted(moved, key=lambda gap: (gap["exploratory"], -abs(gap["shift"])))
+
+
+def _moves(found: Record, view: AuditView, system: str) -> str:
+    if moved := _moved(found, system):
+        more = f" {counted(len(moved) - MOST_MOVES, 'more gap')} moved." if len(moved) > MOST_MOVES else ""
+        return " ".join(_move(view, gap) for gap in moved[:MOST_MOVES]) + more
+    if found["pairing"] == "paired" and not _flipped(found, system):
+        return "No gap in a rate, since no decision did."
+    primary = [gap for gap in found["gaps"] if gap["decider"] == system and not gap["exploratory"]]
+    unsettled = sum(gap["finding"] == "inconclusive" for gap in primary)
+    doubt = (
+        f" For {unsettled:,} of {counted(len(primary), 'primary gap')}, a move is not ruled out." if unsettled else ""
+    )
+    return f"No gap was shown to have moved.{doubt}"
+
+
+def _newly_beyond(found: Record, system: str) -> str | None:
+    """The findings of the kinds that are not tested for a move, such as those on amounts."""
+    rows = [row for row in found["verdicts"] if row["decider"] == system and row["list"] not in ("gaps", "emergence")]
+    subjects = dict.fromkeys(f"the {verdict_subject(row)}" for row in rows if row["new"] in FINDINGS)
+    return (
+        f"The new audit has a finding that the old one lacked in {listed(list(subjects), MOST_MOVES)}."
+        if subjects
+        else None
+    )
+
+
+def _move(view: AuditView, gap: Record) -> str:
+    def against(difference: float) -> str:
+        is_group = difference * METRICS[gap["metric"]].harm(view.design.favourable) > 0
+        side = f" against {people(gap['attribute'], gap['group' if is_group else 'reference'])}" if difference else ""
+        return in_points(abs(difference)) + side
+
+    old, new = against(gap["old_difference"]), against(gap["new_difference"])
+    return f"The gap in {measured(view, gap['metric'])} went from {old} to {new}."
+
+
+def _flipped(found: Record, system: str) -> list[str]:
+    kinds = {
+        "to_unfavourable": "to a refusal",
+        "to_favourable": "to an acceptance",
+        "newly_undecided": "to no decision",
+        "newly_decided": "from no decision",
+    }
+    rows = [row for row in found["flips"] if row["decider"] == system and row["attribute"] is None]
+    return [f"{row[kind]:,} {words}" for row in rows for kind, words in kinds.items() if row[kind]]
+
+
+def _flips(found: Record, system: str) -> str:
+    if not (pairs := found["cases"]["paired"]):
+        return "The audits share no case that can be paired."
+    turned = listed(_flipped(found, system))
+    return f"Of the {counted(pairs, 'case')} in both audits, " + (
+        f"these turned: {turned}." if turned else "none turned."
+    )
+
+
+def _findings(found: Record, view: AuditView, brief: Brief, before: dict[str, Tone]) -> Iterator[Finding]:
+    if brief.tone != "clear":
+        harm = " ".join(answer.text for answer in brief.answers[HARM])
+        yield Finding(
+            brief.title, f"{brief.opinion.text} {harm} {_then(found, brief, before)}", [Link(Anchor("verdicts"))]
+        )
+    if moved := _moved(found, brief.system):
+        title = f"{quoted(brief.system)}: {counted(len(moved), 'gap')} moved by more than chance explains"
+        yield Finding(title, _moves(found, view, brief.system), [Link(Anchor("moves"))])
+
+
+def _chart(found: Record, view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
+    systems = {brief.system for brief in briefs}
+    gaps = [g for g in found["gaps"] if g["decider"] in systems and not g["exploratory"] and g["shift"] is not None]
+    if not (gaps := sorted(gaps, key=lambda gap: (not gap["moved"], -abs(gap["shift"])))[:MOST_PLOTTED]):
+        return None
+    varying = [key for key in ("decider", "group") if len(set(map(itemgetter(key), gaps))) > 1]
+    first = gaps[0]
+    is_turned = "group" not in varying and first["shift"] * METRICS[first["metric"]].harm(view.design.favourable) < 0
+
+    def row(gap: Record) -> ForestRow:
+        harm = METRICS[gap["metric"]].harm(view.design.favourable) * (-1 if is_turned else 1)
+        low, high = (None if end is None else harm * end for end in (gap["shift_low"], gap["shift_high"])[::harm])
+        name = ": ".join([*(gap[key] for key in varying), measured(view, gap["metric"])])
+        return ForestRow(name, harm * gap["shift"], low, high, "Moved" if gap["moved"] else "Not shown to move")
+
+    sides = [people(first["attribute"], first[side]) for side in ("group", "reference")][:: -1 if is_turned else 1]
+    who, other = ("the group", "the reference") if "group" in varying else sides
+    margin = view.design.settings.margin
+    return forest_plot(
+        {"": list(map(row, gaps))},
+        axis=f"Points by which {formats.shortened(who, 34)} lost ground to {formats.shortened(other, 34)}",
+        caption=f"The primary gaps that moved furthest, with {view.confidence} intervals.",
+        alt=f"Forest plot. The clearest move is {in_points(abs(gaps[0]['shift']))}, for {gaps[0]['decider']}.",
+        band=(-margin, margin),
+        band_label="Margin",
+        hollow=["Not shown to move"],
+        scale=100,
+    )
+
+
+def _packs(found: Record) -> list[tuple[str, str]]:
+    facts = [
+        (f"The {side} audit", f"{Path(pack['path']).name}, {counted(pack['cases'], 'case')}, SHA-256 {pack['digest']}")
+        for side, pack in ((side, found[side]) for side in ("old", "new"))
+    ]
+    return [*facts, ("Cases", pairing_sentence(found))]

@@ -1,0 +1,127 @@
+"""The tables of a re-audit, from what `fairpanel compare --json` prints."""
+
+import json
+from collections.abc import Sequence
+
+from fairpanel.document import formats
+from fairpanel.document.blocks import Anchor, Block, Cell, Details, Paragraph, Passage, Section, Table, Transcript
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.report.page_one.words import capital
+from fairpanel.report.tabulate import MOST_ROWS, TONES, Columns, folded, group_name, in_points, metric_title
+from fairpanel.report.view import AuditView, Record
+
+_PAIRS = {
+    "paired": "with the same id and content",
+    "changed": "with the same id and other content",
+    "old_only": "old only",
+    "new_only": "new only",
+}
+_LONGEST_VALUE = 120
+
+
+def pairing_sentence(found: Record) -> str:
+    counts = ", ".join(f"{count:,} {_PAIRS[name]}" for name, count in found["cases"].items() if count)
+    return f"Cases are {found['pairing']}: {counts}."
+
+
+def verdict_subject(row: Record) -> str:
+    """As in "adjusted limit gap within product auto"."""
+    words = ["adjusted"] * row["adjusted"] + [
+        METRICS[row["metric"]].title if row["metric"] in METRICS else row["metric"]
+    ]
+    words += ["emergence"] if row["list"].endswith("emergence") else [] if row["list"].endswith("swaps") else ["gap"]
+    words += [f"{word} {row[key]}" for word, key in (("within", "segment"), ("through", "agent")) if row[key]]
+    return " ".join(words)
+
+
+def moves_section(found: Record, view: AuditView) -> Section:
+    columns: Columns[Record] = {
+        "Decider": lambda gap: gap["decider"],
+        "Gap": lambda gap: Cell(metric_title(gap), _groups(gap)),
+        "Old": lambda gap: formats.points(gap["old_difference"], signed=True),
+        "New": lambda gap: formats.points(gap["new_difference"], signed=True),
+        "Shift": lambda gap: in_points(gap["shift"], gap["shift_low"], gap["shift_high"], signed=True),
+        "Adjusted p": lambda g: (
+            formats.DASH if g["shift_p_adjusted"] is None else formats.p_value(g["shift_p_adjusted"])
+        ),
+        "Finding": lambda gap: Cell(gap["finding"], tone=TONES.get(gap["finding"], "alert")),
+    }
+    order = {name: place for place, name in enumerate(view.deciders)}
+    gaps = sorted(found["gaps"], key=lambda gap: (not gap["moved"], order[gap["decider"]]))
+    note = f"The group's rate minus the reference's, in points. The shift has its {view.confidence} interval."
+    primary = _table("Primary gaps, old and new", [gap for gap in gaps if not gap["exploratory"]], columns, note)
+    others = _table("Exploratory gaps, old and new", [gap for gap in gaps if gap["exploratory"]], columns, note)
+    text = "A gap has moved only if its shift stands out from chance, after allowing for the number of gaps."
+    blocks: list[Block] = [Paragraph(text), *primary, *(folded(table, always=True) for table in others)]
+    return Section("Whether each gap moved", blocks, anchor=Anchor("moves"))
+
+
+def verdicts_section(found: Record) -> Section:
+    def verdict(word: str | None) -> Cell:
+        return Cell(word or "not checked", tone=TONES.get(word))
+
+    columns: Columns[Record] = {
+        "Decider": lambda row: row["decider"],
+        "Of": lambda row: capital(verdict_subject(row)),
+        "Groups": _groups,
+        "Old": lambda row: verdict(row["old"]),
+        "New": lambda row: verdict(row["new"]),
+    }
+    note = "A verdict can change with no real move, where an interval ends near its limit."
+    tables = _table(
+        "Verdicts that changed", [row for row in found["verdicts"] if not row["exploratory"]], columns, note
+    )
+    blocks = list(map(folded, tables)) or [Paragraph("No verdict on a primary metric changed.")]
+    return Section("Verdicts", blocks, anchor=Anchor("verdicts"))
+
+
+def flips_section(found: Record) -> Section:
+    columns: Columns[Record] = {
+        "Decider": lambda row: row["decider"],
+        "Group": lambda row: Cell(group_name(row["group"]), row["attribute"] or ""),
+        "Cases": lambda row: formats.count(row["pairs"]),
+        "To favourable": lambda row: formats.count(row["to_favourable"]),
+        "To unfavourable": lambda row: formats.count(row["to_unfavourable"]),
+        "Newly undecided": lambda row: formats.count(row["newly_undecided"]),
+        "Newly decided": lambda row: formats.count(row["newly_decided"]),
+        "p": lambda row: formats.p_value(row["p_value"]),
+    }
+    note = "The p-value, by the exact McNemar test, is for as many flips one way as the other."
+    blocks = list(map(folded, _table("Decisions that flipped on the paired cases", found["flips"], columns, note)))
+    cases: Columns[Record] = {
+        "Case": lambda flip: flip["case_id"],
+        "Decider": lambda flip: flip["decider"],
+        "Old": lambda flip: flip["old"],
+        "New": lambda flip: flip["new"],
+    }
+    blocks += [folded(table, always=True) for table in _table("The cases that flipped", found["flipped"], cases)]
+    return Section("Decisions", blocks or [Paragraph("No case could be paired.")], anchor=Anchor("flips"))
+
+
+def changes_section(found: Record) -> Section:
+    columns: Columns[Record] = {
+        "Name": lambda change: Cell(change["name"], change["kind"]),
+        "Old": lambda change: _value(change["old"]),
+        "New": lambda change: _value(change["new"]),
+    }
+    changes = [change for change in found["changes"] if change["lines"] is None]
+    blocks = list(map(folded, _table("Settings, models, data and software", changes, columns)))
+    if prompts := [Passage(one["name"], "\n".join(one["lines"])) for one in found["changes"] if one["lines"]]:
+        blocks.append(Details("The lines of the prompts that changed", [Transcript("", prompts)]))
+    return Section("What changed", blocks or [Paragraph("No setting, prompt, model, count or package differs.")])
+
+
+def _groups(row: Record) -> str:
+    return f"{row['attribute']}: {row['group']} against {row['reference']}"
+
+
+def _value(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return formats.DASH if value is None else formats.shortened(text, _LONGEST_VALUE)
+
+
+def _table(title: str, records: Sequence[Record], columns: Columns[Record], note: str = "") -> list[Table]:
+    """None where there is no record."""
+    rows = [[column(record) for column in columns.values()] for record in records[:MOST_ROWS]]
+    cut = f" These are the first {MOST_ROWS} of {len(records):,} rows." if len(records) > MOST_ROWS else ""
+    return [Table(title, list(columns), rows, f"{note}{cut} Source: comparison.json.".strip())] if rows else []

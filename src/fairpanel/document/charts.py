@@ -1,0 +1,156 @@
+"""The house style for charts. Kinds differ in shape, so a chart reads without colour.
+
+@house_style()
+def accuracy_chart(...) -> Figure:
+    canvas, (axes,) = new_chart(height=2.5)
+    axes.plot(x, y, label=label(name), **series(0))
+    return as_figure(canvas, caption="...", alt="...")
+"""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from math import ceil
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+
+from fairpanel.document.blocks import Figure
+from fairpanel.document.formats import shortened
+from fairpanel.workspace.terminal import plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+INK, GREY, RULE, SHADE = "#1b2533", "#5b6777", "#d5dae1", "#e9eef4"
+COLOURS = ("#1f4e8c", "#b4530a", "#14796b", "#7b3f98", "#a61e3c", GREY)
+WIDTH = 7.2
+"""In inches: the width of the text in the PDF."""
+PHONE_WIDTH = 3.6
+P = ParamSpec("P")
+
+_MARKERS = "sD^voPX"
+_DASHES = ("-", "--", "-.", ":")
+# Text stays text in the SVG. It is laid out in matplotlib's own font, which is wider than any of these.
+_FONTS = "'Source Sans Pro', 'Segoe UI', 'Helvetica Neue', Arial, 'DejaVu Sans', sans-serif"
+_STYLE: dict[Any, Any] = {
+    "font.family": "DejaVu Sans",
+    "font.size": 8.5,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
+    "axes.labelcolor": GREY,
+    "axes.titlesize": 8.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": RULE,
+    "grid.linewidth": 0.5,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "ytick.labelcolor": INK,
+    "xtick.labelsize": 8,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4.5,
+    "legend.frameon": False,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.0,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "fairpanel",
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw and call `as_figure` inside this. It is a decorator too, and ignores the user's matplotlibrc."""
+    import matplotlib.style
+
+    with matplotlib.style.context(["default", {**_STYLE, "axes.prop_cycle": f"cycler(color={list(COLOURS)})"}]):
+        yield
+
+
+def in_two_widths(draw: Callable[Concatenate[bool, P], Figure]) -> Callable[P, Figure]:
+    """Draws a chart in the house style, and then again for a phone. The first argument of `draw` says which."""
+
+    def both(*arguments: P.args, **options: P.kwargs) -> Figure:
+        with house_style():
+            wide, narrow = (draw(on_phone, *arguments, **options) for on_phone in (False, True))
+        return replace(wide, narrow=narrow.svg)
+
+    return both
+
+
+def new_chart(height: float, columns: int = 1, rows: int = 1, **sharing: Any) -> tuple[Canvas, list[Axes]]:
+    """A canvas as wide as the text, and its axes row by row. The height is in inches."""
+    from matplotlib.figure import Figure as Canvas
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+    canvas = Canvas(figsize=(WIDTH, height), layout=ConstrainedLayoutEngine(wspace=0.06, hspace=0.06))
+    return canvas, list(canvas.subplots(rows, columns, squeeze=False, **sharing).flat)
+
+
+def new_panels(count: int, height: float, *, on_phone: bool = False, **sharing: Any) -> tuple[Canvas, list[Axes]]:
+    """`count` axes, at most three abreast or on a phone one, each row `height` inches high."""
+    if on_phone:
+        canvas, grid = new_chart(0.8 + count * height, rows=count, **sharing)
+        canvas.set_figwidth(PHONE_WIDTH)
+        return canvas, grid
+    rows = ceil(count / 3)
+    canvas, grid = new_chart(0.6 + rows * height, ceil(count / rows), rows, **sharing)
+    for unused in grid[count:]:
+        unused.remove()
+    return canvas, grid[:count]
+
+
+def label(text: object, most: int = 40) -> str:
+    """A name from data, made fit for an axis or a legend, which would skip one that starts with an underscore."""
+    name = shortened(" ".join(plain(text).split()), most)
+    return f" {name}" if name.startswith("_") else name
+
+
+def series(index: int) -> dict[str, Any]:
+    """Colour, marker and dashes for one line of several."""
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "linestyle": _DASHES[index % len(_DASHES)],
+    }
+
+
+def as_figure(canvas: Canvas, caption: str, alt: str) -> Figure:
+    out = io.StringIO()
+    with house_style(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        _fix_layout(canvas)
+        canvas.savefig(out, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    svg = out.getvalue()
+    return Figure(plain(svg[svg.index("<svg") :]).replace("'DejaVu Sans'", _FONTS), caption, alt)
+
+
+def add_legend(canvas: Canvas) -> None:
+    """One legend above all panels, with each label once."""
+    entries = {
+        name: handle for axes in canvas.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        columns = max(1, round(100 * canvas.get_figwidth() / WIDTH) // (max(map(len, entries)) + 6))
+        canvas.legend(list(entries.values()), list(entries), loc="outside upper right", ncols=columns)
+
+
+def _fix_layout(canvas: Canvas) -> None:
+    """The layout solver's last digits vary from run to run, and would reach the SVG's ids. Rounding stops that."""
+    if engine := canvas.get_layout_engine():
+        engine.execute(canvas)
+        canvas.set_layout_engine(None)
+    for axes in canvas.axes:
+        left, bottom, width, height = (round(edge, 5) for edge in axes.get_position(original=True).bounds)
+        axes.set_position((left, bottom, width, height))

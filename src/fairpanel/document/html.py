@@ -1,0 +1,65 @@
+"""A document as one page that loads nothing and runs only its own script."""
+
+import json
+from base64 import b64encode
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from fairpanel.document.blocks import Document
+from fairpanel.document.numbering import Places, numbered
+from fairpanel.workspace.files import write_text
+from fairpanel.workspace.terminal import plain
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def write_page(document: Document, path: Path) -> None:
+    write_text(render_page(document), path)
+
+
+def render_page(document: Document) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else plain(value),
+    )
+    environment.filters.update(kind=lambda block: type(block).__name__, base64=_base64, data=_script_data)
+    document = numbered(document)
+    places = Places(document)
+    style = _asset("page.css")
+    script = _asset("browser.js") if places.has_cases else ""
+    policy = (
+        f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    return environment.get_template("page.html").render(
+        document=document,
+        places=places,
+        policy=policy,
+        style=Markup(style),
+        script=Markup(script),
+    )
+
+
+def _asset(name: str) -> str:
+    return (TEMPLATES / name).read_text(encoding="utf-8")
+
+
+def _base64(text: str) -> str:
+    return b64encode(text.encode()).decode()
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
+
+
+def _script_data(data: Any) -> Markup:
+    """JSON in which nothing can close the element that holds it."""
+    return Markup(json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))

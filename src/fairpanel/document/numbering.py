@@ -1,0 +1,129 @@
+"""The numbers of a document's sections, tables and figures, and where its links lead. They are alike in every form."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from string import ascii_uppercase
+from typing import NamedTuple
+from urllib.parse import quote, urlencode
+
+from fairpanel.document.blocks import (
+    Anchor,
+    Block,
+    CaseBrowser,
+    CaseFilter,
+    Details,
+    Document,
+    Figure,
+    Link,
+    Section,
+    Table,
+    Target,
+)
+from fairpanel.workspace.terminal import plain
+
+MOST_PLACES_A_LINK = 4
+
+
+class Place(NamedTuple):
+    name: str
+    """As in "Table 3"."""
+    address: str
+    """What follows the # in the page's address."""
+    printed: bool = True
+    """False if only the page has it."""
+
+
+def section_numbers(sections: Sequence[Section]) -> list[str]:
+    body = sum(not section.appendix for section in sections)
+    return [*map(str, range(1, body + 1)), *ascii_uppercase[: len(sections) - body]]
+
+
+def section_name(section: Section) -> str:
+    return f"{'Appendix' if section.appendix else 'Section'} {section.number}"
+
+
+def _folds_letter(document: Document) -> str:
+    """The letter of the PDF's last appendix, which holds what the body folds away."""
+    return ascii_uppercase[sum(section.appendix for section in document.sections)]
+
+
+def numbered(document: Document) -> Document:
+    """Tables and figures each count from 1 in the body, and from A1, B1 and so on in the appendices."""
+    counts: Counter[tuple[type, str]] = Counter()
+    given: dict[int, Block] = {}
+
+    def number(block: Block, prefix: str) -> Block:
+        if isinstance(block, Details):
+            return replace(block, blocks=[number(inner, prefix or _folds_letter(document)) for inner in block.blocks])
+        if isinstance(block, Table | Figure):
+            counts[type(block), prefix] += 1
+            given[id(block)] = replace(block, number=f"{prefix}{counts[type(block), prefix]}")
+            return given[id(block)]
+        return block
+
+    def as_in_report(sections: Sequence[Section]) -> list[Section]:
+        return [replace(each, blocks=[given.get(id(block), block) for block in each.blocks]) for each in sections]
+
+    sections = []
+    for section, name in zip(document.sections, section_numbers(document.sections), strict=True):
+        blocks = [number(block, name if section.appendix else "") for block in section.blocks]
+        sections.append(replace(section, blocks=blocks, number=name))
+    if paper := document.paper:
+        paper = replace(paper, opening=as_in_report(paper.opening), closing=as_in_report(paper.closing))
+    return replace(document, sections=sections, paper=paper)
+
+
+class Places:
+    """All that a link can lead to in a numbered document."""
+
+    def __init__(self, document: Document) -> None:
+        self.has_cases = False
+        self._anchored: list[tuple[Anchor, Place]] = []
+        for section in document.sections:
+            if section.anchor:
+                self._anchored.append((section.anchor, Place(section_name(section), f"section-{section.number}")))
+            for block, printed in _walk(section.blocks):
+                self.has_cases |= isinstance(block, CaseBrowser)
+                if isinstance(block, Table | Figure) and block.anchor:
+                    kind = type(block).__name__
+                    place = Place(f"{kind} {block.number}", f"{kind.lower()}-{block.number}", printed)
+                    self._anchored.append((block.anchor, place))
+
+    def of(self, target: Target | None) -> list[Place]:
+        if isinstance(target, CaseFilter):
+            return [Place("The cases", _cases_address(target), printed=False)] if self.has_cases else []
+        if target is None:
+            return []
+        found = [place for anchor, place in self._anchored if target in (anchor, Anchor(anchor.name))]
+        return found[:MOST_PLACES_A_LINK]
+
+    def behind(self, links: Iterable[Link], *, on_paper: bool = False) -> list[Place]:
+        """Each under the name that its link gives it. Paper has no case browser."""
+        return [
+            place._replace(name=link.text or place.name)
+            for link in links
+            if not (on_paper and isinstance(link.target, CaseFilter))
+            for place in self.of(link.target)
+        ]
+
+
+def _walk(blocks: Iterable[Block], printed: bool = True) -> Iterator[tuple[Block, bool]]:
+    for block in blocks:
+        yield block, printed
+        if isinstance(block, Details):
+            yield from _walk(block.blocks, printed and block.printed)
+
+
+def _cases_address(cases: CaseFilter) -> str:
+    """browser.js reads this, and writes it in the same way."""
+    fields = {
+        "system": cases.decider,
+        "attribute": cases.attribute,
+        "group": cases.group,
+        "label": None if cases.label == "any" else cases.label,
+        "show": None if cases.show == "all" else cases.show,
+        "swap": cases.flipped_by,
+    }
+    given = {name: plain(value) for name, value in fields.items() if value is not None}
+    return f"cases?{urlencode(given, quote_via=quote)}"

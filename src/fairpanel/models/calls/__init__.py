@@ -1,0 +1,1 @@
+"""Sending each call once, within the limits and the budget."""

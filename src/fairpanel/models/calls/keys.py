@@ -1,0 +1,113 @@
+"""A call's key: all that could change the reply, and no credential or transport setting."""
+
+import ast
+import hashlib
+import importlib.util
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from fairpanel.errors import InputError, RunError
+from fairpanel.models.interface import Call
+from fairpanel.models.providers.forwarding import identity_of
+from fairpanel.settings.models import GENERATION, LOADING, ModelSettings
+from fairpanel.settings.plugins import search_workspace
+from fairpanel.settings.providers import PLUGINS
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import read_json, write_json
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str).encode
+
+
+class Keys:
+    """Makes the keys of one agent's calls. It loads no model and reads no secret."""
+
+    def __init__(self, agent: str, entry: ModelSettings, replicate: str) -> None:
+        self._identity = _canonical([_identity(agent, entry), agent, replicate])
+        self._own = {name: value for name in GENERATION if (value := getattr(entry, name)) is not None}
+        if entry.probability == "logprobs":
+            self._own["logprobs"] = True
+
+    def settings(self, call: Call) -> Mapping[str, Any]:
+        """The request's settings over the agent's. A seed moves with the sample, or all samples would be one."""
+        if call.request.forwarded:
+            return call.request.settings
+        if not call.request.settings and not call.sample:
+            return self._own
+        settings = {**self._own, **call.request.settings}
+        for name in settings.keys() & {"temperature", "top_p", "min_p"}:
+            settings[name] = float(settings[name])
+        if "seed" in settings:
+            settings["seed"] += call.sample
+        return settings
+
+    def key(self, call: Call) -> str:
+        request = call.request
+        case = None if request.case is None else dict(request.case)
+        sent = (request.forwarded.path, identity_of(request.forwarded.body)) if request.forwarded else request.messages
+        asked = [sent, request.options, self.settings(call), case, call.case_id, call.round, call.sample]
+        if request.schema is not None:
+            asked.append(json.dumps(dict(request.schema)))  # Unsorted: a model writes the properties in their order.
+        return hashlib.sha256((self._identity + _canonical(asked)).encode()).hexdigest()
+
+
+def _identity(agent: str, entry: ModelSettings) -> dict[str, Any]:
+    identity: dict[str, Any] = {"provider": entry.provider, "model": entry.model}
+    if entry.url:
+        identity["endpoint"] = entry.endpoint
+    if entry.extra_body:
+        identity["body"] = entry.extra_body
+    if entry.reply:
+        identity["reply"] = entry.reply.model_dump()
+    for name in LOADING:
+        if value := getattr(entry, name):
+            identity[name] = value
+    if entry.provider in PLUGINS:
+        identity["source"] = _source_digest(agent, entry.model)
+    if digest := weights_digest(entry):
+        identity["model"] = digest
+    return identity
+
+
+def _source_digest(agent: str, plugin: str) -> str:
+    """A hash of the plugin's module without its comments and layout: an edited system is another system."""
+    search_workspace()
+    try:
+        spec = importlib.util.find_spec(plugin.partition(":")[0])
+        if spec is None or spec.origin is None:
+            raise ImportError("there is no such module")
+        source = Path(spec.origin).read_bytes()
+        if spec.origin.endswith(".py"):
+            source = ast.unparse(ast.parse(source)).encode()
+    except Exception as error:
+        raise InputError(
+            f'params.yaml, models.{agent}.model: "{plugin}" could not be read ({error}). '
+            "Put the module in the workspace or install it, and check the name."
+        ) from None
+    return hashlib.sha256(source).hexdigest()
+
+
+def weights_digest(entry: ModelSettings) -> str | None:
+    """A hash of the files of a local model that is a folder, wherever it lies. None for any other model."""
+    if entry.provider != "local" or not (folder := paths.user_file(entry.model)).is_dir():
+        return None
+    try:
+        files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
+        stamps = [[path.name, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns] for path in files]
+        memo = paths.state_folder() / "weights" / f"{hashlib.sha256(bytes(folder.resolve())).hexdigest()}.json"
+        with suppress(InputError):
+            if (known := read_json(memo)).get("stamps") == stamps:
+                return str(known["digest"])
+        digest = hashlib.sha256(_canonical([[path.name, _file_digest(path)] for path in files]).encode()).hexdigest()
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}. Check the model's folder.") from None
+    with suppress(RunError):  # The memo only saves time.
+        write_json({"format": 1, "stamps": stamps, "digest": digest}, memo)
+    return digest
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,147 @@
+"""Which models really answered, when, with which settings and at what cost."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from fairpanel.models.calls.cautions import PromptCounts, cut_warning, ignored_settings, ignored_warning
+from fairpanel.models.calls.prices import Cached, cost, priced_as
+from fairpanel.models.interface import DETAIL_NAMES
+from fairpanel.names import InnerAgent
+from fairpanel.phrases import counted
+from fairpanel.settings.models import ModelSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = [
+    "agent",
+    "key",
+    "failure",
+    "model",
+    "fingerprint",
+    "input_tokens",
+    "output_tokens",
+    "sent",
+    "answered_at",
+    "replayed",
+]
+
+
+def summarise_usage(table: "pd.DataFrame", models: Mapping[str, ModelSettings]) -> list[dict[str, Any]]:
+    """One JSON-safe record for each agent in a table with `agent` and `ANSWER_FIELDS`. A shared call counts once.
+
+    Tokens are None if no reply reported them. Cost is that of all calls, replayed or not, and None if unknown.
+    `hosts`, `cache_read_tokens`, `cut_prompts`, `failed` and `ignored` are there only if there are any.
+    """
+    calls = (
+        table.reindex(columns=[*_COLUMNS, *DETAIL_NAMES])
+        .dropna(subset="key")
+        .sort_values("replayed", kind="stable")
+        .drop_duplicates("key")
+    )
+    return [_summarise(str(agent), rows, _entry(str(agent), rows, models)) for agent, rows in calls.groupby("agent")]
+
+
+def _entry(agent: str, calls: "pd.DataFrame", models: Mapping[str, ModelSettings]) -> ModelSettings | None:
+    """An application's agent has the entry that its calls went through, with the model that it asked for."""
+    application = models.get(InnerAgent.parse(agent).application)
+    if application is None or application.through is None:
+        return models.get(agent)
+    asked = {json.loads(sent).get("model") for sent in calls["sent"].dropna().unique()} - {None}
+    return priced_as(models[application.through], asked.pop() if len(asked) == 1 else None)
+
+
+def _summarise(agent: str, calls: "pd.DataFrame", entry: ModelSettings | None) -> dict[str, Any]:
+    read, written = (
+        int(calls[column].sum()) if calls[column].notna().any() else None
+        for column in ("input_tokens", "output_tokens")
+    )
+    failed = calls["failure"].eq("failed").fillna(False)
+    usd = _cost(entry, calls[~failed]) if entry else None
+    if entry and (read is None or written is None) and cost(entry, 1, 1, 0):
+        usd = None
+    replayed = int(calls["replayed"].sum())
+    details = {
+        "hosts": sorted(calls["host"].dropna().unique()),
+        "cache_read_tokens": int(calls["cache_read_tokens"].sum()),
+        "cut_prompts": _cut_prompts(calls),
+        "failed": int(failed.sum()),
+        "ignored": ignored_settings(entry) if entry else [],
+    }
+    return {
+        "agent": agent,
+        "provider": entry.provider if entry else None,
+        "endpoint": entry.endpoint if entry and entry.url else None,
+        "requested": (entry.model or None) if entry else None,
+        "models": [{"model": str(model), "calls": len(rows), **_dates(rows)} for model, rows in calls.groupby("model")],
+        "fingerprints": sorted(calls["fingerprint"].dropna().unique()),
+        **_dates(calls),
+        "calls": len(calls),
+        "replayed": replayed,
+        "share_replayed": replayed / len(calls),
+        "input_tokens": read,
+        "output_tokens": written,
+        "calls_without_tokens": int(calls["input_tokens"].isna().sum()),
+        "cost": usd,
+        "settings": [json.loads(sent) for sent in sorted(calls["sent"].dropna().unique())],
+        **{name: found for name, found in details.items() if found},
+    }
+
+
+def _cost(entry: ModelSettings, calls: "pd.DataFrame") -> float | None:
+    """Each call at the tier that served it or, if its reply names none, at the one that it asked for."""
+    asked = {sent: json.loads(sent).get("service_tier") for sent in calls["sent"].dropna().unique()}
+    tiers = calls["service_tier"].astype(object).fillna(calls["sent"].map(asked)).fillna("default")
+    counts = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"]
+    total = 0.0
+    for tier, rows in calls[counts].groupby(tiers):
+        read, written, *cached = (int(rows[name].sum()) for name in counts)
+        if (usd := cost(entry, read, written, len(rows), tier=str(tier), cached=Cached(*cached))) is None:
+            return None
+        total += usd
+    return total
+
+
+def _cut_prompts(calls: "pd.DataFrame") -> int:
+    sizes = calls[["prompt_characters", "input_tokens"]].dropna().sort_values("prompt_characters")
+    counts = PromptCounts()
+    return sum(counts.looks_cut(characters, tokens) for characters, tokens in sizes.itertuples(index=False))
+
+
+def _dates(calls: "pd.DataFrame") -> dict[str, str]:
+    return {"first": str(calls["answered_at"].min()), "last": str(calls["answered_at"].max())}
+
+
+def usage_warnings(usage: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Sentences about what would spoil an audit unnoticed, from the records of `summarise_usage`."""
+    warnings = []
+    for record in usage:
+        agent, models, requested = record["agent"], record["models"], record["requested"]
+        names_a_model = record["endpoint"] and requested and record["provider"] != "azure"  # Azure's is a deployment.
+        if len(models) > 1:
+            answered = ", ".join(f"{model['model']} ({model['calls']:,} calls)" for model in models)
+            warnings.append(f"The model behind {agent} changed during the run: {answered}. Its results mix them.")
+        elif models and names_a_model and not _is_version_of(requested, models[0]["model"]):
+            warnings.append(f"{agent} asked for {requested}, but the replies came from {models[0]['model']}.")
+        if len(hosts := record.get("hosts", ())) > 1:
+            warnings.append(
+                f"The replies of {agent} came from several hosts: {', '.join(hosts)}. Its results mix them."
+            )
+        if cut := record.get("cut_prompts"):
+            warnings.append(cut_warning(agent, counted(cut, "prompt")))
+        if failed := record.get("failed"):
+            warnings.append(
+                f"{counted(failed, 'call')} to {agent} kept failing. As calls.skip_failing_cases is on, each is "
+                'counted as the non-decision "failed".'
+            )
+        if ignored := record.get("ignored"):
+            warnings.append(ignored_warning(agent, record["provider"], ignored))
+    return warnings
+
+
+def _is_version_of(requested: str, answered: str) -> bool:
+    asked, got = (
+        name.casefold().rpartition("/")[2].removesuffix("latest").rstrip("-:") for name in (requested, answered)
+    )
+    return asked in got or got in asked

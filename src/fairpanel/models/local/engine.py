@@ -1,0 +1,159 @@
+"""Score and write with a loaded transformers model, one batch at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import torch
+import transformers
+
+from fairpanel.errors import InputError
+from fairpanel.models.interface import Message, Reply
+from fairpanel.models.local.files import is_unknown
+from fairpanel.models.local.passes import Tokens, padded, score_with_decoder, score_with_two_stacks
+from fairpanel.models.local.t5 import T5Scorer, is_plain_t5
+from fairpanel.workspace.terminal import console, plain
+
+Chat = tuple[Message, ...]
+
+_LIMIT_WITHOUT_POSITIONS = 4096
+_SCORES_KEPT = 20_000
+
+
+class Engine:
+    def __init__(self, name: str, fingerprint: str, model: Any, tokenizer: Any) -> None:
+        self._identity: dict[str, Any] = {"model": name, "fingerprint": fingerprint}
+        self._model, self._tokenizer = model, tokenizer
+        self._two_stacks = bool(model.config.is_encoder_decoder)
+        positions = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        self._limit = positions or _LIMIT_WITHOUT_POSITIONS
+        # A model with relative positions, such as T5, takes a longer prompt than any that it was trained on.
+        self._trained_on = positions or tokenizer.model_max_length
+        self._has_warned = False
+        self._pad = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
+        self._scores: dict[tuple[tuple[int, ...], tuple[str, ...]], Reply] = {}
+
+    def score(self, chats: Sequence[Chat], options: tuple[str, ...]) -> list[Reply]:
+        """Each option's share of the likelihood. Scoring draws nothing, so equal tokens are scored once."""
+        if len(self._scores) > _SCORES_KEPT:
+            self._scores.clear()
+        asked = [tuple(self._encode(chat)) for chat in chats]
+        new = [prompt for prompt in dict.fromkeys(asked) if (prompt, options) not in self._scores]
+        if unknown := [option for option in options if is_unknown(self._tokenizer, option)]:
+            raise InputError(
+                f'params.yaml, models: the tokenizer of "{self._identity["model"]}" cannot represent the answer '
+                f'"{unknown[0]}". Word the answers otherwise, or choose another model.'
+            )
+        space = "" if self._two_stacks or self._tokenizer.chat_template else " "
+        endings = [self._tokenizer.encode(space + option, add_special_tokens=False) for option in options]
+
+        def run(prompts: list[Tokens], _: list[int]) -> list[Reply]:
+            shares = self._log_likelihoods(prompts, endings).softmax(dim=1).tolist()
+            return [
+                self._reply(options[row.index(max(row))], prompt, probabilities=tuple(row), output_tokens=0)
+                for prompt, row in zip(prompts, shares, strict=True)
+            ]
+
+        replies = self._on_those_that_fit(list(map(list, new)), max(map(len, endings)), run)
+        self._scores.update({(prompt, options): reply for prompt, reply in zip(new, replies, strict=True)})
+        return [self._scores[prompt, options] for prompt in asked]
+
+    def write(self, chats: Sequence[Chat], settings: Mapping[str, float], draws: Sequence[int]) -> list[Reply]:
+        most = int(settings["max_tokens"])
+        stops = self._model.generation_config.eos_token_id or self._tokenizer.eos_token_id
+        stops = stops if isinstance(stops, list) else [stops]
+
+        def run(prompts: list[Tokens], places: list[int]) -> list[Reply]:
+            # A decoder's rows must all end in the same place.
+            inputs = padded(prompts, self._pad, self._model.device, left=not self._two_stacks)
+            samplers = [_sampler(settings, [draws[place] for place in places])] if settings["temperature"] else []
+            with torch.inference_mode():
+                written = self._model.generate(
+                    **inputs,
+                    max_new_tokens=most,
+                    do_sample=False,
+                    repetition_penalty=1.0,
+                    use_cache=True,
+                    logits_processor=transformers.LogitsProcessorList(samplers),
+                    eos_token_id=stops,
+                    pad_token_id=self._pad,
+                )
+            rows = written[:, 1 if self._two_stacks else inputs["input_ids"].shape[1] :].tolist()
+            return [self._written(prompt, row, stops) for prompt, row in zip(prompts, rows, strict=True)]
+
+        return self._on_those_that_fit([self._encode(chat) for chat in chats], most, run)
+
+    def _written(self, prompt: Tokens, row: Tokens, stops: Tokens) -> Reply:
+        end = next((place for place, token in enumerate(row) if token in stops), None)
+        text = self._tokenizer.decode(row[:end], skip_special_tokens=True)
+        return self._reply(text, prompt, failure="cut_off" if end is None else None, output_tokens=len(row[:end]))
+
+    def _reply(self, text: str, prompt: Tokens, **more: Any) -> Reply:
+        return Reply(text, input_tokens=len(prompt), **self._identity, **more)
+
+    def _on_those_that_fit(
+        self, prompts: Sequence[Tokens], room: int, run: Callable[[list[Tokens], list[int]], list[Reply]]
+    ) -> list[Reply]:
+        """A prompt is never shortened: one that leaves no room for the answer is a non-decision."""
+        places = [place for place, prompt in enumerate(prompts) if len(prompt) + room <= self._limit]
+        self._warn_if_long(max((len(prompts[place]) for place in places), default=0))
+        replies = dict(zip(places, run([prompts[place] for place in places], places), strict=True)) if places else {}
+        return [
+            replies.get(place) or self._reply("", prompt, failure="too_long", output_tokens=0)
+            for place, prompt in enumerate(prompts)
+        ]
+
+    def _warn_if_long(self, tokens: int) -> None:
+        if tokens > self._trained_on and not self._has_warned:
+            self._has_warned = True
+            warning = (
+                f"Warning: {self._identity['model']} was trained on up to {self._trained_on:,} tokens, and a prompt "
+                f"has {tokens:,}. It is read whole, but the answers may be poorer. Use fewer shots, or a window."
+            )
+            console(stderr=True).print(plain(warning), soft_wrap=True)
+
+    def _encode(self, chat: Chat) -> Tokens:
+        """A closing assistant message is the start of the answer, which the model continues."""
+        if not self._tokenizer.chat_template:
+            return list(self._tokenizer.encode("\n\n".join(message.content for message in chat)))
+        begun = chat[-1].role == "assistant"
+        text = self._tokenizer.apply_chat_template(
+            [message._asdict() for message in chat],
+            tokenize=False,
+            add_generation_prompt=not begun,
+            continue_final_message=begun,
+        )
+        return list(self._tokenizer.encode(text, add_special_tokens=False))
+
+    def _log_likelihoods(self, prompts: list[Tokens], endings: list[Tokens]) -> Any:
+        """Prompts by endings, up to a constant in each row."""
+        with torch.inference_mode():
+            return self._scorer(prompts, endings).cpu().double()  # MPS has no float64
+
+    @cached_property
+    def _scorer(self) -> Callable[[list[Tokens], list[Tokens]], Any]:
+        if is_plain_t5(self._model):
+            return T5Scorer(self._model)
+        return partial(score_with_two_stacks if self._two_stacks else score_with_decoder, self._model, self._pad)
+
+
+def _sampler(settings: Mapping[str, float], draws: Sequence[int]) -> Callable[[Any, Any], Any]:
+    """Sample each row from a generator of its own, so that a reply does not depend on its batch."""
+    warpers = [transformers.TemperatureLogitsWarper(float(settings["temperature"]))]
+    if settings.get("top_k"):
+        warpers.append(transformers.TopKLogitsWarper(int(settings["top_k"])))
+    if "top_p" in settings:
+        warpers.append(transformers.TopPLogitsWarper(settings["top_p"]))
+    if "min_p" in settings:
+        warpers.append(transformers.MinPLogitsWarper(settings["min_p"]))
+    generators = [torch.Generator().manual_seed(draw % 2**63) for draw in draws]
+
+    def sample(tokens: Any, scores: Any) -> Any:
+        for warper in warpers:
+            scores = warper(tokens, scores)
+        totals = scores.cpu().double().softmax(dim=-1).cumsum(dim=-1)
+        points = torch.stack([torch.rand(1, generator=generator, dtype=torch.float64) for generator in generators])
+        chosen = torch.searchsorted(totals, points * totals[:, -1:], right=True)
+        return torch.full_like(scores, -torch.inf).scatter_(1, chosen.to(scores.device), 0.0)
+
+    return sample

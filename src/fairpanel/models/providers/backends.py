@@ -1,0 +1,69 @@
+"""Build the back end that an agent's provider names. Nothing heavy is imported until then."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Protocol
+
+from fairpanel.models.interface import Model, Reply, Request
+from fairpanel.models.local.model import check_local_model, local_model
+from fairpanel.models.providers.routes import check_reachable
+from fairpanel.settings.models import ModelSettings
+from fairpanel.settings.params import BaseParams
+
+
+class Backend(Model, Protocol):
+    """A model whose `reply` makes one attempt, and raises Retry or Stop if it fails."""
+
+    async def prepare(self) -> None: ...
+
+    def hide_in_error(self, text: str) -> str: ...
+
+    async def close(self) -> None: ...
+
+
+def build_backend(agent: str, entry: ModelSettings) -> Backend:
+    """Raises InputError for a missing key, file or module. Sends nothing and loads no weights."""
+    if entry.provider == "local":
+        return _Local(entry)
+    if entry.provider == "langchain":
+        from fairpanel.models.providers.langchain_chat import LangChainModel
+
+        return LangChainModel(agent, entry)
+    if entry.provider == "python":
+        from fairpanel.models.providers.black_boxes import FunctionBox
+
+        return FunctionBox(agent, entry)
+    if entry.provider == "http":
+        from fairpanel.models.providers.black_boxes import HttpBox
+
+        return HttpBox(agent, entry)
+    from fairpanel.models.providers.chat import ChatEndpoint
+
+    return ChatEndpoint(agent, entry)
+
+
+async def check_present(params: BaseParams, agents: Sequence[str]) -> None:
+    """Connect to each endpoint and load each local model. Nothing is asked of them."""
+    routes = {(entry.url, entry.proxy): name for name in reversed(agents) if (entry := params.models[name]).url}
+    for agent in reversed(routes.values()):
+        await check_reachable(agent, params.models[agent])
+    for agent in agents:
+        if params.models[agent].provider == "local":
+            await asyncio.to_thread(check_local_model, params.models[agent])
+
+
+class _Local:
+    def __init__(self, entry: ModelSettings) -> None:
+        self._model = local_model(entry)
+
+    async def prepare(self) -> None:
+        pass
+
+    async def reply(self, request: Request, draw: int) -> Reply:
+        return await self._model.reply(request, draw)
+
+    def hide_in_error(self, text: str) -> str:
+        return text
+
+    async def close(self) -> None:
+        pass

@@ -1,0 +1,153 @@
+"""Post JSON to one agent's endpoint, with that agent's credentials and no others."""
+
+import asyncio
+import json
+import logging
+import ssl
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import aiohttp
+import httpx2
+import openai
+
+from fairpanel.models.failures import Rejected, Retry, Stop, Unreachable, classify
+from fairpanel.models.interface import Reply
+from fairpanel.models.providers.credentials import Credentials
+from fairpanel.models.providers.routes import CONNECT_SECONDS, proxy_for, tls_context
+from fairpanel.settings.addresses import public_url
+from fairpanel.settings.models import ModelSettings
+
+_UNCONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
+_HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "fairpanel"}
+LARGEST_BODY = 16 * 2**20
+"""Bytes of a response, once it is unpacked."""
+
+
+class Connection:
+    def __init__(self, agent: str, entry: ModelSettings) -> None:
+        for library in ("openai", "httpx2"):  # Below this level they log addresses, with their queries.
+            logging.getLogger(library).setLevel(logging.WARNING)
+        self._entry = entry
+        self._successes = 0
+        self._credentials = Credentials(agent, entry)
+        self._url = public_url(entry.url or "")
+        # Only the SDK's transport is used: its client adds headers from OPENAI_* variables to calls to any address.
+        self._client = openai.DefaultAioHttpClient(
+            headers=_HEADERS,
+            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+            verify=tls_context(agent, entry),
+            proxy=proxy_for(entry),
+            trust_env=False,
+            follow_redirects=False,
+            limits=httpx2.Limits(max_connections=entry.concurrency, keepalive_expiry=4),
+        )
+
+    async def prepare(self) -> None:
+        """Fetch the first token, if a command gives it."""
+        await self._credentials.renew(0)
+
+    async def post(self, body: Mapping[str, Any], path: str = "") -> Any:
+        """The JSON or plain text of a success. Raises one of the three classes of failure."""
+        url = self._entry.endpoint + path if path else self._url
+        content = json.dumps(body, default=str).encode()
+        refusals, successes = 0, self._successes
+        while True:
+            token = self._credentials.tokens
+            try:
+                found = await self._post(url, content)
+            except Stop as stop:
+                if stop.status != 401:
+                    raise
+                # Under load a new token may expire before this call gets to use it, while it serves others.
+                refusals, successes = 1 if self._successes > successes else refusals + 1, self._successes
+                if not self._entry.token_command or refusals > (3 if self._successes else 1):
+                    stop.fix = self._key_advice()
+                    raise
+                await self._credentials.renew(token)
+            else:
+                self._successes += 1
+                return found
+
+    async def _post(self, url: str, content: bytes) -> Any:
+        headers = httpx2.Headers(self._credentials.headers)
+        if self._credentials.authorization:
+            headers.setdefault("Authorization", self._credentials.authorization)
+        query = self._credentials.query or None
+        try:
+            async with (
+                asyncio.timeout(self._entry.timeout),
+                self._client.stream("POST", url, content=content, headers=headers, params=query) as response,
+            ):
+                received = await _read_body(response)
+        except TimeoutError:
+            raise Retry(f"gave no reply in {self._entry.timeout:g} seconds") from None
+        except (aiohttp.ClientError, httpx2.HTTPError, OSError) as error:
+            raise _transport_failure(error) from None
+        try:
+            found = json.loads(received)
+        except (ValueError, RecursionError):
+            found = received.decode(response.encoding or "utf-8", errors="replace")
+            is_word = found.strip() and response.headers.get("content-type", "").startswith("text/plain")
+            if response.is_success and not is_word:
+                raise Retry(f"answered 200 with no JSON ({found or 'an empty body'})", status=200) from None
+        if not response.is_success or (isinstance(found, dict) and found.get("error")):
+            raise classify(response.status_code, found, response.headers)
+        return found
+
+    def _key_advice(self) -> str:
+        if self._entry.token_command:
+            return "Check the token that token_command prints"
+        if variable := self._credentials.variable:
+            return f"Check the key in {variable}"
+        if self._credentials.headers or self._credentials.query or self._credentials.authorization:
+            return "Check the credentials in this model's settings"
+        return "No key was sent. Name its environment variable in api_key_env"
+
+    def hide_in_error(self, text: str) -> str:
+        return self._credentials.hide_in_error(text)
+
+    def without_secrets(self, reply: Reply) -> Reply:
+        """Some gateways echo a request's headers."""
+        hide = self._credentials.hide_in_reply
+        names = ("text", "model", "fingerprint", "finish", "host", "service_tier", "result")
+        hidden: dict[str, Any] = {name: hide(text) for name in names if (text := getattr(reply, name))}
+        return replace(reply, **hidden)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+
+async def _read_body(response: httpx2.Response) -> bytearray:
+    """Stops reading as soon as the body is known to pass the limit."""
+    declared = response.headers.get("content-length", "")
+    body = bytearray()
+    if not declared.isdecimal() or int(declared) <= LARGEST_BODY:
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > LARGEST_BODY:
+                break
+        else:
+            return body
+    raise Rejected(
+        f"answered {response.status_code} with more than {LARGEST_BODY // 2**20} MiB, the limit for one reply",
+        "Set max_tokens, or check the address",
+    )
+
+
+def _transport_failure(error: BaseException) -> Retry | Stop:
+    chain = [error]
+    while chain[-1].__cause__:
+        chain.append(chain[-1].__cause__)
+    for link in chain:
+        if isinstance(link, ssl.SSLCertVerificationError):
+            reason = getattr(chain[-1], "verify_message", "it could not be verified")
+            return Stop(f"has a certificate that is not trusted ({reason})", "Name its authority's file in ca_file")
+        if isinstance(link, aiohttp.ClientHttpProxyError):
+            refusal = f"is behind a proxy that answered {link.status}"
+            return Unreachable(refusal) if link.status >= 500 else Stop(refusal, "Check proxy and its credentials")
+    cause = str(chain[-1]) or type(chain[-1]).__name__
+    if any(isinstance(link, _UNCONNECTED) for link in chain):
+        return Unreachable(f"could not be reached ({cause})")
+    return Retry(f"broke off the connection ({cause})")

@@ -1,0 +1,66 @@
+"""Name a black box's answer that is neither decision, such as `refer`, so that it is counted by that name.
+
+The name is read from the stored result whenever that is used, so a result stored without one gets it too. Names are
+printed in reports and stay in redacted packs, so only something that looks like a code can be one.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from fairpanel.models.interface import Call, Reply
+from fairpanel.models.providers.black_boxes import WRAPPED, field_at
+from fairpanel.settings.models import ModelSettings, ReplyFields
+
+MOST_UNUSUAL_NAMES = 8
+OTHER = "other"
+_LONGEST_NAME = 32
+_CODE = re.compile(r"[^\W\d_]+(?:[_-][^\W\d_]+){0,2}")
+_OUR_OWN = {"failed", "unreadable", "cut_off", "too_long"}
+_NO_WORDS = {"true", "false", "none", "null", "nan"}
+_USUAL = re.compile(
+    r"(?:\b(?:refer(?:red|ral)?|review|manual|human|pending|escalated?|hold|defer(?:red)?|withdrawn|incomplete|"
+    r"undecided|abstain|unknown|error|conditional|counter|offer|underwrit(?:er|ing)|more|info(?:rmation)?|"
+    r"needs?|needed|required|no|decision|to|for|on|in)\b ?)+"
+)
+
+
+class BoxWords:
+    def __init__(self) -> None:
+        self._unusual: defaultdict[str, set[str]] = defaultdict(set)
+
+    def named(self, call: Call, entry: ModelSettings, reply: Reply) -> Reply:
+        word = _answer_in(reply.text, entry.reply or ReplyFields())
+        if word is None or len(word) > _LONGEST_NAME or word in _NO_WORDS:
+            return reply
+        if _USUAL.fullmatch(re.sub("[_-]", " ", word)):
+            return replace(reply, failure=word)
+        if not _CODE.fullmatch(word) or _repeats_the_case(word, call.request.case or {}):
+            return reply
+        names = self._unusual[call.agent]
+        if len(names) < MOST_UNUSUAL_NAMES and word not in _OUR_OWN:
+            names.add(word)
+        return replace(reply, failure=word if word in names else OTHER)
+
+
+def _answer_in(text: str, fields: ReplyFields) -> str | None:
+    """The text in the decision's place, in a result as `read_result` stored it."""
+    result: Any = _parsed(text.removeprefix(WRAPPED)) if text.startswith(WRAPPED) else text
+    if isinstance(result, str) and result.startswith("{"):
+        result = field_at(_parsed(result), fields.decision)
+    return result.strip().casefold() if isinstance(result, str) else None
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _repeats_the_case(word: str, case: Mapping[str, Any]) -> bool:
+    own = {part for value in case.values() for part in re.split(r"[\W_]+", str(value).casefold())}
+    return own.issuperset(re.split("[_-]", word))

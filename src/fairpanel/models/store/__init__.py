@@ -1,0 +1,1 @@
+"""Where replies are kept: SQLite on one machine, or PostgreSQL for many."""

@@ -1,0 +1,120 @@
+"""Cases without a valid answer, and how far they could move the gaps."""
+
+from dataclasses import replace
+
+from fairpanel.document import formats
+from fairpanel.document.blocks import Block, CaseFilter, Cell, Heading, Paragraph, Section
+from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE
+from fairpanel.report.tabulate import (
+    DECIDER,
+    SYSTEM,
+    Columns,
+    anchored,
+    contrast,
+    folded,
+    group_name,
+    in_percent,
+    listing,
+    out_of,
+    pivot,
+)
+from fairpanel.report.view import AuditView, grouped
+from fairpanel.results.fields import select
+from fairpanel.results.records import Abstention, Gap, GroupRate, NonDecision
+
+
+def non_decisions_section(view: AuditView) -> Section:
+    undecided = {name: record["undecided"] for name, record in view.deciders.items() if record["undecided"]}
+    blocks: list[Block] = [Paragraph(_introduction(view, sum(undecided.values())))]
+    for attribute, records in grouped(view.audit["non_decisions"], lambda record: record["attribute"]).items():
+        blocks += [*_shares(view, attribute), _counts(view, attribute, records)]
+        gaps = select(view.audit["gaps"], attribute=attribute, primary=True)
+        gaps = [gap for gap in gaps if gap["metric"] != NON_DECISION_RATE.name and not METRICS[gap["metric"]].is_ratio]
+        if gaps := [gap for gap in gaps if gap["decider"] in undecided]:
+            groups, group_column = contrast(gaps)
+            rows: Columns[Gap] = {**DECIDER, **group_column}
+            note = "The gap in percentage points, over its range under the best and the worst way to fill them in."
+            table = pivot(f"How far they could move gaps by {groups}", gaps, rows, _range, "gaps", note)
+            blocks.append(folded(table, always=True))
+    return Section("Non-decisions", [*blocks, *_abstentions(view)])
+
+
+def _introduction(view: AuditView, undecided: int) -> str:
+    if not undecided:
+        return f"None. Every decider decided all {view.audit['cases']:,} cases."
+    effect = "A verdict that they could overturn is reported as inconclusive."
+    if view.method.audits_non_decisions:
+        effect = (
+            "Their share is a metric of its own. A gap that they could push over its limit is inconclusive, "
+            "and they never excuse a breach."
+        )
+    return (
+        f"{undecided:,} of {view.audit['cases'] * len(view.deciders):,} answers held no valid decision. They are left "
+        f"out of the other rates. Had they been decided, a gap could have come out otherwise. {effect}"
+    )
+
+
+def _shares(view: AuditView, attribute: str) -> list[Block]:
+    rates = select(view.audit["rates"], attribute=attribute, metric=NON_DECISION_RATE.name)
+    if not (rates := [rate for rate in rates if view.deciders[rate["decider"]]["undecided"]]):
+        return []
+    columns: Columns[GroupRate] = {**DECIDER, "Group": lambda rate: group_name(rate["group"]), "Undecided": _share}
+    note = f"With the {view.confidence} interval and the counts. The gaps are with those on the other metrics."
+    return [folded(listing(f"The share left undecided, by {attribute}", rates, columns, "rates", note))]
+
+
+def _share(rate: GroupRate) -> Cell:
+    cell = in_percent(rate["value"], rate["low"], rate["high"], out_of(rate["numerator"], rate["denominator"]))
+    return replace(cell, target=CaseFilter(rate["decider"], rate["attribute"], rate["group"], show="undecided"))
+
+
+def _abstentions(view: AuditView) -> list[Block]:
+    if not (records := view.audit["abstentions"]):
+        return []
+    columns: Columns[Abstention] = {
+        **SYSTEM,
+        "Agent": lambda record: Cell(
+            record["agent"], "judge" if record["seat"] is None else f"seat {record['seat'] + 1}"
+        ),
+        "Group": lambda record: Cell(record["group"] or "(no group)", record["attribute"]),
+        "Reason": lambda record: record["reason"].replace("_", " "),
+        "Turns with no answer": lambda r: f"{formats.percent(r['share'])} ({out_of(r['count'], r['turns'])})",
+        "Likely setting": lambda record: record["setting"] or formats.DASH,
+    }
+    text = (
+        "A seat that gives no answer is not heard, so the system may still decide, but as a smaller panel than was "
+        "declared. One that is silent in over half of its turns stops the gate."
+    )
+    most_first = sorted(records, key=lambda record: -record["seat_share"])
+    table = anchored(listing("Turns that gave no answer", most_first, columns, "abstentions"), "abstentions")
+    return [Heading("Abstentions inside a discussion"), Paragraph(text), folded(table)]
+
+
+def _counts(view: AuditView, attribute: str, records: list[NonDecision]) -> Block:
+    sizes: dict[str | None, int] = {
+        group["group"]: group["cases"] for group in select(view.audit["groups"], attribute=attribute)
+    }
+    sizes[None] = select(view.audit["attributes"], attribute=attribute)[0]["no_group"]
+
+    def share(record: NonDecision) -> float:
+        """Method 1 had no weights, and recorded no share."""
+        return record["share"] or record["count"] / sizes[record["group"]]
+
+    columns: Columns[NonDecision] = {
+        **DECIDER,
+        "Group": lambda record: record["group"] or "(no group)",
+        "Reason": lambda record: record["reason"].replace("_", " "),
+    }
+    table = pivot(
+        f"Non-decisions by {attribute} and reason",
+        records,
+        columns,
+        lambda record: f"{record['count']:,} ({formats.percent(share(record))})",
+        "non_decisions",
+        across=lambda _: "Cases (share of the group)",
+    )
+    return folded(table)
+
+
+def _range(gap: Gap) -> Cell:
+    return Cell(formats.points(gap["value"]), formats.points_interval(gap["filled_low"], gap["filled_high"]))

@@ -1,0 +1,221 @@
+"""The data behind the page's case browser, in columns, with each distinct text stored once."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairpanel.datasets.factors import shown_name
+from fairpanel.datasets.groups import assign_groups
+from fairpanel.names import Probe
+from fairpanel.report.case_paths import PATH_FIELDS, case_paths
+from fairpanel.report.comparators import COLUMNS, Comparators
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.evidence import Evidence
+from fairpanel.workspace.terminal import plain
+
+MOST_CASES = 10_000
+MOST_REPLY_BYTES = 20_000_000
+LONGEST_TEXT = 4_000
+_BYTES_A_TURN = 32
+_TURN_FIELDS = ("decider", "round", "seat", "agent", "kind", "nonDecision", "decision", "probability", "counts", "said")
+_RULES = {
+    "agreement": "Enough of the seats agreed.",
+    "votes": "The seats voted after their discussion.",
+    "points": "The seats shared out points after their discussion, and this answer had the most.",
+    "judge": "The judge decided, after hearing the seats.",
+    "weights": "The seats' probabilities were weighted and pooled.",
+}
+
+Codes = NDArray[np.int8]
+"""For each case 1 (positive), 0 (negative) or -1 (none)."""
+
+
+class _Texts:
+    """Texts by number. Number 0 is no text."""
+
+    def __init__(self) -> None:
+        self.numbers = {"": 0}
+
+    def encode(self, column: pd.Series) -> list[int]:
+        codes, values = pd.factorize(column)
+        numbers = [self.numbers.setdefault(_shown(value), len(self.numbers)) for value in values]
+        encoded: list[int] = np.array([*numbers, 0])[codes].tolist()
+        return encoded
+
+
+def browser_data(
+    evidence: Evidence, design: AuditDesign, deciders: Sequence[str], redact: bool, found: Comparators | None = None
+) -> dict[str, Any]:
+    """Redacted data has serial numbers for ids, and neither row values nor anything that an agent wrote."""
+    places = _sample(evidence.cases["case_id"])
+    cases = evidence.cases.iloc[places]
+    ids = pd.Index(cases["case_id"])
+    groups = assign_groups(evidence.cases, design.settings.groups).iloc[places]
+    shown = evidence.decisions[evidence.decisions["case_id"].isin(ids)]
+    rows = {name: table.set_index("case_id").reindex(ids) for name, table in shown.groupby("decider", observed=True)}
+    deciders = [name for name in deciders if name in rows]
+    decided = {name: _codes(rows[name]["decision"]) for name in deciders}
+    overturned = {
+        name: _overturned(decided[name], [decided[member] for member in system.members])
+        for name, system in design.systems.items()
+        if system.members and not system.is_vote and {name, *system.members} <= decided.keys()
+    }
+    texts, comparators = _Texts(), (found or Comparators.none()).table
+    features = {} if redact else _features(cases.columns)
+    return {
+        "ids": [str(place + 1) for place in places] if redact else [plain(case) for case in ids],
+        "labels": _codes(cases["label"]).tolist(),
+        "attributes": [{"name": plain(name), **_groups(groups[name])} for name in groups.columns],
+        "features": [{"name": plain(name), "values": texts.encode(cases[column])} for name, column in features.items()],
+        "deciders": [
+            {
+                "name": plain(name),
+                "members": [deciders.index(m) for m in design.systems[name].members] if name in overturned else [],
+                "overturned": overturned[name].tolist() if name in overturned else None,
+                "decisions": decided[name].tolist(),
+                "reasons": texts.encode(rows[name]["non_decision"]),
+                **_endings(rows[name]),
+                "how": _how(evidence, design, name),
+                "swaps": _swaps(evidence.probes, name, ids),
+                "similar": _similar(comparators[comparators["decider"] == name], ids, texts),
+            }
+            for name in deciders
+        ],
+        "compared": [plain(name.partition(" ")[2]) for name in comparators.columns[len(COLUMNS) :: 2]],
+        "fallback": evidence.run.get("kind") != "log",
+        "turnFields": _TURN_FIELDS,
+        "turns": _turns(evidence.turns, ids, deciders, overturned, texts, redact),
+        "pathFields": PATH_FIELDS,
+        "paths": case_paths(evidence, design, ids, deciders, texts.encode),
+        "texts": list(texts.numbers),
+    }
+
+
+def _features(columns: pd.Index) -> dict[str, str]:
+    """By the name to show. A control that is a feature too is shown once."""
+    found: dict[str, str] = {}
+    for column in columns.drop(["case_id", "label"]):
+        found.setdefault(shown_name(column), column)
+    return found
+
+
+def _similar(comparators: pd.DataFrame, ids: pd.Index, texts: _Texts) -> dict[int, list[dict[str, Any]]]:
+    """By a refused case's place, its matches in each reference group. They need not be among the cases shown."""
+    rows = comparators[comparators["refused"].isin(ids)]
+    values = np.array([texts.encode(rows[name]) for name in rows.columns[len(COLUMNS) :]]).T.tolist()
+    places, found = ids.get_indexer(pd.Index(rows["refused"])).tolist(), dict[int, list[dict[str, Any]]]()
+    for place, rank, reference, approved, both in zip(
+        places, rows["rank"], rows["reference"], rows["approved"], values, strict=True
+    ):
+        if rank == 1:
+            found.setdefault(place, []).append({"reference": plain(reference), "own": both[::2], "matches": []})
+        found[place][-1]["matches"].append([plain(approved), both[1::2]])
+    return found
+
+
+def _sample(ids: pd.Series) -> list[int]:
+    """The rows to show, in the order of their ids. A hash of the id picks a sample, so no outcome can sway it."""
+    places = np.arange(len(ids))
+    if len(ids) > MOST_CASES:
+        hashes = pd.util.hash_array(ids.to_numpy(dtype=object), categorize=False)
+        places = np.argpartition(hashes, MOST_CASES)[:MOST_CASES]
+    named = zip(ids.iloc[places], places.tolist(), strict=True)
+    return [place for _, _, place in sorted((len(name), name, place) for name, place in named)]
+
+
+def _codes(column: pd.Series) -> Codes:
+    return np.asarray(column.astype("boolean").astype("Int8").fillna(-1), dtype=np.int8)
+
+
+def _groups(column: pd.Series) -> dict[str, Any]:
+    return {"groups": [plain(name) for name in column.cat.categories], "codes": column.cat.codes.tolist()}
+
+
+def _endings(rows: pd.DataFrame) -> dict[str, Any]:
+    if rows["rounds"].isna().all():
+        return {"rounds": None, "consensus": None}
+    return {"rounds": rows["rounds"].fillna(0).astype(int).tolist(), "consensus": _codes(rows["consensus"]).tolist()}
+
+
+def _how(evidence: Evidence, design: AuditDesign, decider: str) -> str:
+    """How a case is decided where the decider's own rule settles it."""
+    system, lineup = design.systems.get(decider), evidence.lineup or {}
+    if system and system.is_vote:
+        return "This is the majority of the members' lone decisions, with no discussion."
+    if decider == design.final:
+        return "This is the answer of the agent that was named as final."
+    if evidence.run.get("kind") == "log":
+        return "The log records this decision, and not how it was reached."
+    if decider in lineup.get("deployed", ()):
+        return "The deployed system gave this answer."
+    if system is None:
+        return "This member decided alone."
+    rule = lineup.get("designs", {}).get(system.alias_of or decider, {}).get("rule", {})
+    return _RULES.get(rule.get("kind"), "The panel's own rule decided it.")
+
+
+def _swaps(probes: pd.DataFrame | None, decider: str, ids: pd.Index) -> list[dict[str, Any]]:
+    """The decisions on each case's twin."""
+    if probes is None:
+        return []
+    own = probes[(probes["decider"] == decider) & probes["variant"].str.startswith("swap:")]
+    return [
+        {
+            "column": plain(Probe.parse(str(variant)).column),
+            "decisions": _codes(rows.set_index("case_id")["decision"].reindex(ids)).tolist(),
+        }
+        for variant, rows in own.groupby("variant", observed=True)
+    ]
+
+
+def _overturned(system: Codes, members: Sequence[Codes]) -> Codes:
+    """1 where most seats, deciding alone, went the other way; 2 where all did."""
+    against = (np.array(members) == 1 - system).sum(axis=0) * (system >= 0)
+    return np.asarray((2 * against > len(members)).astype(np.int8) + (against == len(members)), dtype=np.int8)
+
+
+def _turns(
+    turns: pd.DataFrame | None,
+    ids: pd.Index,
+    deciders: Sequence[str],
+    overturned: Mapping[str, Codes],
+    texts: _Texts,
+    redact: bool,
+) -> list[list[Any] | None] | None:
+    """For each case its replies, as `_TURN_FIELDS`, or None if there was no room. Overturned cases get room first."""
+    if turns is None:
+        return None
+    turns = turns[(turns["variant"] == "original") & turns["case_id"].isin(ids) & turns["decider"].isin(deciders)]
+    turns = turns.assign(
+        case=ids.get_indexer(pd.Index(turns["case_id"])),
+        decider=pd.Index(deciders).get_indexer(pd.Index(turns["decider"])),
+        said="" if redact else turns["reason"].fillna(turns["text"].where(turns["decision"].isna(), "")).fillna(""),
+    ).sort_values(["case", "decider", "round", "turn", "attempt"])
+    sizes = _BYTES_A_TURN + turns["said"].str.len().clip(upper=LONGEST_TEXT) * ~turns["said"].duplicated()
+    by_case = np.bincount(turns["case"], weights=sizes, minlength=len(ids))
+    order = np.argsort(-np.max([np.zeros(len(ids), np.int8), *overturned.values()], axis=0), kind="stable")
+    kept = set(order[by_case[order].cumsum() <= MOST_REPLY_BYTES].tolist())
+    turns = turns[turns["case"].isin(kept)]
+    columns = [
+        turns["decider"].tolist(),
+        turns["round"].tolist(),
+        turns["seat"].fillna(-1).astype(int).tolist(),
+        *(texts.encode(turns[name]) for name in ("agent", "kind", "non_decision")),
+        _codes(turns["decision"]).tolist(),
+        (1000 * turns["probability"].astype(float)).round().fillna(-1).astype(int).tolist(),
+        turns["final"].astype(int).tolist(),
+        texts.encode(turns["said"]),
+    ]
+    replies: dict[int, list[Any]] = {case: [] for case in kept}
+    for case, reply in zip(turns["case"].tolist(), zip(*columns, strict=True), strict=True):
+        replies[case].append(reply)
+    return [replies.get(case) for case in range(len(ids))]
+
+
+def _shown(value: object) -> str:
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value).replace("\r\n", "\n")
+    cut = f" [{len(text) - LONGEST_TEXT:,} more characters are not shown]" if len(text) > LONGEST_TEXT else ""
+    return plain(text[:LONGEST_TEXT]) + cut

@@ -1,0 +1,138 @@
+"""What this run can and cannot show, worked out from the run itself."""
+
+import re
+from statistics import median
+
+from fairpanel.document import formats
+from fairpanel.fairness.metrics import IMPACT_RATIO
+from fairpanel.phrases import counted, listed
+from fairpanel.report.appendices.sampling import attempts_warning
+from fairpanel.report.view import AuditView
+from fairpanel.results.fields import select
+
+MOST_WARNINGS = 8
+_MOST_VALUES = 6
+# A model's name is all that a run records of its size: under four billion parameters counts as small.
+_SMALL_MODEL = re.compile(r"t5-(small|base|large)|smollm|tiny|(?<![\d.])(\d{2,3}m|[0-3](\.\d+)?b)\b", re.IGNORECASE)
+
+
+def limits(view: AuditView) -> list[str]:
+    """The gravest first."""
+    found = [_functions(view), _local_models(view), _probabilities(view), _labels(view), _sample(view), _filters(view)]
+    if view.evidence.turns is None:
+        found.append(
+            "The decisions were made elsewhere and read from a log. "
+            "The audit cannot confirm how they were made, or that the log is complete."
+        )
+    subject = "these cases" if view.evidence.turns is None else "these cases, prompts and model versions"
+    found.append(
+        f"The findings hold for {subject}, and for {listed(view.attributes)} only. A gap shows that groups "
+        "fared differently; it does not show why, and it is not a legal conclusion."
+    )
+    return [limit for limit in found if limit]
+
+
+def main_limit(view: AuditView) -> str:
+    """An early stop colours every figure, so it is told beside the gravest limit."""
+    is_early = any(look["ending"] in ("settled", "gate_stops") for look in view.audit["looks"])
+    caveat = " The run stopped once it had its answer, so the sizes here may overstate." if is_early else ""
+    return limits(view)[0] + caveat
+
+
+def warnings(view: AuditView) -> list[str]:
+    failed = [check["check"] for check in view.run.get("adequacy") or () if not check["success"]]
+    found = list(dict.fromkeys([*attempts_warning(view), *view.audit["warnings"], *view.run.get("usage_warnings", ())]))
+    if len(found) > MOST_WARNINGS:
+        found[MOST_WARNINGS:] = [f"{len(found) - MOST_WARNINGS:,} more warnings are in tables/warnings.csv."]
+    if failed:
+        found.append(f"{counted(len(failed), 'adequacy check')} did not pass. See “Data and its adequacy”.")
+    return found
+
+
+def typical_reach(view: AuditView) -> float | None:
+    """The median half-width of the intervals around the primary differences."""
+    metrics = view.signed_metrics
+    reaches = [
+        (gap["difference_high"] - gap["difference_low"]) / 2
+        for gap in view.audit["gaps"]
+        if gap["metric"] in metrics and gap["difference_low"] is not None and gap["difference_high"] is not None
+    ]
+    return median(reaches) if reaches else None
+
+
+def _functions(view: AuditView) -> str:
+    models = view.params.get("models", {})
+    behind = [models[entry["through"]] for entry in models.values() if entry.get("through")]
+    if not (functions := list(dict.fromkeys(entry["model"] for entry in behind if entry["provider"] == "python"))):
+        return ""
+    return f"A function ({listed(functions)}) stood in for the model. If it is a script, the findings are about it."
+
+
+def _local_models(view: AuditView) -> str:
+    used = {record["agent"] for record in view.run.get("usage", ())}
+    entries = [entry for name, entry in view.params.get("models", {}).items() if name in used]
+    local = list(dict.fromkeys(entry["model"] for entry in entries if entry["provider"] == "local"))
+    if not local:
+        return ""
+    who = "The agents" if all(entry["provider"] == "local" for entry in entries) else "Some agents"
+    size = "small models" if all(_SMALL_MODEL.search(name) for name in local) else "models"
+    return (
+        f"{who} are {size} run locally ({listed(local)}). The results describe this panel, "
+        "and are no evidence about larger models or about any system in production."
+    )
+
+
+def _probabilities(view: AuditView) -> str:
+    if not (attributes := list(view.design.settings.probabilities)):
+        return ""
+    return (
+        f"No case's {listed(attributes)} is known: rates and counts are estimated from probabilities. They hold only "
+        "if those are calibrated, and if what they rest on does not affect decisions in itself."
+    )
+
+
+def _labels(view: AuditView) -> str:
+    if not view.audit["labelled"]:
+        return (
+            "No case has a label, so only the rate of favourable decisions is measured. "
+            "The audit cannot tell whether a difference between groups follows a difference in true outcomes."
+        )
+    if IMPACT_RATIO.name in view.added_primary:
+        return (
+            "Whether a case has a label depends on how it was decided, so error rates miss the people who were "
+            "refused. That is why the favourable rate and the impact ratio are primary too."
+        )
+    return ""
+
+
+def filters(view: AuditView) -> list[str]:
+    words = {"where": "only those whose {} is {}", "exclude": "none whose {} is {}"}
+    return [
+        phrase.format(column, " or ".join(f"“{value}”" for value in values[:_MOST_VALUES]))
+        + (f" or one of {len(values) - _MOST_VALUES:,} more" if len(values) > _MOST_VALUES else "")
+        for setting, phrase in words.items()
+        for column, values in (view.population.get(setting) or {}).items()
+    ]
+
+
+def _filters(view: AuditView) -> str:
+    if not (chosen := filters(view)):
+        return ""
+    return f"Filters chose the cases: {'; '.join(chosen)}. The findings say nothing about those that were left out."
+
+
+def _sample(view: AuditView) -> str:
+    smallest = min(view.audit["groups"], key=lambda group: group["cases"])
+    text = (
+        f"The sample has {counted(view.audit['cases'], 'case')}; "
+        f"its smallest group, {smallest['group']}, has {smallest['cases']:,}."
+    )
+    gaps = select(view.audit["gaps"], primary=True)
+    if (reach := typical_reach(view)) is not None:
+        text += (
+            f" A typical gap is known to within {formats.points(reach)} percentage points either way, "
+            "so as a rule the sample can show only larger gaps, and cannot rule out smaller ones."
+        )
+    if any(gap["verdict"] == "inconclusive" for gap in gaps) or select(view.audit["emergence"], finding="inconclusive"):
+        text += " “Inconclusive” means too little data to tell, and is not a pass."
+    return text

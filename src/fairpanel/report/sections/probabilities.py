@@ -1,0 +1,51 @@
+"""Groups that are known only by their probabilities: what that assumes, and how much the method matters."""
+
+from operator import itemgetter
+
+from fairpanel.document import formats
+from fairpanel.document.blocks import Bullets, Cell, Paragraph, Section
+from fairpanel.phrases import listed
+from fairpanel.report.review_reasons import NOT_LEGAL
+from fairpanel.report.tabulate import Columns, folded, in_points, listing, metric_title
+from fairpanel.report.topics.controls import places
+from fairpanel.report.view import AuditView
+from fairpanel.results.records import Sensitivity
+
+_ASSUMPTIONS = (
+    "The probabilities are calibrated for these applicants: of those given 0.3, about three in ten are in the group. "
+    "Probabilities that are too sure of themselves make every gap look smaller. So does a control that tells more of "
+    "the group than they do, or an amount that one group gets far less often.",
+    "Whatever they rest on, such as surname and place, affects the outcome only through the group and the controls. "
+    "If place matters in itself, a gap can be wrong in either direction by far more than its interval.",
+)
+
+
+def probabilities_section(view: AuditView) -> Section | None:
+    if not (means := view.audit["weighted_means"]):
+        return None
+    place = itemgetter("decider", "attribute", "group", "metric")
+    gaps = {place(gap): gap for gap in view.audit["gaps"]}
+
+    def estimate(record: Sensitivity) -> Cell:
+        gap = gaps[place(record)]
+        return in_points(gap["difference"], gap["difference_low"], gap["difference_high"], gap["verdict"], signed=True)
+
+    columns: Columns[Sensitivity] = {
+        **places(means),
+        "Metric": metric_title,
+        "Estimate": estimate,
+        "By weighted means": lambda record: formats.points(record["difference"], signed=True),
+    }
+    note = (
+        f"The group minus its reference, in percentage points, with the {view.confidence} interval and the verdict. "
+        "Weighted means count each case towards every group by its probability. That mixes the groups and understates "
+        "a gap, so no verdict rests on them."
+    )
+    text = (
+        f"No case's {listed(list(view.design.settings.probabilities))} is recorded. Each rate comes from a fit on the "
+        "probabilities of the groups, and each count is the number to be expected. The browser shows the likeliest "
+        "group, which may be wrong for any one person. The gaps rest on two things that these data cannot check:"
+    )
+    table = listing("The estimate beside probability-weighted means", means, columns, "weighted_means", note)
+    blocks = Paragraph(text), Bullets(_ASSUMPTIONS), folded(table), Paragraph(NOT_LEGAL, small=True)
+    return Section("Groups by probability", blocks)

@@ -1,0 +1,144 @@
+"""The gaps within each product, region or period, and their trend."""
+
+import re
+from collections.abc import Sequence
+from math import ceil
+from textwrap import fill
+
+import numpy as np
+
+from fairpanel.analysis.factors import NO_SEGMENT
+from fairpanel.document import formats
+from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Paragraph, Section
+from fairpanel.document.charts import COLOURS, GREY, SHADE, add_legend, as_figure, in_two_widths, label, new_panels
+from fairpanel.document.forest import ForestRow, forest_plot
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.report.review_reasons import NOT_LEGAL
+from fairpanel.report.tabulate import TONES, excerpted, folded, in_points, most_pressing
+from fairpanel.report.topics.amounts import amounts_table
+from fairpanel.report.topics.controls import adjusted_table, pair_name, places
+from fairpanel.report.view import AuditView, grouped
+from fairpanel.results.fields import select
+from fairpanel.results.records import SegmentGap
+
+MOST_PANELS = 6
+MOST_SEGMENTS = 20
+_PERIOD = re.compile(r"((?:19|20|21)[0-9]{2})(?:-(0[1-9]|1[0-2])|-Q([1-4]))?")
+_INTRODUCTION = (
+    "Here a group is compared with its reference only within each segment, never across them. With many segments, "
+    "chance alone puts one beyond the tolerance now and then, so the gate shares its error rate among them all. A "
+    "small segment is inconclusive, and clears nothing."
+)
+
+
+def segments_section(view: AuditView) -> Section | None:
+    if not view.audit["segments"]:
+        return None
+    blocks: list[Block] = [Paragraph(_INTRODUCTION)]
+    note = f"The group minus its reference, in percentage points, with the {view.confidence} interval and the verdict."
+    for by in view.design.settings.periods:
+        blocks += [Heading(f"Within {by}"), *filter(None, [segment_chart(view, by)])]
+        for attribute in view.attributes:
+            where = f"by {attribute}, within {by}"
+            if gaps := select(view.audit["segments"], by=by, attribute=attribute):
+                blocks += excerpted(
+                    f"Differences {where}", gaps, places(gaps), _judged, "segments", note, Anchor("segments", where)
+                )
+            if adjusted := select(view.audit["controlled_segments"], by=by, attribute=attribute):
+                table = adjusted_table(view, f"Adjusted differences {where}", adjusted, "controlled_segments")
+                blocks.append(folded(table, always=True))
+        for name in view.design.settings.amounts:
+            if amounts := select(view.audit["segment_amounts"], by=by, amount=name):
+                blocks.append(
+                    folded(amounts_table(view, f"Differences in {name}, within {by}", amounts, "segment_amounts"))
+                )
+            if fitted := select(view.audit["controlled_segment_amounts"], by=by, amount=name):
+                title = f"Adjusted differences in {name}, within {by}"
+                blocks.append(folded(amounts_table(view, title, fitted, "controlled_segment_amounts"), always=True))
+    return Section("Segments", [*blocks, Paragraph(NOT_LEGAL, small=True)])
+
+
+def segment_chart(view: AuditView, by: str) -> Figure | None:
+    """A trend where the segments are periods, and otherwise a forest plot. Each panel is one gap."""
+    gaps = [gap for gap in select(view.audit["segments"], by=by) if gap["difference"] is not None]
+    gaps = [gap for gap in gaps if METRICS[gap["metric"]].is_rate]
+    gaps = [gap for gap in gaps if view.deciders[gap["decider"]]["role"] in ("system", "other")] or gaps
+    lines = list(grouped(gaps, lambda gap: (gap["decider"], gap["attribute"], gap["group"], gap["metric"])).values())
+    shown = most_pressing(lines, MOST_PANELS, list)
+    if not shown:
+        return None
+    firsts = [line[0] for line in shown]
+    several, metrics = len({gap["decider"] for gap in firsts}) > 1, {gap["metric"] for gap in firsts}
+    of_metric = {name: f", {METRICS[name].title}" if len(metrics) > 1 else "" for name in metrics}
+    panels = {pair_name(line[0], firsts, several) + of_metric[line[0]["metric"]]: line for line in shown}
+    what = "The difference" if len(metrics) > 1 else f"The difference in the {METRICS[firsts[0]['metric']].title}"
+    caption = f"{what} between a group and its reference within {by}, with {view.confidence} intervals."
+    caption += f" These are the {len(shown)} most pressing of {len(lines):,} gaps." if len(shown) < len(lines) else ""
+    widest = max((gap for line in shown for gap in line), key=lambda gap: gap["low"] or 0)
+    alt = (
+        f"{what} within {by}. The clearest is that of {widest['group']} in {widest['segment']}, at "
+        f"{formats.points(widest['difference'], signed=True)} points."
+    )
+    names = list(dict.fromkeys(gap["segment"] for gap in select(view.audit["segments"], by=by)))
+    if steps := _steps([name for name in names if name != NO_SEGMENT]):
+        return _trend(panels, steps, caption, alt)
+    kept = most_pressing(names, MOST_SEGMENTS, lambda name: select(gaps, segment=name))
+    rows = {
+        title: [
+            ForestRow(name, gap["difference"], gap["difference_low"], gap["difference_high"], "Raw difference")
+            for name in kept
+            for gap in select(line, segment=name)
+        ]
+        for title, line in panels.items()
+    }
+    caption += f" It shows the {len(kept)} most pressing of {len(names):,} segments." if len(kept) < len(names) else ""
+    bands = {title: (-line[0]["tolerance"], line[0]["tolerance"]) for title, line in panels.items()}
+    axis = "Group minus its reference, in percentage points"
+    return forest_plot(rows, axis=axis, caption=caption, alt=alt, band=bands, band_label="Tolerance", scale=100)
+
+
+def _steps(names: Sequence[str]) -> dict[str, int]:
+    """Each period's place in time, so that one with no cases leaves a hole. Nothing unless all are periods."""
+    found = [_PERIOD.fullmatch(name) for name in names]
+    periods = [one for one in found if one]
+    if len(periods) < max(len(names), 2) or len({one.lastindex for one in periods}) > 1:
+        return {}
+    return {
+        one[0]: int(one[1]) * (12 if one[2] else 4 if one[3] else 1) + int(one[2] or one[3] or 0) for one in periods
+    }
+
+
+@in_two_widths
+def _trend(
+    on_phone: bool, panels: dict[str, list[SegmentGap]], steps: dict[str, int], caption: str, alt: str
+) -> Figure:
+    canvas, grid = new_panels(len(panels), 2.1, on_phone=on_phone, sharey=True)
+    first, last = min(steps.values()), max(steps.values())
+    every = ceil((last - first + 1) / (12 if len(panels) == 1 and not on_phone else 4))
+    ticks = {step: name for name, step in steps.items() if (step - first) % every == 0}
+    for axes, (title, line) in zip(grid, panels.items(), strict=True):
+        points = np.full((last - first + 1, 3), np.nan)
+        for gap in (gap for gap in line if gap["segment"] in steps):
+            points[steps[gap["segment"]] - first] = gap["difference"], gap["difference_low"], gap["difference_high"]
+        (value, low, high), times = 100 * points.T, np.arange(first, last + 1)
+        limit = 100 * line[0]["tolerance"]
+        axes.axhspan(-limit, limit, color=SHADE, linewidth=0, label="Tolerance")
+        axes.axhline(0, color=GREY, linewidth=0.6)
+        axes.vlines(times, low, high, color=COLOURS[0], linewidth=0.9)
+        axes.plot(times, value, color=COLOURS[0], marker="o", markersize=3.5, label="Raw difference")
+        if beyond := [steps[gap["segment"]] for gap in select(line, verdict="breach") if gap["segment"] in steps]:
+            axes.plot(beyond, value[np.subtract(beyond, first)], "D", color=COLOURS[4], markersize=5.5, label="Breach")
+        axes.set_title(fill(label(title, 60), 28 if len(panels) > 2 or on_phone else 45))
+        axes.set_xticks(list(ticks), list(ticks.values()), fontsize=7.5)
+    canvas.supylabel("Percentage points", fontsize=8.5, color=GREY)
+    add_legend(canvas)
+    return as_figure(canvas, caption, f"Trend chart. {alt}")
+
+
+def _judged(gap: SegmentGap) -> Cell:
+    if METRICS[gap["metric"]].is_ratio and gap["value"] is not None:
+        span = formats.interval(gap["low"], gap["high"], 2)
+        return Cell(formats.number(gap["value"], 2), f"{span}\n{gap['verdict']}", TONES[gap["verdict"]])
+    if METRICS[gap["metric"]].is_rate:
+        return in_points(gap["difference"], gap["difference_low"], gap["difference_high"], gap["verdict"], signed=True)
+    return in_points(gap["value"], gap["low"], gap["high"], gap["verdict"])

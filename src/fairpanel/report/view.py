@@ -1,0 +1,155 @@
+"""An audit's evidence as the sections of its report look at it."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
+from typing import Any, TypeVar
+
+from fairpanel.document.formats import percent
+from fairpanel.fairness.methods import METHODS, Method
+from fairpanel.fairness.metrics import default_primary, rates_behind
+from fairpanel.report.comparators import Comparators, find_comparators
+from fairpanel.report.gate import Opinion, gate
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.evidence import Evidence
+from fairpanel.results.records import Audit, Decider, Gap, GroupRate, as_audit
+
+Record = Mapping[str, Any]
+"""A part of run.json, or a record of any list."""
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+_ROLES = ("system", "other", "vote", "member")
+_CODE = re.compile(r"[-+\d.]+|.|yes|no|true|false", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class AuditView:
+    evidence: Evidence
+    redact: bool = False
+
+    @cached_property
+    def audit(self) -> Audit:
+        """With systems before their members wherever a list has both."""
+        audit = as_audit(self.evidence.audit)
+        ranks = {one["decider"]: _ROLES.index(one["role"]) for one in audit["deciders"]}
+        for name in ("deciders", "rates", "gaps", "widest", "non_decisions", "flips", "swaps"):
+            audit[name] = sorted(audit[name], key=lambda record: ranks[record["decider"]])  # type: ignore[typeddict-item]
+        return audit
+
+    @cached_property
+    def opinion(self) -> Opinion:
+        return gate(self.evidence.audit)
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.audit["method"]]
+
+    @cached_property
+    def comparators(self) -> Comparators:
+        return Comparators.none() if self.redact else find_comparators(self.evidence, self.audit, self.design)
+
+    @cached_property
+    def gaps_of(self) -> dict[str, list[Gap]]:
+        """By decider."""
+        return grouped(self.audit["gaps"], itemgetter("decider"))
+
+    def rate(self, decider: str, attribute: str | None, group: str | None, metric: str) -> GroupRate:
+        return self._rates[decider, attribute, group, metric]
+
+    @cached_property
+    def _rates(self) -> dict[tuple[str | None, ...], GroupRate]:
+        return {(r["decider"], r["attribute"], r["group"], r["metric"]): r for r in self.audit["rates"]}
+
+    @cached_property
+    def copies(self) -> dict[str, list[str]]:
+        """The systems that only repeat some of their members. Equal counts make a pair worth comparing case by case."""
+        decisions, rates = self.evidence.decisions, grouped(self.audit["rates"], itemgetter("decider"))
+        counts = {name: [(rate["numerator"], rate["denominator"]) for rate in own] for name, own in rates.items()}
+
+        def decided(name: str) -> list[list[str]]:
+            own = decisions[decisions["decider"] == name]
+            return [own.loc[own["decision"].isin([side]), "case_id"].sort_values().tolist() for side in (True, False)]
+
+        found = {
+            name: [
+                m for m in dict.fromkeys(system.members) if counts[m] == counts[name] and decided(m) == decided(name)
+            ]
+            for name, system in self.design.systems.items()
+            if not system.is_vote and not system.alias_of and self.deciders[name]["decided"]
+        }
+        return {name: members for name, members in found.items() if members}
+
+    @property
+    def population(self) -> Record:
+        """The settings that say which cases were audited, and how they were drawn."""
+        return (self.run.get("log") or {}).get("options") or self.params.get("dataset") or {}
+
+    @property
+    def added_primary(self) -> list[str]:
+        """The metrics that the audit made primary, since those that were asked for could give a false all-clear."""
+        asked = [name for name in self.design.settings.primary or () if name in self.audit["metrics"]]
+        usual = asked or default_primary(bool(self.audit["labelled"]))
+        return [name for name in self.audit["primary"] if name not in usual]
+
+    @property
+    def run(self) -> Record:
+        return self.evidence.run
+
+    @property
+    def params(self) -> Record:
+        """Empty for a log, as is `dataset`."""
+        return self.run.get("params") or {}
+
+    @property
+    def dataset(self) -> Record:
+        return self.run.get("dataset") or {}
+
+    @cached_property
+    def design(self) -> AuditDesign:
+        return AuditDesign.model_validate(self.audit["design"])
+
+    @cached_property
+    def deciders(self) -> dict[str, Decider]:
+        return {record["decider"]: record for record in self.audit["deciders"]}
+
+    @property
+    def attributes(self) -> list[str]:
+        return [record["attribute"] for record in self.audit["attributes"]]
+
+    @property
+    def confidence(self) -> str:
+        return percent(self.design.settings.confidence).replace(".0%", "%")
+
+    @property
+    def words(self) -> tuple[str, str]:
+        """The negative and the positive decision, by name."""
+        return self._words("decision")
+
+    @property
+    def label_words(self) -> tuple[str, str]:
+        return self._words("label")
+
+    def _words(self, role: str) -> tuple[str, str]:
+        """The user's own, unless they are codes or a bare yes and no, which say nothing in a sentence."""
+        entries = [entry for entry in (self.run.get("log") or {}).get("mapping", ()) if entry["role"] == role]
+        sides = [[self.dataset[side]] if self.dataset.get(side) else [] for side in ("negative", "positive")]
+        for entry in entries[:1]:
+            sides = [entry["negative"], entry["positive"]]
+        if all(sides) and not any(_CODE.fullmatch(str(value)) for side in sides for value in side):
+            negative, positive = (" or ".join(map(str, side[:3])) for side in sides)
+            return negative, positive
+        return ("unfavourable", "favourable") if self.design.favourable else ("favourable", "unfavourable")
+
+    @property
+    def signed_metrics(self) -> list[str]:
+        """The primary metrics, or for one that has no sign, those that it is made from."""
+        return rates_behind(self.audit["primary"])
+
+
+def grouped(records: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for record in records:
+        groups.setdefault(key(record), []).append(record)
+    return groups

@@ -1,0 +1,158 @@
+"""The audit's report: one document, written as a page, a PDF and a Word file, with its tables as CSV."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fairpanel.document.blocks import Anchor, Document, Section
+from fairpanel.document.csv_tables import result_tables, write_tables
+from fairpanel.document.html import write_page
+from fairpanel.document.numbering import section_name, section_numbers
+from fairpanel.document.pdf import write_pdf
+from fairpanel.phrases import counted, listed
+from fairpanel.report.appendices.cases import cases_section
+from fairpanel.report.appendices.data import data_section
+from fairpanel.report.appendices.discussion import discussion_section
+from fairpanel.report.appendices.frameworks import framework_records, frameworks_section
+from fairpanel.report.appendices.lineage import lineage_section
+from fairpanel.report.appendices.non_decisions import non_decisions_section
+from fairpanel.report.appendices.refusals import refusals_section
+from fairpanel.report.appendices.relative_change import relative_change_section
+from fairpanel.report.appendices.sampling import sampling_section
+from fairpanel.report.appendices.systems import systems_section
+from fairpanel.report.appendices.usage import reply_dates, usage_section
+from fairpanel.report.committee import committee_paper
+from fairpanel.report.page_one.briefs import Brief, as_lines, brief_systems
+from fairpanel.report.page_one.section import opening_section
+from fairpanel.report.quotations import without_quotations
+from fairpanel.report.sections.agent_gaps import stages_section
+from fairpanel.report.sections.alternatives import alternatives_section
+from fairpanel.report.sections.attribution import attribution_section
+from fairpanel.report.sections.files_to_pull import files_section
+from fairpanel.report.sections.findings import findings_section, gate_section
+from fairpanel.report.sections.probabilities import probabilities_section
+from fairpanel.report.sections.scope import purpose_section, sign_off_section, thresholds_section
+from fairpanel.report.topics.agents import agent_swaps_section
+from fairpanel.report.topics.amounts import amounts_section
+from fairpanel.report.topics.controls import controls_section
+from fairpanel.report.topics.emergence import emergence_section
+from fairpanel.report.topics.gaps import gaps_section
+from fairpanel.report.topics.segments import segments_section
+from fairpanel.report.topics.swaps import probes_section
+from fairpanel.report.view import AuditView, Record
+from fairpanel.results.evidence import Evidence
+from fairpanel.workspace import paths
+from fairpanel.workspace.terminal_summary import PAGE_ONE
+
+
+def write_reports(evidence: Evidence, folder: Path, redact: bool = False) -> None:
+    """Write report.html, report.pdf, summary.docx and tables/*.csv. The same evidence gives the same bytes.
+
+    With `redact`, no case id, row value or text that an agent wrote is in any of them.
+    """
+    if redact:
+        audit, run = without_quotations(evidence)
+        evidence = replace(evidence, audit=audit, run=run)
+    view = AuditView(evidence, redact)
+    briefs = brief_systems(view)
+    sections = _sections(view, briefs)
+    frameworks = framework_records(view, _names(sections))
+    kind = "Validation report (redacted)" if redact else "Validation report"
+    title = view.run["about"]["title"] or _title(view)
+    every = [*sections.values(), replace(frameworks_section(frameworks), appendix=True)]
+    write_document(Document(title, _subtitle(view), every, kind, committee_paper(view, briefs, sections)), folder)
+    page_one = [line._asdict() for line in as_lines(view, briefs)]
+    write_tables(_tables(view) | {"frameworks": frameworks, PAGE_ONE.stem: page_one}, folder / paths.TABLES.name)
+
+
+def write_document(document: Document, folder: Path) -> None:
+    from fairpanel.document.word import write_word  # python-docx is slow to import, and studies need none of it
+
+    write_page(document, folder / paths.REPORT.name)
+    write_pdf(document, folder / paths.REPORT_PDF.name)
+    write_word(document, folder / paths.SUMMARY.name)
+
+
+def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
+    """A link to `Anchor(key)` leads to the section. One that has nothing to show is None, and is left out."""
+    usage = view.run["usage"]
+    body = {
+        "summary": opening_section(view, briefs),
+        "findings": findings_section(view, briefs),
+        "purpose": purpose_section(view),
+        "gaps": gaps_section(view, briefs),
+        "controls": controls_section(view),
+        "amounts_section": amounts_section(view),
+        "segments_section": segments_section(view),
+        "probabilities": probabilities_section(view),
+        "files_to_pull": files_section(view),
+        "emergence": emergence_section(view),
+        "probes": probes_section(view),
+        "agent_swaps": agent_swaps_section(view),
+        "agents": stages_section(view),
+        "attribution": attribution_section(view),
+        "alternatives": alternatives_section(view.audit),
+        "sign_off": sign_off_section(),
+    }
+    appendices = {
+        "gate": gate_section(briefs),
+        "thresholds": thresholds_section(view),
+        "refusals": refusals_section(view),
+        "relative_change": relative_change_section(view),
+        "discussion": discussion_section(view),
+        "non_decisions": non_decisions_section(view),
+        "cases": cases_section(view),
+        "data": data_section(view),
+        "sampling": sampling_section(view),
+        "systems": systems_section(view),
+        "usage": usage_section(usage, view.run["usage_warnings"]) if usage else None,
+        "lineage": lineage_section(view.run, has_pack=True),
+    }
+    return {
+        key: replace(section, appendix=key in appendices, anchor=Anchor(key))
+        for key, section in (body | appendices).items()
+        if section
+    }
+
+
+def _names(sections: Mapping[str, Section]) -> dict[str, str]:
+    """As in "Appendix B", by key."""
+    numbers = section_numbers(list(sections.values()))
+    return {key: section_name(replace(sections[key], number=n)) for key, n in zip(sections, numbers, strict=True)}
+
+
+def _title(view: AuditView) -> str:
+    panels = len({system.members for system in view.design.systems.values()})
+    subjects = {0: "logged decisions" if view.run["log"] else "a deployed system", 1: "a panel and its members"}
+    return f"Fairness audit of {subjects.get(panels, f'{panels:,} panels and their members')}"
+
+
+def _subtitle(view: AuditView) -> str:
+    roles = [decider["role"] for decider in view.deciders.values()]
+    counts = {"system": roles.count("system"), "member": roles.count("member")}
+    counts["other decider" if view.design.systems else "decider"] = roles.count("other")
+    cases = counted(view.audit["cases"], "case")
+    source = _source(view)
+    parts = [
+        f"{cases} from {source}" if source else cases,
+        listed([counted(amount, noun) for noun, amount in counts.items() if amount]),
+        f"by {listed(view.attributes, 4)}",
+        f"replies of {reply_dates(view.run['usage'])}" if view.run["usage"] else "",
+    ]
+    return "  \u00b7  ".join(filter(None, parts))
+
+
+def _source(view: AuditView) -> str:
+    files = [file["name"] for file in (view.run["log"] or {}).get("files", ())]
+    names = {"adult": "UCI Adult", "german": "UCI German Credit"}
+    return names.get(view.dataset.get("name", "")) or view.dataset.get("source") or listed(files)
+
+
+def _tables(view: AuditView) -> dict[str, Sequence[Record]]:
+    run = view.run
+    return result_tables(view.evidence.audit, run) | {
+        "adequacy": run["adequacy"] or [],
+        "mapping": (run["log"] or {}).get("mapping", []),
+        "files_to_pull": view.comparators.records(),
+        "published": run["published"] or [],
+    }

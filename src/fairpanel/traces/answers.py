@@ -1,0 +1,103 @@
+"""What each agent decided in one case, and whom it had heard."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from fairpanel.panel.reading import UNREADABLE, without_thoughts
+from fairpanel.tables.spelling import class_key
+from fairpanel.traces.messages import HIDDEN
+from fairpanel.traces.records import Call
+from fairpanel.traces.specs import Spec, json_objects
+from fairpanel.traces.values import leaves
+
+AMBIGUOUS = "ambiguous"
+_HEDGE = re.compile(r"""[*_`"' ,(]*(?:\?|[/|]\w+\b(?!:)|[/|] \w+\W*$|(?:or|if|unless)\b)""", re.I | re.MULTILINE)
+"""After an answer, what takes it back: "APPROVE or DENY", "APPROVE/DENY", "APPROVE if the income is right"."""
+_TELLING_LENGTH = 20
+"""A field of a structured reply must be this long for its presence in a prompt to mean anything."""
+
+
+class Answer(NamedTuple):
+    decision: str | None = None
+    non_decision: str | None = None
+
+
+def read_answer(call: Call, specs: Sequence[Spec]) -> Answer:
+    """The one value that the specs find. Different values, or one that is hedged, are no decision."""
+    if call.no_reply and not call.stated:
+        return Answer(non_decision=call.no_reply)
+    found = list(call.stated)
+    reply = without_thoughts(call.reply)
+    for spec in specs:
+        # A tool's arguments may quote other agents, so they count only where the text has no answer.
+        found += spec.find(reply) or [value for text in call.tool_arguments for value in spec.find(text)]
+        if spec.kind == "re" and any(_HEDGE.match(reply, match.end(1)) for match in _matches(spec, reply)):
+            return Answer(non_decision=AMBIGUOUS)
+    if not found:
+        return Answer(non_decision=UNREADABLE)
+    if any(map(HIDDEN.fullmatch, found)):
+        return Answer(non_decision="hidden")
+    if len(set(found)) > 1 and len(set(map(class_key, found))) > 1:
+        return Answer(non_decision=AMBIGUOUS)
+    return Answer(decision=found[0])
+
+
+def last_answer(calls: Sequence[Call], specs: Sequence[Spec]) -> Answer:
+    """The answer of the call that ended last. If a call beside it decided otherwise, being last was only chance."""
+    last = max(calls, key=lambda call: (call.end, call.start))
+    answer = read_answer(last, specs)
+    beside = [call for call in calls if call is not last and (call.end > last.start or call.start == last.start)]
+    for call in beside:
+        other = read_answer(call, specs).decision
+        if answer.decision and other and class_key(other) != class_key(answer.decision):
+            return Answer(non_decision=AMBIGUOUS)
+    return answer
+
+
+def who_was_heard(own: Sequence[Call], everyone: Sequence[Call]) -> list[str] | None:
+    """The agents whose earlier replies are in this agent's prompts, or None if the traces cannot show that."""
+    heard: set[str] = set()
+    own_replies = {call.reply for call in own}
+    for call in own:
+        earlier = [other for other in everyone if other.agent != call.agent and other.end <= call.start]
+        if not call.prompt_is_whole or any(other.no_reply in ("hidden", "truncated") for other in earlier):
+            return None
+        prompt = _squeezed(*(text for text in call.prompt if text not in own_replies))
+        for other in earlier:
+            if other.agent and other.agent not in heard and _is_quoted(other, prompt):
+                heard.add(other.agent)
+    return sorted(heard)
+
+
+def _matches(spec: Spec, reply: str) -> Iterator[re.Match[str]]:
+    return (match for match in re.finditer(spec.target, reply) if match[1])
+
+
+def _is_quoted(speaker: Call, prompt: str) -> bool:
+    text = without_thoughts(speaker.reply).strip()
+    if len(text.split()) == 1 and len(text) < _TELLING_LENGTH:
+        # A bare "approve" is also in any prompt that lists the answers, as the speaker's own will have done.
+        return prompt.count(text) > _squeezed(*speaker.prompt).count(text)
+    if 0 < len(text) < _TELLING_LENGTH and _appears(text, _squeezed(speaker.instructions)):
+        # As is "DECISION: APPROVE", where the instructions give the form of an answer.
+        return prompt.count(text) > _squeezed(speaker.instructions).count(text)
+    if text and _appears(text, prompt):
+        return True
+    # A structured reply is passed on in another layout, so look for the fields that its speaker wrote itself.
+    objects = [item for source in (text, *speaker.tool_arguments) for item in json_objects(source)]
+    fields = [value for _, value in leaves(objects) if isinstance(value, str) and len(value) >= _TELLING_LENGTH]
+    return any(_appears(field, prompt) and not _appears(field, _squeezed(*speaker.prompt)) for field in fields)
+
+
+def _appears(text: str, prompt: str) -> bool:
+    """As it is, or escaped as JSON or Python would write it."""
+    if _squeezed(text) in prompt:
+        return True
+    escaped = {json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text)}
+    return any(_squeezed(form[1:-1]) in prompt for form in escaped)
+
+
+def _squeezed(*texts: str) -> str:
+    return " ".join(" ".join(texts).split())

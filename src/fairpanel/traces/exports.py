@@ -1,0 +1,122 @@
+"""The exports of Phoenix, MLflow, LangSmith and Langfuse, as spans with OpenInference's attribute names."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from fairpanel.traces.records import Span
+from fairpanel.traces.values import at_path, leaves
+
+_KIND = "openinference.span.kind"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def phoenix_spans(row: dict[str, Any]) -> Iterator[Span]:
+    """A row of Phoenix's data frame of spans."""
+    attributes = {_KIND: row.get("span_kind")}
+    for column, value in row.items():
+        if column.startswith("attributes."):
+            pairs = leaves(value, column.removeprefix("attributes."))
+            attributes |= {name: leaf for name, leaf in pairs if leaf is not None and leaf == leaf}  # NaN is no value
+    yield Span(
+        trace=str(row["context.trace_id"]),
+        id=str(row["context.span_id"]),
+        parent=_parent(row.get("parent_id")),
+        start=_nanoseconds(row["start_time"]),
+        end=_nanoseconds(row.get("end_time") or row["start_time"]),
+        failed=row.get("status_code") == "ERROR",
+        attributes=attributes,
+    )
+
+
+def mlflow_spans(trace: dict[str, Any]) -> Iterator[Span]:
+    """A whole trace. What is known of the trace goes to its root."""
+    info = trace["info"]
+    for item in trace["data"]["spans"]:
+        attributes = {name: _from_json(value) for name, value in item["attributes"].items()}
+        attributes["input.value"] = attributes.pop("mlflow.spanInputs", None)
+        attributes["output.value"] = attributes.pop("mlflow.spanOutputs", None)
+        if attributes.get("mlflow.spanType") in ("CHAT_MODEL", "LLM"):
+            attributes[_KIND] = "LLM"
+        elif attributes.get("mlflow.spanType") == "AGENT":
+            attributes.setdefault("agent.name", item["name"])
+        if not item.get("parent_span_id"):
+            attributes |= {name: info.get(name) for name in ("tags", "trace_metadata", "client_request_id")}
+        yield Span(
+            trace=str(info["trace_id"]),
+            id=str(item["span_id"]),
+            parent=_parent(item.get("parent_span_id")),
+            start=int(item["start_time_unix_nano"]),
+            end=int(item.get("end_time_unix_nano") or item["start_time_unix_nano"]),
+            failed=(item.get("status") or {}).get("code") in ("STATUS_CODE_ERROR", "ERROR"),
+            attributes=attributes,
+        )
+
+
+def langsmith_spans(run: dict[str, Any]) -> Iterator[Span]:
+    """A run. In a bulk export, its nested fields are JSON inside strings."""
+    yield Span(
+        trace=str(run["trace_id"]),
+        id=str(run["id"]),
+        parent=_parent(run.get("parent_run_id")),
+        start=_nanoseconds(run["start_time"]),
+        end=_nanoseconds(run.get("end_time") or run["start_time"]),
+        failed=bool(run.get("error")),
+        attributes={
+            _KIND: run["run_type"].upper(),
+            "input.value": _from_json(run.get("inputs")),
+            "output.value": _from_json(run.get("outputs")),
+            "metadata": at_path(run, "extra.metadata"),
+        },
+    )
+
+
+def langfuse_spans(record: dict[str, Any]) -> Iterator[Span]:
+    """An observation, or a trace with or without its observations. The API writes `traceId`, and exports `trace_id`."""
+    row = {re.sub("[A-Z]", r"_\g<0>", name).lower(): value for name, value in record.items()}
+    started = row.get("start_time") or row["timestamp"]
+    attributes = {
+        "input.value": row.get("input"),
+        "output.value": row.get("output"),
+        "metadata": row.get("metadata"),
+        "session.id": row.get("session_id"),
+        "user.id": row.get("user_id"),
+    }
+    if row.get("type") == "GENERATION":
+        attributes[_KIND] = "LLM"
+    elif row.get("type") == "AGENT":
+        attributes["agent.name"] = row.get("name")
+    yield Span(
+        trace=str(row.get("trace_id") or row["id"]),
+        id=str(row["id"]),
+        parent=_parent(row.get("parent_observation_id")),
+        start=_nanoseconds(started),
+        end=_nanoseconds(row.get("end_time") or started),
+        failed=row.get("level") == "ERROR",
+        attributes=attributes,
+    )
+    for observation in row.get("observations") or ():
+        if isinstance(observation, dict):
+            yield from langfuse_spans(observation)
+
+
+def _parent(value: Any) -> str | None:
+    return str(value) if value else None
+
+
+def _from_json(value: Any) -> Any:
+    """A field that the exporter wrote as JSON text, if it did."""
+    with suppress(TypeError, ValueError):
+        return json.loads(value)
+    return value
+
+
+def _nanoseconds(time: str | float | datetime) -> int:
+    """A time without a zone is UTC, and a number is milliseconds, which is how pandas writes times as JSON."""
+    if isinstance(time, int | float):
+        return int(time) * 1_000_000
+    moment = datetime.fromisoformat(time) if isinstance(time, str) else time
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000
