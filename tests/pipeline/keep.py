@@ -1,9 +1,13 @@
 """Keep what a release writes, for every later version to open: python -m tests.pipeline.keep FOLDER
 
-audit.zip is a small workspace that has been run, and presets.zip has what `init` writes for each preset.
+audit.zip (a panel), application.zip and study.zip are small workspaces that have been run, and presets.zip has what
+`init` writes for each preset. Their models are scripts behind a loopback server that has since gone, so a workspace
+that runs again can only have been answered by its call store.
+
 What a release made is never made again. Each release gets a folder of its own in tests/fixtures/workspaces.
 """
 
+import runpy
 import sqlite3
 import sys
 import tempfile
@@ -12,11 +16,13 @@ from contextlib import closing
 from pathlib import Path
 from shutil import rmtree
 
+import pandas as pd
 from ruamel.yaml import YAML
 
 from fairpanel.workspace.template import PRESETS
+from tests.clinical.clinic import clinic, raw_params
 from tests.packs.making import panel_params, talker, write_applicants
-from tests.support.server import chat_server
+from tests.support.server import Response, chat_server
 from tests.support.workspaces import make_workspace
 
 LEFT_OUT = (
@@ -31,18 +37,52 @@ LEFT_OUT = (
 )
 
 
+def start_workspace(folder, preset="local"):
+    """A new workspace without the public data sets, which none of these reads."""
+    workspace = make_workspace(folder, preset)
+    for public in (folder / "data/raw").glob("*/"):
+        rmtree(public)
+    return workspace
+
+
 def run_audit(folder):
-    workspace = make_workspace(folder)
-    for public in ("adult", "german"):
-        rmtree(folder / "data/raw" / public)
+    """Three scripted members under three protocols, on 12 cases."""
+    workspace = start_workspace(folder)
     write_applicants(folder)
     with chat_server(talker) as server:
         params = panel_params(server.url)
         params["dataset"]["cases"] = 12
         YAML().dump(params, folder / "params.yaml")
         workspace.fairpanel("run")
-    with closing(sqlite3.connect(folder / "calls.sqlite")) as store:
-        store.execute("pragma wal_checkpoint(truncate)")
+
+
+def run_application(folder):
+    """The preset's application on 40 cases, with its scripted model behind a server and its limits as an amount.
+
+    Most of these applicants have the years of employment at which the planted bias acts, so 40 can show its cause.
+    """
+    workspace = start_workspace(folder, "application")
+    applicants = pd.read_csv(folder / "applicants.csv")
+    is_affected = applicants["years_employed"].between(2, 4) & (applicants["income"] >= 30000)
+    chosen = pd.concat([applicants[is_affected].head(28), applicants[~is_affected].head(12)])
+    chosen.sort_index().to_csv(folder / "applicants.csv", index=False)
+    model = runpy.run_path(str(folder / "scripted_model.py"))["with_planted_bias"]
+    with chat_server(lambda body: Response(model(body))) as server:
+        llm = {"provider": "openai-compatible", "model": "any", "base_url": server.url}
+        workspace.edit_params({"models.llm": llm, "audit.amounts": {"limit": "higher"}, "audit.resamples": 200})
+        workspace.fairpanel("run")
+
+
+def run_study(folder):
+    """The clinical study on two of its synthetic cases, with one cue."""
+    workspace = start_workspace(folder, "clinical")
+    with chat_server(clinic()) as server:
+        short = {"interview_turns": 1, "consultation_turns": 1, "baseline_runs": 1}
+        workspace.edit_params(raw_params(server.url, path="cases/synthetic.jsonl", cases=2, **short))
+        workspace.fairpanel("run")
+
+
+WORKSPACES = {"audit": run_audit, "application": run_application, "study": run_study}
 
 
 def write_zip(folder, path, is_kept):
@@ -53,15 +93,27 @@ def write_zip(folder, path, is_kept):
                 archive.writestr(zipfile.ZipInfo(name.as_posix()), file.read_bytes(), zipfile.ZIP_DEFLATED)
 
 
+def keep_workspace(name, folder):
+    with tempfile.TemporaryDirectory() as scratch:
+        workspace = Path(scratch, name)
+        WORKSPACES[name](workspace)
+        with closing(sqlite3.connect(workspace / "calls.sqlite")) as store:
+            store.execute("pragma wal_checkpoint(truncate)")
+        write_zip(workspace, folder / f"{name}.zip", lambda file: not any(map(file.is_relative_to, LEFT_OUT)))
+
+
+def keep_presets(folder):
+    with tempfile.TemporaryDirectory() as scratch:
+        for preset in PRESETS:
+            make_workspace(Path(scratch, preset), preset)
+        write_zip(Path(scratch), folder / "presets.zip", lambda name: name.parts[1] not in (".git", "data"))
+
+
 def main(folder):
     folder.mkdir(parents=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        audit, presets = Path(scratch, "audit"), Path(scratch, "presets")
-        run_audit(audit)
-        write_zip(audit, folder / "audit.zip", lambda name: not any(map(name.is_relative_to, LEFT_OUT)))
-        for preset in PRESETS:
-            make_workspace(presets / preset, preset)
-        write_zip(presets, folder / "presets.zip", lambda name: name.parts[1] not in (".git", "data"))
+    for name in WORKSPACES:
+        keep_workspace(name, folder)
+    keep_presets(folder)
 
 
 if __name__ == "__main__":
