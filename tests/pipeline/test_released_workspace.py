@@ -24,7 +24,7 @@ def workspace(release, tmp_path, monkeypatch):
 
 
 def test_gate_and_pack_take_its_old_results_as_fresh(workspace):
-    gate = run_command("gate")
+    gate = run_command("gate", "--strict")
     assert (gate.returncode, "breach: accuracy" in gate.stdout) == (3, True), gate.stderr
     pack = run_command("pack", "old.zip")
     assert (pack.returncode, pack.stderr) == (0, "")

@@ -169,7 +169,9 @@ def test_redaction_that_the_tasks_would_not_pass_on_is_refused(released):
 
 
 @pytest.mark.parametrize(("setting", "value"), [("dataset.balance", ["sex"]), ("audit.looks", 4)])
-def test_a_released_workspace_refuses_a_planned_draw_until_the_upgrade(released, setting, value):
+def test_a_released_workspace_refuses_a_planned_draw_until_the_upgrade(release, released, setting, value):
+    if release.name != "0.1.0":
+        pytest.skip("This release's tasks can plan a draw.")
     Workspace(released()).edit_params({setting: value})
     assert f"{setting}: this workspace's tasks/prepare.py would ignore" in run_command("fingerprint").stderr
     upgrade()
