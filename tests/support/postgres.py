@@ -1,6 +1,7 @@
 """A real PostgreSQL server on loopback, in a folder of its own."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -59,3 +60,10 @@ def new_database(server):
     with psycopg.connect(server, autocommit=True, connect_timeout=60) as connection:
         connection.execute(f"CREATE DATABASE {name} ENCODING 'UTF8' TEMPLATE template0")
     return f"{server.rpartition('/')[0]}/{name}"
+
+
+def dump_database(address):
+    """Plain SQL that any client can run: rows are inserts, and no line is a command of psql's own."""
+    command = [_programs() / "pg_dump", "--no-owner", "--no-privileges", "--rows-per-insert=100", address]
+    dump = subprocess.run(command, check=True, capture_output=True, text=True, timeout=300).stdout
+    return re.sub(r"(?m)^\\(un)?restrict \w+\n", "", dump)
