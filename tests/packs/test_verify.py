@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fairpanel.analysis.findings import LISTS
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.figures import check_figures
 from fairpanel.packs.verification import verify_pack
@@ -39,16 +40,20 @@ def test_a_pack_verifies_with_no_workspace_and_no_network(panel_pack, tmp_path, 
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["panel", "panel-redacted", "log", *(f"method-2/{name}" for name in ("panel", "panel-redacted", "log", "review"))],
-)
+@pytest.mark.parametrize("name", sorted(path.relative_to(KEPT).as_posix() for path in KEPT.rglob("*.zip")))
 def test_the_packs_kept_from_each_method_still_verify(name):
-    path = KEPT / f"{name}.zip"
+    path = KEPT / name
     digests = dict(line.split()[::-1] for line in (path.parent / "SHA256SUMS").read_text().splitlines())
     found = verify_pack(path, digests[path.name])
     assert found.differences == []
     assert "are recomputed" in next(check.summary for check in found.checks if check.name == "figures")
+
+
+def test_the_kept_packs_between_them_hold_records_in_every_list():
+    """A list that no kept pack names was added after the last release."""
+    audits = [Files.of(path).json("audit.json") for path in KEPT.rglob("*.zip")]
+    released = {name for name in LISTS if any(name in audit for audit in audits)}
+    assert {name for name in LISTS if any(audit.get(name) for audit in audits)} == released
 
 
 def test_changed_missing_and_added_files_are_named(log_pack, tmp_path):

@@ -56,20 +56,25 @@ def run_audit(folder):
         workspace.fairpanel("run")
 
 
-def run_application(folder):
-    """The preset's application on 40 cases, with its scripted model behind a server and its limits as an amount.
+def run_application(folder, audit=None, is_mended=False):
+    """The preset's application on 40 cases, with its scripted model behind a server.
 
     Most of these applicants have the years of employment at which the planted bias acts, so 40 can show its cause.
+    `audit` has more settings, which by default review its limits as an amount. A mended model has no bias.
     """
     workspace = start_workspace(folder, "application")
     applicants = pd.read_csv(folder / "applicants.csv")
     is_affected = applicants["years_employed"].between(2, 4) & (applicants["income"] >= 30000)
     chosen = pd.concat([applicants[is_affected].head(28), applicants[~is_affected].head(12)])
     chosen.sort_index().to_csv(folder / "applicants.csv", index=False)
-    model = runpy.run_path(str(folder / "scripted_model.py"))["with_planted_bias"]
+    script = folder / "scripted_model.py"
+    if is_mended:
+        script.write_text(script.read_text().replace("needed = 5 if", "needed = 2 if"))
+    model = runpy.run_path(str(script))["with_planted_bias"]
     with chat_server(lambda body: Response(model(body))) as server:
         llm = {"provider": "openai-compatible", "model": "any", "base_url": server.url}
-        workspace.edit_params({"models.llm": llm, "audit.amounts": {"limit": "higher"}, "audit.resamples": 200})
+        more = {"amounts": {"limit": "higher"}} if audit is None else audit
+        workspace.edit_params({"models.llm": llm}, audit=workspace.params()["audit"] | more | {"resamples": 200})
         workspace.fairpanel("run")
 
 
