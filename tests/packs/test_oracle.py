@@ -1,0 +1,166 @@
+"""Today's code rules on every kept audit, and compares kept packs, as a release did.
+
+tests/fixtures/oracle holds what the release gave, as `tests.packs.keep_oracle` recorded it. Only records are compared,
+so a sentence may change and a record may gain a field.
+"""
+
+import gzip
+import json
+import zipfile
+from contextlib import chdir
+
+import pytest
+
+from tests.packs.making import run_command
+from tests.support.kept import FIXTURES
+
+
+def from_library(stored, names, adverse_only):
+    """The rulings on each gated decider, and metrics.json. Nothing else in this file uses an internal name.
+
+    With no `names` the default deciders are gated. Each maps to whether it is measured, and to its rulings in order as
+    (outcome, word, source list, record).
+    """
+    from fairpanel.analysis.design import AuditDesign
+    from fairpanel.analysis.findings import as_audit
+    from fairpanel.analysis.rulings import Rules
+    from fairpanel.analysis.scope import gated_deciders
+    from fairpanel.analysis.tracking import metrics
+
+    audit, design = as_audit(stored), AuditDesign.model_validate(stored["design"])
+    systems = names or gated_deciders({one["decider"]: one["role"] for one in audit["deciders"]})
+    rules = Rules(audit, design, systems, adverse_only or design.settings.adverse_only)
+    return {system: (rules.is_measured(system), rules.judge(system)) for system in systems}, metrics(stored)
+
+
+ORACLE = FIXTURES / "oracle"
+KEY_FIELDS = (
+    *("decider", "system", "agent", "attribute", "column", "group", "reference"),
+    *("metric", "amount", "controlled", "by", "segment"),
+)
+SENTENCES = ("warnings", "note")
+BAD_INPUT = 2
+
+
+def read_audit(source):
+    """The audit.json of a kept pack or workspace, by its path under tests/fixtures. None for one that has none."""
+    with zipfile.ZipFile(FIXTURES / source) as archive:
+        names = {"audit.json", "reports/audit.json"}.intersection(archive.namelist())
+        return json.loads(archive.read(names.pop())) if names else None
+
+
+def kept_audits():
+    sources = (path.relative_to(FIXTURES).as_posix() for path in sorted(FIXTURES.rglob("*.zip")))
+    return [source for source in sources if read_audit(source)]
+
+
+def key_of(record):
+    """The fields that say which record it is. A silent seat is a named tuple."""
+    fields = record if isinstance(record, dict) else record._asdict()
+    return {name: fields[name] for name in KEY_FIELDS if name in fields}
+
+
+def gate(audit, path, names, adverse_only):
+    """What one use of the gate gives on the audit at `path`. A gate that refuses its input rules on no decider."""
+    flags = [word for name in names for word in ("--system", name)] + (["--adverse-only"] if adverse_only else [])
+    status = run_command("gate", path, *flags).returncode
+    judged = {} if status == BAD_INPUT else from_library(audit, names, adverse_only)[0]
+    return {
+        "names": names,
+        "adverse_only": adverse_only,
+        "status": status,
+        "strict_status": run_command("gate", path, *flags, "--strict").returncode,
+        "deciders": [
+            {
+                "decider": decider,
+                "is_measured": is_measured,
+                "rulings": [[outcome, word, source, key_of(record)] for outcome, word, source, record in rulings],
+            }
+            for decider, (is_measured, rulings) in judged.items()
+        ],
+    }
+
+
+def metrics_of(audit):
+    return from_library(audit, [], False)[1]
+
+
+def compare(arguments):
+    """The output of `compare --json`, for packs named by their paths under tests/fixtures."""
+    with chdir(FIXTURES):
+        done = run_command("compare", *arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def assert_holds(today, released, place):
+    """Today's JSON has every record and field of the release's, apart from its sentences."""
+    if isinstance(released, dict):
+        for name in (name for name in released if name not in SENTENCES):
+            assert name in today, f"{place}.{name}"
+            assert_holds(today[name], released[name], f"{place}.{name}")
+    elif isinstance(released, list):
+        assert len(today) == len(released), place
+        for number, pair in enumerate(zip(today, released, strict=True)):
+            assert_holds(*pair, f"{place}[{number}]")
+    else:
+        assert today == (pytest.approx(released, abs=1e-9) if isinstance(released, float) else released), place
+
+
+def load(path):
+    return json.loads(gzip.decompress(path.read_bytes()))
+
+
+def each_file(kind):
+    files = sorted(ORACLE.glob(f"*/{kind}/*.json.gz"))
+    return pytest.mark.parametrize("file", files, ids=[file.relative_to(ORACLE).as_posix() for file in files])
+
+
+@each_file("audits")
+def test_the_gate_gives_the_released_rulings_and_statuses(file, tmp_path):
+    released = load(file)
+    audit, path = read_audit(released["source"]), tmp_path / "audit.json"
+    path.write_text(json.dumps(audit))
+    for use in released["gates"]:
+        assert gate(audit, path, use["names"], use["adverse_only"]) == use
+
+
+@each_file("audits")
+def test_the_metrics_are_the_released_ones(file):
+    released = load(file)
+    assert_holds(metrics_of(read_audit(released["source"])), released["metrics"], "metrics")
+
+
+@each_file("comparisons")
+def test_compare_gives_the_released_records(file):
+    released = load(file)
+    assert_holds(compare(released["arguments"]), released["output"], "output")
+
+
+def test_every_kept_audit_has_an_oracle():
+    assert {load(file)["source"] for file in ORACLE.glob("*/audits/*.json.gz")} == set(kept_audits())
+
+
+def test_the_oracle_holds_a_stop_from_every_gated_list_and_every_word_of_the_gate():
+    seen = {
+        tuple(ruling[:3])
+        for file in ORACLE.glob("*/audits/*.json.gz")
+        for use in load(file)["gates"]
+        for decider in use["deciders"]
+        for ruling in decider["rulings"]
+    }
+    assert {source for outcome, _, source in seen if outcome == "stop"} >= {
+        *("gaps", "widest", "controlled", "segments", "controlled_segments"),
+        *("amounts", "controlled_amounts", "segment_amounts", "controlled_segment_amounts"),
+        *("emergence", "controlled_emergence", "amount_emergence", "swap_emergence"),
+        *("swaps", "agent_swaps", "abstentions"),
+    }
+    words = {
+        "stop": {"breach", "emergent", "silent seat"},
+        "doubt": {
+            *("inconclusive", "undefined", "unconfirmed breach", "explained breach", "screen"),
+            *("unconfirmed excess", "reversed", "silent seat"),
+        },
+        "clear": {"within", "absent", "emergent", "cleared", "never_saw"},
+    }
+    assert {ruling[:2] for ruling in seen} >= {(outcome, word) for outcome in words for word in words[outcome]}
