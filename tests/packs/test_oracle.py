@@ -21,11 +21,11 @@ def from_library(stored, names, adverse_only):
     With no `names` the default deciders are gated. Each maps to whether it is measured, and to its rulings in order as
     (outcome, word, source list, record).
     """
-    from fairpanel.analysis.design import AuditDesign
-    from fairpanel.analysis.findings import as_audit
-    from fairpanel.analysis.rulings import Rules
     from fairpanel.analysis.scope import gated_deciders
-    from fairpanel.analysis.tracking import metrics
+    from fairpanel.results.design import AuditDesign
+    from fairpanel.results.gate import Rules
+    from fairpanel.results.metrics import metrics
+    from fairpanel.results.records import as_audit
 
     audit, design = as_audit(stored), AuditDesign.model_validate(stored["design"])
     systems = names or gated_deciders({one["decider"]: one["role"] for one in audit["deciders"]})

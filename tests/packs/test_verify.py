@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fairpanel.analysis.findings import LISTS
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.figures import check_figures
 from fairpanel.packs.verification import verify_pack
+from fairpanel.results.records import LISTS
 from tests.packs.making import Files, run_command
 from tests.support.simulation import find
 
