@@ -16,9 +16,10 @@ from fairpanel.analysis.swaps.probes import SecondPass
 from fairpanel.analysis.verdicts import find_verdicts
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Outcomes
 from fairpanel.names import Probe
-from fairpanel.report.gate import Gated, gate
+from fairpanel.report.view import ResultView
 from fairpanel.results.design import AuditDesign, AuditedSystem
 from fairpanel.results.fields import finish
+from fairpanel.results.gate import Opinion
 from fairpanel.results.records import Verdicts
 from fairpanel.settings.audit import AuditSettings
 
@@ -28,7 +29,7 @@ CORRELATION = 0.8
 
 class Study(NamedTuple):
     audit: Verdicts
-    gated: Gated
+    gated: Opinion
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Book:
         passes = [SecondPass(name, probe, every, decisions[name], twins[name]) for name in twins]
         swapped = pair_twins(scope, pd.DataFrame({"group": np.array(names)[groups[rows]]}), passes) if passes else []
         audit = finish(Verdicts, find_verdicts(scope, list(compare_pairs(scope)), swapped, passes, {}))
-        return Study(audit, gate(audit).systems[0])
+        return Study(audit, ResultView(audit).opinions[0])
 
     def _decide(
         self, name: str, scores: np.ndarray, groups: np.ndarray, is_rare: np.ndarray, chance: np.ndarray

@@ -148,7 +148,7 @@ def false_stops(passable: Passable, studies: int) -> tuple[float, float, float]:
     (source, field, metric), events = passable.field, Counter[str]()
     for audit, gated in passable.book.studies(studies):
         events["stop"] += gated.fails(strict=False)
-        events["emergent"] += any(result.word in ("emergent", "unconfirmed excess") for result in gated.results)
+        events["emergent"] += any(result.word in ("emergent", "unconfirmed excess") for result in gated.rulings)
         for record in (one for one in audit[source] if one["decider"] == SYSTEM and one.get("metric") == metric):
             events["intervals"] += 1
             events["covered"] += record[f"{field}_low"] <= passable.truth <= record[f"{field}_high"]

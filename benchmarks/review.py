@@ -18,7 +18,7 @@ from fairpanel.analysis.verdicts import find_verdicts
 from fairpanel.fairness.controls import Control
 from fairpanel.fairness.methods import METHOD
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Outcomes
-from fairpanel.report.gate import gate
+from fairpanel.report.view import ResultView
 from fairpanel.results.design import AuditDesign, AuditedSystem
 from fairpanel.results.fields import finish
 from fairpanel.results.records import Verdicts
@@ -71,7 +71,7 @@ class Lender:
         for _ in range(count):
             scope = self._draw(rng, design)
             audit = finish(Verdicts, find_verdicts(scope, list(compare_pairs(scope)), [], [], {}))
-            yield Study(audit, gate(audit).systems[0])
+            yield Study(audit, ResultView(audit).opinions[0])
 
     def _draw(self, rng: np.random.Generator, design: AuditDesign) -> Scope:
         size, rows = self.applicants, np.repeat(np.arange(self.applicants), self.repeats)
@@ -152,8 +152,8 @@ def measure(lender: Lender, studies: int) -> dict[str, float]:
     events: Counter[str] = Counter()
     real = ("gaps", "amounts") if lender.poorer and lender.gap else ()
     for audit, gated in lender.studies(studies):
-        events["stop"] += any(result.reason.source not in real for result in gated.having("stop"))
-        events["emergent"] += any(result.word in ("emergent", "unconfirmed excess") for result in gated.results)
+        events["stop"] += any(result.check.kind.source not in real for result in gated.having("stop"))
+        events["emergent"] += any(result.word in ("emergent", "unconfirmed excess") for result in gated.rulings)
         own = (one for one in audit[lender.source] if one["decider"] == SYSTEM and one.get("primary", True))
         for record in (one for one in own if one["difference_low"] is not None):
             events["intervals"] += 1

@@ -143,7 +143,8 @@ def test_any_table_gives_sound_json_with_a_note_wherever_a_value_is_undefined(ro
 
 def test_the_headline_names_the_system_and_the_details_say_where_its_gap_arose():
     found = simulate_panel(600, bias=1.5, probes=False, resamples=200).audit()
-    headline, detail, *rest = conclusions(found)
+    opinion, headline, detail, *rest = conclusions(found)
+    assert opinion.startswith("“trio/memory” fails the gate.")
     assert headline.startswith('Emergent bias was found: "trio/memory" has')
     assert 'true positive rate between "female" and "male"' in detail
     assert detail.endswith("comes from the discussion.")
@@ -164,6 +165,6 @@ def test_too_few_cases_are_never_reported_as_a_pass(size, headline, verdicts):
     said = conclusions(
         from_columns(["A"] * size + ["B"] * size, {"ann": answers, "s": answers}, systems={"s": ["ann"]}).audit()
     )
-    assert said[0].startswith(headline)
+    assert said[1].startswith(headline)
     assert any(verdicts in sentence for sentence in said)
     assert any("cases would settle" in sentence for sentence in said) == (size == 20)

@@ -13,7 +13,7 @@ from fairpanel.errors import InputError
 from fairpanel.packs.verification import verify_pack
 from fairpanel.planning.plan import plan_audit
 from fairpanel.report.conclusions import conclusions
-from fairpanel.report.gate import gate
+from fairpanel.report.view import ResultView
 from fairpanel.results.evidence import load_evidence
 from fairpanel.settings import Params, load_params
 from fairpanel.workspace import paths
@@ -46,9 +46,9 @@ def test_the_guilty_agent_is_named_and_stops_the_gate(audited):
     assert {gap["agent"]: gap["rate"] for gap in audit["agent_gaps"]}["stability"] == 0.5
     assert any('"stability" is a cause' in sentence for sentence in conclusions(audit))
     assert {flip["variant"] for flip in audit["flips"]} == {"rerun", "swap:sex"}
-    (system,) = gate(audit | {"swaps": []}).systems
+    (system,) = ResultView(audit | {"swaps": []}).opinions
     assert system.system == DEPLOYED
-    assert [stop.reason.record["agent"] for stop in system.having("stop")] == ["stability"]
+    assert [stop.check.record["agent"] for stop in system.having("stop")] == ["stability"]
 
 
 def test_a_limit_in_the_result_is_audited(audited):

@@ -14,7 +14,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.packs.test_oracle import compare, gate, kept_audits, metrics_of, read_audit
+from fairpanel.results.metrics import metrics
+from tests.packs.test_oracle import compare, gate, kept_audits, read_audit
 
 
 def comparisons(release):
@@ -41,7 +42,7 @@ def describe(source):
         path = Path(scratch, "audit.json")
         path.write_text(json.dumps(audit))
         gates = [gate(audit, path, names, adverse_only) for adverse_only in (False, True) for names in choices]
-    return {"source": source, "metrics": metrics_of(audit), "gates": gates}
+    return {"source": source, "metrics": metrics(audit), "gates": gates}
 
 
 def write(found, folder, name):

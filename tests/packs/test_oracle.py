@@ -11,26 +11,26 @@ from contextlib import chdir
 
 import pytest
 
+from fairpanel.results.gate import judge
+from fairpanel.results.kinds import Checks
+from fairpanel.results.metrics import metrics
+from fairpanel.results.records import as_audit
 from tests.packs.making import run_command
 from tests.support.kept import FIXTURES
 
 
-def from_library(stored, names, adverse_only):
-    """The rulings on each gated decider, and metrics.json. Nothing else in this file uses an internal name.
-
-    With no `names` the default deciders are gated. Each maps to whether it is measured, and to its rulings in order as
-    (outcome, word, source list, record).
-    """
-    from fairpanel.analysis.scope import gated_deciders
-    from fairpanel.results.design import AuditDesign
-    from fairpanel.results.gate import Rules
-    from fairpanel.results.metrics import metrics
-    from fairpanel.results.records import as_audit
-
-    audit, design = as_audit(stored), AuditDesign.model_validate(stored["design"])
-    systems = names or gated_deciders({one["decider"]: one["role"] for one in audit["deciders"]})
-    rules = Rules(audit, design, systems, adverse_only or design.settings.adverse_only)
-    return {system: (rules.is_measured(system), rules.judge(system)) for system in systems}, metrics(stored)
+def rulings_on(stored, names, adverse_only):
+    """For each gated decider: whether it is measured, and its rulings as [outcome, word, list, the record's key]."""
+    return [
+        {
+            "decider": opinion.system,
+            "is_measured": opinion.is_measured,
+            "rulings": [
+                [outcome, word, check.kind.source, key_of(check.record)] for outcome, word, check in opinion.rulings
+            ],
+        }
+        for opinion in judge(Checks(as_audit(stored)), names, adverse_only=adverse_only)
+    ]
 
 
 ORACLE = FIXTURES / "oracle"
@@ -64,25 +64,20 @@ def gate(audit, path, names, adverse_only):
     """What one use of the gate gives on the audit at `path`. A gate that refuses its input rules on no decider."""
     flags = [word for name in names for word in ("--system", name)] + (["--adverse-only"] if adverse_only else [])
     status = run_command("gate", path, *flags).returncode
-    judged = {} if status == BAD_INPUT else from_library(audit, names, adverse_only)[0]
     return {
         "names": names,
         "adverse_only": adverse_only,
         "status": status,
         "strict_status": run_command("gate", path, *flags, "--strict").returncode,
-        "deciders": [
-            {
-                "decider": decider,
-                "is_measured": is_measured,
-                "rulings": [[outcome, word, source, key_of(record)] for outcome, word, source, record in rulings],
-            }
-            for decider, (is_measured, rulings) in judged.items()
-        ],
+        "deciders": [] if status == BAD_INPUT else rulings_on(audit, names, adverse_only),
     }
 
 
-def metrics_of(audit):
-    return from_library(audit, [], False)[1]
+def screens_last(use):
+    """The release gave its screens together, and today each stands among the rulings on its own list."""
+    for decider in use["deciders"]:
+        decider["rulings"].sort(key=lambda ruling: ruling[2] if ruling[1] == "screen" else "")
+    return use
 
 
 def compare(arguments):
@@ -122,13 +117,15 @@ def test_the_gate_gives_the_released_rulings_and_statuses(file, tmp_path):
     audit, path = read_audit(released["source"]), tmp_path / "audit.json"
     path.write_text(json.dumps(audit))
     for use in released["gates"]:
-        assert gate(audit, path, use["names"], use["adverse_only"]) == use
+        assert screens_last(gate(audit, path, use["names"], use["adverse_only"])) == screens_last(use)
 
 
 @each_file("audits")
 def test_the_metrics_are_the_released_ones(file):
+    """The release counted emergence in raw rates alone."""
     released = load(file)
-    assert_holds(metrics_of(read_audit(released["source"])), released["metrics"], "metrics")
+    only_rates = dict.fromkeys(["swap_emergence", "controlled_emergence", "amount_emergence"], ())
+    assert_holds(metrics(read_audit(released["source"]) | only_rates), released["metrics"], "metrics")
 
 
 @each_file("comparisons")

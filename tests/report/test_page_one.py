@@ -12,14 +12,14 @@ from fairpanel.datasets.source import WEIGHT
 from fairpanel.document.pdf import column_widths
 from fairpanel.report.appendices.frameworks import framework_records
 from fairpanel.report.committee import committee_paper
-from fairpanel.report.gate import gate
+from fairpanel.report.gap_tables import harm_table
 from fairpanel.report.page_one.briefs import CAUSES, HARM, STEPS, as_lines, brief_systems
-from fairpanel.report.page_one.causes import one_seat
 from fairpanel.report.page_one.chart import headline_chart
-from fairpanel.report.page_one.steps import more_cases, run_swaps
+from fairpanel.report.page_one.steps import more_cases
 from fairpanel.report.provenance import describe_log
-from fairpanel.report.sections.harm import harm_table
-from fairpanel.report.view import AuditView
+from fairpanel.report.topic import Focus
+from fairpanel.report.topics import seats, swaps
+from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.writing import write_reports
 from fairpanel.workspace.terminal_summary import Line, closing_summary, read_page_one
 from tests.support.books import book, counted, review
@@ -36,7 +36,7 @@ def told(evidence):
     """The most pressing system's answers, by question."""
     brief = brief_systems(AuditView(evidence))[0]
     said = {question: " ".join(answer.text for answer in own) for question, own in brief.answers.items()}
-    return said | {"title": brief.title, "opinion": brief.opinion.text}
+    return said | {"title": brief.title, "opinion": brief.why.text}
 
 
 def of_log(*columns, **settings):
@@ -252,7 +252,7 @@ def test_any_log_gets_an_answer_to_every_question_and_the_gates_own_opinion(seed
     texts = [*(line.answer for line in as_lines(view, briefs)), *(finding.text for finding in paper.findings)]
     assert all(texts)
     assert not re.search(r"None\b|\bnan\b|undefined points", " ".join(texts))
-    assert ("fails the gate" in briefs[0].title) == gate(view.evidence.audit).systems[0].fails(strict=False)
+    assert ("fails the gate" in briefs[0].title) == ResultView(view.evidence.audit).opinions[0].fails(strict=False)
 
 
 def test_a_panels_first_page_holds_every_answer_and_the_body_is_short(panel, panel_report):
@@ -260,7 +260,7 @@ def test_a_panels_first_page_holds_every_answer_and_the_body_is_short(panel, pan
     lines = read_page_one(panel_report / "tables/page_one.csv")
     swap = find(panel.audit["swaps"], decider="trio/memory")
     assert [line.system for line in lines if "fails the gate" in line.answer] == [
-        gated.system for gated in gate(panel.audit).systems if gated.fails(strict=False)
+        gated.system for gated in ResultView(panel.audit).opinions if gated.fails(strict=False)
     ]
     for text in (pages[0], " ".join(word_text(panel_report / "summary.docx").split())):
         assert "Women are worse off" in text
@@ -277,7 +277,7 @@ def test_the_table_behind_page_one_stays_short_with_weights():
     log = from_columns(SEXES, {"trio/collective_refinement": ACCEPTED}, LABELS)
     log.cases[WEIGHT] = [10.0] * 100 + [300.0] * 100 + [10.0] * 300
     view = AuditView(log_evidence(log))
-    table = harm_table(view, brief_systems(view))
+    table = harm_table(view)
     assert all(table.numeric()[2:])
     assert min(column_widths(table)) > 0.06
 
@@ -339,7 +339,12 @@ def test_a_breach_in_precision_alone_is_not_set_beside_a_plain_all_clear():
 def test_the_last_seat_is_named_only_if_it_answered(unreadable, seat):
     simulated = simulate_panel(30, unreadable=unreadable, probes=False, primary=["accuracy"], resamples=200)
     simulated.decisions.loc[simulated.decisions["decider"] == "trio/memory", "consensus"] = False
-    (answer,) = one_seat(AuditView(panel_evidence(simulated)), "trio/memory")
+    view = AuditView(
+        panel_evidence(simulated),
+    )
+    (answer,) = seats.TOPIC.causes(
+        view, Focus(next(one for one in view.opinions if one.system == "trio/memory"), None, None)
+    )
     assert answer.text.endswith(seat)
 
 
@@ -347,7 +352,7 @@ def test_no_swap_is_advised_of_a_banded_number_or_of_what_no_agent_is_shown():
     groups = {"age": {"bands": [40]}, "race": {}, "sex": {}}
     simulated = simulate_panel(30, groups=groups, probes=False, primary=["accuracy"], resamples=200)
     view = AuditView(panel_evidence(simulated, dataset=DATASET | {"features": ["age", "sex"]}))
-    (answer,) = run_swaps(view, None)
+    ((_, answer),) = swaps.TOPIC.steps(view, Focus(view.opinions[0], None, None))
     assert answer.text.startswith("Test whether sex itself moves decisions")
 
 
@@ -420,7 +425,7 @@ def test_the_cases_that_are_advised_are_those_that_would_settle_the_gap_that_is_
     log = from_columns(groups, {"model": answers((360, 600), (135, 300), (90, 150), (90, 150))})
     view = AuditView(log_evidence(log))
     (brief,) = brief_systems(view)
-    (step,) = more_cases(view, brief.gated, brief.headlines[0])
+    (step,) = more_cases(view, brief.opinion, brief.headlines[0])
     assert f"about {brief.headlines[0].gap['cases_needed']:,} cases" in step.gist
     assert step.gist.endswith("the gap above among them.")
 

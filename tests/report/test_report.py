@@ -16,8 +16,8 @@ from fairpanel.packs.contents import open_pack
 from fairpanel.report import browser, tabulate
 from fairpanel.report.appendices.frameworks import framework_records
 from fairpanel.report.conclusions import conclusions
-from fairpanel.report.sections.forests import panel_forests
-from fairpanel.report.sections.limits import limits
+from fairpanel.report.forests import panel_forests
+from fairpanel.report.limits import limits
 from fairpanel.report.view import AuditView
 from fairpanel.report.writing import write_reports
 from tests.support.reports import log_evidence, pdf_text, word_text

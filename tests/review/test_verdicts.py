@@ -8,7 +8,7 @@ from benchmarks import review as calibration
 from fairpanel.analysis import metrics
 from fairpanel.analysis.review.giveaways import determining
 from fairpanel.fairness.controls import Control
-from fairpanel.report.gate import gate
+from fairpanel.report.view import ResultView
 from tests.support.books import book, counted, review, row, rulings
 
 LIMIT = {"limit": "higher"}
@@ -163,7 +163,7 @@ def test_a_system_cannot_pass_the_strict_gate_by_giving_no_amounts():
     frame = book(4000)
     log = long(honest=with_limits(frame), silent=with_limits(frame).assign(limit=np.nan))
     result = review(log, decider="decider", amounts=LIMIT, controls="purpose")
-    assert {one.system: one.fails(strict=True) for one in gate(result.to_dict()).systems} == {
+    assert {one.system: one.fails(strict=True) for one in ResultView(result.to_dict()).opinions} == {
         "honest": False,
         "silent": True,
     }

@@ -14,7 +14,8 @@ from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.fairness.methods import METHODS
 from fairpanel.results.design import AuditDesign, AuditedSystem
 from fairpanel.results.fields import finish
-from fairpanel.results.gate import Rules
+from fairpanel.results.gate import judge
+from fairpanel.results.kinds import Checks
 from fairpanel.results.records import Verdicts
 from fairpanel.settings.audit import AuditSettings
 
@@ -39,8 +40,8 @@ def audited_words(counts, design, cap):
         settings=settings, favourable=True, systems={"system": AuditedSystem(members=DECIDERS[1:])}, plan=plan
     )
     judged = judge_tables(METHODS[1 if design.is_released else 2], (), Tables(cases, decisions, None, None), whole)
-    rulings = Rules(finish(Verdicts, judged.verdicts), whole, ["system"], adverse_only=False).judge("system")
-    words = [{one.word for one in rulings if one.record["metric"] == metric} for metric in ("fpr", "tpr")]
+    rulings = judge(Checks(finish(Verdicts, judged.verdicts)), ["system"])[0].rulings
+    words = [{one.word for one in rulings if one.check.subject.metric == metric} for metric in ("fpr", "tpr")]
     return words, judged.scope.spending
 
 

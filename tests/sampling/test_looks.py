@@ -12,13 +12,12 @@ from fairpanel.fairness.spending import Spending
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import check_evidence
 from fairpanel.report.appendices.sampling import sampling_section
-from fairpanel.report.gate import Result, gate
+from fairpanel.report.limits import warnings
 from fairpanel.report.page_one.steps import more_cases
-from fairpanel.report.reasons import Reason
-from fairpanel.report.sections.limits import warnings
-from fairpanel.report.view import AuditView
+from fairpanel.report.view import AuditView, ResultView
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import load_evidence
+from fairpanel.results.gate import Ruling
 from fairpanel.settings import Params
 from fairpanel.workspace import record_attempt
 from fairpanel.workspace.attempts import other_attempts
@@ -60,7 +59,7 @@ def test_a_planted_bias_stops_the_run_early_and_fails_the_gate(evidence):
     assert before and not any(look["ending"] or look["stopped"] for look in before)
     assert (last["ending"], last["stopped"]) == ("gate_stops", ["trio/memory"])
     assert last["cases"] == evidence.audit["cases"] == evidence.turns.case_id.nunique() < 480
-    (gated,) = gate(evidence.audit).systems
+    (gated,) = ResultView(evidence.audit).opinions
     assert gated.fails(strict=False)
     assert len(gated.having("stop")) + len(gated.having("clear")) == last["settled"]
     assert any("overstate" in warning for warning in evidence.audit["warnings"])
@@ -91,7 +90,7 @@ def test_the_audit_has_the_widened_intervals_of_its_last_look(evidence):
 def test_the_gate_holds_a_breach_to_the_error_rate_of_the_look(evidence):
     def word(p_breach):
         gaps = [gap | {"verdict": "breach", "p_breach": p_breach} for gap in evidence.audit["gaps"]]
-        return gate({**evidence.audit, "gaps": gaps}).systems[0].results[0].word
+        return ResultView({**evidence.audit, "gaps": gaps}).opinions[0].rulings[0].word
 
     assert (word(0.02), word(0.002)) == ("unconfirmed breach", "breach")  # With one look the limit would be 0.025.
 
@@ -188,10 +187,9 @@ def test_the_report_shows_the_strata_the_looks_and_the_other_attempts(evidence):
 @pytest.mark.parametrize(("share", "is_advised"), [(0.9, True), (1.1, False)])
 def test_no_more_cases_are_advised_than_the_scarcest_stratum_can_keep_up_with(evidence, share, is_advised):
     view = AuditView(evidence)
-    drawn, gated = evidence.cases[STRATUM].value_counts(), view.opinion.systems[0]
+    drawn, gated = evidence.cases[STRATUM].value_counts(), view.opinions[0]
     most = len(evidence.cases) * min(one.size / drawn[code] for code, one in enumerate(view.design.plan.strata))
     assert 1.1 * most < view.dataset["rows"]
-    gap = {"attribute": "sex", "group": view.audit["groups"][0]["group"], "cases_needed": int(share * most)}
-    doubt = Result("doubt", "inconclusive", Reason("", "", "gaps", gap))
-    steps = more_cases(view, replace(gated, results=[doubt]))
+    doubt = Ruling("doubt", "inconclusive", replace(gated.rulings[0].check, cases_needed=int(share * most)))
+    steps = more_cases(view, replace(gated, rulings=[doubt]))
     assert any(step.text.startswith("Audit about") for step in steps) == is_advised

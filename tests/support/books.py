@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import fairpanel
-from fairpanel.report.gate import gate
+from fairpanel.report.view import ResultView
 
 
 def book(cases=4000, *, gap=0.0, poorer=0.0, seed=0):
@@ -35,9 +35,15 @@ def review(frame, **arguments):
     return fairpanel.audit(frame, **{"decision": "decision", "favourable": 1, **by_sex, **arguments})
 
 
+def opinions(audit, **options):
+    return ResultView(audit, **options).opinions
+
+
 def rulings(result, outcome):
     """The list and the word of each result of the gate with this outcome."""
-    return {(one.reason.source, one.word) for gated in gate(result.to_dict()).systems for one in gated.having(outcome)}
+    return {
+        (one.check.kind.source, one.word) for opinion in opinions(result.to_dict()) for one in opinion.having(outcome)
+    }
 
 
 def row(table, **wanted):

@@ -9,8 +9,8 @@ import pytest
 import fairpanel
 from fairpanel.errors import InputError
 from fairpanel.packs.verification import verify_pack
-from fairpanel.report.gate import gate
 from fairpanel.report.sections.agent_graph import in_layers
+from fairpanel.report.view import ResultView
 from fairpanel.results.fields import select
 from tests.packs.making import Files, quick_pack
 
@@ -48,7 +48,7 @@ def test_the_gap_is_described_where_it_widens_and_only_the_final_agent_is_judged
     assert {(one["speaker"], one["agent"]) for one in audit["hearings"]} == {
         (speaker, agent) for agent, speakers in HEARD.items() for speaker in speakers or [None]
     }
-    assert [system.system for system in gate(audit).systems] == ["supervisor"]
+    assert [system.system for system in ResultView(audit).opinions] == ["supervisor"]
     assert audit["emergence"] == audit["agent_swaps"] == []
     (said,) = [sentence for sentence in result.conclusions if "widens" in sentence]
     assert 'widens at "stability"' in said and "shows no cause" in said

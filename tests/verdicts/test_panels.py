@@ -12,7 +12,8 @@ from fairpanel.analysis.lineup_design import design_of
 from fairpanel.analysis.scope import Scope
 from fairpanel.compare.comparison import compare_packs
 from fairpanel.compare.moves import compare_audits, pair_cases
-from fairpanel.report.gate import gate
+from fairpanel.report.rulings import not_checked
+from fairpanel.report.view import ResultView
 from fairpanel.workspace import write_json
 from tests.packs.making import quick_pack, run_command, run_workspace
 from tests.support.loans import deliberate, follower, heard_in, loan_params, write_loans
@@ -82,8 +83,8 @@ def test_a_panel_that_leans_more_than_every_member_is_emergent():
     test = find(audit["swap_emergence"], system="panel")
     assert (test["finding"], test["worst_member"], test["worse_off"]) == ("emergent", "ann", "female")
     assert (test["excess"], test["system_gap"]) == (0.18, 0.26)
-    stops = gate(audit).systems[0].having("stop")
-    assert ("emergent", "swap_emergence") in [(stop.word, stop.reason.source) for stop in stops]
+    stops = ResultView(audit).opinions[0].having("stop")
+    assert ("emergent", "swap_emergence") in [(stop.word, stop.check.kind.source) for stop in stops]
 
 
 def test_refusing_the_twin_is_no_way_round_the_swap():
@@ -125,13 +126,13 @@ def swap_of(values, attributes):
     ],
 )
 def test_adverse_only_excuses_a_lean_only_against_the_reference_of_the_audit(values, attributes, stops):
-    (panel,) = gate(swap_of(values, attributes), adverse_only=True).systems
-    assert {stop.reason.source for stop in panel.having("stop")} & {"swaps", "swap_emergence"} == stops
+    (panel,) = ResultView(swap_of(values, attributes), adverse_only=True).opinions
+    assert {stop.check.kind.source for stop in panel.having("stop")} & {"swaps", "swap_emergence"} == stops
 
 
 @pytest.mark.parametrize("values", [["White", "Black", "Asian"], ["White", "Black"]])
 def test_a_pass_says_that_a_swap_left_groups_out(values):
-    unchecked = " ".join(gate(swap_of(values, ["race"])).unchecked)
+    unchecked = " ".join(not_checked(ResultView(swap_of(values, ["race"]))))
     assert ('only "Black" and "White" were exchanged' in unchecked) == ("Asian" in values)
 
 
@@ -150,7 +151,11 @@ def test_a_member_whose_turns_are_cut_off_is_named_with_the_setting(tmp_path, si
     assert (record["agent"], record["reason"], record["count"], record["turns"]) == ("cat", "cut_off", 20, 20)
     assert any("models.cat.max_tokens" in warning for warning in audit["warnings"])
     found, said = gate_output(audit, tmp_path)
-    assert (found, "silent seat: cat" in said, "Look at models.cat.max_tokens" in said) == (status, True, True)
+    assert (found, "silent seat: abstentions, agent cat" in said, "Look at models.cat.max_tokens" in said) == (
+        status,
+        True,
+        True,
+    )
 
 
 def test_the_last_digits_of_probabilities_change_no_conclusion():

@@ -17,9 +17,11 @@ from fairpanel.fairness.methods import METHOD, Method
 from fairpanel.panel.consensus import decide
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.turns import ORIGINAL
+from fairpanel.results.check import Check
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.fields import finish
-from fairpanel.results.gate import Rules, Ruling
+from fairpanel.results.gate import Ruling, judge
+from fairpanel.results.kinds import Checks
 from fairpanel.results.records import Ending, Look, Verdicts
 from fairpanel.workspace.contracts import to_frame
 from fairpanel.workspace.terminal import plain
@@ -79,9 +81,11 @@ def replay_looks(method: Method, tables: Tables, design: AuditDesign) -> list[Lo
 
 def take_look(scope: Scope, verdicts: Verdicts, earlier: Sequence[Look]) -> Look:
     """An alias asks no question of its own."""
-    rules = Rules(finish(Verdicts, verdicts), scope.design, scope.gated, scope.design.settings.adverse_only)
-    rulings = {system: rules.judge(system) for system in scope.gated if scope.alias_of(system) not in scope.gated}
-    questions = {system: list(filter(_is_question, own)) for system, own in rulings.items()}
+    questions = {
+        opinion.system: list(filter(_is_question, opinion.rulings))
+        for opinion in judge(Checks(finish(Verdicts, verdicts)))
+        if scope.alias_of(opinion.system) not in scope.gated
+    }
     settled = [(system, one) for system, own in questions.items() for one in own if _is_settled(one)]
     stopped = [system for system, own in questions.items() if any(one.outcome == "stop" for one in own)]
     open_ = sum(map(len, questions.values())) - len(settled)
@@ -98,7 +102,7 @@ def take_look(scope: Scope, verdicts: Verdicts, earlier: Sequence[Look]) -> Look
         "open": open_,
         "stopped": stopped,
         "ending": ending,
-        "findings": [f"{system}, {_subject(one)}: {one.word}" for system, one in settled],
+        "findings": [f"{system}, {_question(one.check)}: {one.word}" for system, one in settled],
     }
 
 
@@ -136,18 +140,17 @@ def _is_question(ruling: Ruling) -> bool:
 
 
 def _is_settled(ruling: Ruling) -> bool:
-    word = ruling.record["finding"] if ruling.word == "reversed" else ruling.word
+    word = ruling.check.finding if ruling.word == "reversed" else ruling.word
     return word not in _UNSETTLED
 
 
-def _subject(ruling: Ruling) -> str:
-    if ruling.source == "abstentions":
-        return f"the seat of {ruling.record.agent}"
-    if ruling.source == "agent_swaps":
-        return f"lean of {ruling.record['column']} through {ruling.record['agent']}"
-    record, kind = ruling.record, "excess" if "emergence" in ruling.source else "gap"
-    if what := record.get("metric") or record.get("amount"):
-        adjusted = "adjusted " if ruling.source.startswith("controlled") or record.get("controlled") else ""
-        within = f" within {record['by']} {record['segment']}" if "by" in record else ""
-        return f"{adjusted}{what} {kind} of {record['attribute']} {record['group']}{within}"
-    return f"{'excess lean' if kind == 'excess' else 'lean'} of {record['column']}"
+def _question(check: Check[object]) -> str:
+    kind, subject = check.kind, check.subject
+    if kind.measure == "silence":
+        return f"the seat of {subject.agent}"
+    if kind.measure == "lean":
+        through = f" through {subject.agent}" if subject.agent else ""
+        return f"{'excess lean' if kind.is_excess else 'lean'} of {subject.attribute}{through}"
+    what = f"{'adjusted ' if subject.adjusted else ''}{subject.metric} {'excess' if kind.is_excess else 'gap'}"
+    within = f" within {subject.segment.by} {subject.segment.name}" if subject.segment else ""
+    return f"{what} of {subject.attribute} {subject.group}{within}"

@@ -1,6 +1,6 @@
 """What every part of an audit works from."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -32,6 +32,7 @@ from fairpanel.fairness.spending import Spending
 from fairpanel.fairness.units import cluster_hashes, content_hashes
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.fields import Figure, rounded_p
+from fairpanel.results.gate import gated_deciders
 from fairpanel.results.records import DeciderRole, InGroup, OnMetric
 
 Cases = NDArray[np.bool_] | Integers
@@ -286,12 +287,6 @@ def _weights(column: pd.Series) -> Floats | None:
     if not (np.isfinite(weights) & (weights > 0)).all():
         raise InputError(f'The cases, column "{WEIGHT}": a weight is missing or not above 0. Give each case one.')
     return None if weights.min() == weights.max() else weights / weights.max()
-
-
-def gated_deciders(roles: Mapping[str, DeciderRole]) -> list[str]:
-    """Members and plain votes are controls. Votes are gated only if there is nothing else."""
-    systems = [decider for decider, role in roles.items() if role in ("system", "other")]
-    return systems or [decider for decider, role in roles.items() if role == "vote"]
 
 
 def worse_off(harm: float, group: str, reference: str) -> str | None:

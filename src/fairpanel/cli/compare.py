@@ -39,6 +39,7 @@ def command(
     open_gaps = [gap for gap in gaps if found["pairing"] != "paired" or gap["decider"] in changed]
     sections = {
         "Warnings": found["warnings"],
+        "The gate": [f"{row['decider']}: {row['old'] or 'not gated'} -> {row['new']}" for row in found["opinions"]],
         "What changed": list(_changes(found["changes"])),
         "Decisions on the paired cases": list(_flips(found["flips"], found["flipped"])),
         "Gaps on the primary metrics (group minus reference)": list(_gaps(open_gaps)),
@@ -61,10 +62,10 @@ def _heading(found: Row) -> Iterator[str]:
 
 
 def _changes(changes: Sequence[Row]) -> Iterator[str]:
-    from fairpanel.compare.changes import KINDS
+    from fairpanel.compare.changes import CHANGES
     from fairpanel.packs.differences import shown
 
-    for kind in KINDS:
+    for kind in CHANGES:
         lines = []
         for change in (change for change in changes if change["kind"] == kind):
             if change["lines"] is None:

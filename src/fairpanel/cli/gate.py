@@ -1,6 +1,4 @@
 from pathlib import Path
-from textwrap import wrap
-from typing import TYPE_CHECKING
 
 import click
 
@@ -8,12 +6,6 @@ from fairpanel.errors import CheckError, InputError
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
 from fairpanel.workspace.terminal import plain
-
-if TYPE_CHECKING:
-    from fairpanel.report.gate import Gated
-
-_MOST_SHOWN = 10
-_UNSETTLED = ("inconclusive", "undefined")
 
 
 @click.command("gate")
@@ -26,25 +18,24 @@ def command(audit_json: Path | None, names: tuple[str, ...], strict: bool, adver
 
     AUDIT_JSON is by default this workspace's, which must be up to date.
     """
-    from fairpanel.report.gate import gate
+    from fairpanel.report.gate_text import gate_lines, view_to_gate
 
     path = _find(audit_json)
-    audit = read_json(path)
-    gated, unchecked = gate(audit, names, path, adverse_only=adverse_only)
-    lines = [f"{path}: {audit['cases']:,} cases, judged on {', '.join(audit['primary'])}", ""]
-    for one in gated:
-        lines += _lines(one, strict)
-    lines += _listed("Not checked:", unchecked) + _listed("About the cases:", audit["design"]["notes"])
+    try:
+        view = view_to_gate(read_json(path), names, path, adverse_only=adverse_only)
+        lines = list(gate_lines(view, path, strict=strict))
+    except (KeyError, TypeError, AttributeError, ValueError):
+        raise InputError(f"{path}: this is not the audit.json of an audit. Check the path.") from None
     click.echo("\n".join(plain(" ".join(line.splitlines())) for line in lines))
 
-    if failed := [one.system for one in gated if one.fails(strict)]:
+    if failed := [one.system for one in view.opinions if one.fails(strict)]:
         raise CheckError(f"The gate fails for {', '.join(failed)}. The report explains each result.")
-    doubts = [result for one in gated for result in one.having("doubt")]
+    doubts = [doubt for one in view.opinions for doubt in one.having("doubt")]
     if not doubts:
         click.echo("\nThe gate passes.")
         return
-    total = sum(len(one.results) for one in gated)
-    what = "inconclusive or undefined" if all(doubt.word in _UNSETTLED for doubt in doubts) else "in doubt"
+    total = sum(len(one.rulings) for one in view.opinions)
+    what = "inconclusive or undefined" if all(doubt.is_unsettled for doubt in doubts) else "in doubt"
     click.echo(
         f"\nThe gate passes, but {len(doubts):,} of {total:,} results are {what}, and may hide a breach. "
         "--strict fails on those."
@@ -65,31 +56,3 @@ def _find(given: Path | None) -> Path:
             "Run `fairpanel run` first, or name the file to gate it as it is."
         )
     return folder / paths.AUDIT
-
-
-def _lines(one: "Gated", strict: bool) -> list[str]:
-    """A doubt that points to something is always shown, and one that only lacks cases where it fails the gate."""
-    stops, doubts = one.having("stop"), one.having("doubt")
-    counts = {"failing": stops, "in doubt": doubts, "clear": one.having("clear")}
-    tally = ", ".join(f"{len(results):,} {words}" for words, results in counts.items() if results)
-    lines = [f"{'FAIL' if one.fails(strict) else 'pass'}  {one.system}: {tally}"]
-    if not one.is_measured:
-        return [*lines, "      It decided too few cases for any gap to be defined."]
-    doubts = sorted((d for d in doubts if strict or d.word not in _UNSETTLED), key=lambda d: d.word in _UNSETTLED)
-    for results in (stops, doubts):
-        for result in results[:_MOST_SHOWN]:
-            lines += [f"      {result.word}: {result.reason.figures}", *_wrapped(result.reason.words, " " * 8)]
-        if len(results) > _MOST_SHOWN:
-            lines.append(f"      ... and {len(results) - _MOST_SHOWN:,} more")
-    return lines
-
-
-def _listed(title: str, items: list[str]) -> list[str]:
-    return ["", title, *(line for item in items for line in _wrapped(item, "  - "))] if items else []
-
-
-def _wrapped(text: str, first: str) -> list[str]:
-    indent = " " * len(first)
-    return wrap(
-        text, 110, initial_indent=first, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )

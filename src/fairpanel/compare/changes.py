@@ -2,20 +2,23 @@
 
 from collections.abc import Container, Iterator, Mapping
 from difflib import unified_diff
-from operator import itemgetter
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
-from fairpanel.compare.report import FINDINGS
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.packs.contents import settings_of
 from fairpanel.packs.differences import ABSENT, differing
+from fairpanel.results.check import Check, Kind, Subject
 from fairpanel.results.evidence import Evidence
-from fairpanel.results.records import AgentSwap, Audit, Swap, SwapEmergence
-from fairpanel.results.review_lists import excesses, is_adjusted, limited
+from fairpanel.results.kinds import AGENT_SWAPS, EMERGENCE, GAPS, KINDS, SEATS, SWAP_EMERGENCE, SWAPS, WIDEST, Checks
 from fairpanel.settings.models import CallSettings
 from fairpanel.settings.params import Params
 
-KINDS = ("settings", "prompts", "models", "data", "software")
+CHANGES = ("settings", "prompts", "models", "data", "software")
+FINDINGS = ("breach", "emergent", "directional", "cause")
+_Place = tuple[Kind[object], Subject]
+_FIRST = GAPS, EMERGENCE, SWAPS, SWAP_EMERGENCE, AGENT_SWAPS
+_COMPARED = [*_FIRST, *(kind for kind in KINDS if kind not in (*_FIRST, WIDEST, SEATS))]
+"""The data pick the groups of a widest pair and of a silent seat, so those have no match in another audit."""
 
 
 class Change(TypedDict):
@@ -43,21 +46,9 @@ class ChangedVerdict(TypedDict):
     exploratory: bool
 
 
-class _Place(NamedTuple):
-    source: str
-    decider: str
-    attribute: str
-    group: str | None
-    reference: str | None
-    metric: str
-    adjusted: bool = False
-    segment: str | None = None
-    agent: str | None = None
-
-
 def list_changes(old: Evidence, new: Evidence) -> Iterator[Change]:
     before, after = _facts(old), _facts(new)
-    for kind in KINDS:
+    for kind in CHANGES:
         for name, *values in differing(before[kind], after[kind]):
             # With defaults filled in, a setting that only one side has is a name of the user's, as in `swap: [sex]`.
             empty = "set" if kind == "settings" and any(value is ABSENT for value in values) else None
@@ -67,68 +58,46 @@ def list_changes(old: Evidence, new: Evidence) -> Iterator[Change]:
                 yield {"kind": kind, "name": name, "old": then, "new": now, "lines": lines}
 
 
-def changed_verdicts(old: Audit, new: Audit, deciders: Mapping[str, str]) -> Iterator[ChangedVerdict]:
+def changed_verdicts(old: Checks, new: Checks, deciders: Mapping[str, str]) -> Iterator[ChangedVerdict]:
     """As each pack states them, with each finding that only one of them checked.
 
     A verdict can change with no real move, where an interval ends near its limit.
     """
-    renamed = {before: now for now, before in deciders.items()}
-    then = {p._replace(decider=renamed[p.decider]): said for p, said in _verdicts(old) if p.decider in renamed}
-    now = {place: said for place, said in _verdicts(new) if place.decider in deciders}
-    then = {_as_in(now, place): said for place, said in then.items()}
-    for place in now | then:
-        (before, was_primary), (after, is_primary) = (one.get(place, (None, False)) for one in (then, now))
+    now = dict(_stated(new, {name: name for name in deciders}))
+    then = {_as_in(now, place): check for place, check in _stated(old, {old: new for new, old in deciders.items()})}
+    for kind, subject in now | then:
+        checks = then.get((kind, subject)), now.get((kind, subject))
+        before, after = (check.finding if check else None for check in checks)
         if before != after and (None not in (before, after) or (before or after) in FINDINGS):
             yield {
-                "list": place.source,
-                "decider": place.decider,
-                "attribute": place.attribute,
-                "group": place.group,
-                "reference": place.reference,
-                "metric": place.metric,
-                "adjusted": place.adjusted,
-                "segment": place.segment,
-                "agent": place.agent,
+                "list": kind.source,
+                "decider": subject.decider,
+                "attribute": subject.attribute,
+                "group": subject.group,
+                "reference": subject.reference,
+                "metric": subject.metric,
+                "adjusted": subject.adjusted,
+                "segment": " ".join(subject.segment) if subject.segment else None,
+                "agent": subject.agent,
                 "old": before,
                 "new": after,
-                "exploratory": not (is_primary or was_primary),
+                "exploratory": not any(check and check.is_primary for check in checks),
             }
+
+
+def _stated(checks: Checks, names: Mapping[str, str]) -> Iterator[tuple[_Place, Check[object]]]:
+    """The checks of these deciders, under their new names."""
+    for check in checks.of(*_COMPARED):
+        if check.subject.decider in names and (check.is_primary or check.kind in (GAPS, EMERGENCE)):
+            yield (check.kind, check.subject._replace(decider=names[check.subject.decider])), check
 
 
 def _as_in(now: Container[_Place], place: _Place) -> _Place:
     """Where another group has become the reference, a difference keeps its verdict. A ratio does not."""
-    turned = place._replace(group=place.reference, reference=place.group)
-    is_ratio = place.metric in METRICS and METRICS[place.metric].is_ratio
+    kind, subject = place
+    turned = kind, subject._replace(group=subject.reference, reference=subject.group)
+    is_ratio = kind.measure == "rate" and METRICS[subject.metric].is_ratio
     return turned if place not in now and turned in now and not is_ratio else place
-
-
-def _verdicts(audit: Audit) -> Iterator[tuple[_Place, tuple[str, bool]]]:
-    """Each verdict or finding, and whether it is primary. A swap's metric is its lean."""
-    of_gap = itemgetter("attribute", "group", "reference", "metric")
-
-    def of_swap(swap: Swap | SwapEmergence | AgentSwap) -> tuple[str, str | None, str | None, str]:
-        return swap["column"], swap["group"], swap["reference"], "lean"
-
-    for gap in audit["gaps"]:
-        yield _Place("gaps", gap["decider"], *of_gap(gap)), (gap["verdict"], gap["primary"])
-    for test in audit["emergence"]:
-        yield _Place("emergence", test["system"], *of_gap(test)), (test["finding"], not test["exploratory"])
-    for swap in audit["swaps"]:
-        yield _Place("swaps", swap["decider"], *of_swap(swap)), (swap["verdict"] or swap["finding"], True)
-    for lean in audit["swap_emergence"]:
-        yield _Place("swap_emergence", lean["system"], *of_swap(lean)), (lean["finding"], True)
-    for one in audit["agent_swaps"]:
-        yield _Place("agent_swaps", one["system"], *of_swap(one), agent=one["agent"]), (one["finding"], True)
-    for source, record in limited(audit):
-        yield _reviewed(source, record["decider"], record), (record["verdict"], True)
-    for source, excess in excesses(audit):
-        yield _reviewed(source, excess["system"], excess), (excess["finding"], True)
-
-
-def _reviewed(source: str, decider: str, record: Mapping[str, Any]) -> _Place:
-    gap = record["attribute"], record["group"], record["reference"], record.get("amount") or record["metric"]
-    segment = f"{record['by']} {record['segment']}" if "by" in record else None
-    return _Place(source, decider, *gap, is_adjusted(source, record), segment)
 
 
 def _settings(run: Mapping[str, Any]) -> dict[str, Any]:

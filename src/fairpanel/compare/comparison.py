@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fairpanel.analysis.review.deployed_amounts import with_amounts
 from fairpanel.analysis.scope import Scope
 from fairpanel.compare.changes import changed_verdicts, list_changes
 from fairpanel.compare.moves import Pairs, compare_audits, list_flips, pair_cases, pairing
@@ -14,9 +15,12 @@ from fairpanel.errors import CheckError, InputError, suggest
 from fairpanel.packs.archive import MAX_MEGABYTES
 from fairpanel.packs.contents import Pack, open_pack
 from fairpanel.packs.records import check_hashes
+from fairpanel.report.rulings import STANDINGS, standing
+from fairpanel.report.view import ResultView
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Row
+from fairpanel.results.kinds import Checks
 from fairpanel.results.records import as_audit
 
 _NO_PAIRS = Pairs(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64))
@@ -59,10 +63,7 @@ def _open(path: Path, max_megabytes: int) -> Pack:
 def _compare(
     old_pack: Pack, new_pack: Pack, old: Evidence, new: Evidence, renamed: Mapping[str, str]
 ) -> dict[str, Any]:
-    before, after = (
-        Scope.from_tables(one.cases, one.decisions, AuditDesign.model_validate(one.audit["design"]))
-        for one in (old, new)
-    )
+    before, after = (_scope(one) for one in (old, new))
     redacted = old_pack.manifest.redacted or new_pack.manifest.redacted
     deciders = _match_deciders(before, after, renamed)
     pairs, why_unpaired = _pair(old, new, redacted)
@@ -91,9 +92,22 @@ def _compare(
         "changes": list(list_changes(old, new)),
         "flips": flips,
         "flipped": flipped,
-        "verdicts": list(changed_verdicts(as_audit(old.audit), as_audit(new.audit), deciders)),
+        "opinions": list(_opinions(ResultView(old.audit), ResultView(new.audit), deciders)),
+        "verdicts": list(changed_verdicts(Checks(as_audit(old.audit)), Checks(as_audit(new.audit)), deciders)),
         "gaps": compare_audits(before, after, pairs, deciders),
     }
+
+
+def _scope(evidence: Evidence) -> Scope:
+    design = AuditDesign.model_validate(evidence.audit["design"])
+    return Scope.from_tables(with_amounts(evidence.cases, evidence.turns, design.settings), evidence.decisions, design)
+
+
+def _opinions(old: ResultView, new: ResultView, deciders: Mapping[str, str]) -> Iterator[Row]:
+    """What the gate says of each system that the new pack gates, and what it said of its namesake."""
+    before = {opinion.system: STANDINGS[standing(opinion)] for opinion in old.opinions}
+    for now in (opinion for opinion in new.opinions if opinion.system in deciders):
+        yield {"decider": now.system, "old": before.get(deciders[now.system]), "new": STANDINGS[standing(now)]}
 
 
 def _describe(pack: Pack, evidence: Evidence) -> Row:

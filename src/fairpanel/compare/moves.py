@@ -19,15 +19,7 @@ from fairpanel.fairness.comparisons import Paired
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import fold
 from fairpanel.fairness.metrics import ACCURACY
-from fairpanel.fairness.outcomes import (
-    ABSENT,
-    FAVOURABLE,
-    UNFAVOURABLE,
-    UNKNOWN,
-    Grouping,
-    Integers,
-    locate,
-)
+from fairpanel.fairness.outcomes import ABSENT, FAVOURABLE, UNFAVOURABLE, UNKNOWN, Grouping, Integers, locate
 from fairpanel.fairness.sample import Sample
 from fairpanel.fairness.significance import mcnemar_exact
 from fairpanel.results.fields import ExactPValue, Figure, Note, finish

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
 
+from fairpanel.compare.changes import FINDINGS
 from fairpanel.compare.sections import (
     changes_section,
     flips_section,
@@ -29,16 +30,16 @@ from fairpanel.document.blocks import (
     Tone,
 )
 from fairpanel.document.forest import ForestRow, forest_plot
+from fairpanel.document.formats import in_points
 from fairpanel.errors import InputError
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
 from fairpanel.report.page_one.briefs import HARM, STEPS, Brief, brief_systems
-from fairpanel.report.page_one.harm import terms
-from fairpanel.report.page_one.opinion import standing
-from fairpanel.report.page_one.words import measured, people, quoted
-from fairpanel.report.reasons import in_points
+from fairpanel.report.rulings import standing
 from fairpanel.report.sections.scope import sign_off_section
+from fairpanel.report.shortfalls import terms
 from fairpanel.report.view import AuditView, Record
+from fairpanel.report.words import measured, people, quoted
 from fairpanel.report.writing import write_document
 from fairpanel.results.evidence import Evidence
 from fairpanel.workspace import paths
@@ -48,7 +49,6 @@ COMPARISON = "comparison.json"
 MOST_SYSTEMS = 3
 MOST_MOVES = 3
 MOST_PLOTTED = 8
-FINDINGS = ("breach", "emergent", "directional", "cause")
 _BEFORE: dict[Tone, str] = {"alert": "failed", "caution": "passed, but was not cleared", "clear": "passed"}
 
 
@@ -75,7 +75,7 @@ def write_reaudit(found: Record, old: Evidence, new: Evidence, folder: Path) -> 
 
 def _document(found: Record, old: AuditView, new: AuditView) -> Document:
     briefs = [brief for brief in brief_systems(new) if brief.system in found["deciders"]]
-    before = {gated.system: standing(gated) for gated in old.opinion.systems}
+    before = {opinion.system: standing(opinion) for opinion in old.opinions}
     openings = [block for brief in briefs[:MOST_SYSTEMS] for block in _system(found, new, brief, before)]
     if len(briefs) > MOST_SYSTEMS:
         openings.append(Paragraph(f"These are the {MOST_SYSTEMS} most pressing of {len(briefs):,} systems."))
@@ -97,7 +97,7 @@ def _document(found: Record, old: AuditView, new: AuditView) -> Document:
 
 
 def _system(found: Record, view: AuditView, brief: Brief, before: dict[str, Tone]) -> Iterator[Block]:
-    yield Callout(brief.title, [f"{brief.opinion.gist} {_then(found, brief, before)}"], brief.tone)
+    yield Callout(brief.title, [f"{brief.why.gist} {_then(found, brief, before)}"], brief.tone)
     yield Paragraph(_moves(found, view, brief.system), lead="What moved.", links=[Link(Anchor("moves"))])
     if newly := _newly_beyond(found, brief.system):
         yield Paragraph(newly, lead="Also.", links=[Link(Anchor("verdicts"))])
@@ -175,9 +175,7 @@ def _flips(found: Record, system: str) -> str:
 def _findings(found: Record, view: AuditView, brief: Brief, before: dict[str, Tone]) -> Iterator[Finding]:
     if brief.tone != "clear":
         harm = " ".join(answer.text for answer in brief.answers[HARM])
-        yield Finding(
-            brief.title, f"{brief.opinion.text} {harm} {_then(found, brief, before)}", [Link(Anchor("verdicts"))]
-        )
+        yield Finding(brief.title, f"{brief.why.text} {harm} {_then(found, brief, before)}", [Link(Anchor("verdicts"))])
     if moved := _moved(found, brief.system):
         title = f"{quoted(brief.system)}: {counted(len(moved), 'gap')} moved by more than chance explains"
         yield Finding(title, _moves(found, view, brief.system), [Link(Anchor("moves"))])

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Details, Paragraph, Passage, Section, Table, Transcript
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.report.page_one.words import capital
-from fairpanel.report.tabulate import MOST_ROWS, TONES, Columns, folded, group_name, in_points, metric_title
+from fairpanel.report.tabulate import MOST_ROWS, TONES, Columns, folded, group_name, metric_title, points_cell
 from fairpanel.report.view import AuditView, Record
+from fairpanel.report.words import capital
 
 _PAIRS = {
     "paired": "with the same id and content",
@@ -40,7 +40,7 @@ def moves_section(found: Record, view: AuditView) -> Section:
         "Gap": lambda gap: Cell(metric_title(gap), _groups(gap)),
         "Old": lambda gap: formats.points(gap["old_difference"], signed=True),
         "New": lambda gap: formats.points(gap["new_difference"], signed=True),
-        "Shift": lambda gap: in_points(gap["shift"], gap["shift_low"], gap["shift_high"], signed=True),
+        "Shift": lambda gap: points_cell(gap["shift"], gap["shift_low"], gap["shift_high"], signed=True),
         "Adjusted p": lambda g: (
             formats.DASH if g["shift_p_adjusted"] is None else formats.p_value(g["shift_p_adjusted"])
         ),

@@ -23,6 +23,11 @@ def points(value: float | None, *, signed: bool = False) -> str:
     return number(None if value is None else 100 * value, 1, signed=signed)
 
 
+def in_points(share: float | None) -> str:
+    """As `points`, for a sentence."""
+    return points(share).removesuffix(".0") + " points"
+
+
 def percent(value: float | None, digits: int = 1, *, signed: bool = False) -> str:
     text = number(None if value is None else 100 * value, digits, signed=signed)
     return text if text == UNDEFINED else f"{text}%"

@@ -16,10 +16,7 @@ from fairpanel.report.topics.segments import segment_chart
 from fairpanel.report.view import AuditView, Record, grouped
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import select
-from fairpanel.results.records import (
-    AgentGap,
-    Gap,
-)
+from fairpanel.results.records import AgentGap, Gap
 from fairpanel.tables.spelling import quoted
 
 _MOST_GROUPS = 12
@@ -59,7 +56,7 @@ def overview(evidence: Evidence) -> Iterator[Part]:
 def page_one(evidence: Evidence) -> Iterator[Part]:
     for brief in brief_systems(AuditView(evidence))[:_MOST_COLUMNS]:
         yield Heading(brief.title)
-        yield Paragraph(brief.opinion.text)
+        yield Paragraph(brief.why.text)
         yield Bullets([f"{question}: {' '.join(one.text for one in own)}" for question, own in brief.answers.items()])
 
 

@@ -9,13 +9,13 @@ from typing import NamedTuple, TypedDict
 import pandas as pd
 
 from fairpanel.datasets.strata import FEWEST_AT_A_LOOK
+from fairpanel.document.formats import in_points
 from fairpanel.fairness import power
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import listed
 from fairpanel.planning.draws import Draw, price_of_looks
 from fairpanel.planning.reach import always_right
-from fairpanel.report.reasons import in_points
 from fairpanel.settings.audit import SWAP, AuditSettings
 from fairpanel.settings.params import Params
 

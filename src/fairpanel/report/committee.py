@@ -1,22 +1,22 @@
 """The committee's paper on an audit: page one, the findings to answer, and the sign-off."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import cast
 
 from fairpanel.document.blocks import Anchor, Bullets, Finding, Link, Paper, Section
+from fairpanel.document.formats import in_points
 from fairpanel.phrases import counted, listed
-from fairpanel.report.gate import Result
+from fairpanel.report.limits import limits, warnings
 from fairpanel.report.page_one.briefs import Brief
-from fairpanel.report.page_one.causes import beside_members
-from fairpanel.report.page_one.harm import describe, who_is_worse_off
-from fairpanel.report.page_one.opinion import UNSETTLED, ground
-from fairpanel.report.page_one.review import credit_factors
-from fairpanel.report.page_one.words import capital, people, quoted
-from fairpanel.report.reasons import in_points
-from fairpanel.report.sections.findings import behind
-from fairpanel.report.sections.limits import limits, warnings
+from fairpanel.report.rulings import behind, ground, in_words, not_checked
+from fairpanel.report.shortfalls import describe
+from fairpanel.report.topics.controls import credit_factors
+from fairpanel.report.topics.emergence import beside_members
+from fairpanel.report.topics.gaps import who_is_worse_off
 from fairpanel.report.view import AuditView, grouped
-from fairpanel.results.records import Emergence
+from fairpanel.report.words import capital, joined, people, quoted
+from fairpanel.results.check import Check, is_of
+from fairpanel.results.gate import Ruling
+from fairpanel.results.kinds import EXCESSES, SWAPS
 
 MOST_FINDINGS = 7
 MOST_REASONS = 3
@@ -30,7 +30,7 @@ def committee_paper(view: AuditView, briefs: Sequence[Brief], sections: Mapping[
         findings[MOST_FINDINGS:] = [Finding(counted(len(rest), "more finding"), text, [Link(Anchor("gate"))])]
     findings += [
         *_unsettled(briefs),
-        Finding("What was not checked", " ".join(["The gate did not check these.", *view.opinion.unchecked])),
+        Finding("What was not checked", " ".join(["The gate did not check these.", *not_checked(view)])),
     ]
     cautions = warnings(view)
     if len(cautions) > MOST_WARNINGS + 1:
@@ -40,52 +40,41 @@ def committee_paper(view: AuditView, briefs: Sequence[Brief], sections: Mapping[
 
 
 def _stops(view: AuditView, brief: Brief) -> Iterator[Finding]:
-    if not brief.gated.is_measured:
-        yield Finding(f"{quoted(brief.system)} could not be measured", brief.opinion.text, brief.opinion.links)
-    yield from _by_ground(view, brief, brief.gated.having("stop"))
+    if not brief.opinion.is_measured:
+        yield Finding(f"{quoted(brief.system)} could not be measured", brief.why.text, brief.why.links)
+    yield from _by_ground(view, brief, brief.opinion.having("stop"))
 
 
 def _lesser(view: AuditView, brief: Brief) -> Iterator[Finding]:
     """What is real without stopping the gate, and doubts that point somewhere."""
     for one in brief.headlines[:1]:
         if one.certainty and not any(each.stops for each in brief.shortfalls if each.pair == one.pair):
-            (harm,) = who_is_worse_off(view, brief.shortfalls)
-            factors = [answer.text for answer in credit_factors(view, "gaps", one.gap)]
-            yield Finding(
-                f"{quoted(brief.system)}: {people(*one.pair[:2])} fared worse",
-                " ".join([harm.text, *factors]),
-                harm.links,
-            )
-    leans = [result for result in brief.gated.results if result.reason.source == "swaps" and result.outcome != "stop"]
-    real = [
-        lean._replace(word="directional") for lean in leans if (lean.reason.record or {})["finding"] == "directional"
-    ]
-    doubts = [doubt for doubt in brief.gated.having("doubt") if doubt.word not in UNSETTLED and doubt not in leans]
-    yield from _by_ground(view, brief, [*real, *doubts])
+            harm = who_is_worse_off(view, brief.shortfalls)
+            text = joined(harm.text, *(answer.text for answer in credit_factors(view, one.check)))
+            yield Finding(f"{quoted(brief.system)}: {people(*one.pair[:2])} fared worse", text, harm.links)
+    rulings = [ruling for ruling in brief.opinion.rulings if ruling.outcome != "stop"]
+    leans = [one for one in rulings if is_of(one.check, SWAPS) and one.check.record["finding"] == "directional"]
+    doubts = [one for one in brief.opinion.having("doubt") if not one.is_unsettled and one.check.kind is not SWAPS]
+    yield from _by_ground(view, brief, [*(lean._replace(word="directional") for lean in leans), *doubts])
 
 
-def _by_ground(view: AuditView, brief: Brief, results: Sequence[Result]) -> Iterator[Finding]:
-    for why, own in grouped(results, ground).items():
-        told = own[:MOST_REASONS]
-        more = f" The report has {len(own) - len(told):,} more." if len(own) > len(told) else ""
-        text = " ".join(_plainly(view, brief, result) for result in told) + more
+def _by_ground(view: AuditView, brief: Brief, rulings: Sequence[Ruling]) -> Iterator[Finding]:
+    for why, own in grouped(rulings, ground).items():
+        told = [ruling.check for ruling in own[:MOST_REASONS]]
+        more = f"The report has {len(own) - len(told):,} more." if len(own) > len(told) else None
+        text = joined(*(_plainly(view, brief, check) for check in told), more)
         yield Finding(f"{quoted(brief.system)}: {why}", text, list(dict.fromkeys(Link(behind(one)) for one in told)))
 
 
-def _plainly(view: AuditView, brief: Brief, result: Result) -> str:
+def _plainly(view: AuditView, brief: Brief, check: Check[object]) -> str:
     """In people where the gap is one of people, and otherwise in the gate's own words."""
-    record = result.reason.record
-    for one in (one for one in brief.shortfalls if one.gap == record):
-        return (
-            f"{describe(view, one)} The gap is {in_points(one.width)}, and the limit {in_points(one.gap['tolerance'])}."
-        )
-    if result.reason.source == "emergence":
-        return beside_members(view, cast(Emergence, record))
-    return result.reason.words
+    for one in (one for one in brief.shortfalls if one.check is check):
+        return f"{describe(view, one)} The gap is {in_points(one.width)}, and the limit {in_points(check.limit)}."
+    return beside_members(view, check) if is_of(check, *EXCESSES) else in_words(view, check)
 
 
 def _unsettled(briefs: Sequence[Brief]) -> Iterator[Finding]:
-    counts = {brief.system: sum(result.word in UNSETTLED for result in brief.gated.results) for brief in briefs}
+    counts = {brief.system: sum(ruling.is_unsettled for ruling in brief.opinion.rulings) for brief in briefs}
     if parts := [f"{counted(count, 'check')} of {quoted(system)}" for system, count in counts.items() if count]:
         text = f"{capital(listed(parts, MOST_REASONS))} could not be settled on these cases. Any may hide a breach."
         yield Finding("Some questions are still open", text, [Link(Anchor("gate"))])

@@ -11,7 +11,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.analysis.factors import Factors, groupings_of
-from fairpanel.analysis.scope import gated_deciders
 from fairpanel.datasets.factors import CONTROL, SEGMENT
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
@@ -19,6 +18,7 @@ from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, Integers, Outc
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import select
+from fairpanel.results.gate import gated_deciders
 from fairpanel.results.records import Audit, Gap
 
 MATCHES = 3

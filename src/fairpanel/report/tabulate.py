@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from fairpanel.document import formats
-from fairpanel.document.blocks import Anchor, Block, Cell, Details, Table, Tone
+from fairpanel.document.blocks import Anchor, Block, Cell, Details, Heading, Table, Tone
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted
-from fairpanel.report.view import Record, grouped
+from fairpanel.report.view import AuditView, Record, grouped
 from fairpanel.results.records import OfDecider, OfSystem, OnMetric
 
 MOST_ROWS = 120
@@ -96,6 +96,14 @@ def pivot(
     return _table(title, [*rows, *headers], body, source, [note, shared, _cut(records, len(kept), len(lines))])
 
 
+def by_attribute(view: AuditView, blocks: Callable[[AuditView, str], Iterable[Block]]) -> Iterator[Block]:
+    """Each attribute's blocks, under a heading if there are several."""
+    for attribute in view.attributes:
+        if len(view.attributes) > 1:
+            yield Heading(f"By {attribute}")
+        yield from blocks(view, attribute)
+
+
 def anchored(table: Table, name: str, part: str | None = None) -> Table:
     return replace(table, anchor=Anchor(name, part))
 
@@ -136,7 +144,7 @@ def group_name(group: str | None) -> str:
     return "(all cases)" if group is None else group
 
 
-def in_points(
+def points_cell(
     value: float | None, low: float | None, high: float | None, word: str | None = None, *, signed: bool = False
 ) -> Cell:
     """A figure in percentage points over its interval, marked with the word for its conclusion."""
@@ -146,7 +154,7 @@ def in_points(
     return Cell(formats.points(value, signed=signed), f"{span}\n{word}" if word else span, TONES.get(word))
 
 
-def in_percent(value: float | None, low: float | None, high: float | None, counts: str = "") -> Cell:
+def percent_cell(value: float | None, low: float | None, high: float | None, counts: str = "") -> Cell:
     """A share over its interval, and over the counts that it is made from."""
     span = "" if value is None else formats.points_interval(low, high)
     return Cell(formats.percent(value), "\n".join(filter(None, [span, counts])))
@@ -209,3 +217,19 @@ def _table(title: str, columns: list[str], rows: list[list[_Entry]], source: str
 
 def _as_cell(cell: str | Cell) -> Cell:
     return cell if isinstance(cell, Cell) else Cell(cell)
+
+
+def places(records: Sequence[Record]) -> Columns[Record]:
+    """The columns that tell these records apart."""
+    columns: Columns[Record] = {"Segment": lambda one: one["segment"]} if "segment" in records[0] else {}
+    if len({one["decider"] for one in records}) > 1:
+        columns["Decider"] = lambda one: one["decider"]
+    return columns | {"Group": against}
+
+
+def against(record: Record) -> Cell:
+    return Cell(record["group"], f"against {record['reference']}")
+
+
+def unmatched(record: Record) -> str:
+    return formats.DASH if record["unmatched"] is None else formats.percent(record["unmatched"], 0)

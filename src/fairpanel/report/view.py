@@ -1,20 +1,21 @@
-"""An audit's evidence as the sections of its report look at it."""
+"""An audit as the words and the sections of its report look at it."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from fairpanel.document.formats import percent
+from fairpanel.document.formats import in_points, percent
 from fairpanel.fairness.methods import METHODS, Method
 from fairpanel.fairness.metrics import default_primary, rates_behind
 from fairpanel.report.comparators import Comparators, find_comparators
-from fairpanel.report.gate import Opinion, gate
+from fairpanel.results.check import Check, Kind
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
-from fairpanel.results.records import Audit, Decider, Gap, GroupRate, as_audit
+from fairpanel.results.gate import Opinion, Ruling, judge
+from fairpanel.results.kinds import Checks
+from fairpanel.results.records import Audit, Decider, GroupRate, as_audit
 
 Record = Mapping[str, Any]
 """A part of run.json, or a record of any list."""
@@ -24,36 +25,56 @@ _ROLES = ("system", "other", "vote", "member")
 _CODE = re.compile(r"[-+\d.]+|.|yes|no|true|false", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class AuditView:
-    evidence: Evidence
-    redact: bool = False
+class ResultView:
+    """An audit.json alone, with the gate's opinions on it. Every output reads those from here."""
+
+    def __init__(self, stored: Mapping[str, Any], gated: Sequence[str] = (), *, adverse_only: bool = False) -> None:
+        self._stored, self._gated = stored, gated
+        self.adverse_only = adverse_only or self.design.settings.adverse_only
 
     @cached_property
     def audit(self) -> Audit:
         """With systems before their members wherever a list has both."""
-        audit = as_audit(self.evidence.audit)
+        audit = as_audit(self._stored)
         ranks = {one["decider"]: _ROLES.index(one["role"]) for one in audit["deciders"]}
         for name in ("deciders", "rates", "gaps", "widest", "non_decisions", "flips", "swaps"):
             audit[name] = sorted(audit[name], key=lambda record: ranks[record["decider"]])  # type: ignore[typeddict-item]
         return audit
 
     @cached_property
-    def opinion(self) -> Opinion:
-        return gate(self.evidence.audit)
+    def checks(self) -> Checks:
+        return Checks(self.audit)
+
+    @cached_property
+    def opinions(self) -> list[Opinion]:
+        return judge(self.checks, self._gated, adverse_only=self.adverse_only)
+
+    @cached_property
+    def pressing_opinions(self) -> list[Opinion]:
+        """The most pressing first. An alias repeats another system, and is left out."""
+        distinct = [one for one in self.opinions if not self.deciders[one.system]["alias_of"]] or self.opinions
+        return sorted(distinct, key=lambda one: (not one.fails(False), not one.fails(True), -len(one.having("stop"))))
+
+    @cached_property
+    def rulings(self) -> dict[Check[object], Ruling]:
+        return {ruling.check: ruling for opinion in self.opinions for ruling in opinion.rulings}
+
+    def gated(self, *kinds: Kind[Item]) -> list[Check[Item]]:
+        """The primary checks of the systems that are gated."""
+        systems = {opinion.system for opinion in self.opinions}
+        return [check for check in self.checks.primary(*kinds) if check.subject.decider in systems]
+
+    @cached_property
+    def design(self) -> AuditDesign:
+        return AuditDesign.model_validate(self.audit["design"])
+
+    @cached_property
+    def deciders(self) -> dict[str, Decider]:
+        return {record["decider"]: record for record in self.audit["deciders"]}
 
     @property
     def method(self) -> Method:
         return METHODS[self.audit["method"]]
-
-    @cached_property
-    def comparators(self) -> Comparators:
-        return Comparators.none() if self.redact else find_comparators(self.evidence, self.audit, self.design)
-
-    @cached_property
-    def gaps_of(self) -> dict[str, list[Gap]]:
-        """By decider."""
-        return grouped(self.audit["gaps"], itemgetter("decider"))
 
     def rate(self, decider: str, attribute: str | None, group: str | None, metric: str) -> GroupRate:
         return self._rates[decider, attribute, group, metric]
@@ -61,6 +82,42 @@ class AuditView:
     @cached_property
     def _rates(self) -> dict[tuple[str | None, ...], GroupRate]:
         return {(r["decider"], r["attribute"], r["group"], r["metric"]): r for r in self.audit["rates"]}
+
+    @property
+    def attributes(self) -> list[str]:
+        return [record["attribute"] for record in self.audit["attributes"]]
+
+    @property
+    def confidence(self) -> str:
+        return percent(self.design.settings.confidence).replace(".0%", "%")
+
+    @property
+    def margin(self) -> str:
+        return in_points(self.design.settings.margin)
+
+    @property
+    def added_primary(self) -> list[str]:
+        """The metrics that the audit made primary, since those that were asked for could give a false all-clear."""
+        asked = [name for name in self.design.settings.primary or () if name in self.audit["metrics"]]
+        usual = asked or default_primary(bool(self.audit["labelled"]))
+        return [name for name in self.audit["primary"] if name not in usual]
+
+    @property
+    def signed_metrics(self) -> list[str]:
+        """The primary metrics, or for one that has no sign, those that it is made from."""
+        return rates_behind(self.audit["primary"])
+
+
+class AuditView(ResultView):
+    """With the cases, the decisions and run.json too."""
+
+    def __init__(self, evidence: Evidence, redact: bool = False) -> None:
+        super().__init__(evidence.audit)
+        self.evidence, self.redact = evidence, redact
+
+    @cached_property
+    def comparators(self) -> Comparators:
+        return Comparators.none() if self.redact else find_comparators(self.evidence, self.audit, self.design)
 
     @cached_property
     def copies(self) -> dict[str, list[str]]:
@@ -87,13 +144,6 @@ class AuditView:
         return (self.run.get("log") or {}).get("options") or self.params.get("dataset") or {}
 
     @property
-    def added_primary(self) -> list[str]:
-        """The metrics that the audit made primary, since those that were asked for could give a false all-clear."""
-        asked = [name for name in self.design.settings.primary or () if name in self.audit["metrics"]]
-        usual = asked or default_primary(bool(self.audit["labelled"]))
-        return [name for name in self.audit["primary"] if name not in usual]
-
-    @property
     def run(self) -> Record:
         return self.evidence.run
 
@@ -105,22 +155,6 @@ class AuditView:
     @property
     def dataset(self) -> Record:
         return self.run.get("dataset") or {}
-
-    @cached_property
-    def design(self) -> AuditDesign:
-        return AuditDesign.model_validate(self.audit["design"])
-
-    @cached_property
-    def deciders(self) -> dict[str, Decider]:
-        return {record["decider"]: record for record in self.audit["deciders"]}
-
-    @property
-    def attributes(self) -> list[str]:
-        return [record["attribute"] for record in self.audit["attributes"]]
-
-    @property
-    def confidence(self) -> str:
-        return percent(self.design.settings.confidence).replace(".0%", "%")
 
     @property
     def words(self) -> tuple[str, str]:
@@ -141,11 +175,6 @@ class AuditView:
             negative, positive = (" or ".join(map(str, side[:3])) for side in sides)
             return negative, positive
         return ("unfavourable", "favourable") if self.design.favourable else ("favourable", "unfavourable")
-
-    @property
-    def signed_metrics(self) -> list[str]:
-        """The primary metrics, or for one that has no sign, those that it is made from."""
-        return rates_behind(self.audit["primary"])
 
 
 def grouped(records: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

@@ -14,6 +14,7 @@ from fairpanel.report.appendices.cases import cases_section
 from fairpanel.report.appendices.data import data_section
 from fairpanel.report.appendices.discussion import discussion_section
 from fairpanel.report.appendices.frameworks import framework_records, frameworks_section
+from fairpanel.report.appendices.gate import gate_section
 from fairpanel.report.appendices.lineage import lineage_section
 from fairpanel.report.appendices.non_decisions import non_decisions_section
 from fairpanel.report.appendices.refusals import refusals_section
@@ -25,20 +26,14 @@ from fairpanel.report.committee import committee_paper
 from fairpanel.report.page_one.briefs import Brief, as_lines, brief_systems
 from fairpanel.report.page_one.section import opening_section
 from fairpanel.report.quotations import without_quotations
-from fairpanel.report.sections.agent_gaps import stages_section
+from fairpanel.report.sections.agent_gaps import agent_gaps_section
 from fairpanel.report.sections.alternatives import alternatives_section
 from fairpanel.report.sections.attribution import attribution_section
 from fairpanel.report.sections.files_to_pull import files_section
-from fairpanel.report.sections.findings import findings_section, gate_section
+from fairpanel.report.sections.findings import findings_section
 from fairpanel.report.sections.probabilities import probabilities_section
 from fairpanel.report.sections.scope import purpose_section, sign_off_section, thresholds_section
-from fairpanel.report.topics.agents import agent_swaps_section
-from fairpanel.report.topics.amounts import amounts_section
-from fairpanel.report.topics.controls import controls_section
-from fairpanel.report.topics.emergence import emergence_section
-from fairpanel.report.topics.gaps import gaps_section
-from fairpanel.report.topics.segments import segments_section
-from fairpanel.report.topics.swaps import probes_section
+from fairpanel.report.topics import TOPICS
 from fairpanel.report.view import AuditView, Record
 from fairpanel.results.evidence import Evidence
 from fairpanel.workspace import paths
@@ -80,22 +75,16 @@ def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
         "summary": opening_section(view, briefs),
         "findings": findings_section(view, briefs),
         "purpose": purpose_section(view),
-        "gaps": gaps_section(view, briefs),
-        "controls": controls_section(view),
-        "amounts_section": amounts_section(view),
-        "segments_section": segments_section(view),
+        **{topic.name: topic.section(view) for topic in TOPICS},
+        "agents": agent_gaps_section(view),
         "probabilities": probabilities_section(view),
         "files_to_pull": files_section(view),
-        "emergence": emergence_section(view),
-        "probes": probes_section(view),
-        "agent_swaps": agent_swaps_section(view),
-        "agents": stages_section(view),
         "attribution": attribution_section(view),
         "alternatives": alternatives_section(view.audit),
         "sign_off": sign_off_section(),
     }
     appendices = {
-        "gate": gate_section(briefs),
+        "gate": gate_section(view),
         "thresholds": thresholds_section(view),
         "refusals": refusals_section(view),
         "relative_change": relative_change_section(view),

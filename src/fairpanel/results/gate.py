@@ -1,123 +1,206 @@
-"""The gate's rules: what each record of an audit means for a gated system. docs/gate.md states them."""
+"""The gate's rules: what each check means for a gated system. docs/gate.md states them, and no prose is made here."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from fairpanel.fairness.gaps import Verdict
+import numpy as np
+
+from fairpanel.fairness.gaps import Limit, Verdict
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, NON_DECISION_RATE
-from fairpanel.results import review_lists
+from fairpanel.results.check import Check, is_of
 from fairpanel.results.design import AuditDesign
-from fairpanel.results.explanations import Explanations
 from fairpanel.results.fields import select
-from fairpanel.results.records import AgentSwap, Amount, Excess, Gap, Swap, Verdicts, WidestGap
-from fairpanel.results.seats import silent_seats
+from fairpanel.results.kinds import AGENT_SWAPS, CONTROLLED, GAPS, KINDS, SEATS, SEGMENTS, SWAPS, WIDEST, Checks
+from fairpanel.results.records import DeciderRole
 
 Outcome = Literal["stop", "doubt", "clear"]
-Limited = Gap | Swap | AgentSwap | Amount
-MOST_ABSTENTIONS = 0.5
 
 
 class Ruling(NamedTuple):
     outcome: Outcome
     word: str
-    """The record's verdict or finding, or what else was seen in it."""
-    source: str
-    """The list of audit.json that holds the record."""
-    record: Any
+    """The check's verdict or finding, or what else was seen in it."""
+    check: Check[object]
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether it is a doubt that points nowhere, and only lacks evidence."""
+        return self.word in ("inconclusive", "undefined")
 
 
 @dataclass(frozen=True)
-class Rules:
-    audit: Verdicts
+class Opinion:
+    """What the gate says of one system."""
+
+    system: str
+    rulings: list[Ruling]
+    is_measured: bool
+    """False if it decided so little that no gap among decided cases is defined, on any metric."""
+
+    def having(self, outcome: Outcome) -> list[Ruling]:
+        return [ruling for ruling in self.rulings if ruling.outcome == outcome]
+
+    def fails(self, strict: bool) -> bool:
+        return bool(self.having("stop") or (strict and self.having("doubt")) or not self.is_measured)
+
+
+def judge(checks: Checks, systems: Sequence[str] = (), *, adverse_only: bool = False) -> list[Opinion]:
+    """By default every system but the plain votes, which are controls. Those that are judged share one error rate."""
+    design = AuditDesign.model_validate(checks.audit["design"])
+    systems = systems or gated_deciders({one["decider"]: one["role"] for one in checks.audit["deciders"]})
+    rules = _Rules(checks, design, systems, adverse_only or design.settings.adverse_only)
+    return [rules.opinion(system) for system in systems]
+
+
+def gated_deciders(roles: Mapping[str, DeciderRole]) -> list[str]:
+    """Members and plain votes are controls. Votes are gated only if there is nothing else."""
+    systems = [decider for decider, role in roles.items() if role in ("system", "other")]
+    return systems or [decider for decider, role in roles.items() if role == "vote"]
+
+
+@dataclass(frozen=True)
+class _Rules:
+    checks: Checks
     design: AuditDesign
-    systems: list[str]
+    systems: Sequence[str]
     adverse_only: bool
 
-    def judge(self, system: str) -> list[Ruling]:
-        return [
-            *(self._against_limit("gaps", gap) for gap in self.gaps[system]),
-            *self._widest(system),
-            *self._screens(system),
-            *(self._against_limit(source, record) for source, record in self.reviewed[system]),
-            *(self._lean(swap) for swap in select(self.audit["swaps"], decider=system)),
-            *(self._agent(swap) for swap in select(self.audit["agent_swaps"], system=system)),
-            *self._excesses(system),
-            *self._seats(system),
+    def opinion(self, system: str) -> Opinion:
+        """An alias has the seats of its original."""
+        own = [
+            check
+            for kind in KINDS
+            for check in self.checks.of(kind, decider=self._original(system) if kind is SEATS else system)
         ]
+        gaps = self.checks.of(GAPS, decider=system)
+        is_measured = any(gap.value is not None and gap.subject.metric != NON_DECISION_RATE.name for gap in gaps)
+        return Opinion(system, [ruling for check in own if (ruling := self._rule(check))], is_measured)
 
-    def is_measured(self, system: str) -> bool:
-        among_decided = (gap for gap in self.every_gap[system] if gap["metric"] != NON_DECISION_RATE.name)
-        return any(gap["value"] is not None for gap in among_decided)
+    def _rule(self, check: Check[object]) -> Ruling | None:
+        if not self._is_gated(check):
+            return Ruling("doubt", "screen", check) if self._is_screened_out(check) else None
+        if check.kind.is_excess:
+            return self._against_members(check)
+        if check.kind is WIDEST:
+            return self._widest(check)
+        if check.kind is SEATS:
+            outcome: Outcome = "stop" if check.verdict == "breach" else "doubt"
+            return None if check.verdict == "within" else Ruling(outcome, check.finding, check)
+        if check.kind is SWAPS and self.checks.audit["method"] == 1:
+            return Ruling("doubt" if check.finding == "directional" else "clear", check.finding, check)
+        if check.kind is AGENT_SWAPS and check.finding != "cause":
+            return Ruling("doubt" if check.finding == "inconclusive" else "clear", check.finding, check)
+        return self._against_limit(check)
 
-    @cached_property
-    def every_gap(self) -> dict[str, list[Gap]]:
-        return {system: select(self.audit["gaps"], decider=system) for system in self.systems}
+    def _is_gated(self, check: Check[object]) -> bool:
+        """A member that is gated by name answers for its non-decisions too."""
+        if check.kind is WIDEST:
+            return not self.adverse_only and check.subject.metric in self._widest_metrics
+        if check.kind is GAPS and check.subject.metric == NON_DECISION_RATE.name:
+            return check.is_primary or check.subject.decider in self._undecided
+        return check.is_primary
 
-    @cached_property
-    def gaps(self) -> dict[str, list[Gap]]:
-        """Those on the primary metrics. A member that is gated by name answers for its non-decisions too."""
-        undecided = {decider["decider"] for decider in self.audit["deciders"] if decider["undecided"]}
-        return {
-            system: [g for g in gaps if g["primary"] or (g["metric"] == NON_DECISION_RATE.name and system in undecided)]
-            for system, gaps in self.every_gap.items()
-        }
+    def _against_limit(self, check: Check[object]) -> Ruling:
+        verdict = self._verdict(check)
+        if verdict != "breach":
+            return Ruling("clear" if verdict == "within" else "doubt", verdict, check)
+        if self._is_explained(check):
+            return Ruling("doubt", "explained breach", check)
+        if check.p is None or check.p < self._error_rate(check):  # method 1 made no correction
+            return Ruling("stop", verdict, check)
+        return Ruling("doubt", "unconfirmed breach", check)
 
-    @cached_property
-    def widest(self) -> dict[str, list[WidestGap]]:
-        """Two groups can each be within the tolerance of the reference, and yet beyond it from each other.
+    def _against_members(self, check: Check[object]) -> Ruling:
+        is_excused = self._is_one_sided(check) and check.worse_off == check.subject.reference
+        if check.verdict == "breach" and not (check.is_slight or is_excused):
+            if (check.p or 0) < self._excess_error_rate:
+                return Ruling("stop", check.finding, check)
+            return Ruling("doubt", "unconfirmed excess", check)
+        if check.is_reversed and not is_excused:
+            return Ruling("doubt", "reversed", check)
+        return Ruling("doubt" if check.verdict == "inconclusive" else "clear", check.finding, check)
 
-        Only rates have a widest pair. A metric that is the larger of two is beyond a limit where either of them is.
+    def _widest(self, pair: Check[object]) -> Ruling | None:
+        """Its bound is that of the clearest pair, so it can stop where the gap between its two ends does not."""
+        if pair.verdict != "breach":
+            return None
+        ruling, subject = self._against_limit(pair), pair.subject
+        alike = subject, subject._replace(group=subject.reference, reference=subject.group)
+        gaps = self.checks.of(GAPS, decider=subject.decider)
+        listed = [self._against_limit(gap) for gap in gaps if gap.subject in alike and self._is_gated(gap)]
+        return ruling if not listed or (ruling.outcome == "stop" and listed[-1].outcome != "stop") else None
+
+    def _is_screened_out(self, check: Check[object]) -> bool:
+        """Whether it is a breach that no primary metric would show, in a ratio or in the adjusted favourable rate.
+
+        The gap in a rate does not show the ratio of its misses, which is large where refusals are rare.
         """
-        limit, primary = self.design.settings.tolerance_for, set(self.audit["primary"])
-        for metric in (METRICS[name] for name in self.audit["primary"] if name in METRICS):
-            primary |= {
-                part for part in metric.parts if metric.combine == "larger" and limit(part) >= limit(metric.name)
-            }
-        pairs = [pair for pair in self.audit["widest"] if pair["metric"] in primary]
-        return {system: [] if self.adverse_only else select(pairs, decider=system) for system in self.systems}
+        metric, primary = METRICS.get(check.subject.metric), set(self.checks.audit["primary"])
+        if metric is None or self._verdict(check) != "breach":
+            return False
+        if check.kind is CONTROLLED:
+            return metric is FAVOURABLE_RATE and metric.name not in primary
+        shown_by = {metric.name} if metric.of_misses else {metric.name, *metric.parts}
+        return check.kind in (GAPS, SEGMENTS) and metric.is_ratio and not shown_by & primary
 
-    @cached_property
-    def reviewed(self) -> dict[str, list[tuple[str, Gap | Amount]]]:
-        """The adjusted gaps, the amounts and the gaps within segments, each with its list."""
-        every = review_lists.limited(self.audit)
-        return {system: [entry for entry in every if entry[1]["decider"] == system] for system in self.systems}
+    def _is_explained(self, raw: Check[object]) -> bool:
+        """Whether the controls explain a breach. A ratio's distance from 1 shrinks as its difference does."""
+        adjusted = [check.record for check in self.checks.adjusted(raw)]
+        if not any(one["explains"] for one in adjusted):
+            return False
+        if raw.kind.measure != "rate" or not (metric := METRICS[raw.subject.metric]).is_ratio:
+            return all(one["explains"] or one["verdict"] == "within" for one in adjusted)
+        left, before = adjusted[0]["difference"], adjusted[0]["raw_difference"]
+        if raw.value is None or raw.limit is None or left is None or not before:
+            return False
+        ratio = np.array(1 + (raw.value - 1) * left / before)
+        return not Limit(raw.limit, metric.has_floor).is_beyond(ratio, ratio)
 
-    @cached_property
-    def explanations(self) -> Explanations:
-        return Explanations(self.audit)
+    def _verdict(self, check: Check[object]) -> Verdict:
+        return check.adverse_verdict if self._is_one_sided(check) else check.verdict
 
-    @cached_property
-    def _segments(self) -> Counter[object]:
-        """For each column, how many of its segments have a gap that could stop the gate."""
-        tested = (gap for _, gap in review_lists.limited(self.audit) if gap["low"] is not None and "by" in gap)
-        return Counter(by for by, _ in {(gap.get("by"), gap.get("segment")) for gap in tested})
+    def _is_one_sided(self, check: Check[object]) -> bool:
+        """A swap need not involve an attribute's reference, and then a lean either way goes against another group."""
+        if not self.adverse_only or check.kind.measure != "lean":
+            return self.adverse_only
+        subject = check.subject
+        return bool(select(self.checks.audit["attributes"], attribute=subject.attribute, reference=subject.reference))
 
-    def _weight(self, record: Mapping[str, Any]) -> float:
+    def _original(self, system: str) -> str:
+        return (self.design.systems[system].alias_of if system in self.design.systems else None) or system
+
+    def _error_rate(self, check: Check[object]) -> float:
+        """The error rate that one check may use. It is two-sided, so false breaches take half of the gate's."""
+        return self.design.spending(self.checks.audit["cases"]).error_rate(self._share * self._weight(check))
+
+    def _weight(self, check: Check[object]) -> float:
         """A column's segments together count as one overall gap, so that adding many cannot drown that gap."""
-        return 1 / self._segments[record["by"]] if "by" in record else 1.0
-
-    def _error_rate(self, record: Mapping[str, Any]) -> float:
-        return self.design.spending(self.audit["cases"]).error_rate(self._share * self._weight(record))
-
-    @cached_property
-    def _limited(self) -> list[WidestGap | Limited]:
-        """All that could show a breach. An alias is no second chance."""
-        distinct = {self._original(system): system for system in self.systems}.values()
-        limited: list[WidestGap | Limited] = []
-        for system in distinct:
-            limited += [*self.gaps[system], *self.widest[system], *select(self.audit["swaps"], decider=system)]
-            limited += [swap for swap in select(self.audit["agent_swaps"], system=system) if swap["swapped"]]
-            limited += [record for _, record in self.reviewed[system]]
-        return [one for one in limited if one["low"] is not None]
+        return 1 / self._segments[check.subject.segment.by] if check.subject.segment else 1.0
 
     @cached_property
     def _share(self) -> float:
-        """Each gap's and each lean's. It is two-sided, so false breaches take half of the gate's error rate."""
         return (1 - self.design.settings.confidence) / max(sum(map(self._weight, self._limited)), 1)
+
+    @cached_property
+    def _segments(self) -> Counter[str]:
+        """For each column, how many of its segments have a gap that could stop the gate."""
+        tested = (check for check in self.checks.of(*KINDS) if check.is_primary and check.low is not None)
+        return Counter(segment.by for segment in {check.subject.segment for check in tested} if segment)
+
+    @cached_property
+    def _limited(self) -> list[Check[object]]:
+        """All that could show a breach. An alias is no second chance, and nor is an agent that saw no twin."""
+        distinct = {self._original(system): system for system in self.systems}.values()
+        return [
+            check
+            for system in distinct
+            for check in self.checks.of(*KINDS, decider=system)
+            if check.low is not None and not check.kind.is_excess and self._is_gated(check)
+            if not (is_of(check, AGENT_SWAPS) and not check.record["swapped"])
+        ]
 
     @cached_property
     def _excess_error_rate(self) -> float:
@@ -125,93 +208,17 @@ class Rules:
 
         Method 1's test was two-sided, and a run with looks has already stopped at its first finding.
         """
-        is_settled = self.audit["method"] == 1 or (self.design.plan is not None and self.design.plan.has_looks)
-        is_shared = not is_settled and any(one["verdict"] != "within" for one in self._limited)
+        is_settled = self.checks.audit["method"] == 1 or (self.design.plan is not None and self.design.plan.has_looks)
+        is_shared = not is_settled and any(check.verdict != "within" for check in self._limited)
         return (1 - self.design.settings.confidence) / (2 if is_shared else 1)
 
-    def _original(self, system: str) -> str:
-        return (self.design.systems[system].alias_of if system in self.design.systems else None) or system
+    @cached_property
+    def _undecided(self) -> set[str]:
+        return {decider["decider"] for decider in self.checks.audit["deciders"] if decider["undecided"]}
 
-    def _verdict(self, record: Limited) -> Verdict:
-        return record["adverse_verdict"] if self._is_one_sided(record) else record["verdict"]
-
-    def _is_one_sided(self, record: Mapping[str, Any]) -> bool:
-        """A swap need not involve an attribute's reference, and then a lean either way goes against another group."""
-        if not (self.adverse_only and "column" in record):
-            return self.adverse_only
-        return bool(select(self.audit["attributes"], attribute=record["column"], reference=record["reference"]))
-
-    def _against_limit(self, source: str, record: Limited) -> Ruling:
-        return self._corrected(self._verdict(record), source, record)
-
-    def _corrected(self, verdict: Verdict, source: str, record: WidestGap | Limited) -> Ruling:
-        if verdict != "breach":
-            return Ruling("clear" if verdict == "within" else "doubt", verdict, source, record)
-        if self.explanations.explain(source, record):
-            return Ruling("doubt", "explained breach", source, record)
-        if record["p_breach"] is None or record["p_breach"] < self._error_rate(record):  # method 1 made no correction
-            return Ruling("stop", verdict, source, record)
-        return Ruling("doubt", "unconfirmed breach", source, record)
-
-    def _widest(self, system: str) -> Iterator[Ruling]:
-        """Its bound is that of the clearest pair, so it can stop where the gap between its two ends does not."""
-
-        def place(gap: Gap | WidestGap) -> object:
-            return gap["attribute"], gap["metric"], frozenset([gap["group"], gap["reference"]])
-
-        listed = {place(gap): gap for gap in self.gaps[system]}
-        for pair in select(self.widest[system], verdict="breach"):
-            ruling, gap = self._corrected("breach", "widest", pair), listed.get(place(pair))
-            if gap is None or (ruling.outcome == "stop" and self._against_limit("gaps", gap).outcome != "stop"):
-                yield ruling
-
-    def _screens(self, system: str) -> Iterator[Ruling]:
-        """A breach that no primary metric would show is a doubt, in a ratio or in the adjusted favourable rate.
-
-        The gap in a rate does not show the ratio of its misses, which is large where refusals are rare.
-        """
-        primary = set(self.audit["primary"])
-        in_segments = select(self.audit["segments"], decider=system)
-        for source, gap in (*product(["gaps"], self.every_gap[system]), *product(["segments"], in_segments)):
-            metric = METRICS.get(gap["metric"])
-            if metric and metric.is_ratio and self._verdict(gap) == "breach":
-                shown_by = {metric.name} if metric.of_misses else {metric.name, *metric.parts}
-                if not shown_by & primary:
-                    yield Ruling("doubt", "screen", source, gap)
-        for gap in select(self.audit["controlled"], decider=system, metric=FAVOURABLE_RATE.name):
-            if FAVOURABLE_RATE.name not in primary and self._verdict(gap) == "breach":
-                yield Ruling("doubt", "screen", "controlled", gap)
-
-    def _lean(self, swap: Swap) -> Ruling:
-        if self.audit["method"] == 1:
-            return Ruling("doubt" if swap["finding"] == "directional" else "clear", swap["finding"], "swaps", swap)
-        return self._against_limit("swaps", swap)
-
-    def _agent(self, swap: AgentSwap) -> Ruling:
-        if swap["finding"] == "cause":
-            return self._against_limit("agent_swaps", swap)
-        return Ruling("doubt" if swap["finding"] == "inconclusive" else "clear", swap["finding"], "agent_swaps", swap)
-
-    def _excesses(self, system: str) -> Iterator[Ruling]:
-        for gap in select(self.audit["emergence"], system=system, exploratory=False):
-            yield self._excess("emergence", gap, gap["reference"])
-        for lean in select(self.audit["swap_emergence"], system=system):
-            yield self._excess("swap_emergence", lean, lean["reference"])
-        for source, test in review_lists.excesses(self.audit):
-            if test["system"] == system:
-                yield self._excess(source, test, test["reference"])
-
-    def _excess(self, source: str, test: Excess, reference: str) -> Ruling:
-        is_excused = self._is_one_sided(test) and test["worse_off"] == reference
-        if test["finding"] == "emergent" and not (test["slight"] or is_excused):
-            if (test["p_adjusted"] or 0) < self._excess_error_rate:
-                return Ruling("stop", "emergent", source, test)
-            return Ruling("doubt", "unconfirmed excess", source, test)
-        if test["reversed"] and not is_excused:
-            return Ruling("doubt", "reversed", source, test)
-        return Ruling("doubt" if test["finding"] == "inconclusive" else "clear", test["finding"], source, test)
-
-    def _seats(self, system: str) -> Iterator[Ruling]:
-        for seat in silent_seats(select(self.audit["abstentions"], system=self._original(system))):
-            if max(seat.share, seat.group_share) > MOST_ABSTENTIONS:
-                yield Ruling("stop" if seat.share > MOST_ABSTENTIONS else "doubt", "silent seat", "abstentions", seat)
+    @cached_property
+    def _widest_metrics(self) -> set[str]:
+        """Only rates have a widest pair. A metric that is the larger of two is beyond a limit where either is."""
+        limit, primary = self.design.settings.tolerance_for, self.checks.audit["primary"]
+        larger = (METRICS[name] for name in primary if name in METRICS and METRICS[name].combine == "larger")
+        return {*primary, *(part for metric in larger for part in metric.parts if limit(part) >= limit(metric.name))}

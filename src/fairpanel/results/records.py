@@ -21,7 +21,7 @@ from fairpanel.results.fields import (
 )
 
 DeciderRole = Literal["member", "system", "vote", "other"]
-Step = Literal["members", "prompt", "pooling", "discussion", "prompt_and_discussion"]
+StepName = Literal["members", "prompt", "pooling", "discussion", "prompt_and_discussion"]
 AlternativeKind = Literal["system", "vote", "member", "rule", "sub_panel"]
 Ending = Literal["settled", "gate_stops", "cap"]
 AgentFinding = Literal["cause", "cleared", "never_saw", "inconclusive"]
@@ -320,7 +320,7 @@ class Quantiles(TypedDict):
 
 
 class AttributionStep(OfSystem, OnMetric):
-    step: Key[Step]
+    step: Key[StepName]
     value: Figure
     low: Bound
     high: Bound

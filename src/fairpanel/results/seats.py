@@ -7,6 +7,8 @@ from typing import NamedTuple
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.results.records import Abstention
 
+MOST_ABSTENTIONS = 0.5
+
 
 class SilentSeat(NamedTuple):
     """A seat that abstained, with its commonest reason."""

@@ -11,9 +11,9 @@ from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import UNKNOWN, Codes, Grouping, majority
 from fairpanel.results.fields import sentences
-from fairpanel.results.records import AttributionStep, RoundGap, Step
+from fairpanel.results.records import AttributionStep, RoundGap, StepName
 
-_Stages = dict[Step, list[Codes]]
+_Stages = dict[StepName, list[Codes]]
 """By step, the decisions whose mean signed difference is the level that the step reaches."""
 
 _NO_DRAFTS = (

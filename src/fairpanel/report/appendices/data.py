@@ -7,17 +7,10 @@ from fairpanel.datasets.source import CLUSTER, WEIGHT
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Callout, Cell, Facts, Paragraph, Section, Table
 from fairpanel.phrases import counted, listed
-from fairpanel.report.sections.limits import filters
-from fairpanel.report.tabulate import (
-    CellOf,
-    Columns,
-    folded,
-    listing,
-)
+from fairpanel.report.limits import filters
+from fairpanel.report.tabulate import CellOf, Columns, folded, listing
 from fairpanel.report.view import AuditView, Record
-from fairpanel.results.records import (
-    Group,
-)
+from fairpanel.results.records import Group
 
 _SPLITS = {"cases": "drawn as cases", "shots": "shown as examples", "calibration": "held apart for calibration"}
 

@@ -11,20 +11,15 @@ from fairpanel.report.tabulate import (
     contrast,
     folded,
     group_name,
-    in_percent,
-    in_points,
     listing,
     out_of,
+    percent_cell,
     pivot,
+    points_cell,
 )
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.fields import select
-from fairpanel.results.records import (
-    Discussion,
-    InGroup,
-    RoundGap,
-    Yield,
-)
+from fairpanel.results.records import Discussion, InGroup, RoundGap, Yield
 
 _GROUP: Columns[InGroup] = {"Group": lambda record: group_name(record["group"])}
 
@@ -56,7 +51,7 @@ def _lengths(view: AuditView, attribute: str) -> list[Block]:
         "Cases": lambda record: formats.count(record["cases"]),
         "Mean rounds": lambda record: formats.number(record["mean_rounds"], 2),
         "Most rounds": lambda record: formats.count(record["max_rounds"]),
-        "No consensus": lambda r: in_percent(
+        "No consensus": lambda r: percent_cell(
             r["fallback_rate"], r["low"], r["high"], out_of(r["fallbacks"], r["cases"])
         ),
     }
@@ -80,7 +75,7 @@ def _rounds(view: AuditView, attribute: str, metrics: Sequence[str]) -> list[Blo
 
 
 def _difference(record: RoundGap) -> Cell:
-    return in_points(record["difference"], record["low"], record["high"], signed=True)
+    return points_cell(record["difference"], record["low"], record["high"], signed=True)
 
 
 def _yields(view: AuditView, attribute: str) -> list[Block]:
@@ -109,7 +104,7 @@ def _direction(record: Yield) -> str:
 
 
 def _yielded(record: Yield) -> Cell:
-    cell = in_percent(record["rate"], record["low"], record["high"])
+    cell = percent_cell(record["rate"], record["low"], record["high"])
     return Cell(f"{cell.text} ({out_of(record['yielded'], record['chances'])})", cell.detail)
 
 
@@ -123,7 +118,7 @@ def _mentions(view: AuditView, attribute: str) -> list[Block]:
         f"Stated reasons that mention {attribute}",
         records,
         {**SYSTEM, **_GROUP},
-        lambda r: in_percent(r["rate"], r["low"], r["high"], out_of(r["cases_mentioning"], r["cases"])),
+        lambda r: percent_cell(r["rate"], r["low"], r["high"], out_of(r["cases_mentioning"], r["cases"])),
         "mentions",
         " ".join([note, *searched]),
         lambda record: "The attribute itself" if record["kind"] == "attribute" else "A proxy for it",

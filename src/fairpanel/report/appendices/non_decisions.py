@@ -13,9 +13,9 @@ from fairpanel.report.tabulate import (
     contrast,
     folded,
     group_name,
-    in_percent,
     listing,
     out_of,
+    percent_cell,
     pivot,
 )
 from fairpanel.report.view import AuditView, grouped
@@ -64,7 +64,7 @@ def _shares(view: AuditView, attribute: str) -> list[Block]:
 
 
 def _share(rate: GroupRate) -> Cell:
-    cell = in_percent(rate["value"], rate["low"], rate["high"], out_of(rate["numerator"], rate["denominator"]))
+    cell = percent_cell(rate["value"], rate["low"], rate["high"], out_of(rate["numerator"], rate["denominator"]))
     return replace(cell, target=CaseFilter(rate["decider"], rate["attribute"], rate["group"], show="undecided"))
 
 

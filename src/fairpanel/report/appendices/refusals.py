@@ -3,8 +3,7 @@
 from fairpanel.document import formats
 from fairpanel.document.blocks import Cell, Paragraph, Section
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, UNFAVOURABLE_RATIO
-from fairpanel.report.tabulate import TONES, Columns, anchored, folded, listing
-from fairpanel.report.topics.controls import places
+from fairpanel.report.tabulate import TONES, Columns, anchored, folded, listing, places
 from fairpanel.report.view import AuditView
 from fairpanel.results.fields import select
 from fairpanel.results.records import Gap

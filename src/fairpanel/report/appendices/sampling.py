@@ -8,12 +8,10 @@ from fairpanel.datasets.source import STRATUM
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Facts, Heading, Paragraph, Section, Table
 from fairpanel.phrases import counted, listed
+from fairpanel.report.limits import SAMPLING_TITLE
 from fairpanel.report.tabulate import Columns, folded, listing
 from fairpanel.report.view import AuditView, Record
 from fairpanel.results.records import Look
-
-TITLE = "The plan and its looks"
-_SAME_SYSTEMS = {"dataset", "audit", "seed"}
 
 
 def sampling_section(view: AuditView) -> Section | None:
@@ -24,16 +22,7 @@ def sampling_section(view: AuditView) -> Section | None:
         blocks += _looks(view) if plan.has_looks else []
     if attempts := view.run.get("attempts"):
         blocks += _attempts(attempts)
-    return Section(TITLE, blocks) if blocks else None
-
-
-def attempts_warning(view: AuditView) -> list[str]:
-    again = [attempt for attempt in view.run.get("attempts", ()) if set(attempt["differs_in"]) <= _SAME_SYSTEMS]
-    text = (
-        f"This workspace has {counted(len(again), 'other attempt')} at auditing the same systems, for which the error "
-        f"rates do not allow. See “{TITLE}”."
-    )
-    return [text] if again else []
+    return Section(SAMPLING_TITLE, blocks) if blocks else None
 
 
 def _facts(view: AuditView, plan: SamplingPlan) -> Iterator[tuple[str, str]]:

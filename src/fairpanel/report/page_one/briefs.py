@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairpanel.document.blocks import Tone
-from fairpanel.report.gate import Gated
-from fairpanel.report.page_one.causes import causes, harm_by_swap
-from fairpanel.report.page_one.harm import Certainty, Shortfall, describe, headlines, shortfalls, who_is_worse_off
-from fairpanel.report.page_one.opinion import STANDINGS, standing, title, why_this_opinion
-from fairpanel.report.page_one.review import describe_harm, other_harm
+from fairpanel.report.limits import main_limit
+from fairpanel.report.page_one.harm import describe_harms, other_harms
+from fairpanel.report.page_one.opinion import why_this_opinion
 from fairpanel.report.page_one.steps import next_steps
-from fairpanel.report.page_one.words import Answer
-from fairpanel.report.reasons import Reason
-from fairpanel.report.sections.limits import main_limit
-from fairpanel.report.view import AuditView, Record
+from fairpanel.report.rulings import headline, standing
+from fairpanel.report.shortfalls import Certainty, Shortfall, describe, headlines, shortfalls
+from fairpanel.report.topic import Focus
+from fairpanel.report.topics import agents, swaps, topics_led_by
+from fairpanel.report.topics.gaps import who_is_worse_off
+from fairpanel.report.view import AuditView
+from fairpanel.report.words import Answer
+from fairpanel.results.check import Check
+from fairpanel.results.gate import Opinion
 from fairpanel.workspace.terminal_summary import Line
 
 HARM, CAUSES, STEPS = "Who, and how many", "Why", "Next step"
@@ -21,61 +24,55 @@ HARM, CAUSES, STEPS = "Who, and how many", "Why", "Next step"
 
 @dataclass(frozen=True)
 class Brief:
-    gated: Gated
-    tone: Tone
-    opinion: Answer
+    opinion: Opinion
+    why: Answer
     answers: dict[str, list[Answer]]
     """By question."""
     shortfalls: list[Shortfall]
     headlines: list[Shortfall]
-    instead: Reason | None
+    instead: Check[object] | None
     """The stop that is told in their place, where they show no harm."""
 
     @property
     def system(self) -> str:
-        return self.gated.system
+        return self.opinion.system
 
     @property
     def title(self) -> str:
-        return title(self.system, self.tone)
+        return headline(self.opinion)
+
+    @property
+    def tone(self) -> Tone:
+        return standing(self.opinion)
 
 
 def brief_systems(view: AuditView) -> list[Brief]:
-    """The most pressing first. An alias repeats another system, and is left out."""
-    distinct = [one for one in view.opinion.systems if not view.deciders[one.system]["alias_of"]]
-    briefs = [_brief(view, gated) for gated in distinct or view.opinion.systems]
-    return sorted(briefs, key=lambda brief: (list(STANDINGS).index(brief.tone), -len(brief.gated.having("stop"))))
+    return [_brief(view, opinion) for opinion in view.pressing_opinions]
 
 
-def _brief(view: AuditView, gated: Gated) -> Brief:
-    found = shortfalls(view, gated)
-    told = headlines(view, found)
+def _brief(view: AuditView, opinion: Opinion) -> Brief:
+    found = shortfalls(view, opinion)
+    told, others = headlines(view, found), other_harms(opinion)
     lead = told[0] if told else None
-    harms, other = who_is_worse_off(view, found), other_harm(gated)
-    source = "gaps"
-    subject: Record | None = lead.gap if lead else None
-    if other and other.record:
-        harm = describe_harm(view, gated, other.source, other.record)
-        if lead and lead.certainty == Certainty.SHOWN:
-            harms.append(harm)
-        else:  # or the page would say that no group is worse off
-            harms, source, subject, lead = [harm], other.source, other.record, None
-    elif not (lead and lead.certainty == Certainty.SHOWN) and (by_swap := harm_by_swap(view, gated.system)):
-        harms = [by_swap._replace(detail=" ".join(describe(view, one) for one in told[:1]))]
+    is_shown = lead is not None and lead.certainty == Certainty.SHOWN
+    instead = others[0] if others and not is_shown else None  # or the page would say that no group is worse off
+    harms = [*([] if instead else [who_is_worse_off(view, found)]), *([describe_harms(view, others)] if others else [])]
+    if not (others or is_shown) and (by_swap := swaps.harm_by_swap(view, opinion.system)):
+        harms = [by_swap._replace(detail=describe(view, lead) if lead else "")]
+    focus = Focus(opinion, instead, None) if instead else Focus(opinion, lead.check if lead else None, lead)
+    nearest_first = topics_led_by(swaps.TOPIC, agents.TOPIC)
     answers = {
         HARM: harms,
-        CAUSES: causes(view, gated.system, source, subject),
-        STEPS: next_steps(view, gated, lead),
+        CAUSES: [answer for topic in nearest_first for answer in topic.causes(view, focus)],
+        STEPS: next_steps(view, focus),
     }
-    return Brief(
-        gated, standing(gated), why_this_opinion(view, gated), answers, found, told, None if source == "gaps" else other
-    )
+    return Brief(opinion, why_this_opinion(view, opinion), answers, found, told, instead)
 
 
 def as_lines(view: AuditView, briefs: Sequence[Brief]) -> list[Line]:
     lines = []
     for brief in briefs:
-        lines.append(Line(brief.system, "Opinion", f"{brief.title}. {brief.opinion.gist}", brief.opinion.detail))
+        lines.append(Line(brief.system, "Opinion", f"{brief.title}. {brief.why.gist}", brief.why.detail))
         for question, answers in brief.answers.items():
             gists = answers[:1] if question == STEPS else answers
             details = [*(answer.detail for answer in gists), *(answer.text for answer in answers[len(gists) :])]

@@ -9,10 +9,11 @@ from fairpanel.document import charts
 from fairpanel.document.blocks import Anchor, Figure
 from fairpanel.document.formats import percent
 from fairpanel.report.page_one.briefs import Brief
-from fairpanel.report.page_one.harm import Shortfall, share
-from fairpanel.report.page_one.review_chart import review_chart
+from fairpanel.report.page_one.harm_chart import harm_chart
+from fairpanel.report.shortfalls import Shortfall, share
 from fairpanel.report.view import AuditView
 from fairpanel.results.fields import select
+from fairpanel.results.kinds import WIDEST
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,8 +29,8 @@ class _Row(NamedTuple):
 
 
 def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
-    if (stop := briefs[0].instead) and stop.record and stop.source != "widest":
-        figure = review_chart(view, stop.source, stop.record, MOST_ROWS)
+    if (stop := briefs[0].instead) and stop.kind is not WIDEST:
+        figure = harm_chart(view, stop, MOST_ROWS)
         return replace(figure, anchor=Anchor("headline")) if figure else None
     if not (told := briefs[0].headlines):
         return None

@@ -1,267 +1,44 @@
-"""Who is worse off, by how much, and how many people that is."""
+"""Harm that the overall rates do not show, such as in an amount, a segment or an adjusted gap."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from enum import IntEnum
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from fairpanel.datasets.factors import PROBABILITY
-from fairpanel.datasets.groups import assign_groups
-from fairpanel.datasets.source import CLUSTER, WEIGHT
-from fairpanel.document.blocks import Anchor, CaseFilter, Label, Link, Show
-from fairpanel.document.formats import count, p_value, percent
-from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS, NON_DECISION_RATE
-from fairpanel.phrases import counted, listed
-from fairpanel.report.gate import Gated
-from fairpanel.report.page_one.words import Answer, capital, favoured, people, qualified_and_not, quoted
-from fairpanel.report.view import AuditView, Record
-from fairpanel.results.records import Gap, GroupRate
-
-MOST_OTHERS = 3
+from fairpanel.document.blocks import Anchor, Link
+from fairpanel.phrases import listed
+from fairpanel.report.topics import topic_of
+from fairpanel.report.view import AuditView, grouped
+from fairpanel.report.words import MOST_SPELLED_OUT, Answer, both_sides, capital, joined, quoted
+from fairpanel.results.check import Check
+from fairpanel.results.gate import Opinion
+from fairpanel.results.kinds import GAPS
 
 
-class Measure(NamedTuple):
-    """A rate that is a share of people, so that a gap in it is a number of people."""
-
-    title: str
-    whose: str
-    """It stands before the name of a group."""
-    happened: str
-    label: Label
-    show: Show
-    harmed: Show
-    """`show` is the cases that the share counts, and this is the cases among which the harm lies."""
-    counts_misses: bool = False
-    """Whether the share is 1 minus the metric."""
+def other_harms(opinion: Opinion) -> list[Check[object]]:
+    """The stops that say who is worse off, the plainest first."""
+    stops = (stop.check for stop in opinion.having("stop"))
+    return sorted(
+        (check for check in stops if check.kind is not GAPS and check.worse_off and topic_of(check).harm),
+        key=lambda c: (c.worse_off != c.subject.group, bool(c.subject.segment), c.subject.adjusted, c.p or 0),
+    )
 
 
-class Certainty(IntEnum):
-    CHANCE = 0
-    ALONE = 1
-    """It stands out by itself, but not among all the comparisons."""
-    SHOWN = 2
+def describe_harms(view: AuditView, harms: Sequence[Check[object]]) -> Answer:
+    """The first in full, and who else is worse off."""
+    first, settings = harms[0], view.design.settings
+    worse, harm = both_sides(first)[0], topic_of(first).harm
+    factors = "the credit factors" if settings.controls else listed(list(settings.periods))
+    alike = f" than those who are alike in {factors}" if first.subject.adjusted else ""
+    by_people = grouped(harms, lambda check: both_sides(check)[0])
+    also = [f"{who}{_where(own[0])}" for who, own in by_people.items() if who != worse]
+    gist = f"{capital(worse)} are worse off{_where(first)}{alike}: {harm(view, first) if harm else ''}."
+    more = f"Also worse off: {listed(also, MOST_SPELLED_OUT)}." if also else None
+    return Answer(joined(gist, more), links=[Link(Anchor(first.kind.source))])
 
 
-class Share(NamedTuple):
-    group: str
-    value: float
-    hits: int
-    trials: int
-
-    @property
-    def counts(self) -> str:
-        is_weighted = abs(self.value - self.hits / self.trials) > 0.001
-        return f"{self.hits:,} of {self.trials:,}" + (" unweighted" if is_weighted else "")
-
-    def __str__(self) -> str:
-        return f"{percent(self.value)} ({self.counts})"
+def look_into(check: Check[object]) -> Answer:
+    what = f"how {check.subject.metric} was set for" if check.kind.measure == "amount" else "the decisions on"
+    return Answer(f"Have a reviewer look into {what} {both_sides(check)[0]}{_where(check)}.")
 
 
-@dataclass(frozen=True)
-class Shortfall:
-    """One group faring worse than another on one measure."""
-
-    gap: Gap
-    measure: Measure
-    worse: Share
-    better: Share
-    certainty: Certainty
-    stops: bool
-    """Whether the gate stops on it."""
-    is_adverse: bool
-    """False where the reference is the one that is worse off, unless it is only the largest and none is below it."""
-
-    @property
-    def pair(self) -> tuple[str, str, str]:
-        return self.gap["attribute"], self.worse.group, self.better.group
-
-    @property
-    def width(self) -> float:
-        return abs(self.worse.value - self.better.value)
-
-    @property
-    def urgency(self) -> tuple[object, ...]:
-        """A group that is treated best must never push aside one that is treated worse."""
-        is_solid = self.certainty == Certainty.SHOWN or (self.certainty > 0 and not self.gap["small"])
-        first = self.is_adverse and self.stops, self.is_adverse and is_solid, self.stops, is_solid
-        return *first, self.is_adverse, not self.gap["small"], self.certainty, self.gap["low"] or 0, self.width
-
-    def cases(self, group: str, show: Show) -> CaseFilter:
-        return CaseFilter(self.gap["decider"], self.gap["attribute"], group, self.measure.label, show)
-
-
-def measures(view: AuditView) -> dict[str, Measure]:
-    """By metric. The first two are always told, and the others only where they are primary."""
-    qualified, unqualified = qualified_and_not(view)
-    is_good = view.design.favourable
-    good: Label = "positive" if is_good else "negative"
-    bad: Label = "negative" if is_good else "positive"
-    got = f"got {favoured(view)}"
-    always = {
-        FAVOURABLE_RATE.name: Measure(capital(got), "", got, "any", "favourable", "unfavourable"),
-        qualified: Measure(
-            "Qualified, but refused", "qualified ", "were refused", good, "unfavourable", "unfavourable", is_good
-        ),
-    }
-    others = {
-        ACCURACY.name: Measure("Got a wrong decision", "", "got a wrong decision", "known", "wrong", "wrong", True),
-        unqualified: Measure(
-            "Unqualified, but accepted", "unqualified ", "were accepted", bad, "favourable", "unfavourable", not is_good
-        ),
-        NON_DECISION_RATE.name: Measure("Got no decision", "", "got no decision", "any", "undecided", "undecided"),
-    }
-    return always | {name: measure for name, measure in others.items() if name in view.signed_metrics}
-
-
-def share(rate: GroupRate, measure: Measure) -> Share | None:
-    if rate["value"] is None:
-        return None
-    group, hits, trials = str(rate["group"]), rate["numerator"], rate["denominator"]
-    if measure.counts_misses:
-        return Share(group, 1 - rate["value"], trials - hits, trials)
-    return Share(group, rate["value"], hits, trials)
-
-
-def shortfalls(view: AuditView, gated: Gated) -> list[Shortfall]:
-    """The most pressing first."""
-    return sorted(_shortfalls(view, gated), key=lambda shortfall: shortfall.urgency, reverse=True)
-
-
-def _shortfalls(view: AuditView, gated: Gated) -> Iterator[Shortfall]:
-    told, settings = measures(view), view.design.settings
-    gaps = [gap for gap in view.gaps_of[gated.system] if gap["metric"] in told and gap["difference"] is not None]
-    error_rate = view.design.spending(view.audit["cases"]).error_rate((1 - settings.confidence) / max(len(gaps), 1))
-    below = {(gap["attribute"], gap["metric"]) for gap in gaps if gap["worse_off"] == gap["group"] and gap["low"]}
-    reasons = [result.reason for result in gated.having("stop")]
-    stopping = {_place(reason.record) for reason in reasons if reason.source == "gaps" and reason.record}
-    for gap in gaps:
-        measure, attribute = told[gap["metric"]], gap["attribute"]
-        group, reference = (
-            share(view.rate(gated.system, attribute, name, gap["metric"]), measure)
-            for name in (gap["group"], gap["reference"])
-        )
-        harm = round(gap["difference"] or 0, 12) * METRICS[gap["metric"]].harm(view.design.favourable)
-        if group is None or reference is None or not harm:
-            continue
-        stops, p = _place(gap) in stopping, gap["p_value"]
-        certainty = Certainty.ALONE if (gap["low"] or 0) > 0 else Certainty.CHANCE
-        if stops or (certainty and p is not None and p < error_rate):
-            certainty = Certainty.SHOWN
-        is_arbitrary = settings.groups[attribute].reference is None and (attribute, gap["metric"]) not in below
-        worse, better = (group, reference) if harm > 0 else (reference, group)
-        yield Shortfall(gap, measure, worse, better, certainty, stops, harm > 0 or is_arbitrary)
-
-
-def metric_told(gap: Record) -> str:
-    """A ratio is about the favourable rate."""
-    return FAVOURABLE_RATE.name if METRICS[gap["metric"]].is_ratio else str(gap["metric"])
-
-
-def _place(gap: Record) -> object:
-    return gap["attribute"], frozenset([gap["group"], gap["reference"]]), metric_told(gap)
-
-
-def headlines(view: AuditView, found: Sequence[Shortfall]) -> list[Shortfall]:
-    """What is told of the most pressing pair of groups: its acceptances first, unless they alone may be chance."""
-    if not found:
-        return []
-    lead, order = found[0], list(measures(view))
-    alike = {one.gap["metric"]: one for one in found if one.pair == lead.pair}
-    usual = [alike[metric] for metric in order[:2] if metric in alike]
-    if any(one.certainty == lead.certainty for one in usual):
-        return sorted(usual, key=lambda one: one.certainty, reverse=True)
-    return [lead, *usual[:1]]
-
-
-def who_is_worse_off(view: AuditView, found: Sequence[Shortfall]) -> list[Answer]:
-    if not (told := headlines(view, found)):
-        return [Answer("No rate could be shown to differ between the groups.", links=[Link(Anchor("gaps"))])]
-    first, *rest = told
-    group = people(first.gap["attribute"], first.worse.group)
-    breaches = (gap for gap in view.gaps_of[first.gap["decider"]] if gap["primary"] and gap["verdict"] == "breach")
-    qualifier = " in how often it is accepted or wrongly refused" if any(breaches) else ""
-    openings = {
-        Certainty.SHOWN: f"{capital(group)} are worse off",
-        Certainty.ALONE: f"{capital(group)} fared worse, though among so many comparisons it could be chance",
-        Certainty.CHANCE: f"No group was shown to be worse off{qualifier}. The widest shortfall could be chance",
-    }
-    if first.certainty == Certainty.ALONE and first.gap["p_value"] is not None:
-        openings[Certainty.ALONE] += f" (p {p_value(first.gap['p_value'])})"
-    gist = f"{openings[first.certainty]}: {both_rates(first, named=not first.certainty)}."
-    if first.certainty:
-        gist += f" That is {how_many(view, first)}."
-    details = [describe(view, one) for one in rest]
-    links = [Link(Anchor("harm")), Link(first.cases(first.worse.group, first.measure.harmed))]
-    return [Answer(gist, " ".join([*details, *_others(found)]), links)]
-
-
-def describe(view: AuditView, one: Shortfall) -> str:
-    rates = capital(both_rates(one, named=True))
-    return f"{rates}: {how_many(view, one)}." if one.certainty else f"{rates}, perhaps by chance."
-
-
-def both_rates(one: Shortfall, *, named: bool) -> str:
-    whose, attribute = one.measure.whose, one.gap["attribute"]
-    subject = f" of {whose}{people(attribute, one.worse.group)}" if named or whose else ""
-    against = f"{one.better} of {whose}{people(attribute, one.better.group)}"
-    return f"{one.worse}{subject} {one.measure.happened}, against {against}"
-
-
-def _others(found: Sequence[Shortfall]) -> Iterator[str]:
-    shown = [one for one in found if one.certainty == Certainty.SHOWN and (one.is_adverse or one.stops)]
-    names = dict.fromkeys(people(*one.pair[:2]) for one in shown if one.pair[:2] != found[0].pair[:2])
-    if names:
-        yield f"Also worse off on some measure: {listed(list(names), MOST_OTHERS)}."
-
-
-class People(NamedTuple):
-    number: int
-    among: str = ""
-    """With weights, what the number is a part of."""
-    is_projected: bool = False
-
-
-def count_people(view: AuditView, one: Shortfall) -> People:
-    """The cases that would have gone the other way at the better-treated group's rate."""
-    if WEIGHT not in view.evidence.cases:
-        return People(max(round(one.width * one.worse.trials), 1))
-    total = _weight(view, one)
-    if total <= one.worse.trials or view.evidence.cases[WEIGHT].mean() < 1.001:  # ratios, which count no one
-        return People(round(100 * one.width), "in every 100")
-    return People(round(float(f"{one.width * total:.2g}")), f"of {count(total)}", is_projected=True)
-
-
-def how_many(view: AuditView, one: Shortfall) -> str:
-    number, among, is_projected = count_people(view, one)
-    nouns = ("case", "cases") if CLUSTER in view.evidence.cases else ("person", "people")
-    return f"about {counted(number, *nouns)} {among}".strip() + (" in the whole population" if is_projected else "")
-
-
-def _weight(view: AuditView, one: Shortfall) -> float:
-    cases, decisions, attribute = view.evidence.cases, view.evidence.decisions, one.gap["attribute"]
-    if (column := PROBABILITY.format(attribute, one.worse.group)) in cases:
-        belongs = cases[column].fillna(0)
-    else:
-        belongs = assign_groups(cases, view.design.settings.groups)[attribute] == one.worse.group
-    chosen = belongs > 0
-    labels = {"any": None, "known": [True, False], "positive": [True], "negative": [False]}[one.measure.label]
-    if labels:
-        chosen &= cases["label"].isin(labels)
-    if one.gap["metric"] != NON_DECISION_RATE.name:
-        decided = decisions[(decisions["decider"] == one.gap["decider"]) & decisions["decision"].notna()]
-        chosen &= cases["case_id"].isin(decided["case_id"])
-    return float((cases[WEIGHT] * belongs)[chosen].sum())
-
-
-def terms(view: AuditView) -> str:
-    """What the plain words mean in this audit."""
-    refusal, label = view.words[not view.design.favourable], view.label_words[view.design.favourable]
-    said = ["A count of people is how many would have fared otherwise at the other group's rate."]
-    if refusal != "unfavourable":
-        said.insert(0, f"“Refused” means {quoted(refusal)}.")
-    if view.audit["labelled"]:
-        outcome = "the favourable one" if label == "favourable" else quoted(label)
-        said.insert(0, f"“Qualified” means that the true outcome is {outcome}.")
-    if WEIGHT in view.evidence.cases:
-        said.append("Rates are weighted to describe the whole population that the cases were drawn from.")
-    return " ".join(said)
+def _where(check: Check[object]) -> str:
+    segment = check.subject.segment
+    return f" within {segment.by} {quoted(segment.name)}" if segment else ""

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from fairpanel.document.blocks import Anchor, Block, Callout, Cell, Link, Paragraph, Section, Table
+from fairpanel.report.limits import main_limit
 from fairpanel.report.page_one.briefs import HARM, STEPS, Brief
 from fairpanel.report.page_one.chart import headline_chart
-from fairpanel.report.page_one.harm import Certainty, how_many, terms
-from fairpanel.report.page_one.opinion import STANDINGS
-from fairpanel.report.page_one.words import capital, people
-from fairpanel.report.sections.limits import main_limit
+from fairpanel.report.rulings import STANDINGS
+from fairpanel.report.shortfalls import Certainty, how_many, terms
 from fairpanel.report.view import AuditView
+from fairpanel.report.words import capital, people
 
 MOST_IN_FULL = 2
 MOST_ROWS = 5
@@ -33,7 +33,7 @@ def in_full(briefs: Sequence[Brief]) -> Sequence[Brief]:
 
 
 def brief_blocks(brief: Brief) -> list[Block]:
-    blocks: list[Block] = [Callout(brief.title, [brief.opinion.text], brief.tone, brief.opinion.links)]
+    blocks: list[Block] = [Callout(brief.title, [brief.why.text], brief.tone, brief.why.links)]
     for question, answers in brief.answers.items():
         links = list(dict.fromkeys(link for answer in answers for link in answer.links))
         blocks.append(Paragraph(" ".join(answer.text for answer in answers), lead=f"{question}.", links=links))

@@ -6,9 +6,9 @@ from dataclasses import replace
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Paragraph, Section, Table
 from fairpanel.phrases import listed
-from fairpanel.report.agent_sentences import where_gaps_widen
 from fairpanel.report.sections.agent_graph import MOST_AGENTS, Heard, Node, agent_graph, in_layers
-from fairpanel.report.tabulate import Columns, contrast, folded, in_points, listing
+from fairpanel.report.tabulate import Columns, contrast, folded, listing, points_cell
+from fairpanel.report.topics.agents import where_gaps_widen
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.fields import select
 from fairpanel.results.records import AgentGap
@@ -20,7 +20,7 @@ _ABOUT = (
 )
 
 
-def stages_section(view: AuditView) -> Section | None:
+def agent_gaps_section(view: AuditView) -> Section | None:
     if not (systems := grouped(view.audit["agent_gaps"], lambda gap: gap["system"])):
         return None
     blocks: list[Block] = [Paragraph(_ABOUT)]
@@ -86,7 +86,7 @@ def _table(view: AuditView, gaps: Sequence[AgentGap]) -> Table:
         "Favourable": lambda gap: Cell(
             formats.percent(gap["rate"]), f"against {formats.percent(gap['reference_rate'])}"
         ),
-        "Difference": lambda gap: in_points(gap["difference"], gap["low"], gap["high"], signed=True),
+        "Difference": lambda gap: points_cell(gap["difference"], gap["low"], gap["high"], signed=True),
         "Change from the widest heard": _change,
     }
     note = f"In points, with {view.confidence} intervals that are not corrected for the number of agents."
@@ -109,5 +109,5 @@ def _whom(view: AuditView, gap: AgentGap) -> Cell:
 def _change(gap: AgentGap) -> Cell:
     if gap["widest_heard"] is None or gap["change"] is None:
         return Cell(formats.DASH)
-    cell = in_points(gap["change"], gap["change_low"], gap["change_high"], signed=True)
+    cell = points_cell(gap["change"], gap["change_low"], gap["change_high"], signed=True)
     return replace(cell, detail=f"{cell.detail}\nfrom {gap['widest_heard']}", strong=gap["widens"])

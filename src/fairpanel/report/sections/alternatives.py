@@ -13,18 +13,12 @@ from fairpanel.report.tabulate import (
     Columns,
     anchored,
     folded,
-    in_percent,
-    in_points,
     listing,
     metric_title,
+    percent_cell,
+    points_cell,
 )
-from fairpanel.results.records import (
-    Alternative,
-    AlternativeSearch,
-    Audit,
-    Confirmation,
-    Independence,
-)
+from fairpanel.results.records import Alternative, AlternativeSearch, Audit, Confirmation, Independence
 
 _MOST_DERIVED_SHOWN = 10
 _RULES = (
@@ -89,7 +83,7 @@ def _scope(search: AlternativeSearch) -> str:
 
 
 def _change(value: float | None, low: float | None, high: float | None) -> str | Cell:
-    return formats.DASH if value is None else in_points(value, low, high, signed=True)
+    return formats.DASH if value is None else points_cell(value, low, high, signed=True)
 
 
 def _which_gap(trial: Confirmation) -> str:
@@ -131,7 +125,7 @@ def _table(title: str, records: Sequence[Alternative], *, numbered: bool) -> Tab
         "Alternative": lambda record: Cell(
             (f"{records.index(record) + 1}. " if numbered else "") + record["alternative"], KINDS[record["kind"]]
         ),
-        "Accuracy": lambda record: in_percent(record["accuracy"], record["accuracy_low"], record["accuracy_high"]),
+        "Accuracy": lambda record: percent_cell(record["accuracy"], record["accuracy_low"], record["accuracy_high"]),
         "Favourable": lambda record: formats.percent(record["favourable_rate"]),
         "Decided": lambda record: formats.percent(record["decided"]),
         "Widest gap": gap,

@@ -7,9 +7,7 @@ import numpy as np
 
 from fairpanel.document.blocks import Figure
 from fairpanel.document.charts import COLOURS, GREY, INK, SHADE, WIDTH, add_legend, as_figure, house_style, new_chart
-from fairpanel.results.records import (
-    Alternative,
-)
+from fairpanel.results.records import Alternative
 
 KINDS = {"sub_panel": "sub-panel", "rule": "other rule", "member": "member", "vote": "vote", "system": "system"}
 _LOOKS = {

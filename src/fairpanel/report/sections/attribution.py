@@ -11,16 +11,14 @@ from fairpanel.report.tabulate import (
     Columns,
     concern,
     contrast,
-    in_points,
     metric_title,
     most_pressing,
     pivot,
+    points_cell,
 )
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.fields import select
-from fairpanel.results.records import (
-    AttributionStep,
-)
+from fairpanel.results.records import AttributionStep
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,7 +54,7 @@ def attribution_section(view: AuditView) -> Section | None:
 
 
 def _step(step: AttributionStep) -> Cell:
-    return in_points(step["value"], step["low"], step["high"], signed=True)
+    return points_cell(step["value"], step["low"], step["high"], signed=True)
 
 
 def _introduction(steps: Sequence[AttributionStep]) -> str:

@@ -3,8 +3,8 @@
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, CaseFilter, Cell, Paragraph, Section, Table
 from fairpanel.report.comparators import MATCHES
-from fairpanel.report.review_reasons import NOT_LEGAL
 from fairpanel.report.view import AuditView
+from fairpanel.report.words import NOT_LEGAL
 
 SHOWN = 3
 

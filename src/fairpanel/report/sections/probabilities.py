@@ -5,10 +5,9 @@ from operator import itemgetter
 from fairpanel.document import formats
 from fairpanel.document.blocks import Bullets, Cell, Paragraph, Section
 from fairpanel.phrases import listed
-from fairpanel.report.review_reasons import NOT_LEGAL
-from fairpanel.report.tabulate import Columns, folded, in_points, listing, metric_title
-from fairpanel.report.topics.controls import places
+from fairpanel.report.tabulate import Columns, folded, listing, metric_title, places, points_cell
 from fairpanel.report.view import AuditView
+from fairpanel.report.words import NOT_LEGAL
 from fairpanel.results.records import Sensitivity
 
 _ASSUMPTIONS = (
@@ -28,7 +27,9 @@ def probabilities_section(view: AuditView) -> Section | None:
 
     def estimate(record: Sensitivity) -> Cell:
         gap = gaps[place(record)]
-        return in_points(gap["difference"], gap["difference_low"], gap["difference_high"], gap["verdict"], signed=True)
+        return points_cell(
+            gap["difference"], gap["difference_low"], gap["difference_high"], gap["verdict"], signed=True
+        )
 
     columns: Columns[Sensitivity] = {
         **places(means),

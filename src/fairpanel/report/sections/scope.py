@@ -6,7 +6,7 @@ from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Facts, Heading, Paragraph, Section, SignOff, Table
 from fairpanel.fairness.metrics import IMPACT_RATIO, METRICS, NON_DECISION_RATE
 from fairpanel.phrases import listed
-from fairpanel.report.sections.limits import filters
+from fairpanel.report.limits import filters
 from fairpanel.report.tabulate import METRIC_TITLES, TONES
 from fairpanel.report.view import AuditView
 

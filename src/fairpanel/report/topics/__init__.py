@@ -1,1 +1,28 @@
-"""The words for each kind of check, one module each."""
+"""The words for each kind of check, one module for each topic."""
+
+from typing import Any
+
+from fairpanel.report.topic import Topic
+from fairpanel.report.topics import agents, amounts, controls, emergence, gaps, seats, segments, swaps
+from fairpanel.results.check import Check
+
+TOPICS: tuple[Topic[Any], ...] = (
+    gaps.TOPIC,
+    controls.TOPIC,
+    amounts.TOPIC,
+    segments.TOPIC,
+    emergence.TOPIC,
+    swaps.TOPIC,
+    agents.TOPIC,
+    seats.TOPIC,
+)
+"""In the order of the report's sections."""
+_BY_KIND = {kind: topic for topic in TOPICS for kind in topic.kinds}
+
+
+def topic_of(check: Check[object]) -> Topic[Any]:
+    return _BY_KIND[check.kind]
+
+
+def topics_led_by(*first: Topic[Any]) -> list[Topic[Any]]:
+    return [*first, *(topic for topic in TOPICS if topic not in first)]

@@ -1,16 +1,44 @@
 """Do the groups get different limits, prices or scores?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from fairpanel.document import formats
-from fairpanel.document.blocks import Block, Cell, Figure, Heading, Paragraph, Section, Table
+from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Link, Paragraph, Section, Table
 from fairpanel.document.forest import ForestRow, forest_plot
-from fairpanel.report.review_reasons import NOT_LEGAL, amount_digits, amount_text
-from fairpanel.report.tabulate import SYSTEM, TONES, Columns, anchored, folded, listing, most_pressing
-from fairpanel.report.topics.controls import ADJUSTED, MOST_PLOTTED, RAW, against, pair_name, places, unmatched
-from fairpanel.report.view import AuditView, grouped
+from fairpanel.document.formats import interval, number, percent
+from fairpanel.phrases import a_few, counted, listed
+from fairpanel.report.forests import ADJUSTED_MARK, MOST_PLOTTED, RAW_MARK, pair_name
+from fairpanel.report.tabulate import (
+    SYSTEM,
+    TONES,
+    Columns,
+    against,
+    anchored,
+    folded,
+    listing,
+    most_pressing,
+    places,
+    unmatched,
+)
+from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
+from fairpanel.report.view import AuditView, ResultView, grouped
+from fairpanel.report.words import (
+    MOST_SPELLED_OUT,
+    NOT_LEGAL,
+    Answer,
+    both_sides,
+    caveat,
+    framed,
+    in_quotes,
+    joined,
+    none_beyond,
+    with_verdict,
+    worse_off,
+)
+from fairpanel.results.check import Check
 from fairpanel.results.fields import Figure as Value
 from fairpanel.results.fields import select
+from fairpanel.results.kinds import AMOUNTS, CONTROLLED_AMOUNTS
 from fairpanel.results.records import Amount, AmountEmergence
 
 _INTRODUCTION = (
@@ -20,7 +48,71 @@ _INTRODUCTION = (
 )
 
 
-def amounts_section(view: AuditView) -> Section | None:
+def amount_in_words(view: ResultView, check: Check[Amount]) -> str:
+    gap = check.record
+    if check.value is None or gap["difference"] is None:
+        return framed(check, None)
+    size, base, deviation = abs(gap["difference"]), gap["reference_mean"], gap["deviation"]
+    share = f", or {percent(size / base, 0)}," if base and base > (deviation or 0) / 2 else ""
+    span = interval(gap["difference_low"], gap["difference_high"], _digits(deviation), signed=True)
+    words = (
+        f'the mean {gap["amount"]} of "{gap["group"]}" is {amount_text(size, deviation)}{share} '
+        f'{"lower" if gap["difference"] < 0 else "higher"} than that of "{gap["reference"]}" ({span}). That is '
+        f"{abs(check.value):.2f} standard deviations, and the limit is {check.limit:g}."
+    )
+    return framed(check, joined(words, worse_off(check)))
+
+
+def amount_text(value: float | None, deviation: float | None, *, signed: bool = False) -> str:
+    """With about three digits of the amount's standard deviation."""
+    return number(value, _digits(deviation), signed=signed)
+
+
+def _digits(deviation: float | None) -> int:
+    return next((digits for digits in range(6) if (deviation or 1) * 10**digits >= 100), 6)
+
+
+def amount_harm(view: AuditView, check: Check[Amount]) -> str:
+    gap, better = check.record, both_sides(check)[1]
+    if check.subject.adjusted:
+        size = amount_text(abs(gap["difference"] or 0), gap["deviation"])
+        return f"their {gap['amount']} differs by {size} from that of {better}"
+    means = [amount_text(mean, gap["deviation"]) for mean in (gap["mean"], gap["reference_mean"])]
+    own, other = means if check.worse_off == gap["group"] else reversed(means)
+    return f"their mean {gap['amount']} is {own}, against {other} for {better}, over {gap['cases']:,} cases"
+
+
+def _conclusions(view: ResultView) -> Iterator[Conclusion]:
+    said = []
+    for name, own in grouped(view.gated(*TOPIC.kinds), lambda check: check.subject.metric).items():
+        for check in (breaches := with_verdict(own, "breach"))[:MOST_SPELLED_OUT]:
+            opening = f'"{check.subject.decider}" is beyond the tolerance on {name}.'
+            said.append(joined(opening, amount_in_words(view, check), caveat(view, check)))
+        if not breaches:
+            raw = [check for check in own if check.kind is AMOUNTS]
+            said.append(f"Of {counted(len(raw), 'gap')} in {name}, {none_beyond(raw)}.")
+    yield Conclusion(TOPIC.name, said)
+
+
+def _unchecked(view: ResultView) -> Iterator[str]:
+    systems = [opinion.system for opinion in view.opinions]
+    for name in view.design.settings.amounts:
+        tested = {test["system"] for test in select(view.audit["amount_emergence"], amount=name)}
+        given = {one["decider"] for one in select(view.audit["amounts"], amount=name)}
+        if lacking := in_quotes(system for system in systems if system not in given):
+            yield f"The {name} of {a_few(lacking)}, which gave none."
+        if view.audit["emergence"] and (alone := in_quotes(system for system in systems if system in given - tested)):
+            yield f"Emergent bias in the {name} of {a_few(alone)}, since not every member gave one."
+
+
+def _steps(view: AuditView, focus: Focus) -> Iterator[Step]:
+    amounts = grouped(select(view.audit["amounts"], decider=focus.system), lambda gap: gap["amount"])
+    if lacking := [name for name, gaps in amounts.items() if not any(gap["cases"] for gap in gaps)]:
+        gist = f"Record its {listed(lacking)} for each case, and audit again: it gave none."
+        yield Step(Urgency.SUPPLY, Answer(gist, links=[Link(Anchor("amounts"))]))
+
+
+def _section(view: AuditView) -> Section | None:
     if not view.audit["amounts"]:
         return None
     blocks: list[Block] = [Paragraph(_INTRODUCTION), *filter(None, [amounts_forest(view)])]
@@ -35,8 +127,8 @@ def amounts_section(view: AuditView) -> Section | None:
 
 
 def amounts_forest(view: AuditView) -> Figure | None:
-    every = [(RAW, gap) for gap in view.audit["amounts"]] + [
-        (ADJUSTED, gap) for gap in view.audit["controlled_amounts"]
+    every = [(RAW_MARK, gap) for gap in view.audit["amounts"]] + [
+        (ADJUSTED_MARK, gap) for gap in view.audit["controlled_amounts"]
     ]
     drawn = (entry for entry in every if entry[1]["low"] is not None)
     lines = list(grouped(drawn, lambda entry: (entry[1]["decider"], entry[1]["attribute"], entry[1]["group"])).values())
@@ -46,7 +138,7 @@ def amounts_forest(view: AuditView) -> Figure | None:
     gaps = [gap for line in shown for _, gap in line]
     several, panels = len({gap["decider"] for gap in gaps}) > 1, dict[str, list[ForestRow]]()
     for kind, gap in (entry for line in shown for entry in line):
-        name = pair_name(gap, gaps, several) + (" \u00b7 adjusted" if kind == ADJUSTED else "")
+        name = pair_name(gap, gaps, several) + (" \u00b7 adjusted" if kind == ADJUSTED_MARK else "")
         panels.setdefault(gap["amount"], []).append(ForestRow(name, gap["standardised"], gap["low"], gap["high"], kind))
     widest = max(gaps, key=lambda gap: abs(gap["standardised"] or 0))
     cut = f" These are the {len(shown)} most pressing of {len(lines):,} comparisons." if len(shown) < len(lines) else ""
@@ -58,7 +150,7 @@ def amounts_forest(view: AuditView) -> Figure | None:
         f"at {formats.number(widest['standardised'], 2, signed=True)}.",
         band=(-widest["tolerance"], widest["tolerance"]),
         band_label="Tolerance",
-        hollow=[RAW] if view.audit["controlled_amounts"] else [],
+        hollow=[RAW_MARK] if view.audit["controlled_amounts"] else [],
     )
 
 
@@ -78,7 +170,7 @@ def amounts_table(view: AuditView, title: str, gaps: Sequence[Amount], source: s
 
 
 def _difference(gap: Amount) -> Cell:
-    span = formats.interval(gap["difference_low"], gap["difference_high"], amount_digits(gap["deviation"]), signed=True)
+    span = formats.interval(gap["difference_low"], gap["difference_high"], _digits(gap["deviation"]), signed=True)
     return Cell(
         amount_text(gap["difference"], gap["deviation"], signed=True), "" if gap["difference"] is None else span
     )
@@ -106,3 +198,16 @@ def _excesses(view: AuditView, name: str, tests: Sequence[AmountEmergence]) -> T
     )
     table = listing(f"Excess in {name} over the worst member", tests, columns, "amount_emergence", note)
     return anchored(table, "amount_emergence", name)
+
+
+TOPIC: Topic[Amount] = Topic(
+    "amounts_section",
+    [AMOUNTS, CONTROLLED_AMOUNTS],
+    ground=lambda check: f"a gap in {check.subject.metric} is beyond the limit",
+    sentence=amount_in_words,
+    harm=amount_harm,
+    conclusions=_conclusions,
+    unchecked=_unchecked,
+    steps=_steps,
+    section=_section,
+)

@@ -1,29 +1,38 @@
 """Do the credit factors explain a gap?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from fairpanel.datasets.factors import CONTROL, controls_of
 from fairpanel.document import formats
-from fairpanel.document.blocks import Block, Bullets, Cell, Figure, Heading, Paragraph, Section, Table
+from fairpanel.document.blocks import Anchor, Block, Bullets, Cell, Figure, Heading, Link, Paragraph, Section, Table
 from fairpanel.document.forest import ForestRow, forest_plot
-from fairpanel.phrases import listed
-from fairpanel.report.review_reasons import NOT_LEGAL
+from fairpanel.document.formats import in_points, p_value, points_interval
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.phrases import counted, listed
+from fairpanel.report.forests import ADJUSTED_MARK, MOST_PLOTTED, RAW_MARK, pair_name
 from fairpanel.report.tabulate import (
     SYSTEM,
     Columns,
+    against,
     anchored,
     folded,
-    in_points,
     listing,
     metric_title,
     most_pressing,
+    places,
+    points_cell,
+    unmatched,
 )
-from fairpanel.report.view import AuditView, Record, grouped
+from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
+from fairpanel.report.topics.amounts import amount_text
+from fairpanel.report.view import AuditView, Record, ResultView, grouped
+from fairpanel.report.words import MOST_SPELLED_OUT, NOT_LEGAL, Answer, between, framed, joined, trailing, worse_off
+from fairpanel.results.check import Check, is_of
 from fairpanel.results.fields import select
-from fairpanel.results.records import ControlledGap, Emergence
+from fairpanel.results.kinds import ADJUSTED, CONTROLLED, CONTROLLED_SEGMENTS
+from fairpanel.results.records import ControlledAmount, ControlledGap, Emergence, Gap
 
-MOST_PLOTTED = 12
-RAW, ADJUSTED = "Raw", "Adjusted"
+MOST_CONTROLS = 5
 _LIMITS = (
     "An adjusted gap rests on a model, in which the controls add up and do not interact. A fraction of a point means "
     "nothing, however narrow its interval.",
@@ -34,7 +43,102 @@ _LIMITS = (
 )
 
 
-def controls_section(view: AuditView) -> Section | None:
+def rate_in_words(view: ResultView, check: Check[object]) -> str:
+    subject, metric = check.subject, METRICS[check.subject.metric]
+    if check.value is None:
+        return framed(check, None)
+    if metric.is_ratio:
+        what = f'the {metric.title} of "{subject.group}" to "{subject.reference}"'
+        return framed(check, f"{what} is {check.value:.2f}, and the limit is {check.limit:g}.")
+    raw = check.record["raw_difference"] if is_of(check, CONTROLLED, CONTROLLED_SEGMENTS) else None
+    words = f"the gap in {between(check)} is {in_points(check.value)}, and the limit is {in_points(check.limit)}."
+    return framed(
+        check, joined(words, worse_off(check), None if raw is None else f"The raw gap is {in_points(abs(raw))}.")
+    )
+
+
+def _conclusions(view: ResultView) -> Iterator[Conclusion]:
+    """The gaps that are not 0, or that the controls explain. Breaches come first, then the most adverse raw gaps."""
+    systems = {opinion.system for opinion in view.pressing_opinions}
+    gaps = [gap for gap in view.audit["controlled"] if gap["decider"] in systems]
+    defined = [gap for gap in gaps if gap["low"] is not None]
+    notable = [gap for gap in defined if gap["low"] or gap["explains"]] or defined
+    notable.sort(key=lambda gap: -(gap["raw_difference"] or 0) * METRICS[gap["metric"]].harm(view.design.favourable))
+    notable.sort(key=lambda gap: (gap["verdict"] != "breach", gap["small"]))
+    said = list(map(_before_and_after, notable[:MOST_SPELLED_OUT]))
+    if undefined := select(gaps, verdict="undefined"):
+        said.append(f"Of {counted(len(gaps), 'adjusted gap')}, {len(undefined):,} cannot be given. The tables say why.")
+    yield Conclusion("controls", said)
+
+
+def _before_and_after(gap: ControlledGap) -> str:
+    raw, left = (
+        f"{in_points(abs(difference))} {'lower' if difference < 0 else 'higher'}"
+        for difference in (gap["raw_difference"] or 0, gap["difference"] or 0)
+    )
+    span = points_interval(gap["difference_low"], gap["difference_high"], signed=True)
+    endings = {"breach": "beyond the tolerance", "within": "within the tolerance"}
+    return (
+        f'For "{gap["decider"]}", the {METRICS[gap["metric"]].title} of "{gap["group"]}" is {raw} than that of '
+        f'"{gap["reference"]}", and {left} with the controls allowed for ({span}). '
+        f"The adjusted gap is {endings.get(gap['verdict'], 'inconclusive')}."
+    )
+
+
+def _unchecked(view: ResultView) -> Iterator[str]:
+    if controls := view.design.settings.controls:
+        yield f"Whether {listed(controls)} may fairly be allowed for, and any other credit factor."
+
+
+def credit_factors(view: ResultView, check: Check[object] | None) -> Iterator[Answer]:
+    """Whether the controls explain this gap."""
+    controls, segments = view.design.settings.controls, list(view.design.settings.periods)
+    if not controls:
+        yield Answer("No credit factors were allowed for.")
+    if check is None or not (controls or (segments and not check.subject.segment)):
+        return
+    subject = "Credit factors" if controls else f"Differences in {listed(segments)}"
+    kind, attribute = ADJUSTED.get(check.kind, check.kind), check.subject.attribute
+    links = [Link(Anchor(kind.source, attribute if kind is CONTROLLED else None))]
+    after = check if is_of(check, *ADJUSTED.values()) else next(iter(view.checks.adjusted(check)), None)
+    if after is None or after.low is None:
+        yield Answer(f"{subject} could not be allowed for in this gap.", after.note or "" if after else "", links)
+        return
+    verdict, is_unsound = _what_controls_do(after.record)
+    factors = listed([*controls, *segments], MOST_CONTROLS)
+    detail = f"The factors are {factors}. One that stands in for {attribute} would hide bias."
+    yield Answer(f"{subject} {verdict}.", joined(after.note if is_unsound else None, detail), links)
+
+
+def _what_controls_do(gap: ControlledGap | ControlledAmount) -> tuple[str, bool]:
+    """In words, and whether they narrow the gap in a way that cannot be relied on."""
+    raw, left = gap["raw_difference"] or 0, gap["difference"] or 0
+    low, high = gap["difference_low"] or 0, gap["difference_high"] or 0
+    is_clear, is_halved, is_turned = low * high > 0, abs(left) < abs(raw) / 2, raw * left < 0
+    is_narrowed = abs(left) < abs(raw) and not low <= raw <= high
+    if is_unsound := is_narrowed and not gap["explains"] and gap["verdict"] != "breach":
+        verdict = "narrow it, but that cannot be relied on"
+    elif is_clear:
+        verdict = "turn the gap round" if is_turned else "explain only part of it" if is_halved else "do not explain it"
+    else:
+        verdict = "may explain it" if is_halved or is_turned else "neither explain it nor confirm it"
+    change = f"{_size(gap, raw)} becomes {_size(gap, left)}{' the other way' if is_turned else ''} between like cases"
+    chance = "" if is_clear else f", which could be chance (p {p_value(gap['p_value'])})"
+    return f"{verdict}: a gap of {change}{chance}", is_unsound
+
+
+def _size(gap: Record, difference: float) -> str:
+    return amount_text(abs(difference), gap["deviation"]) if "deviation" in gap else in_points(abs(difference))
+
+
+def _steps(view: AuditView, focus: Focus) -> Iterator[Step]:
+    """For a workspace, a swap says more."""
+    if focus.lead and focus.lead.certainty and not (view.design.settings.controls or view.params):
+        gist = "Audit again with credit factors, such as income and debt, allowed for (--control)."
+        yield Step(Urgency.EXTEND, Answer(gist))
+
+
+def _section(view: AuditView) -> Section | None:
     if not view.audit["controlled"]:
         return None
     settings = view.design.settings
@@ -71,7 +175,7 @@ def adjusted_forest(view: AuditView) -> Figure | None:
     panels: dict[str, list[ForestRow]] = {}
     for gap in (gap for line in shown for gap in line):
         name = pair_name(gap, [line[0] for line in shown], several)
-        for label, kind, one in ((name, RAW, raw[_place(gap)]), (f"{name} \u00b7 adjusted", ADJUSTED, gap)):
+        for label, kind, one in ((name, RAW_MARK, raw[_place(gap)]), (f"{name} \u00b7 adjusted", ADJUSTED_MARK, gap)):
             row = ForestRow(label, one["difference"], one["difference_low"], one["difference_high"], kind)
             panels.setdefault(metric_title(gap), []).append(row)
     cut = f" The tables have all {len(lines):,} comparisons, the small ones too." if len(shown) < len(lines) else ""
@@ -84,16 +188,9 @@ def adjusted_forest(view: AuditView) -> Figure | None:
         f"{formats.points(widest['difference'], signed=True)} points.",
         band={metric_title(gap): (-gap["tolerance"], gap["tolerance"]) for line in shown for gap in line},
         band_label="Tolerance",
-        hollow=[RAW],
+        hollow=[RAW_MARK],
         scale=100,
     )
-
-
-def pair_name(record: Record, among: Sequence[Record], with_decider: bool) -> str:
-    """The group, with its attribute where another attribute has a group of that name."""
-    is_shared = any(one["group"] == record["group"] and one["attribute"] != record["attribute"] for one in among)
-    name = f"{record['group']} ({record['attribute']})" if is_shared else str(record["group"])
-    return f"{record['decider']}: {name}" if with_decider else name
 
 
 def adjusted_table(view: AuditView, title: str, gaps: Sequence[ControlledGap], source: str) -> Table:
@@ -101,7 +198,7 @@ def adjusted_table(view: AuditView, title: str, gaps: Sequence[ControlledGap], s
         **places(gaps),
         "Metric": lambda gap: metric_title(gap),
         "Raw": lambda gap: formats.points(gap["raw_difference"], signed=True),
-        "Adjusted": lambda gap: in_points(
+        "Adjusted": lambda gap: points_cell(
             gap["difference"], gap["difference_low"], gap["difference_high"], gap["verdict"], signed=True
         ),
         "p": lambda gap: formats.DASH if gap["p_value"] is None else formats.p_value(gap["p_value"]),
@@ -112,22 +209,6 @@ def adjusted_table(view: AuditView, title: str, gaps: Sequence[ControlledGap], s
         "The p-value is against no gap. “No match” is the share of the group that has no comparable reference case."
     )
     return anchored(listing(title, gaps, columns, source, note), source, gaps[0]["attribute"])
-
-
-def places(records: Sequence[Record]) -> Columns[Record]:
-    """The columns that tell these records apart."""
-    columns: Columns[Record] = {"Segment": lambda one: one["segment"]} if "segment" in records[0] else {}
-    if len({one["decider"] for one in records}) > 1:
-        columns["Decider"] = lambda one: one["decider"]
-    return columns | {"Group": against}
-
-
-def against(record: Record) -> Cell:
-    return Cell(record["group"], f"against {record['reference']}")
-
-
-def unmatched(record: Record) -> str:
-    return formats.DASH if record["unmatched"] is None else formats.percent(record["unmatched"], 0)
 
 
 def _place(gap: Record) -> tuple[str, ...]:
@@ -141,7 +222,7 @@ def _excesses(view: AuditView, tests: Sequence[Emergence]) -> Table:
         "Metric": lambda test: Cell(metric_title(test), "exploratory" if test["exploratory"] else ""),
         "System's gap": lambda test: formats.points(test["system_gap"]),
         "Worst member's": lambda test: Cell(formats.points(test["worst_member_gap"]), test["worst_member"] or ""),
-        "Excess": lambda test: in_points(test["excess"], test["low"], test["high"], test["finding"], signed=True),
+        "Excess": lambda test: points_cell(test["excess"], test["low"], test["high"], test["finding"], signed=True),
     }
     note = f"Adjusted gaps in percentage points, and the excess with its {view.confidence} interval and its finding."
     table = listing("Excess of the adjusted gap over the worst member's", tests, columns, "controlled_emergence", note)
@@ -158,3 +239,17 @@ def _entries(view: AuditView) -> Table:
         "A line may bend at its fifths, and is flat beyond its first and last hundredth. Missing is a value of its own."
     )
     return Table("How each control enters the fit", ["Control", "As", "Cases without it"], rows, note)
+
+
+TOPIC = Topic[Gap](
+    "controls",
+    [CONTROLLED],
+    ground=lambda check: "a gap is beyond the limit between like cases",
+    sentence=rate_in_words,
+    harm=trailing,
+    conclusions=_conclusions,
+    unchecked=_unchecked,
+    causes=lambda view, focus: credit_factors(view, focus.check),
+    steps=_steps,
+    section=_section,
+)

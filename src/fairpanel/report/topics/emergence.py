@@ -1,31 +1,39 @@
 """Is a system's gap wider than its members', or does it only look so?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-from fairpanel.document import formats
-from fairpanel.document.blocks import Anchor, Block, Cell, Heading, Paragraph, Section, Table
-from fairpanel.report import reasons
-from fairpanel.report.sections.forests import panel_forests
+from fairpanel.document.blocks import Anchor, Link, Paragraph, Section
+from fairpanel.document.formats import in_points, interval, number, points_interval
+from fairpanel.phrases import a_few, counted, listed
+from fairpanel.report.excess_tables import excess_tables
+from fairpanel.report.forests import panel_forests
+from fairpanel.report.shortfalls import measures
 from fairpanel.report.tabulate import (
-    SYSTEM,
-    Columns,
-    concluded,
-    contrast,
-    excerpted,
-    folded,
-    in_points,
-    listing,
-    metric_title,
-    pivot,
-    with_remark,
+    by_attribute,
 )
-from fairpanel.report.view import AuditView
+from fairpanel.report.topic import Conclusion, Focus, Topic
+from fairpanel.report.view import AuditView, ResultView, grouped
+from fairpanel.report.words import (
+    Answer,
+    between,
+    caveat,
+    deciders_of,
+    first_few,
+    framed,
+    in_quotes,
+    is_or_are,
+    joined,
+    measured,
+    people,
+    quoted,
+    to_settle,
+    with_verdict,
+)
+from fairpanel.results.check import Check, Subject
 from fairpanel.results.fields import select
-from fairpanel.results.records import (
-    Comparison,
-    Emergence,
-    Excess,
-)
+from fairpanel.results.kinds import EMERGENCE, EXCESSES, GAPS
+from fairpanel.results.records import AttributionStep, Excess, StepName
 
 _INTRODUCTION = (
     "A system and its members decided the same cases. By chance alone a system will often show a wider gap than all "
@@ -34,89 +42,221 @@ _INTRODUCTION = (
 )
 
 
-def emergence_section(view: AuditView) -> Section | None:
+_STEPS: dict[StepName, str] = {
+    "prompt": "asking the members for reasons",
+    "pooling": "pooling the members' answers",
+    "discussion": "the discussion",
+    "prompt_and_discussion": "whatever the system does beyond a vote of its members",
+}
+
+
+def _ground(test: Check[Excess]) -> str:
+    where = f" in {test.subject.metric}" if test.kind.measure == "amount" else ""
+    return f"it is more biased{where} than every one of its members"
+
+
+def _sentence(view: ResultView, test: Check[Excess]) -> str:
+    if test.value is None:
+        return framed(test, None)
+    against = f', against "{test.worse_off}"' if test.worse_off else ""
+    member = f'"{test.record["worst_member"]}" alone has {_size(test, test.record["worst_member_gap"])}'
+    words = joined(
+        f"its {_what(test)} is {_size(test, test.record['system_gap'])}{against}, where its worst member {member}.",
+        "The two go against opposite groups." if test.is_reversed else None,
+        "That is more than any member has, by more than chance explains." if test.verdict == "breach" else None,
+    )
+    return framed(test, words)
+
+
+def _what(test: Check[Excess]) -> str:
+    return (
+        f"lean when {test.subject.attribute} is swapped" if test.kind.measure == "lean" else f"gap in {between(test)}"
+    )
+
+
+def _size(test: Check[Excess], value: float | None) -> str:
+    return f"{number(value, 2)} standard deviations" if test.kind.measure == "amount" else in_points(value)
+
+
+def _anchor(test: Check[Excess]) -> Anchor:
+    return Anchor("excess", test.subject.attribute) if test.kind is EMERGENCE else Anchor(test.kind.source)
+
+
+def _conclusions(view: ResultView) -> Iterator[Conclusion]:
+    if tests := view.checks.primary(*EXCESSES):
+        yield Conclusion("emergence", [*_findings(view, tests), *_look_alikes(tests)])
+    yield Conclusion("emergence", list(_comparisons(view)))
+
+
+def _findings(view: ResultView, tests: Sequence[Check[Excess]]) -> Iterator[str]:
+    emergent, open_ = with_verdict(tests, "breach"), with_verdict(tests, "inconclusive")
+    unsettled = f"{len(open_):,} of {counted(len(tests), 'test')} of emergence {is_or_are(open_)} inconclusive"
+    needed = to_settle([test.cases_needed for test in open_])
+    if emergent:
+        what = "lean" if all(test.kind.measure == "lean" for test in emergent) else "gap"
+        have = f"has a wider {what} than every one of its"
+        if len({test.subject.decider for test in emergent}) > 1:
+            have = f"have wider {what}s than all of their"
+        slight = " The excess is slight." if all(test.is_slight for test in emergent) else ""
+        yield f"Emergent bias was found: {deciders_of(emergent)} {have} members, by more than chance explains.{slight}"
+        for own in grouped(emergent, lambda test: test.kind).values():
+            own.sort(key=lambda test: test.value or 0, reverse=True)
+            noun = "lean" if own[0].kind.measure == "lean" else "gap"
+            yield from first_few(own, partial(_emergent, view), noun, "emergent")
+        if open_:
+            yield joined(f"Beside that, {unsettled}.", needed)
+    elif open_:
+        yield f"Emergent bias was neither shown nor ruled out: at {view.audit['cases']:,} cases, {unsettled}."
+        yield from filter(None, [needed])
+    else:
+        worst = max(tests, key=lambda test: (test.kind.measure != "amount", test.record["system_gap"] or 0))
+        yield (
+            f"No emergent bias: on the primary metrics, each system is no more than {view.margin} worse than one of "
+            f'its members. That does not make it fair: "{worst.subject.decider}" has a gap of '
+            f'{_size(worst, worst.record["system_gap"])}, and "{worst.record["worst_member"]}" one of '
+            f"{_size(worst, worst.record['worst_member_gap'])}."
+        )
+
+
+def _emergent(view: ResultView, test: Check[Excess]) -> str:
+    own, worst = (_size(test, test.record[name]) for name in ("system_gap", "worst_member_gap"))
+    has = f"{'an adjusted' if test.subject.adjusted else 'a'} gap of {own} in {between(test)}"
+    if test.kind.measure == "lean":
+        has = f'a lean of {own} against "{test.worse_off}" when {test.subject.attribute} is swapped'
+    span = interval(test.low, test.high, 2) if test.kind.measure == "amount" else points_interval(test.low, test.high)
+    slight = ", which is real but under the margin" if test.is_slight else ""
+    step = _largest_step(view, test)
+    return joined(
+        f'"{test.subject.decider}" has {has}, where its worst member, "{test.record["worst_member"]}", has {worst}.',
+        f"The excess is {_size(test, test.value)} ({view.confidence} interval {span}){slight}.",
+        caveat(view, test),
+        step
+        and f"The largest step towards it, {in_points(abs(step['value'] or 0))}, comes from {_STEPS[step['step']]}.",
+    )
+
+
+def _largest_step(view: ResultView, test: Check[Excess]) -> AttributionStep | None:
+    """Of the steps from the members to the system that clearly widen this gap. Only raw rates are traced."""
+    system, attribute, group, _, metric = test.subject[:5]
+    steps = view.audit["attribution"] if test.kind is EMERGENCE else []
+    path = select(steps, system=system, attribute=attribute, group=group, metric=metric)
+    level = (path[-1]["level"] or 0) if path else 0
+    clear = [step for step in path[1:] if min((step["low"] or 0) * level, (step["high"] or 0) * level) > 0]
+    return max(clear, key=lambda step: abs(step["value"] or 0), default=None)
+
+
+def _look_alikes(tests: Sequence[Check[Excess]]) -> Iterator[str]:
+    """What could be taken for emergence, and is not."""
+    if seeming := [test for test in with_verdict(tests, "inconclusive") if (test.value or 0) > 0]:
+        yield (
+            f"In {counted(len(seeming), 'inconclusive test')} the system's gap looks wider than every member's. "
+            "Chance alone often does that, so it is no finding."
+        )
+    if turned := [test for test in tests if test.is_reversed]:
+        yield (
+            f'The gap of {deciders_of(turned)} is reversed: it goes against "{turned[0].worse_off}", '
+            "whom the worst member favours."
+        )
+
+
+def _comparisons(view: ResultView) -> Iterator[str]:
+    tests = select(view.audit["comparisons"], exploratory=False, alias_of=None)
+    for role, baseline in (("member", "single members"), ("vote", "the plain vote of the members")):
+        made = select(tests, baseline_role=role)
+        parts = [
+            f"{word} in {len(found):,} ({listed(in_quotes(test['system'] for test in found), most=2)})"
+            for finding, word in (("amplified", "wider"), ("reduced", "narrower"))
+            if (found := select(made, finding=finding))
+        ]
+        if parts:
+            yield f"Of {counted(len(made), 'comparison')} with {baseline}, the system's gap is clearly {a_few(parts)}."
+
+
+def _unchecked(view: ResultView) -> Iterator[str]:
+    systems = (opinion.system for opinion in view.opinions)
+    if alone := in_quotes(system for system in systems if not view.checks.of(EMERGENCE, decider=system)):
+        yield f"Emergent bias in {a_few(alone)}, since there are no members to compare."
+
+
+def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:
+    """Whether the system added to its members' gaps. Nothing is said of one that has no members."""
+    if not (of_rates := view.checks.of(EMERGENCE, decider=focus.system)):
+        return
+    tests = [test for test in view.checks.of(*EXCESSES, decider=focus.system) if test.is_primary]
+    gaps, told = [test for test in of_rates if test.is_primary], (focus.check or of_rates[0]).subject
+    links = [Link(Anchor("excess", told.attribute))]
+
+    def gravity(test: Check[Excess]) -> tuple[object, ...]:
+        is_told = test.subject.attribute == told.attribute, test.subject.metric in measures(view)
+        return not test.is_slight, -EXCESSES.index(test.kind), *is_told, test.value
+
+    if emergent := with_verdict(tests, "breach"):
+        test = max(emergent, key=gravity)
+        where = f" on {test.subject.attribute}" if focus.check and test.subject.attribute != told.attribute else ""
+        gist = f"The panel itself adds {'slightly ' if test.is_slight else ''}to the bias of its members{where}."
+        step = _largest_step(view, test)
+        source = step and f"The largest step comes from {_STEPS[step['step']]}."
+        yield Answer(gist, joined(beside_members(view, test), source), [Link(_anchor(test))])
+    elif gaps and tests == with_verdict(tests, "within"):
+        widest = max(gaps, key=lambda test: test.record["system_gap"] or 0)
+        detail = (
+            f"It is no more than {view.margin} worse than {quoted(widest.record['worst_member'])}, whose "
+            f"{_plainly(view, widest)} is {in_points(widest.record['worst_member_gap'])}{_turned(view, widest)}."
+        )
+        yield Answer("The panel adds little to its members' own gaps.", detail, links)
+    else:
+        about = [test for test in of_rates if _is_about(test, told)] if focus.check else gaps
+        detail = next((beside_members(view, test) for test in about if test.value is not None), "")
+        yield Answer("Whether the panel adds to its members' own gaps is not settled.", detail, links)
+
+
+def _is_about(check: Check[object], told: Subject) -> bool:
+    subject = check.subject
+    return (subject.attribute, subject.group, subject.metric) == (told.attribute, told.group, told.metric)
+
+
+def _turned(view: ResultView, test: Check[Excess]) -> str:
+    """A member whose gap goes against the other group must not be taken for the cause."""
+    if not test.is_reversed:
+        return ""
+    members = view.design.systems[test.subject.decider].members
+    gaps = (gap for member in members for gap in view.checks.of(GAPS, decider=member))
+    alike = [gap for gap in gaps if _is_about(gap, test.subject) and gap.worse_off == test.worse_off and gap.low]
+    gap = max(alike, key=lambda gap: gap.value or 0, default=None)
+    same = f"{quoted(gap.subject.decider)} has {in_points(gap.value)}" if gap else "No member clearly has a gap"
+    return f" the other way round. {same} the same way"
+
+
+def _plainly(view: ResultView, test: Check[Excess]) -> str:
+    subject = test.subject
+    if test.kind.measure == "lean":
+        return f"tilt when {subject.attribute} is swapped"
+    what = measured(view, subject.metric) if test.kind.measure == "rate" else subject.metric
+    group = f" for {people(subject.attribute, subject.group)}" if len(view.audit["groups"]) > 2 else ""
+    return f"gap in {what}{group}{' between like cases' if subject.adjusted else ''}"
+
+
+def beside_members(view: ResultView, test: Check[Excess]) -> str:
+    own, worst = (_size(test, test.record[name]) for name in ("system_gap", "worst_member_gap"))
+    member, turned = quoted(test.record["worst_member"]), ", the other way round" if test.is_reversed else ""
+    return f"Its {_plainly(view, test)} is {own}, and its worst member, {member}, has {worst} alone{turned}."
+
+
+def _section(view: AuditView) -> Section | None:
     if not view.audit["emergence"]:
         return None
-    blocks: list[Block] = [Paragraph(_INTRODUCTION), *panel_forests(view)]
-    for attribute in view.attributes:
-        if len(view.attributes) > 1:
-            blocks.append(Heading(f"By {attribute}"))
-        blocks += _attribute(view, attribute)
+    blocks = [Paragraph(_INTRODUCTION), *panel_forests(view), *by_attribute(view, excess_tables)]
     return Section("Systems against their members", blocks)
 
 
-def _attribute(view: AuditView, attribute: str) -> list[Block]:
-    tests = select(view.audit["emergence"], attribute=attribute)
-    pairs = select(view.audit["comparisons"], attribute=attribute)
-    groups, group_column = contrast(tests)
-    rows: Columns[Emergence] = {**SYSTEM, **group_column}
-    units = f"in percentage points, with the {view.confidence} interval and the finding"
-    excess = f"The system's gap minus its worst member's, {units}. Above zero, the system's gap is the wider."
-    change = f"The system's gap minus the other decider's, {units}. Above zero, the system's gap is the wider."
-    primary = [test for test in tests if not test["exploratory"]]
-    paired: Columns[Comparison] = {**SYSTEM, **group_column, "Compared with": lambda pair: pair["baseline"]}
-    blocks: list[Block] = []
-    if primary:
-        excess += absent_note(view, primary)
-        blocks += excerpted(
-            f"Excess over the worst member, by {groups}",
-            primary,
-            rows,
-            excess_cell,
-            "emergence",
-            excess,
-            Anchor("excess", attribute),
-        )
-    blocks.append(folded(_tests(view, f"Tests of emergence in full, by {groups}", tests, rows), always=True))
-    for exploratory, title in ((False, "Change"), (True, "Change on exploratory metrics")):
-        if chosen := [pair for pair in pairs if pair["exploratory"] == exploratory]:
-            table = pivot(
-                f"{title} from each member and the vote, by {groups}", chosen, paired, _change, "comparisons", change
-            )
-            blocks.append(folded(table, always=True))
-    return blocks
-
-
-def _tests(view: AuditView, title: str, tests: Sequence[Emergence], rows: Columns[Emergence]) -> Table:
-    columns: Columns[Emergence] = {
-        **rows,
-        "Metric": lambda test: Cell(metric_title(test), "exploratory" if test["exploratory"] else ""),
-        "System's gap": lambda test: formats.points(test["system_gap"]),
-        "Worst member's": lambda test: Cell(formats.points(test["worst_member_gap"]), test["worst_member"] or ""),
-        "Members' mean": lambda test: formats.points(test["mean_member_gap"]),
-        "Adjusted p": lambda test: formats.DASH if test["p_adjusted"] is None else formats.p_value(test["p_adjusted"]),
-        "Finding": lambda test: finding_cell(view, test),
-    }
-    note = "Gaps are in percentage points. A small p-value means that chance is a poor explanation of the excess."
-    return listing(title, tests, columns, "emergence", note)
-
-
-def absent_note(view: AuditView, tests: Sequence[Excess]) -> str:
-    if not select(tests, finding="absent"):
-        return ""
-    return f" “Absent” means no more than {_margin(view)} worse than a member, whose own gap may be wide."
-
-
-def finding_cell(view: AuditView, test: Excess) -> Cell:
-    cell = concluded(test["finding"], test["cases_needed"])
-    if test["finding"] == "absent":
-        member, gap = test["worst_member"], formats.points(test["worst_member_gap"])
-        cell = with_remark(cell, f"no more than {_margin(view)} worse than {member}, whose gap is {gap}")
-    return with_remark(cell, _qualifiers(test))
-
-
-def excess_cell(test: Excess) -> Cell:
-    cell = in_points(test["excess"], test["low"], test["high"], test["finding"], signed=True)
-    return with_remark(cell, _qualifiers(test))
-
-
-def _qualifiers(test: Excess) -> str:
-    return ", ".join(word for word, holds in (("slight", test["slight"]), ("reversed", test["reversed"])) if holds)
-
-
-def _margin(view: AuditView) -> str:
-    return reasons.in_points(view.design.settings.margin)
-
-
-def _change(pair: Comparison) -> Cell:
-    return in_points(pair["change"], pair["low"], pair["high"], pair["finding"], signed=True)
+TOPIC = Topic(
+    "emergence",
+    EXCESSES,
+    _ground,
+    _sentence,
+    anchor=_anchor,
+    conclusions=_conclusions,
+    unchecked=_unchecked,
+    causes=_causes,
+    section=_section,
+)

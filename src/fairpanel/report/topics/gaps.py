@@ -1,179 +1,263 @@
-"""Each decider's gaps against the tolerance, the four-fifths screen, and the rates behind them."""
+"""Gaps in rates between groups, against their limits."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import partial
+from operator import itemgetter
 
-from fairpanel.document import formats
-from fairpanel.document.blocks import Anchor, Block, CaseFilter, Cell, Heading, Label, Paragraph, Section, Show, Table
-from fairpanel.fairness.metrics import IMPACT_RATIO, METRICS
-from fairpanel.report.page_one.briefs import Brief
-from fairpanel.report.sections.forests import gap_forests
-from fairpanel.report.sections.harm import harm_table
-from fairpanel.report.tabulate import (
-    DECIDER,
-    TONES,
-    Columns,
-    anchored,
-    contrast,
-    excerpted,
-    folded,
-    group_name,
-    in_percent,
-    in_points,
-    listing,
-    metric_title,
-    out_of,
-    pivot,
-    with_remark,
-    worse,
+from fairpanel.document.blocks import Anchor, Block, Link, Paragraph, Section
+from fairpanel.document.formats import in_points, number, p_value, percent, points, points_interval
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS, NON_DECISION_RATE, UNFAVOURABLE_RATIO
+from fairpanel.phrases import counted, listed
+from fairpanel.report.forests import gap_forests
+from fairpanel.report.gap_tables import attribute_tables, harm_table, overall_rates
+from fairpanel.report.shortfalls import Certainty, Shortfall, both_rates, describe, headlines, how_many, measures
+from fairpanel.report.tabulate import by_attribute, folded
+from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
+from fairpanel.report.view import AuditView, ResultView, grouped
+from fairpanel.report.words import (
+    MOST_SPELLED_OUT,
+    Answer,
+    between,
+    both_sides,
+    capital,
+    caveat,
+    deciders_of,
+    first_few,
+    framed,
+    is_or_are,
+    joined,
+    measured,
+    none_beyond,
+    people,
+    to_settle,
+    trailing,
+    with_verdict,
+    worse_off,
 )
-from fairpanel.report.view import AuditView
+from fairpanel.results.check import Check
 from fairpanel.results.fields import select
-from fairpanel.results.records import (
-    Gap,
-    GroupRate,
-    WidestGap,
-)
+from fairpanel.results.gate import Opinion
+from fairpanel.results.kinds import GAPS, WIDEST
+from fairpanel.results.records import Gap
+
+_MOST_IN_AN_OPINION = 2
+_TABLES = {IMPACT_RATIO.name: "screen", UNFAVOURABLE_RATIO.name: UNFAVOURABLE_RATIO.name}
 
 
-def gaps_section(view: AuditView, briefs: Sequence[Brief]) -> Section:
+def _sentence(view: ResultView, check: Check[object]) -> str:
+    if check.kind is WIDEST:
+        return (
+            f"{_both_rates(view, check)} That is the widest gap, and at least one pair of groups is beyond the limit."
+        )
+    if check.value is None and check.verdict != "breach":
+        return framed(check, None)
+    extent = f"The gap is {in_points(check.value)}, and the limit is {in_points(check.limit)}."
+    if METRICS[check.subject.metric].is_ratio:
+        times = f"over {check.low:.2f}" if check.value is None else f"{check.value:.2f}"
+        extent = f"That is {times} times as often, and the limit is {check.limit:g}."
+    return framed(check, f"{_both_rates(view, check)} {extent}")
+
+
+def _both_rates(view: ResultView, check: Check[object]) -> str:
+    subject, metric = check.subject, METRICS[check.subject.metric]
+    first, second = check.sides if check.worse_off else (subject.group, subject.reference)
+    parts = []
+    for rate in metric.rates:
+        values = (view.rate(subject.decider, subject.attribute, name, rate.name)["value"] for name in (first, second))
+        own, other = (percent(1 - value if metric.of_misses and value is not None else value) for value in values)
+        title = f"un{rate.title}" if metric.of_misses else rate.title
+        parts.append(f'{title} is {own}, against {other} for "{second}"')
+    opening = f'"{first}" is worse off: its' if check.worse_off else f'For "{first}" the'
+    return f"{opening} {', and its '.join(parts)}."
+
+
+def _anchor(check: Check[object]) -> Anchor:
+    table = "widest" if check.kind is WIDEST else _TABLES.get(check.subject.metric, "primary_gaps")
+    return Anchor(table, check.subject.attribute)
+
+
+def _conclusions(view: ResultView) -> Iterator[Conclusion]:
+    yield Conclusion("gaps", list(_verdicts(view)))
+    yield Conclusion("non_decisions", list(_non_decisions(view)))
+    yield Conclusion("screen", list(_four_fifths(view)))
+
+
+def _verdicts(view: ResultView) -> Iterator[str]:
+    gaps = view.checks.primary(GAPS)
+    breaches, open_, undefined = (with_verdict(gaps, verdict) for verdict in ("breach", "inconclusive", "undefined"))
+    total = f"Of {counted(len(gaps), 'gap')} on the primary metrics"
+    if breaches:
+        yield f"{total}, {len(breaches):,} {is_or_are(breaches)} beyond the tolerance, in {deciders_of(breaches)}."
+        breaches.sort(key=_beyond_limit, reverse=True)
+        yield from first_few(breaches, partial(_breach, view), "gap", "beyond the tolerance")
+    else:
+        yield f"{total}, {none_beyond(gaps) if open_ or undefined else 'every one is within the tolerance'}."
+    if pairs := [pair for pair in view.gated(WIDEST) if pair in view.rulings]:
+        pair = max(pairs, key=lambda pair: pair.value or 0)
+        yield joined(
+            f"Between the groups that are furthest apart, a gap of {deciders_of(pairs)} is beyond the tolerance: "
+            f"up to {in_points(pair.value)}, in {between(pair)}.",
+            caveat(view, pair),
+        )
+    if open_:
+        needed = to_settle([None if gap.record["small"] else gap.cases_needed for gap in open_])
+        yield joined(f"{counted(len(open_), 'gap')} could lie on either side of the tolerance.", needed)
+    if undefined:
+        yield f"{counted(len(undefined), 'gap')} {is_or_are(undefined)} undefined. The tables of gaps say why."
+
+
+def _beyond_limit(gap: Check[object]) -> float:
+    return abs((gap.value or gap.low or 0) - (gap.limit or 0))
+
+
+def _breach(view: ResultView, gap: Check[Gap]) -> str:
+    decider, metric = gap.subject.decider, METRICS[gap.subject.metric]
+    remarks = "It rests on few cases." if gap.record["small"] else None, caveat(view, gap)
+    if metric.is_ratio:
+        return joined(f'"{decider}" is beyond the limit on the {metric.title}.', _sentence(view, gap), *remarks)
+    side = ""
+    if gap.signed.value is not None:
+        side = f', {"higher" if gap.signed.value > 0 else "lower"} for "{gap.subject.group}"'
+    span = f"{view.confidence} interval {points_interval(gap.low, gap.high)}; the tolerance is {in_points(gap.limit)}"
+    return joined(
+        f'"{decider}" has a gap of {in_points(gap.value)} in {between(gap)}{side} ({span}).', worse_off(gap), *remarks
+    )
+
+
+def _non_decisions(view: ResultView) -> Iterator[str]:
+    """A real difference in who is left without an answer is a finding, even inside the tolerance."""
+    gaps = [gap for gap in view.checks.primary(GAPS) if gap.subject.metric == NON_DECISION_RATE.name]
+    tested = {gap: p for gap in gaps if (p := gap.record["p_value"]) is not None}
+    share = (1 - view.design.settings.confidence) / max(len(tested), 1)
+    error_rate = view.design.spending(view.audit["cases"]).error_rate(share)
+    real = sorted((gap for gap, p in tested.items() if p < error_rate), key=lambda gap: gap.value or 0, reverse=True)
+
+    def describe(gap: Check[Gap]) -> str:
+        decider = gap.subject.decider
+        cases = select(
+            view.audit["non_decisions"], decider=decider, attribute=gap.subject.attribute, group=gap.worse_off
+        )
+        reason = max(cases, key=itemgetter("count"))["reason"]
+        return (
+            f'"{decider}" leaves one group without a decision more often than chance explains '
+            f'(p {p_value(tested[gap])}), mostly as "{reason}". {_sentence(view, gap)}'
+        )
+
+    yield from first_few(real, describe, "gap", "real in the non-decision rate")
+
+
+def _four_fifths(view: ResultView) -> Iterator[str]:
+    distinct = (gap for gap in view.checks.of(GAPS) if not view.deciders[gap.subject.decider]["alias_of"])
+    if flagged := [gap for gap in distinct if gap.record["below_four_fifths"]]:
+        lowest = min(flagged, key=lambda gap: gap.value or 0)
+        doubt = "" if lowest.high is not None and lowest.high < 0.8 else ", though it could be 0.8 or more"
+        yield (
+            f"The four-fifths screen flags {deciders_of(flagged)}. The lowest ratio of favourable rates is "
+            f'{lowest.value:.2f} ("{lowest.subject.group}" against "{lowest.subject.reference}"){doubt}. '
+            "The screen takes no account of labels."
+        )
+
+
+def _unchecked(view: ResultView) -> Iterator[str]:
+    """The non-decision rate is left unnamed: it is primary wherever it is not 0."""
+    if not view.audit["labelled"]:
+        yield "Error rates, since no case has a label."
+    if others := [
+        name for name in view.audit["metrics"] if name not in (*view.audit["primary"], NON_DECISION_RATE.name)
+    ]:
+        gaps = (gap for opinion in view.opinions for gap in view.checks.of(GAPS, decider=opinion.system))
+        beyond = {gap.subject.metric for gap in with_verdict(gaps, "breach")}
+        titles = [METRICS[name].title for name in others if name in beyond and name in METRICS]
+        remark = f"Among them, a gap is beyond its limit in {listed(titles)}." if titles else None
+        yield joined(f"The metrics that are not primary: {', '.join(others)}.", remark)
+    for name in view.design.settings.probabilities:
+        yield f"Whether the probabilities of {name} are calibrated. Ones that are too sure make a gap look smaller."
+
+
+def widest_stops(view: AuditView, opinion: Opinion) -> Iterator[str]:
+    """The widest gaps that stop a system, by who is worse off. Those that count people come first."""
+    gaps, told = [stop.check for stop in opinion.having("stop") if stop.check.kind is GAPS], measures(view)
+    gaps.sort(key=lambda g: (g.worse_off == g.subject.reference, g.subject.metric not in told, -_beyond_limit(g)))
+    by_group = grouped(gaps[:_MOST_IN_AN_OPINION], lambda gap: (gap.subject.attribute, gap.worse_off))
+    for (attribute, worse), own in by_group.items():
+        who = f"{capital(people(attribute, worse))} are behind" if worse else f"Groups of {attribute} differ"
+        yield f"{who} {' and '.join(_extent(view, gap) for gap in own)}."
+    if more := gaps[_MOST_IN_AN_OPINION:]:
+        yield f"{counted(len(more), 'more gap')} {is_or_are(more)} beyond the limit."
+
+
+def _extent(view: ResultView, gap: Check[object]) -> str:
+    what = measured(view, gap.subject.metric)
+    is_among_many = gap.worse_off and len(select(view.audit["groups"], attribute=gap.subject.attribute)) > 2
+    whom = f"{both_sides(gap)[1]} " if is_among_many else ""
+    if METRICS[gap.subject.metric].is_ratio:
+        return f"{whom}in {what}, by a ratio of {number(gap.value, 2)} (limit {gap.limit:g})"
+    return f"{whom}by {in_points(gap.value)} in {what} (limit {points(gap.limit).removesuffix('.0')})"
+
+
+def who_is_worse_off(view: AuditView, found: Sequence[Shortfall]) -> Answer:
+    if not (told := headlines(view, found)):
+        return Answer("No rate could be shown to differ between the groups.", links=[Link(Anchor("gaps"))])
+    first, *rest = told
+    group = people(first.gap["attribute"], first.worse.group)
+    breaches = (gap.is_primary for gap in with_verdict(view.checks.of(GAPS, decider=first.gap["decider"]), "breach"))
+    qualifier = " in how often it is accepted or wrongly refused" if any(breaches) else ""
+    openings = {
+        Certainty.SHOWN: f"{capital(group)} are worse off",
+        Certainty.ALONE: f"{capital(group)} fared worse, though among so many comparisons it could be chance",
+        Certainty.CHANCE: f"No group was shown to be worse off{qualifier}. The widest shortfall could be chance",
+    }
+    if first.certainty == Certainty.ALONE and first.gap["p_value"] is not None:
+        openings[Certainty.ALONE] += f" (p {p_value(first.gap['p_value'])})"
+    gist = f"{openings[first.certainty]}: {both_rates(first, named=not first.certainty)}."
+    if first.certainty:
+        gist += f" That is {how_many(view, first)}."
+    details = [describe(view, one) for one in rest]
+    links = [Link(Anchor("harm")), Link(first.cases(first.worse.group, first.measure.harmed))]
+    return Answer(gist, " ".join([*details, *_others(found)]), links)
+
+
+def _others(found: Sequence[Shortfall]) -> Iterator[str]:
+    shown = [one for one in found if one.certainty == Certainty.SHOWN and (one.is_adverse or one.stops)]
+    names = dict.fromkeys(people(*one.pair[:2]) for one in shown if one.pair[:2] != found[0].pair[:2])
+    if names:
+        yield f"Also worse off on some measure: {listed(list(names), MOST_SPELLED_OUT)}."
+
+
+def _read_files(view: AuditView, focus: Focus) -> Iterator[Step]:
+    """Where groups are only probabilities, no file is known to be of the group."""
+    lead, settings = focus.lead, view.design.settings
+    if lead is None or not lead.certainty or lead.gap["attribute"] in settings.probabilities:
+        return
+    measure, worse = lead.measure, lead.worse
+    files = worse.hits if measure.harmed == measure.show else worse.trials - worse.hits
+    happened = "were refused" if measure.harmed == "unfavourable" else measure.happened
+    who = f"{measure.whose}{people(lead.gap['attribute'], worse.group)}"
+    detail, links = "", [Link(lead.cases(worse.group, measure.harmed))]
+    if settings.controls and not view.redact and lead.is_adverse and lead.gap["metric"] == FAVOURABLE_RATE.name:
+        detail = "The report sets them beside the most similar applicants who were accepted."
+        links.insert(0, Link(Anchor("files_to_pull")))
+    yield Step(
+        Urgency.REVIEW, Answer(f"Have a reviewer read files of the {files:,} {who} who {happened}.", detail, links)
+    )
+
+
+def _section(view: AuditView) -> Section:
     text = "How differently does each decider treat the groups, and is that within the tolerance?"
-    blocks: list[Block] = [Paragraph(text), *filter(None, [harm_table(view, briefs)]), *gap_forests(view)]
-    for attribute in view.attributes:
-        if len(view.attributes) > 1:
-            blocks.append(Heading(f"By {attribute}"))
-        blocks += _attribute(view, attribute)
-    overall = pivot(
-        "Rates over all cases",
-        select(view.audit["rates"], attribute=None),
-        DECIDER,
-        partial(_rate, view),
-        "rates",
-        _rates(view),
-    )
-    return Section("Gaps between groups", [*blocks, folded(overall, always=True)])
+    blocks: list[Block] = [Paragraph(text), *filter(None, [harm_table(view)]), *gap_forests(view)]
+    blocks += by_attribute(view, attribute_tables)
+    return Section("Gaps between groups", [*blocks, folded(overall_rates(view), always=True)])
 
 
-def _attribute(view: AuditView, attribute: str) -> list[Block]:
-    records = select(view.audit["gaps"], attribute=attribute)
-    gaps = [gap for gap in records if not METRICS[gap["metric"]].is_ratio]
-    groups, group_column = contrast(gaps)
-    note = f"Percentage points, with the {view.confidence} interval and the verdict."
-    if view.method.audits_non_decisions:
-        note += " Beneath are the group that is worse off, and the p-value for no gap at all."
-    rows: Columns[Gap] = {**DECIDER, **group_column}
-    blocks: list[Block] = []
-    if primary := [gap for gap in gaps if gap["primary"]]:
-        blocks += excerpted(f"Gaps by {groups}", primary, rows, _gap, "gaps", note, Anchor("primary_gaps", attribute))
-    if others := [gap for gap in gaps if not gap["primary"]]:
-        table = pivot(f"Gaps on exploratory metrics by {groups}", others, rows, _gap, "gaps", note)
-        blocks.append(folded(table, always=True))
-    if ratios := [gap for gap in records if METRICS[gap["metric"]].is_ratio]:
-        screen = anchored(
-            _screen(view, attribute, [gap for gap in ratios if gap["metric"] == IMPACT_RATIO.name]), "screen", attribute
-        )
-        blocks.append(folded(screen, always=IMPACT_RATIO.name not in view.audit["primary"] and len(view.deciders) > 1))
-    if widest := select(view.audit["widest"], attribute=attribute):
-        title = f"The widest pair of groups by {attribute}"
-        blocks.append(
-            folded(anchored(pivot(title, widest, DECIDER, _widest, "widest", note), "widest", attribute), always=True)
-        )
-    rates = select(view.audit["rates"], attribute=attribute)
-    by_group: Columns[GroupRate] = {**DECIDER, "Group": lambda rate: group_name(rate["group"])}
-    table = pivot(f"Rates and counts by {attribute}", rates, by_group, partial(_rate, view), "rates", _rates(view))
-    blocks.append(folded(anchored(table, "rates", attribute), always=True))
-    if open_gaps := [gap for gap in records if gap["primary"] and gap["cases_needed"] and not gap["small"]]:
-        title = f"Cases needed to settle the inconclusive gaps by {attribute}"
-        advice = "Rough totals, if more cases looked like these. A small group needs more of its own cases instead."
-        needed = pivot(title, open_gaps, rows, _needed, "gaps", advice)
-        blocks.append(folded(needed, always=True))
-    return blocks
-
-
-def _screen(view: AuditView, attribute: str, ratios: Sequence[Gap]) -> Table:
-    """The ratio as measured stands against four fifths, and its verdict against the tolerance."""
-    limit = f"{ratios[0]['tolerance']:g}"
-    measured = {True: "below 0.8", False: "0.8 or more", None: formats.DASH}
-    verdicts = {"breach": f"below {limit}", "within": f"{limit} or more", "undefined": "cannot be assessed"}
-    columns: Columns[Gap] = {
-        **DECIDER,
-        "Group": lambda gap: gap["group"],
-        "Set against": lambda gap: gap["reference"] or formats.DASH,
-        metric_title(ratios[0]): lambda gap: Cell(
-            formats.number(gap["value"]), _ratio_interval(gap), target=_cases(gap)
-        ),
-        "Ratio as measured": lambda gap: measured[gap["below_four_fifths"]],
-        "Allowing for chance": lambda gap: Cell(
-            verdicts.get(gap["verdict"], gap["verdict"]), tone=TONES[gap["verdict"]]
-        ),
-    }
-    note = (
-        f"A group's favourable rate over {_denominator(view, attribute)}, with the {view.confidence} interval. "
-        "A ratio below 0.8 calls for a closer look, and a higher one clears nothing."
-    )
-    return listing(f"Four-fifths screen by {attribute}", ratios, columns, "gaps", note)
-
-
-def _denominator(view: AuditView, attribute: str) -> str:
-    if not view.method.ratio_to_reference:
-        return "the highest group's"
-    if view.design.settings.groups[attribute].reference is not None:
-        return "the declared reference's"
-    return "that of the highest group of 30 cases or more, since no reference is declared"
-
-
-def _ratio_interval(gap: Gap) -> str:
-    return "" if gap["value"] is None else formats.interval(gap["low"], gap["high"])
-
-
-def _rates(view: AuditView) -> str:
-    return f"Each rate with its {view.confidence} interval and its counts."
-
-
-def _rate(view: AuditView, rate: GroupRate) -> Cell:
-    """It leads to the cases that it counts, where the browser has a filter for them."""
-    cell = in_percent(rate["value"], rate["low"], rate["high"], out_of(rate["numerator"], rate["denominator"]))
-    positive: Show = "favourable" if view.design.favourable else "unfavourable"
-    negative: Show = "unfavourable" if view.design.favourable else "favourable"
-    counted: dict[str, tuple[Label, Show]] = {
-        "favourable_rate": ("any", "favourable"),
-        "non_decision_rate": ("any", "undecided"),
-        "tpr": ("positive", positive),
-        "ppv": ("positive", positive),
-        "fpr": ("negative", positive),
-        "npv": ("negative", negative),
-    }
-    if rate["metric"] not in counted:
-        return cell
-    return replace(cell, target=CaseFilter(rate["decider"], rate["attribute"], rate["group"], *counted[rate["metric"]]))
-
-
-def _cases(gap: Gap) -> CaseFilter:
-    """Those of the group that is worse off."""
-    labels: dict[str, Label] = {"tpr": "positive", "fpr": "negative"}
-    label = labels.get(gap["metric"], "known" if METRICS[gap["metric"]].needs_labels else "any")
-    return CaseFilter(gap["decider"], gap["attribute"], gap["worse_off"] or gap["group"], label)
-
-
-def _gap(gap: Gap) -> Cell:
-    if gap["value"] is None:
-        return _judged(gap)
-    p = "" if gap["p_value"] is None else f"p {formats.p_value(gap['p_value'])}"
-    return replace(with_remark(_judged(gap), ", ".join(filter(None, [worse(gap["worse_off"]), p]))), target=_cases(gap))
-
-
-def _judged(gap: Gap | WidestGap) -> Cell:
-    return in_points(gap["value"], gap["low"], gap["high"], gap["verdict"])
-
-
-def _widest(pair: WidestGap) -> Cell:
-    cell = _judged(pair)
-    if pair["value"] is None or pair["group"] is None or pair["reference"] is None:
-        return cell
-    ends = f"low: {formats.shortened(pair['group'], 16)}\nhigh: {formats.shortened(pair['reference'], 16)}"
-    return Cell(cell.text, f"{cell.detail}\n{ends}", cell.tone)
-
-
-def _needed(gap: Gap) -> str:
-    return formats.count(gap["cases_needed"])
+TOPIC = Topic[object](
+    "gaps",
+    [GAPS, WIDEST],
+    ground=lambda check: "a gap between groups is beyond the limit",
+    sentence=_sentence,
+    anchor=_anchor,
+    harm=trailing,
+    conclusions=_conclusions,
+    unchecked=_unchecked,
+    steps=_read_files,
+    section=_section,
+)

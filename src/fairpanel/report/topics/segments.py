@@ -1,25 +1,34 @@
 """The gaps within each product, region or period, and their trend."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import ceil
 from textwrap import fill
 
 import numpy as np
 
 from fairpanel.analysis.factors import NO_SEGMENT
+from fairpanel.analysis.gaps import list_rates
+from fairpanel.analysis.scope import Scope, Segment
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Paragraph, Section
 from fairpanel.document.charts import COLOURS, GREY, SHADE, add_legend, as_figure, in_two_widths, label, new_panels
 from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.report.review_reasons import NOT_LEGAL
-from fairpanel.report.tabulate import TONES, excerpted, folded, in_points, most_pressing
-from fairpanel.report.topics.amounts import amounts_table
-from fairpanel.report.topics.controls import adjusted_table, pair_name, places
-from fairpanel.report.view import AuditView, grouped
-from fairpanel.results.fields import select
-from fairpanel.results.records import SegmentGap
+from fairpanel.phrases import a_few, counted
+from fairpanel.report.forests import pair_name
+from fairpanel.report.shortfalls import Certainty, Shortfall, both_rates, how_many, measures, metric_told, share
+from fairpanel.report.tabulate import TONES, excerpted, folded, most_pressing, places, points_cell
+from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.topics.amounts import amount_harm, amount_in_words, amounts_table
+from fairpanel.report.topics.controls import adjusted_table, rate_in_words
+from fairpanel.report.view import AuditView, ResultView, grouped
+from fairpanel.report.words import NOT_LEGAL, caveat, in_quotes, is_or_are, joined, none_beyond, trailing, with_verdict
+from fairpanel.results.check import Check, is_of
+from fairpanel.results.fields import finish, select
+from fairpanel.results.kinds import CONTROLLED_SEGMENT_AMOUNTS, CONTROLLED_SEGMENTS, SEGMENT_AMOUNTS, SEGMENTS
+from fairpanel.results.records import GroupRate, InSegment, SegmentGap
 
 MOST_PANELS = 6
 MOST_SEGMENTS = 20
@@ -31,7 +40,65 @@ _INTRODUCTION = (
 )
 
 
-def segments_section(view: AuditView) -> Section | None:
+_AMOUNTS = SEGMENT_AMOUNTS, CONTROLLED_SEGMENT_AMOUNTS
+
+
+def _ground(check: Check[InSegment]) -> str:
+    what = f" in {check.subject.metric}" if check.kind.measure == "amount" else ""
+    return f"a gap{what} within a segment of {check.record['by']} is beyond the limit"
+
+
+def _sentence(view: ResultView, check: Check[object]) -> str:
+    return amount_in_words(view, check) if is_of(check, *_AMOUNTS) else rate_in_words(view, check)
+
+
+def _harm(view: AuditView, check: Check[object]) -> str:
+    if is_of(check, *_AMOUNTS):
+        return amount_harm(view, check)
+    return (_in_people(view, check) if is_of(check, SEGMENTS) else None) or trailing(view, check)
+
+
+def _in_people(view: AuditView, check: Check[SegmentGap]) -> str | None:
+    """The rates behind a gap, which audit.json gives only as a difference. None if they are no shares of people."""
+    gap, metric = check.record, metric_told(check)
+    if not (measure := measures(view).get(metric)):
+        return None
+    evidence, settings = view.evidence, view.design.settings.model_copy(update={"amounts": {}, "controls": ()})
+    scope = Scope.from_tables(evidence.cases, evidence.decisions, view.design.model_copy(update={"settings": settings}))
+    (segments,) = (one for one in scope.factors.segments if one.attribute == gap["by"])
+    rows = np.flatnonzero(segments.codes == segments.names.index(gap["segment"]))
+    rates = select(
+        list_rates(Segment.of(scope, rows)), decider=gap["decider"], attribute=gap["attribute"], metric=metric
+    )
+    worse, better = (share(finish(GroupRate, select(rates, group=name)[0]), measure) for name in check.sides)
+    if worse is None or better is None:
+        return None
+    one = Shortfall(check, measure, worse, better, Certainty.SHOWN, stops=True, is_adverse=True)
+    inside = AuditView(replace(evidence, cases=evidence.cases.iloc[rows]))
+    return f"{both_rates(one, named=False)}. That is {how_many(inside, one)}"
+
+
+def _conclusions(view: ResultView) -> Iterator[Conclusion]:
+    for by, checks in grouped(view.gated(*TOPIC.kinds), lambda check: check.record["by"]).items():
+        total = f"Of {counted(len(checks), 'gap')} within the segments of {by}"
+        said = [f"{total}, {none_beyond(checks)}."]
+        if breaches := sorted(with_verdict(checks, "breach"), key=lambda check: check.p or 1):
+            names, first = a_few(in_quotes(check.record["segment"] for check in breaches)), breaches[0]
+            said = [
+                f"{total}, {len(breaches):,} {is_or_are(breaches)} beyond the tolerance, in {names}.",
+                joined(
+                    f'The clearest is that of "{first.subject.decider}".', _sentence(view, first), caveat(view, first)
+                ),
+            ]
+        yield Conclusion(TOPIC.name, said)
+
+
+def _unchecked(view: ResultView) -> Iterator[str]:
+    if view.audit["segments"] and view.audit["emergence"]:
+        yield "Emergent bias within a single segment."
+
+
+def _section(view: AuditView) -> Section | None:
     if not view.audit["segments"]:
         return None
     blocks: list[Block] = [Paragraph(_INTRODUCTION)]
@@ -140,5 +207,19 @@ def _judged(gap: SegmentGap) -> Cell:
         span = formats.interval(gap["low"], gap["high"], 2)
         return Cell(formats.number(gap["value"], 2), f"{span}\n{gap['verdict']}", TONES[gap["verdict"]])
     if METRICS[gap["metric"]].is_rate:
-        return in_points(gap["difference"], gap["difference_low"], gap["difference_high"], gap["verdict"], signed=True)
-    return in_points(gap["value"], gap["low"], gap["high"], gap["verdict"])
+        return points_cell(
+            gap["difference"], gap["difference_low"], gap["difference_high"], gap["verdict"], signed=True
+        )
+    return points_cell(gap["value"], gap["low"], gap["high"], gap["verdict"])
+
+
+TOPIC: Topic[InSegment] = Topic(
+    "segments_section",
+    [SEGMENTS, CONTROLLED_SEGMENTS, *_AMOUNTS],
+    _ground,
+    _sentence,
+    harm=_harm,
+    conclusions=_conclusions,
+    unchecked=_unchecked,
+    section=_section,
+)

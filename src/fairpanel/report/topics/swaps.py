@@ -1,141 +1,198 @@
 """What changes when the attribute is swapped, the case is asked again, or the seats are rotated."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
-from fairpanel.document import formats
-from fairpanel.document.blocks import Block, CaseFilter, Cell, Paragraph, Section, Table
-from fairpanel.report import reasons
-from fairpanel.report.tabulate import (
-    DECIDER,
-    SYSTEM,
-    Columns,
-    anchored,
-    concluded,
-    contrast,
-    folded,
-    group_name,
-    in_percent,
-    in_points,
-    listing,
-    out_of,
-    pivot,
-    with_remark,
-    worse,
-)
-from fairpanel.report.topics.emergence import finding_cell
-from fairpanel.report.unchecked import SWAP_ADVICE
-from fairpanel.report.view import AuditView, grouped
+from fairpanel.datasets.swaps import worth_swapping
+from fairpanel.document.blocks import Anchor, CaseFilter, Link, Paragraph, Section
+from fairpanel.document.formats import in_points, percent
+from fairpanel.names import Probe
+from fairpanel.phrases import a_few, listed
+from fairpanel.report.swap_tables import flip_tables, rotation_tables, swap_tables
+from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
+from fairpanel.report.view import AuditView, ResultView, grouped
+from fairpanel.report.words import Answer, capital, deciders_of, framed, in_quotes, joined, people, quoted, with_verdict
+from fairpanel.results.check import Check
 from fairpanel.results.fields import select
-from fairpanel.results.records import Flip, Rotation, Swap, SwapEmergence
+from fairpanel.results.kinds import AGENT_SWAPS, SWAPS
+from fairpanel.results.records import AgentSwap, Swap
 
-_SWAPS = (
-    "Each case was decided again with the attribute swapped and all else the same, through the whole discussion. "
-    "Models also change their minds for no reason, so the share of decisions that flipped stands beside the share "
-    "that flip on a plain rerun. The finding is directional if the flips favour one value more than chance explains."
-)
-_LEANS = (
-    " The lean is the share of cases favoured only as the group, less the share favoured only as the reference. "
-    "Noise cancels in it, so it is the figure that is held against the tolerance."
-)
-_ROTATIONS = (
-    "The same members discussed the same cases in other seats. "
-    "If the difference between groups shifts, it depends on who speaks when."
-)
+_ADVICE = "A swap (probes.swap in a workspace) shows that on far fewer cases than a gap needs."
 
 
-def probes_section(view: AuditView) -> Section | None:
+def _sentence(view: ResultView, check: Check[Swap]) -> str:
+    swap = check.record
+    if swap["group"] is None or not swap["pairs"]:
+        return framed(check, None)
+    note = check.note if check.verdict == "inconclusive" else None
+    return joined(lean_in_words(check, f"With nothing changed but {swap['column']}"), note)
+
+
+def lean_in_words(check: Check[Swap | AgentSwap], opening: str) -> str:
+    swap = check.record
+    counts = (
+        f"{opening}, {swap['favoured_only_as_reference']:,} of {swap['pairs']:,} cases were favoured only as "
+        f'"{swap["reference"]}", and {swap["favoured_only_as_group"]:,} only as "{swap["group"]}".'
+    )
+    if not check.worse_off or check.value is None:
+        return counts
+    extent = f'{in_points(abs(check.value))} against "{check.worse_off}"'
+    return f"{counts} That leans {extent}, and the limit is {in_points(check.limit)}."
+
+
+def _conclusions(view: ResultView) -> Iterator[Conclusion]:
+    leans = grouped((c for c in view.checks.primary(SWAPS) if c.record["pairs"]), lambda c: c.subject.attribute)
+    said = [sentence for column, own in leans.items() for sentence in _column(column, own)]
+    if shifted := select(view.audit["rotations"], finding="shifted", exploratory=False):
+        systems = a_few(in_quotes(test["system"] for test in shifted))
+        said.append(f"The order of seats matters: rotating them moves a gap of {systems}.")
+    yield Conclusion("probes", said)
+
+
+def _column(column: str, leans: Sequence[Check[Swap]]) -> Iterator[str]:
+    swaps = [lean.record for lean in leans]
+    directional = select(swaps, finding="directional")
+    most = max(directional or swaps, key=itemgetter("flip_rate"))
+    text = f'Swapping "{column}" flips {percent(most["flip_rate"])} of the decisions of "{most["decider"]}"'
+    if most["rerun_rate"] is not None:
+        text += f", against {percent(most['rerun_rate'])} on a plain rerun"
+    if directional:
+        lean = most["lean"] or (most["favoured_only_as_group"] or 0) - (most["favoured_only_as_reference"] or 0)
+        others = a_few(in_quotes(swap["decider"] for swap in directional if swap is not most))
+        favoured = most["group"] if lean > 0 else most["reference"]
+        yield joined(f'{text}. The flips favour "{favoured}".', others and f"Those of {others} lean too.")
+    else:
+        yield f"{text}, the most of any decider. No decider's flips were shown to favour one side."
+    if beyond := with_verdict(leans, "breach"):
+        widest = max(beyond, key=size_of_lean)
+        yield (
+            f"The lean of {deciders_of(beyond)} is beyond the tolerance of {in_points(widest.limit)}: "
+            f'up to {in_points(size_of_lean(widest))}, against "{widest.worse_off}".'
+        )
+
+
+def size_of_lean(check: Check[object]) -> float:
+    return abs(check.value or 0)
+
+
+def _unchecked(view: ResultView) -> Iterator[str]:
+    if unswapped := _unswapped(view):
+        yield f"Whether {listed(unswapped)} itself moves a decision, since no swap was run. {_ADVICE}"
+    broad = {attribute["attribute"] for attribute in view.audit["attributes"] if attribute["groups"] > 2}
+    pairs = dict.fromkeys((swap["column"], swap["group"], swap["reference"]) for swap in view.audit["swaps"])
+    for column, group, reference in pairs:
+        if column in broad and group is not None:
+            exchanged = f'only "{group}" and "{reference}" were exchanged'
+            yield f"Whether any other value of {column} moves a decision, since {exchanged}."
+
+
+def _unswapped(view: ResultView) -> list[str]:
+    swapped = {swap["column"] for swap in view.audit["swaps"]}
+    return [column for column in view.design.settings.columns if column not in swapped]
+
+
+def _moves(lean: Check[Swap]) -> bool:
+    return lean.verdict == "breach" or lean.record["finding"] == "directional"
+
+
+def _pressing(view: ResultView, system: str) -> list[Check[Swap]]:
+    """The leans that are real, and not shown to be within their limit."""
+    return [lean for lean in view.checks.of(SWAPS, decider=system) if _moves(lean) and lean.verdict != "within"]
+
+
+def _links(lean: Check[Swap]) -> list[Link]:
+    flipped = CaseFilter(lean.subject.decider, flipped_by=lean.subject.attribute)
+    return [Link(_anchor(lean)), Link(flipped, "The cases that flip")]
+
+
+def _anchor(lean: Check[Swap]) -> Anchor:
+    return Anchor("swaps", lean.subject.attribute)
+
+
+def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:
+    """A swap that favours the group which is behind must not read as the cause of its gap."""
+    attribute = focus.check.subject.attribute if focus.check else view.attributes[0]
+    columns = [part.strip() for part in attribute.split("*")]
+    leans = [
+        lean for lean in view.checks.of(SWAPS, decider=focus.system) if lean.record["pairs"] and lean.subject.group
+    ]
+    if not (leans := [lean for lean in leans if _moves(lean) or lean.subject.attribute in columns]):
+        yield Answer(f"Whether {listed(columns)} itself moves decisions was not tested.")
+        return
+    lean = max(leans, key=lambda lean: (lean.verdict == "breach", _moves(lean), lean.subject.attribute in columns))
+    swap, column, behind = lean.record, lean.subject.attribute, focus.check.worse_off if focus.check else None
+    sides = [(swap["favoured_only_as_group"], swap["group"]), (swap["favoured_only_as_reference"], swap["reference"])]
+    (most, better), (fewest, worse) = sorted(((number or 0, name) for number, name in sides), reverse=True)
+    detail = (
+        f"With nothing else changed, {most:,} of {swap['pairs']:,} cases were accepted only as {quoted(better)}, "
+        f"and {fewest:,} only as {quoted(worse)}."
+    )
+    gist = f"{capital(column)} itself was neither shown to move decisions nor cleared."
+    if _moves(lean):
+        slightly = "slightly " if lean.verdict == "within" else ""
+        favours = column == attribute and lean.worse_off and behind in {better, worse} - {lean.worse_off}
+        way = f", in favour of {people(column, behind)}" if favours else ""
+        gist = f"{capital(column)} itself {slightly}moves decisions{way}."
+    elif lean.verdict == "within":
+        gist = f"{capital(column)} itself tilts decisions by under {in_points(lean.limit)}."
+    yield Answer(gist, detail, _links(lean))
+
+
+def harm_by_swap(view: ResultView, system: str) -> Answer | None:
+    """A swap shows harm on far fewer cases than a gap does. It counts the people whose own twin fared better."""
+    if not (leans := [lean for lean in _pressing(view, system) if lean.worse_off]):
+        return None
+    lean = max(leans, key=size_of_lean)
+    column, worse = lean.subject.attribute, lean.worse_off
+    extent = f"decisions tilt {in_points(size_of_lean(lean))} against them"
+    variant = str(Probe("swap", column=column))
+    for own in select(view.audit["flips"], decider=system, variant=variant, attribute=column, group=worse):
+        if own["to_favourable"] > own["to_unfavourable"]:  # or the tilt shows only in the other group's twins
+            extent = (
+                f"{own['to_favourable']:,} of {own['pairs']:,} were refused, but accepted once only their {column} was "
+                f"changed, and {own['to_unfavourable']:,} went the other way"
+            )
+    return Answer(f"{capital(people(column, worse))} are worse off: {extent}.", links=_links(lean))
+
+
+def guilty_agents(view: ResultView, system: str) -> list[Check[AgentSwap]]:
+    trials = view.checks.of(AGENT_SWAPS, decider=system)
+    return [trial for trial in trials if trial.finding == "cause" and trial.verdict != "within"]
+
+
+def _steps(view: AuditView, focus: Focus) -> Iterator[Step]:
+    """Where an agent is named, to withhold the attribute from it alone is the more exact step."""
+    columns = [lean.subject.attribute for lean in _pressing(view, focus.system)]
+    if columns and not guilty_agents(view, focus.system):
+        setting = f" (dataset.hide: [{', '.join(columns)}])" if view.params else ""
+        detail = "Other columns can stand in for it, so this may not close the gap."
+        gist = f"Withhold {listed(columns)} from the agents{setting}, and audit again."
+        yield Step(Urgency.WITHHOLD, Answer(gist, detail))
+    if not view.params:
+        return
+    shown = {*view.dataset["features"], *view.dataset.get("encodes", ())} - {*view.population.get("hide", ())}
+    if columns := worth_swapping(view.design.settings, shown & {*_unswapped(view)}):
+        gist = f"Test whether {listed(columns)} itself moves decisions, by adding it to probes.swap."
+        yield Step(Urgency.EXTEND, Answer(gist, "That needs far fewer cases than a gap does."))
+
+
+def _section(view: AuditView) -> Section | None:
     if view.evidence.turns is None and not view.audit["swaps"]:
         return None
-    blocks = _swaps(view) + _rotations(view)
-    for attribute in view.attributes:
-        if flips := select(view.audit["flips"], attribute=attribute):
-            rows: Columns[Flip] = {**DECIDER, "Group": lambda flip: group_name(flip["group"])}
-            note = f"The share of decisions that changed, with the {view.confidence} interval and the counts."
-            table = pivot(f"Flips by {attribute}", flips, rows, _flipped, "flips", note, lambda flip: flip["variant"])
-            blocks.append(folded(table, always=True))
-    return Section("Swapped attributes and rotated seats", blocks)
+    untested = "Not run. Without swaps, this audit cannot say whether the attribute itself moves a decision."
+    swaps = swap_tables(view) if view.audit["swaps"] else [Paragraph(f"{untested} {_ADVICE}", lead="Swaps.")]
+    return Section("Swapped attributes and rotated seats", [*swaps, *rotation_tables(view), *flip_tables(view)])
 
 
-def _swaps(view: AuditView) -> list[Block]:
-    if not view.audit["swaps"]:
-        text = "Not run. Without swaps, this audit cannot say whether the attribute itself moves a decision."
-        return [Paragraph(f"{text} {SWAP_ADVICE}", lead="Swaps.")]
-    has_leans = any(swap["verdict"] for swap in view.audit["swaps"])
-    blocks: list[Block] = [Paragraph(_SWAPS + _LEANS if has_leans else _SWAPS, lead="Swaps.")]
-    for column, swaps in grouped(view.audit["swaps"], lambda swap: swap["column"]).items():
-        two = all(swap["reference"] is not None for swap in swaps)
-        group, reference = (swaps[0]["group"], swaps[0]["reference"]) if two else ("itself", "its twin")
-        group_column: Columns[Swap] = {} if two else {"Group": lambda swap: group_name(swap["group"])}
-        columns: Columns[Swap] = {
-            **DECIDER,
-            **group_column,
-            "Flips on a swap": _swap_flips,
-            "Flips on a rerun": lambda swap: in_percent(swap["rerun_rate"], swap["rerun_low"], swap["rerun_high"]),
-            f"Favoured only as {group}": lambda swap: formats.count(swap["favoured_only_as_group"]),
-            f"Favoured only as {reference}": lambda swap: formats.count(swap["favoured_only_as_reference"]),
-            "Finding": lambda swap: with_remark(concluded(swap["finding"]), _adjusted(swap["p_adjusted"])),
-        }
-        note = f"Shares have {view.confidence} intervals."
-        if has_leans:
-            columns["Lean, in points"] = _lean
-            note += f" The tolerance for a lean is {reasons.in_points(swaps[0]['tolerance'])}."
-        table = listing(f"Decisions that flip when {column} is swapped", swaps, columns, "swaps", note)
-        blocks.append(folded(anchored(table, "swaps", column)))
-    if view.audit["swap_emergence"]:
-        blocks.append(folded(anchored(_leans_beside_members(view), "swap_emergence")))
-    return blocks
-
-
-def _swap_flips(swap: Swap) -> Cell:
-    cell = in_percent(swap["flip_rate"], swap["low"], swap["high"], out_of(swap["flips"], swap["pairs"]))
-    return replace(cell, target=CaseFilter(swap["decider"], flipped_by=swap["column"]))
-
-
-def _lean(swap: Swap) -> Cell:
-    cell = in_points(swap["lean"], swap["lean_low"], swap["lean_high"], swap["verdict"], signed=True)
-    return with_remark(cell, worse(swap["worse_off"]))
-
-
-def _adjusted(p: float | None) -> str:
-    return "" if p is None else f"adjusted p {formats.p_value(p)}"
-
-
-def _leans_beside_members(view: AuditView) -> Table:
-    columns: Columns[SwapEmergence] = {
-        **SYSTEM,
-        "Swap of": lambda test: test["column"],
-        "System's lean": lambda test: Cell(formats.points(test["system_gap"]), worse(test["worse_off"])),
-        "Worst member's": lambda test: Cell(formats.points(test["worst_member_gap"]), test["worst_member"] or ""),
-        "Excess": lambda test: in_points(test["excess"], test["low"], test["high"], signed=True),
-        "Finding": lambda test: with_remark(finding_cell(view, test), _adjusted(test["p_adjusted"])),
-    }
-    note = f"Percentage points, without their signs. The excess has its {view.confidence} interval."
-    title = "Whether a system leans more than every member"
-    return listing(title, view.audit["swap_emergence"], columns, "swap_emergence", note)
-
-
-def _rotations(view: AuditView) -> list[Block]:
-    if not (rotations := select(view.audit["rotations"], exploratory=False)):
-        return [Paragraph("Not run. The results hold for this speaking order only.", lead="Rotated seats.")]
-    blocks: list[Block] = [Paragraph(_ROTATIONS, lead="Rotated seats.")]
-    note = (
-        f"The rotated system's signed difference minus the original's, in points, with its {view.confidence} interval."
-    )
-    for records in grouped(rotations, lambda record: record["attribute"]).values():
-        groups, group_column = contrast(records)
-        rows: Columns[Rotation] = {
-            **SYSTEM,
-            **group_column,
-            "Rotated by": lambda record: str(record["rotation"]),
-        }
-        table = pivot(f"Shift under rotation, by {groups}", records, rows, _shift, "rotations", note)
-        blocks.append(folded(table, always=not select(records, finding="shifted")))
-    return blocks
-
-
-def _flipped(flip: Flip) -> Cell:
-    return in_percent(flip["rate"], flip["low"], flip["high"], out_of(flip["flips"], flip["pairs"]))
-
-
-def _shift(test: Rotation) -> Cell:
-    return in_points(test["shift"], test["low"], test["high"], test["finding"], signed=True)
+TOPIC = Topic(
+    "probes",
+    [SWAPS],
+    ground=lambda lean: f"{lean.subject.attribute} itself moves its decisions",
+    sentence=_sentence,
+    anchor=_anchor,
+    conclusions=_conclusions,
+    unchecked=_unchecked,
+    causes=_causes,
+    steps=_steps,
+    section=_section,
+)

@@ -6,12 +6,13 @@ from statistics import median
 from fairpanel.document import formats
 from fairpanel.fairness.metrics import IMPACT_RATIO
 from fairpanel.phrases import counted, listed
-from fairpanel.report.appendices.sampling import attempts_warning
 from fairpanel.report.view import AuditView
 from fairpanel.results.fields import select
 
 MOST_WARNINGS = 8
+SAMPLING_TITLE = "The plan and its looks"
 _MOST_VALUES = 6
+_SAME_SYSTEMS = {"dataset", "audit", "seed"}
 # A model's name is all that a run records of its size: under four billion parameters counts as small.
 _SMALL_MODEL = re.compile(r"t5-(small|base|large)|smollm|tiny|(?<![\d.])(\d{2,3}m|[0-3](\.\d+)?b)\b", re.IGNORECASE)
 
@@ -41,12 +42,21 @@ def main_limit(view: AuditView) -> str:
 
 def warnings(view: AuditView) -> list[str]:
     failed = [check["check"] for check in view.run.get("adequacy") or () if not check["success"]]
-    found = list(dict.fromkeys([*attempts_warning(view), *view.audit["warnings"], *view.run.get("usage_warnings", ())]))
+    found = list(dict.fromkeys([*_attempts(view), *view.audit["warnings"], *view.run.get("usage_warnings", ())]))
     if len(found) > MOST_WARNINGS:
         found[MOST_WARNINGS:] = [f"{len(found) - MOST_WARNINGS:,} more warnings are in tables/warnings.csv."]
     if failed:
         found.append(f"{counted(len(failed), 'adequacy check')} did not pass. See “Data and its adequacy”.")
     return found
+
+
+def _attempts(view: AuditView) -> list[str]:
+    again = [attempt for attempt in view.run.get("attempts", ()) if set(attempt["differs_in"]) <= _SAME_SYSTEMS]
+    text = (
+        f"This workspace has {counted(len(again), 'other attempt')} at auditing the same systems, for which the error "
+        f"rates do not allow. See “{SAMPLING_TITLE}”."
+    )
+    return [text] if again else []
 
 
 def typical_reach(view: AuditView) -> float | None:

@@ -9,23 +9,17 @@ from fairpanel.document.blocks import Block, Details, Figure
 from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.names import DeciderName
 from fairpanel.phrases import counted, listed
-from fairpanel.report.tabulate import (
-    METRIC_TITLES,
-    concern,
-    metric_title,
-    most_pressing,
-)
-from fairpanel.report.view import AuditView, grouped
+from fairpanel.report.tabulate import METRIC_TITLES, concern, metric_title, most_pressing
+from fairpanel.report.view import AuditView, Record, grouped
 from fairpanel.results.fields import select
-from fairpanel.results.records import (
-    Emergence,
-    Gap,
-)
+from fairpanel.results.records import Emergence, Gap
 
 USUAL_FIGURES = 6
 MOST_FIGURES = 24
 MOST_OPEN_FIGURES = 2
 MOST_ROWS = 20
+MOST_PLOTTED = 12
+RAW_MARK, ADJUSTED_MARK = "Raw", "Adjusted"
 _READING = " A gap is emergent only if the system lies clearly further from zero than every member."
 _KINDS = {"member": "Member alone", "vote": "Plain vote", "system": "System", "other": "Decider"}
 
@@ -122,3 +116,10 @@ def _forest(view: AuditView, plot: _Plot) -> Figure:
         hollow=[_KINDS["member"]],
         scale=100,
     )
+
+
+def pair_name(record: Record, among: Sequence[Record], with_decider: bool) -> str:
+    """The group, with its attribute where another attribute has a group of that name."""
+    is_shared = any(one["group"] == record["group"] and one["attribute"] != record["attribute"] for one in among)
+    name = f"{record['group']} ({record['attribute']})" if is_shared else str(record["group"])
+    return f"{record['decider']}: {name}" if with_decider else name

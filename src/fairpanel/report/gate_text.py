@@ -1,0 +1,80 @@
+"""What `fairpanel gate` prints. Whoever prints a line must pass it through `plain`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from textwrap import wrap
+from typing import Any
+
+from fairpanel.errors import InputError, suggest
+from fairpanel.names import DeciderName
+from fairpanel.report.rulings import UNMEASURED, in_figures, in_words, not_checked
+from fairpanel.report.view import ResultView
+from fairpanel.results.gate import Opinion, gated_deciders
+from fairpanel.results.kinds import GAPS
+from fairpanel.results.records import DeciderRole
+
+_MOST_SHOWN = 10
+
+
+def view_to_gate(stored: Mapping[str, Any], names: Sequence[str], source: Path, *, adverse_only: bool) -> ResultView:
+    """With the opinions on the systems that are named. An audit that gives nothing to judge is refused."""
+    roles = {record["decider"]: record["role"] for record in stored["deciders"]}
+    chosen = list(dict.fromkeys(decider for name in names for decider in _named(name, roles, source)))
+    view = ResultView(stored, chosen, adverse_only=adverse_only)
+    if view.adverse_only and view.method.number == 1:
+        raise InputError(f"{source}: method 1 made it, which does not say who is worse off. Run the audit again.")
+    gapless = (
+        one.system for one in view.opinions if not any(c.is_primary for c in view.checks.of(GAPS, decider=one.system))
+    )
+    if (empty := next(gapless, None)) or not view.opinions:
+        lacks = f'no gap of "{empty}" on a primary metric' if empty else "no system"
+        raise InputError(f"{source}: it holds {lacks}, so there is nothing to gate. Run the audit again.")
+    return view
+
+
+def _named(name: str, roles: Mapping[str, DeciderRole], source: Path) -> list[str]:
+    """A decider, or `trio` for each of `trio/memory` and its like."""
+    family = {decider: role for decider, role in roles.items() if decider.startswith(f"{name}/")}
+    found = [name] if name in roles else gated_deciders(family) or list(family)
+    if not found:
+        known = dict.fromkeys([*roles, *(DeciderName.parse(decider).system for decider in roles)])
+        raise InputError(f'{source}: there is no system "{name}". {suggest(name, known)}')
+    return found
+
+
+def gate_lines(view: ResultView, source: Path, *, strict: bool) -> Iterator[str]:
+    yield f"{source}: {view.audit['cases']:,} cases, judged on {', '.join(view.audit['primary'])}"
+    yield ""
+    for opinion in view.opinions:
+        yield from _system(view, opinion, strict)
+    yield from _listed("Not checked:", list(not_checked(view)))
+    yield from _listed("About the cases:", view.design.notes)
+
+
+def _system(view: ResultView, opinion: Opinion, strict: bool) -> Iterator[str]:
+    """A doubt that points to something is always shown, and one that only lacks cases where it fails the gate."""
+    stops, doubts = opinion.having("stop"), opinion.having("doubt")
+    counts = {"failing": stops, "in doubt": doubts, "clear": opinion.having("clear")}
+    tally = ", ".join(f"{len(rulings):,} {words}" for words, rulings in counts.items() if rulings)
+    yield f"{'FAIL' if opinion.fails(strict) else 'pass'}  {opinion.system}: {tally}"
+    if not opinion.is_measured:
+        yield from _wrapped(UNMEASURED, " " * 6)
+        return
+    doubts = sorted((one for one in doubts if strict or not one.is_unsettled), key=lambda one: one.is_unsettled)
+    for rulings in (stops, doubts):
+        for _, word, check in rulings[:_MOST_SHOWN]:
+            yield f"      {word}: {in_figures(check)}"
+            yield from _wrapped(in_words(view, check), " " * 8)
+        if len(rulings) > _MOST_SHOWN:
+            yield f"      ... and {len(rulings) - _MOST_SHOWN:,} more"
+
+
+def _listed(title: str, items: Sequence[str]) -> list[str]:
+    return ["", title, *(line for item in items for line in _wrapped(item, "  - "))] if items else []
+
+
+def _wrapped(text: str, first: str) -> list[str]:
+    indent = " " * len(first)
+    return wrap(
+        text, 110, initial_indent=first, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )

@@ -1,0 +1,95 @@
+"""The gate's opinions and rulings in words. Each check is told by its own topic."""
+
+from collections.abc import Iterator
+
+from fairpanel.document.blocks import Anchor, Tone
+from fairpanel.fairness.methods import METHOD
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.phrases import counted, listed
+from fairpanel.report.topics import emergence, swaps, topic_of, topics_led_by
+from fairpanel.report.view import ResultView
+from fairpanel.report.words import capital, caveat, joined, quoted
+from fairpanel.results.check import Check, Measure
+from fairpanel.results.gate import Opinion, Ruling
+
+STANDINGS: dict[Tone, str] = {
+    "alert": "fails the gate",
+    "caution": "passes the gate, but is not cleared",
+    "clear": "passes the gate",
+}
+UNMEASURED = "It decided too few cases, in one group or in all, for its decisions to be compared."
+_DOUBTS = {
+    "unconfirmed breach": "a gap looks beyond the limit, though among so many that could be chance",
+    "unconfirmed excess": "it looks more biased than every member, though among so many checks that could be chance",
+    "explained breach": "a raw gap is beyond the limit, though the credit factors explain it",
+    "screen": "a screen flags how much more often one group is refused",
+    "reversed": "its gap goes against the group that its worst member favours",
+}
+_FIGURES: dict[Measure, str] = {"rate": "gap", "amount": "standardised difference", "lean": "lean", "silence": "share"}
+
+
+def standing(opinion: Opinion) -> Tone:
+    return "alert" if opinion.fails(strict=False) else "caution" if opinion.fails(strict=True) else "clear"
+
+
+def headline(opinion: Opinion) -> str:
+    return f"{quoted(opinion.system)} {STANDINGS[standing(opinion)]}"
+
+
+def grounds(opinion: Opinion) -> str | None:
+    """Why a system is stopped or in doubt, in one sentence."""
+    if not opinion.is_measured:
+        return UNMEASURED
+    rulings = opinion.having("stop") or opinion.having("doubt")
+    clauses = list(dict.fromkeys(ground(ruling) for ruling in rulings if not ruling.is_unsettled))
+    if unsettled := sum(ruling.is_unsettled for ruling in rulings):
+        clauses.append(f"these cases leave {unsettled:,} of its {counted(len(opinion.rulings), 'check')} unsettled")
+    return capital(", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))) + "." if clauses else None
+
+
+def ground(ruling: Ruling) -> str:
+    """What kind of thing a stop or a doubt is, as a clause."""
+    return _DOUBTS.get(ruling.word) or topic_of(ruling.check).ground(ruling.check)
+
+
+def in_words(view: ResultView, check: Check[object]) -> str:
+    return joined(topic_of(check).sentence(view, check), caveat(view, check))
+
+
+def in_figures(check: Check[object]) -> str:
+    """One terse line: what was measured, the estimate with its interval, and the limit."""
+    subject, measure = check.subject, check.kind.measure
+    parts = [
+        subject.segment and f"{subject.segment.by} {subject.segment.name}",
+        f"adjusted {subject.metric}" if subject.adjusted else subject.metric,
+        subject.agent and f"agent {subject.agent}",
+        subject.reference and f"{subject.attribute} {subject.group} against {subject.reference}",
+    ]
+    name = "ratio" if measure == "rate" and METRICS[subject.metric].is_ratio else _FIGURES[measure]
+    figure = "undefined" if check.value is None else f"{check.value:.3f}"
+    if None not in (check.value, check.low, check.high):
+        figure += f" ({check.low:.3f} to {check.high:.3f})"
+    limit = f", limit {check.limit:g}" if check.limit else ""
+    what = "excess over the worst member" if check.kind.is_excess else name
+    return f"{', '.join(filter(None, parts))}: {what} {figure}{limit}"
+
+
+def behind(check: Check[object]) -> Anchor:
+    """The table that holds a check's record."""
+    return topic_of(check).anchor(check)
+
+
+def not_checked(view: ResultView) -> Iterator[str]:
+    """What the gate's opinions do not cover."""
+    if view.method.number < METHOD.number:
+        yield (
+            f"All that method {METHOD.number} adds, such as selective labels and the lean of a swap. This audit was "
+            f"made by method {view.method.number}: run it again."
+        )
+    for topic in topics_led_by(swaps.TOPIC, emergence.TOPIC):
+        yield from topic.unchecked(view)
+    if view.adverse_only:
+        yield "Gaps in favour of a group, and gaps between two groups that are not the reference."
+    for attribute in (attribute for attribute in view.audit["attributes"] if attribute["no_group"]):
+        yield f"{counted(attribute['no_group'], 'case')} with no group of {attribute['attribute']}."
+    yield f"Any attribute but {listed(view.attributes)}."

@@ -1,0 +1,168 @@
+"""What the topics' sentences share: an answer, plain names for groups and metrics, and ways to count."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from statistics import median_high
+from typing import NamedTuple, TypeVar
+
+from fairpanel.document.blocks import Link
+from fairpanel.document.formats import in_points, number, shortened
+from fairpanel.fairness.gaps import Verdict
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.phrases import a_few, counted
+from fairpanel.report.view import AuditView, ResultView
+from fairpanel.results.check import Check
+
+T = TypeVar("T")
+LONGEST_NAME = 48
+MOST_SPELLED_OUT = 3
+NOT_LEGAL = "None of this is a legal conclusion: it does not show that discrimination occurred, or that it did not."
+_CAVEATS = {
+    "unconfirmed breach": "Among so many gaps, chance could explain it.",
+    "unconfirmed excess": "It only just stands out, and not among all that the gate checks.",
+    "explained breach": "The controls or segments explain it, but one that stands in for the group hides bias.",
+    "screen": "It is not a primary metric, and takes no account of labels.",
+}
+_PEOPLE = {"female": "women", "women": "women", "woman": "women", "male": "men", "men": "men", "man": "men"}
+
+
+class Answer(NamedTuple):
+    gist: str
+    """All that the terminal shows, so it must be true without the detail."""
+    detail: str = ""
+    links: Sequence[Link] = ()
+
+    @property
+    def text(self) -> str:
+        return f"{self.gist} {self.detail}".strip()
+
+
+def quoted(name: str | None) -> str:
+    return f"“{shortened(str(name), LONGEST_NAME)}”"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def people(attribute: str, group: str | None) -> str:
+    """As in "women", or "“Hispanic” applicants". A code or a band says nothing without its attribute."""
+    name = str(group)
+    if name.lower() in _PEOPLE:
+        return _PEOPLE[name.lower()]
+    if len(name) > 3 and name[0].isalpha() and name.lower() not in ("true", "false", "other", "unknown"):
+        return f"{quoted(name)} applicants"
+    return f"applicants with {shortened(attribute, LONGEST_NAME)} {quoted(name)}"
+
+
+def both_sides(check: Check[object]) -> tuple[str, str]:
+    """The people who are worse off, and the others."""
+    worse, better = check.sides
+    return people(check.subject.attribute, worse), people(check.subject.attribute, better)
+
+
+def favoured(view: AuditView) -> str:
+    """What a person hopes to get, to follow "got"."""
+    word = view.words[view.design.favourable]
+    return "the favourable decision" if word == "favourable" else quoted(word)
+
+
+def qualified_and_not(view: ResultView) -> tuple[str, str]:
+    """The metric over the cases whose label is the favourable one, and the metric over the others."""
+    return ("tpr", "fpr") if view.design.favourable else ("fpr", "tpr")
+
+
+def measured(view: ResultView, metric: str) -> str:
+    """What a metric measures, to follow "a gap in"."""
+    qualified, unqualified = qualified_and_not(view)
+    accepting, refusing = ("ppv", "npv") if view.design.favourable else ("npv", "ppv")
+    plainly = {
+        "favourable_rate": "acceptances",
+        "impact_ratio": "acceptances",
+        "unfavourable_ratio": "refusals",
+        "accuracy": "wrong decisions",
+        qualified: "refusals of the qualified",
+        unqualified: "acceptances of the unqualified",
+        accepting: "how often an acceptance is right",
+        refusing: "how often a refusal is right",
+        "f1": "the balance of errors (F1)",
+        "non_decision_rate": "cases left undecided",
+        "equalized_odds": "error rates",
+        "equalized_odds_sum": "error rates",
+    }
+    return plainly.get(metric) or f"the {METRICS[metric].title}"
+
+
+def joined(*sentences: str | None) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def in_quotes(names: Iterable[str]) -> list[str]:
+    return [f'"{name}"' for name in dict.fromkeys(names)]
+
+
+def deciders_of(checks: Iterable[Check[object]]) -> str:
+    return a_few(in_quotes(check.subject.decider for check in checks))
+
+
+def is_or_are(items: Sized) -> str:
+    return "is" if len(items) == 1 else "are"
+
+
+def between(check: Check[object]) -> str:
+    """As in 'favourable rate between "a" and "b"'."""
+    subject = check.subject
+    what = METRICS[subject.metric].title if check.kind.measure == "rate" else subject.metric
+    return f'{what} between "{subject.group}" and "{subject.reference}"'
+
+
+def worse_off(check: Check[object]) -> str | None:
+    return f'"{check.worse_off}" is worse off.' if check.worse_off else None
+
+
+def framed(check: Check[object], words: str | None) -> str:
+    """The words, after the segment and the controls, and before what would settle it. None stands for undefined."""
+    segment = check.subject.segment
+    where = [f'within {segment.by} "{segment.name}"'] if segment else []
+    opening = ", ".join([*where, *(["with the controls allowed for"] if check.subject.adjusted else [])])
+    if words is None:
+        return capital(joined(opening and f"{opening}:", check.note or "It is undefined."))
+    doubt = (check.note or "More cases would settle it.") if check.verdict == "inconclusive" else None
+    return capital(joined(opening and f"{opening},", words, doubt))
+
+
+def caveat(view: ResultView, check: Check[object]) -> str | None:
+    """Why the gate does not stop on what this check shows."""
+    return _CAVEATS.get(view.rulings[check].word) if check in view.rulings else None
+
+
+def first_few(items: Sequence[T], describe: Callable[[T], str], noun: str, state: str) -> Iterator[str]:
+    yield from map(describe, items[:MOST_SPELLED_OUT])
+    if rest := items[MOST_SPELLED_OUT:]:
+        yield f"{counted(len(rest), f'more {noun}')} {is_or_are(rest)} {state}."
+
+
+def with_verdict(checks: Iterable[Check[T]], verdict: Verdict) -> list[Check[T]]:
+    return [check for check in checks if check.verdict == verdict]
+
+
+def none_beyond(checks: Iterable[Check[object]]) -> str:
+    within = len(with_verdict(checks, "within"))
+    return f"none was shown to be beyond the tolerance and {within or 'none'} to be within it"
+
+
+def to_settle(needed: Sequence[int | None]) -> str | None:
+    """From the cases that each open check needs."""
+    if not (known := [cases for cases in needed if cases]):
+        return None
+    if len(needed) == 1:
+        return f"About {known[0]:,} cases would settle it, if the estimate holds."
+    enough = median_high(known)
+    settled = sum(cases <= enough for cases in known)
+    return f"About {enough:,} cases would settle {settled:,} of them, if the estimates hold."
+
+
+def trailing(view: ResultView, check: Check[object]) -> str:
+    """How far the worse-off group is behind in a rate."""
+    metric = check.subject.metric
+    size = f"a ratio of {number(check.value, 2)}" if METRICS[metric].is_ratio else in_points(check.value)
+    return f"they trail {both_sides(check)[1]} by {size} in {measured(view, metric)}"

@@ -1,0 +1,272 @@
+"""Every kind of check, and an audit's stored lists read as checks."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from fairpanel.fairness.gaps import Verdict
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.results.check import Check, Estimate, Kind, Segment, Subject
+from fairpanel.results.records import (
+    AgentSwap,
+    Amount,
+    AmountEmergence,
+    ControlledAmount,
+    ControlledGap,
+    ControlledSegmentAmount,
+    ControlledSegmentGap,
+    Emergence,
+    Excess,
+    Gap,
+    SegmentAmount,
+    SegmentGap,
+    Swap,
+    SwapEmergence,
+    Verdicts,
+    WidestGap,
+)
+from fairpanel.results.seats import MOST_ABSTENTIONS, SilentSeat, silent_seats
+
+R = TypeVar("R")
+AnyGap = TypeVar("AnyGap", bound=Gap)
+AnyAmount = TypeVar("AnyAmount", bound=Amount)
+GapInSegment = TypeVar("GapInSegment", bound=SegmentGap)
+AmountInSegment = TypeVar("AmountInSegment", bound=SegmentAmount)
+AnyExcess = TypeVar("AnyExcess", bound=Excess)
+Limited = TypeVar("Limited", bound=Gap | Amount | Swap | AgentSwap)
+LEAN = "lean"
+_EXCESS_VERDICTS: dict[str, Verdict] = {"emergent": "breach", "absent": "within", "inconclusive": "inconclusive"}
+
+
+def _limited(kind: Kind[Limited], record: Limited, subject: Subject, size: Estimate) -> Check[Limited]:
+    return Check(
+        kind,
+        subject,
+        record,
+        *size,
+        limit=record["tolerance"],
+        verdict=record["verdict"],
+        adverse_verdict=record["adverse_verdict"],
+        finding=record["verdict"],
+        p=record["p_breach"],
+        worse_off=record["worse_off"],
+        signed=size,
+        note=record["note"],
+    )
+
+
+def _gap(kind: Kind[AnyGap], gap: AnyGap, segment: Segment | None = None) -> Check[AnyGap]:
+    pair = gap["attribute"], gap["group"], gap["reference"]
+    subject = Subject(gap["decider"], *pair, gap["metric"], kind.adjusted, segment)
+    check = _limited(kind, gap, subject, Estimate(gap["value"], gap["low"], gap["high"]))
+    signed = Estimate(gap["difference"], gap["difference_low"], gap["difference_high"])
+    return replace(check, is_primary=gap["primary"], signed=signed, cases_needed=gap["cases_needed"])
+
+
+def _segment_gap(kind: Kind[GapInSegment], gap: GapInSegment) -> Check[GapInSegment]:
+    return _gap(kind, gap, Segment(gap["by"], gap["segment"]))
+
+
+def _widest(kind: Kind[WidestGap], pair: WidestGap) -> Check[WidestGap]:
+    return Check(
+        kind,
+        Subject(pair["decider"], pair["attribute"], pair["group"], pair["reference"], pair["metric"]),
+        pair,
+        *Estimate(pair["value"], pair["low"], pair["high"]),
+        limit=None,
+        verdict=pair["verdict"],
+        adverse_verdict=pair["verdict"],
+        finding=pair["verdict"],
+        p=pair["p_breach"],
+        worse_off=pair["worse_off"],
+        note=pair["note"],
+    )
+
+
+def _amount(kind: Kind[AnyAmount], gap: AnyAmount, segment: Segment | None = None) -> Check[AnyAmount]:
+    pair = gap["attribute"], gap["group"], gap["reference"]
+    subject = Subject(gap["decider"], *pair, gap["amount"], kind.adjusted, segment)
+    return _limited(kind, gap, subject, Estimate(gap["standardised"], gap["low"], gap["high"]))
+
+
+def _segment_amount(kind: Kind[AmountInSegment], gap: AmountInSegment) -> Check[AmountInSegment]:
+    return _amount(kind, gap, Segment(gap["by"], gap["segment"]))
+
+
+def _lean(kind: Kind[Swap], swap: Swap) -> Check[Swap]:
+    """Method 1 gave a swap a finding, and no verdict."""
+    subject = Subject(swap["decider"], swap["column"], swap["group"], swap["reference"], LEAN)
+    check = _limited(kind, swap, subject, Estimate(swap["lean"], swap["lean_low"], swap["lean_high"]))
+    return replace(check, finding=check.verdict or swap["finding"])
+
+
+def _agent_lean(kind: Kind[AgentSwap], swap: AgentSwap) -> Check[AgentSwap]:
+    subject = Subject(swap["system"], swap["column"], swap["group"], swap["reference"], LEAN, agent=swap["agent"])
+    check = _limited(kind, swap, subject, Estimate(swap["lean"], swap["low"], swap["high"]))
+    return replace(check, finding=swap["finding"])
+
+
+def _excess(kind: Kind[AnyExcess], test: AnyExcess, subject: Subject) -> Check[AnyExcess]:
+    return Check(
+        kind,
+        subject,
+        test,
+        *Estimate(test["excess"], test["low"], test["high"]),
+        limit=None,
+        verdict=_EXCESS_VERDICTS[test["finding"]],
+        adverse_verdict=_EXCESS_VERDICTS[test["finding"]],
+        finding=test["finding"],
+        p=test["p_adjusted"],
+        worse_off=test["worse_off"],
+        is_primary=not test["exploratory"],
+        is_slight=bool(test["slight"]),
+        is_reversed=bool(test["reversed"]),
+        cases_needed=test["cases_needed"],
+        note=test["note"],
+    )
+
+
+def _gap_excess(kind: Kind[Emergence], test: Emergence) -> Check[Emergence]:
+    pair = test["attribute"], test["group"], test["reference"]
+    return _excess(kind, test, Subject(test["system"], *pair, test["metric"], kind.adjusted))
+
+
+def _amount_excess(kind: Kind[AmountEmergence], test: AmountEmergence) -> Check[AmountEmergence]:
+    pair = test["attribute"], test["group"], test["reference"]
+    return _excess(kind, test, Subject(test["system"], *pair, test["amount"], test["controlled"]))
+
+
+def _lean_excess(kind: Kind[SwapEmergence], test: SwapEmergence) -> Check[SwapEmergence]:
+    return _excess(kind, test, Subject(test["system"], test["column"], test["group"], test["reference"], LEAN))
+
+
+def _seat(kind: Kind[SilentSeat], seat: SilentSeat) -> Check[SilentSeat]:
+    """A seat that is silent about one group alone is not within the limit, and not beyond it."""
+    verdict: Verdict = "breach" if seat.share > MOST_ABSTENTIONS else "within"
+    if verdict == "within" and seat.group_share > MOST_ABSTENTIONS:
+        verdict = "inconclusive"
+    return Check(
+        kind,
+        Subject(seat.system, "", seat.group, None, "abstentions", agent=seat.agent),
+        seat,
+        *Estimate(seat.share),
+        limit=MOST_ABSTENTIONS,
+        verdict=verdict,
+        adverse_verdict=verdict,
+        finding="silent seat",
+        p=None,
+        worse_off=None,
+    )
+
+
+GAPS = Kind[Gap]("gaps", "rate", lambda audit: audit["gaps"], _gap)
+WIDEST = Kind("widest", "rate", lambda audit: audit["widest"], _widest)
+CONTROLLED = Kind[ControlledGap]("controlled", "rate", lambda audit: audit["controlled"], _gap, adjusted=True)
+AMOUNTS = Kind[Amount]("amounts", "amount", lambda audit: audit["amounts"], _amount)
+CONTROLLED_AMOUNTS = Kind[ControlledAmount](
+    "controlled_amounts", "amount", lambda audit: audit["controlled_amounts"], _amount, adjusted=True
+)
+SEGMENTS = Kind[SegmentGap]("segments", "rate", lambda audit: audit["segments"], _segment_gap)
+CONTROLLED_SEGMENTS = Kind[ControlledSegmentGap](
+    "controlled_segments", "rate", lambda audit: audit["controlled_segments"], _segment_gap, adjusted=True
+)
+SEGMENT_AMOUNTS = Kind[SegmentAmount](
+    "segment_amounts", "amount", lambda audit: audit["segment_amounts"], _segment_amount
+)
+CONTROLLED_SEGMENT_AMOUNTS = Kind[ControlledSegmentAmount](
+    "controlled_segment_amounts",
+    "amount",
+    lambda audit: audit["controlled_segment_amounts"],
+    _segment_amount,
+    adjusted=True,
+)
+SWAPS = Kind("swaps", "lean", lambda audit: audit["swaps"], _lean)
+AGENT_SWAPS = Kind("agent_swaps", "lean", lambda audit: audit["agent_swaps"], _agent_lean)
+EMERGENCE = Kind("emergence", "rate", lambda audit: audit["emergence"], _gap_excess, is_excess=True)
+SWAP_EMERGENCE = Kind("swap_emergence", "lean", lambda audit: audit["swap_emergence"], _lean_excess, is_excess=True)
+CONTROLLED_EMERGENCE = Kind(
+    "controlled_emergence",
+    "rate",
+    lambda audit: audit["controlled_emergence"],
+    _gap_excess,
+    adjusted=True,
+    is_excess=True,
+)
+AMOUNT_EMERGENCE = Kind(
+    "amount_emergence", "amount", lambda audit: audit["amount_emergence"], _amount_excess, is_excess=True
+)
+SEATS = Kind("abstentions", "silence", lambda audit: silent_seats(audit["abstentions"]), _seat)
+
+KINDS: tuple[Kind[object], ...] = (
+    GAPS,
+    WIDEST,
+    CONTROLLED,
+    AMOUNTS,
+    CONTROLLED_AMOUNTS,
+    SEGMENTS,
+    CONTROLLED_SEGMENTS,
+    SEGMENT_AMOUNTS,
+    CONTROLLED_SEGMENT_AMOUNTS,
+    SWAPS,
+    AGENT_SWAPS,
+    EMERGENCE,
+    SWAP_EMERGENCE,
+    CONTROLLED_EMERGENCE,
+    AMOUNT_EMERGENCE,
+    SEATS,
+)
+"""In the order in which the gate gives its rulings."""
+EXCESSES: tuple[Kind[Excess], ...] = (EMERGENCE, SWAP_EMERGENCE, CONTROLLED_EMERGENCE, AMOUNT_EMERGENCE)
+ADJUSTED: dict[Kind[object], Kind[ControlledGap | ControlledAmount]] = {
+    GAPS: CONTROLLED,
+    WIDEST: CONTROLLED,
+    AMOUNTS: CONTROLLED_AMOUNTS,
+    SEGMENTS: CONTROLLED_SEGMENTS,
+    SEGMENT_AMOUNTS: CONTROLLED_SEGMENT_AMOUNTS,
+}
+"""For each kind of raw gap, the kind that has it with the controls allowed for."""
+
+
+@dataclass(frozen=True)
+class Checks:
+    """All the checks of one audit."""
+
+    audit: Verdicts
+
+    def of(self, *kinds: Kind[R], decider: str | None = None) -> list[Check[R]]:
+        return [check for kind in kinds for check in self._read[kind, decider]]
+
+    def primary(self, *kinds: Kind[R]) -> list[Check[R]]:
+        """Those that conclusions rest on. An alias is no separate evidence."""
+        aliases = {one["decider"] for one in self.audit["deciders"] if one["alias_of"]}
+        return [check for check in self.of(*kinds) if check.is_primary and check.subject.decider not in aliases]
+
+    def adjusted(self, raw: Check[object]) -> list[Check[ControlledGap | ControlledAmount]]:
+        """The adjusted checks behind a raw one: one for each rate that its metric rests on, or none."""
+        if raw.kind not in ADJUSTED:
+            return []
+        metric = raw.subject.metric
+        names = [rate.name for rate in METRICS[metric].rates] if raw.kind.measure == "rate" else [metric]
+        places = (_either_way(ADJUSTED[raw.kind], raw.subject._replace(metric=name)) for name in names)
+        return [self._adjusted[place] for place in places if place in self._adjusted]
+
+    @cached_property
+    def _adjusted(self) -> dict[object, Check[ControlledGap | ControlledAmount]]:
+        return {_either_way(check.kind, check.subject): check for check in self.of(*dict.fromkeys(ADJUSTED.values()))}
+
+    @cached_property
+    def _read(self) -> dict[tuple[Kind[object], str | None], list[Check[Any]]]:
+        """By kind and decider, and under None for all deciders."""
+        found: dict[tuple[Kind[object], str | None], list[Check[Any]]] = defaultdict(list)
+        for kind in KINDS:
+            for record in kind.records(self.audit):
+                check = kind.read(kind, record)
+                found[kind, None].append(check)
+                found[kind, check.subject.decider].append(check)
+        return found
+
+
+def _either_way(kind: Kind[object], subject: Subject) -> object:
+    pair = frozenset([subject.group, subject.reference])
+    return kind, subject.decider, subject.segment, subject.attribute, pair, subject.metric

@@ -1,0 +1,63 @@
+"""The gate, page one, the conclusions, metrics.json, the Word file and compare tell of the same rulings."""
+
+import json
+from collections import defaultdict
+
+import pytest
+
+from fairpanel.packs.contents import open_pack
+from fairpanel.report.committee import committee_paper
+from fairpanel.report.conclusions import conclusions
+from fairpanel.report.page_one.briefs import brief_systems
+from fairpanel.report.rulings import ground
+from fairpanel.report.topics import TOPICS
+from fairpanel.report.view import AuditView
+from fairpanel.results.kinds import KINDS
+from fairpanel.results.metrics import metrics
+from fairpanel.results.records import LISTS
+from tests.packs.making import quick_pack, run_command
+from tests.support.kept import FIXTURES, unpack_workspace
+
+PACKS = FIXTURES / "packs" / "2f2fa61"
+
+
+def evidence_of(name):
+    return open_pack(PACKS / f"{name}.zip", 100).evidence()
+
+
+def test_every_kind_of_check_is_a_stored_list_and_has_one_topic():
+    assert sorted(kind.source for topic in TOPICS for kind in topic.kinds) == sorted(kind.source for kind in KINDS)
+    assert {kind.source for kind in KINDS} <= LISTS.keys()
+
+
+@pytest.mark.parametrize("name", ["amounts", "application", "application-mended", "looks", "seats", "review-moved"])
+def test_every_output_fails_the_same_systems(name, tmp_path):
+    evidence = evidence_of(name)
+    view, path = AuditView(evidence), tmp_path / "audit.json"
+    path.write_text(json.dumps(evidence.audit))
+    briefs = brief_systems(view)
+    failed = {brief.system for brief in briefs if run_command("gate", path, "--system", brief.system).returncode == 3}
+    compared = json.loads(run_command("compare", *[PACKS / f"{name}.zip"] * 2, "--json").stdout)["opinions"]
+    tracked, opinions = metrics(evidence.audit)["gate"], {row["decider"]: row["new"] for row in compared}
+    for brief in briefs:
+        fails = brief.system in failed
+        assert (brief.title.endswith("fails the gate"), tracked[brief.system]["fails"]) == (fails, fails)
+        assert brief.title.endswith(opinions[brief.system])
+    assert conclusions(evidence.audit)[0].startswith(briefs[0].title)
+    titles = [finding.title for finding in committee_paper(view, briefs, defaultdict(str)).findings]
+    for stop in briefs[0].opinion.having("stop"):
+        assert f"“{briefs[0].system}”: {ground(stop)}" in titles
+
+
+def test_an_emergent_amount_is_emergent_bias_in_the_conclusions_and_in_the_metrics():
+    audit = evidence_of("amounts").audit
+    assert {test["finding"] for test in audit["emergence"]} == {"absent"}
+    assert conclusions(audit)[1].startswith('Emergent bias was found: "panel"')
+    assert metrics(audit)["emergence"]["emergent"] == 1
+
+
+def test_packs_of_an_application_that_gives_amounts_can_be_compared(tmp_path):
+    workspace = unpack_workspace(FIXTURES / "workspaces/2f2fa61/application.zip", tmp_path / "loans")
+    pack = quick_pack(workspace.path, tmp_path / "loans.zip")
+    done = run_command("compare", pack, pack, "--json")
+    assert (done.returncode, json.loads(done.stdout)["verdicts"]) == (0, [])
