@@ -9,9 +9,7 @@ from fairpanel.phrases import a_few, counted, listed
 from fairpanel.report.excess_tables import excess_tables
 from fairpanel.report.forests import panel_forests
 from fairpanel.report.shortfalls import measures
-from fairpanel.report.tabulate import (
-    by_attribute,
-)
+from fairpanel.report.tabulate import by_attribute
 from fairpanel.report.topic import Conclusion, Focus, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
