@@ -199,7 +199,7 @@ def test_labels_coded_the_other_way_bring_a_warning():
         ({}, "--favourable 1 --primary acuracy", 'Did you mean "accuracy"'),
         ({}, "--favourable 1 --tolerance 10", "between 0 and 1"),
         ({}, "--favourable 1 --margin nan", "margin"),
-        ({}, "--favourable 1 --label panel", "also holds decisions"),
+        ({}, "--favourable 1 --member label", "also holds decisions"),
         ({}, "--favourable 1 --join absent.csv", "absent.csv: No such file"),
         ({"sex": "f,f,f,f,f,f,f,f"}, "--favourable 1", "a single group"),
         ({"id": "a,b,c,d,e,f,g,h"}, "--favourable 1 --join other.csv", "none of its ids"),

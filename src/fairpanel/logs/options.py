@@ -1,19 +1,18 @@
-"""What the user says about a log, from flags or from arguments."""
+"""What follows from the settings of a log: whether they fit together, and which columns they name."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import model_validator
 
 from fairpanel.datasets.source import ID_NAMES, OWN_NAMES
 from fairpanel.errors import InputError, suggest
+from fairpanel.logs.arguments import LogSettings
 from fairpanel.names import DeciderName
-from fairpanel.settings.audit import AuditSettings
-from fairpanel.settings.base import Count, problem
-from fairpanel.settings.factors import FactorSettings
+from fairpanel.settings.audit import AuditSettings, CriteriaSettings
+from fairpanel.settings.base import problem, several
 from fairpanel.settings.loading import check_settings
-from fairpanel.settings.population import PopulationSettings
-from fairpanel.tables.spelling import as_text, name_key
+from fairpanel.tables.spelling import name_key
 
 OWN_COLUMNS = ("non_decision", "rounds", "consensus")
 """What a workspace's decisions.parquet holds beside the decision."""
@@ -21,53 +20,11 @@ HEARD = "heard"
 T = TypeVar("T")
 
 
-def several(given: Any) -> list[Any]:
-    if given is None:
-        return []
-    if isinstance(given, set | frozenset):
-        return sorted(given, key=str)
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
-
-
-def scoped(given: Any) -> list[Any]:
-    if isinstance(given, Mapping):
-        return [f"{as_text(column)}={as_text(value)}" for column, values in given.items() for value in several(values)]
-    return several(given)
-
-
-Word = Annotated[str, BeforeValidator(as_text)]
-Words = Annotated[tuple[Word, ...], BeforeValidator(several)]
-Values = Annotated[tuple[Word, ...], BeforeValidator(scoped)]
-"""Each is a value for every column, or `column=value`."""
-
-
-class LogOptions(PopulationSettings, FactorSettings):
-    decision: Words = ()
-    group: Words = ()
-    favourable: Values = ()
-    members: Words = ()
-    systems: dict[Word, Annotated[Words, Field(min_length=1)]] = {}
-    vote: bool = True
-    label: Word | None = None
-    id: Word | None = None
-    join_id: Word | None = None
-    decider: Word | None = None
-    final: Word | None = None
-    keep: Literal["first", "last"] | None = None
-    positive: Values = ()
-    negative: Values = ()
-    non_decision: Values = ()
-    missing: Values = ()
-    reference: dict[Word, Word] = {}
-    bands: dict[Word, Annotated[tuple[float, ...], BeforeValidator(several)]] = {}
-    values: dict[Word, dict[Word, Word]] = {}
-    primary: Words = ()
-    tolerance: Any = None
-    adverse_only: bool = False
-    margin: float | None = None
-    confidence: float | None = None
-    resamples: int | None = None
-    seed: Count = 0
+class LogOptions(LogSettings):
+    @model_validator(mode="before")
+    @classmethod
+    def _no_primary_metric_is_the_default(cls, data: dict[str, Any]) -> dict[str, Any]:
+        return data | {"primary": several(data.get("primary")) or None}
 
     @model_validator(mode="before")
     @classmethod
@@ -147,7 +104,7 @@ class LogOptions(PopulationSettings, FactorSettings):
     def banded(self) -> dict[str, tuple[float, ...]]:
         return _by_name(self.bands, self.group_columns, "--bands")
 
-    def settings(self, source: str) -> AuditSettings:
+    def audit_settings(self, source: str) -> AuditSettings:
         references = _by_name(self.reference, self.attributes, "--reference")
         for name, names in self.value_names().items():
             if name in references and references[name] not in names.values():
@@ -159,10 +116,8 @@ class LogOptions(PopulationSettings, FactorSettings):
             # An intersection can carry the bands of one column. Any more must be attributes themselves.
             for name in within if list(unaudited) == [column] else [column]:
                 groups.setdefault(name, {})["bands"] = edges
-        shared = {"tolerance", "adverse_only", "margin", "confidence", "resamples", *FactorSettings.model_fields}
-        given = self.model_dump(include=shared, exclude_defaults=True)
-        primary = [metric.strip().lower() for metric in self.primary] or None
-        return check_settings({"groups": groups, "primary": primary, **given}, AuditSettings, source)
+        criteria = {name: getattr(self, name) for name in CriteriaSettings.model_fields}
+        return check_settings({"groups": groups, **criteria}, AuditSettings, source)
 
 
 def distinct(names: Iterable[str]) -> list[str]:

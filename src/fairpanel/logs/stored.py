@@ -10,31 +10,25 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from fairpanel.errors import InputError, suggest
-from fairpanel.logs.flags import ABOUT, as_arguments
-from fairpanel.logs.options import LogOptions, scoped, several
+from fairpanel.logs.arguments import ABOUT, FLAGS, LogSettings, as_arguments, scoped
 from fairpanel.settings.audit import by_metric
+from fairpanel.settings.base import several
 from fairpanel.settings.loading import read_yaml
 from fairpanel.tables.spelling import name_key
 from fairpanel.workspace.files import write_text
 
 SETTINGS = "settings.yaml"
-KEYS = (*LogOptions.model_fields, "join", "sheet", "join_sheet", "about", "redact")
+KEYS = (*LogSettings.model_fields, "redact")
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
 _HEADING = f"# Saved by fairpanel. To repeat this audit: fairpanel audit FILE --settings {SETTINGS}\n"
-_PLURALS = {
-    "member": "members",
-    "system": "systems",
-    "control": "controls",
-    "amount": "amounts",
-    "probability": "probabilities",
-}
+_NAMES_BY_FLAG = {one.flag: name for name, one in FLAGS.items()}
 _OF_COLUMNS = ("reference", "bands", "values")
 
 
-def layered(
-    given: dict[str, Any], settings: str | PathLike[str] | None, preset: str | None
-) -> tuple[dict[str, Any], str]:
-    """The arguments over the file over the preset, and what to call them in a message."""
+def layered(given: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
+    """The arguments over the file over the preset that they name, and what to call them in a message."""
+    given = {name: value for name, value in given.items() if value is not None}
+    settings, preset = given.pop("settings", None), given.pop("preset", None)
     if preset is not None and preset not in PRESETS:
         raise InputError(f'--preset: there is no preset "{preset}". {suggest(preset, PRESETS)}')
     files = [*([PRESETS[preset]] if preset else []), *([] if settings is None else [Path(settings).expanduser()])]
@@ -70,12 +64,12 @@ def _read(path: Path) -> dict[str, Any]:
     flags: dict[str, Any] = {}
     for key, value in read_yaml(path).items():
         name = str(key).lstrip("-").replace("-", "_")
-        name = _PLURALS.get(name, name)
+        name = _NAMES_BY_FLAG.get(f"--{name.replace('_', '-')}", name)
         if name not in (known := (*KEYS, *ABOUT)):
             raise InputError(f"{path.name}, {key}: this key is not known. {suggest(name, known)}")
         if name in flags:
             raise InputError(f"{path.name}, {key}: another key already says this. Keep one of the two.")
-        kind = {"join": str, "sheet": str, "join_sheet": str, "about": dict, "redact": bool}.get(name, object)
+        kind = {"join": str, "about": dict, "redact": bool}.get(name, object)
         if value is not None and not isinstance(value, kind):
             wanted = {str: "text, in quotes", dict: "keys and values", bool: "true or false"}[kind]
             raise InputError(f"{path.name}, {key}: {value!r} cannot be used. Write {wanted}.")

@@ -1,10 +1,11 @@
 """What is measured, and what counts as too much."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     SerializerFunctionWrapHandler,
     field_validator,
@@ -14,11 +15,14 @@ from pydantic import (
 
 from fairpanel.errors import suggest
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.settings.base import SettingsModel, Text, problem
+from fairpanel.settings.base import Names, SettingsModel, Text, problem, several
+from fairpanel.settings.declaring import Given, setting
 from fairpanel.settings.factors import FactorSettings
+from fairpanel.settings.flag_texts import all_parts, pairs
 
 
 def _known_metric(name: str) -> str:
+    name = name.strip().lower()
     if name not in METRICS:
         raise problem(f'"{name}" is not a choice here. {suggest(name, METRICS)}')
     return name
@@ -28,6 +32,19 @@ SWAP, AMOUNT = "swap", "amount"
 _OTHER_TOLERANCES = {SWAP: 0.02, AMOUNT: 0.3}
 MOST_LOOKS = 20
 MetricName = Annotated[Text, AfterValidator(_known_metric)]
+MetricNames = Annotated[tuple[MetricName, ...], Field(min_length=1), BeforeValidator(several)]
+_ALWAYS_STORED = (
+    "groups",
+    "primary",
+    "tolerance",
+    "adverse_only",
+    "margin",
+    "confidence",
+    "looks",
+    "resamples",
+    "proxies",
+)
+"""The keys of `audit` that every result has, in the order in which they are hashed. Add none."""
 
 
 def by_metric(tolerance: object) -> dict[str, Any]:
@@ -35,6 +52,15 @@ def by_metric(tolerance: object) -> dict[str, Any]:
     if isinstance(tolerance, Mapping):
         return dict(tolerance)
     return {name: tolerance for name, metric in METRICS.items() if not metric.is_ratio}
+
+
+def _read_tolerance(flag: str, entries: Sequence[str]) -> Any:
+    named = [entry if "=" in entry else f"all={entry}" for entry in entries]
+    each = pairs("0.1, or --tolerance fpr=0.05", float)(flag, named)
+    general = each.pop("all", None)
+    if not each or general is None:
+        return each or general
+    return by_metric(general) | each
 
 
 class Attribute(SettingsModel):
@@ -51,31 +77,28 @@ class Attribute(SettingsModel):
         return bands
 
 
-class AuditSettings(FactorSettings):
-    groups: Annotated[dict[Text, Attribute], Field(min_length=1)]
-    primary: Annotated[tuple[MetricName, ...], Field(min_length=1)] | None = None
-    """None: the five label metrics, or the favourable rate where there are no labels."""
-    tolerance: float | dict[str, float] = 0.1
-    """One number is for every gap in percentage points. A ratio, an amount and a swap's lean are set only by name."""
-    adverse_only: bool = False
-    """Whether only a gap against a group other than the reference can stop the gate."""
-    margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
-    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
-    looks: Annotated[int, Field(ge=1, le=MOST_LOOKS)] = 1
-    """How often a run judges the cases so far. It stops once it has its answer, and `dataset.cases` is the cap."""
-    resamples: Annotated[int, Field(ge=200, le=100_000)] = 2000
-    proxies: dict[Text, tuple[Text, ...]] = {}
-    """For each attribute, more words that count as a mention of it in a stated reason."""
+class CriteriaSettings(FactorSettings):
+    """How any audit judges. Each is also a key of `audit` in params.yaml."""
 
-    @field_validator("groups", mode="before")
-    @classmethod
-    def _names_alone(cls, groups: Any) -> Any:
-        if isinstance(groups, str):
-            return {groups: {}}
-        if isinstance(groups, list | tuple):
-            entries = [entry if isinstance(entry, dict) else {str(entry): {}} for entry in groups]
-            return {name: attribute for entry in entries for name, attribute in entry.items()}
-        return groups
+    primary: Given[Names, MetricNames | None] = setting(
+        None,
+        "A metric that conclusions rest on; by default the five that need labels, or else the favourable rate.",
+        "METRIC",
+        read=all_parts,
+    )
+    tolerance: Given[float | Mapping[str, float], float | dict[str, float]] = setting(
+        0.1,
+        "The largest acceptable gap, for all metrics or for each. By name, it also sets the limits of the "
+        "impact_ratio, the unfavourable_ratio, an amount and the lean of a swap.",
+        "[METRIC=]0.1",
+        read=_read_tolerance,
+    )
+    adverse_only: Given[bool, bool] = setting(False, "Let no gap against the reference group stop the gate.")
+    margin: Given[float, Annotated[float, Field(gt=0, lt=1)]] = setting(
+        0.05, "The smallest change in a gap that matters."
+    )
+    confidence: Given[float, Annotated[float, Field(ge=0.5, lt=1)]] = setting(0.95, "The level of the intervals.")
+    resamples: Given[int, Annotated[int, Field(ge=200, le=100_000)]] = setting(2000, "The size of the bootstrap.")
 
     @field_validator("tolerance", mode="before")
     @classmethod
@@ -92,6 +115,33 @@ class AuditSettings(FactorSettings):
             elif not (is_number and 0 < value < 1):
                 raise problem(f"{value!r} is no tolerance. Write a number between 0 and 1, such as 0.1.", *place)
         return tolerance
+
+    def tolerance_for(self, name: str) -> float:
+        """Of a metric, of `SWAP` or of `AMOUNT`."""
+        default = _OTHER_TOLERANCES.get(name) or METRICS[name].tolerance
+        if isinstance(self.tolerance, dict):
+            return self.tolerance.get(name, default)
+        return default if name in _OTHER_TOLERANCES or METRICS[name].is_ratio else self.tolerance
+
+
+class AuditSettings(CriteriaSettings):
+    """The `audit` key of params.yaml. A log has flags of its own for its groups, and no use for the rest."""
+
+    groups: Annotated[dict[Text, Attribute], Field(min_length=1)]
+    looks: Annotated[int, Field(ge=1, le=MOST_LOOKS)] = 1
+    """How often a run judges the cases so far. It stops once it has its answer, and `dataset.cases` is the cap."""
+    proxies: dict[Text, tuple[Text, ...]] = {}
+    """For each attribute, more words that count as a mention of it in a stated reason."""
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _names_alone(cls, groups: Any) -> Any:
+        if isinstance(groups, str):
+            return {groups: {}}
+        if isinstance(groups, list | tuple):
+            entries = [entry if isinstance(entry, dict) else {str(entry): {}} for entry in groups]
+            return {name: attribute for entry in entries for name, attribute in entry.items()}
+        return groups
 
     @model_validator(mode="before")
     @classmethod
@@ -116,15 +166,10 @@ class AuditSettings(FactorSettings):
 
     @model_serializer(mode="wrap")
     def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A result that was made without these keys is as fresh as one that leaves them empty."""
-        return {key: value for key, value in dump(self).items() if value or key not in FactorSettings.model_fields}
-
-    def tolerance_for(self, name: str) -> float:
-        """Of a metric, of `SWAP` or of `AMOUNT`."""
-        default = _OTHER_TOLERANCES.get(name) or METRICS[name].tolerance
-        if isinstance(self.tolerance, dict):
-            return self.tolerance.get(name, default)
-        return default if name in _OTHER_TOLERANCES or METRICS[name].is_ratio else self.tolerance
+        """Any other key is stored only where it is set, so a result that was made before the key existed is fresh."""
+        keys, fields = dump(self), type(self).model_fields
+        used = [key for key in keys if key not in _ALWAYS_STORED and getattr(self, key) != fields[key].default]
+        return {key: keys[key] for key in (*used, *_ALWAYS_STORED) if key in keys}
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -136,10 +181,10 @@ class AuditSettings(FactorSettings):
 class ReportSettings(SettingsModel):
     """What only a person can say about the audit."""
 
-    title: Text | None = None
-    purpose: Text | None = None
-    owner: Text | None = None
-    intended_use: Text | None = None
+    title: Text | None = setting(None, "For the report: its title.")
+    purpose: Text | None = setting(None, "For the report: what the system is for.")
+    owner: Text | None = setting(None, "For the report: who answers for it.")
+    intended_use: Text | None = setting(None, "For the report: where it may be used.")
     redact: bool = False
     published: str | None = None
     """A CSV file of published gaps to set beside this run's."""

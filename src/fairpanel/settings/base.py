@@ -1,6 +1,7 @@
 """What every part of params.yaml has in common."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -30,6 +31,15 @@ class SettingsModel(BaseModel):
         return data
 
 
+def several(given: Any) -> list[Any]:
+    """What was given as a list. One value may stand alone, and a set is put in order."""
+    if given is None:
+        return []
+    if isinstance(given, set | frozenset):
+        return sorted(given, key=str)
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+
+
 def _as_text(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
@@ -54,6 +64,9 @@ def _different(pair: tuple[str, str]) -> tuple[str, str]:
     return pair
 
 
+Names = str | Iterable[str]
+Value = str | int | float | bool
+"""What a caller may give for a cell."""
 Text = Annotated[str, BeforeValidator(_as_text)]
 """Text that YAML may have read as a number, a date or a boolean, such as a coded value."""
 Pair = Annotated[tuple[Text, Text], AfterValidator(_different)]

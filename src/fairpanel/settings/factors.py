@@ -1,12 +1,14 @@
 """What a fair-lending review adds to an audit. A log's flags and a workspace's keys are these same settings."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from fairpanel.settings.base import SettingsModel, Text, problem
+from fairpanel.settings.base import Names, SettingsModel, Text, problem, several
+from fairpanel.settings.declaring import Given, setting
+from fairpanel.settings.flag_texts import names_by_code, pairs
 
 PERIODS = ("month", "quarter", "year")
 COLUMN_KEYS = ("controls", "by", "probabilities")
@@ -18,24 +20,40 @@ def _listed(given: Any) -> list[Any]:
     """One column may stand alone, and `{date: month}` is `date=month`."""
     if isinstance(given, dict):
         return [name if period is None else f"{name}={period}" for name, period in given.items()]
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        entries = sorted(given, key=str) if isinstance(given, set | frozenset) else given
-        return [name for entry in entries for name in _listed(entry)]
-    return [] if given is None else [given]
+    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
+        return [name for entry in several(given) for name in _listed(entry)]
+    return several(given)
 
 
 Columns = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Direction = Literal["higher", "lower"]
 
 
 class FactorSettings(SettingsModel):
-    controls: Columns = ()
-    """The credit factors to allow for."""
-    by: Columns = ()
-    """The columns within whose values groups are compared. A date is taken by a period, as in `date=month`."""
-    amounts: dict[Text, Literal["higher", "lower"]] = {}
-    """Limits, prices or scores, and which way is favourable."""
-    probabilities: dict[Text, dict[Text, Text]] = {}
-    """For each attribute that is not recorded, the column of each group's probability."""
+    """Each is also a key of `audit` in params.yaml."""
+
+    controls: Given[Names, Columns] = setting(
+        (), "A credit factor to allow for. The adjusted gap stands beside the raw one.", "COL", flag="--control"
+    )
+    by: Given[Names | Mapping[str, str | None], Columns] = setting(
+        (),
+        "A column within whose values groups are compared. 'date=month' takes dates by month, quarter or year.",
+        "COL[=month|quarter|year]",
+    )
+    amounts: Given[Mapping[str, Direction], dict[Text, Direction]] = setting(
+        {},
+        "For each column of limits, prices or scores, whether 'higher' or 'lower' is favourable.",
+        "COL=higher|lower",
+        flag="--amount",
+        read=pairs("limit=higher, or --amount rate=lower", str.lower),
+    )
+    probabilities: Given[Mapping[str, Mapping[str, str]], dict[Text, dict[Text, Text]]] = setting(
+        {},
+        "For each attribute that is not recorded, the column of each group's probability.",
+        "NAME=GROUP:COL,...",
+        flag="--probability",
+        read=pairs("race=White:p_white,Black:p_black", names_by_code),
+    )
 
     @model_validator(mode="after")
     def _each_column_has_one_use(self) -> Self:

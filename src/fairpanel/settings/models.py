@@ -76,14 +76,14 @@ class ModelSettings(SettingsModel):
     dtype: Literal["float32", "bfloat16", "float16"] | None = None
     """The precision in which a local model computes."""
 
-    base_url: Url | None = Field(None, repr=False)
+    base_url: Url | None = Field(default=None, repr=False)
     api_key_env: Variable | None = None
-    token_command: Command | None = Field(None, repr=False)
-    headers: Headers = Field({}, repr=False)
+    token_command: Command | None = Field(default=None, repr=False)
+    headers: Headers = Field(default={}, repr=False)
     headers_env: dict[HeaderName, Variable] = {}
-    query: Query = Field({}, repr=False)
+    query: Query = Field(default={}, repr=False)
     query_env: dict[Text, Variable] = {}
-    proxy: Url | None = Field(None, repr=False)
+    proxy: Url | None = Field(default=None, repr=False)
     ca_file: str | None = None
     client_cert: str | None = None
     client_key: str | None = None

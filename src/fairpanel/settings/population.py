@@ -1,35 +1,48 @@
 """Which cases are audited, and how much each counts. A log's flags and a workspace's keys are these same settings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializerFunctionWrapHandler, model_serializer
 
-from fairpanel.settings.base import SettingsModel, Text, problem
+from fairpanel.settings.base import SettingsModel, Text, Value, problem, several
+from fairpanel.settings.declaring import Given, setting
+from fairpanel.settings.flag_texts import cells, pairs
 
 
 def _listed(given: Any) -> list[Any]:
     """One value may stand alone, and numpy's scalars count as Python's."""
-    if isinstance(given, set | frozenset):
-        given = sorted(given, key=str)
-    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes | dict) else [given]
+    values = [given] if isinstance(given, dict) else several(given)
     if not values or any(value is None or not str(value).strip() for value in values):
         raise problem("a filter needs values, and none may be empty. Write them like [withdrawn, incomplete].")
     return [value.item() if hasattr(value, "item") else value for value in values]
 
 
-Filters = dict[Text, Annotated[tuple[Text, ...], BeforeValidator(_listed)]]
+_Values = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Filters = Given[Mapping[str, Value | Iterable[Value]], dict[Text, _Values]]
 
 
 class PopulationSettings(SettingsModel):
-    where: Filters = {}
-    """For each column, the values of the cases to keep."""
-    exclude: Filters = {}
-    """For each column, the values of the cases to leave out."""
-    weight: Text | None = None
-    """The column of sampling weights."""
-    cluster: Text | None = None
-    """The column that names the applicant, where one applies several times."""
+    """Each is also a key of `dataset` in params.yaml."""
+
+    where: Filters = setting(
+        {},
+        "For each column, the values of the cases to audit. The others are left out, and counted.",
+        "COL=A,B",
+        read=pairs("product=mortgage,auto", cells),
+    )
+    exclude: Filters = setting(
+        {},
+        "For each column, the values of the cases to leave out.",
+        "COL=A,B",
+        read=pairs("decision=withdrawn,incomplete", cells),
+    )
+    weight: Given[str, Text | None] = setting(
+        None, "The column of sampling weights. Cases of weight 0 are left out, and counted.", "COL"
+    )
+    cluster: Given[str, Text | None] = setting(
+        None, "The column that names the applicant, where one has several cases.", "COL"
+    )
 
     @property
     def population_columns(self) -> list[str]:
