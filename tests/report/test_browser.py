@@ -1,7 +1,10 @@
+import os
 import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -21,11 +24,21 @@ MARKUP = "=</script><img src=x onerror=document.title=1><!--"
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def chromium(tmp_path_factory):
+    """Its only font is DejaVu Sans, which is wider than any that the page asks for, and which matplotlib brings."""
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
+    fonts = tmp_path_factory.mktemp("fonts")
+    for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf"):
+        shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf", name), fonts)
+    config = fonts / "fonts.conf"
+    config.write_text(f"<fontconfig><dir>{fonts}</dir><cachedir>{fonts / 'cache'}</cachedir></fontconfig>")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+        yield playwright.chromium.launch(
+            executable_path=program,
+            args=["--disable-background-networking"],
+            env=os.environ | {"FONTCONFIG_FILE": str(config)},
+        )
 
 
 @pytest.fixture
@@ -243,6 +256,19 @@ def test_the_page_fits_a_phone_and_no_chart_shrinks(visit, panel_report):
         "[...document.images].filter((i) => i.checkVisibility()).map((i) => i.width / i.naturalWidth)"
     )
     assert min(scales) > 0.95
+
+
+def test_long_names_widen_no_part_of_the_page_on_the_smallest_phone(visit, tmp_path):
+    name = "W" * 60
+    log = from_columns({name: [f"{name}a", f"{name}b"] * 20}, {f"{name}x": [1, 0, 0, 1, 1] * 8})
+    log.cases["case_id"], log.decisions["case_id"] = name + log.cases["case_id"], name + log.decisions["case_id"]
+    write_reports(log_evidence(log), tmp_path)
+    page = visit(tmp_path)
+    page.set_viewport_size({"width": 320, "height": 700})
+    page.locator("details").evaluate_all("all => all.forEach((one) => (one.open = true))")
+    page.locator("#case-rows button").first.click()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    assert page.locator("table:not(.scroll table)").count() == 0
 
 
 def test_markup_in_names_and_ids_stays_text_in_every_form_of_the_report(visit, tmp_path):
