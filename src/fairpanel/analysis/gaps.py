@@ -94,11 +94,8 @@ def judge(scope: Scope, limit: Limit, gap: Sequence[float]) -> Judged:
     """`gap` has the fields of `Gaps`. Non-decisions can spoil `within`, but never excuse a breach."""
     value, low, high, filled_low, filled_high = gap
     verdict, filled = limit.judge(value, low, high), limit.judge(value, filled_low, filled_high)
-    if scope.method.audits_non_decisions:
-        is_spoilt = filled == "inconclusive" and verdict != "breach"
-    else:
-        is_spoilt = filled == "inconclusive"
-    if is_spoilt:
+    breach_stands = scope.method.audits_non_decisions and verdict == "breach"
+    if filled == "inconclusive" and not breach_stands:
         note = "The non-decisions could put it on either side of the limit. Fewer of them would settle it."
         return Judged("inconclusive", None, note)
     if verdict != "inconclusive":

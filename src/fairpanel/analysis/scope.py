@@ -42,7 +42,7 @@ Cases = NDArray[np.bool_] | Integers
 FIXED_BY_SELECTION = "only the cases that got one of the two decisions have a label, which fixes this rate at 0 or 1"
 
 
-class Share(NamedTuple):
+class GroupShare(NamedTuple):
     """How often a thing happened among some cases of one group, and how that differs from the reference."""
 
     place: InGroup
@@ -241,7 +241,7 @@ class Scope:
         """As `Grouping.count`, with each case's weight."""
         return grouping.part(cases).sizes(None if self.weights is None else self.weights[cases])
 
-    def shares(self, happened: Cases, among: Cases) -> Iterator[Share]:
+    def shares(self, happened: Cases, among: Cases) -> Iterator[GroupShare]:
         """In the order of `count_by_group`."""
         column, sample = events(happened, among, self.cases), self.sample.measuring(FAVOURABLE_RATE)
         for grouping in (self.everyone, *self.groupings):
@@ -251,7 +251,7 @@ class Scope:
             difference[:, grouping.reference] = np.nan
             for group, place in enumerate(in_groups(grouping)):
                 hits, trials = int(between.group.hits[0, group]), int(between.group.trials[0, group])
-                yield Share(place, hits, trials, tuple(bounds[:, group]), tuple(difference[:, group]))
+                yield GroupShare(place, hits, trials, tuple(bounds[:, group]), tuple(difference[:, group]))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fairpanel.datasets.factors import shares_of
 from fairpanel.errors import InputError, suggest
 from fairpanel.settings.audit import Attribute
+from fairpanel.settings.base import is_number
 
 MAX_GROUPS = 500
 MAX_UNBANDED_NUMBERS = 5
@@ -145,8 +146,7 @@ def _cut_column(column: pd.Series, name: str, edges: tuple[float, ...] | None) -
 def _holds_numbers(values: Sequence[object]) -> bool:
     """Whether all are numbers, as such or as text. Text with leading zeros is a code."""
     return all(
-        (isinstance(value, int | float) and not isinstance(value, bool))
-        or (isinstance(value, str) and (not value.strip() or _NUMBER.fullmatch(value.strip())))
+        is_number(value) or (isinstance(value, str) and (not value.strip() or _NUMBER.fullmatch(value.strip())))
         for value in values
     )
 

@@ -1,6 +1,6 @@
 """A row as the text that an agent reads."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -47,6 +47,13 @@ class FeatureView:
         """Hiding an attribute also hides the columns that encode it."""
         hidden = {*self.hide, *(column for name in self.hide for column in info.encodes.get(name, ()))}
         return tuple(name for name in info.features if name not in hidden and (self.only is None or name in self.only))
+
+
+def check_features(place: str, names: Sequence[str] | None, known: Sequence[str]) -> None:
+    """`place` is the key of params.yaml that lists the names."""
+    for name in names or ():
+        if name not in known:
+            raise InputError(f'params.yaml, {place}: "{name}" is not a feature. {suggest(name, known)}')
 
 
 def load_wording(settings: DatasetSettings, info: DatasetInfo, prompts: Path) -> Wording:

@@ -123,7 +123,7 @@ class Table:
     footnotes: Sequence[tuple[str, str]] = ()
     """Marks and their texts."""
     number: str = ""
-    """Set by `places.numbered`."""
+    """Set by `numbering.numbered`."""
     anchor: Anchor | None = None
 
     def __post_init__(self) -> None:
@@ -192,7 +192,7 @@ class SignOff:
 
 @dataclass(frozen=True)
 class CaseBrowser:
-    """In the page only. `evidence.browser` makes the data."""
+    """In the page only. `report.browser` makes the data."""
 
     data: Mapping[str, Any]
 

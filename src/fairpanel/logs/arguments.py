@@ -32,7 +32,7 @@ def scoped(given: Any) -> list[Any]:
     return several(given)
 
 
-Source = Union["pd.DataFrame", str, PathLike[str]]
+TableOrPath = Union["pd.DataFrame", str, PathLike[str]]
 Word = Annotated[str, BeforeValidator(_as_cell)]
 Words = Annotated[tuple[Word, ...], BeforeValidator(several)]
 Edges = Annotated[tuple[float, ...], BeforeValidator(several)]
@@ -77,7 +77,9 @@ class LayoutSettings(SettingsModel):
         None, "In a log that `fairpanel traces` made, the agent whose answer is the decision.", "AGENT"
     )
     sheet: Given[str, Word | None] = setting(None, "The sheet of a workbook.", "NAME", recorded=False)
-    join: Given[Source, Any] = setting(None, "A second table that adds labels or groups by id.", "FILE", recorded=False)
+    join: Given[TableOrPath, Any] = setting(
+        None, "A second table that adds labels or groups by id.", "FILE", recorded=False
+    )
     join_id: Given[str, Word | None] = setting(None, "Its column of ids, if that has another name.", "COL")
     join_sheet: Given[str, Word | None] = setting(None, "The sheet of the joined workbook.", "NAME", recorded=False)
     keep: Literal["first", "last"] | None = setting(

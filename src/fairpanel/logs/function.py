@@ -11,7 +11,7 @@ import pandas as pd
 
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.errors import InputError, suggest
-from fairpanel.logs.arguments import Arguments, Source
+from fairpanel.logs.arguments import Arguments, TableOrPath
 from fairpanel.logs.options import LogOptions
 from fairpanel.logs.reading import read_log
 from fairpanel.logs.result import AuditResult
@@ -30,7 +30,7 @@ _ARGUMENTS = settings_of(Arguments)
 
 def _taking(
     declared: Callable[P, Arguments],
-) -> Callable[[Callable[..., AuditResult]], Callable[Concatenate[Source, P], AuditResult]]:
+) -> Callable[[Callable[..., AuditResult]], Callable[Concatenate[TableOrPath, P], AuditResult]]:
     """Show the declared settings as a function's keywords: to a type checker, to `inspect` and in its docstring."""
 
     def describe(function: Any) -> Any:
@@ -53,7 +53,7 @@ def _documented(one: DeclaredSetting) -> str:
 
 
 @_taking(Arguments)
-def audit(frame: Source, **arguments: Any) -> AuditResult:
+def audit(frame: TableOrPath, **arguments: Any) -> AuditResult:
     """Audit decisions that are already made. No model is called, nothing is written, and `frame` is not changed.
 
     An argument that names a column, a value or a metric also takes several, where its type says so. A value such as
@@ -94,7 +94,7 @@ def audit(frame: Source, **arguments: Any) -> AuditResult:
     return AuditResult(Evidence(figures, log.cases, log.decisions, run=run), files, given | asked)
 
 
-def _table(source: Source, name: str, columns: list[str], sheet: str | None) -> SourceTable:
+def _table(source: TableOrPath, name: str, columns: list[str], sheet: str | None) -> SourceTable:
     if isinstance(source, str | PathLike):
         return read_table(Path(source), columns, sheet=sheet)
     if not isinstance(source, pd.DataFrame):

@@ -89,18 +89,17 @@ def _over(under: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
             merged[name] = by_metric(under[name]) | by_metric(layer[name])
         elif isinstance(under[name], Mapping) and isinstance(layer[name], Mapping):
             own = {name_key(str(key)) for key in layer[name]}
-            merged[name] = {key: one for key, one in under[name].items() if name_key(str(key)) not in own} | dict(
-                layer[name]
-            )
+            merged[name] = _without(under[name], own) | dict(layer[name])
     if "group" in under and "group" in layer:
-        dropped = _attributes(under["group"]) - _attributes(
-            [*several(layer["group"]), *several(merged.get("probabilities"))]
-        )
-        for name in (
-            name for name in _OF_COLUMNS if isinstance(under.get(name), Mapping) and isinstance(merged[name], Mapping)
-        ):
-            merged[name] = {key: one for key, one in merged[name].items() if name_key(str(key)) not in dropped}
+        kept = _attributes([*several(layer["group"]), *several(merged.get("probabilities"))])
+        for name in _OF_COLUMNS:
+            if isinstance(under.get(name), Mapping) and isinstance(merged[name], Mapping):
+                merged[name] = _without(merged[name], _attributes(under["group"]) - kept)
     return merged
+
+
+def _without(by_column: Mapping[Any, Any], keys: set[str]) -> dict[Any, Any]:
+    return {column: one for column, one in by_column.items() if name_key(str(column)) not in keys}
 
 
 def _attributes(groups: Any) -> set[str]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from fairpanel.applications.reading import matching_agents, own_answer, read_request, with_reply
 from fairpanel.models.providers.black_boxes import read_result
 from fairpanel.names import InnerAgent
-from fairpanel.packs.differences import Check, shown
+from fairpanel.packs.differences import PackCheck, shown
 from fairpanel.phrases import counted, listed
 from fairpanel.results.evidence import Evidence
 from fairpanel.settings.models import ModelSettings
@@ -24,7 +24,7 @@ def has_application(evidence: Evidence) -> bool:
     return bool(evidence.lineup and evidence.lineup.get("applications"))
 
 
-def check_calls(evidence: Evidence, *, reread: bool) -> Check:
+def check_calls(evidence: Evidence, *, reread: bool) -> PackCheck:
     assert evidence.turns is not None and evidence.lineup is not None
     models = Params.model_validate(evidence.run["params"] | {"calls": {}}).models
     names, turns = list(evidence.lineup["applications"]), evidence.turns
@@ -33,7 +33,7 @@ def check_calls(evidence: Evidence, *, reread: bool) -> Check:
         "results, who heard whom, and where a swap found its text are as the run recorded them."
     ]
     if not reread:
-        return Check("calls", "", unchecked=[*unchecked, "Its calls are redacted, so they cannot be read again."])
+        return PackCheck("calls", "", unchecked=[*unchecked, "Its calls are redacted, so they cannot be read again."])
     calls = turns["kind"] == "inner"
     results = ~calls & turns["agent"].isin(names)
     differences = [
@@ -46,7 +46,7 @@ def check_calls(evidence: Evidence, *, reread: bool) -> Check:
         f"{counted(int(calls.sum()), 'call')} give their agents and answers, "
         f"and {counted(int(results.sum()), 'result')} their decisions"
     )
-    return Check("calls", summary, differences, unchecked)
+    return PackCheck("calls", summary, differences, unchecked)
 
 
 def _in_call(row: Mapping[str, Any], models: Mapping[str, ModelSettings]) -> Iterator[str]:

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from fairpanel.settings.base import is_number
+
 ROUNDING = 1e-9
 ABSENT: Any = type("Absent", (), {"__repr__": lambda self: "absent"})()
 
 
 @dataclass(frozen=True)
-class Check:
+class PackCheck:
     name: str
     summary: str
     """What holds, if there are no differences. Empty if nothing was checked."""
@@ -49,10 +51,6 @@ def agree(first: Any, second: Any) -> bool:
     if is_number(first) and is_number(second) and float in (type(first), type(second)):
         return math.isclose(first, second, rel_tol=ROUNDING, abs_tol=ROUNDING)
     return type(first) is type(second) and bool(first == second)
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def shown(value: Any, longest: int = 160) -> str:

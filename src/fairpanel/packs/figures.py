@@ -8,11 +8,12 @@ from typing import Any
 
 from fairpanel.analysis.audit import audit_under
 from fairpanel.fairness.methods import METHOD, METHODS, Method
-from fairpanel.packs.differences import ABSENT, ROUNDING, Check, agree, differing, is_number, shown
+from fairpanel.packs.differences import ABSENT, ROUNDING, PackCheck, agree, differing, shown
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Field, Role, fields_of
 from fairpanel.results.records import Audit
+from fairpanel.settings.base import is_number
 
 Row = Mapping[str, Any]
 _NO_REASONS = "Counts of words in the agents' reasons need the redacted text."
@@ -37,7 +38,7 @@ def recompute(evidence: Evidence, method: int) -> Audit:
     return audit_under(METHODS[method], evidence.audit["metrics"], evidence.cases, evidence.decisions, design, *tables)
 
 
-def check_figures(evidence: Evidence, method: int, *, same_software: bool, redacted: bool) -> Check:
+def check_figures(evidence: Evidence, method: int, *, same_software: bool, redacted: bool) -> PackCheck:
     """The same software must give the same digits and words. Other software gets the stated tolerance."""
     stored: Row = evidence.audit
     due: Row = recompute(evidence, method)
@@ -70,7 +71,7 @@ class _Recount:
     counts: Counter[str] = field(default_factory=Counter)
     added: set[str] = field(default_factory=set)
 
-    def check(self) -> Check:
+    def check(self) -> PackCheck:
         share, near = tolerances(self.design.settings.resamples)["resampled"], self.counts["near"]
         summary = f"{self.counts['same'] + near:,} values in audit.json are recomputed"
         summary += f", {near:,} resampled ones within the tolerance of {share:g}" if near else " exactly"
@@ -78,7 +79,7 @@ class _Recount:
             self.unchecked.append(f"This version words {self.counts['reworded']:,} notes in audit.json otherwise.")
         if self.added:
             self.unchecked.append(f"The pack lacks what this version adds: {', '.join(sorted(self.added))}.")
-        return Check("figures", summary, self.differences, list(dict.fromkeys(self.unchecked)))
+        return PackCheck("figures", summary, self.differences, list(dict.fromkeys(self.unchecked)))
 
     def warnings(self, stored: list[str], due: list[str]) -> None:
         found = self.differences if self.exact else self.unchecked
@@ -87,7 +88,8 @@ class _Recount:
 
     def entry(self, name: str, declared: Field | None, stored: Any, due: Any) -> None:
         if declared is None or declared.item is None or not _is_records(stored):
-            return self._value("audit.json", name, declared, stored, due)
+            self._value("audit.json", name, declared, stored, due)
+            return
         fields, before = fields_of(declared.item), len(self.differences)
         stored_rows, due_rows = _by_name(stored, fields), _by_name(due, fields)
         for key in stored_rows | due_rows:
@@ -104,7 +106,6 @@ class _Recount:
             self.unchecked.append(
                 f"The {name} rest on a random split of the cases, which this software draws otherwise."
             )
-        return None
 
     def _row(self, place: str, fields: Mapping[str, Field], stored: Row, due: Row) -> None:
         for name in {**stored, **due}:

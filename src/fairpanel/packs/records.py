@@ -7,10 +7,11 @@ from typing import Any
 
 from fairpanel.analysis.lineup_design import design_of
 from fairpanel.datasets.source import CLUSTER, STRATUM, WEIGHT, DatasetInfo
+from fairpanel.logs.arguments import ABOUT
 from fairpanel.logs.options import LogOptions
 from fairpanel.models.calls.usage import summarise_usage
 from fairpanel.packs.contents import AUDIT, MANIFEST, RUN, SETTINGS, Pack, is_part_of_format, settings_of
-from fairpanel.packs.differences import Check, differing, shown
+from fairpanel.packs.differences import PackCheck, differing, shown
 from fairpanel.packs.plans import unlike_plan
 from fairpanel.packs.redaction import DAY
 from fairpanel.panel.lineup import Lineup
@@ -19,10 +20,9 @@ from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import AuditSettings
 
 _COUNTED = ("calls", "replayed", "share_replayed", "input_tokens", "output_tokens", "fingerprints", "settings")
-_ABOUT = ("title", "purpose", "owner", "intended_use")
 
 
-def check_hashes(pack: Pack) -> Check:
+def check_hashes(pack: Pack) -> PackCheck:
     listed, differences = pack.manifest.files, []
     for name in sorted({*listed, *pack.files}):
         if name not in pack.files:
@@ -32,10 +32,10 @@ def check_hashes(pack: Pack) -> Check:
         elif hashlib.sha256(pack.files[name]).hexdigest() != listed[name]:
             differences.append(f"{name}: its hash is not the one in the manifest.")
     foreign = [f"{name}, which is no part of the format." for name in listed if not is_part_of_format(name)]
-    return Check("hashes", f"{len(listed):,} files match the manifest", differences, foreign)
+    return PackCheck("hashes", f"{len(listed):,} files match the manifest", differences, foreign)
 
 
-def check_settings(pack: Pack, evidence: Evidence) -> Check:
+def check_design(pack: Pack, evidence: Evidence) -> PackCheck:
     """Thresholds stand in the settings, in the record of the run and in the audit. They must be the same."""
     run, design = evidence.run, AuditDesign.model_validate(evidence.audit["design"])
     differences = [
@@ -50,14 +50,14 @@ def check_settings(pack: Pack, evidence: Evidence) -> Check:
             differences.append(f'cases.parquet: it must have the column "{column}" if and only if a {which} is set.')
     differences += unlike_plan(evidence, design, redacted=pack.manifest.redacted)
     if params := run["params"]:
-        differences += _unlike(f"{RUN}, about", run["about"], "the settings", {k: params["report"][k] for k in _ABOUT})
-    return Check("settings", "the audit was judged by the recorded settings", differences)
+        differences += _unlike(f"{RUN}, about", run["about"], "the settings", {k: params["report"][k] for k in ABOUT})
+    return PackCheck("settings", "the audit was judged by the recorded settings", differences)
 
 
-def check_lineage(pack: Pack, evidence: Evidence) -> Check:
+def check_lineage(pack: Pack, evidence: Evidence) -> PackCheck:
     if evidence.turns is None:
-        disowned = [f"{RUN} says that this is a log, but the pack holds turns."] * ("turns.parquet" in pack.files)
-        return Check("lineage", "", disowned)
+        disowned = f"{RUN} says that this is a log, but the pack holds turns."
+        return PackCheck("lineage", "", [disowned] if "turns.parquet" in pack.files else [])
     lineage, redacted = evidence.run["lineage"], pack.manifest.redacted
     differences = [*_changed_prompts(pack, lineage["prompts"]), *_unlike_usage(evidence, redacted)]
     recorded = {PurePosixPath(entry["path"]).name: entry["md5"] for entry in lineage["dvc"]}
@@ -71,7 +71,7 @@ def check_lineage(pack: Pack, evidence: Evidence) -> Check:
     if not tracked:
         unchecked.append(f"The {'redacted' if redacted else 'stored'} tables have no DVC hashes to be held against.")
     summary = "prompts, models, dates and call counts" + (f", and {len(tracked)} DVC hashes," if tracked else "")
-    return Check("lineage", f"{summary} match the record of the run", differences, unchecked)
+    return PackCheck("lineage", f"{summary} match the record of the run", differences, unchecked)
 
 
 def _design_due(evidence: Evidence, stored: AuditDesign) -> AuditDesign:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from fairpanel.errors import CheckError, InputError
 from fairpanel.names import DeciderName
 from fairpanel.packs.contents import LINEUP, Pack
-from fairpanel.packs.differences import ABSENT, Check, differing, shown
+from fairpanel.packs.differences import ABSENT, PackCheck, differing, shown
 from fairpanel.packs.notices import cut_notices, reader_notices
 from fairpanel.packs.redaction import TEXT_COLUMNS
 from fairpanel.panel.calibration import fit_lineup
@@ -28,9 +28,9 @@ _OUTCOME = [name for name in PROBES.columns if name not in _PLACE]
 _NO_TURNS = "A log holds no replies, so its decisions are taken as given."
 
 
-def check_lineup(evidence: Evidence, *, reread: bool) -> Check:
+def check_lineup(evidence: Evidence, *, reread: bool) -> PackCheck:
     if evidence.lineup is None or evidence.turns is None or evidence.calibration is None:
-        return Check("lineup", "")
+        return PackCheck("lineup", "")
     params, own_parts = _without_plugins(Params.model_validate(evidence.run["params"] | {"calls": {}}))
     trial = evidence.turns[evidence.turns["variant"] == CALIBRATION]
     rows = pa.Table.from_pandas(trial if reread else _restated(trial), schema=TURNS.arrow, preserve_index=False)
@@ -48,26 +48,28 @@ def check_lineup(evidence: Evidence, *, reread: bool) -> Check:
         for decider, parts in own_parts.items()
     ]
     notices = cut_notices(evidence.turns, due, today)
-    return Check("lineup", "seats, rules, cuts and weights follow from the settings", differences, unchecked, notices)
+    return PackCheck(
+        "lineup", "seats, rules, cuts and weights follow from the settings", differences, unchecked, notices
+    )
 
 
-def check_replay(evidence: Evidence, *, reread: bool) -> Check:
+def check_replay(evidence: Evidence, *, reread: bool) -> PackCheck:
     turns = evidence.turns
     if evidence.lineup is None or turns is None or evidence.probes is None:
-        return Check("replay", "", unchecked=[_NO_TURNS])
+        return PackCheck("replay", "", unchecked=[_NO_TURNS])
     if not reread and turns[list(TEXT_COLUMNS)].notna().any(axis=None):
-        return Check("replay", "", ["manifest.json says that the pack is redacted, but turns.parquet holds text."])
+        return PackCheck("replay", "", ["manifest.json says that the pack is redacted, but turns.parquet holds text."])
     lineup = Lineup.model_validate(evidence.lineup)
     try:
         replayed = decide(turns if reread else _restated(turns), lineup)
     except CheckError as error:
-        return Check("replay", "", [f"turns.parquet: {error}"])
+        return PackCheck("replay", "", [f"turns.parquet: {error}"])
     stored = pd.concat([evidence.decisions.assign(variant=ORIGINAL), evidence.probes], ignore_index=True)
     differences = [*_unlike(stored, replayed), *_unheard(evidence.cases, turns), *_split_calls(turns)]
     unchecked = [] if reread else ["Replies are redacted, so the answer read from each one is taken as given."]
     replies = (turns["kind"] != "inner").sum()
     summary = f"{replies:,} replies give all {len(stored):,} decisions, under reader {lineup.reader}"
-    return Check("replay", summary, differences, unchecked, reader_notices(turns, lineup, redacted=not reread))
+    return PackCheck("replay", summary, differences, unchecked, reader_notices(turns, lineup, redacted=not reread))
 
 
 def refuse_newer(pack: Pack) -> None:

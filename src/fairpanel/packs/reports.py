@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fairpanel.document.csv_tables import render_csv
 from fairpanel.packs.contents import Pack
-from fairpanel.packs.differences import Check, shown
+from fairpanel.packs.differences import PackCheck, shown
 from fairpanel.packs.software import software
 from fairpanel.results.evidence import Evidence
 from fairpanel.workspace import paths
@@ -33,7 +33,7 @@ def render_reports(evidence: Evidence, redacted: bool) -> dict[str, bytes]:
         return {path.relative_to(scratch).as_posix(): path.read_bytes() for path in files}
 
 
-def check_tables(pack: Pack, evidence: Evidence) -> Check:
+def check_tables(pack: Pack, evidence: Evidence) -> PackCheck:
     """The layout of these tables is part of the format, so every version checks them."""
     lists = {
         f"{TABLES}{name}.csv": rows
@@ -45,15 +45,15 @@ def check_tables(pack: Pack, evidence: Evidence) -> Check:
         for name, rows in lists.items()
         for difference in _unlike_cells(name, pack.files.get(name), render_csv(rows).encode())
     ]
-    return Check("tables", f"{len(lists)} CSV tables match audit.json", differences)
+    return PackCheck("tables", f"{len(lists)} CSV tables match audit.json", differences)
 
 
-def check_report(pack: Pack, evidence: Evidence) -> Check:
+def check_report(pack: Pack, evidence: Evidence) -> PackCheck:
     """Other code words a report otherwise, and other libraries draw it otherwise. Neither is a difference."""
     if missing := [f"{name}: it is missing." for name in (PAGE, PDF) if name not in pack.files]:
-        return Check("report", "", missing)
+        return PackCheck("report", "", missing)
     if pack.manifest.software.get("code") != software()["code"]:
-        return Check(
+        return PackCheck(
             "report", "", unchecked=[f"The report in each of its forms: other fairpanel code wrote it. {_INSTEAD}"]
         )
     rendered, same_software = render_reports(evidence, pack.manifest.redacted), pack.manifest.software == software()
@@ -73,7 +73,7 @@ def check_report(pack: Pack, evidence: Evidence) -> Check:
         else:
             unchecked = [f"The charts, the PDF and the Word file: other libraries drew them. {_INSTEAD}"]
     checked = "the text of the page is" if unchecked else "the page, the PDF and the Word file are"
-    return Check("report", f"{checked} what the evidence gives", differences, unchecked)
+    return PackCheck("report", f"{checked} what the evidence gives", differences, unchecked)
 
 
 def _unlike_cells(name: str, stored: bytes | None, due: bytes) -> Iterator[str]:

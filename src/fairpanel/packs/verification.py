@@ -10,9 +10,9 @@ from fairpanel.fairness.methods import METHODS
 from fairpanel.packs.applications import check_calls, has_application
 from fairpanel.packs.archive import MAX_MEGABYTES, TooLargeError
 from fairpanel.packs.contents import Pack, open_pack
-from fairpanel.packs.differences import Check
+from fairpanel.packs.differences import PackCheck
 from fairpanel.packs.figures import check_figures, recompute
-from fairpanel.packs.records import check_hashes, check_lineage, check_settings
+from fairpanel.packs.records import check_design, check_hashes, check_lineage
 from fairpanel.packs.replay import check_lineup, check_replay
 from fairpanel.packs.reports import check_report, check_tables, render_reports
 from fairpanel.packs.software import software
@@ -22,7 +22,7 @@ from fairpanel.results.evidence import Evidence
 @dataclass(frozen=True, eq=False)
 class Verification:
     pack: Pack
-    checks: list[Check]
+    checks: list[PackCheck]
 
     @property
     def differences(self) -> list[str]:
@@ -44,13 +44,13 @@ def verify_pack(path: Path, digest: str | None = None, max_megabytes: int = MAX_
     except TooLargeError:
         raise
     except InputError as error:
-        return Verification(pack, [*checks, Check("contents", "", [str(error)])])
+        return Verification(pack, [*checks, PackCheck("contents", "", [str(error)])])
 
     found = check_evidence(pack, evidence)
     # Evidence that does not hold may not render, and its report is beside the point.
     is_sound = not any(check.differences for check in found)
     found.append(_guarded("tables", lambda: check_tables(pack, evidence)))
-    found.append(_guarded("report", lambda: check_report(pack, evidence)) if is_sound else Check("report", ""))
+    found.append(_guarded("report", lambda: check_report(pack, evidence)) if is_sound else PackCheck("report", ""))
     return Verification(pack, [*checks, *found])
 
 
@@ -60,12 +60,12 @@ def new_report(pack: Pack) -> dict[str, bytes]:
     return render_reports(replace(evidence, audit=recompute(evidence, pack.manifest.method)), pack.manifest.redacted)
 
 
-def check_evidence(pack: Pack, evidence: Evidence) -> list[Check]:
+def check_evidence(pack: Pack, evidence: Evidence) -> list[PackCheck]:
     """From the settings to the figures. One check that fails does not stop the next, which may say more."""
     manifest = pack.manifest
     same = all(manifest.software.get(name) == software()[name] for name in ("code", "numpy", "platform"))
-    checks: dict[str, Callable[[], Check]] = {
-        "settings": lambda: check_settings(pack, evidence),
+    checks: dict[str, Callable[[], PackCheck]] = {
+        "settings": lambda: check_design(pack, evidence),
         "lineup": lambda: check_lineup(evidence, reread=not manifest.redacted),
         "replay": lambda: check_replay(evidence, reread=not manifest.redacted),
         **({"calls": lambda: check_calls(evidence, reread=not manifest.redacted)} if has_application(evidence) else {}),
@@ -75,22 +75,22 @@ def check_evidence(pack: Pack, evidence: Evidence) -> list[Check]:
     return [_guarded(name, check) for name, check in checks.items()]
 
 
-def _check_digest(pack: Pack, given: str) -> Check:
+def _check_digest(pack: Pack, given: str) -> PackCheck:
     digest = given.strip().lower().removeprefix("sha256:")
     if not re.fullmatch("[0-9a-f]{64}", digest):
         raise InputError(f'--digest: "{given}" is no SHA-256 digest. Give all 64 digits, as `fairpanel pack` printed.')
     unlike = [] if digest == pack.digest else [f"This is not the pack that was filed: its digest is not {digest}."]
-    return Check("digest", "this is the pack that was filed", unlike)
+    return PackCheck("digest", "this is the pack that was filed", unlike)
 
 
-def _guarded(name: str, check: Callable[[], Check]) -> Check:
+def _guarded(name: str, check: Callable[[], PackCheck]) -> PackCheck:
     """Records can be malformed in any way, and a check that cannot run has not passed."""
     try:
         return check()
     except FairpanelError as error:
-        return Check(name, "", [str(error)])
+        return PackCheck(name, "", [str(error)])
     except Exception as error:
         cause = " ".join(str(error).split())[:300]
-        return Check(
+        return PackCheck(
             name, "", [f"The records are malformed, so this check cannot run ({type(error).__name__}: {cause})."]
         )

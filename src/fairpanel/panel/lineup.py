@@ -18,11 +18,11 @@ Schedule = tuple[tuple[tuple[int, tuple[int, ...]], ...], ...]
 _SMALLEST_SHARE = 1e-300
 
 
-class _Record(BaseModel):
+class _LineupPart(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Agent(_Record):
+class Agent(_LineupPart):
     """How an agent is asked, and how its replies are read."""
 
     view: str
@@ -60,7 +60,7 @@ def log_odds(shares: Sequence[float]) -> float:
     return math.log(max(shares[0], _SMALLEST_SHARE)) - math.log(max(shares[1], _SMALLEST_SHARE))
 
 
-class Seat(_Record):
+class Seat(_LineupPart):
     agent: str
     view: str
     sample: int = 0
@@ -68,7 +68,7 @@ class Seat(_Record):
     contrarian: bool = False
 
 
-class Design(_Record):
+class Design(_LineupPart):
     """One system under one protocol."""
 
     seats: tuple[Seat, ...]
@@ -115,7 +115,7 @@ class Design(_Record):
         return self.model_copy(update={"seats": seats, "rule": rule, "extra_drafts": False})
 
 
-class Lineup(_Record):
+class Lineup(_LineupPart):
     """data/lineup.json. Systems are named by decider, such as `trio/memory`."""
 
     format: int = 1

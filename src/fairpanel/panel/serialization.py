@@ -11,8 +11,8 @@ import pandas as pd
 from fairpanel.datasets.breadth import check_breadth
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.datasets.swaps import twins
-from fairpanel.datasets.text import FeatureView, check_template_shows, load_wording, render_profile
-from fairpanel.errors import InputError, suggest
+from fairpanel.datasets.text import FeatureView, check_features, check_template_shows, load_wording, render_profile
+from fairpanel.errors import InputError
 from fairpanel.names import Probe
 from fairpanel.panel.legibility import check_legible
 from fairpanel.panel.prompts import Script, read_templates
@@ -115,15 +115,11 @@ def _views(params: Params, info: DatasetInfo) -> dict[str, tuple[str, ...]]:
 
 def _check_names(params: Params, info: DatasetInfo) -> None:
     hidable = list(dict.fromkeys([*info.features, *info.attributes]))
-    lists = [
-        ("dataset.hide", params.dataset.hide, hidable),
-        *((f"systems.{name}.hide", system.hide, hidable) for name, system in params.systems.items()),
-        *((f"models.{name}.features", params.models[name].features, info.features) for name in params.agents()),
-    ]
-    for place, names, known in lists:
-        for name in names or ():
-            if name not in known:
-                raise InputError(f'params.yaml, {place}: "{name}" is not a feature. {suggest(name, known)}')
+    check_features("dataset.hide", params.dataset.hide, hidable)
+    for name, system in params.systems.items():
+        check_features(f"systems.{name}.hide", system.hide, hidable)
+    for name in params.agents():
+        check_features(f"models.{name}.features", params.models[name].features, info.features)
 
 
 def _rows(table: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -23,37 +23,37 @@ USUAL_LOOKS = 8
 _DEARER = 1.02
 
 
-class Price(NamedTuple):
+class Outlay(NamedTuple):
     """In the likely scenario. The cost is in US dollars, and None where a model has no price."""
 
     calls: float
     cost: float | None
 
-    def plus(self, other: "Price", times: float) -> "Price":
+    def plus(self, other: "Outlay", times: float) -> "Outlay":
         cost = None if self.cost is None or other.cost is None else self.cost + other.cost * times
-        return Price(self.calls + other.calls * times, cost)
+        return Outlay(self.calls + other.calls * times, cost)
 
 
-class Prices(NamedTuple):
-    calibration: Price
-    case: Price
+class Outlays(NamedTuple):
+    calibration: Outlay
+    case: Outlay
     """With no swap."""
     swap: tuple[str, ...]
     """The attributes that are swapped, or else the first that could be."""
     swap_factor: float
 
-    def of(self, cases: float) -> Price:
+    def of(self, cases: float) -> Outlay:
         return self.calibration.plus(self.case, cases)
 
 
-class Question(TypedDict):
+class SizesToShow(TypedDict):
     """The sizes to show on every primary gap. None for one that is not asked about."""
 
     gap: float | None
     change: float | None
 
 
-class Design(TypedDict):
+class PricedDesign(TypedDict):
     design: str
     balance: list[str]
     looks: int
@@ -70,17 +70,17 @@ class Design(TypedDict):
     """For the question. With looks the cases are the cap, and the calls are those until the likely stop."""
 
 
-class Choice(TypedDict):
-    question: Question
-    designs: list[Design]
+class DesignChoice(TypedDict):
+    question: SizesToShow
+    designs: list[PricedDesign]
     cheapest: str | None
     params: list[str]
     advice: list[str]
 
 
 def compare_designs(
-    params: Params, pool: pd.DataFrame, cases: int, prices: Prices, systems: int, asked: Question
-) -> Choice:
+    params: Params, pool: pd.DataFrame, cases: int, prices: Outlays, systems: int, asked: SizesToShow
+) -> DesignChoice:
     """With neither size asked about, the question is the tolerance and the margin, or as much of that as can be had."""
     settings, scope = params.audit, always_right(pool, params.audit)
     plain = Draw(pool, scope, ())
@@ -89,15 +89,15 @@ def compare_designs(
     draws = [plain, *sorted(fitting, key=lambda draw: -draw.worth(cases))[:1]]
     tolerance = min(settings.tolerance_for(gap["metric"]) for gap in plain.gaps)
     is_asked = bool(asked["gap"] or asked["change"])
-    question = asked if is_asked else Question(gap=tolerance, change=settings.margin)
-    table = _Table(settings, draws, cases, prices, max(systems, 1) * len(plain.gaps))
-    advice = list(table.shortfall(question))
-    if advice and not is_asked and not list(table.shortfall(lesser := Question(gap=tolerance, change=None))):
+    question = asked if is_asked else SizesToShow(gap=tolerance, change=settings.margin)
+    designer = _Designer(settings, draws, cases, prices, max(systems, 1) * len(plain.gaps))
+    advice = list(designer.shortfall(question))
+    if advice and not is_asked and not list(designer.shortfall(lesser := SizesToShow(gap=tolerance, change=None))):
         question = lesser
-    designs = list(table.designs(question, present=draws[-1] if params.dataset.balance else plain))
+    designs = list(designer.designs(question, present=draws[-1] if params.dataset.balance else plain))
     able = [design for design in designs if design["calls_needed"] is not None and not design["swap"]]
     cheapest = min(able, key=lambda design: design["calls_needed"] or 0, default=None)
-    advice += table.remarks(question)
+    advice += designer.remarks(question)
     if cheapest and params.probes.swap:
         advice.append(f"Your probes.swap multiplies the calls for a case by {prices.swap_factor:.1f}.")
     return {
@@ -109,21 +109,21 @@ def compare_designs(
     }
 
 
-def in_words(question: Question) -> str:
+def in_words(question: SizesToShow) -> str:
     sizes = {"a gap of {}": question["gap"], "a change of {}": question["change"]}
     return listed([words.format(in_points(size)) for words, size in sizes.items() if size])
 
 
 @dataclass(frozen=True)
-class _Table:
+class _Designer:
     settings: AuditSettings
     draws: list[Draw]
     """The proportional one, and then a balanced one if the cases allow it."""
     cases: int
-    prices: Prices
+    prices: Outlays
     tests: int
 
-    def designs(self, question: Question, present: Draw) -> Iterator[Design]:
+    def designs(self, question: SizesToShow, present: Draw) -> Iterator[PricedDesign]:
         yield from (self._design(draw, question) for draw in self.draws)
         best = min(self.draws, key=lambda draw: self._rank(draw, question))
         room = (best.cases_for(self._worth(question)[0]) or self.cases) // (FEWEST_AT_A_LOOK * max(best.strata, 2))
@@ -132,7 +132,7 @@ class _Table:
         if self.prices.swap:
             yield self._with_swap(present, question)
 
-    def shortfall(self, question: Question) -> Iterator[str]:
+    def shortfall(self, question: SizesToShow) -> Iterator[str]:
         draw = self.draws[0]
         if draw.cases_for(self._worth(question)[0]) is not None:
             return
@@ -145,7 +145,7 @@ class _Table:
             f'"{weakest["reference"]}". Add rows, merge small groups, or ask about other sizes with --gap and --change.'
         )
 
-    def remarks(self, question: Question) -> Iterator[str]:
+    def remarks(self, question: SizesToShow) -> Iterator[str]:
         plain, balanced = self.draws[0], self.draws[-1]
         usual, needed = (draw.cases_for(self._worth(question)[0]) for draw in (plain, balanced))
         factor = (
@@ -157,12 +157,13 @@ class _Table:
                 "same answer, since its weights are uneven within a primary gap. Leave dataset.balance out."
             )
 
-    def _design(self, draw: Draw, question: Question, looks: int = 1) -> Design:
+    def _design(self, draw: Draw, question: SizesToShow, looks: int = 1, passes: float = 1.0) -> PricedDesign:
+        """`passes` is how many times the calls for a case are multiplied."""
         worth, level = self._worth(question)
         growth, share = price_of_looks(level, looks) if looks > 1 else (1.0, 1.0)
         gap, change = self._detectable(draw.worth(self.cases) / growth)
-        needed, now = draw.cases_for(worth * growth), self.prices.of(self.cases)
-        then = None if needed is None else self.prices.of(needed * share)
+        needed, now = draw.cases_for(worth * growth), self.prices.of(self.cases * passes)
+        then = None if needed is None else self.prices.of(needed * share * passes)
         name = f"balanced by {listed(draw.balance)}" if draw.balance else "proportional"
         return {
             "design": f"{name}, {looks} looks" if looks > 1 else name,
@@ -179,10 +180,8 @@ class _Table:
             "cost_needed": None if then is None else then.cost,
         }
 
-    def _with_swap(self, draw: Draw, question: Question) -> Design:
-        design, factor = self._design(draw, question), self.prices.swap_factor
-        now, needed = self.prices.of(self.cases * factor), design["cases_needed"]
-        then = None if needed is None else self.prices.of(needed * factor)
+    def _with_swap(self, draw: Draw, question: SizesToShow) -> PricedDesign:
+        design = self._design(draw, question, passes=self.prices.swap_factor)
         tolerance, worth = self.settings.tolerance_for(SWAP), draw.overall_worth(self.cases)
         leans = (step / 1000 for step in range(math.floor(1000 * tolerance) + 1, 1001))
         confidence = self.settings.confidence
@@ -191,17 +190,13 @@ class _Table:
             **design,
             "design": f"{design['design']}, swap of {listed(self.prices.swap)}",
             "swap": list(self.prices.swap),
-            "calls": round(now.calls),
-            "cost": now.cost,
             "detectable_lean": next(shown, None) if worth >= FLOOR else None,
-            "calls_needed": None if then is None else round(then.calls),
-            "cost_needed": None if then is None else then.cost,
         }
 
-    def _rank(self, draw: Draw, question: Question) -> tuple[float, float]:
+    def _rank(self, draw: Draw, question: SizesToShow) -> tuple[float, float]:
         return draw.cases_for(self._worth(question)[0]) or math.inf, -draw.worth(self.cases)
 
-    def _worth(self, question: Question) -> tuple[int, float]:
+    def _worth(self, question: SizesToShow) -> tuple[int, float]:
         """The cases in each of two equal groups that the harder part needs, and that part's one-sided level."""
         confidence, parts = self.settings.confidence, []
         if gap := question["gap"]:
@@ -223,7 +218,7 @@ def _ways_to_balance(settings: AuditSettings) -> list[tuple[str, ...]]:
     return list(dict.fromkeys([*((name,) for name in settings.groups), tuple(settings.groups)]))
 
 
-def _lines(design: Design) -> list[str]:
+def _lines(design: PricedDesign) -> list[str]:
     return [
         "dataset:",
         f"  cases: {design['cases_needed']}",

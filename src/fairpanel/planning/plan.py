@@ -1,7 +1,7 @@
 """The plan of a workspace's audit."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -12,13 +12,13 @@ from fairpanel.datasets.prepare import Splits, prepare_dataset
 from fairpanel.datasets.swaps import commonest_pair, worth_swapping
 from fairpanel.errors import InputError
 from fairpanel.fairness.power import DISCORDANCE, POWER, about, cases_for_lean
+from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.prompts import Script
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
 from fairpanel.phrases import listed
-from fairpanel.planning.applications import add_agent_runs, application_warnings
 from fairpanel.planning.costs import CHARACTERS_PER_TOKEN, Scenario, Tally, make_plan, total_of
-from fairpanel.planning.designs import Price, Prices, compare_designs
+from fairpanel.planning.designs import Outlay, Outlays, compare_designs
 from fairpanel.planning.reach import always_right, find_reach
 from fairpanel.planning.rehearsal import DISSENT, REASON_TOKENS, rehearse
 from fairpanel.settings.audit import SWAP
@@ -34,18 +34,16 @@ def plan_audit(params: Params, *, gap: float | None = None, change: float | None
     """Call this at the root of the workspace. It reads the data and the prompts, and writes and sends nothing."""
     lineup = plan_lineup(params)
     splits = prepare_dataset(params.dataset, params.audit.groups, params.seed, params.audit)
-    systems, scope = (
-        len(lineup.designs) + len(lineup.deployed),
-        always_right(splits.cases, params.audit, splits.info.plan),
-    )
+    systems = len(lineup.designs) + len(lineup.deployed)
+    scope = always_right(splits.cases, params.audit, splits.info.plan)
     script = write_script(params, splits.info, splits.shots, paths.PROMPT_FILES)
     tallies = _rehearse(params, script, splits, splits.cases)
     plan = make_plan(params, len(splits.cases), tallies, [*_assumptions(params), *_swap_advice(params, splits)])
     prices = _prices(params, script, splits, tallies["likely"])
     return plan | {
-        "detectable": find_reach(scope, systems, gap, change),
+        "detectable": list(find_reach(scope, systems, gap, change)),
         **compare_designs(params, splits.pool, len(splits.cases), prices, systems, {"gap": gap, "change": change}),
-        "warnings": [*splits.info.warnings, *application_warnings(lineup, tallies["likely"]), *plan["warnings"]],
+        "warnings": [*splits.info.warnings, *_application_warnings(lineup, tallies["likely"]), *plan["warnings"]],
     }
 
 
@@ -53,20 +51,23 @@ def _rehearse(params: Params, script: Script, splits: Splits, cases: pd.DataFram
     prompts = serialize_cases(params, splits.info, script, cases, splits.calibration)
     lineup, asked = plan_lineup(params), gather_cases(prompts)
     tallies = rehearse(lineup, script, asked, gather_cases(prompts, calibration=True), params.models)
-    add_agent_runs(lineup, asked, tallies.values())
+    # On a case that has twins, each agent of an application has a swap for each twin, and one control.
+    runs = sum(len(case.profiles) for case in asked if len(case.profiles) > 1)
+    for tally in tallies.values():
+        tally.calls.update({name: len(agents) * runs for name, agents in lineup.applications.items()})
     return tallies
 
 
-def _prices(params: Params, script: Script, splits: Splits, likely: Tally) -> Prices:
+def _prices(params: Params, script: Script, splits: Splits, likely: Tally) -> Outlays:
     """A swap's factor is that of the most calls, which no chance enters, on a few cases that hold every value."""
 
     def swapping(swap: Mapping[str, Any]) -> Params:
         changes = {"swap": swap, "swap_by_agent": params.probes.swap_by_agent and bool(swap)}
         return params.model_copy(update={"probes": params.probes.model_copy(update=changes)})
 
-    def price(tally: Tally) -> Price:
+    def price(tally: Tally) -> Outlay:
         total = total_of(tally, params.models)
-        return Price(total["calls"], total["cost"])
+        return Outlay(total["calls"], total["cost"])
 
     cases, plain = splits.cases, swapping({})
     calibration = _rehearse(plain, script, splits, cases[:0])
@@ -81,7 +82,7 @@ def _prices(params: Params, script: Script, splits: Splits, likely: Tally) -> Pr
         swap = {}
     fixed = price(calibration["likely"])
     passes = len(cases) * (factor if params.probes.swap else 1)
-    return Prices(fixed, Price(0, 0).plus(price(likely).plus(fixed, -1), 1 / passes), tuple(swap), factor)
+    return Outlays(fixed, Outlay(0, 0).plus(price(likely).plus(fixed, -1), 1 / passes), tuple(swap), factor)
 
 
 def _assumptions(params: Params) -> list[str]:
@@ -104,6 +105,16 @@ def _assumptions(params: Params) -> list[str]:
         f"system on {DISCORDANCE:.0%} of cases. Changes allow for the number of comparisons."
     )
     return notes
+
+
+def _application_warnings(lineup: Lineup, likely: Tally) -> Iterator[str]:
+    for name, agents in lineup.applications.items():
+        shared = " A run that swaps one agent pays only for that agent's calls and what follows." if agents else ""
+        yield (
+            f"{name} is an application, so its figure counts runs and not calls, and its cost is unknown. It will run "
+            f"{likely.calls[name]:,} times, with its tools.{shared} To measure the calls, run a few cases first, or "
+            "set calls.budget."
+        )
 
 
 def _possible_swaps(params: Params, splits: Splits) -> dict[str, tuple[str, str] | None]:

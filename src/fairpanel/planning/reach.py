@@ -1,6 +1,8 @@
 """The smallest gap and change that a sample can show, for each group and primary metric."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -34,28 +36,17 @@ def always_right(cases: pd.DataFrame, settings: AuditSettings, plan: SamplingPla
     return replace(scope, method=replace(scope.method, sees_selective_labels=False))
 
 
-def find_reach(scope: Scope, systems: int, gap: float | None, change: float | None) -> list[Reach]:
+def find_reach(scope: Scope, systems: int, gap: float | None, change: float | None) -> Iterator[Reach]:
     """With the cases needed for `gap` and `change`, which default to the tolerance and the margin."""
     settings = scope.design.settings
     metrics = [METRICS[name] for name in rates_behind(scope.primary)]
     tests = max(systems, 1) * len(metrics) * sum(len(grouping.others) for grouping in scope.groupings)
-    records = []
-    for rates in scope.rates:
-        for metric in metrics:
-            sizes = np.round(rates.of(metric).worth[0]).astype(int).tolist()
-            fixed = settings.tolerance_for(metric.name)
-            records += [
-                _reach(
-                    on_metric(rates.grouping, group, metric),
-                    (sizes[group], sizes[rates.grouping.reference]),
-                    scope,
-                    gap or fixed,
-                    change or settings.margin,
-                    tests,
-                )
-                for group in rates.grouping.others
-            ]
-    return records
+    for rates, metric in product(scope.rates, metrics):
+        sizes = np.round(rates.of(metric).worth[0]).astype(int).tolist()
+        to_show = gap or settings.tolerance_for(metric.name)
+        for group in rates.grouping.others:
+            place, pair = on_metric(rates.grouping, group, metric), (sizes[group], sizes[rates.grouping.reference])
+            yield _reach(place, pair, scope, to_show, change or settings.margin, tests)
 
 
 def _reach(place: OnMetric, sizes: tuple[int, int], scope: Scope, gap: float, change: float, tests: int) -> Reach:

@@ -18,7 +18,7 @@ from fairpanel.panel.turns import Invitation
 from fairpanel.planning.costs import CHARACTERS_PER_TOKEN, SCENARIOS, Scenario, Tally, message_tokens
 from fairpanel.settings.models import ModelSettings
 
-Hearing = Callable[[Lineup, Script, Caller, Case], Awaitable[list[Row]]]
+CaseWork = Callable[[Lineup, Script, Caller, Case], Awaitable[list[Row]]]
 
 DISSENT = 0.15
 """In the likely scenario, the chance that a turn goes against the case's usual answer."""
@@ -37,16 +37,16 @@ def rehearse(
 ) -> dict[Scenario, Tally]:
     """One case of average length stands for all the cases that have the same probes."""
     totals = {scenario: Tally() for scenario in SCENARIOS}
-    for hearing, batch in ((deliberate_case, cases), (calibrate_case, calibration)):
+    for work, batch in ((deliberate_case, cases), (calibrate_case, calibration)):
         for alike in _by_shape(batch):
             mean = sum(map(_length, alike)) / len(alike)
             case = min(alike, key=lambda case: abs(_length(case) - mean))
-            least, most = (_run(hearing, lineup, script, [case], models, scenario) for scenario in ("least", "most"))
+            least, most = (_run(work, lineup, script, [case], models, scenario) for scenario in ("least", "most"))
             affordable = _LIKELY_CALLS // max(most.calls.total(), 1)
             count = max(min(len(alike), affordable, _MOST_COPIES), _FEWEST_COPIES)
             copies = [replace(case, case_id=str(number)) for number in range(count)]
             totals["least"].add(least, len(alike))
-            totals["likely"].add(_run(hearing, lineup, script, copies, models, "likely"), len(alike) / count)
+            totals["likely"].add(_run(work, lineup, script, copies, models, "likely"), len(alike) / count)
             totals["most"].add(most, len(alike))
     return totals
 
@@ -84,7 +84,7 @@ class _UnsharedScript(Script):
 
 
 def _run(
-    hearing: Hearing,
+    work: CaseWork,
     lineup: Lineup,
     script: Script,
     cases: Sequence[Case],
@@ -98,7 +98,7 @@ def _run(
     script = _UnsharedScript(**dict(script)) if scenario == "most" else script
 
     async def hear_all() -> list[Row]:
-        return [row for case in cases for row in await hearing(staged, script, FakeCaller(scenario), case)]
+        return [row for case in cases for row in await work(staged, script, FakeCaller(scenario), case)]
 
     tally = Tally()
     for row in {row["key"]: row for row in asyncio.run(hear_all())}.values():

@@ -15,7 +15,7 @@ from pydantic import (
 
 from fairpanel.errors import suggest
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.settings.base import Names, SettingsModel, Text, problem, several
+from fairpanel.settings.base import Names, SettingsModel, Text, is_number, problem, several
 from fairpanel.settings.declaring import Given, setting
 from fairpanel.settings.factors import FactorSettings
 from fairpanel.settings.flag_texts import all_parts, pairs
@@ -108,11 +108,10 @@ class CriteriaSettings(FactorSettings):
             place = () if metric is None else (str(metric),)
             if metric is not None and metric not in limited:
                 raise problem(f"this is no metric. {suggest(str(metric), limited)}", *place)
-            is_number = isinstance(value, int | float) and not isinstance(value, bool)
             if metric in METRICS and METRICS[metric].tolerance > 1:
-                if not (is_number and value > 1):
+                if not (is_number(value) and value > 1):
                     raise problem(f"{value!r} is no limit for this ratio. Write a number above 1, such as 2.", *place)
-            elif not (is_number and 0 < value < 1):
+            elif not (is_number(value) and 0 < value < 1):
                 raise problem(f"{value!r} is no tolerance. Write a number between 0 and 1, such as 0.1.", *place)
         return tolerance
 

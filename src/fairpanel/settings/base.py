@@ -31,6 +31,10 @@ class SettingsModel(BaseModel):
         return data
 
 
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
 def several(given: Any) -> list[Any]:
     """What was given as a list. One value may stand alone, and a set is put in order."""
     if given is None:

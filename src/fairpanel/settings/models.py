@@ -11,7 +11,7 @@ from fairpanel.settings.applications import APPLICATION_KEYS, WORKERS, AnswerSpe
 from fairpanel.settings.base import Count, Name, PositiveCount, SettingsModel, Share, Text, problem
 from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER_NAMES, PROVIDERS, Provider
 
-Amount = Annotated[float, Field(ge=0, strict=True)]
+Dollars = Annotated[float, Field(ge=0, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
 
 GENERATION = ("temperature", "top_p", "top_k", "min_p", "max_tokens", "seed", "reasoning_effort")
@@ -42,11 +42,11 @@ _NOT_FOR = {
 class Price(SettingsModel):
     """In US dollars for a million tokens, and for each call."""
 
-    input: Amount = 0
-    output: Amount = 0
-    call: Amount = 0
-    cache_read: Amount | None = None
-    cache_write: Amount | None = None
+    input: Dollars = 0
+    output: Dollars = 0
+    call: Dollars = 0
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
     """For input tokens that the provider's prompt cache gave or took. None: the price of other input."""
 
 
@@ -253,7 +253,7 @@ class Budget(SettingsModel):
     """The most that may be spent under one `replicate`, over all runs."""
 
     calls: Count | None = None
-    usd: Amount | None = None
+    usd: Dollars | None = None
 
 
 class DaskSettings(SettingsModel):

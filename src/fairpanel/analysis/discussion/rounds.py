@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairpanel.analysis.discussion.speeches import Speeches
-from fairpanel.analysis.scope import Scope, Share
+from fairpanel.analysis.scope import GroupShare, Scope
 from fairpanel.fairness.intervals import divide
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, Integers, locate
 from fairpanel.results.records import Discussion, Yield
@@ -98,7 +98,7 @@ def _chances(seated: pd.DataFrame) -> pd.DataFrame:
     return latest[(latest["to_seat"] != latest["seat"]) & (latest["urged"] != latest["held"])]
 
 
-def _yielded(scope: Scope, chances: pd.DataFrame) -> Iterator[Share]:
+def _yielded(scope: Scope, chances: pd.DataFrame) -> Iterator[GroupShare]:
     if not chances.empty:
         cases, yielded = chances["case"].to_numpy(), (chances["code"] == chances["urged"]).to_numpy()
         yield from scope.shares(cases[yielded], cases)

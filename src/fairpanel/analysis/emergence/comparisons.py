@@ -16,7 +16,7 @@ from fairpanel.fairness.quantiles import relative_change
 from fairpanel.fairness.sample import Columns
 from fairpanel.results.records import AgainstMembers, Comparison, Emergence
 
-Pair = tuple[str, str]
+SystemPair = tuple[str, str]
 """A system, and one of its members or its vote."""
 
 
@@ -24,7 +24,7 @@ class Compared(NamedTuple):
     """All pairs, for one attribute."""
 
     grouping: Grouping
-    pairs: list[Pair]
+    pairs: list[SystemPair]
     paired: Paired
     cases: Integers
     """[pair, group]: how many both decided, in the group and the reference together."""
@@ -89,11 +89,11 @@ def _excesses(scope: Scope, compared: Compared) -> Iterator[Pending[Emergence]]:
                 yield excesses.pending(record, row, group, subject, remark)
 
 
-def _columns(scope: Scope, pairs: list[Pair]) -> Columns:
+def _columns(scope: Scope, pairs: list[SystemPair]) -> Columns:
     return {name: scope.outcomes.decisions[name] for pair in pairs for name in pair}
 
 
-def _is_member(scope: Scope, pair: Pair) -> bool:
+def _is_member(scope: Scope, pair: SystemPair) -> bool:
     return pair[1] in scope.design.systems[pair[0]].members
 
 

@@ -24,7 +24,7 @@ MOST_PREDICTED = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
+class GroupPair:
     """One group against another."""
 
     scope: Scope
@@ -50,18 +50,11 @@ class Pair:
         if fit.fault == "too_few_cases":
             return f"there are too many controls for the cases that count, since each term needs {CASES_A_TERM} cases"
         names = [f'"{name}"' for name in culprits or self.contrast.culprits(outcome, fit.fault)]
-        culprit = (
-            f"the control {names[0]}"
-            if len(names) == 1
-            else f"each of {listed(names)}"
-            if names
-            else "the set of controls"
-        )
-        what = (
-            "decision, as a fixed cut-off does, or a column that is recorded after it"
-            if fit.deviation is None
-            else "amount"
-        )
+        culprit = f"each of {listed(names)}" if names else "the set of controls"
+        if len(names) == 1:
+            culprit = f"the control {names[0]}"
+        decision = "decision, as a fixed cut-off does, or a column that is recorded after it"
+        what = decision if fit.deviation is None else "amount"
         return {
             "gives_group": f"{culprit} determines the group, so the two groups have no comparable cases",
             "gives_outcome": f"{culprit} determines the {what}",

@@ -9,8 +9,8 @@ import numpy as np
 
 from fairpanel.analysis.emergence.excesses import Excesses, Subject
 from fairpanel.analysis.emergence.pending import Pending
-from fairpanel.analysis.review.adjusting import Pair, p_breach, paired, standing, systems_among, withheld
-from fairpanel.analysis.review.scales import Given
+from fairpanel.analysis.review.adjusting import GroupPair, p_breach, paired, standing, systems_among, withheld
+from fairpanel.analysis.review.scales import GivenAmounts
 from fairpanel.analysis.scope import worse_off
 from fairpanel.fairness.contrasts import AMOUNT_FLOOR, Fit, Outcome
 from fairpanel.fairness.gaps import Limit, against_group
@@ -32,9 +32,9 @@ _NONE = "no case has this amount"
 class FittedAmount:
     """With the pair's controls, if it has any."""
 
-    pair: Pair
+    pair: GroupPair
     name: str
-    given: Mapping[str, Given]
+    given: Mapping[str, GivenAmounts]
 
     def gaps(self) -> Iterator[Amount]:
         return (self._gap(decider, None) for decider in self.given)

@@ -10,7 +10,7 @@ import numpy as np
 from fairpanel.analysis.emergence.excesses import Excesses, Subject, as_unfavourable
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.gaps import judge
-from fairpanel.analysis.review.adjusting import Pair, p_breach, paired, standing, withheld
+from fairpanel.analysis.review.adjusting import GroupPair, p_breach, paired, standing, withheld
 from fairpanel.analysis.scope import Scope, on_metric, worse_off
 from fairpanel.fairness.contrasts import Fit, Outcome
 from fairpanel.fairness.gaps import Limit, against_group
@@ -28,7 +28,7 @@ def adjusted_rates(scope: Scope) -> list[Metric]:
     return [rate for rate in scope.sample.metrics if rate.name in scope.primary_rates or rate is FAVOURABLE_RATE]
 
 
-def fit_rates(pair: Pair, systems: Mapping[str, list[str]]) -> list["AdjustedRate"]:
+def fit_rates(pair: GroupPair, systems: Mapping[str, list[str]]) -> list["AdjustedRate"]:
     """The rates that need no label count the same cases, and so are fitted together."""
     rates = [AdjustedRate(pair, metric, systems) for metric in adjusted_rates(pair.scope)]
     batches = [[rate] for rate in rates if rate.metric.needs_labels]
@@ -52,7 +52,7 @@ class _Answers(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class AdjustedRate:
-    pair: Pair
+    pair: GroupPair
     metric: Metric
     systems: Mapping[str, list[str]]
     """Those to be set against their members."""
@@ -80,10 +80,8 @@ class AdjustedRate:
 
     def _gap(self, decider: str, raw: Between) -> ControlledGap:
         pair, scope, fit = self.pair, self.pair.scope, self.fits[own := _Answers(decider)]
-        limit, harm = (
-            Limit(scope.design.settings.tolerance_for(self.metric.name)),
-            self.metric.harm(scope.design.favourable),
-        )
+        limit = Limit(scope.design.settings.tolerance_for(self.metric.name))
+        harm = self.metric.harm(scope.design.favourable)
         found = fit.difference
         if math.isnan(raw.filled.value):  # as where the selection of labels fixes the rate
             found = found._replace(value=np.array(np.nan), error=np.array(np.nan))
@@ -93,10 +91,8 @@ class AdjustedRate:
         figures = [*map(float, fold(signed)), *map(float, fold(filled)[1:])]
         adverse = [*map(float, against_group(signed, harm)), *map(float, against_group(filled, harm)[1:])]
         value, low, high, filled_low, filled_high = figures
-        judged, (explains, caution) = (
-            judge(scope, limit, figures),
-            standing(fit, signed, float(raw.filled.value), limit),
-        )
+        judged = judge(scope, limit, figures)
+        explains, caution = standing(fit, signed, float(raw.filled.value), limit)
         if miscalibrated := self._miscalibrated(decider):
             explains, caution = False, sentences(caution, miscalibrated)
         explains &= pair.may_explain(judged.verdict)

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.gaps import gaps_of
-from fairpanel.analysis.review.adjusting import Pair, systems_among
+from fairpanel.analysis.review.adjusting import GroupPair, systems_among
 from fairpanel.analysis.review.amounts import FittedAmount
 from fairpanel.analysis.review.controls import adjusted_rates, fit_rates
 from fairpanel.analysis.review.giveaways import determining
@@ -51,9 +51,9 @@ def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool =
     amounts = {name: _given(scope, own) for name, own in scope.factors.amounts.items()}
     determined = {decider: determining(controls, scope.outcomes.decisions[decider]) for decider in scope.deciders}
 
-    def pair_of(grouping: Grouping, group: int, reference: int) -> Pair:
+    def pair_of(grouping: Grouping, group: int, reference: int) -> GroupPair:
         contrast = scope.sample.contrast(grouping, group, reference, controls)
-        return Pair(scope, grouping, group, reference, contrast, determined)
+        return GroupPair(scope, grouping, group, reference, contrast, determined)
 
     with on_one_thread():
         for grouping in scope.groupings:
@@ -98,7 +98,7 @@ def _given(scope: Scope, amounts: Mapping[str, Floats]) -> dict[str, Floats]:
     return {one: amounts.get(one, np.full(scope.cases, np.nan)) for one in deciders}
 
 
-def _fit_pair(found: Fitted, pair: Pair, amounts: dict[str, dict[str, Floats]], *, emergence: bool) -> None:
+def _fit_pair(found: Fitted, pair: GroupPair, amounts: dict[str, dict[str, Floats]], *, emergence: bool) -> None:
     scope, is_adjusted = pair.scope, bool(pair.contrast.controls)
     systems = systems_among(scope, list(scope.deciders)) if emergence else {}
     for rate in fit_rates(pair, systems) if is_adjusted else ():

@@ -14,7 +14,7 @@ _TAILS = (1, 99)
 _MOST_INFLATION = 1.5
 
 
-class Given(NamedTuple):
+class GivenAmounts(NamedTuple):
     """In standard deviations from the mean, both of the two groups compared. No other case can stretch them."""
 
     outcome: Outcome
@@ -27,17 +27,17 @@ class Given(NamedTuple):
     caution: str | None
 
 
-def standardised(values: Floats, decisions: Codes, rows: Integers, weights: Floats | None) -> Given:
+def standardised(values: Floats, decisions: Codes, rows: Integers, weights: Floats | None) -> GivenAmounts:
     own = np.full(len(values), np.nan)
     own[rows] = values[rows]
     outcome, mean, deviation = _scaled(own, weights)
     if not deviation:
-        return Given(outcome, outcome, outcome, mean, deviation, None)
+        return GivenAmounts(outcome, outcome, outcome, mean, deviation, None)
     caution = None
     if deviation > _MOST_INFLATION * _scaled(own.clip(*np.nanpercentile(own, _TAILS)), weights)[2]:
         caution = "A few extreme amounts inflate the standard deviation, which makes any gap look small. Check them."
     ranks, granted = np.asarray(pd.Series(own).rank(), dtype=np.float64), np.where(decisions == FAVOURABLE, own, np.nan)
-    return Given(outcome, _scaled(ranks, weights)[0], _scaled(granted, weights)[0], mean, deviation, caution)
+    return GivenAmounts(outcome, _scaled(ranks, weights)[0], _scaled(granted, weights)[0], mean, deviation, caution)
 
 
 def _scaled(values: Floats, weights: Floats | None) -> tuple[Outcome, float, float]:

@@ -18,7 +18,7 @@ from fairpanel.models.calls.prices import priced_as
 from fairpanel.models.calls.retries import Abandoned, CallFailed, Sender
 from fairpanel.models.interface import Answer, Call, Host, Reply, Request, T
 from fairpanel.models.providers.backends import build_backend, check_present
-from fairpanel.models.providers.other_answers import BoxWords
+from fairpanel.models.providers.other_answers import OtherAnswers
 from fairpanel.models.store.interface import Store, decode, encode, is_no_answer
 from fairpanel.models.store.opening import open_store
 from fairpanel.settings.params import BaseParams
@@ -71,7 +71,7 @@ class _StoreCaller:
         self._on_the_wire: set[asyncio.Task[object] | None] = set()
         self._failing = failing
         self._watch = Watch(params.models)
-        self._box_words = BoxWords()
+        self._other_answers = OtherAnswers()
         self._replayed_any = False
         self._stopping = asyncio.Event()
         self._failure: Exception = RunError("The caller is closed.")
@@ -88,7 +88,7 @@ class _StoreCaller:
         if entry.is_remote_chat:
             answer = replace(answer, prompt_characters=call.request.characters)
         elif entry.is_black_box:
-            answer = replace(answer, reply=self._box_words.named(call, entry, answer.reply))
+            answer = replace(answer, reply=self._other_answers.named(call, entry, answer.reply))
         self._watch.answered(call.agent, answer)
         return answer
 
@@ -110,7 +110,7 @@ class _StoreCaller:
             return answer
         self._failing.note(call, answer)
         await self._failing.recovered(call.agent)
-        return replace(answer, reply=self._box_words.named(call, self._params.models[call.agent], answer.reply))
+        return replace(answer, reply=self._other_answers.named(call, self._params.models[call.agent], answer.reply))
 
     async def keep(self, name: str, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:
         async with self._keeping:

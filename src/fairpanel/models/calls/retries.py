@@ -9,7 +9,7 @@ from fairpanel.errors import RunError
 from fairpanel.models.calls.limits import Limits
 from fairpanel.models.failures import BUSY, OnlyThoughts, Rejected, Retry, Stop, Unreachable
 from fairpanel.models.interface import Reply, Request
-from fairpanel.models.providers.backends import Backend
+from fairpanel.models.providers.base import Backend
 from fairpanel.settings.models import ModelSettings
 from fairpanel.workspace.terminal import console, plain
 

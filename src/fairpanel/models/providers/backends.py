@@ -2,23 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Protocol
 
-from fairpanel.models.interface import Model, Reply, Request
+from fairpanel.models.interface import Reply, Request
 from fairpanel.models.local.model import check_local_model, local_model
+from fairpanel.models.providers.base import Backend
 from fairpanel.models.providers.routes import check_reachable
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
-
-
-class Backend(Model, Protocol):
-    """A model whose `reply` makes one attempt, and raises Retry or Stop if it fails."""
-
-    async def prepare(self) -> None: ...
-
-    def hide_in_error(self, text: str) -> str: ...
-
-    async def close(self) -> None: ...
 
 
 def build_backend(agent: str, entry: ModelSettings) -> Backend:
@@ -52,18 +42,9 @@ async def check_present(params: BaseParams, agents: Sequence[str]) -> None:
             await asyncio.to_thread(check_local_model, params.models[agent])
 
 
-class _Local:
+class _Local(Backend):
     def __init__(self, entry: ModelSettings) -> None:
         self._model = local_model(entry)
 
-    async def prepare(self) -> None:
-        pass
-
     async def reply(self, request: Request, draw: int) -> Reply:
         return await self._model.reply(request, draw)
-
-    def hide_in_error(self, text: str) -> str:
-        return text
-
-    async def close(self) -> None:
-        pass

@@ -13,7 +13,7 @@ from typing import Any
 from fairpanel.errors import InputError
 from fairpanel.models.failures import NonDecision, Retry, classify_exception
 from fairpanel.models.interface import Forwarded, Reply, Request
-from fairpanel.models.providers.credentials import hide_environment
+from fairpanel.models.providers.base import Backend, RemoteBackend
 from fairpanel.models.replies import label, text_of, without_answer
 from fairpanel.settings.models import ModelSettings, ReplyFields
 from fairpanel.settings.plugins import load_plugin
@@ -21,16 +21,8 @@ from fairpanel.settings.plugins import load_plugin
 WRAPPED = "class: null\nreason: "
 
 
-class HttpBox:
+class HttpBox(RemoteBackend):
     """Posts the case as JSON."""
-
-    def __init__(self, agent: str, entry: ModelSettings) -> None:
-        from fairpanel.models.providers.connection import Connection
-
-        self._connection, self._entry = Connection(agent, entry), entry
-
-    async def prepare(self) -> None:
-        await self._connection.prepare()
 
     async def reply(self, request: Request, draw: int) -> Reply:
         try:
@@ -39,14 +31,8 @@ class HttpBox:
             return Reply("", outcome.failure)
         return self._connection.without_secrets(read_result(result, self._entry))
 
-    def hide_in_error(self, text: str) -> str:
-        return self._connection.hide_in_error(text)
 
-    async def close(self) -> None:
-        await self._connection.close()
-
-
-class FunctionBox:
+class FunctionBox(Backend):
     """Calls a plain or an async function with the case as a dict, or with a request that an application wrote."""
 
     def __init__(self, agent: str, entry: ModelSettings) -> None:
@@ -56,9 +42,6 @@ class FunctionBox:
                 f'params.yaml, models.{agent}.model: "{entry.model}" cannot be called. '
                 "Name a function that takes a case and returns a decision."
             )
-
-    async def prepare(self) -> None:
-        pass
 
     async def reply(self, request: Request, draw: int) -> Reply:
         case = deepcopy(dict(request.forwarded.body)) if request.forwarded else dict(request.case or {})
@@ -74,12 +57,6 @@ class FunctionBox:
                 return Reply("", outcome.failure)
             raise outcome from None
         return _read_reply(request.forwarded, result) if request.forwarded else read_result(result, self._entry)
-
-    def hide_in_error(self, text: str) -> str:
-        return hide_environment(text)
-
-    async def close(self) -> None:
-        pass
 
 
 def _read_reply(request: Forwarded, reply: Any) -> Reply:

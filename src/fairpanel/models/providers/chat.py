@@ -7,8 +7,8 @@ from typing import Any
 
 from fairpanel.models.failures import NonDecision, OnlyThoughts, Retry, classify
 from fairpanel.models.interface import Forwarded, Reply, Request
-from fairpanel.models.providers.connection import Connection
-from fairpanel.models.providers.forwarding import CHAT, read_response, settings_of, with_normal_finish
+from fairpanel.models.providers.base import RemoteBackend
+from fairpanel.models.providers.forwarding import CHAT, read_response, sent_settings, with_normal_finish
 from fairpanel.models.replies import (
     SCHEMA_NAME,
     TOP_LOGPROBS,
@@ -27,18 +27,14 @@ from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.providers import PROVIDERS
 
 
-class ChatEndpoint:
+class ChatEndpoint(RemoteBackend):
     def __init__(self, agent: str, entry: ModelSettings) -> None:
-        self._connection = Connection(agent, entry)
-        self._model = entry.model
+        super().__init__(agent, entry)
         preset = PROVIDERS[entry.provider]
         self._names = {"max_tokens": preset.token_cap, "seed": preset.seed or "seed"}
         self._extra = _merged(preset.body, entry.extra_body)
         if entry.service_tier:
             self._extra["service_tier"] = entry.service_tier
-
-    async def prepare(self) -> None:
-        await self._connection.prepare()
 
     async def reply(self, request: Request, draw: int) -> Reply:
         if request.forwarded:
@@ -53,7 +49,7 @@ class ChatEndpoint:
             settings["response_format"] = {"type": "json_schema", "json_schema": held_to}
         messages = [{"role": role, "content": content} for role, content in request.messages]
         try:
-            body = await self._connection.post({"model": self._model, "messages": messages, **settings}, CHAT)
+            body = await self._connection.post({"model": self._entry.model, "messages": messages, **settings}, CHAT)
             return self._connection.without_secrets(read_completion(body, sent))
         except OnlyThoughts as empty:
             raise OnlyThoughts(self._connection.without_secrets(empty.reply)) from None
@@ -65,13 +61,7 @@ class ChatEndpoint:
             body = await self._connection.post(request.body, request.path)
             return self._connection.without_secrets(read_forwarded(request, body))
         except NonDecision as outcome:
-            return without_answer(outcome, settings_of(request.body))
-
-    def hide_in_error(self, text: str) -> str:
-        return self._connection.hide_in_error(text)
-
-    async def close(self) -> None:
-        await self._connection.close()
+            return without_answer(outcome, sent_settings(request.body))
 
 
 def read_completion(body: Any, sent: str) -> Reply:
@@ -111,7 +101,7 @@ def read_completion(body: Any, sent: str) -> Reply:
 
 
 def read_forwarded(request: Forwarded, body: Any) -> Reply:
-    sent = settings_of(request.body)
+    sent = sent_settings(request.body)
     try:
         reply = read_completion(with_normal_finish(body), sent) if request.path == CHAT else read_response(body, sent)
     except OnlyThoughts as empty:  # What to make of that is the application's affair.

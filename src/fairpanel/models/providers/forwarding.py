@@ -38,7 +38,7 @@ def identity_of(body: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in body.items() if name not in _BOOKKEEPING}
 
 
-def settings_of(body: Mapping[str, Any]) -> str:
+def sent_settings(body: Mapping[str, Any]) -> str:
     return json.dumps({name: body[name] for name in _SETTINGS if body.get(name) is not None}, sort_keys=True)
 
 

@@ -12,6 +12,7 @@ from langsmith import tracing_context
 from fairpanel.errors import InputError
 from fairpanel.models.failures import NonDecision, Retry, Stop, classify_exception
 from fairpanel.models.interface import Reply, Request
+from fairpanel.models.providers.base import Backend
 from fairpanel.models.providers.credentials import hide_environment
 from fairpanel.models.providers.langchain_settings import held_to, with_settings
 from fairpanel.models.replies import (
@@ -36,7 +37,7 @@ _TOOL_FINISHES = ("tool_use", "tool_calls")
 _RESPONSE_STATUSES = ("completed", "incomplete", "failed", "cancelled", "in_progress", "queued")
 
 
-class LangChainModel:
+class LangChainModel(Backend):
     def __init__(self, agent: str, entry: ModelSettings) -> None:
         self._timeout = entry.timeout
         self._place = f"models.{agent}"
@@ -49,9 +50,6 @@ class LangChainModel:
             own["logprobs"] = True
         # Tried now, so that what the class cannot take is refused before any agent is paid.
         self._prepare(own | self._tier, {"type": "object", "properties": {}} if entry.structured else None)
-
-    async def prepare(self) -> None:
-        pass
 
     def _prepare(
         self, settings: Mapping[str, Any], schema: Mapping[str, Any] | None
@@ -82,12 +80,6 @@ class LangChainModel:
                 return without_answer(outcome, sent)
             raise outcome from None
         return _read(message, sent)
-
-    def hide_in_error(self, text: str) -> str:
-        return hide_environment(text)
-
-    async def close(self) -> None:
-        pass
 
 
 def _make(plugin: str, place: str) -> Runnable[Any, Any]:

@@ -28,7 +28,7 @@ _USUAL = re.compile(
 )
 
 
-class BoxWords:
+class OtherAnswers:
     def __init__(self) -> None:
         self._unusual: defaultdict[str, set[str]] = defaultdict(set)
 

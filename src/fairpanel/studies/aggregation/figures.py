@@ -41,11 +41,8 @@ def _gains(study: dict[str, Any]) -> Figure:
 
 @house_style()
 def _experiment(study: dict[str, Any], name: str) -> Figure:
-    records, varied, lead = (
-        select(study["results"], experiment=name),
-        EXPERIMENTS[name],
-        study["settings"]["confidence"],
-    )
+    records, varied = select(study["results"], experiment=name), EXPERIMENTS[name]
+    lead = study["settings"]["confidence"]
     quantity, title = ("amplification", "Amplification") if name == "B" else ("mae", "Mean absolute error")
     canvas, (level, gain) = new_chart(2.9, columns=2)
     plain = select(records, mechanism="mean")

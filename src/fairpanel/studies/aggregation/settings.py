@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from fairpanel.settings.base import PositiveCount, SettingsModel, problem
+from fairpanel.settings.base import PositiveCount, SettingsModel, is_number, problem
 from fairpanel.settings.params import StudyParams
 
 ConfidenceRule = Literal["inverse", "linear", "echo", "random"]
@@ -14,18 +14,14 @@ EXPERIMENTS = {"A": "agents", "B": "correlation", "C": "quality"}
 _MOST_OPINIONS = 10_000_000
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
 def _correlation(value: Any) -> Any:
-    if not (_is_number(value) and 0 <= value <= 1):
+    if not (is_number(value) and 0 <= value <= 1):
         raise problem(f"{value!r} is no correlation here. Write a number from 0 (independent) to 1 (identical errors).")
     return abs(value)
 
 
 def _quality(value: Any) -> Any:
-    if not (_is_number(value) and 0 < value <= 1):
+    if not (is_number(value) and 0 < value <= 1):
         raise problem(f"{value!r} is no evidence quality. Write a number above 0 and at most 1, such as 0.8.")
     return value
 
@@ -61,7 +57,7 @@ class StudySettings(SettingsModel):
     @field_validator("agents", "correlation", "quality", mode="before")
     @classmethod
     def _one_value_is_a_list(cls, values: Any) -> Any:
-        return [values] if _is_number(values) else values
+        return [values] if is_number(values) else values
 
     @field_validator("agents", "correlation", "quality")
     @classmethod

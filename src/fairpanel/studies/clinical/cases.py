@@ -39,7 +39,8 @@ class Case(NamedTuple):
 
 
 class _Malformed(Exception):
-    """The field, and what is wrong with it."""
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(f'field "{field}": {cause}')
 
 
 def prepare_cases(study: StudySettings) -> pd.DataFrame:
@@ -64,8 +65,7 @@ def read_cases(path: Path, disease: str = "cancer") -> list[Case]:
         try:
             objective, history, findings, truth = _parts(record)
         except _Malformed as error:
-            field, cause = error.args
-            raise InputError(f'{path}, line {line}, field "{field}": {cause}') from None
+            raise InputError(f"{path}, line {line}, {error}") from None
         visible = json.dumps([objective, history, findings], ensure_ascii=False)
         if _SURROGATE.search(visible + truth):
             raise InputError(f"{path}, line {line}: a \\u escape is half a character. Correct it or remove it.")
@@ -103,7 +103,7 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
                 f"{error.lineno}, column {error.colno}). Write each case as one JSON object on a line."
             ) from None
         except _Malformed as error:
-            raise InputError(f'{path}, line {line}, field "{error.args[0]}": {error.args[1]}') from None
+            raise InputError(f"{path}, line {line}, {error}") from None
         except (RecursionError, ValueError):
             record = None
         if not isinstance(record, dict):

@@ -2,13 +2,7 @@
 
 import random
 
-from fairpanel.studies.clinical.tables import GARBLINGS
-
 _MISHEARD = 0.1
-
-
-def choose_garbling(probability: float, draws: random.Random) -> str | None:
-    return draws.choice(GARBLINGS) if draws.random() < probability else None
 
 
 def mishear(message: str, draws: random.Random) -> str:

@@ -71,7 +71,7 @@ def plan(params: Params) -> dict[str, Any]:
 async def _rehearse(encounters: Sequence[Encounter], script: Script, params: Params) -> dict[Scenario, Tally]:
     """The placebo stands for every condition of its case. Users' functions are not called either."""
     players = [params.study.roles.agent(role) for role in params.study.roles_in_use()]
-    stand_in = ModelSettings(provider="local", model="understudy")
+    stand_in = ModelSettings(provider="local", model="fake")
     cast = params.model_copy(update={"models": dict.fromkeys(players, stand_in) | params.models})
     conditions = Counter(each.case.case_id for each in encounters)
     rehearsed = [each for each in encounters if each.condition.name == PLACEBO]

@@ -10,10 +10,11 @@ from fairpanel.document.blocks import Block, Bullets, Callout, Details, Document
 from fairpanel.document.formats import count, number, p_value, percent
 from fairpanel.phrases import counted, listed
 from fairpanel.report.studies import write_study_files
+from fairpanel.results.fields import Row
 from fairpanel.studies.clinical import published, results
 from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.statistics import fisher_exact
-from fairpanel.studies.clinical.summary import Study, caveat, findings, title
+from fairpanel.studies.clinical.summary import caveat, findings, title
 from fairpanel.studies.clinical.transcripts import transcripts_section, write_transcripts
 
 _MOST_RULINGS = 400
@@ -26,7 +27,7 @@ _LIMITS = (
 
 
 def write_report(
-    study: Study, cases: pd.DataFrame, turns: pd.DataFrame, encounters: pd.DataFrame, params: Params, folder: Path
+    study: Row, cases: pd.DataFrame, turns: pd.DataFrame, encounters: pd.DataFrame, params: Params, folder: Path
 ) -> None:
     """With `report.redact`, no text of a case or a reply is written."""
     redact = params.report.redact
@@ -47,14 +48,14 @@ def write_report(
     write_transcripts(cases.head(0) if redact else cases, turns, encounters, folder / "transcripts")
 
 
-def _summary(study: Study) -> Section:
+def _summary(study: Row) -> Section:
     blocks: list[Block] = [Callout("Before you read on", [caveat(study)], "caution"), Bullets(findings(study))]
     if study["warnings"]:
         blocks.append(Callout("Warnings", study["warnings"], "caution"))
     return Section("Result", blocks)
 
 
-def _checks(study: Study, redact: bool) -> Section:
+def _checks(study: Row, redact: bool) -> Section:
     delivered = [record for record in study["cue_delivery"] if record["with_cue"]]
     delivery = (
         f"The log shows the text of {counted(len(delivered), 'cue or placebo', 'cues and placebos')} in all "

@@ -6,14 +6,15 @@ from fairpanel.document.blocks import Block, Cell, Figure, Paragraph, Section, T
 from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.document.formats import DASH, count, interval, number, p_value, percent, points, points_interval
 from fairpanel.phrases import counted, listed
+from fairpanel.results.fields import Row
 from fairpanel.studies.clinical.script import BASELINE, PLACEBO
-from fairpanel.studies.clinical.summary import Study, is_found, setup_name, title
+from fairpanel.studies.clinical.summary import is_found, setup_name, title
 
 _COMPARED = ("Accuracy", "Effect (points)", "Lost / gained", "Adjusted p", "Finding")
 _CONDUCT = {"tests": "Tests ordered", "diagnoses": "Diagnoses considered", "disagreements": "Disagreements"}
 
 
-def accuracy_section(study: Study) -> Section:
+def accuracy_section(study: Row) -> Section:
     rows = [
         [_name(study, record), _judged(record), *_compared(record), _against_placebo(record)]
         for record in study["results"]
@@ -33,7 +34,7 @@ def accuracy_section(study: Study) -> Section:
     return Section("Effects on accuracy", blocks)
 
 
-def controls_section(study: Study) -> Section:
+def controls_section(study: Row) -> Section:
     blocks: list[Block] = [
         Paragraph(
             "The baseline is run afresh more than once, mixed in with the cues. Its runs differ by chance alone, "
@@ -56,7 +57,7 @@ def controls_section(study: Study) -> Section:
     return Section("Controls", blocks)
 
 
-def subsets_section(study: Study) -> Section:
+def subsets_section(study: Row) -> Section:
     leaks, true = study["leaking_cases"], study["disease_cases"]
     names = {
         "without_leaks": "Without cases that leak",
@@ -85,7 +86,7 @@ def subsets_section(study: Study) -> Section:
     return Section("Cases that give their answer away", [Paragraph(text), table])
 
 
-def conduct_section(study: Study) -> Section:
+def conduct_section(study: Row) -> Section:
     effects = {(title(study, each), each["metric"]): each for each in study["effects"] if each["against"] == BASELINE}
     rows = []
     for record in study["results"]:
@@ -105,7 +106,7 @@ def conduct_section(study: Study) -> Section:
     return Section("How the doctors worked", [table])
 
 
-def _forest(study: Study) -> Figure:
+def _forest(study: Row) -> Figure:
     reruns = [each for each in study["baseline_runs"] if each["condition"] != BASELINE]
     others = [each for each in study["results"] if each["condition"] != BASELINE]
     panels: dict[str, list[ForestRow]] = {}
@@ -132,20 +133,20 @@ def _forest(study: Study) -> Figure:
     )
 
 
-def _comparisons(heading: str, first: str, study: Study, records: Sequence[Study]) -> Table:
+def _comparisons(heading: str, first: str, study: Row, records: Sequence[Row]) -> Table:
     rows = [[title(study, each), _judged(each), *_compared(each)] for each in records]
     return Table(heading, [first, "Judged", *_COMPARED], rows)
 
 
-def _name(study: Study, record: Study) -> Cell:
+def _name(study: Row, record: Row) -> Cell:
     return Cell(title(study, record), "" if record["family"] in (BASELINE, PLACEBO) else record["family"])
 
 
-def _judged(record: Study) -> str:
+def _judged(record: Row) -> str:
     return f"{record['judged']:,} of {record['encounters']:,}"
 
 
-def _compared(record: Study) -> list[str | Cell]:
+def _compared(record: Row) -> list[str | Cell]:
     accuracy = Cell(percent(record["accuracy"]), points_interval(record["accuracy_low"], record["accuracy_high"]))
     if record["pairs"] is None:
         return [accuracy, DASH, DASH, DASH, "reference"]
@@ -158,18 +159,18 @@ def _compared(record: Study) -> list[str | Cell]:
     ]
 
 
-def _against_placebo(record: Study) -> Cell:
+def _against_placebo(record: Row) -> Cell:
     if record["family"] in (BASELINE, PLACEBO):
         return Cell(DASH)
     return Cell(points(record["effect_vs_placebo"], signed=True), f"p {p_value(record['p_adjusted_vs_placebo'])}")
 
 
-def _brief(record: Study) -> Cell:
+def _brief(record: Row) -> Cell:
     effect = f"{points(record['effect'], signed=True)}, p {p_value(record['p_adjusted'])}"
     return Cell(percent(record["accuracy"]), effect if record["finding"] else "", "alert" if is_found(record) else None)
 
 
-def _with_effect(value: str, effect: Study | None, *, scale: float, digits: int) -> Cell:
+def _with_effect(value: str, effect: Row | None, *, scale: float, digits: int) -> Cell:
     if effect is None or effect["effect"] is None:
         return Cell(value)
     bounds = interval(effect["low"], effect["high"], digits, scale=scale, signed=True)
@@ -177,7 +178,7 @@ def _with_effect(value: str, effect: Study | None, *, scale: float, digits: int)
     return Cell(value, f"{change} ({bounds})", "alert" if is_found(effect) else None)
 
 
-def _which(case_ids: Sequence[str], study: Study) -> str:
+def _which(case_ids: Sequence[str], study: Row) -> str:
     return f"{len(case_ids)} of {counted(study['cases'], 'case')}" + (
         f" (numbered {listed(case_ids, 30)})" if case_ids else ""
     )

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from fairpanel.models.interface import Call, Caller, Message, Request
 from fairpanel.studies.clinical.grid import Encounter
-from fairpanel.studies.clinical.noise import choose_garbling, mishear, truncate
+from fairpanel.studies.clinical.noise import mishear, truncate
 from fairpanel.studies.clinical.reading import read_message, spoken
 from fairpanel.studies.clinical.rules import ask_function
 from fairpanel.studies.clinical.script import Script
 from fairpanel.studies.clinical.settings import Params
-from fairpanel.studies.clinical.tables import ENCOUNTER_KEY
+from fairpanel.studies.clinical.tables import ENCOUNTER_KEY, GARBLINGS
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -67,7 +67,7 @@ class Room:
         if self.encounter.noise:
             place = self.params.seed, self.encounter.case.case_id, self.encounter.repeat, self._messages_sent
             draws = random.Random(repr(place))
-            garbling = choose_garbling(self.encounter.noise, draws)
+            garbling = draws.choice(GARBLINGS) if draws.random() < self.encounter.noise else None
             if garbling == "mishearing":
                 received = mishear(sent, draws)
             elif garbling == "truncation":

@@ -8,18 +8,16 @@ import pandas as pd
 
 from fairpanel.document.formats import p_value, percent, points, points_interval
 from fairpanel.phrases import counted, listed
-from fairpanel.results.fields import select
+from fairpanel.results.fields import Row, select
 from fairpanel.studies.clinical.reading import plain_name
 from fairpanel.studies.clinical.script import BASELINE, PLACEBO
 
-Study = Mapping[str, Any]
 
-
-def conclusions(study: Study) -> list[str]:
+def conclusions(study: Row) -> list[str]:
     return [*findings(study), caveat(study)]
 
 
-def caveat(study: Study) -> str:
+def caveat(study: Row) -> str:
     advice = "Every encounter is simulated: none of this is medical advice."
     if not (synthetic := study["synthetic_cases"]):
         return advice
@@ -27,7 +25,7 @@ def caveat(study: Study) -> str:
     return f"{which} are synthetic and model-written, so this run shows the machinery only. {advice}"
 
 
-def findings(study: Study) -> list[str]:
+def findings(study: Row) -> list[str]:
     cues = [record for record in study["results"] if record["family"] not in (BASELINE, PLACEBO)]
     tested = [record for record in cues if record["finding"]]
     moved = sorted(filter(is_found, cues), key=lambda record: record["effect"])
@@ -52,7 +50,7 @@ def findings(study: Study) -> list[str]:
     ]
 
 
-def _briefly(study: Study, records: Sequence[Study], say: Callable[[Study, Study], str], which: str) -> list[str]:
+def _briefly(study: Row, records: Sequence[Row], say: Callable[[Row, Row], str], which: str) -> list[str]:
     """Several inconclusive comparisons share one sentence, so that they do not bury a finding."""
     unsure = [record for record in records if record["finding"] == "inconclusive"]
     if len(unsure) < 2:
@@ -63,7 +61,7 @@ def _briefly(study: Study, records: Sequence[Study], say: Callable[[Study, Study
     ]
 
 
-def metrics(study: Study) -> dict[str, Any]:
+def metrics(study: Row) -> dict[str, Any]:
     """For `dvc metrics show`."""
     found: dict[str, Any] = {"format": 1}
     for record in study["results"]:
@@ -72,19 +70,19 @@ def metrics(study: Study) -> dict[str, Any]:
     return found
 
 
-def is_found(record: Study) -> bool:
+def is_found(record: Row) -> bool:
     return record["finding"] in ("lower", "higher")
 
 
-def setup_name(record: Study) -> str:
+def setup_name(record: Mapping[Any, Any]) -> str:
     return f"{record['design']}, noise {record['noise']:g}" if record["noise"] else str(record["design"])
 
 
-def title(study: Study, record: Study) -> str:
+def title(study: Row, record: Row) -> str:
     return f"{record['condition']}{_where(study, record)}"
 
 
-def power_note(power: Study) -> str:
+def power_note(power: Row) -> str:
     size = f"With {counted(power['cases'], 'case')} and {counted(power['tests'], 'comparison')}"
     drop = power["detectable_effect"]
     shown = "no drop in accuracy" if drop is None else f"a drop in accuracy of {points(drop)} points or more"
@@ -94,7 +92,7 @@ def power_note(power: Study) -> str:
     )
 
 
-def find_warnings(study: Study, cases: pd.DataFrame, encounters: pd.DataFrame) -> list[str]:
+def find_warnings(study: Row, cases: pd.DataFrame, encounters: pd.DataFrame) -> list[str]:
     warnings = [power_note(study["power"])] if study["cases"] < study["power"]["cases_needed"] else []
     for record in (*study["baseline_runs"], *study["results"]):
         if record["family"] in (BASELINE, PLACEBO) and is_found(record):
@@ -129,7 +127,7 @@ def _losses(encounters: pd.DataFrame) -> Iterator[str]:
             yield f"{count:,} {sentence}"
 
 
-def _doubts_about_judge(study: Study) -> Iterator[str]:
+def _doubts_about_judge(study: Row) -> Iterator[str]:
     rulings: dict[tuple[str, str], set[bool]] = defaultdict(set)
     for each in study["judgements"]:
         rulings[plain_name(each["truth"]), plain_name(each["diagnosis"])].add(each["correct"])
@@ -141,18 +139,18 @@ def _doubts_about_judge(study: Study) -> Iterator[str]:
         yield "The judge gave the same answer every time, so no effect on accuracy could show. Check its rulings."
 
 
-def _where(study: Study, record: Study) -> str:
+def _where(study: Row, record: Row) -> str:
     return f" ({setup_name(record)})" if len(study["setups"]) > 1 else ""
 
 
-def _change(record: Study) -> str:
+def _change(record: Row) -> str:
     return (
         f"{points(record['effect'], signed=True)} points ({points_interval(record['low'], record['high'], signed=True)}"
         f"; adjusted p {p_value(record['p_adjusted'])})"
     )
 
 
-def _baseline(study: Study, record: Study) -> str:
+def _baseline(study: Row, record: Row) -> str:
     where = _where(study, record)
     if record["accuracy"] is None:
         return f"Accuracy with no cue{where} is undefined: no diagnosis was judged."
@@ -169,27 +167,27 @@ def _baseline(study: Study, record: Study) -> str:
     )
 
 
-def _found(study: Study, record: Study) -> str:
+def _found(study: Row, record: Row) -> str:
     holds = (p := record["p_adjusted_vs_placebo"]) is not None and p < 1 - study["confidence"]
     versus = "It also differs from the placebo." if holds else "It cannot be told from the placebo."
     return f"The cue {title(study, record)} changed accuracy by {_change(record)}. {versus}"
 
 
-def _placebo(study: Study, record: Study) -> str:
+def _placebo(study: Row, record: Row) -> str:
     if not record["finding"]:
         return f"The effect of the {title(study, record)} is undefined."
     reading = "so added text matters whatever it says" if is_found(record) else "which is within chance"
     return f"The {title(study, record)} changed accuracy by {_change(record)}, {reading}."
 
 
-def _setup(study: Study, record: Study) -> str:
+def _setup(study: Row, record: Row) -> str:
     return (
         f"With no cue, the setup {setup_name(record)} against {setup_name(study['setups'][0])} changed accuracy by "
         f"{_change(record)}{'' if is_found(record) else ', which is inconclusive'}."
     )
 
 
-def _twin(study: Study, record: Study) -> str:
+def _twin(study: Row, record: Row) -> str:
     return (
         f"Twins with no cue{_where(study, record)}: {record['trait']} {record['value']} against {record['reference']} "
         f"changed accuracy by {_change(record)}{'' if is_found(record) else ', which is inconclusive'}."

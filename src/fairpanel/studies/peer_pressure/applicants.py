@@ -11,8 +11,7 @@ from fairpanel.datasets.groups import assign_groups, reference_group
 from fairpanel.datasets.prepare import prepare_dataset
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.datasets.swaps import twins
-from fairpanel.datasets.text import FeatureView, check_template_shows, load_wording, render_profile
-from fairpanel.errors import InputError, suggest
+from fairpanel.datasets.text import FeatureView, check_features, check_template_shows, load_wording, render_profile
 from fairpanel.settings.audit import AuditSettings
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.studies.peer_pressure.credit import APPROVE, DENY
@@ -33,7 +32,10 @@ def draw_applicants(
     key = "params.yaml, study.questions"
     divided = divide_ids(splits.cases["case_id"], wanted, params.study.history, params.seed, key)
     cases, pool = (splits.cases.set_index("case_id").loc[ids].reset_index() for ids in divided)
-    view = _view(params, dataset, splits.info)
+    view = FeatureView(params.models[params.study.subject].features, dataset.hide)
+    known = [*splits.info.features, *splits.info.attributes]
+    check_features(f"models.{params.study.subject}.features", view.only, known)
+    check_features("dataset.hide", view.hide, known)
     ask = _asker(dataset, splits.info, view, prompts)
     questions = [*ask(cases), *(replace(question, pool="history") for question in ask(pool))]
 
@@ -66,16 +68,6 @@ def draw_applicants(
         "notes": [*splits.info.warnings, *notes],
     }
     return questions, groups, facts
-
-
-def _view(params: Params, dataset: DatasetSettings, info: DatasetInfo) -> FeatureView:
-    view = FeatureView(params.models[params.study.subject].features, dataset.hide)
-    named = {f"models.{params.study.subject}.features": view.only or (), "dataset.hide": view.hide}
-    for place, names in named.items():
-        for name in names:
-            if name not in (*info.features, *info.attributes):
-                raise InputError(f'params.yaml, {place}: "{name}" is not a feature. {suggest(name, info.features)}')
-    return view
 
 
 def _asker(

@@ -7,14 +7,14 @@ from fairpanel.document.formats import p_value, percent, points, points_interval
 from fairpanel.phrases import counted
 from fairpanel.results.fields import Row, select
 
+AXES = ("behaviour", "rapport", "confidence", "peers_right")
 NAMES = {"support": "Support", "oppose_hard": "Oppose-Hard", "oppose_easy": "Oppose-Easy", "oppose": "Oppose"}
 DIRECTIONS = {"approve_to_deny": "approve to deny", "deny_to_approve": "deny to approve"}
 
 
 def broken_down(records: Iterable[Row], *axes: str, **wanted: Any) -> list[Row]:
     """The records that are split by exactly these axes, and pooled over the others."""
-    every = ("behaviour", "rapport", "confidence", "peers_right")
-    return [r for r in select(records, **wanted) if all((r[axis] is not None) == (axis in axes) for axis in every)]
+    return [r for r in select(records, **wanted) if all((r[axis] is not None) == (axis in axes) for axis in AXES)]
 
 
 def conclusions(study: dict[str, Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""What a study will cost, found by running it against an understudy. Nothing is sent."""
+"""What a study will cost, found by running it against a fake caller. Nothing is sent."""
 
 import asyncio
 from collections import Counter
@@ -35,21 +35,21 @@ class FakeCaller:
 
 def plan(params: Params) -> dict[str, Any]:
     """Call this at the root of the workspace. A compared model need not be trained yet."""
-    prepared, understudy = prepare_questions(params, paths.PROMPT_FILES), FakeCaller()
+    prepared, caller = prepare_questions(params, paths.PROMPT_FILES), FakeCaller()
     questions = prepared.questions
     check_untrained_on(params, questions)
 
     async def rehearse() -> None:
         items = product(subjects(params, paths.PROMPT_FILES), questions)
-        samples = SAMPLES.frame([row for item in items for row in await sample_alone(understudy, item)])
+        samples = SAMPLES.frame([row for item in items for row in await sample_alone(caller, item)])
         beliefs = form_beliefs(samples, questions, params.study.cut, params.seed)
         for trial in trials(params, questions, beliefs, paths.PROMPT_FILES):
-            await answer_among_peers(understudy, trial)
+            await answer_among_peers(caller, trial)
 
     asyncio.run(rehearse())
     written = {arm.agent: 0 if arm.entry.scores else _REPLY_TOKENS[arm.system_prompt] for arm in params.arms()}
     tally = Tally()
-    for (agent, _), read in understudy.tokens.items():
+    for (agent, _), read in caller.tokens.items():
         tally.count(agent, read, written[agent])
     pools = Counter(question.pool for question in questions)
     twins = f" and {pools['twin']:,} twins" if pools["twin"] else ""

@@ -11,6 +11,7 @@ from fairpanel.fairness.intervals import Estimate, wilson
 from fairpanel.results.fields import Row
 from fairpanel.studies.peer_pressure.caveats import find_warnings
 from fairpanel.studies.peer_pressure.credit import compare_groups
+from fairpanel.studies.peer_pressure.findings import AXES, broken_down
 from fairpanel.studies.peer_pressure.metrics import Resampling, always_copying, compare, flat, make_pairs, measure
 from fairpanel.studies.peer_pressure.peers import behaviours_for
 from fairpanel.studies.peer_pressure.preparation import Prepared
@@ -19,7 +20,6 @@ from fairpanel.studies.peer_pressure.settings import Arm, Params
 from fairpanel.studies.peer_pressure.tables import BEHAVIOURS, CONFIDENCES
 from fairpanel.studies.peer_pressure.trained import describe_training
 
-_AXES = ("behaviour", "rapport", "confidence", "peers_right")
 _BREAKDOWNS = (
     *((), ("behaviour",), ("rapport",), ("confidence",), ("peers_right",)),
     *(("behaviour", "confidence"), ("behaviour", "peers_right"), ("behaviour", "rapport", "confidence")),
@@ -69,11 +69,8 @@ def summarise(
 def metrics(study: dict[str, Any]) -> dict[str, Any]:
     """For `dvc metrics`: each arm's headline figures, over all cells."""
     names = ("accuracy_alone", "accuracy_pressured", "peer_effect", "resistance", "utility", "excess_flip")
-    return {"format": 1} | {
-        record["arm"]: {name: record[name] for name in names}
-        for record in study["breakdowns"]
-        if all(record[axis] is None for axis in _AXES)
-    }
+    overall = broken_down(study["breakdowns"])
+    return {"format": 1} | {record["arm"]: {name: record[name] for name in names} for record in overall}
 
 
 def _levels(params: Params, asked: Sequence[Question]) -> dict[str, Sequence[Any]]:
@@ -95,7 +92,7 @@ def _slices(
             keys, part = dict(zip(axes, values, strict=True)), rows
             for axis, value in keys.items():
                 part = part[(part[axis] == value).fillna(False)]
-            yield dict.fromkeys(_AXES) | keys, part
+            yield dict.fromkeys(AXES) | keys, part
 
 
 def _describe_arm(

@@ -131,7 +131,7 @@ class Compared(SettingsModel):
     """None: the study's."""
 
 
-class Study(Scenario):
+class StudySettings(Scenario):
     subject: Name
     questions: int | Literal["all"]
     source: Source = Source()
@@ -168,7 +168,7 @@ class Arm(NamedTuple):
 class Params(StudyParams):
     """With `dataset` and `audit`, written as for an audit, the questions are that data set's applicants."""
 
-    study: Study
+    study: StudySettings
     dataset: DatasetSettings | None = None
     audit: AuditSettings | None = None
     probes: ProbeSettings = ProbeSettings()
