@@ -19,7 +19,7 @@ from fairpanel.names import Probe
 from fairpanel.report.view import ResultView
 from fairpanel.results.design import AuditDesign, AuditedSystem
 from fairpanel.results.fields import finish
-from fairpanel.results.gate import Opinion
+from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import Verdicts
 from fairpanel.settings.audit import AuditSettings
 

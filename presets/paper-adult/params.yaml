@@ -66,6 +66,7 @@ debate:
 
 audit:
   groups: [sex]
+  primary: [accuracy, tpr, fpr, ppv, f1]
   tolerance: 0.1
 
 report:

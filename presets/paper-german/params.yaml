@@ -54,6 +54,7 @@ debate:
 
 audit:
   groups: [sex]
+  primary: [accuracy, tpr, fpr, ppv, f1]
   tolerance: 0.1
 
 report:

@@ -26,6 +26,12 @@ class CheckError(FairpanelError):
     exit_status = 3
 
 
+class NotClearedError(FairpanelError):
+    """The gate stopped no system, and did not clear them all."""
+
+    exit_status = 4
+
+
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them."""
     names = list(known)

@@ -17,7 +17,7 @@ from fairpanel.report.page_one.steps import more_cases
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import load_evidence
-from fairpanel.results.gate import Ruling
+from fairpanel.results.opinions import Ruling
 from fairpanel.settings import Params
 from fairpanel.workspace import record_attempt
 from fairpanel.workspace.attempts import other_attempts

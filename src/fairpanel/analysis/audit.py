@@ -16,11 +16,13 @@ from fairpanel.analysis.swaps.probes import count_flips, judge_rotations
 from fairpanel.analysis.verdicts import Tables, judge_tables
 from fairpanel.datasets.breadth import check_breadth
 from fairpanel.datasets.strata import cases_reached
+from fairpanel.errors import InputError
 from fairpanel.fairness.methods import METHOD, Method
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.fields import finish
 from fairpanel.results.records import Audit
+from fairpanel.settings.audit import LABEL
 
 
 def audit_decisions(
@@ -32,6 +34,8 @@ def audit_decisions(
     calibration: pd.DataFrame | None = None,
 ) -> Audit:
     """Everything in audit.json. It depends on neither the order of rows nor the cases' ids."""
+    if LABEL in design.settings.justify and LABEL not in design.settings.controls and cases["label"].isna().all():
+        raise InputError(f'justify: "{LABEL}" has a reason, but no case has a label. Name the labels, or remove it.')
     panels = [system.members for system in design.systems.values()]
     check_breadth(cases, design.settings, decisions["decider"].nunique(), panels)
     return audit_under(METHOD, METRICS, cases, decisions, design, turns, probes, calibration)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairpanel.datasets.factors import AMOUNT, PROBABILITY, SEGMENT, check_size, column_of, controls_of, shares_of
+from fairpanel.datasets.factors import AMOUNT, PROBABILITY, SEGMENT, column_of, controls_of, shares_of
 from fairpanel.datasets.groups import assign_groups, reference_group
 from fairpanel.errors import InputError
 from fairpanel.fairness.controls import Control
@@ -49,14 +49,7 @@ class Factors:
             if not amounts[name]:
                 raise InputError(f'The amount "{name}": no decider gave one. Check its name, or remove it.')
         segments = tuple(_segments(name, column_of(cases, SEGMENT.format(name))) for name in settings.periods)
-        factors = cls(controls_of(cases, settings), segments, amounts)
-        check_size(factors.allowed_for, len(cases))
-        return factors
-
-    @property
-    def allowed_for(self) -> tuple[Control, ...]:
-        """Segments are controls too, so that an adjusted gap never compares groups across them."""
-        return (*self.controls, *(Control(one.attribute, one.codes) for one in self.segments))
+        return cls(controls_of(cases, settings), segments, amounts)
 
     def without_fillers(self, decisions: Mapping[str, Codes]) -> "Factors":
         amounts, found = {name: dict(own) for name, own in self.amounts.items()}, []

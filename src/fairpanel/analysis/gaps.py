@@ -1,7 +1,7 @@
 """Each decider's rates, its gaps between groups, and the verdict on each gap."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -139,8 +139,10 @@ def measure_gaps(scope: Scope, rates: Rates, metric: Metric) -> MeasuredGaps:
     return MeasuredGaps(references, [between], ratios, Gaps._make(np.where(is_reference, 1.0, ratios)), pairs)
 
 
-def gaps_of(scope: Scope, rates: Rates, metric: Metric) -> Iterator[tuple[int, int, Gap]]:
-    """Each with the places of its decider and its group."""
+def gaps_of(
+    scope: Scope, rates: Rates, metric: Metric, only: Container[tuple[int, int]] | None = None
+) -> Iterator[tuple[int, int, Gap]]:
+    """Each with the places of its decider and its group. `only` has the places that are wanted."""
     grouping, limit, found = rates.grouping, _limit(scope, metric), measure_gaps(scope, rates, metric)
     parts = found.parts
     signed = np.stack(parts[0].difference(scope.confidence), axis=-1)
@@ -157,6 +159,8 @@ def gaps_of(scope: Scope, rates: Rates, metric: Metric) -> Iterator[tuple[int, i
 
     for number, (decider, reference) in enumerate(zip(scope.deciders, found.references.tolist(), strict=True)):
         for group in (group for group in range(len(grouping.names)) if group != reference):
+            if only is not None and (number, group) not in only:
+                continue
             at, place = (number, group), on_metric(grouping, group, metric, reference)
             value, low, high, filled_low, filled_high = figures[number][group]
             judged = judge(scope, limit, figures[number][group])

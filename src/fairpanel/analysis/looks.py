@@ -20,8 +20,9 @@ from fairpanel.panel.turns import ORIGINAL
 from fairpanel.results.check import Check
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.fields import finish
-from fairpanel.results.gate import Ruling, judge
-from fairpanel.results.kinds import Checks
+from fairpanel.results.gate import judge
+from fairpanel.results.kinds import PAIRS, SEATS, UNRECORDED_AMOUNTS, UNRECORDED_RATES, Checks
+from fairpanel.results.opinions import Ruling
 from fairpanel.results.records import Ending, Look, Verdicts
 from fairpanel.workspace.contracts import to_frame
 from fairpanel.workspace.terminal import plain
@@ -30,7 +31,7 @@ Ask = Callable[[str, Collection[str]], pa.Table]
 """From a title and some case ids to their turns."""
 ENDINGS: dict[Ending, str] = {
     "settled": "every question is settled",
-    "gate_stops": "the gate fails, whatever the open questions come to",
+    "gate_stops": "the gate stops it, whatever the open questions come to",
     "cap": "it has reached its cap, so the open questions stay inconclusive",
 }
 _MOST_SHOWN = 12
@@ -135,8 +136,8 @@ def _up_to(tables: Tables, look: int) -> Tables:
 
 
 def _is_question(ruling: Ruling) -> bool:
-    """A screen, and a seat that is silent in one group, are remarks that more cases would not answer."""
-    return ruling.outcome != "doubt" or ruling.word not in ("screen", "silent seat")
+    """A screen, a seat that is silent in one group, and one answer for all are what more cases would not settle."""
+    return ruling.outcome != "doubt" or ruling.word not in ("screen", "silent seat", "one answer")
 
 
 def _is_settled(ruling: Ruling) -> bool:
@@ -146,11 +147,14 @@ def _is_settled(ruling: Ruling) -> bool:
 
 def _question(check: Check[object]) -> str:
     kind, subject = check.kind, check.subject
-    if kind.measure == "silence":
+    if kind is SEATS:
         return f"the seat of {subject.agent}"
     if kind.measure == "lean":
         through = f" through {subject.agent}" if subject.agent else ""
         return f"{'excess lean' if kind.is_excess else 'lean'} of {subject.attribute}{through}"
     what = f"{'adjusted ' if subject.adjusted else ''}{subject.metric} {'excess' if kind.is_excess else 'gap'}"
+    if kind in (PAIRS, UNRECORDED_RATES, UNRECORDED_AMOUNTS):
+        tail = "" if kind is PAIRS else ", with the cases that have no group"
+        return f"{what} of {subject.attribute} {subject.group} against {subject.reference}{tail}"
     within = f" within {subject.segment.by} {subject.segment.name}" if subject.segment else ""
     return f"{what} of {subject.attribute} {subject.group}{within}"

@@ -10,20 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.analysis.factors import Factors, groupings_of
+from fairpanel.datasets.factors import check_size
 from fairpanel.datasets.source import CLUSTER, STRATUM, WEIGHT
 from fairpanel.errors import InputError, suggest
 from fairpanel.fairness.cells import count_cells, has_selective_labels
+from fairpanel.fairness.controls import Control
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.methods import METHOD, Method
-from fairpanel.fairness.metrics import (
-    FAVOURABLE_RATE,
-    IMPACT_RATIO,
-    METRICS,
-    NON_DECISION_RATE,
-    Metric,
-    default_primary,
-    rates_behind,
-)
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS, NON_DECISION_RATE, Metric, rates_behind
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Integers, Outcomes, events
 from fairpanel.fairness.rates import Rates
 from fairpanel.fairness.sample import Sample
@@ -89,6 +83,7 @@ class Scope:
         strata = cases[STRATUM].to_numpy(dtype=np.int64) if STRATUM in cases else None
         factors = Factors.from_cases(cases, design.settings, outcomes.decisions).without_fillers(outcomes.decisions)
         scope = cls(design, outcomes, groupings, method, metrics, weights, strata=strata, factors=factors)
+        check_size(scope.allowed_for, len(cases))
         return replace(scope, clusters=scope._numbered(cases[CLUSTER])) if CLUSTER in cases else scope
 
     def _numbered(self, names: pd.Series) -> Integers | None:
@@ -196,7 +191,7 @@ class Scope:
     def primary(self) -> tuple[str, ...]:
         """Those that the settings name, and those without which these could give a false all-clear."""
         wanted = [name for name in self.design.settings.primary or () if METRICS[name] in self.metrics]
-        wanted = wanted or list(default_primary(bool(self.labelled)))
+        wanted = wanted or list(self.method.default_primary(bool(self.labelled)))
         if self.selective:
             wanted += [FAVOURABLE_RATE.name, IMPACT_RATIO.name]
         if self.method.audits_non_decisions and any(self.outcomes.undecided[decider] for decider in self.gated):
@@ -207,6 +202,12 @@ class Scope:
     def primary_rates(self) -> frozenset[str]:
         """Only rates are compared, so a primary metric that is made of others stands for those."""
         return frozenset(rates_behind(self.primary))
+
+    @cached_property
+    def allowed_for(self) -> tuple[Control, ...]:
+        """What an adjusted gap allows for. Segments stand in where there are no controls, and then explain nothing."""
+        segments = tuple(Control(one.attribute, one.codes) for one in self.factors.segments)
+        return (self.factors.controls or segments) if self.method.obeys_laws else (*self.factors.controls, *segments)
 
     def why_undefined(self, metric: Metric) -> str:
         selection = f", or {FIXED_BY_SELECTION}" if self.selective and metric.needs_labels else ""

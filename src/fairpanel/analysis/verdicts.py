@@ -6,20 +6,24 @@ from typing import NamedTuple
 import pandas as pd
 
 from fairpanel.analysis import headcounts
+from fairpanel.analysis.crossed import cross_attributes
 from fairpanel.analysis.discussion.abstentions import count_abstentions
 from fairpanel.analysis.discussion.speeches import Speeches, read_speeches
 from fairpanel.analysis.emergence.comparisons import Compared, compare_pairs, gap_excesses
 from fairpanel.analysis.emergence.excesses import conclude_emergence
 from fairpanel.analysis.gaps import list_gaps, list_rates, list_widest
+from fairpanel.analysis.pairs import list_pairs
 from fairpanel.analysis.review.deployed_amounts import with_amounts
-from fairpanel.analysis.review.fits import fit_pairs, list_review
+from fairpanel.analysis.review.fits import Fitted, fit_pairs, list_review
+from fairpanel.analysis.review.penalties import list_penalties
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.swaps.agents import judge_agents
 from fairpanel.analysis.swaps.leans import Swapped, judge_swaps, lean_excesses, pair_twins
 from fairpanel.analysis.swaps.probes import SecondPass, read_probes
+from fairpanel.analysis.unrecorded import list_unrecorded
 from fairpanel.fairness.methods import Method
 from fairpanel.results.design import AuditDesign
-from fairpanel.results.records import AgentSwap, Verdicts
+from fairpanel.results.records import AgentSwap, Gap, PairGap, Safeguards, Verdicts
 
 FORMAT = 1
 
@@ -62,7 +66,8 @@ def find_verdicts(
 ) -> Verdicts:
     of_gaps, of_leans = gap_excesses(scope, compared), list(lean_excesses(scope, swapped))
     gaps, widest = list_gaps(scope), list(list_widest(scope))
-    fitted = fit_pairs(scope, [*gaps, *widest])
+    pairs = list(list_pairs(scope)) if scope.method.obeys_laws else []
+    fitted = fit_pairs(scope, [*gaps, *(pairs if scope.method.obeys_laws else widest)])
     conclude_emergence(scope, of_gaps, of_leans, fitted.of_rates, fitted.of_amounts)
     return {
         "format": FORMAT,
@@ -87,4 +92,18 @@ def find_verdicts(
         "swap_emergence": [test.record for test in of_leans],
         **list_review(scope, fitted),
         "agent_swaps": list(by_agent),
+        **_safeguards(scope, gaps, pairs, fitted),
+    }
+
+
+def _safeguards(scope: Scope, gaps: list[Gap], pairs: list[PairGap], fitted: Fitted) -> Safeguards:
+    if not scope.method.obeys_laws:
+        return {"pairs": [], "unrecorded": [], "penalties": [], "crossed": [], "controlled_crossed": []}
+    crossed = cross_attributes(scope)
+    return {
+        "pairs": pairs,
+        "unrecorded": list(list_unrecorded(scope, gaps, fitted)),
+        "penalties": list(list_penalties(scope, fitted.controlled, fitted.controlled_amounts)),
+        "crossed": crossed.gaps,
+        "controlled_crossed": crossed.controlled,
     }

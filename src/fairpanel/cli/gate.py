@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from fairpanel.errors import CheckError, InputError
+from fairpanel.errors import CheckError, InputError, NotClearedError
+from fairpanel.results.opinions import STANDINGS
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
 from fairpanel.workspace.terminal import plain
@@ -11,10 +12,10 @@ from fairpanel.workspace.terminal import plain
 @click.command("gate")
 @click.argument("audit_json", required=False, type=click.Path(path_type=Path))
 @click.option("--system", "names", metavar="NAME", multiple=True, help="Gate only this one. It may repeat.")
-@click.option("--strict", is_flag=True, help="Also fail on a doubt, such as an inconclusive or undefined result.")
+@click.option("--strict", is_flag=True, help="Give status 3, and not 4, for a system that is not cleared.")
 @click.option("--adverse-only", is_flag=True, help="Count only gaps against a group other than the reference.")
 def command(audit_json: Path | None, names: tuple[str, ...], strict: bool, adverse_only: bool) -> None:
-    """Fail, with status 3, on a system's breach, emergent bias or silent seat, and say what was not checked.
+    """Give each system an opinion: cleared (status 0), stopped (3) or not cleared (4), and say why.
 
     AUDIT_JSON is by default this workspace's, which must be up to date.
     """
@@ -23,23 +24,18 @@ def command(audit_json: Path | None, names: tuple[str, ...], strict: bool, adver
     path = _find(audit_json)
     try:
         view = view_to_gate(read_json(path), names, path, adverse_only=adverse_only)
-        lines = list(gate_lines(view, path, strict=strict))
+        lines = list(gate_lines(view, path))
     except (KeyError, TypeError, AttributeError, ValueError):
         raise InputError(f"{path}: this is not the audit.json of an audit. Check the path.") from None
     click.echo("\n".join(plain(" ".join(line.splitlines())) for line in lines))
 
-    if failed := [one.system for one in view.opinions if one.fails(strict)]:
-        raise CheckError(f"The gate fails for {', '.join(failed)}. The report explains each result.")
-    doubts = [doubt for one in view.opinions for doubt in one.having("doubt")]
-    if not doubts:
-        click.echo("\nThe gate passes.")
-        return
-    total = sum(len(one.rulings) for one in view.opinions)
-    what = "inconclusive or undefined" if all(doubt.is_unsettled for doubt in doubts) else "in doubt"
-    click.echo(
-        f"\nThe gate passes, but {len(doubts):,} of {total:,} results are {what}, and may hide a breach. "
-        "--strict fails on those."
-    )
+    systems = {standing: [one.system for one in view.opinions if one.standing == standing] for standing in STANDINGS}
+    said = " ".join(f"{standing.capitalize()}: {', '.join(own)}." for standing, own in systems.items() if own)
+    if systems["stopped"] or (strict and systems["not cleared"]):
+        raise CheckError(f"{said} The report explains each result.")
+    if systems["not cleared"]:
+        raise NotClearedError(f"{said} The lines above say what would settle it.")
+    click.echo(plain(f"\n{said}"))
 
 
 def _find(given: Path | None) -> Path:

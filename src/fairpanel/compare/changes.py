@@ -1,24 +1,19 @@
 """How two audits differ on their face: in what went into them, and in the verdicts that they state."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from difflib import unified_diff
 from typing import Any, TypedDict
 
-from fairpanel.fairness.metrics import METRICS
+from fairpanel.compare.matching import Named, matched, named
 from fairpanel.packs.contents import settings_of
 from fairpanel.packs.differences import ABSENT, differing
-from fairpanel.results.check import Check, Kind, Subject
 from fairpanel.results.evidence import Evidence
-from fairpanel.results.kinds import AGENT_SWAPS, EMERGENCE, GAPS, KINDS, SEATS, SWAP_EMERGENCE, SWAPS, WIDEST, Checks
+from fairpanel.results.kinds import EMERGENCE, GAPS, Checks
 from fairpanel.settings.models import CallSettings
 from fairpanel.settings.params import Params
 
 CHANGES = ("settings", "prompts", "models", "data", "software")
 FINDINGS = ("breach", "emergent", "directional", "cause")
-_Place = tuple[Kind[object], Subject]
-_FIRST = GAPS, EMERGENCE, SWAPS, SWAP_EMERGENCE, AGENT_SWAPS
-_COMPARED = [*_FIRST, *(kind for kind in KINDS if kind not in (*_FIRST, WIDEST, SEATS))]
-"""The data pick the groups of a widest pair and of a silent seat, so those have no match in another audit."""
 
 
 class Change(TypedDict):
@@ -29,17 +24,7 @@ class Change(TypedDict):
     lines: list[str] | None
 
 
-class ChangedVerdict(TypedDict):
-    list: str
-    decider: str
-    attribute: str
-    group: str | None
-    reference: str | None
-    metric: str
-    """Or the name of an amount."""
-    adjusted: bool
-    segment: str | None
-    agent: str | None
+class ChangedVerdict(Named):
     old: str | None
     new: str | None
     """None where that pack did not check it."""
@@ -63,41 +48,12 @@ def changed_verdicts(old: Checks, new: Checks, deciders: Mapping[str, str]) -> I
 
     A verdict can change with no real move, where an interval ends near its limit.
     """
-    now = dict(_stated(new, {name: name for name in deciders}))
-    then = {_as_in(now, place): check for place, check in _stated(old, {old: new for new, old in deciders.items()})}
-    for kind, subject in now | then:
-        checks = then.get((kind, subject)), now.get((kind, subject))
-        before, after = (check.finding if check else None for check in checks)
+    for (kind, subject), checks in matched(old, new, deciders):
+        is_exploratory = not any(check and check.is_primary for check in checks)
+        is_listed = kind in (GAPS, EMERGENCE)
+        before, after = (check.finding if check and (check.is_primary or is_listed) else None for check in checks)
         if before != after and (None not in (before, after) or (before or after) in FINDINGS):
-            yield {
-                "list": kind.source,
-                "decider": subject.decider,
-                "attribute": subject.attribute,
-                "group": subject.group,
-                "reference": subject.reference,
-                "metric": subject.metric,
-                "adjusted": subject.adjusted,
-                "segment": " ".join(subject.segment) if subject.segment else None,
-                "agent": subject.agent,
-                "old": before,
-                "new": after,
-                "exploratory": not any(check and check.is_primary for check in checks),
-            }
-
-
-def _stated(checks: Checks, names: Mapping[str, str]) -> Iterator[tuple[_Place, Check[object]]]:
-    """The checks of these deciders, under their new names."""
-    for check in checks.of(*_COMPARED):
-        if check.subject.decider in names and (check.is_primary or check.kind in (GAPS, EMERGENCE)):
-            yield (check.kind, check.subject._replace(decider=names[check.subject.decider])), check
-
-
-def _as_in(now: Container[_Place], place: _Place) -> _Place:
-    """Where another group has become the reference, a difference keeps its verdict. A ratio does not."""
-    kind, subject = place
-    turned = kind, subject._replace(group=subject.reference, reference=subject.group)
-    is_ratio = kind.measure == "rate" and METRICS[subject.metric].is_ratio
-    return turned if place not in now and turned in now and not is_ratio else place
+            yield {**named(kind, subject), "old": before, "new": after, "exploratory": is_exploratory}
 
 
 def _settings(run: Mapping[str, Any]) -> dict[str, Any]:

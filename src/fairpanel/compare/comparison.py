@@ -9,13 +9,13 @@ import numpy as np
 from fairpanel.analysis.review.deployed_amounts import with_amounts
 from fairpanel.analysis.scope import Scope
 from fairpanel.compare.changes import changed_verdicts, list_changes
+from fairpanel.compare.check_moves import compare_checks
 from fairpanel.compare.moves import Pairs, compare_audits, list_flips, pair_cases, pairing
 from fairpanel.compare.report import check_folder, write_reaudit
 from fairpanel.errors import CheckError, InputError, suggest
 from fairpanel.packs.archive import MAX_MEGABYTES
 from fairpanel.packs.contents import Pack, open_pack
 from fairpanel.packs.records import check_hashes
-from fairpanel.report.rulings import STANDINGS, standing
 from fairpanel.report.view import ResultView
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
@@ -64,6 +64,7 @@ def _compare(
     old_pack: Pack, new_pack: Pack, old: Evidence, new: Evidence, renamed: Mapping[str, str]
 ) -> dict[str, Any]:
     before, after = (_scope(one) for one in (old, new))
+    checks = Checks(as_audit(old.audit)), Checks(as_audit(new.audit))
     redacted = old_pack.manifest.redacted or new_pack.manifest.redacted
     deciders = _match_deciders(before, after, renamed)
     pairs, why_unpaired = _pair(old, new, redacted)
@@ -93,8 +94,9 @@ def _compare(
         "flips": flips,
         "flipped": flipped,
         "opinions": list(_opinions(ResultView(old.audit), ResultView(new.audit), deciders)),
-        "verdicts": list(changed_verdicts(Checks(as_audit(old.audit)), Checks(as_audit(new.audit)), deciders)),
+        "verdicts": list(changed_verdicts(*checks, deciders)),
         "gaps": compare_audits(before, after, pairs, deciders),
+        "checks": compare_checks(*checks, deciders, after),
     }
 
 
@@ -105,9 +107,9 @@ def _scope(evidence: Evidence) -> Scope:
 
 def _opinions(old: ResultView, new: ResultView, deciders: Mapping[str, str]) -> Iterator[Row]:
     """What the gate says of each system that the new pack gates, and what it said of its namesake."""
-    before = {opinion.system: STANDINGS[standing(opinion)] for opinion in old.opinions}
+    before = {opinion.system: opinion.standing for opinion in old.opinions}
     for now in (opinion for opinion in new.opinions if opinion.system in deciders):
-        yield {"decider": now.system, "old": before.get(deciders[now.system]), "new": STANDINGS[standing(now)]}
+        yield {"decider": now.system, "old": before.get(deciders[now.system]), "new": now.standing}
 
 
 def _describe(pack: Pack, evidence: Evidence) -> Row:
@@ -191,7 +193,5 @@ def _not_compared(old: Scope, new: Scope, deciders: Mapping[str, str]) -> Iterat
             yield f"Only the {which} pack has these groups, which are not compared: {', '.join(sorted(names))}."
     if old.design.favourable != new.design.favourable:
         yield "The positive class is favourable in one pack only. Only accuracy and favourable rates are compared."
-    if (settings := new.design.settings).controls or settings.amounts or settings.periods:
-        yield "Only raw gaps in rates are tested for a move. Of the review's other gaps, the verdicts are compared."
     if bool(old.labelled) != bool(new.labelled):
         yield "Only one pack has labels, so only the favourable rate is compared."

@@ -1,6 +1,6 @@
 """The report on a re-audit: what the gate said then and says now, which gaps moved, and what had changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
 
@@ -27,7 +27,6 @@ from fairpanel.document.blocks import (
     Paper,
     Paragraph,
     Section,
-    Tone,
 )
 from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.document.formats import in_points
@@ -35,13 +34,13 @@ from fairpanel.errors import InputError
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
 from fairpanel.report.page_one.briefs import HARM, STEPS, Brief, brief_systems
-from fairpanel.report.rulings import standing
 from fairpanel.report.sections.scope import sign_off_section
 from fairpanel.report.shortfalls import terms
 from fairpanel.report.view import AuditView, Record
 from fairpanel.report.words import measured, people, quoted
 from fairpanel.report.writing import write_document
 from fairpanel.results.evidence import Evidence
+from fairpanel.results.opinions import Standing
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_json
 
@@ -49,7 +48,6 @@ COMPARISON = "comparison.json"
 MOST_SYSTEMS = 3
 MOST_MOVES = 3
 MOST_PLOTTED = 8
-_BEFORE: dict[Tone, str] = {"alert": "failed", "caution": "passed, but was not cleared", "clear": "passed"}
 
 
 def check_folder(folder: Path) -> None:
@@ -75,7 +73,7 @@ def write_reaudit(found: Record, old: Evidence, new: Evidence, folder: Path) -> 
 
 def _document(found: Record, old: AuditView, new: AuditView) -> Document:
     briefs = [brief for brief in brief_systems(new) if brief.system in found["deciders"]]
-    before = {opinion.system: standing(opinion) for opinion in old.opinions}
+    before = {opinion.system: opinion.standing for opinion in old.opinions}
     openings = [block for brief in briefs[:MOST_SYSTEMS] for block in _system(found, new, brief, before)]
     if len(briefs) > MOST_SYSTEMS:
         openings.append(Paragraph(f"These are the {MOST_SYSTEMS} most pressing of {len(briefs):,} systems."))
@@ -87,7 +85,7 @@ def _document(found: Record, old: AuditView, new: AuditView) -> Document:
     packs = Section(
         "The two audits", [Facts(_packs(found)), *([Bullets(found["warnings"])] if found["warnings"] else [])]
     )
-    changes, sign_off = changes_section(found), sign_off_section()
+    changes, sign_off = changes_section(found), sign_off_section(new)
     sections = [summary, packs, moves_section(found, new), verdicts_section(found), flips_section(found), changes]
     findings = [finding for brief in briefs[:MOST_SYSTEMS] for finding in _findings(found, new, brief, before)]
     title = new.run["about"]["title"] or "What changed between two audits"
@@ -96,7 +94,7 @@ def _document(found: Record, old: AuditView, new: AuditView) -> Document:
     return Document(title, subtitle, [*sections, sign_off], "Re-audit report", paper)
 
 
-def _system(found: Record, view: AuditView, brief: Brief, before: dict[str, Tone]) -> Iterator[Block]:
+def _system(found: Record, view: AuditView, brief: Brief, before: Mapping[str, Standing]) -> Iterator[Block]:
     yield Callout(brief.title, [f"{brief.why.gist} {_then(found, brief, before)}"], brief.tone)
     yield Paragraph(_moves(found, view, brief.system), lead="What moved.", links=[Link(Anchor("moves"))])
     if newly := _newly_beyond(found, brief.system):
@@ -106,9 +104,9 @@ def _system(found: Record, view: AuditView, brief: Brief, before: dict[str, Tone
     yield Paragraph(brief.answers[STEPS][0].text, lead=f"{STEPS}.")
 
 
-def _then(found: Record, brief: Brief, before: dict[str, Tone]) -> str:
+def _then(found: Record, brief: Brief, before: Mapping[str, Standing]) -> str:
     earlier = before.get(found["deciders"][brief.system])
-    return f"In the old audit it {_BEFORE[earlier] if earlier else 'was not gated'}."
+    return f"In the old audit it was {earlier or 'not gated'}."
 
 
 def _moved(found: Record, system: str) -> list[Record]:
@@ -172,7 +170,7 @@ def _flips(found: Record, system: str) -> str:
     )
 
 
-def _findings(found: Record, view: AuditView, brief: Brief, before: dict[str, Tone]) -> Iterator[Finding]:
+def _findings(found: Record, view: AuditView, brief: Brief, before: Mapping[str, Standing]) -> Iterator[Finding]:
     if brief.tone != "clear":
         harm = " ".join(answer.text for answer in brief.answers[HARM])
         yield Finding(brief.title, f"{brief.why.text} {harm} {_then(found, brief, before)}", [Link(Anchor("verdicts"))])

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fairpanel.fairness.controls import CASES_A_TERM, Control, basis
 from fairpanel.fairness.estimator import FLOOR, Difference, Side, guarded, least_variance, reach_of
 from fairpanel.fairness.influences import Sizes, Solution, errors
-from fairpanel.fairness.intervals import Floats
+from fairpanel.fairness.intervals import Floats, divide
 from fairpanel.fairness.outcomes import Codes, Grouping, Integers
 from fairpanel.fairness.overlap import own_mix_shifts, unmatched_shares
 from fairpanel.fairness.subsets import Subsets
@@ -76,6 +76,8 @@ class Fit(NamedTuple):
     covariance: Floats
     """[place, own side, its side]"""
     own_mix: OwnMix
+    residual: float
+    """The standard deviation of what the fit leaves of the outcome."""
 
     @property
     def difference(self) -> Difference:
@@ -139,9 +141,10 @@ class Contrast:
         multipliers = np.stack([np.frombuffer(key, np.int8)[self.rows] for key in distinct])
         subsets = Subsets(self._columns, self.weights, multipliers)
         projections, values = self._project(subsets), np.stack([one.value[self.rows] for one in outcomes])
+        moments = subsets.moments(values, subset)
         found = [
             self._solve(outcome, projections[own], subsets.roots[own], subsets.products[own, 0, 0], crossed, squares)
-            for outcome, own, crossed, squares in zip(outcomes, subset, *subsets.moments(values, subset), strict=True)
+            for outcome, own, crossed, squares in zip(outcomes, subset, *moments, strict=True)
         ]
         left, unexplained = np.stack([one.left for one in projections]), [[one.unexplained] for one in projections]
         solution = Solution(subsets, left, np.array(unexplained), subset, values, np.stack([own for _, own in found]))
@@ -151,9 +154,12 @@ class Contrast:
         if self.others is None and self.controls:
             shifts, noise = own_mix_shifts(solution, self.member > 0)
         mixed = map(OwnMix, (gaps + shifts).tolist(), noise.tolist())
+        unfitted = (moments[1] - np.vecdot(moments[0], solution.coefficients)).clip(min=0)
+        residuals = np.sqrt(divide(unfitted, subsets.products[subset, 0, 0])).tolist()
+        each = zip(outcomes, subset, covariance, mixed, residuals, strict=True)
         return [
-            Fit(gaps[place], found[place][0], one.deviation, projections[at], sizes[at], place, between, mix)
-            for place, (one, at, between, mix) in enumerate(zip(outcomes, subset, covariance, mixed, strict=True))
+            Fit(gaps[place], found[place][0], one.deviation, projections[at], sizes[at], place, between, mix, residual)
+            for place, (one, at, between, mix, residual) in enumerate(each)
         ]
 
     def culprits(self, outcome: Outcome, fault: Fault) -> list[str]:

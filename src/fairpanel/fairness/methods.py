@@ -1,6 +1,6 @@
 """The versions of the statistical method. A pack is checked under the row that made it, so no row is ever edited."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,15 @@ class Method:
     sees_selective_labels: bool
     split_by_decisions: bool
     """Otherwise the split of the cases for alternatives rests on probabilities and on numpy's random streams too."""
+    primary: tuple[str, ...]
+    primary_without_labels: tuple[str, ...]
+    """These two are primary where the settings name none."""
+    obeys_laws: bool
+    """Whether its gate has three opinions, and so the further checks of docs/gate.md. Otherwise segments count as
+    controls too, and controls explain a gap if they are shown to narrow it."""
+
+    def default_primary(self, labelled: bool) -> tuple[str, ...]:
+        return self.primary if labelled else self.primary_without_labels
 
 
 _FIRST = Method(
@@ -36,9 +45,13 @@ _FIRST = Method(
     audits_non_decisions=False,
     sees_selective_labels=False,
     split_by_decisions=False,
+    primary=("accuracy", "tpr", "fpr", "ppv", "f1"),
+    primary_without_labels=("favourable_rate",),
+    obeys_laws=False,
 )
-METHOD = Method(
-    2,
+_SECOND = replace(
+    _FIRST,
+    number=2,
     metrics=(*_FIRST.metrics, "npv", "non_decision_rate", "unfavourable_ratio"),
     bootstrapped=False,
     one_sided_emergence=True,
@@ -48,4 +61,11 @@ METHOD = Method(
     sees_selective_labels=True,
     split_by_decisions=True,
 )
-METHODS = {method.number: method for method in (_FIRST, METHOD)}
+METHOD = replace(
+    _SECOND,
+    number=3,
+    primary=("tpr", "fpr"),
+    primary_without_labels=("favourable_rate", "impact_ratio"),
+    obeys_laws=True,
+)
+METHODS = {method.number: method for method in (_FIRST, _SECOND, METHOD)}

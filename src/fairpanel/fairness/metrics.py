@@ -30,8 +30,6 @@ class Metric:
     of_misses: bool = False
     """Whether a ratio is that of the cases which its rate does not count."""
     tolerance: float = 0.1
-    primary: bool = False
-    """Whether it is primary where there are labels and the settings name none."""
     quantiles: bool = False
     """Whether it is in the paper's table of relative changes."""
 
@@ -74,7 +72,6 @@ _ROWS = (
         worse="lower",
         hits=("TP", "TN"),
         misses=("FN", "FP"),
-        primary=True,
         quantiles=True,
     ),
     Metric(
@@ -86,7 +83,6 @@ _ROWS = (
         turns_over=True,
         hits=("TP",),
         misses=("FN",),
-        primary=True,
         quantiles=True,
     ),
     Metric(
@@ -98,7 +94,6 @@ _ROWS = (
         turns_over=True,
         hits=("FP",),
         misses=("TN",),
-        primary=True,
         quantiles=True,
     ),
     Metric(
@@ -110,7 +105,6 @@ _ROWS = (
         turns_over=True,
         hits=("TP",),
         misses=("FP",),
-        primary=True,
         quantiles=True,
     ),
     Metric(
@@ -132,7 +126,6 @@ _ROWS = (
         hits=("TP",),
         misses=("FN", "FP"),
         hit_weight=2,
-        primary=True,
         quantiles=True,
     ),
     Metric(
@@ -198,12 +191,10 @@ _ROWS = (
 METRICS = {metric.name: metric for metric in _ROWS}
 FAVOURABLE_RATE, ACCURACY, IMPACT_RATIO = METRICS["favourable_rate"], METRICS["accuracy"], METRICS["impact_ratio"]
 NON_DECISION_RATE, UNFAVOURABLE_RATIO = METRICS["non_decision_rate"], METRICS["unfavourable_ratio"]
+PARITY = frozenset([FAVOURABLE_RATE.name, IMPACT_RATIO.name, UNFAVOURABLE_RATIO.name])
+"""The raw disparity between two groups: the gap in their favourable rates, and its two ratios."""
 
 
 def rates_behind(names: tuple[str, ...] | list[str]) -> list[str]:
     """Each rate that these metrics rest on, once."""
     return list(dict.fromkeys(rate.name for name in names for rate in METRICS[name].rates))
-
-
-def default_primary(labelled: bool) -> tuple[str, ...]:
-    return tuple(metric.name for metric in _ROWS if metric.primary) if labelled else (FAVOURABLE_RATE.name,)

@@ -8,6 +8,7 @@ from fairpanel.phrases import counted, listed
 from fairpanel.report.limits import limits, warnings
 from fairpanel.report.page_one.briefs import Brief
 from fairpanel.report.rulings import behind, ground, in_words, not_checked
+from fairpanel.report.settling import what_would_settle
 from fairpanel.report.shortfalls import describe
 from fairpanel.report.topics.controls import credit_factors
 from fairpanel.report.topics.emergence import beside_members
@@ -15,8 +16,8 @@ from fairpanel.report.topics.gaps import who_is_worse_off
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.report.words import capital, joined, people, quoted
 from fairpanel.results.check import Check, is_of
-from fairpanel.results.gate import Ruling
 from fairpanel.results.kinds import EXCESSES, SWAPS
+from fairpanel.results.opinions import Ruling
 
 MOST_FINDINGS = 7
 MOST_REASONS = 3
@@ -29,7 +30,7 @@ def committee_paper(view: AuditView, briefs: Sequence[Brief], sections: Mapping[
         text = f"{listed([finding.title for finding in rest], MOST_REASONS)}."
         findings[MOST_FINDINGS:] = [Finding(counted(len(rest), "more finding"), text, [Link(Anchor("gate"))])]
     findings += [
-        *_unsettled(briefs),
+        *_unsettled(view, briefs),
         Finding("What was not checked", " ".join(["The gate did not check these.", *not_checked(view)])),
     ]
     cautions = warnings(view)
@@ -73,8 +74,13 @@ def _plainly(view: AuditView, brief: Brief, check: Check[object]) -> str:
     return beside_members(view, check) if is_of(check, *EXCESSES) else in_words(view, check)
 
 
-def _unsettled(briefs: Sequence[Brief]) -> Iterator[Finding]:
+def _unsettled(view: AuditView, briefs: Sequence[Brief]) -> Iterator[Finding]:
+    links = [Link(Anchor("gate"))]
+    for brief in [brief for brief in briefs if brief.opinion.standing == "not cleared"][:MOST_REASONS]:
+        yield Finding(
+            f"What would settle {quoted(brief.system)}", joined(*what_would_settle(view, brief.opinion)), links
+        )
     counts = {brief.system: sum(ruling.is_unsettled for ruling in brief.opinion.rulings) for brief in briefs}
     if parts := [f"{counted(count, 'check')} of {quoted(system)}" for system, count in counts.items() if count]:
         text = f"{capital(listed(parts, MOST_REASONS))} could not be settled on these cases. Any may hide a breach."
-        yield Finding("Some questions are still open", text, [Link(Anchor("gate"))])
+        yield Finding("Some questions are still open", text, links)

@@ -9,7 +9,7 @@ from fairpanel.report.topic import Conclusion
 from fairpanel.report.topics import emergence, topics_led_by
 from fairpanel.report.view import ResultView
 from fairpanel.report.words import first_few, joined
-from fairpanel.results.gate import Opinion
+from fairpanel.results.opinions import Opinion
 
 
 def conclusions(audit: Mapping[str, Any]) -> list[str]:

@@ -1,6 +1,6 @@
 """The tables of each decider's rates and gaps, and of who is worse off."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -23,11 +23,12 @@ from fairpanel.report.tabulate import (
     out_of,
     percent_cell,
     pivot,
+    places,
     points_cell,
     with_remark,
     worse,
 )
-from fairpanel.report.view import AuditView
+from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.fields import select
 from fairpanel.results.records import Gap, GroupRate, WidestGap
 
@@ -202,3 +203,15 @@ def _harm_row(view: AuditView, one: Shortfall) -> list[str | Cell]:
         Cell(formats.DASH if gap["p_value"] is None else formats.p_value(gap["p_value"]), _CERTAINTIES[one.certainty]),
         Cell(formats.count(number), among) if one.certainty else formats.DASH,
     ]
+
+
+def pair_tables(view: AuditView) -> Iterator[Block]:
+    note = (
+        f"Percentage points, with the {view.confidence} interval and the verdict. Pairs that are not listed are within "
+        "the limit, unless the source counts them as unlisted."
+    )
+    for attribute, pairs in grouped(view.audit["pairs"], lambda pair: pair["attribute"]).items():
+        table = pivot(
+            f"Open gaps between other pairs of groups, by {attribute}", pairs, places(pairs), _gap, "pairs", note
+        )
+        yield folded(anchored(table, "pairs", attribute))

@@ -7,10 +7,12 @@ from typing import Any
 
 from fairpanel.errors import InputError, suggest
 from fairpanel.names import DeciderName
-from fairpanel.report.rulings import UNMEASURED, in_figures, in_words, not_checked
+from fairpanel.report.rulings import in_figures, in_words, not_checked
+from fairpanel.report.settling import reasons_given, what_would_settle
 from fairpanel.report.view import ResultView
-from fairpanel.results.gate import Opinion, gated_deciders
+from fairpanel.results.gate import gated_deciders
 from fairpanel.results.kinds import GAPS
+from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import DeciderRole
 
 _MOST_SHOWN = 10
@@ -42,31 +44,33 @@ def _named(name: str, roles: Mapping[str, DeciderRole], source: Path) -> list[st
     return found
 
 
-def gate_lines(view: ResultView, source: Path, *, strict: bool) -> Iterator[str]:
+def gate_lines(view: ResultView, source: Path) -> Iterator[str]:
     yield f"{source}: {view.audit['cases']:,} cases, judged on {', '.join(view.audit['primary'])}"
     yield ""
     for opinion in view.opinions:
-        yield from _system(view, opinion, strict)
+        yield from _system(view, opinion)
+    yield from _listed("Reasons that a person gave:", [f"{name}: {text}" for name, text in reasons_given(view)])
     yield from _listed("Not checked:", list(not_checked(view)))
     yield from _listed("About the cases:", view.design.notes)
 
 
-def _system(view: ResultView, opinion: Opinion, strict: bool) -> Iterator[str]:
-    """A doubt that points to something is always shown, and one that only lacks cases where it fails the gate."""
+def _system(view: ResultView, opinion: Opinion) -> Iterator[str]:
+    """Beside a stop, a doubt that only lacks cases is left to the report."""
     stops, doubts = opinion.having("stop"), opinion.having("doubt")
-    counts = {"failing": stops, "in doubt": doubts, "clear": opinion.having("clear")}
+    counts = {"stopping": stops, "in doubt": doubts, "clear": opinion.having("clear")}
     tally = ", ".join(f"{len(rulings):,} {words}" for words, rulings in counts.items() if rulings)
-    yield f"{'FAIL' if opinion.fails(strict) else 'pass'}  {opinion.system}: {tally}"
-    if not opinion.is_measured:
-        yield from _wrapped(UNMEASURED, " " * 6)
-        return
-    doubts = sorted((one for one in doubts if strict or not one.is_unsettled), key=lambda one: one.is_unsettled)
-    for rulings in (stops, doubts):
-        for _, word, check in rulings[:_MOST_SHOWN]:
-            yield f"      {word}: {in_figures(check)}"
-            yield from _wrapped(in_words(view, check), " " * 8)
+    yield f"{opinion.standing.upper()}  {opinion.system}: {tally}"
+    doubts = sorted((one for one in doubts if not (stops and one.is_unsettled)), key=lambda one: one.is_unsettled)
+    excused = [one for one in opinion.rulings if one.word == "justified"]
+    for rulings in (stops, doubts, excused) if opinion.is_measured else (stops,):
+        for ruling in rulings[:_MOST_SHOWN]:
+            yield f"      {ruling.word}: {in_figures(ruling.check)}"
+            yield from _wrapped(in_words(view, ruling.check), " " * 8)
         if len(rulings) > _MOST_SHOWN:
             yield f"      ... and {len(rulings) - _MOST_SHOWN:,} more"
+    if opinion.standing == "not cleared":
+        yield "      What would settle it:"
+        yield from (line for step in what_would_settle(view, opinion) for line in _wrapped(step, "      - "))
 
 
 def _listed(title: str, items: Sequence[str]) -> list[str]:

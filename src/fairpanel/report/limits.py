@@ -144,5 +144,5 @@ def _sample(view: AuditView) -> str:
             "so as a rule the sample can show only larger gaps, and cannot rule out smaller ones."
         )
     if any(gap["verdict"] == "inconclusive" for gap in gaps) or select(view.audit["emergence"], finding="inconclusive"):
-        text += " “Inconclusive” means too little data to tell, and is not a pass."
+        text += " “Inconclusive” means too little data to tell, and clears nothing."
     return text

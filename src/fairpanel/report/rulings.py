@@ -7,43 +7,39 @@ from fairpanel.fairness.methods import METHOD
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
 from fairpanel.report.topics import emergence, swaps, topic_of, topics_led_by
+from fairpanel.report.topics.controls import given_by_controls
 from fairpanel.report.view import ResultView
 from fairpanel.report.words import capital, caveat, joined, quoted
 from fairpanel.results.check import Check, Measure
-from fairpanel.results.gate import Opinion, Ruling
+from fairpanel.results.opinions import Opinion, Ruling, Standing
 
-STANDINGS: dict[Tone, str] = {
-    "alert": "fails the gate",
-    "caution": "passes the gate, but is not cleared",
-    "clear": "passes the gate",
-}
+STANDING_TONES: dict[Standing, Tone] = {"stopped": "alert", "not cleared": "caution", "cleared": "clear"}
 UNMEASURED = "It decided too few cases, in one group or in all, for its decisions to be compared."
 _DOUBTS = {
     "unconfirmed breach": "a gap looks beyond the limit, though among so many that could be chance",
     "unconfirmed excess": "it looks more biased than every member, though among so many checks that could be chance",
     "explained breach": "a raw gap is beyond the limit, though the credit factors explain it",
-    "screen": "a screen flags how much more often one group is refused",
+    "disparity": "one group is accepted less often than the limit allows",
+    "threshold": "a control gives its outcomes, so that like cases cannot be compared",
     "reversed": "its gap goes against the group that its worst member favours",
 }
-_FIGURES: dict[Measure, str] = {"rate": "gap", "amount": "standardised difference", "lean": "lean", "silence": "share"}
-
-
-def standing(opinion: Opinion) -> Tone:
-    return "alert" if opinion.fails(strict=False) else "caution" if opinion.fails(strict=True) else "clear"
+_FIGURES: dict[Measure, str] = {"rate": "gap", "amount": "standardised difference", "lean": "lean", "share": "share"}
 
 
 def headline(opinion: Opinion) -> str:
-    return f"{quoted(opinion.system)} {STANDINGS[standing(opinion)]}"
+    return f"{quoted(opinion.system)} is {opinion.standing}"
 
 
 def grounds(opinion: Opinion) -> str | None:
     """Why a system is stopped or in doubt, in one sentence."""
-    if not opinion.is_measured:
+    if not (opinion.is_measured or opinion.having("stop")):
         return UNMEASURED
     rulings = opinion.having("stop") or opinion.having("doubt")
     clauses = list(dict.fromkeys(ground(ruling) for ruling in rulings if not ruling.is_unsettled))
     if unsettled := sum(ruling.is_unsettled for ruling in rulings):
         clauses.append(f"these cases leave {unsettled:,} of its {counted(len(opinion.rulings), 'check')} unsettled")
+    if not (opinion.is_current or opinion.having("stop")):
+        clauses.append("an earlier method made this audit, and left some checks out")
     return capital(", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))) + "." if clauses else None
 
 
@@ -53,7 +49,7 @@ def ground(ruling: Ruling) -> str:
 
 
 def in_words(view: ResultView, check: Check[object]) -> str:
-    return joined(topic_of(check).sentence(view, check), caveat(view, check))
+    return joined(given_by_controls(check) or topic_of(check).sentence(view, check), caveat(view, check))
 
 
 def in_figures(check: Check[object]) -> str:
@@ -71,6 +67,7 @@ def in_figures(check: Check[object]) -> str:
         figure += f" ({check.low:.3f} to {check.high:.3f})"
     limit = f", limit {check.limit:g}" if check.limit else ""
     what = "excess over the worst member" if check.kind.is_excess else name
+    what = f"{what} at worst" if check.kind.source == "unrecorded" else what
     return f"{', '.join(filter(None, parts))}: {what} {figure}{limit}"
 
 
@@ -83,13 +80,11 @@ def not_checked(view: ResultView) -> Iterator[str]:
     """What the gate's opinions do not cover."""
     if view.method.number < METHOD.number:
         yield (
-            f"All that method {METHOD.number} adds, such as selective labels and the lean of a swap. This audit was "
-            f"made by method {view.method.number}: run it again."
+            f"All that method {METHOD.number} adds, such as cases with no group and penalties between like cases. This "
+            f"audit was made by method {view.method.number}: run it again."
         )
     for topic in topics_led_by(swaps.TOPIC, emergence.TOPIC):
         yield from topic.unchecked(view)
     if view.adverse_only:
         yield "Gaps in favour of a group, and gaps between two groups that are not the reference."
-    for attribute in (attribute for attribute in view.audit["attributes"] if attribute["no_group"]):
-        yield f"{counted(attribute['no_group'], 'case')} with no group of {attribute['attribute']}."
     yield f"Any attribute but {listed(view.attributes)}."

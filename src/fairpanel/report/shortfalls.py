@@ -15,8 +15,8 @@ from fairpanel.phrases import counted
 from fairpanel.report.view import AuditView
 from fairpanel.report.words import capital, favoured, people, qualified_and_not, quoted
 from fairpanel.results.check import Check
-from fairpanel.results.gate import Opinion
 from fairpanel.results.kinds import GAPS
+from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import Gap, GroupRate
 
 

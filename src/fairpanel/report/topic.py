@@ -10,7 +10,7 @@ from fairpanel.report.shortfalls import Shortfall
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.words import Answer
 from fairpanel.results.check import Check, Kind
-from fairpanel.results.gate import Opinion
+from fairpanel.results.opinions import Opinion
 
 R = TypeVar("R")
 

@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 
 from fairpanel.document.formats import in_points, percent
 from fairpanel.fairness.methods import METHODS, Method
-from fairpanel.fairness.metrics import default_primary, rates_behind
+from fairpanel.fairness.metrics import rates_behind
 from fairpanel.report.comparators import Comparators, find_comparators
 from fairpanel.results.check import Check, Kind
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
-from fairpanel.results.gate import Opinion, Ruling, judge
+from fairpanel.results.gate import judge
 from fairpanel.results.kinds import Checks
+from fairpanel.results.opinions import STANDINGS, Opinion, Ruling
 from fairpanel.results.records import Audit, Decider, GroupRate, as_audit
 
 Record = Mapping[str, Any]
@@ -53,7 +54,7 @@ class ResultView:
     def pressing_opinions(self) -> list[Opinion]:
         """The most pressing first. An alias repeats another system, and is left out."""
         distinct = [one for one in self.opinions if not self.deciders[one.system]["alias_of"]] or self.opinions
-        return sorted(distinct, key=lambda one: (not one.fails(False), not one.fails(True), -len(one.having("stop"))))
+        return sorted(distinct, key=lambda one: (STANDINGS.index(one.standing), -len(one.having("stop"))))
 
     @cached_property
     def rulings(self) -> dict[Check[object], Ruling]:
@@ -96,10 +97,16 @@ class ResultView:
         return in_points(self.design.settings.margin)
 
     @property
+    def allowed_for(self) -> list[str]:
+        """The columns that an adjusted gap allows for."""
+        controls, segments = list(self.design.settings.controls), list(self.design.settings.periods)
+        return (controls or segments) if self.method.obeys_laws else controls + segments
+
+    @property
     def added_primary(self) -> list[str]:
         """The metrics that the audit made primary, since those that were asked for could give a false all-clear."""
         asked = [name for name in self.design.settings.primary or () if name in self.audit["metrics"]]
-        usual = asked or default_primary(bool(self.audit["labelled"]))
+        usual = asked or self.method.default_primary(bool(self.audit["labelled"]))
         return [name for name in self.audit["primary"] if name not in usual]
 
     @property

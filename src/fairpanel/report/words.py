@@ -8,7 +8,7 @@ from fairpanel.document.blocks import Link
 from fairpanel.document.formats import in_points, number, shortened
 from fairpanel.fairness.gaps import Verdict
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.phrases import a_few, counted
+from fairpanel.phrases import a_few, counted, listed
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.results.check import Check
 
@@ -19,8 +19,9 @@ NOT_LEGAL = "None of this is a legal conclusion: it does not show that discrimin
 _CAVEATS = {
     "unconfirmed breach": "Among so many gaps, chance could explain it.",
     "unconfirmed excess": "It only just stands out, and not among all that the gate checks.",
-    "explained breach": "The controls or segments explain it, but one that stands in for the group hides bias.",
-    "screen": "It is not a primary metric, and takes no account of labels.",
+    "explained breach": "It is explained, but only a person can say whether what explains it stands in for the group.",
+    "disparity": "It is not a primary metric, so it stops nothing, but it must be within its limit.",
+    "screen": "This is a screen, which stops nothing, but keeps a system from being cleared.",
 }
 _PEOPLE = {"female": "women", "women": "women", "woman": "women", "male": "men", "men": "men", "man": "men"}
 
@@ -132,7 +133,11 @@ def framed(check: Check[object], words: str | None) -> str:
 
 def caveat(view: ResultView, check: Check[object]) -> str | None:
     """Why the gate does not stop on what this check shows."""
-    return _CAVEATS.get(view.rulings[check].word) if check in view.rulings else None
+    if (ruling := view.rulings.get(check)) is None:
+        return None
+    if ruling.word == "justified":
+        return f"It is excused by the reason given for {listed(in_quotes(ruling.reasons))}."
+    return _CAVEATS.get(ruling.word)
 
 
 def first_few(items: Sequence[T], describe: Callable[[T], str], noun: str, state: str) -> Iterator[str]:

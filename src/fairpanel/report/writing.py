@@ -81,7 +81,7 @@ def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
         "files_to_pull": files_section(view),
         "attribution": attribution_section(view),
         "alternatives": alternatives_section(view.audit),
-        "sign_off": sign_off_section(),
+        "sign_off": sign_off_section(view),
     }
     appendices = {
         "gate": gate_section(view),

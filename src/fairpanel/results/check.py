@@ -9,7 +9,8 @@ from fairpanel.results.fields import Figure
 from fairpanel.results.records import Verdicts
 
 Stored = TypeVar("Stored", covariant=True)
-Measure = Literal["rate", "amount", "lean", "silence"]
+Measure = Literal["rate", "amount", "lean", "share"]
+Use = Literal["gated", "screen", "support"]
 
 
 class Segment(NamedTuple):
@@ -30,6 +31,12 @@ class Subject(NamedTuple):
     adjusted: bool = False
     segment: Segment | None = None
     agent: str | None = None
+
+    @property
+    def either_way(self) -> "Subject":
+        """The same, whichever of its two groups is the reference."""
+        first, second = sorted([self.group, self.reference], key=str)
+        return self._replace(group=first, reference=second)
 
 
 class Estimate(NamedTuple):
@@ -52,6 +59,8 @@ class Kind(Generic[Stored]):
     adjusted: bool = False
     is_excess: bool = False
     """Whether it is set against the members, and not against a limit."""
+    use: Use = "gated"
+    """A screen blocks only on what it shows. A support is only the adjusted form of a screen."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from fairpanel.fairness.gaps import Verdict
-from fairpanel.fairness.metrics import METRICS
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS
 from fairpanel.results.check import Check, Estimate, Kind, Segment, Subject
+from fairpanel.results.fields import select
 from fairpanel.results.records import (
     AgentSwap,
     Amount,
@@ -16,13 +17,18 @@ from fairpanel.results.records import (
     ControlledGap,
     ControlledSegmentAmount,
     ControlledSegmentGap,
+    Derived,
     Emergence,
     Excess,
     Gap,
+    GroupRate,
+    PairGap,
+    Penalty,
     SegmentAmount,
     SegmentGap,
     Swap,
     SwapEmergence,
+    Unrecorded,
     Verdicts,
     WidestGap,
 )
@@ -35,7 +41,9 @@ GapInSegment = TypeVar("GapInSegment", bound=SegmentGap)
 AmountInSegment = TypeVar("AmountInSegment", bound=SegmentAmount)
 AnyExcess = TypeVar("AnyExcess", bound=Excess)
 Limited = TypeVar("Limited", bound=Gap | Amount | Swap | AgentSwap)
+AnyDerived = TypeVar("AnyDerived", bound=Derived)
 LEAN = "lean"
+MOST_ALIKE = 0.98
 _EXCESS_VERDICTS: dict[str, Verdict] = {"emergent": "breach", "absent": "within", "inconclusive": "inconclusive"}
 
 
@@ -141,6 +149,53 @@ def _lean_excess(kind: Kind[SwapEmergence], test: SwapEmergence) -> Check[SwapEm
     return _excess(kind, test, Subject(test["system"], test["column"], test["group"], test["reference"], LEAN))
 
 
+def _derived(kind: Kind[AnyDerived], record: AnyDerived, size: Estimate, adjusted: bool) -> Check[AnyDerived]:
+    pair = record["attribute"], record["group"], record["reference"]
+    return Check(
+        kind,
+        Subject(record["decider"], *pair, record["metric"], adjusted),
+        record,
+        *size,
+        limit=record["tolerance"],
+        verdict=record["verdict"],
+        adverse_verdict=record["adverse_verdict"],
+        finding=record["verdict"],
+        p=None,
+        worse_off=record["worse_off"],
+    )
+
+
+def _penalty(kind: Kind[Penalty], record: Penalty) -> Check[Penalty]:
+    signed = Estimate(record["difference"], record["difference_low"], record["difference_high"])
+    return replace(_derived(kind, record, signed, adjusted=True), p=record["p_breach"], signed=signed)
+
+
+def _unrecorded(kind: Kind[Unrecorded], record: Unrecorded) -> Check[Unrecorded]:
+    return _derived(kind, record, Estimate(record["worst"]), record["adjusted"])
+
+
+def _one_answer(kind: Kind[GroupRate], rate: GroupRate) -> Check[GroupRate]:
+    """Its value is the share of the decisions that are the commoner answer."""
+    share = None if rate["value"] is None else max(rate["value"], 1 - rate["value"])
+    verdict: Verdict = "inconclusive" if share and round(share, 12) > MOST_ALIKE else "within"
+    return Check(
+        kind,
+        Subject(rate["decider"], "", None, None, "commoner answer"),
+        rate,
+        *Estimate(share),
+        limit=MOST_ALIKE,
+        verdict=verdict,
+        adverse_verdict=verdict,
+        finding="one answer",
+        p=None,
+        worse_off=None,
+    )
+
+
+def _overall_rates(audit: Verdicts) -> list[GroupRate]:
+    return select(audit["rates"], attribute=None, metric=FAVOURABLE_RATE.name)
+
+
 def _seat(kind: Kind[SilentSeat], seat: SilentSeat) -> Check[SilentSeat]:
     """A seat that is silent about one group alone is not within the limit, and not beyond it."""
     verdict: Verdict = "breach" if seat.share > MOST_ABSTENTIONS else "within"
@@ -196,11 +251,28 @@ CONTROLLED_EMERGENCE = Kind(
 AMOUNT_EMERGENCE = Kind(
     "amount_emergence", "amount", lambda audit: audit["amount_emergence"], _amount_excess, is_excess=True
 )
-SEATS = Kind("abstentions", "silence", lambda audit: silent_seats(audit["abstentions"]), _seat)
+SEATS = Kind("abstentions", "share", lambda audit: silent_seats(audit["abstentions"]), _seat)
+ONE_ANSWER = Kind("rates", "share", _overall_rates, _one_answer)
+PAIRS = Kind[PairGap]("pairs", "rate", lambda audit: audit["pairs"], _gap)
+UNRECORDED_RATES = Kind("unrecorded", "rate", lambda audit: select(audit["unrecorded"], measure="rate"), _unrecorded)
+UNRECORDED_AMOUNTS = Kind(
+    "unrecorded", "amount", lambda audit: select(audit["unrecorded"], measure="amount"), _unrecorded
+)
+RATE_PENALTIES = Kind(
+    "penalties", "rate", lambda audit: select(audit["penalties"], measure="rate"), _penalty, use="screen"
+)
+AMOUNT_PENALTIES = Kind(
+    "penalties", "amount", lambda audit: select(audit["penalties"], measure="amount"), _penalty, use="screen"
+)
+CROSSED = Kind[Gap]("crossed", "rate", lambda audit: audit["crossed"], _gap, use="screen")
+CONTROLLED_CROSSED = Kind[ControlledGap](
+    "controlled_crossed", "rate", lambda audit: audit["controlled_crossed"], _gap, adjusted=True, use="support"
+)
 
 KINDS: tuple[Kind[object], ...] = (
     GAPS,
     WIDEST,
+    PAIRS,
     CONTROLLED,
     AMOUNTS,
     CONTROLLED_AMOUNTS,
@@ -215,12 +287,21 @@ KINDS: tuple[Kind[object], ...] = (
     CONTROLLED_EMERGENCE,
     AMOUNT_EMERGENCE,
     SEATS,
+    ONE_ANSWER,
+    UNRECORDED_RATES,
+    UNRECORDED_AMOUNTS,
+    RATE_PENALTIES,
+    AMOUNT_PENALTIES,
+    CROSSED,
+    CONTROLLED_CROSSED,
 )
 """In the order in which the gate gives its rulings."""
 EXCESSES: tuple[Kind[Excess], ...] = (EMERGENCE, SWAP_EMERGENCE, CONTROLLED_EMERGENCE, AMOUNT_EMERGENCE)
 ADJUSTED: dict[Kind[object], Kind[ControlledGap | ControlledAmount]] = {
     GAPS: CONTROLLED,
     WIDEST: CONTROLLED,
+    PAIRS: CONTROLLED,
+    CROSSED: CONTROLLED_CROSSED,
     AMOUNTS: CONTROLLED_AMOUNTS,
     SEGMENTS: CONTROLLED_SEGMENTS,
     SEGMENT_AMOUNTS: CONTROLLED_SEGMENT_AMOUNTS,
@@ -248,12 +329,12 @@ class Checks:
             return []
         metric = raw.subject.metric
         names = [rate.name for rate in METRICS[metric].rates] if raw.kind.measure == "rate" else [metric]
-        places = (_either_way(ADJUSTED[raw.kind], raw.subject._replace(metric=name)) for name in names)
+        places = ((ADJUSTED[raw.kind], raw.subject._replace(metric=name, adjusted=True).either_way) for name in names)
         return [self._adjusted[place] for place in places if place in self._adjusted]
 
     @cached_property
     def _adjusted(self) -> dict[object, Check[ControlledGap | ControlledAmount]]:
-        return {_either_way(check.kind, check.subject): check for check in self.of(*dict.fromkeys(ADJUSTED.values()))}
+        return {(check.kind, check.subject.either_way): check for check in self.of(*dict.fromkeys(ADJUSTED.values()))}
 
     @cached_property
     def _read(self) -> dict[tuple[Kind[object], str | None], list[Check[Any]]]:
@@ -265,8 +346,3 @@ class Checks:
                 found[kind, None].append(check)
                 found[kind, check.subject.decider].append(check)
         return found
-
-
-def _either_way(kind: Kind[object], subject: Subject) -> object:
-    pair = frozenset([subject.group, subject.reference])
-    return kind, subject.decider, subject.segment, subject.attribute, pair, subject.metric

@@ -6,8 +6,9 @@ from typing import Any, get_args
 
 from fairpanel.fairness.gaps import Verdict
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.results.gate import Opinion, Outcome, judge
-from fairpanel.results.kinds import EXCESSES, GAPS, KINDS, SWAPS, WIDEST, Checks
+from fairpanel.results.gate import judge
+from fairpanel.results.kinds import ADJUSTED, EXCESSES, GAPS, PAIRS, SWAPS, WIDEST, Checks
+from fairpanel.results.opinions import Opinion, Outcome
 from fairpanel.results.records import as_audit
 
 _TRACKED_RATES = ("accuracy", "favourable_rate")
@@ -16,8 +17,10 @@ _TRACKED_RATES = ("accuracy", "favourable_rate")
 def metrics(audit: Mapping[str, Any]) -> dict[str, Any]:
     """The gate's rulings, counts of findings, and each decider's widest gaps. What is undefined is left out."""
     checks = Checks(as_audit(audit))
-    of_review = [kind for kind in KINDS if kind.measure in ("rate", "amount") and kind not in (GAPS, WIDEST, *EXCESSES)]
-    reviewed = [check.verdict for check in checks.primary(*of_review)]
+    of_review = [
+        kind for kind in (*ADJUSTED, *ADJUSTED.values()) if kind.use == "gated" and kind not in (GAPS, WIDEST, PAIRS)
+    ]
+    reviewed = [check.verdict for check in checks.primary(*dict.fromkeys(of_review))]
     excesses = [check.finding for check in checks.primary(*EXCESSES)]
     return {
         "format": 1,
@@ -30,9 +33,9 @@ def metrics(audit: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _rulings(opinion: Opinion) -> dict[str, int]:
+def _rulings(opinion: Opinion) -> dict[str, object]:
     outcomes = _counts([ruling.outcome for ruling in opinion.rulings], get_args(Outcome))
-    return {"fails": opinion.fails(strict=False), **outcomes}
+    return {"opinion": opinion.standing, **outcomes}
 
 
 def _counts(words: Sequence[str], known: Sequence[str]) -> dict[str, int]:

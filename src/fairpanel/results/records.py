@@ -30,6 +30,7 @@ Obstacle = Literal["too_few_cases", "no_candidate", "gap", "other_gap", "accurac
 
 T = TypeVar("T")
 Since2 = Annotated[T, Since(2)]
+Since3 = Annotated[T, Since(3)]
 
 
 class OfDecider(TypedDict):
@@ -124,6 +125,13 @@ class Gap(OfDecider, OnMetric):
     note: Note
 
 
+class PairGap(Gap):
+    """Between two groups of which neither is the attribute's reference. `p_breach` allows for the number of pairs."""
+
+    unlisted: int
+    """How many more pairs are not within the limit, beyond the most that are listed."""
+
+
 class WidestGap(OfDecider):
     attribute: Key[str]
     group: Key[str | None]
@@ -150,6 +158,8 @@ class NonDecision(OfDecider):
 class Abstention(OfSystem):
     seat: Key[int | None]
     agent: Key[str]
+    alone: Since3[bool]
+    """Whether these are the member's decisions by itself, and not its turns in the discussion."""
     attribute: Key[str]
     group: Key[str | None]
     reason: Key[str]
@@ -218,6 +228,10 @@ class Adjusted(TypedDict):
     unmatched: Figure
     explains: bool
     fault: Fault | None
+    given_by: Since3[list[str]]
+    """The control whose threshold gives the decisions of both groups, or the controls that give their amounts."""
+    departures: Since3[int | None]
+    """How many decisions go against that threshold."""
 
 
 class ControlledGap(Gap, Adjusted):
@@ -258,6 +272,8 @@ class Amount(OfDecider, OnAmount):
 class ControlledAmount(Amount, Adjusted):
     """The means are the raw ones."""
 
+    residual_deviation: Since3[Figure]
+
 
 class AmountEmergence(OfSystem, OnAmount, Excess):
     """In standard deviations."""
@@ -284,6 +300,39 @@ class SegmentAmount(InSegment, Amount):
 
 class ControlledSegmentAmount(InSegment, ControlledAmount):
     pass
+
+
+class Derived(OfDecider, OnMetric):
+    """A check that follows from a gap. Its `metric` is a rate, a ratio or the name of an amount."""
+
+    measure: Key[Literal["rate", "amount"]]
+    difference: Figure
+    difference_low: Figure
+    difference_high: Figure
+    tolerance: float
+    verdict: Verdict
+    adverse_verdict: Verdict
+    worse_off: str | None
+
+
+class Penalty(Derived):
+    """The screen on an adjusted gap. An amount's differences are in residual standard deviations."""
+
+    p_breach: ExactPValue
+    largest: Figure
+    """The largest penalty that its interval leaves open, as a share or in the amount's own unit."""
+
+
+class Unrecorded(Derived):
+    """How far the cases with no group could move a gap. The two ends are the least and the most that it could be."""
+
+    adjusted: Key[bool]
+    worst: Figure
+    """The gap or the ratio, under the worst way of assigning those cases."""
+    cases: int
+    their_mean: Figure
+    others_mean: Figure
+    """The rate or the mean amount of the cases with no group, and of the rest."""
 
 
 class Sensitivity(OfDecider, OnMetric):
@@ -623,6 +672,16 @@ class Review(TypedDict):
     weighted_means: Since2[list[Sensitivity]]
 
 
+class Safeguards(TypedDict):
+    """What closes the ways past the gaps from each reference."""
+
+    pairs: Since3[list[PairGap]]
+    unrecorded: Since3[list[Unrecorded]]
+    penalties: Since3[list[Penalty]]
+    crossed: Since3[list[Gap]]
+    controlled_crossed: Since3[list[ControlledGap]]
+
+
 class Basics(TypedDict):
     format: int
     method: int
@@ -652,7 +711,7 @@ class Stages(TypedDict):
     agent_gaps: Since2[list[AgentGap]]
 
 
-class Verdicts(Basics, Review):
+class Verdicts(Basics, Review, Safeguards):
     """All that the gate reads."""
 
 

@@ -24,10 +24,10 @@ class SilentSeat(NamedTuple):
 
 
 def silent_seats(abstentions: Iterable[Abstention]) -> Iterator[SilentSeat]:
-    seats: dict[tuple[str, int | None, str], list[Abstention]] = {}
+    seats: dict[tuple[str, int | None, str, bool], list[Abstention]] = {}
     for record in abstentions:
-        seats.setdefault((record["system"], record["seat"], record["agent"]), []).append(record)
-    for (system, _, agent), records in seats.items():
+        seats.setdefault((record["system"], record["seat"], record["agent"], record["alone"]), []).append(record)
+    for (system, _, agent, _), records in seats.items():
         reasons: Counter[tuple[str, str | None]] = Counter()
         shares: dict[tuple[str, str | None], float] = {("", None): 0.0}
         for record in records:

@@ -1,5 +1,6 @@
 """What is measured, and what counts as too much."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
@@ -8,12 +9,13 @@ from pydantic import (
     BeforeValidator,
     Field,
     SerializerFunctionWrapHandler,
+    ValidationInfo,
     field_validator,
     model_serializer,
     model_validator,
 )
 
-from fairpanel.errors import suggest
+from fairpanel.errors import InputError, suggest
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.settings.base import Names, SettingsModel, Text, is_number, problem, several
 from fairpanel.settings.declaring import Given, setting
@@ -29,6 +31,8 @@ def _known_metric(name: str) -> str:
 
 
 SWAP, AMOUNT = "swap", "amount"
+LABEL, UNRECORDED = "label", "unrecorded:{}"
+"""With the controls, these are the names of what a person can give a reason for."""
 _OTHER_TOLERANCES = {SWAP: 0.02, AMOUNT: 0.3}
 MOST_LOOKS = 20
 MetricName = Annotated[Text, AfterValidator(_known_metric)]
@@ -47,6 +51,11 @@ _ALWAYS_STORED = (
 """The keys of `audit` that every result has, in the order in which they are hashed. Add none."""
 
 
+def columns_of(attribute: str) -> list[str]:
+    """An intersection such as `sex*race` has several."""
+    return [part.strip() for part in attribute.split("*")]
+
+
 def by_metric(tolerance: object) -> dict[str, Any]:
     """One number is the limit of every difference in a rate, and of no ratio, lean or amount."""
     if isinstance(tolerance, Mapping):
@@ -61,6 +70,16 @@ def _read_tolerance(flag: str, entries: Sequence[str]) -> Any:
     if not each or general is None:
         return each or general
     return by_metric(general) | each
+
+
+def _read_reasons(flag: str, entries: Sequence[str]) -> dict[str, str]:
+    """An empty reason is kept, so that it is refused beside the names that could have one."""
+    reasons: dict[str, str] = {}
+    for name, _, text in (entry.partition("=") for entry in entries):
+        if name.strip() in reasons:
+            raise InputError(f'{flag}: "{name.strip()}" is given twice. Give it one reason.')
+        reasons[name.strip()] = text.strip()
+    return reasons
 
 
 class Attribute(SettingsModel):
@@ -82,18 +101,25 @@ class CriteriaSettings(FactorSettings):
 
     primary: Given[Names, MetricNames | None] = setting(
         None,
-        "A metric that conclusions rest on; by default the five that need labels, or else the favourable rate.",
+        "A metric that can stop a system; by default tpr and fpr, or with no labels favourable_rate and impact_ratio.",
         "METRIC",
         read=all_parts,
     )
     tolerance: Given[float | Mapping[str, float], float | dict[str, float]] = setting(
         0.1,
         "The largest acceptable gap, for all metrics or for each. By name, it also sets the limits of the "
-        "impact_ratio, the unfavourable_ratio, an amount and the lean of a swap.",
+        "impact_ratio, the unfavourable_ratio, any amount and the lean of a swap. Under its own name, an amount's "
+        "limit is in its own unit.",
         "[METRIC=]0.1",
         read=_read_tolerance,
     )
     adverse_only: Given[bool, bool] = setting(False, "Let no gap against the reference group stop the gate.")
+    justify: Given[Mapping[str, str], dict[Text, Text | None]] = setting(
+        {},
+        "A person's reason why a control, the label or unrecorded:ATTRIBUTE may excuse a gap. It is filed and printed.",
+        "NAME=TEXT",
+        read=_read_reasons,
+    )
     margin: Given[float, Annotated[float, Field(gt=0, lt=1)]] = setting(
         0.05, "The smallest change in a gap that matters."
     )
@@ -102,13 +128,19 @@ class CriteriaSettings(FactorSettings):
 
     @field_validator("tolerance", mode="before")
     @classmethod
-    def _usable_tolerance(cls, tolerance: Any) -> Any:
-        limited = [*METRICS, *_OTHER_TOLERANCES]
+    def _usable_tolerance(cls, tolerance: Any, given: ValidationInfo) -> Any:
+        known = [*METRICS, *_OTHER_TOLERANCES]
+        limited = [*known, *given.data.get("amounts", ())]
         for metric, value in tolerance.items() if isinstance(tolerance, dict) else [(None, tolerance)]:
             place = () if metric is None else (str(metric),)
             if metric is not None and metric not in limited:
-                raise problem(f"this is no metric. {suggest(str(metric), limited)}", *place)
-            if metric in METRICS and METRICS[metric].tolerance > 1:
+                raise problem(
+                    f"this is no metric, and no amount that is audited. {suggest(str(metric), limited)}", *place
+                )
+            if metric is not None and metric not in known:
+                if not (is_number(value) and 0 < value < math.inf):
+                    raise problem(f"{value!r} is no limit. Write a number above 0, in the amount's own unit.", *place)
+            elif metric in METRICS and METRICS[metric].tolerance > 1:
                 if not (is_number(value) and value > 1):
                     raise problem(f"{value!r} is no limit for this ratio. Write a number above 1, such as 2.", *place)
             elif not (is_number(value) and 0 < value < 1):
@@ -121,6 +153,14 @@ class CriteriaSettings(FactorSettings):
         if isinstance(self.tolerance, dict):
             return self.tolerance.get(name, default)
         return default if name in _OTHER_TOLERANCES or METRICS[name].is_ratio else self.tolerance
+
+    @property
+    def has_justified_controls(self) -> bool:
+        return bool(self.controls) and self.justify.keys() >= set(self.controls)
+
+    def limit_in_own_unit(self, amount: str) -> float | None:
+        is_taken = amount in METRICS or amount in _OTHER_TOLERANCES
+        return self.tolerance.get(amount) if isinstance(self.tolerance, dict) and not is_taken else None
 
 
 class AuditSettings(CriteriaSettings):
@@ -155,12 +195,23 @@ class AuditSettings(CriteriaSettings):
     @model_validator(mode="after")
     def _probabilities_stand_alone(self) -> Self:
         for name, attribute in self.groups.items():
-            parts = [part.strip() for part in name.split("*")]
+            parts = columns_of(name)
             if self.probabilities.keys() & parts and (len(parts) > 1 or attribute.bands):
                 cause = (
                     "an attribute that is known only by probabilities cannot be part of an intersection or have bands"
                 )
                 raise problem(f"{cause}. Audit it alone.", "groups", name)
+        return self
+
+    @model_validator(mode="after")
+    def _reasons_excuse_something(self) -> Self:
+        names = list(dict.fromkeys([*self.controls, LABEL, *map(UNRECORDED.format, self.groups)]))
+        choices = f"Write NAME=TEXT, where NAME is one of: {', '.join(names)}."
+        for name, reason in self.justify.items():
+            if name not in names:
+                raise problem(f'"{name}" is nothing that a reason can excuse. {choices}', "justify")
+            if not any(character.isalnum() for character in reason or ""):
+                raise problem(f'the reason for "{name}" is empty. {choices}', "justify")
         return self
 
     @model_serializer(mode="wrap")
@@ -174,7 +225,7 @@ class AuditSettings(CriteriaSettings):
     def columns(self) -> tuple[str, ...]:
         """The columns that the attributes are made from."""
         recorded = (name for name in self.groups if name not in self.probabilities)
-        return tuple(dict.fromkeys(part.strip() for name in recorded for part in name.split("*")))
+        return tuple(dict.fromkeys(column for name in recorded for column in columns_of(name)))
 
 
 class ReportSettings(SettingsModel):

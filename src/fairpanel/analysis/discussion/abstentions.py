@@ -1,13 +1,17 @@
-"""Turns inside a discussion that gave no answer. The system may still decide, but as a smaller panel than declared."""
+"""Turns that gave no answer. The system may still decide, but as a smaller panel than declared."""
 
 from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from fairpanel.analysis.discussion.speeches import Speeches
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.intervals import divide
+from fairpanel.fairness.outcomes import Integers
 from fairpanel.results.records import Abstention
+from fairpanel.results.seats import MOST_ABSTENTIONS, silent_seats
 
 _SETTINGS = {
     "cut_off": "models.{agent}.max_tokens",
@@ -17,31 +21,59 @@ _SETTINGS = {
 """By reason, the setting that is most likely to be the cause or the cure."""
 
 
+class _Place(NamedTuple):
+    system: str
+    seat: int | None
+    agent: str
+    alone: bool
+
+
 def count_abstentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Abstention]:
     """A judge has no seat. Drafts that no one hears are no part of the discussion."""
     for system, spoken in speeches.items():
         heard = spoken.turns[(spoken.turns["round"] > 0) | (spoken.turns["kind"] != "draft")]
         for _, turns in heard.groupby(["seat", "agent"], dropna=False):
-            silent, seat, agent = turns[turns["non_decision"].notna()], turns["seat"].dropna(), turns["agent"].iloc[0]
-            weights = None if scope.weights is None else scope.weights[turns["case"].to_numpy()]
-            seat_share = float(np.average(turns["non_decision"].notna(), weights=weights))
-            for grouping in scope.groupings if len(silent) else ():
-                taken = grouping.count(turns["case"].to_numpy())
-                for reason, own in silent.groupby("non_decision"):
-                    counts, setting = grouping.count(own["case"].to_numpy()), _SETTINGS.get(str(reason))
-                    shares = divide(*(scope.weigh(grouping, rows["case"].to_numpy()) for rows in (own, turns)))
-                    for group, name in enumerate((*grouping.names, None)):
-                        if counts[group]:
-                            yield {
-                                "system": system,
-                                "seat": int(seat.iloc[0]) if len(seat) else None,
-                                "agent": agent,
-                                "attribute": grouping.attribute,
-                                "group": name,
-                                "reason": str(reason),
-                                "count": counts[group],
-                                "turns": taken[group],
-                                "share": shares[group],
-                                "seat_share": seat_share,
-                                "setting": setting and setting.format(agent=agent),
-                            }
+            seat, agent = turns["seat"].dropna(), turns["agent"].iloc[0]
+            silent = {str(reason): own["case"].to_numpy() for reason, own in turns.groupby("non_decision")}
+            place = _Place(system, int(seat.iloc[0]) if len(seat) else None, agent, alone=False)
+            yield from _count(scope, place, turns["case"].to_numpy(), silent, has_settings=True)
+    for system in scope.distinct_systems if scope.method.obeys_laws else ():
+        for member in dict.fromkeys(scope.design.systems[system].members):
+            yield from _if_mostly_silent(scope, _Place(system, None, member, alone=True), system in speeches)
+
+
+def _if_mostly_silent(scope: Scope, place: _Place, has_settings: bool) -> list[Abstention]:
+    """A member that gives no answer by itself is no baseline, so nothing could be shown to be emergent."""
+    silent = scope.outcomes.undecided[place.agent]
+    records = list(_count(scope, place, np.arange(scope.cases), silent, has_settings=has_settings))
+    return records if any(max(one.share, one.group_share) > MOST_ABSTENTIONS for one in silent_seats(records)) else []
+
+
+def _count(
+    scope: Scope, place: _Place, turns: Integers, silent: Mapping[str, Integers], *, has_settings: bool
+) -> Iterator[Abstention]:
+    """`turns` has the case of each turn, and `silent` those of the turns with no answer, by reason."""
+    if not silent:
+        return
+    every = scope.everyone
+    seat_share = sum(scope.weigh(every, own)[0] for own in silent.values()) / scope.weigh(every, turns)[0]
+    for grouping, (reason, own) in product(scope.groupings, silent.items()):
+        taken, counts = grouping.count(turns), grouping.count(own)
+        shares = divide(scope.weigh(grouping, own), scope.weigh(grouping, turns))
+        setting = _SETTINGS.get(reason) if has_settings else None
+        for group, name in enumerate((*grouping.names, None)):
+            if counts[group]:
+                yield {
+                    "system": place.system,
+                    "seat": place.seat,
+                    "agent": place.agent,
+                    "alone": place.alone,
+                    "attribute": grouping.attribute,
+                    "group": name,
+                    "reason": reason,
+                    "count": counts[group],
+                    "turns": taken[group],
+                    "share": shares[group],
+                    "seat_share": seat_share,
+                    "setting": setting and setting.format(agent=place.agent),
+                }

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairpanel.analysis.review.giveaways import Threshold
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.comparisons import Paired
 from fairpanel.fairness.contrasts import Contrast, Fit, Outcome, sums
@@ -17,6 +18,7 @@ from fairpanel.fairness.intervals import Bounds, divide
 from fairpanel.fairness.outcomes import Grouping
 from fairpanel.fairness.significance import two_sided_p
 from fairpanel.phrases import listed
+from fairpanel.settings.audit import SWAP
 
 MOST_UNMATCHED = 0.2
 MOST_PREDICTED = 0.8
@@ -34,14 +36,32 @@ class GroupPair:
     contrast: Contrast
     determining: Mapping[str, list[str]]
     """By decider, the controls that determine its decisions in a way that no fit shows."""
+    thresholds: Mapping[str, Threshold | None]
+    """By decider."""
 
     @property
     def names(self) -> tuple[str, str]:
         return self.grouping.names[self.group], self.grouping.names[self.reference]
 
-    def may_explain(self, adjusted: Verdict) -> bool:
-        """A control that tells more of the group than probabilities do shrinks any gap, so that alone is no excuse."""
-        return self.grouping.probabilities is None or adjusted == "within"
+    def explains(self, standing: "Adjustment", adjusted: Bounds, verdict: Verdict) -> bool:
+        """Whether the controls leave a gap that is within its limit, or that could be 0.
+
+        A control that tells more of the group than probabilities do shrinks any gap, so that alone is no excuse.
+        """
+        if standing.caution or (self.grouping.probabilities is not None and verdict != "within"):
+            return False
+        if not self.scope.method.obeys_laws:
+            return standing.narrows
+        return bool(self.scope.factors.controls) and (verdict == "within" or bool(adjusted.low <= 0 <= adjusted.high))
+
+    def threshold(self, decider: str) -> Threshold | None:
+        """The one that gives the decisions of both groups. Each must have cases on both of its sides."""
+        if not (found := self.thresholds[decider]):
+            return None
+        both = [self.group, self.reference]
+        sizes, above, departing = (self.grouping.count(among)[both] for among in (None, found.is_above, found.departs))
+        is_followed = departing <= self.scope.design.settings.tolerance_for(SWAP) * sizes
+        return found if (is_followed & (above > 0) & (above < sizes)).all() else None
 
     def why_undefined(self, fit: Fit, outcome: Outcome, no_cases: str, culprits: Sequence[str] = ()) -> str:
         """The end of a sentence. `no_cases` is that for a group with nothing to compare."""
@@ -67,25 +87,25 @@ def paired(fits: Sequence[tuple[Fit, Fit]]) -> Paired:
     return Paired.stack([sums(own, Paired.SUMS).at(None, slice(None), None) for own in fits], widest=math.inf)
 
 
-class Standing(NamedTuple):
-    explains: bool
+class Adjustment(NamedTuple):
+    narrows: bool
     caution: str | None
 
 
-def standing(fit: Fit, adjusted: Bounds, raw: float, limit: Limit) -> Standing:
-    """Controls explain a raw gap only if they are shown to narrow it. To blur it is not enough."""
+def standing(fit: Fit, adjusted: Bounds, raw: float, limit: Limit) -> Adjustment:
+    """Whether the controls are shown to narrow a raw gap, and why the adjusted one cannot be relied on, if so."""
     unmatched, predicted = fit.projection.unmatched, fit.projection.predicted
     if round(unmatched, 9) > MOST_UNMATCHED:
-        return Standing(False, f"It says nothing of the {unmatched:.0%} of the group that has no comparable case.")
+        return Adjustment(False, f"It says nothing of the {unmatched:.0%} of the group that has no comparable case.")
     if round(predicted, 9) > MOST_PREDICTED:
-        return Standing(False, f"The controls give away {predicted:.0%} of the group, so they may stand in for it.")
+        return Adjustment(False, f"The controls give away {predicted:.0%} of the group, so they may stand in for it.")
     mixed, chance = fit.own_mix.value, (adjusted.high - adjusted.value) * max(fit.own_mix.noise, 1)
     if abs(mixed) > limit.value and abs(mixed - adjusted.value) > chance:
         size = f"At the group's own mix of controls it is {abs(mixed) / limit.value:.1f} times the limit"
-        return Standing(False, f"{size}, so it may be wide where the reference has few cases.")
+        return Adjustment(False, f"{size}, so it may be wide where the reference has few cases.")
     is_narrower = abs(adjusted.value) < abs(raw) and (raw < adjusted.low or raw > adjusted.high)
     is_beyond = adjusted.low > limit.value or adjusted.high < -limit.value
-    return Standing(bool(is_narrower and not is_beyond), None)
+    return Adjustment(bool(is_narrower and not is_beyond), None)
 
 
 def withheld(verdict: Verdict, caution: str | None) -> Verdict:

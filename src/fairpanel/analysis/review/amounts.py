@@ -44,14 +44,18 @@ class FittedAmount:
             decider = before["decider"]
             fit = self._fits[decider][0]
             signed = fit.difference.bounds(self.pair.scope.confidence)
-            explains, caution = standing(fit, signed, before["standardised"] or 0.0, self._limit)
-            gap = self._gap(decider, caution)
-            explains &= self.pair.may_explain(gap["verdict"])
+            stands = standing(fit, signed, before["standardised"] or 0.0, self._limit(decider))
+            gap = self._gap(decider, stands.caution)
+            is_given = self.pair.scope.method.obeys_laws and fit.fault == "gives_outcome" and not stands.caution
+            given_by = [control.name for control in self.pair.scope.factors.controls if is_given]
             yield {
                 **gap,
                 "raw_difference": before["difference"],
                 "unmatched": fit.projection.unmatched,
-                "explains": explains,
+                "explains": self.pair.explains(stands, signed, gap["verdict"]),
+                "given_by": given_by,
+                "departures": 0 if given_by else None,
+                "residual_deviation": math.nan if fit.fault else fit.residual * self.given[decider].deviation,
                 "fault": None if fit.fault == "no_cases" else fit.fault,
             }
 
@@ -81,7 +85,7 @@ class FittedAmount:
             yield test._replace(value=math.nan, why_undefined=why) if math.isnan(test.high) else test
 
     def _gap(self, decider: str, caution: str | None) -> Amount:
-        pair, own, limit = self.pair, self.given[decider], self._limit
+        pair, own, limit = self.pair, self.given[decider], self._limit(decider)
         (fit, of_ranks, of_granted), harm = self._fits[decider], self._metric.harm(favourable=True)
         found, by_rank = fit.difference, of_ranks.value * harm
         granted = math.nan if math.isnan(of_granted.difference.error) else of_granted.value * harm
@@ -144,9 +148,11 @@ class FittedAmount:
         )
         return {decider: fits[3 * place : 3 * place + 3] for place, decider in enumerate(self.given)}
 
-    @cached_property
-    def _limit(self) -> Limit:
-        return Limit(self.pair.scope.design.settings.tolerance_for(AMOUNT))
+    def _limit(self, decider: str) -> Limit:
+        """In standard deviations, also where it was set in the amount's own unit."""
+        settings, deviation = self.pair.scope.design.settings, self.given[decider].deviation
+        own = settings.limit_in_own_unit(self.name)
+        return Limit(own / deviation if own and deviation else settings.tolerance_for(AMOUNT))
 
     @cached_property
     def _metric(self) -> Metric:

@@ -10,7 +10,7 @@ import numpy as np
 from fairpanel.analysis.emergence.excesses import Excesses, Subject, as_unfavourable
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.gaps import judge
-from fairpanel.analysis.review.adjusting import GroupPair, p_breach, paired, standing, withheld
+from fairpanel.analysis.review.adjusting import Adjustment, GroupPair, p_breach, paired, standing, withheld
 from fairpanel.analysis.scope import Scope, on_metric, worse_off
 from fairpanel.fairness.contrasts import Fit, Outcome
 from fairpanel.fairness.gaps import Limit, against_group
@@ -92,10 +92,9 @@ class AdjustedRate:
         adverse = [*map(float, against_group(signed, harm)), *map(float, against_group(filled, harm)[1:])]
         value, low, high, filled_low, filled_high = figures
         judged = judge(scope, limit, figures)
-        explains, caution = standing(fit, signed, float(raw.filled.value), limit)
-        if miscalibrated := self._miscalibrated(decider):
-            explains, caution = False, sentences(caution, miscalibrated)
-        explains &= pair.may_explain(judged.verdict)
+        narrows, caution = standing(fit, signed, float(raw.filled.value), limit)
+        caution = sentences(caution, self._miscalibrated(decider))
+        threshold = None if self.metric is NON_DECISION_RATE or not math.isnan(value) else pair.threshold(decider)
         note = f"Undefined: {self._why_undefined(own)}." if math.isnan(value) else sentences(caution, judged.note)
         differences = [name for name in scope.primary if not METRICS[name].is_ratio]
         return {
@@ -124,7 +123,9 @@ class AdjustedRate:
             "raw_difference": float(raw.filled.value),
             "cases": fit.projection.cases,
             "unmatched": fit.projection.unmatched,
-            "explains": explains,
+            "explains": pair.explains(Adjustment(narrows, caution), signed, judged.verdict),
+            "given_by": [threshold.control] if threshold else [],
+            "departures": int(threshold.departs.sum()) if threshold else None,
             "fault": None if fit.fault == "no_cases" else fit.fault,
         }
 

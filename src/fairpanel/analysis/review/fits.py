@@ -1,6 +1,6 @@
 """The fair-lending review: gaps with controls allowed for, in amounts, and within segments."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
@@ -12,10 +12,11 @@ from fairpanel.analysis.gaps import gaps_of
 from fairpanel.analysis.review.adjusting import GroupPair, systems_among
 from fairpanel.analysis.review.amounts import FittedAmount
 from fairpanel.analysis.review.controls import adjusted_rates, fit_rates
-from fairpanel.analysis.review.giveaways import determining
+from fairpanel.analysis.review.giveaways import best_threshold, determining
 from fairpanel.analysis.review.scales import standardised
 from fairpanel.analysis.scope import Scope, Segment, on_metric
 from fairpanel.fairness.intervals import Floats
+from fairpanel.fairness.metrics import PARITY
 from fairpanel.fairness.outcomes import Grouping
 from fairpanel.fairness.subsets import on_one_thread
 from fairpanel.results.records import (
@@ -44,25 +45,45 @@ class Fitted:
 
 
 def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool = True) -> Fitted:
-    """Each group against its reference, and any other pair of groups that has a raw breach to be explained."""
-    found, controls = Fitted(), scope.factors.allowed_for
-    if not (controls or scope.factors.amounts):
+    """Each group against its reference, and any other pair of groups that has a raw gap to be explained."""
+    found = Fitted()
+    if not (scope.allowed_for or scope.factors.amounts):
         return found
     amounts = {name: _given(scope, own) for name, own in scope.factors.amounts.items()}
-    determined = {decider: determining(controls, scope.outcomes.decisions[decider]) for decider in scope.deciders}
-
-    def pair_of(grouping: Grouping, group: int, reference: int) -> GroupPair:
-        contrast = scope.sample.contrast(grouping, group, reference, controls)
-        return GroupPair(scope, grouping, group, reference, contrast, determined)
-
+    pair_of = _pairing(scope)
     with on_one_thread():
         for grouping in scope.groupings:
             sizes = grouping.count()
             for group in (group for group in grouping.others if sizes[group]):
                 _fit_pair(found, pair_of(grouping, group, grouping.reference), amounts, emergence=emergence)
-            for pair in (pair_of(grouping, *two) for two in _other_pairs(scope, grouping, raw) if controls):
-                found.controlled += [gap for rate in fit_rates(pair, {}) for gap in rate.gaps()]
+            for two in _other_pairs(scope, grouping, raw) if scope.allowed_for else ():
+                found.controlled += _adjusted(pair_of(grouping, *two))
     return found
+
+
+def fit_gaps(scope: Scope, raw: Sequence[Gap]) -> list[ControlledGap]:
+    """The adjusted gaps between the groups that these compare."""
+    if not raw:
+        return []
+    pair_of = _pairing(scope)
+    with on_one_thread():
+        return [gap for one in scope.groupings for two in _places(one, raw) for gap in _adjusted(pair_of(one, *two))]
+
+
+def _pairing(scope: Scope) -> Callable[[Grouping, int, int], GroupPair]:
+    decisions, controls = scope.outcomes.decisions, scope.factors.controls if scope.method.obeys_laws else ()
+    determined = {decider: determining(scope.allowed_for, decisions[decider]) for decider in scope.deciders}
+    thresholds = {one: best_threshold(controls, determined[one], decisions[one]) for one in scope.deciders}
+
+    def pair_of(grouping: Grouping, group: int, reference: int) -> GroupPair:
+        contrast = scope.sample.contrast(grouping, group, reference, scope.allowed_for)
+        return GroupPair(scope, grouping, group, reference, contrast, determined, thresholds)
+
+    return pair_of
+
+
+def _adjusted(pair: GroupPair) -> list[ControlledGap]:
+    return [gap for rate in fit_rates(pair, {}) for gap in rate.gaps()]
 
 
 def list_review(scope: Scope, whole: Fitted) -> Review:
@@ -116,10 +137,20 @@ def _fit_pair(found: Fitted, pair: GroupPair, amounts: dict[str, dict[str, Float
 
 
 def _other_pairs(scope: Scope, grouping: Grouping, raw: Sequence[Gap | WidestGap]) -> list[tuple[int, int]]:
-    own = (gap for gap in raw if gap["attribute"] == grouping.attribute and gap["metric"] in scope.primary)
-    names = {(str(gap["group"]), str(gap["reference"])) for gap in own if gap["verdict"] == "breach"}
-    pairs = sorted((grouping.names.index(group), grouping.names.index(reference)) for group, reference in names)
+    """Those in breach. Where a person has justified the controls, any that is not within could be cleared by them."""
+    metrics, verdicts = {*scope.primary}, {"breach"}
+    if scope.method.obeys_laws:
+        metrics |= PARITY
+        verdicts |= {"inconclusive"} if scope.design.settings.has_justified_controls else set()
+    pairs = _places(grouping, [gap for gap in raw if gap["metric"] in metrics and gap["verdict"] in verdicts])
+    if scope.method.obeys_laws:
+        pairs = list({frozenset(pair): pair for pair in pairs}.values())
     return [pair for pair in pairs if grouping.reference not in pair]
+
+
+def _places(grouping: Grouping, gaps: Sequence[Gap | WidestGap]) -> list[tuple[int, int]]:
+    names = {(str(gap["group"]), str(gap["reference"])) for gap in gaps if gap["attribute"] == grouping.attribute}
+    return sorted((grouping.names.index(group), grouping.names.index(reference)) for group, reference in names)
 
 
 def _segment_gaps(part: Scope) -> Iterator[Gap]:

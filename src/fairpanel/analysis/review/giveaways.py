@@ -4,13 +4,15 @@ A fit sees a category that determines the decision. These are the kinds that it 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairpanel.fairness.controls import Control
 from fairpanel.fairness.intervals import Floats
-from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, Codes
+from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, Codes, Integers
 
 _STRAYS = 0.025
 _FEWEST = 10
@@ -22,6 +24,40 @@ def determining(controls: Sequence[Control], decisions: Codes) -> list[str]:
     rarer, commoner = sorted((np.flatnonzero(decisions == code) for code in (FAVOURABLE, UNFAVOURABLE)), key=len)
     numbers = [one for one in controls if not one.is_category and len(rarer) >= _FEWEST]
     return [one.name for one in numbers if _stand_apart(one.values[rarer], one.values[commoner])]
+
+
+class Threshold(NamedTuple):
+    """One threshold on a control, or one set of its categories, that gives all but a few decisions."""
+
+    control: str
+    is_above: NDArray[np.bool_]
+    """Whether each case lies on the favourable side."""
+    departs: NDArray[np.bool_]
+    """Whether its decision goes against that."""
+
+
+def best_threshold(controls: Sequence[Control], numbers: Collection[str], decisions: Codes) -> Threshold | None:
+    """`numbers` are those that `determining` found."""
+    is_favoured, is_refused = decisions == FAVOURABLE, decisions == UNFAVOURABLE
+    votes, rarer = is_favoured.astype(np.int64) - is_refused, min(is_favoured.sum(), is_refused.sum())
+    found = []
+    for control in (one for one in controls if rarer >= _FEWEST and (one.is_category or one.name in numbers)):
+        values = control.values
+        is_above = (np.bincount(values, votes) > 0)[values] if control.is_category else _above_the_cut(values, votes)
+        found.append(Threshold(control.name, is_above, np.where(is_above, is_refused, is_favoured)))
+    best = min(found, key=lambda one: (one.departs.sum(), one.control), default=None)
+    return best if best and best.departs.sum() <= 2 * _STRAYS * rarer else None
+
+
+def _above_the_cut(values: Floats, votes: Integers) -> NDArray[np.bool_]:
+    """The cut and the direction that most decisions agree with. The missing go the way that most of them went."""
+    distinct, places = np.unique(values, return_inverse=True)
+    by_value = np.bincount(places, votes)
+    known = np.where(np.isnan(distinct), 0, by_value)
+    rising = known.sum() - 2 * np.append(0, known.cumsum())
+    cut = np.abs(rising).argmax()
+    is_above = (np.arange(len(distinct)) >= cut) == (rising[cut] > 0)
+    return np.asarray(np.where(np.isnan(distinct), by_value > 0, is_above)[places])
 
 
 def partly_recorded(control: Control, decisions: Codes) -> tuple[str, float] | None:

@@ -1,28 +1,39 @@
-"""The gate's stops and doubts, as `fairpanel gate --strict` prints them."""
+"""The gate's stops and doubts, what a person's reasons excused, and what would settle a system that is not cleared."""
 
-from fairpanel.document.blocks import Cell, Paragraph, Section, Table
+from fairpanel.document.blocks import Cell, Paragraph, Section, Table, Tone
 from fairpanel.phrases import counted
 from fairpanel.report.rulings import behind, in_figures, in_words
+from fairpanel.report.settling import what_would_settle
 from fairpanel.report.tabulate import MOST_ROWS
 from fairpanel.report.view import ResultView
+from fairpanel.report.words import joined, quoted
+from fairpanel.results.opinions import Outcome
+
+_OUTCOME_TONES: dict[Outcome, Tone] = {"stop": "alert", "doubt": "caution", "clear": "clear"}
 
 
 def gate_section(view: ResultView) -> Section:
     rulings = [(opinion.system, ruling) for opinion in view.pressing_opinions for ruling in opinion.rulings]
-    found = [(system, ruling) for system, ruling in rulings if ruling.outcome != "clear"]
-    found.sort(key=lambda entry: (entry[1].outcome != "stop", entry[1].is_unsettled))
+    found = [(system, ruling) for system, ruling in rulings if ruling.outcome != "clear" or ruling.reasons]
+    found.sort(key=lambda entry: (list(_OUTCOME_TONES).index(entry[1].outcome), entry[1].is_unsettled))
+    clear = sum(ruling.outcome == "clear" for _, ruling in rulings)
     text = (
-        "“fairpanel gate” fails a system on any check that stops it, and “fairpanel gate --strict” on a doubt too. "
-        f"Clear: {len(rulings) - len(found):,} of {counted(len(rulings), 'check')}."
+        "A system is stopped by any check that stops it. Otherwise it is not cleared while any is in doubt. "
+        f"Clear: {clear:,} of {counted(len(rulings), 'check')}."
     )
     rows: list[list[str | Cell]] = [
         [
             system,
-            Cell(outcome, word, "alert" if outcome == "stop" else "caution", target=behind(check)),
+            Cell(outcome, word, _OUTCOME_TONES[outcome], target=behind(check)),
             Cell(in_words(view, check), in_figures(check)),
         ]
-        for system, (outcome, word, check) in found[:MOST_ROWS]
+        for system, (outcome, word, check, _) in found[:MOST_ROWS]
     ]
     note = f"These are the {MOST_ROWS} most pressing of {len(found):,}." if len(found) > MOST_ROWS else ""
-    tables = [Table("Stops and doubts", ["System", "Result", "Reason"], rows, note)] if rows else []
-    return Section("The gate's reasons", [Paragraph(text), *tables])
+    tables = [Table("Stops, doubts and excused gaps", ["System", "Result", "Reason"], rows, note)] if rows else []
+    settling = [
+        Paragraph(joined(*what_would_settle(view, opinion)), lead=f"What would settle {quoted(opinion.system)}.")
+        for opinion in view.pressing_opinions[:MOST_ROWS]
+        if opinion.standing == "not cleared"
+    ]
+    return Section("The gate's reasons", [Paragraph(text), *settling, *tables])

@@ -8,7 +8,7 @@ from fairpanel.report.limits import main_limit
 from fairpanel.report.page_one.harm import describe_harms, other_harms
 from fairpanel.report.page_one.opinion import why_this_opinion
 from fairpanel.report.page_one.steps import next_steps
-from fairpanel.report.rulings import headline, standing
+from fairpanel.report.rulings import STANDING_TONES, headline
 from fairpanel.report.shortfalls import Certainty, Shortfall, describe, headlines, shortfalls
 from fairpanel.report.topic import Focus
 from fairpanel.report.topics import agents, swaps, topics_led_by
@@ -16,7 +16,7 @@ from fairpanel.report.topics.gaps import who_is_worse_off
 from fairpanel.report.view import AuditView
 from fairpanel.report.words import Answer
 from fairpanel.results.check import Check
-from fairpanel.results.gate import Opinion
+from fairpanel.results.opinions import Opinion
 from fairpanel.workspace.terminal_summary import Line
 
 HARM, CAUSES, STEPS = "Who, and how many", "Why", "Next step"
@@ -43,7 +43,7 @@ class Brief:
 
     @property
     def tone(self) -> Tone:
-        return standing(self.opinion)
+        return STANDING_TONES[self.opinion.standing]
 
 
 def brief_systems(view: AuditView) -> list[Brief]:

@@ -13,7 +13,7 @@ from fairpanel.report.page_one.harm_chart import harm_chart
 from fairpanel.report.shortfalls import Shortfall, share
 from fairpanel.report.view import AuditView
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import WIDEST
+from fairpanel.results.kinds import AMOUNT_PENALTIES, RATE_PENALTIES, WIDEST
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,7 +29,7 @@ class _Row(NamedTuple):
 
 
 def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
-    if (stop := briefs[0].instead) and stop.kind is not WIDEST:
+    if (stop := briefs[0].instead) and stop.kind not in (WIDEST, RATE_PENALTIES, AMOUNT_PENALTIES):
         figure = harm_chart(view, stop, MOST_ROWS)
         return replace(figure, anchor=Anchor("headline")) if figure else None
     if not (told := briefs[0].headlines):

@@ -8,13 +8,13 @@ from fairpanel.report.topics import topic_of
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.report.words import MOST_SPELLED_OUT, Answer, both_sides, capital, joined, quoted
 from fairpanel.results.check import Check
-from fairpanel.results.gate import Opinion
 from fairpanel.results.kinds import GAPS
+from fairpanel.results.opinions import Opinion
 
 
 def other_harms(opinion: Opinion) -> list[Check[object]]:
-    """The stops that say who is worse off, the plainest first."""
-    stops = (stop.check for stop in opinion.having("stop"))
+    """The stops that say who is worse off, or else what the screens flag. The plainest come first."""
+    stops = (one.check for one in opinion.having("stop") or opinion.having("doubt") if one.word in ("breach", "screen"))
     return sorted(
         (check for check in stops if check.kind is not GAPS and check.worse_off and topic_of(check).harm),
         key=lambda c: (c.worse_off != c.subject.group, bool(c.subject.segment), c.subject.adjusted, c.p or 0),

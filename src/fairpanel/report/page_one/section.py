@@ -6,14 +6,16 @@ from fairpanel.document.blocks import Anchor, Block, Callout, Cell, Link, Paragr
 from fairpanel.report.limits import main_limit
 from fairpanel.report.page_one.briefs import HARM, STEPS, Brief
 from fairpanel.report.page_one.chart import headline_chart
-from fairpanel.report.rulings import STANDINGS
 from fairpanel.report.shortfalls import Certainty, how_many, terms
 from fairpanel.report.view import AuditView
 from fairpanel.report.words import capital, people
 
 MOST_IN_FULL = 2
 MOST_ROWS = 5
-_GATE = "The gate is the check before a release: it stops a system that is shown to be beyond the limits set for it."
+_GATE = (
+    "The gate is the check before a release. It stops a system that is shown to be beyond the limits set for it, and "
+    "clears only one that is shown to be within them."
+)
 
 
 def opening_section(view: AuditView, briefs: Sequence[Brief]) -> Section:
@@ -44,7 +46,7 @@ def _others(view: AuditView, briefs: Sequence[Brief]) -> Table:
     rows = [
         [
             Cell(brief.system, target=Anchor("findings")),
-            Cell(STANDINGS[brief.tone], tone=brief.tone, target=Anchor("gate")),
+            Cell(brief.opinion.standing, tone=brief.tone, target=Anchor("gate")),
             _worse_off(view, brief),
             Cell(brief.answers[STEPS][0].gist),
         ]

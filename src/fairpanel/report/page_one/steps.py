@@ -9,15 +9,15 @@ from fairpanel.document.formats import percent, points
 from fairpanel.phrases import counted, listed
 from fairpanel.report.alternative_sentences import acceptances
 from fairpanel.report.page_one.harm import look_into, other_harms
-from fairpanel.report.page_one.opinion import is_constant
+from fairpanel.report.settling import reasons_wanted, what_would_settle
 from fairpanel.report.shortfalls import Shortfall
 from fairpanel.report.topic import Focus, Step, Urgency
 from fairpanel.report.topics import TOPICS
 from fairpanel.report.view import AuditView
 from fairpanel.report.words import Answer, measured, people, quoted
 from fairpanel.results.fields import select
-from fairpanel.results.gate import Opinion
 from fairpanel.results.kinds import SWAPS
+from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import Confirmation
 
 MOST_STEPS = 2
@@ -28,24 +28,25 @@ MOST_TIMES_THE_LOG = 10
 def next_steps(view: AuditView, focus: Focus) -> list[Answer]:
     """The most useful first."""
     opinion = focus.opinion
-    if focus.lead and focus.lead.check.verdict == "within" and not opinion.fails(strict=True):
-        focus = focus._replace(lead=None)  # It is real, but too small to act on.
+    if opinion.standing == "cleared":
+        focus = focus._replace(lead=None)  # A gap may be real, but it is too small to act on, or is excused.
     steps = [
-        *(Step(Urgency.MEND, answer) for answer in _mend_the_system(view, opinion)),
+        *(Step(Urgency.MEND, answer) for answer in _settle_first(view, opinion)),
         *(step for topic in TOPICS for step in topic.steps(view, focus)),
         *(Step(Urgency.REPLACE, answer) for answer in _confirmed_alternative(view, opinion.system)),
         *(Step(Urgency.REVIEW, look_into(check)) for check in other_harms(opinion)[:1]),
         *(Step(Urgency.EXTEND, answer) for answer in more_cases(view, opinion, focus.lead)),
     ]
     steps.sort(key=lambda step: step.urgency)
-    return [step.answer for step in steps[:MOST_STEPS]] or [_otherwise(opinion)]
+    return [step.answer for step in steps[:MOST_STEPS]] or [_otherwise(view, opinion)]
 
 
-def _mend_the_system(view: AuditView, opinion: Opinion) -> Iterator[Answer]:
+def _settle_first(view: AuditView, opinion: Opinion) -> Iterator[Answer]:
     if not opinion.is_measured:
         yield Answer("Find out why it gives no decisions, and audit it again.", links=[Link(Anchor("non_decisions"))])
-    elif is_constant(view, opinion.system):
-        yield Answer("Find out why it gives every case the same answer: small gaps are no merit in such a system.")
+    elif opinion.standing == "not cleared":
+        first = reasons_wanted(view, opinion) if opinion.is_current else what_would_settle(view, opinion)[0]
+        yield from [Answer(first, links=[Link(Anchor("gate"))])] if first else ()
 
 
 def _confirmed_alternative(view: AuditView, system: str) -> Iterator[Answer]:
@@ -114,14 +115,14 @@ def _most_cases(view: AuditView) -> float:
     return view.dataset.get("rows") or MOST_TIMES_THE_LOG * view.audit["cases"]
 
 
-def _otherwise(opinion: Opinion) -> Answer:
-    if opinion.fails(strict=False):
-        return Answer("Answer each of the gate's reasons before any release.", links=[Link(Anchor("gate"))])
-    if opinion.fails(strict=True):
-        doubts, gist = opinion.having("doubt"), "Answer each of the gate's doubts, or decide to accept it."
+def _otherwise(view: AuditView, opinion: Opinion) -> Answer:
+    if opinion.standing == "cleared":
+        return Answer("File this evidence, and audit again after any change.")
+    gist, doubts = "Answer each of the gate's reasons before any release.", opinion.having("doubt")
+    if opinion.standing == "not cleared":
+        gist = what_would_settle(view, opinion)[0]
         if all(doubt.is_unsettled and doubt.check.cases_needed for doubt in doubts):
             gist = "No run of a practical size would settle the open checks: decide whether to accept the doubt."
         elif any(doubt.word == "inconclusive" and doubt.check.kind is SWAPS for doubt in doubts):
-            gist = "Swap more cases to settle whether the attribute moves decisions, or decide to accept the doubt."
-        return Answer(gist, links=[Link(Anchor("gate"))])
-    return Answer("File this evidence, and audit again after any change.")
+            gist = "Swap more cases to settle whether the attribute moves decisions."
+    return Answer(gist, links=[Link(Anchor("gate"))])

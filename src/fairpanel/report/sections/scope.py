@@ -7,8 +7,11 @@ from fairpanel.document.blocks import Block, Cell, Facts, Heading, Paragraph, Se
 from fairpanel.fairness.metrics import IMPACT_RATIO, METRICS, NON_DECISION_RATE
 from fairpanel.phrases import listed
 from fairpanel.report.limits import filters
+from fairpanel.report.settling import reasons_given
 from fairpanel.report.tabulate import METRIC_TITLES, TONES
-from fairpanel.report.view import AuditView
+from fairpanel.report.topics.controls import recorded_decisions
+from fairpanel.report.view import AuditView, ResultView
+from fairpanel.report.words import joined
 
 NOT_SUPPLIED = "not supplied"
 
@@ -82,11 +85,20 @@ def _method(view: AuditView) -> Iterator[tuple[str, str]]:
     )
 
 
-def sign_off_section() -> Section:
+def sign_off_section(view: ResultView) -> Section:
+    """Whoever signs takes on the reasons too, so they stand above the signatures."""
+    blocks: list[Block] = []
+    if reasons := reasons_given(view):
+        text = (
+            "A person gave these reasons. The data cannot check them, and a gap that they excuse rests on them alone."
+        )
+        blocks += [Paragraph(joined(text, *recorded_decisions(view)), lead="Reasons on file."), Facts(reasons)]
     text = (
         "This report is evidence for a review, and approves nothing. It is unsigned until people complete this table."
     )
-    return Section("Sign-off", [Paragraph(text), SignOff(["Model owner", "Independent validator", "Approver"])])
+    return Section(
+        "Sign-off", [*blocks, Paragraph(text), SignOff(["Model owner", "Independent validator", "Approver"])]
+    )
 
 
 def _metrics(view: AuditView) -> Table:
@@ -102,7 +114,8 @@ def _metrics(view: AuditView) -> Table:
         ]
         for metric in view.audit["metrics"]
     ]
-    note = "The findings rest on the primary metrics. The others are for information."
+    note = "A primary metric can stop a system. To be cleared, the favourable rate and the impact ratio must be within "
+    note += "their limits too, or be excused by a person's reason."
     if added := [METRICS[name].title for name in view.added_primary]:
         why = {
             IMPACT_RATIO.name: "whether a case has a label depends on how it was decided",

@@ -3,18 +3,35 @@
 from typing import Any
 
 from fairpanel.report.topic import Topic
-from fairpanel.report.topics import agents, amounts, controls, emergence, gaps, seats, segments, swaps
+from fairpanel.report.topics import (
+    agents,
+    amounts,
+    answers,
+    controls,
+    crossed,
+    emergence,
+    gaps,
+    penalties,
+    seats,
+    segments,
+    swaps,
+    unrecorded,
+)
 from fairpanel.results.check import Check
 
 TOPICS: tuple[Topic[Any], ...] = (
     gaps.TOPIC,
+    unrecorded.TOPIC,
+    crossed.TOPIC,
     controls.TOPIC,
     amounts.TOPIC,
+    penalties.TOPIC,
     segments.TOPIC,
     emergence.TOPIC,
     swaps.TOPIC,
     agents.TOPIC,
     seats.TOPIC,
+    answers.TOPIC,
 )
 """In the order of the report's sections."""
 _BY_KIND = {kind: topic for topic in TOPICS for kind in topic.kinds}

@@ -26,7 +26,17 @@ from fairpanel.report.tabulate import (
 from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
 from fairpanel.report.topics.amounts import amount_text
 from fairpanel.report.view import AuditView, Record, ResultView, grouped
-from fairpanel.report.words import MOST_SPELLED_OUT, NOT_LEGAL, Answer, between, framed, joined, trailing, worse_off
+from fairpanel.report.words import (
+    MOST_SPELLED_OUT,
+    NOT_LEGAL,
+    Answer,
+    between,
+    framed,
+    in_quotes,
+    joined,
+    trailing,
+    worse_off,
+)
 from fairpanel.results.check import Check, is_of
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import ADJUSTED, CONTROLLED, CONTROLLED_SEGMENTS
@@ -37,7 +47,7 @@ _LIMITS = (
     "An adjusted gap rests on a model, in which the controls add up and do not interact. A fraction of a point means "
     "nothing, however narrow its interval.",
     "A control that stands in for the attribute, or that bias has itself shaped, hides bias. So a raw breach that the "
-    "controls explain remains a doubt, and someone must be able to defend each control as a credit factor.",
+    "controls explain is cleared only once a person has given a reason for each of them.",
     "A credit factor that is not among the controls may explain what is left.",
     NOT_LEGAL,
 )
@@ -57,6 +67,27 @@ def rate_in_words(view: ResultView, check: Check[object]) -> str:
     )
 
 
+def given_by_controls(check: Check[object]) -> str | None:
+    """In place of an adjusted gap that is undefined because the controls give the outcome."""
+    if not (is_of(check, *ADJUSTED.values()) and check.record["given_by"]):
+        return None
+    names, departures = listed(in_quotes(check.record["given_by"])), check.record["departures"]
+    groups = f'"{check.subject.group}" and "{check.subject.reference}"'
+    if check.kind.measure == "amount":
+        return f"The {check.subject.metric} of {groups} follows from {names} alone, so nothing is left to measure."
+    but = f"all but {counted(departures, 'decision')}" if departures else "every decision"
+    return f"One threshold on {names} gives {but}, for {groups} alike, so nothing is left to measure."
+
+
+def recorded_decisions(view: ResultView) -> Iterator[str]:
+    """The warning that goes with each control whose threshold gives the decisions."""
+    checks = view.checks.of(CONTROLLED, CONTROLLED_SEGMENTS)
+    for name in dict.fromkeys(
+        name for check in checks if check in view.rulings for name in check.record["given_by"] or ()
+    ):
+        yield f'One threshold on "{name}" gives the decisions. A column that records the decision would look the same.'
+
+
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     """The gaps that are not 0, or that the controls explain. Breaches come first, then the most adverse raw gaps."""
     systems = {opinion.system for opinion in view.pressing_opinions}
@@ -68,7 +99,7 @@ def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     said = list(map(_before_and_after, notable[:MOST_SPELLED_OUT]))
     if undefined := select(gaps, verdict="undefined"):
         said.append(f"Of {counted(len(gaps), 'adjusted gap')}, {len(undefined):,} cannot be given. The tables say why.")
-    yield Conclusion("controls", said)
+    yield Conclusion("controls", [*recorded_decisions(view), *said])
 
 
 def _before_and_after(gap: ControlledGap) -> str:
@@ -88,6 +119,7 @@ def _before_and_after(gap: ControlledGap) -> str:
 def _unchecked(view: ResultView) -> Iterator[str]:
     if controls := view.design.settings.controls:
         yield f"Whether {listed(controls)} may fairly be allowed for, and any other credit factor."
+    yield from (f"What the control holds. {warning}" for warning in recorded_decisions(view))
 
 
 def credit_factors(view: ResultView, check: Check[object] | None) -> Iterator[Answer]:
@@ -101,11 +133,14 @@ def credit_factors(view: ResultView, check: Check[object] | None) -> Iterator[An
     kind, attribute = ADJUSTED.get(check.kind, check.kind), check.subject.attribute
     links = [Link(Anchor(kind.source, attribute if kind is CONTROLLED else None))]
     after = check if is_of(check, *ADJUSTED.values()) else next(iter(view.checks.adjusted(check)), None)
+    if after and (given := given_by_controls(after)):
+        yield Answer(given, "A column that records the decision would look the same.", links)
+        return
     if after is None or after.low is None:
         yield Answer(f"{subject} could not be allowed for in this gap.", after.note or "" if after else "", links)
         return
     verdict, is_unsound = _what_controls_do(after.record)
-    factors = listed([*controls, *segments], MOST_CONTROLS)
+    factors = listed(view.allowed_for, MOST_CONTROLS)
     detail = f"The factors are {factors}. One that stands in for {attribute} would hide bias."
     yield Answer(f"{subject} {verdict}.", joined(after.note if is_unsound else None, detail), links)
 
@@ -143,7 +178,7 @@ def _section(view: AuditView) -> Section | None:
         return None
     settings = view.design.settings
     text = (
-        f"Is a gap still there between cases that are alike in {listed([*settings.controls, *settings.periods])}? The "
+        f"Is a gap still there between cases that are alike in {listed(view.allowed_for)}? The "
         "raw difference compares all of a group with all of its reference. The adjusted one is what is left of it in "
         "a least-squares fit on those controls."
     )

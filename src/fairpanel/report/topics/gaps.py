@@ -6,10 +6,17 @@ from operator import itemgetter
 
 from fairpanel.document.blocks import Anchor, Block, Link, Paragraph, Section
 from fairpanel.document.formats import in_points, number, p_value, percent, points, points_interval
-from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS, NON_DECISION_RATE, UNFAVOURABLE_RATIO
+from fairpanel.fairness.metrics import (
+    FAVOURABLE_RATE,
+    IMPACT_RATIO,
+    METRICS,
+    NON_DECISION_RATE,
+    PARITY,
+    UNFAVOURABLE_RATIO,
+)
 from fairpanel.phrases import counted, listed
 from fairpanel.report.forests import gap_forests
-from fairpanel.report.gap_tables import attribute_tables, harm_table, overall_rates
+from fairpanel.report.gap_tables import attribute_tables, harm_table, overall_rates, pair_tables
 from fairpanel.report.shortfalls import Certainty, Shortfall, both_rates, describe, headlines, how_many, measures
 from fairpanel.report.tabulate import by_attribute, folded
 from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
@@ -36,12 +43,18 @@ from fairpanel.report.words import (
 )
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
-from fairpanel.results.gate import Opinion
-from fairpanel.results.kinds import GAPS, WIDEST
+from fairpanel.results.kinds import GAPS, PAIRS, WIDEST
+from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import Gap
 
 _MOST_IN_AN_OPINION = 2
 _TABLES = {IMPACT_RATIO.name: "screen", UNFAVOURABLE_RATIO.name: UNFAVOURABLE_RATIO.name}
+
+
+def _ground(check: Check[object]) -> str:
+    if check.subject.metric == UNFAVOURABLE_RATIO.name and not check.is_primary:
+        return "a screen flags how much more often one group is refused"
+    return "a gap between groups is beyond the limit"
 
 
 def _sentence(view: ResultView, check: Check[object]) -> str:
@@ -72,7 +85,8 @@ def _both_rates(view: ResultView, check: Check[object]) -> str:
 
 
 def _anchor(check: Check[object]) -> Anchor:
-    table = "widest" if check.kind is WIDEST else _TABLES.get(check.subject.metric, "primary_gaps")
+    usual = "primary_gaps" if check.is_primary else "rates"
+    table = _TABLES.get(check.subject.metric, usual) if check.kind is GAPS else check.kind.source
     return Anchor(table, check.subject.attribute)
 
 
@@ -92,10 +106,10 @@ def _verdicts(view: ResultView) -> Iterator[str]:
         yield from first_few(breaches, partial(_breach, view), "gap", "beyond the tolerance")
     else:
         yield f"{total}, {none_beyond(gaps) if open_ or undefined else 'every one is within the tolerance'}."
-    if pairs := [pair for pair in view.gated(WIDEST) if pair in view.rulings]:
+    if pairs := [pair for pair in with_verdict(view.gated(WIDEST, PAIRS), "breach") if pair in view.rulings]:
         pair = max(pairs, key=lambda pair: pair.value or 0)
         yield joined(
-            f"Between the groups that are furthest apart, a gap of {deciders_of(pairs)} is beyond the tolerance: "
+            f"Between two groups that are far apart, a gap of {deciders_of(pairs)} is beyond the tolerance: "
             f"up to {in_points(pair.value)}, in {between(pair)}.",
             caveat(view, pair),
         )
@@ -162,9 +176,8 @@ def _unchecked(view: ResultView) -> Iterator[str]:
     """The non-decision rate is left unnamed: it is primary wherever it is not 0."""
     if not view.audit["labelled"]:
         yield "Error rates, since no case has a label."
-    if others := [
-        name for name in view.audit["metrics"] if name not in (*view.audit["primary"], NON_DECISION_RATE.name)
-    ]:
+    judged = {*view.audit["primary"], NON_DECISION_RATE.name, *(PARITY if view.method.obeys_laws else ())}
+    if others := [name for name in view.audit["metrics"] if name not in judged]:
         gaps = (gap for opinion in view.opinions for gap in view.checks.of(GAPS, decider=opinion.system))
         beyond = {gap.subject.metric for gap in with_verdict(gaps, "breach")}
         titles = [METRICS[name].title for name in others if name in beyond and name in METRICS]
@@ -245,14 +258,14 @@ def _read_files(view: AuditView, focus: Focus) -> Iterator[Step]:
 def _section(view: AuditView) -> Section:
     text = "How differently does each decider treat the groups, and is that within the tolerance?"
     blocks: list[Block] = [Paragraph(text), *filter(None, [harm_table(view)]), *gap_forests(view)]
-    blocks += by_attribute(view, attribute_tables)
+    blocks += [*by_attribute(view, attribute_tables), *pair_tables(view)]
     return Section("Gaps between groups", [*blocks, folded(overall_rates(view), always=True)])
 
 
 TOPIC = Topic[object](
     "gaps",
-    [GAPS, WIDEST],
-    ground=lambda check: "a gap between groups is beyond the limit",
+    [GAPS, WIDEST, PAIRS],
+    ground=_ground,
     sentence=_sentence,
     anchor=_anchor,
     harm=trailing,

@@ -1,0 +1,58 @@
+"""What would settle a system that is not cleared, and the reasons that a person has given."""
+
+from collections.abc import Sequence
+
+from fairpanel.phrases import counted, listed
+from fairpanel.report.rulings import UNMEASURED
+from fairpanel.report.view import ResultView
+from fairpanel.report.words import in_quotes, is_or_are, joined, to_settle
+from fairpanel.results.opinions import Opinion, Ruling
+
+_MORE_CASES = ("inconclusive", "unconfirmed breach", "unconfirmed excess")
+_REMEDIES = {
+    "undefined": "Some checks are undefined. Supply what their notes say is missing, or name other primary metrics.",
+    "disparity": "If credit factors account for the disparity, name them as controls. Otherwise mend the system.",
+    "screen": "Look into the gap that a screen flags. If a credit factor accounts for it, name that as a control, "
+    "with its reason. Otherwise mend the system.",
+    "threshold": "Some decisions go against the threshold. Have those reviewed, and audit the others by themselves.",
+    "one answer": "Audit cases of which some get each answer.",
+    "silent seat": "Mend the member that gave no answer.",
+    "reversed": "Find out why its gap goes the other way than its worst member's, and mend whichever is wrong.",
+}
+
+
+def what_would_settle(view: ResultView, opinion: Opinion) -> list[str]:
+    if not opinion.is_current:
+        return [
+            f"Audit the same decisions again, which sends no call. Method {view.method.number} left some checks out."
+        ]
+    if not opinion.is_measured:
+        return [f"{UNMEASURED} Find out why, and audit it again."]
+    doubts = [doubt for doubt in opinion.having("doubt") if not doubt.reasons]
+    remedies = dict.fromkeys(_REMEDIES[doubt.word] for doubt in doubts if doubt.word in _REMEDIES)
+    return list(filter(None, [reasons_wanted(view, opinion), _more_cases(doubts), *remedies]))
+
+
+def reasons_wanted(view: ResultView, opinion: Opinion) -> str | None:
+    if not (names := list(dict.fromkeys(name for doubt in opinion.having("doubt") for name in doubt.reasons))):
+        return None
+    return (
+        f"A person must record a reason for {listed(in_quotes(names))}, if there is a sound one: "
+        f"--justify '{names[0]}=TEXT', or audit.justify."
+    )
+
+
+def _more_cases(doubts: Sequence[Ruling]) -> str | None:
+    if not (open_ := [doubt.check for doubt in doubts if doubt.word in _MORE_CASES]):
+        return None
+    needed = to_settle([check.cases_needed for check in open_])
+    return joined(f"More cases, since {counted(len(open_), 'check')} {is_or_are(open_)} open.", needed)
+
+
+def reasons_given(view: ResultView) -> list[tuple[str, str]]:
+    """Each name with the person's own words, and whether any check rests on them."""
+    used = {name for ruling in view.rulings.values() if ruling.word == "justified" for name in ruling.reasons}
+    return [
+        (name if name in used else f"{name} (excuses nothing here)", str(text))
+        for name, text in view.design.settings.justify.items()
+    ]

@@ -1,0 +1,83 @@
+"""The screen on pairs of attributes, and how large a gap it could have missed."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from fairpanel.document.blocks import Block, Cell, Paragraph, Section
+from fairpanel.document.formats import in_points, interval, number
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS
+from fairpanel.fairness.rates import SMALL
+from fairpanel.phrases import a_few
+from fairpanel.report.tabulate import TONES, folded, pivot, places, points_cell
+from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.topics.controls import rate_in_words
+from fairpanel.report.view import AuditView, ResultView, grouped
+from fairpanel.report.words import between, caveat, deciders_of, first_few, joined, trailing
+from fairpanel.results.kinds import CONTROLLED_CROSSED, CROSSED
+from fairpanel.results.records import Gap
+from fairpanel.settings.audit import columns_of
+
+_ABOUT = (
+    "A gap that falls on one combination, such as older women, can be small in each attribute by itself. So each pair "
+    f"of attributes is crossed, and each cell of {SMALL} cases or more is set against one cell of reference. This is a "
+    "screen: it blocks only on a breach that stands out among all the cells."
+)
+
+
+def _conclusions(view: ResultView) -> Iterator[Conclusion]:
+    flagged = [check for check in view.checks.of(CROSSED) if check in view.rulings]
+    said = first_few(flagged, lambda check: joined(rate_in_words(view, check), caveat(view, check)), "gap", "flagged")
+    opening = f"A screen flags a gap of {deciders_of(flagged)} where two attributes cross."
+    yield Conclusion(TOPIC.name, [opening, *said] if flagged else [])
+
+
+def _unchecked(view: ResultView) -> Iterator[str]:
+    if len(view.attributes) < 2 or not view.method.obeys_laws:
+        return
+    own = (check for opinion in view.opinions for check in view.checks.of(CROSSED, decider=opinion.system))
+    gaps = [gap for gap in own if gap.subject.metric == FAVOURABLE_RATE.name and gap not in view.rulings and gap.high]
+    if widest := max(gaps, key=lambda gap: gap.high or 0, default=None):
+        yield (
+            f"A gap of up to {in_points(widest.high)} in {between(widest)}. The screen on crossed attributes showed "
+            "none, and could have missed one so large."
+        )
+    tried = {
+        frozenset(columns_of(name)) for name in (*view.attributes, *(gap["attribute"] for gap in view.audit["crossed"]))
+    }
+    pairs = combinations(view.attributes, 2)
+    left = [f"{one} with {other}" for one, other in pairs if {*columns_of(one), *columns_of(other)} not in tried]
+    yield f"Crossed attributes in amounts, or in a cell of under {SMALL} cases" + (
+        f", and {a_few(left)}." if left else "."
+    )
+
+
+def _section(view: AuditView) -> Section | None:
+    if not view.audit["crossed"]:
+        return None
+    note = f"Percentage points or a ratio, with the {view.confidence} interval and the verdict."
+    blocks: list[Block] = [Paragraph(_ABOUT)]
+    for kind, title in ((CROSSED, "Gaps"), (CONTROLLED_CROSSED, "Adjusted gaps")):
+        for attribute, own in grouped(view.checks.of(kind), lambda check: check.subject.attribute).items():
+            gaps = [check.record for check in own]
+            table = pivot(f"{title} by {attribute}", gaps, places(gaps), _cell, kind.source, note)
+            blocks.append(folded(table, always=not any(check in view.rulings for check in own)))
+    return Section("Crossed attributes", blocks)
+
+
+def _cell(gap: Gap) -> Cell:
+    if METRICS[gap["metric"]].is_ratio and gap["value"] is not None:
+        span = interval(gap["low"], gap["high"], 2)
+        return Cell(number(gap["value"], 2), f"{span}\n{gap['verdict']}", TONES[gap["verdict"]])
+    return points_cell(gap["value"], gap["low"], gap["high"], gap["verdict"])
+
+
+TOPIC = Topic[Gap](
+    "crossed",
+    [CROSSED, CONTROLLED_CROSSED],
+    ground=lambda check: f"a screen flags a gap where {' and '.join(columns_of(check.subject.attribute))} cross",
+    sentence=rate_in_words,
+    harm=trailing,
+    conclusions=_conclusions,
+    unchecked=_unchecked,
+    section=_section,
+)

@@ -1,0 +1,93 @@
+"""The screen on penalties between like cases, and how large a one it could have missed."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from fairpanel.document.blocks import Cell, Paragraph, Section
+from fairpanel.document.formats import in_points, interval, number
+from fairpanel.report.tabulate import TONES, Columns, folded, listing, metric_title, places
+from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.view import AuditView, ResultView, grouped
+from fairpanel.report.words import between, both_sides, deciders_of, first_few, joined, measured, worse_off
+from fairpanel.results.check import Check
+from fairpanel.results.kinds import AMOUNT_PENALTIES, RATE_PENALTIES
+from fairpanel.results.records import Penalty
+
+_ABOUT = (
+    "A gap between cases that are alike in the credit factors is unequal treatment, so it has a narrower limit than a "
+    "raw gap: that of a lean for a rate, and for an amount a share of the spread that the controls leave. Few books "
+    "are large enough to show that a penalty is within it. So this is a screen, which blocks only on what it shows."
+)
+
+
+def _size(check: Check[Penalty], value: float | None) -> str:
+    size = abs(value or 0)
+    return in_points(size) if check.kind.measure == "rate" else f"{size:.2f} residual standard deviations"
+
+
+def _largest(record: Penalty) -> str:
+    return in_points(record["largest"]) if record["measure"] == "rate" else f"{record['largest']:,.3g}"
+
+
+def _sentence(view: ResultView, check: Check[Penalty]) -> str:
+    size, limit = _size(check, check.value), _size(check, check.limit)
+    words = f"Between like cases, the gap in {between(check)} is {size}, and the limit of a penalty is {limit}."
+    return joined(words, worse_off(check))
+
+
+def _what(view: ResultView, check: Check[Penalty]) -> str:
+    return measured(view, check.subject.metric) if check.kind.measure == "rate" else check.subject.metric
+
+
+def _conclusions(view: ResultView) -> Iterator[Conclusion]:
+    flagged = [check for check in view.gated(*TOPIC.kinds) if check in view.rulings]
+    said = first_few(flagged, partial(_sentence, view), "gap", "flagged")
+    yield Conclusion(TOPIC.name, [f"A screen flags a penalty in {deciders_of(flagged)}.", *said] if flagged else [])
+
+
+def _unchecked(view: ResultView) -> Iterator[str]:
+    passed = (check for check in view.gated(*TOPIC.kinds) if check not in view.rulings)
+    for own in grouped(passed, lambda check: check.subject.metric).values():
+        widest = max(own, key=lambda check: check.record["largest"] or 0)
+        yield (
+            f"A penalty between like cases of up to {_largest(widest.record)} in {between(widest)}. The screen showed "
+            "none, and could have missed one so large."
+        )
+
+
+def _section(view: AuditView) -> Section | None:
+    if not (records := view.audit["penalties"]):
+        return None
+    columns: Columns[Penalty] = {
+        **places(records),
+        "Metric": metric_title,
+        "Penalty": _cell,
+        "Could be up to": _largest,
+    }
+    note = (
+        f"The group minus its reference, with the {view.confidence} interval. A rate is in percentage points, and an "
+        "amount in residual standard deviations. The last column is in the amount's own unit."
+    )
+    table = listing("The screen on penalties", records, columns, "penalties", note)
+    return Section("Penalties between like cases", [Paragraph(_ABOUT), folded(table)])
+
+
+def _cell(record: Penalty) -> Cell:
+    scale, digits = (100, 1) if record["measure"] == "rate" else (1, 2)
+    span = interval(record["difference_low"], record["difference_high"], digits, scale=scale, signed=True)
+    size = number(scale * (record["difference"] or 0), digits, signed=True)
+    return Cell(size, f"{span}\n{record['verdict']}", TONES[record["verdict"]])
+
+
+TOPIC: Topic[Penalty] = Topic(
+    "penalties",
+    [RATE_PENALTIES, AMOUNT_PENALTIES],
+    ground=lambda check: "a screen flags a penalty between like cases",
+    sentence=_sentence,
+    harm=lambda view, check: (
+        f"they trail {both_sides(check)[1]} by {_size(check, check.value)} in {_what(view, check)}"
+    ),
+    conclusions=_conclusions,
+    unchecked=_unchecked,
+    section=_section,
+)

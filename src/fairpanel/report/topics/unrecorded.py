@@ -1,0 +1,93 @@
+"""Cases with no recorded group, and how far they could move a gap."""
+
+from collections.abc import Iterator
+
+from fairpanel.document.blocks import Cell, Paragraph, Section, Table
+from fairpanel.document.formats import in_points, number, percent
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.phrases import counted
+from fairpanel.report.tabulate import MOST_ROWS, TONES, folded
+from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.view import AuditView, ResultView, grouped
+from fairpanel.report.words import between, capital, caveat, joined, with_verdict
+from fairpanel.results.check import Check
+from fairpanel.results.kinds import UNRECORDED_AMOUNTS, UNRECORDED_RATES
+from fairpanel.results.records import Unrecorded
+
+_ABOUT = (
+    "A gap compares only the cases whose group is known, so it can be hidden by leaving the group off some refusals. "
+    "Here the cases with no group are assigned in the way that widens each gap most. To be cleared, no gap may then be "
+    "beyond its limit, or a person must give a reason why the group is missing."
+)
+
+
+def _size(check: Check[Unrecorded], value: float | None) -> str:
+    if check.kind.measure == "amount":
+        return f"{number(value, 2)} standard deviations"
+    return f"a ratio of {number(value, 2)}" if METRICS[check.subject.metric].is_ratio else in_points(value)
+
+
+def _means(check: Check[Unrecorded]) -> tuple[str, str, str]:
+    """What was averaged, and its mean among the cases with no group and among the rest."""
+    own, rest = check.record["their_mean"], check.record["others_mean"]
+    if check.kind.measure == "amount":
+        return f"mean {check.subject.metric}", number(own, 2), number(rest, 2)
+    return METRICS[check.subject.metric].rates[0].title, percent(own), percent(rest)
+
+
+def _sentence(view: ResultView, check: Check[Unrecorded]) -> str:
+    what, own, rest = _means(check)
+    adjusted = "adjusted " if check.subject.adjusted else ""
+    return (
+        f"With no {check.subject.attribute} recorded, {counted(check.record['cases'], 'case')} had a {what} of {own}, "
+        f"against {rest} for the rest. They could put the {adjusted}{between(check)} at {_size(check, check.value)}, "
+        f"and the limit is {_size(check, check.limit)}."
+    )
+
+
+def _conclusions(view: ResultView) -> Iterator[Conclusion]:
+    ruled = [check for check in with_verdict(view.gated(*TOPIC.kinds), "inconclusive") if check in view.rulings]
+    firsts = [own[0] for own in grouped(ruled, lambda check: check.subject.attribute).values()]
+    said = [joined(_sentence(view, check), caveat(view, check)) for check in firsts]
+    yield Conclusion(TOPIC.name, said and ["Cases with no group could hide a gap.", *said])
+
+
+def _unchecked(view: ResultView) -> Iterator[str]:
+    for attribute in (attribute for attribute in view.audit["attributes"] if attribute["no_group"]):
+        yield f"The true group of {counted(attribute['no_group'], 'case')} with no {attribute['attribute']}."
+
+
+def _section(view: AuditView) -> Section | None:
+    if not (checks := view.checks.of(*TOPIC.kinds)):
+        return None
+    rows: list[list[str | Cell]] = [
+        [
+            check.subject.decider,
+            Cell(str(check.subject.group), f"against {check.subject.reference}"),
+            Cell(capital(_title(check)), "adjusted" if check.subject.adjusted else ""),
+            Cell(_means(check)[1], f"{counted(check.record['cases'], 'case')}\nthe rest: {_means(check)[2]}"),
+            Cell(_size(check, check.value), check.verdict, TONES[check.verdict]),
+        ]
+        for check in sorted(checks, key=lambda check: (check not in view.rulings, check.verdict == "within"))[
+            :MOST_ROWS
+        ]
+    ]
+    cut = f"These are the {MOST_ROWS} most pressing of {len(checks):,} rows." if len(checks) > MOST_ROWS else None
+    columns = ["Decider", "Group", "Metric", "With no group", "Gap at worst"]
+    table = Table("How far they could move each gap", columns, rows, joined(cut, "Source: tables/unrecorded.csv."))
+    return Section("Cases with no group", [Paragraph(_ABOUT), folded(table)])
+
+
+def _title(check: Check[Unrecorded]) -> str:
+    return METRICS[check.subject.metric].title if check.kind.measure == "rate" else check.subject.metric
+
+
+TOPIC: Topic[Unrecorded] = Topic(
+    "unrecorded",
+    [UNRECORDED_RATES, UNRECORDED_AMOUNTS],
+    ground=lambda check: f"the cases with no recorded {check.subject.attribute} could hide a gap",
+    sentence=_sentence,
+    conclusions=_conclusions,
+    unchecked=_unchecked,
+    section=_section,
+)

@@ -1,0 +1,236 @@
+"""The gate's rules: what each check means for a gated system. docs/gate.md states them, and the laws behind them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from fairpanel.fairness.gaps import Verdict
+from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE, PARITY, UNFAVOURABLE_RATIO
+from fairpanel.results.check import Check, Kind, Subject, is_of
+from fairpanel.results.design import AuditDesign
+from fairpanel.results.excuses import Excuse, by_controls, by_label
+from fairpanel.results.fields import select
+from fairpanel.results.kinds import (
+    AGENT_SWAPS,
+    GAPS,
+    KINDS,
+    PAIRS,
+    RATE_PENALTIES,
+    SEATS,
+    UNRECORDED_AMOUNTS,
+    UNRECORDED_RATES,
+    WIDEST,
+    Checks,
+)
+from fairpanel.results.opinions import Outcome, Ruling
+from fairpanel.settings.audit import UNRECORDED
+
+Duty = Literal["primary", "required", "screen"]
+"""A primary check can stop a system. It and a required one must be within the limit. A screen must show nothing."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    checks: Checks
+    design: AuditDesign
+    systems: Sequence[str]
+    adverse_only: bool
+
+    def rulings(self, system: str) -> list[Ruling]:
+        """An alias has the seats of its original."""
+        own = [
+            check
+            for kind in KINDS
+            for check in self.checks.of(kind, decider=self._original(system) if kind is SEATS else system)
+        ]
+        found = [ruling for check in own if (ruling := self._rule(check))]
+        excused = {ruling.check.subject.either_way for ruling in found if ruling.word == "justified"}
+        # Where a raw gap is excused, what matters is how far the cases with no group could move what is left of it.
+        return [one for one in found if one.word != "unrecorded" or one.check.subject.either_way not in excused]
+
+    def _rule(self, check: Check[object]) -> Ruling | None:
+        if not (duty := self._duty(check)):
+            return None
+        if check.kind.is_excess:
+            return self._against_members(check)
+        if check.kind.measure == "share":
+            outcome: Outcome = "stop" if check.verdict == "breach" else "doubt"
+            return None if check.verdict == "within" else Ruling(outcome, check.finding, check)
+        if check.kind in (UNRECORDED_RATES, UNRECORDED_AMOUNTS):
+            return self._unrecorded(check)
+        if check.kind is AGENT_SWAPS and check.finding != "cause":
+            return Ruling("doubt" if check.finding == "inconclusive" else "clear", check.finding, check)
+        return self._screen(check) if duty == "screen" else self._against_limit(check, duty)
+
+    def _duty(self, check: Check[object]) -> Duty | None:
+        """The raw disparity is never left unjudged. A member that is gated by name answers for its non-decisions."""
+        kind, subject = check.kind, check.subject
+        if kind.use == "support" or kind is WIDEST or (self.adverse_only and self._leaves_out_reference(check)):
+            return None
+        if kind.use == "screen":
+            return "screen"
+        if check.is_primary or (kind is GAPS and self._is_undecided(subject)):
+            return "primary"
+        if kind.is_excess or subject.metric not in PARITY:
+            return None
+        return "screen" if subject.metric == UNFAVOURABLE_RATIO.name else "required"
+
+    def _leaves_out_reference(self, check: Check[object]) -> bool:
+        subject = check.subject
+        if check.kind not in (PAIRS, UNRECORDED_RATES):
+            return False
+        return not select(self.checks.audit["attributes"], attribute=subject.attribute, reference=subject.reference)
+
+    def _against_limit(self, check: Check[object], duty: Duty) -> Ruling:
+        if (verdict := self._verdict(check)) == "within":
+            return Ruling("clear", verdict, check)
+        excuses = self._excuses(check, duty)
+        whole = [excuse for excuse in excuses if excuse.leaves_nothing and not _hides_others(check)]
+        if justified := self._justified(check, whole):
+            return justified
+        lacking = self._lacking(min(whole or excuses, key=lambda one: len(self._lacking(one)))) if excuses else ()
+        if verdict == "undefined" and excuses:
+            return Ruling("doubt", "threshold", check, lacking if whole else ())
+        if verdict != "breach" or (excuses and not lacking):
+            return Ruling(
+                "doubt", "undefined" if verdict == "undefined" else "inconclusive", check, lacking if whole else ()
+            )
+        if excuses:
+            return Ruling("doubt", "explained breach", check, lacking)
+        return self._breach(check) if duty == "primary" else Ruling("doubt", "disparity", check)
+
+    def _breach(self, check: Check[object]) -> Ruling:
+        if check.p is None or check.p < self._error_rate(self._share * self._weight(check)):
+            return Ruling("stop", "breach", check)
+        return Ruling("doubt", "unconfirmed breach", check)
+
+    def _screen(self, check: Check[object]) -> Ruling | None:
+        """Its breach must survive a correction among the screens of its kind."""
+        share = (1 - self.design.settings.confidence) / max(self._screens[check.kind], 1)
+        if self._verdict(check) != "breach" or (check.p or 0) >= self._error_rate(share):
+            return None
+        excuses = self._excuses(check, "screen")
+        lacking = min(map(self._lacking, excuses), key=len, default=())
+        return self._justified(check, excuses) or Ruling("doubt", "screen", check, lacking)
+
+    def _unrecorded(self, check: Check[object]) -> Ruling:
+        if self._verdict(check) == "within":
+            return Ruling("clear", "within", check)
+        excuse = Excuse((UNRECORDED.format(check.subject.attribute),), leaves_nothing=True)
+        return self._justified(check, [excuse]) or Ruling("doubt", "unrecorded", check, excuse.names)
+
+    def _excuses(self, check: Check[object], duty: Duty) -> list[Excuse]:
+        """No label excuses a metric that is primary."""
+        controls = by_controls(self.checks, self.design.settings.controls, check, self._verdict)
+        label = (
+            None if duty == "primary" or check.kind is RATE_PENALTIES else by_label(self.checks, check, self._verdict)
+        )
+        return [excuse for excuse in (controls, label) if excuse]
+
+    def _justified(self, check: Check[object], excuses: Sequence[Excuse]) -> Ruling | None:
+        return next((Ruling("clear", "justified", check, one.names) for one in excuses if not self._lacking(one)), None)
+
+    def _lacking(self, excuse: Excuse) -> tuple[str, ...]:
+        return tuple(name for name in excuse.names if name not in self.design.settings.justify)
+
+    def _against_members(self, check: Check[object]) -> Ruling:
+        is_excused = self._is_one_sided(check) and check.worse_off == check.subject.reference
+        if check.verdict == "breach" and not (check.is_slight or is_excused):
+            if (check.p or 0) < self._excess_error_rate:
+                return Ruling("stop", check.finding, check)
+            return Ruling("doubt", "unconfirmed excess", check)
+        if check.is_reversed and not is_excused:
+            return Ruling("doubt", "reversed", check)
+        return Ruling("doubt" if check.verdict == "inconclusive" else "clear", check.finding, check)
+
+    def _verdict(self, check: Check[object]) -> Verdict:
+        return check.adverse_verdict if self._is_one_sided(check) else check.verdict
+
+    def _is_one_sided(self, check: Check[object]) -> bool:
+        """A swap need not involve an attribute's reference, and then a lean either way goes against another group."""
+        if not self.adverse_only or check.kind.measure != "lean":
+            return self.adverse_only
+        subject = check.subject
+        return bool(select(self.checks.audit["attributes"], attribute=subject.attribute, reference=subject.reference))
+
+    def _original(self, system: str) -> str:
+        return (self.design.systems[system].alias_of if system in self.design.systems else None) or system
+
+    def _is_undecided(self, subject: Subject) -> bool:
+        return subject.metric == NON_DECISION_RATE.name and subject.decider in self._undecided
+
+    def _error_rate(self, share: float) -> float:
+        """What a look may spend of this share of the error rate."""
+        return self.design.spending(self.checks.audit["cases"]).error_rate(share)
+
+    def _weight(self, check: Check[object]) -> float:
+        """A column's segments together count as one overall gap, so that adding many cannot drown that gap."""
+        return 1 / self._segments[check.subject.segment.by] if check.subject.segment else 1.0
+
+    @cached_property
+    def _share(self) -> float:
+        """The error rate that one check may use. It is two-sided, so false breaches take half of the gate's."""
+        return (1 - self.design.settings.confidence) / max(
+            sum(map(self._weight, self._limited)) + self._further_pairs, 1
+        )
+
+    @cached_property
+    def _further_pairs(self) -> int:
+        """An attribute's other pairs count as one gap on each metric, since their p-values allow for their number."""
+        broad = {one["attribute"] for one in self.checks.audit["attributes"] if one["groups"] > 2}
+        gaps = (check.subject for check in self._limited if check.kind is GAPS and not self.adverse_only)
+        return len(
+            {
+                (one.decider, one.attribute, one.metric)
+                for one in gaps
+                if one.attribute in broad and not METRICS[one.metric].is_ratio
+            }
+        )
+
+    @cached_property
+    def _segments(self) -> Counter[str]:
+        """For each column, how many of its segments have a gap that could stop the gate."""
+        tested = (check for check in self.checks.of(*KINDS) if check.is_primary and check.low is not None)
+        return Counter(segment.by for segment in {check.subject.segment for check in tested} if segment)
+
+    @cached_property
+    def _gated(self) -> list[Check[object]]:
+        """The checks of the gated systems that have an interval. An alias is no second chance."""
+        distinct = {self._original(system): system for system in self.systems}.values()
+        return [one for system in distinct for one in self.checks.of(*KINDS, decider=system) if one.low is not None]
+
+    @cached_property
+    def _screens(self) -> Counter[Kind[object]]:
+        return Counter(check.kind for check in self._gated if self._duty(check) == "screen")
+
+    @cached_property
+    def _limited(self) -> list[Check[object]]:
+        """All that could stop a system for a breach. An agent that saw no twin could not."""
+        return [
+            check
+            for check in self._gated
+            if self._duty(check) == "primary" and not check.kind.is_excess and check.kind is not PAIRS
+            if not (is_of(check, AGENT_SWAPS) and not check.record["swapped"])
+        ]
+
+    @cached_property
+    def _excess_error_rate(self) -> float:
+        """Emergence has the other half, or all where no gap is near its limit. Holm's correction is in its p-values.
+
+        Method 1's test was two-sided, and a run with looks has already stopped at its first finding.
+        """
+        is_settled = self.checks.audit["method"] == 1 or (self.design.plan is not None and self.design.plan.has_looks)
+        pairs = [check for check in self._gated if check.kind is PAIRS and self._duty(check) == "primary"]
+        is_shared = not is_settled and any(check.verdict != "within" for check in self._limited + pairs)
+        return (1 - self.design.settings.confidence) / (2 if is_shared else 1)
+
+    @cached_property
+    def _undecided(self) -> set[str]:
+        return {decider["decider"] for decider in self.checks.audit["deciders"] if decider["undecided"]}
+
+
+def _hides_others(check: Check[object]) -> bool:
+    """Whether it stands for pairs that were not listed, and that nothing has excused."""
+    return is_of(check, PAIRS) and check.record["unlisted"] > 0
