@@ -60,7 +60,7 @@ def _looks(view: AuditView) -> list[Block]:
         "Each interval": lambda look: formats.percent(look["confidence"], 2),
         "Settled": lambda look: formats.count(look["settled"]),
         "Open": lambda look: formats.count(look["open"]),
-        "The gate fails for": lambda look: listed(look["stopped"], 3) or formats.DASH,
+        "The gate stops": lambda look: listed(look["stopped"], 3) or formats.DASH,
     }
     text = (
         f"The run ended at look {len(looks)}: {ENDINGS[looks[-1]['ending'] or 'cap']}. Each look judged all the cases "
