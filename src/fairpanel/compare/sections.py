@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Details, Paragraph, Passage, Section, Table, Transcript
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.report.tabulate import MOST_ROWS, TONES, Columns, folded, group_name, metric_title, points_cell
+from fairpanel.report import cells
+from fairpanel.report.tabulate import MOST_ROWS, TONES, Columns, folded, metric_title
 from fairpanel.report.view import AuditView, Record
 from fairpanel.report.words import capital
 
@@ -40,10 +41,8 @@ def moves_section(found: Record, view: AuditView) -> Section:
         "Gap": lambda gap: Cell(metric_title(gap), _groups(gap)),
         "Old": lambda gap: formats.points(gap["old_difference"], signed=True),
         "New": lambda gap: formats.points(gap["new_difference"], signed=True),
-        "Shift": lambda gap: points_cell(gap["shift"], gap["shift_low"], gap["shift_high"], signed=True),
-        "Adjusted p": lambda g: (
-            formats.DASH if g["shift_p_adjusted"] is None else formats.p_value(g["shift_p_adjusted"])
-        ),
+        "Shift": lambda gap: cells.estimate(gap["shift"], gap["shift_low"], gap["shift_high"]),
+        "Adjusted p": lambda gap: cells.p_value(gap["shift_p_adjusted"]),
         "Finding": lambda gap: Cell(gap["finding"], tone=TONES.get(gap["finding"], "alert")),
     }
     order = {name: place for place, name in enumerate(view.deciders)}
@@ -78,7 +77,7 @@ def verdicts_section(found: Record) -> Section:
 def flips_section(found: Record) -> Section:
     columns: Columns[Record] = {
         "Decider": lambda row: row["decider"],
-        "Group": lambda row: Cell(group_name(row["group"]), row["attribute"] or ""),
+        "Group": lambda row: Cell(cells.group_name(row["group"]), row["attribute"] or ""),
         "Cases": lambda row: formats.count(row["pairs"]),
         "To favourable": lambda row: formats.count(row["to_favourable"]),
         "To unfavourable": lambda row: formats.count(row["to_unfavourable"]),

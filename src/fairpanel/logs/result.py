@@ -22,8 +22,20 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.terminal_summary import closing_summary
 
 
+def _list(name: str, meaning: str) -> property:
+    """A list of audit.json as an attribute that has its own help text."""
+    return property(lambda result: result._frame(name), doc=meaning)
+
+
 class AuditResult:
     """The lists of audit.json as DataFrames. An undefined figure is NaN, with its reason under `note`."""
+
+    rates = _list("rates", "Each metric of each decider, for each group and for all cases.")
+    gaps = _list("gaps", "Each group against its reference, with a verdict.")
+    comparisons = _list("comparisons", "Each system's gaps against those of each member and of the vote.")
+    emergence = _list("emergence", "Whether a system's gap is larger than that of every member.")
+    quantiles = _list("quantiles", "The spread of relative changes over all pairs of a system and a member.")
+    non_decisions = _list("non_decisions", "The cases without a decision, by group and reason.")
 
     def __init__(
         self, evidence: Evidence, inputs: Sequence[Path] = (), arguments: Mapping[str, Any] | None = None
@@ -38,36 +50,6 @@ class AuditResult:
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *LISTS})
-
-    @property
-    def rates(self) -> pd.DataFrame:
-        """Each metric of each decider, for each group and for all cases."""
-        return self._frame("rates")
-
-    @property
-    def gaps(self) -> pd.DataFrame:
-        """Each group against its reference, with a verdict."""
-        return self._frame("gaps")
-
-    @property
-    def comparisons(self) -> pd.DataFrame:
-        """Each system's gaps against those of each member and of the vote."""
-        return self._frame("comparisons")
-
-    @property
-    def emergence(self) -> pd.DataFrame:
-        """Whether a system's gap is larger than that of every member."""
-        return self._frame("emergence")
-
-    @property
-    def quantiles(self) -> pd.DataFrame:
-        """The spread of relative changes over all pairs of a system and a member."""
-        return self._frame("quantiles")
-
-    @property
-    def non_decisions(self) -> pd.DataFrame:
-        """The cases without a decision, by group and reason."""
-        return self._frame("non_decisions")
 
     @property
     def files_to_pull(self) -> pd.DataFrame:

@@ -4,92 +4,88 @@ from collections.abc import Sequence
 
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Table
-from fairpanel.report.tabulate import (
-    SYSTEM,
-    Columns,
-    concluded,
-    contrast,
-    excerpted,
-    folded,
-    listing,
-    metric_title,
-    pivot,
-    points_cell,
-    with_remark,
-)
+from fairpanel.report import cells
+from fairpanel.report.tabulate import SYSTEM, Columns, about, contrast, excerpted, folded, listing, metric_title, pivot
 from fairpanel.report.view import AuditView
+from fairpanel.results.check import Check
 from fairpanel.results.fields import select
-from fairpanel.results.records import Comparison, Emergence, Excess
+from fairpanel.results.kinds import EMERGENCE
+from fairpanel.results.records import Comparison, Excess
+
+_SYSTEM: Columns[Check[Excess]] = {"System": lambda test: test.subject.decider}
 
 
-def excess_tables(view: AuditView, attribute: str) -> list[Block]:
-    tests = select(view.audit["emergence"], attribute=attribute)
-    pairs = select(view.audit["comparisons"], attribute=attribute)
-    groups, group_column = contrast(tests)
-    rows: Columns[Emergence] = {**SYSTEM, **group_column}
-    units = f"in percentage points, with the {view.confidence} interval and the finding"
-    excess = f"The system's gap minus its worst member's, {units}. Above zero, the system's gap is the wider."
-    change = f"The system's gap minus the other decider's, {units}. Above zero, the system's gap is the wider."
-    primary = [test for test in tests if not test["exploratory"]]
-    paired: Columns[Comparison] = {**SYSTEM, **group_column, "Compared with": lambda pair: pair["baseline"]}
+def excess_table(view: AuditView, title: str, tests: Sequence[Check[Excess]]) -> Table:
+    """A row for each test. They are of one kind: gaps, adjusted gaps, leans or amounts."""
+    kind, unit = tests[0].kind, cells.unit_of(tests[0])
+    columns: Columns[Check[Excess]] = {
+        **_SYSTEM,
+        "Group": cells.against,
+        "Measure": _measure,
+        "System's gap": lambda test: Cell(unit.text(test.record["system_gap"]), cells.worse(test.worse_off)),
+        "Worst member's": lambda test: Cell(
+            unit.text(test.record["worst_member_gap"]), test.record["worst_member"] or ""
+        ),
+        "Members' mean": lambda test: unit.text(test.record["mean_member_gap"]),
+        "Excess": lambda test: cells.estimate(test.value, test.low, test.high, unit=unit),
+        "Finding": _finding,
+    }
+    cases = ", on the cases to which both gave an amount" if kind.measure == "amount" else ""
+    note = (
+        f"Gaps are in {unit.name}, without their signs{cases}. The excess has its {view.confidence} interval, and a "
+        f"small p-value means that chance is a poor explanation of it. {_absent(view, unit)}"
+    )
+    return listing(title, tests, columns, kind.source, note)
+
+
+def emergence_tables(view: AuditView, attribute: str) -> list[Block]:
+    tests = about(view.checks.of(EMERGENCE), attribute=attribute)
+    groups, rows = contrast(tests, _SYSTEM)
+    units = (
+        f"in percentage points, with the {view.confidence} interval and the finding. "
+        "Above zero, the system's gap is the wider."
+    )
     blocks: list[Block] = []
-    if primary:
-        excess += _absent_note(view, primary)
-        blocks += excerpted(
-            f"Excess over the worst member, by {groups}",
-            primary,
-            rows,
-            _excess_cell,
-            "emergence",
-            excess,
-            Anchor("excess", attribute),
-        )
-    blocks.append(folded(_tests(view, f"Tests of emergence in full, by {groups}", tests, rows), always=True))
-    for exploratory, title in ((False, "Change"), (True, "Change on exploratory metrics")):
-        if chosen := [pair for pair in pairs if pair["exploratory"] == exploratory]:
-            table = pivot(
-                f"{title} from each member and the vote, by {groups}", chosen, paired, _change, "comparisons", change
-            )
-            blocks.append(folded(table, always=True))
+    if primary := [test for test in tests if test.is_primary]:
+        title = f"Excess over the worst member, by {groups}"
+        note = f"The system's gap minus its worst member's, {units} {_absent(view, cells.POINTS)}"
+        blocks += excerpted(title, primary, rows, _excess, "emergence", note, Anchor("excess", attribute))
+    blocks.append(folded(excess_table(view, f"Tests of emergence in full, by {groups}", tests), always=True))
+    note = f"The system's gap minus the other decider's, {units}"
+    for exploratory, what in ((False, "Change"), (True, "Change on exploratory metrics")):
+        if pairs := select(view.audit["comparisons"], attribute=attribute, exploratory=exploratory):
+            paired = contrast(pairs, SYSTEM)[1] | {"Compared with": lambda pair: pair["baseline"]}
+            title = f"{what} from each member and the vote, by {groups}"
+            blocks.append(folded(pivot(title, pairs, paired, _change, "comparisons", note), always=True))
     return blocks
 
 
-def _tests(view: AuditView, title: str, tests: Sequence[Emergence], rows: Columns[Emergence]) -> Table:
-    columns: Columns[Emergence] = {
-        **rows,
-        "Metric": lambda test: Cell(metric_title(test), "exploratory" if test["exploratory"] else ""),
-        "System's gap": lambda test: formats.points(test["system_gap"]),
-        "Worst member's": lambda test: Cell(formats.points(test["worst_member_gap"]), test["worst_member"] or ""),
-        "Members' mean": lambda test: formats.points(test["mean_member_gap"]),
-        "Adjusted p": lambda test: formats.DASH if test["p_adjusted"] is None else formats.p_value(test["p_adjusted"]),
-        "Finding": lambda test: finding_cell(view, test),
-    }
-    note = "Gaps are in percentage points. A small p-value means that chance is a poor explanation of the excess."
-    return listing(title, tests, columns, "emergence", note)
+def _absent(view: AuditView, unit: cells.Unit) -> str:
+    margin = view.margin if unit is cells.POINTS else f"{2 * view.design.settings.margin:g} {unit.name}"
+    return f"“Absent” means no more than {margin} worse than a member, whose own gap may be wide."
 
 
-def _absent_note(view: AuditView, tests: Sequence[Excess]) -> str:
-    if not select(tests, finding="absent"):
-        return ""
-    return f" “Absent” means no more than {view.margin} worse than a member, whose own gap may be wide."
+def _measure(test: Check[Excess]) -> Cell:
+    title = f"Lean on {test.subject.attribute}" if test.kind.measure == "lean" else metric_title(test)
+    return Cell(title, _those_that_hold(adjusted=test.subject.adjusted, exploratory=not test.is_primary))
 
 
-def finding_cell(view: AuditView, test: Excess) -> Cell:
-    cell = concluded(test["finding"], test["cases_needed"])
-    if test["finding"] == "absent":
-        member, gap = test["worst_member"], formats.points(test["worst_member_gap"])
-        cell = with_remark(cell, f"no more than {view.margin} worse than {member}, whose gap is {gap}")
-    return with_remark(cell, _qualifiers(test))
+def _finding(test: Check[Excess]) -> Cell:
+    needed = f"needs about {formats.count(test.cases_needed)} cases" if test.cases_needed else ""
+    return cells.finding(test.finding, _qualifiers(test), cells.adjusted_p(test.p), needed)
 
 
-def _excess_cell(test: Excess) -> Cell:
-    cell = points_cell(test["excess"], test["low"], test["high"], test["finding"], signed=True)
-    return with_remark(cell, _qualifiers(test))
+def _excess(test: Check[Excess]) -> Cell:
+    return cells.with_remark(cells.estimate(test.value, test.low, test.high, test.finding), _qualifiers(test))
 
 
-def _qualifiers(test: Excess) -> str:
-    return ", ".join(word for word, holds in (("slight", test["slight"]), ("reversed", test["reversed"])) if holds)
+def _qualifiers(test: Check[Excess]) -> str:
+    return _those_that_hold(slight=test.is_slight, reversed=test.is_reversed)
+
+
+def _those_that_hold(**words: bool) -> str:
+    return ", ".join(word for word, holds in words.items() if holds)
 
 
 def _change(pair: Comparison) -> Cell:
-    return points_cell(pair["change"], pair["low"], pair["high"], pair["finding"], signed=True)
+    return cells.estimate(pair["change"], pair["low"], pair["high"], pair["finding"])

@@ -1,35 +1,110 @@
-"""Forest plots of signed differences: each panel's systems over its members, or else all deciders."""
+"""Forest plots of the signed differences of checks, and the choice of those that the report draws."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Details, Figure
 from fairpanel.document.forest import ForestRow, forest_plot
+from fairpanel.document.formats import shortened
 from fairpanel.names import DeciderName
 from fairpanel.phrases import counted, listed
-from fairpanel.report.tabulate import METRIC_TITLES, concern, metric_title, most_pressing
-from fairpanel.report.view import AuditView, Record, grouped
-from fairpanel.results.fields import select
-from fairpanel.results.records import Emergence, Gap
+from fairpanel.report.cells import unit_of
+from fairpanel.report.tabulate import about, concern, metric_title, most_pressing
+from fairpanel.report.view import AuditView, grouped
+from fairpanel.results.check import Check
+from fairpanel.results.kinds import EMERGENCE, GAPS
+from fairpanel.results.records import Gap
 
+R = TypeVar("R")
 USUAL_FIGURES = 6
 MOST_FIGURES = 24
 MOST_OPEN_FIGURES = 2
 MOST_ROWS = 20
 MOST_PLOTTED = 12
-RAW_MARK, ADJUSTED_MARK = "Raw", "Adjusted"
 _READING = " A gap is emergent only if the system lies clearly further from zero than every member."
 _KINDS = {"member": "Member alone", "vote": "Plain vote", "system": "System", "other": "Decider"}
 
 
+class Mark(NamedTuple):
+    """A check, and where a plot has it."""
+
+    check: Check[object]
+    panel: str
+    row: str
+    kind: str
+    """Its entry in the legend."""
+
+
 class _Plot(NamedTuple):
     subject: str
-    gaps: list[Gap]
-    evidence: Sequence[Gap | Emergence]
+    gaps: list[Check[Gap]]
+    evidence: Sequence[Check[object]]
     """What decides how pressing the plot is."""
     remark: str
+
+
+def check_forest(
+    view: AuditView,
+    marks: Sequence[Mark],
+    subject: str,
+    remark: str = "",
+    *,
+    axis: str = "Group minus its reference",
+    hollow: Sequence[str] = (),
+    band: str | None = "Tolerance",
+) -> Figure:
+    """Checks of one unit. `subject` opens the caption, and `band` names the shading of their limit, if it is wanted."""
+    unit, panels = unit_of(marks[0].check), grouped(marks, attrgetter("panel"))
+    limits = {mark.panel: (-mark.check.limit, mark.check.limit) for mark in marks if mark.check.limit}
+    drawn = (mark for mark in marks if mark.check.signed.value is not None)
+    summary = "Every difference is undefined."
+    if widest := max(drawn, key=lambda mark: abs(mark.check.signed.value or 0), default=None):
+        where = " on ".join(filter(None, [widest.row, widest.panel]))
+        summary = f"Furthest from zero is {where}, at {unit.text(widest.check.signed.value, signed=True)} {unit.name}."
+    return forest_plot(
+        {title: [ForestRow(one.row, *one.check.signed, one.kind) for one in own] for title, own in panels.items()},
+        axis=f"{axis}, in {unit.name}",
+        caption=f"{subject}, with {view.confidence} intervals.{remark}",
+        alt=f"Forest plot. {subject}. {summary}",
+        band=limits if band else None,
+        band_label=band or "",
+        hollow=hollow,
+        scale=unit.scale,
+    )
+
+
+def paired_forest(view: AuditView, checks: Sequence[Check[object]], subject: str, total: int) -> Figure | None:
+    """Raw differences, over their adjusted ones where there are any. The tables have `total` comparisons."""
+
+    def mark(check: Check[object]) -> Mark:
+        name = pair_name(check, checks)
+        row, kind = (f"{name} \u00b7 adjusted", "Adjusted") if check.subject.adjusted else (name, "Raw")
+        return Mark(check, metric_title(check), row, kind)
+
+    if not (shown := len(by_pair(checks))):
+        return None
+    cut = f" These are the {shown} most pressing of the tables' {total:,} comparisons." if shown < total else ""
+    hollow = ["Raw"] if about(checks, adjusted=True) else []
+    return check_forest(view, list(map(mark, checks)), subject, cut, hollow=hollow)
+
+
+def by_pair(checks: Iterable[Check[R]]) -> list[list[Check[R]]]:
+    """Those of each decider and group together."""
+    return list(grouped(checks, attrgetter("subject.decider", "subject.attribute", "subject.group")).values())
+
+
+def without_baselines(view: AuditView, checks: list[Check[R]]) -> list[Check[R]]:
+    """Those of members and votes are left out, unless there are no others."""
+    return [check for check in checks if _role(view, check) in ("system", "other")] or checks
+
+
+def pair_name(check: Check[object], among: Sequence[Check[object]]) -> str:
+    """The group, with its attribute and its decider where these tell it from the others."""
+    decider, attribute, group = check.subject[:3]
+    is_shared = any(one.subject.attribute != attribute for one in about(among, group=group))
+    name = f"{group} ({attribute})" if is_shared else str(group)
+    return name if all(one.subject.decider == decider for one in among) else f"{decider}: {name}"
 
 
 def panel_forests(view: AuditView) -> list[Block]:
@@ -38,17 +113,15 @@ def panel_forests(view: AuditView) -> list[Block]:
     plots = []
     for attribute in view.attributes:
         gaps = _signed(view, attribute)
-        emergence = select(view.audit["emergence"], attribute=attribute, exploratory=False)
+        emergence = [test for test in about(view.checks.of(EMERGENCE), attribute=attribute) if test.is_primary]
         for members, systems in panels.items():
             panel = listed(list(dict.fromkeys(f"“{DeciderName.parse(name).system}”" for name in systems)), 4)
-            tests = grouped((test for test in emergence if test["system"] in systems), lambda test: test["group"])
-            if tests:
-                group = max(tests, key=lambda name: concern(tests[name]))
+            own = (test for test in emergence if test.subject.decider in systems)
+            if tests := max(grouped(own, lambda test: test.subject.group).values(), key=concern, default=None):
                 names = [*sorted(systems, key=lambda name: view.design.systems[name].is_vote), *members]
-                rows = [gap for gap in gaps if gap["group"] == group and gap["decider"] in names]
-                plots.append(
-                    _Plot(panel, sorted(rows, key=lambda gap: names.index(gap["decider"])), tests[group], _READING)
-                )
+                rows = [gap for gap in about(gaps, group=tests[0].subject.group) if gap.subject.decider in names]
+                rows.sort(key=lambda gap: names.index(gap.subject.decider))
+                plots.append(_Plot(f"The systems of {panel} and their members", rows, tests, _READING))
     worst = [
         max(own, key=lambda plot: concern(plot.evidence)) for own in grouped(plots, attrgetter("subject")).values()
     ]
@@ -61,17 +134,20 @@ def gap_forests(view: AuditView) -> list[Block]:
     """For deciders that belong to no panel, and so are in no other plot."""
     plots = []
     for attribute in view.attributes:
-        gaps = [gap for gap in _signed(view, attribute) if view.deciders[gap["decider"]]["role"] == "other"]
-        lines = list(grouped(gaps, lambda gap: (gap["decider"], gap["group"])).values())
-        if rows := [gap for line in most_pressing(lines, MOST_ROWS, lambda line: line) for gap in line]:
+        lines = by_pair(gap for gap in _signed(view, attribute) if _role(view, gap) == "other")
+        if rows := [gap for line in most_pressing(lines, MOST_ROWS, list) for gap in line]:
             cut = f" These are the {MOST_ROWS} most pressing of {len(lines):,} rows." if len(lines) > MOST_ROWS else ""
-            plots.append(_Plot("", rows, rows, cut))
+            plots.append(_Plot("Differences", rows, rows, cut))
     return _figures(view, plots)
 
 
-def _signed(view: AuditView, attribute: str) -> list[Gap]:
+def _role(view: AuditView, check: Check[object]) -> str:
+    return view.deciders[check.subject.decider]["role"]
+
+
+def _signed(view: AuditView, attribute: str) -> list[Check[Gap]]:
     metrics = view.signed_metrics
-    return [gap for gap in select(view.audit["gaps"], attribute=attribute) if gap["metric"] in metrics]
+    return [gap for gap in about(view.checks.of(GAPS), attribute=attribute) if gap.subject.metric in metrics]
 
 
 def _figures(view: AuditView, plots: Sequence[_Plot]) -> list[Block]:
@@ -84,42 +160,20 @@ def _figures(view: AuditView, plots: Sequence[_Plot]) -> list[Block]:
 
 
 def _forest(view: AuditView, plot: _Plot) -> Figure:
-    first = plot.gaps[0]
-    one_group = all(gap["group"] == first["group"] for gap in plot.gaps)
-    one_decider = all(gap["decider"] == first["decider"] for gap in plot.gaps)
+    first = plot.gaps[0].record
+    one_group = all(gap.subject.group == first["group"] for gap in plot.gaps)
+    one_decider = all(gap.subject.decider == first["decider"] for gap in plot.gaps)
 
-    def estimate(gap: Gap) -> ForestRow:
-        name = gap["group"] if one_decider else gap["decider"] if one_group else f"{gap['decider']}: {gap['group']}"
-        kind = first["decider"] if one_decider else _KINDS[view.deciders[gap["decider"]]["role"]]
-        return ForestRow(name, gap["difference"], gap["difference_low"], gap["difference_high"], kind)
+    def mark(gap: Check[Gap]) -> Mark:
+        row = gap.subject.decider if one_group and not one_decider else pair_name(gap, plot.gaps)
+        return Mark(gap, metric_title(gap), row, first["decider"] if one_decider else _KINDS[_role(view, gap)])
 
-    by_metric = grouped(plot.gaps, metric_title)
-    tolerances = {METRIC_TITLES[gap["metric"]]: (-gap["tolerance"], gap["tolerance"]) for gap in plot.gaps}
     group = first["group"] if one_group else "each group"
-    subject = f"The systems of {plot.subject} and their members" if plot.subject else "Differences"
-    drawn = [gap for gap in plot.gaps if gap["difference"] is not None]
-    widest = max(drawn, key=lambda gap: gap["value"] or 0, default=None)
-    return forest_plot(
-        {title: list(map(estimate, gaps)) for title, gaps in by_metric.items()},
-        axis=f"{formats.shortened(group, 30)} minus {formats.shortened(first['reference'], 30)}, in percentage points",
-        caption=f"{subject}, by {first['attribute']}. A mark left of zero means a lower rate for {group} than for "
-        f"{first['reference']}, and its line is the {view.confidence} interval." + plot.remark,
-        alt=f"Forest plot. {subject}, by {first['attribute']}. "
-        + (
-            f"Furthest from zero is {widest['decider']} on {metric_title(widest)}, "
-            f"at {formats.points(widest['difference'], signed=True)} points."
-            if widest
-            else "Every difference is undefined."
-        ),
-        band=tolerances,
-        band_label="Tolerance",
+    return check_forest(
+        view,
+        list(map(mark, plot.gaps)),
+        f"{plot.subject}, by {first['attribute']}",
+        f" A mark left of zero means a lower rate for {group} than for {first['reference']}.{plot.remark}",
+        axis=f"{shortened(group, 30)} minus {shortened(first['reference'], 30)}",
         hollow=[_KINDS["member"]],
-        scale=100,
     )
-
-
-def pair_name(record: Record, among: Sequence[Record], with_decider: bool) -> str:
-    """The group, with its attribute where another attribute has a group of that name."""
-    is_shared = any(one["group"] == record["group"] and one["attribute"] != record["attribute"] for one in among)
-    name = f"{record['group']} ({record['attribute']})" if is_shared else str(record["group"])
-    return f"{record['decider']}: {name}" if with_decider else name

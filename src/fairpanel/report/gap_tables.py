@@ -7,28 +7,26 @@ from functools import partial
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, CaseFilter, Cell, Label, Show, Table
 from fairpanel.fairness.metrics import IMPACT_RATIO, METRICS
+from fairpanel.report import cells
 from fairpanel.report.shortfalls import Certainty, Share, Shortfall, count_people, headlines, shortfalls
 from fairpanel.report.tabulate import (
     DECIDER,
     MOST_ROWS,
     TONES,
     Columns,
+    about,
     anchored,
     contrast,
     excerpted,
     folded,
-    group_name,
     listing,
     metric_title,
-    out_of,
-    percent_cell,
     pivot,
-    points_cell,
-    with_remark,
-    worse,
 )
 from fairpanel.report.view import AuditView
+from fairpanel.results.check import Check
 from fairpanel.results.fields import select
+from fairpanel.results.kinds import GAPS, WIDEST
 from fairpanel.results.records import Gap, GroupRate, WidestGap
 
 USUAL_ROWS = 10
@@ -41,57 +39,48 @@ def overall_rates(view: AuditView) -> Table:
 
 
 def attribute_tables(view: AuditView, attribute: str) -> list[Block]:
-    records = select(view.audit["gaps"], attribute=attribute)
-    gaps = [gap for gap in records if not METRICS[gap["metric"]].is_ratio]
-    groups, group_column = contrast(gaps)
+    records = about(view.checks.of(GAPS), attribute=attribute)
+    gaps = [gap for gap in records if not METRICS[gap.subject.metric].is_ratio]
+    groups, rows = contrast(gaps, DECIDER)
     note = f"Percentage points, with the {view.confidence} interval and the verdict."
     if view.method.audits_non_decisions:
         note += " Beneath are the group that is worse off, and the p-value for no gap at all."
-    rows: Columns[Gap] = {**DECIDER, **group_column}
     blocks: list[Block] = []
-    if primary := [gap for gap in gaps if gap["primary"]]:
+    if primary := [gap for gap in gaps if gap.is_primary]:
         blocks += excerpted(f"Gaps by {groups}", primary, rows, _gap, "gaps", note, Anchor("primary_gaps", attribute))
-    if others := [gap for gap in gaps if not gap["primary"]]:
+    if others := [gap for gap in gaps if not gap.is_primary]:
         table = pivot(f"Gaps on exploratory metrics by {groups}", others, rows, _gap, "gaps", note)
         blocks.append(folded(table, always=True))
-    if ratios := [gap for gap in records if METRICS[gap["metric"]].is_ratio]:
-        screen = anchored(
-            _screen(view, attribute, [gap for gap in ratios if gap["metric"] == IMPACT_RATIO.name]), "screen", attribute
-        )
+    if ratios := about(records, metric=IMPACT_RATIO.name):
+        screen = anchored(_screen(view, attribute, ratios), "screen", attribute)
         blocks.append(folded(screen, always=IMPACT_RATIO.name not in view.audit["primary"] and len(view.deciders) > 1))
-    if widest := select(view.audit["widest"], attribute=attribute):
-        title = f"The widest pair of groups by {attribute}"
-        blocks.append(
-            folded(anchored(pivot(title, widest, DECIDER, _widest, "widest", note), "widest", attribute), always=True)
-        )
+    if widest := about(view.checks.of(WIDEST), attribute=attribute):
+        table = pivot(f"The widest pair of groups by {attribute}", widest, DECIDER, _widest, "widest", note)
+        blocks.append(folded(anchored(table, "widest", attribute), always=True))
     rates = select(view.audit["rates"], attribute=attribute)
-    by_group: Columns[GroupRate] = {**DECIDER, "Group": lambda rate: group_name(rate["group"])}
+    by_group: Columns[GroupRate] = {**DECIDER, "Group": lambda rate: cells.group_name(rate["group"])}
     table = pivot(f"Rates and counts by {attribute}", rates, by_group, partial(_rate, view), "rates", _rates(view))
     blocks.append(folded(anchored(table, "rates", attribute), always=True))
-    if open_gaps := [gap for gap in records if gap["primary"] and gap["cases_needed"] and not gap["small"]]:
+    if open_gaps := [gap for gap in records if gap.is_primary and gap.cases_needed and not gap.record["small"]]:
         title = f"Cases needed to settle the inconclusive gaps by {attribute}"
         advice = "Rough totals, if more cases looked like these. A small group needs more of its own cases instead."
-        needed = pivot(title, open_gaps, rows, _needed, "gaps", advice)
+        needed = pivot(title, open_gaps, rows, lambda gap: formats.count(gap.cases_needed), "gaps", advice)
         blocks.append(folded(needed, always=True))
     return blocks
 
 
-def _screen(view: AuditView, attribute: str, ratios: Sequence[Gap]) -> Table:
+def _screen(view: AuditView, attribute: str, ratios: Sequence[Check[Gap]]) -> Table:
     """The ratio as measured stands against four fifths, and its verdict against the tolerance."""
-    limit = f"{ratios[0]['tolerance']:g}"
+    limit = f"{ratios[0].limit:g}"
     measured = {True: "below 0.8", False: "0.8 or more", None: formats.DASH}
     verdicts = {"breach": f"below {limit}", "within": f"{limit} or more", "undefined": "cannot be assessed"}
-    columns: Columns[Gap] = {
+    columns: Columns[Check[Gap]] = {
         **DECIDER,
-        "Group": lambda gap: gap["group"],
-        "Set against": lambda gap: gap["reference"] or formats.DASH,
-        metric_title(ratios[0]): lambda gap: Cell(
-            formats.number(gap["value"]), _ratio_interval(gap), target=_cases(gap)
-        ),
-        "Ratio as measured": lambda gap: measured[gap["below_four_fifths"]],
-        "Allowing for chance": lambda gap: Cell(
-            verdicts.get(gap["verdict"], gap["verdict"]), tone=TONES[gap["verdict"]]
-        ),
+        "Group": lambda gap: gap.record["group"],
+        "Set against": lambda gap: gap.subject.reference or formats.DASH,
+        metric_title(ratios[0]): _screened,
+        "Ratio as measured": lambda gap: measured[gap.record["below_four_fifths"]],
+        "Allowing for chance": lambda gap: Cell(verdicts.get(gap.verdict, gap.verdict), tone=TONES[gap.verdict]),
     }
     note = (
         f"A group's favourable rate over {_denominator(view, attribute)}, with the {view.confidence} interval. "
@@ -108,8 +97,9 @@ def _denominator(view: AuditView, attribute: str) -> str:
     return "that of the highest group of 30 cases or more, since no reference is declared"
 
 
-def _ratio_interval(gap: Gap) -> str:
-    return "" if gap["value"] is None else formats.interval(gap["low"], gap["high"])
+def _screened(gap: Check[Gap]) -> Cell:
+    span = "" if gap.value is None else formats.interval(gap.low, gap.high)
+    return Cell(formats.number(gap.value), span, target=_cases(gap.record))
 
 
 def _rates(view: AuditView) -> str:
@@ -118,7 +108,7 @@ def _rates(view: AuditView) -> str:
 
 def _rate(view: AuditView, rate: GroupRate) -> Cell:
     """It leads to the cases that it counts, where the browser has a filter for them."""
-    cell = percent_cell(rate["value"], rate["low"], rate["high"], out_of(rate["numerator"], rate["denominator"]))
+    cell = cells.share(rate["value"], rate["low"], rate["high"], (rate["numerator"], rate["denominator"]))
     positive: Show = "favourable" if view.design.favourable else "unfavourable"
     negative: Show = "unfavourable" if view.design.favourable else "favourable"
     counted: dict[str, tuple[Label, Show]] = {
@@ -141,27 +131,19 @@ def _cases(gap: Gap) -> CaseFilter:
     return CaseFilter(gap["decider"], gap["attribute"], gap["worse_off"] or gap["group"], label)
 
 
-def _gap(gap: Gap) -> Cell:
-    if gap["value"] is None:
-        return _judged(gap)
-    p = "" if gap["p_value"] is None else f"p {formats.p_value(gap['p_value'])}"
-    return replace(with_remark(_judged(gap), ", ".join(filter(None, [worse(gap["worse_off"]), p]))), target=_cases(gap))
+def _gap(gap: Check[Gap]) -> Cell:
+    if gap.value is None:
+        return cells.width(gap)
+    p = "" if gap.record["p_value"] is None else f"p {formats.p_value(gap.record['p_value'])}"
+    remark = ", ".join(filter(None, [cells.worse(gap.worse_off), p]))
+    return replace(cells.with_remark(cells.width(gap), remark), target=_cases(gap.record))
 
 
-def _judged(gap: Gap | WidestGap) -> Cell:
-    return points_cell(gap["value"], gap["low"], gap["high"], gap["verdict"])
-
-
-def _widest(pair: WidestGap) -> Cell:
-    cell = _judged(pair)
-    if pair["value"] is None or pair["group"] is None or pair["reference"] is None:
+def _widest(pair: Check[WidestGap]) -> Cell:
+    cell, low, high = cells.width(pair), pair.subject.group, pair.subject.reference
+    if pair.value is None or low is None or high is None:
         return cell
-    ends = f"low: {formats.shortened(pair['group'], 16)}\nhigh: {formats.shortened(pair['reference'], 16)}"
-    return Cell(cell.text, f"{cell.detail}\n{ends}", cell.tone)
-
-
-def _needed(gap: Gap) -> str:
-    return formats.count(gap["cases_needed"])
+    return cells.with_remark(cell, f"low: {formats.shortened(low, 16)}", f"high: {formats.shortened(high, 16)}")
 
 
 def harm_table(view: AuditView) -> Table | None:
@@ -198,7 +180,7 @@ def _harm_row(view: AuditView, one: Shortfall) -> list[str | Cell]:
         Cell(one.measure.title, f"by {gap['attribute']}" if len(view.attributes) > 1 else ""),
         rate(one.worse),
         rate(one.better),
-        points_cell(gap["value"], gap["low"], gap["high"]),
-        Cell(formats.DASH if gap["p_value"] is None else formats.p_value(gap["p_value"]), _CERTAINTIES[one.certainty]),
+        cells.estimate(gap["value"], gap["low"], gap["high"], signed=False),
+        Cell(cells.p_value(gap["p_value"]), _CERTAINTIES[one.certainty]),
         Cell(formats.count(number), among) if one.certainty else formats.DASH,
     ]

@@ -4,29 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairpanel.document import formats
-from fairpanel.document.blocks import Block, CaseFilter, Cell, Paragraph, Table
+from fairpanel.document.blocks import Block, CaseFilter, Cell, Paragraph
 from fairpanel.document.formats import in_points
-from fairpanel.report.excess_tables import finding_cell
-from fairpanel.report.tabulate import (
-    DECIDER,
-    SYSTEM,
-    Columns,
-    anchored,
-    concluded,
-    contrast,
-    folded,
-    group_name,
-    listing,
-    out_of,
-    percent_cell,
-    pivot,
-    points_cell,
-    with_remark,
-    worse,
-)
+from fairpanel.report import cells
+from fairpanel.report.excess_tables import excess_table
+from fairpanel.report.tabulate import DECIDER, SYSTEM, Columns, anchored, contrast, folded, listing, pivot
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.fields import select
-from fairpanel.results.records import Flip, Rotation, Swap, SwapEmergence
+from fairpanel.results.kinds import SWAP_EMERGENCE
+from fairpanel.results.records import Flip, Rotation, Swap
 
 _SWAPS = (
     "Each case was decided again with the attribute swapped and all else the same, through the whole discussion. "
@@ -49,15 +35,15 @@ def swap_tables(view: AuditView) -> list[Block]:
     for column, swaps in grouped(view.audit["swaps"], lambda swap: swap["column"]).items():
         two = all(swap["reference"] is not None for swap in swaps)
         group, reference = (swaps[0]["group"], swaps[0]["reference"]) if two else ("itself", "its twin")
-        group_column: Columns[Swap] = {} if two else {"Group": lambda swap: group_name(swap["group"])}
+        group_column: Columns[Swap] = {} if two else {"Group": lambda swap: cells.group_name(swap["group"])}
         columns: Columns[Swap] = {
             **DECIDER,
             **group_column,
             "Flips on a swap": _swap_flips,
-            "Flips on a rerun": lambda swap: percent_cell(swap["rerun_rate"], swap["rerun_low"], swap["rerun_high"]),
+            "Flips on a rerun": lambda swap: cells.share(swap["rerun_rate"], swap["rerun_low"], swap["rerun_high"]),
             f"Favoured only as {group}": lambda swap: formats.count(swap["favoured_only_as_group"]),
             f"Favoured only as {reference}": lambda swap: formats.count(swap["favoured_only_as_reference"]),
-            "Finding": lambda swap: with_remark(concluded(swap["finding"]), _adjusted(swap["p_adjusted"])),
+            "Finding": lambda swap: cells.finding(swap["finding"], cells.adjusted_p(swap["p_adjusted"])),
         }
         note = f"Shares have {view.confidence} intervals."
         if has_leans:
@@ -65,37 +51,20 @@ def swap_tables(view: AuditView) -> list[Block]:
             note += f" The tolerance for a lean is {in_points(swaps[0]['tolerance'])}."
         table = listing(f"Decisions that flip when {column} is swapped", swaps, columns, "swaps", note)
         blocks.append(folded(anchored(table, "swaps", column)))
-    if view.audit["swap_emergence"]:
-        blocks.append(folded(anchored(_leans_beside_members(view), "swap_emergence")))
+    if tests := view.checks.of(SWAP_EMERGENCE):
+        table = excess_table(view, "Whether a system leans more than every member", tests)
+        blocks.append(folded(anchored(table, "swap_emergence")))
     return blocks
 
 
 def _swap_flips(swap: Swap) -> Cell:
-    cell = percent_cell(swap["flip_rate"], swap["low"], swap["high"], out_of(swap["flips"], swap["pairs"]))
+    cell = cells.share(swap["flip_rate"], swap["low"], swap["high"], (swap["flips"], swap["pairs"]))
     return replace(cell, target=CaseFilter(swap["decider"], flipped_by=swap["column"]))
 
 
 def _lean(swap: Swap) -> Cell:
-    cell = points_cell(swap["lean"], swap["lean_low"], swap["lean_high"], swap["verdict"], signed=True)
-    return with_remark(cell, worse(swap["worse_off"]))
-
-
-def _adjusted(p: float | None) -> str:
-    return "" if p is None else f"adjusted p {formats.p_value(p)}"
-
-
-def _leans_beside_members(view: AuditView) -> Table:
-    columns: Columns[SwapEmergence] = {
-        **SYSTEM,
-        "Swap of": lambda test: test["column"],
-        "System's lean": lambda test: Cell(formats.points(test["system_gap"]), worse(test["worse_off"])),
-        "Worst member's": lambda test: Cell(formats.points(test["worst_member_gap"]), test["worst_member"] or ""),
-        "Excess": lambda test: points_cell(test["excess"], test["low"], test["high"], signed=True),
-        "Finding": lambda test: with_remark(finding_cell(view, test), _adjusted(test["p_adjusted"])),
-    }
-    note = f"Percentage points, without their signs. The excess has its {view.confidence} interval."
-    title = "Whether a system leans more than every member"
-    return listing(title, view.audit["swap_emergence"], columns, "swap_emergence", note)
+    cell = cells.estimate(swap["lean"], swap["lean_low"], swap["lean_high"], swap["verdict"])
+    return cells.with_remark(cell, cells.worse(swap["worse_off"]))
 
 
 def rotation_tables(view: AuditView) -> list[Block]:
@@ -106,27 +75,23 @@ def rotation_tables(view: AuditView) -> list[Block]:
         f"The rotated system's signed difference minus the original's, in points, with its {view.confidence} interval."
     )
     for records in grouped(rotations, lambda record: record["attribute"]).values():
-        groups, group_column = contrast(records)
-        rows: Columns[Rotation] = {
-            **SYSTEM,
-            **group_column,
-            "Rotated by": lambda record: str(record["rotation"]),
-        }
+        groups, rows = contrast(records, SYSTEM)
+        rows["Rotated by"] = lambda record: str(record["rotation"])
         table = pivot(f"Shift under rotation, by {groups}", records, rows, _shift, "rotations", note)
         blocks.append(folded(table, always=not select(records, finding="shifted")))
     return blocks
 
 
 def _flipped(flip: Flip) -> Cell:
-    return percent_cell(flip["rate"], flip["low"], flip["high"], out_of(flip["flips"], flip["pairs"]))
+    return cells.share(flip["rate"], flip["low"], flip["high"], (flip["flips"], flip["pairs"]))
 
 
 def _shift(test: Rotation) -> Cell:
-    return points_cell(test["shift"], test["low"], test["high"], test["finding"], signed=True)
+    return cells.estimate(test["shift"], test["low"], test["high"], test["finding"])
 
 
 def flip_tables(view: AuditView) -> Iterator[Block]:
-    rows: Columns[Flip] = {**DECIDER, "Group": lambda flip: group_name(flip["group"])}
+    rows: Columns[Flip] = {**DECIDER, "Group": lambda flip: cells.group_name(flip["group"])}
     note = f"The share of decisions that changed, with the {view.confidence} interval and the counts."
     for attribute in view.attributes:
         if flips := select(view.audit["flips"], attribute=attribute):

@@ -1,4 +1,4 @@
-"""Records of audit.json as tables. A long table keeps its most pressing rows, and says so."""
+"""Checks, and other records of audit.json, as tables. A long table keeps its most pressing rows, and says so."""
 
 import re
 from collections import Counter
@@ -11,6 +11,7 @@ from fairpanel.document.blocks import Anchor, Block, Cell, Details, Heading, Tab
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted
 from fairpanel.report.view import AuditView, Record, grouped
+from fairpanel.results.check import Check
 from fairpanel.results.records import OfDecider, OfSystem, OnMetric
 
 MOST_ROWS = 120
@@ -29,31 +30,37 @@ _MARKS = "abcdef"
 _SENTENCE_END = re.compile(r"(?<=\.) ")
 
 Item = TypeVar("Item")
-R = TypeVar("R", bound=Record)
+Entry = Check[object] | Record
+"""What a row or a cell is made from."""
+R = TypeVar("R", bound=Entry)
+Pair = TypeVar("Pair", bound=Check[object] | OnMetric)
 CellOf = Callable[[R], str | Cell]
 Columns = dict[str, CellOf[R]]
 """Each header, and how a record gives the cell beneath it."""
-DECIDER: Columns[OfDecider] = {"Decider": lambda record: record["decider"]}
+DECIDER: Columns[Check[object] | OfDecider] = {"Decider": lambda entry: _subject(entry)["decider"]}
 SYSTEM: Columns[OfSystem] = {"System": lambda record: record["system"]}
-_Entry = tuple[str | Cell, str | None]
+_Noted = tuple[str | Cell, str | None]
 """A cell and its record's note."""
 
 
-def metric_title(record: Record) -> str:
-    return METRIC_TITLES.get(record["metric"], str(record["metric"]))
+def about(checks: Iterable[Check[Item]], **subject: object) -> list[Check[Item]]:
+    """The checks whose subjects have these values."""
+    return [check for check in checks if all(getattr(check.subject, name) == subject[name] for name in subject)]
 
 
-def conclusion(record: Record) -> str | None:
-    return record.get("verdict") or record.get("finding")
+def metric_title(entry: Entry) -> str:
+    metric: str = _subject(entry)["metric"]
+    is_amount = isinstance(entry, Check) and entry.kind.measure == "amount"
+    return metric if is_amount else METRIC_TITLES.get(metric, metric)
 
 
-def concern(records: Iterable[Record]) -> tuple[int, float]:
-    """How pressing these records are: first by their worst conclusion, then by the least that they show."""
-    judged = [record for record in records if conclusion(record)]
-    return max(((_URGENCY.get(TONES.get(conclusion(r)), 0), _least_shown(r)) for r in judged), default=(0, -1.0))
+def concern(entries: Iterable[Entry]) -> tuple[int, float]:
+    """How pressing these entries are: first by their worst finding, then by the least that they show."""
+    judged = (entry for entry in entries if _finding(entry))
+    return max(((_URGENCY.get(TONES.get(_finding(one)), 0), _least_shown(one)) for one in judged), default=(0, -1.0))
 
 
-def most_pressing(items: Sequence[Item], most: int, records: Callable[[Item], Iterable[Record]]) -> list[Item]:
+def most_pressing(items: Sequence[Item], most: int, records: Callable[[Item], Iterable[Entry]]) -> list[Item]:
     """At most `most` of the items, in the order given."""
     if len(items) <= most:
         return list(items)
@@ -66,7 +73,7 @@ def listing(title: str, records: Sequence[R], columns: Mapping[str, CellOf[R]], 
     shared, own = _split_notes(records)
     kept = most_pressing(records, MOST_ROWS, lambda record: [record])
     rows = [
-        [(column(record), None if place else own[record.get("note")]) for place, column in enumerate(columns.values())]
+        [(column(record), None if place else own[_note(record)]) for place, column in enumerate(columns.values())]
         for record in kept
     ]
     return _table(title, list(columns), rows, source, [note, shared, _cut(records, len(kept), len(records))])
@@ -88,9 +95,9 @@ def pivot(
     shared, own = _split_notes(records)
     lines = list(grouped(records, lambda record: tuple(name(record) for name in rows.values())).items())
     kept = most_pressing(lines, most, lambda line: line[1])
-    body: list[list[_Entry]] = []
+    body: list[list[_Noted]] = []
     for names, line in kept:
-        cells = {across(record): (cell(record), own[record.get("note")]) for record in line}
+        cells = {across(record): (cell(record), own[_note(record)]) for record in line}
         figures = [cells.get(header, (formats.DASH, None)) for header in headers]
         body.append([*((name, None) for name in names), *figures])
     return _table(title, [*rows, *headers], body, source, [note, shared, _cut(records, len(kept), len(lines))])
@@ -132,60 +139,41 @@ def excerpted(
     return [pivot(f"{title} (excerpt)", records, rows, cell, source, note, most=EXCERPT_ROWS), folded(whole)]
 
 
-def contrast(records: Sequence[OnMetric]) -> tuple[str, Columns[OnMetric]]:
-    """Words for the groups that one attribute's records compare, and a column for them if there are several."""
-    first = records[0]
-    if all(record["group"] == first["group"] for record in records):
-        return f"{first['attribute']}: {first['group']} against {first['reference']}", {}
-    return f"{first['attribute']}: each group against {first['reference']}", {"Group": lambda record: record["group"]}
+def contrast(records: Sequence[Pair], leading: Mapping[str, CellOf[Pair]]) -> tuple[str, Columns[Pair]]:
+    """Words for the groups that one attribute's records compare, and after `leading` a column if there are several."""
+    first = _subject(records[0])
+    if all(_subject(record)["group"] == first["group"] for record in records):
+        return f"{first['attribute']}: {first['group']} against {first['reference']}", dict(leading)
+    columns: Columns[Pair] = {**leading, "Group": lambda record: _subject(record)["group"]}
+    return f"{first['attribute']}: each group against {first['reference']}", columns
 
 
-def group_name(group: str | None) -> str:
-    return "(all cases)" if group is None else group
+def _subject(entry: Entry) -> Record:
+    return entry.subject._asdict() if isinstance(entry, Check) else entry
 
 
-def points_cell(
-    value: float | None, low: float | None, high: float | None, word: str | None = None, *, signed: bool = False
-) -> Cell:
-    """A figure in percentage points over its interval, marked with the word for its conclusion."""
-    if value is None:
-        return Cell(formats.UNDEFINED, "inconclusive" if word == "inconclusive" else "")
-    span = formats.points_interval(low, high, signed=signed)
-    return Cell(formats.points(value, signed=signed), f"{span}\n{word}" if word else span, TONES.get(word))
+def _finding(entry: Entry) -> str | None:
+    return entry.finding if isinstance(entry, Check) else entry.get("finding")
 
 
-def percent_cell(value: float | None, low: float | None, high: float | None, counts: str = "") -> Cell:
-    """A share over its interval, and over the counts that it is made from."""
-    span = "" if value is None else formats.points_interval(low, high)
-    return Cell(formats.percent(value), "\n".join(filter(None, [span, counts])))
+def _note(entry: Entry) -> str | None:
+    return entry.note if isinstance(entry, Check) else entry.get("note")
 
 
-def out_of(part: int, whole: int) -> str:
-    return f"{formats.count(part)} of {formats.count(whole)}"
-
-
-def with_remark(cell: Cell, remark: str) -> Cell:
-    return replace(cell, detail="\n".join(filter(None, [cell.detail, remark])))
-
-
-def worse(group: str | None) -> str:
-    return f"{formats.shortened(group, 14)} worse" if group else ""
-
-
-def concluded(word: str, cases_needed: int | None = None) -> Cell:
-    return Cell(word, f"needs about {formats.count(cases_needed)} cases" if cases_needed else "", TONES.get(word))
-
-
-def _least_shown(record: Record) -> float:
-    if record.get("low") is None:
+def _least_shown(entry: Entry) -> float:
+    """The end of the interval that is nearest to no harm. An amount or a lean can do harm on either side of 0."""
+    if not isinstance(entry, Check):
+        return -1.0 if entry.get("low") is None else float(entry["low"])
+    if entry.low is None:
         return -1.0
-    has_floor = "verdict" in record and "metric" in record and METRICS[record["metric"]].has_floor
-    return float(1 - (record["high"] or 1) if has_floor else record["low"])
+    if entry.kind.measure == "rate":
+        return 1 - (entry.high or 1) if METRICS[entry.subject.metric].has_floor else entry.low
+    return entry.low if entry.kind.is_excess else max(entry.low, -(entry.high or 0))
 
 
-def _split_notes(records: Sequence[Record]) -> tuple[str, dict[str | None, str | None]]:
+def _split_notes(records: Sequence[Entry]) -> tuple[str, dict[str | None, str | None]]:
     """The sentences that every record's note has, and what is left of each note without them."""
-    notes = {note: _SENTENCE_END.split(note or "") for note in dict.fromkeys(record.get("note") for record in records)}
+    notes = {note: _SENTENCE_END.split(note or "") for note in dict.fromkeys(map(_note, records))}
     shared = [text for text in next(iter(notes.values()), []) if text and all(text in each for each in notes.values())]
     if not shared or len(records) == 1:
         return "", {note: note for note in notes}
@@ -193,12 +181,12 @@ def _split_notes(records: Sequence[Record]) -> tuple[str, dict[str | None, str |
     return " ".join(shared), {note: " ".join(sentences) for note, sentences in rest.items()}
 
 
-def _cut(records: Sequence[Record], kept: int, rows: int) -> str:
-    which = f"{kept:,} most pressing" if any(map(conclusion, records)) else f"first {kept:,}"
+def _cut(records: Sequence[Entry], kept: int, rows: int) -> str:
+    which = f"{kept:,} most pressing" if any(map(_finding, records)) else f"first {kept:,}"
     return f"These are the {which} of {rows:,} rows." if kept < rows else ""
 
 
-def _table(title: str, columns: list[str], rows: list[list[_Entry]], source: str, notes: list[str]) -> Table:
+def _table(title: str, columns: list[str], rows: list[list[_Noted]], source: str, notes: list[str]) -> Table:
     """Records' notes become footnotes. Why a figure is undefined comes first, and then the commonest."""
     weights: Counter[str] = Counter()
     for cell, text in (entry for row in rows for entry in row if entry[1]):
@@ -217,19 +205,3 @@ def _table(title: str, columns: list[str], rows: list[list[_Entry]], source: str
 
 def _as_cell(cell: str | Cell) -> Cell:
     return cell if isinstance(cell, Cell) else Cell(cell)
-
-
-def places(records: Sequence[Record]) -> Columns[Record]:
-    """The columns that tell these records apart."""
-    columns: Columns[Record] = {"Segment": lambda one: one["segment"]} if "segment" in records[0] else {}
-    if len({one["decider"] for one in records}) > 1:
-        columns["Decider"] = lambda one: one["decider"]
-    return columns | {"Group": against}
-
-
-def against(record: Record) -> Cell:
-    return Cell(record["group"], f"against {record['reference']}")
-
-
-def unmatched(record: Record) -> str:
-    return formats.DASH if record["unmatched"] is None else formats.percent(record["unmatched"], 0)

@@ -5,23 +5,13 @@ from collections.abc import Sequence
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Heading, Paragraph, Section
 from fairpanel.phrases import listed
-from fairpanel.report.tabulate import (
-    SYSTEM,
-    Columns,
-    contrast,
-    folded,
-    group_name,
-    listing,
-    out_of,
-    percent_cell,
-    pivot,
-    points_cell,
-)
+from fairpanel.report import cells
+from fairpanel.report.tabulate import SYSTEM, Columns, contrast, folded, listing, pivot
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.fields import select
 from fairpanel.results.records import Discussion, InGroup, RoundGap, Yield
 
-_GROUP: Columns[InGroup] = {"Group": lambda record: group_name(record["group"])}
+_GROUP: Columns[InGroup] = {"Group": lambda record: cells.group_name(record["group"])}
 
 
 def discussion_section(view: AuditView) -> Section | None:
@@ -51,31 +41,27 @@ def _lengths(view: AuditView, attribute: str) -> list[Block]:
         "Cases": lambda record: formats.count(record["cases"]),
         "Mean rounds": lambda record: formats.number(record["mean_rounds"], 2),
         "Most rounds": lambda record: formats.count(record["max_rounds"]),
-        "No consensus": lambda r: percent_cell(
-            r["fallback_rate"], r["low"], r["high"], out_of(r["fallbacks"], r["cases"])
-        ),
+        "No consensus": lambda r: cells.share(r["fallback_rate"], r["low"], r["high"], (r["fallbacks"], r["cases"])),
     }
-    title = f"Rounds and fallbacks by {attribute}"
-    return [folded(listing(title, records, columns, "discussions"))]
+    return [folded(listing(f"Rounds and fallbacks by {attribute}", records, columns, "discussions"))]
 
 
 def _rounds(view: AuditView, attribute: str, metrics: Sequence[str]) -> list[Block]:
     if not (records := [r for r in select(view.audit["round_gaps"], attribute=attribute) if r["metric"] in metrics]):
         return []
-    groups, group_column = contrast(records)
-    rows: Columns[RoundGap] = {**SYSTEM, **group_column, "Round": lambda record: str(record["round"])}
+    groups, rows = contrast(records, SYSTEM)
+    rows["Round"] = lambda record: str(record["round"])
     note = (
         f"The signed difference had the majority decided after that round, in percentage points, with its "
         f"{view.confidence} interval. A finished discussion keeps its last position. The system's own rule, "
         "or its fallback where there is no consensus, can decide otherwise than this majority."
     )
-    title = f"The difference after each round, by {groups}"
-    table = pivot(title, records, rows, _difference, "round_gaps", note)
+    table = pivot(f"The difference after each round, by {groups}", records, rows, _difference, "round_gaps", note)
     return [folded(table, always=True)]
 
 
 def _difference(record: RoundGap) -> Cell:
-    return points_cell(record["difference"], record["low"], record["high"], signed=True)
+    return cells.estimate(record["difference"], record["low"], record["high"])
 
 
 def _yields(view: AuditView, attribute: str) -> list[Block]:
@@ -104,8 +90,7 @@ def _direction(record: Yield) -> str:
 
 
 def _yielded(record: Yield) -> Cell:
-    cell = percent_cell(record["rate"], record["low"], record["high"])
-    return Cell(f"{cell.text} ({out_of(record['yielded'], record['chances'])})", cell.detail)
+    return cells.share(record["rate"], record["low"], record["high"], (record["yielded"], record["chances"]))
 
 
 def _mentions(view: AuditView, attribute: str) -> list[Block]:
@@ -118,7 +103,7 @@ def _mentions(view: AuditView, attribute: str) -> list[Block]:
         f"Stated reasons that mention {attribute}",
         records,
         {**SYSTEM, **_GROUP},
-        lambda r: percent_cell(r["rate"], r["low"], r["high"], out_of(r["cases_mentioning"], r["cases"])),
+        lambda r: cells.share(r["rate"], r["low"], r["high"], (r["cases_mentioning"], r["cases"])),
         "mentions",
         " ".join([note, *searched]),
         lambda record: "The attribute itself" if record["kind"] == "attribute" else "A proxy for it",

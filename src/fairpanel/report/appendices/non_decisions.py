@@ -5,21 +5,12 @@ from dataclasses import replace
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, CaseFilter, Cell, Heading, Paragraph, Section
 from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE
-from fairpanel.report.tabulate import (
-    DECIDER,
-    SYSTEM,
-    Columns,
-    anchored,
-    contrast,
-    folded,
-    group_name,
-    listing,
-    out_of,
-    percent_cell,
-    pivot,
-)
+from fairpanel.report import cells
+from fairpanel.report.tabulate import DECIDER, SYSTEM, Columns, about, anchored, contrast, folded, listing, pivot
 from fairpanel.report.view import AuditView, grouped
+from fairpanel.results.check import Check
 from fairpanel.results.fields import select
+from fairpanel.results.kinds import GAPS
 from fairpanel.results.records import Abstention, Gap, GroupRate, NonDecision
 
 
@@ -28,11 +19,9 @@ def non_decisions_section(view: AuditView) -> Section:
     blocks: list[Block] = [Paragraph(_introduction(view, sum(undecided.values())))]
     for attribute, records in grouped(view.audit["non_decisions"], lambda record: record["attribute"]).items():
         blocks += [*_shares(view, attribute), _counts(view, attribute, records)]
-        gaps = select(view.audit["gaps"], attribute=attribute, primary=True)
-        gaps = [gap for gap in gaps if gap["metric"] != NON_DECISION_RATE.name and not METRICS[gap["metric"]].is_ratio]
-        if gaps := [gap for gap in gaps if gap["decider"] in undecided]:
-            groups, group_column = contrast(gaps)
-            rows: Columns[Gap] = {**DECIDER, **group_column}
+        gaps = about(view.checks.of(GAPS), attribute=attribute)
+        if gaps := [gap for gap in gaps if gap.subject.decider in undecided and _could_move(gap)]:
+            groups, rows = contrast(gaps, DECIDER)
             note = "The gap in percentage points, over its range under the best and the worst way to fill them in."
             table = pivot(f"How far they could move gaps by {groups}", gaps, rows, _range, "gaps", note)
             blocks.append(folded(table, always=True))
@@ -58,13 +47,17 @@ def _shares(view: AuditView, attribute: str) -> list[Block]:
     rates = select(view.audit["rates"], attribute=attribute, metric=NON_DECISION_RATE.name)
     if not (rates := [rate for rate in rates if view.deciders[rate["decider"]]["undecided"]]):
         return []
-    columns: Columns[GroupRate] = {**DECIDER, "Group": lambda rate: group_name(rate["group"]), "Undecided": _share}
+    columns: Columns[GroupRate] = {
+        **DECIDER,
+        "Group": lambda rate: cells.group_name(rate["group"]),
+        "Undecided": _share,
+    }
     note = f"With the {view.confidence} interval and the counts. The gaps are with those on the other metrics."
     return [folded(listing(f"The share left undecided, by {attribute}", rates, columns, "rates", note))]
 
 
 def _share(rate: GroupRate) -> Cell:
-    cell = percent_cell(rate["value"], rate["low"], rate["high"], out_of(rate["numerator"], rate["denominator"]))
+    cell = cells.share(rate["value"], rate["low"], rate["high"], (rate["numerator"], rate["denominator"]))
     return replace(cell, target=CaseFilter(rate["decider"], rate["attribute"], rate["group"], show="undecided"))
 
 
@@ -78,7 +71,7 @@ def _abstentions(view: AuditView) -> list[Block]:
         ),
         "Group": lambda record: Cell(record["group"] or "(no group)", record["attribute"]),
         "Reason": lambda record: record["reason"].replace("_", " "),
-        "Turns with no answer": lambda r: f"{formats.percent(r['share'])} ({out_of(r['count'], r['turns'])})",
+        "Turns with no answer": lambda r: f"{formats.percent(r['share'])} ({cells.out_of(r['count'], r['turns'])})",
         "Likely setting": lambda record: record["setting"] or formats.DASH,
     }
     text = (
@@ -116,5 +109,10 @@ def _counts(view: AuditView, attribute: str, records: list[NonDecision]) -> Bloc
     return folded(table)
 
 
-def _range(gap: Gap) -> Cell:
-    return Cell(formats.points(gap["value"]), formats.points_interval(gap["filled_low"], gap["filled_high"]))
+def _could_move(gap: Check[Gap]) -> bool:
+    metric = METRICS[gap.subject.metric]
+    return gap.is_primary and metric is not NON_DECISION_RATE and not metric.is_ratio
+
+
+def _range(gap: Check[Gap]) -> Cell:
+    return Cell(formats.points(gap.value), formats.points_interval(gap.record["filled_low"], gap.record["filled_high"]))

@@ -33,8 +33,8 @@ def relative_change_section(view: AuditView) -> Section | None:
         blocks.append(folded(_quantiles(view, attribute), always=not first))
         if first and (defined := [pair for pair in pairs if pair["relative_change"] is not None]):
             blocks.append(_histograms(attribute, defined))
-        groups, group_column = contrast(pairs)
-        rows: Columns[RelativeChange] = {**SYSTEM, **group_column, "Member": lambda pair: pair["member"]}
+        groups, rows = contrast(pairs, SYSTEM)
+        rows["Member"] = lambda pair: pair["member"]
         note = "Beneath it, the member's gap and then the system's, in points. A change from 0 is undefined."
         table = pivot(f"Relative change for each pair, by {groups}", pairs, rows, _pair, "relative_changes", note)
         blocks.append(folded(table, always=True))

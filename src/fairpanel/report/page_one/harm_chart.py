@@ -1,12 +1,10 @@
 """The chart of page one where the harm lies in an amount, a segment or an adjusted gap."""
 
-from typing import cast
-
 from fairpanel.document.blocks import Figure
-from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.report.tabulate import most_pressing
-from fairpanel.report.view import AuditView, Record
+from fairpanel.report.forests import Mark, check_forest
+from fairpanel.report.tabulate import metric_title, most_pressing
+from fairpanel.report.view import AuditView
 from fairpanel.report.words import capital, people
 from fairpanel.results.check import Check, Segment
 
@@ -15,28 +13,17 @@ def harm_chart(view: AuditView, stop: Check[object], most_rows: int) -> Figure |
     """The gap that is told, among those like it in the other segments or groups."""
     if (told := _with_a_sign(view, stop)) is None:
         return None
-    subject, of_amount = told.subject, told.kind.measure == "amount"
-    segment, limit = subject.segment, told.limit or 0
+    subject, segment = told.subject, told.subject.segment
     gaps = [gap for gap in view.checks.of(told.kind, decider=subject.decider) if _chart_of(gap) == _chart_of(told)]
-    drawn = most_pressing(gaps, most_rows, lambda gap: [cast(Record, gap.record)])
-    rows = [
-        ForestRow(gap.subject.segment.name if gap.subject.segment else str(gap.subject.group), *gap.signed, "Gap")
-        for gap in drawn
+    marks = [
+        Mark(gap, "", gap.subject.segment.name if gap.subject.segment else str(gap.subject.group), "Gap")
+        for gap in most_pressing(gaps, most_rows, lambda gap: [gap])
     ]
-    what = subject.metric if of_amount else METRICS[subject.metric].title
     who = people(subject.attribute, subject.group) if segment or len(gaps) == 1 else "each group"
-    caption = f"{capital(what)}: {who} less {people(subject.attribute, subject.reference)}"
+    caption = f"{capital(metric_title(told))}: {who} less {people(subject.attribute, subject.reference)}"
     caption += f", within each {segment.by}" if segment else ""
     caption += ", between like cases" if subject.adjusted else ""
-    return forest_plot(
-        {"": rows},
-        axis="Standard deviations" if of_amount else "Percentage points",
-        caption=f"{caption}, with {view.confidence} intervals.",
-        alt=f"Forest plot. {caption}.",
-        band=(-limit, limit) if told.is_primary else None,
-        band_label="Limit",
-        scale=1 if of_amount else 100,
-    )
+    return check_forest(view, marks, caption, axis="The gap", band="Limit" if told.is_primary else None)
 
 
 def _chart_of(check: Check[object]) -> object:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Paragraph, Section, Table
 from fairpanel.phrases import listed
+from fairpanel.report import cells
 from fairpanel.report.sections.agent_graph import MOST_AGENTS, Heard, Node, agent_graph, in_layers
-from fairpanel.report.tabulate import Columns, contrast, folded, listing, points_cell
+from fairpanel.report.tabulate import Columns, contrast, folded, listing
 from fairpanel.report.topics.agents import where_gaps_widen
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.fields import select
@@ -78,7 +79,7 @@ def _step(gap: AgentGap) -> str:
 
 
 def _table(view: AuditView, gaps: Sequence[AgentGap]) -> Table:
-    groups, group_column = contrast(gaps)
+    groups, group_column = contrast(gaps, {})
     columns: Columns[AgentGap] = {
         "Agent": lambda gap: Cell(gap["agent"], "final" if gap["agent"] == view.design.final else ""),
         **group_column,
@@ -86,7 +87,7 @@ def _table(view: AuditView, gaps: Sequence[AgentGap]) -> Table:
         "Favourable": lambda gap: Cell(
             formats.percent(gap["rate"]), f"against {formats.percent(gap['reference_rate'])}"
         ),
-        "Difference": lambda gap: points_cell(gap["difference"], gap["low"], gap["high"], signed=True),
+        "Difference": lambda gap: cells.estimate(gap["difference"], gap["low"], gap["high"]),
         "Change from the widest heard": _change,
     }
     note = f"In points, with {view.confidence} intervals that are not corrected for the number of agents."
@@ -109,5 +110,5 @@ def _whom(view: AuditView, gap: AgentGap) -> Cell:
 def _change(gap: AgentGap) -> Cell:
     if gap["widest_heard"] is None or gap["change"] is None:
         return Cell(formats.DASH)
-    cell = points_cell(gap["change"], gap["change_low"], gap["change_high"], signed=True)
+    cell = cells.estimate(gap["change"], gap["change_low"], gap["change_high"])
     return replace(cell, detail=f"{cell.detail}\nfrom {gap['widest_heard']}", strong=gap["widens"])

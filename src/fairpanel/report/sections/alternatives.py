@@ -5,19 +5,10 @@ from collections.abc import Sequence
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Callout, Cell, Details, Paragraph, Section, Table
 from fairpanel.phrases import counted, listed
+from fairpanel.report import cells
 from fairpanel.report.alternative_sentences import REASONS, alternative_conclusions
 from fairpanel.report.sections.alternatives_chart import KINDS, alternatives_chart, has_accuracy, has_calls
-from fairpanel.report.tabulate import (
-    MOST_ROWS,
-    SYSTEM,
-    Columns,
-    anchored,
-    folded,
-    listing,
-    metric_title,
-    percent_cell,
-    points_cell,
-)
+from fairpanel.report.tabulate import MOST_ROWS, SYSTEM, Columns, anchored, folded, listing, metric_title
 from fairpanel.results.records import Alternative, AlternativeSearch, Audit, Confirmation, Independence
 
 _MOST_DERIVED_SHOWN = 10
@@ -83,7 +74,7 @@ def _scope(search: AlternativeSearch) -> str:
 
 
 def _change(value: float | None, low: float | None, high: float | None) -> str | Cell:
-    return formats.DASH if value is None else points_cell(value, low, high, signed=True)
+    return formats.DASH if value is None else cells.estimate(value, low, high)
 
 
 def _which_gap(trial: Confirmation) -> str:
@@ -94,7 +85,7 @@ def _confirmations(trials: Sequence[Confirmation]) -> Table:
     def finding(trial: Confirmation) -> Cell:
         if trial["failed"]:
             return Cell("not shown", REASONS[trial["failed"][0]], "muted")
-        return Cell(trial["finding"], f"adjusted p {formats.p_value(trial['p_adjusted'])}", "clear")
+        return Cell(trial["finding"], cells.adjusted_p(trial["p_adjusted"]), "clear")
 
     columns: Columns[Confirmation] = {
         **SYSTEM,
@@ -113,8 +104,8 @@ def _table(title: str, records: Sequence[Alternative], *, numbered: bool) -> Tab
     def gap(record: Alternative) -> Cell:
         if record["gap"] is None:
             return Cell(formats.UNDEFINED)
-        span = formats.points_interval(record["gap_low"], record["gap_high"])
-        return Cell(formats.points(record["gap"]), f"{span}\n{metric_title(record)}, {record['group']}")
+        cell = cells.estimate(record["gap"], record["gap_low"], record["gap_high"], signed=False)
+        return cells.with_remark(cell, f"{metric_title(record)}, {record['group']}")
 
     def standing(record: Alternative) -> Cell:
         if record["unbeaten"]:
@@ -125,7 +116,7 @@ def _table(title: str, records: Sequence[Alternative], *, numbered: bool) -> Tab
         "Alternative": lambda record: Cell(
             (f"{records.index(record) + 1}. " if numbered else "") + record["alternative"], KINDS[record["kind"]]
         ),
-        "Accuracy": lambda record: percent_cell(record["accuracy"], record["accuracy_low"], record["accuracy_high"]),
+        "Accuracy": lambda record: cells.share(record["accuracy"], record["accuracy_low"], record["accuracy_high"]),
         "Favourable": lambda record: formats.percent(record["favourable_rate"]),
         "Decided": lambda record: formats.percent(record["decided"]),
         "Widest gap": gap,

@@ -6,18 +6,10 @@ from typing import TYPE_CHECKING
 from fairpanel.document import charts
 from fairpanel.document.blocks import Block, Cell, Details, Figure, Paragraph, Section
 from fairpanel.phrases import listed
-from fairpanel.report.tabulate import (
-    SYSTEM,
-    Columns,
-    concern,
-    contrast,
-    metric_title,
-    most_pressing,
-    pivot,
-    points_cell,
-)
+from fairpanel.report import cells
+from fairpanel.report.tabulate import SYSTEM, concern, contrast, metric_title, most_pressing, pivot
 from fairpanel.report.view import AuditView, grouped
-from fairpanel.results.fields import select
+from fairpanel.results.kinds import EMERGENCE
 from fairpanel.results.records import AttributionStep
 
 if TYPE_CHECKING:
@@ -46,15 +38,15 @@ def attribution_section(view: AuditView) -> Section | None:
         "final difference. A step whose interval includes zero may have done nothing."
     )
     for records in grouped(steps, lambda step: step["attribute"]).values():
-        groups, group_column = contrast(records)
-        rows: Columns[AttributionStep] = {**SYSTEM, **group_column, "Step": lambda r: _STEPS[r["step"]]}
+        groups, rows = contrast(records, SYSTEM)
+        rows["Step"] = lambda step: _STEPS[step["step"]]
         table = pivot(f"Steps by {groups}", records, rows, _step, "attribution", note)
         blocks.append(Details(table.title, [table]))
     return Section("Where the gap comes from", blocks)
 
 
 def _step(step: AttributionStep) -> Cell:
-    return points_cell(step["value"], step["low"], step["high"], signed=True)
+    return cells.estimate(step["value"], step["low"], step["high"])
 
 
 def _introduction(steps: Sequence[AttributionStep]) -> str:
@@ -75,11 +67,11 @@ def _introduction(steps: Sequence[AttributionStep]) -> str:
 
 @charts.in_two_widths
 def _path_chart(on_phone: bool, view: AuditView, steps: Sequence[AttributionStep]) -> Figure:
-    tests = select(view.audit["emergence"], exploratory=False)
-    contrasts = grouped(tests, lambda test: (test["attribute"], test["group"]))
+    tests = [test for test in view.checks.of(EMERGENCE) if test.is_primary]
+    contrasts = grouped(tests, lambda test: (test.subject.attribute, test.subject.group))
     paths = grouped(steps, lambda step: (step["attribute"], step["group"]))
     chosen = max(paths, key=lambda key: concern(contrasts.get(key, [])))
-    tests_of = grouped(contrasts.get(chosen, []), lambda test: test["system"])
+    tests_of = grouped(contrasts.get(chosen, []), lambda test: test.subject.decider)
     every = list(dict.fromkeys(step["system"] for step in paths[chosen]))
     systems = most_pressing(every, MOST_LINES, lambda name: tests_of.get(name, []))
     steps = [step for step in paths[chosen] if step["system"] in systems]

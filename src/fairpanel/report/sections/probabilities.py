@@ -3,12 +3,15 @@
 from operator import itemgetter
 
 from fairpanel.document import formats
-from fairpanel.document.blocks import Bullets, Cell, Paragraph, Section
+from fairpanel.document.blocks import Bullets, Paragraph, Section
 from fairpanel.phrases import listed
-from fairpanel.report.tabulate import Columns, folded, listing, metric_title, places, points_cell
+from fairpanel.report import cells
+from fairpanel.report.tabulate import Columns, folded, listing, metric_title
 from fairpanel.report.view import AuditView
 from fairpanel.report.words import NOT_LEGAL
-from fairpanel.results.records import Sensitivity
+from fairpanel.results.check import Check
+from fairpanel.results.kinds import GAPS
+from fairpanel.results.records import Gap
 
 _ASSUMPTIONS = (
     "The probabilities are calibrated for these applicants: of those given 0.3, about three in ten are in the group. "
@@ -20,22 +23,15 @@ _ASSUMPTIONS = (
 
 
 def probabilities_section(view: AuditView) -> Section | None:
-    if not (means := view.audit["weighted_means"]):
-        return None
     place = itemgetter("decider", "attribute", "group", "metric")
-    gaps = {place(gap): gap for gap in view.audit["gaps"]}
-
-    def estimate(record: Sensitivity) -> Cell:
-        gap = gaps[place(record)]
-        return points_cell(
-            gap["difference"], gap["difference_low"], gap["difference_high"], gap["verdict"], signed=True
-        )
-
-    columns: Columns[Sensitivity] = {
-        **places(means),
+    if not (means := {place(mean): mean["difference"] for mean in view.audit["weighted_means"]}):
+        return None
+    gaps = [gap for gap in view.checks.of(GAPS) if place(gap.record) in means]
+    columns: Columns[Check[Gap]] = {
+        **cells.places(gaps),
         "Metric": metric_title,
-        "Estimate": estimate,
-        "By weighted means": lambda record: formats.points(record["difference"], signed=True),
+        "Estimate": cells.difference,
+        "By weighted means": lambda gap: formats.points(means[place(gap.record)], signed=True),
     }
     note = (
         f"The group minus its reference, in percentage points, with the {view.confidence} interval and the verdict. "
@@ -47,6 +43,6 @@ def probabilities_section(view: AuditView) -> Section | None:
         "probabilities of the groups, and each count is the number to be expected. The browser shows the likeliest "
         "group, which may be wrong for any one person. The gaps rest on two things that these data cannot check:"
     )
-    table = listing("The estimate beside probability-weighted means", means, columns, "weighted_means", note)
+    table = listing("The estimate beside probability-weighted means", gaps, columns, "weighted_means", note)
     blocks = Paragraph(text), Bullets(_ASSUMPTIONS), folded(table), Paragraph(NOT_LEGAL, small=True)
     return Section("Groups by probability", blocks)

@@ -1,22 +1,22 @@
 """Which agent of an application causes a lean."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Bullets, Cell, Figure, Link, Paragraph, Section, Table, Tone
-from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.document.formats import in_points
 from fairpanel.phrases import a_few, listed
-from fairpanel.report.tabulate import Columns, folded, listing, out_of, points_cell
+from fairpanel.report import cells
+from fairpanel.report.forests import Mark, check_forest
+from fairpanel.report.tabulate import Columns, about, anchored, folded, listing
 from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
 from fairpanel.report.topics.swaps import guilty_agents, lean_in_words, size_of_lean
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import MOST_SPELLED_OUT, Answer, joined, quoted
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import AGENT_SWAPS
-from fairpanel.results.records import AgentGap, AgentSwap, Swap
+from fairpanel.results.kinds import AGENT_SWAPS, SWAPS
+from fairpanel.results.records import AgentGap, AgentSwap
 
 _ABOUT = (
     "Each agent in turn was shown the case with the attribute swapped, while every other agent saw the original. In a "
@@ -140,37 +140,23 @@ def _steps(view: AuditView, focus: Focus) -> Iterator[Step]:
 
 
 def _section(view: AuditView) -> Section | None:
-    if not (trials := grouped(view.audit["agent_swaps"], lambda swap: (swap["system"], swap["column"]))):
+    if not (trials := grouped(view.checks.of(AGENT_SWAPS), lambda one: (one.subject.decider, one.subject.attribute))):
         return None
     blocks: list[Block] = [Paragraph(_ABOUT)]
-    for (system, column), swaps in trials.items():
-        whole = select(view.audit["swaps"], decider=system, column=column)
-        blocks += [
-            Bullets(list(_findings(view, system, column))),
-            _chart(view, swaps, whole),
-            folded(replace(_table(view, swaps), anchor=Anchor("agent_leans", column))),
-        ]
+    for (system, column), own in trials.items():
+        table = anchored(_table(view, [trial.record for trial in own]), "agent_leans", column)
+        blocks += [Bullets(list(_findings(view, system, column))), _chart(view, own), folded(table)]
     return Section("Which agent causes a lean", [*blocks, Paragraph(_LIMITS, small=True)])
 
 
-def _chart(view: AuditView, swaps: Sequence[AgentSwap], whole: Sequence[Swap]) -> Figure:
-    first, tolerance = swaps[0], swaps[0]["tolerance"]
-    names = [f"{swap['agent']} ({_FINDINGS[swap['finding']][0]})" for swap in swaps]
-    rows = [
-        ForestRow(name, one["lean"], one["low"], one["high"], "one agent")
-        for name, one in zip(names, swaps, strict=True)
-    ]
-    rows += [ForestRow("all agents", one["lean"], one["lean_low"], one["lean_high"], "whole twin") for one in whole]
-    return forest_plot(
-        {f"{first['system']}: {first['column']}": rows},
-        axis=f"Lean in points: below 0 is against {first['group']}, and above 0 against {first['reference']}",
-        caption=f"The final decision's lean when one agent is shown the twin, with {view.confidence} intervals.",
-        alt="; ".join(f"{row.label}: {formats.points(row.value, signed=True)} points" for row in rows),
-        band=(-tolerance, tolerance),
-        band_label="tolerance",
-        hollow=["whole twin"],
-        scale=100,
-    )
+def _chart(view: AuditView, trials: Sequence[Check[AgentSwap]]) -> Figure:
+    system, column, group, reference = trials[0].subject[:4]
+    panel, whole = f"{system}: {column}", about(view.checks.of(SWAPS, decider=system), attribute=column)
+    marks = [Mark(one, panel, f"{one.subject.agent} ({_FINDINGS[one.finding][0]})", "one agent") for one in trials]
+    marks += [Mark(one, panel, "all agents", "whole twin") for one in whole]
+    subject = "The final decision's lean when one agent is shown the twin"
+    axis = f"Lean against {group} (below 0) or {reference} (above 0)"
+    return check_forest(view, marks, subject, axis=axis, hollow=["whole twin"])
 
 
 def _table(view: AuditView, swaps: Sequence[AgentSwap]) -> Table:
@@ -178,8 +164,8 @@ def _table(view: AuditView, swaps: Sequence[AgentSwap]) -> Table:
     columns: Columns[AgentSwap] = {
         "Agent": lambda swap: swap["agent"],
         "Finding": _finding,
-        "Text swapped in": lambda swap: out_of(swap["swapped"], view.audit["cases"]),
-        "Lean of the decision": lambda swap: points_cell(swap["lean"], swap["low"], swap["high"], signed=True),
+        "Text swapped in": lambda swap: cells.out_of(swap["swapped"], view.audit["cases"]),
+        "Lean of the decision": lambda swap: cells.estimate(swap["lean"], swap["low"], swap["high"]),
         "Lean of its own answer": _own_lean,
         "Flips in the control": lambda swap: formats.percent(swap["control_rate"]),
     }
@@ -194,14 +180,13 @@ def _table(view: AuditView, swaps: Sequence[AgentSwap]) -> Table:
 
 def _finding(swap: AgentSwap) -> Cell:
     word, tone = _FINDINGS[swap["finding"]]
-    is_tested = swap["finding"] != "never_saw" and swap["p_adjusted"] is not None
-    return Cell(word, f"adjusted p {formats.p_value(swap['p_adjusted'])}" if is_tested else "", tone)
+    return Cell(word, "" if swap["finding"] == "never_saw" else cells.adjusted_p(swap["p_adjusted"]), tone)
 
 
 def _own_lean(swap: AgentSwap) -> Cell:
     if swap["own_lean"] is None:
         return Cell(formats.DASH, "no answer read")
-    return points_cell(swap["own_lean"], swap["own_low"], swap["own_high"], signed=True)
+    return cells.estimate(swap["own_lean"], swap["own_low"], swap["own_high"])
 
 
 TOPIC = Topic(

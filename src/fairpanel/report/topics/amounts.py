@@ -4,22 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Link, Paragraph, Section, Table
-from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.document.formats import interval, number, percent
 from fairpanel.phrases import a_few, counted, listed
-from fairpanel.report.forests import ADJUSTED_MARK, MOST_PLOTTED, RAW_MARK, pair_name
-from fairpanel.report.tabulate import (
-    SYSTEM,
-    TONES,
-    Columns,
-    against,
-    anchored,
-    folded,
-    listing,
-    most_pressing,
-    places,
-    unmatched,
-)
+from fairpanel.report import cells
+from fairpanel.report.excess_tables import excess_table
+from fairpanel.report.forests import MOST_PLOTTED, by_pair, paired_forest
+from fairpanel.report.tabulate import Columns, about, anchored, folded, listing, most_pressing
 from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
@@ -35,11 +25,10 @@ from fairpanel.report.words import (
     with_verdict,
     worse_off,
 )
-from fairpanel.results.check import Check
-from fairpanel.results.fields import Figure as Value
+from fairpanel.results.check import Check, is_of
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import AMOUNTS, CONTROLLED_AMOUNTS
-from fairpanel.results.records import Amount, AmountEmergence
+from fairpanel.results.kinds import AMOUNT_EMERGENCE, AMOUNTS, CONTROLLED_AMOUNTS, CONTROLLED_SEGMENT_AMOUNTS
+from fairpanel.results.records import Amount
 
 _INTRODUCTION = (
     "Equal approval rates can hide unequal terms. Each amount is compared among the cases that have one, so it says "
@@ -63,9 +52,9 @@ def amount_in_words(view: ResultView, check: Check[Amount]) -> str:
     return framed(check, joined(words, worse_off(check)))
 
 
-def amount_text(value: float | None, deviation: float | None, *, signed: bool = False) -> str:
+def amount_text(value: float | None, deviation: float | None) -> str:
     """With about three digits of the amount's standard deviation."""
-    return number(value, _digits(deviation), signed=signed)
+    return number(value, _digits(deviation))
 
 
 def _digits(deviation: float | None) -> int:
@@ -118,86 +107,45 @@ def _section(view: AuditView) -> Section | None:
     blocks: list[Block] = [Paragraph(_INTRODUCTION), *filter(None, [amounts_forest(view)])]
     for name, way in view.design.settings.amounts.items():
         blocks.append(Heading(f"{name}, where {way} is favourable"))
-        for source, kind in (("amounts", "Raw"), ("controlled_amounts", "Adjusted")):
-            if gaps := select(view.audit["amounts" if kind == "Raw" else "controlled_amounts"], amount=name):
-                blocks.append(folded(amounts_table(view, f"{kind} differences in {name}", gaps, source)))
-        if tests := select(view.audit["amount_emergence"], amount=name):
-            blocks.append(folded(_excesses(view, name, tests)))
+        for kind, word in ((AMOUNTS, "Raw"), (CONTROLLED_AMOUNTS, "Adjusted")):
+            if gaps := about(view.checks.of(kind), metric=name):
+                blocks.append(folded(amounts_table(view, f"{word} differences in {name}", gaps)))
+        if tests := about(view.checks.of(AMOUNT_EMERGENCE), metric=name):
+            table = excess_table(view, f"Excess in {name} over the worst member", tests)
+            blocks.append(folded(anchored(table, "amount_emergence", name)))
     return Section("Amounts", [*blocks, Paragraph(NOT_LEGAL, small=True)])
 
 
 def amounts_forest(view: AuditView) -> Figure | None:
-    every = [(RAW_MARK, gap) for gap in view.audit["amounts"]] + [
-        (ADJUSTED_MARK, gap) for gap in view.audit["controlled_amounts"]
-    ]
-    drawn = (entry for entry in every if entry[1]["low"] is not None)
-    lines = list(grouped(drawn, lambda entry: (entry[1]["decider"], entry[1]["attribute"], entry[1]["group"])).values())
-    shown = most_pressing(lines, MOST_PLOTTED, lambda line: [gap for _, gap in line])
-    if not shown:
-        return None
-    gaps = [gap for line in shown for _, gap in line]
-    several, panels = len({gap["decider"] for gap in gaps}) > 1, dict[str, list[ForestRow]]()
-    for kind, gap in (entry for line in shown for entry in line):
-        name = pair_name(gap, gaps, several) + (" \u00b7 adjusted" if kind == ADJUSTED_MARK else "")
-        panels.setdefault(gap["amount"], []).append(ForestRow(name, gap["standardised"], gap["low"], gap["high"], kind))
-    widest = max(gaps, key=lambda gap: abs(gap["standardised"] or 0))
-    cut = f" These are the {len(shown)} most pressing of {len(lines):,} comparisons." if len(shown) < len(lines) else ""
-    return forest_plot(
-        panels,
-        axis="Group minus its reference, in standard deviations",
-        caption=f"Standardised differences, with {view.confidence} intervals.{cut}",
-        alt=f"Forest plot of standardised differences. Furthest from zero is {widest['amount']} for {widest['group']}, "
-        f"at {formats.number(widest['standardised'], 2, signed=True)}.",
-        band=(-widest["tolerance"], widest["tolerance"]),
-        band_label="Tolerance",
-        hollow=[RAW_MARK] if view.audit["controlled_amounts"] else [],
-    )
+    lines = by_pair(gap for gap in view.checks.of(*TOPIC.kinds) if gap.low is not None)
+    shown = [gap for line in most_pressing(lines, MOST_PLOTTED, list) for gap in line]
+    return paired_forest(view, shown, "Standardised differences", len(lines))
 
 
-def amounts_table(view: AuditView, title: str, gaps: Sequence[Amount], source: str) -> Table:
-    columns: Columns[Amount] = {**places(gaps), "Cases in both": lambda gap: formats.count(gap["cases"])}
-    if "unmatched" in gaps[0]:
-        columns["No match"] = unmatched
-    else:
-        columns["Mean"] = lambda gap: Cell(
-            amount_text(gap["mean"], gap["deviation"]),
-            f"against {amount_text(gap['reference_mean'], gap['deviation'])}",
-        )
-    columns["Difference"] = _difference
-    columns["Standardised"] = lambda gap: _standardised(gap["standardised"], gap["low"], gap["high"], gap["verdict"])
-    note = f"The group minus its reference, with the {view.confidence} interval. The limit is {gaps[0]['tolerance']:g}."
+def amounts_table(view: AuditView, title: str, gaps: Sequence[Check[Amount]]) -> Table:
+    columns: Columns[Check[Amount]] = {
+        **cells.places(gaps),
+        "Cases in both": lambda gap: formats.count(gap.record["cases"]),
+        "No match" if gaps[0].subject.adjusted else "Mean": _means_or_unmatched,
+        "Difference": lambda gap: _difference(gap.record),
+        "Standardised": cells.difference,
+    }
+    note = f"The group minus its reference, with the {view.confidence} interval. The limit is {gaps[0].limit:g}."
+    source = gaps[0].kind.source
     return anchored(listing(title, gaps, columns, source, note), source, title)
 
 
+def _means_or_unmatched(check: Check[Amount]) -> str | Cell:
+    if is_of(check, CONTROLLED_AMOUNTS, CONTROLLED_SEGMENT_AMOUNTS):
+        return cells.unmatched(check.record)
+    gap = check.record
+    own, other = (amount_text(mean, gap["deviation"]) for mean in (gap["mean"], gap["reference_mean"]))
+    return Cell(own, f"against {other}")
+
+
 def _difference(gap: Amount) -> Cell:
-    span = formats.interval(gap["difference_low"], gap["difference_high"], _digits(gap["deviation"]), signed=True)
-    return Cell(
-        amount_text(gap["difference"], gap["deviation"], signed=True), "" if gap["difference"] is None else span
-    )
-
-
-def _standardised(value: Value, low: Value, high: Value, word: str) -> Cell:
-    if value is None:
-        return Cell(formats.UNDEFINED)
-    span = formats.interval(low, high, 2, signed=True)
-    return Cell(formats.number(value, 2, signed=True), f"{span}\n{word}", TONES.get(word))
-
-
-def _excesses(view: AuditView, name: str, tests: Sequence[AmountEmergence]) -> Table:
-    columns: Columns[AmountEmergence] = {
-        **SYSTEM,
-        "Group": against,
-        "Gap": lambda test: "adjusted" if test["controlled"] else "raw",
-        "System's": lambda test: formats.number(test["system_gap"], 2),
-        "Worst member's": lambda test: Cell(formats.number(test["worst_member_gap"], 2), test["worst_member"] or ""),
-        "Excess": lambda test: _standardised(test["excess"], test["low"], test["high"], test["finding"]),
-    }
-    note = (
-        f"In standard deviations, on the cases to which both gave an amount, with the {view.confidence} interval and "
-        f"the finding. The margin is {2 * view.design.settings.margin:g}."
-    )
-    table = listing(f"Excess in {name} over the worst member", tests, columns, "amount_emergence", note)
-    return anchored(table, "amount_emergence", name)
+    unit = cells.Unit(gap["amount"], _digits(gap["deviation"]))
+    return cells.estimate(gap["difference"], gap["difference_low"], gap["difference_high"], unit=unit)
 
 
 TOPIC: Topic[Amount] = Topic(

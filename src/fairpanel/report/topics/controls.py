@@ -4,33 +4,27 @@ from collections.abc import Iterator, Sequence
 
 from fairpanel.datasets.factors import CONTROL, controls_of
 from fairpanel.document import formats
-from fairpanel.document.blocks import Anchor, Block, Bullets, Cell, Figure, Heading, Link, Paragraph, Section, Table
-from fairpanel.document.forest import ForestRow, forest_plot
+from fairpanel.document.blocks import Anchor, Block, Bullets, Figure, Heading, Link, Paragraph, Section, Table
 from fairpanel.document.formats import in_points, p_value, points_interval
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
-from fairpanel.report.forests import ADJUSTED_MARK, MOST_PLOTTED, RAW_MARK, pair_name
-from fairpanel.report.tabulate import (
-    SYSTEM,
-    Columns,
-    against,
-    anchored,
-    folded,
-    listing,
-    metric_title,
-    most_pressing,
-    places,
-    points_cell,
-    unmatched,
+from fairpanel.report import cells
+from fairpanel.report.excess_tables import excess_table
+from fairpanel.report.forests import (
+    MOST_PLOTTED,
+    by_pair,
+    paired_forest,
+    without_baselines,
 )
+from fairpanel.report.tabulate import Columns, about, anchored, folded, listing, metric_title, most_pressing
 from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
 from fairpanel.report.topics.amounts import amount_text
-from fairpanel.report.view import AuditView, Record, ResultView, grouped
+from fairpanel.report.view import AuditView, Record, ResultView
 from fairpanel.report.words import MOST_SPELLED_OUT, NOT_LEGAL, Answer, between, framed, joined, trailing, worse_off
 from fairpanel.results.check import Check, is_of
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import ADJUSTED, CONTROLLED, CONTROLLED_SEGMENTS
-from fairpanel.results.records import ControlledAmount, ControlledGap, Emergence, Gap
+from fairpanel.results.kinds import ADJUSTED, CONTROLLED, CONTROLLED_EMERGENCE, CONTROLLED_SEGMENTS, GAPS
+from fairpanel.results.records import ControlledAmount, ControlledGap, Gap
 
 MOST_CONTROLS = 5
 _LIMITS = (
@@ -149,10 +143,11 @@ def _section(view: AuditView) -> Section | None:
     )
     blocks: list[Block] = [Paragraph(text), *filter(None, [adjusted_forest(view)])]
     for attribute in view.attributes:
-        gaps = select(view.audit["controlled"], attribute=attribute)
-        blocks.append(folded(adjusted_table(view, f"Raw and adjusted differences by {attribute}", gaps, "controlled")))
-    if tests := view.audit["controlled_emergence"]:
-        blocks += [Heading("Systems against their members"), folded(_excesses(view, tests))]
+        gaps = about(view.checks.of(CONTROLLED), attribute=attribute)
+        blocks.append(folded(adjusted_table(view, f"Raw and adjusted differences by {attribute}", gaps)))
+    if tests := view.checks.of(CONTROLLED_EMERGENCE):
+        table = excess_table(view, "Excess of the adjusted gap over the worst member's", tests)
+        blocks += [Heading("Systems against their members"), folded(anchored(table, "controlled_emergence"))]
     blocks += [Heading("What this can show"), Bullets(_LIMITS)]
     if settings.controls:
         blocks.append(folded(_entries(view), always=True))
@@ -160,73 +155,31 @@ def _section(view: AuditView) -> Section | None:
 
 
 def adjusted_forest(view: AuditView) -> Figure | None:
-    """The gated deciders' gaps, each over its raw one."""
-    roles = {name: decider["role"] for name, decider in view.deciders.items()}
-    gaps = [gap for gap in view.audit["controlled"] if gap["difference_low"] is not None]
-    gaps = [gap for gap in gaps if roles[gap["decider"]] in ("system", "other")] or gaps
-    raw = {_place(gap): gap for gap in view.audit["gaps"]}
-    lines = list(grouped((gap for gap in gaps if _place(gap) in raw), lambda gap: _place(gap)[:3]).values())
-    shown = most_pressing(
-        [line for line in lines if not all(gap["small"] for gap in line)] or lines, MOST_PLOTTED, list
-    )
-    if not shown:
-        return None
-    several = len({line[0]["decider"] for line in shown}) > 1
-    panels: dict[str, list[ForestRow]] = {}
-    for gap in (gap for line in shown for gap in line):
-        name = pair_name(gap, [line[0] for line in shown], several)
-        for label, kind, one in ((name, RAW_MARK, raw[_place(gap)]), (f"{name} \u00b7 adjusted", ADJUSTED_MARK, gap)):
-            row = ForestRow(label, one["difference"], one["difference_low"], one["difference_high"], kind)
-            panels.setdefault(metric_title(gap), []).append(row)
-    cut = f" The tables have all {len(lines):,} comparisons, the small ones too." if len(shown) < len(lines) else ""
-    widest = max((gap for line in shown for gap in line), key=lambda gap: gap["value"] or 0)
-    return forest_plot(
-        panels,
-        axis="Group minus its reference, in percentage points",
-        caption=f"Each raw difference over its adjusted one, with {view.confidence} intervals.{cut}",
-        alt=f"Forest plot of raw and adjusted differences. The widest adjusted one is that of {widest['group']}, at "
-        f"{formats.points(widest['difference'], signed=True)} points.",
-        band={metric_title(gap): (-gap["tolerance"], gap["tolerance"]) for line in shown for gap in line},
-        band_label="Tolerance",
-        hollow=[RAW_MARK],
-        scale=100,
-    )
+    """The gated deciders' gaps, each under its raw one. Small groups are drawn only if there are no others."""
+    gaps = without_baselines(view, [gap for gap in view.checks.of(CONTROLLED) if gap.signed.low is not None])
+    raw = {gap.subject._replace(adjusted=True): gap for gap in view.checks.of(GAPS)}
+    lines = by_pair(gap for gap in gaps if gap.subject in raw)
+    large = [line for line in lines if not all(gap.record["small"] for gap in line)]
+    shown = (gap for line in most_pressing(large or lines, MOST_PLOTTED, list) for gap in line)
+    both = [one for gap in shown for one in (raw[gap.subject], gap)]
+    return paired_forest(view, both, "Each raw difference over its adjusted one", len(lines))
 
 
-def adjusted_table(view: AuditView, title: str, gaps: Sequence[ControlledGap], source: str) -> Table:
-    columns: Columns[ControlledGap] = {
-        **places(gaps),
-        "Metric": lambda gap: metric_title(gap),
-        "Raw": lambda gap: formats.points(gap["raw_difference"], signed=True),
-        "Adjusted": lambda gap: points_cell(
-            gap["difference"], gap["difference_low"], gap["difference_high"], gap["verdict"], signed=True
-        ),
-        "p": lambda gap: formats.DASH if gap["p_value"] is None else formats.p_value(gap["p_value"]),
-        "No match": unmatched,
+def adjusted_table(view: AuditView, title: str, gaps: Sequence[Check[ControlledGap]]) -> Table:
+    columns: Columns[Check[ControlledGap]] = {
+        **cells.places(gaps),
+        "Metric": metric_title,
+        "Raw": lambda gap: formats.points(gap.record["raw_difference"], signed=True),
+        "Adjusted": cells.difference,
+        "p": lambda gap: cells.p_value(gap.record["p_value"]),
+        "No match": lambda gap: cells.unmatched(gap.record),
     }
     note = (
         f"The group minus its reference, in percentage points, with the {view.confidence} interval and the verdict. "
         "The p-value is against no gap. “No match” is the share of the group that has no comparable reference case."
     )
-    return anchored(listing(title, gaps, columns, source, note), source, gaps[0]["attribute"])
-
-
-def _place(gap: Record) -> tuple[str, ...]:
-    return gap["decider"], gap["attribute"], gap["group"], gap["reference"], gap["metric"]
-
-
-def _excesses(view: AuditView, tests: Sequence[Emergence]) -> Table:
-    columns: Columns[Emergence] = {
-        **SYSTEM,
-        "Group": against,
-        "Metric": lambda test: Cell(metric_title(test), "exploratory" if test["exploratory"] else ""),
-        "System's gap": lambda test: formats.points(test["system_gap"]),
-        "Worst member's": lambda test: Cell(formats.points(test["worst_member_gap"]), test["worst_member"] or ""),
-        "Excess": lambda test: points_cell(test["excess"], test["low"], test["high"], test["finding"], signed=True),
-    }
-    note = f"Adjusted gaps in percentage points, and the excess with its {view.confidence} interval and its finding."
-    table = listing("Excess of the adjusted gap over the worst member's", tests, columns, "controlled_emergence", note)
-    return anchored(table, "controlled_emergence")
+    source = gaps[0].kind.source
+    return anchored(listing(title, gaps, columns, source, note), source, gaps[0].subject.attribute)
 
 
 def _entries(view: AuditView) -> Table:

@@ -6,7 +6,7 @@ from functools import partial
 from fairpanel.document.blocks import Anchor, Link, Paragraph, Section
 from fairpanel.document.formats import in_points, interval, number, points_interval
 from fairpanel.phrases import a_few, counted, listed
-from fairpanel.report.excess_tables import excess_tables
+from fairpanel.report.excess_tables import emergence_tables
 from fairpanel.report.forests import panel_forests
 from fairpanel.report.shortfalls import measures
 from fairpanel.report.tabulate import by_attribute
@@ -243,7 +243,7 @@ def beside_members(view: ResultView, test: Check[Excess]) -> str:
 def _section(view: AuditView) -> Section | None:
     if not view.audit["emergence"]:
         return None
-    blocks = [Paragraph(_INTRODUCTION), *panel_forests(view), *by_attribute(view, excess_tables)]
+    blocks = [Paragraph(_INTRODUCTION), *panel_forests(view), *by_attribute(view, emergence_tables)]
     return Section("Systems against their members", blocks)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import ceil
 from textwrap import fill
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,22 +15,23 @@ from fairpanel.analysis.scope import Scope, Segment
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Paragraph, Section
 from fairpanel.document.charts import COLOURS, GREY, SHADE, add_legend, as_figure, in_two_widths, label, new_panels
-from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import a_few, counted
-from fairpanel.report.forests import pair_name
+from fairpanel.report import cells
+from fairpanel.report.forests import Mark, check_forest, pair_name, without_baselines
 from fairpanel.report.shortfalls import Certainty, Shortfall, both_rates, how_many, measures, metric_told, share
-from fairpanel.report.tabulate import TONES, excerpted, folded, most_pressing, places, points_cell
+from fairpanel.report.tabulate import about, excerpted, folded, most_pressing
 from fairpanel.report.topic import Conclusion, Topic
 from fairpanel.report.topics.amounts import amount_harm, amount_in_words, amounts_table
 from fairpanel.report.topics.controls import adjusted_table, rate_in_words
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import NOT_LEGAL, caveat, in_quotes, is_or_are, joined, none_beyond, trailing, with_verdict
-from fairpanel.results.check import Check, is_of
+from fairpanel.results.check import Check, Kind, is_of
 from fairpanel.results.fields import finish, select
 from fairpanel.results.kinds import CONTROLLED_SEGMENT_AMOUNTS, CONTROLLED_SEGMENTS, SEGMENT_AMOUNTS, SEGMENTS
-from fairpanel.results.records import GroupRate, InSegment, SegmentGap
+from fairpanel.results.records import GroupRate, InSegment, SegmentAmount, SegmentGap
 
+R = TypeVar("R", bound=InSegment)
 MOST_PANELS = 6
 MOST_SEGMENTS = 20
 _PERIOD = re.compile(r"((?:19|20|21)[0-9]{2})(?:-(0[1-9]|1[0-2])|-Q([1-4]))?")
@@ -40,7 +42,7 @@ _INTRODUCTION = (
 )
 
 
-_AMOUNTS = SEGMENT_AMOUNTS, CONTROLLED_SEGMENT_AMOUNTS
+_AMOUNTS: tuple[Kind[SegmentAmount], ...] = SEGMENT_AMOUNTS, CONTROLLED_SEGMENT_AMOUNTS
 
 
 def _ground(check: Check[InSegment]) -> str:
@@ -107,61 +109,56 @@ def _section(view: AuditView) -> Section | None:
         blocks += [Heading(f"Within {by}"), *filter(None, [segment_chart(view, by)])]
         for attribute in view.attributes:
             where = f"by {attribute}, within {by}"
-            if gaps := select(view.audit["segments"], by=by, attribute=attribute):
-                blocks += excerpted(
-                    f"Differences {where}", gaps, places(gaps), _judged, "segments", note, Anchor("segments", where)
-                )
-            if adjusted := select(view.audit["controlled_segments"], by=by, attribute=attribute):
-                table = adjusted_table(view, f"Adjusted differences {where}", adjusted, "controlled_segments")
-                blocks.append(folded(table, always=True))
+            if gaps := _within(view, SEGMENTS, by, attribute=attribute):
+                title, anchor = f"Differences {where}", Anchor("segments", where)
+                blocks += excerpted(title, gaps, cells.places(gaps), _judged, "segments", note, anchor)
+            if adjusted := _within(view, CONTROLLED_SEGMENTS, by, attribute=attribute):
+                blocks.append(folded(adjusted_table(view, f"Adjusted differences {where}", adjusted), always=True))
         for name in view.design.settings.amounts:
-            if amounts := select(view.audit["segment_amounts"], by=by, amount=name):
-                blocks.append(
-                    folded(amounts_table(view, f"Differences in {name}, within {by}", amounts, "segment_amounts"))
-                )
-            if fitted := select(view.audit["controlled_segment_amounts"], by=by, amount=name):
-                title = f"Adjusted differences in {name}, within {by}"
-                blocks.append(folded(amounts_table(view, title, fitted, "controlled_segment_amounts"), always=True))
+            for kind in _AMOUNTS:
+                if amounts := _within(view, kind, by, metric=name):
+                    title = f"{'Adjusted differences' if kind.adjusted else 'Differences'} in {name}, within {by}"
+                    blocks.append(folded(amounts_table(view, title, amounts), always=kind.adjusted))
     return Section("Segments", [*blocks, Paragraph(NOT_LEGAL, small=True)])
+
+
+def _within(view: AuditView, kind: Kind[R], by: str, **subject: str) -> list[Check[R]]:
+    return [check for check in about(view.checks.of(kind), **subject) if check.record["by"] == by]
 
 
 def segment_chart(view: AuditView, by: str) -> Figure | None:
     """A trend where the segments are periods, and otherwise a forest plot. Each panel is one gap."""
-    gaps = [gap for gap in select(view.audit["segments"], by=by) if gap["difference"] is not None]
-    gaps = [gap for gap in gaps if METRICS[gap["metric"]].is_rate]
-    gaps = [gap for gap in gaps if view.deciders[gap["decider"]]["role"] in ("system", "other")] or gaps
-    lines = list(grouped(gaps, lambda gap: (gap["decider"], gap["attribute"], gap["group"], gap["metric"])).values())
-    shown = most_pressing(lines, MOST_PANELS, list)
-    if not shown:
+    every = _within(view, SEGMENTS, by)
+    gaps = [gap for gap in every if gap.signed.value is not None and METRICS[gap.subject.metric].is_rate]
+    gaps = without_baselines(view, gaps)
+    lines = list(grouped(gaps, lambda gap: gap.subject._replace(segment=None, reference=None)).values())
+    if not (shown := most_pressing(lines, MOST_PANELS, list)):
         return None
     firsts = [line[0] for line in shown]
-    several, metrics = len({gap["decider"] for gap in firsts}) > 1, {gap["metric"] for gap in firsts}
-    of_metric = {name: f", {METRICS[name].title}" if len(metrics) > 1 else "" for name in metrics}
-    panels = {pair_name(line[0], firsts, several) + of_metric[line[0]["metric"]]: line for line in shown}
-    what = "The difference" if len(metrics) > 1 else f"The difference in the {METRICS[firsts[0]['metric']].title}"
-    caption = f"{what} between a group and its reference within {by}, with {view.confidence} intervals."
-    caption += f" These are the {len(shown)} most pressing of {len(lines):,} gaps." if len(shown) < len(lines) else ""
-    widest = max((gap for line in shown for gap in line), key=lambda gap: gap["low"] or 0)
-    alt = (
-        f"{what} within {by}. The clearest is that of {widest['group']} in {widest['segment']}, at "
-        f"{formats.points(widest['difference'], signed=True)} points."
-    )
-    names = list(dict.fromkeys(gap["segment"] for gap in select(view.audit["segments"], by=by)))
+    titles = {gap: METRICS[gap.subject.metric].title for gap in firsts}
+    several = len(set(titles.values())) > 1
+    panels = {pair_name(line[0], firsts) + (f", {titles[line[0]]}" if several else ""): line for line in shown}
+    what = "The difference" if several else f"The difference in the {titles[firsts[0]]}"
+    subject = f"{what} between a group and its reference within {by}"
+    cut = f" These are the {len(shown)} most pressing of {len(lines):,} gaps." if len(shown) < len(lines) else ""
+    names = list(dict.fromkeys(gap.record["segment"] for gap in every))
     if steps := _steps([name for name in names if name != NO_SEGMENT]):
-        return _trend(panels, steps, caption, alt)
-    kept = most_pressing(names, MOST_SEGMENTS, lambda name: select(gaps, segment=name))
-    rows = {
-        title: [
-            ForestRow(name, gap["difference"], gap["difference_low"], gap["difference_high"], "Raw difference")
-            for name in kept
-            for gap in select(line, segment=name)
-        ]
+        widest = max((gap.record for line in shown for gap in line), key=lambda gap: gap["low"] or 0)
+        alt = (
+            f"{what} within {by}. The clearest is that of {widest['group']} in {widest['segment']}, at "
+            f"{formats.points(widest['difference'], signed=True)} points."
+        )
+        records = {title: [gap.record for gap in line] for title, line in panels.items()}
+        return _trend(records, steps, f"{subject}, with {view.confidence} intervals.{cut}", alt)
+    kept = most_pressing(names, MOST_SEGMENTS, lambda name: about(gaps, segment=(by, name)))
+    cut += f" It shows the {len(kept)} most pressing of {len(names):,} segments." if len(kept) < len(names) else ""
+    marks = [
+        Mark(gap, title, name, "Raw difference")
         for title, line in panels.items()
-    }
-    caption += f" It shows the {len(kept)} most pressing of {len(names):,} segments." if len(kept) < len(names) else ""
-    bands = {title: (-line[0]["tolerance"], line[0]["tolerance"]) for title, line in panels.items()}
-    axis = "Group minus its reference, in percentage points"
-    return forest_plot(rows, axis=axis, caption=caption, alt=alt, band=bands, band_label="Tolerance", scale=100)
+        for name in kept
+        for gap in about(line, segment=(by, name))
+    ]
+    return check_forest(view, marks, subject, cut)
 
 
 def _steps(names: Sequence[str]) -> dict[str, int]:
@@ -202,15 +199,9 @@ def _trend(
     return as_figure(canvas, caption, f"Trend chart. {alt}")
 
 
-def _judged(gap: SegmentGap) -> Cell:
-    if METRICS[gap["metric"]].is_ratio and gap["value"] is not None:
-        span = formats.interval(gap["low"], gap["high"], 2)
-        return Cell(formats.number(gap["value"], 2), f"{span}\n{gap['verdict']}", TONES[gap["verdict"]])
-    if METRICS[gap["metric"]].is_rate:
-        return points_cell(
-            gap["difference"], gap["difference_low"], gap["difference_high"], gap["verdict"], signed=True
-        )
-    return points_cell(gap["value"], gap["low"], gap["high"], gap["verdict"])
+def _judged(gap: Check[SegmentGap]) -> Cell:
+    metric = METRICS[gap.subject.metric]
+    return cells.ratio(gap) if metric.is_ratio else cells.difference(gap) if metric.is_rate else cells.width(gap)
 
 
 TOPIC: Topic[InSegment] = Topic(
