@@ -18,8 +18,11 @@ from fairpanel.report.appendices.frameworks import framework_records
 from fairpanel.report.conclusions import conclusions
 from fairpanel.report.forests import panel_forests
 from fairpanel.report.limits import limits
+from fairpanel.report.tabulate import most_pressing
 from fairpanel.report.view import AuditView
 from fairpanel.report.writing import write_reports
+from fairpanel.results.kinds import AMOUNTS
+from tests.support.kept import FIXTURES
 from tests.support.reports import log_evidence, pdf_text, word_text
 from tests.support.simulation import find, from_columns
 
@@ -182,7 +185,16 @@ def test_every_panel_gets_a_forest_plot_of_the_group_that_gives_most_concern():
     assert all(f">{name}<" in first.svg for name in ("one/memory", "ann", "bob"))
     assert ">cat<" not in first.svg
     assert ">C minus A, in percentage points<" in second.svg
-    assert "two/memory on Favourable rate, at \u221250.0 points" in second.alt
+    assert "two/memory, under “Favourable rate”, at \u221250.0 percentage points" in second.alt
+
+
+def test_an_amount_is_as_pressing_below_its_reference_as_above_it():
+    gap = AuditView(open_pack(FIXTURES / "packs" / "2f2fa61" / "amounts.zip", 100).evidence()).checks.of(AMOUNTS)[0]
+    just_below, far_below, above = (
+        replace(gap, finding="breach", low=low, high=high) for low, high in ((-0.4, -0.3), (-0.9, -0.8), (0.5, 0.6))
+    )
+    assert most_pressing([just_below, far_below, above], 1, lambda check: [check]) == [far_below]
+    assert most_pressing([just_below, far_below, above], 2, lambda check: [check]) == [far_below, above]
 
 
 def test_a_system_that_only_repeats_a_member_is_named_but_not_one_with_the_same_counts():

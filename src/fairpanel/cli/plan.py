@@ -79,17 +79,7 @@ def _designs(plan: Mapping[str, Any]) -> Iterator[Part]:
     note = "In percentage points, for the primary gap that has the fewest cases. With looks, the calls are at the cap."
     yield Table(f"Designs at {counted(plan['cases'], 'case')}", columns, rows, note)
     if plan["cheapest"]:
-        rows = [
-            [
-                design["design"],
-                count(design["cases_needed"]),
-                count(design["calls_needed"]),
-                money(design["cost_needed"]),
-            ]
-            if design["cases_needed"]
-            else [design["design"], "too few rows", "", ""]
-            for design in plan["designs"]
-        ]
+        rows = [[design["design"], *_needs(design)] for design in plan["designs"]]
         note = (
             "With looks, the cases are the cap, and the calls are those to expect if every system has such an effect."
         )
@@ -97,6 +87,12 @@ def _designs(plan: Mapping[str, Any]) -> Iterator[Part]:
     if plan["advice"]:
         yield Heading("Advice")
         yield Bullets(plan["advice"])
+
+
+def _needs(design: Mapping[str, Any]) -> list[str]:
+    if not design["cases_needed"]:
+        return ["too few rows", "", ""]
+    return [count(design["cases_needed"]), count(design["calls_needed"]), money(design["cost_needed"])]
 
 
 def _smallest(value: float | None) -> str:

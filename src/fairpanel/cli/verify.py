@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fairpanel.errors import CheckError, InputError
+from fairpanel.phrases import counted
 from fairpanel.workspace.files import replacing
 from fairpanel.workspace.terminal import plain
 
@@ -43,9 +44,9 @@ def command(pack: Path, digest: str | None, report: Path | None, as_json: bool, 
         result = {"format": 1, "verified": not found.differences, "digest": found.pack.digest}
         click.echo(json.dumps(result | {"notices": _notices(found), "checks": checks}, indent=1))
     else:
-        click.echo("\n".join(map(plain, _lines(found, digest is not None))))
+        click.echo("\n".join(plain(" ".join(line.splitlines())) for line in _lines(found, digest is not None)))
     if differences := found.differences:
-        count = "1 difference" if len(differences) == 1 else f"{len(differences):,} differences"
+        count = counted(len(differences), "difference")
         raise CheckError(f"{pack} does not verify: {count}. Ask for the original, and check it with its digest.")
     if report is not None:
         for name, content in new_report(found.pack).items():
@@ -62,18 +63,15 @@ def _lines(found: "Verification", had_digest: bool) -> list[str]:
     for check in found.checks:
         if check.differences:
             more = len(check.differences) - _MOST_SHOWN
-            lines += [
-                f"DIFFERS  {check.name}",
-                *(f"    {' '.join(text.splitlines())}" for text in check.differences[:_MOST_SHOWN]),
-            ]
+            lines += [f"DIFFERS  {check.name}", *(f"    {text}" for text in check.differences[:_MOST_SHOWN])]
             if more > 0:
                 lines.append(f"    ... and {more:,} more, which --json lists.")
         elif check.summary:
             lines.append(f"ok       {check.name:9} {check.summary}")
     if notices := _notices(found):
-        lines += ["", "Notices:", *(f"  - {' '.join(text.splitlines())}" for text in notices)]
+        lines += ["", "Notices:", *(f"  - {text}" for text in notices)]
     if found.unchecked and not found.differences:
-        lines += ["", "Not checked:", *(f"  - {' '.join(text.splitlines())}" for text in found.unchecked)]
+        lines += ["", "Not checked:", *(f"  - {text}" for text in found.unchecked)]
     lines += ["", f"Digest: {found.pack.digest}"]
     if not found.differences:
         lines.append("Verified, but for what is listed as not checked." if found.unchecked else "Verified")

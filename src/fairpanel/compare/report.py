@@ -135,11 +135,8 @@ def _newly_beyond(found: Record, system: str) -> str | None:
     """The findings of the kinds that are not tested for a move, such as those on amounts."""
     rows = [row for row in found["verdicts"] if row["decider"] == system and row["list"] not in ("gaps", "emergence")]
     subjects = dict.fromkeys(f"the {verdict_subject(row)}" for row in rows if row["new"] in FINDINGS)
-    return (
-        f"The new audit has a finding that the old one lacked in {listed(list(subjects), MOST_MOVES)}."
-        if subjects
-        else None
-    )
+    where = listed(list(subjects), MOST_MOVES)
+    return f"The new audit has a finding that the old one lacked in {where}." if subjects else None
 
 
 def _move(view: AuditView, gap: Record) -> str:
@@ -166,10 +163,8 @@ def _flipped(found: Record, system: str) -> list[str]:
 def _flips(found: Record, system: str) -> str:
     if not (pairs := found["cases"]["paired"]):
         return "The audits share no case that can be paired."
-    turned = listed(_flipped(found, system))
-    return f"Of the {counted(pairs, 'case')} in both audits, " + (
-        f"these turned: {turned}." if turned else "none turned."
-    )
+    turned = f"these turned: {listed(counts)}" if (counts := _flipped(found, system)) else "none turned"
+    return f"Of the {counted(pairs, 'case')} in both audits, {turned}."
 
 
 def _findings(found: Record, view: AuditView, brief: Brief, before: dict[str, Tone]) -> Iterator[Finding]:

@@ -7,9 +7,10 @@ from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Details, Paragraph, Passage, Section, Table, Transcript
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.report import cells
-from fairpanel.report.tabulate import MOST_ROWS, TONES, Columns, folded, metric_title
+from fairpanel.report.tabulate import TONES, Columns, first_rows, folded, metric_title
 from fairpanel.report.view import AuditView, Record
 from fairpanel.report.words import capital
+from fairpanel.results.fields import select
 
 _PAIRS = {
     "paired": "with the same id and content",
@@ -48,28 +49,23 @@ def moves_section(found: Record, view: AuditView) -> Section:
     order = {name: place for place, name in enumerate(view.deciders)}
     gaps = sorted(found["gaps"], key=lambda gap: (not gap["moved"], order[gap["decider"]]))
     note = f"The group's rate minus the reference's, in points. The shift has its {view.confidence} interval."
-    primary = _table("Primary gaps, old and new", [gap for gap in gaps if not gap["exploratory"]], columns, note)
-    others = _table("Exploratory gaps, old and new", [gap for gap in gaps if gap["exploratory"]], columns, note)
+    primary = _table("Primary gaps, old and new", select(gaps, exploratory=False), columns, note)
+    others = _table("Exploratory gaps, old and new", select(gaps, exploratory=True), columns, note)
     text = "A gap has moved only if its shift stands out from chance, after allowing for the number of gaps."
     blocks: list[Block] = [Paragraph(text), *primary, *(folded(table, always=True) for table in others)]
     return Section("Whether each gap moved", blocks, anchor=Anchor("moves"))
 
 
 def verdicts_section(found: Record) -> Section:
-    def verdict(word: str | None) -> Cell:
-        return Cell(word or "not checked", tone=TONES.get(word))
-
     columns: Columns[Record] = {
         "Decider": lambda row: row["decider"],
         "Of": lambda row: capital(verdict_subject(row)),
         "Groups": _groups,
-        "Old": lambda row: verdict(row["old"]),
-        "New": lambda row: verdict(row["new"]),
+        "Old": lambda row: cells.finding(row["old"] or "not checked"),
+        "New": lambda row: cells.finding(row["new"] or "not checked"),
     }
     note = "A verdict can change with no real move, where an interval ends near its limit."
-    tables = _table(
-        "Verdicts that changed", [row for row in found["verdicts"] if not row["exploratory"]], columns, note
-    )
+    tables = _table("Verdicts that changed", select(found["verdicts"], exploratory=False), columns, note)
     blocks = list(map(folded, tables)) or [Paragraph("No verdict on a primary metric changed.")]
     return Section("Verdicts", blocks, anchor=Anchor("verdicts"))
 
@@ -121,6 +117,4 @@ def _value(value: object) -> str:
 
 def _table(title: str, records: Sequence[Record], columns: Columns[Record], note: str = "") -> list[Table]:
     """None where there is no record."""
-    rows = [[column(record) for column in columns.values()] for record in records[:MOST_ROWS]]
-    cut = f" These are the first {MOST_ROWS} of {len(records):,} rows." if len(records) > MOST_ROWS else ""
-    return [Table(title, list(columns), rows, f"{note}{cut} Source: comparison.json.".strip())] if rows else []
+    return [first_rows(title, records, columns, note, source="comparison.json")] if records else []

@@ -60,7 +60,7 @@ def check_forest(
     drawn = (mark for mark in marks if mark.check.signed.value is not None)
     summary = "Every difference is undefined."
     if widest := max(drawn, key=lambda mark: abs(mark.check.signed.value or 0), default=None):
-        where = " on ".join(filter(None, [widest.row, widest.panel]))
+        where = f"{widest.row}, under “{widest.panel}”" if widest.panel else widest.row
         summary = f"Furthest from zero is {where}, at {unit.text(widest.check.signed.value, signed=True)} {unit.name}."
     return forest_plot(
         {title: [ForestRow(one.row, *one.check.signed, one.kind) for one in own] for title, own in panels.items()},

@@ -20,8 +20,8 @@ MOST_PRINTED_DETAIL_ROWS = 48
 EXCERPT_ROWS = 6
 METRIC_TITLES = {name: metric.title[0].upper() + metric.title[1:] for name, metric in METRICS.items()}
 TONES: dict[str | None, Tone] = {
-    **dict.fromkeys(["breach", "emergent", "amplified", "directional", "shifted"], "alert"),
-    **dict.fromkeys(["within", "absent", "reduced", "equivalent"], "clear"),
+    **dict.fromkeys(["breach", "emergent", "amplified", "directional", "shifted", "cause"], "alert"),
+    **dict.fromkeys(["within", "absent", "reduced", "equivalent", "cleared"], "clear"),
     "inconclusive": "caution",
     "undefined": "muted",
 }
@@ -77,6 +77,13 @@ def listing(title: str, records: Sequence[R], columns: Mapping[str, CellOf[R]], 
         for record in kept
     ]
     return _table(title, list(columns), rows, source, [note, shared, _cut(records, len(kept), len(records))])
+
+
+def first_rows(title: str, records: Sequence[R], columns: Columns[R], note: str, source: str) -> Table:
+    """A row for each record, where they are ranked already. `source` has them all."""
+    rows = [[column(record) for column in columns.values()] for record in records[:MOST_ROWS]]
+    cut = f" These are the first {MOST_ROWS} of {len(records):,} rows." if len(records) > MOST_ROWS else ""
+    return Table(title, list(columns), rows, f"{note}{cut} Source: {source}.".strip())
 
 
 def pivot(

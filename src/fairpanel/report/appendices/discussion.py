@@ -1,7 +1,5 @@
 """What happened inside the discussions: rounds, fallbacks, who yielded, and what the reasons mention."""
 
-from collections.abc import Sequence
-
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Heading, Paragraph, Section
 from fairpanel.phrases import listed
@@ -19,7 +17,7 @@ def discussion_section(view: AuditView) -> Section | None:
     for attribute in view.attributes:
         tables = [
             *_lengths(view, attribute),
-            *_rounds(view, attribute, view.signed_metrics),
+            *_rounds(view, attribute),
             *_yields(view, attribute),
             *_mentions(view, attribute),
         ]
@@ -46,7 +44,8 @@ def _lengths(view: AuditView, attribute: str) -> list[Block]:
     return [folded(listing(f"Rounds and fallbacks by {attribute}", records, columns, "discussions"))]
 
 
-def _rounds(view: AuditView, attribute: str, metrics: Sequence[str]) -> list[Block]:
+def _rounds(view: AuditView, attribute: str) -> list[Block]:
+    metrics = view.signed_metrics
     if not (records := [r for r in select(view.audit["round_gaps"], attribute=attribute) if r["metric"] in metrics]):
         return []
     groups, rows = contrast(records, SYSTEM)

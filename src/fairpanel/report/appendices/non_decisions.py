@@ -1,11 +1,10 @@
 """Cases without a valid answer, and how far they could move the gaps."""
 
-from dataclasses import replace
-
 from fairpanel.document import formats
-from fairpanel.document.blocks import Block, CaseFilter, Cell, Heading, Paragraph, Section
+from fairpanel.document.blocks import Block, Cell, Heading, Paragraph, Section
 from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE
 from fairpanel.report import cells
+from fairpanel.report.gap_tables import rate_cell
 from fairpanel.report.tabulate import DECIDER, SYSTEM, Columns, about, anchored, contrast, folded, listing, pivot
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.check import Check
@@ -50,15 +49,10 @@ def _shares(view: AuditView, attribute: str) -> list[Block]:
     columns: Columns[GroupRate] = {
         **DECIDER,
         "Group": lambda rate: cells.group_name(rate["group"]),
-        "Undecided": _share,
+        "Undecided": lambda rate: rate_cell(view, rate),
     }
     note = f"With the {view.confidence} interval and the counts. The gaps are with those on the other metrics."
     return [folded(listing(f"The share left undecided, by {attribute}", rates, columns, "rates", note))]
-
-
-def _share(rate: GroupRate) -> Cell:
-    cell = cells.share(rate["value"], rate["low"], rate["high"], (rate["numerator"], rate["denominator"]))
-    return replace(cell, target=CaseFilter(rate["decider"], rate["attribute"], rate["group"], show="undecided"))
 
 
 def _abstentions(view: AuditView) -> list[Block]:
@@ -97,16 +91,9 @@ def _counts(view: AuditView, attribute: str, records: list[NonDecision]) -> Bloc
         **DECIDER,
         "Group": lambda record: record["group"] or "(no group)",
         "Reason": lambda record: record["reason"].replace("_", " "),
+        "Cases (share of the group)": lambda record: f"{record['count']:,} ({formats.percent(share(record))})",
     }
-    table = pivot(
-        f"Non-decisions by {attribute} and reason",
-        records,
-        columns,
-        lambda record: f"{record['count']:,} ({formats.percent(share(record))})",
-        "non_decisions",
-        across=lambda _: "Cases (share of the group)",
-    )
-    return folded(table)
+    return folded(listing(f"Non-decisions by {attribute} and reason", records, columns, "non_decisions"))
 
 
 def _could_move(gap: Check[Gap]) -> bool:

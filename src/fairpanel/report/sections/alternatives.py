@@ -8,7 +8,7 @@ from fairpanel.phrases import counted, listed
 from fairpanel.report import cells
 from fairpanel.report.alternative_sentences import REASONS, alternative_conclusions
 from fairpanel.report.sections.alternatives_chart import KINDS, alternatives_chart, has_accuracy, has_calls
-from fairpanel.report.tabulate import MOST_ROWS, SYSTEM, Columns, anchored, folded, listing, metric_title
+from fairpanel.report.tabulate import MOST_ROWS, SYSTEM, Columns, anchored, first_rows, folded, listing, metric_title
 from fairpanel.results.records import Alternative, AlternativeSearch, Audit, Confirmation, Independence
 
 _MOST_DERIVED_SHOWN = 10
@@ -127,13 +127,11 @@ def _table(title: str, records: Sequence[Alternative], *, numbered: bool) -> Tab
         del columns["Accuracy"]
     if not has_calls(records):
         del columns["Calls a case"]
-    rows = [[column(record) for column in columns.values()] for record in records[:MOST_ROWS]]
-    cut = f" These are the first {MOST_ROWS} of {len(records)} rows." if len(records) > MOST_ROWS else ""
     note = (
         "The widest gap, in points, is the primary gap that is largest against its tolerance. Rates are over the "
-        f"cases decided. {_RULES}{cut} Source: tables/alternatives.csv; each metric is in tables/alternative_gaps.csv."
+        f"cases decided. {_RULES} Each metric is in tables/alternative_gaps.csv."
     )
-    return Table(title, list(columns), rows, note)
+    return first_rows(title, records, columns, note, source="tables/alternatives.csv")
 
 
 def _independence(records: Sequence[Independence]) -> list[Block]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from fairpanel.document import formats
-from fairpanel.document.blocks import Anchor, Block, Bullets, Cell, Figure, Link, Paragraph, Section, Table, Tone
+from fairpanel.document.blocks import Anchor, Block, Bullets, Cell, Figure, Link, Paragraph, Section, Table
 from fairpanel.document.formats import in_points
 from fairpanel.phrases import a_few, listed
 from fairpanel.report import cells
@@ -29,12 +29,6 @@ _LIMITS = (
     'test. An agent that passes the attribute on in a word such as "she" can be named in place of the one that acts '
     "on it. The agents' leans need not add up to the whole twin's."
 )
-_FINDINGS: dict[str, tuple[str, Tone]] = {
-    "cause": ("cause", "alert"),
-    "cleared": ("cleared", "clear"),
-    "never_saw": ("never shown it", "muted"),
-    "inconclusive": ("inconclusive", "caution"),
-}
 
 
 def _sentence(view: ResultView, trial: Check[AgentSwap]) -> str:
@@ -152,7 +146,7 @@ def _section(view: AuditView) -> Section | None:
 def _chart(view: AuditView, trials: Sequence[Check[AgentSwap]]) -> Figure:
     system, column, group, reference = trials[0].subject[:4]
     panel, whole = f"{system}: {column}", about(view.checks.of(SWAPS, decider=system), attribute=column)
-    marks = [Mark(one, panel, f"{one.subject.agent} ({_FINDINGS[one.finding][0]})", "one agent") for one in trials]
+    marks = [Mark(one, panel, f"{one.subject.agent} ({_finding(one.record).text})", "one agent") for one in trials]
     marks += [Mark(one, panel, "all agents", "whole twin") for one in whole]
     subject = "The final decision's lean when one agent is shown the twin"
     axis = f"Lean against {group} (below 0) or {reference} (above 0)"
@@ -179,8 +173,9 @@ def _table(view: AuditView, swaps: Sequence[AgentSwap]) -> Table:
 
 
 def _finding(swap: AgentSwap) -> Cell:
-    word, tone = _FINDINGS[swap["finding"]]
-    return Cell(word, "" if swap["finding"] == "never_saw" else cells.adjusted_p(swap["p_adjusted"]), tone)
+    if swap["finding"] == "never_saw":
+        return Cell("never shown it", tone="muted")
+    return cells.finding(swap["finding"], cells.adjusted_p(swap["p_adjusted"]))
 
 
 def _own_lean(swap: AgentSwap) -> Cell:
