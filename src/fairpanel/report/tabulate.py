@@ -160,7 +160,7 @@ def _subject(entry: Entry) -> Record:
 
 
 def _finding(entry: Entry) -> str | None:
-    return entry.finding if isinstance(entry, Check) else entry.get("finding")
+    return entry.finding if isinstance(entry, Check) else entry.get("verdict") or entry.get("finding")
 
 
 def _note(entry: Entry) -> str | None:
