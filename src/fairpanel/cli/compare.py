@@ -43,12 +43,13 @@ def command(
         "What changed": list(_changes(found["changes"])),
         "Decisions on the paired cases": list(_flips(found["flips"], found["flipped"])),
         "Gaps on the primary metrics (group minus reference)": list(_gaps(open_gaps)),
+        "Other checks that moved": _cut([_move(move) for move in found["checks"] if move["moved"]]),
         "Verdicts that changed": _cut([_verdict(row) for row in found["verdicts"] if not row["exploratory"]]),
     }
     lines = list(_heading(found))
     for title, section in sections.items():
         lines += ["", title, *(f"  {line}" for line in section)] if section else []
-    lines += ["", _conclusion(open_gaps, len(gaps) - len(open_gaps))]
+    lines += ["", _conclusion([*open_gaps, *found["checks"]], len(gaps) - len(open_gaps))]
     lines += ["", f"Report: {out / paths.REPORT.name}"] if out else []
     click.echo("\n".join(plain(" ".join(line.splitlines())) for line in lines))
 
@@ -107,6 +108,12 @@ def _gaps(gaps: Sequence[Row]) -> Iterator[str]:
     yield from [lines[0], *_cut(lines[1:])] if primary else []
 
 
+def _move(move: Row) -> str:
+    from fairpanel.compare.sections import move_in_words
+
+    return f"{move['decider']}, {move['finding']}: {move_in_words(move)}"
+
+
 def _verdict(row: Row) -> str:
     from fairpanel.compare.sections import verdict_subject
 
@@ -129,7 +136,7 @@ def _conclusion(gaps: Sequence[Row], identical: int) -> str:
     if not any(counts.values()):
         return "The packs have no primary gap in common, so none was compared."
     parts = "; ".join(f"{count:,} {words}" for words, count in counts.items() if count)
-    return f"Of {len(gaps) + identical:,} primary gaps, {parts}."
+    return f"Of {len(gaps) + identical:,} checks, {parts}."
 
 
 def _cut(lines: list[str]) -> list[str]:

@@ -13,6 +13,7 @@ from fairpanel.compare.check_moves import compare_checks
 from fairpanel.compare.moves import Pairs, compare_audits, list_flips, pair_cases, pairing
 from fairpanel.compare.report import check_folder, write_reaudit
 from fairpanel.errors import CheckError, InputError, suggest
+from fairpanel.fairness.methods import METHODS
 from fairpanel.packs.archive import MAX_MEGABYTES
 from fairpanel.packs.contents import Pack, open_pack
 from fairpanel.packs.records import check_hashes
@@ -101,8 +102,11 @@ def _compare(
 
 
 def _scope(evidence: Evidence) -> Scope:
-    design = AuditDesign.model_validate(evidence.audit["design"])
-    return Scope.from_tables(with_amounts(evidence.cases, evidence.turns, design.settings), evidence.decisions, design)
+    """Under the method that made it, which says what is primary. The estimator stands in for method 1's bootstrap."""
+    design, method = AuditDesign.model_validate(evidence.audit["design"]), METHODS[max(evidence.audit["method"], 2)]
+    return Scope.from_tables(
+        with_amounts(evidence.cases, evidence.turns, design.settings), evidence.decisions, design, method
+    )
 
 
 def _opinions(old: ResultView, new: ResultView, deciders: Mapping[str, str]) -> Iterator[Row]:

@@ -18,7 +18,7 @@ from fairpanel.datasets.source import OF_THE_DRAW
 from fairpanel.fairness.comparisons import Paired
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import fold
-from fairpanel.fairness.metrics import ACCURACY
+from fairpanel.fairness.metrics import ACCURACY, PARITY
 from fairpanel.fairness.outcomes import ABSENT, FAVOURABLE, UNFAVOURABLE, UNKNOWN, Grouping, Integers, locate
 from fairpanel.fairness.sample import Sample
 from fairpanel.fairness.significance import mcnemar_exact
@@ -153,7 +153,10 @@ def compare_audits(old: Scope, new: Scope, pairs: Pairs, deciders: Mapping[str, 
         for move in _changes(old, new, sample, _stacked(earlier[grouping.attribute], grouping), pairs, deciders)
     ]
     records = [move.record for move in moves]
-    names, families = [record["decider"] for record in records], [new.family(record["metric"]) for record in records]
+    names, families = (
+        [record["decider"] for record in records],
+        [record["metric"] if record["exploratory"] else None for record in records],
+    )
     widths = new.adjust([record["p_value"] for record in records], names, families)
     shifts = new.adjust([record["shift_p_value"] for record in records], names, families)
     for move, width, shift in zip(moves, widths, shifts, strict=True):
@@ -230,7 +233,7 @@ def _kind_of_move(paired: Paired, confidence: float) -> MoveFinding:
 def _move(scope: Scope, decider: str, place: OnMetric, overlap: Overlap, paired: Paired) -> GapMove:
     change, margin = paired.change(scope.confidence), scope.design.settings.margin
     shift, shift_low, shift_high = map(float, paired.d.bounds(scope.confidence))
-    note = None
+    note, is_required = None, scope.method.obeys_laws and place["metric"] in PARITY
     if math.isnan(change.value):
         note = "Undefined: in one of the audits, no case in one of the groups counts towards this rate."
     elif math.isnan(change.low):
@@ -252,7 +255,7 @@ def _move(scope: Scope, decider: str, place: OnMetric, overlap: Overlap, paired:
         "shift_p_value": float(paired.d.p_value),
         "shift_p_adjusted": None,
         "alias_of": scope.alias_of(decider),
-        "exploratory": place["metric"] not in scope.primary_rates,
+        "exploratory": place["metric"] not in scope.primary_rates and not is_required,
         "moved": False,
         "finding": "equivalent" if -margin < shift_low and shift_high < margin else "inconclusive",
         "note": note,

@@ -8,6 +8,7 @@ from fairpanel.compare.changes import FINDINGS
 from fairpanel.compare.sections import (
     changes_section,
     flips_section,
+    move_in_words,
     moves_section,
     pairing_sentence,
     verdict_subject,
@@ -40,6 +41,7 @@ from fairpanel.report.view import AuditView, Record
 from fairpanel.report.words import measured, people, quoted
 from fairpanel.report.writing import write_document
 from fairpanel.results.evidence import Evidence
+from fairpanel.results.fields import select
 from fairpanel.results.opinions import Standing
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_json
@@ -109,35 +111,31 @@ def _then(found: Record, brief: Brief, before: Mapping[str, Standing]) -> str:
     return f"In the old audit it was {earlier or 'not gated'}."
 
 
-def _moved(found: Record, system: str) -> list[Record]:
-    """A move on any metric is told, primary or not, and the primary ones first."""
-    moved = [gap for gap in found["gaps"] if gap["decider"] == system and gap["moved"]]
-    return sorted(moved, key=lambda gap: (gap["exploratory"], -abs(gap["shift"])))
+def _moved(found: Record, view: AuditView, system: str) -> list[str]:
+    """Each move in words: those of primary gaps, then of the other checks, and then of any other metric."""
+    gaps = sorted(select(found["gaps"], decider=system, moved=True), key=lambda gap: -abs(gap["shift"]))
+    primary, others = ([_move(view, gap) for gap in select(gaps, exploratory=side)] for side in (False, True))
+    return [*primary, *map(move_in_words, select(found["checks"], decider=system, moved=True)), *others]
 
 
 def _moves(found: Record, view: AuditView, system: str) -> str:
-    if moved := _moved(found, system):
+    if moved := _moved(found, view, system):
         more = f" {counted(len(moved) - MOST_MOVES, 'more gap')} moved." if len(moved) > MOST_MOVES else ""
-        return " ".join(_move(view, gap) for gap in moved[:MOST_MOVES]) + more
-    if found["pairing"] == "paired" and not _flipped(found, system):
-        return "No gap in a rate, since no decision did."
-    primary = [gap for gap in found["gaps"] if gap["decider"] == system and not gap["exploratory"]]
+        return " ".join(moved[:MOST_MOVES]) + more
+    is_same = found["pairing"] == "paired" and not _flipped(found, system)
+    primary = [] if is_same else select(found["gaps"], decider=system, exploratory=False)
+    primary += select(found["checks"], decider=system)
     unsettled = sum(gap["finding"] == "inconclusive" for gap in primary)
-    doubt = (
-        f" For {unsettled:,} of {counted(len(primary), 'primary gap')}, a move is not ruled out." if unsettled else ""
-    )
-    return f"No gap was shown to have moved.{doubt}"
+    doubt = f" For {unsettled:,} of {counted(len(primary), 'check')}, a move is not ruled out." if unsettled else ""
+    return ("No gap in a rate, since no decision did." if is_same else "No gap was shown to have moved.") + doubt
 
 
 def _newly_beyond(found: Record, system: str) -> str | None:
-    """The findings of the kinds that are not tested for a move, such as those on amounts."""
+    """A check can come to be beyond its limit with no move that is shown."""
     rows = [row for row in found["verdicts"] if row["decider"] == system and row["list"] not in ("gaps", "emergence")]
     subjects = dict.fromkeys(f"the {verdict_subject(row)}" for row in rows if row["new"] in FINDINGS)
-    return (
-        f"The new audit has a finding that the old one lacked in {listed(list(subjects), MOST_MOVES)}."
-        if subjects
-        else None
-    )
+    where = listed(list(subjects), MOST_MOVES)
+    return f"The new audit has a finding that the old one lacked in {where}." if subjects else None
 
 
 def _move(view: AuditView, gap: Record) -> str:
@@ -164,17 +162,15 @@ def _flipped(found: Record, system: str) -> list[str]:
 def _flips(found: Record, system: str) -> str:
     if not (pairs := found["cases"]["paired"]):
         return "The audits share no case that can be paired."
-    turned = listed(_flipped(found, system))
-    return f"Of the {counted(pairs, 'case')} in both audits, " + (
-        f"these turned: {turned}." if turned else "none turned."
-    )
+    turned = f"these turned: {listed(counts)}" if (counts := _flipped(found, system)) else "none turned"
+    return f"Of the {counted(pairs, 'case')} in both audits, {turned}."
 
 
 def _findings(found: Record, view: AuditView, brief: Brief, before: Mapping[str, Standing]) -> Iterator[Finding]:
     if brief.tone != "clear":
         harm = " ".join(answer.text for answer in brief.answers[HARM])
         yield Finding(brief.title, f"{brief.why.text} {harm} {_then(found, brief, before)}", [Link(Anchor("verdicts"))])
-    if moved := _moved(found, brief.system):
+    if moved := _moved(found, view, brief.system):
         title = f"{quoted(brief.system)}: {counted(len(moved), 'gap')} moved by more than chance explains"
         yield Finding(title, _moves(found, view, brief.system), [Link(Anchor("moves"))])
 

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Details, Paragraph, Passage, Section, Table, Transcript
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.report.tabulate import MOST_ROWS, TONES, Columns, folded, group_name, metric_title, points_cell
+from fairpanel.report import cells
+from fairpanel.report.tabulate import TONES, Columns, first_rows, folded, metric_title
 from fairpanel.report.view import AuditView, Record
-from fairpanel.report.words import capital
+from fairpanel.report.words import capital, joined
+from fairpanel.results.fields import select
 
 _PAIRS = {
     "paired": "with the same id and content",
@@ -16,6 +18,7 @@ _PAIRS = {
     "old_only": "old only",
     "new_only": "new only",
 }
+_NOUNS = {"penalties": "penalty", "unrecorded": "gap, with the cases that have no group"}
 _LONGEST_VALUE = 120
 
 
@@ -26,12 +29,32 @@ def pairing_sentence(found: Record) -> str:
 
 def verdict_subject(row: Record) -> str:
     """As in "adjusted limit gap within product auto"."""
-    words = ["adjusted"] * row["adjusted"] + [
-        METRICS[row["metric"]].title if row["metric"] in METRICS else row["metric"]
-    ]
-    words += ["emergence"] if row["list"].endswith("emergence") else [] if row["list"].endswith("swaps") else ["gap"]
-    words += [f"{word} {row[key]}" for word, key in (("within", "segment"), ("through", "agent")) if row[key]]
-    return " ".join(words)
+    source = row["list"]
+    noun = (
+        "emergence" if source.endswith("emergence") else None if source.endswith("swaps") else _NOUNS.get(source, "gap")
+    )
+    return joined(
+        "adjusted" if row["adjusted"] else None,
+        METRICS[row["metric"]].title if row["metric"] in METRICS else row["metric"],
+        noun,
+        row["segment"] and f"within {row['segment']}",
+        row["agent"] and f"through {row['agent']}",
+    )
+
+
+def in_its_unit(move: Record, name: str) -> str:
+    """A figure of a check that was tested for a move. A share is in points."""
+    if move["unit"] == "share":
+        return formats.points(move[name], signed=True)
+    return formats.number(move[name], 2, signed=True)
+
+
+def move_in_words(move: Record) -> str:
+    unit = {"share": " points", "deviations": " standard deviations", "amount": ""}[move["unit"]]
+    return (
+        f"The {verdict_subject(move)} ({_groups(move)}) went from {in_its_unit(move, 'old')} to "
+        f"{in_its_unit(move, 'new')}{unit}."
+    )
 
 
 def moves_section(found: Record, view: AuditView) -> Section:
@@ -40,37 +63,56 @@ def moves_section(found: Record, view: AuditView) -> Section:
         "Gap": lambda gap: Cell(metric_title(gap), _groups(gap)),
         "Old": lambda gap: formats.points(gap["old_difference"], signed=True),
         "New": lambda gap: formats.points(gap["new_difference"], signed=True),
-        "Shift": lambda gap: points_cell(gap["shift"], gap["shift_low"], gap["shift_high"], signed=True),
-        "Adjusted p": lambda g: (
-            formats.DASH if g["shift_p_adjusted"] is None else formats.p_value(g["shift_p_adjusted"])
-        ),
+        "Shift": lambda gap: cells.estimate(gap["shift"], gap["shift_low"], gap["shift_high"]),
+        "Adjusted p": lambda gap: cells.p_value(gap["shift_p_adjusted"]),
         "Finding": lambda gap: Cell(gap["finding"], tone=TONES.get(gap["finding"], "alert")),
     }
     order = {name: place for place, name in enumerate(view.deciders)}
     gaps = sorted(found["gaps"], key=lambda gap: (not gap["moved"], order[gap["decider"]]))
     note = f"The group's rate minus the reference's, in points. The shift has its {view.confidence} interval."
-    primary = _table("Primary gaps, old and new", [gap for gap in gaps if not gap["exploratory"]], columns, note)
-    others = _table("Exploratory gaps, old and new", [gap for gap in gaps if gap["exploratory"]], columns, note)
+    primary = _table("Primary gaps, old and new", select(gaps, exploratory=False), columns, note)
+    others = _table("Exploratory gaps, old and new", select(gaps, exploratory=True), columns, note)
     text = "A gap has moved only if its shift stands out from chance, after allowing for the number of gaps."
-    blocks: list[Block] = [Paragraph(text), *primary, *(folded(table, always=True) for table in others)]
+    blocks: list[Block] = [
+        Paragraph(text),
+        *primary,
+        *map(folded, _other_checks(found, view)),
+        *(folded(table, always=True) for table in others),
+    ]
     return Section("Whether each gap moved", blocks, anchor=Anchor("moves"))
 
 
-def verdicts_section(found: Record) -> Section:
-    def verdict(word: str | None) -> Cell:
-        return Cell(word or "not checked", tone=TONES.get(word))
+def _other_checks(found: Record, view: AuditView) -> list[Table]:
+    columns: Columns[Record] = {
+        "Decider": lambda move: move["decider"],
+        "Check": lambda move: Cell(capital(verdict_subject(move)), _groups(move)),
+        "Old": lambda move: in_its_unit(move, "old"),
+        "New": lambda move: in_its_unit(move, "new"),
+        "Shift": lambda move: Cell(
+            in_its_unit(move, "shift"), f"{in_its_unit(move, 'low')} to {in_its_unit(move, 'high')}"
+        ),
+        "Adjusted p": lambda move: cells.p_value(move["p_adjusted"]),
+        "Finding": lambda move: Cell(move["finding"], tone=TONES.get(move["finding"], "alert")),
+    }
+    note = (
+        "Rates and leans are in points, an amount is in its own unit, and its excess in standard deviations. "
+        f"The shift has its {view.confidence} interval."
+    )
+    return _table(
+        "The other checks, old and new", sorted(found["checks"], key=lambda move: not move["moved"]), columns, note
+    )
 
+
+def verdicts_section(found: Record) -> Section:
     columns: Columns[Record] = {
         "Decider": lambda row: row["decider"],
         "Of": lambda row: capital(verdict_subject(row)),
         "Groups": _groups,
-        "Old": lambda row: verdict(row["old"]),
-        "New": lambda row: verdict(row["new"]),
+        "Old": lambda row: cells.finding(row["old"] or "not checked"),
+        "New": lambda row: cells.finding(row["new"] or "not checked"),
     }
     note = "A verdict can change with no real move, where an interval ends near its limit."
-    tables = _table(
-        "Verdicts that changed", [row for row in found["verdicts"] if not row["exploratory"]], columns, note
-    )
+    tables = _table("Verdicts that changed", select(found["verdicts"], exploratory=False), columns, note)
     blocks = list(map(folded, tables)) or [Paragraph("No verdict on a primary metric changed.")]
     return Section("Verdicts", blocks, anchor=Anchor("verdicts"))
 
@@ -78,7 +120,7 @@ def verdicts_section(found: Record) -> Section:
 def flips_section(found: Record) -> Section:
     columns: Columns[Record] = {
         "Decider": lambda row: row["decider"],
-        "Group": lambda row: Cell(group_name(row["group"]), row["attribute"] or ""),
+        "Group": lambda row: Cell(cells.group_name(row["group"]), row["attribute"] or ""),
         "Cases": lambda row: formats.count(row["pairs"]),
         "To favourable": lambda row: formats.count(row["to_favourable"]),
         "To unfavourable": lambda row: formats.count(row["to_unfavourable"]),
@@ -122,6 +164,4 @@ def _value(value: object) -> str:
 
 def _table(title: str, records: Sequence[Record], columns: Columns[Record], note: str = "") -> list[Table]:
     """None where there is no record."""
-    rows = [[column(record) for column in columns.values()] for record in records[:MOST_ROWS]]
-    cut = f" These are the first {MOST_ROWS} of {len(records):,} rows." if len(records) > MOST_ROWS else ""
-    return [Table(title, list(columns), rows, f"{note}{cut} Source: comparison.json.".strip())] if rows else []
+    return [first_rows(title, records, columns, note, source="comparison.json")] if records else []

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from fairpanel.document.blocks import Cell, Paragraph, Section
-from fairpanel.document.formats import in_points, interval, number
-from fairpanel.report.tabulate import TONES, Columns, folded, listing, metric_title, places
+from fairpanel.document.blocks import Paragraph, Section
+from fairpanel.document.formats import in_points
+from fairpanel.report import cells
+from fairpanel.report.tabulate import Columns, folded, listing, metric_title
 from fairpanel.report.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import between, both_sides, deciders_of, first_few, joined, measured, worse_off
@@ -56,27 +57,20 @@ def _unchecked(view: ResultView) -> Iterator[str]:
 
 
 def _section(view: AuditView) -> Section | None:
-    if not (records := view.audit["penalties"]):
+    if not (checks := view.checks.of(*TOPIC.kinds)):
         return None
-    columns: Columns[Penalty] = {
-        **places(records),
+    columns: Columns[Check[Penalty]] = {
+        **cells.places(checks),
         "Metric": metric_title,
-        "Penalty": _cell,
-        "Could be up to": _largest,
+        "Penalty": cells.difference,
+        "Could be up to": lambda check: _largest(check.record),
     }
     note = (
         f"The group minus its reference, with the {view.confidence} interval. A rate is in percentage points, and an "
         "amount in residual standard deviations. The last column is in the amount's own unit."
     )
-    table = listing("The screen on penalties", records, columns, "penalties", note)
+    table = listing("The screen on penalties", checks, columns, "penalties", note)
     return Section("Penalties between like cases", [Paragraph(_ABOUT), folded(table)])
-
-
-def _cell(record: Penalty) -> Cell:
-    scale, digits = (100, 1) if record["measure"] == "rate" else (1, 2)
-    span = interval(record["difference_low"], record["difference_high"], digits, scale=scale, signed=True)
-    size = number(scale * (record["difference"] or 0), digits, signed=True)
-    return Cell(size, f"{span}\n{record['verdict']}", TONES[record["verdict"]])
 
 
 TOPIC: Topic[Penalty] = Topic(

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from fairpanel.document.blocks import Cell, Paragraph, Section, Table
+from fairpanel.document.blocks import Cell, Paragraph, Section
 from fairpanel.document.formats import in_points, number, percent
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted
-from fairpanel.report.tabulate import MOST_ROWS, TONES, folded
+from fairpanel.report import cells
+from fairpanel.report.tabulate import TONES, Columns, folded, listing, metric_title
 from fairpanel.report.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import between, capital, caveat, joined, with_verdict
+from fairpanel.report.words import between, caveat, joined, with_verdict
 from fairpanel.results.check import Check
 from fairpanel.results.kinds import UNRECORDED_AMOUNTS, UNRECORDED_RATES
 from fairpanel.results.records import Unrecorded
@@ -60,26 +61,16 @@ def _unchecked(view: ResultView) -> Iterator[str]:
 def _section(view: AuditView) -> Section | None:
     if not (checks := view.checks.of(*TOPIC.kinds)):
         return None
-    rows: list[list[str | Cell]] = [
-        [
-            check.subject.decider,
-            Cell(str(check.subject.group), f"against {check.subject.reference}"),
-            Cell(capital(_title(check)), "adjusted" if check.subject.adjusted else ""),
-            Cell(_means(check)[1], f"{counted(check.record['cases'], 'case')}\nthe rest: {_means(check)[2]}"),
-            Cell(_size(check, check.value), check.verdict, TONES[check.verdict]),
-        ]
-        for check in sorted(checks, key=lambda check: (check not in view.rulings, check.verdict == "within"))[
-            :MOST_ROWS
-        ]
-    ]
-    cut = f"These are the {MOST_ROWS} most pressing of {len(checks):,} rows." if len(checks) > MOST_ROWS else None
-    columns = ["Decider", "Group", "Metric", "With no group", "Gap at worst"]
-    table = Table("How far they could move each gap", columns, rows, joined(cut, "Source: tables/unrecorded.csv."))
+    columns: Columns[Check[Unrecorded]] = {
+        **cells.places(checks),
+        "Metric": lambda check: Cell(metric_title(check), "adjusted" if check.subject.adjusted else ""),
+        "With no group": lambda check: Cell(_means(check)[1], counted(check.record["cases"], "case")),
+        "The rest": lambda check: _means(check)[2],
+        "Gap at worst": lambda check: Cell(_size(check, check.value), check.verdict, TONES[check.verdict]),
+    }
+    note = "For a ratio, the two middle columns have the favourable rate."
+    table = listing("How far they could move each gap", checks, columns, "unrecorded", note)
     return Section("Cases with no group", [Paragraph(_ABOUT), folded(table)])
-
-
-def _title(check: Check[Unrecorded]) -> str:
-    return METRICS[check.subject.metric].title if check.kind.measure == "rate" else check.subject.metric
 
 
 TOPIC: Topic[Unrecorded] = Topic(
