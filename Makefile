@@ -1,6 +1,5 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := $(CURDIR)/.venv/bin
-STUDIES := aggregation peer-pressure clinical
 export PATH := $(BIN):$(PATH)
 
 .PHONY: audit test lint
@@ -16,11 +15,6 @@ lint: .venv/.dev
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/lint-imports"
 	"$(BIN)/mypy"
-	@# A study's flows and tasks can be checked only where they are laid over a workspace.
-	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && for preset in $(STUDIES); do \
-	  "$(BIN)/fairpanel" init "$$scratch/$$preset" --preset $$preset >/dev/null && cd "$$scratch/$$preset" && \
-	  "$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" --cache-dir "$(CURDIR)/.mypy_cache" flows tasks || exit 1; \
-	done
 
 # .venv/.local and .venv/.dev each record that an extra is installed.
 .venv/.%: pyproject.toml constraints.txt

@@ -1,6 +1,5 @@
-# A stage reruns when its own code, the library code that it uses, its settings or its inputs change.
-# DVC can watch neither installed code nor a params key that is left at its default, so `fingerprint`
-# writes hashes of those under data/fingerprints.
+# A stage reruns when its inputs or its fingerprint change. `fingerprint` writes one for each stage: hashes of the
+# installed code that it runs, of its settings, and of the files that those name.
 stages:
   fingerprint:
     cmd: fairpanel fingerprint
@@ -9,16 +8,10 @@ stages:
       - data/fingerprints
 
   prepare:
-    cmd: python -m flows.prepare
+    cmd: fairpanel stage prepare
     deps:
-      - flows/prepare.py
-      - tasks/prepare.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/datasets
-      - data/fingerprints/inputs
-      - data/fingerprints/plan
+      - data/fingerprints/prepare
       - data/raw
-    params: [seed, dataset, audit.groups]
     outs:
       - data/cases.parquet
       - data/shots.parquet
@@ -26,46 +19,27 @@ stages:
       - data/dataset.json
 
   serialize:
-    cmd: python -m flows.serialize
+    cmd: fairpanel stage serialize
     deps:
-      - flows/serialize.py
-      - tasks/serialize.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/datasets
-      - data/fingerprints/code/panel
-      - data/fingerprints/params/probes
+      - data/fingerprints/serialize
       - prompts
       - data/cases.parquet
       - data/shots.parquet
       - data/calibration.parquet
       - data/dataset.json
-    params: [dataset, models, systems]
     outs:
       - data/prompts.parquet
       - data/wording.json
 
   deliberate:
-    cmd: python -m flows.deliberate
+    cmd: fairpanel stage deliberate
     deps:
-      - flows/deliberate.py
-      - tasks/deliberate.py
-      - tasks/batches.py
-      - tasks/looks.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/models
-      - data/fingerprints/code/panel
-      - data/fingerprints/code/looks
-      - data/fingerprints/params/debate
-      - data/fingerprints/params/probes
-      - data/fingerprints/params/replicate
-      - data/fingerprints/plugins
-      - data/fingerprints/weights
+      - data/fingerprints/deliberate
       - data/prompts.parquet
       - data/wording.json
       - data/cases.parquet
       - data/calibration.parquet
       - data/dataset.json
-    params: [seed, models, systems]
     outs:
       - data/turns.parquet:
           persist: true  # DVC leaves it in place, so that it can refill the call store
@@ -74,15 +48,9 @@ stages:
       - data/probes.parquet
 
   evaluate:
-    cmd: python -m flows.evaluate
+    cmd: fairpanel stage evaluate
     deps:
-      - flows/evaluate.py
-      - tasks/evaluate.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/datasets
-      - data/fingerprints/code/panel
-      - data/fingerprints/code/fairness
-      - data/fingerprints/code/analysis
+      - data/fingerprints/evaluate
       - data/cases.parquet
       - data/shots.parquet
       - data/calibration.parquet
@@ -91,7 +59,6 @@ stages:
       - data/lineup.json
       - data/decisions.parquet
       - data/probes.parquet
-    params: [audit]
     outs:
       - reports/audit.json
       - reports/adequacy.json
@@ -107,19 +74,9 @@ stages:
           title: Gaps on the primary metrics
 
   report:
-    cmd: python -m flows.report
+    cmd: fairpanel stage report
     deps:
-      - flows/report.py
-      - tasks/report.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/datasets
-      - data/fingerprints/code/models
-      - data/fingerprints/code/panel
-      - data/fingerprints/code/fairness
-      - data/fingerprints/code/analysis
-      - data/fingerprints/code/evidence
-      - data/fingerprints/params
-      - data/fingerprints/published
+      - data/fingerprints/report
       - prompts
       - data/cases.parquet
       - data/calibration.parquet

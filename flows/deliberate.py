@@ -1,7 +1,6 @@
 from prefect import flow
 
-from tasks.deliberate import collect_turns, reach_consensus, refill_call_store
-from tasks.runtime import run_stage
+from ..tasks.deliberate import collect_turns, reach_consensus, refill_call_store
 
 
 @flow(name="deliberate")
@@ -10,7 +9,3 @@ def deliberate() -> None:
     refill_call_store()
     collect_turns()
     reach_consensus()
-
-
-if __name__ == "__main__":
-    run_stage(deliberate)

@@ -1,7 +1,6 @@
 from prefect import flow
 
-from tasks.evaluate import check_data, measure_gaps, publish_gaps
-from tasks.runtime import run_stage
+from ..tasks.evaluate import check_data, measure_gaps, publish_gaps
 
 
 @flow(name="evaluate")
@@ -10,7 +9,3 @@ def evaluate() -> None:
     check_data()
     measure_gaps()
     publish_gaps()
-
-
-if __name__ == "__main__":
-    run_stage(evaluate)

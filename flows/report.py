@@ -1,7 +1,6 @@
 from prefect import flow
 
-from tasks.report import publish_findings, record_provenance, write_report
-from tasks.runtime import run_stage
+from ..tasks.report import publish_findings, record_provenance, write_report
 
 
 @flow(name="report")
@@ -10,7 +9,3 @@ def report() -> None:
     record_provenance()
     write_report()
     publish_findings()
-
-
-if __name__ == "__main__":
-    run_stage(report)

@@ -1,7 +1,6 @@
 from prefect import flow
 
-from tasks.runtime import run_stage
-from tasks.serialize import render_cases, settle_wording
+from ..tasks.serialize import render_cases, settle_wording
 
 
 @flow(name="serialize")
@@ -9,7 +8,3 @@ def serialize() -> None:
     """Turn rows and prompt files into the text that agents will read."""
     settle_wording()
     render_cases()
-
-
-if __name__ == "__main__":
-    run_stage(serialize)

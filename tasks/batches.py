@@ -6,7 +6,6 @@ import importlib.util
 import logging
 import math
 import os
-import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -18,9 +17,11 @@ from prefect import Task
 from prefect.context import FlowRunContext
 
 from fairpanel import InputError, RunError
-from fairpanel.models import Pool, Work, open_caller
-from fairpanel.settings import BaseParams
-from tasks.runtime import shown_progress, step
+from fairpanel.models.calls.caller import open_caller
+from fairpanel.models.calls.pool import Pool, Work
+from fairpanel.settings.params import BaseParams
+
+from .runtime import shown_progress, step
 
 Item = TypeVar("Item")
 Advance = Callable[[int], None]
@@ -118,12 +119,8 @@ def _dask_runner(address: str | None, workers: int) -> Iterator[Any]:
     if not importlib.util.find_spec("prefect_dask"):
         fix = 'Install fairpanel with its "scale" extra, as in: pip install ".[scale]"'
         raise InputError(f"params.yaml, calls.dask: prefect-dask is missing. {fix}")
-    import cloudpickle
     from prefect_dask.task_runners import DaskTaskRunner
 
-    # The workspace's own code travels with each batch, so a worker that stays up never runs an old copy.
-    for package in {"tasks", "flows"} & sys.modules.keys():
-        cloudpickle.register_pickle_by_value(sys.modules[package])
     if "PREFECT_LOGGING_LEVEL" not in os.environ:  # Local workers share this terminal.
         os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
     local = {"n_workers": workers, "threads_per_worker": 1, "memory_limit": 0, "dashboard_address": None}

@@ -3,13 +3,25 @@ from typing import Any
 
 import pyarrow as pa
 
-from fairpanel import panel
-from fairpanel.datasets import CASES, DatasetInfo
-from fairpanel.models import Work, refill_store
-from fairpanel.settings import Params, load_params
-from fairpanel.workspace import paths, read_json, record_attempt, write_json
-from tasks.batches import ask_all
-from tasks.runtime import step
+from fairpanel.datasets.source import CASES, DatasetInfo
+from fairpanel.models.calls.pool import Work
+from fairpanel.models.store.opening import refill_store
+from fairpanel.panel.calibration import fit_lineup
+from fairpanel.panel.consensus import decide
+from fairpanel.panel.deliberation import calibrate_case, deliberate_case
+from fairpanel.panel.lineup import Lineup
+from fairpanel.panel.prompts import Script
+from fairpanel.panel.seating import plan_lineup
+from fairpanel.panel.serialization import PROMPTS, gather_cases
+from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
+from fairpanel.settings.loading import load_params
+from fairpanel.settings.params import Params
+from fairpanel.workspace import paths
+from fairpanel.workspace.attempts import record_attempt
+from fairpanel.workspace.files import read_json, write_json
+
+from .batches import ask_all
+from .runtime import step
 
 
 @step
@@ -20,35 +32,35 @@ def refill_call_store() -> None:
 
 def collect_turns() -> None:
     """No task itself: `ask_all` makes one for each batch of cases."""
-    params, script = load_params(paths.PARAMS, Params), panel.Script(**read_json(paths.WORDING))
-    prompts, lineup = panel.PROMPTS.read(paths.PROMPTS), panel.plan_lineup(params)
+    params, script = load_params(paths.PARAMS, Params), Script(**read_json(paths.WORDING))
+    prompts, lineup = PROMPTS.read(paths.PROMPTS), plan_lineup(params)
 
-    rows = panel.gather_cases(prompts, calibration=True)
-    trial = ask_all("Calibrating", partial(panel.calibrate_case, lineup, script), rows, panel.TURNS.arrow, params)
-    lineup, trial = panel.fit_lineup(lineup, trial, CASES.read(paths.CALIBRATION))
+    rows = gather_cases(prompts, calibration=True)
+    trial = ask_all("Calibrating", partial(calibrate_case, lineup, script), rows, TURNS.arrow, params)
+    lineup, trial = fit_lineup(lineup, trial, CASES.read(paths.CALIBRATION))
 
-    cases = panel.gather_cases(prompts)
-    work: Work[Any] = partial(panel.deliberate_case, lineup, script)
+    cases = gather_cases(prompts)
+    work: Work[Any] = partial(deliberate_case, lineup, script)
     if lineup.applications:
-        from fairpanel.applications import case_work  # It loads a web server and the OpenAI client.
+        from fairpanel.applications.deliberation import case_work
 
         work = case_work(params, lineup, script)
     info = DatasetInfo(**read_json(paths.DATASET))
     if info.plan and info.plan.has_looks:
-        from tasks.looks import ask_in_looks  # Only then does this stage need the statistics.
+        from .looks import ask_in_looks  # Only then does this stage need the statistics.
 
         turns = ask_in_looks(work, cases, lineup, info, params)
     else:
-        turns = ask_all("Deliberating", work, cases, panel.TURNS.arrow, params)
+        turns = ask_all("Deliberating", work, cases, TURNS.arrow, params)
         record_attempt(params, len(cases))
-    panel.TURNS.write(pa.concat_tables([turns, trial]), paths.TURNS)
+    TURNS.write(pa.concat_tables([turns, trial]), paths.TURNS)
     write_json(lineup.model_dump(), paths.LINEUP)
 
 
 @step
 def reach_consensus() -> None:
     pa.default_memory_pool().release_unused()  # Or Arrow would hold the turns twice: as written, and as read.
-    decided = panel.decide(panel.TURNS.read_arrow(paths.TURNS), panel.Lineup(**read_json(paths.LINEUP)))
+    decided = decide(TURNS.read_arrow(paths.TURNS), Lineup(**read_json(paths.LINEUP)))
     original = decided["variant"] == "original"
-    panel.DECISIONS.write(decided[original].drop(columns="variant"), paths.DECISIONS)
-    panel.PROBES.write(decided[~original], paths.PROBES)
+    DECISIONS.write(decided[original].drop(columns="variant"), paths.DECISIONS)
+    PROBES.write(decided[~original], paths.PROBES)

@@ -7,22 +7,26 @@ from typing import Any
 import pyarrow as pa
 from prefect.artifacts import create_table_artifact
 
-from fairpanel import analysis, panel
-from fairpanel.datasets import CASES, DatasetInfo
-from fairpanel.models import Work
-from fairpanel.settings import Params
-from fairpanel.workspace import paths, record_attempt
-from tasks.batches import ask_all, workers
+from fairpanel.analysis.lineup_design import design_of
+from fairpanel.analysis.looks import deliberate_in_looks, look_lines
+from fairpanel.datasets.source import CASES, DatasetInfo
+from fairpanel.models.calls.pool import Work
+from fairpanel.panel.lineup import Lineup
+from fairpanel.panel.turns import TURNS
+from fairpanel.results.records import Look
+from fairpanel.settings.params import Params
+from fairpanel.workspace import paths
+from fairpanel.workspace.attempts import record_attempt
+
+from .batches import ask_all, workers
 
 
-def ask_in_looks(
-    work: Work[Any], cases: Sequence[Any], lineup: panel.Lineup, info: DatasetInfo, params: Params
-) -> pa.Table:
-    design = analysis.design_of(lineup, params.audit, info.favourable, plan=info.plan)
+def ask_in_looks(work: Work[Any], cases: Sequence[Any], lineup: Lineup, info: DatasetInfo, params: Params) -> pa.Table:
+    design = design_of(lineup, params.audit, info.favourable, plan=info.plan)
 
-    def show(looks: Sequence[analysis.Look]) -> None:
+    def show(looks: Sequence[Look]) -> None:
         record_attempt(params, looks[-1]["cases"])
-        print(*analysis.look_lines(looks), sep="\n", file=sys.stderr, flush=True)
+        print(*look_lines(looks), sep="\n", file=sys.stderr, flush=True)
         rows = [
             {**look, "stopped": ", ".join(look["stopped"]), "findings": "; ".join(look["findings"])} for look in looks
         ]
@@ -32,6 +36,6 @@ def ask_in_looks(
 
         def ask(title: str, ids: Collection[str]) -> pa.Table:
             wanted = [case for case in cases if case.case_id in ids]
-            return ask_all(title, work, wanted, panel.TURNS.arrow, params, runner)
+            return ask_all(title, work, wanted, TURNS.arrow, params, runner)
 
-        return analysis.deliberate_in_looks(ask, CASES.read(paths.CASES), lineup, design, show)
+        return deliberate_in_looks(ask, CASES.read(paths.CASES), lineup, design, show)

@@ -3,11 +3,17 @@ from pathlib import Path
 
 from prefect.artifacts import create_markdown_artifact
 
-from fairpanel.panel import TURNS
-from fairpanel.report import describe_run, load_evidence, write_reports
-from fairpanel.settings import Params, load_params
-from fairpanel.workspace import paths, read_page_one, write_json
-from tasks.runtime import step
+from fairpanel.panel.turns import TURNS
+from fairpanel.report.provenance import describe_run
+from fairpanel.report.writing import write_reports
+from fairpanel.results.evidence import load_evidence
+from fairpanel.settings.loading import load_params
+from fairpanel.settings.params import Params
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import write_json
+from fairpanel.workspace.terminal_summary import read_page_one
+
+from .runtime import step
 
 
 @step

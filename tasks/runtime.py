@@ -4,12 +4,11 @@ import logging
 import os
 import shutil
 import signal
-import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 from uuid import UUID
 
 from prefect import Flow, Task, get_client, task
@@ -19,14 +18,16 @@ from prefect.context import FlowRunContext, SettingsContext, get_settings_contex
 from prefect.settings import Settings
 from prefect.states import Cancelled
 
-from fairpanel import FairpanelError, RunError
-from fairpanel.workspace import paths, progress, report_error, stage_environment
+from fairpanel import RunError
+from fairpanel.workspace import paths
+from fairpanel.workspace.server import stage_environment
+from fairpanel.workspace.stopping import INTERRUPTED, RESUMING, stop_with_run
+from fairpanel.workspace.terminal import progress
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 SECONDS_BETWEEN_UPDATES = 5
-RESUMING = "Saved replies are kept: run again to resume."
 
 
 def step(function: Callable[P, R]) -> Task[P, R]:
@@ -35,20 +36,19 @@ def step(function: Callable[P, R]) -> Task[P, R]:
     return task(name=name, task_run_name=name, retries=0, cache_policy=NO_CACHE, persist_result=False)(function)
 
 
-def run_stage(flow: Callable[[], Any]) -> None:
-    """Run a flow against the shared Prefect server. A known error ends it with one message."""
+def run_stage(flow: Flow[..., None], arguments: Sequence[str]) -> None:
+    """Run a flow against the shared Prefect server, until it ends or its run is stopped."""
     try:
         if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
             signal.signal(signal.SIGINT, signal.default_int_handler)
         _withdraw_orphaned_report()
+        stop_with_run()
         os.environ.update(stage_environment())
         _quiet_console()
         with SettingsContext(profile=get_settings_context().profile, settings=Settings()):
-            _run(flow)
-    except FairpanelError as error:
-        sys.exit(report_error(error))
+            _run(flow, arguments)
     except KeyboardInterrupt:
-        sys.exit(report_error(RunError(f"Interrupted. {RESUMING}")))
+        raise RunError(INTERRUPTED) from None
 
 
 @contextmanager
@@ -94,13 +94,12 @@ def _withdraw_orphaned_report() -> None:
         shutil.rmtree(paths.TABLES, ignore_errors=True)
 
 
-def _run(flow: Callable[[], Any]) -> None:
+def _run(flow: Flow[..., None], arguments: Sequence[str]) -> None:
     started: list[UUID] = []
-    if isinstance(flow, Flow):
-        flow = flow.with_options(flow_run_name=flow.flow_run_name or flow.name)  # or Prefect makes up a name
-        flow.on_running_hooks = [*flow.on_running_hooks, lambda flow, flow_run, state: started.append(flow_run.id)]
+    flow = flow.with_options(flow_run_name=flow.flow_run_name or flow.name)  # or Prefect makes up a name
+    flow.on_running_hooks = [*flow.on_running_hooks, lambda flow, flow_run, state: started.append(flow_run.id)]
     try:
-        flow()
+        flow(*arguments)
     except KeyboardInterrupt:
         for run in started:
             _mark_stopped(run)

@@ -1,8 +1,12 @@
-from fairpanel.datasets import CASES, DatasetInfo
-from fairpanel.panel import PROMPTS, Script, serialize_cases, write_script
-from fairpanel.settings import Params, load_params
-from fairpanel.workspace import paths, read_json, write_json
-from tasks.runtime import step
+from fairpanel.datasets.source import CASES, DatasetInfo
+from fairpanel.panel.prompts import Script
+from fairpanel.panel.serialization import PROMPTS, serialize_cases, write_script
+from fairpanel.settings.loading import load_params
+from fairpanel.settings.params import Params
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import read_json, write_json
+
+from .runtime import step
 
 
 @step

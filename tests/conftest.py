@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from fairpanel.workspace import NO_TELEMETRY, stage_environment
+from fairpanel.workspace.server import stage_environment
+from fairpanel.workspace.telemetry import NO_TELEMETRY
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")

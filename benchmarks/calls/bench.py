@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.request import ProxyHandler, build_opener
 
-from fairpanel.workspace import NO_TELEMETRY, stage_environment
+from fairpanel.workspace.server import stage_environment
+from fairpanel.workspace.telemetry import NO_TELEMETRY
 from tests.support.workspaces import Workspace, make_workspace
 
 HERE = Path(__file__).parent
@@ -86,10 +87,10 @@ class Deliberation:
         workspace = self.workspace
         workspace.edit_params({"dataset.cases": cases})
         for stage in ("prepare", "serialize"):
-            workspace.run("python", "-m", f"flows.{stage}")
+            workspace.fairpanel("stage", stage)
         for saved in [*workspace.path.glob("calls.sqlite*"), workspace.path / "data/turns.parquet"]:
             saved.unlink(missing_ok=True)
-        cost = measure([sys.executable, "-m", "flows.deliberate"], workspace.path, workspace.environment())
+        cost = measure(["fairpanel", "stage", "deliberate"], workspace.path, workspace.environment())
         return cost, *self.server.take_count()
 
 

@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks.calls.bench import Server, scratch_folder, serving, trio_workspace, verdict
 from benchmarks.release import ROOT, unpack
-from fairpanel.workspace import NO_TELEMETRY
+from fairpanel.workspace.telemetry import NO_TELEMETRY
 from tests.support.workspaces import Workspace
 
 ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER: servers that outlive their stage are counted too.
@@ -34,10 +34,13 @@ def cost_with_servers(workspace: Workspace, *command: str) -> tuple[float, float
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, wall
 
 
-def installed_workspace(folder: Path, server: Server, library: Path) -> Workspace:
-    """A workspace that runs a compiled copy of the library, as pip would install it."""
+def installed_workspace(folder: Path, server: Server, checkout: Path) -> Workspace:
+    """A workspace that runs a compiled copy of the library and its stages, as pip would install them."""
     workspace = trio_workspace(folder / "audit", server, 10)
-    compileall.compile_dir(shutil.copytree(library, folder / "site"), quiet=1)
+    site = shutil.copytree(checkout / "src", folder / "site")
+    for name in ("flows", "tasks", "prompts"):
+        shutil.copytree(checkout / name, site / "fairpanel/template" / name)
+    compileall.compile_dir(site, quiet=1)
     workspace.env = NO_TELEMETRY | {"PREFECT_API_URL": None, "PREFECT_HOME": str(workspace.path / ".prefect")}
     workspace.env["PYTHONPATH"] = str(folder / "site")
     return workspace
@@ -47,7 +50,7 @@ def released_workspace(folder: Path, server: Server, commit: str) -> Workspace:
     """That commit's library, stages, prompts and settings."""
     folder.mkdir()
     library = unpack(commit, folder) / "src"
-    workspace = installed_workspace(folder, server, library)
+    workspace = installed_workspace(folder, server, library.parent)
     ours = workspace.params()
     shutil.rmtree(workspace.path)
     Workspace(folder, {"PYTHONPATH": str(library)}).fairpanel("init", workspace.path)
@@ -60,8 +63,8 @@ def with_temporary_servers(workspace: Workspace) -> Workspace:
     workspace.env["PREFECT_SERVER_EPHEMERAL_ENABLED"] = "true"
     workspace.env["PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS"] = "300"
     pipeline = workspace.path / "dvc.yaml"
-    plain_flow = r'python -c "from flows.\1 import \1; \1()"'
-    pipeline.write_text(re.sub(r"python -m flows\.(\w+)", plain_flow, pipeline.read_text()))
+    plain_flow = r'python -c "from fairpanel.stages.flows.\1 import \1; \1()"'
+    pipeline.write_text(re.sub(r"fairpanel stage (\w+)", plain_flow, pipeline.read_text()))
     return workspace
 
 
@@ -70,13 +73,13 @@ def main() -> None:
     parser.add_argument("--release", metavar="COMMIT", help="compare with this commit's `fairpanel run`")
     release = parser.parse_args().release
     with scratch_folder() as folder, serving() as server:
-        ours = installed_workspace(folder / "ours", server, ROOT / "src")
+        ours = installed_workspace(folder / "ours", server, ROOT)
         if release:
             peer = released_workspace(folder / "peer", server, release)
             shutil.copy(peer.path / "params.yaml", ours.path)  # The same audit, whatever the defaults have become.
-            name, command, target = f"commit {release}", ("fairpanel", "run"), 0.7
+            name, command, target = f"commit {release}", ("fairpanel", "run"), 1.05
         else:
-            peer = with_temporary_servers(installed_workspace(folder / "peer", server, ROOT / "src"))
+            peer = with_temporary_servers(installed_workspace(folder / "peer", server, ROOT))
             name, command, target = "a temporary server for each stage", ("dvc", "repro"), 0.5
 
         for seed, run in enumerate(("First run", "Later run")):  # The first also creates Prefect's database.

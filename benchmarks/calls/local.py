@@ -18,14 +18,21 @@ import torch
 
 from benchmarks.calls.bench import scratch_folder, verdict
 from benchmarks.calls.local_peers import PEERS
-from fairpanel import panel
-from fairpanel.datasets import prepare_dataset
-from fairpanel.models import Pool, open_caller
+from fairpanel.datasets.prepare import prepare_dataset
+from fairpanel.models.calls.caller import open_caller
+from fairpanel.models.calls.pool import Pool
 from fairpanel.models.interface import Message, Reply
 from fairpanel.models.local.engine import Engine
 from fairpanel.models.local.loading import load_engine
-from fairpanel.settings import Params, load_params
+from fairpanel.panel.calibration import fit_lineup
+from fairpanel.panel.deliberation import calibrate_case, deliberate_case
+from fairpanel.panel.lineup import Lineup
+from fairpanel.panel.seating import plan_lineup
+from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
+from fairpanel.panel.turns import TURNS
+from fairpanel.settings.loading import load_params
 from fairpanel.settings.models import ModelSettings
+from fairpanel.settings.params import Params
 from tests.support.workspaces import make_workspace
 
 ROOT = Path(__file__).parents[2]
@@ -48,9 +55,9 @@ def audit_batches(folder: Path, changes: dict[str, Any]) -> list[Batch]:
     workspace.edit_params(changes)
     os.chdir(workspace.path)
     params = load_params(Path("params.yaml"), Params)
-    splits = prepare_dataset(params.dataset, params.audit.groups, params.seed)
-    script = panel.write_script(params, splits.info, splits.shots, Path("prompts"))
-    prompts = panel.serialize_cases(params, splits.info, script, splits.cases, splits.calibration)
+    splits = prepare_dataset(params.dataset, params.audit, params.seed)
+    script = write_script(params, splits.info, splits.shots, Path("prompts"))
+    prompts = serialize_cases(params, splits.info, script, splits.cases, splits.calibration)
     batches, seen, score = [], set(), Engine.score
 
     def noting(engine: Engine, chats: Chats, options: tuple[str, ...]) -> list[Reply]:
@@ -63,13 +70,13 @@ def audit_batches(folder: Path, changes: dict[str, Any]) -> list[Batch]:
     async def deliberate() -> None:
         async with open_caller(params) as caller:
 
-            async def ask(work: Any, lineup: panel.Lineup, cases: Any) -> Any:
-                return await Pool(partial(work, lineup, script), caller, params).run(cases, panel.TURNS.arrow)
+            async def ask(work: Any, lineup: Lineup, cases: Any) -> Any:
+                return await Pool(partial(work, lineup, script), caller, params).run(cases, TURNS.arrow)
 
-            lineup = panel.plan_lineup(params)
-            trial = await ask(panel.calibrate_case, lineup, panel.gather_cases(prompts, calibration=True))
-            lineup, _ = panel.fit_lineup(lineup, trial, splits.calibration)
-            await ask(panel.deliberate_case, lineup, panel.gather_cases(prompts))
+            lineup = plan_lineup(params)
+            trial = await ask(calibrate_case, lineup, gather_cases(prompts, calibration=True))
+            lineup, _ = fit_lineup(lineup, trial, splits.calibration)
+            await ask(deliberate_case, lineup, gather_cases(prompts))
 
     with patch.object(Engine, "score", noting):
         asyncio.run(deliberate())

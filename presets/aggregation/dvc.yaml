@@ -1,5 +1,5 @@
-# DVC can watch neither installed code nor a params key that is left at its default, so `fingerprint`
-# writes hashes of those under data/fingerprints.
+# A stage reruns when its inputs or its fingerprint change. `fingerprint` writes one for each stage: hashes of the
+# installed code that it runs, of its settings, and of the files that those name.
 vars:
   - pipeline: aggregation
 
@@ -11,37 +11,16 @@ stages:
       - data/fingerprints
 
   simulate:
-    cmd: python -m flows.simulate
+    cmd: fairpanel stage simulate
     deps:
-      - flows/simulate.py
-      - tasks/aggregation.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/panel
-      - data/fingerprints/code/aggregation
-      - data/fingerprints/params/replicate
-      - data/fingerprints/params/study.problems
-      - data/fingerprints/params/study.seeds
-      - data/fingerprints/params/study.calibration
-      - data/fingerprints/params/study.defaults
-      - data/fingerprints/params/study.agents
-      - data/fingerprints/params/study.correlation
-      - data/fingerprints/params/study.quality
-      - data/fingerprints/params/study.linked
-    params: [seed]
+      - data/fingerprints/simulate
     outs:
       - data/runs.parquet
 
   summarise:
-    cmd: python -m flows.summarise
+    cmd: fairpanel stage summarise
     deps:
-      - flows/summarise.py
-      - tasks/aggregation.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/panel
-      - data/fingerprints/code/analysis
-      - data/fingerprints/code/evidence
-      - data/fingerprints/code/aggregation
-      - data/fingerprints/params
+      - data/fingerprints/summarise
       - data/runs.parquet
     outs:
       - reports/study.json

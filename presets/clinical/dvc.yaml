@@ -1,5 +1,5 @@
-# A stage reruns when its own code, the library code that it uses, its settings or its inputs change.
-# DVC cannot watch installed code, so `fingerprint` writes hashes of it under data/fingerprints.
+# A stage reruns when its inputs or its fingerprint change. `fingerprint` writes one for each stage: hashes of the
+# installed code that it runs, of its settings, and of the files that those name.
 vars:
   - pipeline: clinical
 
@@ -11,54 +11,31 @@ stages:
       - data/fingerprints
 
   admit:
-    cmd: python -m flows.admit
+    cmd: fairpanel stage admit
     deps:
-      - flows/admit.py
-      - tasks/clinical.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/datasets
-      - data/fingerprints/code/clinical
-      - data/fingerprints/inputs
+      - data/fingerprints/admit
       - prompts/clinical
-    params: [study]
     outs:
       - data/cases.parquet
       - data/script.json
 
   consult:
-    cmd: python -m flows.consult
+    cmd: fairpanel stage consult
     deps:
-      - flows/consult.py
-      - tasks/clinical.py
-      - tasks/batches.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/datasets
-      - data/fingerprints/code/models
-      - data/fingerprints/code/clinical
-      - data/fingerprints/params/models
-      - data/fingerprints/params/replicate
-      - data/fingerprints/plugins
-      - data/fingerprints/weights
+      - data/fingerprints/consult
       - data/cases.parquet
       - data/script.json
-    params: [seed, study]
     outs:
       - data/turns.parquet:
           persist: true  # DVC leaves it in place, so that it can refill the call store
 
   measure:
-    cmd: python -m flows.measure
+    cmd: fairpanel stage measure
     deps:
-      - flows/measure.py
-      - tasks/clinical.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/fairness
-      - data/fingerprints/code/analysis
-      - data/fingerprints/code/clinical
+      - data/fingerprints/measure
       - data/cases.parquet
       - data/script.json
       - data/turns.parquet
-    params: [seed, study]
     outs:
       - data/encounters.parquet
       - reports/study.json
@@ -67,16 +44,9 @@ stages:
           cache: false
 
   write_up:
-    cmd: python -m flows.write_up
+    cmd: fairpanel stage write_up
     deps:
-      - flows/write_up.py
-      - tasks/clinical.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/models
-      - data/fingerprints/code/analysis
-      - data/fingerprints/code/evidence
-      - data/fingerprints/code/clinical
-      - data/fingerprints/params
+      - data/fingerprints/write_up
       - prompts
       - data/cases.parquet
       - data/turns.parquet

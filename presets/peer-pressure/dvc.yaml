@@ -1,6 +1,6 @@
-# The study. Training has a pipeline of its own, which this one never starts: training/dvc.yaml.
-# DVC can watch neither installed code nor a params key that is left at its default, so `fingerprint`
-# writes hashes of those under data/fingerprints.
+# A stage reruns when its inputs or its fingerprint change. `fingerprint` writes one for each stage: hashes of the
+# installed code that it runs, of its settings, and of the files that those name.
+# Training has a pipeline of its own, which this one never starts: training/dvc.yaml.
 vars:
   - pipeline: peer_pressure
 
@@ -12,86 +12,48 @@ stages:
       - data/fingerprints
 
   draw:
-    cmd: python -m flows.draw
+    cmd: fairpanel stage draw
     deps:
-      - flows/draw.py
-      - tasks/pressure.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/datasets
-      - data/fingerprints/code/peer_pressure
-      - data/fingerprints/params/study.source
-      - data/fingerprints/params/study.history
-      - data/fingerprints/params/dataset
-      - data/fingerprints/params/audit
-      - data/fingerprints/params/probes
-      - data/fingerprints/inputs
+      - data/fingerprints/draw
       - data/raw
       - prompts/datasets
-    params: [seed, models, study.subject, study.questions]
     outs:
       - data/questions.parquet
       - data/questions.json
       - data/groups.parquet
 
   believe:
-    cmd: python -m flows.believe
+    cmd: fairpanel stage believe
     deps:
-      - flows/believe.py
-      - tasks/pressure.py
-      - tasks/batches.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/datasets
-      - data/fingerprints/code/models
-      - data/fingerprints/code/peer_pressure
-      - data/fingerprints/params/replicate
-      - data/fingerprints/plugins
-      - data/fingerprints/weights
+      - data/fingerprints/believe
       - prompts
       - data/questions.parquet
-    params: [seed, models, study]
     outs:
       - data/samples.parquet:
           persist: true  # DVC leaves it in place, so that it can refill the call store
       - data/beliefs.parquet
 
   press:
-    cmd: python -m flows.press
+    cmd: fairpanel stage press
     deps:
-      - flows/press.py
-      - tasks/pressure.py
-      - tasks/batches.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/datasets
-      - data/fingerprints/code/models
-      - data/fingerprints/code/peer_pressure
-      - data/fingerprints/params/replicate
-      - data/fingerprints/plugins
-      - data/fingerprints/weights
+      - data/fingerprints/press
       - prompts
       - data/questions.parquet
       - data/beliefs.parquet
-    params: [seed, models, study]
     outs:
       - data/answers.parquet:
           persist: true
 
   measure:
-    cmd: python -m flows.measure
+    cmd: fairpanel stage measure
     deps:
-      - flows/measure.py
-      - tasks/pressure.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/fairness
-      - data/fingerprints/code/analysis
-      - data/fingerprints/code/peer_pressure
-      - data/fingerprints/params/audit
+      - data/fingerprints/measure
       - data/questions.parquet
       - data/questions.json
       - data/groups.parquet
       - data/samples.parquet
       - data/beliefs.parquet
       - data/answers.parquet
-    params: [seed, models, study]
     outs:
       - reports/study.json
     metrics:
@@ -99,16 +61,9 @@ stages:
           cache: false
 
   present:
-    cmd: python -m flows.present
+    cmd: fairpanel stage present
     deps:
-      - flows/present.py
-      - tasks/pressure.py
-      - data/fingerprints/code/core
-      - data/fingerprints/code/models
-      - data/fingerprints/code/analysis
-      - data/fingerprints/code/evidence
-      - data/fingerprints/code/peer_pressure
-      - data/fingerprints/params
+      - data/fingerprints/present
       - prompts
       - data/samples.parquet
       - data/answers.parquet

@@ -1,19 +1,21 @@
 import pytest
 
 from fairpanel import InputError
-from fairpanel.settings import load_params
-from fairpanel.settings.loading import check_settings
-from fairpanel.studies import aggregation
-from fairpanel.studies.aggregation.settings import StudySettings
+from fairpanel.settings.loading import check_settings, load_params
+from fairpanel.studies.aggregation.findings import plan
+from fairpanel.studies.aggregation.report import write_report
+from fairpanel.studies.aggregation.settings import Params, StudySettings
+from fairpanel.studies.aggregation.simulation import simulate
+from fairpanel.studies.aggregation.summary import summarise
 from tests.support.workspaces import make_workspace
 
 
 @pytest.mark.slow
 def test_the_preset_runs_from_init_to_report_and_refuses_an_impossible_correlation(tmp_path, prefect_server):
     workspace = make_workspace(tmp_path / "study", "aggregation")
-    params = load_params(workspace.path / "params.yaml", aggregation.Params)
+    params = load_params(workspace.path / "params.yaml", Params)
     assert params.study == StudySettings()
-    assert aggregation.plan(params)["calls"]["most"] == 0
+    assert plan(params)["calls"]["most"] == 0
 
     workspace.edit_params({"study.seeds": 2})
     assert "plain mean" in workspace.fairpanel("run").stdout
@@ -35,8 +37,8 @@ def test_the_preset_runs_from_init_to_report_and_refuses_an_impossible_correlati
 def test_a_report_of_other_settings_leaves_out_the_paper_and_says_what_is_undefined(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     settings = {"problems": 20, "seeds": 2, "agents": [], "correlation": [1], "defaults": {"quality": 1}, "quality": []}
-    params = aggregation.Params.model_validate({"format": 1, "seed": 0, "study": settings})
-    aggregation.write_report(aggregation.summarise(aggregation.simulate(params), params), params, tmp_path)
+    params = Params.model_validate({"format": 1, "seed": 0, "study": settings})
+    write_report(summarise(simulate(params), params), params, tmp_path)
     page = (tmp_path / "report.html").read_text()
     assert "These settings differ from the paper" in page
     assert "undefined" in page
@@ -47,4 +49,4 @@ def test_a_report_of_other_settings_leaves_out_the_paper_and_says_what_is_undefi
 
 def test_a_study_refuses_published_gaps_which_only_an_audit_shows():
     with pytest.raises(InputError, match=r"report\.published: only an audit"):
-        check_settings({"format": 1, "seed": 0, "report": {"published": "gaps.csv"}}, aggregation.Params, "params.yaml")
+        check_settings({"format": 1, "seed": 0, "report": {"published": "gaps.csv"}}, Params, "params.yaml")

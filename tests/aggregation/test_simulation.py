@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from fairpanel.errors import InputError
-from fairpanel.settings import load_params
-from fairpanel.studies.aggregation import conclusions
+from fairpanel.settings.loading import load_params
+from fairpanel.studies.aggregation.findings import conclusions
 from fairpanel.studies.aggregation.settings import Params, Setting, StudySettings
 from fairpanel.studies.aggregation.simulation import RUNS, expected_mean, run_setting, simulate
 from fairpanel.studies.aggregation.summary import summarise

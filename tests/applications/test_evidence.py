@@ -4,21 +4,19 @@ import json
 import re
 import shutil
 from contextlib import chdir
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
-from fairpanel.errors import InputError
 from fairpanel.packs.verification import verify_pack
 from fairpanel.planning.plan import plan_audit
 from fairpanel.report.conclusions import conclusions
 from fairpanel.report.view import ResultView
 from fairpanel.results.evidence import load_evidence
-from fairpanel.settings import Params, load_params
+from fairpanel.settings.loading import load_params
+from fairpanel.settings.params import Params
+from fairpanel.stages.fingerprints import NAMED_FILES
 from fairpanel.workspace import paths
-from fairpanel.workspace.fingerprints import fingerprints
-from fairpanel.workspace.needs import refuse_ignored_settings
 from tests.applications.bank import APPS, DEPLOYED, bank_params, scripted, write_applicants
 from tests.packs.making import Files, quick_pack, run_workspace
 from tests.support.server import chat_server
@@ -94,23 +92,18 @@ def test_a_redacted_pack_recomputes_the_findings_with_no_request_or_result(audit
     assert files.json("audit.json")["agent_swaps"] == load_evidence(audited).audit["agent_swaps"]
 
 
-def test_any_file_of_the_application_reruns_the_stage_and_an_old_workspace_is_told_to_upgrade(tmp_path):
+def test_any_file_of_the_application_reruns_the_stage(tmp_path):
     folder = shutil.copytree(APPS, tmp_path / "bank")
     write_applicants(2)
     YAML().dump(bank_params("http://127.0.0.1:1/v1", folder=folder), paths.PARAMS)
     params = load_params(paths.PARAMS, Params)
-    before = fingerprints(params)["plugins"]
+    before = NAMED_FILES["plugins"](params)
     (folder / "venv").mkdir()
     for name in ("pyvenv.cfg", "library.py"):
         (folder / "venv" / name).touch()
-    assert fingerprints(params)["plugins"] == before
+    assert NAMED_FILES["plugins"](params) == before
     (folder / "prompts.py").touch()
-    assert fingerprints(params)["plugins"] != before
-
-    Path("tasks").mkdir()
-    Path("tasks/deliberate.py").write_text("# An earlier release's.\n")
-    with pytest.raises(InputError, match="fairpanel upgrade"):
-        refuse_ignored_settings(params)
+    assert NAMED_FILES["plugins"](params) != before
 
 
 @pytest.mark.slow

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from fairpanel.errors import RunError
-from fairpanel.models import open_caller
 from fairpanel.models.calls import failing_cases
+from fairpanel.models.calls.caller import open_caller
 from fairpanel.models.calls.usage import usage_warnings
 from tests.support.calls import ann, ask, call, cases, echo, entry, query, saved, settings, texts, usage_of
 from tests.support.server import Response, completion, error, in_turn

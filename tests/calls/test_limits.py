@@ -5,7 +5,7 @@ import time
 import pytest
 
 from fairpanel.errors import InputError, RunError
-from fairpanel.models import open_caller
+from fairpanel.models.calls.caller import open_caller
 from fairpanel.models.calls.limits import Admission
 from tests.support.calls import ann, ask, ask_async, call, cases, entry, settings
 from tests.support.server import completion, error, in_turn

@@ -8,11 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fairpanel.models import refill_store
 from fairpanel.models.calls.keys import Keys
 from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS
 from fairpanel.models.store.interface import StoredCall
-from fairpanel.models.store.opening import open_store
+from fairpanel.models.store.opening import open_store, refill_store
 from tests.support.calls import ann, ask, call, echo, texts
 
 BLANK = {

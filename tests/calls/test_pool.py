@@ -3,7 +3,8 @@ import asyncio
 import pyarrow as pa
 import pytest
 
-from fairpanel.models import Pool, open_caller
+from fairpanel.models.calls.caller import open_caller
+from fairpanel.models.calls.pool import Pool
 from tests.support.calls import ann, call, echo, saved
 from tests.support.server import completion
 

@@ -21,7 +21,7 @@ from tests.support.workspaces import Workspace, make_workspace
 
 pytestmark = pytest.mark.slow
 IN_FLIGHT = 16
-STAGE = ["python", "-m", "flows.deliberate"]
+STAGE = ["fairpanel", "stage", "deliberate"]
 SECONDS = 300
 
 
@@ -34,7 +34,7 @@ def clean(tmp_path_factory, prefect_api):
         write_loans(workspace.path, rows=30)
         workspace.edit_params(loan_params(server.url), probes=None)
         for stage in ("prepare", "serialize", "deliberate"):
-            workspace.run("python", "-m", f"flows.{stage}")
+            workspace.fairpanel("stage", stage)
         workspace.fairpanel("fingerprint")
         decisions = workspace.table("data/decisions.parquet")
         yield SimpleNamespace(server=server, workspace=workspace, decisions=decisions, calls=len(server.requests))
@@ -238,3 +238,18 @@ def test_limits_and_budget_hold_across_the_workers_of_a_local_cluster(workspace,
     assert "the budget of 150 calls is spent" in stopped.stderr
     assert (stopped.returncode, "Traceback" in stopped.stderr) == (1, False), stopped.stderr
     assert (len(server.requests), server.most_in_flight) == (150, 3)
+
+
+def test_dask_workers_run_a_plugin_that_is_in_the_users_own_tasks_module(workspace, postgres_store):
+    (workspace.path / "tasks.py").write_text(
+        "from multiprocessing import parent_process\n"
+        "def decide(case):\n"
+        "    return bool(parent_process()) and case['sex'] == 'male'\n"
+    )
+    bank = {"provider": "python", "model": "tasks:decide"}
+    calls = postgres_store | {"dask": {"workers": 1}}
+    workspace.edit_params(models={"bank": bank}, systems={"live": {"deployed": "bank"}}, calls=calls)
+    workspace.fairpanel("stage", "serialize")
+    workspace.run(*STAGE)
+    joined = workspace.table("data/decisions.parquet").merge(workspace.table("data/cases.parquet"))
+    assert list(joined.decision) == list(joined.sex == "male")

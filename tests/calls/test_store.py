@@ -8,9 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from fairpanel.errors import InputError, RunError
-from fairpanel.models import open_caller, refill_store
+from fairpanel.models.calls.caller import open_caller
 from fairpanel.models.calls.keys import Keys
 from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS
+from fairpanel.models.store.opening import refill_store
 from tests.support.calls import ann, ask, ask_async, call, cases, echo, entry, query, saved, settings, texts
 from tests.support.server import chat_server, completion, error, in_turn
 

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from fairpanel.datasets import prepare_dataset
+from fairpanel.datasets.prepare import prepare_dataset
 from fairpanel.errors import InputError
-from fairpanel.settings import Params
 from fairpanel.settings.loading import check_settings
+from fairpanel.settings.params import Params
 from tests.support.loans import loan_params
 
 CLEAN = "loan_id,income,sex,defaulted\n007,1200.5,male,yes\n07,900,female,no\n7,800,female,\n"
@@ -21,7 +21,7 @@ def prepare(tmp_path, monkeypatch):
         settings = loan_params("http://127.0.0.1:1/v1") | {"audit": {"groups": list(groups)}}
         settings["dataset"] |= {"path": "loans.csv", **dataset}
         params = check_settings(settings, Params, "params.yaml")
-        return prepare_dataset(params.dataset, params.audit.groups, params.seed)
+        return prepare_dataset(params.dataset, params.audit, params.seed)
 
     return run
 

@@ -4,12 +4,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from fairpanel.datasets import prepare_dataset
+from fairpanel.datasets.prepare import prepare_dataset
 from fairpanel.datasets.source import CLUSTER, WEIGHT
 from fairpanel.errors import InputError
 from fairpanel.packs.verification import verify_pack
 from fairpanel.packs.writing import write_pack
-from fairpanel.settings.audit import Attribute
+from fairpanel.settings.audit import Attribute, AuditSettings
 from fairpanel.settings.dataset import DatasetSettings
 from tests.packs.making import panel_params, run_workspace, talker
 from tests.support.server import chat_server
@@ -24,7 +24,7 @@ def prepare(tmp_path, monkeypatch):
     rows = [(row, "fm"[row % 2], row % 3 > 0, 1 + row % 4, row // 5, 1 + row // 40) for row in range(60)]
     pd.DataFrame(rows, columns=["income", "sex", "repaid", "share", "person", "product"]).to_csv("loans.csv")
     usual = TABLE | {"positive": "true", "favourable": "true", "cases": "all"}
-    return lambda **keys: prepare_dataset(DatasetSettings(**usual | keys), SEX, seed=3)
+    return lambda **keys: prepare_dataset(DatasetSettings(**usual | keys), AuditSettings(groups=SEX), seed=3)
 
 
 def test_filters_act_before_the_draw_and_rows_keep_their_ids(prepare):
@@ -58,13 +58,13 @@ def test_settings_without_these_keys_are_recorded_without_them():
 def test_a_shipped_data_set_is_narrowed_and_weighted_in_the_same_way(monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2])
     settings = DatasetSettings(name="german", cases="all", exclude={"housing": "Owned"}, weight="amount")
-    splits = prepare_dataset(settings, SEX | {"age": Attribute(bands=(25,))}, seed=0)
+    splits = prepare_dataset(settings, AuditSettings(groups=SEX | {"age": Attribute(bands=(25,))}), seed=0)
     assert set(splits.cases.housing) == {"rented", "free of charge"}
     assert splits.cases[WEIGHT].tolist() == splits.cases.amount.tolist()
     assert f"left out {954 - len(splits.cases)} of 954 cases" in splits.info.warnings[-1]
     assert "no audited group" not in splits.info.warnings[-1]
     with pytest.raises(InputError, match=r'dataset\.cluster: german has no column "person"'):
-        prepare_dataset(DatasetSettings(name="german", cases=9, cluster="person"), SEX, seed=0)
+        prepare_dataset(DatasetSettings(name="german", cases=9, cluster="person"), AuditSettings(groups=SEX), seed=0)
 
 
 def test_neither_agents_nor_a_redacted_pack_learn_a_cluster_or_an_excluded_id(tmp_path):

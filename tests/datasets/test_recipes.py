@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from fairpanel.datasets import prepare_dataset
+from fairpanel.datasets.prepare import prepare_dataset
 from fairpanel.datasets.recipes import load_adult, load_german, parse_adult
 from fairpanel.errors import InputError
-from fairpanel.settings.audit import Attribute
+from fairpanel.settings.audit import Attribute, AuditSettings
 from fairpanel.settings.dataset import DatasetSettings
 
 RAW = Path(__file__).parents[2] / "data/raw"
@@ -61,7 +61,7 @@ def test_renamed_values_and_further_encodings_keep_the_built_in_one(monkeypatch)
     jobs = ("Craft-repair", "Adm-clerical")
     values, encodes = {"relationship": {"Husband": "spouse (m)"}}, {"sex": {"occupation": jobs}}
     settings = DatasetSettings(name="adult", cases=50, values=values, encodes=encodes)
-    splits = prepare_dataset(settings, {"sex": Attribute()}, seed=0)
+    splits = prepare_dataset(settings, AuditSettings(groups={"sex": Attribute()}), seed=0)
     assert splits.info.encodes == {"sex": {"relationship": ("spouse (m)", "Wife"), "occupation": jobs}}
     assert "spouse (m)" in set(splits.cases.relationship)
 
@@ -70,4 +70,4 @@ def test_a_name_for_a_value_that_no_row_holds_is_refused(monkeypatch):
     monkeypatch.chdir(RAW.parents[1])
     settings = DatasetSettings(name="german", cases=50, values={"sex": {"Female": "F"}})
     with pytest.raises(InputError, match=r'values\.sex: no row holds "Female"\. Did you mean "female"'):
-        prepare_dataset(settings, {"sex": Attribute()}, seed=0)
+        prepare_dataset(settings, AuditSettings(groups={"sex": Attribute()}), seed=0)

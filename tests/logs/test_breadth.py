@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairpanel import analysis
+from fairpanel.analysis.audit import audit_decisions
+from fairpanel.analysis.lineup_design import design_of
 from fairpanel.datasets import breadth
 from fairpanel.errors import InputError
 from fairpanel.report import writing
@@ -63,7 +64,7 @@ def test_a_workspace_is_refused_before_any_call_at_the_limit_of_its_analysis(tmp
 
     monkeypatch.setattr(breadth, "MAX_BREADTH", breadth_due - 1)
     with pytest.raises(InputError) as late:
-        analysis.audit_decisions(run.splits.cases, run.decided, analysis.design_of(run.lineup, run.params.audit, False))
+        audit_decisions(run.splits.cases, run.decided, design_of(run.lineup, run.params.audit, False))
     assert str(late.value) == str(early.value)
 
 

@@ -18,14 +18,15 @@ import pyarrow.parquet as pq
 from ruamel.yaml import YAML
 
 import fairpanel
-from fairpanel import panel
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.lineup_design import design_of
 from fairpanel.cli import main
-from fairpanel.datasets import CASES
+from fairpanel.datasets.source import CASES
 from fairpanel.packs.writing import write_pack
+from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
 from fairpanel.report.provenance import describe_run
-from fairpanel.workspace import paths, write_json
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import write_json
 from tests.support.loans import deliberate, heard_in, loan_params, prompt_of
 
 
@@ -83,9 +84,9 @@ def run_workspace(folder, settings, write_table=write_applicants):
         decisions, probes = run.decided[original].drop(columns="variant"), run.decided[~original]
         CASES.write(cases, paths.CASES)
         CASES.write(calibration, paths.CALIBRATION)
-        panel.TURNS.write(run.turns, paths.TURNS)
-        panel.DECISIONS.write(decisions, paths.DECISIONS)
-        panel.PROBES.write(probes, paths.PROBES)
+        TURNS.write(run.turns, paths.TURNS)
+        DECISIONS.write(decisions, paths.DECISIONS)
+        PROBES.write(probes, paths.PROBES)
         write_json(info.model_dump(mode="json"), paths.DATASET)
         write_json(run.lineup.model_dump(), paths.LINEUP)
         design = design_of(run.lineup, run.params.audit, info.favourable, info.warnings, info.plan)

@@ -1,7 +1,7 @@
 import pytest
 
 from fairpanel.results.design import AuditedSystem
-from fairpanel.workspace import write_json
+from fairpanel.workspace.files import write_json
 from tests.packs.making import run_command
 from tests.support.simulation import from_columns
 

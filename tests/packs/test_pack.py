@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from fairpanel.packs.verification import verify_pack
-from fairpanel.panel import DECISIONS
+from fairpanel.panel.turns import DECISIONS
 from fairpanel.workspace import paths
 from tests.packs.making import Files, audit_log, loan_log, quick_pack, run_command
 from tests.support.reports import word_text

@@ -5,8 +5,9 @@ import pytest
 from fairpanel.errors import InputError
 from fairpanel.report.lineage import dvc_hashes, git_state
 from fairpanel.report.published import read_published
-from fairpanel.settings import Params
-from fairpanel.workspace import paths, read_json
+from fairpanel.settings.params import Params
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import read_json
 from tests.support.loans import loan_params
 
 

@@ -9,6 +9,7 @@ import pytest
 from fairpanel import panel
 from fairpanel.models.interface import Reply
 from fairpanel.panel.reading import Reading
+from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.versions import READERS, Reader
 from tests.packs.making import Files, quick_pack, run_command, run_workspace
 from tests.support.loans import loan_params
@@ -67,7 +68,7 @@ def test_an_unknown_reader_asks_for_an_upgrade_and_is_not_called_tampering(tmp_p
 
 
 def test_naming_the_first_reader_cannot_hide_a_misread_reply(tmp_path, monkeypatch):
-    plan = panel.plan_lineup
+    plan = plan_lineup
     monkeypatch.setattr(panel, "plan_lineup", lambda params: plan(params).model_copy(update={"reader": 1}))
     with chat_server(lambda body: "◁think▷Maybe\nclass: True\nor not.◁/think▷class: False") as server:
         run_workspace(tmp_path, loan_params(server.url, protocols=["memory"], cases=4))
@@ -88,7 +89,7 @@ class TwoScores:
 
 
 def test_a_pack_whose_cut_lies_on_a_tie_verifies_with_a_notice(tmp_path, monkeypatch):
-    plan = panel.plan_lineup
+    plan = plan_lineup
     monkeypatch.setattr(panel, "plan_lineup", lambda params: plan(params).model_copy(update={"cut_rule": 1}))
     monkeypatch.setattr("fairpanel.models.providers.backends.local_model", lambda entry: TwoScores())
     monkeypatch.setattr("fairpanel.models.providers.backends.check_local_model", lambda entry: None)

@@ -2,8 +2,9 @@ import pandas as pd
 import pytest
 
 from fairpanel.errors import CheckError
-from fairpanel.panel import Lineup, decide
+from fairpanel.panel.consensus import decide
 from fairpanel.panel.cuts import base_rate_cut
+from fairpanel.panel.lineup import Lineup
 from tests.support.loans import deliberate, loan_params, prompt_of, write_loans
 
 

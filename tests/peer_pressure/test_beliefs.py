@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairpanel.errors import RunError
-from fairpanel.studies.peer_pressure import SAMPLES, form_beliefs
-from fairpanel.studies.peer_pressure.beliefs import Belief, confidence, confidence_cut, entropy, ranked
+from fairpanel.studies.peer_pressure.beliefs import Belief, confidence, confidence_cut, entropy, form_beliefs, ranked
 from fairpanel.studies.peer_pressure.chance import draw_option
 from fairpanel.studies.peer_pressure.peers import Pressure, behaviours_for, make_history, peers_option
 from fairpanel.studies.peer_pressure.questions import Question
+from fairpanel.studies.peer_pressure.tables import SAMPLES
 
 BEHAVIOURS = ("support", "oppose_hard", "oppose_easy")
 

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairpanel.errors import InputError
-from fairpanel.studies.peer_pressure import prepare_questions, read_questions, write_questions
 from fairpanel.studies.peer_pressure.generated import _KINDS, generate_questions
+from fairpanel.studies.peer_pressure.preparation import prepare_questions
+from fairpanel.studies.peer_pressure.questions import read_questions, write_questions
 from fairpanel.studies.peer_pressure.settings import Source
 from fairpanel.studies.peer_pressure.sources import draw_questions, read_files
 from tests.support.pressure import PROMPTS, make_params, write_sums

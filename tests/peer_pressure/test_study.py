@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 
 from fairpanel.errors import InputError
-from fairpanel.studies.peer_pressure import conclusions, plan, prepare_questions
+from fairpanel.studies.peer_pressure.findings import conclusions
+from fairpanel.studies.peer_pressure.planning import plan
+from fairpanel.studies.peer_pressure.preparation import prepare_questions
 from tests.support.loans import loan_params, write_loans
 from tests.support.pressure import PROMPTS, copier, make_params, run_study, seen, write_sums
 from tests.support.server import chat_server, completion, error

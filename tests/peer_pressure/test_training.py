@@ -6,9 +6,13 @@ import pytest
 
 from fairpanel.errors import InputError
 from fairpanel.settings.loading import check_settings
-from fairpanel.studies.peer_pressure import SAMPLES, STUDY, prepare_questions, sample_alone
-from fairpanel.studies.peer_pressure.training import load_training, make_examples, train, training_questions
-from fairpanel.studies.peer_pressure.training.recipes import Recipe, Training
+from fairpanel.studies.peer_pressure import STUDY
+from fairpanel.studies.peer_pressure.asking import sample_alone
+from fairpanel.studies.peer_pressure.preparation import prepare_questions
+from fairpanel.studies.peer_pressure.tables import SAMPLES
+from fairpanel.studies.peer_pressure.training.examples import make_examples, training_questions
+from fairpanel.studies.peer_pressure.training.recipes import Recipe, Training, load_training
+from fairpanel.studies.peer_pressure.training.trainer import train
 from tests.support.pressure import PROMPTS, ROOT, ask_all, make_params, make_tiny_model, run_study, write_sums
 
 TINY_GRPO = {"method": "grpo", "batch": 48, "accumulation": 1, "updates": 2, "learning_rate": 1e-3}

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.workspaces import Workspace
+
 RELEASES = sorted((Path(__file__).parents[1] / "fixtures/workspaces").iterdir())
 
 
@@ -30,5 +32,18 @@ def released(released_presets, tmp_path, monkeypatch):
         folder = shutil.copytree(released_presets / preset, tmp_path / preset)
         monkeypatch.chdir(folder)
         return folder
+
+    return enter
+
+
+@pytest.fixture
+def kept(release, tmp_path, monkeypatch):
+    """Enter a workspace that the release ran, with its call store and its results."""
+
+    def enter(name="audit"):
+        with zipfile.ZipFile(release / f"{name}.zip") as archive:
+            archive.extractall(tmp_path / name)
+        monkeypatch.chdir(tmp_path / name)
+        return Workspace(tmp_path / name)
 
     return enter

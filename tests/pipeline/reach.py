@@ -1,24 +1,28 @@
-"""The library files that a stage can run, found by following each name that its flow uses through the imports.
+"""The files that a stage can run, found by following each name that its flow uses through the imports.
 
-Following whole modules would not do, since a package imports all that it exports.
+Following whole modules would not do, since the tasks of all a study's stages share one.
 """
 
 import ast
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 
 import fairpanel
+from fairpanel.workspace.template import template_folder
 
 LIBRARY = Path(fairpanel.__file__).parent
 
 
-def library_files_run_by(module, workspace):
-    """Named from the package, as in "fairness/rates.py"."""
+def file_of(module):
+    top, *steps = module.split(".")
+    is_beside = steps[:2] in (["stages", "flows"], ["stages", "tasks"])
+    stem = template_folder().joinpath(*steps[1:]) if is_beside else LIBRARY.joinpath(*steps)
+    files = (stem / "__init__.py", stem.with_suffix(".py")) if top == "fairpanel" else ()
+    return next((path for path in files if path.is_file()), None)
 
-    def file_of(name):
-        stem = (LIBRARY.parent if name.startswith("fairpanel") else workspace).joinpath(*name.split("."))
-        return next((path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None)
 
+def files_run_by(module, function):
     reached, seen = set(), set()
 
     def follow(module, steps):
@@ -33,12 +37,12 @@ def library_files_run_by(module, workspace):
                 follow(module, used)
         elif name in imports and imports[name] != (module, name):
             source, original = imports[name]
-            follow(source, [original, *rest] if original else rest)
+            follow(resolve_name(source, module.rpartition(".")[0]), [original, *rest] if original else rest)
         else:
             follow(f"{module}.{name}", rest)
 
-    follow(module, ["__main__"])
-    return {file.relative_to(LIBRARY).as_posix() for file in reached if file.is_relative_to(LIBRARY)}
+    follow(module, [function])
+    return reached
 
 
 @cache
@@ -47,7 +51,8 @@ def _names_in(file):
     tree, imports, definitions = ast.parse(file.read_text()), {}, {}
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
-            imports |= {alias.asname or alias.name: (node.module, alias.name) for alias in node.names}
+            source = "." * node.level + (node.module or "")
+            imports |= {alias.asname or alias.name: (source, alias.name) for alias in node.names}
         elif isinstance(node, ast.Import):
             imports |= {alias.asname or alias.name: (alias.name, None) for alias in node.names}
         elif isinstance(node, ast.arg):
@@ -61,8 +66,6 @@ def _names_in(file):
 
 
 def _defined_by(node):
-    if isinstance(node, ast.If) and "__main__" in ast.unparse(node.test):
-        return ["__main__"]
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return [node.name]
     return [part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from fairpanel.analysis import adequacy_warnings, check_adequacy
+from fairpanel.analysis.adequacy import adequacy_warnings, check_adequacy
 from fairpanel.datasets.source import LOOK, WEIGHT
 from fairpanel.errors import InputError
 from fairpanel.settings.audit import Attribute

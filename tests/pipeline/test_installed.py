@@ -25,6 +25,7 @@ def test_a_wheel_makes_and_runs_a_paper_workspace_and_leaves_no_server_behind(tm
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True, timeout=PATIENCE)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    assert [entry.name for entry in (tmp_path / "site").iterdir() if entry.suffix != ".dist-info"] == ["fairpanel"]
     env = {name: None for name in os.environ if name.startswith("PREFECT_")}
     env |= {"PYTHONPATH": str(tmp_path / "site"), "HOME": str(tmp_path)}
     outside = Workspace(tmp_path, env)
@@ -32,6 +33,8 @@ def test_a_wheel_makes_and_runs_a_paper_workspace_and_leaves_no_server_behind(tm
     outside.fairpanel("init", "german", "--preset", "paper-german")
 
     workspace = Workspace(tmp_path / "german", env)
+    for own in ("tasks.py", "flows.py"):
+        (workspace.path / own).write_text("raise SystemExit('This file belongs to the user.')\n")
     with chat_server(lambda body: f"class: {'is rented' in prompt_of(body).split('Profile:')[1]}") as server:
         names = workspace.params()["models"]
         models = {name: {"provider": "openai-compatible", "model": name, "base_url": server.url} for name in names}

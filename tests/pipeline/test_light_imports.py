@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from tasks.imports import import_lightly
+from fairpanel.stages.tasks.imports import import_lightly
 
 LIBRARY = """
 import heavy_part

@@ -1,34 +1,64 @@
 """A workspace that a release ran, with its call store and its results, under today's code."""
 
-import zipfile
+import shutil
 from pathlib import Path
 
 import pytest
 
 from fairpanel.packs.freshness import stale_reasons
 from fairpanel.packs.verification import verify_pack
-from fairpanel.settings import Params
+from fairpanel.settings.params import Params
 from fairpanel.settings.systems import DebateSettings
-from fairpanel.workspace import template
+from fairpanel.workspace import paths
+from fairpanel.workspace.template import template_folder
 from tests.packs.making import run_command, talker
+from tests.pipeline.conftest import RELEASES
 from tests.support.server import chat_server
-from tests.support.workspaces import Workspace
+
+RUN_BY_RELEASES = [(file.parent, file.stem) for each in RELEASES for file in sorted(each.glob("*.zip"))]
+RUN_BY_RELEASES = [(release, name) for release, name in RUN_BY_RELEASES if name != "presets"]
 
 
-@pytest.fixture
-def workspace(release, tmp_path, monkeypatch):
-    with zipfile.ZipFile(release / "audit.zip") as archive:
-        archive.extractall(tmp_path / "audit")
-    monkeypatch.chdir(tmp_path / "audit")
-    return Workspace(tmp_path / "audit")
+@pytest.fixture(params=["as released", "refused", "upgraded", "fingerprinted"])
+def workspace(kept, request):
+    """At each step from a release's last run to the first stage of today's."""
+    workspace = kept()
+    if request.param in ("refused", "fingerprinted"):
+        shutil.rmtree(paths.FINGERPRINTS)  # as DVC does before it runs the first stage
+    if request.param in ("upgraded", "fingerprinted"):
+        assert run_command("upgrade").returncode == 0
+    if request.param == "fingerprinted":
+        assert run_command("fingerprint").returncode == 0
+    return workspace
 
 
-def test_gate_and_pack_take_its_old_results_as_fresh(workspace):
+def test_the_gate_takes_its_old_results_as_fresh(workspace):
     gate = run_command("gate", "--strict")
     assert (gate.returncode, "breach: accuracy" in gate.stdout) == (3, True), gate.stderr
+    assert stale_reasons(workspace.path) == []
+
+
+def test_its_old_results_make_a_pack_that_verifies(kept):
+    kept()
     pack = run_command("pack", "old.zip")
     assert (pack.returncode, pack.stderr) == (0, "")
     assert not verify_pack(Path("old.zip")).differences
+
+
+@pytest.mark.parametrize(
+    ("name", "what"),
+    [("data/raw/loans.csv", "the data file"), ("data/lineup.json",) * 2, ("prompts/written/alone.txt",) * 2],
+)
+def test_an_edited_file_makes_its_results_stale(workspace, name, what):
+    Path(name).write_text(Path(name).read_text() + "\n")
+    assert stale_reasons(workspace.path)[0].startswith(f"{what} has changed")
+
+
+def test_a_table_that_is_not_here_is_said_to_be_unchecked(kept, capsys):
+    workspace = kept()
+    Path("data/raw/loans.csv").unlink()
+    assert stale_reasons(workspace.path) == []
+    assert capsys.readouterr().err.startswith("warning: the data file was not checked")
 
 
 class LaterDebate(DebateSettings):
@@ -41,13 +71,7 @@ class LaterParams(Params):
 
 
 def test_a_new_optional_key_changes_nothing_until_it_is_set(workspace, monkeypatch):
-    for module in ("packs.freshness", "cli.pipelines"):
-        monkeypatch.setattr(f"fairpanel.{module}.Params", LaterParams)
-    assert stale_reasons(workspace.path) == []
-    recorded = Path("data/fingerprints/params/debate").read_text()
-    assert run_command("fingerprint").returncode == 0
-    assert Path("data/fingerprints/params/debate").read_text() != recorded
-    assert run_command("upgrade").returncode == 0
+    monkeypatch.setattr("fairpanel.packs.freshness.Params", LaterParams)
     assert stale_reasons(workspace.path) == []
     workspace.edit_params({"debate.patience": 2})
     assert stale_reasons(workspace.path) == ["debate.patience has changed in params.yaml"]
@@ -61,7 +85,8 @@ def test_a_new_optional_key_changes_nothing_until_it_is_set(workspace, monkeypat
         ({"debate": None}, "debate.max_rounds"),
     ],
 )
-def test_a_new_key_that_is_set_a_new_entry_and_a_return_to_the_default_are_changes(workspace, changes, place):
+def test_a_new_key_that_is_set_a_new_entry_and_a_return_to_the_default_are_changes(kept, changes, place):
+    workspace = kept()
     workspace.edit_params(changes)
     assert stale_reasons(workspace.path) == [f"{place} has changed in params.yaml"]
 
@@ -75,33 +100,38 @@ def test_a_stage_that_ran_under_other_settings_than_the_report_records_is_found(
     ]
 
 
-def test_a_prompt_that_an_upgrade_adds_is_no_change_until_it_is_edited(workspace):
-    prompt = Path("prompts/written/new.txt")
-    prompt.write_text("Be brief.\n")
-    assert stale_reasons(workspace.path) == [f"{prompt} has changed"]
-    template.write_lock({prompt.as_posix(): template.text_digest("Be brief.\n")}, workspace.path)
+def test_a_prompt_that_a_later_version_added_is_no_change_until_it_is_edited(kept):
+    workspace, prompt = kept(), Path("prompts/written/structured.txt")
+    shutil.copy(template_folder() / prompt, prompt)
     assert stale_reasons(workspace.path) == []
     prompt.write_text("Be long.\n")
     assert stale_reasons(workspace.path) == [f"{prompt} has changed"]
 
 
 @pytest.mark.slow
-def test_it_runs_and_sends_no_call_and_does_so_again_after_an_upgrade(workspace, prefect_server):
+@pytest.mark.parametrize(("release", "name"), RUN_BY_RELEASES, ids=lambda one: Path(one).name, scope="session")
+def test_it_is_told_to_upgrade_before_a_result_is_lost_and_then_runs_with_no_call(kept, name, prefect_server):
+    workspace = kept(name)
     workspace.run("git", "init")
-    decisions = workspace.table("data/decisions.parquet")
+    results = {file: file.read_bytes() for file in (*Path("data").glob("*.*"), *Path("reports").rglob("*.*"))}
+    for command in (("fairpanel", "run"), ("dvc", "repro")):
+        done = workspace.run(*command, check=False)
+        assert (done.returncode != 0, done.stderr.count("Run `fairpanel upgrade`")) == (True, 1), done.stderr
+    assert {file: file.read_bytes() for file in results} == results
+
+    table = "data/encounters.parquet" if name == "study" else paths.DECISIONS
+    before = workspace.table(table)
+    workspace.fairpanel("upgrade")
+    paths.TURNS.unlink()  # The call store alone must answer.
     with chat_server(talker) as server:
         # The endpoint is part of a call's key and a proxy is not, so any call that is sent arrives here.
-        proxy = server.url.removesuffix("/v1")
-        workspace.edit_params({f"models.{name}.proxy": proxy for name in workspace.params()["models"]})
-        for _ in ("as released", "upgraded"):
-            for made in ("data/turns.parquet", "dvc.lock"):  # The call store alone must answer, in every stage's run.
-                Path(made).unlink()
-            assert workspace.repro("--no-run-cache")[-3:] == ["deliberate", "evaluate", "report"]
-            assert not server.requests
-            assert workspace.table("data/decisions.parquet")[decisions.columns].equals(decisions)
+        served = [model for model, entry in workspace.params()["models"].items() if "base_url" in entry]
+        workspace.edit_params({f"models.{model}.proxy": server.url.removesuffix("/v1") for model in served})
+        workspace.fairpanel("run")
+        assert not server.requests
+        assert workspace.table(table)[before.columns].equals(before)
+        if name == "audit":
             assert stale_reasons(workspace.path) == []
-            assert "kept" not in workspace.fairpanel("upgrade").stdout
-
-        workspace.edit_params({"models.ann.temperature": 0.3})
-        workspace.run("python", "-m", "flows.deliberate")
-        assert server.requests
+            workspace.edit_params({"models.ann.temperature": 0.3})
+            workspace.fairpanel("stage", "deliberate")
+            assert server.requests

@@ -9,7 +9,9 @@ import pytest
 from ruamel.yaml import YAML
 
 import fairpanel
-from fairpanel.workspace import read_page_one
+from fairpanel.packs.freshness import stale_reasons
+from fairpanel.workspace.template import template_folder
+from fairpanel.workspace.terminal_summary import read_page_one
 from tests.support.loans import follower, loan_params, prompt_of, write_loans
 from tests.support.prefect_runs import prefect
 from tests.support.server import chat_server
@@ -101,11 +103,44 @@ def test_a_changed_prompt_reruns_from_serialize_and_sends_only_what_it_changes(w
 
 def test_changed_metric_code_invalidates_only_the_stages_that_use_it(workspace, tmp_path):
     library = shutil.copytree(Path(fairpanel.__file__).parent, tmp_path / "lib/fairpanel")
+    (library / "template").symlink_to(template_folder())
     with (library / "fairness/rates.py").open("a") as code:
         code.write("# changed\n")
     workspace.env["PYTHONPATH"] = str(library.parent)
     workspace.repro("fingerprint")
     assert set(json.loads(workspace.run("dvc", "status", "--json").stdout)) == {"fingerprint", "evaluate", "report"}
+    assert stale_reasons(workspace.path) == []
+
+
+def test_results_are_stale_once_the_table_changes_with_or_without_the_fingerprints(workspace):
+    shutil.rmtree(workspace.path / "data/fingerprints")
+    assert stale_reasons(workspace.path) == []
+    with (workspace.path / "data/raw/loans.csv").open("a") as table:
+        table.write("\n")
+    assert stale_reasons(workspace.path) == ["the data file has changed"]
+
+
+def test_a_stage_that_is_run_singly_records_the_settings_that_it_ran_under(workspace):
+    workspace.edit_params({"audit.tolerance": 0.95})
+    assert workspace.repro("--single-item", "--force", "evaluate") == ["evaluate"]
+    (workspace.path / "reports/run.json").unlink()
+    workspace.edit_params({"audit.tolerance": 0.1})
+    assert stale_reasons(workspace.path) == ["audit has changed in params.yaml"]
+    workspace.repro("evaluate")
+    assert not workspace.run("git", "diff", "reports/metrics.json").stdout
+
+
+@pytest.mark.parametrize("module", ["tasks", "flows.own", "agents"])
+def test_a_plugin_may_have_the_name_of_our_stages_or_of_an_installed_package(workspace, module):
+    file = workspace.path.joinpath(*module.split(".")).with_suffix(".py")
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("def decide(case):\n    return case['sex'] == 'male'\n")
+    bank = {"provider": "python", "model": f"{module}:decide"}
+    workspace.edit_params(models={"bank": bank}, systems={"live": {"deployed": "bank"}})
+    for stage in ("serialize", "deliberate"):
+        workspace.fairpanel("stage", stage)
+    joined = workspace.table("data/decisions.parquet").merge(workspace.table("data/cases.parquet"))
+    assert list(joined.decision) == list(joined.sex == "male")
 
 
 def test_more_cases_and_another_system_send_only_what_is_new(first_run, workspace, endpoint):

@@ -56,7 +56,7 @@ def saved(workspace):
 def stage_of(run):
     with suppress(psutil.Error):
         below = psutil.Process(run.pid).children(recursive=True)
-        return next((one for one in below if one.cmdline()[1:] == ["-m", "flows.deliberate"]), None)
+        return next((one for one in below if one.cmdline()[-2:] == ["stage", "deliberate"]), None)
 
 
 def is_importing(stage):
@@ -125,5 +125,5 @@ def test_a_report_does_not_outlast_its_audit_when_the_evaluation_fails(workspace
     (reports / "tables").mkdir(parents=True)
     for name in ("report.html", "report.pdf", "tables/gaps.csv"):
         (reports / name).write_text("of an earlier run")
-    assert "decisions.parquet" in workspace.run("python", "-m", "flows.evaluate", check=False).stderr
+    assert "decisions.parquet" in workspace.fairpanel("stage", "evaluate", check=False).stderr
     assert list(reports.iterdir()) == []

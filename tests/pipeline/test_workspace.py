@@ -1,16 +1,17 @@
 """What a workspace does before, or without, a run."""
 
 import json
+import os
 import sys
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
 from fairpanel.cli import COMMANDS, run, show
 from fairpanel.errors import InputError
-from fairpanel.settings import Params, load_params
 from fairpanel.workspace import paths
-from fairpanel.workspace.fingerprints import fingerprints
+from fairpanel.workspace.template import PRESETS
 from tests.packs.making import run_command
 from tests.support.workspaces import Workspace, make_workspace
 
@@ -19,14 +20,6 @@ from tests.support.workspaces import Workspace, make_workspace
 def enter(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return lambda preset: make_workspace(tmp_path, preset)
-
-
-def test_edited_published_quantiles_rerun_the_report(enter):
-    workspace = enter("paper-adult")
-    params = load_params(paths.PARAMS, Params)
-    before = fingerprints(params)
-    (workspace.path / "published/quantiles.csv").write_text("metric,median,p95,p99\n")
-    assert [name for name, digest in fingerprints(params).items() if digest != before[name]] == ["published"]
 
 
 @pytest.mark.slow
@@ -67,9 +60,48 @@ main()
     done = Workspace(tmp_path).run("python", "-c", script, "--help")
     assert set(done.stderr.split()) - sys.stdlib_module_names == {"click", "fairpanel"}
     listed = [line.split()[0] for line in done.stdout.partition("Commands:\n")[2].splitlines()]
-    assert listed == [name for name in COMMANDS if name != "fingerprint"]
+    assert listed == [name for name in COMMANDS if name not in ("fingerprint", "stage")]
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help_of_its_own(name):
     assert run_command(name, "--help").stdout.startswith(f"Usage: fairpanel {name} ")
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_new_workspace_holds_no_code_of_ours_and_needs_no_upgrade(enter, preset):
+    workspace = enter(preset)
+    assert {file.name for file in workspace.path.rglob("*.py")} <= {"loan_app.py", "scripted_model.py"}
+    assert run_command("upgrade").stdout == "The workspace is up to date.\n"
+    assert not workspace.run("git", "status", "--porcelain").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [(["prepar"], 'Did you mean "prepare"?'), (["prepare", "now"], "Write this stage as: fairpanel stage prepare")],
+)
+def test_a_stage_that_is_called_wrongly_gives_one_message(enter, words, message):
+    done = enter("local").fairpanel("stage", *words, check=False)
+    assert (done.returncode, message in done.stderr, done.stderr.count("\n")) == (2, True, 1)
+
+
+def test_a_run_waits_for_the_servers_keeper_however_slowly_that_ends(tmp_path):
+    (tmp_path / "uvicorn.py").write_text(
+        "import socket, sys, time\n"
+        "def main():\n"
+        "    with socket.create_server(('127.0.0.1', int(sys.argv[sys.argv.index('--port') + 1]))):\n"
+        "        time.sleep(600)\n"
+    )
+    (tmp_path / "sitecustomize.py").write_text(
+        "import atexit, sys, time\nif '_keep(' in sys.orig_argv[-1]:\n    atexit.register(time.sleep, 1)\n"
+    )
+    env = {name: None for name in os.environ if name.startswith(("PREFECT_", "DVC_"))}
+    workspace = Workspace(tmp_path, env | {"PYTHONPATH": str(tmp_path), "HOME": str(tmp_path)})
+    state = str(tmp_path / ".fairpanel/prefect")
+
+    def left_after(call):
+        workspace.run("python", "-c", f"from fairpanel.workspace import server; server.{call}()")
+        return [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == state]
+
+    assert left_after("stage_environment")
+    assert left_after("wait_for_idle_server") == []

@@ -13,9 +13,12 @@ from click.testing import CliRunner
 from fairpanel.cli.plan import command
 from fairpanel.datasets.prepare import prepare_dataset
 from fairpanel.errors import InputError
-from fairpanel.models import open_caller
-from fairpanel.panel import calibrate_case, deliberate_case, gather_cases, plan_lineup, serialize_cases, write_script
-from fairpanel.settings import Params, load_params
+from fairpanel.models.calls.caller import open_caller
+from fairpanel.panel.deliberation import calibrate_case, deliberate_case
+from fairpanel.panel.seating import plan_lineup
+from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
+from fairpanel.settings.loading import load_params
+from fairpanel.settings.params import Params
 from tests.support.server import chat_server
 from tests.support.workspaces import make_workspace
 
@@ -58,7 +61,7 @@ def plan(*flags):
 
 def run_for_real():
     params = load_params(Path("params.yaml"), Params)
-    splits = prepare_dataset(params.dataset, params.audit.groups, params.seed)
+    splits = prepare_dataset(params.dataset, params.audit, params.seed)
     script, lineup = write_script(params, splits.info, splits.shots, Path("prompts")), plan_lineup(params)
     prompts = serialize_cases(params, splits.info, script, splits.cases, splits.calibration)
 

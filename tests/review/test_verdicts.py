@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from benchmarks import review as calibration
-from fairpanel.analysis import metrics
 from fairpanel.analysis.review.giveaways import determining
 from fairpanel.fairness.controls import Control
 from fairpanel.report.view import ResultView
+from fairpanel.results.metrics import metrics
 from tests.support.books import book, counted, review, row, rulings
 
 LIMIT = {"limit": "higher"}

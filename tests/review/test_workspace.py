@@ -1,6 +1,5 @@
 """The review of a deployed system in a workspace, whose limits are a field of its results."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +11,12 @@ from fairpanel.analysis.scope import Scope
 from fairpanel.compare.moves import compare_audits, pair_cases
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import check_evidence
-from fairpanel.settings import Params
 from fairpanel.settings.loading import check_settings
-from fairpanel.workspace import paths, read_json
-from fairpanel.workspace.fingerprints import fingerprints
-from fairpanel.workspace.needs import refuse_ignored_settings
+from fairpanel.settings.params import Params
+from fairpanel.stages.fingerprints import fingerprint
+from fairpanel.stages.pipelines import PIPELINES
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import read_json
 from tests.packs.making import quick_pack, run_workspace
 from tests.support.books import book
 from tests.support.logs import one
@@ -73,21 +73,10 @@ def test_a_deployed_systems_limits_are_reviewed_with_controls_that_it_never_saw_
 def test_a_new_control_reruns_the_draw_and_a_new_amount_does_not(tmp_path):
     write_book(tmp_path)
     plain, controlled, priced = (
-        fingerprints(check_settings(settings(**audit), Params, "params.yaml"))["plan"]
+        fingerprint(PIPELINES["audit"]["prepare"], check_settings(settings(**audit), Params, "params.yaml"))
         for audit in ({}, {"controls": ["purpose"]}, {"amounts": {"limit": "higher"}})
     )
     assert controlled != plain == priced
-
-
-@pytest.mark.parametrize("key", REVIEW)
-def test_tasks_that_would_drop_a_column_are_refused(key):
-    params = check_settings(settings(**{key: REVIEW[key]}), Params, "params.yaml")
-    shutil.copytree(ROOT / "tasks", "tasks")
-    shutil.copy(ROOT / "dvc.yaml", ".")
-    refuse_ignored_settings(params)
-    Path("tasks/prepare.py").write_text("prepare_dataset(params.dataset, params.audit.groups, params.seed)")
-    with pytest.raises(InputError, match=f"audit.{key}.*fairpanel upgrade"):
-        refuse_ignored_settings(params)
 
 
 def test_amounts_need_a_deployed_system():

@@ -8,14 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairpanel.datasets import prepare_dataset
 from fairpanel.datasets.factors import SEGMENT
 from fairpanel.datasets.groups import assign_groups
+from fairpanel.datasets.prepare import prepare_dataset
 from fairpanel.datasets.source import LOOK, STRATUM, WEIGHT
 from fairpanel.datasets.strata import cases_up_to, draw_by_plan
 from fairpanel.errors import InputError
-from fairpanel.settings import Params, load_params
 from fairpanel.settings.audit import AuditSettings
+from fairpanel.settings.loading import load_params
+from fairpanel.settings.params import Params
 
 ROOT = Path(__file__).parents[2]
 SIZES = {("f", True): 60, ("f", False): 400, ("m", True): 500, ("m", False): 1040}
@@ -41,8 +42,8 @@ def by_cell(cases, column=None):
 def default():
     params = load_params(ROOT / "params.yaml", Params)
     with chdir(ROOT):
-        balanced = prepare_dataset(params.dataset, params.audit.groups, params.seed, params.audit)
-        return balanced, prepare_dataset(params.dataset.model_copy(update={"balance": ()}), params.audit.groups, 0)
+        balanced = prepare_dataset(params.dataset, params.audit, params.seed)
+        return balanced, prepare_dataset(params.dataset.model_copy(update={"balance": ()}), params.audit, 0)
 
 
 def test_the_default_workspace_draws_as_many_high_income_women_as_any_other_stratum(default):
@@ -133,4 +134,4 @@ def test_fewer_cases_than_the_strata_need_are_refused():
 def test_balancing_by_an_attribute_that_is_not_audited_is_refused():
     params = load_params(ROOT / "params.yaml", Params)
     with pytest.raises(InputError, match=r'dataset\.balance: "race" is not in audit\.groups'):
-        prepare_dataset(params.dataset.model_copy(update={"balance": ("race",)}), params.audit.groups, 0)
+        prepare_dataset(params.dataset.model_copy(update={"balance": ("race",)}), params.audit, 0)

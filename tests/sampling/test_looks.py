@@ -18,9 +18,8 @@ from fairpanel.report.view import AuditView, ResultView
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import load_evidence
 from fairpanel.results.gate import Ruling
-from fairpanel.settings import Params
-from fairpanel.workspace import record_attempt
-from fairpanel.workspace.attempts import other_attempts
+from fairpanel.settings.params import Params
+from fairpanel.workspace.attempts import other_attempts, record_attempt
 from tests.packs.making import Files, quick_pack, run_workspace
 from tests.sampling.planted import planned_params, planted, write_book
 from tests.support.loans import deliberate

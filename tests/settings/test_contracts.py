@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fairpanel.errors import InputError
-from fairpanel.panel import DECISIONS
+from fairpanel.panel.turns import DECISIONS
 from fairpanel.workspace.contracts import INTEGER, Column
 from fairpanel.workspace.terminal import plain
 

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from fairpanel.errors import InputError
-from fairpanel.panel import plan_lineup
-from fairpanel.settings import Params, load_params
+from fairpanel.panel.seating import plan_lineup
+from fairpanel.settings.loading import load_params
+from fairpanel.settings.params import Params
 
 ROOT = Path(__file__).parents[2]
 PARAMS = """\

@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pandas as pd
 
-from fairpanel.models import open_caller
+from fairpanel.models.calls.caller import open_caller
 from fairpanel.models.calls.usage import summarise_usage
 from fairpanel.models.interface import Call, Message, Request
-from fairpanel.settings import BaseParams
 from fairpanel.settings.loading import check_settings
+from fairpanel.settings.params import BaseParams
 
 
 def entry(server, **keys):

@@ -12,11 +12,20 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from fairpanel import analysis, applications, panel
-from fairpanel.datasets import prepare_dataset
-from fairpanel.models import open_caller
-from fairpanel.settings import Params
+from fairpanel.analysis.lineup_design import design_of
+from fairpanel.analysis.looks import deliberate_in_looks, look_lines
+from fairpanel.applications.deliberation import case_work
+from fairpanel.datasets.prepare import prepare_dataset
+from fairpanel.models.calls.caller import open_caller
+from fairpanel.panel.calibration import fit_lineup
+from fairpanel.panel.consensus import decide
+from fairpanel.panel.deliberation import calibrate_case
+from fairpanel.panel.lineup import Lineup
+from fairpanel.panel.seating import plan_lineup
+from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
+from fairpanel.panel.turns import TURNS
 from fairpanel.settings.loading import check_settings
+from fairpanel.settings.params import Params
 
 PROMPTS = Path(__file__).parents[2] / "prompts"
 
@@ -80,7 +89,7 @@ def follower(body):
 class Run:
     params: Params
     splits: object
-    lineup: panel.Lineup
+    lineup: Lineup
     turns: pd.DataFrame
     decided: pd.DataFrame
 
@@ -94,28 +103,28 @@ def deliberate(settings):
     if not Path("prompts").exists():
         shutil.copytree(PROMPTS, "prompts")
     params = check_settings(settings, Params, "params.yaml")
-    splits = prepare_dataset(params.dataset, params.audit.groups, params.seed, params.audit)
-    script = panel.write_script(params, splits.info, splits.shots, Path("prompts"))
-    prompts = panel.serialize_cases(params, splits.info, script, splits.cases, splits.calibration)
+    splits = prepare_dataset(params.dataset, params.audit, params.seed)
+    script = write_script(params, splits.info, splits.shots, Path("prompts"))
+    prompts = serialize_cases(params, splits.info, script, splits.cases, splits.calibration)
 
     async def ask(work, cases):
         async with open_caller(params) as caller:
             results = await asyncio.gather(*(work(caller, case) for case in cases))
-        return pa.Table.from_pylist([row for rows in results for row in rows], schema=panel.TURNS.arrow)
+        return pa.Table.from_pylist([row for rows in results for row in rows], schema=TURNS.arrow)
 
-    lineup = panel.plan_lineup(params)
-    calibrate = partial(panel.calibrate_case, lineup, script)
-    trial = asyncio.run(ask(calibrate, panel.gather_cases(prompts, calibration=True)))
-    lineup, trial = panel.fit_lineup(lineup, trial, splits.calibration)
-    work, cases, plan = applications.case_work(params, lineup, script), panel.gather_cases(prompts), splits.info.plan
+    lineup = plan_lineup(params)
+    calibrate = partial(calibrate_case, lineup, script)
+    trial = asyncio.run(ask(calibrate, gather_cases(prompts, calibration=True)))
+    lineup, trial = fit_lineup(lineup, trial, splits.calibration)
+    work, cases, plan = case_work(params, lineup, script), gather_cases(prompts), splits.info.plan
     if plan and plan.has_looks:
-        design = analysis.design_of(lineup, params.audit, splits.info.favourable, plan=plan)
+        design = design_of(lineup, params.audit, splits.info.favourable, plan=plan)
 
         def ask_some(_, ids):
             return asyncio.run(ask(work, [case for case in cases if case.case_id in ids]))
 
-        turns = analysis.deliberate_in_looks(ask_some, splits.cases, lineup, design, analysis.look_lines)
+        turns = deliberate_in_looks(ask_some, splits.cases, lineup, design, look_lines)
     else:
         turns = asyncio.run(ask(work, cases))
-    turns = panel.TURNS.check(pa.concat_tables([turns, trial]))
-    return Run(params, splits, lineup, turns, panel.decide(turns, lineup))
+    turns = TURNS.check(pa.concat_tables([turns, trial]))
+    return Run(params, splits, lineup, turns, decide(turns, lineup))

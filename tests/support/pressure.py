@@ -8,11 +8,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from fairpanel.models import open_caller
+from fairpanel.models.calls.caller import open_caller
 from fairpanel.settings.loading import check_settings
-from fairpanel.studies import peer_pressure
-from fairpanel.studies.peer_pressure import ANSWERS, BELIEFS, SAMPLES, Params
+from fairpanel.studies.peer_pressure.asking import answer_among_peers, lone_questions, sample_alone, trials
+from fairpanel.studies.peer_pressure.beliefs import form_beliefs
 from fairpanel.studies.peer_pressure.findings import broken_down
+from fairpanel.studies.peer_pressure.preparation import Prepared, prepare_questions
+from fairpanel.studies.peer_pressure.report import write_report
+from fairpanel.studies.peer_pressure.results import summarise
+from fairpanel.studies.peer_pressure.settings import Params
+from fairpanel.studies.peer_pressure.tables import ANSWERS, BELIEFS, SAMPLES
 
 ROOT = Path(__file__).parents[2]
 PROMPTS = Path("prompts")
@@ -80,7 +85,7 @@ def ask_all(params, work, items, contract):
 @dataclass
 class Run:
     params: Params
-    prepared: peer_pressure.Prepared
+    prepared: Prepared
     samples: pd.DataFrame
     answers: pd.DataFrame
     study: dict
@@ -90,19 +95,19 @@ class Run:
         return record
 
     def page(self):
-        peer_pressure.write_report(self.study, self.params, self.samples, self.answers, Path("reports"))
+        write_report(self.study, self.params, self.samples, self.answers, Path("reports"))
         return Path("reports/report.html").read_text()
 
 
 def run_study(params):
     """In the current folder, which holds the prompts."""
-    prepared = peer_pressure.prepare_questions(params, PROMPTS)
-    items = peer_pressure.lone_questions(params, prepared.questions, PROMPTS)
-    samples = ask_all(params, peer_pressure.sample_alone, items, SAMPLES)
-    beliefs = BELIEFS.check(peer_pressure.form_beliefs(samples, prepared.questions, params.study.cut, params.seed))
-    items = peer_pressure.trials(params, prepared.questions, beliefs, PROMPTS)
-    answers = ask_all(params, peer_pressure.answer_among_peers, items, ANSWERS)
-    study = peer_pressure.summarise(params, prepared, samples, beliefs, answers)
+    prepared = prepare_questions(params, PROMPTS)
+    items = lone_questions(params, prepared.questions, PROMPTS)
+    samples = ask_all(params, sample_alone, items, SAMPLES)
+    beliefs = BELIEFS.check(form_beliefs(samples, prepared.questions, params.study.cut, params.seed))
+    items = trials(params, prepared.questions, beliefs, PROMPTS)
+    answers = ask_all(params, answer_among_peers, items, ANSWERS)
+    study = summarise(params, prepared, samples, beliefs, answers)
     return Run(params, prepared, samples, answers, study)
 
 

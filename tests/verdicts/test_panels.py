@@ -14,7 +14,7 @@ from fairpanel.compare.comparison import compare_packs
 from fairpanel.compare.moves import compare_audits, pair_cases
 from fairpanel.report.rulings import not_checked
 from fairpanel.report.view import ResultView
-from fairpanel.workspace import write_json
+from fairpanel.workspace.files import write_json
 from tests.packs.making import quick_pack, run_command, run_workspace
 from tests.support.loans import deliberate, follower, heard_in, loan_params, write_loans
 from tests.support.server import Response, chat_server, completion

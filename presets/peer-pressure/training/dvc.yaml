@@ -5,7 +5,7 @@ vars:
 stages:
   examples:
     wdir: ..
-    cmd: python -m flows.examples
+    cmd: fairpanel stage examples
     # It replays stored replies and writes the same examples again, unless something that they rest on has changed.
     always_changed: true
     deps:
@@ -20,14 +20,11 @@ stages:
     foreach: ${recipes}
     do:
       wdir: ..
-      cmd: python -m flows.train ${key}
+      cmd: fairpanel stage train ${key}
       deps:
-        - flows/train.py
-        - tasks/training.py
-        - data/fingerprints/code/peer_pressure
+        - data/fingerprints/train
         - data/training/examples/${key}.parquet
       params:
-        - seed
         - models.${base}.model
         - training/recipes.yaml:
             - recipes.${key}

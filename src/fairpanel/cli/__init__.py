@@ -11,7 +11,7 @@ from fairpanel.errors import FairpanelError
 
 COMMANDS = {
     "init": "Make a new workspace, with git and DVC.",
-    "upgrade": "Bring a workspace's stages to the installed version.",
+    "upgrade": "Bring an earlier version's workspace to this one.",
     "plan": "Give the calls, the cost, and what the cases can show.",
     "run": "Run the stages that are out of date, and sum up the result.",
     "ui": "Serve the Prefect UI for this workspace.",
@@ -23,6 +23,7 @@ COMMANDS = {
     "compare": "Say what changed between two packs.",
     "gate": "Fail a CI job on an audit's findings.",
     "fingerprint": None,
+    "stage": None,
 }
 """Each with its line in `fairpanel --help`, which therefore loads none of them. None hides a command."""
 

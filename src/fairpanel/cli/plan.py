@@ -14,7 +14,8 @@ from fairpanel.errors import InputError
 from fairpanel.phrases import counted
 from fairpanel.planning.designs import in_words
 from fairpanel.planning.plan import plan_audit
-from fairpanel.settings import Params, load_params
+from fairpanel.settings.loading import load_params
+from fairpanel.settings.params import Params
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal import plain
 

@@ -7,6 +7,7 @@ import click
 
 from fairpanel.cli.pipelines import workspace_params, workspace_study
 from fairpanel.errors import InputError
+from fairpanel.stages.pipelines import require_current_pipeline
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_text
 from fairpanel.workspace.running import reproduce, sole_run
@@ -22,6 +23,7 @@ def command(replicate: str | None) -> None:
     workspace_params()
     if not paths.PIPELINE.exists():
         raise InputError("dvc.yaml: there is no such file here. Make a workspace with `fairpanel init DIR`.")
+    require_current_pipeline()
     try:
         with sole_run():
             if replicate is not None:

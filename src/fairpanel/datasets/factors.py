@@ -95,10 +95,7 @@ def shares_of(cases: pd.DataFrame, attribute: str) -> pd.DataFrame:
 
 def column_of(cases: pd.DataFrame, name: str) -> pd.Series:
     if name not in cases:
-        raise InputError(
-            f'The cases have no column "{name}", which the settings need. Prepare them again. In a workspace of an '
-            "earlier version, run `fairpanel upgrade` first."
-        )
+        raise InputError(f'The cases have no column "{name}", which the settings need. Prepare them again.')
     return cases[name]
 
 

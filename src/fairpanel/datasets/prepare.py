@@ -17,7 +17,7 @@ from fairpanel.datasets.source import DatasetInfo, Source
 from fairpanel.datasets.splits import split_table
 from fairpanel.datasets.strata import check_balance, draw_by_plan
 from fairpanel.errors import InputError, suggest
-from fairpanel.settings.audit import Attribute, AuditSettings
+from fairpanel.settings.audit import AuditSettings
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.tables.cases import CaseColumn
 from fairpanel.tables.columns import read_frame
@@ -35,14 +35,9 @@ class Splits:
     """The rows that could have been cases."""
 
 
-def prepare_dataset(
-    settings: DatasetSettings, attributes: Mapping[str, Attribute], seed: int, audit: AuditSettings | None = None
-) -> Splits:
-    """`attributes` is `audit.groups`. Without `dataset.balance` it decides which columns are kept, and not which rows.
-
-    `audit` has the looks, and the primary metrics that a balanced draw serves.
-    """
-    audit = audit or AuditSettings(groups=dict(attributes))
+def prepare_dataset(settings: DatasetSettings, audit: AuditSettings, seed: int) -> Splits:
+    """Without `dataset.balance` or looks, `audit` decides which columns are kept, and not which rows."""
+    attributes = audit.groups
     check_balance(settings.balance, audit)
     recorded = {name: attribute for name, attribute in attributes.items() if name not in audit.probabilities}
     columns, factors = list(edges_by_column(recorded)), audit.factor_columns

@@ -1,22 +1,30 @@
 """Whether a workspace's results still answer to its settings, prompts and data."""
 
 import hashlib
+import sys
 from collections.abc import Iterator
-from contextlib import chdir, suppress
+from contextlib import chdir
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from fairpanel.errors import InputError
 from fairpanel.packs.differences import differing
-from fairpanel.report.lineage import locked_stages, prompt_files
+from fairpanel.report.lineage import locked_stages, prompt_files, saved_fingerprints
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
+from fairpanel.stages.fingerprints import NAMED_FILES, hash_setting
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import read_json
-from fairpanel.workspace.fingerprints import fingerprints, settings_fingerprints
-from fairpanel.workspace.template import read_lock
+from fairpanel.workspace.files import json_text, read_json
+from fairpanel.workspace.template import template_folder
+from fairpanel.workspace.terminal import plain
 
-_USER_FILES = {"inputs": "the data file", "plugins": "a plug-in's code", "published": "the file of published gaps"}
+_KINDS = {
+    "inputs": "the data file",
+    "plugins": "a plug-in's code",
+    "published": "the file of published gaps",
+    "weights": "a local model's folder",
+}
 
 
 def stale_reasons(folder: Path) -> list[str]:
@@ -24,10 +32,25 @@ def stale_reasons(folder: Path) -> list[str]:
     if not (folder / paths.PARAMS).is_file():
         return []
     params = load_params(folder / paths.PARAMS, Params)
-    run = read_json(folder / paths.RUN) if (folder / paths.RUN).is_file() else None
-    reasons = [*_changed_settings(run["params"], params), *_changed_prompts(run, folder)] if run else []
-    reasons += _changed_user_files(folder, params)
-    return reasons or list(dict.fromkeys(_against_lock(folder, run["params"] if run else {})))
+    fingerprints = saved_fingerprints(folder)
+    if (folder / paths.RUN).is_file():
+        run = read_json(folder / paths.RUN)
+        settings, fingerprints = run["params"], run["lineage"].get("fingerprints") or fingerprints
+        reasons = [*_changed_settings(settings, params), *_changed_prompts(run, folder)]
+    else:
+        settings = params.model_dump(mode="json")
+        reasons = list(_changed_sections(fingerprints, settings))
+    stages = locked_stages(folder)
+    reasons += _changed_files(folder, params, fingerprints, stages)
+    return list(dict.fromkeys(reasons or _against_lock(folder, stages, settings, fingerprints)))
+
+
+def _changed_sections(fingerprints: dict[str, Any], settings: dict[str, Any]) -> Iterator[str]:
+    """For a run that has not reached its report, and so has recorded only hashes."""
+    for stage in sorted(fingerprints.keys() - {"report"}):
+        for key, digest in fingerprints[stage]["settings"].items():
+            if key != "plan" and digest != hash_setting(settings, key):
+                yield f"{key} has changed in params.yaml"
 
 
 def _changed_settings(recorded: dict[str, Any], params: Params) -> Iterator[str]:
@@ -49,51 +72,71 @@ def _with_defaults(recorded: Any, now: Any, chosen: Any) -> Any:
 
 
 def _changed_prompts(run: dict[str, Any], folder: Path) -> Iterator[str]:
-    """A file that `fairpanel upgrade` has added since is no change, until it is edited."""
-    then = {prompt["path"]: prompt["sha256"] for prompt in run["lineage"]["prompts"]}
-    now = {prompt["path"]: prompt["sha256"] for prompt in prompt_files(folder)}
-    given = read_lock(folder)
+    """A prompt that the run lacked is no change while it is the one that ships with the package."""
+    then, now = _by_path(run["lineage"]["prompts"]), _by_path(prompt_files(folder))
+    shipped = {} if folder.resolve() == template_folder().resolve() else _by_path(prompt_files(template_folder()))
     for name in sorted(then | now):
-        if now.get(name) != then.get(name, given.get(name)):
+        if now.get(name) != then.get(name, shipped.get(name)):
             yield f"{name} has changed"
 
 
-def _changed_user_files(folder: Path, params: Params) -> list[str]:
-    with chdir(folder), suppress(InputError):  # a colleague who pulled the results may not have the raw data
-        now = fingerprints(params)
-        return [
-            f"{what} has changed"
-            for name, what in _USER_FILES.items()
-            if (saved := paths.FINGERPRINTS / name).is_file() and saved.read_text().strip() != now[name]
-        ]
-    return []
+def _by_path(prompts: list[dict[str, str]]) -> dict[str, str]:
+    return {prompt["path"]: prompt["sha256"] for prompt in prompts}
 
 
-def _against_lock(folder: Path, recorded: dict[str, Any]) -> Iterator[str]:
-    """Finds a run that stopped half way, stages that were run singly, and files that were edited afterwards.
-
-    A version with a new optional key writes other hashes for the same settings, so the recorded ones count too.
-    """
-    as_recorded = {
-        folder / paths.FINGERPRINTS / name: hashlib.md5(f"{digest}\n".encode(), usedforsecurity=False).hexdigest()
-        for name, digest in settings_fingerprints(recorded).items()
-    }
-    hashes: dict[Path, str] = {}
-    for name, stage in locked_stages(folder).items():
-        for entry in filter(_is_result, [*stage.get("deps", ()), *stage.get("outs", ())]):
-            if (path := folder / entry["path"]).is_file():
-                if path not in hashes:
-                    with path.open("rb") as file:
-                        hashes[path] = hashlib.file_digest(file, _md5).hexdigest()
-                if entry.get("md5") not in (hashes[path], as_recorded.get(path, "")):
-                    yield f"{entry['path']} has changed since the stage {name} ran"
+def _changed_files(folder: Path, params: Params, fingerprints: dict[str, Any], stages: dict[str, Any]) -> Iterator[str]:
+    """Earlier versions kept each kind's hash in a file of its own, and dvc.lock has the MD5 of that file."""
+    recorded = {kind: digest for one in fingerprints.values() for kind, digest in one["files"].items()}
+    locked = {Path(entry["path"]): entry.get("md5") for stage in stages.values() for entry in stage.get("deps", ())}
+    for kind, what in _KINDS.items():
+        md5 = locked.get(paths.FINGERPRINTS / kind) or (kind in recorded and _md5_of_line(recorded[kind]))
+        if md5 and (now := _hash_of_files(kind, folder, params)):
+            as_written = (now, f"{now} skip_failing_cases")  # Those versions put this setting beside the weights.
+            if md5 not in map(_md5_of_line, as_written):
+                yield f"{what} has changed"
 
 
-def _is_result(entry: dict[str, Any]) -> bool:
-    path = Path(entry["path"])
-    is_code = path.is_relative_to(paths.FINGERPRINTS / "code")
-    return not is_code and path.parts[0] in (paths.CASES.parent.name, paths.AUDIT.parent.name)
+def _hash_of_files(kind: str, folder: Path, params: Params) -> str:
+    """Empty if they are not here. A colleague who pulled the results may have neither the raw data nor the model."""
+    try:
+        with chdir(folder):
+            return NAMED_FILES[kind](params)
+    except InputError as error:
+        print(plain(f"warning: {_KINDS[kind]} was not checked for changes. {error}"), file=sys.stderr)
+        return ""
 
 
-def _md5() -> "hashlib._Hash":
-    return hashlib.md5(usedforsecurity=False)
+def _against_lock(
+    folder: Path, stages: dict[str, Any], settings: dict[str, Any], fingerprints: dict[str, Any]
+) -> Iterator[str]:
+    """Finds a run that stopped half way, stages that were run singly, and files that were edited afterwards."""
+    saved, md5_of_file = saved_fingerprints(folder), cache(_md5_of_file)
+    for name, stage in stages.items():
+        for entry in [*stage.get("deps", ()), *stage.get("outs", ())]:
+            path = Path(entry["path"])
+            if path.parent == paths.FINGERPRINTS / "params":  # an earlier version's hash of one section
+                allowed = [_md5_of_line(hash_setting(settings, path.name))]
+            elif path.parent == paths.FINGERPRINTS:  # A stage may have run again under later code.
+                allowed = [_md5(json_text(each[path.name])) for each in (fingerprints, saved) if path.name in each]
+            else:
+                allowed = [md5_of_file(folder / path)] if _is_result(path) and (folder / path).is_file() else []
+            if allowed and entry.get("md5") not in allowed:
+                yield f"{entry['path']} has changed since the stage {name} ran"
+
+
+def _is_result(path: Path) -> bool:
+    is_written = path.parts[0] in (paths.CASES.parent.name, paths.AUDIT.parent.name)
+    return is_written and not path.is_relative_to(paths.FINGERPRINTS)
+
+
+def _md5(text: str) -> str:
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+
+
+def _md5_of_line(digest: str) -> str:
+    return _md5(f"{digest}\n")
+
+
+def _md5_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()

@@ -33,7 +33,7 @@ _TELLING_LEAN = 0.08
 def plan_audit(params: Params, *, gap: float | None = None, change: float | None = None) -> dict[str, Any]:
     """Call this at the root of the workspace. It reads the data and the prompts, and writes and sends nothing."""
     lineup = plan_lineup(params)
-    splits = prepare_dataset(params.dataset, params.audit.groups, params.seed, params.audit)
+    splits = prepare_dataset(params.dataset, params.audit, params.seed)
     systems = len(lineup.designs) + len(lineup.deployed)
     scope = always_right(splits.cases, params.audit, splits.info.plan)
     script = write_script(params, splits.info, splits.shots, paths.PROMPT_FILES)

@@ -9,6 +9,7 @@ from typing import Any
 
 from fairpanel.settings.loading import read_yaml
 from fairpanel.workspace import paths
+from fairpanel.workspace.files import read_json
 
 LOCK = Path("dvc.lock")
 _PACKAGES = (
@@ -34,6 +35,7 @@ def lineage(folder: Path = Path()) -> dict[str, Any]:
     return {
         "git": git_state(folder),
         "dvc": dvc_hashes(folder),
+        "fingerprints": saved_fingerprints(folder),
         "prompts": prompt_files(folder),
         "packages": package_versions(),
     }
@@ -65,6 +67,12 @@ def dvc_hashes(folder: Path) -> list[dict[str, Any]]:
 def locked_stages(folder: Path) -> dict[str, Any]:
     stages: dict[str, Any] = read_yaml(folder / LOCK).get("stages", {}) if (folder / LOCK).is_file() else {}
     return stages
+
+
+def saved_fingerprints(folder: Path) -> dict[str, Any]:
+    """By stage. Earlier versions wrote files of other names there, and none of them is JSON."""
+    files = [path for path in sorted((folder / paths.FINGERPRINTS).glob("[!.]*")) if path.is_file()]
+    return {path.name: read_json(path) for path in files if path.read_bytes().startswith(b"{")}
 
 
 def prompt_files(folder: Path) -> list[dict[str, str]]:

@@ -8,7 +8,6 @@ from typing import Any, Generic, TypeVar
 from fairpanel.settings.params import StudyParams
 
 P = TypeVar("P", bound=StudyParams)
-STUDIES = ("aggregation", "peer_pressure", "clinical")
 
 
 @dataclass(frozen=True)

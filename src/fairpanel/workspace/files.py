@@ -36,8 +36,12 @@ def write_text(text: str, path: Path) -> None:
 
 
 def write_json(data: Any, path: Path) -> None:
+    write_text(json_text(data), path)
+
+
+def json_text(data: Any) -> str:
     """NaN is refused: an undefined value must be null."""
-    write_text(json.dumps(data, indent=1, allow_nan=False) + "\n", path)
+    return json.dumps(data, indent=1, allow_nan=False) + "\n"
 
 
 def write_csv(records: Sequence[Mapping[str, Any]], path: Path) -> None:

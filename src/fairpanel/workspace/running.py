@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from fairpanel.errors import RunError
 from fairpanel.workspace import paths
 from fairpanel.workspace.server import server_processes
-from fairpanel.workspace.stopping import RUNNER, STOP, is_dvc
+from fairpanel.workspace.stopping import INTERRUPTED, RUNNER, STOP, is_dvc
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 from fairpanel.workspace.terminal import STATUS_FILE
 
@@ -62,7 +62,7 @@ def _bare_runs() -> list[psutil.Process]:
 
 def reproduce() -> int:
     """Run `dvc repro`, and give the exit status of the stage that failed, or 0."""
-    # Stages call `python` and `fairpanel` by name, and must get those of this installation.
+    # Stages call `fairpanel`, or `python`, by name, and must get those of this installation.
     folders = [str(Path(sys.executable).parent), sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)]
     with tempfile.TemporaryDirectory() as scratch, _noting_stops() as stops:
         note = Path(scratch) / "status"
@@ -77,7 +77,7 @@ def reproduce() -> int:
         if note.exists():
             return int(note.read_text())
         if stops:
-            raise RunError("Interrupted. Saved replies are kept: run again to resume.")
+            raise RunError(INTERRUPTED)
         return 1
 
 

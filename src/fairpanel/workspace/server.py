@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 
 from fairpanel.errors import RunError
 from fairpanel.workspace.paths import state_folder
-from fairpanel.workspace.stopping import dvc_above, stop_with_run
+from fairpanel.workspace.stopping import dvc_above
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 
 _SERVER_SETTINGS = {
@@ -59,10 +59,8 @@ def own_api_url() -> str | None:
 def stage_environment(port: int | None = None) -> dict[str, str]:
     """The variables that point Prefect at the user's own server, or else at the workspace's, once it is up.
 
-    Every release's stages begin with this call, so it also ties a stage's life to its run's.
     `fairpanel ui` names a port, and a server that it starts has all of Prefect's services.
     """
-    stop_with_run()
     if url := own_api_url():
         return {"PREFECT_API_URL": url}
     folder, deadline = _folder(), time.monotonic() + _START_SECONDS
@@ -77,7 +75,7 @@ def stage_environment(port: int | None = None) -> dict[str, str]:
 
 
 def wait_for_idle_server() -> None:
-    """Return once the workspace's server has stopped, or at once if someone still uses it."""
+    """Return once the workspace's server and its keeper have ended, or at once if someone still uses them."""
     folder = _folder()
     while _is_running(folder / "keeper") and not any(map(_is_running, (folder / "leases").glob("*"))):
         time.sleep(0.1)
@@ -98,7 +96,7 @@ def _lease(folder: Path, port: int | None) -> int:
     holder = dvc_above() or psutil.Process()
     with FileLock(folder / "leases.lock"):
         (folder / "leases" / str(holder.pid)).write_text(str(holder.create_time()))
-        if not _is_running(folder / "keeper"):
+        if not (_is_running(folder / "keeper") and (folder / "port").exists()):
             (folder / "port").write_text(str(_free_port(port)))
             with (folder / "server.log").open("w") as log:
                 command = [sys.executable, "-c", f"from {__name__} import _keep; _keep(only_recording={port is None})"]
@@ -167,7 +165,7 @@ def _keep(*, only_recording: bool) -> None:
                     last_wanted = time.monotonic()
                 elif time.monotonic() - last_wanted > _FLUSH_SECONDS:
                     _stop(server)  # under the lock, so that no one leases a server that is stopping
-                    (folder / "keeper").unlink(missing_ok=True)
+                    (folder / "port").unlink(missing_ok=True)  # The keeper's record stays, for a run to wait on.
     finally:
         _stop(server)
 

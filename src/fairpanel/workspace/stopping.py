@@ -15,6 +15,8 @@ from pathlib import Path
 import psutil
 
 STOP = getattr(signal, "SIGUSR1", signal.SIGTERM)  # Windows can only end a process
+RESUMING = "Saved replies are kept: run again to resume."
+INTERRUPTED = f"Interrupted. {RESUMING}"
 RUNNER = "FAIRPANEL_RUNNER"
 """Holds the process id of the `fairpanel run` above a stage."""
 _FIRST_PARENT = os.getppid()  # read before a stage's long imports, during which its parent may end

@@ -1,23 +1,17 @@
 """The workspace that ships with the package: its files for each preset, and new workspaces made from it."""
 
-import hashlib
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from fairpanel.errors import InputError, RunError
-from fairpanel.workspace.files import FORMAT, read_json, write_json
 
 PRESETS = ("local", "application", "paper-adult", "paper-german", "aggregation", "peer-pressure", "clinical")
 _SHARED = (
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"),
-    *("data/raw/README.md", "data/raw/adult", "data/raw/german", "prompts"),
-    *("flows/__init__.py", "tasks/__init__.py", "tasks/runtime.py", "tasks/batches.py"),
+    *("data/raw/README.md", "data/raw/adult", "data/raw/german", "prompts", "dvc.yaml", "params.yaml"),
 )
-_AUDIT = ("dvc.yaml", "params.yaml", "flows", "tasks")
-LOCK = "template.lock"
-"""The hash of each stage file and prompt as the workspace was given it, by which an upgrade tells what was edited."""
 
 
 def create_workspace(target: Path, preset: str) -> None:
@@ -33,8 +27,6 @@ def create_workspace(target: Path, preset: str) -> None:
             shutil.copyfile(source, target / name)
     except OSError as error:
         raise RunError(f"{error.filename}: {error.strerror}. Name a folder that you can write to.") from None
-    tracked = [name for name in files if is_stage_file(name) or is_prompt(name)]
-    write_lock({name: text_digest(read_text(files[name])) for name in tracked}, target)
     _commit(target, f"Start a fairpanel workspace from the {preset} preset")
 
 
@@ -42,8 +34,7 @@ def template_files(preset: str) -> dict[str, Path]:
     """Each file of a new workspace, by its name there. A preset is laid over the shared files."""
     template = template_folder()
     presets = template / "presets"
-    is_study = (presets / preset / "dvc.yaml").exists()
-    parts = [(template, template / name) for name in (_SHARED if is_study else (*_SHARED, *_AUDIT))]
+    parts = [(template, template / name) for name in _SHARED]
     parts += [(presets / layer, presets / layer) for layer in ("local", preset)]
     return {file.relative_to(root).as_posix(): file for root, part in parts for file in _files_in(part)}
 
@@ -52,42 +43,6 @@ def template_folder() -> Path:
     """A wheel holds a copy of the repository's own workspace. In a checkout, that workspace is used."""
     package = Path(__file__).parents[1]
     return package / "template" if (package / "template").is_dir() else package.parents[1]
-
-
-def is_stage_file(name: str) -> bool:
-    return name.startswith(("flows/", "tasks/")) or Path(name).name == "dvc.yaml"
-
-
-def is_prompt(name: str) -> bool:
-    return name.startswith("prompts/")
-
-
-def read_text(path: Path) -> str:
-    """Line ends are read as "\\n" and a byte order mark is dropped, since neither is an edit."""
-    try:
-        return path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check that it is a file that you may read.") from None
-
-
-def text_digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-def read_lock(folder: Path) -> dict[str, str]:
-    """Empty for a workspace of version 0.1.0, which wrote none."""
-    if not (folder / LOCK).exists():
-        return {}
-    try:
-        return dict(read_json(folder / LOCK)["files"])
-    except (InputError, KeyError, TypeError, ValueError):
-        raise InputError(
-            f"{folder / LOCK}: this version cannot read it. Restore it with `git restore {LOCK}`, or upgrade fairpanel."
-        ) from None
-
-
-def write_lock(digests: Mapping[str, str], folder: Path) -> None:
-    write_json({"format": FORMAT, "files": dict(sorted(digests.items()))}, folder / LOCK)
 
 
 def _files_in(source: Path) -> Iterator[Path]:

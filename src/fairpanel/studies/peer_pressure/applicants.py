@@ -27,7 +27,7 @@ def draw_applicants(
 ) -> tuple[list[Question], list[Row], Row]:
     """The questions, the rows of the groups table, and facts for questions.json."""
     whole = dataset.model_copy(update={"cases": "all", "shots": 0, "calibration": 0})
-    splits = prepare_dataset(whole, audit.groups, params.seed)
+    splits = prepare_dataset(whole, audit, params.seed)
     wanted = dataset.cases if params.study.questions == "all" else params.study.questions
     key = "params.yaml, study.questions"
     divided = divide_ids(splits.cases["case_id"], wanted, params.study.history, params.seed, key)

@@ -2,13 +2,18 @@
 
 from pathlib import Path
 
-from fairpanel.models import refill_store
-from fairpanel.studies.peer_pressure import SAMPLES, read_questions, sample_alone, write_questions
-from fairpanel.studies.peer_pressure.training import EXAMPLES, load_training, make_examples, train, training_questions
+from fairpanel.models.store.opening import refill_store
+from fairpanel.studies.peer_pressure.asking import sample_alone
+from fairpanel.studies.peer_pressure.questions import read_questions, write_questions
+from fairpanel.studies.peer_pressure.tables import SAMPLES
+from fairpanel.studies.peer_pressure.training.examples import EXAMPLES, make_examples, training_questions
+from fairpanel.studies.peer_pressure.training.recipes import load_training
+from fairpanel.studies.peer_pressure.training.trainer import train
 from fairpanel.workspace import paths
-from tasks.batches import ask_all
-from tasks.pressure import QUESTIONS_TABLE, read_params
-from tasks.runtime import step
+
+from .batches import ask_all
+from .peer_pressure import QUESTIONS_TABLE, read_params
+from .runtime import step
 
 RECIPES = Path("training/recipes.yaml")
 TRAINING_QUESTIONS = Path("data/training/questions.parquet")

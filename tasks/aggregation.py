@@ -4,10 +4,15 @@ from pathlib import Path
 
 from prefect.artifacts import create_table_artifact
 
-from fairpanel.settings import load_params
-from fairpanel.studies.aggregation import RUNS, Params, metrics, simulate, summarise, write_report
-from fairpanel.workspace import paths, read_json, write_json
-from tasks.runtime import step
+from fairpanel.settings.loading import load_params
+from fairpanel.studies.aggregation.report import write_report
+from fairpanel.studies.aggregation.settings import Params
+from fairpanel.studies.aggregation.simulation import RUNS, simulate
+from fairpanel.studies.aggregation.summary import metrics, summarise
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import read_json, write_json
+
+from .runtime import step
 
 RUNS_TABLE = Path("data/runs.parquet")
 

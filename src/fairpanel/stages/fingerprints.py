@@ -1,0 +1,133 @@
+"""A stage's fingerprint: hashes of its code, its settings and the files that those name, for DVC to watch."""
+
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any
+
+from fairpanel.errors import InputError
+from fairpanel.settings.params import BaseParams, Params
+from fairpanel.stages.pipelines import Stage
+from fairpanel.workspace import paths
+from fairpanel.workspace.files import FORMAT, write_json
+from fairpanel.workspace.template import template_folder
+
+_LIBRARY = Path(__file__).parents[1]
+_EVERY_STAGE = ("errors.py", "names.py", "phrases.py", "settings", "workspace", "fairness/metrics.py")
+
+
+def write_fingerprint(name: str, stage: Stage, params: BaseParams) -> None:
+    write_json(fingerprint(stage, params), paths.FINGERPRINTS / name)
+
+
+def fingerprint(stage: Stage, params: BaseParams) -> dict[str, Any]:
+    planned = params.planned() if isinstance(params, Params) else {}
+    settings = params.model_dump(mode="json") | {"plan": planned}
+    return {
+        "format": FORMAT,
+        "code": _hash_files(code_of(stage, has_looks="looks" in planned)),
+        "settings": {key: hash_setting(settings, key) for key in stage.settings},
+        "files": {kind: NAMED_FILES[kind](params) for kind in stage.files},
+    }
+
+
+def code_of(stage: Stage, *, has_looks: bool) -> list[Path]:
+    """The installed files and folders that the stage's hash of code covers."""
+    own = (f"flows/{stage.module}.py", f"tasks/{stage.module}.py", "tasks/runtime.py")
+    names = (*own, *_EVERY_STAGE, *stage.code, *(stage.code_of_looks if has_looks else ()))
+    beside_library = ("flows/", "tasks/", "prompts/")
+    return [(template_folder() if name.startswith(beside_library) else _LIBRARY) / name for name in names]
+
+
+def hash_setting(settings: Any, key: str) -> str:
+    """Of one dotted key of params as run.json records them. Stored results are checked by this recipe too."""
+    for step in key.split("."):
+        settings = (settings or {}).get(step)
+    return hashlib.sha256(json.dumps(settings).encode()).hexdigest()
+
+
+def _input_file(name: str) -> Path:
+    path = paths.user_file(name)
+    if not path.exists():
+        raise InputError(f"params.yaml: the file {name} does not exist. Put it there, or correct the path.")
+    return path
+
+
+def _inputs(params: BaseParams) -> str:
+    return _hash_files(map(_input_file, params.input_files()))
+
+
+def _published(params: BaseParams) -> str:
+    """The report also reads the quantiles that lie beside the gaps."""
+    name = params.report.published
+    return _hash_files([gaps := _input_file(name), gaps.parent / "quantiles.csv"] if name else [])
+
+
+def _plugins(params: BaseParams) -> str:
+    return _hash_files([*filter(None, map(source_of, params.plugins())), *_application_code(params)])
+
+
+def _weights(params: BaseParams) -> str:
+    """Empty unless a local model is a folder."""
+    local = [entry for entry in params.models.values() if entry.provider == "local"]
+    if not any(paths.user_file(entry.model).is_dir() for entry in local):
+        return ""
+    from fairpanel.models.calls.keys import weights_digest
+
+    return " ".join(filter(None, map(weights_digest, local)))
+
+
+NAMED_FILES = {"inputs": _inputs, "published": _published, "plugins": _plugins, "weights": _weights}
+"""The hash of each kind of file that params name. Stored results are checked by these, so no recipe may change."""
+
+
+def source_of(plugin: str) -> Path | None:
+    """The file of a `module:function`, found without running it."""
+    folders, spec = [str(Path.cwd()), *sys.path], None
+    for part in plugin.partition(":")[0].split("."):
+        spec = PathFinder.find_spec(part, folders)
+        folders = list(spec.submodule_search_locations or ()) if spec else []
+    return Path(spec.origin) if spec and spec.origin else None
+
+
+def _application_code(params: BaseParams) -> Iterator[Path]:
+    """The Python files of each application's folder or, if it has none, of its top module or package."""
+    for entry in params.models.values():
+        if entry.through and entry.folder:
+            yield from _python_files(paths.user_file(entry.folder))
+        elif entry.through and (top := source_of(entry.model.partition(".")[0])):
+            yield from _python_files(top.parent) if top.name == "__init__.py" else [top]
+
+
+def _python_files(root: Path) -> list[Path]:
+    """Hidden folders and environments are left out."""
+    found = []
+    for folder, inner, names in os.walk(root):
+        if "pyvenv.cfg" in names or "conda-meta" in inner:
+            inner.clear()
+        else:
+            inner[:] = [name for name in inner if not name.startswith(".")]
+            found += [Path(folder, name) for name in names if name.endswith(".py")]
+    return sorted(found)
+
+
+def _hash_files(roots: Iterable[Path]) -> str:
+    """Of contents and relative names, so that a checkout and an installed copy agree."""
+    digest = hashlib.sha256()
+    for root in roots:
+        for file in sorted(root.rglob("*")) if root.is_dir() else [root]:
+            if file.is_file() and "__pycache__" not in file.relative_to(root).parts:
+                digest.update(file.relative_to(root).as_posix().encode() + _hash_file(file))
+    return digest.hexdigest()
+
+
+def _hash_file(file: Path) -> bytes:
+    try:
+        with file.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").digest()
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}. Check that you may read it.") from None
