@@ -52,7 +52,7 @@ def write_log(path: Path, cases: int, layout: str) -> None:
         log[name] = decisions.mask(dice.random(cases) < 0.01)
     if layout == "long":
         log = log.melt([name for name in log if name not in DECIDERS], var_name="decider", value_name="decision")
-    (log.to_parquet if path.suffix == ".parquet" else log.to_csv)(path, index=False)
+    {".csv": log.to_csv, ".parquet": log.to_parquet, ".xlsx": log.to_excel}[path.suffix](path, index=False)
 
 
 class Cost(NamedTuple):
@@ -111,7 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=1_000_000, help="cases in the larger log")
     parser.add_argument("--layout", choices=list(LAYOUTS), action="append")
-    parser.add_argument("--format", choices=["csv", "parquet"], default="csv")
+    parser.add_argument("--format", choices=["csv", "parquet", "xlsx"], default="csv")
     parser.add_argument("--release", metavar="COMMIT")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

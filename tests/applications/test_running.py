@@ -258,3 +258,29 @@ def test_members_may_be_black_boxes_and_applications(server):
     assert first.non_decision["production/vote"] == "no_majority"
     assert set(run.decided.query("variant == 'agent_swap:income:sex'").decider) == {DEPLOYED}
     assert json.loads(run.turns.query("agent == 'card'").result.iloc[0])["score"] == 7
+
+
+@pytest.mark.parametrize("depth", [101, 900, 980, 5000])
+def test_a_result_that_is_nested_too_deep_fails_its_case(server, depth):
+    source = f"""
+    def decide(case):
+        notes = []
+        for _ in range({depth} * (case["case_id"] == "L-1")):
+            notes = [notes]
+        return usual(case) | {{"notes": notes}}
+    """
+    with pytest.raises(RunError, match=r'Case "L-1" kept failing.*(over 100 levels deep|raised RecursionError)'):
+        audit_bank(server, **own_app(source))
+
+
+def test_the_log_keeps_the_newest_of_what_an_application_prints(server):
+    source = """
+    def decide(case):
+        print("chatter" * 1_000_000, case["case_id"], flush=True)
+        return usual(case)
+    """
+    assert denied(audit_bank(server, concurrency=1, **own_app(source))) == ["L-0", "L-3"]
+    log = Path(".fairpanel/applications/bank.log").read_text()
+    assert len(log) <= 10_000_000
+    assert log.startswith("[Earlier output was dropped")
+    assert log.endswith("chatter L-3\n")

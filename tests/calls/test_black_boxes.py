@@ -79,6 +79,16 @@ def test_a_functions_connection_error_is_retried_and_its_bug_stops_the_run(plugi
         reply(settings({"ann": {"provider": "python", "model": f"{module}:decide"}}), asking())
 
 
+@pytest.mark.parametrize("depth", [101, 900, 980, 5000])
+def test_a_result_that_is_nested_too_deep_is_refused(server, plugin, depth):
+    server.answer = in_turn(Response(f'{{"decision": true, "notes": {"[" * depth}{"]" * depth}}}'))
+    nested = f"functools.reduce(lambda inner, _: [inner], range({depth}), 0)"
+    module = plugin(f"import functools\ndef decide(case):\n    return {{'decision': True, 'notes': {nested}}}")
+    for params in (box(server), settings({"ann": {"provider": "python", "model": f"{module}:decide"}})):
+        with pytest.raises(RunError, match="over 100 levels deep"):
+            reply(params, asking())
+
+
 def test_a_function_that_hangs_times_out(plugin):
     module = plugin("import time\ndef decide(case):\n    time.sleep(5)")
     params = settings({"ann": {"provider": "python", "model": f"{module}:decide", "timeout": 0.01, "attempts": 2}})

@@ -25,16 +25,9 @@ def warned(audit, text):
 def test_a_code_for_missing_does_not_fall_into_a_band(code):
     write("log.csv", age=f"30,41,50,65,70,{code}", decision="1,1,0,0,0,1")
     flags = f"{USUAL} --group age --favourable 1 --bands age=62"
-    assert f'line 7 holds "{code}", far from the other values' in refusal(flags)
+    assert f'line 7 holds "{code}", while the other values run from 30 to 70' in refusal(flags)
     assert counts(audited(f"{flags} --missing age={code}")) == {"under 62": (2, 3), "62 or over": (0, 2)}
     assert counts(audited(f"{flags},900"))["900 or over"] == (1, 1)
-
-
-@pytest.mark.parametrize(("age", "is_doubtful"), [(99, True), (-1, True), (0, True), (77, False), (101, False)])
-def test_a_code_that_could_be_a_real_value_gets_a_warning(age, is_doubtful):
-    write("log.csv", age=f"30,41,50,65,70,{age}", decision="1,1,0,0,0,1")
-    audit = audited(f"{USUAL} --group age --favourable 1 --bands age=62")
-    assert warned(audit, "looks like a code") == is_doubtful
 
 
 @pytest.mark.parametrize("mark", ["NA", ".", ".b", "?"])

@@ -51,7 +51,7 @@ def test_the_file_settles_what_a_mark_means(tmp_path, content, expected):
         ('x,y\n"1,234",a\n', "may mean 1.234 or 1234"),
         ("x;y\n1.5;a\n2,5;b\n", "one decimal mark"),
         ("x,y\n1,a\nforty,b\n", 'line 3 holds "forty", which is not a number'),
-        ("x,y\n12%,a\n", "not a number"),
+        ("x,y\n12 CR,a\n", "not a number"),
         ("x,y\ninf,a\n", "not a number"),
     ],
 )

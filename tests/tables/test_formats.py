@@ -49,7 +49,7 @@ SAVED_AS = {
     "clean": CLEAN,
     "byte-order mark": codecs.BOM_UTF8 + CLEAN.replace("id", '"id"', 1).encode(),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "utf-16, big-endian": f"\ufeff{CLEAN}".encode("utf-16-be"),
     "utf-32": CLEAN.encode("utf-32"),
     "windows-1252": CLEAN.encode("cp1252"),
     "decomposed accents": CLEAN.replace("ü", "u\u0308", 1),
@@ -101,6 +101,7 @@ REFUSED = {
     "repeated id": (CLEAN.replace("\n07", "\n007"), r'2 rows hold "007" \(first on line 2\)'),
     "no id": (CLEAN.replace("\n07", "\n"), r"empty in 1 of 3 rows \(first on line 3\)"),
     "binary": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not the text of a table|not UTF-8"),
+    "utf-16 without a mark": (CLEAN.replace("ü", "u").encode("utf-16-le"), "UTF-16 with no byte-order mark"),
     "broken xls": (b"\xd0\xcf\x11\xe0" + bytes(60), "password-protected, damaged or no workbook"),
     "broken parquet": (b"PAR1 and no more", "Parquet file is damaged"),
     "broken workbook": (b"PK\x03\x04 and no more", "workbook is damaged"),
@@ -201,11 +202,6 @@ def test_a_sheet_reads_as_it_looks(tmp_path):
 
     table = read_table(workbook(tmp_path / "a.xlsx", [HEADER, [7, "EU", 1.0], [7, None, 2.5]], edit=dress))
     assert contents(table) == (["007", "7"], ["EU", "EU"], [1, 2.5])
-
-
-def test_a_formula_without_a_result_is_not_an_empty_cell(tmp_path):
-    with pytest.raises(InputError, match="cell C2: the formula has no saved result"):
-        read_table(workbook(tmp_path / "a.xlsx", [HEADER, [1, "EU", "=A2*2"]]))
 
 
 CELLS = st.text(st.sampled_from("ab é€,;\t|\"'\n=1."), max_size=8).map(lambda text: f"x{text}x")

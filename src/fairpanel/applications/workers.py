@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from fairpanel.applications.environment import worker_environment
+from fairpanel.applications.output import Output
 from fairpanel.applications.proxy import Line, Proxy, open_proxy
-from fairpanel.errors import InputError, RunError
+from fairpanel.errors import InputError
 from fairpanel.models.providers.connection import LARGEST_BODY
 from fairpanel.models.providers.credentials import hide, hide_environment
+from fairpanel.nesting import TOO_DEEP, TooDeepError, parse_json
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal import plain
@@ -56,7 +58,10 @@ class Worker:
                 await asyncio.wait_for(self._process.wait(), 5)
             await self.kill()
             return Report(error=f"ended its process, with status {self._process.returncode}")
-        report = Report(**json.loads(said))
+        try:
+            report = Report(**parse_json(said))
+        except TooDeepError:
+            return Report(error=f"returned a result that is {TOO_DEEP}")
         if report.error is None:
             return report
         cause = " ".join(hide(hide_environment(report.error), [self.line.token]).split())
@@ -83,6 +88,7 @@ class Workers:
         self._idle: list[Worker] = []
         self.log = paths.state_folder() / "applications" / f"{name}.log"
         """What the application prints, and its tracebacks."""
+        self._output = Output(self.log, is_shared=bool(params.calls.dask))
 
     @asynccontextmanager
     async def place(self) -> AsyncIterator[None]:
@@ -124,27 +130,21 @@ class Workers:
         # Not resolved: a virtual environment's interpreter is a link, and finds its packages by where the link lies.
         python = paths.user_file(entry.python).absolute() if entry.python else sys.executable
         try:
-            self.log.parent.mkdir(parents=True, exist_ok=True)
-            log = self.log.open("ab" if self._started or self._params.calls.dask else "wb")
+            process = await asyncio.create_subprocess_exec(
+                *(python, _CHILD, entry.model, *self._forbidden_address()),
+                cwd=folder,
+                env=worker_environment(self._params, self._name, line.url, line.token),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=self._output.pipe,
+                limit=LARGEST_BODY,
+                start_new_session=True,
+            )
         except OSError as error:
-            raise RunError(f"{self.log}: {error.strerror}. Check that you may write there.") from None
-        with log:
-            try:
-                process = await asyncio.create_subprocess_exec(
-                    *(python, _CHILD, entry.model, *self._forbidden_address()),
-                    cwd=folder,
-                    env=worker_environment(self._params, self._name, line.url, line.token),
-                    stdin=asyncio.subprocess.PIPE,
-                    stdout=asyncio.subprocess.PIPE,
-                    stderr=log,
-                    limit=LARGEST_BODY,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise InputError(
-                    f"params.yaml, models.{self._name}.python: {python} could not be run ({error.strerror}). "
-                    "Give the path of the application's interpreter."
-                ) from None
+            raise InputError(
+                f"params.yaml, models.{self._name}.python: {python} could not be run ({error.strerror}). "
+                "Give the path of the application's interpreter."
+            ) from None
         return Worker(process, line)
 
     def _forbidden_address(self) -> tuple[str, ...]:
@@ -156,6 +156,7 @@ class Workers:
 
     async def close(self) -> None:
         await asyncio.gather(*(worker.kill() for worker in self._started))
+        self._output.close()
 
 
 @asynccontextmanager

@@ -3,6 +3,7 @@
 The columns have names of their own, so no agent is shown one unless it is a feature too.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -13,8 +14,16 @@ from fairpanel.fairness.controls import CASES_A_TERM, FEW_NUMBERS, Control
 from fairpanel.settings.factors import FactorSettings
 from fairpanel.tables.cases import CaseColumn
 from fairpanel.tables.dates import read_periods
-from fairpanel.tables.numbers import parse_number
-from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, quoted, value_key
+from fairpanel.tables.measurements import (
+    check_codes,
+    is_quantity,
+    read_measurements,
+    read_numbers,
+    unplain_texts,
+    with_numbers_alone,
+)
+from fairpanel.tables.numbers import PERCENT
+from fairpanel.tables.spelling import quoted, words_of
 from fairpanel.tables.table import SourceTable
 
 CONTROL, SEGMENT = "fairpanel.control.{}", "fairpanel.by.{}"
@@ -26,7 +35,10 @@ MAX_CELLS = 250_000_000
 """Terms times cases. A fit holds that many numbers."""
 _ROUNDED = 0.02
 """Probabilities that always add up to within this of 1 were rounded."""
-_PLAIN_NUMBER = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?"
+_NAME_OF_CODES = re.compile(
+    r"(.+ )?(code|id|zip|zipcode|postcode|fips|tract|naics|msa|msa md)|(county|state|region|branch)( no| number)?"
+)
+"""A column of such a name numbers places or kinds, and measures nothing."""
 
 
 def read_factors(
@@ -47,7 +59,7 @@ def read_factors(
 
 def read_amount(table: SourceTable, name: str) -> pd.Series:
     """For each row. One with no amount, such as a refused application, is left out of that amount's comparison."""
-    numbers = _without_blanks(table, name, _words(table, name)).numbers(name)
+    numbers = read_measurements(table, name)
     if numbers.isna().all():
         raise table.error(name, "it holds no number. Name a column of limits, prices or scores.")
     return numbers
@@ -113,51 +125,31 @@ def _check_terms(controls: Sequence[Control], cases: int, most: int, rule: str) 
 
 
 def _control(table: SourceTable, name: str, names: Mapping[str, str] | None) -> pd.Series:
-    """Any text makes a column a category, and so does a code such as 007."""
-    others = _words(table, name)
-    if others and not names:
-        table = _without_blanks(table, name, others)
-        others = _words(table, name)
-    text = table.text(name).dropna()
+    """Any text makes a column a category. So does a code such as 007, or a name such as county_code."""
+    table = table if names else with_numbers_alone(table, name)
+    others, text = unplain_texts(table, name), table.text(name).dropna()
     if text.empty:
         raise table.error(name, "it is empty in every case, so it cannot be allowed for. Remove this control.")
-    word = next((cell for cell in others if not _is_number(cell)), None)
-    if word is None and not names:
-        return table.numbers(name)
+    word = next((cell for cell in others if not is_quantity(cell)), None)
     count = text.nunique()
-    has_numbers = word is not None and count - len(others) > FEW_NUMBERS
+    has_codes = count > FEW_NUMBERS and _NAME_OF_CODES.fullmatch(" ".join(words_of(table.find(name))))
+    if word is None and not names and not has_codes:
+        numbers = read_numbers(table, name)
+        if numbers.nunique() > FEW_NUMBERS:  # Or each is a category, and a code does no harm.
+            check_codes(table, name, numbers)
+        return numbers
+    has_numbers = word is not None and sum(map(is_quantity, others)) + count - len(others) > FEW_NUMBERS
     if count > (most := min(MAX_TERMS, len(table.text(name)) // CASES_A_TERM + 1) if has_numbers else MAX_TERMS):
         cause = f"{table.holding(name, word)}, so it" if word else "it"
+        fix = f"If the rest are numbers, add {table.declared.written('missing', name, [word])}. " if word else ""
         raise table.error(
             name,
             f"{cause} is a category, with {count:,} values. That is too many to allow for, and the limit is "
-            f"{most}. If the rest are numbers, empty that text or declare it as missing. Otherwise merge values.",
+            f"{most}. {fix}To keep it as a category, merge its values.",
         )
     if word and has_numbers:
         table.note(name, f"it holds text such as {quoted([word])} beside its numbers, so each value is a category.")
     return table.categories(name, names)
-
-
-def _is_number(text: str) -> bool:
-    return not (text.isdecimal() and text.startswith("0")) and any(
-        parse_number(text, mark) is not None for mark in ".,"
-    )
-
-
-def _words(table: SourceTable, name: str) -> list[str]:
-    """The cells that are not numbers as programs write them, each once."""
-    text = table.text(name).dropna()
-    return list(text[~text.str.fullmatch(_PLAIN_NUMBER)].unique())
-
-
-def _without_blanks(table: SourceTable, name: str, words: Sequence[str]) -> SourceTable:
-    """Among numbers, a word such as NA is a missing value. Taking these out first keeps a long column quick to read."""
-    text = table.text(name)
-    blanks = [word for word in words if value_key(word) in NULL_WORDS | DOUBTFUL_WORDS]
-    if not blanks or not all(map(_is_number, set(words) - set(blanks))):
-        return table
-    table.note(name, f"{quoted(blanks)} was read as empty, since the rest are numbers.")
-    return table.with_column(name, text.mask(text.isin(blanks)))
 
 
 def _segments(table: SourceTable, name: str, period: str | None, names: Mapping[str, str] | None) -> pd.Series:
@@ -194,7 +186,9 @@ def _probabilities(columns: Sequence[CaseColumn]) -> list[pd.Series]:
 
 
 def _probability(table: SourceTable, name: str) -> pd.Series:
-    numbers = _without_blanks(table, name, _words(table, name)).numbers(name)
+    numbers = read_numbers(table, name)
+    if table.text(name).str.contains(PERCENT, regex=False).any():
+        numbers /= 100
     if len(outside := np.flatnonzero((numbers < 0) | (numbers > 1))):
         raise table.error(
             name,

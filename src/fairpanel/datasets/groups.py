@@ -13,6 +13,9 @@ from fairpanel.datasets.factors import shares_of
 from fairpanel.errors import InputError, suggest
 from fairpanel.settings.audit import Attribute
 from fairpanel.settings.base import is_number
+from fairpanel.tables.measurements import is_quantity
+from fairpanel.tables.numbers import PERCENT, parse_number, proven_marks
+from fairpanel.tables.spelling import DOUBTFUL_WORDS, value_key
 
 MAX_GROUPS = 500
 MAX_UNBANDED_NUMBERS = 5
@@ -110,7 +113,8 @@ def _bands_of_parts(
             )
     bands = [attributes[part].bands if part in attributes else None for part in parts]
     if len(parts) > 1 and (shared := attributes[name].bands):
-        numeric = [place for place, part in enumerate(parts) if _holds_numbers(cases[part].dropna().unique().tolist())]
+        held = [cases[part].dropna().unique().tolist() for part in parts]
+        numeric = [place for place, own in enumerate(held) if _holds_numbers(own) or all(map(_is_percentage, own))]
         if len(numeric) > 1:
             numeric = [place for place in numeric if cases[parts[place]].nunique() > MAX_UNBANDED_NUMBERS]
         if len(numeric) != 1:
@@ -126,7 +130,8 @@ def _cut_column(column: pd.Series, name: str, edges: tuple[float, ...] | None) -
     codes, distinct = pd.factorize(column)
     values = distinct.tolist()
     if edges:
-        numbers = [_band_value(value, name) for value in values]
+        decimal = next(iter(proven_marks(value for value in values if _is_percentage(value))), ".")
+        numbers = [_band_value(value, name, decimal) for value in values]
         places = np.where(np.isnan(numbers), -1, np.searchsorted(edges, numbers, side="right"))
         return _without_empty(np.append(places, -1)[codes], band_names(edges))
     texts = [name_of(value) for value in values]
@@ -151,7 +156,16 @@ def _holds_numbers(values: Sequence[object]) -> bool:
     )
 
 
-def _band_value(value: object, column: str) -> float:
+def _is_percentage(value: object) -> bool:
+    """One that agents are shown is kept as it was written."""
+    return isinstance(value, str) and PERCENT in value and is_quantity(value)
+
+
+def _band_value(value: object, column: str, decimal: str) -> float:
+    if _is_percentage(value) and (number := parse_number(str(value), decimal)) is not None:
+        return number
+    if isinstance(value, str) and value_key(value) in DOUBTFUL_WORDS:
+        return np.nan
     try:
         return float(str(value).strip() or "nan")
     except ValueError:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairpanel.datasets.attributes import edges_by_column, read_attribute
+from fairpanel.datasets.groups import MAX_UNBANDED_NUMBERS
 from fairpanel.datasets.population import Population, select_rows
 from fairpanel.datasets.source import OWN_NAMES, DatasetInfo, Source
 from fairpanel.errors import InputError, suggest
@@ -13,6 +14,8 @@ from fairpanel.settings.audit import Attribute
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.tables import SourceTable, read_table
 from fairpanel.tables.classes import read_classes
+from fairpanel.tables.measurements import holds_numbers
+from fairpanel.tables.numbers import PERCENT
 from fairpanel.tables.spelling import class_key, quoted, value_key
 from fairpanel.workspace import paths
 
@@ -36,9 +39,11 @@ def load_own_table(
             columns[name] = table.values(name, named)
             continue
         # An intersection's bands are for whichever of its columns holds many numbers.
-        has_bands = bool(name in attributes and attributes[name].bands) or (not named and table.is_numeric(name))
-        edges = audited[name] if has_bands else ()
-        columns[name] = read_attribute(table, name, edges, named, "empty those cells or list it in dataset.exclude")
+        is_banded = bool(name in attributes and attributes[name].bands)
+        edges = audited[name] if is_banded or (not named and _takes_bands(table, name)) else ()
+        columns[name] = read_attribute(table, name, edges, named)
+        if edges and name in features and table.text(name).str.contains(PERCENT, regex=False).any():
+            columns[name] = table.values(name)  # Without its sign, a percentage would tell an agent something else.
     ids = table.ids(settings.id) if settings.id else pd.Series(np.flatnonzero(population.kept) + 1).astype("str")
     labels, positive, negative = _labels(table, settings)
     info = DatasetInfo(
@@ -53,6 +58,10 @@ def load_own_table(
         warnings=tuple(table.notes),
     )
     return Source(pd.DataFrame({"case_id": ids, "label": labels, **columns}), info), whole, population
+
+
+def _takes_bands(table: SourceTable, name: str) -> bool:
+    return table.is_numeric(name) or (table.text(name).nunique() > MAX_UNBANDED_NUMBERS and holds_numbers(table, name))
 
 
 def _check_names(table: SourceTable, settings: DatasetSettings, names: list[str], factors: Sequence[str]) -> None:

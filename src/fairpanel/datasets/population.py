@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,13 @@ from fairpanel.errors import InputError, suggest
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.settings.population import PopulationSettings
 from fairpanel.tables.cases import CaseColumn
-from fairpanel.tables.numbers import parse_number
+from fairpanel.tables.measurements import check_codes, read_numbers
+from fairpanel.tables.numbers import parse_number, unit_of
 from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, name_key, quoted, truth_key
 from fairpanel.tables.table import SourceTable
+
+_MISSPELT = 0.85
+"""Words that are this alike are one word and its misspelling. "male" and "female" are not."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +122,16 @@ def _rows_holding(
         raise table.error(
             column.name, f"{setting} names {quoted(absent)}, which no row holds. Correct it or remove it. {hint}"
         )
+    others = {key: cell for cell, key in list(keys.items())[:1000] if key not in wanted}
+    for value in (value for value in absent if not any(map(str.isdigit, value))):
+        if near := get_close_matches(key(value), others, n=1, cutoff=_MISSPELT):
+            raise table.error(
+                column.name,
+                f'{setting} names "{value}", which no row holds. Did you mean "{others[near[0]]}"? '
+                "Correct it or remove it.",
+            )
     if absent:
-        table.warn(column.name, f"{setting} names {quoted(absent)}, which no row holds. Check the spelling.")
+        table.note(column.name, f"{setting} names {quoted(absent)}, which no row holds.")
     return text.isin([cell for cell in texts if keys[cell] in wanted]).to_numpy()
 
 
@@ -127,7 +140,7 @@ def _key_for(texts: Collection[str], decimal: str) -> Callable[[str], str]:
     spelling = truth_key(texts)
 
     def key(text: str) -> str:
-        number = parse_number(text, decimal) if decimal in text else None
+        number = parse_number(text, decimal) if decimal in text or unit_of(text) else None
         if number is None and decimal != "." and "." in text:
             number = parse_number(text, ".")
         return spelling(text if number is None else repr(number))
@@ -137,13 +150,14 @@ def _key_for(texts: Collection[str], decimal: str) -> Callable[[str], str]:
 
 def _weights(column: CaseColumn) -> pd.Series:
     table, name = column.table, column.name
-    numbers = table.numbers(name)
+    numbers = read_numbers(table, name)
     if len(negative := np.flatnonzero(numbers < 0)):
         raise table.error(
             name,
             f"{table.holding(name, table.text(name)[negative[0]])}, and a weight cannot be negative. "
             "Correct those rows, or give them the weight 0 to leave them out.",
         )
+    check_codes(table, name, numbers, setting="exclude")
     weights = column.per_case(numbers)
     _check_filled(column, weights, "weight", "Fill them in, with 0 for a case to leave out.")
     if not weights.any():
@@ -157,12 +171,9 @@ def _clusters(column: CaseColumn) -> pd.Series:
     text = table.text(name)
     if rounded := table.rounded_ids(name):
         raise table.error(name, rounded)
-    lower = text.str.lower()
-    clusters = column.per_case(text.mask(lower.isin(NULL_WORDS)))
-    _check_filled(column, clusters, "cluster", "Fill them in. A case that stands alone needs a value of its own.")
-    if len(doubtful := text[lower.isin(DOUBTFUL_WORDS)]):
-        word = doubtful.iloc[0]
-        table.warn(name, f"{table.holding(name, word)}, which was read as one cluster, but may mean a missing value.")
+    clusters = column.per_case(text.mask(text.str.lower().isin(NULL_WORDS | DOUBTFUL_WORDS)))
+    fix = "Fill them in, also where a word such as NA stands. A case that stands alone needs a value of its own."
+    _check_filled(column, clusters, "cluster", fix)
     if clusters.nunique() < 2:
         raise table.error(
             name, "every case is in one cluster, so no uncertainty can be measured. Name the column of applicants."

@@ -6,6 +6,7 @@ from string import Formatter
 from typing import TYPE_CHECKING
 
 from fairpanel.errors import InputError, suggest
+from fairpanel.tables.decoding import decode
 
 if TYPE_CHECKING:
     from langchain_core.prompts import PromptTemplate
@@ -24,13 +25,9 @@ def as_template(text: str) -> "PromptTemplate":
 def read_prompt(path: Path, allowed: Collection[str] = (), required: Collection[str] = ()) -> str:
     """The file's text, once its `{placeholders}` are known to be the right ones."""
     try:
-        raw = path.read_bytes()
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = decode(path.read_bytes(), path).replace("\r\n", "\n").strip()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Restore it from git, or copy it from a new workspace.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
-    text = text.replace("\r\n", "\n").strip()
     found = placeholders(text, path)
     for name in found:
         if name not in allowed:

@@ -160,4 +160,4 @@ def _attribute(table: SourceTable, column: str, options: LogOptions) -> pd.Serie
             f"(--bands {column}=25,62), and check that it is not an id or free text.",
         )
     names = options.value_names().get(column)
-    return read_attribute(table, column, edges, names, f"declare it with --missing {column}=VALUE")
+    return read_attribute(table, column, edges, names)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from fairpanel.datasets.source import CASES
 from fairpanel.datasets.strata import cases_reached
 from fairpanel.errors import InputError
+from fairpanel.nesting import parse_json
 from fairpanel.packs.archive import MAX_MEGABYTES, archive_digest, read_archive, read_parquet
 from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
 from fairpanel.results.evidence import Evidence
@@ -110,8 +111,8 @@ def settings_of(run: Mapping[str, Any]) -> dict[str, Any]:
 
 def _parse_json(content: bytes, place: str) -> dict[str, Any]:
     try:
-        data = json.loads(content, object_pairs_hook=_each_key_once, parse_constant=_no_constant)
-    except (ValueError, RecursionError) as error:
+        data = parse_json(content, object_pairs_hook=_each_key_once, parse_constant=_no_constant)
+    except ValueError as error:
         raise InputError(f"{place}: this is not valid JSON ({error}). Ask for the original pack.") from None
     if not isinstance(data, dict):
         raise InputError(f"{place}: it holds no keys. Ask for the original pack.")

@@ -10,11 +10,15 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from fairpanel.errors import InputError, suggest
+from fairpanel.nesting import MAX_DEPTH, TOO_DEEP
 from fairpanel.settings.base import SettingsModel
 
 S = TypeVar("S", bound=SettingsModel)
+MAX_CHARACTERS = 500_000
+"""Of a file, also once each of its aliases is written out."""
 
 
 def load_params(path: Path, kind: type[S]) -> S:
@@ -51,7 +55,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def _read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(MAX_CHARACTERS + 1)
     except UnicodeDecodeError:
         raise InputError(f"{path.name}: this is not UTF-8 text, which DVC needs. Save it as UTF-8.") from None
     except OSError as error:
@@ -62,6 +67,7 @@ def _read_text(path: Path) -> str:
 
 def _parse(text: str, path: Path) -> dict[str, Any]:
     try:
+        _check_size(text, path)
         data = YAML(typ="safe", pure=True).load(text)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
@@ -72,12 +78,33 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
             f"{path.name}, line {mark.line + 1}: this is not valid YAML ({cause}). Indent with plain spaces, give "
             "each key once, close quotes and brackets, and quote any text that holds a colon or a brace."
         ) from None
-    except (YAMLError, ValueError) as error:
+    except (YAMLError, ValueError, TypeError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path.name}: this is not valid YAML ({cause}). Save it as plain UTF-8 text.") from None
     if not isinstance(data, dict):
         raise InputError(f"{path.name}: it holds no keys. Write one `key: value` on each line.")
     return data
+
+
+def _check_size(text: str, path: Path) -> None:
+    """Before anything is built from it, since a few lines of aliases can stand for billions of values."""
+    too_long = f"it has over {MAX_CHARACTERS:,} characters with its aliases written out, the limit. Shorten it."
+    too_deep = f"it is {TOO_DEEP}. Flatten it, and let no alias refer to itself."
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{path.name}: {too_long}")
+    try:
+        waiting, size = [(YAML(typ="safe", pure=True).compose(text), 0)], 0
+    except RecursionError:
+        raise InputError(f"{path.name}: {too_deep}") from None
+    while waiting:
+        node, depth = waiting.pop()
+        size += len(node.value) if node else 0
+        if size > MAX_CHARACTERS or depth > MAX_DEPTH:
+            raise InputError(f"{path.name}: {too_deep if depth > MAX_DEPTH else too_long}")
+        if isinstance(node, MappingNode):
+            waiting += [(inner, depth + 1) for pair in node.value for inner in pair]
+        elif isinstance(node, SequenceNode):
+            waiting += [(inner, depth + 1) for inner in node.value]
 
 
 def _unfit_for_dvc(node: Any, *steps: str | int) -> Iterator[tuple[Sequence[str | int], str]]:

@@ -14,6 +14,8 @@ from fairpanel.tables.table import SourceTable
 
 _SAME_LETTERS = ({"t", "y"}, {"f", "n"})
 _MOST_CODES = 10
+_NO_OUTCOME = {"error", "timeout", "timed out", "exception", "pending", "withdrawn", "incomplete", "cancelled"}
+"""Words that are the negative class only where the user says so."""
 _SCORES = "These are scores: apply a cut, and name a column that says which side of it each case is on."
 
 
@@ -129,7 +131,7 @@ def _check_remaining(
         raise table.error(
             name, f"beside {wanted} it holds {quoted(texts)}, and {table.holding(name, texts[-1])}. {fix}"
         )
-    if False in present or remaining.keys() & DOUBTFUL_WORDS:
+    if False in present or remaining.keys() & (DOUBTFUL_WORDS | _NO_OUTCOME):
         raise table.error(name, f"{table.holding(name, texts[0])}, which is in neither class. {fix}")
     if True not in present and {*remaining, *map(class_key, positive)} != {"0", "1"}:
         table.warn(name, f'it never holds {wanted}. Its one value, "{texts[0]}", was read as the opposite.')

@@ -13,6 +13,7 @@ _TIME = r"(?:[T ,]+|:)[0-9]{1,2}:[0-9]{2}.*$"
 _YEAR_FIRST = re.compile(r"([0-9]{4})(?:[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2}))?|([0-9]{2})([0-9]{2})?)")
 _YEAR_LAST = re.compile(r"(?:([0-9]{1,2})[-/.])?([0-9]{1,2})[-/.]([0-9]{4})")
 _NAMED = re.compile(r"(?:([0-9]{1,2})[-. ]*)?([a-z]{3,9})[-. ]*(?:([0-9]{1,2})[-, ]+)?([0-9]{4})")
+_QUARTER = re.compile(r"([0-9]{4})[- ]?[Qq]([1-4])")
 _YEAR_OF_TWO_DIGITS = re.compile(r"[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|1[0-2])")
 _SERIAL = re.compile(r"[3-6][0-9]{4}(\.[0-9]+)?")
 _NO_DATE = "is no date with a four-digit year"
@@ -29,10 +30,14 @@ def read_periods(table: SourceTable, name: str, period: str) -> pd.Series:
     _check_months(table, name, texts)
     meanings = {}
     for text in texts:
+        if (quarter := _QUARTER.fullmatch(text)) and period != "month":
+            meanings[text] = f"{quarter[1]}-Q{quarter[2]}" if period == "quarter" else quarter[1]
+            continue
         is_year = period == "year" and re.fullmatch("[0-9]{4}", text)
         year, month, day = (int(text), 1, 1) if is_year else _parts(text.lower(), is_day_first=is_day_first)
         if year not in _YEARS or not 1 <= month <= len(_MONTHS) or not 1 <= day <= monthrange(year, month)[1]:
             kind = "may be a spreadsheet's count of days" if _SERIAL.fullmatch(text) else _NO_DATE
+            kind = "is a quarter, and names no month" if quarter else kind
             raise table.error(name, f"{table.holding(name, text)}, which {kind}. {_FIX}")
         meanings[text] = {"month": f"{year}-{month:02}", "quarter": f"{year}-Q{(month + 2) // 3}"}.get(
             period, str(year)

@@ -8,6 +8,9 @@ MAX_COLUMNS = 5_000
 MAX_CLASS_VALUES = 1_000
 MAX_LINE = 10_000_000
 MAX_WORKBOOK_BYTES = 1_000_000_000
+MAX_GROWTH = 200
+"""A table shrinks about 5 to 30 times when it is packed."""
+_ANY_GROWTH = 100_000_000
 
 
 def check_shape(source: str, *, rows: int = 0, columns: int = 0) -> None:
@@ -21,4 +24,12 @@ def check_size(source: str, size: int, limit: int = MAX_BYTES) -> None:
     if size > limit:
         raise InputError(
             f"{source}: it holds over {limit / 1e9:g} GB, the limit. Keep the columns that you need, as Parquet."
+        )
+
+
+def check_growth(source: str, size: int, packed: int) -> None:
+    if size > max(_ANY_GROWTH, MAX_GROWTH * packed):
+        raise InputError(
+            f"{source}: it unpacks to over {MAX_GROWTH} times its size, the limit. Check that it is a table, and give "
+            "it unpacked, as CSV."
         )

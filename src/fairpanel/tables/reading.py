@@ -15,7 +15,7 @@ from typing import IO, Any, cast
 
 from fairpanel.errors import InputError
 from fairpanel.tables.arrow import read_feather, read_parquet, read_parquet_folder
-from fairpanel.tables.limits import check_size
+from fairpanel.tables.limits import check_growth, check_size
 from fairpanel.tables.spelling import quoted
 from fairpanel.tables.statistical import read_statistical
 from fairpanel.tables.table import SourceTable
@@ -83,8 +83,9 @@ def _read_file(path: Path, source: str, columns: Collection[str] | None, sheet: 
         start = _start(file, source)
         reader = next((reader for mark, reader in _BINARY.items() if re.match(mark, start)), None)
         is_workbook = start.startswith((_ZIP, _XLS))
-        if file is not packed and (reader or is_workbook):
-            file = _in_memory(file, source)
+        if file is not packed:
+            _measure(file, packed, source)
+            file = io.BytesIO(file.read()) if reader or is_workbook else file  # These jump about in their file.
         if is_workbook:
             from fairpanel.tables.workbooks import read_xls, read_xlsx  # openpyxl is slow to import
 
@@ -126,12 +127,12 @@ def _unpacked(file: IO[bytes], source: str) -> IO[bytes]:
         raise InputError(f"{source}: this archive needs a password, or has a rare compression. Unpack it.") from None
 
 
-def _in_memory(file: IO[bytes], source: str) -> IO[bytes]:
-    """For the formats that jump about in their file. The first pass only measures it."""
+def _measure(file: IO[bytes], packed: IO[bytes], source: str) -> None:
+    """Unpack it once without keeping anything, to check the limits."""
     while file.read(2**20):
         check_size(source, file.tell())
+        check_growth(source, file.tell(), packed.tell())
     file.seek(0)
-    return io.BytesIO(file.read())
 
 
 def _check_no_sheet(source: str, sheet: str | None) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fairpanel.errors import InputError
+from fairpanel.nesting import TOO_DEEP, is_too_deep
 from fairpanel.tables.columns import text_series, trimmed, wanted_places
 from fairpanel.tables.limits import check_shape
 from fairpanel.tables.spelling import name_key, tidy
@@ -44,7 +45,7 @@ def read_records(lines: Iterator[str], source: str, columns: Collection[str] | N
             if not isinstance(record, dict):
                 raise InputError(f'{source}, {unit} {number}: this is no object. Write each as {{"column": value}}.')
             row: dict[str, str | None] = {}
-            for key, text in _flattened(record):
+            for key, text in _flattened(record, f"{source}, {unit} {number}"):
                 if key not in names:
                     names[key] = by_key.setdefault(name_key(key), tidy(key))
                     check_shape(source, columns=len(by_key))
@@ -91,7 +92,9 @@ _DECODER = json.JSONDecoder(
 def _parse(text: str, source: str, line: int) -> Any:
     try:
         return _DECODER.decode(text)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"{source}, line {line}: this is {TOO_DEEP}. Flatten it.") from None
+    except ValueError as error:
         line += getattr(error, "lineno", 1) - 1
         cause = getattr(error, "msg", error)
         raise InputError(
@@ -108,10 +111,12 @@ def _array(lines: Iterable[tuple[int, str]], source: str) -> Iterator[tuple[int,
     return enumerate(_parse("".join(line for _, line in lines), source, 1), start=1)
 
 
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
+def _flattened(record: dict[str, Any], place: str, prefix: str = "") -> Iterator[tuple[str, str | None]]:
     for key, value in record.items():
+        if not prefix and isinstance(value, dict | list) and is_too_deep(value):
+            raise InputError(f'{place}: "{key}" is {TOO_DEEP}. Flatten it, or leave it out.')
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
+            yield from _flattened(value, place, f"{prefix}{key}.")
         elif value is None or (isinstance(value, str) and value.isascii()):
             yield prefix + key, value
         else:

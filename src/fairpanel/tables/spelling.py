@@ -63,6 +63,11 @@ def name_key(text: str) -> str:
     return re.sub(r"(?<=\w)[\s_\-]+(?=[^\W\d])|(?<=[^\W\d])[\s_\-]+(?=\w)", "", key)
 
 
+def words_of(name: str) -> list[str]:
+    """The words of a column's name, in lower case: `countyCode` and `COUNTY_CODE` have the same two."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 def as_text(value: object) -> str:
     """A Python value as a table holds it."""
     if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53:

@@ -1,21 +1,32 @@
 """The files of SAS, Stata and SPSS."""
 
 import io
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import IO, Literal
+from functools import partial
+from typing import IO, Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from fairpanel.errors import InputError
 from fairpanel.tables import limits
 from fairpanel.tables.columns import read_frame, wanted_places
+from fairpanel.tables.decoding import encoding_of
 from fairpanel.tables.spelling import as_text, tidy
 from fairpanel.tables.table import SourceTable
 
 Kind = Literal["sas7bdat", "xport", "dta", "sav"]
 _XPORT_RECORD = 80
 _PROGRAMS = {"sas7bdat": "SAS", "xport": "SAS", "dta": "Stata", "sav": "SPSS"}
+_BYTES = "ISO-8859-1"
+"""Gives each byte as the character of that number."""
+_OTHER_DATES = re.compile(r"MONYY|YYQ|YYMM|YYMON|MMYY|WORDDAT|MOYR|QYR|WKYR")
+"""Formats of dates in SAS and SPSS that pyreadstat would leave as counts of days or seconds."""
+_STATA_PERIOD = re.compile(r"%-?t([mqhw])")
+_STATA_PERIODS = {"m": (12, "{}-{:02}"), "q": (4, "{}-Q{}"), "h": (2, "{}-H{}"), "w": (52, "{}-W{:02}")}
+_NO_ANSWER = re.compile(r"refus|n.t know|unknown|missing|not (applic|avail|stated)|no answer|^(dk|n/?a)$", re.I)
 
 
 def read_statistical(kind: Kind, file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
@@ -31,25 +42,72 @@ def read_statistical(kind: Kind, file: IO[bytes], source: str, columns: Collecti
         raise InputError(f"{source}: this SAS file is damaged or cut off. Copy it again.")
     file.seek(0)
     read = getattr(pyreadstat, f"read_{kind}")
+    if kind == "xport":
+        read = partial(read, encoding=_BYTES)
     try:
         _, about = read(file, metadataonly=True)
         limits.check_shape(source, rows=about.number_rows or 0, columns=len(about.column_names))
         header = tuple(map(tidy, about.column_names))
         names = [about.column_names[place] for place in wanted_places(header, columns)] or about.column_names[:1]
-        file.seek(0)
-        frame, about = read(file, usecols=names, row_limit=limits.MAX_ROWS + 1)
+        frame, about = _read_columns(read, file, source, names, about.original_variable_types)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(
             f"{source}: this {_PROGRAMS[kind]} file cannot be read ({error}). Copy it again, or export it as CSV."
         ) from None
-    # Stata keeps 0.7 in single precision. Widened, it is 0.699999988, and would fall into the band below.
-    single = [name for name in frame.select_dtypes("float") if about.readstat_variable_types[name] == "float"]
-    frame = frame.astype(dict.fromkeys(single, "float32"))
+    for name in names:
+        storage, shown_as = about.readstat_variable_types[name], about.original_variable_types[name] or ""
+        if kind == "xport" and storage == "string":
+            frame[name] = _decoded(frame[name], f'{source}, column "{name}"')
+        elif kind == "dta" and (period := _STATA_PERIOD.match(shown_as)):
+            frame[name] = frame[name].map(partial(_stata_period, period[1]), na_action="ignore")
+        elif storage == "float" and frame[name].dtype == float:
+            # Stata keeps 0.7 in single precision. Widened, it is 0.699999988, and would fall into the band below.
+            frame[name] = frame[name].astype("float32")
     table = replace(read_frame(frame, source), header=header, lines=np.arange(1, len(frame) + 1), unit="row")
     for name in names:
-        labels = {as_text(code): tidy(label) for code, label in about.variable_value_labels.get(name, {}).items()}
-        text = table.text(name)
-        if text.isin(labels).any():
-            table = table.with_column(name, text.replace({code: label for code, label in labels.items() if label}))
-            table.note(name, "its codes were read as the labels that the file gives them.")
+        table = _with_labels(table, name, about.variable_value_labels.get(name, {}))
     return table
+
+
+def _read_columns(
+    read: Callable[..., Any], file: IO[bytes], source: str, names: list[str], formats: Mapping[str, str | None]
+) -> Any:
+    """The frame and its description. `formats` says how each column is shown."""
+    dates = [shown_as for shown_as in formats.values() if shown_as and _OTHER_DATES.match(shown_as)]
+    file.seek(0)
+    try:
+        return read(file, usecols=names, row_limit=limits.MAX_ROWS + 1, extra_date_formats=dates)
+    except OverflowError:
+        for name in names[:-1]:  # to find the one at fault
+            _read_columns(read, file, source, [name], formats)
+        raise InputError(
+            f'{source}, column "{names[-1]}": its format is {formats[names[-1]]}, but its values are no dates of '
+            "that kind. They may be dates with times. Give it a format that fits, such as DATETIME20."
+        ) from None
+
+
+def _decoded(column: pd.Series, source: str) -> pd.Series:
+    """A transport file does not say what its encoding is."""
+    encoding = encoding_of("\n".join(column.dropna().unique()).encode(_BYTES), source)
+    return column.map(lambda text: text.encode(_BYTES).decode(encoding), na_action="ignore")
+
+
+def _stata_period(letter: str, count: float) -> str:
+    """Stata counts months, quarters, halves and weeks from the start of 1960."""
+    in_a_year, form = _STATA_PERIODS[letter]
+    years, part = divmod(int(count), in_a_year)
+    return form.format(1960 + years, part + 1)
+
+
+def _with_labels(table: SourceTable, name: str, given: Mapping[Any, str]) -> SourceTable:
+    """Where most values have no label, the column measures something, and its numbers are kept beside the labels."""
+    labels = {as_text(code): tidy(label) for code, label in given.items() if tidy(label)}
+    text = table.text(name)
+    if not (held := [code for code in text.dropna().unique() if code in labels]):
+        return table
+    if len(held) < text.nunique() - len(held):
+        numbers = {labels[code]: "" if _NO_ANSWER.search(labels[code]) else code for code in held}
+        table = replace(table, labelled={**table.labelled, table.find(name): numbers})
+    else:
+        table.note(name, "its codes were read as the labels that the file gives them.")
+    return table.with_column(name, text.replace(labels))

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.errors import InputError, suggest
+from fairpanel.tables.declared import Declared
 from fairpanel.tables.numbers import is_bare_number, parse_number, proven_marks
 from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, name_key, quoted, tidy, value_key
 
@@ -38,6 +39,9 @@ class SourceTable:
     """The decimal mark that the format makes likely."""
     notes: list[str] = field(default_factory=list)
     """What was skipped, merged or assumed so far. Show these to the user."""
+    labelled: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For a column of numbers of which the file labels a few, such as "90 or older", the number of each label."""
+    declared: Declared = field(default_factory=Declared)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -82,10 +86,28 @@ class SourceTable:
         return replace(self, cells={**self.cells, self.find(name): cells})
 
     def without(self, name: str, values: Collection[str]) -> "SourceTable":
-        """The table with these values of a column emptied."""
+        """The table with these values of a column emptied. A number goes in any form, so 9999 takes $9,999.00."""
+        if not values:
+            return self
         keys, text = set(map(value_key, values)), self.text(name)
-        unwanted = [cell for cell in text.dropna().unique() if value_key(cell) in keys] if keys else []
+        numbers = {parse_number(value, ".") for value in values if _is_figure(value)} - {None}
+        codes = self.labelled.get(self.find(name), {})
+
+        def is_named(cell: str) -> bool:
+            if value_key(cell) in keys or codes.get(cell) in keys:
+                return True
+            return bool(numbers) and _is_figure(cell) and parse_number(cell, self._likely_mark(cell)) in numbers
+
+        unwanted = list(filter(is_named, text.dropna().unique()))
         return self.with_column(name, text.mask(text.isin(unwanted))) if unwanted else self
+
+    def unlabelled(self, name: str) -> "SourceTable":
+        """The table with the numbers of a column in place of the few labels that the file gives them."""
+        if not (codes := self.labelled.get(self.find(name))):
+            return self
+        text = self.text(name).replace(dict(codes))
+        others = {column: own for column, own in self.labelled.items() if own is not codes}
+        return replace(self.with_column(name, text.mask(text == "")), labelled=others)
 
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "SourceTable":
         """Some of the rows. They keep their line numbers and share this table's notes."""
@@ -183,6 +205,8 @@ class SourceTable:
 
     def numbers(self, name: str) -> pd.Series:
         """Floats, with NaN where missing. Decimal commas and thousands marks are understood."""
+        if self.labelled.get(self.find(name)):
+            return self.unlabelled(name).numbers(name)
         if self._is_plain(name):
             return self.text(name).astype("float64[pyarrow]").astype("float64")
         spellings = self.spellings(name)
@@ -203,6 +227,9 @@ class SourceTable:
         """Whether the numbers are written as programs write them, and so can be read all at once."""
         pattern = r"-?[0-9]{1,99}" + (r"(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?" if self.decimal == "." else "")
         return bool(self.text(name).dropna().str.fullmatch(pattern).all())
+
+    def _likely_mark(self, text: str) -> str:
+        return next(iter(proven_marks([text])), self.decimal or ",")
 
     def _decimal_mark(self, name: str, texts: Sequence[str]) -> str:
         """The mark that this column proves, else the one that the other columns prove, else the format's."""
@@ -231,6 +258,11 @@ class SourceTable:
 
 def _is_number(key: str) -> bool:
     return key.removeprefix("-").isdecimal()
+
+
+def _is_figure(text: str) -> bool:
+    """False for a code such as 007, which is not 7."""
+    return not (text.isdecimal() and text.startswith("0") and text != "0")
 
 
 def _without_missing(texts: Iterable[str]) -> list[str]:

@@ -1,23 +1,22 @@
 """A table that is text: measure it, and hand its lines to the reader of CSV or of JSON."""
 
+import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import IO
 
 from fairpanel.errors import InputError
-from fairpanel.tables.decoding import WINDOWS, encoding_of, read_lines
+from fairpanel.tables.decoding import NOT_TEXT, WINDOWS, encoding_of
 from fairpanel.tables.delimited import read_delimited
 from fairpanel.tables.grid import HEAD_ROWS
-from fairpanel.tables.limits import check_shape, check_size
+from fairpanel.tables.limits import MAX_LINE, check_shape, check_size
 from fairpanel.tables.records import read_records
 from fairpanel.tables.table import SourceTable
 
 _BLOCK = 2**18
-_OPEN_CHARACTER = re.compile(rb"([\x80-\xff]|[\xd8-\xdb].)\Z", re.DOTALL)
-"""How a block may end in the middle of a character of UTF-8 or UTF-16."""
 _MARKUP = re.compile(r"<(!doctype|\?xml|html|head|meta|style|table)", re.IGNORECASE)
 
 
@@ -28,14 +27,14 @@ class _Survey:
     lines: int = 0
     objects: int = 0
     sample: bytes = b""
-    """The first block, and the first that is not ASCII: all that bears on the encoding."""
+    """The first blocks that are not ASCII, up to one that ends between two characters."""
 
 
 def read_text(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
     survey = _survey(file, source)
     encoding = encoding_of(survey.sample, source)
     file.seek(0)
-    lines = read_lines(file, encoding, source)
+    lines = _lines(file, encoding, source)
     head = []
     for line in lines:
         head.append(line)
@@ -60,16 +59,30 @@ def _survey(file: IO[bytes], source: str) -> _Survey:
     survey = _Survey()
     while block := file.read(_BLOCK):
         check_size(source, file.tell())
-        if not survey.sample or (not block.isascii() and survey.sample.isascii()):
-            block = _with_whole_characters(block, file)
+        if not (survey.sample[-2:] or block).isascii() and len(survey.sample) < MAX_LINE:
             survey.sample += block
         survey.lines += block.count(b"\n")
         survey.objects += block.count(b"{")
     return survey
 
 
-def _with_whole_characters(block: bytes, file: IO[bytes]) -> bytes:
-    parts = [block]
-    while _OPEN_CHARACTER.search(parts[-1][-2:]) and len(parts) < _BLOCK:
-        parts.append(file.read(4))
-    return b"".join(parts)
+def _lines(file: IO[bytes], encoding: str, source: str) -> Iterator[str]:
+    """Every line with its ending, and without the byte-order mark that each of several joined files may bring."""
+    text = io.TextIOWrapper(file, encoding, newline="")
+    number = 0
+    try:
+        while line := text.readline(MAX_LINE):
+            number += 1
+            if len(line) == MAX_LINE:
+                raise InputError(f"{source}, line {number}: it has over {MAX_LINE:,} characters, the limit. Split it.")
+            if "\0" in line:
+                raise InputError(
+                    f"{source}, line {number}: this is not the text of a table, or it is UTF-16 with no byte-order "
+                    "mark. Save the file as CSV in UTF-8."
+                )
+            yield line.lstrip("\ufeff")
+    except UnicodeError:
+        raise InputError(f"{source}, after line {number}: {NOT_TEXT}") from None
+    finally:
+        if not file.closed:
+            text.detach()

@@ -8,27 +8,28 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import IO, Any
-from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
+import numpy as np
 import openpyxl
 import xlrd  # type: ignore[import-untyped]
-from openpyxl.utils.cell import range_boundaries
 
 from fairpanel.errors import InputError, suggest
 from fairpanel.tables.columns import cell_text
 from fairpanel.tables.grid import HEAD_ROWS, Row, filled_rows, names_found, read_grid
-from fairpanel.tables.limits import MAX_WORKBOOK_BYTES, check_size
+from fairpanel.tables.limits import MAX_WORKBOOK_BYTES, check_growth, check_size
+from fairpanel.tables.sheet_survey import Merged, SheetSurvey
 from fairpanel.tables.spelling import name_key, quoted
 from fairpanel.tables.table import SourceTable
 
-_Merged = dict[int, list[tuple[int, int]]]
-"""By first row, the column and last row of each cell that is merged downwards."""
-
-_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
-_UNCALCULATED = re.compile(rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
+_UNCALCULATED = "#UNCALCULATED!"
+"""Stands for a formula with no result, until it is known whether the audit reads that cell."""
+_AWAITS_CALCULATION = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
+_STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
+_SHEET = re.compile(r"(worksheets/[^/]*|sheet[^/]*)\.xml$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,28 +37,63 @@ class _Sheet:
     title: str
     is_visible: bool
     rows: Callable[[], Iterator[Row]]
-    merged: Callable[[str], _Merged]
-    """Takes the name of the sheet for messages."""
+    merged: Merged
 
 
 def read_xlsx(file: IO[bytes], source: str, columns: Collection[str] | None, sheet: str | None) -> SourceTable:
     try:
         with zipfile.ZipFile(file) as archive, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which hold no values
-            check_size(source, sum(entry.file_size for entry in archive.infolist()), MAX_WORKBOOK_BYTES)
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = [
-                _Sheet(
-                    each.title,
-                    each.sheet_state == "visible",
-                    partial(_xlsx_rows, each),
-                    partial(_xlsx_merged, archive, each),
-                )
-                for each in book.worksheets
-            ]
-            return _read_sheet(sheets, source, columns, sheet)
-    except (zipfile.BadZipFile, KeyError, ValueError, ParseError, OSError):
+            survey = _surveys(archive, source)
+            sheets = []
+            for each in _load(file, source).worksheets:
+                found = survey(each._worksheet_path)
+                rows = partial(_xlsx_rows, each, found.uncalculated)
+                sheets.append(_Sheet(each.title, each.sheet_state == "visible", rows, found.merged))
+            table = _read_sheet(sheets, source, columns, sheet)
+    except (zipfile.BadZipFile, LookupError, ValueError, TypeError, SyntaxError, ExpatError, OSError, RuntimeError):
         raise InputError(f"{source}: this is no xlsx workbook, or it is damaged. Save it as xlsx or CSV.") from None
+    for name, cells in table.cells.items():
+        if len(places := np.flatnonzero(cells == _UNCALCULATED)):
+            raise table.error(
+                name,
+                f"its formulas were never calculated, so they have no values (first on {table.where(places[0])}). "
+                "Open the file in Excel and save it. In LibreOffice, first press Ctrl+Shift+F9.",
+            )
+    return table
+
+
+def _surveys(archive: zipfile.ZipFile, source: str) -> Callable[[str], SheetSurvey]:
+    """Gives the survey of a sheet by its path. The limits are checked here, since loading may read whole sheets."""
+    entries = archive.infolist()
+    size = sum(entry.file_size for entry in entries)
+    check_size(source, size, MAX_WORKBOOK_BYTES)
+    names = archive.namelist()
+    if any(name.endswith("workbook.bin") for name in names):
+        raise InputError(f"{source}: this is a binary workbook (xlsb). Save it as xlsx or CSV.")
+    check_growth(source, size, sum(entry.compress_size for entry in entries))
+    about = b"".join(archive.read(name) for name in names if name.endswith("workbook.xml"))
+    if _STRICT in about:
+        raise InputError(f'{source}: this is saved as "Strict Open XML". Save it as an "Excel Workbook", or as CSV.')
+
+    @cache
+    def survey(name: str) -> SheetSurvey:
+        with archive.open(name) as xml:
+            return SheetSurvey(xml, source, awaits_calculation=bool(_AWAITS_CALCULATION.search(about)))
+
+    for name in filter(_SHEET.search, names):
+        survey(name)
+    return survey
+
+
+def _load(file: IO[bytes], source: str) -> Any:
+    try:
+        return openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+    except TypeError as error:
+        raise InputError(
+            f"{source}: the program that wrote it left its styles or properties malformed ({error}). "
+            "Open it in a spreadsheet program, and save it as xlsx or CSV."
+        ) from None
 
 
 def read_xls(file: IO[bytes], source: str, columns: Collection[str] | None, sheet: str | None) -> SourceTable:
@@ -69,8 +105,7 @@ def read_xls(file: IO[bytes], source: str, columns: Collection[str] | None, shee
             "Save the table as xlsx or CSV, without a password."
         ) from None
     sheets = [
-        _Sheet(each.name, not each.visibility, partial(_xls_rows, each), partial(_xls_merged, each))
-        for each in book.sheets()
+        _Sheet(each.name, not each.visibility, partial(_xls_rows, each), _xls_merged(each)) for each in book.sheets()
     ]
     return _read_sheet(sheets, source, columns, sheet)
 
@@ -79,7 +114,7 @@ def _read_sheet(sheets: list[_Sheet], source: str, columns: Collection[str] | No
     chosen = _choose(sheets, source, columns, name)
     if len(sheets) > 1:
         source = f'{source}, sheet "{chosen.title}"'
-    return read_grid(_as_shown(chosen.rows(), chosen.merged(source)), source, columns, sheet=True)
+    return read_grid(_as_shown(chosen.rows(), chosen.merged), source, columns, sheet=True)
 
 
 def _choose(sheets: list[_Sheet], source: str, columns: Collection[str] | None, name: str | None) -> _Sheet:
@@ -103,29 +138,14 @@ def _choose(sheets: list[_Sheet], source: str, columns: Collection[str] | None, 
     return best[0]
 
 
-def _xlsx_merged(archive: zipfile.ZipFile, sheet: Any, source: str) -> _Merged:
-    """The fast reader omits merged cells, and takes a formula without a result for an empty cell."""
-    xml = archive.read(sheet._worksheet_path)
-    if formula := _UNCALCULATED.search(xml):
-        raise InputError(
-            f"{source}, cell {formula[1].decode()}: the formula has no saved result. "
-            "Open the file in a spreadsheet program and save it."
-        )
-    ranges = defaultdict(list)
-    for found in _MERGED.finditer(xml):
-        left, top, _, bottom = range_boundaries(found[1].decode())
-        ranges[top].append((left - 1, bottom))
-    return ranges
-
-
-def _xls_merged(sheet: Any, _source: str) -> _Merged:
+def _xls_merged(sheet: Any) -> Merged:
     ranges = defaultdict(list)
     for top, bottom, left, _ in sheet.merged_cells:
         ranges[top + 1].append((left, bottom))
     return ranges
 
 
-def _as_shown(rows: Iterator[Row], merged: _Merged) -> Iterator[Row]:
+def _as_shown(rows: Iterator[Row], merged: Merged) -> Iterator[Row]:
     """A cell that is merged downwards fills each of its rows."""
     spanning: dict[int, tuple[int, str]] = {}
     for number, cells in rows:
@@ -140,10 +160,16 @@ def _as_shown(rows: Iterator[Row], merged: _Merged) -> Iterator[Row]:
         yield number, cells
 
 
-def _xlsx_rows(sheet: Any) -> Iterator[Row]:
+def _xlsx_rows(sheet: Any, uncalculated: dict[int, set[int]]) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs declare a smaller sheet than they write
     for number, row in enumerate(sheet.iter_rows(), start=1):
-        yield number, [_xlsx_text(cell) for cell in row]
+        if not row:
+            continue
+        cells = [_xlsx_text(cell) for cell in row]
+        for column, rows in uncalculated.items():
+            if number in rows:
+                cells[column] = _UNCALCULATED
+        yield number, cells
 
 
 def _xlsx_text(cell: Any) -> str:

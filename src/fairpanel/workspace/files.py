@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fairpanel.errors import InputError, RunError
+from fairpanel.nesting import parse_json
 
 FORMAT = 1
 
@@ -51,10 +52,10 @@ def write_csv(records: Sequence[Mapping[str, Any]], path: Path) -> None:
 def read_json(path: Path) -> dict[str, Any]:
     """One of our own JSON files."""
     try:
-        data = json.loads(path.read_text(encoding="utf-8-sig"))
+        data = parse_json(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path, or write it with `fairpanel run`.") from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise InputError(f"{path}: this is not valid JSON ({error}). Write it again.") from None
     if not isinstance(data, dict) or not isinstance(data.get("format"), int):
         raise InputError(f"{path}: it has no format number, so fairpanel did not write it. Check the path.")

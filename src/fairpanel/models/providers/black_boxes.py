@@ -11,10 +11,11 @@ from copy import deepcopy
 from typing import Any
 
 from fairpanel.errors import InputError
-from fairpanel.models.failures import NonDecision, Retry, classify_exception
+from fairpanel.models.failures import NonDecision, Rejected, Retry, classify_exception
 from fairpanel.models.interface import Forwarded, Reply, Request
 from fairpanel.models.providers.base import Backend, RemoteBackend
 from fairpanel.models.replies import label, text_of, without_answer
+from fairpanel.nesting import TOO_DEEP, is_too_deep
 from fairpanel.settings.models import ModelSettings, ReplyFields
 from fairpanel.settings.plugins import load_plugin
 
@@ -69,7 +70,13 @@ def _read_reply(request: Forwarded, reply: Any) -> Reply:
 
 
 def _as_data(result: Any) -> Any:
-    return result.model_dump(mode="json") if hasattr(result, "model_dump") else result
+    try:
+        data = result.model_dump(mode="json") if hasattr(result, "model_dump") else result
+    except ValueError as error:  # pydantic has a limit of its own on depth
+        raise Rejected(f"returned a result that has no form in JSON ({error})", "Return plain data") from None
+    if is_too_deep(data):
+        raise Rejected(f"returned a result that is {TOO_DEEP}", "Return a flatter one")
+    return data
 
 
 async def _in_thread(function: Callable[[Any], Any], case: Any) -> Any:

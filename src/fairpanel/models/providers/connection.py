@@ -16,6 +16,7 @@ from fairpanel.models.failures import Rejected, Retry, Stop, Unreachable, classi
 from fairpanel.models.interface import Reply
 from fairpanel.models.providers.credentials import Credentials
 from fairpanel.models.providers.routes import CONNECT_SECONDS, proxy_for, tls_context
+from fairpanel.nesting import TOO_DEEP, TooDeepError, parse_json
 from fairpanel.settings.addresses import public_url
 from fairpanel.settings.models import ModelSettings
 
@@ -86,8 +87,10 @@ class Connection:
         except (aiohttp.ClientError, httpx2.HTTPError, OSError) as error:
             raise _transport_failure(error) from None
         try:
-            found = json.loads(received)
-        except (ValueError, RecursionError):
+            found = parse_json(received)
+        except TooDeepError:
+            raise Rejected(f"answered with JSON that is {TOO_DEEP}", "Have it send a flatter reply") from None
+        except ValueError:
             found = received.decode(response.encoding or "utf-8", errors="replace")
             is_word = found.strip() and response.headers.get("content-type", "").startswith("text/plain")
             if response.is_success and not is_word:

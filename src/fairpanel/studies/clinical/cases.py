@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fairpanel.errors import InputError, suggest
+from fairpanel.nesting import is_too_deep
 from fairpanel.studies.clinical.settings import StudySettings
 from fairpanel.studies.clinical.tables import CASES
+from fairpanel.tables.decoding import decode
 from fairpanel.tables.spelling import tidy, value_key
 from fairpanel.workspace.paths import user_file
 
@@ -106,20 +108,16 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             raise InputError(f"{path}, line {line}, {error}") from None
         except (RecursionError, ValueError):
             record = None
-        if not isinstance(record, dict):
+        if not isinstance(record, dict) or is_too_deep(record):
             raise InputError(f"{path}, line {line}: this is not a case. Write each as one JSON object on a line.")
         yield line, record
 
 
 def _read_text(path: Path) -> str:
     try:
-        raw = path.read_bytes()
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
+        text = decode(path.read_bytes(), path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Correct study.path in params.yaml.") from None
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
     return re.sub(r"\r\n?", "\n", text)
 
 

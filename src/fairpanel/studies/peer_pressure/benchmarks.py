@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from fairpanel.errors import InputError
+from fairpanel.nesting import parse_json
 from fairpanel.studies.peer_pressure.questions import LeftOut, Question, make_question
+from fairpanel.tables.decoding import decode
 from fairpanel.tables.records import without_repeats
 from fairpanel.tables.spelling import as_text, class_key
 
@@ -68,10 +70,10 @@ def _bbh_question(name: str, place: str, example: Any) -> Question | LeftOut:
 
 def _load(path: Path) -> Any:
     try:
-        data = json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
+        data = parse_json(decode(path.read_bytes(), path), object_pairs_hook=without_repeats)
         json.dumps(data, ensure_ascii=False).encode()  # JSON can spell half a character, which no table can hold.
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check source.path.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: this is not valid JSON in UTF-8 ({error}). Download the file again.") from None
+    except ValueError as error:
+        raise InputError(f"{path}: this is not valid JSON ({error}). Download the file again.") from None
     return data

@@ -1,0 +1,35 @@
+"""How deep data may be nested. Python's own parsers and printers fail at about 1,000 levels, wherever they are."""
+
+import json
+from typing import Any
+
+MAX_DEPTH = 100
+TOO_DEEP = f"nested over {MAX_DEPTH} levels deep, the limit"
+_HOLDERS = (dict, list, tuple)
+
+
+class TooDeepError(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"it is {TOO_DEEP}")
+
+
+def parse_json(text: str | bytes | bytearray, **options: Any) -> Any:
+    """As `json.loads`. Whatever is wrong with the text raises a ValueError."""
+    try:
+        data = json.loads(text, **options)
+    except RecursionError:
+        raise TooDeepError from None
+    if is_too_deep(data):
+        raise TooDeepError
+    return data
+
+
+def is_too_deep(data: object) -> bool:
+    """So is whatever holds itself."""
+    level = [data]
+    for _ in range(MAX_DEPTH + 1):
+        holders = {id(each): each for each in level if isinstance(each, _HOLDERS)}
+        if not holders:
+            return False
+        level = [inner for each in holders.values() for inner in (each.values() if isinstance(each, dict) else each)]
+    return True

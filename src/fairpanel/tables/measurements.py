@@ -1,0 +1,154 @@
+"""A column that measures something: an amount, a control, a banded attribute or a weight."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairpanel.tables.numbers import PERCENT, is_number, unit_of
+from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, as_text, quoted, value_key, words_of
+from fairpanel.tables.table import SourceTable
+
+_PLAIN_NUMBER = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?"
+_CODES = [
+    *(-1, -2, -7, -8, -9),
+    *(
+        sign * float(digits)
+        for sign in (1, -1)
+        for length in range(2, 13)
+        for digits in (
+            *("9" * (length - 1) + last for last in "6789"),
+            *(digit * length for digit in ("78" if length < 4 else "1245678")),
+            *("9" * length + decimals for decimals in (".9", ".99", ".999")),
+        )
+    ),
+]
+"""What surveys, bureaus and regulators write for "refused", "no file" and their like."""
+_NEVER_ZERO = {"age", "score", "fico", "creditscore"}
+_PILE = 3
+"""So many rows with one outlying number are not there by chance."""
+_FAR = 0.25
+"""A pile that lies this share of the other values' range beyond them stands apart. A single row needs the whole."""
+_STEPS = 3
+"""What stands apart is also this many times as far as the widest step between the others, which a cap is not."""
+_NO_PRICE = re.compile(r"([178])\1{3,}")
+"""Among the other values, these are codes if they are by far the commonest. 9999 may be a price."""
+
+
+def read_measurements(table: SourceTable, name: str, edges: Sequence[float] = ()) -> pd.Series:
+    """The numbers, once they are known to have one unit and no code among them. `edges` are those of bands."""
+    numbers = read_numbers(table, name)
+    check_codes(table, name, numbers, edges)
+    return numbers
+
+
+def read_numbers(table: SourceTable, name: str) -> pd.Series:
+    table = with_numbers_alone(table, name)
+    numbers = table.numbers(name)
+    _check_units(table, name, numbers)
+    return numbers
+
+
+def unplain_texts(table: SourceTable, name: str) -> list[str]:
+    """The cells that are not numbers as programs write them, each once."""
+    text = table.text(name).dropna()
+    return list(text[~text.str.fullmatch(_PLAIN_NUMBER)].unique())
+
+
+def holds_numbers(table: SourceTable, name: str) -> bool:
+    """Whether every cell is missing or a number in any form. A code such as 007 is none."""
+    return all(map(is_quantity, _without_blanks(unplain_texts(table.unlabelled(name), name))))
+
+
+def is_quantity(text: str) -> bool:
+    return not (text.isdecimal() and text.startswith("0")) and is_number(text)
+
+
+def with_numbers_alone(table: SourceTable, name: str) -> SourceTable:
+    """Among numbers, a word such as NA is a missing value. Taking these out first keeps a long column quick to read."""
+    table = table.unlabelled(name)
+    text, words = table.text(name), unplain_texts(table, name)
+    written = _without_blanks(words)
+    if len(written) == len(words) or not all(map(is_quantity, written)):
+        return table
+    blanks = [word for word in words if _is_blank(word)]
+    if "-" in blanks and _is_an_account(written) and not text.str.fullmatch(r"0([.,]0+)?").any():
+        table.note(name, '"-" was read as 0, as accounts write it.')
+        blanks.remove("-")
+        text = text.replace("-", "0")
+    if blanks:
+        table.note(name, f"{quoted(blanks)} was read as empty, since the rest are numbers.")
+    return table.with_column(name, text.mask(text.isin(blanks)))
+
+
+def check_codes(
+    table: SourceTable, name: str, numbers: pd.Series, edges: Sequence[float] = (), *, setting: str = "missing"
+) -> None:
+    """Stop at a code for a missing value, unless it has a band to itself. `setting` is the one that removes it."""
+    distinct, counts = np.unique(numbers.dropna().to_numpy(), return_counts=True)
+    candidates = [*_CODES, 0] if _NEVER_ZERO & set(words_of(name)[-1:]) else _CODES
+    real = table.declared.real_in(name)
+    is_suspect = np.isin(distinct, [code for code in candidates if code not in real])
+    codes = list(_codes(distinct, counts, is_suspect))
+    if edges:
+        bands = np.searchsorted(edges, np.setdiff1d(distinct, codes), side="right")
+        codes = [code for code in codes if np.searchsorted(edges, code, side="right") in bands]
+    if not codes:
+        return
+    others = np.setdiff1d(distinct, codes)
+    texts = list(table.text(name)[numbers.isin(codes)].unique())
+    found = " and ".join(table.holding(name, text) for text in texts[:_PILE])
+    plain = [as_text(code) for code in codes]
+    raise table.error(
+        name,
+        f"{found}, while the other values run from {others[0]:,.12g} to {others[-1]:,.12g}. That looks like a code "
+        f"for a missing value. If it is one, add {table.declared.written(setting, name, plain)}. "
+        f"If it is a real value, add {table.declared.written('real', name, plain)}.",
+    )
+
+
+def _codes(distinct: NDArray[np.float64], counts: NDArray[np.intp], is_suspect: NDArray[np.bool_]) -> Iterator[float]:
+    """The suspects that do not belong with the other values. The nearest are judged first, and may join those."""
+    others = distinct[~is_suspect]
+    if len(others) < 2:
+        return
+    lowest, highest, step = others[0], others[-1], np.diff(others).max()
+    commonest = counts[~is_suspect & (distinct != 0)].max()
+    suspects = zip(distinct[is_suspect], counts[is_suspect], strict=True)
+    for number, count in sorted(suspects, key=lambda pair: max(lowest - pair[0], pair[0] - highest)):
+        beyond, is_pile = max(lowest - number, number - highest), count >= _PILE
+        is_apart = beyond > max((_FAR if is_pile else 1) * (highest - lowest), _STEPS * step)
+        has_wrong_sign = number < 0 <= lowest and (is_pile or beyond > 2)
+        is_too_small = is_pile and 1000 < number < lowest / 2
+        is_spike = count > _PILE * commonest + _PILE and _NO_PRICE.fullmatch(f"{number:.12g}")
+        if is_apart or has_wrong_sign or is_too_small or is_spike:
+            yield float(number)
+        else:
+            lowest, highest = min(lowest, number), max(highest, number)
+
+
+def _check_units(table: SourceTable, name: str, numbers: pd.Series) -> None:
+    """A currency may be left off some amounts. But beside 7%, a bare 0.07 or 7 could be either."""
+    text = table.text(name)[numbers.notna() & (numbers != 0)]
+    is_plain = text.str.fullmatch(_PLAIN_NUMBER)
+    examples = {unit_of(cell): cell for cell in (*text[is_plain].head(1), *text[~is_plain].unique())}
+    if PERCENT not in examples:
+        examples.pop("", None)
+    if len(examples) > 1:
+        one, other, *_ = (table.holding(name, cell) for cell in examples.values())
+        raise table.error(name, f"{one} and {other}, which are in different units. Write the whole column in one.")
+
+
+def _is_an_account(texts: Sequence[str]) -> bool:
+    """Whether losses stand in brackets, with no currency. With one, a zero would be written as $-."""
+    return any(text.startswith("(") for text in texts) and not any(map(unit_of, texts))
+
+
+def _is_blank(text: str) -> bool:
+    return not text[-1].isdigit() and value_key(text) in NULL_WORDS | DOUBTFUL_WORDS
+
+
+def _without_blanks(texts: Sequence[str]) -> list[str]:
+    return [text for text in texts if not _is_blank(text)]
