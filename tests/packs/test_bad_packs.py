@@ -1,4 +1,5 @@
 import io
+import random
 import stat
 import zipfile
 
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from fairpanel.errors import InputError
 from fairpanel.packs.archive import read_archive
 from tests.packs.making import Files, run_command
+from tests.packs.mutating import check_verify, write_damaged
 
 
 def refusal(path, *flags):
@@ -94,3 +96,36 @@ def test_json_that_a_person_would_read_otherwise_does_not_verify(log_pack, tmp_p
     )
     done = run_command("verify", files.write(tmp_path / "twice.zip"))
     assert (done.returncode, "a key is given twice" in done.stdout) == (3, True)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_damage_at_any_layer_gives_a_result_or_a_message(log_pack, tmp_path, seed):
+    write_damaged(tmp_path / "damaged.zip", random.Random(seed).randrange, [log_pack])
+    assert check_verify(tmp_path / "damaged.zip").stderr.count("error:") <= 1
+
+
+NOT_UTF8 = pa.array([b"\xff"] * 400).view(pa.string())
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda table: table.append_column("sex", table["sex"]), "two columns have one name"),
+        (lambda table: table.append_column("note", NOT_UTF8), "not a readable Parquet file"),
+        (lambda table: table.append_column("fairpanel.look", pa.nulls(400)), "must number each look"),
+        (lambda table: table.append_column("fairpanel.look", pa.array([[1]] * 400)), "must number each look"),
+        (lambda table: table.replace_schema_metadata({"pandas": b"\xff"}), "ok       figures"),
+    ],
+)
+def test_a_malformed_table_gives_no_traceback(log_pack, tmp_path, change, words):
+    files, sink = Files.of(log_pack), io.BytesIO()
+    pq.write_table(change(pq.read_table(io.BytesIO(files["cases.parquet"]))), sink)
+    files["cases.parquet"] = sink.getvalue()
+    assert words in check_verify(files.write(tmp_path / "malformed.zip")).stdout
+
+
+@pytest.mark.parametrize("depth", [900, 980, 1000])
+def test_json_that_is_nested_too_deep_does_not_verify(log_pack, tmp_path, depth):
+    files = Files.of(log_pack)
+    files["run.json"] = files["run.json"].replace(b"{", b'{"deep": %s%s,' % (b"[" * depth, b"]" * depth), 1)
+    assert "over 100 levels" in check_verify(files.write(tmp_path / "deep.zip")).stdout

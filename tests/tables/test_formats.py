@@ -94,6 +94,7 @@ REFUSED = {
     "open quote": (CLEAN.replace("NA", '"NA'), "line 3: a quote opens"),
     "open quote on the last line": (CLEAN.replace("-3\n", '"-3'), "line 4: a quote opens"),
     "two stray quotes": (CLEAN.replace("NA", '"NA').replace("Zürich,-", 'Zürich",-'), "line 3: a quote opens"),
+    "unquoted line break": (CLEAN.replace("NA", "North\nAmerica"), "line 3: .*a line break may have split"),
     "cut off": (CLEAN.removesuffix("ich,-3\n"), "line 4: the last line has fewer cells"),
     "header in another order": (CLEAN + "region,id,income\nx,8,1\n", "line 5: the header is repeated in another"),
     "repeated name": ("id,region,income,region\n1,a,2,b\n", '2 columns could be "region"'),

@@ -48,7 +48,7 @@ def read_coding(tables: Mapping[str, SourceTable], options: LogOptions) -> Codin
         fix = f"Assign each value with --positive, --negative or {role}, such as --positive {column}=VALUE."
         found = classes[column] = read_classes(table, column, positive, negative, neither, fix=fix)
         sides[column] = _sides([*positive, *found.positive], [*negative, *found.negative])
-    _warn_of_stray_negatives(tables, classes, options)
+    _check_stray_negatives(tables, classes, options)
     favourable = _favourable(sides, options)
     mapping = [
         {
@@ -71,7 +71,7 @@ def _check_scopes(held: Mapping[str, set[str]], options: LogOptions) -> None:
             raise InputError(f'"{entry}": "{scope[1]}" is no column of decisions or labels. {suggest(scope[1], held)}')
 
 
-def _warn_of_stray_negatives(
+def _check_stray_negatives(
     tables: Mapping[str, SourceTable], classes: Mapping[str, Classes], options: LogOptions
 ) -> None:
     """Where one decider says approve or deny and another approve or error, the error is probably no denial."""
@@ -82,10 +82,10 @@ def _warn_of_stray_negatives(
             other = first.setdefault(frozenset(_keys(found.positive)), column)
             mine, theirs = found.negative, classes[other].negative
             if found.positive and (_keys(mine) ^ _keys(theirs)) - declared:
-                tables[column].warn(
+                raise tables[column].error(
                     column,
-                    f'"{mine[0]}" was read as negative, as was "{theirs[0]}" in "{other}". '
-                    "If one is no decision, declare it with --non-decision.",
+                    f'its other value is "{mine[0]}", while that of "{other}" is "{theirs[0]}". '
+                    "Declare each with --negative, or with --non-decision if it is no decision.",
                 )
 
 

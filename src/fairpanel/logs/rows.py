@@ -121,10 +121,10 @@ def _id_column(log: SourceTable, options: LogOptions, *, needed: bool) -> str | 
     if rounded := log.rounded_ids(column):
         log.warn(column, f"{rounded} Each row counted as a case.")
     elif repeats and not options.cluster:
-        log.warn(
+        raise log.error(
             column,
-            f"{repeats:,} rows repeat an id, and each counted as a case. To count one, use --keep. "
-            f"If one applicant has several cases, use --cluster {column}.",
+            f"{repeats:,} rows repeat an id, and would each count as a case. To count one of each, use --keep first "
+            f"or --keep last. If one applicant has several cases, use --cluster {column}.",
         )
     return None if repeats or ids.hasnans else column
 

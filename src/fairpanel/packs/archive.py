@@ -71,7 +71,11 @@ def read_parquet(content: bytes, place: str, max_megabytes: int = MAX_MEGABYTES)
         texts = list({chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"})
         coded = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read()
         _refuse_size(place, (size + sum(map(_text_bytes, coded.columns))) // _TABLE_GROWTH, max_megabytes)
-        return pq.ParquetFile(pa.BufferReader(content)).read()
+        table = pq.ParquetFile(pa.BufferReader(content)).read().replace_schema_metadata()
+        table.validate(full=True)  # Reading alone lets through text that is not UTF-8.
+        if len(set(table.column_names)) < table.num_columns:
+            raise ValueError("two columns have one name")
+        return table
     except (pa.ArrowException, OSError, ValueError, KeyError) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"{place}: it is not a readable Parquet file ({cause}). Copy the pack again.") from None

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from fairpanel.datasets.source import CASES
+from fairpanel.datasets.source import CASES, LOOK
 from fairpanel.datasets.strata import cases_reached
 from fairpanel.errors import InputError
 from fairpanel.nesting import parse_json
@@ -62,6 +62,9 @@ class Pack:
         run = self.json(RUN)
         has_turns = run.get("kind") != "log"
         tables = {name: self._table(name) for name in (TABLES if has_turns else ("cases", "decisions"))}
+        looks = tables["cases"].get(LOOK)
+        if looks is not None and (looks.hasnans or not pd.api.types.is_integer_dtype(looks)):
+            raise InputError(f'{self.path}, cases.parquet: "{LOOK}" must number each look. Ask for the original pack.')
         tables["cases"] = cases_reached(tables["cases"], tables["decisions"])
         return Evidence(audit=self.json(AUDIT), lineup=self.json(LINEUP) if has_turns else None, run=run, **tables)
 

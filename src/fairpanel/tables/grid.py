@@ -162,6 +162,7 @@ def _aligned(rows: Iterable[Row], header: Sequence[str], usual: int, source: str
     """Rows as long as the header. Stop where cells may have slipped into other columns."""
     width = max(place for place, name in enumerate(header) if name) + 1
     short, line = [], 0
+    splits, before = 0, 0
     for row in rows:
         line, cells = row
         if len(cells) > width and (_filled(cells[len(header) :]) or len(cells) > max(usual, len(header))):
@@ -171,12 +172,19 @@ def _aligned(rows: Iterable[Row], header: Sequence[str], usual: int, source: str
             raise InputError(f"{source}, line {line}: it has {len(cells)} cells, but the header has {width}. {fix}")
         if len(cells) < width:
             short.append(line)
+            splits += before + len(cells) == width + 1
             row = (line, cells + [""] * (width - len(cells)))
+        before = len(cells)
         yield row
     if short == [line]:
         raise InputError(
             f"{source}, line {line}: the last line has fewer cells than the header, so the file may be cut off. "
             "Complete that line or remove it."
+        )
+    if short and len(short) == 2 * splits:
+        raise InputError(
+            f"{source}, line {short[0]}: this line and the next have one row's cells between them, so a line break may "
+            "have split a cell. Put quotes around that cell, or give each line all its cells."
         )
     if short:
         count = f"{len(short):,} lines have fewer cells than the header (first on line {short[0]})"
