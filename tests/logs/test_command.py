@@ -220,9 +220,12 @@ def test_a_column_with_one_value_is_not_taken_for_another_columns_default():
     assert [one(audit["rates"], group=None, metric=name)["value"] for name in ("tpr", "favourable_rate")] == [0, 1]
 
 
-def test_a_decider_whose_negative_is_not_the_others_brings_a_warning():
-    write_wide(panel=worded(DECIDERS["panel"], "1", "error"))
-    assert '"error" was read as negative, as was "0" in "ann"' in audited(f"{WIDE} --favourable 1")["warnings"][0]
+@pytest.mark.parametrize(("word", "cause"), [("error", "in neither class"), ("e42", 'that of "ann" is "0"')])
+def test_a_decider_whose_negative_is_not_the_others_must_be_explained(word, cause):
+    write_wide(panel=worded(DECIDERS["panel"], "1", word))
+    assert cause in refusal(f"{WIDE} --favourable 1")
+    for flag in ("--negative", "--non-decision"):
+        assert audited(f"{WIDE} --favourable 1 --negative 0 {flag} {word}")["cases"] == len(DECIDERS["panel"])
 
 
 def test_rows_of_one_case_may_not_disagree_about_it():

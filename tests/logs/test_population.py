@@ -55,11 +55,11 @@ def test_an_excluded_decision_needs_no_declaring_and_is_counted_in_each_group():
 def test_each_filter_counts_only_what_the_ones_before_it_kept():
     make_log().to_csv("log.csv", index=False)
     printed = audited(f"""{FLAGS} --where 'product="home, first lien"' --exclude decision=withdrawn,lapsed""")
-    where, exclude, absent = printed["warnings"][:3]
+    where, exclude = printed["warnings"][:2]
     assert printed["cases"] == 17
     assert where.startswith("--where left out 20 of 40 cases")
     assert exclude.startswith("--exclude left out 3 of 40 cases")
-    assert '"lapsed", which no row holds' in absent
+    assert 'Did you mean "withdrawn"?' in refusal(f"{FLAGS} --exclude decision=deny,withdrwn")
 
 
 def test_a_group_that_a_filter_removes_whole_is_named():

@@ -122,7 +122,7 @@ def test_a_lower_price_for_the_group_is_no_adverse_breach():
 
 def test_one_huge_limit_cannot_make_a_cut_look_within():
     frame = with_limits(book(), cut=0.3)
-    frame.loc[0, "limit"] = 9_999_999
+    frame.loc[0, "limit"] = 10_000_000
     gap = row(review(frame, amounts=LIMIT).amounts)
     assert max(-gap["low"], gap["high"]) < 0.3
     assert gap["verdict"] == "inconclusive"
@@ -132,7 +132,7 @@ def test_one_huge_limit_cannot_make_a_cut_look_within():
 @pytest.mark.parametrize(("cut", "verdicts"), [(0.3, "inconclusive"), (0.0, "within")])
 def test_a_code_for_no_limit_in_one_case_of_fifty_cannot_make_a_cut_look_within(cut, verdicts):
     frame = with_limits(book(), cut)
-    frame.loc[::50, "limit"] = 999_999
+    frame.loc[::50, "limit"] = 1_000_000
     result = review(frame, amounts=LIMIT, controls="income")
     for gap in (row(result.amounts), row(result.controlled_amounts)):
         assert max(-gap["low"], gap["high"]) < 0.3
@@ -316,7 +316,7 @@ def test_generous_limits_for_refused_women_cannot_offset_a_cut_for_the_approved(
 @pytest.mark.parametrize(("others", "times"), [(None, 10), ("firm", 10), (None, 1e10)])
 def test_large_limits_outside_the_two_groups_change_nothing_between_them(others, times):
     frame = cut_limits(2000)
-    more = pd.concat([frame, frame.assign(sex=others, limit=times * frame["limit"])])
+    more = pd.concat([frame, frame.assign(sex=others, limit=times * frame["limit"])]).drop(columns="id")
     gap, due = (row(review(one, amounts=LIMIT).amounts, group="female") for one in (more, frame))
     assert (gap["standardised"], gap["verdict"]) == (pytest.approx(due["standardised"]), "breach")
 

@@ -28,10 +28,12 @@ def load_own_table(
     audited = edges_by_column(attributes)
     names = list(dict.fromkeys([*features, *audited]))
     wanted = [*filter(None, [settings.id, settings.label]), *names, *settings.population_columns, *factors]
-    whole = read_table(paths.user_file(settings.path or ""), wanted)
+    whole = read_table(paths.user_file(settings.path or ""), wanted).with_real(settings.real, "dataset.")
     _check_names(whole, settings, names, factors)
     population = select_rows(settings, whole)
     table = whole.take(population.kept)
+    for name in filter(None, [settings.label, *audited]):
+        table = table.without(name, settings.missing.get(name, ()))
     columns = {}
     for name in names:
         named = settings.values.get(name)

@@ -24,6 +24,9 @@ from fairpanel.tables.columns import read_frame
 from fairpanel.tables.table import SourceTable
 from fairpanel.workspace import paths
 
+_CAPS = {"capital_gain": ("99999",)}
+"""The census writes every larger gain as this."""
+
 
 @dataclass(frozen=True, eq=False)
 class Splits:
@@ -50,7 +53,11 @@ def prepare_dataset(
         load_own_table(settings, recorded, factors) if settings.name == "table" else _recipe(settings, columns, factors)
     )
     kept = list(dict.fromkeys(["case_id", "label", *source.info.features, *columns]))
-    sources = {name: CaseColumn.of_rows(whole, name).narrowed(population.kept) for name in factors}
+    _check_missing(settings, columns, factors)
+    sources = {
+        name: CaseColumn.of_rows(whole.without(name, settings.missing.get(name, ())), name).narrowed(population.kept)
+        for name in factors
+    }
     known = len(whole.notes)
     table = source.table[kept].assign(**population.columns, **read_factors(audit, sources, settings.values))
     pool, cap, shots, calibration = split_table(table, settings, seed)
@@ -122,6 +129,7 @@ def _recipe(
     }
     table = source.table.assign(**renamed)
     whole = read_frame(table, settings.name, [*settings.population_columns, *attributes, *factors])
+    whole = whole.with_real({**_CAPS, **settings.real}, "dataset.")
     population = select_rows(settings, whole)
     features = settings.features or source.info.features
     warnings = (*source.info.warnings, *whole.notes)
@@ -137,6 +145,16 @@ def _renamed(column: pd.Series, names: Mapping[str, str]) -> pd.Series:
                 f'params.yaml, dataset.values.{column.name}: no row holds "{value}". {suggest(value, held)}'
             )
     return column.replace(dict(names))
+
+
+def _check_missing(settings: DatasetSettings, audited: list[str], factors: list[str]) -> None:
+    known = [*factors, *(filter(None, [*audited, settings.label]) if settings.name == "table" else ())]
+    for name in settings.missing:
+        if name not in known:
+            raise InputError(
+                f'params.yaml, dataset.missing: "{name}" is no control or segment, and no label or attribute of your '
+                f"own table. {suggest(name, known)}"
+            )
 
 
 def _check_encodes(settings: DatasetSettings, table: pd.DataFrame) -> None:

@@ -71,7 +71,9 @@ class LayoutSettings(SettingsModel):
     positive: Values = setting((), "A value of the positive class; by default 1, true or yes.", "[COL=]VALUE")
     negative: Values = setting((), "A value of the negative class, where there are several.", "[COL=]VALUE")
     non_decision: Values = setting((), "A value that is no decision. An empty cell is one too.", "[COL=]VALUE")
-    missing: Values = setting((), "A value that is no label or group. An empty cell is one too.", "[COL=]VALUE")
+    missing: Values = setting(
+        (), "A value that is no label, group, control or amount. An empty cell is one too.", "[COL=]VALUE"
+    )
     decider: Given[str, Word | None] = setting(None, "In a long log, the column that says who decided.", "COL")
     final: Given[str, Word | None] = setting(
         None, "In a log that `fairpanel traces` made, the agent whose answer is the decision.", "AGENT"

@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec
 import pandas as pd
 
 from fairpanel.analysis.audit import audit_decisions
+from fairpanel.datasets.source import WEIGHT
 from fairpanel.errors import InputError, suggest
 from fairpanel.logs.arguments import Arguments, TableOrPath
 from fairpanel.logs.options import LogOptions
@@ -72,12 +73,11 @@ def audit(frame: TableOrPath, **arguments: Any) -> AuditResult:
     given, source = layered(arguments)
     options = check_settings({name: given[name] for name in given if name != "redact"}, LogOptions, source)
     judged_by, join = options.audit_settings(source), options.join
-    log = read_log(
-        _table(frame, "the frame", options.log_columns(), options.sheet),
-        None if join is None else _table(join, "the joined frame", options.join_columns(), options.join_sheet),
-        options,
-        judged_by,
-    )
+    table = _table(frame, "the frame", options.log_columns(), options.sheet)
+    joined = None if join is None else _table(join, "the joined frame", options.join_columns(), options.join_sheet)
+    if options.weight is None and any(each.has(WEIGHT) for each in filter(None, (table, joined))):
+        return audit(frame, **{**arguments, "weight": WEIGHT})  # A workspace drew these cases unevenly.
+    log = read_log(table, joined, options, judged_by)
     files = [Path(source).expanduser() for source in (frame, join) if isinstance(source, str | PathLike)]
     # A criterion that was stated is recorded even at its default, since it is part of what was asked.
     stated = options.model_dump(mode="json", include=given.keys() & CriteriaSettings.model_fields.keys())

@@ -41,6 +41,8 @@ class Log:
 
 
 def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, settings: AuditSettings) -> Log:
+    log = log.with_real(options.real, "--")
+    joined = None if joined is None else joined.with_real(options.real, "--")
     rows = arrange(log, options, joined=joined is not None)
     sources = _case_sources(rows, joined, options)
     population = select_population(options, sources, len(rows.ids), options.value_names(), "--")

@@ -43,6 +43,12 @@ class PopulationSettings(SettingsModel):
     cluster: Given[str, Text | None] = setting(
         None, "The column that names the applicant, where one has several cases.", "COL"
     )
+    real: Filters = setting(
+        {},
+        "For each column, the numbers that look like codes for a missing value, and are real.",
+        "COL=9999",
+        read=pairs("limit=9999", cells),
+    )
 
     @property
     def population_columns(self) -> list[str]:
@@ -51,4 +57,5 @@ class PopulationSettings(SettingsModel):
     @model_serializer(mode="wrap")
     def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """A result that was made without these keys is as fresh as one that leaves them empty."""
-        return {key: value for key, value in dump(self).items() if value or key not in PopulationSettings.model_fields}
+        optional = {*PopulationSettings.model_fields, "missing"}
+        return {key: value for key, value in dump(self).items() if value or key not in optional}

@@ -82,6 +82,9 @@ class SourceTable:
     def warn(self, name: str, message: str) -> None:
         self.note(name, message, Doubt)
 
+    def with_real(self, real: Mapping[str, Sequence[str]], prefix: str) -> "SourceTable":
+        return replace(self, declared=Declared(real, prefix))
+
     def with_column(self, name: str, cells: pd.Series) -> "SourceTable":
         return replace(self, cells={**self.cells, self.find(name): cells})
 
