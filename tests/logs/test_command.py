@@ -225,7 +225,7 @@ def test_a_decider_whose_negative_is_not_the_others_must_be_explained(word, caus
     write_wide(panel=worded(DECIDERS["panel"], "1", word))
     assert cause in refusal(f"{WIDE} --favourable 1")
     for flag in ("--negative", "--non-decision"):
-        assert audited(f"{WIDE} --favourable 1 --negative 0 {flag} {word}")["cases"] == len(DECIDERS["panel"])
+        assert audited(f"{WIDE} --favourable 1 --negative 0 {flag} {word}")["cases"] == 8
 
 
 def test_rows_of_one_case_may_not_disagree_about_it():

@@ -9,7 +9,7 @@ import pytest
 import fairpanel
 from fairpanel.datasets.source import CLUSTER, WEIGHT
 from fairpanel.errors import InputError
-from tests.support.logs import audited
+from tests.support.logs import audited, refusal
 from tests.support.logs import fairpanel as command
 
 FLAGS = "--decision decision --group sex --favourable approve --resamples 200"

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import field_validator, model_validator
 
 from fairpanel.settings.base import Count, Pair, Text, problem
-from fairpanel.settings.population import Filters, PopulationSettings
+from fairpanel.settings.population import PopulationSettings, ValuesByColumn
 
 _TABLE_NEEDS = ("path", "features", "positive", "favourable", "question")
 _TABLE_ONLY = ("path", "id", "label", "positive", "negative", "favourable")
@@ -32,7 +32,7 @@ class DatasetSettings(PopulationSettings):
     words: Pair | None = None
     """The positive and the negative word that a scoring agent compares."""
     values: dict[Text, dict[Text, Text]] = {}
-    missing: Filters = {}
+    missing: ValuesByColumn = {}
     """For each label, attribute or factor, the values that stand for none."""
     hide: tuple[Text, ...] = ()
     encodes: dict[Text, dict[Text, Pair]] = {}

@@ -19,7 +19,8 @@ def _listed(given: Any) -> list[Any]:
 
 
 _Values = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
-Filters = Given[Mapping[str, Value | Iterable[Value]], dict[Text, _Values]]
+ValuesByColumn = dict[Text, _Values]
+Filters = Given[Mapping[str, Value | Iterable[Value]], ValuesByColumn]
 
 
 class PopulationSettings(SettingsModel):

@@ -22,6 +22,7 @@ class Declared:
 
     def written(self, setting: str, column: str, values: Sequence[str]) -> str:
         """The setting with these values, ready to be pasted."""
-        if self.prefix == "--":
-            return " ".join(f"--{setting} {shlex.quote(f'{column}={value}')}" for value in values)
-        return f"{self.prefix}{setting}: {json.dumps({column: list(values)}, ensure_ascii=False)}"
+        if self.prefix != "--":
+            return f"{self.prefix}{setting}: {json.dumps({column: list(values)}, ensure_ascii=False)}"
+        texts = values if setting == "missing" else [",".join(values)]  # Only that flag is repeated for one column.
+        return " ".join(f"--{setting} {shlex.quote(f'{column}={text}')}" for text in texts)
