@@ -59,7 +59,7 @@ def test_each_filter_counts_only_what_the_ones_before_it_kept():
     assert printed["cases"] == 17
     assert where.startswith("--where left out 20 of 40 cases")
     assert exclude.startswith("--exclude left out 3 of 40 cases")
-    assert 'Did you mean "withdrawn"?' in refusal(f"{FLAGS} --exclude decision=deny,withdrwn")
+    assert 'Did you mean "Withdrawn"?' in refusal(f"{FLAGS} --exclude decision=deny,withdrwn")
 
 
 def test_a_group_that_a_filter_removes_whole_is_named():
