@@ -41,6 +41,8 @@ class Log:
 
 
 def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, settings: AuditSettings) -> Log:
+    log = log.with_real(options.real, "--")
+    joined = None if joined is None else joined.with_real(options.real, "--")
     rows = arrange(log, options, joined=joined is not None)
     sources = _case_sources(rows, joined, options)
     population = select_population(options, sources, len(rows.ids), options.value_names(), "--")
@@ -160,4 +162,4 @@ def _attribute(table: SourceTable, column: str, options: LogOptions) -> pd.Serie
             f"(--bands {column}=25,62), and check that it is not an id or free text.",
         )
     names = options.value_names().get(column)
-    return read_attribute(table, column, edges, names, f"declare it with --missing {column}=VALUE")
+    return read_attribute(table, column, edges, names)

@@ -9,9 +9,10 @@ from typing import Any, NoReturn
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from fairpanel.datasets.source import CASES
+from fairpanel.datasets.source import CASES, LOOK
 from fairpanel.datasets.strata import cases_reached
 from fairpanel.errors import InputError
+from fairpanel.nesting import parse_json
 from fairpanel.packs.archive import MAX_MEGABYTES, archive_digest, read_archive, read_parquet
 from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
 from fairpanel.results.evidence import Evidence
@@ -61,6 +62,9 @@ class Pack:
         run = self.json(RUN)
         has_turns = run.get("kind") != "log"
         tables = {name: self._table(name) for name in (TABLES if has_turns else ("cases", "decisions"))}
+        looks = tables["cases"].get(LOOK)
+        if looks is not None and (looks.hasnans or not pd.api.types.is_integer_dtype(looks)):
+            raise InputError(f'{self.path}, cases.parquet: "{LOOK}" must number each look. Ask for the original pack.')
         tables["cases"] = cases_reached(tables["cases"], tables["decisions"])
         return Evidence(audit=self.json(AUDIT), lineup=self.json(LINEUP) if has_turns else None, run=run, **tables)
 
@@ -110,8 +114,8 @@ def settings_of(run: Mapping[str, Any]) -> dict[str, Any]:
 
 def _parse_json(content: bytes, place: str) -> dict[str, Any]:
     try:
-        data = json.loads(content, object_pairs_hook=_each_key_once, parse_constant=_no_constant)
-    except (ValueError, RecursionError) as error:
+        data = parse_json(content, object_pairs_hook=_each_key_once, parse_constant=_no_constant)
+    except ValueError as error:
         raise InputError(f"{place}: this is not valid JSON ({error}). Ask for the original pack.") from None
     if not isinstance(data, dict):
         raise InputError(f"{place}: it holds no keys. Ask for the original pack.")
