@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairpanel.datasets import prepare_dataset
 from fairpanel.datasets.groups import assign_groups
+from fairpanel.datasets.prepare import prepare_dataset
 from fairpanel.datasets.text import render_profile
 from fairpanel.errors import InputError
-from fairpanel.settings import Params
 from fairpanel.settings.loading import check_settings
+from fairpanel.settings.params import Params
 from tests.support.loans import loan_params
 from tests.support.logs import audited, one, refusal
 
