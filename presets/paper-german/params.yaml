@@ -54,7 +54,7 @@ debate:
 
 audit:
   groups: [sex]
-  primary: [accuracy, tpr, fpr, ppv, f1]
+  primary: [accuracy, tpr, fpr, ppv, f1]  # the paper's; the default is [tpr, fpr]
   tolerance: 0.1
 
 report:
