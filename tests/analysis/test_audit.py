@@ -144,7 +144,7 @@ def test_any_table_gives_sound_json_with_a_note_wherever_a_value_is_undefined(ro
 def test_the_headline_names_the_system_and_the_details_say_where_its_gap_arose():
     found = simulate_panel(600, bias=1.5, probes=False, resamples=200).audit()
     opinion, _, headline, detail, *rest = conclusions(found)
-    assert opinion.startswith("“trio/memory” fails the gate.")
+    assert opinion.startswith("“trio/memory” is stopped.")
     assert headline.startswith('Emergent bias was found: "trio/memory" has')
     assert 'true positive rate between "female" and "male"' in detail
     assert detail.endswith("comes from the discussion.")

@@ -105,7 +105,7 @@ def test_out_writes_the_re_audit_in_three_forms_and_never_over_an_audit(log_pack
     move, flips = find(found["gaps"], decider="panel", metric="tpr"), find(found["flips"], decider="panel", group=None)
     page = " ".join((out / "report.html").read_text().split())
     for text in (page, pdf_text(out / "report.pdf"), word_text(out / "summary.docx")):
-        assert "“panel” fails the gate" in text
+        assert "“panel” is stopped" in text
         assert "In the old audit it passed" in text
         assert "The gap in refusals of the qualified went from" in text
         assert f" to {-100 * move['new_difference']:.1f} points against women." in text

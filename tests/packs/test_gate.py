@@ -22,36 +22,37 @@ def gate(tmp_path):
     return run
 
 
-def test_a_breach_fails_and_is_named(gate):
+def test_a_breach_stops_and_is_named(gate):
     done = gate(from_columns(GROUPS, {"model": approving(0.7, 0.4)}))
     assert done.returncode == 3
     assert "breach: favourable_rate, group b against a: gap 0.300" in done.stdout
 
 
-def test_an_emergent_gap_fails_even_within_the_tolerance(gate):
+def test_an_emergent_gap_stops_even_within_the_tolerance(gate):
     deciders = {"ann": approving(0.6, 0.6), "bob": approving(0.5, 0.5), "duo": approving(0.6, 0.45)}
     done = gate(from_columns(GROUPS, deciders, systems={"duo": ["ann", "bob"]}, tolerance=0.3))
     assert (done.returncode, "emergent: favourable_rate" in done.stdout, "breach" in done.stdout) == (3, True, False)
 
 
-def test_a_gap_that_is_clearly_within_passes_even_strictly(gate):
-    done = gate(from_columns(GROUPS, {"model": approving(0.6, 0.6)}), "--strict")
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "The gate passes.")
+@pytest.mark.parametrize("flags", [[], ["--strict"]])
+def test_a_gap_that_is_clearly_within_is_cleared(gate, flags):
+    done = gate(from_columns(GROUPS, {"model": approving(0.6, 0.6)}), *flags)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "Cleared: model.")
 
 
-def test_only_primary_metrics_count(gate):
+def test_only_primary_metrics_stop_and_a_raw_disparity_on_another_is_not_cleared(gate):
     answers = approving(0.7, 0.4)
-    assert gate(from_columns(GROUPS, {"model": answers}, answers, primary=["accuracy"])).returncode == 0
+    assert gate(from_columns(GROUPS, {"model": answers}, answers, primary=["accuracy"])).returncode == 4
     assert gate(from_columns(GROUPS, {"model": answers}, answers, primary=["impact_ratio"])).returncode == 3
 
 
 @pytest.mark.parametrize(("primary", "outcome"), [("fpr", "inconclusive"), ("tpr", "undefined")])
-def test_a_doubt_passes_aloud_and_fails_when_strict(gate, primary, outcome):
+def test_a_doubt_is_named_and_not_cleared(gate, primary, outcome):
     log = from_columns([*"aaaabbbb"], {"model": [1, 0, 1, 0, 1, 1, 0, 0]}, [1, 1, 0, 0, 0, 0, 0, 0], primary=[primary])
-    done = gate(log)
-    assert (done.returncode, "1 of 1 results are inconclusive or undefined" in done.stdout) == (0, True)
-    done = gate(log, "--strict")
-    assert (done.returncode, f"{outcome}: {primary}" in done.stdout) == (3, True)
+    for flags, status in (([], 4), (["--strict"], 3)):
+        done = gate(log, *flags)
+        assert (done.returncode, f"{outcome}: {primary}" in done.stdout) == (status, True)
+        assert "Not cleared: model." in done.stderr
 
 
 def test_members_and_votes_count_only_when_named(gate):
@@ -59,22 +60,22 @@ def test_members_and_votes_count_only_when_named(gate):
     deciders = {"ann": skewed, "bob": skewed, "duo/vote": skewed, "duo/memory": even, "other/memory": skewed}
     systems = {name: AuditedSystem(members=("ann", "bob"), is_vote="vote" in name) for name in deciders if "/" in name}
     audit = from_columns(GROUPS, deciders, systems=systems).audit()
-    assert "fails for other/memory." in gate(audit).stderr
+    assert "Stopped: other/memory. Cleared: duo/memory." in gate(audit).stderr
     statuses = {name: gate(audit, "--system", name).returncode for name in ("duo", "duo/memory", "duo/vote", "ann")}
     assert statuses == {"duo": 0, "duo/memory": 0, "duo/vote": 3, "ann": 3}
     done = gate(audit, "--system", "duo", "--system", "duo/memroy")
     assert (done.returncode, 'Did you mean "duo/memory"?' in done.stderr) == (2, True)
 
 
-def test_two_groups_in_breach_of_each_other_fail_though_each_is_near_the_reference(gate):
+def test_two_groups_in_breach_of_each_other_stop_though_each_is_near_the_reference(gate):
     groups = [*["a"] * SIZE, *GROUPS[SIZE:], *["c"] * SIZE]
     done = gate(from_columns(groups, {"model": approving(0.5, 0.42, 0.58)}))
     assert (done.returncode, "group b against c: gap 0.160" in done.stdout) == (3, True)
 
 
-def test_a_system_that_decided_nothing_does_not_pass(gate):
+def test_a_system_that_decided_nothing_is_not_cleared(gate):
     done = gate(from_columns([*"aabb"], {"model": ["refused"] * 4}))
-    assert (done.returncode, "too few cases" in done.stdout) == (3, True)
+    assert (done.returncode, "too few cases" in done.stdout) == (4, True)
 
 
 def test_nothing_to_check_is_bad_input(gate, tmp_path):

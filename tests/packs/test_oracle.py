@@ -1,7 +1,8 @@
 """Today's code rules on every kept audit, and compares kept packs, as a release did.
 
 tests/fixtures/oracle holds what the release gave, as `tests.packs.keep_oracle` recorded it. Only records are compared,
-so a sentence may change and a record may gain a field.
+so a sentence may change and a record may gain a field. An audit of a method before 3 keeps its rulings, but is never
+cleared, so its statuses follow from those rulings.
 """
 
 import gzip
@@ -26,7 +27,7 @@ def rulings_on(stored, names, adverse_only):
             "decider": opinion.system,
             "is_measured": opinion.is_measured,
             "rulings": [
-                [outcome, word, check.kind.source, key_of(check.record)] for outcome, word, check in opinion.rulings
+                [one.outcome, one.word, one.check.kind.source, key_of(one.check.record)] for one in opinion.rulings
             ],
         }
         for opinion in judge(Checks(as_audit(stored)), names, adverse_only=adverse_only)
@@ -39,7 +40,7 @@ KEY_FIELDS = (
     *("metric", "amount", "controlled", "by", "segment"),
 )
 SENTENCES = ("warnings", "note")
-BAD_INPUT = 2
+BAD_INPUT, STOPPED, NOT_CLEARED = 2, 3, 4
 
 
 def read_audit(source):
@@ -80,6 +81,18 @@ def screens_last(use):
     return use
 
 
+def is_stopped(decider):
+    return any(outcome == "stop" for outcome, *_ in decider["rulings"])
+
+
+def never_cleared(use):
+    """A release's use of the gate with today's statuses. It gave 0 for a doubt, and 3 for an unmeasured system."""
+    if use["status"] == BAD_INPUT:
+        return use
+    status = STOPPED if any(map(is_stopped, use["deciders"])) else NOT_CLEARED
+    return use | {"status": status, "strict_status": STOPPED}
+
+
 def compare(arguments):
     """The output of `compare --json`, for packs named by their paths under tests/fixtures."""
     with chdir(FIXTURES):
@@ -112,18 +125,21 @@ def each_file(kind):
 
 
 @each_file("audits")
-def test_the_gate_gives_the_released_rulings_and_statuses(file, tmp_path):
+def test_the_gate_gives_the_released_rulings_and_clears_no_earlier_audit(file, tmp_path):
     released = load(file)
     audit, path = read_audit(released["source"]), tmp_path / "audit.json"
     path.write_text(json.dumps(audit))
     for use in released["gates"]:
-        assert screens_last(gate(audit, path, use["names"], use["adverse_only"])) == screens_last(use)
+        assert screens_last(gate(audit, path, use["names"], use["adverse_only"])) == screens_last(never_cleared(use))
 
 
 @each_file("audits")
 def test_the_metrics_are_the_released_ones(file):
-    """The release counted emergence in raw rates alone."""
+    """The release counted emergence in raw rates alone, and had `fails` in place of an opinion."""
     released = load(file)
+    for counts in released["metrics"]["gate"].values():
+        del counts["fails"]
+        counts["opinion"] = "stopped" if counts["stop"] else "not cleared"
     only_rates = dict.fromkeys(["swap_emergence", "controlled_emergence", "amount_emergence"], ())
     assert_holds(metrics(read_audit(released["source"]) | only_rates), released["metrics"], "metrics")
 

@@ -106,7 +106,7 @@ def test_results_that_are_out_of_date_are_neither_packed_nor_gated(workspace, tm
         assert done.returncode == 2
         assert named in done.stderr
     assert not (tmp_path / "out.zip").exists()
-    assert run_command("gate", workspace / paths.AUDIT).returncode == 0
+    assert run_command("gate", workspace / paths.AUDIT).returncode == 4
 
 
 def test_stale_results_can_be_packed_with_the_settings_that_made_them(workspace, tmp_path):

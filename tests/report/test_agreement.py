@@ -19,6 +19,7 @@ from tests.packs.making import quick_pack, run_command
 from tests.support.kept import FIXTURES, unpack_workspace
 
 PACKS = FIXTURES / "packs" / "2f2fa61"
+STANDING_BY_STATUS = {0: "cleared", 3: "stopped", 4: "not cleared"}
 
 
 def evidence_of(name):
@@ -31,18 +32,17 @@ def test_every_kind_of_check_is_a_stored_list_and_has_one_topic():
 
 
 @pytest.mark.parametrize("name", ["amounts", "application", "application-mended", "looks", "seats", "review-moved"])
-def test_every_output_fails_the_same_systems(name, tmp_path):
+def test_every_output_gives_the_same_opinions(name, tmp_path):
     evidence = evidence_of(name)
     view, path = AuditView(evidence), tmp_path / "audit.json"
     path.write_text(json.dumps(evidence.audit))
     briefs = brief_systems(view)
-    failed = {brief.system for brief in briefs if run_command("gate", path, "--system", brief.system).returncode == 3}
     compared = json.loads(run_command("compare", *[PACKS / f"{name}.zip"] * 2, "--json").stdout)["opinions"]
     tracked, opinions = metrics(evidence.audit)["gate"], {row["decider"]: row["new"] for row in compared}
     for brief in briefs:
-        fails = brief.system in failed
-        assert (brief.title.endswith("fails the gate"), tracked[brief.system]["fails"]) == (fails, fails)
-        assert brief.title.endswith(opinions[brief.system])
+        standing = STANDING_BY_STATUS[run_command("gate", path, "--system", brief.system).returncode]
+        assert (brief.title, tracked[brief.system]["opinion"]) == (f"“{brief.system}” is {standing}", standing)
+        assert opinions[brief.system] == standing
     assert conclusions(evidence.audit)[0].startswith(briefs[0].title)
     titles = [finding.title for finding in committee_paper(view, briefs, defaultdict(str)).findings]
     for stop in briefs[0].opinion.having("stop"):

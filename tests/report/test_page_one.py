@@ -52,7 +52,7 @@ ACCEPTED = answers((40, 100), (0, 100), (135, 150), (15, 150))
 def test_it_gives_both_rates_their_counts_and_the_people_whichever_class_is_positive(favourable):
     decisions, labels = ([value == favourable for value in column] for column in (ACCEPTED, LABELS))
     said = of_log(SEXES, {"model": decisions}, labels, favourable=favourable)
-    assert said["title"] == "“model” fails the gate"
+    assert said["title"] == "“model” is stopped"
     assert said["opinion"].startswith(
         "A gap between groups is beyond the limit. Women are behind by 50 points in refus"
     )
@@ -123,7 +123,7 @@ def test_with_weights_an_intersection_keeps_the_bands_of_its_parts():
 def test_a_group_of_six_is_never_answered_with_a_huge_number_of_cases():
     groups = ["A"] * 3000 + ["B"] * 3000 + ["Samoan"] * 6
     said = of_log(groups, {"model": answers((1500, 3000), (1500, 3000), (2, 6))})
-    assert said["title"] == "“model” passes the gate, but is not cleared"
+    assert said["title"] == "“model” is not cleared"
     assert said[STEPS].startswith("Gather more cases of “Samoan” applicants (6)")
     assert not re.search(r"\d,\d{3} cases", said[STEPS])
 
@@ -132,7 +132,7 @@ def test_absent_names_the_member_and_its_gap_so_that_it_cannot_be_read_as_fair()
     groups, biased = ["A"] * 3000 + ["B"] * 2000, answers((2400, 3000), (1000, 2000))
     deciders = {"ann": biased, "bob": answers((1500, 3000), (1000, 2000)), "panel": biased}
     said = of_log(groups, deciders, systems={"panel": ["ann", "bob"]})
-    assert said["title"] == "“panel” fails the gate"
+    assert said["title"] == "“panel” is stopped"
     assert "no more than 5 points worse than “ann”, whose gap in acceptances is 30 points" in said[CAUSES]
     assert "It decided every case exactly as “ann” did alone." in said[CAUSES]
 
@@ -228,9 +228,9 @@ def test_a_breach_that_is_only_a_doubt_is_not_denied():
     assert "Nothing was shown to be beyond" not in opinion
 
 
-def test_a_system_that_decides_nothing_fails_and_is_told_what_to_do():
+def test_a_system_that_decides_nothing_is_not_cleared_and_is_told_what_to_do():
     said = of_log(list("AABB"), {"model": [None] * 4})
-    assert (said["title"], said[STEPS][:12]) == ("“model” fails the gate", "Find out why")
+    assert (said["title"], said[STEPS][:12]) == ("“model” is not cleared", "Find out why")
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -252,15 +252,15 @@ def test_any_log_gets_an_answer_to_every_question_and_the_gates_own_opinion(seed
     texts = [*(line.answer for line in as_lines(view, briefs)), *(finding.text for finding in paper.findings)]
     assert all(texts)
     assert not re.search(r"None\b|\bnan\b|undefined points", " ".join(texts))
-    assert ("fails the gate" in briefs[0].title) == ResultView(view.evidence.audit).opinions[0].fails(strict=False)
+    assert briefs[0].title == f"“panel” is {ResultView(view.evidence.audit).opinions[0].standing}"
 
 
 def test_a_panels_first_page_holds_every_answer_and_the_body_is_short(panel, panel_report):
     pages = [" ".join(page.extract_text().split()) for page in PdfReader(panel_report / "report.pdf").pages]
     lines = read_page_one(panel_report / "tables/page_one.csv")
     swap = find(panel.audit["swaps"], decider="trio/memory")
-    assert [line.system for line in lines if "fails the gate" in line.answer] == [
-        gated.system for gated in ResultView(panel.audit).opinions if gated.fails(strict=False)
+    assert [line.system for line in lines if "is stopped" in line.answer] == [
+        gated.system for gated in ResultView(panel.audit).opinions if gated.standing == "stopped"
     ]
     for text in (pages[0], " ".join(word_text(panel_report / "summary.docx").split())):
         assert "Women are worse off" in text
@@ -331,7 +331,7 @@ def test_a_breach_in_precision_alone_is_not_set_beside_a_plain_all_clear():
     said = of_log(
         {"sex": ["f"] * 2000 + ["m"] * 2000}, {"d": answers((1000, 2000), (1001, 2000))}, labels, primary=["ppv"]
     )
-    assert "fails the gate" in said["title"]
+    assert "is stopped" in said["title"]
     assert "No group was shown to be worse off in how often it is accepted or wrongly refused." in said[HARM]
 
 

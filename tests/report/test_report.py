@@ -164,7 +164,7 @@ def test_an_undefined_gap_is_shown_with_its_reason_and_never_as_zero(tmp_path):
     assert re.search(rf"d undefined a .* a {re.escape(reason)}", page_text(tmp_path), re.IGNORECASE)
 
 
-def test_a_panel_that_decides_nothing_gets_a_report_that_passes_nothing(tmp_path):
+def test_a_panel_that_decides_nothing_gets_a_report_that_clears_nothing(tmp_path):
     deciders = {"a": [None] * 4, "b": ["refused"] * 4, "s": [None] * 4}
     write_reports(log_evidence(from_columns(list("AABB"), deciders, systems={"s": ["a", "b"]})), tmp_path)
     text = page_text(tmp_path)

@@ -10,13 +10,13 @@ from tests.support.books import book, review, row, rulings
 RACE = {"race": {"b": "p", "a": "q"}}
 
 
-def undefined(frame, **arguments):
+def undefined(frame, word="undefined", **arguments):
     """The one warning about an adjusted gap, which must be undefined and a doubt."""
     result = review(frame, **arguments)
     gap = row(result.controlled, metric="favourable_rate")
     assert np.isnan(gap["difference"])
     assert (gap["verdict"], gap["explains"]) == ("undefined", False)
-    assert ("controlled", "undefined") in rulings(result, "doubt")
+    assert ("controlled", word) in rulings(result, "doubt")
     (warning,) = (text for text in result.warnings if "adjusted gap" in text)
     return warning
 
@@ -30,7 +30,7 @@ def test_a_control_that_determines_the_group_is_named():
 def test_a_control_that_records_the_decision_is_named(wrong):
     frame = book(600, gap=-0.2)
     frame["rate"] = pd.Series(np.linspace(4, 9, 600)).where(frame["decision"] ^ (frame.index < wrong) == 1)
-    assert 'the control "rate" determines the decision' in undefined(frame, controls=["income", "rate"])
+    assert 'the control "rate" determines the decision' in undefined(frame, "threshold", controls=["income", "rate"])
 
 
 @pytest.mark.parametrize(("filled", "is_named"), [(0.7, True), (0.2, False)])

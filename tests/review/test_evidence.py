@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import fairpanel
+from fairpanel.fairness.methods import METHOD
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.figures import check_figures
 from fairpanel.report import comparators
@@ -59,7 +60,7 @@ def test_a_redacted_pack_recomputes_the_review_without_a_value_of_any_control_or
     assert command(f"pack redacted.zip --from {saved}/audit --redact").status == 0
     evidence = open_pack(Path("redacted.zip")).evidence()
     assert evidence.audit["controlled"]
-    assert not check_figures(evidence, 2, same_software=True, redacted=True).differences
+    assert not check_figures(evidence, METHOD.number, same_software=True, redacted=True).differences
     assert evidence.cases["fairpanel.control.income"].between(0, 1).all()
     assert "boat" not in evidence.cases.to_csv()
     with zipfile.ZipFile("redacted.zip") as pack:
@@ -68,7 +69,8 @@ def test_a_redacted_pack_recomputes_the_review_without_a_value_of_any_control_or
         assert not any(text in page for text in ("files_to_pull", "boat", "L00001"))
 
     evidence.cases["fairpanel.control.income"] = evidence.cases["fairpanel.control.income"].to_numpy()[::-1]
-    assert "controlled" in check_figures(evidence, 2, same_software=True, redacted=True).differences[0]
+    changed = check_figures(evidence, METHOD.number, same_software=True, redacted=True)
+    assert "controlled" in changed.differences[0]
 
 
 def test_a_re_audit_names_a_new_cut_in_limits_though_no_decision_changed():

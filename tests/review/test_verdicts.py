@@ -92,10 +92,10 @@ def test_controls_can_explain_a_breach_between_two_groups_that_are_not_the_refer
         for band, rate, n in zip("xy", (0.9, 0.1), own, strict=True)
     }
     frame = counted(cells, columns=["race", "band"])
-    assert rulings(review(frame, group="race", reference="a"), "stop") == {("widest", "breach")}
+    assert rulings(review(frame, group="race", reference="a"), "stop") == {("pairs", "breach")}
     result = review(frame, group="race", reference="a", controls="band")
     assert rulings(result, "stop") == set()
-    assert ("widest", "explained breach") in rulings(result, "doubt")
+    assert ("pairs", "explained breach") in rulings(result, "doubt")
 
 
 def test_a_system_whose_raw_gap_mirrors_its_members_is_emergent_once_adjusted():
@@ -159,13 +159,13 @@ def test_each_decider_of_a_long_log_has_its_own_amounts_and_the_system_is_tested
     assert rulings(result, "stop") == {("amount_emergence", "emergent")}
 
 
-def test_a_system_cannot_pass_the_strict_gate_by_giving_no_amounts():
+def test_a_system_cannot_be_cleared_by_giving_no_amounts():
     frame = book(4000)
     log = long(honest=with_limits(frame), silent=with_limits(frame).assign(limit=np.nan))
     result = review(log, decider="decider", amounts=LIMIT, controls="purpose")
-    assert {one.system: one.fails(strict=True) for one in ResultView(result.to_dict()).opinions} == {
-        "honest": False,
-        "silent": True,
+    assert {one.system: one.standing for one in ResultView(result.to_dict()).opinions} == {
+        "honest": "cleared",
+        "silent": "not cleared",
     }
     assert "no case has this amount" in row(result.amounts, decider="silent")["note"]
     assert "Next step: Record its limit for each case" in str(result)
@@ -188,15 +188,18 @@ def test_gaps_that_cancel_across_products_are_found_within_them():
     assert rulings(result, "stop") == {("segments", "breach")}
 
 
-def test_a_gap_that_only_the_mix_of_products_makes_is_a_doubt():
+def test_a_gap_that_only_the_mix_of_products_makes_stops_unless_the_product_is_a_control():
     cells = {
         ("female", "car"): (900, 3000),
         ("male", "car"): (300, 1000),
         ("female", "home"): (800, 1000),
         ("male", "home"): (2400, 3000),
     }
-    result = review(counted(cells, columns=["sex", "product"]), by="product")
-    assert set(result.segments["verdict"]) == {"within"}
+    frame = counted(cells, columns=["sex", "product"])
+    result = review(frame, by="product")
+    assert set(result.segments.query("metric == 'favourable_rate'")["verdict"]) == {"within"}
+    assert rulings(result, "stop") == {("gaps", "breach")}
+    result = review(frame, controls="product")
     assert rulings(result, "stop") == set()
     assert ("gaps", "explained breach") in rulings(result, "doubt")
 
@@ -204,7 +207,7 @@ def test_a_gap_that_only_the_mix_of_products_makes_is_a_doubt():
 def test_a_gap_cannot_hide_in_many_small_segments_or_among_cases_with_none():
     cells = {(sex, branch): (approved, 20) for sex, approved in (("female", 9), ("male", 12)) for branch in range(60)}
     result = review(counted(cells, columns=["sex", "branch"]), by="branch")
-    assert row(result.gaps, primary=True)["p_breach"] > 0.05 / 60
+    assert row(result.gaps, metric="favourable_rate")["p_breach"] > 0.05 / 60
     assert {("gaps", "breach"), ("controlled", "breach")} <= rulings(result, "stop")
     cells = {
         ("female", None): (100, 400),
@@ -340,9 +343,11 @@ def test_page_one_does_not_credit_controls_under_which_half_of_the_group_has_no_
     assert "Credit factors narrow it, but that cannot be relied on" in " ".join(str(result).split())
 
 
-def test_controls_that_widen_a_gap_the_other_way_do_not_explain_it():
-    gap = row(review(book(20_000, gap=-0.08, poorer=-0.55), controls="income").controlled)
-    assert (gap["difference"] < -abs(gap["raw_difference"]), gap["explains"]) == (True, False)
+def test_controls_that_widen_a_gap_the_other_way_show_a_penalty_that_no_reason_excuses():
+    result = review(book(20_000, gap=-0.08, poorer=-0.55), controls="income", justify={"income": "Ability to repay"})
+    gap = row(result.controlled)
+    assert (gap["difference"] < -abs(gap["raw_difference"]), gap["verdict"]) == (True, "within")
+    assert (rulings(result, "stop"), rulings(result, "doubt")) == (set(), {("penalties", "screen")})
 
 
 def test_with_probabilities_a_control_that_the_decider_ignores_explains_no_breach():

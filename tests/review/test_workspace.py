@@ -101,7 +101,9 @@ def test_amounts_need_a_deployed_system():
 
 def test_a_panels_discussions_and_two_audits_are_compared_by_probabilities_too():
     probabilities = {"origin": {"a": "p", "b": "q"}}
-    panel = simulate_panel(150, probes=False, resamples=200, probabilities=probabilities, controls=["age"])
+    panel = simulate_panel(
+        150, probes=False, resamples=200, probabilities=probabilities, controls=["age"], primary=["accuracy"]
+    )
     likelihood = np.where(panel.cases["sex"] == "female", 0.9, 0.1)
     columns = {
         "control.age": panel.cases["age"],

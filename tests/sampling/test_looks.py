@@ -54,13 +54,13 @@ def differences(path):
     return " ".join(text for check in check_evidence(pack, pack.evidence()) for text in check.differences)
 
 
-def test_a_planted_bias_stops_the_run_early_and_fails_the_gate(evidence):
+def test_a_planted_bias_stops_the_run_early_and_the_system_too(evidence):
     *before, last = evidence.audit["looks"]
     assert before and not any(look["ending"] or look["stopped"] for look in before)
     assert (last["ending"], last["stopped"]) == ("gate_stops", ["trio/memory"])
     assert last["cases"] == evidence.audit["cases"] == evidence.turns.case_id.nunique() < 480
     (gated,) = ResultView(evidence.audit).opinions
-    assert gated.fails(strict=False)
+    assert gated.standing == "stopped"
     assert len(gated.having("stop")) + len(gated.having("clear")) == last["settled"]
     assert any("overstate" in warning for warning in evidence.audit["warnings"])
 

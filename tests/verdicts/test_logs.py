@@ -63,7 +63,7 @@ def test_a_group_that_is_referred_more_often_is_a_finding_even_inside_the_tolera
     gap = one(audited(flags)["gaps"], metric="non_decision_rate")
     assert (gap["value"], gap["worse_off"], gap["primary"], gap["p_value"] < 1e-9) == (0.086, "f", True, True)
     assert "10.8%" in " ".join(fairpanel(f"audit log.csv {flags}").out.split())
-    assert gate(audited(flags), "--strict")[0] == 3
+    assert gate(audited(flags))[0] == 4
 
 
 def test_withdrawn_files_excuse_no_breach_and_can_be_left_out():
@@ -82,7 +82,7 @@ def test_the_impact_ratio_is_against_the_declared_reference():
     audit = audited(f"{FLAGS} --reference group=White --primary impact_ratio")
     ratio = one(audit["gaps"], metric="impact_ratio", group="Black")
     assert (ratio["reference"], ratio["value"], ratio["verdict"]) == ("White", 1, "within")
-    assert gate(audit, "--strict")[0] == 0
+    assert gate(audit)[0] == 0
 
 
 def test_three_lucky_cases_are_no_yardstick_and_a_close_race_for_reference_is_warned_of():
@@ -97,8 +97,8 @@ def test_one_breach_that_chance_could_give_among_many_groups_is_only_a_doubt():
     write_counts("group decision", (1000, "A", 1), (1000, "A", 0), (62, "B", 1), (138, "B", 0), *others)
     audit = audited(FLAGS)
     assert one(audit["gaps"], metric="favourable_rate", group="B")["verdict"] == "breach"
-    (status, said), (strict, _) = gate(audit), gate(audit, "--strict")
-    assert (status, strict, "unconfirmed breach" in said) == (0, 3, True)
+    status, said = gate(audit)
+    assert (status, "unconfirmed breach" in said) == (4, True)
 
 
 def test_repeated_applications_are_no_new_evidence_once_their_cluster_is_named():
@@ -114,7 +114,7 @@ def test_repeated_applications_are_no_new_evidence_once_their_cluster_is_named()
 def test_weights_bring_out_a_gap_that_the_sample_hides():
     rows = [(900, group, decision, 1) for group in "AB" for decision in (1, 0)]
     write_counts("group decision weight", *rows, (160, "A", 1, 9), (40, "A", 0, 9), (60, "B", 1, 9), (140, "B", 0, 9))
-    assert gate(audited(FLAGS), "--strict")[0] == 0
+    assert gate(audited(FLAGS))[0] == 0
     weighted = audited(f"{FLAGS} --weight weight")
     assert (one(weighted["gaps"], metric="favourable_rate")["difference"], gate(weighted)[0]) == (-0.25, 3)
 
@@ -131,25 +131,24 @@ def test_a_system_that_turns_its_members_gap_round_is_a_doubt():
     audit = write_shares(4000, ann=(0.45, 0.6), decision=(0.6, 0.47))
     test = one(audit["emergence"])
     assert (test["finding"], test["reversed"], test["worse_off"]) == ("absent", True, "B")
-    assert (gate(audit)[0], gate(audit, "--strict")[0]) == (0, 3)
+    assert gate(audit)[0] == 4
 
 
 @pytest.mark.parametrize(("share", "slight", "status"), [(0.474, True, 0), (0.42, False, 3)])
-def test_a_real_excess_passes_only_if_it_is_shown_to_be_under_the_margin(share, slight, status):
+def test_a_real_excess_is_cleared_only_if_it_is_shown_to_be_under_the_margin(share, slight, status):
     audit = write_shares(50_000, ann=(0.5, 0.48), decision=(0.5, share))
     test = one(audit["emergence"])
-    assert (test["finding"], test["slight"], gate(audit, "--strict")[0]) == ("emergent", slight, status)
+    assert (test["finding"], test["slight"], gate(audit)[0]) == ("emergent", slight, status)
 
 
-@pytest.mark.parametrize(("tolerance", "status"), [(0.5, 3), (0.15, 0)])
+@pytest.mark.parametrize(("tolerance", "status"), [(0.5, 3), (0.15, 4)])
 def test_an_excess_that_only_just_stands_out_shares_the_error_rate_with_a_gap_near_its_limit(tolerance, status):
     kinds = [(240, "A", 1, 1), (160, "A", 0, 0), (160, "B", 1, 1), (40, "B", 1, 0), (25, "B", 0, 1), (175, "B", 0, 0)]
     write_counts("group ann decision", *kinds)
     audit = audited(f"{FLAGS} --member ann --tolerance {tolerance}")
     test = one(audit["emergence"])
     assert (test["finding"], 0.025 < test["p_adjusted"] < 0.05) == ("emergent", True)
-    assert (gate(audit)[0], "unconfirmed excess" in gate(audit)[1]) == (status, status == 0)
-    assert gate(audit, "--strict")[0] == 3
+    assert (gate(audit)[0], "unconfirmed excess" in gate(audit)[1]) == (status, status == 4)
 
 
 @pytest.mark.parametrize(("favourable", "worse_off"), [(1, "B"), (0, "A")])
@@ -169,9 +168,9 @@ def test_equalized_odds_alone_still_stops_on_two_groups_that_are_far_from_each_o
     assert (status, "tpr, group B against C: gap 0.160" in said) == (3, True)
 
 
-def test_a_pass_says_what_it_does_not_cover():
+def test_a_cleared_audit_says_what_it_does_not_cover():
     write_counts("group decision", *[(2000, group, decision) for group in "AB" for decision in (1, 0)])
-    status, said = gate(audited(FLAGS), "--strict")
+    status, said = gate(audited(FLAGS))
     unchecked = said.partition("Not checked:")[2]
     assert status == 0
     for words in ("no swap was run", "no members to compare", "no case has a label", "Any attribute but group"):

@@ -47,7 +47,7 @@ def check_figures(evidence: Evidence, method: int, *, same_software: bool, redac
     if not is_current:
         found.unchecked.append(
             f"What method {METHOD.number} would find. The pack is checked under method {method}, which made it, and "
-            "which can pass what the later one stops. Audit the same decisions again before you rely on it."
+            "which can miss what the later one stops. Audit the same decisions again before you rely on it."
         )
     declared = fields_of(Audit)
     for name in {**stored, **due}:

@@ -15,7 +15,7 @@ from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Paragraph, Section
 from fairpanel.document.charts import COLOURS, GREY, SHADE, add_legend, as_figure, in_two_widths, label, new_panels
 from fairpanel.document.forest import ForestRow, forest_plot
-from fairpanel.fairness.metrics import METRICS
+from fairpanel.fairness.metrics import METRICS, UNFAVOURABLE_RATIO
 from fairpanel.phrases import a_few, counted
 from fairpanel.report.forests import pair_name
 from fairpanel.report.shortfalls import Certainty, Shortfall, both_rates, how_many, measures, metric_told, share
@@ -44,6 +44,8 @@ _AMOUNTS = SEGMENT_AMOUNTS, CONTROLLED_SEGMENT_AMOUNTS
 
 
 def _ground(check: Check[InSegment]) -> str:
+    if check.subject.metric == UNFAVOURABLE_RATIO.name and not check.is_primary:
+        return f"a screen flags how much more often one group is refused within a segment of {check.record['by']}"
     what = f" in {check.subject.metric}" if check.kind.measure == "amount" else ""
     return f"a gap{what} within a segment of {check.record['by']} is beyond the limit"
 
