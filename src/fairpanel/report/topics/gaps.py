@@ -194,7 +194,8 @@ def widest_stops(view: AuditView, opinion: Opinion) -> Iterator[str]:
     by_group = grouped(gaps[:_MOST_IN_AN_OPINION], lambda gap: (gap.subject.attribute, gap.worse_off))
     for (attribute, worse), own in by_group.items():
         who = f"{capital(people(attribute, worse))} are behind" if worse else f"Groups of {attribute} differ"
-        yield f"{who} {' and '.join(_extent(view, gap) for gap in own)}."
+        ratios_last = sorted(own, key=lambda gap: METRICS[gap.subject.metric].is_ratio)
+        yield f"{who} {' and '.join(_extent(view, gap) for gap in ratios_last)}."
     if more := gaps[_MOST_IN_AN_OPINION:]:
         yield f"{counted(len(more), 'more gap')} {is_or_are(more)} beyond the limit."
 
