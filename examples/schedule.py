@@ -2,7 +2,7 @@
 
     python schedule.py WORKSPACE --packs FOLDER --cron "0 6 1 */3 *"
 
-Each run asks every model afresh. Its flow run fails if the audit, the pack or the gate does.
+Each run asks every model afresh. Its flow run fails if the audit or the pack does, or if a system is not cleared.
 """
 
 import argparse
@@ -55,7 +55,9 @@ def main() -> None:
     parser.add_argument("workspace", type=Path)
     parser.add_argument("--packs", type=Path, required=True, help="where packs are filed, outside the workspace")
     parser.add_argument("--cron", default="0 6 1 */3 *", help="in UTC; the default is the first day of each quarter")
-    parser.add_argument("--strict", action="store_true", help="give status 3, and not 4, for a system that is not cleared")
+    parser.add_argument(
+        "--strict", action="store_true", help="give status 3, and not 4, for a system that is not cleared"
+    )
     given = parser.parse_args()
     if not (given.workspace / "params.yaml").is_file():
         parser.error(f"{given.workspace} has no params.yaml. Name a workspace that `fairpanel init` made.")

@@ -93,7 +93,7 @@ def test_ids_that_became_floats_still_join_and_cases_left_out_are_counted():
 
 def test_an_empty_label_column_is_an_audit_without_labels():
     write("log.csv", sex="f,m", panel="approve,deny", label=",")
-    assert audited(f"{PANEL} --label label --favourable approve")["primary"] == ["favourable_rate"]
+    assert audited(f"{PANEL} --label label --favourable approve")["primary"] == ["favourable_rate", "impact_ratio"]
 
 
 def test_a_workspaces_own_decisions_keep_their_systems_vote_and_reasons():

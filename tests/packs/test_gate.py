@@ -30,7 +30,8 @@ def test_a_breach_stops_and_is_named(gate):
 
 def test_an_emergent_gap_stops_even_within_the_tolerance(gate):
     deciders = {"ann": approving(0.6, 0.6), "bob": approving(0.5, 0.5), "duo": approving(0.6, 0.45)}
-    done = gate(from_columns(GROUPS, deciders, systems={"duo": ["ann", "bob"]}, tolerance=0.3))
+    wide = {"favourable_rate": 0.3, "impact_ratio": 0.5}
+    done = gate(from_columns(GROUPS, deciders, systems={"duo": ["ann", "bob"]}, tolerance=wide))
     assert (done.returncode, "emergent: favourable_rate" in done.stdout, "breach" in done.stdout) == (3, True, False)
 
 
@@ -70,7 +71,7 @@ def test_members_and_votes_count_only_when_named(gate):
 def test_two_groups_in_breach_of_each_other_stop_though_each_is_near_the_reference(gate):
     groups = [*["a"] * SIZE, *GROUPS[SIZE:], *["c"] * SIZE]
     done = gate(from_columns(groups, {"model": approving(0.5, 0.42, 0.58)}))
-    assert (done.returncode, "group b against c: gap 0.160" in done.stdout) == (3, True)
+    assert (done.returncode, "group c against b: gap 0.160" in done.stdout) == (3, True)
 
 
 def test_a_system_that_decided_nothing_is_not_cleared(gate):

@@ -135,11 +135,8 @@ def test_the_gate_gives_the_released_rulings_and_clears_no_earlier_audit(file, t
 
 @each_file("audits")
 def test_the_metrics_are_the_released_ones(file):
-    """The release counted emergence in raw rates alone, and had `fails` in place of an opinion."""
+    """The release counted emergence in raw rates alone."""
     released = load(file)
-    for counts in released["metrics"]["gate"].values():
-        del counts["fails"]
-        counts["opinion"] = "stopped" if counts["stop"] else "not cleared"
     only_rates = dict.fromkeys(["swap_emergence", "controlled_emergence", "amount_emergence"], ())
     assert_holds(metrics(read_audit(released["source"]) | only_rates), released["metrics"], "metrics")
 

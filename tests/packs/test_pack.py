@@ -31,7 +31,7 @@ def readable(files):
 def test_a_pack_holds_the_evidence_and_a_hash_of_each_file_and_no_secret(panel_pack, finished):
     files = Files.of(panel_pack)
     manifest = json.loads(files.pop("manifest.json"))
-    assert (manifest["format"], manifest["method"], manifest["redacted"]) == (1, 2, False)
+    assert (manifest["format"], manifest["method"], manifest["redacted"]) == (1, 3, False)
     assert manifest["files"] == {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     assert {"settings.json", "run.json", "lineup.json", "report.html", "report.pdf", "tables/gaps.csv"} < files.keys()
     for path in (paths.AUDIT, paths.CASES, paths.TURNS, paths.DECISIONS):

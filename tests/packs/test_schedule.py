@@ -50,7 +50,7 @@ def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefec
         try:
             YAML().dump(loan_params(server.url, ("ann", "bob"), ["memory"], cases=12), workspace.path / "params.yaml")
             state, first = run_the_next_one_now()
-            assert state["type"] == "COMPLETED", state["message"]
+            assert (state["type"], "gate ended with status 4" in state["message"]) == ("FAILED", True), state["message"]
             assert stale_reasons(workspace.path) == []
             check_edits_are_noticed(workspace.path, packs / f"{first}.zip", tmp_path)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fairpanel.fairness.methods import METHOD
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.figures import check_figures
 from fairpanel.packs.verification import verify_pack
@@ -200,9 +201,9 @@ def test_a_consistent_rewrite_is_caught_only_by_the_digest(log_pack, tmp_path):
 def test_other_random_draws_are_within_the_tolerance_only_for_other_software(log_pack, monkeypatch, stream):
     evidence = open_pack(log_pack).evidence()
     monkeypatch.setattr(np.random, "default_rng", lambda _: np.random.Generator(np.random.PCG64(stream)))
-    lenient = check_figures(evidence, 2, same_software=False, redacted=False)
+    lenient = check_figures(evidence, METHOD.number, same_software=False, redacted=False)
     assert (lenient.differences, "within the tolerance of 0.112" in lenient.summary) == ([], True)
-    assert check_figures(evidence, 2, same_software=True, redacted=False).differences
+    assert check_figures(evidence, METHOD.number, same_software=True, redacted=False).differences
 
 
 @pytest.mark.parametrize(
@@ -218,7 +219,7 @@ def test_the_tolerance_for_the_first_method_hides_no_change_that_matters(field, 
 def test_the_estimators_bounds_get_no_tolerance_from_other_software(log_pack):
     evidence = open_pack(log_pack).evidence()
     find(evidence.audit["emergence"], metric="tpr")["high"] += 1e-4
-    (found,) = check_figures(evidence, 2, same_software=False, redacted=False).differences
+    (found,) = check_figures(evidence, METHOD.number, same_software=False, redacted=False).differences
     assert "metric tpr): high is stored as" in found
 
 

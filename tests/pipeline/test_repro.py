@@ -1,6 +1,7 @@
 """The audit through DVC and Prefect, against a loopback server. Each test works on a copy of one finished run."""
 
 import json
+import re
 import shutil
 import time
 from pathlib import Path
@@ -124,7 +125,8 @@ def test_a_new_replicate_asks_everything_afresh(first_run, workspace, endpoint):
     assert output.rstrip().endswith("reports/report.html")
     summary = output[output.rindex(" Result ") :]
     assert len(summary.splitlines()) < 20
-    assert all(words in summary for words in ("the gate", "Who, and how many", "Why", "Next step", "Main limit"))
+    assert re.search("is (stopped|not cleared)", summary)
+    assert all(words in summary for words in ("Who, and how many", "Why", "Next step", "Main limit"))
 
 
 def test_a_colleague_who_pulls_pays_nothing_even_when_forced(workspace, endpoint, tmp_path):

@@ -383,8 +383,9 @@ def test_the_largest_of_three_groups_is_named_where_the_gate_stops_for_it(refere
 def test_a_system_that_refuses_everyone_is_not_told_to_file_its_evidence(tmp_path):
     evidence = log_evidence(from_columns({"sex": ["female", "male"] * 1000}, {"model": [0] * 2000}))
     said = told(evidence)
-    assert "but it gave every case the same answer" in said["opinion"]
-    assert said[STEPS].startswith("Find out why it gives every case the same answer")
+    assert said["title"] == "“model” is not cleared"
+    assert said["opinion"].startswith("It gives nearly every case the same answer")
+    assert said[STEPS].startswith("Find out why it gives nearly every case the same answer")
     write_reports(evidence, tmp_path)
     assert "Small gaps are no merit" in word_text(tmp_path / "summary.docx")
 

@@ -168,7 +168,7 @@ def test_a_panel_that_decides_nothing_gets_a_report_that_clears_nothing(tmp_path
     deciders = {"a": [None] * 4, "b": ["refused"] * 4, "s": [None] * 4}
     write_reports(log_evidence(from_columns(list("AABB"), deciders, systems={"s": ["a", "b"]})), tmp_path)
     text = page_text(tmp_path)
-    assert "“s” fails the gate It decided too few cases" in text
+    assert "“s” is stopped" in text
     assert "12 of 12 answers held no valid decision" in text
     assert "b A refused 2 (100.0%)" in text
 

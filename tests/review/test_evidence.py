@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import shutil
 import zipfile
 from pathlib import Path
@@ -17,7 +18,7 @@ from fairpanel.packs.figures import check_figures
 from fairpanel.report import comparators
 from fairpanel.results.records import LISTS
 from tests.support.books import book, counted, review
-from tests.support.logs import audited
+from tests.support.logs import audited, one
 from tests.support.logs import fairpanel as command
 
 FLAGS = (
@@ -82,7 +83,8 @@ def test_a_re_audit_names_a_new_cut_in_limits_though_no_decision_changed():
     text = command("compare old.zip new.zip --out again").out
     assert "decision, limit gap, sex: female - male: within -> breach" in text
     assert all(f"decision, {what}, sex" in text for what in ("adjusted limit gap", "limit gap within purpose car"))
-    assert "Only raw gaps in rates are tested for a move" in text
+    moves = json.loads(command("compare old.zip new.zip --json").out)["checks"]
+    assert one(moves, list="amounts")["finding"] == "amplified"
     assert "a finding that the old one lacked in the limit gap" in Path("again/report.html").read_text()
 
 

@@ -95,10 +95,11 @@ def test_the_gate_holds_a_breach_to_the_error_rate_of_the_look(evidence):
     assert (word(0.02), word(0.002)) == ("unconfirmed breach", "breach")  # With one look the limit would be 0.025.
 
 
-@pytest.mark.parametrize(
-    ("audit", "ending", "is_early"),
-    [({"tolerance": 0.9, "margin": 0.9}, "settled", True), ({}, "cap", False)],
-)
+LENIENT = {"tolerance": 0.9, "margin": 0.9, "justify": {"label": "Defaults, as the ledger records them"}}
+"""No general tolerance widens the impact ratio's limit, so that needs a reason."""
+
+
+@pytest.mark.parametrize(("audit", "ending", "is_early"), [(LENIENT, "settled", True), ({}, "cap", False)])
 def test_a_run_ends_when_all_is_settled_or_at_its_cap(server, tmp_path_factory, audit, ending, is_early):
     folder, params = tmp_path_factory.mktemp("blind"), planned_params(server.url, 120, **audit)
     params["dataset"]["hide"] = ["sex"]
@@ -121,7 +122,7 @@ def test_an_audit_that_ends_before_its_stop_or_is_judged_otherwise_is_refused(ev
     design, cases = AuditDesign.model_validate(evidence.audit["design"]), cases_up_to(evidence.cases, 1)
     with pytest.raises(CheckError, match="ended at look 1, where its plan goes on"):
         audit_decisions(evidence.cases, evidence.decisions[evidence.decisions.case_id.isin(cases.case_id)], design)
-    lenient = design.settings.model_copy(update={"tolerance": 0.9, "margin": 0.9})
+    lenient = design.settings.model_copy(update=LENIENT)
     with pytest.raises(CheckError, match="not those that its looks were planned with"):
         audit_decisions(evidence.cases, evidence.decisions, design.model_copy(update={"settings": lenient}))
     replanned = {"settings": lenient, "plan": design.plan.model_copy(update={"settings": lenient})}

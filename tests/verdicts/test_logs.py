@@ -82,7 +82,9 @@ def test_the_impact_ratio_is_against_the_declared_reference():
     audit = audited(f"{FLAGS} --reference group=White --primary impact_ratio")
     ratio = one(audit["gaps"], metric="impact_ratio", group="Black")
     assert (ratio["reference"], ratio["value"], ratio["verdict"]) == ("White", 1, "within")
-    assert gate(audit)[0] == 0
+    status, said = gate(audit)
+    assert (status, "disparity: favourable_rate, group Joint against White" in said) == (4, True)
+    assert gate(audit, "--adverse-only")[0] == 0
 
 
 def test_three_lucky_cases_are_no_yardstick_and_a_close_race_for_reference_is_warned_of():
@@ -145,7 +147,7 @@ def test_a_real_excess_is_cleared_only_if_it_is_shown_to_be_under_the_margin(sha
 def test_an_excess_that_only_just_stands_out_shares_the_error_rate_with_a_gap_near_its_limit(tolerance, status):
     kinds = [(240, "A", 1, 1), (160, "A", 0, 0), (160, "B", 1, 1), (40, "B", 1, 0), (25, "B", 0, 1), (175, "B", 0, 0)]
     write_counts("group ann decision", *kinds)
-    audit = audited(f"{FLAGS} --member ann --tolerance {tolerance}")
+    audit = audited(f"{FLAGS} --member ann --primary favourable_rate --tolerance {tolerance}")
     test = one(audit["emergence"])
     assert (test["finding"], 0.025 < test["p_adjusted"] < 0.05) == ("emergent", True)
     assert (gate(audit)[0], "unconfirmed excess" in gate(audit)[1]) == (status, status == 4)
@@ -165,7 +167,7 @@ def test_equalized_odds_alone_still_stops_on_two_groups_that_are_far_from_each_o
     rows += [(2000 - count, group, 0, 1) for count, group, *_ in rows] + [(2000, group, 0, 0) for group in "ABC"]
     write_counts("group decision label", *rows)
     status, said = gate(audited(f"{FLAGS} --label label --reference group=A --primary equalized_odds"))
-    assert (status, "tpr, group B against C: gap 0.160" in said) == (3, True)
+    assert (status, "equalized_odds, group C against B: gap 0.160" in said) == (3, True)
 
 
 def test_a_cleared_audit_says_what_it_does_not_cover():
@@ -197,4 +199,4 @@ def test_a_small_reference_cannot_hide_a_breach_between_two_large_groups():
     audit = audited(f"{FLAGS} --reference group=A")
     assert {gap["verdict"] for gap in audit["gaps"] if gap["primary"]} == {"inconclusive"}
     status, said = gate(audit)
-    assert (status, "at least one pair of groups is beyond the limit" in said) == (3, True)
+    assert (status, "breach: favourable_rate, group C against B: gap 0.180" in said) == (3, True)

@@ -136,7 +136,7 @@ def test_a_pass_says_that_a_swap_left_groups_out(values):
     assert ('only "Black" and "White" were exchanged' in unchecked) == ("Asian" in values)
 
 
-@pytest.mark.parametrize(("silent_for", "status"), [("male|female", 3), ("female", 0)])
+@pytest.mark.parametrize(("silent_for", "status"), [("male|female", 3), ("female", 4)])
 def test_a_member_whose_turns_are_cut_off_is_named_with_the_setting(tmp_path, silent_for, status):
     def answer(body):
         is_about = re.search(rf"sex: ({silent_for})", body["messages"][-1]["content"] + json.dumps(body["messages"]))
