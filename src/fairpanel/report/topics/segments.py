@@ -15,7 +15,7 @@ from fairpanel.analysis.scope import Scope, Segment
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Paragraph, Section
 from fairpanel.document.charts import COLOURS, GREY, SHADE, add_legend, as_figure, in_two_widths, label, new_panels
-from fairpanel.fairness.metrics import METRICS
+from fairpanel.fairness.metrics import METRICS, UNFAVOURABLE_RATIO
 from fairpanel.phrases import a_few, counted
 from fairpanel.report import cells
 from fairpanel.report.forests import Mark, check_forest, pair_name, without_baselines
@@ -46,6 +46,8 @@ _AMOUNTS: tuple[Kind[SegmentAmount], ...] = SEGMENT_AMOUNTS, CONTROLLED_SEGMENT_
 
 
 def _ground(check: Check[InSegment]) -> str:
+    if check.subject.metric == UNFAVOURABLE_RATIO.name and not check.is_primary:
+        return f"a screen flags how much more often one group is refused within a segment of {check.record['by']}"
     what = f" in {check.subject.metric}" if check.kind.measure == "amount" else ""
     return f"a gap{what} within a segment of {check.record['by']} is beyond the limit"
 
