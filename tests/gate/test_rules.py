@@ -42,6 +42,20 @@ def test_a_justified_control_that_explains_nothing_does_not_excuse_a_ratio_whose
     assert book.adding(noise(book), controls="score", justify=SCORE).standing == "stopped"
 
 
+def test_a_justified_control_does_not_excuse_a_low_ratio_between_like_cases_that_are_seldom_approved():
+    """In either band the south is approved 0.6 as often. What is left is under a fifth of the north's overall rate."""
+    cells = {
+        ("north", "low"): (600, 30_000),
+        ("north", "high"): (9000, 30_000),
+        ("south", "low"): (342, 28_500),
+        ("south", "high"): (270, 1500),
+    }
+    arguments = {"controls": "score", "justify": SCORE, "tolerance": {"swap": 0.05}}
+    assert in_counts(cells, ("region", "score"), **arguments).standing == "stopped"
+    alike = cells | {("south", "low"): (570, 28_500), ("south", "high"): (450, 1500)}
+    assert in_counts(alike, ("region", "score"), **arguments).standing == "cleared"
+
+
 def test_equal_error_rates_on_unequal_base_rates_need_a_reason_for_the_label():
     cells = {
         ("north", 1): (2400, 3000),

@@ -14,6 +14,7 @@ from fairpanel.settings.audit import LABEL
 
 LEAST_LABELLED = 0.95
 """Of every group. Labels say nothing of the cases that have none."""
+_NEARLY_NONE = 1e-12
 _ERROR_RATES = ("tpr", "fpr")
 Judge = Callable[[Check[object]], Verdict]
 
@@ -46,7 +47,11 @@ def _by_threshold(adjusted: ControlledGap | ControlledAmount) -> Excuse | None:
 
 
 def _is_inside(raw: Check[object], adjusted: Sequence[Check[ControlledGap | ControlledAmount]]) -> bool:
-    """Whether a ratio or a sum that is made of these is within its limit. A small difference can be a large ratio."""
+    """Whether a ratio or a sum that is made of these is within its limit.
+
+    A small difference can be a large ratio. What is left is taken off the reference's rate, and also given back to the
+    group's, since like cases may be approved as seldom as either.
+    """
     if raw.kind.measure != "rate" or (metric := METRICS[raw.subject.metric]).is_rate:
         return True
     ends = combine(metric, [one.high or 0 for one in adjusted])
@@ -54,7 +59,8 @@ def _is_inside(raw: Check[object], adjusted: Sequence[Check[ControlledGap | Cont
         before = adjusted[0].record["raw_difference"]
         if raw.value is None or not before:
             return False
-        ends = 1 + (raw.value - 1) * np.array(adjusted[0].signed[1:], dtype=float) / before
+        left = (raw.value - 1) * np.array(adjusted[0].signed[1:], dtype=float) / before
+        ends = np.append(1 + left, raw.value / np.maximum(raw.value - left, _NEARLY_NONE))
     return not Limit(raw.limit or 0, metric.has_floor).is_beyond(ends, ends).any()
 
 
