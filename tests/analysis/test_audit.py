@@ -44,6 +44,7 @@ def unordered(records, **names):
 def test_every_list_is_flat_json_with_its_own_fields(audit):
     assert json.loads(json.dumps(audit, allow_nan=False)) == audit
     not_for_this_panel = ("agent_swaps", "hearings", "agent_gaps", "looks", *fields_of(Review))
+    not_for_this_panel += ("unrecorded", "penalties", "controlled_crossed")
     for name, kind in LISTS.items():
         due = set() if name in not_for_this_panel else {tuple(fields_of(kind))}
         assert {tuple(record) for record in audit[name]} == due, name
@@ -85,6 +86,7 @@ def test_for_a_fixed_reference_the_names_of_groups_change_nothing(panel, audit, 
         update={"settings": panel.design.settings.model_copy(update={"groups": attributes})}
     )
     renamed = replace(panel, cases=panel.cases.replace({"race": names}), design=design).audit()
+    names |= {f"{old} & {sex}": f"{name} & {sex}" for old, name in names.items() for sex in ("female", "male")}
     for name in LISTS.keys() - fields_of(Alternatives).keys() - {"mention_terms"}:
         before, after = ([{**row, "note": None} for row in found[name]] for found in (audit, renamed))
         assert unordered(before, **names) == unordered(after), name

@@ -86,11 +86,11 @@ def test_cases_with_no_label_count_towards_the_favourable_rate_only():
     assert any("no label for 2 cases" in warning for warning in found["warnings"])
 
 
-def test_without_labels_the_favourable_rate_is_primary_whatever_was_asked_for():
+def test_without_labels_the_favourable_rate_and_its_ratio_are_primary_whatever_was_asked_for():
     found = approvals((5, 5), (4, 6), primary=["tpr"])
     assert [(row["metric"], row["primary"]) for row in found["gaps"]] == [
         ("favourable_rate", True),
-        ("impact_ratio", False),
+        ("impact_ratio", True),
         ("unfavourable_ratio", False),
     ]
     assert any("tpr cannot be primary" in warning for warning in found["warnings"])

@@ -206,7 +206,7 @@ def test_a_gap_that_only_the_mix_of_products_makes_stops_unless_the_product_is_a
 
 def test_a_gap_cannot_hide_in_many_small_segments_or_among_cases_with_none():
     cells = {(sex, branch): (approved, 20) for sex, approved in (("female", 9), ("male", 12)) for branch in range(60)}
-    result = review(counted(cells, columns=["sex", "branch"]), by="branch")
+    result = review(counted(cells, columns=["sex", "branch"]), by="branch", primary="favourable_rate")
     assert row(result.gaps, metric="favourable_rate")["p_breach"] > 0.05 / 60
     assert {("gaps", "breach"), ("controlled", "breach")} <= rulings(result, "stop")
     cells = {

@@ -54,7 +54,11 @@ def test_quotes_around_a_number_and_letter_case_change_nothing(tmp_path, written
     [
         ("tolerance", "tolerence", 'line 19, audit.tolerence: this key is not known. Did you mean "tolerance"?'),
         ("1e-3", "10", "line 19, audit.tolerance: 10 is no tolerance"),
-        ("1e-3", "{tpr: 0.1, frp: 0.1}", 'audit.tolerance.frp: this is no metric. Did you mean "fpr"?'),
+        (
+            "1e-3",
+            "{tpr: 0.1, frp: 0.1}",
+            'audit.tolerance.frp: this is no metric, and no amount that is audited. Did you mean "fpr"?',
+        ),
         ("cases: all", "cases: many", "line 5, dataset.cases: 'many' is not a number of cases"),
         ("name: table", "name: tabel", 'dataset.name: "tabel" is not a choice here. Did you mean "table"?'),
         ("name: table", "name: adult", "dataset.path: adult fixes this key"),
