@@ -106,7 +106,7 @@ def test_out_writes_the_re_audit_in_three_forms_and_never_over_an_audit(log_pack
     page = " ".join((out / "report.html").read_text().split())
     for text in (page, pdf_text(out / "report.pdf"), word_text(out / "summary.docx")):
         assert "“panel” is stopped" in text
-        assert "In the old audit it passed" in text
+        assert "In the old audit it was not cleared" in text
         assert "The gap in refusals of the qualified went from" in text
         assert f" to {-100 * move['new_difference']:.1f} points against women." in text
         assert f"these turned: {flips['to_unfavourable']} to a refusal." in text
