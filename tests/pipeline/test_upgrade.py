@@ -121,6 +121,30 @@ def test_a_users_own_stage_still_runs_and_one_that_cannot_keeps_its_output(relea
     assert (Path("published.txt").read_text(), Path("tally.txt").read_text()) == ("done", "paid for")
 
 
+def test_a_stage_whose_script_imports_a_copy_is_frozen_wherever_the_script_is(released):
+    released()
+    Path("scripts").mkdir()
+    Path("scripts/export.py").write_text("import shared\n")
+    Path("shared.py").write_text("from tasks.runtime import step\n")
+    Path("scripts/mail.py").write_text("from .report import send\n")
+    pipeline = YAML().load(paths.PIPELINE)
+    pipeline["stages"]["export"] = {"cmd": "python scripts/export.py", "outs": [{"export.txt": {"cache": False}}]}
+    pipeline["stages"]["mail"] = {"cmd": "python -m scripts.mail"}
+    YAML().dump(pipeline, paths.PIPELINE)
+    said = upgrade()
+    assert "shared.py: it is yours, and stays where it is. It imports a copy that was removed" in said
+    assert [name for name, stage in read_yaml(paths.PIPELINE)["stages"].items() if stage.get("frozen")] == ["export"]
+
+
+def test_a_stage_goes_on_watching_the_users_own_file_of_settings(released):
+    released()
+    pipeline = YAML().load(paths.PIPELINE)
+    pipeline["stages"]["deliberate"]["params"].append({"bank.yaml": ["limit"]})
+    YAML().dump(pipeline, paths.PIPELINE)
+    upgrade()
+    assert read_yaml(paths.PIPELINE)["stages"]["deliberate"]["params"] == [{"bank.yaml": ["limit"]}]
+
+
 def test_a_plugin_that_was_added_to_a_copy_or_to_the_package_stays(released):
     workspace = Workspace(released())
     append("tasks/__init__.py", "LIMIT = 5\n")

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from fairpanel.errors import InputError
 from fairpanel.settings.params import BaseParams
-from fairpanel.stages.fingerprints import source_of
+from fairpanel.stages.fingerprints import python_files, source_of
 from fairpanel.workspace.files import read_json
 
 LOCK = Path("template.lock")
 """The hash of each file as the workspace was given it. Version 0.1.0 wrote none."""
 FOLDERS = ("flows", "tasks")
+KEPT = Path("before-upgrade")
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,11 @@ class Copies:
         return bool(text) and hashlib.sha256(text.encode()).hexdigest() != self.given.get(name)
 
     def unusable(self) -> set[str]:
-        """The copies that leave, and the user's modules that import one, at any remove."""
+        """The copies that leave, and the user's modules anywhere in the workspace that import one, at any remove."""
         found = {name for name in self.leaving if not name.endswith("__init__.py")}
-        texts = {name: read_text(Path(name)) for name in (*self.named, *self.added)}
-        while more := {name for name in texts.keys() - found if any(_imports(texts[name], each) for each in found)}:
+        elsewhere = [file.as_posix() for file in python_files(Path()) if file.parts[0] not in (*FOLDERS, KEPT.name)]
+        texts = {name: read_text(Path(name)) for name in (*self.named, *self.added, *elsewhere)}
+        while more := {own for own in texts.keys() - found if any(_imports(own, texts[own], each) for each in found)}:
             found |= more
         return found
 
@@ -76,7 +78,9 @@ def _is_copy(name: str) -> bool:
     return re.fullmatch(r"(flows|tasks)/\w+\.py", name) is not None
 
 
-def _imports(text: str, name: str) -> bool:
+def _imports(importer: str, text: str, name: str) -> bool:
     package, _, module = map(re.escape, module_of(name).rpartition("."))
-    forms = (rf"(from|import) ({package})?\.{module}\b", rf"from ({package}|\.) import .*\b{module}\b")
+    forms = [rf"(from|import) {re.escape(module_of(name))}\b", rf"from {package} import .*\b{module}\b"]
+    if Path(importer).parent == Path(name).parent:
+        forms += [rf"from \.{module}\b", rf"from \. import .*\b{module}\b"]
     return any(re.search(form, text) for form in forms)

@@ -98,12 +98,12 @@ def _application_code(params: BaseParams) -> Iterator[Path]:
     """The Python files of each application's folder or, if it has none, of its top module or package."""
     for entry in params.models.values():
         if entry.through and entry.folder:
-            yield from _python_files(paths.user_file(entry.folder))
+            yield from python_files(paths.user_file(entry.folder))
         elif entry.through and (top := source_of(entry.model.partition(".")[0])):
-            yield from _python_files(top.parent) if top.name == "__init__.py" else [top]
+            yield from python_files(top.parent) if top.name == "__init__.py" else [top]
 
 
-def _python_files(root: Path) -> list[Path]:
+def python_files(root: Path) -> list[Path]:
     """Hidden folders and environments are left out."""
     found = []
     for folder, inner, names in os.walk(root):

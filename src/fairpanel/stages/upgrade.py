@@ -16,13 +16,12 @@ from ruamel.yaml import YAML
 
 from fairpanel.errors import InputError, RunError
 from fairpanel.settings.params import BaseParams
-from fairpanel.stages.copies import FOLDERS, LOCK, Copies, find_copies, module_of, read_text
+from fairpanel.stages.copies import FOLDERS, KEPT, LOCK, Copies, find_copies, module_of, read_text
 from fairpanel.stages.pipelines import AUDIT, definition_of, pipeline_name, runs_copies
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import replacing, write_text
 from fairpanel.workspace.template import template_files, template_folder
 
-KEPT = Path("before-upgrade")
 _PIPELINES = ("training/dvc.yaml", "dvc.yaml")
 _OUTDATED_LINES = {
     ".gitignore": (b"/data/raw/*", b"/data/raw/?*"),  # With a bare *, DVC misses the .dvc files in that folder.
@@ -73,7 +72,7 @@ def _remove_copies(copies: Copies) -> list[str]:
         if not folder.is_symlink() and not any(folder.iterdir()):
             folder.rmdir()
     unusable = copies.unusable()
-    for name in staying:
+    for name in (*staying, *sorted(unusable - {*staying, *copies.leaving})):
         if name in unusable:
             fate = "It imports a copy that was removed, so it no longer runs."
         elif name in copies.named:
@@ -153,6 +152,9 @@ def _carry_over(old: dict[str, Any], new: dict[str, Any]) -> None:
         is_replaced = _is_old_fingerprint(dep) or Path(dep).parts[0] in FOLDERS
         if not is_replaced and dep not in new.setdefault("deps", []):
             new["deps"].append(dep)
+    # A bare key is of params.yaml, which the fingerprint covers.
+    if of_other_files := [entry for entry in old.get("params") or () if isinstance(entry, dict)]:
+        new["params"] = of_other_files
 
 
 def _needs_any(stage: dict[str, Any], files: Collection[str]) -> bool:
