@@ -54,6 +54,14 @@ def test_an_edited_file_makes_its_results_stale(workspace, name, what):
     assert stale_reasons(workspace.path)[0].startswith(f"{what} has changed")
 
 
+def test_a_changed_table_is_found_without_the_lock(kept):
+    workspace, table = kept(), Path("data/raw/loans.csv")
+    Path("dvc.lock").unlink()
+    assert stale_reasons(workspace.path) == []
+    table.write_text(table.read_text() + "\n")
+    assert stale_reasons(workspace.path) == ["the data file has changed"]
+
+
 def test_a_table_that_is_not_here_is_said_to_be_unchecked(kept, capsys):
     workspace = kept()
     Path("data/raw/loans.csv").unlink()

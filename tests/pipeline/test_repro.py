@@ -130,6 +130,28 @@ def test_a_stage_that_is_run_singly_records_the_settings_that_it_ran_under(works
     assert not workspace.run("git", "diff", "reports/metrics.json").stdout
 
 
+def test_a_report_that_was_written_after_an_edit_does_not_make_earlier_stages_fresh(workspace):
+    """As when a file is edited while the models are being asked."""
+    prompt = workspace.path / "prompts/written/discuss.txt"
+    prompt.write_text("Be brief.\n" + prompt.read_text())
+    assert workspace.repro("--single-item", "report") == ["report"]
+    assert stale_reasons(workspace.path) == ["prompts has changed since the stage serialize ran"]
+    workspace.edit_params({"models.ann.temperature": 0.3})
+    workspace.repro("--single-item", "--force", "report")
+    assert stale_reasons(workspace.path) == ["models has changed in params.yaml"]
+
+
+def test_a_stage_that_runs_again_and_writes_the_same_makes_the_results_fresh(workspace):
+    plugin = workspace.path / "own.py"
+    plugin.write_text("def decide(case):\n    return True\n")
+    workspace.edit_params({"models.own": {"provider": "python", "model": "own:decide"}})
+    workspace.repro()
+    plugin.write_text(plugin.read_text() + "# A remark.\n")
+    assert stale_reasons(workspace.path) == ["a plug-in's code has changed"]
+    assert workspace.repro() == ["fingerprint", "deliberate"]
+    assert stale_reasons(workspace.path) == []
+
+
 @pytest.mark.parametrize("module", ["tasks", "flows.own", "agents"])
 def test_a_plugin_may_have_the_name_of_our_stages_or_of_an_installed_package(workspace, module):
     file = workspace.path.joinpath(*module.split(".")).with_suffix(".py")

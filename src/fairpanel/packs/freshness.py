@@ -32,24 +32,30 @@ def stale_reasons(folder: Path) -> list[str]:
     if not (folder / paths.PARAMS).is_file():
         return []
     params = load_params(folder / paths.PARAMS, Params)
-    fingerprints = saved_fingerprints(folder)
+    now, stages, fingerprints = params.model_dump(mode="json"), locked_stages(folder), saved_fingerprints(folder)
     if (folder / paths.RUN).is_file():
         run = read_json(folder / paths.RUN)
-        settings, fingerprints = run["params"], run["lineage"].get("fingerprints") or fingerprints
+        settings, ran_under = run["params"], run["lineage"].get("fingerprints", {}) | _locked(fingerprints, stages)
         reasons = [*_changed_settings(settings, params), *_changed_prompts(run, folder)]
+        reasons = reasons or list(_changed_sections(ran_under, settings, now))
+        fingerprints |= ran_under
     else:
-        settings = params.model_dump(mode="json")
-        reasons = list(_changed_sections(fingerprints, settings))
-    stages = locked_stages(folder)
+        settings, reasons = now, list(_changed_sections(fingerprints, now))
     reasons += _changed_files(folder, params, fingerprints, stages)
     return list(dict.fromkeys(reasons or _against_lock(folder, stages, settings, fingerprints)))
 
 
-def _changed_sections(fingerprints: dict[str, Any], settings: dict[str, Any]) -> Iterator[str]:
-    """For a run that has not reached its report, and so has recorded only hashes."""
+def _locked(fingerprints: dict[str, Any], stages: dict[str, Any]) -> dict[str, Any]:
+    """Those that their stages last ran under. A stage that runs again and writes the same leaves run.json as it was."""
+    locked = {(name, entry.get("md5")) for name, stage in stages.items() for entry in stage.get("deps", ())}
+    return {name: one for name, one in fingerprints.items() if (name, _md5(json_text(one))) in locked}
+
+
+def _changed_sections(fingerprints: dict[str, Any], *same_settings: dict[str, Any]) -> Iterator[str]:
+    """Finds a stage that ran under other settings. A version with a new key has another hash for the same ones."""
     for stage in sorted(fingerprints.keys() - {"report"}):
         for key, digest in fingerprints[stage]["settings"].items():
-            if key != "plan" and digest != hash_setting(settings, key):
+            if key != "plan" and all(digest != hash_setting(settings, key) for settings in same_settings):
                 yield f"{key} has changed in params.yaml"
 
 
@@ -90,6 +96,8 @@ def _changed_files(folder: Path, params: Params, fingerprints: dict[str, Any], s
     locked = {Path(entry["path"]): entry.get("md5") for stage in stages.values() for entry in stage.get("deps", ())}
     for kind, what in _KINDS.items():
         md5 = locked.get(paths.FINGERPRINTS / kind) or (kind in recorded and _md5_of_line(recorded[kind]))
+        if not md5 and (own_file := folder / paths.FINGERPRINTS / kind).is_file():
+            md5 = _md5_of_file(own_file)
         if md5 and (now := _hash_of_files(kind, folder, params)):
             as_written = (now, f"{now} skip_failing_cases")  # Those versions put this setting beside the weights.
             if md5 not in map(_md5_of_line, as_written):
@@ -111,6 +119,7 @@ def _against_lock(
 ) -> Iterator[str]:
     """Finds a run that stopped half way, stages that were run singly, and files that were edited afterwards."""
     saved, md5_of_file = saved_fingerprints(folder), cache(_md5_of_file)
+    of_report = stages.get("report", {}).get("deps", ())
     for name, stage in stages.items():
         for entry in [*stage.get("deps", ()), *stage.get("outs", ())]:
             path = Path(entry["path"])
@@ -118,6 +127,8 @@ def _against_lock(
                 allowed = [_md5_of_line(hash_setting(settings, path.name))]
             elif path.parent == paths.FINGERPRINTS:  # A stage may have run again under later code.
                 allowed = [_md5(json_text(each[path.name])) for each in (fingerprints, saved) if path.name in each]
+            elif path == paths.PROMPT_FILES:  # run.json has the prompts as they were when the report was written.
+                allowed = [dep.get("md5") for dep in of_report if Path(dep["path"]) == path]
             else:
                 allowed = [md5_of_file(folder / path)] if _is_result(path) and (folder / path).is_file() else []
             if allowed and entry.get("md5") not in allowed:
