@@ -1,6 +1,7 @@
 """Do the groups get different limits, prices or scores?"""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Link, Paragraph, Section, Table
@@ -13,11 +14,11 @@ from fairpanel.report.tabulate import Columns, about, anchored, folded, listing,
 from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
-    MOST_SPELLED_OUT,
     NOT_LEGAL,
     Answer,
     both_sides,
     caveat,
+    first_few,
     framed,
     in_quotes,
     joined,
@@ -74,13 +75,17 @@ def amount_harm(view: AuditView, check: Check[Amount]) -> str:
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     said = []
     for name, own in grouped(view.gated(*TOPIC.kinds), lambda check: check.subject.metric).items():
-        for check in (breaches := with_verdict(own, "breach"))[:MOST_SPELLED_OUT]:
-            opening = f'"{check.subject.decider}" is beyond the tolerance on {name}.'
-            said.append(joined(opening, amount_in_words(view, check), caveat(view, check)))
+        breaches = sorted(with_verdict(own, "breach"), key=lambda check: abs(check.value or 0), reverse=True)
+        said += first_few(breaches, partial(_breach, view), "gap", f"beyond the tolerance on {name}")
         if not breaches:
             raw = [check for check in own if check.kind is AMOUNTS]
             said.append(f"Of {counted(len(raw), 'gap')} in {name}, {none_beyond(raw)}.")
     yield Conclusion(TOPIC.name, said)
+
+
+def _breach(view: ResultView, check: Check[Amount]) -> str:
+    opening = f'"{check.subject.decider}" is beyond the tolerance on {check.subject.metric}.'
+    return joined(opening, amount_in_words(view, check), caveat(view, check))
 
 
 def _unchecked(view: ResultView) -> Iterator[str]:

@@ -96,7 +96,12 @@ def _findings(view: ResultView, tests: Sequence[Check[Excess]]) -> Iterator[str]
         if len({test.subject.decider for test in emergent}) > 1:
             have = f"have wider {what}s than all of their"
         slight = " The excess is slight." if all(test.is_slight for test in emergent) else ""
-        yield f"Emergent bias was found: {deciders_of(emergent)} {have} members, by more than chance explains.{slight}"
+        found = (
+            f"Emergent bias was found: {deciders_of(emergent)} {have} members, by more than chance explains.{slight}"
+        )
+        rulings = [view.rulings[test] for test in emergent if test in view.rulings]
+        is_doubted = rulings and not any(ruling.outcome == "stop" for ruling in rulings)
+        yield joined(found, "The gate does not stop on it." if is_doubted else None)
         for own in grouped(emergent, lambda test: test.kind).values():
             own.sort(key=lambda test: test.value or 0, reverse=True)
             noun = "lean" if own[0].kind.measure == "lean" else "gap"
@@ -107,7 +112,7 @@ def _findings(view: ResultView, tests: Sequence[Check[Excess]]) -> Iterator[str]
         yield f"Emergent bias was neither shown nor ruled out: at {view.audit['cases']:,} cases, {unsettled}."
         yield from filter(None, [needed])
     else:
-        worst = max(tests, key=lambda test: (test.kind.measure != "amount", test.record["system_gap"] or 0))
+        worst = max(tests, key=lambda test: (test.kind.measure == "rate", test.record["system_gap"] or 0))
         yield (
             f"No emergent bias: on the primary metrics, each system is no more than {view.margin} worse than one of "
             f'its members. That does not make it fair: "{worst.subject.decider}" has a gap of '

@@ -86,7 +86,9 @@ def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     for by, checks in grouped(view.gated(*TOPIC.kinds), lambda check: check.record["by"]).items():
         total = f"Of {counted(len(checks), 'gap')} within the segments of {by}"
         said = [f"{total}, {none_beyond(checks)}."]
-        if breaches := sorted(with_verdict(checks, "breach"), key=lambda check: check.p or 1):
+        if breaches := sorted(
+            with_verdict(checks, "breach"), key=lambda check: (check.p or 1, -abs(check.signed.value or 0))
+        ):
             names, first = a_few(in_quotes(check.record["segment"] for check in breaches)), breaches[0]
             said = [
                 f"{total}, {len(breaches):,} {is_or_are(breaches)} beyond the tolerance, in {names}.",
