@@ -2,7 +2,7 @@
 
     python schedule.py WORKSPACE --packs FOLDER --cron "0 6 1 */3 *"
 
-Each run asks every model afresh. Its flow run fails if the audit, the pack or the gate does.
+Each run asks every model afresh. Its flow run fails if the audit or the pack does, or if a system is not cleared.
 """
 
 import argparse

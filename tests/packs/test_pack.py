@@ -31,7 +31,7 @@ def readable(files):
 def test_a_pack_holds_the_evidence_and_a_hash_of_each_file_and_no_secret(panel_pack, finished):
     files = Files.of(panel_pack)
     manifest = json.loads(files.pop("manifest.json"))
-    assert (manifest["format"], manifest["method"], manifest["redacted"]) == (1, 2, False)
+    assert (manifest["format"], manifest["method"], manifest["redacted"]) == (1, 3, False)
     assert manifest["files"] == {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     assert {"settings.json", "run.json", "lineup.json", "report.html", "report.pdf", "tables/gaps.csv"} < files.keys()
     for path in (paths.AUDIT, paths.CASES, paths.TURNS, paths.DECISIONS):
@@ -106,7 +106,7 @@ def test_results_that_are_out_of_date_are_neither_packed_nor_gated(workspace, tm
         assert done.returncode == 2
         assert named in done.stderr
     assert not (tmp_path / "out.zip").exists()
-    assert run_command("gate", workspace / paths.AUDIT).returncode == 0
+    assert run_command("gate", workspace / paths.AUDIT).returncode == 4
 
 
 def test_stale_results_can_be_packed_with_the_settings_that_made_them(workspace, tmp_path):
