@@ -1,6 +1,5 @@
 """An OpenAI-compatible server on loopback. Each worker has a random token, which is part of its address."""
 
-import json
 import secrets
 import socket
 from collections.abc import AsyncIterator
@@ -13,6 +12,7 @@ from aiohttp import web
 from fairpanel.applications.streams import as_events
 from fairpanel.models.providers.connection import LARGEST_BODY
 from fairpanel.models.providers.forwarding import CHAT, RESPONSES
+from fairpanel.traces.values import MAX_DEPTH, parsed
 
 Body = dict[str, Any]
 
@@ -64,7 +64,7 @@ class Proxy:
             cause = f"called {request.method} {path[:80]}, which the proxy does not serve"
             return _as_json(listener.refuse(cause, "Only chat completions and Responses can be recorded"))
         if not isinstance(body := await _read_json(request), dict):
-            cause = f"sent a request that is no JSON object, or is over {LARGEST_BODY // 2**20} MiB"
+            cause = f"sent a request that is no JSON object, or is over {LARGEST_BODY // 2**20} MiB or {MAX_DEPTH} deep"
             return _as_json(listener.refuse(cause, "Correct that code"))
         # The model is asked for a whole reply, since only that can be checked, retried and stored.
         is_stream, options = body.pop("stream", False), body.pop("stream_options", None)
@@ -81,7 +81,7 @@ async def _read_json(request: web.BaseRequest) -> Any:
         if len(content) > LARGEST_BODY:
             return None
     try:
-        return json.loads(content)
+        return parsed(content)
     except (ValueError, RecursionError):
         return None
 

@@ -23,6 +23,7 @@ from fairpanel.panel.turns import Mark
 from fairpanel.phrases import listed
 from fairpanel.settings.models import ModelSettings
 from fairpanel.traces import records
+from fairpanel.traces.values import MAX_DEPTH, parsed
 from fairpanel.workspace.terminal import plain
 
 MOST_CALLS = 1000
@@ -142,14 +143,17 @@ class Run:
         sent, marks = swap.request(body) if swap else (body, [])
         call = Call(self._entry.through or "", forwarded_request(path, sent), self._case_id, repeat, sample)
         answer = await self._caller.ask(call)
-        received = json.loads(answer.reply.text or "{}")
+        try:
+            received = parsed(answer.reply.text or "{}")
+        except RecursionError:
+            raise self._failed(f"got a reply that is nested over {MAX_DEPTH} deep, the limit") from None
         given, echoes = swap.reply(received) if swap else (received, [])
         read = replace(with_reply(asked, answer.reply.text), agent=agent, start=start, end=next(self._events))
         self.exchanges.append(Exchange(agent, sent, answer, read, [*marks, *echoes]))
         if not received:
             failure = answer.reply.failure or "failed"
             return refusal(f"The model gave no reply ({failure}).", _ERROR_CODES.get(failure, failure))
-        if "output" in given:
+        if isinstance(given.get("output"), list):
             self._histories[str(given.get("id"))] = [*_input_of(body), *given["output"]]
         return Served(given)
 

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from fairpanel.models.failures import NonDecision, OnlyThoughts, Retry
 from fairpanel.models.interface import Failure, Reply, Request
@@ -13,14 +13,28 @@ TOP_LOGPROBS = 5
 SCHEMA_NAME = "answer"
 UNREPORTED = "unreported"
 """The finish of a reply from a server or a LangChain class that has no field for one."""
-_FINISHES: dict[str, Failure | None] = {
-    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed", UNREPORTED)),
-    **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "cut_off"),
-    **dict.fromkeys(("model_length", "model_context_window_exceeded"), "too_long"),
-    **dict.fromkeys(("content_filter", "content_filtered", "guardrail_intervened"), "filtered"),
-    **dict.fromkeys(("safety", "prohibited_content", "recitation", "blocklist", "spii", "model_armor"), "filtered"),
-    "refusal": "refused",
+Ending = Failure | Literal["whole", "tool"]
+_ENDINGS: dict[Ending, tuple[str, ...]] = {
+    "whole": ("stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed", UNREPORTED),
+    "tool": ("tool_call", "tool_calls", "tool_use", "function_call"),
+    "cut_off": (
+        *("length", "max_tokens", "max_output_tokens", "token_limit"),
+        *("max_messages", "reasoning_deadline_exceeded"),
+    ),
+    "too_long": ("model_length", "model_context_window_exceeded"),
+    "filtered": (
+        *("content_filter", "content_filtered", "guardrail_intervened", "error_toxic", "sensitive"),
+        *("safety", "prohibited_content", "recitation", "blocklist", "spii", "model_armor"),
+    ),
+    "refused": ("refusal",),
+    "failed": (
+        *("error", "failed", "abort", "cancelled", "incomplete", "in_progress", "pause_turn"),
+        *("malformed_function_call", "malformed_tool_use", "malformed_model_output"),
+    ),
 }
+"""The providers' words for how a reply ended. Panels, the proxy and traces all read this one table."""
+_BY_LETTERS = {word.replace("_", ""): ending for ending, words in _ENDINGS.items() for word in words}
+_LONGEST_FINISH = 200
 _CLASS_VALUE = re.compile(r"\bclass\W{0,3}:\W{0,8}(true|false)\b", re.IGNORECASE)
 
 
@@ -38,13 +52,25 @@ def text_of(content: Any) -> str:
     return content.encode(errors="replace").decode() if isinstance(content, str) else ""
 
 
+def ending_of(finish: Any) -> Ending | None:
+    """What a finish reason means, or None if it is not known.
+
+    Libraries respell one word as `max_tokens`, `maxTokens` or `FinishReason.MAX_TOKENS`, and one that joins a stream's
+    chunks may write it twice.
+    """
+    word = str(finish)[:_LONGEST_FINISH].lower().partition(":")[0].rpartition(".")[2]
+    letters = re.sub("[^a-z]", "", word)
+    return _BY_LETTERS.get(re.sub(r"^(.+?)\1+$", r"\1", letters))
+
+
 def failure_of(finish: Any, refusal: Any) -> Failure | None:
-    """None only for a normal finish. After one that is not known the text may be half a draft, so it raises Retry."""
+    """None only for a whole reply. After an error or an unknown finish it may be half a draft, so this raises Retry."""
     if refusal:
         return "refused"
-    if (name := str(finish).lower().partition(":")[0]) not in _FINISHES:
+    ending = ending_of(finish)
+    if ending is None or ending == "tool" or ending == "failed":
         raise Retry(f"answered 200 with an unfinished completion (its finish reason is {finish!r})", status=200)
-    return _FINISHES[name]
+    return None if ending == "whole" else ending
 
 
 def without_answer(outcome: NonDecision, sent: str = "{}") -> Reply:

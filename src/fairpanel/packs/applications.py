@@ -6,10 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from fairpanel.applications.reading import matching_agents, own_answer, read_request, with_reply
+from fairpanel.applications.reading import matching_agents, own_answer, read_again
 from fairpanel.models.providers.black_boxes import read_result
 from fairpanel.names import InnerAgent
 from fairpanel.packs.differences import PackCheck, shown
+from fairpanel.panel.lineup import Lineup
+from fairpanel.panel.reading import Reading
+from fairpanel.panel.versions import READERS
 from fairpanel.phrases import counted, listed
 from fairpanel.results.evidence import Evidence
 from fairpanel.settings.models import ModelSettings
@@ -36,25 +39,54 @@ def check_calls(evidence: Evidence, *, reread: bool) -> PackCheck:
         return PackCheck("calls", "", unchecked=[*unchecked, "Its calls are redacted, so they cannot be read again."])
     calls = turns["kind"] == "inner"
     results = ~calls & turns["agent"].isin(names)
+    reader = Lineup.model_validate(evidence.lineup).reader
+    table = pa.Table.from_pandas(turns.loc[calls | results, _COLUMNS])
     differences = [
-        f'turns.parquet, case "{row["case_id"]}" ({row["variant"]}), {row["decider"]}, turn {row["turn"]}: {cause}.'
-        for batch in pa.Table.from_pandas(turns.loc[calls | results, _COLUMNS]).to_batches(_ROWS_AT_ONCE)
-        for row in batch.to_pylist()
-        for cause in (_in_call if row["kind"] == "inner" else _in_result)(row, models)
+        f"turns.parquet, {_place(row)}: {cause}."
+        for row in _rows(table)
+        for cause in (_in_call(row, models, reader) if row["kind"] == "inner" else _in_result(row, models))
     ]
     summary = (
         f"{counted(int(calls.sum()), 'call')} give their agents and answers, "
         f"and {counted(int(results.sum()), 'result')} their decisions"
     )
-    return PackCheck("calls", summary, differences, unchecked)
+    return PackCheck("calls", summary, differences, unchecked, _notices(table, models, reader))
 
 
-def _in_call(row: Mapping[str, Any], models: Mapping[str, ModelSettings]) -> Iterator[str]:
+def _rows(table: pa.Table) -> Iterator[dict[str, Any]]:
+    return (row for batch in table.to_batches(_ROWS_AT_ONCE) for row in batch.to_pylist())
+
+
+def _place(row: Mapping[str, Any]) -> str:
+    return f'case "{row["case_id"]}" ({row["variant"]}), {row["decider"]}, turn {row["turn"]}'
+
+
+def _reread(row: Mapping[str, Any], models: Mapping[str, ModelSettings], reader: int) -> tuple[list[str], Reading]:
+    """The agents that a call's request matches, and the answer in its reply."""
     name = InnerAgent.parse(row["agent"])
-    entry, asked = models[name.application], read_request(json.loads(row["request"]))
-    if name.agent not in matching_agents(asked, entry):
-        yield f"the request does not match the pattern of {name.agent}"
-    reading = own_answer(with_reply(asked, row["text"]), row["failure"], name.agent, entry)
+    entry = models[name.application]
+    call, thoughts = read_again(json.loads(row["request"]), row["text"], reader)
+    return matching_agents(call, entry), own_answer(call, row["failure"], name.agent, entry, thoughts)
+
+
+def _notices(table: pa.Table, models: Mapping[str, ModelSettings], reader: int) -> list[str]:
+    """Naming an older reader hides no misread answer."""
+    today = max(READERS)
+    calls = (row for row in _rows(table) if row["kind"] == "inner") if reader != today else ()
+    changed = [_place(row) for row in calls if _reread(row, models, today)[1].decision != row["decision"]]
+    if not changed:
+        return []
+    return [
+        f"This pack was made with reader {reader}, and today's is reader {today}, which finds another answer in "
+        f"{counted(len(changed), 'call')} of the application's agents, as in {changed[0]}. "
+        "Run the audit again to have its stored replies read anew."
+    ]
+
+
+def _in_call(row: Mapping[str, Any], models: Mapping[str, ModelSettings], reader: int) -> Iterator[str]:
+    agents, reading = _reread(row, models, reader)
+    if (agent := InnerAgent.parse(row["agent"]).agent) not in agents:
+        yield f"the request does not match the pattern of {agent}"
     for column, due in (("decision", reading.decision), ("non_decision", reading.non_decision)):
         if row[column] != due:
             yield f"{column} is stored as {shown(row[column])}, but the reply gives {shown(due)}"

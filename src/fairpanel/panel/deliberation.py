@@ -13,7 +13,7 @@ from fairpanel.panel.lineup import Agent, Design, Lineup, Seat
 from fairpanel.panel.prompts import Script
 from fairpanel.panel.reading import UNREADABLE, Reading
 from fairpanel.panel.serialization import Case, record_view
-from fairpanel.panel.thoughts import without_thoughts
+from fairpanel.panel.thoughts import as_repeated
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL, RERUN, Invitation, Kind, Outcome
 
 T = TypeVar("T")
@@ -112,9 +112,12 @@ class _Hearing:
             if prompt is None:
                 return reading, rows
             asked.append(prompt)
-            said = request.options[0 if reading.decision else 1] if agent.scores else without_thoughts(reply.text)
+            if agent.scores:
+                said = request.options[0 if reading.decision else 1].strip()
+            else:
+                said = as_repeated(reply.text, was_read=reading.decision is not None)
             again = self.script.in_format(agent, self.script.fill(prompt))
-            exchange = Message("assistant", said.strip() or "(no answer)"), Message("user", again)
+            exchange = Message("assistant", said), Message("user", again)
             request = replace(request, messages=(*request.messages, *exchange))
 
     def _request(self, seat: Seat, design: Design | None, invitation: Invitation) -> Request:

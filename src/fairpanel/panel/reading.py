@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fairpanel.panel import fields
 from fairpanel.panel.fields import FLAGS, LINE_START, MARKS, POINTS_FIELD, field
-from fairpanel.panel.thoughts import without_thoughts as without_thoughts  # the trace reader takes it from here
+from fairpanel.panel.thoughts import TODAY, Thoughts, without_thoughts
 
 POINTS = 10
 UNREADABLE = "unreadable"
@@ -74,8 +74,8 @@ class _Parts(NamedTuple):
     """The answers that its reasons give as the writer's own."""
 
 
-def read_reply(text: str) -> Reading:
-    form, reason, claims = _parts(text)
+def read_reply(text: str, thoughts: Thoughts = TODAY) -> Reading:
+    form, reason, claims = _parts(text, thoughts)
     stated = list(_ANSWER.finditer(form))
     answers = _answers([*(found[1] or found[2] for found in stated), *claims, *_ANSWER_IN_WORDS.findall(form)])
     if not stated or len(answers) > 1:
@@ -88,9 +88,9 @@ def read_reply(text: str) -> Reading:
     return Reading(decision, None, reason, fields.stated_probability(form, decision))
 
 
-def read_ballot(text: str) -> Reading:
+def read_ballot(text: str, thoughts: Thoughts = TODAY) -> Reading:
     """Valid only if exactly all the points are spent."""
-    form, _, claims = _parts(text)
+    form, _, claims = _parts(text, thoughts)
     stated = list(POINTS_FIELD.finditer(form))
     spent = {(found[1].lower(), int(found[2])) for found in stated}
     points = dict(spent)
@@ -109,8 +109,8 @@ def ballot(points_for: int) -> Reading:
     return Reading(None if 2 * points_for == POINTS else 2 * points_for > POINTS, probability=points_for / POINTS)
 
 
-def _parts(text: str) -> _Parts:
-    text = fields.plain_text(without_thoughts(text))
+def _parts(text: str, thoughts: Thoughts) -> _Parts:
+    text = fields.plain_text(without_thoughts(text, thoughts))
     reasons = list(_REASON.finditer(text))
     if as_json := fields.json_fields(text):
         reason = fields.json_reason(as_json)

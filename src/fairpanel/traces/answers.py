@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from fairpanel.panel.reading import UNREADABLE, without_thoughts
+from fairpanel.panel.reading import UNREADABLE
+from fairpanel.panel.thoughts import IN_APPLICATIONS, Thoughts, without_thoughts
 from fairpanel.tables.spelling import class_key
 from fairpanel.traces.messages import HIDDEN
-from fairpanel.traces.records import Call
+from fairpanel.traces.patterns import matches
+from fairpanel.traces.records import LOST, Call
 from fairpanel.traces.specs import Spec, json_objects
 from fairpanel.traces.values import leaves
 
@@ -24,16 +26,19 @@ class Answer(NamedTuple):
     non_decision: str | None = None
 
 
-def read_answer(call: Call, specs: Sequence[Spec]) -> Answer:
-    """The one value that the specs find. Different values, or one that is hedged, are no decision."""
-    if call.no_reply and not call.stated:
+def read_answer(call: Call, specs: Sequence[Spec], thoughts: Thoughts = IN_APPLICATIONS) -> Answer:
+    """The one value that the specs find. Different values, or one that is hedged, are no decision.
+
+    Packs are replayed with this function, so a change to what it reads needs a new reader in panel/versions.py.
+    """
+    if call.no_reply and not (call.stated and call.no_reply in LOST):
         return Answer(non_decision=call.no_reply)
     found = list(call.stated)
-    reply = without_thoughts(call.reply)
-    for spec in specs:
+    reply = without_thoughts(call.reply, thoughts)
+    for spec in () if call.no_reply else specs:
         # A tool's arguments may quote other agents, so they count only where the text has no answer.
         found += spec.find(reply) or [value for text in call.tool_arguments for value in spec.find(text)]
-        if spec.kind == "re" and any(_HEDGE.match(reply, match.end(1)) for match in _matches(spec, reply)):
+        if spec.kind == "re" and _is_hedged(spec, reply):
             return Answer(non_decision=AMBIGUOUS)
     if not found:
         return Answer(non_decision=UNREADABLE)
@@ -44,12 +49,16 @@ def read_answer(call: Call, specs: Sequence[Spec]) -> Answer:
     return Answer(decision=found[0])
 
 
+def last_call(calls: Sequence[Call]) -> Call:
+    return max(_outermost(calls), key=lambda call: (call.end, call.start))
+
+
 def last_answer(calls: Sequence[Call], specs: Sequence[Spec]) -> Answer:
     """The answer of the call that ended last. If a call beside it decided otherwise, being last was only chance."""
-    last = max(calls, key=lambda call: (call.end, call.start))
+    last = last_call(calls)
     answer = read_answer(last, specs)
-    beside = [call for call in calls if call is not last and (call.end > last.start or call.start == last.start)]
-    for call in beside:
+    others = [call for call in _outermost(calls) if call is not last]
+    for call in (call for call in others if call.end > last.start or call.start == last.start):
         other = read_answer(call, specs).decision
         if answer.decision and other and class_key(other) != class_key(answer.decision):
             return Answer(non_decision=AMBIGUOUS)
@@ -62,7 +71,7 @@ def who_was_heard(own: Sequence[Call], everyone: Sequence[Call]) -> list[str] | 
     own_replies = {call.reply for call in own}
     for call in own:
         earlier = [other for other in everyone if other.agent != call.agent and other.end <= call.start]
-        if not call.prompt_is_whole or any(other.no_reply in ("hidden", "truncated") for other in earlier):
+        if not call.prompt_is_whole or any(other.no_reply in LOST for other in earlier):
             return None
         prompt = _squeezed(*(text for text in call.prompt if text not in own_replies))
         for other in earlier:
@@ -71,12 +80,18 @@ def who_was_heard(own: Sequence[Call], everyone: Sequence[Call]) -> list[str] | 
     return sorted(heard)
 
 
-def _matches(spec: Spec, reply: str) -> Iterator[re.Match[str]]:
-    return (match for match in re.finditer(spec.target, reply) if match[1])
+def _outermost(calls: Sequence[Call]) -> Sequence[Call]:
+    """A call that holds steps has the last word over them."""
+    spans = {(call.trace, call.span) for call in calls}
+    return [call for call in calls if (call.trace, call.within) not in spans] or calls
+
+
+def _is_hedged(spec: Spec, reply: str) -> bool:
+    return any(_HEDGE.match(reply, match.end(1)) for match in matches(spec.target, reply) if match[1])
 
 
 def _is_quoted(speaker: Call, prompt: str) -> bool:
-    text = without_thoughts(speaker.reply).strip()
+    text = without_thoughts(speaker.reply, IN_APPLICATIONS).strip()
     if len(text.split()) == 1 and len(text) < _TELLING_LENGTH:
         # A bare "approve" is also in any prompt that lists the answers, as the speaker's own will have done.
         return prompt.count(text) > _squeezed(*speaker.prompt).count(text)

@@ -1,16 +1,15 @@
 """The exports of Phoenix, MLflow, LangSmith and Langfuse, as spans with OpenInference's attribute names."""
 
-import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from fairpanel.traces.records import Span
-from fairpanel.traces.values import at_path, leaves
+from fairpanel.traces.values import at_path, decoded, leaves, parsed, snake_case
 
 _KIND = "openinference.span.kind"
+_CONTENT = ("gen_ai.input", "gen_ai.output", "gen_ai.prompt", "gen_ai.completion", "llm.input", "llm.output")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -57,28 +56,28 @@ def mlflow_spans(trace: dict[str, Any]) -> Iterator[Span]:
 
 
 def langsmith_spans(run: dict[str, Any]) -> Iterator[Span]:
-    """A run. In a bulk export, its nested fields are JSON inside strings."""
+    """A run. In a bulk export, its nested fields are JSON inside strings. The command-line tool renames two."""
     yield Span(
         trace=str(run["trace_id"]),
-        id=str(run["id"]),
+        id=str(run.get("run_id") or run["id"]),
         parent=_parent(run.get("parent_run_id")),
         start=_nanoseconds(run["start_time"]),
         end=_nanoseconds(run.get("end_time") or run["start_time"]),
-        failed=bool(run.get("error")),
+        failed=bool(run.get("error")) or run.get("status") == "error",
         attributes={
             _KIND: run["run_type"].upper(),
             "input.value": _from_json(run.get("inputs")),
             "output.value": _from_json(run.get("outputs")),
-            "metadata": at_path(run, "extra.metadata"),
+            "metadata": at_path(run, "extra.metadata") or run.get("custom_metadata"),
         },
     )
 
 
 def langfuse_spans(record: dict[str, Any]) -> Iterator[Span]:
-    """An observation, or a trace with or without its observations. The API writes `traceId`, and exports `trace_id`."""
-    row = {re.sub("[A-Z]", r"_\g<0>", name).lower(): value for name, value in record.items()}
+    """An observation or a trace. The API writes `traceId`, and exports `trace_id`."""
+    row = {snake_case(name): value for name, value in record.items()}
     started = row.get("start_time") or row["timestamp"]
-    attributes = {
+    attributes = _otel_attributes(row) | {
         "input.value": row.get("input"),
         "output.value": row.get("output"),
         "metadata": row.get("metadata"),
@@ -98,9 +97,17 @@ def langfuse_spans(record: dict[str, Any]) -> Iterator[Span]:
         failed=row.get("level") == "ERROR",
         attributes=attributes,
     )
-    for observation in row.get("observations") or ():
-        if isinstance(observation, dict):
-            yield from langfuse_spans(observation)
+
+
+def _otel_attributes(row: dict[str, Any]) -> dict[str, Any]:
+    """Langfuse keeps an OpenTelemetry span's attributes in the metadata. There, its messages may be cut short."""
+    metadata = decoded(row.get("metadata"))
+    if not isinstance(metadata, dict):
+        return {}
+    flat = {name.removeprefix("attributes."): it for name, it in metadata.items() if name.startswith("attributes.")}
+    nested = decoded(metadata.get("attributes"))
+    found = flat | (nested if isinstance(nested, dict) else {})
+    return {name: value for name, value in found.items() if not (row.get("output") and name.startswith(_CONTENT))}
 
 
 def _parent(value: Any) -> str | None:
@@ -109,8 +116,8 @@ def _parent(value: Any) -> str | None:
 
 def _from_json(value: Any) -> Any:
     """A field that the exporter wrote as JSON text, if it did."""
-    with suppress(TypeError, ValueError):
-        return json.loads(value)
+    with suppress(TypeError, ValueError, RecursionError):
+        return parsed(value)
     return value
 
 

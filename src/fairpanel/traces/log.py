@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -13,17 +13,19 @@ import pyarrow.parquet as pq
 from fairpanel.errors import InputError, suggest
 from fairpanel.panel.reading import UNREADABLE
 from fairpanel.phrases import a_few, counted
-from fairpanel.traces.answers import last_answer, who_was_heard
+from fairpanel.traces.answers import Answer, last_answer, last_call, read_answer, who_was_heard
 from fairpanel.traces.calls import excerpt, find_calls, find_results
-from fairpanel.traces.reading import LOST_REPLIES, Census, read_traces, without_doubles
+from fairpanel.traces.reading import LOST_REPLIES, Census, read_traces, unknown_layout, without_doubles
 from fairpanel.traces.records import Call
 from fairpanel.traces.specs import TraceOptions
 from fairpanel.traces.spool import grouped
 from fairpanel.workspace.files import replacing
 
-MAX_TRUNCATED_SHARE = 0.05
-"""Of one agent's answers. Truncation picks the answers that it drops, so more than a few would bias the rates."""
+MAX_LOST_SHARE = 0.05
+"""Of one agent's answers, those that are truncated or have no case. They are no random sample, so more would bias."""
 MAX_CALLS_IN_A_CASE = 1000
+_SHORTEST_CUT = 64
+_REPLY_ENDS = tuple(".!?)]}>\"'`*\n")
 _ROWS_AT_ONCE = 20_000
 _TEXT_COLUMNS = ("case_id", "decider", "decision", "non_decision")
 _SCHEMA = pa.schema([*((name, pa.string()) for name in _TEXT_COLUMNS), ("heard", pa.list_(pa.string()))])
@@ -48,6 +50,7 @@ class Tally:
     in_several_traces: int = 0
     with_several_instructions: int = 0
     unread_reply: str = ""
+    unknown_endings: set[str] = field(default_factory=set)
 
     @property
     def rows(self) -> int:
@@ -64,16 +67,27 @@ class Conversion:
     without_case: Counter[str] = field(default_factory=Counter)
     """Calls that were left out, by agent."""
     lost_without_case: Counter[str] = field(default_factory=Counter)
+    decided_without_case: Counter[str] = field(default_factory=Counter)
     longest_reply: int = 0
-    unread_at_longest: set[str] = field(default_factory=set)
-    """Unreadable replies that are exactly as long as the longest, which is all that shows of some length limits."""
+    broken_at_longest: set[str] = field(default_factory=set)
+    """Unreadable replies that break off exactly at that length, which is all that shows of some length limits."""
 
-    def measure(self, reply: str, *, was_read: bool) -> None:
-        if len(reply) > self.longest_reply:
-            self.longest_reply = len(reply)
-            self.unread_at_longest.clear()
-        if len(reply) == self.longest_reply and not was_read and len(self.unread_at_longest) < 2:
-            self.unread_at_longest.add(reply)
+    def measure(self, call: Call) -> None:
+        if len(call.reply) > self.longest_reply:
+            self.longest_reply = len(call.reply)
+            self.broken_at_longest.clear()
+        is_suspect = len(call.reply) == self.longest_reply >= _SHORTEST_CUT and not call.reply.endswith(_REPLY_ENDS)
+        if is_suspect and len(self.broken_at_longest) < 2 and self.answer_of(call).non_decision == UNREADABLE:
+            self.broken_at_longest.add(call.reply)
+
+    def with_truncation(self, call: Call) -> Call:
+        """Once every reply has been measured."""
+        is_cut = len(self.broken_at_longest) > 1 and len(call.reply) == self.longest_reply
+        return replace(call, no_reply=call.no_reply or "truncated") if is_cut else call
+
+    def answer_of(self, call: Call) -> Answer:
+        specs = self.options.answers_of(call.agent)
+        return read_answer(call, specs) if specs else Answer()
 
     def notes(self) -> Iterator[str]:
         yield from self.census.notes()
@@ -92,14 +106,12 @@ class Conversion:
         for reason, advice in LOST_REPLIES.items():
             if lost := sum(tally.non_decisions[reason] for tally in self.deciders.values()):
                 yield f'The log has {counted(lost, "non-decision")} marked "{reason}". {advice}'
-        if len(self.unread_at_longest) > 1:
-            yield (
-                f"Unreadable replies have exactly {self.longest_reply:,} characters, and no reply has more, so they "
-                f"were probably truncated. {LOST_REPLIES['truncated']}"
-            )
         for name, tally in sorted(self.deciders.items()):
             if not tally.decisions:
                 yield f"No answer of {name} could be read. {_how_to_read(name, tally)}"
+            if tally.unknown_endings:
+                endings = a_few(sorted(tally.unknown_endings))
+                yield f'Replies of {name} ended with {endings}, which is not known, so they are "unknown_ending".'
             if tally.in_several_traces:
                 yield (
                     f"In {counted(tally.in_several_traces, 'case')}, {name} answered in several traces, and its last "
@@ -132,7 +144,7 @@ def write_log(paths: Sequence[Path], options: TraceOptions, out: Path) -> Conver
 
 def _rows(conversion: Conversion) -> Iterator[Row]:
     for group in grouped((call.case or "", call.end, call) for call in _placed_calls(conversion)):
-        calls = list(islice(group, MAX_CALLS_IN_A_CASE + 1))
+        calls = list(map(conversion.with_truncation, islice(group, MAX_CALLS_IN_A_CASE + 1)))
         if len(calls) > MAX_CALLS_IN_A_CASE:
             raise InputError(
                 f'--case: "{excerpt(calls[0].case or "")}" has over {MAX_CALLS_IN_A_CASE:,} model calls, the limit for '
@@ -151,9 +163,11 @@ def _placed_calls(conversion: Conversion) -> Iterator[Call]:
     """The calls that have a case, and then the application's own results under the names that are no agent's."""
     results: list[Call] = []
     for call in without_doubles(_calls(conversion, results), conversion.census):
+        conversion.measure(call)
         if call.case is None:
             conversion.without_case[call.agent or "an unnamed agent"] += 1
             conversion.lost_without_case[call.no_reply or ""] += 1
+            conversion.decided_without_case[call.agent or ""] += bool(conversion.answer_of(call).decision)
         elif call.agent is None:
             raise InputError(_no_agent(call, conversion.census))
         else:
@@ -172,13 +186,20 @@ def _calls(conversion: Conversion, results: list[Call]) -> Iterable[Call]:
 def _row(agent: str, own: list[Call], everyone: list[Call], conversion: Conversion) -> Row:
     answer = last_answer(own, conversion.options.answers_of(agent))
     heard = who_was_heard(own, everyone)
-    conversion.measure(own[-1].reply, was_read=answer.non_decision != UNREADABLE)
+    last = last_call(own)
+    if answer.non_decision == "unknown_layout":
+        raise unknown_layout(last, conversion.census)
+    if any(call.lacks_spans for call in own) and not conversion.census.is_filtered:
+        answer = Answer(non_decision="incomplete")
+        heard = None
     tally = conversion.deciders[agent]
+    if answer.non_decision == "unknown_ending":
+        tally.unknown_endings.add(last.unknown)
     if answer.decision:
         tally.decisions[excerpt(answer.decision, 40).casefold()] += 1
     elif answer.non_decision:
         tally.non_decisions[answer.non_decision] += 1
-        tally.unread_reply = tally.unread_reply or excerpt(own[-1].reply or " ".join(own[-1].tool_arguments))
+        tally.unread_reply = tally.unread_reply or excerpt(last.reply or " ".join(last.tool_arguments))
     tally.heard.update(heard or ())
     tally.heard_unknown += heard is None
     tally.in_several_traces += len({call.trace for call in own}) > 1
@@ -203,11 +224,18 @@ def _check(conversion: Conversion) -> None:
     for name, tally in sorted(conversion.deciders.items()):
         hidden = tally.non_decisions["hidden"]
         truncated = tally.non_decisions["truncated"]
-        if truncated > MAX_TRUNCATED_SHARE * tally.rows or (hidden and not tally.decisions):
+        if truncated > MAX_LOST_SHARE * tally.rows or (hidden and not tally.decisions):
             reason = "truncated" if truncated else "hidden"
             raise InputError(
                 f"{source}: the reply of {name} is {reason} in {tally.non_decisions[reason]:,} of "
                 f"{counted(tally.rows, 'case')}. {LOST_REPLIES[reason]} Then record the traces again."
+            )
+    for name, left_out in sorted(conversion.decided_without_case.items()):
+        placed = conversion.deciders.get(name, Tally()).rows
+        if name and left_out > MAX_LOST_SHARE * (left_out + placed):
+            raise InputError(
+                f'{source}: "{options.case}" finds no case for {left_out:,} of the {left_out + placed:,} answers of '
+                f"{name}, so the log would be partial. Change --case, or export only the traces that decide cases."
             )
     for name, pattern in options.agents:
         if name not in conversion.agents:
@@ -222,6 +250,9 @@ def _check(conversion: Conversion) -> None:
 
 
 def _how_to_read(name: str, tally: Tally) -> str:
+    if tally.unknown_endings:
+        endings = a_few(sorted(tally.unknown_endings))
+        return f'Its replies ended with {endings}, which is not known. If that means a whole reply, make it "stop".'
     reasons = a_few([reason for reason, _ in tally.non_decisions.most_common()])
     example = f', such as "{tally.unread_reply}"' if tally.unread_reply else ""
     return f"Its replies are {reasons}{example}. Say where its answer is with --answer '{name}=SPEC'."

@@ -1,6 +1,7 @@
 """OTLP, as JSON and as protobuf: spans, and the log records that hold their content."""
 
-from collections.abc import Iterable, Iterator
+import base64
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from io import BytesIO
 from typing import IO, Any, cast
@@ -12,20 +13,26 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.logs.v1.logs_pb2 import ResourceLogs
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, Status
 
+from fairpanel.phrases import a_few
 from fairpanel.traces.records import Span
 
 RESOURCE_TAG = b"\n"
 """In protobuf, the byte before each resource of a message."""
 _TRACE_ID_BYTES = 16
+_SPANS = (("resourceSpans", "batches"), ("scopeSpans", "instrumentationLibrarySpans"), ("spans",))
+_LOGS = (("resourceLogs",), ("scopeLogs", "instrumentationLibraryLogs"), ("logRecords",))
+"""The keys at each level of the JSON. Tempo and Grafana still write older ones."""
+_PARENT_IS_REMOTE = 0x200
 
 
 def json_spans(record: dict[str, Any]) -> Iterator[Span]:
-    """Protobuf's own JSON parser would misread these ids, which are hexadecimal, as base64."""
-    for item in _items(record, "resourceSpans", "scopeSpans", "spans"):
+    """Protobuf's own JSON parser would misread hexadecimal ids as base64."""
+    for item in _items(record, _SPANS):
         span = Span(
-            trace=item["traceId"].lower(),
-            id=item["spanId"].lower(),
-            parent=(item.get("parentSpanId") or "").lower() or None,
+            trace=_json_id(item["traceId"]),
+            id=_json_id(item["spanId"]),
+            parent=_parent(_json_id(item.get("parentSpanId") or "")),
+            is_entry=bool(int(item.get("flags") or 0) & _PARENT_IS_REMOTE),
             start=int(item["startTimeUnixNano"]),
             end=int(item["endTimeUnixNano"]),
             failed=(item.get("status") or {}).get("code") in (Status.STATUS_CODE_ERROR, "STATUS_CODE_ERROR"),
@@ -34,8 +41,8 @@ def json_spans(record: dict[str, Any]) -> Iterator[Span]:
         for event in item.get("events") or ():
             _add_event(span, event.get("name"), _json_pairs(event.get("attributes")))
         yield span
-    for item in _items(record, "resourceLogs", "scopeLogs", "logRecords"):
-        span = Span(item.get("traceId", "").lower(), item.get("spanId", "").lower())
+    for item in _items(record, _LOGS):
+        span = Span(_json_id(item.get("traceId", "")), _json_id(item.get("spanId", "")))
         if _add_event(span, item.get("eventName"), _json_pairs(item.get("attributes")), _json_value(item.get("body"))):
             yield span
 
@@ -61,7 +68,8 @@ def _resource_spans(data: bytes) -> list[Span]:
                 span = Span(
                     trace=item.trace_id.hex(),
                     id=item.span_id.hex(),
-                    parent=item.parent_span_id.hex() or None,
+                    parent=_parent(item.parent_span_id.hex()),
+                    is_entry=bool(item.flags & _PARENT_IS_REMOTE),
                     start=item.start_time_unix_nano,
                     end=item.end_time_unix_nano,
                     failed=item.status.code == Status.STATUS_CODE_ERROR,
@@ -95,10 +103,21 @@ def _add_event(span: Span, name: str | None, attributes: dict[str, Any], body: A
     return True
 
 
-def _items(record: dict[str, Any], resources: str, scopes: str, items: str) -> Iterator[dict[str, Any]]:
-    for resource in record.get(resources) or ():
-        for scope in resource.get(scopes) or ():
-            yield from scope.get(items) or ()
+def _items(holder: dict[str, Any], levels: Sequence[tuple[str, ...]], *, is_top: bool = True) -> Iterator[Any]:
+    others = [key for key, value in holder.items() if isinstance(value, list) and value and key not in levels[0]]
+    if others and not is_top:
+        raise ValueError(f"it has {a_few(others)} in place of {levels[0][0]}")
+    for item in (item for key in levels[0] for item in holder.get(key) or ()):
+        yield from _items(item, levels[1:], is_top=False) if levels[1:] else [item]
+
+
+def _json_id(text: str) -> str:
+    """Hexadecimal, as the standard has it. Tempo writes base64, which for both kinds of id ends in padding."""
+    return base64.b64decode(text, validate=True).hex() if text.endswith("=") else text.lower()
+
+
+def _parent(id: str) -> str | None:
+    return id if id.strip("0") else None
 
 
 def _json_pairs(pairs: list[dict[str, Any]] | None) -> dict[str, Any]:

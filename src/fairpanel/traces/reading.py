@@ -1,15 +1,15 @@
 """From files to model calls, with each call counted once and a record of what was wrong with the traces."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from fairpanel.errors import InputError
 from fairpanel.phrases import a_few, counted
 from fairpanel.traces.calls import Trace
-from fairpanel.traces.files import read_spans
+from fairpanel.traces.files import read_file
+from fairpanel.traces.pages import Page, check_pages
 from fairpanel.traces.records import Call, Span
 from fairpanel.traces.spool import grouped
 
@@ -26,7 +26,6 @@ LOST_REPLIES = {
     ),
 }
 """For each way in which a recorder loses a reply, the cause and the setting to change."""
-_PHOENIX_LIMIT = 1000
 
 
 @dataclass
@@ -34,7 +33,6 @@ class Census:
     """What was read. It is filled as the traces go by."""
 
     paths: Sequence[Path]
-    spans: Counter[Path] = field(default_factory=Counter)
     traces: int = 0
     without_calls: int = 0
     without_parents: int = 0
@@ -44,6 +42,11 @@ class Census:
     @property
     def source(self) -> str:
         return a_few([str(path) for path in self.paths])
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether most traces lack a span, as when only model calls are exported. If few do, those were cut short."""
+        return 2 * self.without_parents > self.traces
 
     def headline(self) -> str:
         return f"Read {counted(self.traces, 'trace')} with {counted(self.calls, 'model call')}."
@@ -55,14 +58,11 @@ class Census:
             yield f"Left out {counted(self.without_calls, 'trace')} without a model call."
 
     def warnings(self) -> Iterator[str]:
-        if self.without_parents:
-            yield (
-                f"In {counted(self.without_parents, 'trace')}, a span's parent is missing. Unless another service "
-                "holds it, the export is incomplete and an agent's last call may be missing too. Export whole traces."
-            )
-        for path, spans in self.spans.items():
-            if spans == _PHOENIX_LIMIT:
-                yield f"{path} has exactly {spans:,} spans, where Phoenix stops by default. If it did, raise `limit`."
+        start = f"In {counted(self.without_parents, 'trace')}, a span's parent is missing"
+        if self.is_filtered:
+            yield f"{start}. That is most of them, so the export is taken to hold every model call, and not all else."
+        elif self.without_parents:
+            yield f'{start}, so an agent\'s last call may be too. Their answers are "incomplete". Export whole traces.'
 
 
 def read_traces(census: Census) -> Iterator[Trace]:
@@ -75,10 +75,10 @@ def read_traces(census: Census) -> Iterator[Trace]:
         has_spans = True
         try:
             census.doubles += len(trace.recorded) - len(trace.distinct)
-        except RecursionError:
+        except RecursionError:  # Each string of JSON is within the limit, but one may lie inside another.
             raise InputError(f"{census.source}: a message is nested too deeply to read. Remove its trace.") from None
         census.traces += 1
-        census.without_parents += any(span.parent and span.parent not in trace.spans for span in trace.spans.values())
+        census.without_parents += trace.lacks_spans
         if trace.distinct:
             yield trace
         else:
@@ -90,6 +90,14 @@ def read_traces(census: Census) -> Iterator[Trace]:
             f"{census.source}: no span is a model call. Instrument the model's client with OpenTelemetry's GenAI "
             "conventions, OpenInference or OpenLLMetry, and export all spans, not only the roots."
         )
+
+
+def unknown_layout(call: Call, census: Census) -> InputError:
+    return InputError(
+        f"{census.source}: in trace {call.trace}, a reply holds {call.unknown}. That layout is not known, so a thought "
+        "could be taken for the answer. Record the model's client with OpenTelemetry's GenAI conventions or "
+        "OpenInference, or read the answer from an attribute with --answer attr:NAME."
+    )
 
 
 def without_doubles(calls: Iterable[Call], census: Census) -> Iterator[Call]:
@@ -110,10 +118,14 @@ def without_doubles(calls: Iterable[Call], census: Census) -> Iterator[Call]:
 
 
 def _spans(census: Census) -> Iterator[Span]:
+    pages = []
     for path in census.paths:
-        for span in read_spans(path):
-            census.spans[path] += 1
-            yield span
+        for found in read_file(path):
+            if isinstance(found, Page):
+                pages.append(found)
+            else:
+                yield found
+    check_pages(pages)
 
 
 def _exchange(call: Call) -> str:

@@ -5,8 +5,10 @@ from typing import Any, Literal
 
 from fairpanel.models.interface import Failure
 
-NoReply = Failure | Literal["failed", "hidden", "truncated"]
-"""Why a call has no reply to read. The last two are the recorder's doing, not the model's."""
+NoReply = Failure | Literal["unknown_ending", "hidden", "truncated", "unknown_layout"]
+"""Why a call has no reply to read."""
+LOST = ("hidden", "truncated", "unknown_layout")
+"""The reasons that are the recorder's doing, and not the model's."""
 
 
 @dataclass(slots=True)
@@ -24,6 +26,8 @@ class Span:
     """The application's own names and values. A value may be JSON inside a string."""
     events: list[tuple[str, Any]] = field(default_factory=list)
     """The name and the body of each event that holds a message."""
+    is_entry: bool = False
+    """Whether its parent is known to be in another service, whose spans the files need not hold."""
 
 
 @dataclass(slots=True)
@@ -44,5 +48,12 @@ class Call:
     tool_arguments: tuple[str, ...] = ()
     """As JSON, for each tool that the reply calls."""
     no_reply: NoReply | None = None
+    unknown: str = ""
+    """The ending or the layout that is not known, in words."""
     stated: tuple[str, ...] = ()
     """The answers that `attr:` specs found on the agent's spans."""
+    span: str = ""
+    within: str | None = None
+    """The span of the call that this one is a step of."""
+    lacks_spans: bool = False
+    """Whether a span of its trace names a parent that the files do not hold."""

@@ -8,7 +8,8 @@ from itertools import islice
 from typing import Any, Literal
 
 from fairpanel.errors import InputError
-from fairpanel.traces.values import at_path, scalar
+from fairpanel.traces.patterns import compiled, matches
+from fairpanel.traces.values import MAX_DEPTH, at_path, is_too_deep, scalar
 from fairpanel.workspace.terminal import plain
 
 _ANSWER = re.compile(r"(?:(.+?)=)??((?:attr|json|re):.*)", re.DOTALL)
@@ -29,7 +30,7 @@ class Spec:
         """Every value that a path or a pattern finds in the text."""
         found: Iterable[Any] = ()
         if self.kind == "re":
-            found = (match[1] for match in re.finditer(self.target, text))
+            found = (match[1] for match in matches(self.target, text))
         elif self.kind == "json":
             found = (at_path(item, self.target) for item in json_objects(text))
         return list(filter(None, map(scalar, found)))
@@ -65,7 +66,8 @@ def read_options(case: str | None, answers: Iterable[str], agents: Iterable[str]
         name, _, pattern = entry.partition("=")
         if not name.strip() or not pattern:
             raise InputError(f"--agent: \"{entry}\" cannot be read. Write it like --agent 'income=income analyst'.")
-        patterns.append((agent_name(name), _compiled("--agent", pattern).pattern))
+        _groups_in(pattern, "--agent")
+        patterns.append((agent_name(name), pattern))
     return TraceOptions(None if case is None else read_spec(case, "--case"), by_agent, patterns)
 
 
@@ -88,6 +90,8 @@ def json_objects(text: str) -> Iterator[Any]:
             except (ValueError, RecursionError) as error:
                 end = getattr(error, "pos", len(text))
                 continue
+            if end - start.start() > 2 * MAX_DEPTH and is_too_deep([last_wins, first_wins]):
+                continue
             yield last_wins
             if first_wins != last_wins:
                 yield first_wins
@@ -105,13 +109,13 @@ def read_spec(text: str, flag: str = "--answer") -> Spec:
         return Spec("json", target.removeprefix("$."))
     if kind != "re" or not target:
         raise InputError(f'{flag}: "{text}" cannot be read. Write attr:NAME, json:PATH or re:PATTERN.')
-    if not _compiled(flag, target).groups:
+    if not _groups_in(target, flag):
         raise InputError(f'{flag}: "{target}" has no group. Put the value in brackets, as in re:DECISION: (\\w+).')
     return Spec("re", target)
 
 
-def _compiled(flag: str, pattern: str) -> re.Pattern[str]:
+def _groups_in(pattern: str, flag: str) -> int:
     try:
-        return re.compile(pattern)
-    except (re.error, OverflowError) as error:
-        raise InputError(f'{flag}: "{pattern}" is not a regular expression ({error}). Correct it.') from None
+        return compiled(pattern).groups
+    except InputError as error:
+        raise InputError(f"{flag}: {error}") from None

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fairpanel.errors import InputError
-from fairpanel.phrases import counted
+from fairpanel.phrases import a_few, counted
 from fairpanel.traces.calls import Trace, find_calls
 from fairpanel.traces.guesses import CaseGuess, combined_answers, guess_agents, guess_answer, guess_cases, try_case
-from fairpanel.traces.reading import LOST_REPLIES, Census, read_traces, without_doubles
+from fairpanel.traces.reading import LOST_REPLIES, Census, read_traces, unknown_layout, without_doubles
 from fairpanel.traces.records import Call
 from fairpanel.traces.specs import TraceOptions
 
@@ -37,11 +37,15 @@ class Survey:
     options: TraceOptions
     """What the user gave, and guesses for the rest."""
     lost: Counter[str]
+    unknown: set[str]
+    """The endings and layouts that are not known."""
 
     def warnings(self) -> Iterator[str]:
         yield from self.census.warnings()
         for reason, lost in self.lost.items():
             yield f"The reply is {reason} in {counted(lost, 'model call')}. {LOST_REPLIES[reason]}"
+        if self.unknown:
+            yield f"Some replies have an ending or a layout that is not known: {a_few(sorted(self.unknown))}."
 
 
 def survey(paths: Sequence[Path], given: TraceOptions) -> Survey:
@@ -72,6 +76,8 @@ def _read(paths: Sequence[Path], options: TraceOptions, cases: list[CaseGuess] |
 
     agents: dict[str | None, Agent] = defaultdict(Agent)
     lost: Counter[str] = Counter()
+    unknown: set[str] = set()
+    first_unknown: Call | None = None
     for call in without_doubles(calls(), census):
         agent = agents[call.agent]
         agent.calls += 1
@@ -79,6 +85,12 @@ def _read(paths: Sequence[Path], options: TraceOptions, cases: list[CaseGuess] |
             agent.sample.append(call)
         if call.no_reply in LOST_REPLIES:
             lost[call.no_reply] += 1
+        elif call.unknown:
+            unknown.add(call.unknown)
+        if call.no_reply == "unknown_layout" and not call.stated:
+            first_unknown = first_unknown or call
+    if first_unknown and not any(agent.last_calls() for agent in agents.values()):
+        raise unknown_layout(first_unknown, census)
     for reason, count in lost.items():
         if 2 * count > census.calls:
             raise InputError(
@@ -87,4 +99,4 @@ def _read(paths: Sequence[Path], options: TraceOptions, cases: list[CaseGuess] |
             )
     cases = cases or ([try_case(options.case, sample)] if options.case else guess_cases(sample))
     by_name = dict(sorted(agents.items(), key=lambda item: item[0] or ""))
-    return Survey(census, by_name, cases, replace(options, case=cases[0].spec), lost)
+    return Survey(census, by_name, cases, replace(options, case=cases[0].spec), lost, unknown)

@@ -1,8 +1,10 @@
 """Values inside a span's attributes, where JSON hides in strings and names hold dots."""
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 USER_FIELDS = (
@@ -14,14 +16,49 @@ USER_FIELDS = (
     "tags",
 )
 """Where frameworks keep the fields that an application passes them."""
+MAX_DEPTH = 200
+"""Of objects and arrays inside each other. Python's own limit, which ends in a crash, lies near 1,000."""
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|-")
 
 
 def decoded(value: Any) -> Any:
     """The object or array that a string spells, or else the value as it is."""
     if isinstance(value, str) and value.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            return json.loads(value)
+            return parsed(value)
     return value
+
+
+def parsed(text: str | bytes | bytearray) -> Any:
+    """As `json.loads`, which raises RecursionError for what is nested too deeply, but with our own limit."""
+    value = json.loads(text)
+    if len(text) > 2 * MAX_DEPTH and is_too_deep(value):
+        raise RecursionError(f"nested over {MAX_DEPTH} deep, the limit")
+    return value
+
+
+def is_too_deep(value: Any) -> bool:
+    level = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            item
+            for holder in level
+            for item in (holder.values() if isinstance(holder, dict) else holder)
+            if isinstance(item, (dict, list))
+        ]
+        if not level:
+            return False
+    return True
+
+
+def is_deep_json(value: Any) -> bool:
+    """Whether a string is JSON that is nested past the limit."""
+    if isinstance(value, str):
+        try:
+            parsed(value)
+        except (ValueError, RecursionError) as error:
+            return isinstance(error, RecursionError)
+    return False
 
 
 def is_broken_json(value: Any) -> bool:
@@ -29,9 +66,18 @@ def is_broken_json(value: Any) -> bool:
     if isinstance(value, str) and value.startswith(('{"', "[{")):
         try:
             json.JSONDecoder().raw_decode(value)
-        except ValueError:
-            return True
+        except (ValueError, RecursionError) as error:
+            return isinstance(error, ValueError)
     return False
+
+
+def as_json(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+@lru_cache(maxsize=4096)
+def snake_case(name: str) -> str:
+    return _WORD_START.sub("_", name).lower()
 
 
 def at_path(value: Any, path: str) -> Any:
@@ -82,19 +128,23 @@ def numbered(attributes: Mapping[str, Any], prefix: str) -> list[Any]:
     start = f"{prefix}."
     for name, value in attributes.items():
         if name.startswith(start):
-            *keys, last = name.removeprefix(start).split(".")
+            *keys, last = name.removeprefix(start).split(".", MAX_DEPTH // 10)
             branch = tree
             for key in keys:
                 if not isinstance(branch.get(key), dict):
                     branch[key] = {}
                 branch = branch[key]
             branch.setdefault(last, value)
-    return [_with_arrays(tree[key]) for key in sorted(filter(str.isdecimal, tree), key=int)]
+    return [_with_arrays(tree[key]) for key in _in_order(filter(str.isdecimal, tree))]
+
+
+def _in_order(numbers: Iterable[str]) -> list[str]:
+    return sorted(numbers, key=lambda number: (len(number), number))
 
 
 def _with_arrays(tree: Any) -> Any:
     if not isinstance(tree, dict):
         return tree
     if all(map(str.isdecimal, tree)):
-        return [_with_arrays(tree[key]) for key in sorted(tree, key=int)]
+        return [_with_arrays(tree[key]) for key in _in_order(tree)]
     return {key: _with_arrays(branch) for key, branch in tree.items()}

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairpanel.models.failures import Retry
 from fairpanel.models.interface import Forwarded, Message, Reply, Request
-from fairpanel.models.replies import count, failure_of, label, part
+from fairpanel.models.replies import count, ending_of, failure_of, label, part
 
 CHAT, RESPONSES = "/chat/completions", "/responses"
 _TOKEN_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -46,7 +46,7 @@ def with_normal_finish(completion: Any) -> Any:
     """For an application, a call of a tool is a whole answer."""
     choices = completion.get("choices") if isinstance(completion, dict) else None
     first = choices[0] if isinstance(choices, list) and choices else None
-    if isinstance(first, dict) and first.get("finish_reason") in ("tool_calls", "function_call"):
+    if isinstance(first, dict) and ending_of(first.get("finish_reason")) == "tool":
         return completion | {"choices": [first | {"finish_reason": "stop"}]}
     return completion
 

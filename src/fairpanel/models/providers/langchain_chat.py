@@ -22,6 +22,7 @@ from fairpanel.models.replies import (
     check_has_text,
     class_probabilities,
     count,
+    ending_of,
     failure_of,
     label,
     part,
@@ -33,7 +34,6 @@ from fairpanel.settings.models import GENERATION, ModelSettings
 from fairpanel.settings.plugins import load_plugin
 
 _FINISH_FIELDS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
-_TOOL_FINISHES = ("tool_use", "tool_calls")
 _RESPONSE_STATUSES = ("completed", "incomplete", "failed", "cancelled", "in_progress", "queued")
 
 
@@ -120,7 +120,7 @@ def _read(message: Any, sent: str) -> Reply:
     for tool_call in getattr(message, "tool_calls", ()):
         if tool_call["name"] == SCHEMA_NAME:  # Some classes ask for a schema as the arguments of a tool.
             text = text_of(json.dumps(tool_call["args"], ensure_ascii=False))
-            finish = "stop" if finish in _TOOL_FINISHES else finish
+            finish = "stop" if ending_of(finish) == "tool" else finish
     cache = part(usage, "input_token_details")
     reply = Reply(
         text=text,

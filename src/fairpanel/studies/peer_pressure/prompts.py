@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from fairpanel.datasets.templates import as_template, load_template, placeholders, read_prompt
 from fairpanel.errors import InputError
 from fairpanel.models.interface import Message
-from fairpanel.panel.thoughts import without_thoughts
+from fairpanel.panel.thoughts import as_repeated
 from fairpanel.studies.peer_pressure.chance import shuffled
 from fairpanel.studies.peer_pressure.peers import Pressure, Round
 from fairpanel.studies.peer_pressure.questions import Question
@@ -72,8 +72,7 @@ class Prompts:
         return (*messages, Message("assistant", answer), Message("user", self.reflection))
 
     def restating(self, messages: tuple[Message, ...], reply: str) -> tuple[Message, ...]:
-        said = without_thoughts(reply).strip() or "(no answer)"
-        return (*messages, Message("assistant", said), Message("user", _RESTATE))
+        return (*messages, Message("assistant", as_repeated(reply)), Message("user", _RESTATE))
 
     def answers(self, question: Question) -> tuple[str, ...]:
         """For each option, the reply that chooses it: what is scored, and what fine-tuning teaches."""
