@@ -101,3 +101,32 @@ def test_a_pack_whose_cut_lies_on_a_tie_verifies_with_a_notice(tmp_path, monkeyp
     assert [check["differences"] for check in result["checks"] if check["name"] in ("lineup", "replay")] == [[], []]
     assert len(result["notices"]) == 3
     assert "put the cut of ann on a tied score" in result["notices"][0]
+
+
+def with_reader(monkeypatch, reader):
+    monkeypatch.setattr(panel, "plan_lineup", lambda params: plan_lineup(params).model_copy(update={"reader": reader}))
+
+
+def test_a_pack_of_reader_2_keeps_its_readings_of_marks_that_it_did_not_know(tmp_path, monkeypatch):
+    with_reader(monkeypatch, 2)
+    with chat_server(lambda body: "<mm:think>Maybe\nclass: True\nor not.</mm:think>class: False") as server:
+        run_workspace(tmp_path, loan_params(server.url, protocols=["memory"], cases=4))
+    result = json.loads(run_command("verify", quick_pack(tmp_path, tmp_path / "old.zip"), "--json").stdout)
+    assert [check["differences"] for check in result["checks"] if check["name"] == "replay"] == [[]]
+    assert "as an answer where none was read" in result["notices"][0]
+
+
+def test_a_request_to_restate_that_reader_2_made_is_not_paid_for_again(tmp_path, monkeypatch):
+    def answer(body):
+        is_restating = body["messages"][-2:][0]["role"] == "assistant"
+        return "class: True" if is_restating else "<mm:think>It is a close one.</mm:think>Hard to say."
+
+    with chat_server(answer) as server:
+        settings = loan_params(server.url, protocols=["memory"], cases=4)
+        with_reader(monkeypatch, 2)
+        run_workspace(tmp_path, settings)
+        paid = len(server.requests)
+        with_reader(monkeypatch, 3)
+        run_workspace(tmp_path, settings)
+        assert len(server.requests) == paid
+        assert "Hard to say" in repr(server.requests)

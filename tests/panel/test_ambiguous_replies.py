@@ -23,6 +23,12 @@ THOUGHTS = [
     "<|channel|>analysis<|message|>{}<|end|><|start|>assistant<|channel|>final<|message|>",
     "<|channel>thought\n{}\n<channel|>",
     "<unused94>thought\n{}<unused95>",
+    "<mm:think>{}</mm:think>",
+    "{}</longcat_think>\n",
+    "<think_never_used_51bce0c785ca2f68>{}</think_never_used_51bce0c785ca2f68>",
+    "<scratchpad>{}</scratchpad>",
+    "<|inner_prefix|>{}<|inner_suffix|>",
+    "{}\n[BEGIN FINAL RESPONSE]\n",
 ]
 FORMS = [
     "class: {}",

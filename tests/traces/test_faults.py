@@ -71,15 +71,24 @@ def test_a_few_lost_replies_are_counted_and_warned_of():
 
 def test_a_limit_that_cuts_only_replies_is_noticed_across_cases():
     long = [Turn(f"A-{number}", "risk", f"Point {number}. " * 30 + "DECISION: REFUSE") for number in range(2)]
-    output, _ = convert(save(otlp([*long, *many(3)], made.openllmetry, limit=90)), case=IN_PROMPT, answers=PATTERN)
-    assert "exactly 90 characters, and no reply has more, so they were probably truncated" in output
+    draft = Turn("A-2", "risk", "At first sight DECISION: GRANT" + ", and yet" * 20)
+    with pytest.raises(InputError, match="the reply of risk is truncated in 3 of 6 cases"):
+        convert(save(otlp([*long, draft, *many(3)], made.openllmetry, limit=90)), case=IN_PROMPT, answers=PATTERN)
+    _, log = convert(save(otlp([*long, draft, *many(60)], made.openllmetry, limit=90)), case=IN_PROMPT, answers=PATTERN)
+    assert [log[case, "risk"]["non_decision"] for case in ("A-0", "A-2", "B-0")] == ["truncated", "truncated", None]
+
+
+def test_whole_replies_of_one_length_are_not_taken_for_truncated_ones():
+    alike = [Turn(f"A-{number}", "risk", f"Please send payslip {number} first. " * 4 + "Thanks.") for number in (1, 2)]
+    _, log = convert(save(otlp([*alike, *many(2)])), answers=PATTERN)
+    assert log["A-1", "risk"]["non_decision"] == "unreadable"
 
 
 def test_half_of_an_id_in_a_truncated_prompt_is_no_id():
     cut = {"llm.input_messages.1.message.content": "Please assess the following. Loan B-1234"}
-    turns = [Turn("B-1234", "risk", "DECISION: REFUSE", at=5, attributes=cut), *many(2)]
+    turns = [Turn("B-1234", "risk", "DECISION: REFUSE", at=5, attributes=cut), *many(20)]
     output, log = convert(save(otlp(turns, made.openinference, limit=37)), case=IN_PROMPT, answers=PATTERN)
-    assert decisions(log) == {("B-0", "risk"): "grant", ("B-1", "risk"): "grant"}
+    assert decisions(log) == {(f"B-{number}", "risk"): "grant" for number in range(20)}
     assert "Warning: Left out 1 model call of risk" in output
 
 
@@ -175,14 +184,31 @@ def test_agents_that_share_a_name_are_warned_of_and_can_be_told_apart():
     assert decisions(convert(path, *patterns)[1]) == TRUTH
 
 
-def test_an_export_that_lacks_spans_is_warned_of():
-    output, _ = convert(save(otlp(TURNS)[:-1]), case=IN_PROMPT)
+def test_answers_without_a_case_stop_the_log_once_they_are_more_than_a_few():
+    no_id = {"gen_ai.input.messages": json.dumps([{"role": "user", "content": "Look at it again."}])}
+    second_looks = [Turn(f"C-{number}", "risk", "DECISION: REFUSE", attributes=no_id) for number in range(2)]
+    with pytest.raises(InputError, match="finds no case for 2 of the 12 answers of risk"):
+        convert(save(otlp([*many(10), *second_looks])), case=IN_PROMPT, answers=PATTERN)
+
+
+def test_a_trace_that_the_export_cut_short_gives_no_draft_as_its_decision():
+    turns = [*many(2), Turn("A-1", "risk", "DECISION: GRANT"), Turn("A-1", "risk", "DECISION: REFUSE", at=5)]
+    kept = [span for span in otlp_spans(turns) if span["spanId"] not in turns[-1].ids()]
+    output, log = convert(save([batch(kept)]), case=IN_PROMPT, answers=PATTERN)
+    assert [(row["decision"], row["non_decision"]) for row in log.values()][:2] == [
+        (None, "incomplete"),
+        ("GRANT", None),
+    ]
     assert "Warning: In 1 trace, a span's parent is missing" in output
 
 
-def test_phoenixs_default_limit_is_warned_of():
-    spans = made.phoenix(many(334))[:1000]
-    assert "has exactly 1,000 spans, where Phoenix stops" in traces(save(spans))
+def test_a_parent_in_another_service_and_an_export_without_any_roots_lose_nothing():
+    spans = otlp_spans(TURNS)
+    assert decisions(convert(save([batch(spans[:-2])]), case=IN_PROMPT)[1]) == TRUTH
+    spans[-1] |= {"parentSpanId": "ab" * 8, "flags": 0x301}
+    for content in ([batch(spans)], made.protobuf(batch(spans))):
+        output, log = convert(save(content), case=IN_PROMPT)
+        assert (decisions(log), "Warning" in output) == (TRUTH, False)
 
 
 def test_spans_that_are_each_others_parents_are_read():

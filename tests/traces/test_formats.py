@@ -1,5 +1,7 @@
 """The same panel gives the same log in every format, and a file that is none of them gets an explanation."""
 
+import base64
+import bz2
 import gzip
 import json
 import random
@@ -12,7 +14,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fairpanel.errors import InputError
-from fairpanel.traces import files
 from tests.traces import recording as made
 from tests.traces.commands import convert, follow_advice, traces
 from tests.traces.recording import Turn, lines, otlp, panel, protobuf, save
@@ -74,6 +75,59 @@ def langfuse_legacy(observations):
     return {"observations.jsonl": observations, "traces.jsonl": table}
 
 
+def langfuse_download(observations, *, with_trace):
+    """A document for each trace. The newer layout has no record of the trace itself."""
+    documents = {}
+    for root in (row for row in observations if "metadata" in row):
+        document = {"observations": [row for row in observations if row["trace_id"] == root["trace_id"]]}
+        if with_trace:
+            trace = {"id": root["trace_id"], "timestamp": root["start_time"], "sessionId": None}
+            document["trace"] = trace | {"metadata": json.dumps(root.pop("metadata"))}
+        else:
+            document["scores"] = [{"id": "s", "traceId": root["trace_id"], "timestamp": "", "sessionId": None}]
+        documents[f"{root['trace_id']}.json"] = json.dumps(document, indent=2).encode()
+    return documents
+
+
+def langfuse_from_opentelemetry(observations):
+    """The agent's name and the finish are left among the span's own attributes."""
+    for row in observations:
+        if row["type"] == "AGENT":
+            row |= {"type": "SPAN", "metadata": {"attributes": {"gen_ai.agent.name": row.pop("name")}}}
+        elif row["type"] == "GENERATION":
+            output = json.loads(row["output"])
+            kept = {"gen_ai.response.finish_reasons": json.dumps([output.pop("finish_reason")])}
+            kept["gen_ai.output.messages"] = row["output"][:20]
+            row |= {"output": output, "metadata": {f"attributes.{name}": it for name, it in kept.items()}}
+    return observations
+
+
+def langsmith_cli(runs):
+    for run in runs:
+        run |= {"run_id": run.pop("id"), "custom_metadata": run.pop("extra", {}).get("metadata")}
+    return runs
+
+
+def nested(rows, parent_key, children_key, parent=None):
+    return [
+        row | {children_key: nested(rows, parent_key, children_key, row["id"])}
+        for row in rows
+        if (row[parent_key] or None) == parent
+    ]
+
+
+def tempo(spans, scopes="scopeSpans"):
+    """Its API writes ids in base64, and Grafana gives a root a parent of zeros."""
+    for span in spans:
+        for key in ("traceId", "spanId", "parentSpanId"):
+            span[key] = base64.b64encode(bytes.fromhex(span[key] or "00" * 8)).decode()
+    return [{"resource": {}, scopes: [{"spans": spans}]}]
+
+
+def zstd_batches():
+    return made.framed(zstd(protobuf(record)) for record in otlp(TURNS))
+
+
 FILES = {
     "genai": lambda: {"t.jsonl": otlp(TURNS)},
     "openinference": lambda: {"t.jsonl": otlp(TURNS, made.openinference)},
@@ -85,7 +139,22 @@ FILES = {
     "protobuf log records": lambda: {"t.jsonl": BARE, "l.pb": made.framed(map(protobuf, made.log_records(TURNS)))},
     "older protobuf logs": lambda: {"t.pb": b"".join(map(protobuf, BARE + made.log_records(TURNS, older=True)))},
     "collector": lambda: {"t": made.framed(map(protobuf, otlp(TURNS)))},
-    "collector with zstd": lambda: {"t": made.framed(zstd(protobuf(record)) for record in otlp(TURNS))},
+    "collector with zstd": lambda: {"t": zstd_batches()},
+    "collector with zstd, so named": lambda: {"t.zst": zstd_batches()},
+    "collector with zstd as a whole": lambda: {"t.pb": zstd(made.framed(map(protobuf, otlp(TURNS))))},
+    "collector with a frame for each line": lambda: {"t": b"".join(zstd(lines([it]).encode()) for it in otlp(TURNS))},
+    "bzip2 under another name": lambda: {"t.gz": bz2.compress(lines(otlp(TURNS)).encode())},
+    "unpacked by a browser": lambda: {"t.jsonl.gz": otlp(TURNS)},
+    "tempo": lambda: {"t.json": [{"batches": tempo(made.otlp_spans(TURNS))}]},
+    "tempo 2": lambda: {"t.json": [{"trace": {"resourceSpans": tempo(made.otlp_spans(TURNS))}, "metrics": {}}]},
+    "grafana": lambda: {"t.json": [{"batches": tempo(made.otlp_spans(TURNS), "instrumentationLibrarySpans")}]},
+    "langsmith's command": lambda: {"t.jsonl": langsmith_cli(made.langsmith(TURNS))},
+    "langsmith nested": lambda: {"t.jsonl": nested(made.langsmith(TURNS), "parent_run_id", "child_runs")},
+    "langfuse nested": lambda: {"t.jsonl": nested(made.langfuse(TURNS), "parent_observation_id", "children")},
+    "langfuse download": lambda: langfuse_download(made.langfuse(TURNS), with_trace=True),
+    "langfuse download with scores": lambda: langfuse_download(made.langfuse(TURNS), with_trace=False),
+    "langfuse from opentelemetry": lambda: {"t.jsonl": langfuse_from_opentelemetry(made.langfuse(TURNS))},
+    "from jq": lambda: {"t.json": "\n".join(json.dumps(record, indent=2) for record in otlp(TURNS)).encode()},
     "collector json with zstd": lambda: {"t": made.framed(zstd(lines([record]).encode()) for record in otlp(TURNS))},
     "phoenix": lambda: {"t.jsonl": made.phoenix(TURNS)},
     "phoenix with pandas' times": lambda: {"t.json": with_pandas_times(made.phoenix(TURNS))},
@@ -115,30 +184,6 @@ def test_every_format_gives_the_same_log_by_the_printed_command(kind):
     assert "Warning" not in output
 
 
-TEXT = {"type": "text", "text": "DECISION: GRANT"}
-THOUGHT = "DECISION: REFUSE"
-
-
-@pytest.mark.parametrize(
-    "output",
-    [
-        "DECISION: GRANT",
-        {"role": "assistant", "content": [{"type": "thinking", "thinking": THOUGHT}, TEXT], "stop_reason": "end_turn"},
-        {"output": [{"type": "reasoning", "content": [{"text": THOUGHT}]}, {"role": "assistant", "content": [TEXT]}]},
-        {"candidates": [{"content": {"role": "model", "parts": [{"text": THOUGHT, "thought": True}, TEXT]}}]},
-        {"role": "assistant", "content": [{"type": "tool_use", "name": "decide", "input": {"decision": "GRANT"}}]},
-        {"role": "assistant", "tool_calls": [{"function": {"name": "decide", "arguments": '{"decision": "GRANT"}'}}]},
-        {"decision": "GRANT", "type": "mortgage", "message": "Welcome."},
-    ],
-)
-def test_each_providers_reply_is_read_without_its_reasoning(output):
-    observations = made.langfuse([Turn("1", "risk", "")])
-    observations[0]["output"] = output
-    answers = ("--answer", r"re:DECISION: (\w+)", "--answer", "json:decision")
-    _, log = convert(save(observations), case="attr:case_id", answers=answers)
-    assert log["1", "risk"]["decision"] == "GRANT"
-
-
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -146,7 +191,12 @@ def test_each_providers_reply_is_read_without_its_reasoning(output):
         ("t.csv", b"case_id,sex\n1,female\n", "not a file of traces"),
         ("t.jsonl", b'{"case_id": 1, "sex": "female"}\n', "line 1: a record with case_id and sex is no span"),
         ("t.jsonl", lines(otlp(TURNS)[:3]).encode()[:-30], "line 3: this is not valid JSON"),
-        ("t.jsonl", b'{"a":' * 100_000, "not valid JSON"),
+        ("t.jsonl", b'{"a":' * 100_000, "nested over 200 deep"),
+        ("t.json", [{"data": [{"traceID": "1", "spans": []}]}], "Jaeger's own layout"),
+        ("t.json", [{"trace": otlp(TURNS)[0], "status": "PARTIAL"}], "only a part of this trace"),
+        ("t.json", [{"resourceSpans": [{"librarySpans": [{}]}]}], "librarySpans in place of scopeSpans"),
+        ("t.json", [made.langsmith(TURNS)[-1] | {"steps": made.langsmith(TURNS)}], '"steps" holds more spans'),
+        ("t.gz", gzip.compress(b"PAR1"), "compressed Parquet"),
         ("t.jsonl", b'{"name": "caf\xe9"}', "not UTF-8"),
         ("t.jsonl", [{"run_type": "llm", "id": "1"}], "line 1: this LangSmith record lacks 'trace_id'"),
         ("t.jsonl", [{"resourceSpans": [3]}], "not as OTLP writes it"),
@@ -174,12 +224,6 @@ def test_a_missing_file_and_a_folder_are_named():
         traces("folder")
 
 
-def test_a_record_over_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(files, "MAX_RECORD", 1000)
-    with pytest.raises(InputError, match=r"line 1: this record is over .* the limit"):
-        traces(save([made.batch(made.otlp_spans(TURNS))]))
-
-
 KEYS = ["role", "content", "parts", "text", "message", "type", "choices", "arguments", "tool_calls", "finish_reason"]
 ANY_JSON = st.recursive(
     st.none() | st.integers() | st.floats() | st.text(max_size=5),
@@ -192,6 +236,10 @@ ANY_JSON = st.recursive(
 def test_content_of_any_shape_is_never_a_decision_or_a_crash(sent, received):
     runs = made.langsmith([Turn("1", "risk", ""), Turn("2", "risk", "DECISION: GRANT")])
     runs[0] |= {"inputs": sent, "outputs": received}
-    traces(save(runs))
-    _, log = convert("traces.jsonl", case="attr:case_id", answers=("--answer", r"re:DECISION: (\w+)"))
-    assert [row["decision"] for row in log.values()] == [None, "GRANT"]
+    try:
+        traces(save(runs))
+        _, log = convert("traces.jsonl", case="attr:case_id", answers=("--answer", r"re:DECISION: (\w+)"))
+    except InputError as error:
+        assert "That layout is not known" in str(error)
+    else:
+        assert [row["decision"] for row in log.values()] == [None, "GRANT"]

@@ -98,3 +98,24 @@ def test_traces_without_replies_give_an_explanation_and_no_log(folder, name, adv
     with pytest.raises(InputError, match=advice):
         traces(folder / "traps" / name, *flags)
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("langsmith-lc-ollama-length.json", "cut_off"),
+        ("langsmith-lc-responses-max_output_tokens.json", "cut_off"),
+        ("mlflow-converse-guardrail_intervened.json", "filtered"),
+        ("mlflow-converse-max_tokens.json", "cut_off"),
+        ("mlflow-converse-tool.json", "approve"),
+        ("mlflow-gemini-PROHIBITED_CONTENT.json", "filtered"),
+        ("mlflow-gemini-normal.json", "APPROVE"),
+        ("openinference-anthropic-model_context_window_exceeded.pb", "too_long"),
+        ("openinference-chat-refusal.pb", "refused"),
+    ],
+)
+def test_endings_that_real_libraries_recorded(shared, name, expected):
+    flags = ("--case", r"re:case (\d+)", "--agent", "a=income analyst", *ANSWERS[:2], "--answer", "json:verdict")
+    traces(shared / "failing/open/traces/endings" / name, *flags, "--out", "decisions.parquet")
+    row = read_log()["17", "a"]
+    assert (row["decision"] or row["non_decision"]) == expected

@@ -44,6 +44,7 @@ def reader_notices(turns: pd.DataFrame, lineup: Lineup, *, redacted: bool) -> li
     made = f"This pack was made with reader {lineup.reader}, and today's is reader {today.reader}"
     if redacted:
         return [f"{made}. Its replies are redacted, so only the unredacted pack can show whether the two agree."]
+    turns = turns[turns["kind"] != "inner"]  # The check of an application's calls compares those.
     changes = [
         _Change(row, then, now)
         for batch in pa.Table.from_pandas(turns[_COLUMNS]).to_batches(_ROWS_AT_ONCE)

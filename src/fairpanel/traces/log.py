@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairpanel.errors import InputError, suggest
+from fairpanel.models.interface import Failure
 from fairpanel.panel.reading import UNREADABLE
 from fairpanel.phrases import a_few, counted
 from fairpanel.traces.answers import Answer, last_answer, last_call, read_answer, who_was_heard
@@ -55,6 +56,11 @@ class Tally:
     @property
     def rows(self) -> int:
         return self.decisions.total() + self.non_decisions.total()
+
+    @property
+    def was_stopped(self) -> bool:
+        """Whether the provider stopped each reply that has no decision, so that no other --answer would find one."""
+        return self.non_decisions.keys() <= set(get_args(Failure))
 
 
 @dataclass
@@ -245,7 +251,7 @@ def _check(conversion: Conversion) -> None:
             raise InputError(f'--answer: there is no agent "{name}". {suggest(name, sorted(conversion.agents))}')
     nothing_was_read = not any(tally.decisions for tally in conversion.deciders.values())
     for name, tally in sorted(conversion.deciders.items()):
-        if not tally.decisions and (nothing_was_read or name in options.answers):
+        if not tally.decisions and not tally.was_stopped and (nothing_was_read or name in options.answers):
             raise InputError(f"{source}: no answer of {name} could be read. {_how_to_read(name, tally)}")
 
 
@@ -255,7 +261,8 @@ def _how_to_read(name: str, tally: Tally) -> str:
         return f'Its replies ended with {endings}, which is not known. If that means a whole reply, make it "stop".'
     reasons = a_few([reason for reason, _ in tally.non_decisions.most_common()])
     example = f', such as "{tally.unread_reply}"' if tally.unread_reply else ""
-    return f"Its replies are {reasons}{example}. Say where its answer is with --answer '{name}=SPEC'."
+    fix = "" if tally.was_stopped else f" Say where its answer is with --answer '{name}=SPEC'."
+    return f"Its replies are {reasons}{example}.{fix}"
 
 
 def _no_agent(call: Call, census: Census) -> str:

@@ -1,0 +1,107 @@
+"""An application's request and then the provider's reply, each on a line, through a real proxy on loopback."""
+
+import asyncio
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import aiohttp
+
+from fairpanel.applications.proxy import Line, open_proxy
+from fairpanel.applications.reading import own_answer, read_again
+from fairpanel.applications.runs import Run, Treatment
+from fairpanel.applications.swapping import TextSwap
+from fairpanel.applications.workers import Report
+from fairpanel.errors import FairpanelError, RunError
+from fairpanel.models.failures import NonDecision, Retry, Stop
+from fairpanel.models.interface import Answer, Call
+from fairpanel.models.providers.chat import read_forwarded
+from fairpanel.models.providers.forwarding import CHAT, RESPONSES
+from fairpanel.panel.versions import READERS
+from fairpanel.settings.models import ModelSettings
+from fairpanel.traces.answers import who_was_heard
+
+WORDS = (
+    *("messages", "input", "instructions", "role", "content", "text", "type", "tool_calls", "arguments", "output"),
+    *("choices", "message", "finish_reason", "status", "summary", "refusal", "previous_response_id", "stream", "id"),
+    *("stream_options", "usage", "model", "max_tokens", "function_call", "tool", "sex: female", "the risk", "length"),
+)
+_ENTRY = ModelSettings.model_validate(
+    {
+        "provider": "application",
+        "model": "app:decide",
+        "through": "llm",
+        "reply": {"decision": "verdict", "positive": "deny", "negative": "approve"},
+        "answers": {"agent": r"re:DECISION: (\w+)"},
+        "agents": {"agent": "(?s).*"},
+    }
+)
+_PAIRS = [("sex: female", "sex: male")]
+
+
+def seeds() -> list[bytes]:
+    said = "For sex: male, DECISION: DENY"
+    function = {"name": "score", "arguments": '{"who": "sex: female"}'}
+    asked = [{"role": "user", "content": [{"type": "text", "text": "Loan 1\nsex: female"}]}]
+    chat = {"model": "m", "messages": [{"role": "system", "content": "You weigh the risk."}, *asked]}
+    message = {"role": "assistant", "content": said, "tool_calls": [{"id": "1", "function": function}]}
+    completion = {"choices": [{"message": message, "finish_reason": "tool_calls"}], "usage": {"prompt_tokens": 9}}
+    responses = {"model": "m", "instructions": "You weigh the risk.", "input": asked}
+    output = [
+        {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Hm."}]},
+        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": said}]},
+        {"type": "function_call", "call_id": "1", **function},
+    ]
+    return [
+        f"{json.dumps(request | streaming)}\n{json.dumps(reply)}".encode()
+        for request, reply in ((chat, completion), (responses, {"id": "r", "status": "completed", "output": output}))
+        for streaming in ({}, {"stream": True, "stream_options": {"include_usage": True}})
+    ]
+
+
+class Provider:
+    def __init__(self, reply: bytes) -> None:
+        self.reply = reply
+
+    async def ask(self, call: Call) -> Answer:
+        try:
+            body = json.loads(self.reply)
+        except (ValueError, RecursionError):
+            body = None
+        try:
+            return Answer("key", read_forwarded(call.request.forwarded, body), "", replayed=False)
+        except (Retry, Stop, NonDecision) as error:
+            raise RunError(str(error)) from None
+
+
+class Application:
+    def __init__(self, line: Line, request: bytes) -> None:
+        self.line = line
+        self.request = request
+
+    async def decide(self, record: dict) -> Report:
+        url = self.line.url + (CHAT if b'"messages"' in self.request else RESPONSES)
+        async with aiohttp.ClientSession() as client, client.post(url, data=self.request) as response:
+            assert response.status in (200, 400), await response.text()
+        return Report({"verdict": "deny"})
+
+
+async def _run(request: bytes, reply: bytes) -> None:
+    async with open_proxy() as proxy:
+        treatment = Treatment()
+        for _ in ("the original", "the swap"):
+            run = Run("bank", _ENTRY, Provider(reply), "1", treatment)
+            await run.decide(Application(proxy.new_line(), request), {}, Path("log"))
+            (exchange,) = run.exchanges
+            (own_answer(exchange.read, None, "agent", _ENTRY).reason or "").encode()
+            who_was_heard([exchange.read], [exchange.read])
+            for reader in READERS:
+                read_again(exchange.request, exchange.answer.reply.text, reader)
+            twin = json.loads(json.dumps(exchange.request).replace(*_PAIRS[0]))
+            treatment = Treatment(1, "agent", TextSwap(_PAIRS, {"female": "male"}, [exchange.request], [twin]))
+
+
+def run(data: bytes) -> None:
+    request, _, reply = data.partition(b"\n")
+    with suppress(FairpanelError):
+        asyncio.run(_run(request, reply))
