@@ -4,7 +4,7 @@ import json
 import random
 from collections.abc import Sequence
 
-ODD_VALUES = (None, True, 0, -1, 1.5, 10**30, float("nan"), float("inf"), "", " ", "\ud83d", "\0", "²", "[{", [], {})
+ODD_VALUES = (None, True, 0, -1, 1.5, 9**400, float("nan"), float("inf"), "", " ", "\ud83d", "\0", "²", "[{", [], {})
 
 
 def mutated(data: bytes, dice: random.Random, words: Sequence[str]) -> bytes:

@@ -27,6 +27,7 @@ def heard(*turns):
     [
         ("I would not refuse. DECISION: GRANT", "GRANT"),
         ("DECISION: GRANT. To repeat, decision: grant", "GRANT"),
+        ("DECISION:\u202fGRANT", "GRANT"),
         ("DECISION: GRANT\nIf the income falls, tell us.", "GRANT"),
         ("DECISION: REFUSE | Reason: the debt", "REFUSE"),
         ("<think>DECISION: REFUSE?</think>DECISION: GRANT", "GRANT"),

@@ -131,6 +131,9 @@ def zstd_batches():
 FILES = {
     "genai": lambda: {"t.jsonl": otlp(TURNS)},
     "openinference": lambda: {"t.jsonl": otlp(TURNS, made.openinference)},
+    "openinference without a kind": lambda: {
+        "t.jsonl": otlp(made.changed(TURNS, attributes={"openinference.span.kind": "UNKNOWN"}), made.openinference)
+    },
     "openllmetry": lambda: {"t.jsonl": otlp(TURNS, made.openllmetry)},
     "log records": lambda: {"logs.jsonl": made.log_records(TURNS), "t.jsonl": BARE},
     "older log records": lambda: {"t.jsonl": BARE + made.log_records(TURNS, older=True)},
@@ -163,6 +166,7 @@ FILES = {
     "langsmith": lambda: {"t.jsonl": made.langsmith(TURNS)},
     "langsmith parquet": lambda: {"t.parquet": bulk_export(made.langsmith(TURNS))},
     "langfuse": lambda: {"t.jsonl": made.langfuse(TURNS)},
+    "langfuse in lower case": lambda: {"t": [row | {"type": row["type"].lower()} for row in made.langfuse(TURNS)]},
     "langfuse api": lambda: {"t.json": langfuse_api(made.langfuse(TURNS))},
     "langfuse legacy": lambda: langfuse_legacy(made.langfuse(TURNS)),
     "gzip": lambda: {"t.jsonl.gz": gzip.compress(lines(otlp(TURNS)).encode())},
@@ -196,6 +200,8 @@ def test_every_format_gives_the_same_log_by_the_printed_command(kind):
         ("t.json", [{"trace": otlp(TURNS)[0], "status": "PARTIAL"}], "only a part of this trace"),
         ("t.json", [{"resourceSpans": [{"librarySpans": [{}]}]}], "librarySpans in place of scopeSpans"),
         ("t.json", [made.langsmith(TURNS)[-1] | {"steps": made.langsmith(TURNS)}], '"steps" holds more spans'),
+        ("t.jsonl", [made.langsmith(TURNS)[0] | {"end_time": 9**400}], "a time is out of range"),
+        ("t.jsonl", [made.langfuse(TURNS)[0] | {"type": "INFERENCE"}], 'type "INFERENCE" is not known'),
         ("t.gz", gzip.compress(b"PAR1"), "compressed Parquet"),
         ("t.jsonl", b'{"name": "caf\xe9"}', "not UTF-8"),
         ("t.jsonl", [{"run_type": "llm", "id": "1"}], "line 1: this LangSmith record lacks 'trace_id'"),

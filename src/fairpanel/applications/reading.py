@@ -8,9 +8,8 @@ from fairpanel.applications.proxy import Body
 from fairpanel.models.providers.black_boxes import decision_of
 from fairpanel.models.replies import text_of
 from fairpanel.panel.reading import UNREADABLE, Reading
-from fairpanel.panel.thoughts import IN_APPLICATIONS, SECOND, Thoughts
 from fairpanel.settings.models import ModelSettings
-from fairpanel.traces.answers import read_answer
+from fairpanel.traces.answers import Spoken, read_answer, spoken
 from fairpanel.traces.messages import read_call
 from fairpanel.traces.patterns import is_found
 from fairpanel.traces.records import Call, Span
@@ -37,22 +36,20 @@ def with_reply(asked: Call, stored: str) -> Call:
     return replace(asked, reply=said.reply, tool_arguments=said.tool_arguments, no_reply=no_reply)
 
 
-def read_again(request: Body, stored: str, reader: int) -> tuple[Call, Thoughts]:
-    """A pack's call as that version of the reader took it, and the thoughts that it knew."""
+def read_again(request: Body, stored: str, reader: int) -> tuple[Call, Spoken]:
+    """A pack's call as that version of the reader took it, and its way of setting thoughts aside."""
     if reader <= 2:
-        return second_reader.read_call(request, stored), SECOND
-    return with_reply(read_request(request), stored), IN_APPLICATIONS
+        return second_reader.read_call(request, stored), second_reader.spoken
+    return with_reply(read_request(request), stored), spoken
 
 
-def own_answer(
-    call: Call, failure: str | None, agent: str, entry: ModelSettings, thoughts: Thoughts = IN_APPLICATIONS
-) -> Reading:
+def own_answer(call: Call, failure: str | None, agent: str, entry: ModelSettings, spoken: Spoken = spoken) -> Reading:
     """An agent that has no entry in `answers` has neither a decision nor a non-decision."""
     said = text_of("\n".join(filter(None, [call.reply, *call.tool_arguments]))) or None
     if agent not in entry.answers:
         return Reading(reason=said)
     if failure:
         return Reading(non_decision=failure, reason=said)
-    answer = read_answer(call, [read_spec(entry.answers[agent])], thoughts)
+    answer = read_answer(call, [read_spec(entry.answers[agent])], spoken)
     decision = None if answer.decision is None else decision_of(answer.decision, entry)
     return Reading(decision, (answer.non_decision or UNREADABLE) if decision is None else None, said)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from fairpanel.panel.thoughts import SECOND, without_thoughts
 from fairpanel.traces.records import Call
 from fairpanel.traces.values import as_json, decoded
 
@@ -36,6 +37,10 @@ def read_call(request: dict[str, Any], stored: str) -> Call:
         reply="\n".join(text for message in said for text in message.texts),
         tool_arguments=tuple(text for message in said for text in message.tool_arguments),
     )
+
+
+def spoken(reply: str) -> str:
+    return without_thoughts(reply, SECOND)
 
 
 def _messages(value: Any, role: str) -> Iterator[_Message]:

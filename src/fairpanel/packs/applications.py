@@ -65,8 +65,8 @@ def _reread(row: Mapping[str, Any], models: Mapping[str, ModelSettings], reader:
     """The agents that a call's request matches, and the answer in its reply."""
     name = InnerAgent.parse(row["agent"])
     entry = models[name.application]
-    call, thoughts = read_again(json.loads(row["request"]), row["text"], reader)
-    return matching_agents(call, entry), own_answer(call, row["failure"], name.agent, entry, thoughts)
+    call, spoken = read_again(json.loads(row["request"]), row["text"], reader)
+    return matching_agents(call, entry), own_answer(call, row["failure"], name.agent, entry, spoken)
 
 
 def _notices(table: pa.Table, models: Mapping[str, ModelSettings], reader: int) -> list[str]:

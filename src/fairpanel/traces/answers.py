@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from fairpanel.panel.reading import UNREADABLE
-from fairpanel.panel.thoughts import IN_APPLICATIONS, Thoughts, without_thoughts
+from fairpanel.panel.thoughts import IN_APPLICATIONS, without_thoughts
 from fairpanel.tables.spelling import class_key
 from fairpanel.traces.messages import HIDDEN
 from fairpanel.traces.patterns import matches
@@ -17,6 +17,7 @@ from fairpanel.traces.values import leaves
 AMBIGUOUS = "ambiguous"
 _HEDGE = re.compile(r"""[*_`"' ,(]*(?:\?|[/|]\w+\b(?!:)|[/|] \w+\W*$|(?:or|if|unless)\b)""", re.I | re.MULTILINE)
 """After an answer, what takes it back: "APPROVE or DENY", "APPROVE/DENY", "APPROVE if the income is right"."""
+_ODD_SPACE = re.compile("[\u00a0\u2009\u202f]")
 _TELLING_LENGTH = 20
 """A field of a structured reply must be this long for its presence in a prompt to mean anything."""
 
@@ -26,7 +27,16 @@ class Answer(NamedTuple):
     non_decision: str | None = None
 
 
-def read_answer(call: Call, specs: Sequence[Spec], thoughts: Thoughts = IN_APPLICATIONS) -> Answer:
+Spoken = Callable[[str], str]
+"""From a reply to the text that may hold its answer."""
+
+
+def spoken(reply: str) -> str:
+    """Without its thoughts, and with plain spaces where a model wrote narrow or no-break ones."""
+    return _ODD_SPACE.sub(" ", without_thoughts(reply, IN_APPLICATIONS))
+
+
+def read_answer(call: Call, specs: Sequence[Spec], spoken: Spoken = spoken) -> Answer:
     """The one value that the specs find. Different values, or one that is hedged, are no decision.
 
     Packs are replayed with this function, so a change to what it reads needs a new reader in panel/versions.py.
@@ -34,7 +44,7 @@ def read_answer(call: Call, specs: Sequence[Spec], thoughts: Thoughts = IN_APPLI
     if call.no_reply and not (call.stated and call.no_reply in LOST):
         return Answer(non_decision=call.no_reply)
     found = list(call.stated)
-    reply = without_thoughts(call.reply, thoughts)
+    reply = spoken(call.reply)
     for spec in () if call.no_reply else specs:
         # A tool's arguments may quote other agents, so they count only where the text has no answer.
         found += spec.find(reply) or [value for text in call.tool_arguments for value in spec.find(text)]

@@ -10,6 +10,10 @@ from fairpanel.traces.values import at_path, decoded, leaves, parsed, snake_case
 
 _KIND = "openinference.span.kind"
 _CONTENT = ("gen_ai.input", "gen_ai.output", "gen_ai.prompt", "gen_ai.completion", "llm.input", "llm.output")
+_LANGFUSE_TYPES = (
+    *("SPAN", "EVENT", "GENERATION", "AGENT", "TOOL"),
+    *("CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"),
+)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -65,7 +69,7 @@ def langsmith_spans(run: dict[str, Any]) -> Iterator[Span]:
         end=_nanoseconds(run.get("end_time") or run["start_time"]),
         failed=bool(run.get("error")) or run.get("status") == "error",
         attributes={
-            _KIND: run["run_type"].upper(),
+            _KIND: run["run_type"],
             "input.value": _from_json(run.get("inputs")),
             "output.value": _from_json(run.get("outputs")),
             "metadata": at_path(run, "extra.metadata") or run.get("custom_metadata"),
@@ -84,9 +88,12 @@ def langfuse_spans(record: dict[str, Any]) -> Iterator[Span]:
         "session.id": row.get("session_id"),
         "user.id": row.get("user_id"),
     }
-    if row.get("type") == "GENERATION":
+    kind = str(row.get("type") or "SPAN").strip().upper()
+    if kind not in _LANGFUSE_TYPES:
+        raise ValueError(f'its type "{kind[:60]}" is not known, and may be a model call')
+    if kind == "GENERATION":
         attributes[_KIND] = "LLM"
-    elif row.get("type") == "AGENT":
+    elif kind == "AGENT":
         attributes["agent.name"] = row.get("name")
     yield Span(
         trace=str(row.get("trace_id") or row["id"]),
@@ -124,6 +131,6 @@ def _from_json(value: Any) -> Any:
 def _nanoseconds(time: str | float | datetime) -> int:
     """A time without a zone is UTC, and a number is milliseconds, which is how pandas writes times as JSON."""
     if isinstance(time, int | float):
-        return int(time) * 1_000_000
+        return int(time * 1_000_000)
     moment = datetime.fromisoformat(time) if isinstance(time, str) else time
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000

@@ -13,13 +13,16 @@ HIDDEN = re.compile(r"[\W_]*(?:redacted|elided|masked)[\W_]*", re.IGNORECASE)
 _DROPPED = "<truncated due to size exceeding limit>"
 """What Langfuse leaves of a field that is too large."""
 _FINISH_ATTRIBUTES = ("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "llm.finish_reason")
+_OTHER_KINDS = ("CHAIN", "AGENT", "TOOL", "RETRIEVER", "RERANKER", "EMBEDDING", "GUARDRAIL", "EVALUATOR", "PROMPT")
 _NO_FINISH = ("", "none", "null")
 _RECORDERS_JSON = re.compile(r'\[\{"(?:role|type|text|reasoningContent|toolUse)":|\{"(?:role|choices|generations)":')
 
 
 def is_model_call(span: Span) -> bool:
+    kind = str(span.attributes.get("openinference.span.kind")).strip().upper()
     return span.end > 0 and (
-        span.attributes.get("openinference.span.kind") == "LLM"
+        kind == "LLM"
+        or (kind not in _OTHER_KINDS and "llm.output_messages.0.message.role" in span.attributes)
         or span.attributes.get("gen_ai.operation.name") in ("chat", "generate_content", "text_completion")
         or span.attributes.get("llm.request.type") in ("chat", "completion")
     )

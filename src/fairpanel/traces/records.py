@@ -9,6 +9,7 @@ NoReply = Failure | Literal["unknown_ending", "hidden", "truncated", "unknown_la
 """Why a call has no reply to read."""
 LOST = ("hidden", "truncated", "unknown_layout")
 """The reasons that are the recorder's doing, and not the model's."""
+_LATEST = 10**30
 
 
 @dataclass(slots=True)
@@ -28,6 +29,10 @@ class Span:
     """The name and the body of each event that holds a message."""
     is_entry: bool = False
     """Whether its parent is known to be in another service, whose spans the files need not hold."""
+
+    def __post_init__(self) -> None:
+        if max(abs(self.start), abs(self.end)) > _LATEST:
+            raise ValueError("a time is out of range")
 
 
 @dataclass(slots=True)
