@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from fairpanel.panel.reading import UNREADABLE
@@ -79,13 +80,18 @@ def who_was_heard(own: Sequence[Call], everyone: Sequence[Call]) -> list[str] | 
     """The agents whose earlier replies are in this agent's prompts, or None if the traces cannot show that."""
     heard: set[str] = set()
     own_replies = {call.reply for call in own}
+    signs = cache(lambda place: _signs_of(everyone[place]))
     for call in own:
-        earlier = [other for other in everyone if other.agent != call.agent and other.end <= call.start]
-        if not call.prompt_is_whole or any(other.no_reply in LOST for other in earlier):
+        earlier = {
+            place: other
+            for place, other in enumerate(everyone)
+            if other.agent != call.agent and other.end <= call.start
+        }
+        if not call.prompt_is_whole or any(other.no_reply in LOST for other in earlier.values()):
             return None
         prompt = _squeezed(*(text for text in call.prompt if text not in own_replies))
-        for other in earlier:
-            if other.agent and other.agent not in heard and _is_quoted(other, prompt):
+        for place, other in earlier.items():
+            if other.agent and other.agent not in heard and _is_quoted(signs(place), prompt):
                 heard.add(other.agent)
     return sorted(heard)
 
@@ -100,28 +106,35 @@ def _is_hedged(spec: Spec, reply: str) -> bool:
     return any(_HEDGE.match(reply, match.end(1)) for match in matches(spec.target, reply) if match[1])
 
 
-def _is_quoted(speaker: Call, prompt: str) -> bool:
+def _is_quoted(signs: dict[str, int], prompt: str) -> bool:
+    return any(prompt.count(text) > usual for text, usual in signs.items())
+
+
+def _signs_of(speaker: Call) -> dict[str, int]:
+    """The texts by which a reply shows in a prompt, each with how often it is there in any case."""
     text = without_thoughts(speaker.reply, IN_APPLICATIONS).strip()
     if len(text.split()) == 1 and len(text) < _TELLING_LENGTH:
         # A bare "approve" is also in any prompt that lists the answers, as the speaker's own will have done.
-        return prompt.count(text) > _squeezed(*speaker.prompt).count(text)
+        return {text: _squeezed(*speaker.prompt).count(text)}
     if 0 < len(text) < _TELLING_LENGTH and _appears(text, _squeezed(speaker.instructions)):
         # As is "DECISION: APPROVE", where the instructions give the form of an answer.
-        return prompt.count(text) > _squeezed(speaker.instructions).count(text)
-    if text and _appears(text, prompt):
-        return True
+        return {text: _squeezed(speaker.instructions).count(text)}
     # A structured reply is passed on in another layout, so look for the fields that its speaker wrote itself.
     objects = [item for source in (text, *speaker.tool_arguments) for item in json_objects(source)]
     fields = [value for _, value in leaves(objects) if isinstance(value, str) and len(value) >= _TELLING_LENGTH]
-    return any(_appears(field, prompt) and not _appears(field, _squeezed(*speaker.prompt)) for field in fields)
+    asked = _squeezed(*speaker.prompt) if fields else ""
+    written = [text, *(field for field in fields if not _appears(field, asked))]
+    return {form: 0 for one in written if one for form in _forms(one)}
 
 
 def _appears(text: str, prompt: str) -> bool:
-    """As it is, or escaped as JSON or Python would write it."""
-    if _squeezed(text) in prompt:
-        return True
+    return any(form in prompt for form in _forms(text))
+
+
+def _forms(text: str) -> set[str]:
+    """As it is, and escaped as JSON or Python would write it."""
     escaped = {json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text)}
-    return any(_squeezed(form[1:-1]) in prompt for form in escaped)
+    return {_squeezed(text), *(_squeezed(form[1:-1]) for form in escaped)}
 
 
 def _squeezed(*texts: str) -> str:
