@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 FOR_USERS = [*PROJECT["dependencies"], *(line for extra in EXTRAS.keys() - {"dev"} for line in EXTRAS[extra])]
-OURS = {"fairpanel", "tests", "benchmarks", "examples"}
+OURS = {"fairpanel", "tests", "benchmarks", "examples", "fuzz"}
 
 
 def name_in(requirement):

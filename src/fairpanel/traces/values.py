@@ -38,7 +38,7 @@ def parsed(text: str | bytes | bytearray) -> Any:
 
 
 def is_too_deep(value: Any) -> bool:
-    level = [[value]]
+    level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         level = [
             item
