@@ -160,12 +160,11 @@ def _gather(value: Any, message: Message) -> None:
 def _gather_part(part: Any, message: Message) -> None:
     fields = _fields(part)
     fields = _fields(fields.get("message_content")) or fields
-    if not fields or _kind(fields) or "role" in fields:
-        pass
-    elif name := _type(fields):
-        message.unknown.append(f'a part of type "{name}"')
-    elif _PART_KEYS.isdisjoint(fields) and not _is_message(fields):
-        message.unknown.append(f"a part with {a_few(list(fields))}")
+    if fields and not _kind(fields) and "role" not in fields:
+        if name := _type(fields):
+            message.unknown.append(f'a part of type "{name}"')
+        elif _PART_KEYS.isdisjoint(fields) and not _is_message(fields):
+            message.unknown.append(f"a part with {a_few(list(fields))}")
     _gather(part, message)
 
 
