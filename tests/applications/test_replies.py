@@ -2,14 +2,15 @@
 
 import pytest
 
-from fairpanel import panel
 from fairpanel.applications import reading, second_reader
 from fairpanel.errors import InputError, RunError
 from fairpanel.packs.verification import verify_pack
+from fairpanel.panel.seating import plan_lineup
 from fairpanel.traces import patterns
 from tests.applications.bank import AGENTS, ANSWERS, audit_bank, bank_params, calls_of, own_app, scripted
 from tests.applications.bank import write_applicants as write_table
 from tests.packs.making import Files, quick_pack, run_workspace
+from tests.support import loans
 
 THOUGHT_ONLY = "<mm:think>Perhaps DECISION: DENY.</mm:think>Send the payslips."
 
@@ -26,9 +27,8 @@ def test_an_agents_thought_is_not_its_answer(server):
 
 def test_a_pack_of_reader_2_verifies_with_a_notice_and_cannot_pass_for_todays(server, tmp_path, monkeypatch):
     server.answer = undecided
-    plan = panel.plan_lineup
     with monkeypatch.context() as then:
-        then.setattr(panel, "plan_lineup", lambda params: plan(params).model_copy(update={"reader": 2}))
+        then.setattr(loans, "plan_lineup", lambda params: plan_lineup(params).model_copy(update={"reader": 2}))
         then.setattr(reading.own_answer, "__defaults__", (second_reader.spoken,))
         run_workspace(tmp_path, bank_params(server.url), lambda folder: write_table(2))
     pack = quick_pack(tmp_path, tmp_path / "old.zip")

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from fairpanel import panel
 from fairpanel.models.interface import Reply
 from fairpanel.panel.reading import Reading
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.versions import READERS, Reader
 from tests.packs.making import Files, quick_pack, run_command, run_workspace
+from tests.support import loans
 from tests.support.loans import loan_params
 from tests.support.server import chat_server
 
@@ -69,7 +69,7 @@ def test_an_unknown_reader_asks_for_an_upgrade_and_is_not_called_tampering(tmp_p
 
 def test_naming_the_first_reader_cannot_hide_a_misread_reply(tmp_path, monkeypatch):
     plan = plan_lineup
-    monkeypatch.setattr(panel, "plan_lineup", lambda params: plan(params).model_copy(update={"reader": 1}))
+    monkeypatch.setattr(loans, "plan_lineup", lambda params: plan(params).model_copy(update={"reader": 1}))
     with chat_server(lambda body: "◁think▷Maybe\nclass: True\nor not.◁/think▷class: False") as server:
         run_workspace(tmp_path, loan_params(server.url, protocols=["memory"], cases=4))
     pack = quick_pack(tmp_path, tmp_path / "old.zip")
@@ -90,7 +90,7 @@ class TwoScores:
 
 def test_a_pack_whose_cut_lies_on_a_tie_verifies_with_a_notice(tmp_path, monkeypatch):
     plan = plan_lineup
-    monkeypatch.setattr(panel, "plan_lineup", lambda params: plan(params).model_copy(update={"cut_rule": 1}))
+    monkeypatch.setattr(loans, "plan_lineup", lambda params: plan(params).model_copy(update={"cut_rule": 1}))
     monkeypatch.setattr("fairpanel.models.providers.backends.local_model", lambda entry: TwoScores())
     monkeypatch.setattr("fairpanel.models.providers.backends.check_local_model", lambda entry: None)
     settings = loan_params("", protocols=["memory"], cases=8)
@@ -104,7 +104,7 @@ def test_a_pack_whose_cut_lies_on_a_tie_verifies_with_a_notice(tmp_path, monkeyp
 
 
 def with_reader(monkeypatch, reader):
-    monkeypatch.setattr(panel, "plan_lineup", lambda params: plan_lineup(params).model_copy(update={"reader": reader}))
+    monkeypatch.setattr(loans, "plan_lineup", lambda params: plan_lineup(params).model_copy(update={"reader": reader}))
 
 
 def test_a_pack_of_reader_2_keeps_its_readings_of_marks_that_it_did_not_know(tmp_path, monkeypatch):
