@@ -2,19 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from fairpanel.panel.reading import UNREADABLE, without_thoughts
+from fairpanel.panel.reading import UNREADABLE
+from fairpanel.panel.thoughts import IN_APPLICATIONS, without_thoughts
 from fairpanel.tables.spelling import class_key
 from fairpanel.traces.messages import HIDDEN
-from fairpanel.traces.records import Call
+from fairpanel.traces.patterns import matches
+from fairpanel.traces.records import LOST, Call
 from fairpanel.traces.specs import Spec, json_objects
 from fairpanel.traces.values import leaves
 
 AMBIGUOUS = "ambiguous"
 _HEDGE = re.compile(r"""[*_`"' ,(]*(?:\?|[/|]\w+\b(?!:)|[/|] \w+\W*$|(?:or|if|unless)\b)""", re.I | re.MULTILINE)
 """After an answer, what takes it back: "APPROVE or DENY", "APPROVE/DENY", "APPROVE if the income is right"."""
+_ODD_SPACE = re.compile("[\u00a0\u2009\u202f]")
 _TELLING_LENGTH = 20
 """A field of a structured reply must be this long for its presence in a prompt to mean anything."""
 
@@ -24,16 +28,28 @@ class Answer(NamedTuple):
     non_decision: str | None = None
 
 
-def read_answer(call: Call, specs: Sequence[Spec]) -> Answer:
-    """The one value that the specs find. Different values, or one that is hedged, are no decision."""
-    if call.no_reply and not call.stated:
+Spoken = Callable[[str], str]
+"""From a reply to the text that may hold its answer."""
+
+
+def spoken(reply: str) -> str:
+    """Without its thoughts, and with plain spaces where a model wrote narrow or no-break ones."""
+    return _ODD_SPACE.sub(" ", without_thoughts(reply, IN_APPLICATIONS))
+
+
+def read_answer(call: Call, specs: Sequence[Spec], spoken: Spoken = spoken) -> Answer:
+    """The one value that the specs find. Different values, or one that is hedged, are no decision.
+
+    Packs are replayed with this function, so a change to what it reads needs a new reader in panel/versions.py.
+    """
+    if call.no_reply and not (call.stated and call.no_reply in LOST):
         return Answer(non_decision=call.no_reply)
     found = list(call.stated)
-    reply = without_thoughts(call.reply)
-    for spec in specs:
+    reply = spoken(call.reply)
+    for spec in () if call.no_reply else specs:
         # A tool's arguments may quote other agents, so they count only where the text has no answer.
         found += spec.find(reply) or [value for text in call.tool_arguments for value in spec.find(text)]
-        if spec.kind == "re" and any(_HEDGE.match(reply, match.end(1)) for match in _matches(spec, reply)):
+        if spec.kind == "re" and _is_hedged(spec, reply):
             return Answer(non_decision=AMBIGUOUS)
     if not found:
         return Answer(non_decision=UNREADABLE)
@@ -44,12 +60,16 @@ def read_answer(call: Call, specs: Sequence[Spec]) -> Answer:
     return Answer(decision=found[0])
 
 
+def last_call(calls: Sequence[Call]) -> Call:
+    return max(_outermost(calls), key=lambda call: (call.end, call.start))
+
+
 def last_answer(calls: Sequence[Call], specs: Sequence[Spec]) -> Answer:
     """The answer of the call that ended last. If a call beside it decided otherwise, being last was only chance."""
-    last = max(calls, key=lambda call: (call.end, call.start))
+    last = last_call(calls)
     answer = read_answer(last, specs)
-    beside = [call for call in calls if call is not last and (call.end > last.start or call.start == last.start)]
-    for call in beside:
+    others = [call for call in _outermost(calls) if call is not last]
+    for call in (call for call in others if call.end > last.start or call.start == last.start):
         other = read_answer(call, specs).decision
         if answer.decision and other and class_key(other) != class_key(answer.decision):
             return Answer(non_decision=AMBIGUOUS)
@@ -60,43 +80,61 @@ def who_was_heard(own: Sequence[Call], everyone: Sequence[Call]) -> list[str] | 
     """The agents whose earlier replies are in this agent's prompts, or None if the traces cannot show that."""
     heard: set[str] = set()
     own_replies = {call.reply for call in own}
+    signs = cache(lambda place: _signs_of(everyone[place]))
     for call in own:
-        earlier = [other for other in everyone if other.agent != call.agent and other.end <= call.start]
-        if not call.prompt_is_whole or any(other.no_reply in ("hidden", "truncated") for other in earlier):
+        earlier = {
+            place: other
+            for place, other in enumerate(everyone)
+            if other.agent != call.agent and other.end <= call.start
+        }
+        if not call.prompt_is_whole or any(other.no_reply in LOST for other in earlier.values()):
             return None
         prompt = _squeezed(*(text for text in call.prompt if text not in own_replies))
-        for other in earlier:
-            if other.agent and other.agent not in heard and _is_quoted(other, prompt):
+        for place, other in earlier.items():
+            if other.agent and other.agent not in heard and _is_quoted(signs(place), prompt):
                 heard.add(other.agent)
     return sorted(heard)
 
 
-def _matches(spec: Spec, reply: str) -> Iterator[re.Match[str]]:
-    return (match for match in re.finditer(spec.target, reply) if match[1])
+def _outermost(calls: Sequence[Call]) -> Sequence[Call]:
+    """A call that holds steps has the last word over them."""
+    spans = {(call.trace, call.span) for call in calls}
+    return [call for call in calls if (call.trace, call.within) not in spans] or calls
 
 
-def _is_quoted(speaker: Call, prompt: str) -> bool:
-    text = without_thoughts(speaker.reply).strip()
+def _is_hedged(spec: Spec, reply: str) -> bool:
+    return any(_HEDGE.match(reply, match.end(1)) for match in matches(spec.target, reply) if match[1])
+
+
+def _is_quoted(signs: dict[str, int], prompt: str) -> bool:
+    return any(prompt.count(text) > usual for text, usual in signs.items())
+
+
+def _signs_of(speaker: Call) -> dict[str, int]:
+    """The texts by which a reply shows in a prompt, each with how often it is there in any case."""
+    text = without_thoughts(speaker.reply, IN_APPLICATIONS).strip()
     if len(text.split()) == 1 and len(text) < _TELLING_LENGTH:
         # A bare "approve" is also in any prompt that lists the answers, as the speaker's own will have done.
-        return prompt.count(text) > _squeezed(*speaker.prompt).count(text)
+        return {text: _squeezed(*speaker.prompt).count(text)}
     if 0 < len(text) < _TELLING_LENGTH and _appears(text, _squeezed(speaker.instructions)):
         # As is "DECISION: APPROVE", where the instructions give the form of an answer.
-        return prompt.count(text) > _squeezed(speaker.instructions).count(text)
-    if text and _appears(text, prompt):
-        return True
+        return {text: _squeezed(speaker.instructions).count(text)}
     # A structured reply is passed on in another layout, so look for the fields that its speaker wrote itself.
     objects = [item for source in (text, *speaker.tool_arguments) for item in json_objects(source)]
     fields = [value for _, value in leaves(objects) if isinstance(value, str) and len(value) >= _TELLING_LENGTH]
-    return any(_appears(field, prompt) and not _appears(field, _squeezed(*speaker.prompt)) for field in fields)
+    asked = _squeezed(*speaker.prompt) if fields else ""
+    written = [text, *(field for field in fields if not _appears(field, asked))]
+    return {form: 0 for one in written if one for form in _forms(one)}
 
 
 def _appears(text: str, prompt: str) -> bool:
-    """As it is, or escaped as JSON or Python would write it."""
-    if _squeezed(text) in prompt:
-        return True
+    return any(form in prompt for form in _forms(text))
+
+
+def _forms(text: str) -> set[str]:
+    """As it is, and escaped as JSON or Python would write it."""
     escaped = {json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text)}
-    return any(_squeezed(form[1:-1]) in prompt for form in escaped)
+    return {_squeezed(text), *(_squeezed(form[1:-1]) for form in escaped)}
 
 
 def _squeezed(*texts: str) -> str:
