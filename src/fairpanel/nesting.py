@@ -24,10 +24,10 @@ def parse_json(text: str | bytes | bytearray, **options: Any) -> Any:
     return data
 
 
-def is_too_deep(data: object) -> bool:
+def is_too_deep(data: object, limit: int = MAX_DEPTH) -> bool:
     """So is whatever holds itself."""
     level = [data]
-    for _ in range(MAX_DEPTH + 1):
+    for _ in range(limit + 1):
         holders = {id(each): each for each in level if isinstance(each, _HOLDERS)}
         if not holders:
             return False

@@ -13,11 +13,12 @@ import pyarrow.parquet as pq
 from google.protobuf.message import DecodeError
 
 from fairpanel.errors import InputError
+from fairpanel.nesting import is_too_deep
 from fairpanel.traces import otlp
 from fairpanel.traces.compression import Allowance, codec_of, measure, unpacking
 from fairpanel.traces.formats import FORMATS, Found, read_record
 from fairpanel.traces.pages import phoenix_page
-from fairpanel.traces.values import MAX_DEPTH, is_too_deep
+from fairpanel.traces.values import MAX_DEPTH
 
 MAX_RECORD = 200_000_000
 """The size of a line, a JSON document or a Collector's batch, each of which is held in memory whole."""
@@ -101,7 +102,7 @@ def _batches(file: IO[bytes], on_disk: IO[bytes], allowance: Allowance) -> Itera
 def _read_all(records: Iterator[tuple[str, Any]], source: str) -> Iterator[Found]:
     phoenix_rows = 0
     for place, record in records:
-        if is_too_deep(record):
+        if is_too_deep(record, MAX_DEPTH):
             raise _too_deep(place)
         rows = record if isinstance(record, list) else [record]
         phoenix_rows += sum(isinstance(row, dict) and _PHOENIX_KEY in row for row in rows)

@@ -8,8 +8,9 @@ from itertools import islice
 from typing import Any, Literal
 
 from fairpanel.errors import InputError
+from fairpanel.nesting import is_too_deep
 from fairpanel.traces.patterns import compiled, matches
-from fairpanel.traces.values import MAX_DEPTH, at_path, is_too_deep, scalar
+from fairpanel.traces.values import MAX_DEPTH, at_path, scalar
 from fairpanel.workspace.terminal import plain
 
 _ANSWER = re.compile(r"(?:(.+?)=)??((?:attr|json|re):.*)", re.DOTALL)
@@ -90,7 +91,7 @@ def json_objects(text: str) -> Iterator[Any]:
             except (ValueError, RecursionError) as error:
                 end = getattr(error, "pos", len(text))
                 continue
-            if end - start.start() > 2 * MAX_DEPTH and is_too_deep([last_wins, first_wins]):
+            if end - start.start() > 2 * MAX_DEPTH and is_too_deep([last_wins, first_wins], MAX_DEPTH):
                 continue
             yield last_wins
             if first_wins != last_wins:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from fairpanel.nesting import is_too_deep
+
 USER_FIELDS = (
     "metadata",
     "traceloop.association.properties",
@@ -32,23 +34,9 @@ def decoded(value: Any) -> Any:
 def parsed(text: str | bytes | bytearray) -> Any:
     """As `json.loads`, which raises RecursionError for what is nested too deeply, but with our own limit."""
     value = json.loads(text)
-    if len(text) > 2 * MAX_DEPTH and is_too_deep(value):
+    if len(text) > 2 * MAX_DEPTH and is_too_deep(value, MAX_DEPTH):
         raise RecursionError(f"nested over {MAX_DEPTH} deep, the limit")
     return value
-
-
-def is_too_deep(value: Any) -> bool:
-    level: list[Any] = [[value]]
-    for _ in range(MAX_DEPTH + 1):
-        level = [
-            item
-            for holder in level
-            for item in (holder.values() if isinstance(holder, dict) else holder)
-            if isinstance(item, (dict, list))
-        ]
-        if not level:
-            return False
-    return True
 
 
 def is_deep_json(value: Any) -> bool:
