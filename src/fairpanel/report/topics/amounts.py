@@ -73,7 +73,7 @@ def amount_harm(view: AuditView, check: Check[Amount]) -> str:
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
-    said = []
+    said: list[str] = []
     for name, own in grouped(view.gated(*TOPIC.kinds), lambda check: check.subject.metric).items():
         breaches = sorted(with_verdict(own, "breach"), key=lambda check: abs(check.value or 0), reverse=True)
         said += first_few(breaches, partial(_breach, view), "gap", f"beyond the tolerance on {name}")
