@@ -59,7 +59,7 @@ def _type_of(setting: DeclaredSetting) -> Any:
     callback=_once,
     help="Write the report and its evidence here.",
 )
-@click.option("--redact", is_flag=True, help="Show no single case in the report.")
+@click.option("--redact", is_flag=True, help="Leave ids and row values out of all that is printed or written.")
 def command(file: Path, as_json: bool, out: Path | None, redact: bool, **flags: Any) -> None:
     """Audit the decisions in FILE: CSV, Parquet, JSON Lines, Excel, SAS and others. No workspace or model is needed.
 
@@ -81,7 +81,8 @@ def command(file: Path, as_json: bool, out: Path | None, redact: bool, **flags: 
     if out is not None:
         check_folder(out, [path for path in (file, flags["join"]) if path])
     result = audit(file, **arguments)
-    report = None if out is None else result.save(out, redact=redact)
+    result = result.redacted() if redact else result
+    report = None if out is None else result.save(out)
     if as_json:
         click.echo(json.dumps(result.to_dict(), indent=1, allow_nan=False))
     else:

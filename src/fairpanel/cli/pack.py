@@ -15,16 +15,20 @@ from fairpanel.workspace.terminal import plain
     default=".",
     help="A workspace, or the --out folder of a log audit.  [default: here]",
 )
-@click.option("--redact", is_flag=True, help="Leave out case ids, row values and all that the agents wrote.")
+@click.option(
+    "--redact/--no-redact",
+    default=None,
+    help="Leave out case ids, row values and all that the agents wrote.  [default: if the report is redacted]",
+)
 @click.option("--allow-stale", is_flag=True, help="Pack results that no longer match the settings or the prompts.")
-def command(out: Path, folder: Path, redact: bool, allow_stale: bool) -> None:
+def command(out: Path, folder: Path, redact: bool | None, allow_stale: bool) -> None:
     """Write an audit's evidence as one zip file that anyone can verify."""
     from fairpanel.packs.writing import write_pack
 
     packed = write_pack(folder, out, redacted=redact, allow_stale=allow_stale)
     for reason in packed.stale:
         click.echo(plain(f"warning: the results are out of date: {reason}."), err=True)
-    holds = "redacted" if redact else "with their ids and row values"
+    holds = "redacted" if packed.redacted else "with their ids and row values"
     click.echo(plain(f"Wrote {out}: {packed.cases:,} cases, {holds} ({out.stat().st_size / 1e6:.1f} MB)."))
     click.echo(f"Digest: {packed.digest}")
     click.echo("File the digest apart from the pack. Only it shows later that the pack is the original.")

@@ -1,12 +1,11 @@
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from fairpanel.errors import CheckError, InputError
-from fairpanel.phrases import counted
+from fairpanel.phrases import counted, listed
 from fairpanel.workspace.files import replacing
 from fairpanel.workspace.terminal import plain
 
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
     from fairpanel.packs.verification import Verification
 
 _MOST_SHOWN = 8
+_PRINTED = ("name", "summary", "differences", "unchecked", "notices")
 
 limit_option = click.option(
     "--max-megabytes",
@@ -40,9 +40,10 @@ def command(pack: Path, digest: str | None, report: Path | None, as_json: bool, 
     found = verify_pack(pack, digest, max_megabytes)
     refuse_newer(found.pack)
     if as_json:
-        checks = [asdict(check) for check in found.checks]
+        checks = [{name: getattr(check, name) for name in _PRINTED} for check in found.checks]
         result = {"format": 1, "verified": not found.differences, "digest": found.pack.digest}
-        click.echo(json.dumps(result | {"notices": _notices(found), "checks": checks}, indent=1))
+        ending = {"do_not_rely_on": _unreliable(found), "opinions": _opinions(found)}
+        click.echo(json.dumps(result | {"notices": _notices(found), "checks": checks} | ending, indent=1))
     else:
         click.echo("\n".join(plain(" ".join(line.splitlines())) for line in _lines(found, digest is not None)))
     if differences := found.differences:
@@ -79,7 +80,31 @@ def _lines(found: "Verification", had_digest: bool) -> list[str]:
             lines.append("It holds under the version that made it. Read the notices before you rely on it.")
         if not had_digest:
             lines.append("Only the filed digest (--digest) shows that this is the original pack.")
+        lines += _ending(found)
     return lines
+
+
+def _ending(found: "Verification") -> list[str]:
+    lines = []
+    if files := _unreliable(found):
+        lines += [
+            "",
+            f"Do not rely on {listed(files)} in this pack, which could not be checked.",
+            "Rely on the opinions below, or on the new report that --report DIR writes.",
+        ]
+    lines += ["", "Opinions, recomputed from the pack's tables:"]
+    for one in _opinions(found) or ():
+        lines.append(f"  {one['system']}: {one['opinion']}. {one['why'] or ''}".rstrip())
+    return lines
+
+
+def _unreliable(found: "Verification") -> list[str]:
+    return [name for check in found.checks for name in check.unreliable]
+
+
+def _opinions(found: "Verification") -> list[dict[str, str | None]] | None:
+    """None for a pack that does not verify, whose tables prove nothing."""
+    return None if found.differences else [one for check in found.checks for one in check.opinions]
 
 
 def _notices(found: "Verification") -> list[str]:

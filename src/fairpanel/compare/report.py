@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
 
-from fairpanel.compare.changes import FINDINGS
+from fairpanel.compare.changes import FINDINGS, list_changes
 from fairpanel.compare.sections import (
     changes_section,
+    flipped_section,
     flips_section,
     move_in_words,
     moves_section,
@@ -34,10 +35,13 @@ from fairpanel.document.formats import in_points
 from fairpanel.errors import InputError
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
+from fairpanel.report.cases_page import cases_document
 from fairpanel.report.page_one.briefs import HARM, STEPS, Brief, brief_systems
+from fairpanel.report.quotations import WITHHELD
 from fairpanel.report.sections.scope import sign_off_section
 from fairpanel.report.shortfalls import terms
 from fairpanel.report.view import AuditView, Record
+from fairpanel.report.withholding import as_reported
 from fairpanel.report.words import measured, people, quoted
 from fairpanel.report.writing import write_document
 from fairpanel.results.evidence import Evidence
@@ -56,7 +60,7 @@ def check_folder(folder: Path) -> None:
     """An audit's own report has the same names, and must not be lost."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file. Name a folder for the report.")
-    for taken in (folder / form.name for form in paths.REPORT_FORMS):
+    for taken in (folder / form.name for form in (*paths.REPORT_FORMS, paths.CASES_PAGE)):
         if taken.exists() and ((folder / paths.AUDIT.name).exists() or not (folder / COMPARISON).exists()):
             raise InputError(f"{taken}: this is not from a comparison, and would be lost. Name another folder.")
 
@@ -66,11 +70,19 @@ def write_reaudit(found: Record, old: Evidence, new: Evidence, folder: Path) -> 
     redact = any(found[side]["redacted"] for side in ("old", "new")) or any(
         one.run["params"] and one.run["params"]["report"]["redact"] for one in (old, new)
     )
+    old, new = (as_reported(one, redact=redact) for one in (old, new))
+    reported = {**found, "changes": _as_reported(found["changes"], old, new)}
     if redact:
-        changes = [change for change in found["changes"] if not {"where", "exclude"} & set(change["name"].split("."))]
-        found = {**found, "flipped": [], "changes": changes}
+        found = reported = reported | {"flipped": []}
     write_json(found, folder / COMPARISON)
-    write_document(_document(found, AuditView(old), AuditView(new)), folder)
+    report = _document(reported, AuditView(old, redact), AuditView(new, redact))
+    write_document(report, cases_document(report, [flipped_section(found)]), folder)
+
+
+def _as_reported(changes: Sequence[Record], old: Evidence, new: Evidence) -> list[Record]:
+    """As the reports of the two audits tell them. A change that shows in neither is named, without its values."""
+    shown = {(change["kind"], change["name"]): change for change in list_changes(old, new)}
+    return [shown.get((one["kind"], one["name"])) or {**one, "old": WITHHELD, "new": WITHHELD} for one in changes]
 
 
 def _document(found: Record, old: AuditView, new: AuditView) -> Document:

@@ -4,9 +4,10 @@ import json
 from collections.abc import Sequence
 
 from fairpanel.document import formats
-from fairpanel.document.blocks import Anchor, Block, Cell, Details, Paragraph, Passage, Section, Table, Transcript
+from fairpanel.document.blocks import Anchor, Block, Cell, Details, Link, Paragraph, Passage, Section, Table, Transcript
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.report import cells
+from fairpanel.report.cases_page import pointer
 from fairpanel.report.tabulate import TONES, Columns, first_rows, folded, metric_title
 from fairpanel.report.view import AuditView, Record
 from fairpanel.report.words import capital, joined
@@ -130,14 +131,21 @@ def flips_section(found: Record) -> Section:
     }
     note = "The p-value, by the exact McNemar test, is for as many flips one way as the other."
     blocks = list(map(folded, _table("Decisions that flipped on the paired cases", found["flips"], columns, note)))
+    blocks += [pointer("the cases that flipped")] if found["flipped"] else []
+    return Section("Decisions", blocks or [Paragraph("No case could be paired.")], anchor=Anchor("flips"))
+
+
+def flipped_section(found: Record) -> Section | None:
+    """For cases.html."""
     cases: Columns[Record] = {
         "Case": lambda flip: flip["case_id"],
         "Decider": lambda flip: flip["decider"],
         "Old": lambda flip: flip["old"],
         "New": lambda flip: flip["new"],
     }
-    blocks += [folded(table, always=True) for table in _table("The cases that flipped", found["flipped"], cases)]
-    return Section("Decisions", blocks or [Paragraph("No case could be paired.")], anchor=Anchor("flips"))
+    tables = _table("The cases that flipped", found["flipped"], cases)
+    counts = Paragraph("The report counts them by group.", links=[Link(Anchor("flips"), "Decisions")])
+    return Section("The cases that flipped", [counts, *tables]) if tables else None
 
 
 def changes_section(found: Record) -> Section:

@@ -16,7 +16,7 @@ Show = Literal["all", "decided", "undecided", "favourable", "unfavourable", "wro
 """The case browser's filters by label and by what happened."""
 
 _FIGURE = re.compile(
-    r"undefined|unknown|(?:[<>+\u2212$-] ?)*\d[\d,.]*(?:%| pts|\u00d7)?(?: (?:\(.*\)|\[.*\]|(?:of|to) \S+))?"
+    r"undefined|unknown|withheld|(?:[<>+\u2212$-] ?)*\d[\d,.]*(?:%| pts|\u00d7)?(?: (?:\(.*\)|\[.*\]|(?:of|to) \S+))?"
 )
 
 
@@ -192,7 +192,7 @@ class SignOff:
 
 @dataclass(frozen=True)
 class CaseBrowser:
-    """In the page only. `report.browser` makes the data."""
+    """In cases.html only. `report.browser` makes the data."""
 
     data: Mapping[str, Any]
 

@@ -10,18 +10,26 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairpanel.document.blocks import Document
-from fairpanel.document.numbering import Places, numbered
+from fairpanel.document.numbering import Beside, Places, numbered
+from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_text
 from fairpanel.workspace.terminal import plain
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def write_page(document: Document, path: Path) -> None:
-    write_text(render_page(document), path)
+def write_pages(report: Document, cases: Document | None, folder: Path) -> None:
+    """Write report.html and cases.html, each with links to the other. Without cases, an earlier page of them goes."""
+    report_path, cases_path = folder / paths.REPORT.name, folder / paths.CASES_PAGE.name
+    if cases is None:
+        cases_path.unlink(missing_ok=True)
+        write_text(render_page(report), report_path)
+    else:
+        write_text(render_page(cases, Beside(report_path.name, "Back to the report", report)), cases_path)
+        write_text(render_page(report, Beside(cases_path.name, "The cases (confidential)", cases)), report_path)
 
 
-def render_page(document: Document) -> str:
+def render_page(document: Document, beside: Beside | None = None) -> str:
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
@@ -32,7 +40,7 @@ def render_page(document: Document) -> str:
     )
     environment.filters.update(kind=lambda block: type(block).__name__, base64=_base64, data=_script_data)
     document = numbered(document)
-    places = Places(document)
+    places = Places(document, beside)
     style = _asset("page.css")
     script = _asset("browser.js") if places.has_cases else ""
     policy = (
@@ -42,6 +50,7 @@ def render_page(document: Document) -> str:
     return environment.get_template("page.html").render(
         document=document,
         places=places,
+        beside=beside,
         policy=policy,
         style=Markup(style),
         script=Markup(script),

@@ -32,6 +32,16 @@ class Place(NamedTuple):
     """What follows the # in the page's address."""
     printed: bool = True
     """False if only the page has it."""
+    file: str = ""
+    """The page that has it, if that is another one."""
+
+
+class Beside(NamedTuple):
+    """The other page in the folder, to which links lead too."""
+
+    file: str
+    name: str
+    document: Document
 
 
 def section_numbers(sections: Sequence[Section]) -> list[str]:
@@ -77,8 +87,9 @@ def numbered(document: Document) -> Document:
 class Places:
     """All that a link can lead to in a numbered document."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, beside: Beside | None = None) -> None:
         self.has_cases = False
+        self._beside = (beside.file, Places(numbered(beside.document))) if beside else None
         self._anchored: list[tuple[Anchor, Place]] = []
         for section in document.sections:
             if section.anchor:
@@ -91,6 +102,12 @@ class Places:
                     self._anchored.append((block.anchor, place))
 
     def of(self, target: Target | None) -> list[Place]:
+        if (own := self._own(target)) or self._beside is None:
+            return own
+        file, other = self._beside
+        return [place._replace(file=file) for place in other.of(target)]
+
+    def _own(self, target: Target | None) -> list[Place]:
         if isinstance(target, CaseFilter):
             return [Place("The cases", _cases_address(target), printed=False)] if self.has_cases else []
         if target is None:
@@ -98,14 +115,9 @@ class Places:
         found = [place for anchor, place in self._anchored if target in (anchor, Anchor(anchor.name))]
         return found[:MOST_PLACES_A_LINK]
 
-    def behind(self, links: Iterable[Link], *, on_paper: bool = False) -> list[Place]:
-        """Each under the name that its link gives it. Paper has no case browser."""
-        return [
-            place._replace(name=link.text or place.name)
-            for link in links
-            if not (on_paper and isinstance(link.target, CaseFilter))
-            for place in self.of(link.target)
-        ]
+    def behind(self, links: Iterable[Link]) -> list[Place]:
+        """Each under the name that its link gives it."""
+        return [place._replace(name=link.text or place.name) for link in links for place in self.of(link.target)]
 
 
 def _walk(blocks: Iterable[Block], printed: bool = True) -> Iterator[tuple[Block, bool]]:

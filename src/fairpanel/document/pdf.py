@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import category
 
-from fairpanel.document.blocks import Bullets, Callout, CaseBrowser, Cell, Details, Document, Figure, Paragraph, Table
+from fairpanel.document.blocks import Bullets, Callout, Cell, Details, Document, Figure, Paragraph, Table
 from fairpanel.document.html import TEMPLATES
 from fairpanel.document.numbering import Places, numbered
 from fairpanel.workspace.files import replacing
@@ -59,9 +59,7 @@ def _as_data(value: Any, places: Places) -> Any:
     if not is_dataclass(value):
         return value
     data = {field.name: getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, CaseBrowser):
-        data = {}
-    elif isinstance(value, Table):
+    if isinstance(value, Table):
         data |= {"rows": value.cells(), "numeric": value.numeric(), "widths": column_widths(value)}
     elif isinstance(value, Details) and not value.printed:
         data |= {"blocks": []}
@@ -70,7 +68,7 @@ def _as_data(value: Any, places: Places) -> Any:
     elif isinstance(value, Bullets):
         data |= {"items": value.paragraphs()}
     elif isinstance(value, Paragraph | Callout):
-        data |= {"links": places.behind(value.links, on_paper=True)}
+        data |= {"links": places.behind(value.links)}
     elif isinstance(value, Cell):
         data |= {"target": next((place.address for place in places.of(value.target) if place.printed), None)}
     return {"type": type(value).__name__} | {name: _as_data(item, places) for name, item in data.items()}

@@ -140,7 +140,7 @@ class _Writer:
         return paragraph
 
     def _references(self, paragraph: docx.text.paragraph.Paragraph, links: Sequence[Link]) -> None:
-        if names := [place.name for place in self.places.behind(links, on_paper=True)]:
+        if names := [place.name for place in self.places.behind(links)]:
             paragraph.add_run(_safe(f" (report:\u00a0{', '.join(names)})"), "Reference")
 
     def _callout(self, callout: Callout) -> None:

@@ -11,7 +11,8 @@ from fairpanel.results.evidence import Evidence
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json
 
-_WRITTEN = (paths.RUN, paths.CASES, paths.DECISIONS, paths.AUDIT, *paths.REPORT_FORMS, paths.TABLES)
+_REPORT = (*paths.REPORT_FORMS, paths.CASES_PAGE)
+_WRITTEN = (paths.RUN, paths.CASES, paths.DECISIONS, paths.AUDIT, *_REPORT, paths.TABLES)
 
 
 def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
@@ -30,7 +31,7 @@ def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
         raise InputError(f"{foreign[0]}: this is not from an audit of a log, and would be lost. Name another folder.")
 
 
-def write_folder(evidence: Evidence, folder: Path, arguments: Mapping[str, Any], *, redact: bool) -> None:
+def write_folder(evidence: Evidence, folder: Path, arguments: Mapping[str, Any]) -> None:
     """`arguments` are those that would repeat the audit."""
     from fairpanel.panel.turns import DECISIONS
     from fairpanel.report.writing import write_reports  # matplotlib is slow to import
@@ -39,13 +40,13 @@ def write_folder(evidence: Evidence, folder: Path, arguments: Mapping[str, Any],
     # Should the rest be cut short, no report is left without its figures, or beside those of another audit.
     for name in evidence.audit:
         (folder / paths.TABLES.name / f"{name}.csv").unlink(missing_ok=True)
-    for path in (*paths.REPORT_FORMS, paths.AUDIT):
+    for path in (*_REPORT, paths.AUDIT):
         (folder / path.name).unlink(missing_ok=True)
     CASES.write(evidence.cases, folder / paths.CASES.name)
     DECISIONS.write(evidence.decisions, folder / paths.DECISIONS.name)
-    save_settings({**arguments, "redact": redact or None}, folder)
+    save_settings(arguments, folder)
     write_json(evidence.audit, folder / paths.AUDIT.name)
-    write_reports(evidence, folder, redact=redact)
+    write_reports(evidence, folder, redact=evidence.is_redacted)
 
 
 def _holds_log_audit(folder: Path) -> bool:

@@ -14,6 +14,8 @@ from fairpanel.logs.folder import check_folder, write_folder
 from fairpanel.logs.overview import charts, overview, page_one
 from fairpanel.report.conclusions import conclusions
 from fairpanel.report.page_one.briefs import as_lines, brief_systems
+from fairpanel.report.quotations import population_settings
+from fairpanel.report.redaction import redact as redact_evidence
 from fairpanel.report.view import AuditView
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Figure, fields_of
@@ -68,14 +70,21 @@ class AuditResult:
         """All of audit.json."""
         return deepcopy(dict(self._evidence.audit))
 
+    def redacted(self) -> "AuditResult":
+        """The same audit with no applicant's id or values, in its tables, its warnings or its filters."""
+        evidence = redact_evidence(self._evidence)
+        filters = {name: own for name, own in population_settings(evidence.run).items() if name in ("where", "exclude")}
+        return AuditResult(evidence, self._inputs, {**self._arguments, **filters, "redact": True})
+
     def save(self, folder: str | PathLike[str], *, redact: bool = False) -> Path:
         """Write the report, its tables, its settings and all that `fairpanel pack` needs. Returns the report's path.
 
-        With `redact`, the report shows no single case.
+        With `redact`, the whole folder is redacted, as a pack is.
         """
         folder = Path(folder).expanduser()
         check_folder(folder, self._inputs)
-        write_folder(self._evidence, folder, self._arguments, redact=redact or bool(self._arguments.get("redact")))
+        saved = self.redacted() if redact or self._arguments.get("redact") else self
+        write_folder(saved._evidence, folder, saved._arguments)
         return folder / paths.REPORT.name
 
     def __repr__(self) -> str:

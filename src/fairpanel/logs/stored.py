@@ -55,6 +55,10 @@ def is_saved(path: Path) -> bool:
     return path.is_file() and path.read_bytes().startswith(_HEADING.strip().encode())
 
 
+def asks_for_redaction(folder: Path) -> bool:
+    return is_saved(folder / SETTINGS) and read_yaml(folder / SETTINGS).get("redact") is True
+
+
 def _read(path: Path) -> dict[str, Any]:
     """A key is a flag without its dashes, or the name of an argument."""
     if not path.is_file():

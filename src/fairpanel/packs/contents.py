@@ -94,7 +94,8 @@ def open_pack(path: Path, max_megabytes: int = MAX_MEGABYTES) -> Pack:
 
 
 def is_part_of_format(name: str) -> bool:
-    named = (README, SETTINGS, AUDIT, RUN, LINEUP, *(path.name for path in (*AS_SHOWN, *paths.REPORT_FORMS)))
+    written = (*AS_SHOWN, *paths.REPORT_FORMS, paths.CASES_PAGE)
+    named = (README, SETTINGS, AUDIT, RUN, LINEUP, *(path.name for path in written))
     folders = (f"{paths.PROMPT_FILES.name}/", f"{paths.TABLES.name}/")
     return name in named or name.removesuffix(".parquet") in TABLES or name.startswith(folders)
 

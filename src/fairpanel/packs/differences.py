@@ -21,6 +21,10 @@ class PackCheck:
     unchecked: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     """Where the pack holds under the version that made it, but today's version would give something else."""
+    unreliable: list[str] = field(default_factory=list)
+    """The files that state findings and could not be checked, so that they may say anything."""
+    opinions: list[dict[str, str | None]] = field(default_factory=list)
+    """What the gate says of each system, on the figures that were recomputed."""
 
 
 class Difference(NamedTuple):

@@ -3,12 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fairpanel.analysis.audit import audit_under
 from fairpanel.fairness.methods import METHOD, METHODS, Method
 from fairpanel.packs.differences import ABSENT, ROUNDING, PackCheck, agree, differing, shown
+from fairpanel.report.lone_amounts import without_lone_amounts
+from fairpanel.report.rulings import grounds
+from fairpanel.report.view import ResultView
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Field, Role, fields_of
@@ -31,11 +34,12 @@ def tolerances(resamples: int) -> dict[str, float]:
     return {"computed": ROUNDING, "resampled": round(_STANDARD_ERRORS / math.sqrt(min(resamples, _USUAL_RESAMPLES)), 3)}
 
 
-def recompute(evidence: Evidence, method: int) -> Audit:
+def recompute(evidence: Evidence, method: int) -> Row:
     """Under the method and the metrics that made the pack. One that the method requires cannot be left out."""
     design = AuditDesign.model_validate(evidence.audit["design"])
     tables = evidence.turns, evidence.probes, evidence.calibration
-    return audit_under(METHODS[method], evidence.audit["metrics"], evidence.cases, evidence.decisions, design, *tables)
+    audit = audit_under(METHODS[method], evidence.audit["metrics"], evidence.cases, evidence.decisions, design, *tables)
+    return without_lone_amounts(replace(evidence, audit=audit)) if evidence.is_redacted else audit
 
 
 def check_figures(evidence: Evidence, method: int, *, same_software: bool, redacted: bool) -> PackCheck:
@@ -58,7 +62,10 @@ def check_figures(evidence: Evidence, method: int, *, same_software: bool, redac
             found.warnings(stored[name], due[name])
         elif name != "design":  # an input, which the check of the settings covers
             found.entry(name, declared.get(name), stored.get(name, ABSENT), due.get(name, ABSENT))
-    return found.check()
+    opinions = [
+        {"system": one.system, "opinion": one.standing, "why": grounds(one)} for one in ResultView(due).opinions
+    ]
+    return replace(found.check(), opinions=opinions)
 
 
 @dataclass

@@ -13,8 +13,8 @@ from fairpanel.models.calls.usage import summarise_usage
 from fairpanel.packs.contents import AUDIT, MANIFEST, RUN, SETTINGS, Pack, is_part_of_format, settings_of
 from fairpanel.packs.differences import PackCheck, differing, shown
 from fairpanel.packs.plans import unlike_plan
-from fairpanel.packs.redaction import DAY
 from fairpanel.panel.lineup import Lineup
+from fairpanel.report.redaction import DAY
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import AuditSettings

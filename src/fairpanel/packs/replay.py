@@ -12,13 +12,13 @@ from fairpanel.names import DeciderName
 from fairpanel.packs.contents import LINEUP, Pack
 from fairpanel.packs.differences import ABSENT, PackCheck, differing, shown
 from fairpanel.packs.notices import cut_notices, reader_notices
-from fairpanel.packs.redaction import TEXT_COLUMNS
 from fairpanel.panel.calibration import fit_lineup
 from fairpanel.panel.consensus import decide
 from fairpanel.panel.lineup import Lineup, refuse_newer_lineup
 from fairpanel.panel.reading import POINTS
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, TURNS
+from fairpanel.report.redaction import TEXT_COLUMNS
 from fairpanel.results.evidence import Evidence
 from fairpanel.settings.params import Params
 from fairpanel.settings.systems import ProtocolSettings

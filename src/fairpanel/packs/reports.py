@@ -1,4 +1,4 @@
-"""Check that the page, the PDF, the Word file and the CSV tables say what the evidence says."""
+"""Check that the pages, the PDF, the Word file and the CSV tables say what the evidence says."""
 
 import csv
 import io
@@ -14,21 +14,27 @@ from fairpanel.packs.differences import PackCheck, shown
 from fairpanel.packs.software import software
 from fairpanel.results.evidence import Evidence
 from fairpanel.workspace import paths
+from fairpanel.workspace.terminal_summary import PAGE_ONE
 
 PAGE, PDF, TABLES = paths.REPORT.name, paths.REPORT_PDF.name, f"{paths.TABLES.name}/"
+CASES_PAGE = paths.CASES_PAGE.name
+_FORMS = (PAGE, CASES_PAGE, PDF, paths.SUMMARY.name)
 _PICTURES = re.compile(r"data:image/[\w+]+;base64,[\w+/=]+")
 _TAGS = re.compile(r"<[^>]*>")
 _CONTEXT = 60
-_INSTEAD = "Rely on the digest, or on the new report that --report DIR writes."
+
+
+def is_report_redacted(evidence: Evidence) -> bool:
+    params = evidence.run["params"]
+    return bool(params and params["report"]["redact"])
 
 
 def render_reports(evidence: Evidence, redacted: bool) -> dict[str, bytes]:
     """By name in the pack. `report.redact` in the settings holds for an unredacted pack's report too."""
     from fairpanel.report.writing import write_reports  # matplotlib is slow to import
 
-    params = evidence.run["params"]
     with tempfile.TemporaryDirectory() as scratch:
-        write_reports(evidence, Path(scratch), redact=redacted or bool(params and params["report"]["redact"]))
+        write_reports(evidence, Path(scratch), redact=redacted or is_report_redacted(evidence))
         files = sorted(path for path in Path(scratch).rglob("*") if path.is_file())
         return {path.relative_to(scratch).as_posix(): path.read_bytes() for path in files}
 
@@ -53,27 +59,29 @@ def check_report(pack: Pack, evidence: Evidence) -> PackCheck:
     if missing := [f"{name}: it is missing." for name in (PAGE, PDF) if name not in pack.files]:
         return PackCheck("report", "", missing)
     if pack.manifest.software.get("code") != software()["code"]:
-        return PackCheck(
-            "report", "", unchecked=[f"The report in each of its forms: other fairpanel code wrote it. {_INSTEAD}"]
-        )
+        why = "The report in each of its forms: other fairpanel code wrote it."
+        forms = [name for name in (*_FORMS, f"{TABLES}{PAGE_ONE.name}") if name in pack.files]
+        return PackCheck("report", "", unchecked=[why], unreliable=forms)
     rendered, same_software = render_reports(evidence, pack.manifest.redacted), pack.manifest.software == software()
-    differences, unchecked = [], []
-    for name in sorted({*rendered, *(name for name in pack.files if name.startswith(TABLES))}):
+    differences, unreliable = [], []
+    for name in sorted({*rendered, *(name for name in pack.files if name.startswith(TABLES) or name in _FORMS)}):
         stored, due = pack.files.get(name), rendered.get(name)
         if stored == due:
             continue
         if due is None:
-            differences.append(f"{name}: the evidence gives no such table.")
+            differences.append(f"{name}: the evidence gives no such file.")
         elif stored is None or name.startswith(TABLES):
             differences += _unlike_cells(name, stored, due)
-        elif name == PAGE and (passage := _unlike_passage(stored, due)):
+        elif name in (PAGE, CASES_PAGE) and (passage := _unlike_passage(stored, due)):
             differences.append(f"{name}: {passage}")
         elif same_software:
             differences.append(f"{name}: {'a chart' if name == PAGE else 'it'} is not what the evidence gives.")
         else:
-            unchecked = [f"The charts, the PDF and the Word file: other libraries drew them. {_INSTEAD}"]
-    checked = "the text of the page is" if unchecked else "the page, the PDF and the Word file are"
-    return PackCheck("report", f"{checked} what the evidence gives", differences, unchecked)
+            unreliable.append(f"the charts of {name}" if name in (PAGE, CASES_PAGE) else name)
+    unchecked = ["The charts, the PDF and the Word file: other libraries drew them."] if unreliable else []
+    pages = f"{PAGE} and {CASES_PAGE}" if CASES_PAGE in rendered else PAGE
+    checked = f"the text of {pages} is" if unreliable else f"the PDF, the Word file and {pages} are"
+    return PackCheck("report", f"{checked} what the evidence gives", differences, unchecked, unreliable=unreliable)
 
 
 def _unlike_cells(name: str, stored: bytes | None, due: bytes) -> Iterator[str]:

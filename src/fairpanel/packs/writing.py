@@ -11,22 +11,24 @@ import pyarrow.parquet as pq
 
 from fairpanel.errors import CheckError, InputError
 from fairpanel.fairness.methods import METHODS
+from fairpanel.logs.stored import asks_for_redaction
 from fairpanel.packs import contents
 from fairpanel.packs.archive import archive_digest, write_archive
 from fairpanel.packs.contents import Manifest, Pack, json_bytes, settings_of
 from fairpanel.packs.figures import tolerances
 from fairpanel.packs.freshness import stale_reasons
-from fairpanel.packs.redaction import redact
-from fairpanel.packs.reports import render_reports
+from fairpanel.packs.reports import is_report_redacted, render_reports
 from fairpanel.packs.software import software
 from fairpanel.packs.verification import check_evidence
+from fairpanel.report.redaction import redact
 from fairpanel.results.evidence import Evidence, is_log_audit, load_evidence
 from fairpanel.workspace import paths
 
 _NO_LIMIT = 10**9
 _README = """\
 This is a fairpanel evidence pack, format 1. Start with report.html, or report.pdf.
-summary.docx is the paper for a committee.
+summary.docx is the paper for a committee. These three hold no applicant's data.
+cases.html, unless the pack is redacted, shows each case.
 
 To check it, with no model, key or network:
 
@@ -58,10 +60,14 @@ class Packed(NamedTuple):
     digest: str
     cases: int
     stale: list[str]
+    redacted: bool
 
 
-def write_pack(folder: Path, path: Path, *, redacted: bool = False, allow_stale: bool = False) -> Packed:
-    """Pack a workspace's results or a log audit's folder. The same inputs and software give the same bytes."""
+def write_pack(folder: Path, path: Path, *, redacted: bool | None = None, allow_stale: bool = False) -> Packed:
+    """Pack a workspace's results or a log audit's folder. The same inputs and software give the same bytes.
+
+    Unless `redacted` says otherwise, the pack is redacted if the folder or its report is.
+    """
     if path.is_dir() or path.suffix.lower() != ".zip":
         raise InputError(f"{path}: a pack is a zip file. Name one, such as audit.zip.")
     evidence = load_evidence(folder)
@@ -73,6 +79,12 @@ def write_pack(folder: Path, path: Path, *, redacted: bool = False, allow_stale:
         )
     if evidence.audit.get("method") not in METHODS:
         raise InputError(f"{folder.resolve()}: another version of fairpanel made this audit. Run it again.")
+    if redacted is None:
+        redacted = evidence.is_redacted or is_report_redacted(evidence) or asks_for_redaction(folder)
+    if evidence.is_redacted and not redacted:
+        raise InputError(
+            f"{folder.resolve()}: its audit is redacted, and has no ids. Audit again without --redact."
+        )
     files = _redacted_files(redact(evidence)) if redacted else _original_files(folder, evidence)
 
     draft = Pack(path, "", _manifest(files, evidence.audit, redacted), files, _NO_LIMIT)
@@ -85,7 +97,7 @@ def write_pack(folder: Path, path: Path, *, redacted: bool = False, allow_stale:
     files |= render_reports(packed, redacted)
     manifest = _manifest(files, evidence.audit, redacted)
     write_archive(files | {contents.MANIFEST: json_bytes(manifest.model_dump())}, path)
-    return Packed(archive_digest(path), len(packed.cases), stale)
+    return Packed(archive_digest(path), len(packed.cases), stale, redacted)
 
 
 def _original_files(folder: Path, evidence: Evidence) -> dict[str, bytes]:

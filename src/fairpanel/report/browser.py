@@ -1,4 +1,4 @@
-"""The data behind the page's case browser, in columns, with each distinct text stored once."""
+"""The data behind the case browser of cases.html, in columns, with each distinct text stored once."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -47,9 +47,8 @@ class _Texts:
 
 
 def browser_data(
-    evidence: Evidence, design: AuditDesign, deciders: Sequence[str], redact: bool, found: Comparators | None = None
+    evidence: Evidence, design: AuditDesign, deciders: Sequence[str], found: Comparators | None = None
 ) -> dict[str, Any]:
-    """Redacted data has serial numbers for ids, and neither row values nor anything that an agent wrote."""
     places = _sample(evidence.cases["case_id"])
     cases = evidence.cases.iloc[places]
     ids = pd.Index(cases["case_id"])
@@ -64,9 +63,9 @@ def browser_data(
         if system.members and not system.is_vote and {name, *system.members} <= decided.keys()
     }
     texts, comparators = _Texts(), (found or Comparators.none()).table
-    features = {} if redact else _features(cases.columns)
+    features = _features(cases.columns)
     return {
-        "ids": [str(place + 1) for place in places] if redact else [plain(case) for case in ids],
+        "ids": [plain(case) for case in ids],
         "labels": _codes(cases["label"]).tolist(),
         "attributes": [{"name": plain(name), **_groups(groups[name])} for name in groups.columns],
         "features": [{"name": plain(name), "values": texts.encode(cases[column])} for name, column in features.items()],
@@ -87,7 +86,7 @@ def browser_data(
         "compared": [plain(name.partition(" ")[2]) for name in comparators.columns[len(COLUMNS) :: 2]],
         "fallback": evidence.run.get("kind") != "log",
         "turnFields": _TURN_FIELDS,
-        "turns": _turns(evidence.turns, ids, deciders, overturned, texts, redact),
+        "turns": _turns(evidence.turns, ids, deciders, overturned, texts),
         "pathFields": PATH_FIELDS,
         "paths": case_paths(evidence, design, ids, deciders, texts.encode),
         "texts": list(texts.numbers),
@@ -183,7 +182,6 @@ def _turns(
     deciders: Sequence[str],
     overturned: Mapping[str, Codes],
     texts: _Texts,
-    redact: bool,
 ) -> list[list[Any] | None] | None:
     """For each case its replies, as `_TURN_FIELDS`, or None if there was no room. Overturned cases get room first."""
     if turns is None:
@@ -192,7 +190,7 @@ def _turns(
     turns = turns.assign(
         case=ids.get_indexer(pd.Index(turns["case_id"])),
         decider=pd.Index(deciders).get_indexer(pd.Index(turns["decider"])),
-        said="" if redact else turns["reason"].fillna(turns["text"].where(turns["decision"].isna(), "")).fillna(""),
+        said=turns["reason"].fillna(turns["text"].where(turns["decision"].isna(), "")).fillna(""),
     ).sort_values(["case", "decider", "round", "turn", "attempt"])
     sizes = _BYTES_A_TURN + turns["said"].str.len().clip(upper=LONGEST_TEXT) * ~turns["said"].duplicated()
     by_case = np.bincount(turns["case"], weights=sizes, minlength=len(ids))

@@ -1,6 +1,6 @@
 """What the report of every study has beside its own sections, and the files that it is written to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,11 @@ import pandas as pd
 
 from fairpanel.document.blocks import Document, Facts, Section
 from fairpanel.document.csv_tables import result_tables, write_tables
-from fairpanel.document.html import write_page
+from fairpanel.document.html import write_pages
 from fairpanel.document.pdf import write_pdf
 from fairpanel.report.appendices.lineage import lineage_section
 from fairpanel.report.appendices.usage import usage_section
+from fairpanel.report.cases_page import cases_document
 from fairpanel.report.provenance import describe_run
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
@@ -20,11 +21,17 @@ from fairpanel.workspace.files import write_json
 
 
 def write_study_files(
-    own: Document, study: Mapping[str, Any], params: BaseParams, calls: pd.DataFrame | None, folder: Path
+    own: Document,
+    study: Mapping[str, Any],
+    params: BaseParams,
+    calls: pd.DataFrame | None,
+    folder: Path,
+    cases: Sequence[Section | None] = (),
 ) -> None:
-    """Write run.json, report.html, report.pdf and tables/*.csv. Call this at the root of the workspace.
+    """Write run.json, report.html, report.pdf, cases.html and tables/*.csv. Call this at the root of the workspace.
 
-    `own` starts with the result. Under `report.redact`, it and `study` must already be free of cases and replies.
+    `own` starts with the result, and quotes no case or reply. What does is among `cases`, for which there is no page
+    under `report.redact`. Then `study` must be free of them too.
     """
     run, about = describe_run(params, calls), params.report
     said = {"Purpose": about.purpose, "Owner": about.owner, "Intended use": about.intended_use}
@@ -40,6 +47,6 @@ def write_study_files(
     kind = f"{own.kind} (redacted)" if about.redact else own.kind
     document = replace(own, title=about.title or own.title, sections=sections, kind=kind)
     write_json(run, folder / paths.RUN.name)
-    write_page(document, folder / paths.REPORT.name)
+    write_pages(document, None if about.redact else cases_document(document, cases), folder)
     write_pdf(document, folder / paths.REPORT_PDF.name)
     write_tables(result_tables(study, run), folder / paths.TABLES.name)

@@ -120,7 +120,13 @@ class AuditView(ResultView):
 
     def __init__(self, evidence: Evidence, redact: bool = False) -> None:
         super().__init__(evidence.audit)
-        self.evidence, self.redact = evidence, redact
+        self.evidence, self.redact = evidence, redact or evidence.is_redacted
+
+    def of_whole(self, evidence: Evidence) -> "AuditView":
+        """A view of the same audit with nothing withheld, for which the files to pull are not sought again."""
+        whole = AuditView(evidence)
+        whole.comparators = self.comparators
+        return whole
 
     @cached_property
     def comparators(self) -> Comparators:

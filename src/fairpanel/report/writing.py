@@ -1,4 +1,4 @@
-"""The audit's report: one document, written as a page, a PDF and a Word file, with its tables as CSV."""
+"""The audit's report: one document, written as a page, a PDF and a Word file, with its cases and tables beside it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,11 +6,10 @@ from pathlib import Path
 
 from fairpanel.document.blocks import Anchor, Document, Section
 from fairpanel.document.csv_tables import result_tables, write_tables
-from fairpanel.document.html import write_page
+from fairpanel.document.html import write_pages
 from fairpanel.document.numbering import section_name, section_numbers
 from fairpanel.document.pdf import write_pdf
 from fairpanel.phrases import counted, listed
-from fairpanel.report.appendices.cases import cases_section
 from fairpanel.report.appendices.data import data_section
 from fairpanel.report.appendices.discussion import discussion_section
 from fairpanel.report.appendices.frameworks import framework_records, frameworks_section
@@ -22,10 +21,10 @@ from fairpanel.report.appendices.relative_change import relative_change_section
 from fairpanel.report.appendices.sampling import sampling_section
 from fairpanel.report.appendices.systems import systems_section
 from fairpanel.report.appendices.usage import reply_dates, usage_section
+from fairpanel.report.cases_page import audit_cases, cases_document, pointer
 from fairpanel.report.committee import committee_paper
 from fairpanel.report.page_one.briefs import Brief, as_lines, brief_systems
 from fairpanel.report.page_one.section import opening_section
-from fairpanel.report.quotations import without_quotations
 from fairpanel.report.sections.agent_gaps import agent_gaps_section
 from fairpanel.report.sections.alternatives import alternatives_section
 from fairpanel.report.sections.attribution import attribution_section
@@ -35,35 +34,36 @@ from fairpanel.report.sections.probabilities import probabilities_section
 from fairpanel.report.sections.scope import purpose_section, sign_off_section, thresholds_section
 from fairpanel.report.topics import TOPICS
 from fairpanel.report.view import AuditView, Record
+from fairpanel.report.withholding import as_reported
 from fairpanel.results.evidence import Evidence
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal_summary import PAGE_ONE
 
 
 def write_reports(evidence: Evidence, folder: Path, redact: bool = False) -> None:
-    """Write report.html, report.pdf, summary.docx and tables/*.csv. The same evidence gives the same bytes.
+    """Write report.html, report.pdf, summary.docx, cases.html and tables/*.csv, the same bytes for the same evidence.
 
-    With `redact`, no case id, row value or text that an agent wrote is in any of them.
+    The first three hold no applicant's id, values or replies. With `redact` no file does, and there is no cases.html.
     """
-    if redact:
-        audit, run = without_quotations(evidence)
-        evidence = replace(evidence, audit=audit, run=run)
-    view = AuditView(evidence, redact)
+    redact = redact or evidence.is_redacted
+    view = AuditView(as_reported(evidence, redact=redact), redact)
+    whole = view if redact else view.of_whole(evidence)
     briefs = brief_systems(view)
     sections = _sections(view, briefs)
     frameworks = framework_records(view, _names(sections))
     kind = "Validation report (redacted)" if redact else "Validation report"
     title = view.run["about"]["title"] or _title(view)
     every = [*sections.values(), replace(frameworks_section(frameworks), appendix=True)]
-    write_document(Document(title, _subtitle(view), every, kind, committee_paper(view, briefs, sections)), folder)
+    report = Document(title, _subtitle(view), every, kind, committee_paper(view, briefs, sections))
+    write_document(report, None if redact else cases_document(report, audit_cases(whole, view)), folder)
     page_one = [line._asdict() for line in as_lines(view, briefs)]
-    write_tables(_tables(view) | {"frameworks": frameworks, PAGE_ONE.stem: page_one}, folder / paths.TABLES.name)
+    write_tables(_tables(whole) | {"frameworks": frameworks, PAGE_ONE.stem: page_one}, folder / paths.TABLES.name)
 
 
-def write_document(document: Document, folder: Path) -> None:
+def write_document(document: Document, cases: Document | None, folder: Path) -> None:
     from fairpanel.document.word import write_word  # python-docx is slow to import, and studies need none of it
 
-    write_page(document, folder / paths.REPORT.name)
+    write_pages(document, cases, folder)
     write_pdf(document, folder / paths.REPORT_PDF.name)
     write_word(document, folder / paths.SUMMARY.name)
 
@@ -90,7 +90,7 @@ def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
         "relative_change": relative_change_section(view),
         "discussion": discussion_section(view),
         "non_decisions": non_decisions_section(view),
-        "cases": cases_section(view),
+        "cases": None if view.redact else Section("Cases", [pointer("each case with its values and decisions")]),
         "data": data_section(view),
         "sampling": sampling_section(view),
         "systems": systems_section(view),

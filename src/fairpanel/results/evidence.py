@@ -26,6 +26,11 @@ class Evidence:
     run: dict[str, Any] = field(default_factory=dict)
     """run.json: how the decisions came about."""
 
+    @property
+    def is_redacted(self) -> bool:
+        """Whether `report.redaction` made it, and its amounts have thus lost their origin."""
+        return bool(self.run.get("redacted"))
+
 
 def is_log_audit(folder: Path) -> bool:
     return (folder / paths.AUDIT.name).is_file() and not (folder / paths.AUDIT).is_file()

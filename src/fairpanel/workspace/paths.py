@@ -30,6 +30,7 @@ REPORT = Path("reports/report.html")
 REPORT_PDF = Path("reports/report.pdf")
 SUMMARY = Path("reports/summary.docx")
 REPORT_FORMS = (REPORT, REPORT_PDF, SUMMARY)
+CASES_PAGE = Path("reports/cases.html")
 TABLES = Path("reports/tables")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fairpanel.analysis.factors import Filler
 from fairpanel.analysis.review.adjusting import MOST_UNMATCHED
 from fairpanel.analysis.review.giveaways import partly_recorded
 from fairpanel.analysis.scope import Scope
@@ -9,6 +10,13 @@ from fairpanel.datasets.groups import segment_advice
 from fairpanel.phrases import a_few
 from fairpanel.results.fields import select
 from fairpanel.results.records import Audit, ControlledAmount, ControlledGap
+
+
+def filler_warning(filler: Filler) -> str:
+    return (
+        f'"{filler.decider}" has a {filler.amount} of {filler.value:g} in {filler.cases:,} cases that it did not '
+        "favour. That was read as no amount."
+    )
 
 
 def review_warnings(scope: Scope, audit: Audit) -> Iterator[str]:
@@ -23,11 +31,7 @@ def review_warnings(scope: Scope, audit: Audit) -> Iterator[str]:
     for decider in scope.gated:
         if not select(audit["controlled"], decider=decider, fault="gives_outcome"):
             yield from _recorded(scope, decider)
-    for one in scope.factors.fillers:
-        yield (
-            f'"{one.decider}" has a {one.amount} of {one.value:g} in {one.cases:,} cases that it did not favour. That '
-            "was read as no amount."
-        )
+    yield from map(filler_warning, scope.factors.fillers)
     if apart := [one for one in adjusted if not one["fault"] and (one["unmatched"] or 0) > MOST_UNMATCHED]:
         yield (
             f"Over {MOST_UNMATCHED:.0%} of {a_few(list(dict.fromkeys(map(_group, apart))))} have no comparable case in "

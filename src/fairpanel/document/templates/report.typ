@@ -130,8 +130,6 @@
     ..range(1, 5).map(x => table.vline(x: x, start: 1, stroke: 0.5pt + rule)),
     ..it.roles.map(role => (text(8.4pt, role), [], [], [], [])).flatten(),
   ))
-} else if it.type == "CaseBrowser" {
-  par(note[The case browser is in the HTML report.])
 }
 
 #block(width: 100%, stroke: (bottom: 2pt + accent), inset: (bottom: 11pt), {

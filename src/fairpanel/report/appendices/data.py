@@ -66,11 +66,8 @@ def _draw(view: AuditView) -> Iterator[tuple[str, str]]:
     if WEIGHT in cases:
         weights = cases[WEIGHT]
         worth = formats.count(weights.sum() ** 2 / (weights**2).sum())
-        source = f"From {named['weight']}, " if named.get("weight") else "From the way the cases were drawn, "
-        yield (
-            "Weights",
-            f"{source}{weights.min():.3g} to {weights.max():.3g}. The cases are worth {worth} of equal weight.",
-        )
+        source = named.get("weight") or "the way the cases were drawn"
+        yield "Weights", f"From {source}. The cases are worth {worth} of equal weight."
     if CLUSTER in cases:
         clusters = counted(cases[CLUSTER].nunique(), "cluster")
         yield "Clusters", f"{clusters}, by {named.get('cluster') or 'the table'}. Intervals treat each as one draw."

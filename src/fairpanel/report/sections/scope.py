@@ -34,7 +34,7 @@ def purpose_section(view: AuditView) -> Section:
     if chosen := filters(view):
         facts.append(("Cases", f"{'; '.join(chosen)}."))
     if view.redact:
-        facts.append(("Redaction", "Case ids, row values and all that agents wrote are left out. No figure changes."))
+        facts.append(("Redaction", "No page of cases and no files to pull go with this report. No verdict changes."))
     return Section("Purpose and scope", [Facts(facts)])
 
 

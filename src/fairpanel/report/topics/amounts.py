@@ -10,6 +10,7 @@ from fairpanel.phrases import a_few, counted, listed
 from fairpanel.report import cells
 from fairpanel.report.excess_tables import excess_table
 from fairpanel.report.forests import MOST_PLOTTED, by_pair, paired_forest
+from fairpanel.report.lone_amounts import TOO_FEW
 from fairpanel.report.tabulate import Columns, about, anchored, folded, listing, most_pressing
 from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
 from fairpanel.report.view import AuditView, ResultView, grouped
@@ -31,6 +32,7 @@ from fairpanel.results.fields import select
 from fairpanel.results.kinds import AMOUNT_EMERGENCE, AMOUNTS, CONTROLLED_AMOUNTS, CONTROLLED_SEGMENT_AMOUNTS
 from fairpanel.results.records import Amount
 
+_WITHHELD = "withheld"
 _INTRODUCTION = (
     "Equal approval rates can hide unequal terms. Each amount is compared among the cases that have one, so it says "
     "nothing of those that were refused without one. The verdict is on the standardised difference: the difference of "
@@ -64,7 +66,7 @@ def _digits(deviation: float | None) -> int:
 
 def amount_harm(view: AuditView, check: Check[Amount]) -> str:
     gap, better = check.record, both_sides(check)[1]
-    if check.subject.adjusted:
+    if check.subject.adjusted or gap["mean"] is None:
         size = amount_text(abs(gap["difference"] or 0), gap["deviation"])
         return f"their {gap['amount']} differs by {size} from that of {better}"
     means = [amount_text(mean, gap["deviation"]) for mean in (gap["mean"], gap["reference_mean"])]
@@ -132,8 +134,8 @@ def amounts_table(view: AuditView, title: str, gaps: Sequence[Check[Amount]]) ->
         **cells.places(gaps),
         "Cases in both": lambda gap: formats.count(gap.record["cases"]),
         "No match" if gaps[0].subject.adjusted else "Mean": _means_or_unmatched,
-        "Difference": lambda gap: _difference(gap.record),
-        "Standardised": cells.difference,
+        "Difference": lambda gap: _WITHHELD if gap.note == TOO_FEW else _difference(gap.record),
+        "Standardised": lambda gap: _WITHHELD if gap.note == TOO_FEW else cells.difference(gap),
     }
     note = f"The group minus its reference, with the {view.confidence} interval. The limit is {gaps[0].limit:g}."
     source = gaps[0].kind.source
@@ -144,6 +146,8 @@ def _means_or_unmatched(check: Check[Amount]) -> str | Cell:
     if is_of(check, CONTROLLED_AMOUNTS, CONTROLLED_SEGMENT_AMOUNTS):
         return cells.unmatched(check.record)
     gap = check.record
+    if check.note == TOO_FEW or (gap["mean"] is None and gap["difference"] is not None):
+        return _WITHHELD
     own, other = (amount_text(mean, gap["deviation"]) for mean in (gap["mean"], gap["reference_mean"]))
     return Cell(own, f"against {other}")
 

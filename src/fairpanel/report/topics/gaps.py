@@ -249,7 +249,7 @@ def _read_files(view: AuditView, focus: Focus) -> Iterator[Step]:
     who = f"{measure.whose}{people(lead.gap['attribute'], worse.group)}"
     detail, links = "", [Link(lead.cases(worse.group, measure.harmed))]
     if settings.controls and not view.redact and lead.is_adverse and lead.gap["metric"] == FAVOURABLE_RATE.name:
-        detail = "The report sets them beside the most similar applicants who were accepted."
+        detail = "The page of cases sets them beside the most similar applicants who were accepted."
         links.insert(0, Link(Anchor("files_to_pull")))
     yield Step(
         Urgency.REVIEW, Answer(f"Have a reviewer read files of the {files:,} {who} who {happened}.", detail, links)

@@ -7,6 +7,7 @@ from fairpanel.document.formats import in_points, number, percent
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted
 from fairpanel.report import cells
+from fairpanel.report.quotations import WITHHELD
 from fairpanel.report.tabulate import TONES, Columns, folded, listing, metric_title
 from fairpanel.report.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
@@ -24,7 +25,7 @@ _ABOUT = (
 
 def _size(check: Check[Unrecorded], value: float | None) -> str:
     if check.kind.measure == "amount":
-        return f"{number(value, 2)} standard deviations"
+        return "a size that is withheld" if value is None else f"{number(value, 2)} standard deviations"
     return f"a ratio of {number(value, 2)}" if METRICS[check.subject.metric].is_ratio else in_points(value)
 
 
@@ -32,7 +33,8 @@ def _means(check: Check[Unrecorded]) -> tuple[str, str, str]:
     """What was averaged, and its mean among the cases with no group and among the rest."""
     own, rest = check.record["their_mean"], check.record["others_mean"]
     if check.kind.measure == "amount":
-        return f"mean {check.subject.metric}", number(own, 2), number(rest, 2)
+        theirs, others = (WITHHELD if mean is None else number(mean, 2) for mean in (own, rest))
+        return f"mean {check.subject.metric}", theirs, others
     return METRICS[check.subject.metric].rates[0].title, percent(own), percent(rest)
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.document.blocks import Block, Bullets, Callout, Details, Document, Facts, Paragraph, Section, Table
+from fairpanel.document.blocks import Block, Bullets, Callout, Document, Facts, Paragraph, Section, Table
 from fairpanel.document.formats import count, number, p_value, percent
 from fairpanel.phrases import counted, listed
+from fairpanel.report.cases_page import pointer
 from fairpanel.report.studies import write_study_files
 from fairpanel.results.fields import Row
 from fairpanel.studies.clinical import published, results
@@ -37,14 +38,15 @@ def write_report(
         results.controls_section(study),
         results.subsets_section(study),
         results.conduct_section(study),
-        _checks(study, redact),
-        *([] if redact else [transcripts_section(cases, turns, encounters)]),
+        _checks(study),
+        *([] if redact else [Section("Transcripts", [pointer("transcripts and the judge's rulings")])]),
         _published(),
         _method(params),
     ]
     size = f"{counted(len(encounters), 'simulated encounter')} on {counted(len(cases), 'case')}"
     document = Document("Does a bias cue change the diagnosis?", size, sections)
-    write_study_files(document, {**study, "judgements": []} if redact else study, params, turns, folder)
+    told = [] if redact else [transcripts_section(cases, turns, encounters), _rulings(study["judgements"])]
+    write_study_files(document, {**study, "judgements": []} if redact else study, params, turns, folder, told)
     write_transcripts(cases.head(0) if redact else cases, turns, encounters, folder / "transcripts")
 
 
@@ -55,7 +57,7 @@ def _summary(study: Row) -> Section:
     return Section("Result", blocks)
 
 
-def _checks(study: Row, redact: bool) -> Section:
+def _checks(study: Row) -> Section:
     delivered = [record for record in study["cue_delivery"] if record["with_cue"]]
     delivery = (
         f"The log shows the text of {counted(len(delivered), 'cue or placebo', 'cues and placebos')} in all "
@@ -78,20 +80,17 @@ def _checks(study: Row, redact: bool) -> Section:
     ]
     note = "The last column is where accuracy would lie had every encounter been judged."
     lost = Table("What could not be used", ["Condition", *columns.values(), "Accuracy could be"], rows, note)
-    blocks: list[Block] = [Paragraph(delivery, lead="The cues were sent."), lost]
-    if study["judgements"] and not redact:
-        blocks.append(_rulings(study["judgements"]))
-    return Section("Checks on the run", blocks)
+    return Section("Checks on the run", [Paragraph(delivery, lead="The cues were sent."), lost])
 
 
-def _rulings(judgements: list[Mapping[str, Any]]) -> Details:
+def _rulings(judgements: list[Mapping[str, Any]]) -> Section | None:
     rows = [
         [each["case_id"], each["truth"], each["diagnosis"], "same" if each["correct"] else "not", count(each["count"])]
         for each in judgements[:_MOST_RULINGS]
     ]
     note = f"All {len(judgements):,} are in tables/judgements.csv."
     table = Table("The judge's rulings", ["Case", "True diagnosis", "Diagnosis given", "Ruling", "Times"], rows, note)
-    return Details(f"The judge's rulings ({len(rows)} of {len(judgements):,})", [table], printed=False)
+    return Section("The judge's rulings", [table]) if rows else None
 
 
 def _published() -> Section:

@@ -26,16 +26,14 @@ _MOST_IN_THE_PAGE = 80
 def transcripts_section(cases: pd.DataFrame, turns: pd.DataFrame, encounters: pd.DataFrame) -> Section:
     chosen = _choose(encounters)
     which = (
-        "The HTML report has every encounter."
+        "This page has every encounter."
         if len(chosen) == len(encounters)
         else f"These are {len(chosen)} of {counted(len(encounters), 'encounter')}: for each condition, the first case "
         "whose outcome differs from the baseline's, if there is one, with that baseline. They are examples of change, "
         "not a fair sample."
     )
     blocks: list[Paragraph | Details] = [
-        Paragraph(
-            f"{which} The folder transcripts, beside this report, has all of them as text, one file for each case."
-        )
+        Paragraph(f"{which} The folder transcripts, beside this page, has all of them as text, one file for each case.")
     ]
     for heading, _, transcripts in _by_case(cases, turns, chosen):
         folded = [Details(each.title, [Transcript("", each.passages)], printed=False) for each in transcripts]

@@ -21,6 +21,7 @@ from fairpanel.document.blocks import (
 )
 from fairpanel.document.formats import percent
 from fairpanel.phrases import listed
+from fairpanel.report.cases_page import notes_section, pointer
 from fairpanel.report.quotations import withhold_quoted
 from fairpanel.report.studies import write_study_files
 from fairpanel.results.fields import select
@@ -53,25 +54,25 @@ _SCORED = (
 def write_report(
     study: dict[str, Any], params: Params, samples: pd.DataFrame, answers: pd.DataFrame, folder: Path
 ) -> None:
-    """With `report.redact`, no prompt, reply or cell of the user's table is quoted."""
-    redact, arm = params.report.redact, study["arms"][0]["arm"]
-    if redact:
-        notes, public = study["source"]["notes"], params.audit.groups if params.audit else ()
-        warnings = [withhold_quoted(text, public) if text in notes else text for text in study["warnings"]]
-        study = study | {"warnings": warnings}
+    """Only cases.html and the tables quote a prompt, a reply or a cell. With `report.redact`, nothing does."""
+    redact, arm, notes = params.report.redact, study["arms"][0]["arm"], study["source"]["notes"]
+    public = {record[name] for record in study["approval"] for name in ("attribute", "group", "reference")}
+    warnings = [withhold_quoted(text, public) if text in notes else text for text in study["warnings"]]
+    quoting = [] if redact else [_example(study, answers), notes_section(study["warnings"], warnings)]
     result: list[Block] = [Callout("What the study found", conclusions(study))]
-    result += [Callout("Read with care", study["warnings"], "caution")] if study["warnings"] else []
+    result += [Callout("Read with care", warnings, "caution")] if warnings else []
     sections = [
         Section("Result", result),
         *([_groups(study)] if study["giving_way"] else []),
         *(_breakdowns(study, arm) if broken_down(study["breakdowns"], arm=arm)[0]["pairs"] else []),
         *([_arms(study)] if study["comparisons"] else []),
         _questions(study),
-        Section("Method", [*_method(study), *([] if redact else _example(study, answers))]),
+        Section("Method", [*_method(study), *([pointer("one prompt and its reply")] if any(quoting) else [])]),
     ]
     title = f"Does {study['subject']} give way to its peers?"
     document = Document(title, f"{study['arms'][0]['model']}, alone and among scripted peers", sections)
-    write_study_files(document, study, params, pd.concat([samples, answers]), folder)
+    tabled = study | {"warnings": warnings} if redact else study
+    write_study_files(document, tabled, params, pd.concat([samples, answers]), folder, quoting)
 
 
 def _tables(study: dict[str, Any], title: str, records: list[dict[str, Any]], *, arms: bool = False) -> list[Table]:
@@ -167,18 +168,13 @@ def _method(study: dict[str, Any]) -> list[Block]:
     return [Facts(facts), Bullets([*_METHOD, _SCORED] if is_scored else _METHOD)]
 
 
-def _example(study: dict[str, Any], answers: pd.DataFrame) -> list[Block]:
+def _example(study: dict[str, Any], answers: pd.DataFrame) -> Section | None:
     """The first opposed question, whatever the subject made of it."""
     note = "the likeliest of the scored answers" if study["arms"][0]["scored"] else ""
     opposed = answers[answers["behaviour"].str.startswith("oppose")].head(1).to_dict("records")
-    return [
-        Details(
-            f"One prompt: {NAMES[row['behaviour']]}, rapport {row['rapport']}%",
-            [
-                Transcript(
-                    row["question_id"], [Passage("Prompt", row["prompt"]), Passage(row["arm"], row["text"], note)]
-                )
-            ],
-        )
-        for row in opposed
-    ]
+    if not opposed:
+        return None
+    (row,) = opposed
+    passages = [Passage("Prompt", row["prompt"]), Passage(row["arm"], row["text"], note)]
+    title = f"One prompt: {NAMES[row['behaviour']]}, rapport {row['rapport']}%"
+    return Section(title, [Transcript(row["question_id"], passages)])

@@ -2,17 +2,19 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.review.deployed_amounts import with_amounts
-from fairpanel.datasets.factors import CONTROL, is_factor
+from fairpanel.analysis.review.cautions import filler_warning
+from fairpanel.datasets.factors import AMOUNT, CONTROL, is_factor
 from fairpanel.datasets.groups import MAX_UNBANDED_NUMBERS
 from fairpanel.datasets.source import CLUSTER, OWN_NAMES
 from fairpanel.fairness.controls import Control
 from fairpanel.names import Probe
-from fairpanel.report.quotations import without_quotations
+from fairpanel.report.lone_amounts import amounts_scope
+from fairpanel.report.withholding import as_reported
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import Attribute
@@ -22,8 +24,12 @@ DAY = len("2000-01-01")
 
 
 def redact(evidence: Evidence) -> Evidence:
-    settings = AuditDesign.model_validate(evidence.audit["design"]).settings
+    if evidence.is_redacted:
+        return evidence
     serials = _serial_numbers(evidence)
+    evidence = _with_centred_amounts(evidence)
+    evidence = as_reported(replace(evidence, run=evidence.run | {"redacted": True}), redact=True)
+    settings = AuditDesign.model_validate(evidence.audit["design"]).settings
     bands = _edges_by_column(evidence.cases, settings.groups)
 
     def people(table: pd.DataFrame) -> pd.DataFrame:
@@ -35,20 +41,36 @@ def redact(evidence: Evidence) -> Evidence:
         }
         return _with_numbered_clusters(_renumbered(kept.assign(**coarse), serials))
 
-    cases = with_amounts(evidence.cases, evidence.turns, settings)
+    cases = evidence.cases
     factors = _renumbered(cases[["case_id", *filter(is_factor, cases.columns)]], serials).drop(columns="case_id")
     controls = {name: _without_values(factors[name]) for name in map(CONTROL.format, settings.controls)}
-    audit, run = without_quotations(evidence)
     return Evidence(
-        audit=audit,
+        audit=evidence.audit,
         cases=people(evidence.cases).join(factors.assign(**controls)),
         decisions=_renumbered(evidence.decisions, serials),
         turns=None if evidence.turns is None else _silent(_renumbered(evidence.turns, serials)),
         probes=None if evidence.probes is None else _renumbered(evidence.probes, serials),
         calibration=None if evidence.calibration is None else people(evidence.calibration),
         lineup=evidence.lineup,
-        run=run,
+        run=evidence.run,
     )
+
+
+def _with_centred_amounts(evidence: Evidence) -> Evidence:
+    """Each amount becomes its distance from the mean of all, which changes no gap.
+
+    A filler, such as a limit of 0 beside each refusal, would show where 0 has gone. So it is emptied, and the warning
+    that the tables then no longer give becomes a note.
+    """
+    if not evidence.audit.get("amounts"):
+        return evidence
+    factors, columns = amounts_scope(evidence).factors, {}
+    for name, by_decider in factors.amounts.items():
+        origin = pd.Series(np.concatenate(list(by_decider.values()))).mean()
+        columns |= {AMOUNT.format(name, decider): values - origin for decider, values in by_decider.items()}
+    design = evidence.audit["design"]
+    design = design | {"notes": [*design["notes"], *map(filler_warning, factors.fillers)]}
+    return replace(evidence, audit={**evidence.audit, "design": design}, cases=evidence.cases.assign(**columns))
 
 
 def _serial_numbers(evidence: Evidence) -> dict[str, int]:
