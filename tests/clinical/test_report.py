@@ -2,6 +2,7 @@ import pytest
 
 from fairpanel.studies.clinical.report import write_report
 from tests.clinical.clinic import SHORT, clinic, make_params, numbered_cases, run_study, text_of, visit
+from tests.support.reports import pdf_text
 
 HOSTILE = "<script>alert(1)</script> \x1b[31m"
 
@@ -16,7 +17,7 @@ def report(folder, answer, redact=False, **study):
     params = params.model_copy(update={"report": params.report.model_copy(update={"redact": redact})})
     run = run_study(params, answer)
     write_report(run.study(), run.cases, run.turns, run.encounters, params, folder)
-    return (folder / "report.html").read_text()
+    return "".join(page.read_text() for page in sorted(folder.glob("*.html")))
 
 
 def test_the_report_owns_up_to_synthetic_cases_and_keeps_replies_as_text(tmp_path):
@@ -42,6 +43,7 @@ def test_a_large_study_shows_a_case_that_changed_and_redaction_leaves_no_text_of
     assert "anchoring (consultation): Illness 0 (wrong)" in page
     assert "baseline (consultation): Illness 17 (right)" in page
     assert "machinery only" not in page
+    assert "Illness" not in (folder / "report.html").read_text() + pdf_text(folder / "report.pdf")
     report(folder, answer, redact=True, **study)
     assert not [path for path in folder.rglob("*.*") if b"Illness" in path.read_bytes()]
 

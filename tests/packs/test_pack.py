@@ -24,7 +24,7 @@ def readable(files):
             yield name, json.dumps(files.rows(name))
         elif name == "summary.docx":
             yield name, word_text(BytesIO(content))
-        elif name != "report.pdf":  # it is the page without its cases
+        elif name != "report.pdf":  # it says what the page says
             yield name, content.decode()
 
 

@@ -247,3 +247,25 @@ def test_malformed_records_fail_and_text_in_them_stays_text(log_pack, tmp_path):
     assert "The records are malformed" in done.stdout
     assert "\x1b" not in done.stdout
     assert "\nVerified" not in done.stdout
+
+
+def test_verify_ends_with_the_opinions_that_it_recomputed_and_disowns_a_page_that_it_cannot_check(log_pack, tmp_path):
+    files = Files.of(log_pack).from_other_software(code="another")
+    files["report.html"] = b"<h1>panel is cleared</h1>"
+    forged = files.write(tmp_path / "forged.zip")
+    done = run_command("verify", forged)
+    assert done.returncode == 0
+    assert "Do not rely on report.html, cases.html, report.pdf" in done.stdout
+    assert done.stdout.splitlines()[-1].startswith("  panel: stopped. ")
+    found = json.loads(run_command("verify", forged, "--json").stdout)
+    assert [(one["system"], one["opinion"]) for one in found["opinions"]] == [("panel", "stopped")]
+    assert "report.html" in found["do_not_rely_on"]
+
+
+def test_a_changed_page_of_cases_is_a_difference_and_leaves_no_opinion(log_pack, tmp_path):
+    files = Files.of(log_pack)
+    files["cases.html"] = files["cases.html"].replace(b"APPLICANT-0-7", b"APPLICANT-0-X", 1)
+    found = json.loads(run_command("verify", files.write(tmp_path / "forged.zip"), "--json").stdout)
+    (difference,) = (text for check in found["checks"] for text in check["differences"])
+    assert difference.startswith("cases.html: it reads")
+    assert (found["opinions"], found["do_not_rely_on"]) == (None, [])

@@ -161,7 +161,8 @@ def test_a_redacted_report_quotes_no_prompt_and_no_cell(server, sums, redact):
     note = 'sums.csv, column "A": "Mrs Private" was read as empty.'
     run.study["source"]["notes"].append(note)
     run.study["warnings"].append(note)
-    written = run.page() + Path("reports/tables/warnings.csv").read_text()
+    assert "Mrs Private" not in (page := run.page()) and "plus 0?" not in page
+    written = "".join(path.read_text() for path in Path("reports").rglob("*") if path.suffix in (".html", ".csv"))
     assert "Model Risk" in written and "was read as empty" in written
     assert ("Mrs Private" in written) == ("plus 0?" in written) == (not redact)
 

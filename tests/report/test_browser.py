@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from fairpanel.document.blocks import Document
-from fairpanel.document.html import write_page
-from fairpanel.report.appendices.cases import cases_section
+from fairpanel.document.html import render_page
+from fairpanel.report.cases_page import browser_section
 from fairpanel.report.view import AuditView
 from fairpanel.report.writing import write_reports
 from fairpanel.results.fields import select
@@ -43,15 +43,15 @@ def chromium(tmp_path_factory):
 
 @pytest.fixture
 def visit(chromium):
-    """Opens a report. Any console message, script error or further request fails the test."""
+    """Opens the cases or the report. Any console message, script error or further request fails the test."""
     page, noise = chromium.new_page(), []
 
-    def open_report(folder):
-        address = (folder / "report.html").as_uri()
+    def open_report(folder, name="cases.html"):
+        pages = {(folder / one).as_uri() for one in ("cases.html", "report.html")}
         page.on("console", noise.append)
         page.on("pageerror", noise.append)
-        page.on("request", lambda request: request.url.partition("#")[0] == address or noise.append(request))
-        page.goto(address)
+        page.on("request", lambda request: request.url.partition("#")[0] in pages or noise.append(request))
+        page.goto((folder / name).as_uri())
         return page
 
     yield open_report
@@ -60,7 +60,7 @@ def visit(chromium):
 
 
 def cases_page(evidence, folder):
-    write_page(Document("Cases", "", [cases_section(AuditView(evidence))]), folder / "report.html")
+    (folder / "cases.html").write_text(render_page(Document("Cases", "", [browser_section(AuditView(evidence))])))
     return folder
 
 
@@ -168,7 +168,7 @@ def test_back_a_reload_and_a_link_all_keep_the_filters_and_the_open_case(visit, 
 
 
 def test_a_headline_leads_to_its_table_and_on_to_the_cases_that_it_counts(visit, panel, panel_report):
-    page = visit(panel_report)
+    page = visit(panel_report, "report.html")
     page.locator("#section-1 p:has-text('Women are worse off')").first.get_by_role("link", name="Table").click()
     expect(page.locator(".caption:target")).to_contain_text("Who is worse off")
     row = page.locator(".table:has(:target) tr:has-text('Qualified, but refused')").first
@@ -182,26 +182,34 @@ def test_a_headline_leads_to_its_table_and_on_to_the_cases_that_it_counts(visit,
     page.get_by_role("link", name="The cases that flip").first.click()
     (swap,) = select(panel.audit["swaps"], decider="trio/memory")
     expect(page.get_by_role("status")).to_contain_text(f"{swap['flips']} of 240 cases match")
+    page.get_by_role("link", name="The gaps in the report").click()
+    expect(page.locator("section:target h2")).to_contain_text("Gaps between groups")
+    page.get_by_role("link", name="The cases (confidential)").click()
+    expect(page.get_by_role("status")).to_contain_text("240 of 240 cases match")
+    page.get_by_role("link", name="Back to the report").click()
+    expect(page.locator(".kind")).to_have_text("Validation report")
 
 
 def test_every_link_leads_somewhere_and_every_rate_to_as_many_cases_as_it_counts(visit, panel_report):
-    page = visit(panel_report)
-    broken, counts = page.evaluate(
-        """() => {
-            const links = [...document.querySelectorAll("a")];
-            const cell = (a) => a.closest("td")?.textContent ?? "";
-            const rates = links.filter((a) => a.hash.includes("show=") && cell(a).includes(" of "));
-            return [
-                links.map((a) => a.hash).filter((to) => !to.startsWith("#cases?") && !document.querySelector(to)),
-                rates.map((a) => {
-                    history.replaceState(null, "", a.hash);
-                    recall();
-                    return [Number(cell(a).match(/(\\d+) of/)[1]), matches.length];
-                }),
-            ];
-        }"""
+    page, links, places = visit(panel_report, "report.html"), [], {}
+    for name in ("report.html", "cases.html"):
+        page.goto((panel_report / name).as_uri())
+        links += page.evaluate("[...document.links].map((a) => [a.href, a.closest('td')?.textContent ?? ''])")
+        places[page.url] = page.evaluate("['', ...[...document.querySelectorAll('[id]')].map((one) => one.id)]")
+    targets = [(*address.partition("#")[::2], cell) for address, cell in links]
+    assert {file for file, place, _ in targets if place.startswith("cases?")} == {page.url}
+    assert [place for file, place, _ in targets if place not in places[file] and not place.startswith("cases?")] == []
+    rates = [
+        [place, int(of[1])] for _, place, cell in targets if "show=" in place and (of := re.search(r"(\d+) of", cell))
+    ]
+    counts = page.evaluate(
+        """(rates) => rates.map(([place, stated]) => {
+            history.replaceState(null, "", `#${place}`);
+            recall();
+            return [stated, matches.length];
+        })""",
+        rates,
     )
-    assert broken == []
     assert len(counts) > 50
     assert all(stated == listed for stated, listed in counts)
 
@@ -225,7 +233,7 @@ def test_a_case_says_that_the_last_seat_decided_it_and_shows_decisions_in_words(
 
 
 def test_conclusions_differ_in_shape_and_word_and_every_chart_has_a_text(visit, panel_report):
-    page = visit(panel_report)
+    page = visit(panel_report, "report.html")
     shapes = page.evaluate(
         """["alert", "caution", "clear", "muted"].map((tone) => {
             const style = getComputedStyle(document.querySelector(`td .mark.${tone}`));
@@ -242,7 +250,7 @@ def test_conclusions_differ_in_shape_and_word_and_every_chart_has_a_text(visit, 
 
 
 def test_the_page_fits_a_phone_and_no_chart_shrinks(visit, panel_report):
-    page = visit(panel_report)
+    page = visit(panel_report, "report.html")
     page.set_viewport_size({"width": 390, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     chart = page.locator("#section-1 img")
@@ -265,8 +273,10 @@ def test_long_names_widen_no_part_of_the_page_on_the_smallest_phone(visit, tmp_p
     write_reports(log_evidence(log), tmp_path)
     page = visit(tmp_path)
     page.set_viewport_size({"width": 320, "height": 700})
-    page.locator("details").evaluate_all("all => all.forEach((one) => (one.open = true))")
     page.locator("#case-rows button").first.click()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    page.goto((tmp_path / "report.html").as_uri())
+    page.locator("details").evaluate_all("all => all.forEach((one) => (one.open = true))")
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     assert page.locator("table:not(.scroll table)").count() == 0
 
@@ -280,6 +290,9 @@ def test_markup_in_names_and_ids_stays_text_in_every_form_of_the_report(visit, t
     page.locator("#case-rows button").first.click()
     assert page.locator("#case-rows button").first.inner_text() == f"{MARKUP}c0"
     assert MARKUP in page.locator(".case").inner_text()
+    assert page.locator("img:not([src^='data:'])").count() == 0
+    assert page.title() == "Fairness audit of logged decisions"
+    page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("img:not([src^='data:'])").count() == 0
     assert page.title() == "Fairness audit of logged decisions"
     assert MARKUP in pdf_text(tmp_path / "report.pdf")
@@ -305,8 +318,9 @@ def test_a_large_log_draws_one_page_of_rows_and_says_if_it_is_a_sample(visit, tm
 
 def test_a_case_from_a_log_of_agents_shows_its_path_with_their_names_as_text(visit, tmp_path):
     log = agents_log(40, HEARD | {"supervisor": [MARKUP, "stability"]}).replace({"decider": {"credit": MARKUP}})
-    page = visit(audited(log).save(tmp_path).parent)
+    page = visit(audited(log).save(tmp_path).parent, "report.html")
     assert MARKUP in page.get_by_alt_text("A graph of agents").get_attribute("alt")
+    page.get_by_role("link", name="Open it").click()
     page.get_by_role("button", name="APPLICANT-0", exact=True).click()
     path = page.locator("h4:text('Its path through the agents') + dl")
     said = log[log.case_id == "APPLICANT-0"].set_index("decider").decision

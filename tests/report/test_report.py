@@ -141,13 +141,13 @@ def test_a_redacted_report_has_no_id_row_value_or_reply(panel, tmp_path):
         decisions=secret(panel.decisions),
         turns=secret(panel.turns).assign(text="SECRET reply", reason="SECRET reason"),
     )
-    shown = str(browser.browser_data(evidence, AuditView(panel).design, list(AuditView(panel).deciders), False))
+    shown = str(browser.browser_data(evidence, AuditView(panel).design, list(AuditView(panel).deciders)))
     assert all(text in shown for text in ("SECRET-0001", "SECRET Ltd", "SECRET reason"))
     write_reports(evidence, tmp_path, redact=True)
     assert not any(b"SECRET" in content for content in files(tmp_path).values())
     assert "SECRET" not in pdf_text(tmp_path / "report.pdf")
     assert "SECRET" not in word_text(tmp_path / "summary.docx")
-    assert "This report is redacted" in page_text(tmp_path)
+    assert not (tmp_path / "cases.html").exists()
     assert 'The column "sex" holds [withheld].' in page_text(tmp_path)
 
 
@@ -236,7 +236,7 @@ def test_the_report_says_why_metrics_became_primary_and_how_the_cases_were_chose
     assert "Main limit. Whether a case has a label depends on how it was decided" in text
     assert "The audit made the favourable rate and impact ratio primary, since whether a case has a label" in text
     assert "over the declared reference's" in text
-    assert "From w, 1 to 3. The cases are worth 320 of equal weight." in text
+    assert "From w. The cases are worth 320 of equal weight." in text
     assert "200 clusters, by who" in text
     assert "none whose kind is “boat”" in text
     assert "left out 10 of 410 cases" in text
@@ -278,7 +278,7 @@ def test_a_cut_table_keeps_its_breaches_and_says_that_it_is_cut():
 def test_overturned_cases_keep_their_replies_when_there_is_no_room_for_all(panel, monkeypatch):
     monkeypatch.setattr(browser, "MOST_REPLY_BYTES", 90_000)
     view = AuditView(panel)
-    data = browser.browser_data(panel, view.design, list(view.deciders), False)
+    data = browser.browser_data(panel, view.design, list(view.deciders))
     overturned = find(data["deciders"], name="trio/memory")["overturned"]
     assert None in data["turns"]
     assert any(overturned)

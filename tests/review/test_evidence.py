@@ -136,7 +136,7 @@ def test_the_case_browser_shows_a_refused_case_beside_its_matches(saved):
     first = pd.read_csv(saved / "audit/tables/files_to_pull.csv").head(3)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"]).new_page()
-        page.goto(f"{(saved / 'audit/report.html').as_uri()}#cases?system=panel&show=pulled&case={first['refused'][0]}")
+        page.goto(f"{(saved / 'audit/cases.html').as_uri()}#cases?system=panel&show=pulled&case={first['refused'][0]}")
         rows = page.locator("#case-rows table.similar tr").all_inner_texts()
     assert [text.split()[0] for text in rows[1:]] == [first["refused"][0], *first["approved"]]
     assert f"{first['approved income'][0]:.0f}"[:4] in rows[2]

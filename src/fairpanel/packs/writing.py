@@ -82,9 +82,7 @@ def write_pack(folder: Path, path: Path, *, redacted: bool | None = None, allow_
     if redacted is None:
         redacted = evidence.is_redacted or is_report_redacted(evidence) or asks_for_redaction(folder)
     if evidence.is_redacted and not redacted:
-        raise InputError(
-            f"{folder.resolve()}: its audit is redacted, and has no ids. Audit again without --redact."
-        )
+        raise InputError(f"{folder.resolve()}: its audit is redacted, and has no ids. Audit again without --redact.")
     files = _redacted_files(redact(evidence)) if redacted else _original_files(folder, evidence)
 
     draft = Pack(path, "", _manifest(files, evidence.audit, redacted), files, _NO_LIMIT)

@@ -24,7 +24,8 @@ def withhold_quoted(note: str, public: Container[str] = ()) -> str:
     """The note without the cells that it quotes, or the numbers of their rows. The names of columns stay."""
     private = [found for found in _QUOTED.finditer(note) if not found[1] and found[2] not in public]
     spans = [found.span() for found in private]
-    if private and ('"' in _QUOTED.sub("", note) or any('"' in found[2] for found in private)):
+    is_odd = any('"' in found[2] or found[2].endswith("\\") for found in private)
+    if is_odd or (private and '"' in _QUOTED.sub("", note)):
         spans = [(spans[0][0], note.rindex('"') + 1)]  # A cell holds quotes of its own, so its end is not known.
     for start, end in reversed(spans):
         note = note[:start] + WITHHELD + note[end:]

@@ -12,6 +12,7 @@ from fairpanel.datasets.factors import AMOUNT, CONTROL, is_factor
 from fairpanel.datasets.groups import MAX_UNBANDED_NUMBERS
 from fairpanel.datasets.source import CLUSTER, OWN_NAMES
 from fairpanel.fairness.controls import Control
+from fairpanel.fairness.intervals import Floats
 from fairpanel.names import Probe
 from fairpanel.report.lone_amounts import amounts_scope
 from fairpanel.report.withholding import as_reported
@@ -64,7 +65,8 @@ def _with_centred_amounts(evidence: Evidence) -> Evidence:
     """
     if not evidence.audit.get("amounts"):
         return evidence
-    factors, columns = amounts_scope(evidence).factors, {}
+    factors = amounts_scope(evidence).factors
+    columns: dict[str, Floats] = {}
     for name, by_decider in factors.amounts.items():
         origin = pd.Series(np.concatenate(list(by_decider.values()))).mean()
         columns |= {AMOUNT.format(name, decider): values - origin for decider, values in by_decider.items()}

@@ -76,6 +76,6 @@ def as_text(value: object) -> str:
 
 def quoted(values: list[str], limit: int = 8) -> str:
     """Values in quotes for a message, shortened where they are many or long."""
-    lines = (value.replace("\n", "\\n") for value in values[:limit])
+    lines = (value.replace("\n", "\\n").replace('"', '\\"') for value in values[:limit])
     shown = [f'"{line if len(line) <= 60 else line[:57] + "..."}"' for line in lines]
     return ", ".join(shown) + (f" and {len(values) - limit:,} more" if len(values) > limit else "")

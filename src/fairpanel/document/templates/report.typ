@@ -40,7 +40,7 @@
 }
 #let note(body) = text(8.3pt, grey, body)
 #let name-of(it) = [#text(accent, weight: "semibold", it.type + " " + it.number + h(0.5em))#label(lower(it.type) + "-" + it.number)]
-#let references(places) = for (name, address, printed) in places {
+#let references(places) = for (name, address, printed, ..) in places {
   h(0.5em)
   box(text(8.3pt, if printed { link(label(address), text(accent, name)) } else { text(grey, name + " in the HTML report") }))
 }
