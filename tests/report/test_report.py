@@ -238,7 +238,7 @@ def test_the_report_says_why_metrics_became_primary_and_how_the_cases_were_chose
     assert "over the declared reference's" in text
     assert "From w. The cases are worth 320 of equal weight." in text
     assert "200 clusters, by who" in text
-    assert "none whose kind is “boat”" in text
+    assert "none whose kind is “[withheld]”" in text
     assert "left out 10 of 410 cases" in text
 
 

@@ -82,7 +82,7 @@ def notes_section(whole: Sequence[str], reported: Sequence[str]) -> Section | No
 
 def _withheld_section(whole: AuditView, reported: AuditView) -> Section | None:
     def said(view: AuditView) -> list[str]:
-        chosen = [f"The cases are {phrase}." for phrase in filters(view)]
+        chosen = [f"A filter keeps {phrase}." for phrase in filters(view)]
         return [*chosen, *table_notes(view.evidence), *view.run["usage_warnings"]]
 
     return notes_section(said(whole), said(reported))

@@ -38,7 +38,7 @@ class _Place(NamedTuple):
 
 
 def without_lone_amounts(evidence: Evidence) -> dict[str, Any]:
-    """The audit with those figures as None. None of them has an interval, so no verdict rests on one.
+    """The audit with those figures as None. The verdicts stay, and so the gate's rulings do.
 
     The amounts of redacted evidence have lost their origin, so there every mean is withheld.
     """

@@ -90,7 +90,7 @@ def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
         "relative_change": relative_change_section(view),
         "discussion": discussion_section(view),
         "non_decisions": non_decisions_section(view),
-        "cases": None if view.redact else Section("Cases", [pointer("each case with its values and decisions")]),
+        "cases": None if view.redact else Section("Cases", [pointer("each case, and the notes and filters in full")]),
         "data": data_section(view),
         "sampling": sampling_section(view),
         "systems": systems_section(view),

@@ -40,8 +40,9 @@ def probabilities_section(view: AuditView) -> Section | None:
     )
     text = (
         f"No case's {listed(list(view.design.settings.probabilities))} is recorded. Each rate comes from a fit on the "
-        "probabilities of the groups, and each count is the number to be expected. The browser shows the likeliest "
-        "group, which may be wrong for any one person. The gaps rest on two things that these data cannot check:"
+        "probabilities of the groups, and each count is the number to be expected. A case is listed under its "
+        "likeliest group, which may be wrong for any one person. The gaps rest on two things that these data "
+        "cannot check:"
     )
     table = listing("The estimate beside probability-weighted means", gaps, columns, "weighted_means", note)
     blocks = Paragraph(text), Bullets(_ASSUMPTIONS), folded(table), Paragraph(NOT_LEGAL, small=True)
