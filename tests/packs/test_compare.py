@@ -110,7 +110,7 @@ def test_out_writes_the_re_audit_in_three_forms_and_never_over_an_audit(log_pack
         assert "The gap in refusals of the qualified went from" in text
         assert f" to {-100 * move['new_difference']:.1f} points against women." in text
         assert f"these turned: {flips['to_unfavourable']} to a refusal." in text
-    assert found["flipped"][0]["case_id"] in page
+    assert found["flipped"][0]["case_id"] in (out / "cases.html").read_text()
     report = (log_folder / "report.html").read_bytes()
     refused = run_command("compare", old, log_pack, "--out", log_folder)
     assert (refused.returncode, "would be lost" in refused.stderr) == (2, True)

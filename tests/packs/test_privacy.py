@@ -8,7 +8,6 @@ import zipfile
 from base64 import b64decode
 from dataclasses import replace
 from io import BytesIO
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -210,7 +209,7 @@ def test_a_panel_leaves_no_mark_in_its_three_reports_or_in_a_redacted_pack(tmp_p
 
 
 def test_a_field_of_a_result_survives_in_no_report_and_a_redacted_workspace_packs_as_redacted(tmp_path, monkeypatch):
-    Path("car_lender.py").write_text(CAR_LENDER)
+    (tmp_path / "car_lender.py").write_text(CAR_LENDER)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "car_lender", raising=False)
     settings = panel_params("", probes={}, report={"redact": True}, systems={"cars": {"deployed": "bank"}})
