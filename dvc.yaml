@@ -90,8 +90,10 @@ stages:
     outs:
       - reports/run.json
       - reports/report.html
-      - reports/report.pdf
-      - reports/summary.docx
+      - reports/report.pdf:
+          persist: true  # DVC leaves these two in place, so that the stage can keep one that you have edited
+      - reports/summary.docx:
+          persist: true
       - reports/tables
 
 params:

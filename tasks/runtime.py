@@ -20,6 +20,7 @@ from prefect.states import Cancelled
 
 from fairpanel import RunError
 from fairpanel.workspace import paths
+from fairpanel.workspace.edits import keep_edited_reports
 from fairpanel.workspace.server import stage_environment
 from fairpanel.workspace.stopping import INTERRUPTED, RESUMING, stop_with_run
 from fairpanel.workspace.terminal import progress
@@ -41,6 +42,7 @@ def run_stage(flow: Flow[..., None], arguments: Sequence[str]) -> None:
     try:
         if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
             signal.signal(signal.SIGINT, signal.default_int_handler)
+        keep_edited_reports()
         _withdraw_orphaned_report()
         stop_with_run()
         os.environ.update(stage_environment())

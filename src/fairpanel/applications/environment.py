@@ -47,6 +47,7 @@ def _key_variables(params: BaseParams) -> set[str]:
     own = [
         variable
         for entry in params.models.values()
-        for variable in (entry.api_key_env, *entry.headers_env.values(), *entry.query_env.values())
+        for by_name in (entry.headers_env, entry.query_env, entry.extra_body_env)
+        for variable in (entry.api_key_env, *by_name.values())
     ]
     return set(filter(None, ["OPENAI_API_KEY", *usual, *own, params.calls.store_env]))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fairpanel.errors import RunError
+from fairpanel.workspace.files import PRIVATE, private_folder
 
 MAX_BYTES = 10_000_000
 _BLOCK = 2**16
@@ -18,7 +19,8 @@ class Output:
     def __init__(self, path: Path, *, is_shared: bool) -> None:
         """Other processes add to a shared log too, so it is not emptied."""
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            private_folder(path.parent)
+            path.touch(PRIVATE)
             self._log = path.open("a+b", buffering=0)
             if not is_shared:
                 self._log.truncate(0)

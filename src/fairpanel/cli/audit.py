@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import click
 
+from fairpanel.cli.options import force_option
 from fairpanel.errors import InputError
 from fairpanel.logs.arguments import FLAGS, as_arguments
 from fairpanel.settings.declaring import DeclaredSetting
@@ -60,7 +61,8 @@ def _type_of(setting: DeclaredSetting) -> Any:
     help="Write the report and its evidence here.",
 )
 @click.option("--redact", is_flag=True, help="Leave ids and row values out of all that is printed or written.")
-def command(file: Path, as_json: bool, out: Path | None, redact: bool, **flags: Any) -> None:
+@force_option
+def command(file: Path, as_json: bool, out: Path | None, redact: bool, force: bool, **flags: Any) -> None:
     """Audit the decisions in FILE: CSV, Parquet, JSON Lines, Excel, SAS and others. No workspace or model is needed.
 
     Repeat a flag to give several columns, values or metrics. Nothing is written without --out. The exit status
@@ -75,14 +77,11 @@ def command(file: Path, as_json: bool, out: Path | None, redact: bool, **flags: 
         if not any(flags[name] for name in (flag, instead, "settings", "preset")):
             raise click.MissingParameter(param_hint=f"'--{flag}'", param_type="option")
     arguments = as_arguments(flags)
-    from fairpanel.logs.folder import check_folder
     from fairpanel.logs.function import audit
 
-    if out is not None:
-        check_folder(out, [path for path in (file, flags["join"]) if path])
     result = audit(file, **arguments)
     result = result.redacted() if redact else result
-    report = None if out is None else result.save(out)
+    report = None if out is None else result.save(out, force=force)
     if as_json:
         click.echo(json.dumps(result.to_dict(), indent=1, allow_nan=False))
     else:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from fairpanel.cli.options import force_option
 from fairpanel.cli.verify import limit_option
 from fairpanel.errors import InputError
 from fairpanel.results.fields import Row
@@ -21,16 +22,18 @@ _MOST_IDS = 6
 @click.option("--decider", "renames", metavar="OLD=NEW", multiple=True, help="Compare deciders with different names.")
 @click.option("--json", "as_json", is_flag=True, help="Print everything as JSON, with each decision that flipped.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write a page, a PDF and a Word file here.")
+@force_option
 @limit_option
 def command(
-    old: Path, new: Path, renames: tuple[str, ...], as_json: bool, out: Path | None, max_megabytes: int
+    old: Path, new: Path, renames: tuple[str, ...], as_json: bool, out: Path | None, force: bool, max_megabytes: int
 ) -> None:
     """Say what changed between two packs, which decisions flipped, and whether each gap really moved."""
     from fairpanel.compare.comparison import compare_packs
 
     for rename in (rename for rename in renames if "=" not in rename):
         raise InputError(f'--decider: "{rename}" names only one. Write it as OLD=NEW.')
-    found = compare_packs(old, new, dict(rename.split("=", 1) for rename in renames), max_megabytes, out)
+    renamed = dict(rename.split("=", 1) for rename in renames)
+    found = compare_packs(old, new, renamed, max_megabytes, out, force=force)
     if as_json:
         click.echo(json.dumps(found, indent=1, allow_nan=False))
         return

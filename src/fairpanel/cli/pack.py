@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from fairpanel.cli.options import force_option
 from fairpanel.workspace.terminal import plain
 
 
@@ -21,11 +22,12 @@ from fairpanel.workspace.terminal import plain
     help="Leave out case ids, row values and all that the agents wrote.  [default: if the report is redacted]",
 )
 @click.option("--allow-stale", is_flag=True, help="Pack results that no longer match the settings or the prompts.")
-def command(out: Path, folder: Path, redact: bool | None, allow_stale: bool) -> None:
+@force_option
+def command(out: Path, folder: Path, redact: bool | None, allow_stale: bool, force: bool) -> None:
     """Write an audit's evidence as one zip file that anyone can verify."""
     from fairpanel.packs.writing import write_pack
 
-    packed = write_pack(folder, out, redacted=redact, allow_stale=allow_stale)
+    packed = write_pack(folder, out, redacted=redact, allow_stale=allow_stale, force=force)
     for reason in packed.stale:
         click.echo(plain(f"warning: the results are out of date: {reason}."), err=True)
     holds = "redacted" if packed.redacted else "with their ids and row values"

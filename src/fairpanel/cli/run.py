@@ -28,9 +28,12 @@ def command(replicate: str | None) -> None:
         with sole_run():
             if replicate is not None:
                 _set_replicate(replicate)
+            kept_before = set(paths.EDITED.glob("*"))
             if status := reproduce():
                 sys.exit(status)
             _sum_up()
+            for copy in sorted(set(paths.EDITED.glob("*")) - kept_before):
+                click.echo(f"Your edits are kept in {copy.resolve()}")
     finally:
         wait_for_idle_server()
 
@@ -43,11 +46,11 @@ def _set_replicate(replicate: str) -> None:
     edited = edited if found else f"{text.rstrip()}\n{line}\n"
     with suppress(ValueError):
         edited = json.dumps(json.loads(text) | {"replicate": replicate}, indent=2, ensure_ascii=False) + "\n"
-    write_text(edited, paths.PARAMS)
+    write_text(edited, paths.PARAMS, private=False)
     try:
         workspace_params()
     except InputError:
-        write_text(text, paths.PARAMS)
+        write_text(text, paths.PARAMS, private=False)
         raise InputError("params.yaml, replicate: this key could not be set. Set it in the file.") from None
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from fairpanel.cli.options import force_option
 from fairpanel.workspace.terminal import plain
 
 
@@ -13,8 +14,14 @@ from fairpanel.workspace.terminal import plain
 @click.option("--answer", "answers", metavar="[AGENT=]SPEC", multiple=True, help="Where an agent's decision is.")
 @click.option("--agent", "agents", metavar="NAME=PATTERN", multiple=True, help="Name an agent by its instructions.")
 @click.option("--out", metavar="LOG.parquet", type=click.Path(path_type=Path), help="Write the log here.")
+@force_option
 def command(
-    files: tuple[Path, ...], case: str | None, answers: tuple[str, ...], agents: tuple[str, ...], out: Path | None
+    files: tuple[Path, ...],
+    case: str | None,
+    answers: tuple[str, ...],
+    agents: tuple[str, ...],
+    out: Path | None,
+    force: bool,
 ) -> None:
     """Read OTLP traces, or an export of Phoenix, MLflow, LangSmith or Langfuse.
 
@@ -34,6 +41,6 @@ def command(
     if out is None:
         lines = describe_survey(survey(files, options))
     else:
-        lines = describe_conversion(write_log(files, options, out), out)
+        lines = describe_conversion(write_log(files, options, out, force=force), out)
     for line in lines:
         click.echo(plain(line))

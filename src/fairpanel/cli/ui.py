@@ -5,7 +5,7 @@ import click
 
 from fairpanel.errors import InputError
 from fairpanel.workspace import paths
-from fairpanel.workspace.server import own_api_url, stage_environment
+from fairpanel.workspace.server import own_api_url, sign_in_files, stage_environment
 
 
 @click.command("ui")
@@ -18,6 +18,8 @@ def command(port: int) -> None:
     if own_api_url():
         click.echo(f"Runs go to your own Prefect server: {address}")
         return
+    page, password = sign_in_files()
     click.echo(f"The Prefect UI is at {address}/runs (Ctrl-C stops it).")
+    click.echo(f"Open {page.as_uri()} to be signed in, or give it the password in {password}.")
     with suppress(KeyboardInterrupt):
         threading.Event().wait()

@@ -4,6 +4,7 @@ from fairpanel.cli.pipelines import workspace_params
 from fairpanel.errors import InputError
 from fairpanel.stages.upgrade import upgrade_workspace
 from fairpanel.workspace import paths
+from fairpanel.workspace.privacy import protect_workspace
 from fairpanel.workspace.running import sole_run
 from fairpanel.workspace.terminal import plain
 
@@ -19,6 +20,7 @@ def command() -> None:
     params = workspace_params()
     with sole_run():
         notes = upgrade_workspace(params)
+        protect_workspace(paths.home(), params.input_files())
     for note in notes:
         click.echo(plain(note))
     advice = " Commit the changes. The next run uses the saved replies." if notes else ""

@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fairpanel.errors import CheckError, InputError
+from fairpanel.cli.options import force_option
+from fairpanel.errors import CheckError
 from fairpanel.phrases import counted, listed
 from fairpanel.workspace.files import replacing
+from fairpanel.workspace.outputs import output_folder
 from fairpanel.workspace.terminal import plain
 
 if TYPE_CHECKING:
@@ -29,14 +31,15 @@ limit_option = click.option(
 @click.option("--digest", metavar="HEX", help="The digest that was filed when the pack was written.")
 @click.option("--report", metavar="DIR", type=click.Path(path_type=Path), help="Write a new report from the evidence.")
 @click.option("--json", "as_json", is_flag=True, help="Print every check and difference as JSON.")
+@force_option
 @limit_option
-def command(pack: Path, digest: str | None, report: Path | None, as_json: bool, max_megabytes: int) -> None:
+def command(
+    pack: Path, digest: str | None, report: Path | None, as_json: bool, force: bool, max_megabytes: int
+) -> None:
     """Check a pack's hashes, replay its discussions and recompute its figures, offline."""
     from fairpanel.packs.replay import refuse_newer
     from fairpanel.packs.verification import new_report, verify_pack
 
-    if report is not None and report.exists() and (report.is_file() or any(report.iterdir())):
-        raise InputError(f"{report}: something is there already. Name a new or an empty folder.")
     found = verify_pack(pack, digest, max_megabytes)
     refuse_newer(found.pack)
     if as_json:
@@ -50,9 +53,10 @@ def command(pack: Path, digest: str | None, report: Path | None, as_json: bool, 
         count = counted(len(differences), "difference")
         raise CheckError(f"{pack} does not verify: {count}. Ask for the original, and check it with its digest.")
     if report is not None:
-        for name, content in new_report(found.pack).items():
-            with replacing(report / name) as scratch:
-                scratch.write_bytes(content)
+        with output_folder(report, "verify", force=force) as draft:
+            for name, content in new_report(found.pack).items():
+                with replacing(draft / name) as scratch:
+                    scratch.write_bytes(content)
         click.echo(plain(f"Wrote a new report to {report}."), err=True)
 
 

@@ -11,7 +11,7 @@ from fairpanel.analysis.scope import Scope
 from fairpanel.compare.changes import changed_verdicts, list_changes
 from fairpanel.compare.check_moves import compare_checks
 from fairpanel.compare.moves import Pairs, compare_audits, list_flips, pair_cases, pairing
-from fairpanel.compare.report import check_folder, write_reaudit
+from fairpanel.compare.report import earlier_files, write_reaudit
 from fairpanel.errors import CheckError, InputError, suggest
 from fairpanel.fairness.methods import METHODS
 from fairpanel.packs.archive import MAX_MEGABYTES
@@ -23,6 +23,7 @@ from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Row
 from fairpanel.results.kinds import Checks
 from fairpanel.results.records import as_audit
+from fairpanel.workspace.outputs import output_folder
 
 _NO_PAIRS = Pairs(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64))
 
@@ -33,13 +34,13 @@ def compare_packs(
     renamed: Mapping[str, str] | None = None,
     max_megabytes: int = MAX_MEGABYTES,
     out: Path | None = None,
+    *,
+    force: bool = False,
 ) -> dict[str, Any]:
     """`renamed` gives the new name of a decider in the old pack. The fields are in docs/monitoring.md.
 
     With `out`, the report on the re-audit is written to that folder.
     """
-    if out is not None:
-        check_folder(out)
     old_pack, new_pack = (_open(path, max_megabytes) for path in (old_path, new_path))
     try:
         old, new = old_pack.evidence(), new_pack.evidence()
@@ -50,7 +51,8 @@ def compare_packs(
             "Run `fairpanel verify` on each."
         ) from error
     if out is not None:
-        write_reaudit(found, old, new, out)
+        with output_folder(out, "compare", force=force, earlier=earlier_files(out)) as draft:
+            write_reaudit(found, old, new, draft)
     return found
 
 

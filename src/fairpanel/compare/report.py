@@ -32,7 +32,6 @@ from fairpanel.document.blocks import (
 )
 from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.document.formats import in_points
-from fairpanel.errors import InputError
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
 from fairpanel.report.cases_page import cases_document
@@ -56,13 +55,10 @@ MOST_MOVES = 3
 MOST_PLOTTED = 8
 
 
-def check_folder(folder: Path) -> None:
-    """An audit's own report has the same names, and must not be lost."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: this is a file. Name a folder for the report.")
-    for taken in (folder / form.name for form in (*paths.REPORT_FORMS, paths.CASES_PAGE)):
-        if taken.exists() and ((folder / paths.AUDIT.name).exists() or not (folder / COMPARISON).exists()):
-            raise InputError(f"{taken}: this is not from a comparison, and would be lost. Name another folder.")
+def earlier_files(folder: Path) -> list[Path]:
+    """Those of a comparison in the folder. An audit's own report has the same names."""
+    is_comparison = (folder / COMPARISON).exists() and not (folder / paths.AUDIT.name).exists()
+    return [folder / COMPARISON, *(folder / form.name for form in paths.REPORT_FORMS)] if is_comparison else []
 
 
 def write_reaudit(found: Record, old: Evidence, new: Evidence, folder: Path) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from fairpanel.document.terminal import as_html, as_text
-from fairpanel.logs.folder import check_folder, write_folder
+from fairpanel.logs.folder import write_folder
 from fairpanel.logs.overview import charts, overview, page_one
 from fairpanel.report.conclusions import conclusions
 from fairpanel.report.page_one.briefs import as_lines, brief_systems
@@ -76,15 +76,14 @@ class AuditResult:
         filters = {name: own for name, own in population_settings(evidence.run).items() if name in ("where", "exclude")}
         return AuditResult(evidence, self._inputs, {**self._arguments, **filters, "redact": True})
 
-    def save(self, folder: str | PathLike[str], *, redact: bool = False) -> Path:
+    def save(self, folder: str | PathLike[str], *, redact: bool = False, force: bool = False) -> Path:
         """Write the report, its tables, its settings and all that `fairpanel pack` needs. Returns the report's path.
 
-        With `redact`, the whole folder is redacted, as a pack is.
+        With `redact`, the whole folder is redacted, as a pack is. With `force`, a file in the way is replaced.
         """
         folder = Path(folder).expanduser()
-        check_folder(folder, self._inputs)
         saved = self.redacted() if redact or self._arguments.get("redact") else self
-        write_folder(saved._evidence, folder, saved._arguments)
+        write_folder(saved._evidence, folder, saved._arguments, self._inputs, force=force)
         return folder / paths.REPORT.name
 
     def __repr__(self) -> str:

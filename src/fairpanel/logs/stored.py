@@ -15,7 +15,6 @@ from fairpanel.settings.audit import by_metric
 from fairpanel.settings.base import several
 from fairpanel.settings.loading import read_yaml
 from fairpanel.tables.spelling import name_key
-from fairpanel.workspace.files import write_text
 
 SETTINGS = "settings.yaml"
 KEYS = (*LogSettings.model_fields, "redact")
@@ -38,7 +37,7 @@ def layered(given: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
     return arguments, "audit" if settings is None else f"audit with {files[-1].name}"
 
 
-def save_settings(arguments: Mapping[str, Any], folder: Path) -> None:
+def settings_text(arguments: Mapping[str, Any], folder: Path) -> str:
     """A joined file is named from the folder, so that the two can be moved together. A joined frame has no name."""
     saved = {name: arguments[name] for name in KEYS if arguments.get(name) is not None}
     if isinstance(join := saved.pop("join", None), str | PathLike):
@@ -48,7 +47,7 @@ def save_settings(arguments: Mapping[str, Any], folder: Path) -> None:
     writer.representer.sort_base_mapping_type_on_output = False
     writer.width = 1000
     writer.dump(saved, text)
-    write_text(_HEADING + text.getvalue(), folder / SETTINGS)
+    return _HEADING + text.getvalue()
 
 
 def is_saved(path: Path) -> bool:

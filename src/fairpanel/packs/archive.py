@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fairpanel.errors import InputError
-from fairpanel.workspace.files import replacing
 
 MEGABYTE = 1_000_000
 MAX_MEGABYTES = 500
@@ -31,7 +30,7 @@ class TooLargeError(InputError):
 
 def write_archive(files: Mapping[str, bytes], path: Path) -> None:
     """Order, dates and permissions are fixed, so the same files give the same bytes."""
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    with zipfile.ZipFile(path, "w") as archive:
         for name in sorted(files):
             entry = zipfile.ZipInfo(name, _EPOCH)
             entry.create_system, entry.external_attr = 3, (stat.S_IFREG | 0o644) << 16

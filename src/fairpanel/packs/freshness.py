@@ -136,8 +136,9 @@ def _against_lock(
 
 
 def _is_result(path: Path) -> bool:
+    """The Word file is there to be filled in."""
     is_written = path.parts[0] in (paths.CASES.parent.name, paths.AUDIT.parent.name)
-    return is_written and not path.is_relative_to(paths.FINGERPRINTS)
+    return is_written and path != paths.SUMMARY and not path.is_relative_to(paths.FINGERPRINTS)
 
 
 def _md5(text: str) -> str:

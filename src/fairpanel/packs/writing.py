@@ -23,6 +23,7 @@ from fairpanel.packs.verification import check_evidence
 from fairpanel.report.redaction import redact
 from fairpanel.results.evidence import Evidence, is_log_audit, load_evidence
 from fairpanel.workspace import paths
+from fairpanel.workspace.outputs import output_file
 
 _NO_LIMIT = 10**9
 _README = """\
@@ -63,7 +64,9 @@ class Packed(NamedTuple):
     redacted: bool
 
 
-def write_pack(folder: Path, path: Path, *, redacted: bool | None = None, allow_stale: bool = False) -> Packed:
+def write_pack(
+    folder: Path, path: Path, *, redacted: bool | None = None, allow_stale: bool = False, force: bool = False
+) -> Packed:
     """Pack a workspace's results or a log audit's folder. The same inputs and software give the same bytes.
 
     Unless `redacted` says otherwise, the pack is redacted if the folder or its report is.
@@ -94,7 +97,8 @@ def write_pack(folder: Path, path: Path, *, redacted: bool | None = None, allow_
         )
     files |= render_reports(packed, redacted)
     manifest = _manifest(files, evidence.audit, redacted)
-    write_archive(files | {contents.MANIFEST: json_bytes(manifest.model_dump())}, path)
+    with output_file(path, force=force, is_record=True, private=not redacted) as scratch:
+        write_archive(files | {contents.MANIFEST: json_bytes(manifest.model_dump())}, scratch)
     return Packed(archive_digest(path), len(packed.cases), stale, redacted)
 
 

@@ -11,7 +11,7 @@ from fairpanel.settings.loading import read_yaml
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
 
-LOCK = Path("dvc.lock")
+LOCK = paths.PIPELINE_LOCK
 _PACKAGES = (
     "fairpanel",
     "dvc",

@@ -1,5 +1,6 @@
 """Settings that may hold a secret. Their checks never repeat the value, and their JSON form leaves it out."""
 
+import copy
 import re
 import shlex
 from collections.abc import Mapping
@@ -27,6 +28,18 @@ def public_url(url: str) -> str:
 
 def is_header_value(value: str) -> bool:
     return value.isascii() and value.isprintable()
+
+
+def with_values(body: Mapping[str, Any], values: Mapping[str, str]) -> dict[str, Any]:
+    """A copy of the body with each value at its place, in which dots lead into objects and lists."""
+    filled = copy.deepcopy(dict(body))
+    for place, value in values.items():
+        *steps, last = place.split(".")
+        node: Any = filled
+        for step in steps:
+            node = node[int(step)] if isinstance(node, list) else node.setdefault(step, {})
+        node[int(last) if isinstance(node, list) else last] = value
+    return filled
 
 
 def _http_url(url: str) -> str:

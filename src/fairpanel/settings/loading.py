@@ -15,6 +15,8 @@ from ruamel.yaml.nodes import MappingNode, SequenceNode
 from fairpanel.errors import InputError, suggest
 from fairpanel.nesting import MAX_DEPTH, TOO_DEEP
 from fairpanel.settings.base import SettingsModel
+from fairpanel.settings.literal_secrets import literal_secrets
+from fairpanel.settings.params import BaseParams
 
 S = TypeVar("S", bound=SettingsModel)
 MAX_CHARACTERS = 500_000
@@ -37,6 +39,8 @@ def load_params(path: Path, kind: type[S]) -> S:
         raise fault(_place(first), _explain(first), keep_last=first["type"] in ("missing", "params")) from None
     if unfit := next(_unfit_for_dvc(data), None):
         raise fault(*unfit)
+    if isinstance(settings, BaseParams) and (secret := next(literal_secrets(settings), None)):
+        raise fault(*secret)
     return settings
 
 

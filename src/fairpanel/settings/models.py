@@ -6,7 +6,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from fairpanel.errors import suggest
-from fairpanel.settings.addresses import Body, Command, HeaderName, Headers, Query, Url, Variable, public_url
+from fairpanel.settings.addresses import (
+    Body,
+    Command,
+    HeaderName,
+    Headers,
+    Query,
+    Url,
+    Variable,
+    public_url,
+    with_values,
+)
 from fairpanel.settings.applications import APPLICATION_KEYS, WORKERS, AnswerSpec, Pattern, SwapTexts
 from fairpanel.settings.base import Count, Name, PositiveCount, SettingsModel, Share, Text, problem
 from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER_NAMES, PROVIDERS, Provider
@@ -17,7 +27,8 @@ Positive = Annotated[float, Field(gt=0, strict=True)]
 GENERATION = ("temperature", "top_p", "top_k", "min_p", "max_tokens", "seed", "reasoning_effort")
 LOADING = ("revision", "dtype")
 _FLEX_SECONDS = 900
-_CREDENTIALS = ("api_key_env", "token_command", "headers", "headers_env", "query", "query_env")
+_OWN_FIELDS = ("model", "messages", "stream", "n")
+_CREDENTIALS = ("api_key_env", "token_command", "headers", "headers_env", "query", "query_env", "extra_body_env")
 _CONNECTION = ("base_url", *_CREDENTIALS, "proxy", "ca_file", "client_cert", "client_key")
 _NOT_FOR = {
     "local": (
@@ -35,7 +46,7 @@ _NOT_FOR = {
         *(*_CONNECTION, *GENERATION, "service_tier", "extra_body", "persona", "probability"),
         *("requests_per_minute", "tokens_per_minute", "price"),
     ),
-    "http": (*GENERATION, "service_tier", "extra_body", "persona", "probability"),
+    "http": (*GENERATION, "service_tier", "extra_body", "extra_body_env", "persona", "probability"),
 }
 
 
@@ -106,6 +117,8 @@ class ModelSettings(SettingsModel):
     seed: int | None = None
     reasoning_effort: str | None = None
     extra_body: Body = {}
+    extra_body_env: dict[Text, Variable] = {}
+    """By dotted place in the body, the variable that holds a secret. It is sent, but never stored."""
     reply: ReplyFields | None = None
 
     persona: str | None = None
@@ -219,10 +232,22 @@ class ModelSettings(SettingsModel):
         if self.service_tier and "service_tier" in self.extra_body:
             raise problem("the model's own key sets this field. Keep one of the two.", "extra_body", "service_tier")
         for key in self.extra_body:
-            if key in ("model", "messages", "stream", "n"):
+            if key in _OWN_FIELDS:
                 raise problem("fairpanel sets this field itself. Remove it.", "extra_body", key)
             if key in GENERATION:
                 raise problem("this is a key of the model itself. Move it out of extra_body.", "extra_body", key)
+        return self
+
+    @model_validator(mode="after")
+    def _secrets_have_places(self) -> Self:
+        for place in self.extra_body_env:
+            if place.partition(".")[0] in (*_OWN_FIELDS, *GENERATION):
+                raise problem("fairpanel sets this field itself. Remove it.", "extra_body_env", place)
+            try:
+                with_values(self.extra_body, {place: ""})
+            except (AttributeError, IndexError, TypeError, ValueError):
+                fix = "Write it like data_sources.0.key, where 0 is the first of a list."
+                raise problem(f"extra_body has no room at this place. {fix}", "extra_body_env", place) from None
         return self
 
     @property

@@ -64,7 +64,7 @@ def _remove_copies(copies: Copies) -> list[str]:
         if kept := sorted((KEPT / name).parent.glob(f"{file.name}*")):
             notes.append(f"{name}: you edited it. It is now {kept[-1].as_posix()}, and it no longer runs.")
         if file.name == "__init__.py" and any(Path(own).is_relative_to(file.parent) for own in staying):
-            write_text("", file)
+            write_text("", file, private=False)
         else:
             file.unlink(missing_ok=True)
     for folder in filter(Path.is_dir, map(Path, FOLDERS)):
@@ -88,7 +88,7 @@ def _keep(file: Path, wanted: Path) -> Path:
     content = file.read_bytes()
     places = (wanted.with_name(f"{wanted.name}.{number}") if number else wanted for number in count())
     place = next(place for place in places if not place.exists() or place.read_bytes() == content)
-    with replacing(place) as scratch:
+    with replacing(place, private=False) as scratch:
         scratch.write_bytes(content)
     return place
 
@@ -96,7 +96,7 @@ def _keep(file: Path, wanted: Path) -> Path:
 def _replace_line(file: Path, old: bytes, new: bytes) -> None:
     lines = file.read_bytes().splitlines(keepends=True) if file.is_file() else []
     if any(line.rstrip() == old for line in lines):
-        with replacing(file) as scratch:
+        with replacing(file, private=False) as scratch:
             scratch.write_bytes(b"".join(line.replace(old, new) if line.rstrip() == old else line for line in lines))
 
 
@@ -114,7 +114,7 @@ def _replace_pipeline(name: str, installed: str, copies: Copies) -> list[str]:
             f"its outputs. Mend it, then run `dvc unfreeze {name}:{stage}`."
             for stage in frozen
         ]
-    write_text(installed, file)
+    write_text(installed, file, private=False)
     return notes
 
 

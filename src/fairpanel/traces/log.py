@@ -20,7 +20,7 @@ from fairpanel.traces.reading import LOST_REPLIES, Census, read_traces, unknown_
 from fairpanel.traces.records import Call
 from fairpanel.traces.specs import TraceOptions
 from fairpanel.traces.spool import grouped
-from fairpanel.workspace.files import replacing
+from fairpanel.workspace.outputs import output_file
 
 MAX_LOST_SHARE = 0.05
 """Of one agent's answers, those that are truncated or have no case. They are no random sample, so more would bias."""
@@ -130,7 +130,7 @@ class Conversion:
                 )
 
 
-def write_log(paths: Sequence[Path], options: TraceOptions, out: Path) -> Conversion:
+def write_log(paths: Sequence[Path], options: TraceOptions, out: Path, *, force: bool = False) -> Conversion:
     if out.suffix != ".parquet":
         raise InputError(f"--out: {out} must end in .parquet, which is the log's format.")
     if out.resolve() in [path.resolve() for path in paths]:
@@ -140,7 +140,7 @@ def write_log(paths: Sequence[Path], options: TraceOptions, out: Path) -> Conver
         raise InputError(f"--out needs {missing}. Run the command without --out, and it suggests one.")
     conversion = Conversion(Census(paths), options)
     rows = _rows(conversion)
-    with replacing(out) as scratch:
+    with output_file(out, force=force) as scratch:
         with pq.ParquetWriter(scratch, _SCHEMA) as writer:
             while batch := list(islice(rows, _ROWS_AT_ONCE)):
                 writer.write_table(pa.table(list(map(list, zip(*batch, strict=True))), schema=_SCHEMA))

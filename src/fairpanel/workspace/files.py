@@ -1,8 +1,10 @@
-"""Write files whole or not at all."""
+"""Write files whole or not at all, and for their owner alone unless they are meant to be shared."""
 
 import csv
 import json
 import os
+import stat
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,27 +14,52 @@ from fairpanel.errors import InputError, RunError
 from fairpanel.nesting import parse_json
 
 FORMAT = 1
+PRIVATE = 0o600
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path that takes the place of `path` if the block succeeds."""
+def replacing(path: Path, *, private: bool = True) -> Iterator[Path]:
+    """A scratch file that takes the place of `path` if the block succeeds."""
     scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
+    with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            scratch.touch(PRIVATE if private else 0o666)
             yield scratch
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Gives any failure of the file system as our own error."""
+    try:
+        yield
     except OSError as error:
         raise RunError(
             f"{path}: it could not be written ({error.strerror or error}). Free some space or check the folder."
         ) from None
 
 
-def write_text(text: str, path: Path) -> None:
-    with replacing(path) as scratch:
+def private_folder(path: Path) -> None:
+    path.mkdir(0o700, parents=True, exist_ok=True)
+    make_private(path)
+
+
+def make_private(path: Path) -> None:
+    """Take away what the group and others may do with a file or a folder, if it exists."""
+    try:
+        if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
+            path.chmod(mode & ~0o077)
+    except FileNotFoundError:
+        return
+    except PermissionError:
+        print(f"warning: other users can read {path}. Ask its owner to run `chmod go= {path}`.", file=sys.stderr)
+
+
+def write_text(text: str, path: Path, *, private: bool = True) -> None:
+    with replacing(path, private=private) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 PARAMS = Path("params.yaml")
 PIPELINE = Path("dvc.yaml")
+PIPELINE_LOCK = Path("dvc.lock")
 PROMPT_FILES = Path("prompts")
 RAW = Path("data/raw")
 FINGERPRINTS = Path("data/fingerprints")
@@ -32,6 +33,12 @@ SUMMARY = Path("reports/summary.docx")
 REPORT_FORMS = (REPORT, REPORT_PDF, SUMMARY)
 CASES_PAGE = Path("reports/cases.html")
 TABLES = Path("reports/tables")
+EDITED = Path("reports/edited")
+
+CALL_STORE = Path("calls.sqlite")
+STATE = Path(".fairpanel")
+DVC_CACHE = Path(".dvc/cache")
+DVC_SCRATCH = Path(".dvc/tmp")
 
 
 def home() -> Path:
@@ -40,12 +47,12 @@ def home() -> Path:
 
 
 def call_store() -> Path:
-    return home() / "calls.sqlite"
+    return home() / CALL_STORE
 
 
 def state_folder() -> Path:
     """For what is neither input nor result, such as Prefect's database."""
-    return home() / ".fairpanel"
+    return home() / STATE
 
 
 def user_file(path: str) -> Path:

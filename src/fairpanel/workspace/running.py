@@ -97,7 +97,7 @@ def _start_deaf(command: list[str], environment: dict[str, str]) -> subprocess.P
     """It and all below it ignore Ctrl-C, to which a program that is still importing answers with a traceback."""
     before = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
-        return subprocess.Popen(command, env=environment)
+        return subprocess.Popen(command, env=environment, umask=0o077)  # DVC copies each result anew.
     finally:
         signal.signal(signal.SIGINT, before)
 

@@ -6,6 +6,7 @@ process above it, so that all the stages of a bare `dvc repro` share one server 
 """
 
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -19,7 +20,9 @@ import psutil
 from filelock import FileLock, Timeout
 
 from fairpanel.errors import RunError
+from fairpanel.workspace.files import private_folder, write_text
 from fairpanel.workspace.paths import state_folder
+from fairpanel.workspace.server_access import opening_page, own_origins
 from fairpanel.workspace.stopping import dvc_above
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 
@@ -39,7 +42,16 @@ _ONLY_RECORDING = {
     )
 }
 # Start-up makes millions of objects that live on. Searching them for garbage, then and at exit, takes seconds.
-_UVICORN = "import atexit, gc; gc.set_threshold(1_000_000); atexit.register(gc.freeze); import uvicorn; uvicorn.main()"
+_UVICORN = """
+import atexit, gc, sys
+gc.set_threshold(1_000_000)
+atexit.register(gc.freeze)
+import uvicorn
+from prefect.server.api.server import create_app
+from fairpanel.workspace.server_access import guarded
+port = int(sys.argv[1])
+uvicorn.run(lambda: guarded(create_app(), port), factory=True, host="127.0.0.1", port=port, log_level="warning")
+"""
 _START_SECONDS = 300
 _FLUSH_SECONDS = 2.5  # lets the server write the last task records before it stops
 
@@ -74,6 +86,11 @@ def stage_environment(port: int | None = None) -> dict[str, str]:
     )
 
 
+def sign_in_files() -> tuple[Path, Path]:
+    """The page that opens the UI of the running server, and the file of its password. Each start makes both anew."""
+    return _folder() / "open.html", _folder() / "password"
+
+
 def wait_for_idle_server() -> None:
     """Return once the workspace's server and its keeper have ended, or at once if someone still uses them."""
     folder = _folder()
@@ -92,12 +109,15 @@ def server_processes() -> set[psutil.Process]:
 
 
 def _lease(folder: Path, port: int | None) -> int:
-    (folder / "leases").mkdir(parents=True, exist_ok=True)
+    private_folder(folder)
+    (folder / "leases").mkdir(exist_ok=True)
     holder = dvc_above() or psutil.Process()
     with FileLock(folder / "leases.lock"):
         (folder / "leases" / str(holder.pid)).write_text(str(holder.create_time()))
         if not (_is_running(folder / "keeper") and (folder / "port").exists()):
-            (folder / "port").write_text(str(_free_port(port)))
+            (folder / "port").write_text(str(free := _free_port(port)))
+            write_text(password := f"fairpanel:{secrets.token_urlsafe()}", folder / "password")
+            write_text(opening_page(free, password), folder / "open.html")
             with (folder / "server.log").open("w") as log:
                 command = [sys.executable, "-c", f"from {__name__} import _keep; _keep(only_recording={port is None})"]
                 keeper = subprocess.Popen(
@@ -110,8 +130,13 @@ def _lease(folder: Path, port: int | None) -> int:
 def _client_environment(folder: Path, port: int) -> dict[str, str]:
     """A company proxy must not come between a stage and this server."""
     bypass = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), f"127.0.0.1:{port}"]))
-    url = f"http://127.0.0.1:{port}/api"
-    return {"PREFECT_API_URL": url, "PREFECT_HOME": str(folder), "NO_PROXY": bypass, "no_proxy": bypass}
+    return {
+        "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
+        "PREFECT_API_AUTH_STRING": (folder / "password").read_text(),
+        "PREFECT_HOME": str(folder),
+        "NO_PROXY": bypass,
+        "no_proxy": bypass,
+    }
 
 
 def _folder() -> Path:
@@ -150,11 +175,14 @@ def _keep(*, only_recording: bool) -> None:
     port = (folder / "port").read_text()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     environment |= NO_TELEMETRY | _SERVER_SETTINGS | _client_environment(folder, int(port))
-    environment |= {"PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui")}
+    environment |= {
+        "PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui"),
+        "PREFECT_SERVER_API_AUTH_STRING": environment["PREFECT_API_AUTH_STRING"],
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": ",".join(own_origins(int(port))),
+    }
     if only_recording:
         environment |= _ONLY_RECORDING
-    app = ["--factory", "prefect.server.api.server:create_app", "--host", "127.0.0.1", "--port", port]
-    server = subprocess.Popen([sys.executable, "-c", _UVICORN, *app, "--log-level", "warning"], env=environment)
+    server = subprocess.Popen([sys.executable, "-c", _UVICORN, port], env=environment, umask=0o077)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         last_wanted = time.monotonic()

@@ -6,8 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fairpanel.errors import InputError, RunError
+from fairpanel.workspace.git import ignore
+from fairpanel.workspace.privacy import protect_workspace
 
 PRESETS = ("local", "application", "paper-adult", "paper-german", "aggregation", "peer-pressure", "clinical")
+_TABLES = {"application": ["applicants.csv"], "clinical": ["cases/synthetic.jsonl"]}
+"""They are invented, but users put their own in their place."""
 _SHARED = (
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"),
     *("data/raw/README.md", "data/raw/adult", "data/raw/german", "prompts", "dvc.yaml", "params.yaml"),
@@ -27,6 +31,9 @@ def create_workspace(target: Path, preset: str) -> None:
             shutil.copyfile(source, target / name)
     except OSError as error:
         raise RunError(f"{error.filename}: {error.strerror}. Name a folder that you can write to.") from None
+    if tables := _TABLES.get(preset, []):
+        ignore(target, tables)
+    protect_workspace(target, tables)
     _commit(target, f"Start a fairpanel workspace from the {preset} preset")
 
 

@@ -44,6 +44,7 @@ class ChatEndpoint(RemoteBackend):
             settings |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
         settings |= self._extra
         sent = settings_as_sent(settings, request)
+        settings = self._connection.with_secrets(settings)
         if request.schema is not None:
             held_to = {"name": SCHEMA_NAME, "strict": True, "schema": dict(request.schema)}
             settings["response_format"] = {"type": "json_schema", "json_schema": held_to}

@@ -17,7 +17,7 @@ from fairpanel.models.interface import Reply
 from fairpanel.models.providers.credentials import Credentials
 from fairpanel.models.providers.routes import CONNECT_SECONDS, proxy_for, tls_context
 from fairpanel.nesting import TOO_DEEP, TooDeepError, parse_json
-from fairpanel.settings.addresses import public_url
+from fairpanel.settings.addresses import public_url, with_values
 from fairpanel.settings.models import ModelSettings
 
 _UNCONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
@@ -48,6 +48,10 @@ class Connection:
     async def prepare(self) -> None:
         """Fetch the first token, if a command gives it."""
         await self._credentials.renew(0)
+
+    def with_secrets(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings with the values that `extra_body_env` names."""
+        return with_values(settings, self._credentials.body)
 
     async def post(self, body: Mapping[str, Any], path: str = "") -> Any:
         """The JSON or plain text of a success. Raises one of the three classes of failure."""

@@ -65,6 +65,9 @@ class Credentials:
         self.query = entry.query | {
             name: self._read(variable, f"query_env.{name}") for name, variable in entry.query_env.items()
         }
+        self.body = {
+            place: self._read(variable, f"extra_body_env.{place}") for place, variable in entry.extra_body_env.items()
+        }
         self._basic(entry.proxy)
         self.authorization = self._basic(entry.url)
         if self.variable:

@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.store.interface import FORMAT, Spending, StoredCall, check_format
+from fairpanel.workspace.files import PRIVATE
 from fairpanel.workspace.terminal import console
 
 _SCHEMA = f"""
@@ -33,15 +34,17 @@ class SqliteStore:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._sender = FileLock(f"{path}.lock", thread_local=False)
+        self._sender = FileLock(f"{path}.lock", mode=PRIVATE, thread_local=False)
         self._becoming_sender = asyncio.Lock()
         self._clocks: dict[str, float] = {}
         self._reserves = 0
         self._tallies: Counter[str] = Counter()
         try:
+            with suppress(FileExistsError):
+                path.touch(PRIVATE, exist_ok=False)  # SQLite gives its write-ahead log the same mode.
             self._database = sqlite3.connect(path, isolation_level=None, timeout=60)
             self._prepare()
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             raise self._explain(error) from None
 
     def _prepare(self) -> None:
