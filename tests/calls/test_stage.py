@@ -10,12 +10,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
-import httpx
 import pytest
 
 from tests.support.calls import saved
 from tests.support.loans import follower, loan_params, prompt_of, write_loans
 from tests.support.postgres import free_port
+from tests.support.prefect_runs import prefect_client
 from tests.support.server import Response, chat_server, completion, error
 from tests.support.workspaces import Workspace, make_workspace
 
@@ -160,7 +160,7 @@ def test_dvc_resumes_a_failed_stage_and_the_key_is_kept_nowhere(workspace, serve
     assert len(server.requests) == missing
     assert same_decisions(workspace, clean)
 
-    with httpx.Client(base_url=workspace.env["PREFECT_API_URL"], trust_env=False, timeout=60) as prefect:
+    with prefect_client(workspace.env) as prefect:
         newest = {"logs": "TIMESTAMP_DESC", "flow_runs": "START_TIME_DESC", "task_runs": "EXPECTED_START_TIME_DESC"}
         records = "".join(prefect.post(f"/{kind}/filter", json={"sort": sort}).text for kind, sort in newest.items())
     assert "Incorrect key: [hidden]" in records

@@ -1,11 +1,11 @@
 import json
+import os
 import shutil
 import signal
 import sys
 import time
 from pathlib import Path
 
-import httpx
 import pytest
 from ruamel.yaml import YAML
 
@@ -13,6 +13,7 @@ from fairpanel.packs.freshness import stale_reasons
 from fairpanel.packs.verification import verify_pack
 from tests.packs.making import Files, talker, write_applicants
 from tests.support.loans import loan_params
+from tests.support.prefect_runs import prefect_client
 from tests.support.server import chat_server
 from tests.support.workspaces import PATIENCE, make_workspace, wait_for
 
@@ -30,7 +31,7 @@ def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefec
     workspace.env["PREFECT_RUNNER_POLL_FREQUENCY"] = "1"
     with (
         chat_server(talker) as server,
-        httpx.Client(base_url=prefect_server, timeout=60, trust_env=False) as api,
+        prefect_client(os.environ) as api,
         workspace.start(*command, cwd=tmp_path, stdout=None, stderr=None) as serving,
     ):
 

@@ -67,15 +67,14 @@ def test_the_pipeline_runs_from_raw_data_to_report_and_then_has_nothing_to_do(fi
 
 
 def test_prefect_holds_the_flows_their_tasks_their_progress_and_the_findings(first_run, prefect_api):
-    api = prefect_api["PREFECT_API_URL"]
     for _ in range(100):  # the server records tasks a moment after they end
-        if "write report" in (tasks := {run["name"] for run in prefect(api, "task_runs")}):
+        if "write report" in (tasks := {run["name"] for run in prefect(prefect_api, "task_runs")}):
             break
         time.sleep(0.2)
     assert {"draw cases", "Deliberating 1-24", "reach consensus", "write report"} <= tasks
-    assert set(STAGES[1:]) <= {flow["name"] for flow in prefect(api, "flows")}
-    assert set(STAGES[1:]) <= {run["name"] for run in prefect(api, "flow_runs")}
-    artifacts = prefect(api, "artifacts")
+    assert set(STAGES[1:]) <= {flow["name"] for flow in prefect(prefect_api, "flows")}
+    assert set(STAGES[1:]) <= {run["name"] for run in prefect(prefect_api, "flow_runs")}
+    artifacts = prefect(prefect_api, "artifacts")
     assert any(artifact["key"] == "gaps" and "trio/memory" in artifact["data"] for artifact in artifacts)
     assert ("Deliberating: 24 of 24", 100) in [(artifact["description"], artifact["data"]) for artifact in artifacts]
     findings = [artifact["data"].replace("\\", "") for artifact in artifacts if artifact["key"] == "findings"]

@@ -75,7 +75,7 @@ def is_importing(stage):
 )
 def test_a_signal_stops_everything_and_keeps_the_replies(workspace, server, command, send, number, status):
     def stopped():
-        states = [one["state"] for one in prefect(workspace.env["PREFECT_API_URL"], "flow_runs")]
+        states = [one["state"] for one in prefect(workspace.env, "flow_runs")]
         return sum(state["name"] == "Stopped" and "run again to resume" in state["message"] for state in states)
 
     before = stopped()

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import fairpanel
-from fairpanel.logs.stored import save_settings
+from fairpanel.logs.stored import settings_text
 from tests.review.test_estimator import bent, oracle
 from tests.support.books import book, review, row
 from tests.support.logs import audited, one, refusal
@@ -57,7 +57,8 @@ def test_one_limit_leaves_the_files_others_as_they_are(tmp_path, filed, given):
 def test_a_joined_file_is_found_from_the_folder_of_the_settings(log):
     Path("audit").mkdir()
     pd.read_csv("log.csv").assign(race=["a", "b"] * 200)[["id", "race"]].to_csv("people.csv", index=False)
-    save_settings({"decision": "decision", "group": "race", "favourable": 1, "join": Path("people.csv")}, Path("audit"))
+    arguments = {"decision": "decision", "group": "race", "favourable": 1, "join": Path("people.csv")}
+    Path("audit/settings.yaml").write_text(settings_text(arguments, Path("audit")))
     assert one(audited("--settings audit/settings.yaml")["attributes"])["compared"] == 400
 
 

@@ -29,7 +29,7 @@ def test_a_planted_effect_stops_early_sends_nothing_when_forced_on_dask_and_veri
         lines = [tuple(map(int, line)) for line in re.findall(r"Look (\d), at (\d+) cases: (\d) settled", shown)]
         assert lines == [(look["look"], look["cases"], look["settled"]) for look in audit["looks"]]
         assert "trio/memory, fpr gap of sex female: breach" in shown
-        artifacts = prefect(prefect_api["PREFECT_API_URL"], "artifacts")
+        artifacts = prefect(prefect_api, "artifacts")
         assert any(artifact["key"] == "looks" and "gate_stops" in artifact["data"] for artifact in artifacts)
         assert differences(quick_pack(workspace.path, tmp_path / "audit.zip")) == ""
 

@@ -1,10 +1,13 @@
-"""What a Prefect server has on record."""
+"""What a Prefect server has on record. `environment` holds the variables that point a stage at it."""
 
-import json
-import urllib.request
+import httpx
 
 
-def prefect(api, kind):
-    request = urllib.request.Request(f"{api}/{kind}/filter", b"{}", {"Content-Type": "application/json"})
-    with urllib.request.urlopen(request, timeout=60) as response:
-        return json.load(response)
+def prefect_client(environment):
+    user, _, password = environment.get("PREFECT_API_AUTH_STRING", "").partition(":")
+    return httpx.Client(base_url=environment["PREFECT_API_URL"], auth=(user, password), trust_env=False, timeout=60)
+
+
+def prefect(environment, kind):
+    with prefect_client(environment) as client:
+        return client.post(f"/{kind}/filter", json={}).raise_for_status().json()
