@@ -124,7 +124,8 @@ def _dask_runner(address: str | None, workers: int) -> Iterator[Any]:
     if "PREFECT_LOGGING_LEVEL" not in os.environ:  # Local workers share this terminal.
         os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
     local = {"n_workers": workers, "threads_per_worker": 1, "memory_limit": 0, "dashboard_address": None}
-    cluster = None if address else local | {"silence_logs": logging.CRITICAL}
+    # With `security`, the cluster makes TLS keys of its own, so that no other user of this machine can join it.
+    cluster = None if address else local | {"silence_logs": logging.CRITICAL, "security": True}
     client = {"timeout": 20, "set_as_default": True}
     with DaskTaskRunner(address=address, cluster_kwargs=cluster, client_kwargs=client) as runner:
         try:

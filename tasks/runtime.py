@@ -24,6 +24,7 @@ from fairpanel.workspace.edits import keep_edited_reports
 from fairpanel.workspace.server import stage_environment
 from fairpanel.workspace.stopping import INTERRUPTED, RESUMING, stop_with_run
 from fairpanel.workspace.terminal import progress
+from fairpanel.workspace.withholding import WithheldError, withholding
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -34,7 +35,8 @@ SECONDS_BETWEEN_UPDATES = 5
 def step(function: Callable[P, R]) -> Task[P, R]:
     """A Prefect task that neither retries nor caches: the model client retries, and DVC decides what reruns."""
     name = function.__name__.replace("_", " ")
-    return task(name=name, task_run_name=name, retries=0, cache_policy=NO_CACHE, persist_result=False)(function)
+    declare = task(name=name, task_run_name=name, retries=0, cache_policy=NO_CACHE, persist_result=False)
+    return declare(withholding(function))
 
 
 def run_stage(flow: Flow[..., None], arguments: Sequence[str]) -> None:
@@ -99,9 +101,12 @@ def _withdraw_orphaned_report() -> None:
 def _run(flow: Flow[..., None], arguments: Sequence[str]) -> None:
     started: list[UUID] = []
     flow = flow.with_options(flow_run_name=flow.flow_run_name or flow.name)  # or Prefect makes up a name
+    flow.fn = withholding(flow.fn)
     flow.on_running_hooks = [*flow.on_running_hooks, lambda flow, flow_run, state: started.append(flow_run.id)]
     try:
         flow(*arguments)
+    except WithheldError as withheld:
+        raise withheld.error from None
     except KeyboardInterrupt:
         for run in started:
             _mark_stopped(run)

@@ -17,8 +17,17 @@ SOURCES = {"data_sources": [{"authentication": {"type": "api_key"}}]}
 
 def load(entry=(), **top):
     model = {"provider": "openai", "model": "m", **dict(entry)}
-    settings = {"format": 1, "dataset": {"name": "german"}, "models": {"ann": model}, "audit": {"groups": ["sex"]}}
-    Path("params.yaml").write_text(json.dumps(settings | {"systems": {"one": {"members": ["ann"]}}} | top))
+    settings = {
+        "format": 1,
+        "seed": 0,
+        "replicate": 0,
+        "dataset": {"name": "german", "cases": 10},
+        "models": {"ann": model},
+        "audit": {"groups": ["sex"]},
+    }
+    Path("params.yaml").write_text(
+        json.dumps(settings | {"systems": {"one": {"members": ["ann", "ann"], "protocols": ["memory"]}}} | top)
+    )
     return load_params(Path("params.yaml"), Params)
 
 
@@ -91,6 +100,14 @@ def test_a_variable_fills_its_place_in_the_body_and_is_stored_nowhere(monkeypatc
         assert len(server.requests) == 1
     assert params.models["ann"].extra_body == SOURCES
     assert not [file for file in Path().glob("calls.sqlite*") if SECRET.encode() in file.read_bytes()]
+
+
+def test_a_secret_that_moves_to_a_variable_costs_no_call(monkeypatch):
+    monkeypatch.setenv("VENDOR_KEY", SECRET)
+    with chat_server(lambda _: "class: True") as server:
+        assert SECRET in reply(ann(server, extra_body={"vendor": {"api_key": SECRET}})).sent
+        assert SECRET not in reply(ann(server, extra_body_env={"vendor.api_key": "VENDOR_KEY"})).sent
+        assert len(server.requests) == 1
 
 
 @pytest.mark.parametrize("place", ["data_sources.1.key", "data_sources.key", "messages.0"])

@@ -22,6 +22,11 @@ from tests.support.server import chat_server
 from tests.support.workspaces import make_workspace
 
 NAME, CASE, VALUE = "Quillfeather", "MARKED-90417", "73519"
+FAILING = """
+def decide(case, sound=decide):
+    assert case["case_id"].startswith("L"), case["name"]
+    return sound(case)
+"""
 FOLDERS = ("data", "reports", ".dvc/cache", ".fairpanel")
 
 
@@ -90,6 +95,11 @@ def test_a_marked_applicant_is_in_neither_git_nor_prefect_nor_the_logs(workspace
     workspace.edit_params({"dataset.path": "extracts/loans.csv", "dataset.features": features}, probes=None)
     workspace.env = dict.fromkeys(("PREFECT_API_URL", "PREFECT_API_AUTH_STRING"))
 
+    application = Path("loan_app.py").read_text()
+    Path("loan_app.py").write_text(application + FAILING)
+    failed = workspace.fairpanel("run", check=False)
+    assert (failed.returncode, CASE in failed.stderr, NAME in failed.stderr) == (1, True, True)
+    Path("loan_app.py").write_text(application)
     run = workspace.fairpanel("run")
     assert not Path("reports/edited").exists()
     paper = docx.Document("reports/summary.docx")
@@ -141,8 +151,8 @@ def test_the_server_needs_its_password_which_the_ui_supplies(workspace):
         with sync_playwright() as playwright:
             page = playwright.chromium.launch(
                 executable_path=chromium, args=["--disable-background-networking"]
-            ).new_page()
+            ).new_page(viewport={"width": 1400, "height": 1600})
             page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
             page.goto(opening, wait_until="commit")
-            expect(page.get_by_text("marked-run").first).to_be_visible(timeout=120_000)
+            expect(page.get_by_text("marked-run").first).to_be_visible(timeout=90_000)
     wait_for_idle_server()

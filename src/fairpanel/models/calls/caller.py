@@ -14,6 +14,7 @@ from fairpanel.models.calls.cautions import Watch
 from fairpanel.models.calls.failing_cases import FailingCases
 from fairpanel.models.calls.keys import Keys
 from fairpanel.models.calls.limits import Limits, admission_by_endpoint
+from fairpanel.models.calls.moved_secrets import adopt_reply
 from fairpanel.models.calls.prices import priced_as
 from fairpanel.models.calls.retries import Abandoned, CallFailed, Sender
 from fairpanel.models.interface import Answer, Call, Host, Reply, Request, T
@@ -146,7 +147,8 @@ class _StoreCaller:
         """Offline, a reply that would be asked for again stands as the non-decision that it is."""
         if answer := self._failing.held(key):
             return answer
-        answer = decode(await self._store.get(key), self._run)
+        record = await self._store.get(key) or await adopt_reply(self._store, key, call, self._params)
+        answer = decode(record, self._run)
         if answer is None or self._params.calls.offline:
             return answer
         if is_no_answer(answer.reply, self._request(call), self._params.models[call.agent]):
