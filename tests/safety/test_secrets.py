@@ -25,9 +25,8 @@ def load(entry=(), **top):
         "models": {"ann": model},
         "audit": {"groups": ["sex"]},
     }
-    Path("params.yaml").write_text(
-        json.dumps(settings | {"systems": {"one": {"members": ["ann", "ann"], "protocols": ["memory"]}}} | top)
-    )
+    systems = {"one": {"members": ["ann", "ann"], "protocols": ["memory"]}}
+    Path("params.yaml").write_text(json.dumps(settings | {"systems": systems} | top))
     return load_params(Path("params.yaml"), Params)
 
 

@@ -17,7 +17,7 @@ from fairpanel.workspace.files import FORMAT, write_json
 from fairpanel.workspace.template import template_folder
 
 _LIBRARY = Path(__file__).parents[1]
-_EVERY_STAGE = ("errors.py", "names.py", "phrases.py", "settings", "workspace", "fairness/metrics.py")
+_EVERY_STAGE = ("errors.py", "names.py", "nesting.py", "phrases.py", "settings", "workspace", "fairness/metrics.py")
 
 
 def write_fingerprint(name: str, stage: Stage, params: BaseParams) -> None:
