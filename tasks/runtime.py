@@ -93,7 +93,7 @@ def shown_progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
 def _withdraw_orphaned_report() -> None:
     """DVC deletes a result before it is made again. Should that fail, no report may be left without its figures."""
     if not paths.AUDIT.exists() and not paths.STUDY.exists():
-        for form in paths.REPORT_FORMS:
+        for form in (*paths.REPORT_FORMS, paths.CASES_PAGE):
             form.unlink(missing_ok=True)
         shutil.rmtree(paths.TABLES, ignore_errors=True)
 

@@ -87,9 +87,9 @@ def test_a_stage_that_is_called_wrongly_gives_one_message(enter, words, message)
 
 def test_a_run_waits_for_the_servers_keeper_however_slowly_that_ends(tmp_path):
     (tmp_path / "uvicorn.py").write_text(
-        "import socket, sys, time\n"
-        "def main():\n"
-        "    with socket.create_server(('127.0.0.1', int(sys.argv[sys.argv.index('--port') + 1]))):\n"
+        "import socket, time\n"
+        "def run(app, host, port, **_):\n"
+        "    with socket.create_server((host, port)):\n"
         "        time.sleep(600)\n"
     )
     (tmp_path / "sitecustomize.py").write_text(

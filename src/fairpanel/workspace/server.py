@@ -47,10 +47,12 @@ import atexit, gc, sys
 gc.set_threshold(1_000_000)
 atexit.register(gc.freeze)
 import uvicorn
-from prefect.server.api.server import create_app
 from fairpanel.workspace.server_access import guarded
 port = int(sys.argv[1])
-uvicorn.run(lambda: guarded(create_app(), port), factory=True, host="127.0.0.1", port=port, log_level="warning")
+def app():
+    from prefect.server.api.server import create_app
+    return guarded(create_app(), port)
+uvicorn.run(app, factory=True, host="127.0.0.1", port=port, log_level="warning")
 """
 _START_SECONDS = 300
 _FLUSH_SECONDS = 2.5  # lets the server write the last task records before it stops
