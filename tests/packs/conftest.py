@@ -11,8 +11,8 @@ from tests.support.server import chat_server
 def finished(tmp_path_factory):
     """A workspace that has been run. Tests that change it ask for `workspace`."""
     with chat_server(talker) as server:
-        settings = panel_params(server.url.replace("//", "//user:URL-SECRET@"))
-        settings["models"]["ann"] |= {"headers": {"x-team": "HEADER-SECRET"}}
+        settings = panel_params(server.url)
+        settings["models"]["ann"] |= {"headers": {"x-team": "HEADER-SECRET"}, "query": {"team": "QUERY-SECRET"}}
         return run_workspace(tmp_path_factory.mktemp("finished"), settings)
 
 
