@@ -126,4 +126,4 @@ def test_a_report_does_not_outlast_its_audit_when_the_evaluation_fails(workspace
     for name in ("report.html", "report.pdf", "tables/gaps.csv"):
         (reports / name).write_text("of an earlier run")
     assert "decisions.parquet" in workspace.fairpanel("stage", "evaluate", check=False).stderr
-    assert list(reports.iterdir()) == []
+    assert [path.name for path in reports.iterdir()] == ["edited"]  # No run wrote these, so they are set aside.
