@@ -78,7 +78,8 @@ def test_save_refuses_and_forces_as_the_command_does(here):
 
 @pytest.mark.parametrize("edit", [None, "summary.docx", "report.pdf"])
 def test_a_folder_without_a_receipt_is_replaced_unless_it_was_edited(here, edit):
-    Path("out/.fairpanel-audit.json").unlink()
+    for name in (".fairpanel-audit.json", "cases.html"):  # Releases that kept no receipt wrote neither.
+        Path("out", name).unlink()
     Path("out/tables/notes.csv").write_text("mine")
     if edit == "summary.docx":
         fill_in("out/summary.docx")
@@ -119,6 +120,7 @@ def test_a_receipt_reaches_nothing_outside_its_folder():
 
 def test_a_pack_replaces_only_itself(here):
     assert run_command("pack", "one.zip", "--from", "out").returncode == 0
+    assert [run_command("pack", "short.zip", "--from", "out", "--redact").returncode for _ in range(2)] == [0, 0]
     quick_pack(audit_log(loan_log(80, seed=3)), Path("other.zip"))
     assert is_refused("pack", "other.zip", "--from", "out")
     assert run_command("pack", "other.zip", "--from", "out", "--force").returncode == 0
