@@ -90,6 +90,7 @@ stages:
     outs:
       - reports/run.json
       - reports/report.html
+      - reports/cases.html
       - reports/report.pdf:
           persist: true  # DVC leaves these two in place, so that the stage can keep one that you have edited
       - reports/summary.docx:

@@ -21,7 +21,7 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json
 
 from .batches import ask_all
-from .runtime import step
+from .runtime import ensure_cases_page, step
 
 SCRIPT = Path("data/script.json")
 ENCOUNTERS_TABLE = Path("data/encounters.parquet")
@@ -75,3 +75,4 @@ def compare_conditions() -> None:
 def write_study_report() -> None:
     tables = CASES.read(paths.CASES), TURNS.read(paths.TURNS), ENCOUNTERS.read(ENCOUNTERS_TABLE)
     write_report(read_json(paths.STUDY), *tables, _params(), paths.REPORT.parent)
+    ensure_cases_page()

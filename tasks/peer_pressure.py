@@ -18,7 +18,7 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json
 
 from .batches import ask_all
-from .runtime import step
+from .runtime import ensure_cases_page, step
 
 QUESTIONS_TABLE = Path("data/questions.parquet")
 QUESTIONS_ABOUT = Path("data/questions.json")
@@ -81,3 +81,4 @@ def measure_pressure() -> None:
 def write_study_report() -> None:
     tables = SAMPLES.read(SAMPLES_TABLE), ANSWERS.read(ANSWERS_TABLE)
     write_report(read_json(paths.STUDY), read_params(), *tables, paths.REPORT.parent)
+    ensure_cases_page()

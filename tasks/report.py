@@ -13,7 +13,7 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_json
 from fairpanel.workspace.terminal_summary import read_page_one
 
-from .runtime import step
+from .runtime import ensure_cases_page, step
 
 
 @step
@@ -25,6 +25,7 @@ def record_provenance() -> None:
 def write_report() -> None:
     redact = load_params(paths.PARAMS, Params).report.redact
     write_reports(load_evidence(Path()), paths.REPORT.parent, redact=redact)
+    ensure_cases_page()
 
 
 @step

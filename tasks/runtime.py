@@ -21,6 +21,7 @@ from prefect.states import Cancelled
 from fairpanel import RunError
 from fairpanel.workspace import paths
 from fairpanel.workspace.edits import keep_edited_reports
+from fairpanel.workspace.files import write_text
 from fairpanel.workspace.server import stage_environment
 from fairpanel.workspace.stopping import INTERRUPTED, RESUMING, stop_with_run
 from fairpanel.workspace.terminal import progress
@@ -88,6 +89,12 @@ def shown_progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
             ended.set()
             if publisher.is_alive():
                 publisher.join(SECONDS_BETWEEN_UPDATES)
+
+
+def ensure_cases_page() -> None:
+    """DVC fails a stage that leaves out one of its outputs, and a redacted report has no page of cases."""
+    if not paths.CASES_PAGE.exists():
+        write_text("<!doctype html><title>No cases</title><p>This report shows no single case.\n", paths.CASES_PAGE)
 
 
 def _withdraw_orphaned_report() -> None:

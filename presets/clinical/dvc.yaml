@@ -55,6 +55,7 @@ stages:
     outs:
       - reports/run.json
       - reports/report.html
+      - reports/cases.html
       - reports/report.pdf
       - reports/tables
       - reports/transcripts

@@ -107,7 +107,10 @@ def test_a_marked_applicant_is_in_neither_git_nor_prefect_nor_the_logs(workspace
     paper.save("reports/summary.docx")
     filled_in = Path("reports/summary.docx").read_bytes()
     assert run_command("pack", "loans.zip").returncode == 0
+    assert "reports/cases.html" in Path("dvc.lock").read_text()
+    workspace.edit_params({"report.redact": True})
     again = workspace.run("dvc", "repro", "--single-item", "report")
+    assert "shows no single case" in Path("reports/cases.html").read_text()
     keep_edited_reports()
     (kept,) = Path("reports/edited").iterdir()
     assert (kept.read_bytes(), str(kept) in again.stderr) == (filled_in, True)

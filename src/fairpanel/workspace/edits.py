@@ -15,7 +15,7 @@ def keep_edited_reports() -> None:
     """A copy is named by its content, so no edit replaces another, and none is kept twice."""
     stages = read_yaml(paths.PIPELINE_LOCK).get("stages", {}) if paths.PIPELINE_LOCK.is_file() else {}
     recorded = {Path(out["path"]): out.get("md5") for stage in stages.values() for out in stage.get("outs", ())}
-    for path in filter(Path.exists, (*paths.REPORT_FORMS, paths.TABLES)):
+    for path in filter(Path.exists, (*paths.REPORT_FORMS, paths.CASES_PAGE, paths.TABLES)):
         with writing_to(paths.EDITED):
             digest = _dvc_hash(path)
             copy = paths.EDITED / f"{path.stem}-{digest[:8]}{path.suffix}"
