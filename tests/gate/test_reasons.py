@@ -30,7 +30,7 @@ def log(tmp_path, monkeypatch):
     "entry", ["score=", "score= . ", "score", "income=Pay", "unrecorded:sex=Why", "untested:name=Why"]
 )
 def test_a_reason_that_is_empty_or_excuses_nothing_is_refused_with_the_names_that_it_could_have(log, entry):
-    assert "one of: score, label, unrecorded:region." in refusal(f"{FLAGS} --justify '{entry}'")
+    assert "one of: score, label, unrecorded:region, unrecorded:score." in refusal(f"{FLAGS} --justify '{entry}'")
 
 
 def test_a_reason_for_labels_that_are_not_there_is_refused(log):

@@ -96,8 +96,7 @@ def judge(scope: Scope, limit: Limit, gap: Sequence[float]) -> Judged:
     verdict, filled = limit.judge(value, low, high), limit.judge(value, filled_low, filled_high)
     breach_stands = scope.method.audits_non_decisions and verdict == "breach"
     if filled == "inconclusive" and not breach_stands:
-        note = "The non-decisions could put it on either side of the limit. Fewer of them would settle it."
-        return Judged("inconclusive", None, note)
+        return Judged("inconclusive", None, gaps.LEFT_UNDECIDED)
     if verdict != "inconclusive":
         return Judged(verdict, None, None)
     if math.isnan(low) or math.isnan(high):

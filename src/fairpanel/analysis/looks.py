@@ -103,7 +103,7 @@ def take_look(scope: Scope, verdicts: Verdicts, earlier: Sequence[Look]) -> Look
         "open": open_,
         "stopped": stopped,
         "ending": ending,
-        "findings": [f"{system}, {_question(one.check)}: {one.word}" for system, one in settled],
+        "findings": [f"{system}, {_question(scope, one.check)}: {one.word}" for system, one in settled],
     }
 
 
@@ -145,7 +145,7 @@ def _is_settled(ruling: Ruling) -> bool:
     return word not in _UNSETTLED
 
 
-def _question(check: Check[object]) -> str:
+def _question(scope: Scope, check: Check[object]) -> str:
     kind, subject = check.kind, check.subject
     if kind is SEATS:
         return f"the seat of {subject.agent}"
@@ -153,8 +153,9 @@ def _question(check: Check[object]) -> str:
         through = f" through {subject.agent}" if subject.agent else ""
         return f"{'excess lean' if kind.is_excess else 'lean'} of {subject.attribute}{through}"
     what = f"{'adjusted ' if subject.adjusted else ''}{subject.metric} {'excess' if kind.is_excess else 'gap'}"
-    if kind in (PAIRS, UNRECORDED_RATES, UNRECORDED_AMOUNTS):
-        tail = "" if kind is PAIRS else ", with the cases that have no group"
+    tail = ", with the cases that have no group" if kind in (UNRECORDED_RATES, UNRECORDED_AMOUNTS) else ""
+    references = {one.attribute: one.names[one.reference] for one in scope.groupings}
+    if tail or kind is PAIRS or (kind.measure == "amount" and subject.reference != references[subject.attribute]):
         return f"{what} of {subject.attribute} {subject.group} against {subject.reference}{tail}"
     within = f" within {subject.segment.by} {subject.segment.name}" if subject.segment else ""
     return f"{what} of {subject.attribute} {subject.group}{within}"

@@ -1,4 +1,4 @@
-"""Gaps between two groups of which neither is the reference. Each can be near the reference, and far from the other."""
+"""Gaps against a group that is not the reference. Two groups can be near the reference, and far from each other."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,9 +8,10 @@ import numpy as np
 from fairpanel.analysis.gaps import gaps_of
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.gaps import absolute_gaps
-from fairpanel.fairness.metrics import FAVOURABLE_RATE, Metric
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, Metric
 from fairpanel.fairness.rates import Rates
 from fairpanel.results.records import PairGap
+from fairpanel.settings.audit import Attribute
 
 MOST_PAIRS = 20
 """For one decider, attribute and metric."""
@@ -23,6 +24,20 @@ def list_pairs(scope: Scope) -> Iterator[PairGap]:
     for rates in (rates for rates in scope.rates if len(rates.grouping.names) > 2):
         for metric in metrics:
             yield from _open_pairs(scope, rates, metric)
+    yield from _open_ratios(scope)
+
+
+def _open_ratios(scope: Scope) -> Iterator[PairGap]:
+    """The impact ratio to the highest group, which a declared reference would otherwise leave unjudged."""
+    settings = scope.design.settings
+    undeclared = settings.model_copy(update={"groups": dict.fromkeys(settings.groups, Attribute())})
+    free = replace(scope, design=scope.design.model_copy(update={"settings": undeclared}))
+    for rates in (rates for rates in scope.rates if settings.groups[rates.grouping.attribute].reference is not None):
+        reference = rates.grouping.names[rates.grouping.reference]
+        for _, _, gap in gaps_of(free, rates, IMPACT_RATIO):
+            if gap["reference"] != reference and gap["verdict"] in ("breach", "inconclusive"):
+                p_breach = min((gap["p_breach"] or 0) * len(rates.grouping.others), 1.0)
+                yield {**gap, "p_breach": p_breach, "unlisted": 0}
 
 
 def _open_pairs(scope: Scope, rates: Rates, metric: Metric) -> Iterator[PairGap]:

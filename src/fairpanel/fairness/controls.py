@@ -24,7 +24,7 @@ _KNOTS = (1, 20, 40, 60, 80, 99)
 class Control:
     name: str
     values: NDArray[Any]
-    """A category's codes from 0, with missing as one of them, or a number's floats, with NaN where it is missing."""
+    """A category's codes, with 0 where it is missing, or a number's floats, with NaN where it is missing."""
 
     @classmethod
     def from_column(cls, name: str, column: pd.Series) -> Self:
@@ -35,6 +35,10 @@ class Control:
     @property
     def is_category(self) -> bool:
         return self.values.dtype.kind == "i"
+
+    @property
+    def is_missing(self) -> NDArray[np.bool_]:
+        return np.asarray(self.values == 0 if self.is_category else np.isnan(self.values))
 
     def part(self, rows: Integers) -> "Control":
         return replace(self, values=self.values[rows])

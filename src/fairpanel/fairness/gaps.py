@@ -13,6 +13,7 @@ from fairpanel.fairness.outcomes import Integers
 from fairpanel.fairness.rates import SMALL, Between, Rate, Rates
 
 Verdict = Literal["within", "breach", "inconclusive", "undefined"]
+LEFT_UNDECIDED = "The non-decisions could put it on either side of the limit. Fewer of them would settle it."
 FOUR_FIFTHS = 0.8
 LEAST_P = 1e-12
 _HALVINGS = 32

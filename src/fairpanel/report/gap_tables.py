@@ -188,9 +188,13 @@ def _harm_row(view: AuditView, one: Shortfall) -> list[str | Cell]:
 
 def pair_tables(view: AuditView) -> Iterator[Block]:
     note = (
-        f"Percentage points, with the {view.confidence} interval and the verdict. Pairs that are not listed are within "
-        "the limit, unless the source counts them as unlisted."
+        f"Percentage points or a ratio, with the {view.confidence} interval and the verdict. Pairs that are not listed "
+        "are within the limit, unless the source counts them as unlisted."
     )
     for attribute, pairs in grouped(view.checks.of(PAIRS), lambda pair: pair.subject.attribute).items():
         title = f"Open gaps between other pairs of groups, by {attribute}"
-        yield folded(anchored(pivot(title, pairs, cells.places(pairs), _gap, "pairs", note), "pairs", attribute))
+        yield folded(anchored(pivot(title, pairs, cells.places(pairs), _pair, "pairs", note), "pairs", attribute))
+
+
+def _pair(pair: Check[Gap]) -> Cell:
+    return cells.ratio(pair) if METRICS[pair.subject.metric].is_ratio else _gap(pair)

@@ -12,6 +12,7 @@ from fairpanel.report.view import ResultView
 from fairpanel.report.words import capital, caveat, joined, quoted
 from fairpanel.results.check import Check, Measure
 from fairpanel.results.opinions import Opinion, Ruling, Standing
+from fairpanel.settings.audit import LABEL
 
 STANDING_TONES: dict[Standing, Tone] = {"stopped": "alert", "not cleared": "caution", "cleared": "clear"}
 UNMEASURED = "It decided too few cases, in one group or in all, for its decisions to be compared."
@@ -45,6 +46,8 @@ def grounds(opinion: Opinion) -> str | None:
 
 def ground(ruling: Ruling) -> str:
     """What kind of thing a stop or a doubt is, as a clause."""
+    if ruling.word == "explained breach" and ruling.reasons == (LABEL,):
+        return "a raw gap is beyond the limit, though the labels explain it"
     return _DOUBTS.get(ruling.word) or topic_of(ruling.check).ground(ruling.check)
 
 
@@ -87,4 +90,10 @@ def not_checked(view: ResultView) -> Iterator[str]:
         yield from topic.unchecked(view)
     if view.adverse_only:
         yield "Gaps in favour of a group, and gaps between two groups that are not the reference."
+        for one in view.audit["attributes"]:
+            if view.design.settings.groups[one["attribute"]].reference is None:
+                yield (
+                    f"Any gap against {quoted(one['reference'])} ({one['attribute']}). It is the reference only "
+                    "because it is the largest group, so declare the reference that you mean."
+                )
     yield f"Any attribute but {listed(view.attributes)}."

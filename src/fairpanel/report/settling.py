@@ -2,19 +2,23 @@
 
 from collections.abc import Sequence
 
+from fairpanel.fairness.gaps import LEFT_UNDECIDED
 from fairpanel.phrases import counted, listed
 from fairpanel.report.rulings import UNMEASURED
 from fairpanel.report.view import ResultView
 from fairpanel.report.words import in_quotes, is_or_are, joined, to_settle
+from fairpanel.results.check import is_of
+from fairpanel.results.kinds import ADJUSTED
 from fairpanel.results.opinions import Opinion, Ruling
+from fairpanel.settings.audit import UNRECORDED
 
 _MORE_CASES = ("inconclusive", "unconfirmed breach", "unconfirmed excess")
 _REMEDIES = {
-    "undefined": "Some checks are undefined. Supply what their notes say is missing, or name other primary metrics.",
+    "undefined": "Some checks are undefined. Supply what their notes say is missing, or name primary metrics that "
+    "can be measured (--primary).",
     "disparity": "If credit factors account for the disparity, name them as controls. Otherwise mend the system.",
     "screen": "Look into the gap that a screen flags. If a credit factor accounts for it, name that as a control, "
     "with its reason. Otherwise mend the system.",
-    "threshold": "Some decisions go against the threshold. Have those reviewed, and audit the others by themselves.",
     "one answer": "Audit cases of which some get each answer.",
     "silent seat": "Mend the member that gave no answer.",
     "reversed": "Find out why its gap goes the other way than its worst member's, and mend whichever is wrong.",
@@ -30,20 +34,53 @@ def what_would_settle(view: ResultView, opinion: Opinion) -> list[str]:
         return [f"{UNMEASURED} Find out why, and audit it again."]
     doubts = [doubt for doubt in opinion.having("doubt") if not doubt.reasons]
     remedies = dict.fromkeys(_REMEDIES[doubt.word] for doubt in doubts if doubt.word in _REMEDIES)
-    return list(filter(None, [reasons_wanted(view, opinion), _more_cases(doubts), *remedies]))
+    return list(filter(None, [*asked_of_a_person(view, opinion), _more_cases(doubts), *remedies]))
 
 
-def reasons_wanted(view: ResultView, opinion: Opinion) -> str | None:
+def asked_of_a_person(view: ResultView, opinion: Opinion) -> list[str]:
+    """What no number of cases would settle."""
+    doubts = [doubt for doubt in opinion.having("doubt") if not doubt.reasons]
+    return list(filter(None, [_reasons_wanted(view, opinion), _overrides(doubts), _undecided(view, opinion, doubts)]))
+
+
+def _overrides(doubts: Sequence[Ruling]) -> str | None:
+    checks = (doubt.check for doubt in doubts if doubt.word == "threshold")
+    if not any(is_of(check, *ADJUSTED.values()) and check.record["departures"] for check in checks):
+        return None
+    return "Some decisions go against the threshold. Have those reviewed, and audit the others by themselves."
+
+
+def _undecided(view: ResultView, opinion: Opinion, doubts: Sequence[Ruling]) -> str | None:
+    """A breach that is left open is one that its excuse does not wholly cover."""
+    cases = view.deciders[opinion.system]["undecided"]
+    is_open = any(
+        doubt.word == "threshold"
+        or _awaits_decisions(doubt)
+        or (doubt.is_unsettled and doubt.check.verdict == "breach")
+        for doubt in doubts
+    )
+    if not (cases and is_open):
+        return None
+    return f"Record the final decision of the {counted(cases, 'case')} that got none, since they could hide a gap."
+
+
+def _awaits_decisions(doubt: Ruling) -> bool:
+    return LEFT_UNDECIDED in (doubt.check.note or "")
+
+
+def _reasons_wanted(view: ResultView, opinion: Opinion) -> str | None:
     if not (names := list(dict.fromkeys(name for doubt in opinion.having("doubt") for name in doubt.reasons))):
         return None
-    return (
+    uneven = in_quotes(name for name in view.design.settings.controls if UNRECORDED.format(name) in names)
+    return joined(
+        f"One group lacks {listed(uneven)} more often than another." if uneven else None,
         f"A person must record a reason for {listed(in_quotes(names))}, if there is a sound one: "
-        f"--justify '{names[0]}=TEXT', or audit.justify."
+        f"--justify '{names[0]}=TEXT', or audit.justify.",
     )
 
 
 def _more_cases(doubts: Sequence[Ruling]) -> str | None:
-    if not (open_ := [doubt.check for doubt in doubts if doubt.word in _MORE_CASES]):
+    if not (open_ := [doubt.check for doubt in doubts if doubt.word in _MORE_CASES and not _awaits_decisions(doubt)]):
         return None
     needed = to_settle([check.cases_needed for check in open_])
     return joined(f"More cases, since {counted(len(open_), 'check')} {is_or_are(open_)} open.", needed)

@@ -20,7 +20,7 @@ _CAVEATS = {
     "unconfirmed breach": "Among so many gaps, chance could explain it.",
     "unconfirmed excess": "It only just stands out, and not among all that the gate checks.",
     "explained breach": "It is explained, but only a person can say whether what explains it stands in for the group.",
-    "disparity": "It is not a primary metric, so it stops nothing, but it must be within its limit.",
+    "disparity": "It is not a primary check, so it stops nothing, but it must be within its limit.",
     "screen": "This is a screen, which stops nothing, but keeps a system from being cleared.",
 }
 _PEOPLE = {"female": "women", "women": "women", "woman": "women", "male": "men", "men": "men", "man": "men"}

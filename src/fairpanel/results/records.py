@@ -126,7 +126,7 @@ class Gap(OfDecider, OnMetric):
 
 
 class PairGap(Gap):
-    """Between two groups of which neither is the attribute's reference. `p_breach` allows for the number of pairs."""
+    """Against a group that is not the attribute's reference. `p_breach` allows for the number of pairs."""
 
     unlisted: int
     """How many more pairs are not within the limit, beyond the most that are listed."""
@@ -232,11 +232,16 @@ class Adjusted(TypedDict):
     """The control whose threshold gives the decisions of both groups, or the controls that give their amounts."""
     departures: Since3[int | None]
     """How many decisions go against that threshold."""
+    uneven: Since3[list[str]]
+    """The controls that are missing more often in one of the two groups."""
 
 
 class ControlledGap(Gap, Adjusted):
     standard_error: Figure
     cases: int
+    left_low: Since3[Figure]
+    left_high: Since3[Figure]
+    """The least and the most that the controls could leave of the difference, if the non-decisions were decided."""
 
 
 class OnAmount(TypedDict):

@@ -46,9 +46,16 @@ class Rules:
             for check in self.checks.of(kind, decider=self._original(system) if kind is SEATS else system)
         ]
         found = [ruling for check in own if (ruling := self._rule(check))]
-        excused = {ruling.check.subject.either_way for ruling in found if ruling.word == "justified"}
-        # Where a raw gap is excused, what matters is how far the cases with no group could move what is left of it.
-        return [one for one in found if one.word != "unrecorded" or one.check.subject.either_way not in excused]
+        excused = {ruling.check.subject.either_way: ruling for ruling in found if ruling.word == "justified"}
+        return [one for one in found if not self._is_moot(one, excused.get(one.check.subject.either_way))]
+
+    def _is_moot(self, ruling: Ruling, excused: Ruling | None) -> bool:
+        """Where a raw gap is excused, what matters is how far the cases with no group could move what is left of it."""
+        if not (excused and ruling.word == "unrecorded" and is_of(ruling.check, UNRECORDED_RATES, UNRECORDED_AMOUNTS)):
+            return False
+        gap, moved = excused.check, ruling.check.record
+        excuses = self._excuses(gap, self._duty(gap) or "required")
+        return any(one.survives(gap, moved) for one in excuses if not self._lacking(one))
 
     def _rule(self, check: Check[object]) -> Ruling | None:
         if not (duty := self._duty(check)):
@@ -79,7 +86,7 @@ class Rules:
 
     def _leaves_out_reference(self, check: Check[object]) -> bool:
         subject = check.subject
-        if check.kind not in (PAIRS, UNRECORDED_RATES):
+        if check.kind not in (PAIRS, UNRECORDED_RATES) and check.kind.measure != "amount":
             return False
         return not select(self.checks.audit["attributes"], attribute=subject.attribute, reference=subject.reference)
 
@@ -91,7 +98,7 @@ class Rules:
         if justified := self._justified(check, whole):
             return justified
         lacking = self._lacking(min(whole or excuses, key=lambda one: len(self._lacking(one)))) if excuses else ()
-        if verdict == "undefined" and excuses:
+        if any(excuse.is_threshold for excuse in excuses) and (verdict == "undefined" or not (whole or lacking)):
             return Ruling("doubt", "threshold", check, lacking if whole else ())
         if verdict != "breach" or (excuses and not lacking):
             return Ruling(
@@ -180,12 +187,13 @@ class Rules:
     def _further_pairs(self) -> int:
         """An attribute's other pairs count as one gap on each metric, since their p-values allow for their number."""
         broad = {one["attribute"] for one in self.checks.audit["attributes"] if one["groups"] > 2}
+        declared = {name for name, one in self.design.settings.groups.items() if one.reference is not None}
         gaps = (check.subject for check in self._limited if check.kind is GAPS and not self.adverse_only)
         return len(
             {
                 (one.decider, one.attribute, one.metric)
                 for one in gaps
-                if one.attribute in broad and not METRICS[one.metric].is_ratio
+                if one.attribute in (declared if METRICS[one.metric].is_ratio else broad)
             }
         )
 

@@ -116,7 +116,7 @@ class CriteriaSettings(FactorSettings):
     adverse_only: Given[bool, bool] = setting(False, "Let no gap against the reference group stop the gate.")
     justify: Given[Mapping[str, str], dict[Text, Text | None]] = setting(
         {},
-        "A person's reason why a control, the label or unrecorded:ATTRIBUTE may excuse a gap. It is filed and printed.",
+        "A person's reason why a control, the label or unrecorded:COLUMN may excuse a gap. It is filed and printed.",
         "NAME=TEXT",
         read=_read_reasons,
     )
@@ -205,7 +205,7 @@ class AuditSettings(CriteriaSettings):
 
     @model_validator(mode="after")
     def _reasons_excuse_something(self) -> Self:
-        names = list(dict.fromkeys([*self.controls, LABEL, *map(UNRECORDED.format, self.groups)]))
+        names = list(dict.fromkeys([*self.controls, LABEL, *map(UNRECORDED.format, [*self.groups, *self.controls])]))
         choices = f"Write NAME=TEXT, where NAME is one of: {', '.join(names)}."
         for name, reason in self.justify.items():
             if name not in names:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ from fairpanel.settings.audit import SWAP
 MOST_UNMATCHED = 0.2
 MOST_PREDICTED = 0.8
 """Beyond these, an adjusted gap can still be a breach, but it is never `within`, and explains no raw gap."""
+_CHANCE = 3
+"""In standard errors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +57,39 @@ class GroupPair:
             return standing.narrows
         return bool(self.scope.factors.controls) and (verdict == "within" or bool(adjusted.low <= 0 <= adjusted.high))
 
-    def threshold(self, decider: str) -> Threshold | None:
-        """The one that gives the decisions of both groups. Each must have cases on both of its sides."""
+    def threshold(self, decider: str, *, are_comparable: bool) -> Threshold | None:
+        """The one that gives the decisions of both groups. It may not be what parts the groups themselves."""
         if not (found := self.thresholds[decider]):
             return None
         both = [self.group, self.reference]
         sizes, above, departing = (self.grouping.count(among)[both] for among in (None, found.is_above, found.departs))
         is_followed = departing <= self.scope.design.settings.tolerance_for(SWAP) * sizes
-        return found if (is_followed & (above > 0) & (above < sizes)).all() else None
+        return found if is_followed.all() and (are_comparable or ((above > 0) & (above < sizes)).all()) else None
+
+    def left_by(self, threshold: Threshold) -> tuple[float, float]:
+        """The least and the most that the withheld decisions could make of the difference, if they went against it."""
+        weigh, both = partial(self.scope.weigh, self.grouping), [self.group, self.reference]
+        sizes = self.grouping.sizes(self.scope.weights)[both]
+        fall, rise = (
+            weigh(np.flatnonzero(threshold.is_withheld & side))[both] / sizes
+            for side in (threshold.is_above, ~threshold.is_above)
+        )
+        return float(-fall[0] - rise[1]), float(rise[0] + fall[1])
+
+    @cached_property
+    def uneven(self) -> list[str]:
+        """The controls that one group lacks more often, by more than chance and than the limit of a lean."""
+        if not (self.scope.method.obeys_laws and self.scope.factors.controls):
+            return []
+        contrast, limit = self.contrast, self.scope.design.settings.tolerance_for(SWAP)
+        sides, found = np.stack([contrast.member, 1 - contrast.member]) * contrast.weights, []
+        shares = divide(sides, sides.sum(axis=1, keepdims=True))
+        for control in contrast.controls:
+            if (is_missing := control.is_missing).any():
+                own, other = shares @ is_missing
+                chance = _CHANCE * math.sqrt(is_missing.var() * ((shares[0] - shares[1]) ** 2).sum())
+                found += [control.name] if abs(own - other) > max(limit, chance) else []
+        return found
 
     def why_undefined(self, fit: Fit, outcome: Outcome, no_cases: str, culprits: Sequence[str] = ()) -> str:
         """The end of a sentence. `no_cases` is that for a group with nothing to compare."""

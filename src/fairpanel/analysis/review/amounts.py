@@ -55,6 +55,7 @@ class FittedAmount:
                 "explains": self.pair.explains(stands, signed, gap["verdict"]),
                 "given_by": given_by,
                 "departures": 0 if given_by else None,
+                "uneven": self.pair.uneven,
                 "residual_deviation": math.nan if fit.fault else fit.residual * self.given[decider].deviation,
                 "fault": None if fit.fault == "no_cases" else fit.fault,
             }

@@ -94,7 +94,10 @@ class AdjustedRate:
         judged = judge(scope, limit, figures)
         narrows, caution = standing(fit, signed, float(raw.filled.value), limit)
         caution = sentences(caution, self._miscalibrated(decider))
-        threshold = None if self.metric is NON_DECISION_RATE or not math.isnan(value) else pair.threshold(decider)
+        threshold = None
+        if self.metric is not NON_DECISION_RATE and math.isnan(value):
+            threshold = pair.threshold(decider, are_comparable=not (caution or fit.projection.fault))
+        left = pair.left_by(threshold) if threshold else filled[1:]
         note = f"Undefined: {self._why_undefined(own)}." if math.isnan(value) else sentences(caution, judged.note)
         differences = [name for name in scope.primary if not METRICS[name].is_ratio]
         return {
@@ -126,6 +129,9 @@ class AdjustedRate:
             "explains": pair.explains(Adjustment(narrows, caution), signed, judged.verdict),
             "given_by": [threshold.control] if threshold else [],
             "departures": int(threshold.departs.sum()) if threshold else None,
+            "uneven": pair.uneven,
+            "left_low": float(left[0]),
+            "left_high": float(left[1]),
             "fault": None if fit.fault == "no_cases" else fit.fault,
         }
 

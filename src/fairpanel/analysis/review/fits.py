@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.metrics import PARITY
 from fairpanel.fairness.outcomes import Grouping
 from fairpanel.fairness.subsets import on_one_thread
+from fairpanel.results.fields import select
 from fairpanel.results.records import (
     Amount,
     AmountEmergence,
@@ -50,7 +51,7 @@ def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool =
     if not (scope.allowed_for or scope.factors.amounts):
         return found
     amounts = {name: _given(scope, own) for name, own in scope.factors.amounts.items()}
-    pair_of = _pairing(scope)
+    pair_of, has_every_pair = _pairing(scope), scope.method.obeys_laws and not isinstance(scope, Segment)
     with on_one_thread():
         for grouping in scope.groupings:
             sizes = grouping.count()
@@ -58,6 +59,8 @@ def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool =
                 _fit_pair(found, pair_of(grouping, group, grouping.reference), amounts, emergence=emergence)
             for two in _other_pairs(scope, grouping, raw) if scope.allowed_for else ():
                 found.controlled += _adjusted(pair_of(grouping, *two))
+            for two in _far_apart(grouping, found) if has_every_pair else ():
+                _fit_amounts(found, pair_of(grouping, *two), amounts, emergence=False)
     return found
 
 
@@ -125,6 +128,11 @@ def _fit_pair(found: Fitted, pair: GroupPair, amounts: dict[str, dict[str, Float
     for rate in fit_rates(pair, systems) if is_adjusted else ():
         found.controlled += rate.gaps()
         found.of_rates += rate.excesses()
+    _fit_amounts(found, pair, amounts, emergence=emergence)
+
+
+def _fit_amounts(found: Fitted, pair: GroupPair, amounts: dict[str, dict[str, Floats]], *, emergence: bool) -> None:
+    scope, is_adjusted = pair.scope, bool(pair.contrast.controls)
     raw, decisions = replace(pair, contrast=replace(pair.contrast, controls=())), scope.outcomes.decisions
     for name, values in amounts.items():
         given = {
@@ -134,6 +142,21 @@ def _fit_pair(found: Fitted, pair: GroupPair, amounts: dict[str, dict[str, Float
         found.amounts += (before := list(fits[0].gaps()))
         found.controlled_amounts += fits[1].adjusted(before) if is_adjusted else ()
         found.of_amounts += [test for fit in fits for test in fit.excesses()] if emergence else ()
+
+
+def _far_apart(grouping: Grouping, found: Fitted) -> list[tuple[int, int]]:
+    """Groups whose amounts are each within the limit of the reference's, and might not be within it of each other's."""
+    sizes, pairs = grouping.count(), set()
+    for gaps in (found.amounts, found.controlled_amounts):
+        near = select(gaps, attribute=grouping.attribute, verdict="within")
+        for one, other in permutations(near, 2):
+            room = (one["difference_high"] or 0) - (other["difference_low"] or 0)
+            is_same = (one["decider"], one["amount"]) == (other["decider"], other["amount"])
+            if is_same and room > min(gap["tolerance"] * (gap["deviation"] or 0) for gap in (one, other)):
+                places = sorted(grouping.names.index(gap["group"]) for gap in (one, other))
+                smaller, larger = sorted(places, key=lambda group: sizes[group])
+                pairs.add((smaller, larger))
+    return sorted(pairs)
 
 
 def _other_pairs(scope: Scope, grouping: Grouping, raw: Sequence[Gap | WidestGap]) -> list[tuple[int, int]]:

@@ -34,6 +34,8 @@ class Threshold(NamedTuple):
     """Whether each case lies on the favourable side."""
     departs: NDArray[np.bool_]
     """Whether its decision goes against that."""
+    is_withheld: NDArray[np.bool_]
+    """Whether it got no decision, though like cases did. In a band of referrals, none did."""
 
 
 def best_threshold(controls: Sequence[Control], numbers: Collection[str], decisions: Codes) -> Threshold | None:
@@ -44,9 +46,15 @@ def best_threshold(controls: Sequence[Control], numbers: Collection[str], decisi
     for control in (one for one in controls if rarer >= _FEWEST and (one.is_category or one.name in numbers)):
         values = control.values
         is_above = (np.bincount(values, votes) > 0)[values] if control.is_category else _above_the_cut(values, votes)
-        found.append(Threshold(control.name, is_above, np.where(is_above, is_refused, is_favoured)))
-    best = min(found, key=lambda one: (one.departs.sum(), one.control), default=None)
-    return best if best and best.departs.sum() <= 2 * _STRAYS * rarer else None
+        if (departs := np.where(is_above, is_refused, is_favoured)).sum() <= 2 * _STRAYS * rarer:
+            is_like = _is_among(control, is_favoured & is_above) | _is_among(control, is_refused & ~is_above)
+            found.append(Threshold(control.name, is_above, departs, is_like & (votes == 0)))
+    return min(found, key=lambda one: (one.departs.sum(), one.control), default=None)
+
+
+def _is_among(control: Control, cases: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whether each case lies within the span of these, or lacks the control as one of these does."""
+    return np.where(control.is_missing, control.is_missing[cases].any(), ~control.outside(control.values[cases]))
 
 
 def _above_the_cut(values: Floats, votes: Integers) -> NDArray[np.bool_]:

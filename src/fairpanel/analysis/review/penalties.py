@@ -15,6 +15,9 @@ from fairpanel.results.fields import select
 from fairpanel.results.records import ControlledAmount, ControlledGap, Penalty
 from fairpanel.settings.audit import AMOUNT, SWAP
 
+_LEAST_SPREAD = 0.01
+"""Of an amount's standard deviation. A rate card with a fixed markup leaves none."""
+
 
 def list_penalties(
     scope: Scope, rates: Sequence[ControlledGap], amounts: Sequence[ControlledAmount]
@@ -29,10 +32,11 @@ def list_penalties(
     for gap in select(rates, metric=FAVOURABLE_RATE.name):
         if gap["reference"] == references[gap["attribute"]]:
             yield from _screened(gap, "rate", gap["metric"], 1.0, Limit(settings.tolerance_for(SWAP)), harm=-1)
-    for amount in (amount for amount in amounts if settings.limit_in_own_unit(amount["amount"]) is None):
+    for amount in (one for one in amounts if not one["fault"] and settings.limit_in_own_unit(one["amount"]) is None):
         name, limit = amount["amount"], Limit(settings.tolerance_for(AMOUNT))
         harm = -1 if settings.amounts[name] == "higher" else 1
-        yield from _screened(amount, "amount", name, amount["residual_deviation"] or math.nan, limit, harm)
+        unit = max(amount["residual_deviation"] or 0, _LEAST_SPREAD * (amount["deviation"] or 0)) or math.nan
+        yield from _screened(amount, "amount", name, unit, limit, harm)
 
 
 def _screened(

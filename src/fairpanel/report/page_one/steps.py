@@ -9,7 +9,7 @@ from fairpanel.document.formats import percent, points
 from fairpanel.phrases import counted, listed
 from fairpanel.report.alternative_sentences import acceptances
 from fairpanel.report.page_one.harm import look_into, other_harms
-from fairpanel.report.settling import reasons_wanted, what_would_settle
+from fairpanel.report.settling import asked_of_a_person, what_would_settle
 from fairpanel.report.shortfalls import Shortfall
 from fairpanel.report.topic import Focus, Step, Urgency
 from fairpanel.report.topics import TOPICS
@@ -45,8 +45,8 @@ def _settle_first(view: AuditView, opinion: Opinion) -> Iterator[Answer]:
     if not opinion.is_measured:
         yield Answer("Find out why it gives no decisions, and audit it again.", links=[Link(Anchor("non_decisions"))])
     elif opinion.standing == "not cleared":
-        first = reasons_wanted(view, opinion) if opinion.is_current else what_would_settle(view, opinion)[0]
-        yield from [Answer(first, links=[Link(Anchor("gate"))])] if first else ()
+        asked = (asked_of_a_person if opinion.is_current else what_would_settle)(view, opinion)
+        yield from (Answer(first, links=[Link(Anchor("gate"))]) for first in asked[:1])
 
 
 def _confirmed_alternative(view: AuditView, system: str) -> Iterator[Answer]:

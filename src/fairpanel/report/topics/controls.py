@@ -65,7 +65,8 @@ def given_by_controls(check: Check[object]) -> str | None:
     if check.kind.measure == "amount":
         return f"The {check.subject.metric} of {groups} follows from {names} alone, so nothing is left to measure."
     but = f"all but {counted(departures, 'decision')}" if departures else "every decision"
-    return f"One threshold on {names} gives {but}, for {groups} alike, so nothing is left to measure."
+    so = "like cases cannot be compared" if departures else "nothing is left to measure"
+    return f"One threshold on {names} gives {but}, for {groups} alike, so {so}."
 
 
 def recorded_decisions(view: ResultView) -> Iterator[str]:
@@ -108,6 +109,7 @@ def _before_and_after(gap: ControlledGap) -> str:
 def _unchecked(view: ResultView) -> Iterator[str]:
     if controls := view.design.settings.controls:
         yield f"Whether {listed(controls)} may fairly be allowed for, and any other credit factor."
+        yield "A penalty on only some of the like cases, or one that a favour to others of the group cancels."
     yield from (f"What the control holds. {warning}" for warning in recorded_decisions(view))
 
 

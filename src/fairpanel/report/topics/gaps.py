@@ -73,14 +73,16 @@ def _sentence(view: ResultView, check: Check[object]) -> str:
 
 def _both_rates(view: ResultView, check: Check[object]) -> str:
     subject, metric = check.subject, METRICS[check.subject.metric]
-    first, second = check.sides if check.worse_off else (subject.group, subject.reference)
+    could_be_none = (check.signed.low or 0) < 0 < (check.signed.high or 0)
+    is_named = check.worse_off and not could_be_none and (check.worse_off == subject.group or not metric.is_ratio)
+    first, second = check.sides if is_named else (subject.group, subject.reference)
     parts = []
     for rate in metric.rates:
         values = (view.rate(subject.decider, subject.attribute, name, rate.name)["value"] for name in (first, second))
         own, other = (percent(1 - value if metric.of_misses and value is not None else value) for value in values)
         title = f"un{rate.title}" if metric.of_misses else rate.title
         parts.append(f'{title} is {own}, against {other} for "{second}"')
-    opening = f'"{first}" is worse off: its' if check.worse_off else f'For "{first}" the'
+    opening = f'"{first}" is worse off: its' if is_named else f'For "{first}" the'
     return f"{opening} {', and its '.join(parts)}."
 
 
@@ -107,10 +109,11 @@ def _verdicts(view: ResultView) -> Iterator[str]:
     else:
         yield f"{total}, {none_beyond(gaps) if open_ or undefined else 'every one is within the tolerance'}."
     if pairs := [pair for pair in with_verdict(view.gated(WIDEST, PAIRS), "breach") if pair in view.rulings]:
-        pair = max(pairs, key=lambda pair: pair.value or 0)
+        pair = max(pairs, key=lambda pair: (not METRICS[pair.subject.metric].is_ratio, _beyond_limit(pair)))
+        size = number(pair.value, 2) if METRICS[pair.subject.metric].is_ratio else f"up to {in_points(pair.value)}"
         yield joined(
             f"Between two groups that are far apart, a gap of {deciders_of(pairs)} is beyond the tolerance: "
-            f"up to {in_points(pair.value)}, in {between(pair)}.",
+            f"{size}, in {between(pair)}.",
             caveat(view, pair),
         )
     if open_:
@@ -205,7 +208,7 @@ def _extent(view: ResultView, gap: Check[object]) -> str:
     is_among_many = gap.worse_off and len(select(view.audit["groups"], attribute=gap.subject.attribute)) > 2
     whom = f"{both_sides(gap)[1]} " if is_among_many else ""
     if METRICS[gap.subject.metric].is_ratio:
-        return f"{whom}in {what}, by a ratio of {number(gap.value, 2)} (limit {gap.limit:g})"
+        return f"{whom}by a ratio of {number(gap.value, 2)} in {what} (limit {gap.limit:g})"
     return f"{whom}by {in_points(gap.value)} in {what} (limit {points(gap.limit).removesuffix('.0')})"
 
 

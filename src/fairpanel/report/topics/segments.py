@@ -102,6 +102,8 @@ def _conclusions(view: ResultView) -> Iterator[Conclusion]:
 def _unchecked(view: ResultView) -> Iterator[str]:
     if view.audit["segments"] and view.audit["emergence"]:
         yield "Emergent bias within a single segment."
+    if view.audit["segments"] and any(attribute["groups"] > 2 for attribute in view.audit["attributes"]):
+        yield "Within a segment, differences between two groups that are not the reference."
 
 
 def _section(view: AuditView) -> Section | None:

@@ -39,10 +39,12 @@ def _means(check: Check[Unrecorded]) -> tuple[str, str, str]:
 def _sentence(view: ResultView, check: Check[Unrecorded]) -> str:
     what, own, rest = _means(check)
     adjusted = "adjusted " if check.subject.adjusted else ""
+    is_ratio = check.kind.measure == "rate" and METRICS[check.subject.metric].is_ratio
+    value, limit = (number(size, 2) if is_ratio else _size(check, size) for size in (check.value, check.limit))
     return (
         f"With no {check.subject.attribute} recorded, {counted(check.record['cases'], 'case')} had a {what} of {own}, "
-        f"against {rest} for the rest. They could put the {adjusted}{between(check)} at {_size(check, check.value)}, "
-        f"and the limit is {_size(check, check.limit)}."
+        f"against {rest} for the rest. They could put the {adjusted}{'' if is_ratio else 'gap in '}{between(check)} "
+        f"at {value}, and the limit is {limit}."
     )
 
 
