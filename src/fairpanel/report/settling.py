@@ -54,10 +54,8 @@ def _undecided(view: ResultView, opinion: Opinion, doubts: Sequence[Ruling]) -> 
     """A breach that is left open is one that its excuse does not wholly cover."""
     cases = view.deciders[opinion.system]["undecided"]
     is_open = any(
-        doubt.word == "threshold"
-        or _awaits_decisions(doubt)
-        or (doubt.is_unsettled and doubt.check.verdict == "breach")
-        for doubt in doubts
+        one.word == "threshold" or _awaits_decisions(one) or (one.is_unsettled and one.check.verdict == "breach")
+        for one in doubts
     )
     if not (cases and is_open):
         return None

@@ -40,8 +40,8 @@ def _unchecked(view: ResultView) -> Iterator[str]:
     gaps = [gap for gap in own if gap.subject.metric == FAVOURABLE_RATE.name and gap not in view.rulings and gap.high]
     if widest := max(gaps, key=lambda gap: gap.high or 0, default=None):
         yield (
-            f"A gap of up to {in_points(widest.high)} in {between(widest)}. The screen on crossed attributes showed "
-            "none, and could have missed one so large."
+            f"A gap of up to {in_points(widest.high)} in {between(widest)}. The screen on crossed attributes did not "
+            "flag that gap, and could have missed one so large."
         )
     tried = {
         frozenset(columns_of(name)) for name in (*view.attributes, *(gap["attribute"] for gap in view.audit["crossed"]))

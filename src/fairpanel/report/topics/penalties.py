@@ -51,8 +51,8 @@ def _unchecked(view: ResultView) -> Iterator[str]:
     for own in grouped(passed, lambda check: check.subject.metric).values():
         widest = max(own, key=lambda check: check.record["largest"] or 0)
         yield (
-            f"A penalty between like cases of up to {_largest(widest.record)} in {between(widest)}. The screen showed "
-            "none, and could have missed one so large."
+            f"A penalty between like cases of up to {_largest(widest.record)} in {between(widest)}. The screen did not "
+            "flag that gap, and could have missed one so large."
         )
 
 
