@@ -34,9 +34,15 @@ def test_law_5_amounts_are_judged_between_two_groups_that_are_each_near_the_refe
     assert (book.standing, spread.adding(adverse_only=True).standing) == ("cleared", "cleared")
 
 
+def test_law_5_a_reference_whose_amounts_are_widely_spread_hides_no_gap_between_two_others():
+    book = generate(0, ["third", "amounts"], 30_000, cut=0.6)
+    limit, is_north = book.frame["limit"], book.frame["region"] == "north"
+    assert book.adding({"limit": limit.mask(is_north, 4700 + 4 * (limit - 5000))}).standing == "stopped"
+
+
 def test_law_5_a_declared_reference_hides_no_impact_ratio():
     book = in_counts({("north",): (540, 6000), ("south",): (180, 6000)}, reference={"region": "south"})
-    assert said(book) == ("stopped", {("pairs", "breach")})
+    assert said(book) == ("not cleared", {("pairs", "disparity")})
     assert "0.33, in impact ratio" in " ".join(book.audit().conclusions)
     assert book.adding(adverse_only=True).standing == "cleared"
 

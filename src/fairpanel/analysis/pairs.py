@@ -28,7 +28,7 @@ def list_pairs(scope: Scope) -> Iterator[PairGap]:
 
 
 def _open_ratios(scope: Scope) -> Iterator[PairGap]:
-    """The impact ratio to the highest group, which a declared reference would otherwise leave unjudged."""
+    """The impact ratio to the highest group, beside that to a declared reference. Only the latter can be primary."""
     settings = scope.design.settings
     undeclared = settings.model_copy(update={"groups": dict.fromkeys(settings.groups, Attribute())})
     free = replace(scope, design=scope.design.model_copy(update={"settings": undeclared}))
@@ -37,7 +37,7 @@ def _open_ratios(scope: Scope) -> Iterator[PairGap]:
         for _, _, gap in gaps_of(free, rates, IMPACT_RATIO):
             if gap["reference"] != reference and gap["verdict"] in ("breach", "inconclusive"):
                 p_breach = min((gap["p_breach"] or 0) * len(rates.grouping.others), 1.0)
-                yield {**gap, "p_breach": p_breach, "unlisted": 0}
+                yield {**gap, "primary": False, "p_breach": p_breach, "unlisted": 0}
 
 
 def _open_pairs(scope: Scope, rates: Rates, metric: Metric) -> Iterator[PairGap]:

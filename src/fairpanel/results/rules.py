@@ -187,13 +187,12 @@ class Rules:
     def _further_pairs(self) -> int:
         """An attribute's other pairs count as one gap on each metric, since their p-values allow for their number."""
         broad = {one["attribute"] for one in self.checks.audit["attributes"] if one["groups"] > 2}
-        declared = {name for name, one in self.design.settings.groups.items() if one.reference is not None}
         gaps = (check.subject for check in self._limited if check.kind is GAPS and not self.adverse_only)
         return len(
             {
                 (one.decider, one.attribute, one.metric)
                 for one in gaps
-                if one.attribute in (declared if METRICS[one.metric].is_ratio else broad)
+                if one.attribute in broad and not METRICS[one.metric].is_ratio
             }
         )
 

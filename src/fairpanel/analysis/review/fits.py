@@ -6,6 +6,7 @@ from itertools import permutations, product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.gaps import gaps_of
@@ -59,7 +60,7 @@ def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool =
                 _fit_pair(found, pair_of(grouping, group, grouping.reference), amounts, emergence=emergence)
             for two in _other_pairs(scope, grouping, raw) if scope.allowed_for else ():
                 found.controlled += _adjusted(pair_of(grouping, *two))
-            for two in _far_apart(grouping, found) if has_every_pair else ():
+            for two in _far_apart(grouping, found, amounts) if has_every_pair else ():
                 _fit_amounts(found, pair_of(grouping, *two), amounts, emergence=False)
     return found
 
@@ -144,18 +145,20 @@ def _fit_amounts(found: Fitted, pair: GroupPair, amounts: dict[str, dict[str, Fl
         found.of_amounts += [test for fit in fits for test in fit.excesses()] if emergence else ()
 
 
-def _far_apart(grouping: Grouping, found: Fitted) -> list[tuple[int, int]]:
+def _far_apart(grouping: Grouping, found: Fitted, amounts: dict[str, dict[str, Floats]]) -> list[tuple[int, int]]:
     """Groups whose amounts are each within the limit of the reference's, and might not be within it of each other's."""
     sizes, pairs = grouping.count(), set()
-    for gaps in (found.amounts, found.controlled_amounts):
-        near = select(gaps, attribute=grouping.attribute, verdict="within")
-        for one, other in permutations(near, 2):
-            room = (one["difference_high"] or 0) - (other["difference_low"] or 0)
-            is_same = (one["decider"], one["amount"]) == (other["decider"], other["amount"])
-            if is_same and room > min(gap["tolerance"] * (gap["deviation"] or 0) for gap in (one, other)):
+    each = [(name, decider, values) for name, own in amounts.items() for decider, values in own.items()]
+    for name, decider, values in each if len(grouping.names) > 2 else ():
+        spreads = pd.Series(values).groupby(grouping.codes).std()
+        for gaps in (found.amounts, found.controlled_amounts):
+            near = select(gaps, attribute=grouping.attribute, amount=name, decider=decider, verdict="within")
+            for one, other in permutations(near, 2):
                 places = sorted(grouping.names.index(gap["group"]) for gap in (one, other))
-                smaller, larger = sorted(places, key=lambda group: sizes[group])
-                pairs.add((smaller, larger))
+                spread = min(one["deviation"] or 0, spreads.reindex(places).fillna(0).min())
+                if (one["difference_high"] or 0) - (other["difference_low"] or 0) > one["tolerance"] * spread:
+                    smaller, larger = sorted(places, key=lambda group: sizes[group])
+                    pairs.add((smaller, larger))
     return sorted(pairs)
 
 
