@@ -18,6 +18,7 @@ from fairpanel.report.view import AuditView, ResultView
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import load_evidence
 from fairpanel.results.opinions import Ruling
+from fairpanel.settings.audit import by_metric
 from fairpanel.settings.params import Params
 from fairpanel.workspace.attempts import other_attempts, record_attempt
 from tests.packs.making import Files, quick_pack, run_workspace
@@ -94,8 +95,8 @@ def test_the_gate_holds_a_breach_to_the_error_rate_of_the_look(evidence):
     assert (word(0.02), word(0.002)) == ("unconfirmed breach", "breach")  # With one look the limit would be 0.025.
 
 
-LENIENT = {"tolerance": 0.9, "margin": 0.9, "justify": {"label": "Defaults, as the ledger records them"}}
-"""No general tolerance widens the impact ratio's limit, so that needs a reason."""
+LENIENT = {"tolerance": by_metric(0.9) | {"impact_ratio": 0.01}, "margin": 0.9}
+"""No general tolerance widens the impact ratio's limit."""
 
 
 @pytest.mark.parametrize(("audit", "ending", "is_early"), [(LENIENT, "settled", True), ({}, "cap", False)])

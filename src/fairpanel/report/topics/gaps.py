@@ -108,7 +108,7 @@ def _verdicts(view: ResultView) -> Iterator[str]:
         yield from first_few(breaches, partial(_breach, view), "gap", "beyond the tolerance")
     else:
         yield f"{total}, {none_beyond(gaps) if open_ or undefined else 'every one is within the tolerance'}."
-    if pairs := [pair for pair in with_verdict(view.gated(WIDEST, PAIRS), "breach") if pair in view.rulings]:
+    if pairs := [pair for pair in with_verdict(view.checks.of(WIDEST, PAIRS), "breach") if pair in view.rulings]:
         pair = max(pairs, key=lambda pair: (not METRICS[pair.subject.metric].is_ratio, _beyond_limit(pair)))
         size = number(pair.value, 2) if METRICS[pair.subject.metric].is_ratio else f"up to {in_points(pair.value)}"
         yield joined(
