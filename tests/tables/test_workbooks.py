@@ -63,6 +63,11 @@ def test_a_total_that_was_never_calculated_is_no_case(saved):
     assert table.numbers("score").tolist() == [640, 700]
 
 
+def test_formulas_filled_down_past_the_last_case_add_no_cases(saved):
+    path = saved([*ROWS, *([None, None, f'=IF(B{row}="","",1)'] for row in range(4, 30))])
+    assert read_table(path, ["id", "score"]).numbers("score").tolist() == [640, 700]
+
+
 def strict(xml):
     return xml.replace(b"schemas.openxmlformats.org/spreadsheetml/2006", b"purl.oclc.org/ooxml/spreadsheetml")
 

@@ -50,17 +50,9 @@ def read_xlsx(file: IO[bytes], source: str, columns: Collection[str] | None, she
                 found = survey(each._worksheet_path)
                 rows = partial(_xlsx_rows, each, found.uncalculated)
                 sheets.append(_Sheet(each.title, each.sheet_state == "visible", rows, found.merged))
-            table = _read_sheet(sheets, source, columns, sheet)
+            return _read_sheet(sheets, source, columns, sheet)
     except (zipfile.BadZipFile, LookupError, ValueError, TypeError, SyntaxError, ExpatError, OSError, RuntimeError):
         raise InputError(f"{source}: this is no xlsx workbook, or it is damaged. Save it as xlsx or CSV.") from None
-    for name, cells in table.cells.items():
-        if len(places := np.flatnonzero(cells == _UNCALCULATED)):
-            raise table.error(
-                name,
-                f"its formulas were never calculated, so they have no values (first on {table.where(places[0])}). "
-                "Open the file in Excel and save it. In LibreOffice, first press Ctrl+Shift+F9.",
-            )
-    return table
 
 
 def _surveys(archive: zipfile.ZipFile, source: str) -> Callable[[str], SheetSurvey]:
@@ -114,7 +106,28 @@ def _read_sheet(sheets: list[_Sheet], source: str, columns: Collection[str] | No
     chosen = _choose(sheets, source, columns, name)
     if len(sheets) > 1:
         source = f'{source}, sheet "{chosen.title}"'
-    return read_grid(_as_shown(chosen.rows(), chosen.merged), source, columns, sheet=True)
+    formulas_alone: list[int] = []
+
+    def rows() -> Iterator[Row]:
+        for number, cells in _as_shown(chosen.rows(), chosen.merged):
+            if _UNCALCULATED in cells and set(cells) <= {_UNCALCULATED, ""}:
+                formulas_alone.append(number)
+            yield number, cells
+
+    table = read_grid(rows(), source, columns, sheet=True)
+    _check_calculated(table)
+    # A formula that was filled down past the last case makes no more cases.
+    return table.take(~np.isin(table.lines, formulas_alone)) if formulas_alone else table
+
+
+def _check_calculated(table: SourceTable) -> None:
+    for name, cells in table.cells.items():
+        if len(places := np.flatnonzero(cells == _UNCALCULATED)):
+            raise table.error(
+                name,
+                f"its formulas were never calculated, so they have no values (first on {table.where(places[0])}). "
+                "Open the file in Excel and save it. In LibreOffice, first press Ctrl+Shift+F9.",
+            )
 
 
 def _choose(sheets: list[_Sheet], source: str, columns: Collection[str] | None, name: str | None) -> _Sheet:
