@@ -5,6 +5,8 @@ import json
 import pytest
 
 from fairpanel.errors import InputError
+from fairpanel.traces.messages import read_call
+from fairpanel.traces.records import Span
 from tests.traces import recording as made
 from tests.traces.commands import convert, traces
 from tests.traces.recording import Turn, batch, otlp, otlp_spans, pairs, save
@@ -212,3 +214,10 @@ def test_a_call_that_holds_steps_has_the_last_word(outer, steps, expected):
         times = {"start_time": made.iso(made.START + 2 * number), "end_time": made.iso(made.START + 2 * number + 1)}
         observations.append(whole | times | {"id": number, "parent_observation_id": whole["id"], "output": output})
     assert outcome(observations) == expected
+
+
+@pytest.mark.parametrize(("status", "reason"), [("completed", None), ("incomplete", "failed")])
+def test_an_item_of_a_response_is_no_reply_unless_it_was_completed(status, reason):
+    content = [{"type": "output_text", "text": "DECISION: GRANT"}]
+    item = {"type": "message", "role": "assistant", "status": status, "content": content}
+    assert read_call(Span("", "", attributes={"output.value": json.dumps([item])})).no_reply == reason

@@ -221,6 +221,8 @@ def _finishes(fields: dict[str, Any]) -> list[str]:
         found += [place.get(key) for key in _FINISHES]
         if place.get("object") == "response":
             found += [place.get("status"), _fields(place.get("incomplete_details")).get("reason")]
+        if place.get("type") == "message" and place.get("status") == "incomplete":
+            found.append("incomplete")  # Some recorders keep a response's items, and not its reason for ending.
         if place.get("refusal") or place.get("type") == "refusal":
             found.append("refusal")
         is_blocked = place.get("block_reason") not in (
