@@ -128,6 +128,12 @@ def test_agents_are_shown_percentages_and_money_as_written_whatever_else_reads_t
     assert found.iloc[:, 0].str.endswith("under 8").tolist() == (book["apr"] < 8).tolist()
 
 
+@pytest.mark.parametrize("groups", [["sex"], {"surplus": {"bands": [0]}}])
+def test_a_dash_among_accounts_is_shown_as_unknown_with_or_without_bands(book, groups):
+    written = book.assign(surplus=["-", *(f"({amount})" if amount % 2 else amount for amount in range(100, 499))])
+    assert shown(prepared(written, {"groups": groups})[0]).endswith("surplus: unknown")
+
+
 def test_codes_stop_a_workspace_until_they_are_declared(book):
     book.loc[:4, "score"] = 9999
     as_control, as_bands = {"groups": ["sex"], "controls": ["score"]}, {"groups": {"score": {"bands": [650]}}}

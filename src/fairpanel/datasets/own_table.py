@@ -43,9 +43,8 @@ def load_own_table(
         # An intersection's bands are for whichever of its columns holds many numbers.
         is_banded = bool(name in attributes and attributes[name].bands)
         edges = audited[name] if is_banded or (not named and _takes_bands(table, name)) else ()
-        columns[name] = read_attribute(table, name, edges, named)
-        if edges and name in features and table.text(name).str.contains(PERCENT, regex=False).any():
-            columns[name] = table.values(name)  # Without its sign, a percentage would tell an agent something else.
+        read = _banded_feature if edges and name in features else read_attribute
+        columns[name] = read(table, name, edges, named)
     ids = table.ids(settings.id) if settings.id else pd.Series(np.flatnonzero(population.kept) + 1).astype("str")
     labels, positive, negative = _labels(table, settings)
     info = DatasetInfo(
@@ -60,6 +59,18 @@ def load_own_table(
         warnings=tuple(table.notes),
     )
     return Source(pd.DataFrame({"case_id": ids, "label": labels, **columns}), info), whole, population
+
+
+def _banded_feature(
+    table: SourceTable, name: str, edges: Sequence[float], named: Mapping[str, str] | None
+) -> pd.Series:
+    """Agents are shown this column, so a change here makes stored calls be paid for again."""
+    text = table.text(name)
+    if (text == "-").any():
+        table.note(name, '"-" was read as empty, since the rest are numbers.')
+    numbers = read_attribute(table.without(name, ["-"]), name, edges, named)
+    # Without its sign, a percentage would tell an agent something else.
+    return table.values(name) if text.str.contains(PERCENT, regex=False).any() else numbers
 
 
 def _takes_bands(table: SourceTable, name: str) -> bool:
