@@ -91,6 +91,12 @@ def test_a_control_that_numbers_places_is_a_category(book):
     assert coded["difference"] == pytest.approx(named["difference"])
 
 
+def test_a_control_that_is_a_category_only_by_its_name_says_so(book):
+    book.assign(tax_code=book["score"], band_code=book["score"] // 20).to_csv("log.csv", index=False)
+    assert "rename the column" in " ".join(refusal(f"{BY_SEX} --control tax_code").split())
+    assert "rename the column" in json.dumps(audited(f"{BY_SEX} --control band_code"))
+
+
 def test_a_repeated_id_and_a_cluster_of_unknowns_stop(book):
     book.assign(id=book["loan_id"] // 2, home=["NA", "NA", *range(398)]).to_csv("log.csv", index=False)
     assert "200 rows repeat an id" in refusal(BY_SEX)

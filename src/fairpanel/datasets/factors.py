@@ -129,14 +129,15 @@ def _control(table: SourceTable, name: str, names: Mapping[str, str] | None) -> 
         raise table.error(name, "it is empty in every case, so it cannot be allowed for. Remove this control.")
     word = next((cell for cell in others if not is_quantity(cell)), None)
     count = text.nunique()
-    has_codes = count > FEW_NUMBERS and _NAME_OF_CODES.fullmatch(" ".join(words_of(table.find(name))))
-    if word is None and not names and not has_codes:
+    if word is None and not names:
+        if count > FEW_NUMBERS and _NAME_OF_CODES.fullmatch(" ".join(words_of(table.find(name)))):
+            return _coded_control(table, name)
         numbers = read_numbers(table, name)
         if numbers.nunique() > FEW_NUMBERS:  # Or each is a category, and a code does no harm.
             check_codes(table, name, numbers)
         return numbers
     has_numbers = word is not None and sum(map(is_quantity, others)) + count - len(others) > FEW_NUMBERS
-    if count > (most := min(MAX_TERMS, len(table.text(name)) // CASES_A_TERM + 1) if has_numbers else MAX_TERMS):
+    if count > (most := _most_values(table) if has_numbers else MAX_TERMS):
         cause = f"{table.holding(name, word)}, so it" if word else "it"
         fix = f"If the rest are numbers, add {table.declared.written('missing', name, [word])}. " if word else ""
         raise table.error(
@@ -147,6 +148,24 @@ def _control(table: SourceTable, name: str, names: Mapping[str, str] | None) -> 
     if word and has_numbers:
         table.note(name, f"it holds text such as {quoted([word])} beside its numbers, so each value is a category.")
     return table.categories(name, names)
+
+
+def _coded_control(table: SourceTable, name: str) -> pd.Series:
+    """Numbers that are a category only by their column's name, which may mislead."""
+    cause = "its name says that its numbers are codes, so it is a category"
+    fix = "If they measure something, rename the column."
+    if (count := table.text(name).nunique()) > (most := _most_values(table)):
+        raise table.error(
+            name,
+            f"{cause}, with {count:,} values. That is too many to allow for, and the limit is {most}. "
+            f"{fix} Otherwise merge its values.",
+        )
+    table.note(name, f"{cause}. {fix}")
+    return table.categories(name)
+
+
+def _most_values(table: SourceTable) -> int:
+    return min(MAX_TERMS, len(table) // CASES_A_TERM + 1)
 
 
 def _segments(table: SourceTable, name: str, period: str | None, names: Mapping[str, str] | None) -> pd.Series:
