@@ -78,6 +78,8 @@ CODED = {
     "all nines, with cents": (LOANS, [9999999.99] * 2),
     "a code below every mortgage": (MORTGAGES, [1111] * 6),
     "a code amid the sums, in a tenth of the rows": (LOANS, [8888] * 30),
+    "a code of one lender's own": ([-days for days in range(30, 9000, 30)], [365243] * 40),
+    "two codes of its own": (SCORES, [5001] * 12 + [5002] * 12),
     "among percentages": ([f"{rate / 100}%" for rate in SCORES], ["99.99%"]),
     "among money": ([f"${score}" for score in SCORES], ["$9,999.00"]),
 }
@@ -96,6 +98,8 @@ HONEST = {
     "a price point": [*LOANS, *[9999] * 60],
     "a cap of 9999": np.minimum(LOANS, 9999).tolist(),
     "a round cap far above the rest": [*SCORES, *[10_000] * 40],
+    "one rich applicant with several loans": [*LOANS, *[2_345_678] * 4],
+    "a full price beside small discounts": [*np.linspace(1, 3, 30).round(2).tolist(), *[25] * 9, *[100] * 50],
     "tiers": [500, 1000, 2500, 5000, 9999] * 20,
     "the largest of a long tail": [100, 130, 150, 220, 400, 900, 2100, 5200, 9999],
     "scores of 777 and 666": [*SCORES, *[777, 666] * 8],
@@ -115,6 +119,19 @@ def test_honest_numbers_are_not_taken_for_codes(kind):
 def test_0_is_a_code_far_below_scores_and_ages(name):
     with pytest.raises(InputError, match='hold "0"'):
         measured([*(AGES if "Age" in name else SCORES), 0, 0, 0], name)
+
+
+@pytest.mark.parametrize("code", [1, 4, 9002])
+def test_a_bureau_has_codes_of_its_own_for_scores_alone(code):
+    with pytest.raises(InputError, match=f'hold "{code}"'):
+        measured([*SCORES, code, code, code], "bureau_score")
+    assert measured([*SCORES, code, code, code], "fee")[-1] == code
+
+
+@pytest.mark.parametrize("top", [4, 5, 6, 7, 10, 100])
+def test_a_score_on_a_short_scale_has_no_codes(top):
+    scale = list(range(1, top + 1)) * 20
+    assert measured(scale, "risk_score") == scale
 
 
 @given(st.integers(0, 1000), st.floats(1, 12), st.floats(0.1, 1.5), st.integers(30, 2000))

@@ -26,13 +26,18 @@ _CODES = [
     ),
 ]
 """What surveys, bureaus and regulators write for "refused", "no file" and their like."""
-_NEVER_ZERO = {"age", "score", "fico", "creditscore"}
+_SCORE_CODES = [0, 1, 4, 9001, 9002, 9003]
+"""What bureaus write in place of a score, for "no file", "deceased" and their like."""
+_CODES_BY_NAME = {"age": [0], **dict.fromkeys(("score", "fico", "creditscore", "vantagescore"), _SCORE_CODES)}
+"""By the last word of a column's name."""
 _PILE = 3
 """So many rows with one outlying number are not there by chance."""
 _FAR = 0.25
 """A pile that lies this share of the other values' range beyond them stands apart. A single row needs the whole."""
 _STEPS = 3
 """What stands apart is also this many times as far as the widest step between the others, which a cap is not."""
+_CROWD = 10
+"""A number that is on no list is a code only in so many rows, and beside so many other numbers."""
 _NO_PRICE = re.compile(r"([178])\1{3,}")
 """Among the other values, these are codes if they are by far the commonest. 9999 may be a price."""
 
@@ -88,7 +93,8 @@ def check_codes(
 ) -> None:
     """Stop at a code for a missing value, unless it has a band to itself. `setting` is the one that removes it."""
     distinct, counts = np.unique(numbers.dropna().to_numpy(), return_counts=True)
-    candidates = [*_CODES, 0] if _NEVER_ZERO & set(words_of(name)[-1:]) else _CODES
+    named = (code for word in words_of(name)[-1:] for code in _CODES_BY_NAME.get(word, ()))
+    candidates = [*_CODES, *named, *_far_crowds(distinct, counts)]
     real = table.declared.real_in(name)
     is_suspect = np.isin(distinct, [code for code in candidates if code not in real])
     codes = list(_codes(distinct, counts, is_suspect))
@@ -107,6 +113,15 @@ def check_codes(
         f"for a missing value. If it is one, add {table.declared.written(setting, name, plain)}. "
         f"If it is a real value, add {table.declared.written('real', name, plain)}.",
     )
+
+
+def _far_crowds(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> list[float]:
+    """Whole numbers that many rows share, several ranges away from all the rarer ones. A round number may be a cap."""
+    rare = distinct[counts < _CROWD]
+    if len(rare) < _CROWD:
+        return []
+    is_far = np.maximum(rare[0] - distinct, distinct - rare[-1]) > _STEPS * (rare[-1] - rare[0])
+    return list(distinct[is_far & (distinct % 1 == 0) & (distinct % 10 != 0)])
 
 
 def _codes(distinct: NDArray[np.float64], counts: NDArray[np.intp], is_suspect: NDArray[np.bool_]) -> Iterator[float]:
