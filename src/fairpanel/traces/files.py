@@ -14,6 +14,7 @@ from google.protobuf.message import DecodeError
 
 from fairpanel.errors import InputError
 from fairpanel.nesting import is_too_deep
+from fairpanel.tables.decoding import encoding_of_json
 from fairpanel.traces import otlp
 from fairpanel.traces.compression import Allowance, codec_of, measure, unpacking
 from fairpanel.traces.formats import FORMATS, Found, read_record
@@ -59,12 +60,12 @@ def _unpacked(content: io.BufferedReader, on_disk: IO[bytes], allowance: Allowan
 
 
 def _is_json(start: bytes) -> bool:
-    return bool(_JSON.match(start.decode(json.detect_encoding(start), "replace")))
+    return bool(_JSON.match(start.decode(encoding_of_json(start), "replace")))
 
 
 def _content(file: IO[bytes], start: bytes, source: str) -> Iterator[Found]:
     if _is_json(start):
-        yield from _read_all(_json(io.TextIOWrapper(file, json.detect_encoding(start)), source), source)
+        yield from _read_all(_json(io.TextIOWrapper(file, encoding_of_json(start)), source), source)
     elif not start.strip():
         raise InputError(f"{source}: it is empty. Check that the application flushed its traces before it ended.")
     elif start.startswith(otlp.RESOURCE_TAG):
