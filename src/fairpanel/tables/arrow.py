@@ -1,8 +1,9 @@
 """Parquet files, folders of Parquet parts, and Feather files."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import IO
 
@@ -18,11 +19,13 @@ from fairpanel.tables.columns import from_arrow, wanted_places
 from fairpanel.tables.limits import check_shape, check_size
 from fairpanel.tables.spelling import quoted, tidy
 from fairpanel.tables.table import SourceTable
+from fairpanel.tables.unpacked_size import parquet_sizes, repeated_text
 
 
 def read_parquet(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
     with _refusing(source, "this Parquet file is damaged"):
         parquet = pq.ParquetFile(file)
+        _check_unpacked([file], parquet.schema_arrow, parquet.metadata.num_rows, source, columns)
         return _read(parquet.read, parquet.schema_arrow, parquet.metadata.num_rows, source, columns)
 
 
@@ -57,12 +60,24 @@ def read_parquet_folder(folder: Path, source: str, columns: Collection[str] | No
         dataset = ds.dataset(list(map(str, parts)), partitioning=partitioning, partition_base_dir=str(folder))
         schemas = [fragment.physical_schema for fragment in dataset.get_fragments()]
         schema = pa.unify_schemas([*schemas, keys], promote_options="permissive")
-        table = _read(dataset.replace_schema(schema).to_table, schema, dataset.count_rows(), source, columns)
+        rows = dataset.count_rows()
+        _check_unpacked(parts, schema, rows, source, columns)
+        table = _read(dataset.replace_schema(schema).to_table, schema, rows, source, columns)
     for part, own in zip(parts, schemas, strict=True):
         held = {*map(tidy, keys.names), *(tidy(".".join(path)) for path in _paths(own))}
         if lacking := [name for name in table.cells if name not in held]:
             raise InputError(f"{source}: the part {part.name} lacks {quoted(lacking)}. Keep one table in the folder.")
     return table
+
+
+def _check_unpacked(
+    files: Sequence[IO[bytes] | Path], schema: pa.Schema, rows: int, source: str, columns: Collection[str] | None
+) -> None:
+    paths = list(_paths(schema))
+    check_shape(source, rows=rows, columns=len(paths))
+    loaded = {paths[place][0] for place in wanted_places([tidy(".".join(path)) for path in paths], columns)}
+    for size in accumulate(size for file in files for size in parquet_sizes(file, loaded)):
+        check_size(source, size)
 
 
 def _read(
@@ -76,6 +91,7 @@ def _read(
     for place in wanted_places(header, columns):
         outer, *inner = paths[place]
         column = load(columns=[outer]).column(0)
+        check_size(source, sum(map(repeated_text, column.chunks)))
         cells[header[place]] = from_arrow(pc.struct_field(column, inner) if inner else column)
     return SourceTable(source, header, cells, np.arange(1, rows + 1), unit="row")
 

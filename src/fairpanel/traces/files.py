@@ -15,6 +15,7 @@ from google.protobuf.message import DecodeError
 from fairpanel.errors import InputError
 from fairpanel.nesting import is_too_deep
 from fairpanel.tables.decoding import encoding_of_json
+from fairpanel.tables.unpacked_size import parquet_sizes
 from fairpanel.traces import otlp
 from fairpanel.traces.compression import Allowance, codec_of, measure, unpacking
 from fairpanel.traces.formats import FORMATS, Found, read_record
@@ -114,9 +115,9 @@ def _read_all(records: Iterator[tuple[str, Any]], source: str) -> Iterator[Found
 
 def _parquet(path: Path, allowance: Allowance) -> Iterator[tuple[str, Any]]:
     try:
+        for size in parquet_sizes(path):
+            allowance.spend(size, path.stat().st_size)
         with pq.ParquetFile(path) as file:
-            for group in range(file.num_row_groups):
-                allowance.spend(file.metadata.row_group(group).total_byte_size, path.stat().st_size)
             rows = (row for batch in file.iter_batches(500) for row in batch.to_pylist(maps_as_pydicts="lossy"))
             for number, row in enumerate(rows, start=1):
                 yield f"{path}, row {number}", row
