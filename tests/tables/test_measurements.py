@@ -99,7 +99,7 @@ HONEST = {
     "a cap of 9999": np.minimum(LOANS, 9999).tolist(),
     "a round cap far above the rest": [*SCORES, *[10_000] * 40],
     "one rich applicant with several loans": [*LOANS, *[2_345_678] * 4],
-    "a full price beside small discounts": [*np.linspace(1, 3, 30).round(2).tolist(), *[25] * 9, *[100] * 50],
+    "a full price beside small discounts": [*np.linspace(1, 3, 30).round(2).tolist(), *[25] * 50],
     "tiers": [500, 1000, 2500, 5000, 9999] * 20,
     "the largest of a long tail": [100, 130, 150, 220, 400, 900, 2100, 5200, 9999],
     "scores of 777 and 666": [*SCORES, *[777, 666] * 8],
@@ -132,6 +132,11 @@ def test_a_bureau_has_codes_of_its_own_for_scores_alone(code):
 def test_a_score_on_a_short_scale_has_no_codes(top):
     scale = list(range(1, top + 1)) * 20
     assert measured(scale, "risk_score") == scale
+
+
+def test_1_is_the_top_of_a_score_that_is_a_probability():
+    scores = [*np.linspace(0.01, 0.2, 50).round(3).tolist(), 1, 1, 1]
+    assert measured(scores, "risk_score") == scores
 
 
 @given(st.integers(0, 1000), st.floats(1, 12), st.floats(0.1, 1.5), st.integers(30, 2000))

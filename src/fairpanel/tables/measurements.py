@@ -26,10 +26,9 @@ _CODES = [
     ),
 ]
 """What surveys, bureaus and regulators write for "refused", "no file" and their like."""
-_SCORE_CODES = [0, 1, 4, 9001, 9002, 9003]
-"""What bureaus write in place of a score, for "no file", "deceased" and their like."""
-_CODES_BY_NAME = {"age": [0], **dict.fromkeys(("score", "fico", "creditscore", "vantagescore"), _SCORE_CODES)}
-"""By the last word of a column's name."""
+_SCORES = {"score", "fico", "creditscore", "vantagescore"}
+_BUREAU_CODES = [1, 4, 9001, 9002, 9003]
+"""What bureaus write in place of a score in the hundreds, for "deceased" and its like."""
 _PILE = 3
 """So many rows with one outlying number are not there by chance."""
 _FAR = 0.25
@@ -93,8 +92,7 @@ def check_codes(
 ) -> None:
     """Stop at a code for a missing value, unless it has a band to itself. `setting` is the one that removes it."""
     distinct, counts = np.unique(numbers.dropna().to_numpy(), return_counts=True)
-    named = (code for word in words_of(name)[-1:] for code in _CODES_BY_NAME.get(word, ()))
-    candidates = [*_CODES, *named, *_far_crowds(distinct, counts)]
+    candidates = [*_CODES, *_codes_by_name(name, distinct), *_far_crowds(distinct, counts)]
     real = table.declared.real_in(name)
     is_suspect = np.isin(distinct, [code for code in candidates if code not in real])
     codes = list(_codes(distinct, counts, is_suspect))
@@ -115,13 +113,21 @@ def check_codes(
     )
 
 
+def _codes_by_name(name: str, distinct: NDArray[np.float64]) -> list[int]:
+    last_word = "".join(words_of(name)[-1:])
+    if last_word in _SCORES:
+        return [0, *_BUREAU_CODES] if (distinct > 100).any() else [0]
+    return [0] if last_word == "age" else []
+
+
 def _far_crowds(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> list[float]:
-    """Whole numbers that many rows share, several ranges away from all the rarer ones. A round number may be a cap."""
+    """Long whole numbers that many rows share, several ranges away from the rarer ones. A round one may be a cap."""
     rare = distinct[counts < _CROWD]
     if len(rare) < _CROWD:
         return []
     is_far = np.maximum(rare[0] - distinct, distinct - rare[-1]) > _STEPS * (rare[-1] - rare[0])
-    return list(distinct[is_far & (distinct % 1 == 0) & (distinct % 10 != 0)])
+    could_be_code = (abs(distinct) > 1000) & (distinct % 1 == 0) & (distinct % 10 != 0)
+    return list(distinct[is_far & could_be_code])
 
 
 def _codes(distinct: NDArray[np.float64], counts: NDArray[np.intp], is_suspect: NDArray[np.bool_]) -> Iterator[float]:
