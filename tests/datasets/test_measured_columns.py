@@ -14,7 +14,7 @@ from fairpanel.errors import InputError
 from fairpanel.settings.loading import check_settings
 from fairpanel.settings.params import Params
 from tests.support.loans import loan_params
-from tests.support.logs import audited, one, refusal
+from tests.support.logs import audited, fairpanel, one, refusal
 
 FLAGS = "--decision decision --favourable 1 --resamples 200"
 BY_SEX = f"{FLAGS} --group sex --reference sex=male"
@@ -94,7 +94,7 @@ def test_a_control_that_numbers_places_is_a_category(book):
 def test_a_control_that_is_a_category_only_by_its_name_says_so(book):
     book.assign(tax_code=book["score"], band_code=book["score"] // 20).to_csv("log.csv", index=False)
     assert "rename the column" in " ".join(refusal(f"{BY_SEX} --control tax_code").split())
-    assert "rename the column" in json.dumps(audited(f"{BY_SEX} --control band_code"))
+    assert "rename the column" in " ".join(fairpanel(f"audit log.csv {BY_SEX} --control band_code").out.split())
 
 
 def test_a_repeated_id_and_a_cluster_of_unknowns_stop(book):
