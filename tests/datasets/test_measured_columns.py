@@ -116,7 +116,7 @@ def prepared(table, audit, **dataset):
     settings = loan_params("http://127.0.0.1:1/v1") | {"audit": audit}
     settings["dataset"] |= {"path": "loans.csv", "features": ["score", "apr", "surplus"], **dataset}
     params = check_settings(settings, Params, "params.yaml")
-    cases = prepare_dataset(params.dataset, params.audit.groups, params.seed, params.audit).cases
+    cases = prepare_dataset(params.dataset, params.audit, params.seed).cases
     return cases, assign_groups(cases, params.audit.groups)
 
 
