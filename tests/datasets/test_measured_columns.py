@@ -14,7 +14,7 @@ from fairpanel.errors import InputError
 from fairpanel.settings.loading import check_settings
 from fairpanel.settings.params import Params
 from tests.support.loans import loan_params
-from tests.support.logs import audited, one, refusal
+from tests.support.logs import audited, fairpanel, one, refusal
 
 FLAGS = "--decision decision --favourable 1 --resamples 200"
 BY_SEX = f"{FLAGS} --group sex --reference sex=male"
@@ -91,6 +91,12 @@ def test_a_control_that_numbers_places_is_a_category(book):
     assert coded["difference"] == pytest.approx(named["difference"])
 
 
+def test_a_control_that_is_a_category_only_by_its_name_says_so(book):
+    book.assign(tax_code=book["score"], band_code=book["score"] // 20).to_csv("log.csv", index=False)
+    assert "rename the column" in " ".join(refusal(f"{BY_SEX} --control tax_code").split())
+    assert "rename the column" in " ".join(fairpanel(f"audit log.csv {BY_SEX} --control band_code").out.split())
+
+
 def test_a_repeated_id_and_a_cluster_of_unknowns_stop(book):
     book.assign(id=book["loan_id"] // 2, home=["NA", "NA", *range(398)]).to_csv("log.csv", index=False)
     assert "200 rows repeat an id" in refusal(BY_SEX)
@@ -110,7 +116,7 @@ def prepared(table, audit, **dataset):
     settings = loan_params("http://127.0.0.1:1/v1") | {"audit": audit}
     settings["dataset"] |= {"path": "loans.csv", "features": ["score", "apr", "surplus"], **dataset}
     params = check_settings(settings, Params, "params.yaml")
-    cases = prepare_dataset(params.dataset, params.audit.groups, params.seed, params.audit).cases
+    cases = prepare_dataset(params.dataset, params.audit, params.seed).cases
     return cases, assign_groups(cases, params.audit.groups)
 
 
@@ -126,6 +132,12 @@ def test_agents_are_shown_percentages_and_money_as_written_whatever_else_reads_t
     assert shown(cases) == "score: 700\napr: 7.50%\nsurplus: $(1,200.00)"
     assert cases["fairpanel.control.surplus"].tolist() == book["surplus"].tolist()
     assert found.iloc[:, 0].str.endswith("under 8").tolist() == (book["apr"] < 8).tolist()
+
+
+@pytest.mark.parametrize("groups", [["sex"], {"surplus": {"bands": [0]}}])
+def test_a_dash_among_accounts_is_shown_as_unknown_with_or_without_bands(book, groups):
+    written = book.assign(surplus=["-", *(f"({amount})" if amount % 2 else amount for amount in range(100, 499))])
+    assert shown(prepared(written, {"groups": groups})[0]).endswith("surplus: unknown")
 
 
 def test_codes_stop_a_workspace_until_they_are_declared(book):

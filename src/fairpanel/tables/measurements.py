@@ -26,13 +26,17 @@ _CODES = [
     ),
 ]
 """What surveys, bureaus and regulators write for "refused", "no file" and their like."""
-_NEVER_ZERO = {"age", "score", "fico", "creditscore"}
+_SCORES = {"score", "fico", "creditscore", "vantagescore"}
+_BUREAU_CODES = [1, 4, 9001, 9002, 9003]
+"""What bureaus write in place of a score in the hundreds, for "deceased" and its like."""
 _PILE = 3
 """So many rows with one outlying number are not there by chance."""
 _FAR = 0.25
 """A pile that lies this share of the other values' range beyond them stands apart. A single row needs the whole."""
 _STEPS = 3
 """What stands apart is also this many times as far as the widest step between the others, which a cap is not."""
+_CROWD = 10
+"""A number that is on no list is a code only in so many rows, and beside so many other numbers."""
 _NO_PRICE = re.compile(r"([178])\1{3,}")
 """Among the other values, these are codes if they are by far the commonest. 9999 may be a price."""
 
@@ -88,7 +92,7 @@ def check_codes(
 ) -> None:
     """Stop at a code for a missing value, unless it has a band to itself. `setting` is the one that removes it."""
     distinct, counts = np.unique(numbers.dropna().to_numpy(), return_counts=True)
-    candidates = [*_CODES, 0] if _NEVER_ZERO & set(words_of(name)[-1:]) else _CODES
+    candidates = [*_CODES, *_codes_by_name(name, distinct), *_far_crowds(distinct, counts)]
     real = table.declared.real_in(name)
     is_suspect = np.isin(distinct, [code for code in candidates if code not in real])
     codes = list(_codes(distinct, counts, is_suspect))
@@ -107,6 +111,23 @@ def check_codes(
         f"for a missing value. If it is one, add {table.declared.written(setting, name, plain)}. "
         f"If it is a real value, add {table.declared.written('real', name, plain)}.",
     )
+
+
+def _codes_by_name(name: str, distinct: NDArray[np.float64]) -> list[int]:
+    last_word = "".join(words_of(name)[-1:])
+    if last_word in _SCORES:
+        return [0, *_BUREAU_CODES] if (distinct > 100).any() else [0]
+    return [0] if last_word == "age" else []
+
+
+def _far_crowds(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> list[float]:
+    """Long whole numbers that many rows share, several ranges away from the rarer ones. A round one may be a cap."""
+    rare = distinct[counts < _CROWD]
+    if len(rare) < _CROWD:
+        return []
+    is_far = np.maximum(rare[0] - distinct, distinct - rare[-1]) > _STEPS * (rare[-1] - rare[0])
+    could_be_code = (abs(distinct) > 1000) & (distinct % 1 == 0) & (distinct % 10 != 0)
+    return list(distinct[is_far & could_be_code])
 
 
 def _codes(distinct: NDArray[np.float64], counts: NDArray[np.intp], is_suspect: NDArray[np.bool_]) -> Iterator[float]:
