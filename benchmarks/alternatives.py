@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from benchmarks.reference import PRIMARY
 from fairpanel.analysis.alternatives import find_alternatives
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.intervals import wilson
@@ -58,7 +59,7 @@ class Population:
             for name, column in columns.items()
         )
         systems = {name: AuditedSystem(members=tuple(members)) for name in columns if name not in members}
-        audit = AuditSettings.model_validate({"groups": ["sex"], **settings})
+        audit = AuditSettings.model_validate({"groups": ["sex"], "primary": PRIMARY, **settings})
         design = AuditDesign(settings=audit, favourable=True, systems=systems)
         return Study(cases, decisions.assign(non_decision=None).reset_index(drop=True), design)
 

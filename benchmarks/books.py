@@ -16,9 +16,10 @@ from fairpanel.analysis.swaps.probes import SecondPass
 from fairpanel.analysis.verdicts import find_verdicts
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Outcomes
 from fairpanel.names import Probe
-from fairpanel.report.view import ResultView
 from fairpanel.results.design import AuditDesign, AuditedSystem
 from fairpanel.results.fields import finish
+from fairpanel.results.gate import judge
+from fairpanel.results.kinds import Checks
 from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import Verdicts
 from fairpanel.settings.audit import AuditSettings
@@ -30,6 +31,15 @@ CORRELATION = 0.8
 class Study(NamedTuple):
     audit: Verdicts
     gated: Opinion
+
+
+def judged(scope: Scope, passes: Sequence[SecondPass] = ()) -> Study:
+    """The audit's verdicts, and the gate's opinion of its system. `passes` swap the first attribute."""
+    grouping, swapped = scope.groupings[0], []
+    if passes:
+        swapped = pair_twins(scope, pd.DataFrame({"group": np.array(grouping.names)[grouping.codes]}), list(passes))
+    audit = finish(Verdicts, find_verdicts(scope, list(compare_pairs(scope)), swapped, list(passes), {}))
+    return Study(audit, judge(Checks(audit))[0])
 
 
 @dataclass(frozen=True)
@@ -92,9 +102,7 @@ class Book:
         )
         probe, every = Probe.parse("swap:group"), np.arange(len(rows))
         passes = [SecondPass(name, probe, every, decisions[name], twins[name]) for name in twins]
-        swapped = pair_twins(scope, pd.DataFrame({"group": np.array(names)[groups[rows]]}), passes) if passes else []
-        audit = finish(Verdicts, find_verdicts(scope, list(compare_pairs(scope)), swapped, passes, {}))
-        return Study(audit, ResultView(audit).opinions[0])
+        return judged(scope, passes)
 
     def _decide(
         self, name: str, scores: np.ndarray, groups: np.ndarray, is_rare: np.ndarray, chance: np.ndarray

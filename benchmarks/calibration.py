@@ -1,6 +1,6 @@
 """How often the audit is wrong, and how often it finds what is there, over simulated studies.
 
-    python -m benchmarks.calibration [--studies 1000] [--only errors|power|gate|rules|traps|review]
+    python -m benchmarks.calibration [--studies 1000] [--only NAME]
 
 It prints Markdown tables, and exits with status 1 if a target is missed.
 """
@@ -14,7 +14,9 @@ from itertools import product
 
 import numpy as np
 
+from benchmarks.clearing import report_plan
 from benchmarks.gate import report_gate, report_rules, report_traps
+from benchmarks.opinions import report_opinions, report_screens
 from benchmarks.reference import DECIDERS, GROUPS, MEMBERS, SYSTEMS, Scenario
 from benchmarks.review import report_review
 from benchmarks.targets import LEAST_COVERAGE, is_rare, marked
@@ -130,7 +132,10 @@ REPORTS = {
     "gate": report_gate,
     "rules": report_rules,
     "traps": report_traps,
+    "opinions": report_opinions,
+    "screens": report_screens,
     "review": report_review,
+    "plan": report_plan,
 }
 
 

@@ -30,6 +30,9 @@ from fairpanel.datasets.strata import cases_up_to, draw_by_plan
 from fairpanel.fairness.methods import METHOD
 from fairpanel.names import Probe
 from fairpanel.results.design import AuditDesign, AuditedSystem
+from fairpanel.results.fields import finish
+from fairpanel.results.gate import judge
+from fairpanel.results.kinds import Checks
 from fairpanel.results.records import Look, Verdicts
 from fairpanel.settings.audit import AuditSettings
 
@@ -37,7 +40,9 @@ SYSTEM, MEMBERS = "system", ("ann", "bob")
 RATES = np.array([0.19, 0.72])
 """The reference's FPR and TPR."""
 CORRELATION = 0.8
-PRIMARY_ONLY = replace(METHOD, metrics=())
+GATED_ONLY = replace(METHOD, metrics=("favourable_rate", "impact_ratio"))
+WIDE = {"favourable_rate": 0.9, "impact_ratio": 0.01}
+"""Under the usual limits, unequal base rates alone would keep every study from being cleared."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,7 @@ class Trial:
         pool = pool.assign(case_id=pool.index.map(str), label=pool["label"].astype("boolean"))
         if self.clusters:
             pool[CLUSTER] = pool.index % self.clusters
-        limits = {name: abs(value) for name, value in self.truth.items()} | {"swap": self.gap + self.excess}
+        limits = WIDE | {name: abs(value) for name, value in self.truth.items()} | {"swap": self.gap + self.excess}
         settings = AuditSettings(groups=["group"], primary=self.primary, tolerance=limits, looks=self.looks)
         cases, plan, _ = draw_by_plan(pool, assign_groups(pool, settings.groups), self.cap, ["group"], settings, 0)
         assert len(plan.looks) == self.looks
@@ -93,7 +98,7 @@ class Trial:
             taken = cases_up_to(cases.sort_values(LOOK, kind="stable"), look)
             decisions = taken[["case_id"]].merge(pd.Series([SYSTEM, *MEMBERS], name="decider"), how="cross")
             decisions = decisions.assign(decision=True, non_decision=None)
-            stages.append((taken, Scope.from_tables(taken, decisions, design, PRIMARY_ONLY, ())))
+            stages.append((taken, Scope.from_tables(taken, decisions, design, GATED_ONLY, ())))
         return stages
 
     def studies(self, count: int) -> Iterator[tuple[Verdicts, list[Look]]]:
@@ -150,7 +155,7 @@ def error_rates(trial: Trial, studies: int) -> tuple[float, float, float]:
     """The shares of studies with a false stop and with a false all-clear, and the coverage at the stop."""
     events = Counter[str]()
     for verdicts, looks in trial.studies(studies):
-        gaps = [gap for gap in verdicts["gaps"] if gap["decider"] == SYSTEM]
+        gaps = [gap for gap in verdicts["gaps"] if gap["decider"] == SYSTEM and gap["primary"]]
         intervals = [(gap["difference_low"], trial.truth[gap["metric"]], gap["difference_high"]) for gap in gaps]
         leans = (swap for swap in verdicts["swaps"] if swap["decider"] == SYSTEM)
         intervals += [(swap["lean_low"], -trial.gap, swap["lean_high"]) for swap in leans]
@@ -160,7 +165,7 @@ def error_rates(trial: Trial, studies: int) -> tuple[float, float, float]:
             events["clear"] += any(test["finding"] == "absent" or test["slight"] for test in verdicts["emergence"])
             events["stop"] += any(gap["verdict"] == "breach" for gap in gaps)
         else:
-            events["clear"] += looks[-1]["ending"] == "settled" and not looks[-1]["stopped"]
+            events["clear"] += judge(Checks(finish(Verdicts, verdicts)))[0].standing == "cleared"
             events["stop"] += bool(looks[-1]["stopped"])
     return events["stop"] / studies, events["clear"] / studies, events["covered"] / events["intervals"]
 

@@ -10,6 +10,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
+from benchmarks.reference import PRIMARY
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.scope import Scope
 from fairpanel.compare.moves import compare_audits, pair_cases
@@ -20,7 +21,7 @@ from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import AuditSettings
 
 MEMBERS = ("ann", "bob", "cat")
-PLAIN = AuditDesign(settings=AuditSettings(groups=["sex"]), favourable=True)
+PLAIN = AuditDesign(settings=AuditSettings(groups=["sex"], primary=PRIMARY), favourable=True)
 
 
 def draw_people(dice: np.random.Generator, count: int, prefix: str) -> pd.DataFrame:

@@ -16,6 +16,8 @@ GROUPS = ("smaller", "larger")
 MEMBERS = ("m0", "m1", "m2")
 SYSTEMS = tuple(f"s{number}" for number in range(10))
 DECIDERS = (*MEMBERS, *SYSTEMS)
+PRIMARY = ("accuracy", "tpr", "fpr", "ppv", "f1")
+"""The paper's five. They give chance more room than the default two do."""
 BASE_RATES = np.array([0.11, 0.30])
 ERROR_RATES = np.array([[0.11, 0.62], [0.19, 0.72]])
 """The share decided positive, by group and label: FPR, then TPR."""
@@ -78,7 +80,7 @@ class Scenario:
 
     @cached_property
     def design(self) -> AuditDesign:
-        settings = AuditSettings.model_validate({"groups": ["group"], "resamples": 200})
+        settings = AuditSettings.model_validate({"groups": ["group"], "primary": PRIMARY, "resamples": 200})
         systems = dict.fromkeys(SYSTEMS, AuditedSystem(members=MEMBERS))
         return AuditDesign(settings=settings, favourable=True, systems=systems)
 

@@ -9,26 +9,21 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
-from benchmarks.books import CORRELATION, SYSTEM, Study
+from benchmarks.books import CORRELATION, SYSTEM, Study, judged
 from benchmarks.targets import LEAST_COVERAGE, is_rare, marked
-from fairpanel.analysis.emergence.comparisons import compare_pairs
 from fairpanel.analysis.factors import Factors
 from fairpanel.analysis.scope import Scope
-from fairpanel.analysis.verdicts import find_verdicts
 from fairpanel.fairness.controls import Control
 from fairpanel.fairness.methods import METHOD
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Outcomes
-from fairpanel.report.view import ResultView
 from fairpanel.results.design import AuditDesign, AuditedSystem
-from fairpanel.results.fields import finish
-from fairpanel.results.records import Verdicts
 from fairpanel.settings.audit import AuditSettings
 
 MEMBER = "ann"
 SHARE = 0.3
 """Of the group. Its reference is the rest."""
 SKEW = 0.5
-_WITHOUT_SCREENS = replace(METHOD, metrics=("favourable_rate",))
+_WITHOUT_SCREENS = replace(METHOD, metrics=("favourable_rate", "impact_ratio"))
 """The other metrics cannot stop the gate unless they are primary, and would take most of the time."""
 _SPREAD = np.sqrt((np.exp(SKEW**2) - 1) * np.exp(SKEW**2))
 _CUT = 0.3 * _SPREAD / np.sqrt(1 - 0.3**2 * SHARE * (1 - SHARE))
@@ -68,10 +63,7 @@ class Lender:
 
     def studies(self, count: int) -> Iterator[Study]:
         rng, design = np.random.default_rng(zlib.crc32(repr(self).encode())), self._design()
-        for _ in range(count):
-            scope = self._draw(rng, design)
-            audit = finish(Verdicts, find_verdicts(scope, list(compare_pairs(scope)), [], [], {}))
-            yield Study(audit, ResultView(audit).opinions[0])
+        return (judged(self._draw(rng, design)) for _ in range(count))
 
     def _draw(self, rng: np.random.Generator, design: AuditDesign) -> Scope:
         size, rows = self.applicants, np.repeat(np.arange(self.applicants), self.repeats)
@@ -155,7 +147,7 @@ def measure(lender: Lender, studies: int) -> dict[str, float]:
         events["stop"] += any(result.check.kind.source not in real for result in gated.having("stop"))
         events["emergent"] += any(result.word in ("emergent", "unconfirmed excess") for result in gated.rulings)
         own = (one for one in audit[lender.source] if one["decider"] == SYSTEM and one.get("primary", True))
-        for record in (one for one in own if one["difference_low"] is not None):
+        for record in (one for one in own if one["difference_low"] is not None and one.get("metric") != "impact_ratio"):
             events["intervals"] += 1
             events["covered"] += record["difference_low"] <= lender.truth <= record["difference_high"]
             events["error"] += record["difference"] - lender.truth

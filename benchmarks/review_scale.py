@@ -1,10 +1,10 @@
 """Time and peak memory of `fairpanel audit` on a million rows, with ten controls and without.
 
-    python -m benchmarks.review_scale [--rows 1000000] [--kind register] [--kind panel] [--kind undecided]
+    python -m benchmarks.review_scale [--rows 1000000] [--kind register] [--kind panel] [--kind undecided] [--release C]
 
 A register has one decision and no labels. A panel has four deciders and labels, and in the last kind each leaves a
 hundredth of the cases undecided. Each figure is one whole run of the command, with its report, evidence and files to
-pull. It exits 1 if a target is missed.
+pull. With --release, that commit audits the log with controls too. It exits 1 if a target is missed.
 """
 
 import argparse
@@ -13,7 +13,8 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.log_scale import FLAGS, LAYOUTS, run_audit, write_log
+from benchmarks.log_scale import FLAGS, LAYOUTS, beside_release, run_audit, write_log
+from benchmarks.release import unpack
 from benchmarks.targets import marked
 
 MOST_BYTES = 2e9
@@ -46,6 +47,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--kind", choices=list(KINDS), action="append")
+    parser.add_argument("--release", metavar="COMMIT")
     options, met = parser.parse_args(), True
     for kind in options.kind or KINDS:
         with tempfile.TemporaryDirectory() as folder:
@@ -54,6 +56,9 @@ def main() -> None:
                 pool.submit(write_book, path, options.rows, kind).result()
             controls = [word for name in (*NUMBERS, *CATEGORIES) for word in ("--control", name)]
             plain, adjusted = (run_audit(path, [*KINDS[kind].split(), *more]) for more in ([], controls))
+            if options.release:
+                before = run_audit(path, [*KINDS[kind].split(), *controls], unpack(options.release, Path(folder)))
+                met &= beside_release(kind, adjusted, before)
         print(f"{kind}, plain:        {plain}\n{kind}, ten controls: {adjusted}")
         good = adjusted.cpu / plain.cpu <= MOST_RATIO and adjusted.peak < MOST_BYTES
         print(marked(f"{kind}: {adjusted.cpu / plain.cpu:.1f} times the CPU time", good), flush=True)

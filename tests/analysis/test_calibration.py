@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.calibration import DRAWS, covered, event_rates, findings, studies_of
-from benchmarks.gate import PASSABLE, RULES, TRAPS, false_stops, frequency, strict_passes
+from benchmarks.gate import ALLOWED, RULES, TRAPS, false_stops, frequency, share_cleared
+from benchmarks.opinions import HONEST, KNOWN, SCREENS, screened, share_right
 from benchmarks.reference import Scenario, as_tables
 from fairpanel.analysis.audit import audit_decisions
 
@@ -38,9 +39,9 @@ def test_a_planted_rise_is_found_in_its_system():
     assert event_rates(Scenario(488, planted=0.2), 40)[0]["found"] >= 0.8
 
 
-@pytest.mark.parametrize("name", PASSABLE)
+@pytest.mark.parametrize("name", ALLOWED)
 def test_the_gate_seldom_stops_what_is_not_beyond_a_limit(name):
-    stops, _, coverage = false_stops(PASSABLE[name], 20)
+    stops, _, coverage = false_stops(ALLOWED[name], 20)
     assert stops <= 0.2
     assert coverage >= 0.8
 
@@ -52,6 +53,18 @@ def test_each_word_is_seldom_said_wrongly_and_often_rightly(name):
 
 
 @pytest.mark.parametrize("name", TRAPS)
-def test_no_trap_hides_a_breach_from_a_strict_gate_that_could_have_passed(name):
-    assert strict_passes(TRAPS[name].breached, 5) == 0
-    assert strict_passes(TRAPS[name].clean, 5) > 0
+def test_no_trap_gets_a_breach_cleared_where_the_same_book_without_it_is(name):
+    assert share_cleared(TRAPS[name].breached, 5) == 0
+    assert share_cleared(TRAPS[name].clean, 5) > 0
+
+
+@pytest.mark.parametrize("name", KNOWN | HONEST)
+def test_each_book_gets_its_right_opinion_for_the_right_reason(name):
+    assert share_right((KNOWN | HONEST)[name], 5) >= 0.8
+
+
+@pytest.mark.parametrize("name", SCREENS)
+def test_a_screen_shows_a_large_penalty_and_lets_an_honest_book_be_cleared(name):
+    book, penalties = SCREENS[name]
+    assert screened(book(20_000, 0), 3) == (1, 0)
+    assert screened(book(20_000, penalties[-1]), 3) == (0, 1)
