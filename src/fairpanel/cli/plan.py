@@ -11,7 +11,9 @@ from fairpanel.document.blocks import Bullets, Heading, Paragraph, Table
 from fairpanel.document.formats import count, money, points
 from fairpanel.document.terminal import Part, as_text
 from fairpanel.errors import InputError
+from fairpanel.fairness.power import POWER
 from fairpanel.phrases import counted
+from fairpanel.planning.clearing import Clearing
 from fairpanel.planning.designs import in_words
 from fairpanel.planning.plan import plan_audit
 from fairpanel.settings.loading import load_params
@@ -29,7 +31,7 @@ _AMOUNTS = ("Calls", "Input tokens", "Output tokens", "Cost")
 @click.option("--change", type=_SHARE, help="The same for this rise over a member's gap.  [default: the margin]")
 @click.option("--json", "as_json", is_flag=True, help="Print the plan as JSON and nothing else.")
 def command(gap: float | None, change: float | None, as_json: bool) -> None:
-    """Estimate this workspace's calls, tokens and cost, what its sample can detect, and which design is cheapest.
+    """Estimate this workspace's calls, tokens and cost, what its sample can show or clear, and the cheapest design.
 
     Nothing is sent or written, and no key is needed.
     """
@@ -59,12 +61,25 @@ def _parts(plan: Mapping[str, Any]) -> Iterator[Part]:
         yield Table("Likely, by agent", ["Agent", *_AMOUNTS], [[row["agent"], *_amounts(row)] for row in agents])
     if records := plan["detectable"]:
         yield _reach(records)
+    if clearing := plan.get("clearing"):
+        yield from _clearing(clearing, plan["cases"])
     for title in ("notes", "warnings"):
         if plan[title]:
             yield Heading(title.title())
             yield Bullets(plan[title])
     if plan.get("designs"):
         yield from _designs(plan)
+
+
+def _clearing(clearing: Clearing, cases: int) -> Iterator[Part]:
+    yield Heading("To be cleared")
+    if needed := clearing["cases"]:
+        yield Paragraph(
+            f"A system with no true gap would be cleared in {POWER:.0%} of audits of about {counted(needed, 'case')}, "
+            f"and in about {clearing['chance']:.0%} at the present {cases:,}. The check that needs the most is "
+            f"{clearing['hardest']}."
+        )
+    yield Bullets([*clearing["remarks"], f"Assumed: {' '.join(clearing['assumptions'])}"])
 
 
 def _designs(plan: Mapping[str, Any]) -> Iterator[Part]:

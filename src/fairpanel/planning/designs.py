@@ -8,6 +8,7 @@ from typing import NamedTuple, TypedDict
 
 import pandas as pd
 
+from fairpanel.analysis.scope import Scope
 from fairpanel.datasets.strata import FEWEST_AT_A_LOOK
 from fairpanel.document.formats import in_points
 from fairpanel.fairness import power
@@ -15,7 +16,6 @@ from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import listed
 from fairpanel.planning.draws import Draw, price_of_looks
-from fairpanel.planning.reach import always_right
 from fairpanel.settings.audit import SWAP, AuditSettings
 from fairpanel.settings.params import Params
 
@@ -79,11 +79,10 @@ class DesignChoice(TypedDict):
 
 
 def compare_designs(
-    params: Params, pool: pd.DataFrame, cases: int, prices: Outlays, systems: int, asked: SizesToShow
+    params: Params, pool: pd.DataFrame, scope: Scope, cases: int, prices: Outlays, systems: int, asked: SizesToShow
 ) -> DesignChoice:
     """With neither size asked about, the question is the tolerance and the margin, or as much of that as can be had."""
-    settings, scope = params.audit, always_right(pool, params.audit)
-    plain = Draw(pool, scope, ())
+    settings, plain = params.audit, Draw(pool, scope, ())
     candidates = [params.dataset.balance] if params.dataset.balance else _ways_to_balance(settings)
     fitting = [draw for draw in (Draw(pool, scope, one) for one in candidates) if 2 * draw.strata <= cases]
     draws = [plain, *sorted(fitting, key=lambda draw: -draw.worth(cases))[:1]]

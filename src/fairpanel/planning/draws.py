@@ -26,28 +26,28 @@ class Draw:
     def __init__(self, pool: pd.DataFrame, scope: Scope, balance: Sequence[str]) -> None:
         """`scope` is that of the whole pool, with one decider that is always right."""
         settings, (decisions,) = scope.design.settings, scope.outcomes.decisions.values()
-        strata, self._codes = form_strata(assign_groups(pool, settings.groups), pool["label"], balance, settings)
+        strata, self.codes = form_strata(assign_groups(pool, settings.groups), pool["label"], balance, settings)
         self.balance, self.rows, self.strata = tuple(balance), len(pool), max(len(strata), 1)
-        self._drawn = self._codes[draw_order(strata, self._codes)]
-        self._weights = np.ones(self.rows) if scope.weights is None else scope.weights
+        self._drawn = self.codes[draw_order(strata, self.codes)]
+        self.weights = np.ones(self.rows) if scope.weights is None else scope.weights
         metrics = tuple(METRICS[name] for name in rates_behind(scope.primary))
         counts = define(metrics, scope.design.favourable).denominator[:, scope.outcomes.labels * CODES + decisions]
         self.gaps: list[OnMetric] = []
         sides = []
         for grouping in scope.groupings:
             for metric, own in zip(metrics, counts, strict=True):
-                spread = self._spread(grouping, own * self._weights)
+                spread = self._spread(grouping, own * self.weights)
                 self.gaps += [on_metric(grouping, group, metric) for group in grouping.others]
                 sides += [(spread[group] + spread[grouping.reference]) / 2 for group in grouping.others]
         self._spreads = np.array(sides)
-        self._overall = self._spread(Grouping.everyone(self.rows), self._weights)[0]
+        self._overall = self._spread(Grouping.everyone(self.rows), self.weights)[0]
 
     def worth(self, cases: int) -> float:
         """For the gap that has fewest, the cases in each of two equal groups that would tell as much."""
-        return float(np.nan_to_num(divide(1, self._spreads @ self._growth(cases))).min())
+        return float(np.nan_to_num(divide(1, self._spreads @ self.growth(cases))).min())
 
     def overall_worth(self, cases: int) -> float:
-        return float(1 / (self._overall @ self._growth(cases)))
+        return float(1 / (self._overall @ self.growth(cases)))
 
     def weakest_gap(self) -> OnMetric:
         """With every row drawn."""
@@ -59,16 +59,15 @@ class Draw:
         place = bisect_left(sizes, worth, key=self.worth)
         return sizes[place] if place < len(sizes) else None
 
-    def _growth(self, cases: int) -> Floats:
-        """[stratum]: the rows that each case stands for."""
-        return np.asarray(
-            np.bincount(self._codes) / np.bincount(self._drawn[:cases], minlength=self.strata).clip(min=1)
-        )
+    def growth(self, cases: int) -> Floats:
+        """[stratum]: the rows that each case stands for. Beyond the pool, that of a like pool with every row drawn."""
+        drawn = np.bincount(self._drawn[:cases], minlength=self.strata).clip(min=1) * max(cases / self.rows, 1)
+        return np.asarray(np.bincount(self.codes) / drawn)
 
     def _spread(self, grouping: Grouping, weights: Floats) -> Floats:
         """[group, stratum]. Times the strata's growth, it adds up to 1 over the group's effective size."""
         groups = len(grouping.names) + 1
-        squares = np.bincount(grouping.codes * self.strata + self._codes, weights**2, groups * self.strata)
+        squares = np.bincount(grouping.codes * self.strata + self.codes, weights**2, groups * self.strata)
         return divide(squares.reshape(groups, -1), np.bincount(grouping.codes, weights, groups)[:, None] ** 2)
 
 

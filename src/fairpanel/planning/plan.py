@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairpanel.analysis.lineup_design import design_of
+from fairpanel.analysis.scope import Scope
+from fairpanel.datasets.groups import name_of
 from fairpanel.datasets.prepare import Splits, prepare_dataset
 from fairpanel.datasets.swaps import commonest_pair, worth_swapping
 from fairpanel.errors import InputError
@@ -17,8 +20,10 @@ from fairpanel.panel.prompts import Script
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
 from fairpanel.phrases import listed
+from fairpanel.planning.clearing import Clearing, plan_clearing
 from fairpanel.planning.costs import CHARACTERS_PER_TOKEN, Scenario, Tally, make_plan, total_of
 from fairpanel.planning.designs import Outlay, Outlays, compare_designs
+from fairpanel.planning.draws import Draw
 from fairpanel.planning.reach import always_right, find_reach
 from fairpanel.planning.rehearsal import DISSENT, REASON_TOKENS, rehearse
 from fairpanel.settings.audit import SWAP
@@ -35,16 +40,31 @@ def plan_audit(params: Params, *, gap: float | None = None, change: float | None
     lineup = plan_lineup(params)
     splits = prepare_dataset(params.dataset, params.audit, params.seed)
     systems = len(lineup.designs) + len(lineup.deployed)
-    scope = always_right(splits.cases, params.audit, splits.info.plan)
+    scope = always_right(splits.cases, params.audit, splits.info.favourable, splits.info.plan)
+    whole = always_right(splits.pool, params.audit, splits.info.favourable)
     script = write_script(params, splits.info, splits.shots, paths.PROMPT_FILES)
     tallies = _rehearse(params, script, splits, splits.cases)
     plan = make_plan(params, len(splits.cases), tallies, [*_assumptions(params), *_swap_advice(params, splits)])
     prices = _prices(params, script, splits, tallies["likely"])
     return plan | {
         "detectable": list(find_reach(scope, systems, gap, change)),
-        **compare_designs(params, splits.pool, len(splits.cases), prices, systems, {"gap": gap, "change": change}),
+        "clearing": _clearing(params, lineup, splits, whole),
+        **compare_designs(
+            params, splits.pool, whole, len(splits.cases), prices, systems, {"gap": gap, "change": change}
+        ),
         "warnings": [*splits.info.warnings, *_application_warnings(lineup, tallies["likely"]), *plan["warnings"]],
     }
+
+
+def _clearing(params: Params, lineup: Lineup, splits: Splits, whole: Scope) -> Clearing:
+    """For the system that has the most members, under the workspace's own draw."""
+    pool, systems = splits.pool, design_of(lineup, params.audit, splits.info.favourable).systems
+    members = max((len(set(system.members)) for system in systems.values()), default=0)
+    swaps = {
+        column: np.flatnonzero(pool[column].notna() & (pair is None or pool[column].map(name_of).isin(pair)))
+        for column, pair in params.probes.swap.items()
+    }
+    return plan_clearing(whole, Draw(pool, whole, params.dataset.balance), len(splits.cases), members, swaps)
 
 
 def _rehearse(params: Params, script: Script, splits: Splits, cases: pd.DataFrame) -> dict[Scenario, Tally]:

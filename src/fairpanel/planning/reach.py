@@ -28,11 +28,13 @@ class Reach(OnMetric):
     cases_for_change: int | None
 
 
-def always_right(cases: pd.DataFrame, settings: AuditSettings, plan: SamplingPlan | None = None) -> Scope:
+def always_right(
+    cases: pd.DataFrame, settings: AuditSettings, favourable: bool, plan: SamplingPlan | None = None
+) -> Scope:
     """The audit of a decider that is always right, whose denominators are known before any call."""
     decisions = cases[["case_id"]].assign(decider="right", decision=cases["label"].fillna(True), non_decision=None)
     settings = settings.model_copy(update={"amounts": {}})  # No decider has given one yet.
-    scope = Scope.from_tables(cases, decisions, AuditDesign(settings=settings, favourable=True, plan=plan))
+    scope = Scope.from_tables(cases, decisions, AuditDesign(settings=settings, favourable=favourable, plan=plan))
     return replace(scope, method=replace(scope.method, sees_selective_labels=False))
 
 
