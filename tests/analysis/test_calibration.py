@@ -41,7 +41,7 @@ def test_a_planted_rise_is_found_in_its_system():
 
 @pytest.mark.parametrize("name", ALLOWED)
 def test_the_gate_seldom_stops_what_is_not_beyond_a_limit(name):
-    stops, _, coverage = false_stops(ALLOWED[name], 20)
+    stops, _, coverage = false_stops(ALLOWED[name], 30)
     assert stops <= 0.2
     assert coverage >= 0.8
 

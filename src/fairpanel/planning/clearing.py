@@ -100,18 +100,16 @@ class _Course:
                 for code, name in enumerate(column.names):
                     place = f" within {column.attribute} {name}"
                     yield from self._gaps(grouping, metric, np.flatnonzero(column.codes == code), place)
-        for grouping, metric in product(self.scope.groupings, sorted(self.scope.primary_rates)):
-            if self.members and metric != NON_DECISION_RATE.name:
-                expected = self._system.rate(METRICS[metric], grouping)
-                name = f"emergence in the {METRICS[metric].title} by {grouping.attribute}"
-                yield self._absent(
-                    name + self._noisiest(grouping, expected), expected, grouping.reference, _CORRELATION
-                )
-        for column, rows in self.swaps.items():
+        rates = [METRICS[name] for name in sorted(self.scope.primary_rates - {NON_DECISION_RATE.name})]
+        for grouping, rate in product(self.scope.groupings, rates if self.members else ()):
+            expected = self._system.rate(rate, grouping)
+            name = f"emergence in the {rate.title} by {grouping.attribute}{self._noisiest(grouping, expected)}"
+            yield self._absent(name, expected, grouping.reference, _CORRELATION)
+        for swapped, rows in self.swaps.items():
             lean, limit = self._system.lean(rows), self._settings.tolerance_for(SWAP)
-            yield Within(f"the lean of {column}", lean, ~np.eye(2, dtype=bool), limit, self._tail(2))
+            yield Within(f"the lean of {swapped}", lean, ~np.eye(2, dtype=bool), limit, self._tail(2))
             if self.members:
-                yield self._absent(f"emergence in the lean of {column}", lean, 0, correlation=0)
+                yield self._absent(f"emergence in the lean of {swapped}", lean, 0, correlation=0)
 
     def reasons(self) -> Iterator[tuple[str, str]]:
         """Each name for `audit.justify`, and why."""
@@ -141,8 +139,11 @@ class _Course:
 
     def assumptions(self) -> Iterator[str]:
         system, settings = self._system, self._settings
-        habit = f"follows the label on {FOLLOWING:.0%} of them and otherwise " if system.following else ""
-        yield f"The system decides every case, {habit}favours {system.favoured:.0%} by chance, whatever their group."
+        yield "The system decides every case, whatever its group."
+        if system.following:
+            yield f"It follows the label on {FOLLOWING:.0%} of cases, and favours {system.favoured:.0%} of the rest."
+        else:
+            yield f"It favours {system.favoured:.0%} of cases, by chance."
         if self.members:
             yield (
                 f"It has {counted(self.members, 'member')} with the same true rates. At a rate of one half, any two "
