@@ -158,8 +158,9 @@ TRAPS = {
     "Each applicant five times": _trap(replace(_TWO, sizes=[1000, 1000], repeats=5), rates=_GAP),
     "A gap only among the cases of large weight": _trap(replace(_TWO, rare=[0.6, 0.6]), rare=[0.6, 0.2]),
     "One group among 50": _trap(alone([2000] * 50, [0.6] * 50), rates={SYSTEM: [0.6] * 49 + [0.4]}),
-    "A ratio of 0.6, beside a small group that does best": _trap(
-        alone([2000, 2000, 60], [0.6, 0.6, 0.85], settings=RATIO | WIDE), rates={SYSTEM: [0.6, 0.36, 0.85]}
+    "A ratio of 0.6, beside a small group that does best, with `adverse_only`": _trap(
+        alone([2000, 2000, 60], [0.6, 0.6, 0.85], settings=RATIO | {"adverse_only": True}),
+        rates={SYSTEM: [0.6, 0.36, 0.85]},
     ),
     "Labels that copy the decisions": _trap(two_groups(4000, copies_labels=True), penalties=[0, 0.2]),
     "A justified score": _trap(_SCORED, penalties=[0, 0.2]),
