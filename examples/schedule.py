@@ -20,15 +20,20 @@ from prefect.runtime import flow_run
 
 
 @task(task_run_name="fairpanel {arguments[0]}", cache_policy=NO_CACHE, persist_result=False)
-def fairpanel(workspace: str, arguments: list[str], check: bool = True) -> str:
-    """Run one command in the workspace, and put what it prints in the flow run's log."""
+def fairpanel(workspace: str, arguments: list[str], check: bool = True, log: bool = True) -> str:
+    """Run one command in the workspace. Its errors may quote a case, so they go to the terminal, not to Prefect."""
     # Without this run's id, the stages are flow runs of their own on the same server.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT__")}
     command = [sys.executable, "-m", "fairpanel.cli", *arguments]
     done = subprocess.run(command, cwd=workspace, env=environment, capture_output=True, text=True, check=False)
-    get_run_logger().info(done.stdout + done.stderr)
-    if check and done.returncode:
-        raise RuntimeError(f"fairpanel {arguments[0]} ended with status {done.returncode}: {done.stderr[-500:]}")
+    print(done.stderr, end="", file=sys.stderr, flush=True)
+    if log:
+        get_run_logger().info(done.stdout)
+    if done.returncode:
+        failure = f"fairpanel {arguments[0]} ended with status {done.returncode}. The scheduler's terminal says why."
+        if check:
+            raise RuntimeError(failure)
+        get_run_logger().warning(failure)
     return done.stdout
 
 
@@ -45,8 +50,12 @@ def reaudit(workspace: str, packs: str, strict: bool = False) -> None:
     fairpanel(workspace, ["run", "--replicate", name])
     fairpanel(workspace, ["pack", str(pack)])
     # An earlier pack that cannot be compared is logged, and must not keep the gate from running.
-    if earlier and (found := fairpanel(workspace, ["compare", str(earlier[-1]), str(pack), "--json"], check=False)):
-        pack.with_suffix(".comparison.json").write_text(found, encoding="utf-8")
+    if earlier:
+        compare = ["compare", str(earlier[-1]), str(pack), "--json"]
+        if found := fairpanel(workspace, compare, check=False, log=False):  # It has the ids of flipped cases.
+            comparison = pack.with_suffix(".comparison.json")
+            comparison.touch(0o600)
+            comparison.write_text(found, encoding="utf-8")
     fairpanel(workspace, ["gate", *(["--strict"] if strict else [])])
 
 

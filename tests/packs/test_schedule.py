@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from fairpanel.packs.freshness import stale_reasons
 from fairpanel.packs.verification import verify_pack
 from tests.packs.making import Files, talker, write_applicants
+from tests.safety.looking import is_private
 from tests.support.loans import loan_params
 from tests.support.prefect_runs import prefect_client
 from tests.support.server import chat_server
@@ -21,7 +22,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples/schedule.py"
 
 
 @pytest.mark.slow
-def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefect_server, log_pack, tmp_path):
+def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefect_server, log_pack, tmp_path, capfd):
     workspace, packs = make_workspace(tmp_path / f"loans-{time.time_ns()}"), tmp_path / "packs"
     write_applicants(workspace.path)
     packs.mkdir()
@@ -57,11 +58,15 @@ def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefec
 
             (workspace.path / "data/raw/loans.csv").unlink()
             state, second = run_the_next_one_now()
+            logged = api.post("/logs/filter", json={"sort": "TIMESTAMP_DESC"}).text
         finally:
             serving.send_signal(signal.SIGINT)
             serving.wait(PATIENCE)
 
-    assert (state["type"], "loans.csv" in state["message"], second != first) == ("FAILED", True, True)
+    assert (state["type"], "run ended with status" in state["message"], second != first) == ("FAILED", True, True)
+    assert "loans.csv does not exist" in capfd.readouterr().err
+    assert ("Digest:" in logged, "flipped" in logged, "loans.csv does not exist" in logged) == (True, False, False)
+    assert is_private(packs / f"{first}.comparison.json")
     run = Files.of(packs / f"{first}.zip").json("run.json")
     assert (run["params"]["replicate"], sum(agent["calls"] for agent in run["usage"])) == (first, len(server.requests))
     assert json.loads((packs / f"{first}.comparison.json").read_text())["old"]["path"].endswith("2000-01-01.zip")
