@@ -117,6 +117,17 @@ def test_the_application_gets_no_key_and_no_hosted_tracing_and_the_proxy_answers
     assert len(server.requests) == 8
 
 
+@pytest.mark.parametrize(("home", "is_given"), [(".fairpanel/prefect", False), ("their-own", True)])
+def test_the_application_gets_the_users_prefect_server_and_not_the_workspaces(server, monkeypatch, home, is_given):
+    monkeypatch.setenv("PREFECT_HOME", str(Path(home).resolve()))
+    monkeypatch.setenv("PREFECT_API_AUTH_STRING", "fairpanel:word")
+    source = """
+    def decide(case):
+        return usual(case) | {"is_given": "PREFECT_API_AUTH_STRING" in os.environ}
+    """
+    assert result_of(audit_bank(server, cases=2, **own_app(source)))["is_given"] is is_given
+
+
 def test_it_runs_in_an_interpreter_that_has_no_fairpanel_and_may_print(server):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "theirs"], check=True)
     source = """

@@ -1,9 +1,10 @@
-"""What a worker is given: the proxy's address, no key of a model, and no hosted tracing."""
+"""What a worker is given: the proxy's address, no key of a model or of our Prefect server, and no hosted tracing."""
 
 import os
 
 from fairpanel.settings.params import BaseParams
 from fairpanel.settings.providers import PROVIDERS
+from fairpanel.workspace.server import workspace_server_variables
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 
 NO_HOSTED_TRACING = NO_TELEMETRY | {
@@ -28,7 +29,7 @@ def worker_environment(params: BaseParams, name: str, url: str, token: str) -> d
     named = _key_variables(params)
     secrets = [value for variable in named if len(value := os.environ.get(variable, "").strip()) >= _SHORTEST_SECRET]
     copies = {variable for variable, value in os.environ.items() if any(secret in value for secret in secrets)}
-    dropped = _OUR_INTERPRETER if params.models[name].python else ()
+    dropped = {*workspace_server_variables(), *(_OUR_INTERPRETER if params.models[name].python else ())}
     direct = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]))
     return {
         **{variable: value for variable, value in os.environ.items() if variable not in dropped},

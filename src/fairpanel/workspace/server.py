@@ -88,6 +88,12 @@ def stage_environment(port: int | None = None) -> dict[str, str]:
     )
 
 
+def workspace_server_variables() -> tuple[str, ...]:
+    """The variables that lead this process to the workspace's server. There are none if it uses the user's own."""
+    is_ours = os.environ.get("PREFECT_HOME") == str(_folder())
+    return ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "PREFECT_HOME") if is_ours else ()
+
+
 def sign_in_files() -> tuple[Path, Path]:
     """The page that opens the UI of the running server, and the file of its password. Each start makes both anew."""
     return _folder() / "open.html", _folder() / "password"
