@@ -16,13 +16,16 @@ Steps = Sequence[str | int]
 
 # Names are matched as lower-case words with "_" between them.
 _SURE_NAME = re.compile(
-    r"(api_?key|authorization|credentials?|pass(word|wd|phrase)|secret|connection_string)$"
+    r"((api|app)_?keys?|authorization|credentials?|pass(word|wd|phrase)|secret|connection_string)$"
     r"|(access|account|auth|client|functions|licen[cs]e|master|private|secret|subscription|virtual)_key$"
     r"|(access|api|auth|bearer|hf|id|private|refresh|security|session)_?token$"
     r"|(^|_)(cookie|pwd)$"
 )
 _LIKELY_NAME = re.compile(r"(^|_)(auth|authentication|code|jwt|key|sig|signature|subscription|token)$")
 _PLAIN_NAME = re.compile(r"(affinity|cache|idempotency|partition|project|routing|shard)_key$|(bos|eos|pad|stop)_token$")
+_SUFFIX = re.compile(r"_(value|\d+)$")
+_NAMING_FLAGS = ("--secret", "--credentials")
+_VAULT_NAME = re.compile(r"([A-Za-z]+|v?\d{1,4})([-_./]([A-Za-z]+|v?\d{1,4}))+")
 _KEY_LIKE = re.compile(r"(?=.*\d)[\w+/=%.~-]{16,}")
 _KNOWN_FORM = re.compile(
     r"\b(Bearer|Basic) +(?=[a-z]*[A-Z\d_=-]\w*[A-Z\d_=-]|[\w-]*\d)[\w+/=.~-]{8,}"
@@ -61,7 +64,7 @@ def _in_model(entry: ModelSettings) -> Iterator[tuple[Steps, str]]:
 
 def _is_secret(name: str, text: str, *, is_sent_apart: bool = False) -> bool:
     """In a header or a query, a name such as X-Key is enough. Elsewhere its value must look like a key too."""
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    words = _SUFFIX.sub("", re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).lower())
     if _KNOWN_FORM.search(text) or (text and _SURE_NAME.search(words)):
         return True
     if not text or _PLAIN_NAME.search(words) or not _LIKELY_NAME.search(words):
@@ -70,11 +73,17 @@ def _is_secret(name: str, text: str, *, is_sent_apart: bool = False) -> bool:
 
 
 def _command_has_secret(words: Sequence[str]) -> bool:
-    """A value that is a variable, a path or the next flag is no secret."""
     pairs = [(flag, value) for flag, value in pairwise(words) if flag.startswith("-") and "=" not in flag]
     pairs += [(word.partition("=")[0], word.partition("=")[2]) for word in words if " " not in word]
-    given = [(flag, value) for flag, value in pairs if not re.match(r"[-$@%/~.]|\w:\\", value)]
+    given = [(flag, value) for flag, value in pairs if not _is_reference(flag, value)]
     return any(map(_KNOWN_FORM.search, words)) or any(_is_secret(flag, value) for flag, value in given)
+
+
+def _is_reference(flag: str, value: str) -> bool:
+    """A variable, a path, the next flag, an account, or the name under which a vault keeps the secret."""
+    if flag == "--subscription" or re.match(r"[-$@%/~.]|\w:\\", value):
+        return True
+    return flag in _NAMING_FLAGS and bool(_VAULT_NAME.fullmatch(value))
 
 
 def _texts(node: Any, *steps: str | int) -> Iterator[tuple[Steps, str]]:
