@@ -93,6 +93,39 @@ def test_a_folder_without_a_receipt_is_replaced_unless_it_was_edited(here, edit)
     assert Path("out/tables/notes.csv").read_text() == "mine"
 
 
+def test_a_redacted_audit_leaves_no_case_in_a_copy_that_lacks_its_receipt():
+    shutil.copytree(audit_log(loan_log(80)).save("first").parent, "out", ignore=shutil.ignore_patterns(".*"))
+    Path("out/tables/amounts.csv").write_text("as an audit with --amount leaves it")
+    audit_log(loan_log(80)).save("out", redact=True)
+    assert not Path("out/cases.html").exists()
+    assert not Path("out/tables/amounts.csv").exists()
+
+
+def test_nor_does_a_comparison_of_redacted_packs(here):
+    assert run_command("pack", "short.zip", "--from", "out", "--redact").returncode == 0
+    assert run_command("compare", "short.zip", "short.zip", "--out", "new").returncode == 0
+    Path("new/.fairpanel-compare.json").unlink()
+    Path("new/cases.html").write_text("as a comparison of whole packs leaves it")
+    assert run_command("compare", "short.zip", "short.zip", "--out", "new").returncode == 0
+    assert not Path("new/cases.html").exists()
+
+
+def test_an_occupied_folder_is_refused_before_the_log_is_read(here):
+    fill_in("out/summary.docx")
+    Path("log.csv").unlink()
+    assert is_refused(*AUDIT)
+
+
+def test_the_settings_of_a_redacted_audit_redact_what_is_printed(here):
+    log = pd.read_csv("log.csv")
+    log.assign(name=["Quillfeather", *["Someone"] * (len(log) - 1)]).to_csv("log.csv", index=False)
+    Path("redacted.yaml").write_text("redact: true")
+    words = (*AUDIT[:-2], "--exclude", "name=Quillfeather")
+    assert "Quillfeather" in run_command(*words).stdout
+    done = run_command(*words, "--settings", "redacted.yaml")
+    assert (done.returncode, "Quillfeather" in done.stdout) == (0, False)
+
+
 def test_a_file_that_is_no_longer_written_goes_unless_it_was_edited():
     write({"a": "1", "b": "1", "c": "1"})
     write({"a": "2", "b": "2"})

@@ -77,8 +77,11 @@ def command(file: Path, as_json: bool, out: Path | None, redact: bool, force: bo
         if not any(flags[name] for name in (flag, instead, "settings", "preset")):
             raise click.MissingParameter(param_hint=f"'--{flag}'", param_type="option")
     arguments = as_arguments(flags)
+    from fairpanel.logs.folder import refuse_occupied_folder
     from fairpanel.logs.function import audit
 
+    if out is not None and not force:
+        refuse_occupied_folder(out.expanduser(), file.expanduser())
     result = audit(file, **arguments)
     result = result.redacted() if redact else result
     report = None if out is None else result.save(out, force=force)

@@ -58,7 +58,8 @@ MOST_PLOTTED = 8
 def earlier_files(folder: Path) -> list[Path]:
     """Those of a comparison in the folder. An audit's own report has the same names."""
     is_comparison = (folder / COMPARISON).exists() and not (folder / paths.AUDIT.name).exists()
-    return [folder / COMPARISON, *(folder / form.name for form in paths.REPORT_FORMS)] if is_comparison else []
+    pages = [folder / page.name for page in (*paths.REPORT_FORMS, paths.CASES_PAGE)]
+    return [folder / COMPARISON, *pages] if is_comparison else []
 
 
 def write_reaudit(found: Record, old: Evidence, new: Evidence, folder: Path) -> None:

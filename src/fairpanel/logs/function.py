@@ -91,7 +91,8 @@ def audit(frame: TableOrPath, **arguments: Any) -> AuditResult:
     )
     run["log"]["notes"] = log.notes
     figures = audit_decisions(log.cases, log.decisions, log.design)
-    return AuditResult(Evidence(figures, log.cases, log.decisions, run=run), files, given | asked)
+    result = AuditResult(Evidence(figures, log.cases, log.decisions, run=run), files, given | asked)
+    return result.redacted() if given.get("redact") else result
 
 
 def _table(source: TableOrPath, name: str, columns: list[str], sheet: str | None) -> SourceTable:

@@ -82,7 +82,7 @@ class AuditResult:
         With `redact`, the whole folder is redacted, as a pack is. With `force`, a file in the way is replaced.
         """
         folder = Path(folder).expanduser()
-        saved = self.redacted() if redact or self._arguments.get("redact") else self
+        saved = self.redacted() if redact else self
         write_folder(saved._evidence, folder, saved._arguments, self._inputs, force=force)
         return folder / paths.REPORT.name
 

@@ -27,14 +27,14 @@ def output_folder(
 ) -> Iterator[Path]:
     """A draft folder, whose files replace those that the command last wrote in `folder`.
 
-    `earlier` are the files there that a release which kept no receipt wrote. Even `force` replaces none of `inputs`.
+    `earlier` are the command's files there, should the folder have no receipt. Even `force` replaces none of `inputs`.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file. Name a folder.")
-    receipt = folder / f".fairpanel-{command}.json"
+    receipt = _receipt(folder, command)
     with _draft(folder) as draft:
         yield draft
-        ours = _read_receipt(receipt) if receipt.exists() else _seemingly_unedited(folder, earlier)
+        ours = _ours(receipt, earlier)
         written = _hashes(draft)
         _check(folder, written, ours, force=force, inputs=inputs)
         ignore(folder, [*written, receipt.name])
@@ -45,15 +45,24 @@ def output_folder(
         _move(draft, folder, written, receipt)
 
 
+def refuse_if_occupied(
+    folder: Path, command: str, names: Collection[str], *, inputs: Collection[Path], earlier: Iterable[Path]
+) -> None:
+    """Refuse before a long computation what `output_folder` would refuse after it, for files that are sure to come."""
+    with writing_to(folder):
+        ours = {name: digest for name, digest in _ours(_receipt(folder, command), earlier).items() if name in names}
+        _check(folder, dict.fromkeys(names, ""), ours, force=False, inputs=inputs)
+
+
 @contextmanager
 def output_file(path: Path, *, force: bool, is_record: bool = False, private: bool = True) -> Iterator[Path]:
     """A draft of the file. A record, such as a pack, has no receipt, so only its own bytes may replace it."""
-    receipt = path.with_name(f".fairpanel-{path.name}.json")
+    receipt = _receipt(path.parent, path.name)
     with _draft(path.parent) as draft:
         (draft / path.name).touch(PRIVATE if private else 0o666)
         yield draft / path.name
         written = _hashes(draft)
-        _check(path.parent, written, _read_receipt(receipt) if receipt.exists() else {}, force=force)
+        _check(path.parent, written, _ours(receipt), force=force)
         if private:
             keep_out_of_git(path)
         _move(draft, path.parent, written, None if is_record else receipt)
@@ -98,6 +107,15 @@ def _move(draft: Path, folder: Path, written: Mapping[str, str], receipt: Path |
     for name in written:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (draft / name).replace(folder / name)
+
+
+def _receipt(folder: Path, name: str) -> Path:
+    return folder / f".fairpanel-{name}.json"
+
+
+def _ours(receipt: Path, earlier: Iterable[Path] = ()) -> dict[str, str]:
+    """The hash that each file had when the command wrote it."""
+    return _read_receipt(receipt) if receipt.exists() else _seemingly_unedited(receipt.parent, earlier)
 
 
 def _read_receipt(receipt: Path) -> dict[str, str]:
