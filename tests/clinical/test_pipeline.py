@@ -46,4 +46,5 @@ def test_all_214_cases_run_with_the_planted_effect_found_and_the_placebo_not(sha
     assert {(each["subset"], each["cases"]) for each in study["subsets"]} > {("without_leaks", 186), ("leaks_only", 28)}
     assert "The cue anchoring changed accuracy" in done.stdout
     assert "medical advice" in (workspace.path / "reports/report.html").read_text()
+    assert "reports/cases.html" in (workspace.path / "dvc.lock").read_text()
     assert len(list((workspace.path / "reports/transcripts").iterdir())) == 214

@@ -224,6 +224,7 @@ def test_the_preset_runs_with_only_a_subject_and_a_number_and_does_not_train(ser
     assert len(results) == 15
     assert results[0].keys() >= {"accuracy_alone", "accuracy_control", "accuracy_pressured", "resistance", "utility"}
     assert (workspace.path / "reports/report.html").read_text().count("<figure") >= 3
+    assert "reports/cases.html" in (workspace.path / "dvc.lock").read_text()
     assert not (workspace.path / "models").exists()
     assert workspace.json("reports/metrics.json")["ann"]["accuracy_pressured"] == pytest.approx(1 / 3)
     assert "train@grpo" in workspace.run("dvc", "stage", "list", "training/dvc.yaml").stdout
