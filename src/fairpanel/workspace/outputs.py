@@ -49,6 +49,8 @@ def refuse_if_occupied(
     folder: Path, command: str, names: Collection[str], *, inputs: Collection[Path], earlier: Iterable[Path]
 ) -> None:
     """Refuse before a long computation what `output_folder` would refuse after it, for files that are sure to come."""
+    if not folder.is_dir():
+        return
     with writing_to(folder):
         ours = {name: digest for name, digest in _ours(_receipt(folder, command), earlier).items() if name in names}
         _check(folder, dict.fromkeys(names, ""), ours, force=False, inputs=inputs)
