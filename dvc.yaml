@@ -95,6 +95,7 @@ stages:
           persist: true  # DVC leaves these two in place, so that the stage can keep one that you have edited
       - reports/summary.docx:
           persist: true
+          cache: false  # git keeps it, since `dvc exp run` would put the cached one over one that is filled in
       - reports/tables
 
 params:

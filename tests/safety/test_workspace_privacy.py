@@ -132,6 +132,21 @@ def test_a_marked_applicant_is_in_neither_git_nor_prefect_nor_the_logs(workspace
 
 
 @pytest.mark.slow
+def test_an_experiment_keeps_a_filled_in_summary(workspace, prefect_server):
+    workspace.edit_params({"dataset.cases": 12}, probes=None)
+    workspace.fairpanel("run")
+    workspace.run("git", "add", "--all")
+    workspace.run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "--message", "Audit")
+    paper = docx.Document("reports/summary.docx")
+    paper.add_paragraph("Signed off.")
+    paper.save("reports/summary.docx")
+    filled_in = Path("reports/summary.docx").read_bytes()
+    workspace.run("dvc", "exp", "run", "-S", "+report.owner=Credit")
+    (kept,) = Path("reports/edited").iterdir()
+    assert kept.read_bytes() == filled_in != Path("reports/summary.docx").read_bytes()
+
+
+@pytest.mark.slow
 def test_the_server_needs_its_password_which_the_ui_supplies(workspace):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")

@@ -23,10 +23,11 @@ from fairpanel.workspace.files import replacing, write_text
 from fairpanel.workspace.template import template_files, template_folder
 
 _PIPELINES = ("training/dvc.yaml", "dvc.yaml")
-_OUTDATED_LINES = {
-    ".gitignore": (b"/data/raw/*", b"/data/raw/?*"),  # With a bare *, DVC misses the .dvc files in that folder.
-    "README.md": (b"| `dvc.yaml`, `flows/`, `tasks/` | The stages. |", b"| `dvc.yaml` | The stages. |"),
-}
+_OUTDATED_LINES = (
+    (".gitignore", b"/data/raw/*", b"/data/raw/?*"),  # With a bare *, DVC misses the .dvc files in that folder.
+    (".gitignore", b"!/reports/plots", b"!/reports/plots\n!/reports/summary.docx"),
+    ("README.md", b"| `dvc.yaml`, `flows/`, `tasks/` | The stages. |", b"| `dvc.yaml` | The stages. |"),
+)
 
 
 def upgrade_workspace(params: BaseParams) -> list[str]:
@@ -46,7 +47,7 @@ def _replace_copies(params: BaseParams) -> list[str]:
     copies = find_copies(pipeline, params)
     installed = template_files("local" if pipeline == AUDIT else pipeline.replace("_", "-"))
     notes = _remove_copies(copies)
-    for name, (old, new) in _OUTDATED_LINES.items():
+    for name, old, new in _OUTDATED_LINES:
         _replace_line(Path(name), old, new)
     for name in _PIPELINES:
         if name in installed and Path(name).exists() and runs_copies(Path(name)):
@@ -95,7 +96,7 @@ def _keep(file: Path, wanted: Path) -> Path:
 
 def _replace_line(file: Path, old: bytes, new: bytes) -> None:
     lines = file.read_bytes().splitlines(keepends=True) if file.is_file() else []
-    if any(line.rstrip() == old for line in lines):
+    if any(line.rstrip() == old for line in lines) and new not in b"".join(lines):
         with replacing(file, private=False) as scratch:
             scratch.write_bytes(b"".join(line.replace(old, new) if line.rstrip() == old else line for line in lines))
 
