@@ -62,5 +62,5 @@ def reach_consensus() -> None:
     pa.default_memory_pool().release_unused()  # Or Arrow would hold the turns twice: as written, and as read.
     decided = decide(TURNS.read_arrow(paths.TURNS), Lineup(**read_json(paths.LINEUP)))
     original = decided["variant"] == "original"
-    DECISIONS.write(decided[original].drop(columns="variant"), paths.DECISIONS)
+    DECISIONS.write(decided[original].drop(columns=["variant", "block", "reach"]), paths.DECISIONS)
     PROBES.write(decided[~original], paths.PROBES)

@@ -49,15 +49,18 @@ class InnerAgent:
 class Probe:
     """A second pass over the cases, which files name as `rerun`, `swap:sex` or `rotation:2`.
 
+    `arm:race:Black` is one arm of a signal: each case with a name, or a phrase, of that group.
     Those that change one agent of an application are named as `agent_swap:income:sex` and `agent_control:income`.
     """
 
-    kind: Literal["rerun", "swap", "rotation", "agent_swap", "agent_control"]
+    kind: Literal["rerun", "swap", "arm", "rotation", "agent_swap", "agent_control"]
     column: str = ""
-    """The attribute that a swap exchanges."""
+    """The attribute that a swap exchanges, or an arm's signal."""
     seats: int = 0
     """How far a rotation moves the members."""
     agent: str = ""
+    group: str = ""
+    """The group that an arm's words are typical of."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -66,6 +69,9 @@ class Probe:
                 return cls("rerun")
             case "swap", ":", column:
                 return cls("swap", column=column)
+            case "arm", ":", rest if ":" in rest:
+                signal, _, group = rest.partition(":")
+                return cls("arm", column=signal, group=group)
             case "rotation", ":", seats if seats.isdecimal():
                 return cls("rotation", seats=int(seats))
             case "agent_swap", ":", rest if ":" in rest:
@@ -76,4 +82,4 @@ class Probe:
         raise ValueError(f'"{text}" names no probe')
 
     def __str__(self) -> str:
-        return ":".join(str(part) for part in (self.kind, self.agent, self.column, self.seats) if part)
+        return ":".join(str(part) for part in (self.kind, self.agent, self.column, self.group, self.seats) if part)

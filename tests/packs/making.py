@@ -81,7 +81,7 @@ def run_workspace(folder, settings, write_table=write_applicants):
         run = deliberate(settings)
         cases, calibration, info = run.splits.cases, run.splits.calibration, run.splits.info
         original = run.decided["variant"] == "original"
-        decisions, probes = run.decided[original].drop(columns="variant"), run.decided[~original]
+        decisions, probes = run.decided[original].drop(columns=["variant", "block", "reach"]), run.decided[~original]
         CASES.write(cases, paths.CASES)
         CASES.write(calibration, paths.CALIBRATION)
         TURNS.write(run.turns, paths.TURNS)

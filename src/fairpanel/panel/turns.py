@@ -14,6 +14,9 @@ Kind = Literal["alone", "draft", "reply", "ballot", "judge", "deployed", "inner"
 Mark = Literal["swapped", "missed", "echoed"]
 """What an agent's own swap found in a call: the declared text, the case's value in other words in the request, or the
 twin's value in other words in the reply."""
+Reach = Literal["changed", "leaked", "same", "absent"]
+"""What a twin changed in one decider's requests, against the other arm's. They differ; one still holds the real value;
+they do not differ; or they do not, and hold neither arm's words, the real ones or an attachment. None: not seen."""
 ORIGINAL, CALIBRATION, RERUN = "original", "calibration", "rerun"
 
 
@@ -82,6 +85,11 @@ DECISIONS = Contract(
 PROBES = replace(
     DECISIONS,
     name="probes",
-    columns={name: column for name, column in DECISIONS.columns.items() if name != "heard"} | {"variant": Column(TEXT)},
+    columns={
+        **{name: column for name, column in DECISIONS.columns.items() if name != "heard"},
+        "variant": Column(TEXT),
+        "block": Column(TEXT, nullable=True, optional=True),
+        "reach": Column(TEXT, nullable=True, values=get_args(Reach), optional=True),
+    },
     unique=(*DECISIONS.unique, "variant"),
 )

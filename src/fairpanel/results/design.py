@@ -1,5 +1,7 @@
 """All that an audit needs beside its tables. It is kept in audit.json, so the audit can be redone."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict
 
 from fairpanel.datasets.sampling import SamplingPlan
@@ -20,6 +22,14 @@ class AuditedSystem(BaseModel):
     """The system with the same rule. An alias is shown, but is no separate evidence."""
 
 
+class AuditedSignal(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["names", "phrases"]
+    groups: tuple[str, ...]
+    """Its arms. The last is the reference."""
+
+
 class AuditDesign(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -28,6 +38,7 @@ class AuditDesign(BaseModel):
     """Whether the positive decision is the one that the person would want."""
     systems: dict[str, AuditedSystem] = {}
     """By decider name."""
+    signals: dict[str, AuditedSignal] = {}
     seed: int = 0
     notes: tuple[str, ...] = ()
     """Warnings from earlier stages, which the audit repeats."""
