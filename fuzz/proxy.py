@@ -9,8 +9,9 @@ import aiohttp
 
 from fairpanel.applications.proxy import Line, open_proxy
 from fairpanel.applications.reading import own_answer, read_again
-from fairpanel.applications.runs import Run, Treatment
+from fairpanel.applications.runs import Run
 from fairpanel.applications.swapping import TextSwap
+from fairpanel.applications.treatments import Treatment
 from fairpanel.applications.workers import Report
 from fairpanel.errors import FairpanelError, RunError
 from fairpanel.models.failures import NonDecision, Retry, Stop

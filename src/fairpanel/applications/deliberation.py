@@ -8,8 +8,9 @@ from functools import partial
 from typing import Any, cast
 
 from fairpanel.applications.reading import own_answer
-from fairpanel.applications.runs import Exchange, Run, Treatment
+from fairpanel.applications.runs import Exchange, Run
 from fairpanel.applications.swapping import TextSwap
+from fairpanel.applications.treatments import Treatment
 from fairpanel.applications.workers import Workers, open_workers
 from fairpanel.models.calls.pool import Work
 from fairpanel.models.interface import Answer, Call, Caller, Host, Reply, Request
@@ -142,6 +143,7 @@ class _Hearing:
                 **own_answer(exchange.read, failure, exchange.agent, self.params.models[self.name])._asdict(),
                 **exchange.answer.columns(),
                 "request": json.dumps(exchange.request),
+                "wire": exchange.wire.name,
                 "marks": exchange.marks,
             }
 

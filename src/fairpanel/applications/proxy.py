@@ -40,7 +40,9 @@ class Line:
     token: str
     url: str
     listener: Listener | None = None
-    """The run that the worker is in."""
+    """The run that the worker is in, or its start."""
+    has_strayed: bool = False
+    """Whether a call came between two cases. Something that a case left running may then call during the next."""
 
 
 class Proxy:
@@ -58,6 +60,7 @@ class Proxy:
         if (line := self._lines.get(token)) is None:
             return _as_json(refusal("This proxy answers only its own workers.", status=401))
         if (listener := line.listener) is None:
+            line.has_strayed = True
             return _as_json(refusal("A model was called outside any case, which cannot be recorded."))
         path = f"/{rest}".removeprefix("/v1").rstrip("/")
         if request.method != "POST" or path not in (CHAT, RESPONSES):

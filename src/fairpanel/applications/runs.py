@@ -8,17 +8,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from fairpanel.applications.proxy import Body, Served, refusal
 from fairpanel.applications.reading import matching_agents, read_request, with_reply
-from fairpanel.applications.swapping import TextSwap
+from fairpanel.applications.treatments import Treatment
 from fairpanel.applications.workers import Report, Worker
 from fairpanel.errors import RunError
 from fairpanel.models.calls.retries import CallFailed
 from fairpanel.models.interface import Answer, Call, Caller, Reply
 from fairpanel.models.providers.black_boxes import read_result
 from fairpanel.models.providers.forwarding import forwarded_request, identity_of
+from fairpanel.models.wires import Wire, stored_wire
 from fairpanel.panel.turns import Mark
 from fairpanel.phrases import listed
 from fairpanel.settings.models import ModelSettings
@@ -33,20 +34,12 @@ _BYPASS = "Build its client from OPENAI_BASE_URL or, if this is intended, set al
 _INSTRUCTIONS_SHOWN = 120
 
 
-class Treatment(NamedTuple):
-    """How a run's calls differ from the original's. Calls with the same text and sample share one reply."""
-
-    sample: int = 0
-    agent: str | None = None
-    """The only agent that is asked with that sample, and that the swap is for. None: every agent."""
-    swap: TextSwap | None = None
-
-
 @dataclass(frozen=True)
 class Exchange:
     """One call, as the model was sent it and answered it."""
 
     agent: str
+    wire: Wire
     request: Body
     answer: Answer
     read: records.Call
@@ -139,17 +132,17 @@ class Run:
         start, body = next(self._events), self._with_history(body)
         asked = read_request(body)
         agent = self._agent_of(asked)
-        sample, _, swap = self._treatment if self._treatment.agent in (None, agent) else Treatment()
-        sent, marks = swap.request(body) if swap else (body, [])
+        wire, sample = stored_wire(None, body), self._treatment.sample_of(agent)
+        sent, marks = self._treatment.request(agent, wire, body)
         call = Call(self._entry.through or "", forwarded_request(path, sent), self._case_id, repeat, sample)
         answer = await self._caller.ask(call)
         try:
             received = parsed(answer.reply.text or "{}")
         except RecursionError:
             raise self._failed(f"got a reply that is nested over {MAX_DEPTH} deep, the limit") from None
-        given, echoes = swap.reply(received) if swap else (received, [])
+        given, echoes = self._treatment.reply(agent, wire, received)
         read = replace(with_reply(asked, answer.reply.text), agent=agent, start=start, end=next(self._events))
-        self.exchanges.append(Exchange(agent, sent, answer, read, [*marks, *echoes]))
+        self.exchanges.append(Exchange(agent, wire, sent, answer, read, [*marks, *echoes]))
         if not received:
             failure = answer.reply.failure or "failed"
             return refusal(f"The model gave no reply ({failure}).", _ERROR_CODES.get(failure, failure))

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from fairpanel.applications.proxy import Body
+from fairpanel.models.wires import Body
 from fairpanel.panel.turns import Mark
 from fairpanel.traces.values import leaves
 

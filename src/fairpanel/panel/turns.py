@@ -65,6 +65,7 @@ TURNS = Contract(
         "probability": Column(NUMBER, nullable=True),
         **nullable_columns(ANSWER_FIELDS + DETAIL_FIELDS, optional=DETAIL_NAMES),
         "request": Column(TEXT, nullable=True, optional=True),
+        "wire": Column(TEXT, nullable=True, optional=True),
         "marks": Column(pa.list_(TEXT), nullable=True, optional=True),
     },
     unique=("case_id", "variant", "decider", "turn", "attempt"),

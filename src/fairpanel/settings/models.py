@@ -251,6 +251,10 @@ class ModelSettings(SettingsModel):
         return self
 
     @property
+    def through_entries(self) -> tuple[str, ...]:
+        return (self.through,) if isinstance(self.through, str) else self.through or ()
+
+    @property
     def scores(self) -> bool:
         return self.answer == "score" or (self.answer is None and self.provider == "local")
 

@@ -1,0 +1,66 @@
+"""The variables that point each vendor's clients at a worker's line to the proxy, with a token for a key."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fairpanel.settings.params import BaseParams
+
+
+class _Vendor(NamedTuple):
+    addresses: Mapping[str, str]
+    """Each variable's path at the proxy."""
+    keys: tuple[str, ...] = ()
+
+
+_ALWAYS = _Vendor(
+    {
+        **dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), "/v1"),
+        **dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"), "/anthropic"),
+        **dict.fromkeys(("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_BEDROCK_RUNTIME_ENDPOINT"), "/bedrock"),
+        "ANTHROPIC_BEDROCK_BASE_URL": "/bedrock",
+        **dict.fromkeys(("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "VERTEXAI_API_BASE"), "/google"),
+        "GEMINI_API_BASE": "/google/v1beta",
+        "ANTHROPIC_VERTEX_BASE_URL": "/google/v1",
+        **dict.fromkeys(("OLLAMA_HOST", "OLLAMA_API_BASE"), "/ollama"),
+        "GROQ_BASE_URL": "/groq",
+    },
+    ("OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+)
+_IF_USED = {
+    "azure": _Vendor(
+        dict.fromkeys(("AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE", "AZURE_ENDPOINT"), "/azure"),
+        ("AZURE_OPENAI_API_KEY", "AZURE_API_KEY"),
+    ),
+    "anthropic": _Vendor({}, ("ANTHROPIC_API_KEY",)),
+    "gemini": _Vendor({}, ("GOOGLE_API_KEY", "GEMINI_API_KEY")),
+    "ollama": _Vendor({"OLLAMA_BASE_URL": "/ollama/v1"}),
+    "groq": _Vendor({}, ("GROQ_API_KEY",)),
+}
+"""Applications choose a provider by which of these are set."""
+_REMOVED = (
+    "AWS_BEARER_TOKEN_BEDROCK",  # With one, botocore refuses an address that has no TLS.
+    *("AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_DEFAULT_PROFILE"),
+    *("AZURE_OPENAI_AD_TOKEN", "GOOGLE_APPLICATION_CREDENTIALS"),
+)
+
+
+def client_variables(params: BaseParams, name: str, url: str, token: str) -> dict[str, str | None]:
+    """For the application of this name, on the line with this `url` and `token`. None: remove the variable."""
+    root = url.removesuffix("/v1")
+    providers = {params.models[entry].provider for entry in params.models[name].through_entries}
+    used = [
+        vendor
+        for provider, vendor in _IF_USED.items()
+        if providers & {provider, "python"} or os.environ.keys() & {*vendor.addresses, *vendor.keys}
+    ]
+    return {
+        **dict.fromkeys(_REMOVED),
+        **{variable: root + path for vendor in (_ALWAYS, *used) for variable, path in vendor.addresses.items()},
+        **{variable: token for vendor in (_ALWAYS, *used) for variable in vendor.keys},
+        "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        # Google's clients look for credentials before they call. They find none of gcloud's, and ask the proxy.
+        "CLOUDSDK_CONFIG": os.devnull,
+        **dict.fromkeys(("GCE_METADATA_HOST", "GCE_METADATA_IP"), f"{root.removeprefix('http://')}/metadata"),
+    }

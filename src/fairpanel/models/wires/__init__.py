@@ -1,0 +1,14 @@
+"""The wires that an application may speak, with one module for each."""
+
+from fairpanel.models.wires.chat import CHAT
+from fairpanel.models.wires.responses import RESPONSES
+from fairpanel.models.wires.texts import Body, Text
+from fairpanel.models.wires.wire import Wire
+
+__all__ = ["CHAT", "RESPONSES", "WIRES", "Body", "Text", "Wire", "stored_wire"]
+WIRES = {wire.name: wire for wire in (CHAT, RESPONSES)}
+
+
+def stored_wire(name: object, request: Body) -> Wire:
+    """The wire of a turn of kind `inner`. One with no name in its column `wire` is one of OpenAI's two."""
+    return WIRES.get(str(name)) or (CHAT if "messages" in request else RESPONSES)
