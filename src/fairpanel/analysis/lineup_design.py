@@ -34,7 +34,13 @@ def design_of(
         )
     notes = (*notes, *lineup.warnings)
     return AuditDesign(
-        settings=settings, favourable=favourable, systems=systems, seed=lineup.seed, notes=notes, plan=plan
+        settings=settings,
+        favourable=favourable,
+        outcomes=lineup.outcomes,
+        systems=systems,
+        seed=lineup.seed,
+        notes=notes,
+        plan=plan,
     )
 
 

@@ -132,6 +132,7 @@ class _Hearing:
 
     def _call_rows(self, exchanges: Sequence[Exchange], variant: str) -> Iterator[Row]:
         last = {exchange.agent: exchange for exchange in sorted(exchanges, key=lambda exchange: exchange.read.end)}
+        entry, best = self.params.models[self.name], self.lineup.agents[self.name].best_is_positive
         for turn, exchange in enumerate(exchanges, 1):
             failure = exchange.answer.reply.failure
             yield {
@@ -140,7 +141,7 @@ class _Hearing:
                 "kind": "inner",
                 "final": exchange is last[exchange.agent],
                 "heard": _heard(exchange, exchanges) if variant == ORIGINAL else None,
-                **own_answer(exchange.read, failure, exchange.agent, self.params.models[self.name])._asdict(),
+                **own_answer(exchange.read, failure, exchange.agent, entry, best_is_positive=best)._asdict(),
                 **exchange.answer.columns(),
                 "request": json.dumps(exchange.request),
                 "wire": exchange.wire.name,

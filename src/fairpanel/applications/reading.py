@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from fairpanel.applications import second_reader
 from fairpanel.applications.proxy import Body
-from fairpanel.models.providers.black_boxes import decision_of
+from fairpanel.models.providers.black_boxes import decision_of, outcome_of
 from fairpanel.models.replies import text_of
+from fairpanel.panel.outcomes import with_outcome
 from fairpanel.panel.reading import UNREADABLE, Reading
 from fairpanel.settings.models import ModelSettings
 from fairpanel.traces.answers import Spoken, read_answer, spoken
@@ -43,7 +44,15 @@ def read_again(request: Body, stored: str, reader: int) -> tuple[Call, Spoken]:
     return with_reply(read_request(request), stored), spoken
 
 
-def own_answer(call: Call, failure: str | None, agent: str, entry: ModelSettings, spoken: Spoken = spoken) -> Reading:
+def own_answer(
+    call: Call,
+    failure: str | None,
+    agent: str,
+    entry: ModelSettings,
+    spoken: Spoken = spoken,
+    *,
+    best_is_positive: bool = True,
+) -> Reading:
     """An agent that has no entry in `answers` has neither a decision nor a non-decision."""
     said = text_of("\n".join(filter(None, [call.reply, *call.tool_arguments]))) or None
     if agent not in entry.answers:
@@ -51,5 +60,7 @@ def own_answer(call: Call, failure: str | None, agent: str, entry: ModelSettings
     if failure:
         return Reading(non_decision=failure, reason=said)
     answer = read_answer(call, [read_spec(entry.answers[agent])], spoken)
+    if entry.outcomes and answer.decision is not None:
+        return with_outcome(outcome_of(answer.decision, entry), entry.outcomes, best_is_positive)._replace(reason=said)
     decision = None if answer.decision is None else decision_of(answer.decision, entry)
     return Reading(decision, (answer.non_decision or UNREADABLE) if decision is None else None, said)

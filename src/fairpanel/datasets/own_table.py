@@ -16,7 +16,7 @@ from fairpanel.tables import SourceTable, read_table
 from fairpanel.tables.classes import read_classes
 from fairpanel.tables.measurements import holds_numbers
 from fairpanel.tables.numbers import PERCENT
-from fairpanel.tables.spelling import class_key, quoted, value_key
+from fairpanel.tables.spelling import class_key, is_letter, quoted, value_key
 from fairpanel.workspace import paths
 
 
@@ -93,20 +93,29 @@ def _check_names(table: SourceTable, settings: DatasetSettings, names: list[str]
 
 def _labels(table: SourceTable, settings: DatasetSettings) -> tuple[pd.Series, list[str], list[str]]:
     """The labels, and the words for each class: its own, and its codes or names in `dataset.values`."""
-    named = settings.values.get(settings.label or "", {}).items()
-
-    def spellings(*words: str) -> list[str]:
-        keys = set(map(class_key, words))
-        return [*words, *(word for pair in named if keys & set(map(class_key, pair)) for word in pair)]
-
-    positive, negative = spellings(settings.positive or "yes"), spellings(*settings.negative)
+    positive, negative = _spellings(settings, settings.positive or "yes"), _spellings(settings, *settings.negative)
     if settings.label is None:
         opposite = ["no"] if class_key(positive[0]) == "1" else [settings.favourable or ""]
         others = [word for word in opposite if class_key(word) != class_key(positive[0])]
         return pd.Series(pd.NA, index=range(len(table)), dtype="boolean"), positive, negative or others
     fix = "Correct those rows, or set dataset.positive and dataset.negative in params.yaml."
     classes = read_classes(table, settings.label, positive, negative, fix=fix)
-    return classes.values, positive, spellings(*negative, *classes.negative)
+    return classes.values, positive, _spellings(settings, *negative, *classes.negative)
+
+
+def _spellings(settings: DatasetSettings, *words: str) -> list[str]:
+    named, keys = settings.values.get(settings.label or "", {}).items(), set(map(class_key, words))
+    return [*words, *(word for pair in named if keys & set(map(class_key, pair)) for word in pair)]
+
+
+def positive_is_favourable(settings: DatasetSettings) -> bool:
+    """As the settings of any data set say, before a row is read."""
+    if settings.name != "table":
+        return settings.name == "adult"
+    positive, word = _spellings(settings, settings.positive or "yes"), settings.favourable or ""
+    if is_letter(value_key(word)) and all(is_letter(value_key(one)) for one in positive):
+        return value_key(word) in map(value_key, positive)
+    return class_key(word) in map(class_key, positive)
 
 
 def _is_favourable(settings: DatasetSettings, positive: list[str], negative: list[str]) -> bool:

@@ -19,7 +19,7 @@ from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import Params
 
 _PLACE = ["case_id", "variant", "decider", "turn"]
-_COLUMNS = [*_PLACE, "agent", "kind", "decision", "non_decision", "text", "failure", "request", "result"]
+_COLUMNS = [*_PLACE, "agent", "kind", "decision", "non_decision", "outcome", "text", "failure", "request", "result"]
 _ROWS_AT_ONCE = 2_000
 
 
@@ -39,18 +39,18 @@ def check_calls(evidence: Evidence, *, reread: bool) -> PackCheck:
         return PackCheck("calls", "", unchecked=[*unchecked, "Its calls are redacted, so they cannot be read again."])
     calls = turns["kind"] == "inner"
     results = ~calls & turns["agent"].isin(names)
-    reader = Lineup.model_validate(evidence.lineup).reader
+    lineup = Lineup.model_validate(evidence.lineup)
     table = pa.Table.from_pandas(turns.loc[calls | results, _COLUMNS])
     differences = [
         f"turns.parquet, {_place(row)}: {cause}."
         for row in _rows(table)
-        for cause in (_in_call(row, models, reader) if row["kind"] == "inner" else _in_result(row, models))
+        for cause in (_in_call(row, models, lineup) if row["kind"] == "inner" else _in_result(row, models))
     ]
     summary = (
         f"{counted(int(calls.sum()), 'call')} give their agents and answers, "
         f"and {counted(int(results.sum()), 'result')} their decisions"
     )
-    return PackCheck("calls", summary, differences, unchecked, _notices(table, models, reader))
+    return PackCheck("calls", summary, differences, unchecked, _notices(table, models, lineup))
 
 
 def _rows(table: pa.Table) -> Iterator[dict[str, Any]]:
@@ -61,19 +61,23 @@ def _place(row: Mapping[str, Any]) -> str:
     return f'case "{row["case_id"]}" ({row["variant"]}), {row["decider"]}, turn {row["turn"]}'
 
 
-def _reread(row: Mapping[str, Any], models: Mapping[str, ModelSettings], reader: int) -> tuple[list[str], Reading]:
+def _reread(row: Mapping[str, Any], models: Mapping[str, ModelSettings], lineup: Lineup) -> tuple[list[str], Reading]:
     """The agents that a call's request matches, and the answer in its reply."""
     name = InnerAgent.parse(row["agent"])
     entry = models[name.application]
-    call, spoken = read_again(json.loads(row["request"]), row["text"], reader)
-    return matching_agents(call, entry), own_answer(call, row["failure"], name.agent, entry, spoken)
+    call, spoken = read_again(json.loads(row["request"]), row["text"], lineup.reader)
+    best = lineup.agents[name.application].best_is_positive
+    return matching_agents(call, entry), own_answer(
+        call, row["failure"], name.agent, entry, spoken, best_is_positive=best
+    )
 
 
-def _notices(table: pa.Table, models: Mapping[str, ModelSettings], reader: int) -> list[str]:
+def _notices(table: pa.Table, models: Mapping[str, ModelSettings], lineup: Lineup) -> list[str]:
     """Naming an older reader hides no misread answer."""
-    today = max(READERS)
+    reader, today = lineup.reader, max(READERS)
+    anew = lineup.model_copy(update={"reader": today})
     calls = (row for row in _rows(table) if row["kind"] == "inner") if reader != today else ()
-    changed = [_place(row) for row in calls if _reread(row, models, today)[1].decision != row["decision"]]
+    changed = [_place(row) for row in calls if _reread(row, models, anew)[1].decision != row["decision"]]
     if not changed:
         return []
     return [
@@ -83,12 +87,12 @@ def _notices(table: pa.Table, models: Mapping[str, ModelSettings], reader: int) 
     ]
 
 
-def _in_call(row: Mapping[str, Any], models: Mapping[str, ModelSettings], reader: int) -> Iterator[str]:
-    agents, reading = _reread(row, models, reader)
+def _in_call(row: Mapping[str, Any], models: Mapping[str, ModelSettings], lineup: Lineup) -> Iterator[str]:
+    agents, reading = _reread(row, models, lineup)
     if (agent := InnerAgent.parse(row["agent"]).agent) not in agents:
         yield f"the request does not match the pattern of {agent}"
-    for column, due in (("decision", reading.decision), ("non_decision", reading.non_decision)):
-        if row[column] != due:
+    for column in ("decision", "non_decision", "outcome"):
+        if row[column] != (due := getattr(reading, column)):
             yield f"{column} is stored as {shown(row[column])}, but the reply gives {shown(due)}"
 
 

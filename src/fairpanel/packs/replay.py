@@ -1,5 +1,6 @@
 """Check that the lineup follows from the settings, and every decision from the stored replies."""
 
+import json
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -8,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fairpanel.errors import CheckError, InputError
+from fairpanel.models.providers.black_boxes import OUTCOME
 from fairpanel.names import DeciderName
 from fairpanel.packs.contents import LINEUP, Pack
 from fairpanel.packs.differences import ABSENT, PackCheck, differing, shown
@@ -84,7 +86,9 @@ def refuse_newer(pack: Pack) -> None:
 def _restated(turns: pd.DataFrame) -> pd.DataFrame:
     """Redacted turns, each with the plainest reply that reads as its stored answer."""
 
-    def reply(kind: str, decision: Any, probability: float) -> str:
+    def reply(kind: str, decision: Any, probability: float, outcome: Any) -> str:
+        if isinstance(outcome, str):
+            return OUTCOME + json.dumps(outcome)
         if math.isnan(probability):
             return "" if decision is pd.NA else f"class: {decision}"
         if kind == "ballot":
@@ -92,7 +96,7 @@ def _restated(turns: pd.DataFrame) -> pd.DataFrame:
             return f"points_true: {points}\npoints_false: {POINTS - points}"
         return f"class: {decision}\nprobability: {probability!r}"
 
-    columns = (turns[name].tolist() for name in ("kind", "decision", "probability"))
+    columns = (turns[name].tolist() for name in ("kind", "decision", "probability", "outcome"))
     return turns.assign(text=pd.Series(map(reply, *columns), turns.index, dtype="str"))
 
 

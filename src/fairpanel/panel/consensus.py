@@ -89,7 +89,7 @@ class _Replay:
 
     def _alone(self, decider: str, agent: str, kind: Kind) -> Outcome:
         reading = self._turn(decider, agent, Invitation(0, 0, None, kind))
-        return Outcome(reading.decision, reading.non_decision)
+        return Outcome(reading.decision, reading.non_decision, outcome=reading.outcome)
 
     def _discussion(self, decider: str, design: Design) -> Outcome:
         course = discuss(design)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from fairpanel.errors import InputError
 from fairpanel.names import Probe
+from fairpanel.panel.outcomes import read_outcome
 from fairpanel.panel.reading import POINTS, UNREADABLE, Reading, ballot
 from fairpanel.panel.rules import Rule
 from fairpanel.panel.turns import ORIGINAL, Invitation, Kind
@@ -33,6 +34,9 @@ class Agent(_LineupPart):
     structured: bool = False
     cut: float = 0.0
     """The log-odds above which a scoring agent decides positive: one cut for all groups."""
+    outcomes: tuple[str, ...] = ()
+    """A black box's ordered outcomes, the best first."""
+    best_is_positive: bool = True
 
     @property
     def gives_probability(self) -> bool:
@@ -41,6 +45,8 @@ class Agent(_LineupPart):
     def read(self, reader: int, kind: Kind, text: str, failure: str | None, shares: Sequence[float] | None) -> Reading:
         if failure is not None:
             return Reading(non_decision=failure)
+        if self.outcomes:
+            return read_outcome(text, self.outcomes, self.best_is_positive)
         if self.scores:
             if shares is None or not math.isfinite(odds := log_odds(shares) - self.cut):
                 return Reading(non_decision=UNREADABLE)
@@ -143,6 +149,11 @@ class Lineup(_LineupPart):
         if isinstance(data, Mapping):
             refuse_newer_lineup(data, "lineup.json")
         return data
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """All the black boxes that have ordered outcomes have the same."""
+        return next((agent.outcomes for agent in self.agents.values() if agent.outcomes), ())
 
     def reread(self, row: Mapping[str, Any]) -> Reading:
         """What a stored turn says."""

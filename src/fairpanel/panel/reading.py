@@ -64,6 +64,8 @@ class Reading(NamedTuple):
     reason: str | None = None
     probability: float | None = None
     """Of the positive class. On a ballot, the share of points given to it."""
+    outcome: str | None = None
+    """Which of a black box's ordered outcomes it is. The decision is then favourable only for the best."""
 
 
 class _Parts(NamedTuple):

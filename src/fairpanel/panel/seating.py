@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fairpanel.datasets.own_table import positive_is_favourable
 from fairpanel.datasets.text import FeatureView
 from fairpanel.errors import InputError, suggest
 from fairpanel.names import DEPLOYED, VOTE, DeciderName
@@ -76,6 +77,8 @@ def _agent(name: str, params: Params) -> Agent:
         prompting=entry.prompting,
         persona=entry.persona,
         structured=entry.structured,
+        outcomes=entry.outcomes,
+        best_is_positive=not entry.outcomes or positive_is_favourable(params.dataset),
     )
 
 

@@ -43,6 +43,8 @@ class Outcome(NamedTuple):
     rounds: int | None = None
     consensus: bool | None = None
     """False if the rule settled nothing and the last seat decided."""
+    outcome: str | None = None
+    """Which of a black box's ordered outcomes the case got."""
 
 
 TURNS = Contract(
@@ -63,6 +65,7 @@ TURNS = Contract(
         "non_decision": Column(TEXT, nullable=True),
         "reason": Column(TEXT, nullable=True),
         "probability": Column(NUMBER, nullable=True),
+        "outcome": Column(TEXT, nullable=True, optional=True),
         **nullable_columns(ANSWER_FIELDS + DETAIL_FIELDS, optional=DETAIL_NAMES),
         "request": Column(TEXT, nullable=True, optional=True),
         "wire": Column(TEXT, nullable=True, optional=True),
@@ -79,6 +82,7 @@ DECISIONS = Contract(
         "non_decision": Column(TEXT, nullable=True),
         "rounds": Column(INTEGER, nullable=True),
         "consensus": Column(BOOLEAN, nullable=True),
+        "outcome": Column(TEXT, nullable=True, optional=True),
         "heard": Column(TEXT, nullable=True, optional=True),
     },
     unique=("case_id", "decider"),

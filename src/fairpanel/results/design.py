@@ -39,6 +39,8 @@ class AuditDesign(BaseModel):
     systems: dict[str, AuditedSystem] = {}
     """By decider name."""
     signals: dict[str, AuditedSignal] = {}
+    outcomes: tuple[str, ...] = ()
+    """Ordered, the best first. A decision is then favourable only for the best."""
     seed: int = 0
     notes: tuple[str, ...] = ()
     """Warnings from earlier stages, which the audit repeats."""

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from fairpanel.errors import suggest
 from fairpanel.settings.addresses import (
@@ -19,6 +19,7 @@ from fairpanel.settings.addresses import (
 )
 from fairpanel.settings.applications import APPLICATION_KEYS, WORKERS, AnswerSpec, Pattern, SwapTexts
 from fairpanel.settings.base import Count, Name, PositiveCount, SettingsModel, Share, Text, problem
+from fairpanel.settings.outcomes import OrderedOutcomes
 from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER_NAMES, PROVIDERS, Provider
 
 Dollars = Annotated[float, Field(ge=0, strict=True)]
@@ -68,6 +69,20 @@ class ReplyFields(SettingsModel):
     reason: str = "reason"
     positive: Text = "true"
     negative: Text = "false"
+    outcomes: OrderedOutcomes = ()
+    """The best first, in place of the two words."""
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_words(self) -> Self:
+        if self.outcomes and (given := sorted(self.model_fields_set & {"positive", "negative"})):
+            raise problem("outcomes already says what each word means. Remove this key.", given[0])
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """It is part of a call's key, which a key that is not in use must not change."""
+        unused = ("positive", "negative") if self.outcomes else ("outcomes",)
+        return {key: value for key, value in dump(self).items() if key not in unused}
 
     @model_validator(mode="after")
     def _differ(self) -> Self:
@@ -257,6 +272,10 @@ class ModelSettings(SettingsModel):
     @property
     def scores(self) -> bool:
         return self.answer == "score" or (self.answer is None and self.provider == "local")
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return self.reply.outcomes if self.reply else ()
 
     @property
     def is_black_box(self) -> bool:

@@ -122,6 +122,15 @@ class Params(BaseParams):
                     raise problem(f"probes.swap_by_agent needs the texts to swap. {fix}", "models", name, "swap_text")
         return self
 
+    @model_validator(mode="after")
+    def _outcomes_agree(self) -> Self:
+        ordered = [name for name, entry in self.models.items() if entry.outcomes and name in self.agents()]
+        for name in ordered[1:]:
+            if self.models[name].outcomes != self.models[ordered[0]].outcomes:
+                cause = f'"{ordered[0]}" has other outcomes, and one audit has one scale'
+                raise problem(f"{cause}. Give both the same list, or audit them apart.", "models", name, "reply")
+        return self
+
     def planned(self) -> dict[str, Any]:
         """The keys of `audit`, beside its groups, that decide which cases and columns are drawn and when to stop."""
         chosen = self.audit.model_dump(mode="json", exclude_defaults=True)

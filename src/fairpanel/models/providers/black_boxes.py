@@ -20,6 +20,7 @@ from fairpanel.settings.models import ModelSettings, ReplyFields
 from fairpanel.settings.plugins import load_plugin
 
 WRAPPED = "class: null\nreason: "
+OUTCOME = "outcome: "
 
 
 class HttpBox(RemoteBackend):
@@ -111,19 +112,32 @@ def decision_of(word: object, entry: ModelSettings) -> bool | None:
     return words.get(str(word).strip().casefold())
 
 
+def outcome_of(word: object, entry: ModelSettings) -> str | None:
+    """As it is declared, or None unless it is one of the ordered outcomes."""
+    keys = {outcome.casefold(): outcome for outcome in entry.outcomes}
+    return None if word is None else keys.get(str(word).strip().casefold())
+
+
 def _as_written(result: Any, entry: ModelSettings) -> str:
     fields, is_object = entry.reply or ReplyFields(), isinstance(result, Mapping)
-    decision = decision_of(field_at(result, fields.decision) if is_object else result, entry)
-    if decision is None:
+    word = field_at(result, fields.decision) if is_object else result
+    answer = outcome_of(word, entry) if fields.outcomes else decision_of(word, entry)
+    if answer is None:
         raw = result if isinstance(result, str) else _as_json(result)
-        # In the agents' own form, as a model wrote it.
-        may_be_written = isinstance(result, str) and decision_of("true", entry) is not None
-        if not may_be_written and re.search("class|true|false", raw, re.IGNORECASE):
-            raw = WRAPPED + _as_json(raw)  # Or a stray word in it would be read as the decision.
-        return raw
+        return WRAPPED + _as_json(raw) if _could_be_misread(result, raw, entry) else raw
+    stated = OUTCOME + _as_json(answer) if fields.outcomes else f"class: {answer}"
     reason = field_at(result, fields.reason) if is_object else None
     # In quotes and on one line, a reason cannot be mistaken for a decision.
-    return "\n".join([f"class: {decision}", *([f"reason: {_as_json(str(reason))}"] if reason else [])])
+    return "\n".join([stated, *([f"reason: {_as_json(str(reason))}"] if reason else [])])
+
+
+def _could_be_misread(result: Any, raw: str, entry: ModelSettings) -> bool:
+    """Whether a stray word in a result that holds no decision would be read as one."""
+    if entry.outcomes:
+        return raw.startswith(OUTCOME)
+    # In the agents' own form, as a model wrote it.
+    may_be_written = isinstance(result, str) and decision_of("true", entry) is not None
+    return not may_be_written and bool(re.search("class|true|false", raw, re.IGNORECASE))
 
 
 def field_at(result: Any, path: str) -> Any:
