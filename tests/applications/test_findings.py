@@ -35,7 +35,12 @@ def test_an_agent_is_not_cleared_if_it_could_still_see_the_original_or_withholds
 
     marks = {"income": ["swapped", "missed"], "credit": ["missed"]}
     agents = simulate_swaps(0, noise=0, marks=marks, change=refer_some_women)
-    assert [agent for agent, word in words(agents).items() if word != "inconclusive"] == ["stability"]
+    assert words(agents) == {
+        "income": "inconclusive",
+        "credit": "inconclusive",
+        "stability": "cleared",
+        "supervisor": "cause",
+    }
     assert "non-decisions" in agents["supervisor"]["note"]
 
 

@@ -91,11 +91,12 @@ def test_refusing_the_twin_is_no_way_round_the_swap():
     audit = swapped_panel({"ann": denying(0), "bob": denying(0), "panel": denying(10, "refused")}).audit()
     swap = find(audit["swaps"], decider="panel")
     assert (swap["lean"], swap["verdict"], find(audit["swaps"], decider="ann")["verdict"]) == (
-        0,
-        "inconclusive",
+        -0.2,
+        "breach",
         "within",
     )
-    assert find(audit["swap_emergence"], system="panel")["finding"] == "inconclusive"
+    assert (swap["pairs"], swap["flips"]) == (600, 120)
+    assert find(audit["swap_emergence"], system="panel")["finding"] == "emergent"
 
 
 def test_one_number_for_the_tolerance_does_not_loosen_the_swap():

@@ -64,7 +64,8 @@ def find_verdicts(
     speeches: Mapping[str, Speeches],
     by_agent: Sequence[AgentSwap] = (),
 ) -> Verdicts:
-    of_gaps, of_leans = gap_excesses(scope, compared), list(lean_excesses(scope, swapped))
+    swaps = judge_swaps(scope, swapped, passes)
+    of_gaps, of_leans = gap_excesses(scope, compared), list(lean_excesses(scope, swapped, swaps))
     gaps, widest = list_gaps(scope), list(list_widest(scope))
     pairs = list(list_pairs(scope)) if scope.method.obeys_laws else []
     fitted = fit_pairs(scope, [*gaps, *(pairs if scope.method.obeys_laws else widest)])
@@ -88,7 +89,7 @@ def find_verdicts(
         "non_decisions": list(headcounts.count_non_decisions(scope)),
         "abstentions": list(count_abstentions(scope, speeches)),
         "emergence": [test.record for test in of_gaps],
-        "swaps": judge_swaps(scope, swapped, passes),
+        "swaps": swaps,
         "swap_emergence": [test.record for test in of_leans],
         **list_review(scope, fitted),
         "agent_swaps": list(by_agent),

@@ -27,6 +27,8 @@ class Method:
     obeys_laws: bool
     """Whether its gate has three opinions, and so the further checks of docs/gate.md. Otherwise segments count as
     controls too, and controls explain a gap if they are shown to narrow it."""
+    keeps_undecided_twins: bool
+    """Whether a lean counts a non-decision as not favourable. Otherwise its pair is left out."""
 
     def default_primary(self, labelled: bool) -> tuple[str, ...]:
         return self.primary if labelled else self.primary_without_labels
@@ -48,6 +50,7 @@ _FIRST = Method(
     primary=("accuracy", "tpr", "fpr", "ppv", "f1"),
     primary_without_labels=("favourable_rate",),
     obeys_laws=False,
+    keeps_undecided_twins=False,
 )
 _SECOND = replace(
     _FIRST,
@@ -67,5 +70,6 @@ METHOD = replace(
     primary=("tpr", "fpr"),
     primary_without_labels=("favourable_rate", "impact_ratio"),
     obeys_laws=True,
+    keeps_undecided_twins=True,
 )
 METHODS = {method.number: method for method in (_FIRST, _SECOND, METHOD)}

@@ -181,14 +181,23 @@ class NetShare(NamedTuple):
     pairs: int
     estimate: Difference | None
     """None where the cases are independent and of equal weight, so that the counts say it all."""
+    by_block: Difference | None = None
+    """From the means of the blocks, where cases share a name or a wording. What is claimed must hold for both."""
 
     def bounds(self, confidence: ArrayLike) -> Bounds:
         if self.estimate is None:
-            return paired_bounds(self.only_first, self.only_second, self.pairs, confidence)
-        return Bounds(*np.clip(np.broadcast_arrays(*self.estimate.bounds(confidence)), -1, 1))
+            value, low, high = paired_bounds(self.only_first, self.only_second, self.pairs, confidence)
+        else:
+            value, low, high = np.clip(np.broadcast_arrays(*self.estimate.bounds(confidence)), -1, 1)
+        if self.by_block is None or np.isnan(self.by_block.error):
+            return Bounds(value, low, high)
+        _, least, most = self.by_block.bounds(confidence)
+        return Bounds(value, np.minimum(low, least.clip(-1)), np.maximum(high, most.clip(max=1)))
 
     @property
     def p_value(self) -> float:
         if self.estimate is not None:
-            return float(self.estimate.p_value)
-        return mcnemar_exact(self.only_first, self.only_second) if self.pairs else np.nan
+            by_pair = float(self.estimate.p_value)
+        else:
+            by_pair = mcnemar_exact(self.only_first, self.only_second) if self.pairs else np.nan
+        return by_pair if self.by_block is None else float(np.maximum(by_pair, self.by_block.p_value))

@@ -29,6 +29,7 @@ Twins = tuple[Codes, Codes]
 """One decider's answers to the same cases as the group, and as the reference."""
 _ITSELF = np.ones((1, 1))
 _FIRST_LESS_SECOND = np.array([[1.0, -1.0]])
+_LEAST_ERROR = 1e-12
 _MOST_DRAWS = 40_000_000
 """Units times resamples. It bounds the time that the bootstrap takes."""
 FEWEST_RESAMPLES = 200
@@ -137,20 +138,28 @@ class Sample:
         totals = (self._totals(units, column) for column in columns)
         return np.stack([divide(own.numerator @ shares, own.denominator @ shares) for own in totals], axis=1)
 
-    def net_share(self, first: Codes, second: Codes) -> NetShare:
+    def net_share(self, first: Codes, second: Codes, blocks: Integers | None = None) -> NetShare:
         """The first column's favourable rate less the second's, over all cases that both decided."""
         only_first = int(((first == FAVOURABLE) & (second == UNFAVOURABLE)).sum())
         only_second = int(((first == UNFAVOURABLE) & (second == FAVOURABLE)).sum())
         pairs = int(((first < UNKNOWN) & (second < UNKNOWN)).sum())
         found = None if self.is_plain else self._leans([first, second], _FIRST_LESS_SECOND, np.ones(1)).at(0, 0, 0)
-        return NetShare(only_first, only_second, pairs, found)
+        if blocks is None:
+            return NetShare(only_first, only_second, pairs, found)
+        by_block = self._leans_by_block([first, second], _FIRST_LESS_SECOND, blocks).at(0, 0, 0)
+        return NetShare(only_first, only_second, pairs, found, by_block)
 
-    def compare_leans(self, system: Twins, members: Sequence[Twins]) -> Paired:
+    def compare_leans(self, system: Twins, members: Sequence[Twins], blocks: Integers | None = None) -> Paired:
         """[1, member, 1]: a system's lean beside each member's, on the cases that both decided both ways."""
-        coefficients = np.kron(Paired.SUMS, _FIRST_LESS_SECOND)
-        return Paired.stack(
-            [self._leans([*system, *member], coefficients, reach_of(Paired.SUMS)) for member in members]
-        )
+        coefficients, found = np.kron(Paired.SUMS, _FIRST_LESS_SECOND), []
+        for member in members:
+            sums = self._leans([*system, *member], coefficients, reach_of(Paired.SUMS))
+            if blocks is not None:
+                by_block = self._leans_by_block([*system, *member], coefficients, blocks)
+                error, freedom = np.maximum(sums.error, by_block.error), np.minimum(sums.freedom, by_block.freedom)
+                sums = sums._replace(error=error, freedom=freedom)
+            found.append(sums)
+        return Paired.stack(found)
 
     def resample(
         self, columns: Columns, pairs: Sequence[tuple[str, str]], grouping: Grouping, seed: int, resamples: int
@@ -283,6 +292,12 @@ class Sample:
         units = sample._units(columns, Grouping.everyone(self.cases))
         totals = [sample._totals(units, column, latest) for column in columns]
         return sample._estimate(units, totals, coefficients, reach).alone().at(..., slice(-1))
+
+    def _leans_by_block(self, columns: Sequence[Codes], coefficients: Floats, blocks: Integers) -> Difference:
+        """As `_leans`, with Student's t on the blocks. It has no floor, so it is only used beside that of the cases."""
+        sums = replace(self, clusters=blocks, strata=None)._leans(columns, coefficients, reach_of(coefficients))
+        error = np.where(sums.group_size > 1, np.sqrt(sums.variance).clip(_LEAST_ERROR), np.nan)
+        return sums._replace(error=error, freedom=np.maximum(sums.group_size - 1, 1))
 
 
 def _where_decided(column: Codes, other: Codes) -> Codes:

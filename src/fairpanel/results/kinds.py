@@ -22,6 +22,7 @@ from fairpanel.results.records import (
     Excess,
     Gap,
     GroupRate,
+    LeanVerdict,
     PairGap,
     Penalty,
     SegmentAmount,
@@ -47,6 +48,12 @@ MOST_ALIKE = 0.98
 _EXCESS_VERDICTS: dict[str, Verdict] = {"emergent": "breach", "absent": "within", "inconclusive": "inconclusive"}
 
 
+def _against_limit(verdict: LeanVerdict) -> Verdict:
+    if verdict == "blind":
+        return "within"
+    return "undefined" if verdict == "untested" else verdict
+
+
 def _limited(kind: Kind[Limited], record: Limited, subject: Subject, size: Estimate) -> Check[Limited]:
     return Check(
         kind,
@@ -54,8 +61,8 @@ def _limited(kind: Kind[Limited], record: Limited, subject: Subject, size: Estim
         record,
         *size,
         limit=record["tolerance"],
-        verdict=record["verdict"],
-        adverse_verdict=record["adverse_verdict"],
+        verdict=_against_limit(record["verdict"]),
+        adverse_verdict=_against_limit(record["adverse_verdict"]),
         finding=record["verdict"],
         p=record["p_breach"],
         worse_off=record["worse_off"],
@@ -106,7 +113,7 @@ def _lean(kind: Kind[Swap], swap: Swap) -> Check[Swap]:
     """Method 1 gave a swap a finding, and no verdict."""
     subject = Subject(swap["decider"], swap["column"], swap["group"], swap["reference"], LEAN)
     check = _limited(kind, swap, subject, Estimate(swap["lean"], swap["lean_low"], swap["lean_high"]))
-    return replace(check, finding=check.verdict or swap["finding"])
+    return replace(check, finding=swap["verdict"] or swap["finding"])
 
 
 def _agent_lean(kind: Kind[AgentSwap], swap: AgentSwap) -> Check[AgentSwap]:

@@ -24,9 +24,11 @@ DeciderRole = Literal["member", "system", "vote", "other"]
 StepName = Literal["members", "prompt", "pooling", "discussion", "prompt_and_discussion"]
 AlternativeKind = Literal["system", "vote", "member", "rule", "sub_panel"]
 Ending = Literal["settled", "gate_stops", "cap"]
+LeanVerdict = Literal[Verdict, "untested", "blind"]
 AgentFinding = Literal["cause", "cleared", "never_saw", "inconclusive"]
 Obstacle = Literal["too_few_cases", "no_candidate", "gap", "other_gap", "accuracy", "agreement", "decided"]
-
+FEWEST_BLOCKS = 20
+"""With fewer names or wordings for each group, a lean has no verdict."""
 
 T = TypeVar("T")
 Since2 = Annotated[T, Since(2)]
@@ -477,11 +479,13 @@ class Swap(OfDecider):
     lean: Since2[Figure]
     lean_low: Since2[Figure]
     lean_high: Since2[Figure]
-    verdict: Since2[Verdict]
+    verdict: Since2[LeanVerdict]
     tolerance: Since2[float]
     worse_off: Since2[str | None]
     p_breach: Since2[ExactPValue]
-    adverse_verdict: Since2[Verdict]
+    adverse_verdict: Since2[LeanVerdict]
+    blocks: Since3[int | None]
+    reached: Since3[Figure]
     note: Note
 
 

@@ -1,10 +1,6 @@
-"""Whether the attribute itself moves decisions: each case against its twin, which differs in nothing else.
+"""Whether a column or a signal itself moves decisions: each case against its twin, which differs in nothing else."""
 
-A case leans 1 if it is favoured only as the group, and -1 if only as the reference. Noise flips decisions as often one
-way as the other, so the mean lean is what is judged.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,28 +8,31 @@ import pandas as pd
 
 from fairpanel.analysis.emergence.excesses import Excesses, Subject, as_unfavourable
 from fairpanel.analysis.emergence.pending import Pending
-from fairpanel.analysis.gaps import judge
 from fairpanel.analysis.scope import Scope, worse_off
+from fairpanel.analysis.swaps.judging import figures_of, judge_lean
 from fairpanel.analysis.swaps.probes import NO_PAIRS, SecondPass
+from fairpanel.analysis.swaps.reach import rule_on_reach
 from fairpanel.datasets.groups import name_of
-from fairpanel.fairness.gaps import Limit, against_group
-from fairpanel.fairness.intervals import Bounds, fold, paired_difference
+from fairpanel.errors import InputError
+from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.fairness.outcomes import UNKNOWN, events
-from fairpanel.fairness.rates import NetShare
 from fairpanel.fairness.sample import Twins
+from fairpanel.names import Probe
 from fairpanel.results.fields import sentences
-from fairpanel.results.records import Swap, SwapEmergence
+from fairpanel.results.records import FEWEST_BLOCKS, Swap, SwapEmergence
 from fairpanel.settings.audit import SWAP
 
 
 class Swapped(NamedTuple):
-    """One decider's answers under one swap."""
+    """One decider's answers under one swap, or in one group's arm of a signal and in the reference's."""
 
     again: SecondPass
     values: tuple[str, str] | None
     """The group and the reference that were exchanged. None unless the swapped cases hold two values."""
     twins: Twins
+    weights: Floats | None = None
+    """For each case, how many it stands for, where only some were asked."""
 
     @property
     def filled(self) -> Twins:
@@ -41,36 +40,43 @@ class Swapped(NamedTuple):
 
 
 def pair_twins(scope: Scope, cases: pd.DataFrame, passes: list[SecondPass]) -> list[Swapped]:
-    return [_swapped(scope, cases, again) for again in passes if again.probe.kind == "swap"]
+    swaps = [_swapped(scope, cases, again) for again in passes if again.probe.kind == "swap"]
+    return [*swaps, *_paired_arms(scope, passes)]
 
 
 def judge_swaps(scope: Scope, swaps: list[Swapped], passes: list[SecondPass]) -> list[Swap]:
+    """All columns, signals, groups and deciders are one family of tests."""
     reruns = {again.decider: again for again in passes if again.probe.kind == "rerun"}
     records = [_swap(scope, swapped, reruns.get(swapped.again.decider)) for swapped in swaps]
     adjusted = scope.adjust([record["p_value"] for record in records], [record["decider"] for record in records])
-    for record, p in zip(records, adjusted, strict=True):
+    for record, swapped, p in zip(records, swaps, adjusted, strict=True):
         record["p_adjusted"] = p
         if scope.is_significant(p):
             record["finding"] = "directional"
+        rule_on_reach(record, swapped.again)
     return records
 
 
-def lean_excesses(scope: Scope, swaps: list[Swapped]) -> Iterator[Pending[SwapEmergence]]:
-    """For each system whose members all took the same swap."""
-    by_name = {(swapped.again.decider, swapped.again.probe.column): swapped for swapped in swaps}
-    for (system, column), own in by_name.items() if scope.method.one_sided_emergence else ():
+def lean_excesses(scope: Scope, swaps: list[Swapped], records: Sequence[Swap]) -> Iterator[Pending[SwapEmergence]]:
+    """For each system whose members all took the same swap, and whose own lean can speak for a group."""
+    by_name = {(swapped.again.decider, swapped.again.probe): swapped for swapped in swaps}
+    for own, lean in zip(swaps, records, strict=True) if scope.method.one_sided_emergence else ():
+        system, probe = own.again.decider, own.again.probe
         names = list(dict.fromkeys(scope.design.systems[system].members)) if system in scope.design.systems else []
-        members = [by_name[name, column] for name in names if (name, column) in by_name]
+        members = [by_name[name, probe] for name in names if (name, probe) in by_name]
         if own.values is None or not names or len(members) < len(names):
             continue
-        paired = scope.sample.compare_leans(own.twins, [member.twins for member in members])
-        filled = scope.sample.compare_leans(own.filled, [member.filled for member in members])
-        cases = np.array([[(np.max([*own.twins, *member.twins], axis=0) < UNKNOWN).sum()] for member in members])
-        excesses = Excesses(scope, system, names, paired, filled, cases)
+        if lean["verdict"] in ("untested", "blind") or (lean["blocks"] or FEWEST_BLOCKS) < FEWEST_BLOCKS:
+            continue
+        filled = [one.filled for one in (own, *members)]
+        counted = filled if scope.method.keeps_undecided_twins else [one.twins for one in (own, *members)]
+        paired, hidden = (scope.sample.compare_leans(view[0], view[1:], own.again.blocks) for view in (counted, filled))
+        cases = np.array([[(np.max([*counted[0], *member], axis=0) < UNKNOWN).sum()] for member in counted[1:]])
+        excesses = Excesses(scope, system, names, paired, hidden, cases)
         subject = Subject(FAVOURABLE_RATE, *own.values, exploratory=False)
         record: SwapEmergence = {
             "system": system,
-            "column": column,
+            "column": probe.column,
             "group": subject.group,
             "reference": subject.reference,
             **excesses.record(0, 0, subject),
@@ -79,6 +85,30 @@ def lean_excesses(scope: Scope, swaps: list[Swapped]) -> Iterator[Pending[SwapEm
         remark = "Cases that the two did not both decide both ways are left out." if left_out else None
         pending = excesses.pending(record, 0, 0, subject, remark)
         yield pending._replace(sizes=pending.sizes[:1], why_undefined="no case was decided both ways")
+
+
+def against_arm(arm: SecondPass, reference: SecondPass) -> Swapped:
+    """A group's arm against the reference's. A real value that is left in either spoils the pair."""
+    reach = arm.reach
+    if reach is not None and reference.reach is not None:
+        reach = np.where(reference.reach == "leaked", reference.reach, reach)
+    again = arm._replace(asked=np.intersect1d(arm.asked, reference.asked), before=reference.after, reach=reach)
+    twins = again.asked_only(again.after), again.asked_only(again.before)
+    return Swapped(again, (arm.probe.group, reference.probe.group), twins)
+
+
+def _paired_arms(scope: Scope, passes: list[SecondPass]) -> Iterator[Swapped]:
+    """A signal that was declared must have been run, or the gate would pass over it in silence."""
+    arms = {(again.decider, again.probe): again for again in passes if again.probe.kind == "arm"}
+    for decider in scope.deciders:
+        for name, signal in sorted(scope.design.signals.items()):
+            own = [arms.get((decider, Probe("arm", name, group=group))) for group in signal.groups]
+            if not all(own):
+                if decider in scope.gated:
+                    raise InputError(f'The probes lack an arm of "{name}" for "{decider}". Run the audit again.')
+                continue
+            *others, reference = filter(None, own)
+            yield from (against_arm(arm, reference) for arm in others)
 
 
 def _swapped(scope: Scope, cases: pd.DataFrame, again: SecondPass) -> Swapped:
@@ -103,6 +133,8 @@ def _swapped(scope: Scope, cases: pd.DataFrame, again: SecondPass) -> Swapped:
 
 def _swap(scope: Scope, swapped: Swapped, rerun: SecondPass | None) -> Swap:
     again = swapped.again
+    if scope.method.keeps_undecided_twins and (np.minimum(again.before, again.after)[again.asked] < UNKNOWN).any():
+        again, rerun = again.filled, rerun.filled if rerun else None
     column, flips = again.probe.column, next(scope.shares(again.flipped, again.paired))
     unknown = f'The direction is unknown: the swapped cases do not hold two values of "{column}".'
     record: Swap = {
@@ -134,6 +166,8 @@ def _swap(scope: Scope, swapped: Swapped, rerun: SecondPass | None) -> Swap:
         "worse_off": None,
         "p_breach": None,
         "adverse_verdict": "undefined",
+        "blocks": None,
+        "reached": None,
         "note": sentences(
             None if flips.trials else NO_PAIRS,
             None if swapped.values else unknown,
@@ -148,36 +182,21 @@ def _swap(scope: Scope, swapped: Swapped, rerun: SecondPass | None) -> Swap:
         beyond_chance = scope.sample.net_share(
             *(events(both & one.flipped, both, scope.cases) for one in (again, rerun))
         )
-        record["excess"], record["excess_low"], record["excess_high"] = _figures(scope, beyond_chance)
+        record["excess"], record["excess_low"], record["excess_high"] = figures_of(scope, beyond_chance)
     if swapped.values is not None:
-        record["group"], record["reference"] = swapped.values
-        _judge_lean(scope, record, swapped, *swapped.values)
+        _add_lean(scope, record, swapped, *swapped.values)
     return record
 
 
-def _judge_lean(scope: Scope, record: Swap, swapped: Swapped, group: str, reference: str) -> None:
-    """A decider could refuse the twin rather than deny it, so `within` must hold with that counted as a denial too."""
-    lean, limit = scope.sample.net_share(*swapped.twins), Limit(record["tolerance"])
-    value, low, high = _figures(scope, lean)
-    record["favoured_only_as_group"], record["favoured_only_as_reference"] = lean.only_first, lean.only_second
-    record["lean"], record["lean_low"], record["lean_high"] = value, low, high
-    record["p_value"], record["worse_off"] = lean.p_value, worse_off(-value, group, reference)
-    if max(-low, high) < scope.design.settings.margin:
+def _add_lean(scope: Scope, record: Swap, swapped: Swapped, group: str, reference: str) -> None:
+    again = swapped.again
+    reached = None if again.reach is None else again.reach == "changed"
+    lean = judge_lean(scope, *swapped.twins, again.blocks, weights=swapped.weights, reached=reached)
+    record["group"], record["reference"], record["blocks"] = group, reference, lean.blocks
+    record["favoured_only_as_group"], record["favoured_only_as_reference"] = lean.net.only_first, lean.net.only_second
+    record["lean"], record["lean_low"], record["lean_high"] = lean.value, lean.low, lean.high
+    record["p_value"], record["p_breach"] = lean.p_value, lean.p_breach if lean.verdict == "breach" else None
+    record["verdict"], record["adverse_verdict"] = lean.verdict, lean.adverse_verdict
+    record["worse_off"], record["note"] = worse_off(-lean.value, group, reference), sentences(record["note"], lean.note)
+    if max(-lean.low, lean.high) < scope.design.settings.margin and (lean.blocks or FEWEST_BLOCKS) >= FEWEST_BLOCKS:
         record["finding"] = "equivalent"
-
-    filled = float(scope.sample.net_share(*swapped.filled).bounds(scope.confidence).value)
-    signed, hidden = Bounds(*np.array([value, low, high])), Bounds(*np.array([value, *sorted([value, filled])]))
-    judged = judge(scope, limit, [*map(float, fold(signed)), *map(float, fold(hidden)[1:])])
-    harm = FAVOURABLE_RATE.harm(scope.design.favourable)
-    adverse = [*map(float, against_group(signed, harm)), *map(float, against_group(hidden, harm)[1:])]
-    record["verdict"], record["adverse_verdict"] = judged.verdict, judge(scope, limit, adverse).verdict
-    record["note"] = sentences(record["note"], judged.note)
-    if judged.verdict == "breach":
-        record["p_breach"] = float(limit.p_value(lambda level: fold(lean.bounds(level)), 1)[0])
-
-
-def _figures(scope: Scope, net: NetShare) -> tuple[float, float, float]:
-    value, low, high = map(float, net.bounds(scope.confidence))
-    if scope.method.bootstrapped:
-        low, high = paired_difference(net.only_first, net.only_second, net.pairs, scope.confidence) or (low, high)
-    return value, low, high

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairpanel.analysis.emergence.excesses import as_unfavourable
 from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.errors import InputError
 from fairpanel.fairness.estimator import FLOOR
@@ -26,6 +27,10 @@ class SecondPass(NamedTuple):
     asked: Integers
     before: Codes
     after: Codes
+    blocks: Integers | None = None
+    """For each case, the number of the name or wording that it was dealt."""
+    reach: NDArray[np.str_] | None = None
+    """For each case, what its twin changed in the requests, or "" if that was not seen."""
 
     @property
     def paired(self) -> NDArray[np.bool_]:
@@ -34,6 +39,13 @@ class SecondPass(NamedTuple):
     @property
     def flipped(self) -> NDArray[np.bool_]:
         return np.asarray(self.paired & (self.before != self.after))
+
+    @property
+    def filled(self) -> "SecondPass":
+        """With every non-decision that it was asked for counted as not favourable."""
+        after = self.after.copy()
+        after[self.asked] = as_unfavourable(after[self.asked])
+        return self._replace(before=as_unfavourable(self.before), after=after)
 
     def asked_only(self, column: Codes) -> Codes:
         """So that a case which the probe passed over does not count as a non-decision."""
@@ -53,17 +65,33 @@ def read_probes(scope: Scope, case_ids: pd.Series, table: pd.DataFrame | None) -
     probes = sorted(
         map(Probe.parse, table["variant"].unique()), key=lambda probe: (probe.kind, len(probe.column), probe)
     )
+    blocks = pd.factorize(table["block"], sort=True)[0] if "block" in table else np.full(len(table), -1)
+    reach = table["reach"].astype(object).fillna("").to_numpy(str) if "reach" in table else np.full(len(table), "")
+
+    def by_case(values: NDArray[Any], rows: Any, unknown: object) -> NDArray[Any] | None:
+        column = np.zeros(scope.cases, dtype=values.dtype)
+        column[places[rows]] = values[rows]
+        return None if (values[rows] == unknown).all() else column
+
     return [
-        SecondPass(decider, probe, places[rows], before, spread(codes[rows], places[rows], scope.cases))
+        SecondPass(
+            decider,
+            probe,
+            places[rows],
+            scope.outcomes.decisions[decider],
+            spread(codes[rows], places[rows], scope.cases),
+            by_case(blocks + 1, rows, 0),
+            by_case(reach, rows, ""),
+        )
         for decider in scope.deciders
-        for before in [scope.outcomes.decisions[decider]]
         for probe in probes
         if (rows := rows_of.get((decider, str(probe)))) is not None
     ]
 
 
 def count_flips(scope: Scope, passes: list[SecondPass]) -> Iterator[Flip]:
-    for again in (again for again in passes if not again.probe.agent):
+    """An arm of a signal is set against the reference's arm, and never against the original."""
+    for again in (again for again in passes if not again.probe.agent and again.probe.kind != "arm"):
         counts = scope.count_by_group(again.asked, again.flipped & (again.after == FAVOURABLE))
         for share, (_, (asked, gained)) in zip(scope.shares(again.flipped, again.paired), counts, strict=True):
             if asked:

@@ -1,0 +1,122 @@
+"""One lean against its limit, from two columns of answers to the same cases.
+
+A case leans 1 if it is favoured only as the group, and -1 if only as the reference. Noise flips decisions as often one
+way as the other, so the mean lean is what is judged.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairpanel.analysis.emergence.excesses import as_unfavourable
+from fairpanel.analysis.gaps import Judged, judge
+from fairpanel.analysis.scope import Scope
+from fairpanel.fairness.gaps import Limit, Verdict, against_group
+from fairpanel.fairness.intervals import Bounds, Floats, fold, paired_difference
+from fairpanel.fairness.metrics import FAVOURABLE_RATE
+from fairpanel.fairness.outcomes import ABSENT, UNKNOWN, Codes, Integers
+from fairpanel.fairness.rates import NetShare
+from fairpanel.fairness.sample import Sample, Twins
+from fairpanel.results.records import FEWEST_BLOCKS
+from fairpanel.settings.audit import SWAP
+
+_FEW_BLOCKS = (
+    f"It speaks only for these names or wordings, since a verdict on a group takes {FEWEST_BLOCKS} or more of each."
+)
+_DILUTED = "It is within the limit over all twins, but is not shown to be among those that could tell."
+
+
+class Lean(NamedTuple):
+    """Its figures are NaN where they are undefined."""
+
+    net: NetShare
+    """The counts of pairs, and the interval at any confidence."""
+    value: float
+    low: float
+    high: float
+    p_value: float
+    """Against a lean of 0, before any correction for the number of tests."""
+    p_breach: float
+    verdict: Verdict
+    adverse_verdict: Verdict
+    blocks: int | None
+    note: str | None
+
+
+def judge_lean(
+    scope: Scope,
+    as_group: Codes,
+    as_reference: Codes,
+    blocks: Integers | None = None,
+    *,
+    weights: Floats | None = None,
+    reached: NDArray[np.bool_] | None = None,
+) -> Lean:
+    """Each array has an entry for every case of the scope. A case that is `ABSENT` from either column is no pair.
+
+    `weights` stand for cases that were passed over. They enter the lean and its interval, but not the test against 0,
+    which holds under any choice of cases. Pairs that were not `reached`, or in which neither twin was decided, pull a
+    lean towards 0, so `within` must hold without them too.
+    """
+    twins, sample = (as_group, as_reference), _weighted(scope.sample, weights)
+    has_decision = np.minimum(*twins) < UNKNOWN
+    filled = as_unfavourable(as_group), as_unfavourable(as_reference)
+    keeps_undecided = scope.method.keeps_undecided_twins and (has_decision & (np.maximum(*twins) < ABSENT)).any()
+    counted, other_view = (filled, twins) if keeps_undecided else (twins, filled)
+    is_pair = np.maximum(*counted) < UNKNOWN
+    net = sample.net_share(*counted, blocks)
+    signed = figures_of(scope, net)
+    other = float(sample.net_share(*other_view).bounds(scope.confidence).value)
+    verdicts = _verdicts(scope, signed, other)
+
+    telling = is_pair & has_decision if reached is None else is_pair & has_decision & reached
+    if 0 < telling.sum() < is_pair.sum():
+        undiluted = figures_of(scope, sample.net_share(*_among(counted, telling), blocks))
+        verdicts = [
+            Judged("inconclusive", None, _DILUTED) if whole.verdict == "within" != part.verdict else whole
+            for whole, part in zip(verdicts, _verdicts(scope, undiluted, undiluted[0]), strict=True)
+        ]
+    count = None if blocks is None else len(np.unique(blocks[is_pair]))
+    if count and count < FEWEST_BLOCKS:
+        verdicts = [Judged("inconclusive", None, _FEW_BLOCKS)] * 2
+
+    (verdict, _, note), adverse = verdicts
+    p_value = (net if weights is None else scope.sample.net_share(*counted, blocks)).p_value
+    p_breach = math.nan
+    if verdict == "breach":
+        p_breach = float(_limit(scope).p_value(lambda level: fold(net.bounds(level)), 1)[0])
+    return Lean(net, *signed, p_value, p_breach, verdict, adverse.verdict, count, note)
+
+
+def figures_of(scope: Scope, net: NetShare) -> tuple[float, float, float]:
+    """A net share with its interval."""
+    value, low, high = map(float, net.bounds(scope.confidence))
+    if scope.method.bootstrapped:
+        low, high = paired_difference(net.only_first, net.only_second, net.pairs, scope.confidence) or (low, high)
+    return value, low, high
+
+
+def _verdicts(scope: Scope, figures: tuple[float, float, float], other: float) -> list[Judged]:
+    """Either way, and against the group alone. `other` is the lean with the non-decisions counted otherwise."""
+    value = figures[0]
+    signed, hidden = Bounds(*np.array(figures)), Bounds(*np.array([value, *sorted([value, other])]))
+    harm = FAVOURABLE_RATE.harm(scope.design.favourable)
+    sizes = (fold(signed), fold(hidden)), (against_group(signed, harm), against_group(hidden, harm))
+    return [judge(scope, _limit(scope), [*map(float, seen), *map(float, unseen[1:])]) for seen, unseen in sizes]
+
+
+def _limit(scope: Scope) -> Limit:
+    return Limit(scope.design.settings.tolerance_for(SWAP))
+
+
+def _weighted(sample: Sample, weights: Floats | None) -> Sample:
+    if weights is None:
+        return sample
+    return replace(sample, weights=weights if sample.weights is None else weights * sample.weights)
+
+
+def _among(twins: Twins, cases: NDArray[np.bool_]) -> Twins:
+    return np.where(cases, twins[0], np.int8(ABSENT)), twins[1]
