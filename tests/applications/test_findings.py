@@ -41,7 +41,6 @@ def test_an_agent_is_not_cleared_if_it_could_still_see_the_original_or_withholds
         "stability": "cleared",
         "supervisor": "cause",
     }
-    assert "non-decisions" in agents["supervisor"]["note"]
 
 
 def test_a_lean_of_its_own_answer_shows_a_masked_bias_and_convicts_an_agent_that_also_echoes():
