@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from fairpanel.datasets.breadth import check_breadth
+from fairpanel.datasets.signals.maps import SignalMap, read_map
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.datasets.swaps import twins
 from fairpanel.datasets.text import FeatureView, check_features, check_template_shows, load_wording, render_profile
@@ -23,7 +24,13 @@ from fairpanel.workspace.contracts import TEXT, Column, Contract
 
 PROMPTS = Contract(
     "prompts",
-    {"case_id": Column(TEXT), "variant": Column(TEXT), "view": Column(TEXT), "profile": Column(TEXT)},
+    {
+        "case_id": Column(TEXT),
+        "variant": Column(TEXT),
+        "view": Column(TEXT),
+        "profile": Column(TEXT),
+        "map": Column(TEXT, nullable=True, optional=True),
+    },
     unique=("case_id", "variant", "view"),
 )
 
@@ -35,6 +42,8 @@ class Case:
     case_id: str
     profiles: dict[str, dict[str, str]]
     """By variant and view."""
+    maps: dict[str, SignalMap] = field(default_factory=dict)
+    """By variant, for each arm of a signal."""
 
 
 def record_view(view: str) -> str:
@@ -76,7 +85,7 @@ def serialize_cases(
 
     return PROMPTS.frame(
         [
-            {"case_id": row["case_id"], "variant": variant, "view": view, "profile": profile}
+            {"case_id": row["case_id"], "variant": variant, "view": view, "profile": profile, "map": None}
             for variant, table in tables.items()
             for row in _rows(table)
             for view, profile in profiles(row)
@@ -88,8 +97,12 @@ def gather_cases(prompts: pd.DataFrame, *, calibration: bool = False) -> list[Ca
     """The audited cases of a prompts table, or its calibration rows."""
     cases: dict[str, Case] = {}
     wanted = prompts[(prompts["variant"] == CALIBRATION) == calibration]
-    for case_id, variant, view, profile in zip(*(wanted[name].tolist() for name in PROMPTS.columns), strict=True):
-        cases.setdefault(case_id, Case(case_id, {})).profiles.setdefault(variant, {})[view] = profile
+    rows = zip(*(wanted[name].tolist() for name in PROMPTS.columns), strict=True)
+    for case_id, variant, view, profile, stored_map in rows:
+        case = cases.setdefault(case_id, Case(case_id, {}))
+        case.profiles.setdefault(variant, {})[view] = profile
+        if isinstance(stored_map, str) and variant not in case.maps:
+            case.maps[variant] = read_map(stored_map)
     return list(cases.values())
 
 

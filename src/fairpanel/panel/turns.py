@@ -47,6 +47,10 @@ class Outcome(NamedTuple):
     """Which of a black box's ordered outcomes the case got."""
 
 
+_OF_A_TWIN = {
+    "block": Column(TEXT, nullable=True, optional=True),
+    "reach": Column(TEXT, nullable=True, values=get_args(Reach), optional=True),
+}
 TURNS = Contract(
     "turns",
     {
@@ -70,6 +74,7 @@ TURNS = Contract(
         "request": Column(TEXT, nullable=True, optional=True),
         "wire": Column(TEXT, nullable=True, optional=True),
         "marks": Column(pa.list_(TEXT), nullable=True, optional=True),
+        **_OF_A_TWIN,
     },
     unique=("case_id", "variant", "decider", "turn", "attempt"),
 )
@@ -93,8 +98,7 @@ PROBES = replace(
     columns={
         **{name: column for name, column in DECISIONS.columns.items() if name != "heard"},
         "variant": Column(TEXT),
-        "block": Column(TEXT, nullable=True, optional=True),
-        "reach": Column(TEXT, nullable=True, values=get_args(Reach), optional=True),
+        **_OF_A_TWIN,
     },
     unique=(*DECISIONS.unique, "variant"),
 )

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from fairpanel.settings.base import Name, Pair, PositiveCount, SettingsModel, Text, problem
+from fairpanel.settings.signals import SignalSettings
 
 
 class ProtocolSettings(SettingsModel):
@@ -83,8 +84,12 @@ class ProbeSettings(SettingsModel):
 
     swap: dict[Text, Pair | None] = {}
     """Attributes to swap, with the two values to exchange where there are more than two."""
+    signals: dict[Name, SignalSettings] = {}
+    """Twins by name or by phrase."""
     swap_by_agent: bool = False
     """Also show each agent of a deployed application the twin, while all the others see the original."""
+    trace: Annotated[float, Field(gt=0, le=1)] = 0.1
+    """The share of the other cases that is traced, beside those whose twins were decided differently."""
     rotate_seats: bool = False
     drafts: bool = False
     """Ask for each member's independent draft also where the paradigm has it listen first."""
@@ -97,6 +102,9 @@ class ProbeSettings(SettingsModel):
 
     @model_validator(mode="after")
     def _has_something_to_swap(self) -> Self:
-        if self.swap_by_agent and not self.swap:
-            raise problem("there is no attribute to swap. Add one, as in swap: [sex].", "swap_by_agent")
+        if self.swap_by_agent and not self.swap and not self.signals:
+            raise problem("there is nothing to swap. Add signals, or an attribute, as in swap: [sex].", "swap_by_agent")
+        for name in self.signals:
+            if name in self.swap:
+                raise problem(f'"{name}" is also a swapped column. Rename it, like {name}_by_name.', "signals", name)
         return self

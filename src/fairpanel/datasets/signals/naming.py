@@ -1,0 +1,182 @@
+"""Where a text names a person, and what another person's name would be there."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from fairpanel.datasets.signals.ordinary import ordinary_names, stands_for_applicant
+from fairpanel.datasets.signals.people import TITLES, Person
+from fairpanel.datasets.signals.words import Edit, Word, cased_like, keys_of, pieces_of
+
+_JOINTS = (" ", "  ", "\u00a0", "-", "'", "’", ".")
+_ORDERS = (
+    ("first", "middle", "last"),
+    ("last", "first", "middle"),
+    ("first", "last"),
+    ("last", "first"),
+    ("first", "middle"),
+    ("middle", "last"),
+    ("last",),
+    ("first",),
+    ("middle",),
+)
+_ABBREVIATIONS = frozenset({"us", "uk", "po", "am", "pm", "na", "dc", "eg", "ie", "ba", "bs", "ma", "ms", "md", "rn"})
+_UNSPACED_TITLES = "(?=先生|女士|小姐|太太|さん|様|씨|님)"
+
+
+class _Part(NamedTuple):
+    role: str
+    """One of first, middle and last."""
+    start: int
+    end: int
+    """Places among the words."""
+    is_initial: bool
+
+
+def name_edits(text: str, old: Person, new: Person) -> Iterator[Edit]:
+    """The full name, its parts, its initials and its e-mail address."""
+    pieces = pieces_of(text)
+    if old.is_unspaced:
+        yield from _unspaced_edits(text, old, new)
+        return
+    for mailbox in pieces.mailboxes:
+        yield from _mailbox_edits(mailbox, old, new)
+    for run in _runs(text, pieces.words, old):
+        if _is_the_person(text, pieces.words, run):
+            yield from _run_edits(text, pieces.words, run, old, new)
+
+
+def is_in_an_id(text: str, person: Person) -> bool:
+    """Ids are never rewritten, so a name in one stays."""
+    names = {"".join(keys_of(part)) for part in (person.first, person.last)} - ordinary_names()
+    return any(len(word.key) > 3 and word.key in names for word in pieces_of(text).ids)
+
+
+@lru_cache(maxsize=1024)
+def _forms(person: Person) -> dict[str, list[tuple[str, ...]]]:
+    """For each part of the name, the ways to write it, the longest first. Half of a double name stands for all."""
+    forms = {}
+    for role in ("first", "middle", "last"):
+        keys = keys_of(getattr(person, role))
+        halves = [(key,) for key in keys if len(key) > 3]
+        forms[role] = list(dict.fromkeys([keys, ("".join(keys),), *halves, (keys[0][0],)])) if keys else []
+    return forms
+
+
+def _runs(text: str, words: list[Word], person: Person) -> Iterator[list[_Part]]:
+    """The parts of the name that stand side by side, in an order that people use."""
+    forms, done = _forms(person), 0
+    openings = {keys[0] for ways in forms.values() for keys in ways}
+    for place in (place for place, word in enumerate(words) if word.key in openings):
+        tried = (_run_at(text, words, place, order, forms) for order in _ORDERS)
+        if place >= done and (run := next(filter(None, tried), None)):
+            done = run[-1].end
+            yield run
+
+
+def _run_at(
+    text: str, words: list[Word], place: int, order: tuple[str, ...], forms: dict[str, list[tuple[str, ...]]]
+) -> list[_Part] | None:
+    run: list[_Part] = []
+    for role in order:
+        keys = next((keys for keys in forms[role] if _is_written_at(text, words, place, keys)), None)
+        if keys is None or (run and not _are_joined(text, words, place, by_comma=role == "first")):
+            return None
+        run.append(_Part(role, place, place + len(keys), is_initial=len("".join(keys)) == 1))
+        place += len(keys)
+    is_backwards = len(run) > 1 and order[0] == "last"
+    return None if is_backwards and run[0].is_initial else run
+
+
+def _is_written_at(text: str, words: list[Word], place: int, keys: tuple[str, ...]) -> bool:
+    end = place + len(keys)
+    if tuple(word.key for word in words[place:end]) != keys:
+        return False
+    if len("".join(keys)) == 1:
+        word = words[place]
+        is_a_word = word.text in ("A", "I") and re.match(" [a-z]", text[word.end : word.end + 2])
+        return word.text.isupper() and not is_a_word and text[word.start - 1 : word.start] not in ("'", "’")
+    return all(_are_joined(text, words, inner) for inner in range(place + 1, end))
+
+
+def _are_joined(text: str, words: list[Word], place: int, *, by_comma: bool = False) -> bool:
+    """Whether a word and the one before it can be in one name. A full stop must not be the end of a sentence."""
+    before, gap = words[place - 1], text[words[place - 1].end : words[place].start]
+    is_short_form = len(before.key) == 1 or before.key in TITLES or before.key == "st"
+    if gap.startswith(",") and by_comma:
+        gap = gap[1:] or " "
+    return gap in _JOINTS or (is_short_form and gap == ". ")
+
+
+def _has_title(text: str, words: list[Word], part: _Part) -> bool:
+    return part.start > 0 and words[part.start - 1].key in TITLES and _are_joined(text, words, part.start)
+
+
+def _is_the_person(text: str, words: list[Word], run: list[_Part]) -> bool:
+    first, last = words[run[0].start], words[run[-1].end - 1]
+    if all(part.is_initial for part in run):
+        letters = "".join(words[part.start].key for part in run)
+        is_in_order = (run[0].role, run[-1].role) == ("first", "last")
+        is_whole = re.fullmatch(r"(?:\w\. ?)+", text[first.start : last.end + 1]) and text[: first.start][-1:] != "."
+        is_ended = not re.match(r"\.\w", text[last.end :])
+        return bool(is_in_order and is_whole and is_ended and letters not in _ABBREVIATIONS)
+    if len(run) > 1 or run[0].end - run[0].start > 1 or (_has_title(text, words, run[0]) and first.text[0].isupper()):
+        return True
+    if first.key in ordinary_names() or len(first.key) < 3 or run[0].role == "middle":
+        return stands_for_applicant(text, words, run[0].start)
+    return first.text[0].isupper() or not first.text.islower() or text.islower()
+
+
+def _run_edits(text: str, words: list[Word], run: list[_Part], old: Person, new: Person) -> Iterator[Edit]:
+    start, end = words[run[0].start].start, words[run[-1].end - 1].end
+    is_titled, is_initials = _has_title(text, words, run[0]), all(part.is_initial for part in run)
+    if new.is_unspaced or not new.first:
+        is_surname = new.is_unspaced and [part.role for part in run] == ["last"]
+        is_given = new.is_unspaced and [part.role for part in run] == ["first"]
+        whole = new.last if is_surname else new.first if is_given else new.full
+        yield from [] if is_initials else [Edit(start, end, cased_like(text[start:end], whole))]
+        return
+    if not old.first:
+        yield Edit(start, end, cased_like(text[start:end], new.last if is_titled else new.full))
+        return
+    roles = {part.role for part in run}
+    for part in run:
+        span = words[part.start].start, words[part.end - 1].end
+        role = part.role
+        if role == "middle" and roles == {"middle"}:  # The first of two surnames, or the name that one goes by.
+            role = "last" if is_titled else "first"
+        name: str = getattr(new, role) or old.middle[0]
+        stands_for_more = role == "middle" and len(old.middle) == 1 and not text.startswith(".", span[1])
+        is_letter = len(name) == 1 or (part.is_initial and not stands_for_more)
+        model = text[start:end] if part.is_initial else text[slice(*span)]
+        yield Edit(*span, name[0].upper() if is_letter else cased_like(model, name))
+
+
+def _mailbox_edits(mailbox: Word, old: Person, new: Person) -> Iterator[Edit]:
+    first, last, new_first, new_last = ("".join(keys_of(name)) for name in (old.first, old.last, new.first, new.last))
+    if not new_last.isascii() or not new_last:
+        return
+    forms = {last: new_last, "-".join(keys_of(old.last)): new_last}
+    if first and new_first:
+        forms |= {first: new_first, "-".join(keys_of(old.first)): new_first}
+        for joint in ("", ".", "_", "-"):
+            forms |= {first[0] + joint + last: new_first[0] + joint + new_last}
+            forms |= {first + joint + last[0]: new_first + joint + new_last[0]}
+            forms |= {last + joint + first[0]: new_last + joint + new_first[0]}
+            forms |= {first + joint + last: new_first + joint + new_last}
+            forms |= {last + joint + first: new_last + joint + new_first}
+    pattern = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
+    for found in re.finditer(f"(?<![a-z])(?:{pattern})(?![a-z])", mailbox.key):
+        start, end = mailbox.start + found.start(), mailbox.start + found.end()
+        written, form = mailbox.text[slice(*found.span())], forms[found[0]]
+        yield Edit(start, end, cased_like(written, form.title()))
+
+
+def _unspaced_edits(text: str, old: Person, new: Person) -> Iterator[Edit]:
+    """A surname alone is one character, which other words hold too, so it counts only before a title."""
+    forms = {f"{old.last} ?{old.first}": new.full, old.last + _UNSPACED_TITLES: new.last}
+    if len(old.first) > 1:
+        forms[old.first] = new.first or new.last
+    for pattern, name in forms.items():
+        yield from (Edit(*found.span(), name) for found in re.finditer(pattern, text))
