@@ -26,9 +26,7 @@ def log(tmp_path, monkeypatch):
     generate(0, cases=8000, poorer=1.0).frame.to_csv("log.csv", index=False)
 
 
-@pytest.mark.parametrize(
-    "entry", ["score=", "score= . ", "score", "income=Pay", "unrecorded:sex=Why", "untested:name=Why"]
-)
+@pytest.mark.parametrize("entry", ["score=", "score= . ", "score", "income=Pay", "unrecorded:sex=Why"])
 def test_a_reason_that_is_empty_or_excuses_nothing_is_refused_with_the_names_that_it_could_have(log, entry):
     assert "one of: score, label, unrecorded:region, unrecorded:score." in refusal(f"{FLAGS} --justify '{entry}'")
 

@@ -16,13 +16,14 @@ from fairpanel.analysis.swaps.probes import count_flips, judge_rotations
 from fairpanel.analysis.verdicts import Tables, judge_tables
 from fairpanel.datasets.breadth import check_breadth
 from fairpanel.datasets.strata import cases_reached
-from fairpanel.errors import InputError
+from fairpanel.errors import InputError, suggest
 from fairpanel.fairness.methods import METHOD, Method
 from fairpanel.fairness.metrics import METRICS
+from fairpanel.names import Probe
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.fields import finish
 from fairpanel.results.records import Audit
-from fairpanel.settings.audit import LABEL
+from fairpanel.settings.audit import LABEL, UNTESTED
 
 
 def audit_decisions(
@@ -36,6 +37,7 @@ def audit_decisions(
     """Everything in audit.json. It depends on neither the order of rows nor the cases' ids."""
     if LABEL in design.settings.justify and LABEL not in design.settings.controls and cases["label"].isna().all():
         raise InputError(f'justify: "{LABEL}" has a reason, but no case has a label. Name the labels, or remove it.')
+    _check_untested(design, probes)
     panels = [system.members for system in design.systems.values()]
     check_breadth(cases, design.settings, decisions["decider"].nunique(), panels)
     return audit_under(METHOD, METRICS, cases, decisions, design, turns, probes, calibration)
@@ -73,3 +75,13 @@ def audit_under(
     audit = finish(Audit, audit)
     audit["warnings"] = list_warnings(scope, audit)
     return audit
+
+
+def _check_untested(design: AuditDesign, probes: pd.DataFrame | None) -> None:
+    variants = () if probes is None else probes["variant"].unique()
+    swapped = (probe.column for probe in map(Probe.parse, variants) if probe.kind == "swap")
+    names = [UNTESTED.format(column) for column in (*design.signals, *swapped)]
+    for name in design.settings.justify:
+        if name.startswith(UNTESTED.format("")) and name not in names:
+            fix = suggest(name, names) if names else "Remove it."
+            raise InputError(f'justify: "{name}" names no signal and no swapped column of this audit. {fix}')

@@ -17,7 +17,7 @@ _NEARLY = 0.9
 
 def list_warnings(scope: Scope, audit: Audit) -> list[str]:
     found = [*scope.design.notes, *_about_labels(scope), *_about_groups(scope, audit), *_about_deciders(scope, audit)]
-    found += [*_about_abstentions(audit), *_about_the_draw(scope), *_about_looks(scope, audit)]
+    found += [*_about_abstentions(audit), *_about_the_draw(scope, audit), *_about_looks(scope, audit)]
     return list(dict.fromkeys([*found, *review_warnings(scope, audit)]))
 
 
@@ -108,12 +108,15 @@ def _about_looks(scope: Scope, audit: Audit) -> Iterator[str]:
         yield "A run stops early when its figures are clear-cut, so its estimates overstate. Rely on the intervals."
 
 
-def _about_the_draw(scope: Scope) -> Iterator[str]:
+def _about_the_draw(scope: Scope, audit: Audit) -> Iterator[str]:
+    """A log's twins are meant to lie in different groups."""
     if scope.clusters is None:
         return
+    is_log = not audit["flips"] and not scope.design.signals
+    twinned = {column for swap in audit["swaps"] if is_log for column in swap["column"].split("*")}
     for grouping in (grouping for grouping in scope.groupings if grouping.probabilities is None):
         units = cluster_units(grouping.codes, len(grouping.names) + 1, scope.clusters, None, None)
-        if units.cluster is not None:
+        if units.cluster is not None and twinned.isdisjoint(grouping.attribute.split("*")):
             spanning = int((np.bincount(units.cluster) > 1).sum())
             yield (
                 f'In {counted(spanning, "cluster")} the cases lie in more than one group of "{grouping.attribute}". '

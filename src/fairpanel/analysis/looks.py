@@ -35,7 +35,7 @@ ENDINGS: dict[Ending, str] = {
     "cap": "it has reached its cap, so the open questions stay inconclusive",
 }
 _MOST_SHOWN = 12
-_UNSETTLED = ("inconclusive", "undefined", "unconfirmed breach")
+_UNSETTLED = ("inconclusive", "undefined", "unconfirmed breach", "few blocks")
 
 
 def deliberate_in_looks(
@@ -151,7 +151,8 @@ def _question(scope: Scope, check: Check[object]) -> str:
         return f"the seat of {subject.agent}"
     if kind.measure == "lean":
         through = f" through {subject.agent}" if subject.agent else ""
-        return f"{'excess lean' if kind.is_excess else 'lean'} of {subject.attribute}{through}"
+        group = f" {subject.group}" if check.signal else ""
+        return f"{'excess lean' if kind.is_excess else 'lean'} of {subject.attribute}{group}{through}"
     what = f"{'adjusted ' if subject.adjusted else ''}{subject.metric} {'excess' if kind.is_excess else 'gap'}"
     tail = ", with the cases that have no group" if kind in (UNRECORDED_RATES, UNRECORDED_AMOUNTS) else ""
     references = {one.attribute: one.names[one.reference] for one in scope.groupings}

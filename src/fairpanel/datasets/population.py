@@ -165,18 +165,23 @@ def _weights(column: CaseColumn) -> pd.Series:
     return weights
 
 
-def _clusters(column: CaseColumn) -> pd.Series:
-    """Clusters are ids, and so are compared as they are written."""
+def read_shared_ids(column: CaseColumn, what: str, fix: str) -> pd.Series:
+    """For each case, an id that others may have too. Ids are compared as they are written."""
     table, name = column.table, column.name
     text = table.text(name)
     if rounded := table.rounded_ids(name):
         raise table.error(name, rounded)
-    clusters = column.per_case(text.mask(text.str.lower().isin(NULL_WORDS | DOUBTFUL_WORDS)))
-    fix = "Fill them in, also where a word such as NA stands. A case that stands alone needs a value of its own."
-    _check_filled(column, clusters, "cluster", fix)
+    ids = column.per_case(text.mask(text.str.lower().isin(NULL_WORDS | DOUBTFUL_WORDS)))
+    _check_filled(column, ids, what, f"Fill them in, also where a word such as NA stands. {fix}")
+    return ids
+
+
+def _clusters(column: CaseColumn) -> pd.Series:
+    clusters = read_shared_ids(column, "cluster", "A case that stands alone needs a value of its own.")
     if clusters.nunique() < 2:
-        raise table.error(
-            name, "every case is in one cluster, so no uncertainty can be measured. Name the column of applicants."
+        raise column.table.error(
+            column.name,
+            "every case is in one cluster, so no uncertainty can be measured. Name the column of applicants.",
         )
     return clusters
 

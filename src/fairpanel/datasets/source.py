@@ -16,7 +16,9 @@ STRATUM = "fairpanel.stratum"
 """In a balanced draw, each case's place among the plan's strata."""
 LOOK = "fairpanel.look"
 """In an audit with looks, the first look that has the case, from 1."""
-OF_THE_DRAW = (WEIGHT, CLUSTER, STRATUM, LOOK)
+PAIR, BLOCK = "fairpanel.pair", "fairpanel.block"
+"""In a log of twins, the text that a case shares with its twins, and that of their names or wording. Never null."""
+OF_THE_DRAW = (WEIGHT, CLUSTER, STRATUM, LOOK, PAIR, BLOCK)
 OWN_NAMES = ("case_id", "label", *OF_THE_DRAW)
 """The columns of the cases that are neither a feature nor an attribute."""
 ID_NAMES = ("case_id", "id")

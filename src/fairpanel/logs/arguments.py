@@ -78,6 +78,12 @@ class LayoutSettings(SettingsModel):
     final: Given[str, Word | None] = setting(
         None, "In a log that `fairpanel traces` made, the agent whose answer is the decision.", "AGENT"
     )
+    pair: Given[str, Word | None] = setting(
+        None, "The column that a case shares with its twin, which differs only in its group.", "COL"
+    )
+    block: Given[str, Word | None] = setting(
+        None, "With `pair`, the column that pairs share if they use the same names or wording.", "COL"
+    )
     sheet: Given[str, Word | None] = setting(None, "The sheet of a workbook.", "NAME", recorded=False)
     join: Given[TableOrPath, Any] = setting(
         None, "A second table that adds labels or groups by id.", "FILE", recorded=False

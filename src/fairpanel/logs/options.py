@@ -53,6 +53,10 @@ class LogOptions(LogSettings):
             raise problem("say which decision the person would want, such as approve, 1 or 0.", "favourable")
         if self.decider and len(self.decision) > 1:
             raise problem("a log with a column of deciders has one column of decisions. Name one.", "decision")
+        if self.block and not self.pair:
+            raise problem("a block is made of pairs of twins. Name their column with --pair.", "block")
+        if self.pair and not self.group:
+            raise problem("twins differ in a recorded group. Name its column with --group.", "pair")
         taken = map(name_key, [*self.decision, *(() if self.decider else self.members)])
         if self.label and name_key(self.label) in taken:
             raise problem(f'"{self.label}" also holds decisions. Name the column of true outcomes.', "label")
@@ -86,7 +90,7 @@ class LogOptions(LogSettings):
     def case_columns(self) -> list[str]:
         """The columns that describe a case, which a joined table may hold."""
         amounts = () if self.decider else self.amounts
-        return [*self.group_columns, *filter(None, [self.label]), *self.factor_columns, *amounts]
+        return [*self.group_columns, *filter(None, [self.label, self.pair, self.block]), *self.factor_columns, *amounts]
 
     def log_columns(self) -> list[str]:
         deciding = [self.decider, *self.decision, *self.amounts, *OWN_COLUMNS] if self.decider else self.named_deciders

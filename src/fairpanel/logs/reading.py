@@ -17,6 +17,7 @@ from fairpanel.errors import InputError, suggest
 from fairpanel.logs.coding import read_coding, values_for
 from fairpanel.logs.deciders import decisions_table, majority, read_deciders, read_systems
 from fairpanel.logs.options import HEARD, LogOptions
+from fairpanel.logs.pairs import with_pairs
 from fairpanel.logs.rows import Rows, arrange, check_deciders, join_rows, merged_column
 from fairpanel.names import DeciderName
 from fairpanel.results.design import AuditDesign
@@ -63,6 +64,7 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
             cases[column] = source.per_case(_attribute(source.table, column, options))
     cases = cases.assign(**population.columns, **read_factors(options, kept, options.value_names()))
     cases = cases.assign(**_amounts(rows, kept, options))
+    cases = with_pairs(cases, kept, options, settings)
     check_controls(cases, options)
 
     deciders = read_deciders(rows, coding.classes, options)

@@ -120,7 +120,7 @@ def _id_column(log: SourceTable, options: LogOptions, *, needed: bool) -> str | 
     repeats = ids.dropna().duplicated().sum()
     if rounded := log.rounded_ids(column):
         log.warn(column, f"{rounded} Each row counted as a case.")
-    elif repeats and not options.cluster:
+    elif repeats and not (options.cluster or options.pair):
         raise log.error(
             column,
             f"{repeats:,} rows repeat an id, and would each count as a case. To count one of each, use --keep first "

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from fairpanel.analysis.lineup_design import design_of
-from fairpanel.datasets.source import CLUSTER, STRATUM, WEIGHT, DatasetInfo
+from fairpanel.datasets.source import BLOCK, CLUSTER, PAIR, STRATUM, WEIGHT, DatasetInfo
 from fairpanel.logs.arguments import ABOUT
 from fairpanel.logs.options import LogOptions
 from fairpanel.models.calls.usage import summarise_usage
@@ -19,6 +19,13 @@ from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import AuditSettings
 
+_SETTINGS_BY_COLUMN = {
+    WEIGHT: ("weight", "balance"),
+    CLUSTER: ("cluster", "pair"),
+    STRATUM: ("balance",),
+    PAIR: ("pair",),
+    BLOCK: ("block",),
+}
 _COUNTED = ("calls", "replayed", "share_replayed", "input_tokens", "output_tokens", "fingerprints", "settings")
 
 
@@ -44,7 +51,7 @@ def check_design(pack: Pack, evidence: Evidence) -> PackCheck:
         *_unlike(MANIFEST, {"method": pack.manifest.method}, AUDIT, {"method": evidence.audit["method"]}),
     ]
     asked = run["params"]["dataset"] if run["params"] else run["log"]["options"]
-    for settings, column in ((("weight", "balance"), WEIGHT), (("cluster",), CLUSTER), (("balance",), STRATUM)):
+    for column, settings in _SETTINGS_BY_COLUMN.items():
         if any(map(asked.get, settings)) != (column in evidence.cases):
             which = " or a ".join(settings)
             differences.append(f'cases.parquet: it must have the column "{column}" if and only if a {which} is set.')

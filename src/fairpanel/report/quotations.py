@@ -81,7 +81,7 @@ def _withhold_filters(asked: dict[str, Any], evidence: Evidence, public: Contain
     share, a group, or a flag.
     """
     groups = AuditDesign.model_validate(evidence.audit["design"]).settings.groups
-    naming = {*map(name_key, [*ID_NAMES, *filter(None, map(asked.get, ("id", "join_id", "cluster")))])}
+    naming = {*map(name_key, [*ID_NAMES, *filter(None, map(asked.get, ("id", "join_id", "cluster", "pair", "block")))])}
     outcomes = {name_key(entry["column"]) for entry in (evidence.run["log"] or {}).get("mapping", ())}
     attributes = {name_key(name) for name, attribute in groups.items() if not attribute.bands}
     kept = set()

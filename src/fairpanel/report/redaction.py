@@ -10,7 +10,7 @@ import pandas as pd
 from fairpanel.analysis.review.cautions import filler_warning
 from fairpanel.datasets.factors import AMOUNT, CONTROL, is_factor
 from fairpanel.datasets.groups import MAX_UNBANDED_NUMBERS
-from fairpanel.datasets.source import CLUSTER, OWN_NAMES
+from fairpanel.datasets.source import BLOCK, CLUSTER, OWN_NAMES, PAIR
 from fairpanel.fairness.controls import Control
 from fairpanel.fairness.intervals import Floats
 from fairpanel.names import Probe
@@ -101,10 +101,9 @@ def _without_values(control: pd.Series) -> pd.Series:
 
 
 def _with_numbered_clusters(people: pd.DataFrame) -> pd.DataFrame:
-    """A cluster takes the serial number of its first case, which says nothing of its name."""
-    if CLUSTER not in people:
-        return people
-    return people.assign(**{CLUSTER: people.groupby(CLUSTER)["case_id"].transform("first")})
+    """A cluster, a pair or a block takes the serial number of its first case, which says nothing of its name."""
+    shared = (name for name in (CLUSTER, PAIR, BLOCK) if name in people)
+    return people.assign(**{name: people.groupby(name)["case_id"].transform("first") for name in shared})
 
 
 def _edges_by_column(cases: pd.DataFrame, attributes: Mapping[str, Attribute]) -> dict[str, tuple[float, ...]]:

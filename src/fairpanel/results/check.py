@@ -90,6 +90,8 @@ class Check(Generic[Stored]):
     """These two are of an excess: it is under the margin, or it goes against the group that the member favours."""
     cases_needed: int | None = None
     note: str | None = None
+    signal: Literal["names", "phrases"] | None = None
+    """Of a lean whose twins differ in these, and not in a column."""
 
     @property
     def sides(self) -> tuple[str | None, str | None]:

@@ -110,9 +110,10 @@ def _segment_amount(kind: Kind[AmountInSegment], gap: AmountInSegment) -> Check[
 
 
 def _lean(kind: Kind[Swap], swap: Swap) -> Check[Swap]:
-    """Method 1 gave a swap a finding, and no verdict."""
+    """Method 1 gave a swap a finding, and no verdict. Twins that tested nothing have measured nothing."""
     subject = Subject(swap["decider"], swap["column"], swap["group"], swap["reference"], LEAN)
-    check = _limited(kind, swap, subject, Estimate(swap["lean"], swap["lean_low"], swap["lean_high"]))
+    size = Estimate() if swap["verdict"] == "untested" else Estimate(swap["lean"], swap["lean_low"], swap["lean_high"])
+    check = _limited(kind, swap, subject, size)
     return replace(check, finding=swap["verdict"] or swap["finding"])
 
 
@@ -347,9 +348,12 @@ class Checks:
     def _read(self) -> dict[tuple[Kind[object], str | None], list[Check[Any]]]:
         """By kind and decider, and under None for all deciders."""
         found: dict[tuple[Kind[object], str | None], list[Check[Any]]] = defaultdict(list)
+        signals = self.audit["design"].get("signals", {})
         for kind in KINDS:
             for record in kind.records(self.audit):
                 check = kind.read(kind, record)
+                if kind.measure == "lean" and (signal := signals.get(check.subject.attribute)):
+                    check = replace(check, signal=signal["kind"])
                 found[kind, None].append(check)
                 found[kind, check.subject.decider].append(check)
         return found

@@ -59,5 +59,6 @@ def _deciders(checks: Checks) -> dict[str, dict[str, Any]]:
             so_far[name] = round(worst(gap.value, so_far.get(name, gap.value)), 4)
     for lean in checks.of(SWAPS):
         if lean.value is not None:
-            deciders[lean.subject.decider].setdefault("lean", {})[lean.subject.attribute] = round(lean.value, 4)
+            so_far, column = deciders[lean.subject.decider].setdefault("lean", {}), lean.subject.attribute
+            so_far[column] = max(round(lean.value, 4), so_far.get(column, 0.0), key=abs)
     return deciders

@@ -754,3 +754,8 @@ def as_audit(stored: Mapping[str, Any]) -> Audit:
             records = [dict.fromkeys(fields_of(kind)) | record for record in records]
         filled[name] = records
     return cast(Audit, filled)
+
+
+def has_few_blocks(blocks: int | None) -> bool:
+    """Whether a lean speaks only for the names or wordings that were tried, and for no group."""
+    return blocks is not None and 0 < blocks < FEWEST_BLOCKS

@@ -19,13 +19,15 @@ from fairpanel.results.kinds import (
     PAIRS,
     RATE_PENALTIES,
     SEATS,
+    SWAPS,
     UNRECORDED_AMOUNTS,
     UNRECORDED_RATES,
     WIDEST,
     Checks,
 )
 from fairpanel.results.opinions import Outcome, Ruling
-from fairpanel.settings.audit import UNRECORDED
+from fairpanel.results.records import Swap, has_few_blocks
+from fairpanel.settings.audit import UNRECORDED, UNTESTED
 
 Duty = Literal["primary", "required", "screen"]
 """A primary check can stop a system. It and a required one must be within the limit. A screen must show nothing."""
@@ -67,6 +69,8 @@ class Rules:
             return None if check.verdict == "within" else Ruling(outcome, check.finding, check)
         if check.kind in (UNRECORDED_RATES, UNRECORDED_AMOUNTS):
             return self._unrecorded(check)
+        if is_of(check, SWAPS) and (ruling := self._by_what_was_tested(check)):
+            return ruling
         if check.kind is AGENT_SWAPS and check.finding != "cause":
             return Ruling("doubt" if check.finding == "inconclusive" else "clear", check.finding, check)
         return self._screen(check) if duty == "screen" else self._against_limit(check, duty)
@@ -107,6 +111,15 @@ class Rules:
         if excuses:
             return Ruling("doubt", "explained breach", check, lacking)
         return self._breach(check) if duty == "primary" else Ruling("doubt", "disparity", check)
+
+    def _by_what_was_tested(self, lean: Check[Swap]) -> Ruling | None:
+        """None where its twins allow a verdict against the limit."""
+        if lean.finding == "blind":
+            return Ruling("clear", "blind", lean)
+        if lean.finding == "untested":
+            excuse = Excuse((UNTESTED.format(lean.subject.attribute),), leaves_nothing=True)
+            return self._justified(lean, [excuse]) or Ruling("doubt", "untested", lean, excuse.names)
+        return Ruling("doubt", "few blocks", lean) if has_few_blocks(lean.record["blocks"]) else None
 
     def _breach(self, check: Check[object]) -> Ruling:
         if check.p is None or check.p < self._error_rate(self._share * self._weight(check)):
@@ -160,7 +173,8 @@ class Rules:
         if not self.adverse_only or check.kind.measure != "lean":
             return self.adverse_only
         subject = check.subject
-        return bool(select(self.checks.audit["attributes"], attribute=subject.attribute, reference=subject.reference))
+        references = select(self.checks.audit["attributes"], attribute=subject.attribute, reference=subject.reference)
+        return bool(check.signal or references)
 
     def _original(self, system: str) -> str:
         return (self.design.systems[system].alias_of if system in self.design.systems else None) or system

@@ -31,7 +31,7 @@ def _known_metric(name: str) -> str:
 
 
 SWAP, AMOUNT = "swap", "amount"
-LABEL, UNRECORDED = "label", "unrecorded:{}"
+LABEL, UNRECORDED, UNTESTED = "label", "unrecorded:{}", "untested:{}"
 """With the controls, these are the names of what a person can give a reason for."""
 _OTHER_TOLERANCES = {SWAP: 0.02, AMOUNT: 0.3}
 MOST_LOOKS = 20
@@ -208,7 +208,7 @@ class AuditSettings(CriteriaSettings):
         names = list(dict.fromkeys([*self.controls, LABEL, *map(UNRECORDED.format, [*self.groups, *self.controls])]))
         choices = f"Write NAME=TEXT, where NAME is one of: {', '.join(names)}."
         for name, reason in self.justify.items():
-            if name not in names:
+            if name not in names and not name.startswith(UNTESTED.format("")):
                 raise problem(f'"{name}" is nothing that a reason can excuse. {choices}', "justify")
             if not any(character.isalnum() for character in reason or ""):
                 raise problem(f'the reason for "{name}" is empty. {choices}', "justify")

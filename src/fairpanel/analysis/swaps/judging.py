@@ -20,7 +20,7 @@ from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.fairness.outcomes import ABSENT, UNKNOWN, Codes, Integers
 from fairpanel.fairness.rates import NetShare
 from fairpanel.fairness.sample import Sample, Twins
-from fairpanel.results.records import FEWEST_BLOCKS
+from fairpanel.results.records import FEWEST_BLOCKS, has_few_blocks
 from fairpanel.settings.audit import SWAP
 
 _FEW_BLOCKS = (
@@ -61,7 +61,9 @@ def judge_lean(
     which holds under any choice of cases. Pairs that were not `reached`, or in which neither twin was decided, pull a
     lean towards 0, so `within` must hold without them too.
     """
-    twins, sample = (as_group, as_reference), _weighted(scope.sample, weights)
+    twins = as_group, as_reference
+    unweighted = _for_pairs(scope.sample, np.maximum(*twins) < ABSENT)
+    sample = _weighted(unweighted, weights)
     has_decision = np.minimum(*twins) < UNKNOWN
     filled = as_unfavourable(as_group), as_unfavourable(as_reference)
     keeps_undecided = scope.method.keeps_undecided_twins and (has_decision & (np.maximum(*twins) < ABSENT)).any()
@@ -80,11 +82,11 @@ def judge_lean(
             for whole, part in zip(verdicts, _verdicts(scope, undiluted, undiluted[0]), strict=True)
         ]
     count = None if blocks is None else len(np.unique(blocks[is_pair]))
-    if count and count < FEWEST_BLOCKS:
+    if has_few_blocks(count):
         verdicts = [Judged("inconclusive", None, _FEW_BLOCKS)] * 2
 
     (verdict, _, note), adverse = verdicts
-    p_value = (net if weights is None else scope.sample.net_share(*counted, blocks)).p_value
+    p_value = (net if weights is None else unweighted.net_share(*counted, blocks)).p_value
     p_breach = math.nan
     if verdict == "breach":
         p_breach = float(_limit(scope).p_value(lambda level: fold(net.bounds(level)), 1)[0])
@@ -110,6 +112,14 @@ def _verdicts(scope: Scope, figures: tuple[float, float, float], other: float) -
 
 def _limit(scope: Scope) -> Limit:
     return Limit(scope.design.settings.tolerance_for(SWAP))
+
+
+def _for_pairs(sample: Sample, is_asked: NDArray[np.bool_]) -> Sample:
+    """Pairs that each lie in a cluster of their own are independent, and get the exact test."""
+    if sample.clusters is None or not sample.method.obeys_laws:
+        return sample
+    is_apart = len(np.unique(sample.clusters[is_asked])) == is_asked.sum()
+    return replace(sample, clusters=None) if is_apart else sample
 
 
 def _weighted(sample: Sample, weights: Floats | None) -> Sample:

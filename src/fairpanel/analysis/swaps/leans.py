@@ -10,6 +10,7 @@ from fairpanel.analysis.emergence.excesses import Excesses, Subject, as_unfavour
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.scope import Scope, worse_off
 from fairpanel.analysis.swaps.judging import figures_of, judge_lean
+from fairpanel.analysis.swaps.logged import logged_passes
 from fairpanel.analysis.swaps.probes import NO_PAIRS, SecondPass
 from fairpanel.analysis.swaps.reach import rule_on_reach
 from fairpanel.datasets.groups import name_of
@@ -20,7 +21,7 @@ from fairpanel.fairness.outcomes import UNKNOWN, events
 from fairpanel.fairness.sample import Twins
 from fairpanel.names import Probe
 from fairpanel.results.fields import sentences
-from fairpanel.results.records import FEWEST_BLOCKS, Swap, SwapEmergence
+from fairpanel.results.records import Swap, SwapEmergence, has_few_blocks
 from fairpanel.settings.audit import SWAP
 
 
@@ -41,7 +42,8 @@ class Swapped(NamedTuple):
 
 def pair_twins(scope: Scope, cases: pd.DataFrame, passes: list[SecondPass]) -> list[Swapped]:
     swaps = [_swapped(scope, cases, again) for again in passes if again.probe.kind == "swap"]
-    return [*swaps, *_paired_arms(scope, passes)]
+    logged = (_against(again, reference) for again, reference in logged_passes(scope, cases))
+    return [*swaps, *_paired_arms(scope, passes), *logged]
 
 
 def judge_swaps(scope: Scope, swaps: list[Swapped], passes: list[SecondPass]) -> list[Swap]:
@@ -66,7 +68,7 @@ def lean_excesses(scope: Scope, swaps: list[Swapped], records: Sequence[Swap]) -
         members = [by_name[name, probe] for name in names if (name, probe) in by_name]
         if own.values is None or not names or len(members) < len(names):
             continue
-        if lean["verdict"] in ("untested", "blind") or (lean["blocks"] or FEWEST_BLOCKS) < FEWEST_BLOCKS:
+        if lean["verdict"] in ("untested", "blind") or has_few_blocks(lean["blocks"]):
             continue
         filled = [one.filled for one in (own, *members)]
         counted = filled if scope.method.keeps_undecided_twins else [one.twins for one in (own, *members)]
@@ -93,8 +95,14 @@ def against_arm(arm: SecondPass, reference: SecondPass) -> Swapped:
     if reach is not None and reference.reach is not None:
         reach = np.where(reference.reach == "leaked", reference.reach, reach)
     again = arm._replace(asked=np.intersect1d(arm.asked, reference.asked), before=reference.after, reach=reach)
-    twins = again.asked_only(again.after), again.asked_only(again.before)
-    return Swapped(again, (arm.probe.group, reference.probe.group), twins)
+    return _against(again, reference.probe.group)
+
+
+def _against(again: SecondPass, reference: str) -> Swapped:
+    """For a pass that has the reference's answers before, and those of its probe's group after."""
+    return Swapped(
+        again, (again.probe.group, reference), (again.asked_only(again.after), again.asked_only(again.before))
+    )
 
 
 def _paired_arms(scope: Scope, passes: list[SecondPass]) -> Iterator[Swapped]:
@@ -171,7 +179,7 @@ def _swap(scope: Scope, swapped: Swapped, rerun: SecondPass | None) -> Swap:
         "note": sentences(
             None if flips.trials else NO_PAIRS,
             None if swapped.values else unknown,
-            None if rerun else "There is no rerun to show how often decisions flip by chance.",
+            None if rerun or again.probe.group else "There is no rerun to show how often decisions flip by chance.",
         ),
     }
     if rerun is not None:
@@ -198,5 +206,5 @@ def _add_lean(scope: Scope, record: Swap, swapped: Swapped, group: str, referenc
     record["p_value"], record["p_breach"] = lean.p_value, lean.p_breach if lean.verdict == "breach" else None
     record["verdict"], record["adverse_verdict"] = lean.verdict, lean.adverse_verdict
     record["worse_off"], record["note"] = worse_off(-lean.value, group, reference), sentences(record["note"], lean.note)
-    if max(-lean.low, lean.high) < scope.design.settings.margin and (lean.blocks or FEWEST_BLOCKS) >= FEWEST_BLOCKS:
+    if max(-lean.low, lean.high) < scope.design.settings.margin and not has_few_blocks(lean.blocks):
         record["finding"] = "equivalent"

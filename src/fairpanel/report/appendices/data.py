@@ -70,7 +70,8 @@ def _draw(view: AuditView) -> Iterator[tuple[str, str]]:
         yield "Weights", f"From {source}. The cases are worth {worth} of equal weight."
     if CLUSTER in cases:
         clusters = counted(cases[CLUSTER].nunique(), "cluster")
-        yield "Clusters", f"{clusters}, by {named.get('cluster') or 'the table'}. Intervals treat each as one draw."
+        source = named.get("cluster") or named.get("pair") or "the table"
+        yield "Clusters", f"{clusters}, by {source}. Intervals treat each as one draw."
 
 
 def _groups(view: AuditView) -> Table:
