@@ -9,7 +9,8 @@ import pytest
 from benchmarks import sampling
 from benchmarks.looks import TRIALS, error_rates
 from benchmarks.sampling import ANSWERS, BALANCED, FPR, RELEASED, TPR, WITH_LOOKS, Question
-from fairpanel.analysis.verdicts import Tables, judge_tables
+from fairpanel.analysis.steps import Tables
+from fairpanel.analysis.verdicts import judge_tables
 from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.fairness.methods import METHODS
 from fairpanel.results.design import AuditDesign, AuditedSystem

@@ -12,8 +12,9 @@ from fairpanel.analysis.discussion.mentions import count_mentions, list_terms
 from fairpanel.analysis.discussion.rounds import count_rounds, count_yields
 from fairpanel.analysis.emergence.comparisons import compare_systems
 from fairpanel.analysis.looks import replay_looks
+from fairpanel.analysis.steps import Tables, unseen_outcomes
 from fairpanel.analysis.swaps.probes import count_flips, judge_rotations
-from fairpanel.analysis.verdicts import Tables, judge_tables
+from fairpanel.analysis.verdicts import judge_tables
 from fairpanel.datasets.breadth import check_breadth
 from fairpanel.datasets.strata import cases_reached
 from fairpanel.errors import InputError, suggest
@@ -73,7 +74,7 @@ def audit_under(
         "looks": replay_looks(method, tables, design),
     }
     audit = finish(Audit, audit)
-    audit["warnings"] = list_warnings(scope, audit)
+    audit["warnings"] = [*unseen_outcomes(decisions, design), *list_warnings(scope, audit)]
     return audit
 
 

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from fairpanel.analysis.scope import Scope
-from fairpanel.analysis.verdicts import Tables, judge_tables
+from fairpanel.analysis.steps import Tables
+from fairpanel.analysis.verdicts import judge_tables
 from fairpanel.datasets.source import LOOK
 from fairpanel.datasets.strata import cases_up_to
 from fairpanel.errors import CheckError
@@ -103,7 +104,9 @@ def take_look(scope: Scope, verdicts: Verdicts, earlier: Sequence[Look]) -> Look
         "open": open_,
         "stopped": stopped,
         "ending": ending,
-        "findings": [f"{system}, {_question(scope, one.check)}: {one.word}" for system, one in settled],
+        "findings": [
+            f"{system}, {_question(scope, one.check)}{_step(one.check)}: {one.word}" for system, one in settled
+        ],
     }
 
 
@@ -143,6 +146,10 @@ def _is_question(ruling: Ruling) -> bool:
 def _is_settled(ruling: Ruling) -> bool:
     word = ruling.check.finding if ruling.word == "reversed" else ruling.word
     return word not in _UNSETTLED
+
+
+def _step(check: Check[object]) -> str:
+    return f", on {check.subject.step} or better" if check.subject.step else ""
 
 
 def _question(scope: Scope, check: Check[object]) -> str:

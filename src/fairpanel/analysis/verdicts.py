@@ -1,9 +1,7 @@
 """The part of an audit that the gate reads. It is quick, since nothing in it is resampled or searched for."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
-
-import pandas as pd
+from typing import NamedTuple, cast
 
 from fairpanel.analysis import headcounts
 from fairpanel.analysis.crossed import cross_attributes
@@ -17,22 +15,17 @@ from fairpanel.analysis.review.deployed_amounts import with_amounts
 from fairpanel.analysis.review.fits import Fitted, fit_pairs, list_review
 from fairpanel.analysis.review.penalties import list_penalties
 from fairpanel.analysis.scope import Scope
+from fairpanel.analysis.steps import Recoded, Tables, lower_steps
 from fairpanel.analysis.swaps.agents import judge_agents
 from fairpanel.analysis.swaps.leans import Swapped, judge_swaps, lean_excesses, pair_twins
 from fairpanel.analysis.swaps.probes import SecondPass, read_probes
 from fairpanel.analysis.unrecorded import list_unrecorded
 from fairpanel.fairness.methods import Method
 from fairpanel.results.design import AuditDesign
-from fairpanel.results.records import AgentSwap, Gap, PairGap, Safeguards, Verdicts
+from fairpanel.results.fields import fields_of
+from fairpanel.results.records import AgentSwap, Gap, LowerStep, PairGap, Safeguards, Verdicts
 
 FORMAT = 1
-
-
-class Tables(NamedTuple):
-    cases: pd.DataFrame
-    decisions: pd.DataFrame
-    turns: pd.DataFrame | None
-    probes: pd.DataFrame | None
 
 
 class JudgedTables(NamedTuple):
@@ -46,6 +39,21 @@ class JudgedTables(NamedTuple):
 
 
 def judge_tables(method: Method, metrics: Collection[str], tables: Tables, design: AuditDesign) -> JudgedTables:
+    judged = _judge_step(method, metrics, tables, design)
+    judged.verdicts["steps"] = [_lower_step(judged.scope, recoded) for recoded in lower_steps(tables, design)]
+    return judged
+
+
+def _lower_step(best: Scope, recoded: Recoded) -> LowerStep:
+    """It has the primary metrics of the best outcome. An amount is the same at every step."""
+    settings = best.design.settings.model_copy(update={"primary": best.primary, "amounts": {}})
+    design = best.design.model_copy(update={"settings": settings})
+    verdicts = _judge_step(best.method, best.wanted, recoded.tables, design).verdicts
+    lists = {name: found for name, found in verdicts.items() if name in fields_of(LowerStep)}
+    return cast(LowerStep, {"step": recoded.step, "judged": recoded.judged, **lists})
+
+
+def _judge_step(method: Method, metrics: Collection[str], tables: Tables, design: AuditDesign) -> JudgedTables:
     cases, decisions, turns, probes = tables
     scope = Scope.from_tables(with_amounts(cases, turns, design.settings), decisions, design, method, metrics)
     speeches = read_speeches(scope, cases["case_id"], turns)
@@ -94,6 +102,7 @@ def find_verdicts(
         **list_review(scope, fitted),
         "agent_swaps": list(by_agent),
         **_safeguards(scope, gaps, pairs, fitted),
+        "steps": [],
     }
 
 

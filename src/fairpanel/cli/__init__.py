@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from fairpanel.cli.options import refuse_repeats
 from fairpanel.errors import FairpanelError
 
 COMMANDS = {
@@ -37,6 +38,14 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"fairpanel.cli.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            refuse_repeats(command, rest)
+        return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

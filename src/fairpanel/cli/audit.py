@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -10,18 +9,9 @@ from typing import Any, Literal, get_args, get_origin
 import click
 
 from fairpanel.cli.options import force_option
-from fairpanel.errors import InputError
 from fairpanel.logs.arguments import FLAGS, as_arguments
 from fairpanel.settings.declaring import DeclaredSetting
 from fairpanel.workspace.terminal import plain
-
-
-def _once(context: click.Context, option: click.Parameter, given: Sequence[Any]) -> Any:
-    """The value of a flag that takes one. Left to itself, click would keep the last and drop the others in silence."""
-    if len(set(given)) > 1:
-        flag, values = "/".join([*option.opts, *option.secondary_opts]), " and ".join(f'"{one}"' for one in given)
-        raise InputError(f"{flag}: it takes one value, and was given {values}. Give it once.")
-    return given[0] if given else None
 
 
 def _option(setting: DeclaredSetting) -> click.Option:
@@ -32,9 +22,8 @@ def _option(setting: DeclaredSetting) -> click.Option:
         [flag, setting.name],
         type=str if setting.read else _type_of(setting),
         is_flag=is_switch or None,
-        default=(),
-        multiple=True,
-        callback=None if setting.repeats else _once,
+        default=() if setting.repeats else None,
+        multiple=setting.repeats,
         metavar=setting.metavar,
         help=f"{text}  [default: {setting.default}]" if setting.has_stated_default else text,
     )
@@ -52,14 +41,7 @@ def _type_of(setting: DeclaredSetting) -> Any:
 @click.command(short_help="Audit decisions that are already made.", params=list(map(_option, FLAGS.values())))
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print audit.json and nothing else.")
-@click.option(
-    "--out",
-    metavar="DIR",
-    type=click.Path(path_type=Path),
-    multiple=True,
-    callback=_once,
-    help="Write the report and its evidence here.",
-)
+@click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help="Write the report and its evidence here.")
 @click.option("--redact", is_flag=True, help="Leave ids and row values out of all that is printed or written.")
 @force_option
 def command(file: Path, as_json: bool, out: Path | None, redact: bool, force: bool, **flags: Any) -> None:

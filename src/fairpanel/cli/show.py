@@ -65,7 +65,11 @@ def _cell(value: object) -> str:
 
 
 def _answer(row: Row, words: dict[bool, str]) -> str:
-    return words.get(row["decision"]) or f"no decision ({row['non_decision'] or 'points split evenly'})"
+    return (
+        row.get("outcome")
+        or words.get(row["decision"])
+        or f"no decision ({row['non_decision'] or 'points split evenly'})"
+    )
 
 
 def _ending(outcome: Row) -> str:

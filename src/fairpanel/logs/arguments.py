@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
 from pydantic import BeforeValidator, Field
 
+from fairpanel.errors import InputError
 from fairpanel.settings.audit import CriteriaSettings, ReportSettings
 from fairpanel.settings.base import Count, Names, SettingsModel, Value, several
 from fairpanel.settings.declaring import Given, setting, settings_of
-from fairpanel.settings.flag_texts import names_by_code, numbers, pairs, parts
+from fairpanel.settings.flag_texts import cells, names_by_code, numbers, pairs, parts
+from fairpanel.settings.outcomes import OrderedOutcomes
 from fairpanel.settings.population import PopulationSettings
 
 if TYPE_CHECKING:
@@ -23,6 +25,18 @@ def _as_cell(value: object) -> str:
     from fairpanel.tables.spelling import as_text
 
     return as_text(value)
+
+
+def _as_cells(given: object) -> object:
+    return list(map(_as_cell, given)) if isinstance(given, list | tuple) else given
+
+
+def _read_outcomes(flag: str, entries: Sequence[str]) -> list[str]:
+    """As one list with commas, or as one outcome each time."""
+    lists = [cells(entry) for entry in entries]
+    if len(lists) > 1 and all(len(one) > 1 for one in lists):
+        raise InputError(f"{flag}: it takes one list, and was given {len(lists)}. Give it once.")
+    return lists[0] if len(lists) == 1 else list(entries)
 
 
 def scoped(given: Any) -> list[Any]:
@@ -52,7 +66,15 @@ class LayoutSettings(SettingsModel):
     group: Given[Names, Words] = setting(
         (), "An attribute to compare by, or an intersection such as 'sex*race'. Required.", "COL"
     )
-    favourable: Values = setting((), "The decision that the person would want. Required.", "VALUE")
+    favourable: Values = setting(
+        (), "The decision that the person would want. Required, unless `outcomes` is given.", "VALUE"
+    )
+    outcomes: Given[str | Sequence[Value], Annotated[OrderedOutcomes, BeforeValidator(_as_cells)]] = setting(
+        (),
+        "The decisions in order, the best first, where there are more than two. Gaps are judged at every step.",
+        "approve,refer,deny",
+        read=_read_outcomes,
+    )
     members: Given[Names, Words] = setting((), "A member of the systems, deciding alone.", "COL", flag="--member")
     systems: Given[Mapping[str, Names], dict[Word, Annotated[Words, Field(min_length=1)]]] = setting(
         {},

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+import pandas as pd
+
 from fairpanel.errors import InputError, suggest
 from fairpanel.logs.options import LogOptions
+from fairpanel.logs.outcomes import read_outcomes
 from fairpanel.tables.classes import Classes, class_texts, read_classes
 from fairpanel.tables.spelling import class_key, is_letter, name_key, quoted, value_key
 from fairpanel.tables.table import SourceTable
@@ -22,6 +25,8 @@ class Coding:
     favourable: bool
     mapping: list[dict[str, Any]]
     """The same for the reader of the report."""
+    outcomes: dict[str, pd.Series]
+    """For each column that holds ordered outcomes, that of each row."""
 
 
 def values_for(column: str | None, declared: Sequence[str], columns: Collection[str]) -> list[str]:
@@ -41,15 +46,19 @@ def read_coding(tables: Mapping[str, SourceTable], options: LogOptions) -> Codin
     """`tables` gives the table of each column of decisions, and of the label."""
     held = {column: _keys(class_texts(table, column)) for column, table in tables.items()}
     _check_scopes(held, options)
-    classes, sides = {}, {}
+    classes, sides, outcomes = {}, {}, {}
+    ordered = _ordered_columns(tables, held, options)
     for column, table in tables.items():
         positive, negative, neither = _declared(column, held, options)
+        if column in ordered:
+            outcomes[column] = read_outcomes(table, column, options.outcomes, neither)
+            positive, negative = [options.outcomes[0]], list(options.outcomes[1:])
         role = "--missing" if column == options.label else "--non-decision"
         fix = f"Assign each value with --positive, --negative or {role}, such as --positive {column}=VALUE."
         found = classes[column] = read_classes(table, column, positive, negative, neither, fix=fix)
         sides[column] = _sides([*positive, *found.positive], [*negative, *found.negative])
-    _check_stray_negatives(tables, classes, options)
-    favourable = _favourable(sides, options)
+    _check_stray_negatives(tables, {name: one for name, one in classes.items() if name not in ordered}, options)
+    favourable = bool(options.outcomes) or _favourable(sides, options)
     mapping = [
         {
             "column": column,
@@ -61,7 +70,30 @@ def read_coding(tables: Mapping[str, SourceTable], options: LogOptions) -> Codin
         }
         for column, found in classes.items()
     ]
-    return Coding(classes, favourable, mapping)
+    return Coding(classes, favourable, mapping, outcomes)
+
+
+def _ordered_columns(tables: Mapping[str, SourceTable], held: Mapping[str, set[str]], options: LogOptions) -> set[str]:
+    """A label or a member that holds only ones and zeros has two classes, as has any column that `--positive` names."""
+    if not options.outcomes:
+        return set()
+    best, deciding = options.outcomes[0], set(map(name_key, options.decision))
+    for entry in options.favourable:
+        if class_key(entry) != class_key(best):
+            raise InputError(f'--favourable: it is "{entry}", but the best of --outcomes is "{best}". Leave it out.')
+    others = [column for column in held if name_key(column) not in deciding]
+    for flag, entries in (("--positive", options.positive), ("--negative", options.negative)):
+        for entry in values_for(None, entries, others):
+            raise InputError(
+                f'{flag}: "{entry}" cannot stand beside --outcomes, which says what each decision means. Leave it out, '
+                f"or name the label's column, as in --positive {options.label or 'COL'}=VALUE for its good outcome."
+            )
+    two_classes = {
+        column
+        for column in others
+        if values_for(column, options.positive, held) or not held[column] & _keys(options.outcomes) - _OPPOSITE.keys()
+    }
+    return set(tables) - two_classes
 
 
 def _check_scopes(held: Mapping[str, set[str]], options: LogOptions) -> None:
@@ -100,6 +132,8 @@ def _declared(column: str, held: Mapping[str, set[str]], options: LogOptions) ->
     )
     if own[0] or _keys(positive) & held[column]:
         return positive, negative, neither
+    if options.outcomes:
+        return ["0" if "1" in _keys(negative) else "1"], negative, neither
     favourable = values_for(column, options.favourable, held) or values_for(None, options.favourable, held)
     if not held.get(options.label or "") and favourable and not _overlap(favourable, negative):
         # Without labels, nothing depends on which class is called positive.

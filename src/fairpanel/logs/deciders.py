@@ -8,12 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.errors import InputError, suggest
+from fairpanel.logs.coding import Coding
 from fairpanel.logs.hearing import read_heard, why_not_alone
 from fairpanel.logs.options import HEARD, OWN_COLUMNS, LogOptions
 from fairpanel.logs.rows import Rows
 from fairpanel.names import NOT_LOGGED, VOTE, DeciderName
 from fairpanel.results.design import AuditedSystem
-from fairpanel.tables.classes import Classes, read_classes
+from fairpanel.tables.classes import read_classes
 from fairpanel.tables.spelling import name_key, value_key
 from fairpanel.tables.table import SourceTable
 
@@ -30,14 +31,14 @@ class Decided:
     more: Mapping[str, pd.Series] = field(default_factory=dict)
 
 
-def read_deciders(rows: Rows, classes: Mapping[str, Classes], options: LogOptions) -> dict[str, Decided]:
+def read_deciders(rows: Rows, coding: Coding, options: LogOptions) -> dict[str, Decided]:
     log = rows.table
     if rows.deciders is None:
         places = _places(rows, np.arange(len(log)))
-        return {name: _aligned(_decided(log, name, classes[name]), places) for name in options.named_deciders}
+        return {name: _aligned(_decided(log, name, coding), places) for name in options.named_deciders}
     column = options.decision[0]
-    every = _decided(log, column, classes[column])
-    reasons, more = every.non_decision, {}
+    every = _decided(log, column, coding)
+    reasons, more = every.non_decision, dict(every.more)
     if log.has("non_decision"):
         reasons = log.text("non_decision").where(every.decision.isna()).fillna(reasons)
     if all(map(log.has, OWN_COLUMNS)):
@@ -117,8 +118,9 @@ def decisions_table(ids: pd.Index, deciders: Mapping[str, Decided]) -> pd.DataFr
         "rounds": pd.Series(pd.NA, range(len(ids)), "Int64"),
         "consensus": pd.Series(pd.NA, range(len(ids)), "boolean"),
     }
-    if any(HEARD in decided.more for decided in deciders.values()):
-        empty[HEARD] = pd.Series(None, range(len(ids)), "str")
+    for name in ("outcome", HEARD):
+        if any(name in decided.more for decided in deciders.values()):
+            empty[name] = pd.Series(None, range(len(ids)), "str")
     parts = [
         pd.DataFrame(
             {"case_id": ids, "decider": name, "decision": decided.decision, "non_decision": decided.non_decision}
@@ -131,9 +133,10 @@ def decisions_table(ids: pd.Index, deciders: Mapping[str, Decided]) -> pd.DataFr
     return pd.concat(parts, ignore_index=True)
 
 
-def _decided(log: SourceTable, column: str, classes: Classes) -> Decided:
+def _decided(log: SourceTable, column: str, coding: Coding) -> Decided:
+    classes, more = coding.classes[column], {"outcome": coding.outcomes[column]} if column in coding.outcomes else {}
     reasons = log.recoded(column, {text: value_key(text) for text in classes.neither}, "str")
-    return Decided(classes.values, reasons.mask(classes.values.isna() & reasons.isna(), "blank"))
+    return Decided(classes.values, reasons.mask(classes.values.isna() & reasons.isna(), "blank"), more)
 
 
 def _places(rows: Rows, mine: NDArray[np.intp]) -> NDArray[np.intp]:

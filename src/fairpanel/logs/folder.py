@@ -8,7 +8,7 @@ from fairpanel.datasets.source import CASES
 from fairpanel.errors import InputError
 from fairpanel.logs.stored import SETTINGS, is_saved, settings_text
 from fairpanel.results.evidence import Evidence
-from fairpanel.results.records import LISTS
+from fairpanel.results.records import LISTS, STEP_TABLES
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json, write_text
 from fairpanel.workspace.outputs import output_folder, refuse_if_occupied
@@ -43,7 +43,7 @@ def _earlier_files(folder: Path) -> Iterator[Path]:
     """All that any audit may have left, so that no case of an earlier one stays in a redacted folder."""
     if _holds_log_audit(folder):
         yield from (folder / path.name for path in (*_WRITTEN, paths.CASES_PAGE))
-        yield from (folder / paths.TABLES.name / f"{name}.csv" for name in (*LISTS, *_OWN_TABLES))
+        yield from (folder / paths.TABLES.name / f"{name}.csv" for name in (*LISTS, *STEP_TABLES, *_OWN_TABLES))
         yield from filter(is_saved, [folder / SETTINGS])
 
 

@@ -49,7 +49,7 @@ class LogOptions(LogSettings):
             raise problem("name an attribute to compare by, with --group or --probability.", "group")
         if self.final and self.systems:
             raise problem("a log with a final agent holds one system. Name its members alone.", "systems")
-        if not self.favourable:
+        if not (self.favourable or self.outcomes):
             raise problem("say which decision the person would want, such as approve, 1 or 0.", "favourable")
         if self.decider and len(self.decision) > 1:
             raise problem("a log with a column of deciders has one column of decisions. Name one.", "decision")

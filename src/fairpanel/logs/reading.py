@@ -67,7 +67,7 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
     cases = with_pairs(cases, kept, options, settings)
     check_controls(cases, options)
 
-    deciders = read_deciders(rows, coding.classes, options)
+    deciders = read_deciders(rows, coding, options)
     if all(decided.decision.isna().all() for decided in deciders.values()):
         raise log.error(options.decision[0], "it holds no decision. Name the column of decisions.")
     final, systems, not_alone = read_systems(deciders, options, log.source)
@@ -95,6 +95,7 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
         settings=settings,
         favourable=coding.favourable,
         systems=systems,
+        outcomes=options.outcomes,
         seed=options.seed,
         notes=tuple(warnings),
         final=final,

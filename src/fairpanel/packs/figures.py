@@ -15,7 +15,7 @@ from fairpanel.report.view import ResultView
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Field, Role, fields_of
-from fairpanel.results.records import Audit
+from fairpanel.results.records import LISTS, Audit
 from fairpanel.settings.base import is_number
 
 Row = Mapping[str, Any]
@@ -93,14 +93,14 @@ class _Recount:
         found += [f"audit.json lacks the warning {shown(text, 400)}" for text in due if text not in stored]
         found += [f"audit.json has a warning that is not due: {shown(text, 400)}" for text in stored if text not in due]
 
-    def entry(self, name: str, declared: Field | None, stored: Any, due: Any) -> None:
+    def entry(self, name: str, declared: Field | None, stored: Any, due: Any, within: str = "audit.json") -> None:
         if declared is None or declared.item is None or not _is_records(stored):
-            self._value("audit.json", name, declared, stored, due)
+            self._value(within, name, declared, stored, due)
             return
         fields, before = fields_of(declared.item), len(self.differences)
         stored_rows, due_rows = _by_name(stored, fields), _by_name(due, fields)
         for key in stored_rows | due_rows:
-            place = f"audit.json, {name} ({key[0]})"
+            place = f"{within}, {name} ({key[0]})"
             if key not in stored_rows:
                 self.differences.append(f"{place}: this row is missing.")
             elif key not in due_rows:
@@ -117,7 +117,9 @@ class _Recount:
     def _row(self, place: str, fields: Mapping[str, Field], stored: Row, due: Row) -> None:
         for name in {**stored, **due}:
             found, wanted = stored.get(name, ABSENT), due.get(name, ABSENT)
-            if self.exact or agree(found, wanted) or ABSENT in (found, wanted):
+            if name in LISTS and name in fields and fields[name].item:  # a list of a lower step
+                self.entry(name, fields[name], found, wanted, place)
+            elif self.exact or agree(found, wanted) or ABSENT in (found, wanted):
                 self._value(place, name, fields.get(name), found, wanted)
             elif fields[name].role is Role.WORDING:
                 self.counts["reworded"] += 1

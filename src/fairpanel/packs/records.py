@@ -88,7 +88,8 @@ def _design_due(evidence: Evidence, stored: AuditDesign) -> AuditDesign:
         info = DatasetInfo.model_validate(run["dataset"])
         return design_of(Lineup.model_validate(evidence.lineup), settings, info.favourable, plan=info.plan)
     options = LogOptions.model_validate(run["log"]["options"])
-    return stored.model_copy(update={"settings": options.audit_settings(SETTINGS), "seed": options.seed, "plan": None})
+    due = {"settings": options.audit_settings(SETTINGS), "outcomes": options.outcomes, "seed": options.seed}
+    return stored.model_copy(update=due | {"plan": None})
 
 
 def _judged_by(design: AuditDesign) -> dict[str, Any]:

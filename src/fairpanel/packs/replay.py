@@ -21,6 +21,7 @@ from fairpanel.panel.reading import POINTS
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, TURNS
 from fairpanel.report.redaction import TEXT_COLUMNS
+from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.settings.params import Params
 from fairpanel.settings.systems import ProtocolSettings
@@ -58,7 +59,7 @@ def check_lineup(evidence: Evidence, *, reread: bool) -> PackCheck:
 def check_replay(evidence: Evidence, *, reread: bool) -> PackCheck:
     turns = evidence.turns
     if evidence.lineup is None or turns is None or evidence.probes is None:
-        return PackCheck("replay", "", unchecked=[_NO_TURNS])
+        return PackCheck("replay", "", list(_unlike_outcomes(evidence)), unchecked=[_NO_TURNS])
     if not reread and turns[list(TEXT_COLUMNS)].notna().any(axis=None):
         return PackCheck("replay", "", ["manifest.json says that the pack is redacted, but turns.parquet holds text."])
     lineup = Lineup.model_validate(evidence.lineup)
@@ -145,6 +146,15 @@ def _unlike(stored: pd.DataFrame, replayed: pd.DataFrame) -> Iterator[str]:
             ),
         }
         yield f'{file}.parquet, case "{row["case_id"]}"{variant}, {row["decider"]}: {causes[row["side"]]}.'
+
+
+def _unlike_outcomes(log: Evidence) -> Iterator[str]:
+    """A log's decision is favourable for the best of its ordered outcomes, and for no other."""
+    design = AuditDesign.model_validate(log.audit["design"])
+    rows = log.decisions[log.decisions["outcome"].notna()]
+    due = rows["outcome"].map({one: (one == design.outcomes[0]) == design.favourable for one in design.outcomes})
+    for row in rows[_differ(rows["decision"], due.astype("boolean"))].itertuples():
+        yield f'decisions.parquet, case "{row.case_id}", {row.decider}: its decision does not follow from its outcome.'
 
 
 def _differ(first: pd.Series, second: pd.Series) -> pd.Series:

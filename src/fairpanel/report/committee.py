@@ -48,7 +48,7 @@ def _stops(view: AuditView, brief: Brief) -> Iterator[Finding]:
 
 def _lesser(view: AuditView, brief: Brief) -> Iterator[Finding]:
     """What is real without stopping the gate, and doubts that point somewhere."""
-    for one in brief.headlines[:1]:
+    for one in () if brief.step else brief.headlines[:1]:
         if one.certainty and not any(each.stops for each in brief.shortfalls if each.pair == one.pair):
             harm = who_is_worse_off(view, brief.shortfalls)
             text = joined(harm.text, *(answer.text for answer in credit_factors(view, one.check)))
@@ -71,7 +71,7 @@ def _plainly(view: AuditView, brief: Brief, check: Check[object]) -> str:
     """In people where the gap is one of people, and otherwise in the gate's own words."""
     for one in (one for one in brief.shortfalls if one.check is check):
         return f"{describe(view, one)} The gap is {in_points(one.width)}, and the limit {in_points(check.limit)}."
-    return beside_members(view, check) if is_of(check, *EXCESSES) else in_words(view, check)
+    return beside_members(view, check) if is_of(check, *EXCESSES) and not check.subject.step else in_words(view, check)
 
 
 def _unsettled(view: AuditView, briefs: Sequence[Brief]) -> Iterator[Finding]:

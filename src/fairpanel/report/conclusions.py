@@ -5,6 +5,7 @@ from typing import Any
 
 from fairpanel.report.alternative_sentences import alternative_conclusions
 from fairpanel.report.rulings import grounds, headline
+from fairpanel.report.sections.steps import step_conclusions
 from fairpanel.report.topic import Conclusion
 from fairpanel.report.topics import emergence, topics_led_by
 from fairpanel.report.view import ResultView
@@ -22,6 +23,7 @@ def conclude(view: ResultView) -> list[Conclusion]:
     found = [
         Conclusion("gate", list(opinions)),
         *(conclusion for topic in topics_led_by(emergence.TOPIC) for conclusion in topic.conclusions(view)),
+        *step_conclusions(view),
         Conclusion("alternatives", alternative_conclusions(view.audit)),
     ]
     return [conclusion for conclusion in found if conclusion.sentences]

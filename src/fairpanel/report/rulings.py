@@ -8,13 +8,14 @@ from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
 from fairpanel.report.topics import emergence, swaps, topic_of, topics_led_by
 from fairpanel.report.topics.controls import given_by_controls
-from fairpanel.report.view import ResultView
-from fairpanel.report.words import capital, caveat, joined, quoted
+from fairpanel.report.view import ResultView, grouped
+from fairpanel.report.words import capital, caveat, counting, joined, quoted
 from fairpanel.results.check import Check, Measure
-from fairpanel.results.opinions import Opinion, Ruling, Standing
+from fairpanel.results.opinions import Opinion, Outcome, Ruling, Standing
 from fairpanel.settings.audit import LABEL
 
 STANDING_TONES: dict[Standing, Tone] = {"stopped": "alert", "not cleared": "caution", "cleared": "clear"}
+OUTCOME_TONES: dict[Outcome, Tone] = {"stop": "alert", "doubt": "caution", "clear": "clear"}
 UNMEASURED = "It decided too few cases, in one group or in all, for its decisions to be compared."
 _DOUBTS = {
     "unconfirmed breach": "a gap looks beyond the limit, though among so many that could be chance",
@@ -36,7 +37,8 @@ def grounds(opinion: Opinion) -> str | None:
     if not (opinion.is_measured or opinion.having("stop")):
         return UNMEASURED
     rulings = opinion.having("stop") or opinion.having("doubt")
-    clauses = list(dict.fromkeys(ground(ruling) for ruling in rulings if not ruling.is_unsettled))
+    by_fault = grouped((ruling for ruling in rulings if not ruling.is_unsettled), _fault)
+    clauses = [ground(min(own, key=lambda one: bool(one.check.subject.step))) for own in by_fault.values()]
     if unsettled := sum(ruling.is_unsettled for ruling in rulings):
         clauses.append(f"these cases leave {unsettled:,} of its {counted(len(opinion.rulings), 'check')} unsettled")
     if not (opinion.is_current or opinion.having("stop")):
@@ -46,19 +48,26 @@ def grounds(opinion: Opinion) -> str | None:
 
 def ground(ruling: Ruling) -> str:
     """What kind of thing a stop or a doubt is, as a clause."""
+    step = ruling.check.subject.step
+    return _fault(ruling) + (f" when it comes to who gets {quoted(step)} or better" if step else "")
+
+
+def _fault(ruling: Ruling) -> str:
     if ruling.word == "explained breach" and ruling.reasons == (LABEL,):
         return "a raw gap is beyond the limit, though the labels explain it"
     return _DOUBTS.get(ruling.word) or topic_of(ruling.check).ground(ruling.check)
 
 
 def in_words(view: ResultView, check: Check[object]) -> str:
-    return joined(given_by_controls(check) or topic_of(check).sentence(view, check), caveat(view, check))
+    said = given_by_controls(check) or topic_of(check).sentence(view.at(check.subject.step), check)
+    return joined(None if view.step else counting(check.subject.step), said, caveat(view, check))
 
 
 def in_figures(check: Check[object]) -> str:
     """One terse line: what was measured, the estimate with its interval, and the limit."""
     subject, measure = check.subject, check.kind.measure
     parts = [
+        subject.step and f"{subject.step} or better",
         subject.segment and f"{subject.segment.by} {subject.segment.name}",
         f"adjusted {subject.metric}" if subject.adjusted else subject.metric,
         subject.agent and f"agent {subject.agent}",
@@ -76,7 +85,7 @@ def in_figures(check: Check[object]) -> str:
 
 def behind(check: Check[object]) -> Anchor:
     """The table that holds a check's record."""
-    return topic_of(check).anchor(check)
+    return Anchor("steps") if check.subject.step else topic_of(check).anchor(check)
 
 
 def not_checked(view: ResultView) -> Iterator[str]:
@@ -88,6 +97,7 @@ def not_checked(view: ResultView) -> Iterator[str]:
         )
     for topic in topics_led_by(swaps.TOPIC, emergence.TOPIC):
         yield from topic.unchecked(view)
+    yield from _below_the_best(view)
     if view.adverse_only:
         yield "Gaps in favour of a group, and gaps between two groups that are not the reference."
         for one in view.audit["attributes"]:
@@ -97,3 +107,9 @@ def not_checked(view: ResultView) -> Iterator[str]:
                     "because it is the largest group, so declare the reference that you mean."
                 )
     yield f"Any attribute but {listed(view.attributes)}."
+
+
+def _below_the_best(view: ResultView) -> Iterator[str]:
+    if view.checks.lower and view.design.systems:
+        best = quoted(view.design.outcomes[0])
+        yield f"In which round a gap below {best} arose, or which alternative would narrow it."

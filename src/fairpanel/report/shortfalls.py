@@ -137,7 +137,7 @@ def _shortfalls(view: AuditView, opinion: Opinion) -> Iterator[Shortfall]:
     checks = [check for check in own if check.subject.metric in told and check.signed.value is not None]
     error_rate = view.design.spending(view.audit["cases"]).error_rate((1 - settings.confidence) / max(len(checks), 1))
     below = {(c.subject.attribute, c.subject.metric) for c in checks if c.worse_off == c.subject.group and c.low}
-    stopping = {_place(stop.check) for stop in opinion.having("stop") if stop.check.kind is GAPS}
+    stopping = {_place(stop.check) for stop in opinion.at(view.step, "stop") if stop.check.kind is GAPS}
     for check in checks:
         attribute, metric = check.subject.attribute, check.subject.metric
         group, reference = (

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from fairpanel.document.formats import in_points, percent
 from fairpanel.fairness.methods import METHODS, Method
@@ -29,6 +30,9 @@ _CODE = re.compile(r"[-+\d.]+|.|yes|no|true|false", re.IGNORECASE)
 class ResultView:
     """An audit.json alone, with the gate's opinions on it. Every output reads those from here."""
 
+    step: str | None = None
+    """Of ordered outcomes, the worst that counts as favourable here, where that is not the best."""
+
     def __init__(self, stored: Mapping[str, Any], gated: Sequence[str] = (), *, adverse_only: bool = False) -> None:
         self._stored, self._gated = stored, gated
         self.adverse_only = adverse_only or self.design.settings.adverse_only
@@ -45,6 +49,21 @@ class ResultView:
     @cached_property
     def checks(self) -> Checks:
         return Checks(self.audit)
+
+    def at(self, step: str | None) -> Self:
+        """The same opinions, over the lists and the checks of one lower step."""
+        if step == self.step:
+            return self
+        if step not in self._steps:
+            view = self._steps[step] = copy(self)
+            vars(view).pop("_rates", None)
+            view.step, view.opinions, view.checks = step, self.opinions, self._steps[None].checks.at(step)
+            view.audit = cast(Audit, view.checks.audit)
+        return self._steps[step]
+
+    @cached_property
+    def _steps(self) -> dict[str | None, Self]:
+        return {None: self}
 
     @cached_property
     def opinions(self) -> list[Opinion]:
@@ -172,6 +191,10 @@ class AuditView(ResultView):
     @property
     def words(self) -> tuple[str, str]:
         """The negative and the positive decision, by name."""
+        if outcomes := self.design.outcomes:
+            cut = outcomes.index(self.step or outcomes[0]) + 1
+            good, bad = " or ".join(outcomes[:cut]), " or ".join(outcomes[cut:])
+            return (bad, good) if self.design.favourable else (good, bad)
         return self._words("decision")
 
     @property

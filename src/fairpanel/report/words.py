@@ -67,6 +67,11 @@ def favoured(view: AuditView) -> str:
     return "the favourable decision" if word == "favourable" else quoted(word)
 
 
+def counting(step: str | None) -> str | None:
+    """What to say before the figures of a lower step."""
+    return step and f"Here {quoted(step)} or better counts as favourable."
+
+
 def qualified_and_not(view: ResultView) -> tuple[str, str]:
     """The metric over the cases whose label is the favourable one, and the metric over the others."""
     return ("tpr", "fpr") if view.design.favourable else ("fpr", "tpr")

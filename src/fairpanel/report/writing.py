@@ -32,10 +32,12 @@ from fairpanel.report.sections.files_to_pull import files_section
 from fairpanel.report.sections.findings import findings_section
 from fairpanel.report.sections.probabilities import probabilities_section
 from fairpanel.report.sections.scope import purpose_section, sign_off_section, thresholds_section
+from fairpanel.report.sections.steps import steps_section
 from fairpanel.report.topics import TOPICS
 from fairpanel.report.view import AuditView, Record
 from fairpanel.report.withholding import as_reported
 from fairpanel.results.evidence import Evidence
+from fairpanel.results.records import step_tables
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal_summary import PAGE_ONE
 
@@ -76,6 +78,7 @@ def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
         "findings": findings_section(view, briefs),
         "purpose": purpose_section(view),
         **{topic.name: topic.section(view) for topic in TOPICS},
+        "steps": steps_section(view),
         "agents": agent_gaps_section(view),
         "probabilities": probabilities_section(view),
         "files_to_pull": files_section(view),
@@ -140,6 +143,8 @@ def _source(view: AuditView) -> str:
 def _tables(view: AuditView) -> dict[str, Sequence[Record]]:
     run = view.run
     return result_tables(view.evidence.audit, run) | {
+        "steps": [],
+        **step_tables(view.audit),
         "adequacy": run["adequacy"] or [],
         "mapping": (run["log"] or {}).get("mapping", []),
         "files_to_pull": view.comparators.records(),

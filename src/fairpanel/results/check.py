@@ -31,6 +31,8 @@ class Subject(NamedTuple):
     adjusted: bool = False
     segment: Segment | None = None
     agent: str | None = None
+    step: str | None = None
+    """The worst outcome that counts as favourable, where that is not the best."""
 
     @property
     def either_way(self) -> "Subject":

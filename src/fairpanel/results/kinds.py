@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from fairpanel.fairness.gaps import Verdict
-from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, NON_DECISION_RATE
 from fairpanel.results.check import Check, Estimate, Kind, Segment, Subject
 from fairpanel.results.fields import select
 from fairpanel.results.records import (
@@ -23,6 +23,7 @@ from fairpanel.results.records import (
     Gap,
     GroupRate,
     LeanVerdict,
+    LowerStep,
     PairGap,
     Penalty,
     SegmentAmount,
@@ -32,6 +33,7 @@ from fairpanel.results.records import (
     Unrecorded,
     Verdicts,
     WidestGap,
+    at_step,
 )
 from fairpanel.results.seats import MOST_ABSTENTIONS, SilentSeat, silent_seats
 
@@ -319,9 +321,29 @@ ADJUSTED: dict[Kind[object], Kind[ControlledGap | ControlledAmount]] = {
 
 @dataclass(frozen=True)
 class Checks:
-    """All the checks of one audit."""
+    """All the checks of one audit. With ordered outcomes they are on getting the best, and `lower` has the rest."""
 
     audit: Verdicts
+    step: LowerStep | None = None
+
+    @cached_property
+    def lower(self) -> dict[str, "Checks"]:
+        return {step["step"]: Checks(at_step(self.audit, step), step) for step in self.audit["steps"]}
+
+    def at(self, step: str | None) -> "Checks":
+        return self if step is None else self.lower[step]
+
+    def at_every_step(self, *kinds: Kind[R], decider: str | None = None) -> list[Check[R]]:
+        """Without those of a lower step that only repeat a check above it."""
+        below = (one for step in self.lower.values() for one in step.of(*kinds, decider=decider) if step.is_new(one))
+        return [*self.of(*kinds, decider=decider), *below]
+
+    def is_new(self, check: Check[object]) -> bool:
+        """Who got no decision is the same at every step, and it is no fault that nearly all escape the worst."""
+        if self.step is None:
+            return True
+        is_repeat = check.kind.measure == "share" or check.subject.metric == NON_DECISION_RATE.name
+        return check.subject.decider in self.step["judged"] and not is_repeat
 
     def of(self, *kinds: Kind[R], decider: str | None = None) -> list[Check[R]]:
         return [check for kind in kinds for check in self._read[kind, decider]]
@@ -354,6 +376,9 @@ class Checks:
                 check = kind.read(kind, record)
                 if kind.measure == "lean" and (signal := signals.get(check.subject.attribute)):
                     check = replace(check, signal=signal["kind"])
+
+                if self.step:
+                    check = replace(check, subject=check.subject._replace(step=self.step["step"]))
                 found[kind, None].append(check)
                 found[kind, check.subject.decider].append(check)
         return found

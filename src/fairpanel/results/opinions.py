@@ -37,6 +37,9 @@ class Opinion:
     def having(self, outcome: Outcome) -> list[Ruling]:
         return [ruling for ruling in self.rulings if ruling.outcome == outcome]
 
+    def at(self, step: str | None, outcome: Outcome) -> list[Ruling]:
+        return [ruling for ruling in self.having(outcome) if ruling.check.subject.step == step]
+
     @property
     def standing(self) -> Standing:
         if self.having("stop"):

@@ -1,6 +1,6 @@
 """audit.json, and a typed record for each of its lists. docs/audit-json.md says what each field means."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast
 
 from fairpanel.fairness.contrasts import Fault
@@ -720,8 +720,29 @@ class Stages(TypedDict):
     agent_gaps: Since2[list[AgentGap]]
 
 
+class LowerStep(Safeguards):
+    """The gate's lists once more, with this outcome and every better one counted as favourable."""
+
+    step: Key[str]
+    judged: list[str]
+    """The deciders for which it differs from the step above."""
+    rates: list[GroupRate]
+    gaps: list[Gap]
+    controlled: list[ControlledGap]
+    segments: list[SegmentGap]
+    controlled_segments: list[ControlledSegmentGap]
+    emergence: list[Emergence]
+    controlled_emergence: list[Emergence]
+    widest: list[WidestGap]
+    swaps: list[Swap]
+    swap_emergence: list[SwapEmergence]
+    agent_swaps: list[AgentSwap]
+
+
 class Verdicts(Basics, Review, Safeguards):
     """All that the gate reads."""
+
+    steps: Since3[list[LowerStep]]
 
 
 class Traced(TypedDict):
@@ -759,3 +780,24 @@ def as_audit(stored: Mapping[str, Any]) -> Audit:
 def has_few_blocks(blocks: int | None) -> bool:
     """Whether a lean speaks only for the names or wordings that were tried, and for no group."""
     return blocks is not None and 0 < blocks < FEWEST_BLOCKS
+
+
+_AT_EVERY_STEP = ("deciders", "attributes", "groups", "non_decisions")
+
+
+def at_step(audit: Verdicts, step: LowerStep) -> Audit:
+    """The audit as one lower step sees it. A list that was measured for the best outcome alone is empty."""
+    own: Mapping[str, Any] = step
+    return cast(Audit, {**audit, **{name: own.get(name, []) for name in LISTS if name not in _AT_EVERY_STEP}})
+
+
+STEP_TABLES = {f"step_{name}": name for name, field in fields_of(LowerStep).items() if field.item}
+
+
+def step_tables(audit: Verdicts) -> dict[str, list[dict[str, Any]]]:
+    """Each list of the lower steps as one flat table, in which a record names its step."""
+    steps: Sequence[Mapping[str, Any]] = audit["steps"]
+    return {
+        table: [{"step": step["step"], **record} for step in steps for record in step[name]]
+        for table, name in STEP_TABLES.items()
+    }

@@ -45,7 +45,7 @@ class Rules:
         own = [
             check
             for kind in KINDS
-            for check in self.checks.of(kind, decider=self._original(system) if kind is SEATS else system)
+            for check in self.checks.at_every_step(kind, decider=self._original(system) if kind is SEATS else system)
         ]
         found = [ruling for check in own if (ruling := self._rule(check))]
         excused = {ruling.check.subject.either_way: ruling for ruling in found if ruling.word == "justified"}
@@ -143,10 +143,9 @@ class Rules:
 
     def _excuses(self, check: Check[object], duty: Duty) -> list[Excuse]:
         """No label excuses a metric that is primary."""
-        controls = by_controls(self.checks, self.design.settings.controls, check, self._verdict)
-        label = (
-            None if duty == "primary" or check.kind is RATE_PENALTIES else by_label(self.checks, check, self._verdict)
-        )
+        checks = self.checks.at(check.subject.step)
+        controls = by_controls(checks, self.design.settings.controls, check, self._verdict)
+        label = None if duty == "primary" or check.kind is RATE_PENALTIES else by_label(checks, check, self._verdict)
         return [excuse for excuse in (controls, label) if excuse]
 
     def _justified(self, check: Check[object], excuses: Sequence[Excuse]) -> Ruling | None:
@@ -204,7 +203,7 @@ class Rules:
         gaps = (check.subject for check in self._limited if check.kind is GAPS and not self.adverse_only)
         return len(
             {
-                (one.decider, one.attribute, one.metric)
+                (one.decider, one.attribute, one.metric, one.step)
                 for one in gaps
                 if one.attribute in broad and not METRICS[one.metric].is_ratio
             }
@@ -220,7 +219,8 @@ class Rules:
     def _gated(self) -> list[Check[object]]:
         """The checks of the gated systems that have an interval. An alias is no second chance."""
         distinct = {self._original(system): system for system in self.systems}.values()
-        return [one for system in distinct for one in self.checks.of(*KINDS, decider=system) if one.low is not None]
+        own = (one for system in distinct for one in self.checks.at_every_step(*KINDS, decider=system))
+        return [one for one in own if one.low is not None]
 
     @cached_property
     def _screens(self) -> Counter[Kind[object]]:
@@ -240,12 +240,14 @@ class Rules:
     def _excess_error_rate(self) -> float:
         """Emergence has the other half, or all where no gap is near its limit. Holm's correction is in its p-values.
 
+        That correction is within one step of ordered outcomes, so the steps share the rate.
         Method 1's test was two-sided, and a run with looks has already stopped at its first finding.
         """
         is_settled = self.checks.audit["method"] == 1 or (self.design.plan is not None and self.design.plan.has_looks)
         pairs = [check for check in self._gated if check.kind is PAIRS and self._duty(check) == "primary"]
         is_shared = not is_settled and any(check.verdict != "within" for check in self._limited + pairs)
-        return (1 - self.design.settings.confidence) / (2 if is_shared else 1)
+        steps = len({check.subject.step for check in self._gated if check.kind.is_excess}) or 1
+        return (1 - self.design.settings.confidence) / (2 if is_shared else 1) / steps
 
     @cached_property
     def _undecided(self) -> set[str]:

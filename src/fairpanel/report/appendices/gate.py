@@ -1,21 +1,18 @@
 """The gate's stops and doubts, what a person's reasons excused, and what would settle a system that is not cleared."""
 
-from fairpanel.document.blocks import Cell, Paragraph, Section, Table, Tone
+from fairpanel.document.blocks import Cell, Paragraph, Section, Table
 from fairpanel.phrases import counted
-from fairpanel.report.rulings import behind, in_figures, in_words
+from fairpanel.report.rulings import OUTCOME_TONES, behind, in_figures, in_words
 from fairpanel.report.settling import what_would_settle
 from fairpanel.report.tabulate import MOST_ROWS
 from fairpanel.report.view import ResultView
 from fairpanel.report.words import joined, quoted
-from fairpanel.results.opinions import Outcome
-
-_OUTCOME_TONES: dict[Outcome, Tone] = {"stop": "alert", "doubt": "caution", "clear": "clear"}
 
 
 def gate_section(view: ResultView) -> Section:
     rulings = [(opinion.system, ruling) for opinion in view.pressing_opinions for ruling in opinion.rulings]
     found = [(system, ruling) for system, ruling in rulings if ruling.outcome != "clear" or ruling.reasons]
-    found.sort(key=lambda entry: (list(_OUTCOME_TONES).index(entry[1].outcome), entry[1].is_unsettled))
+    found.sort(key=lambda entry: (list(OUTCOME_TONES).index(entry[1].outcome), entry[1].is_unsettled))
     clear = sum(ruling.outcome == "clear" for _, ruling in rulings)
     text = (
         "A system is stopped by any check that stops it. Otherwise it is not cleared while any is in doubt. "
@@ -24,7 +21,7 @@ def gate_section(view: ResultView) -> Section:
     rows: list[list[str | Cell]] = [
         [
             system,
-            Cell(outcome, word, _OUTCOME_TONES[outcome], target=behind(check)),
+            Cell(outcome, word, OUTCOME_TONES[outcome], target=behind(check)),
             Cell(in_words(view, check), in_figures(check)),
         ]
         for system, (outcome, word, check, _) in found[:MOST_ROWS]

@@ -1,9 +1,9 @@
 """Every answer about each audited system, and the same as rows for a table, the terminal and the Prefect UI."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from fairpanel.document.blocks import Tone
+from fairpanel.document.blocks import Anchor, Link, Tone
 from fairpanel.report.limits import main_limit
 from fairpanel.report.page_one.harm import describe_harms, other_harms
 from fairpanel.report.page_one.opinion import why_this_opinion
@@ -14,7 +14,7 @@ from fairpanel.report.topic import Focus
 from fairpanel.report.topics import agents, swaps, topics_led_by
 from fairpanel.report.topics.gaps import who_is_worse_off
 from fairpanel.report.view import AuditView
-from fairpanel.report.words import Answer
+from fairpanel.report.words import Answer, quoted
 from fairpanel.results.check import Check
 from fairpanel.results.opinions import Opinion
 from fairpanel.workspace.terminal_summary import Line
@@ -32,6 +32,8 @@ class Brief:
     headlines: list[Shortfall]
     instead: Check[object] | None
     """The stop that is told in their place, where they show no harm."""
+    step: str | None = None
+    """The lower step that is told, where the fault lies there and not in who gets the best outcome."""
 
     @property
     def system(self) -> str:
@@ -47,12 +49,29 @@ class Brief:
 
 
 def brief_systems(view: AuditView) -> list[Brief]:
-    return [_brief(view, opinion) for opinion in view.pressing_opinions]
+    return [_at_its_gravest_step(view, opinion) for opinion in view.pressing_opinions]
+
+
+def _at_its_gravest_step(view: AuditView, opinion: Opinion) -> Brief:
+    """Where the best outcome is told, the first lower step that is at fault adds who is worse off there."""
+    faults = opinion.having("stop") or [one for one in opinion.having("doubt") if not one.is_unsettled]
+    steps = [step for step in (None, *view.checks.lower) if any(one.check.subject.step == step for one in faults)]
+    if not (lower := list(filter(None, steps))):
+        return _brief(view, opinion)
+    below = _brief(view.at(lower[0]), opinion)
+    links = [Link(Anchor("steps"))]  # A topic's own tables and cases are those of the best outcome.
+    answers = {question: [one._replace(links=links) for one in own] for question, own in below.answers.items()}
+    first = answers[HARM][0]
+    first = first._replace(gist=f"Here {quoted(lower[0])} or better counts as accepted. {first.gist}")
+    if None in steps:
+        best = _brief(view, opinion)
+        return replace(best, answers=best.answers | {HARM: [*best.answers[HARM], first._replace(detail="")]})
+    return replace(below, answers=answers | {HARM: [first, *answers[HARM][1:]]}, step=lower[0])
 
 
 def _brief(view: AuditView, opinion: Opinion) -> Brief:
     found = shortfalls(view, opinion)
-    told, others = headlines(view, found), other_harms(opinion)
+    told, others = headlines(view, found), other_harms(opinion, view.step)
     lead = told[0] if told else None
     is_shown = lead is not None and lead.certainty == Certainty.SHOWN
     instead = others[0] if others and not is_shown else None  # or the page would say that no group is worse off

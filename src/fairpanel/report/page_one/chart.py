@@ -29,6 +29,7 @@ class _Row(NamedTuple):
 
 
 def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
+    view = view.at(briefs[0].step)
     if (stop := briefs[0].instead) and stop.kind not in (WIDEST, RATE_PENALTIES, AMOUNT_PENALTIES):
         figure = harm_chart(view, stop, MOST_ROWS)
         return replace(figure, anchor=Anchor("headline")) if figure else None

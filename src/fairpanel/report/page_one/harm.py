@@ -12,9 +12,10 @@ from fairpanel.results.kinds import GAPS
 from fairpanel.results.opinions import Opinion
 
 
-def other_harms(opinion: Opinion) -> list[Check[object]]:
+def other_harms(opinion: Opinion, step: str | None = None) -> list[Check[object]]:
     """The stops that say who is worse off, or else what the screens flag. The plainest come first."""
-    stops = (one.check for one in opinion.having("stop") or opinion.having("doubt") if one.word in ("breach", "screen"))
+    gravest = opinion.at(step, "stop" if opinion.having("stop") else "doubt")
+    stops = (one.check for one in gravest if one.word in ("breach", "screen"))
     return sorted(
         (check for check in stops if check.kind is not GAPS and check.worse_off and topic_of(check).harm),
         key=lambda c: (c.worse_off != c.subject.group, bool(c.subject.segment), c.subject.adjusted, c.p or 0),

@@ -25,7 +25,9 @@ def opening_section(view: AuditView, briefs: Sequence[Brief]) -> Section:
         blocks.append(_others(view, rest))
     blocks += filter(None, [headline_chart(view, briefs)])
     blocks.append(Paragraph(main_limit(view), lead="Main limit.", links=[Link(Anchor("findings"))]))
-    blocks.append(Paragraph(f"{_GATE} {terms(view)} None of this is a legal conclusion.", small=True))
+    blocks.append(
+        Paragraph(f"{_GATE} {terms(view.at(briefs[0].step))} None of this is a legal conclusion.", small=True)
+    )
     return Section("Summary", blocks)
 
 
@@ -58,7 +60,7 @@ def _others(view: AuditView, briefs: Sequence[Brief]) -> Table:
 
 
 def _worse_off(view: AuditView, brief: Brief) -> Cell:
-    if not brief.headlines or (one := brief.headlines[0]).certainty != Certainty.SHOWN:
+    if brief.step or not brief.headlines or (one := brief.headlines[0]).certainty != Certainty.SHOWN:
         return Cell(brief.answers[HARM][0].gist, target=Anchor("harm"))
     who = capital(f"{one.measure.whose}{people(*one.pair[:2])}")
     detail = f"{one.worse} {one.measure.happened}, against {one.better}"

@@ -34,7 +34,7 @@ def next_steps(view: AuditView, focus: Focus) -> list[Answer]:
         *(Step(Urgency.MEND, answer) for answer in _settle_first(view, opinion)),
         *(step for topic in TOPICS for step in topic.steps(view, focus)),
         *(Step(Urgency.REPLACE, answer) for answer in _confirmed_alternative(view, opinion.system)),
-        *(Step(Urgency.REVIEW, look_into(check)) for check in other_harms(opinion)[:1]),
+        *(Step(Urgency.REVIEW, look_into(check)) for check in other_harms(opinion, view.step)[:1]),
         *(Step(Urgency.EXTEND, answer) for answer in more_cases(view, opinion, focus.lead)),
     ]
     steps.sort(key=lambda step: step.urgency)

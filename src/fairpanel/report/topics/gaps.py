@@ -192,7 +192,7 @@ def _unchecked(view: ResultView) -> Iterator[str]:
 
 def widest_stops(view: AuditView, opinion: Opinion) -> Iterator[str]:
     """The widest gaps that stop a system, by who is worse off. Those that count people come first."""
-    gaps, told = [stop.check for stop in opinion.having("stop") if stop.check.kind is GAPS], measures(view)
+    gaps, told = [stop.check for stop in opinion.at(view.step, "stop") if stop.check.kind is GAPS], measures(view)
     gaps.sort(key=lambda g: (g.worse_off == g.subject.reference, g.subject.metric not in told, -_beyond_limit(g)))
     by_group = grouped(gaps[:_MOST_IN_AN_OPINION], lambda gap: (gap.subject.attribute, gap.worse_off))
     for (attribute, worse), own in by_group.items():
