@@ -44,7 +44,7 @@ def unordered(records, **names):
 def test_every_list_is_flat_json_with_its_own_fields(audit):
     assert json.loads(json.dumps(audit, allow_nan=False)) == audit
     not_for_this_panel = ("agent_swaps", "hearings", "agent_gaps", "looks", *fields_of(Review))
-    not_for_this_panel += ("unrecorded", "penalties", "controlled_crossed")
+    not_for_this_panel += ("unrecorded", "penalties", "controlled_crossed", "steps")
     for name, kind in LISTS.items():
         due = set() if name in not_for_this_panel else {tuple(fields_of(kind))}
         assert {tuple(record) for record in audit[name]} == due, name

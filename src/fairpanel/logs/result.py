@@ -19,7 +19,7 @@ from fairpanel.report.redaction import redact as redact_evidence
 from fairpanel.report.view import AuditView
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Figure, fields_of
-from fairpanel.results.records import LISTS
+from fairpanel.results.records import LISTS, STEP_TABLES, as_audit, step_tables
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal_summary import closing_summary
 
@@ -46,12 +46,12 @@ class AuditResult:
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         """Every other list of audit.json, such as `controlled`, `amounts` or `segments`."""
-        if name not in LISTS:
+        if name not in (*LISTS, *STEP_TABLES):
             raise AttributeError(f"An audit's result has no attribute {name!r}", name=name, obj=self)
         return self._frame(name)
 
     def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *LISTS})
+        return sorted({*super().__dir__(), *LISTS, *STEP_TABLES})
 
     @property
     def files_to_pull(self) -> pd.DataFrame:
@@ -96,6 +96,9 @@ class AuditResult:
         return as_html([*page_one(self._evidence), *charts(self._evidence), *overview(self._evidence)])
 
     def _frame(self, name: str) -> pd.DataFrame:
-        fields = fields_of(LISTS[name])
-        frame = pd.DataFrame(self._evidence.audit[name], columns=list(fields))
+        audit, fields = self._evidence.audit, fields_of(LISTS[STEP_TABLES.get(name, name)])
+        if name in STEP_TABLES:
+            frame = pd.DataFrame(step_tables(as_audit(audit))[name], columns=["step", *fields])
+        else:
+            frame = pd.DataFrame(audit[name], columns=list(fields))
         return frame.astype({column: float for column, field in fields.items() if field.type == Figure})

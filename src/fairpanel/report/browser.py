@@ -75,7 +75,7 @@ def browser_data(
                 "members": [deciders.index(m) for m in design.systems[name].members] if name in overturned else [],
                 "overturned": overturned[name].tolist() if name in overturned else None,
                 "decisions": decided[name].tolist(),
-                "reasons": texts.encode(rows[name]["non_decision"]),
+                "reasons": texts.encode(_in_a_word(rows[name])),
                 **_endings(rows[name]),
                 "how": _how(evidence, design, name),
                 "swaps": _swaps(evidence.probes, name, ids),
@@ -127,6 +127,11 @@ def _sample(ids: pd.Series) -> list[int]:
 
 def _codes(column: pd.Series) -> Codes:
     return np.asarray(column.astype("boolean").astype("Int8").fillna(-1), dtype=np.int8)
+
+
+def _in_a_word(rows: pd.DataFrame) -> pd.Series:
+    """Why each row has no decision, or which of the ordered outcomes it has."""
+    return rows["non_decision"].fillna(rows["outcome"]) if "outcome" in rows else rows["non_decision"]
 
 
 def _groups(column: pd.Series) -> dict[str, Any]:
@@ -201,7 +206,8 @@ def _turns(
         turns["decider"].tolist(),
         turns["round"].tolist(),
         turns["seat"].fillna(-1).astype(int).tolist(),
-        *(texts.encode(turns[name]) for name in ("agent", "kind", "non_decision")),
+        *(texts.encode(turns[name]) for name in ("agent", "kind")),
+        texts.encode(_in_a_word(turns)),
         _codes(turns["decision"]).tolist(),
         (1000 * turns["probability"].astype(float)).round().fillna(-1).astype(int).tolist(),
         turns["final"].astype(int).tolist(),

@@ -50,7 +50,7 @@ const chosen = () => deciders[part("system").selectedIndex];
 const groupOf = (attribute, i) => attribute.groups[attribute.codes[i]] ?? "no group";
 
 function outcome(decision, reason) {
-  if (decision >= 0) return data.words[decision];
+  if (decision >= 0) return reason ? data.texts[reason] : data.words[decision];
   return reason ? `no decision (${data.texts[reason].replaceAll("_", " ")})` : "no decision";
 }
 
