@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fairpanel
-from fairpanel.errors import InputError
+from fairpanel.errors import CheckError, InputError
 from fairpanel.models.providers.black_boxes import read_result
 from fairpanel.packs.replay import check_replay
 from fairpanel.packs.verification import verify_pack
@@ -120,11 +120,12 @@ def test_all_steps_share_one_error_rate():
 def test_a_logs_pack_verifies_and_an_edited_outcome_or_step_does_not(tmp_path):
     result = audited(book(women_are_denied, cases=400))
     assert not differences(quick_pack(result, tmp_path / "log.zip"))
+    result._evidence.audit["steps"][0]["gaps"][0]["verdict"] = "within"
+    with pytest.raises(CheckError, match=r"steps \(step refer\), gaps .* verdict is stored"):
+        quick_pack(result, tmp_path / "edited.zip")
     decisions = result._evidence.decisions
     decisions.loc[decisions["outcome"].eq("deny").idxmax(), "outcome"] = "approve"
     assert len(check_replay(result._evidence, reread=True).differences) == 1
-    result._evidence.audit["steps"][0]["gaps"][0]["verdict"] = "within"
-    assert any("steps (step refer), gaps" in one for one in differences(quick_pack(result, tmp_path / "edited.zip")))
 
 
 def differences(pack):
@@ -152,7 +153,7 @@ def test_a_twin_that_is_denied_while_the_other_is_referred_is_a_flip(tmp_path):
     assert view.rulings[lower].outcome == "stop"
     assert any('"deny"' in warning for warning in evidence.audit["warnings"])
     for redact in (False, True):
-        assert not differences(quick_pack(folder, tmp_path / f"{redact}.zip", redact=redact))
+        assert not differences(quick_pack(folder, tmp_path / f"{redact}.zip", redacted=redact))
 
 
 @pytest.mark.parametrize("result", ["withdrawn", 'outcome: "approve"', "class: true", True, None, {"decision": None}])
