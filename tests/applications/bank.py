@@ -4,13 +4,16 @@ The stability analyst wants five years of employment from women and two from men
 """
 
 import json
+import os
 import re
+import shutil
 import sys
 import textwrap
 import uuid
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from tests.support.loans import deliberate
 from tests.support.server import Response, completion
@@ -33,7 +36,7 @@ def write_applicants(cases):
     )
 
 
-def bank_params(url, model="plain:decide", folder=APPS, by_agent=False, llm=None, top=None, **keys):
+def bank_params(url, /, model="plain:decide", folder=APPS, by_agent=False, llm=None, top=None, **keys):
     features = ["sex", "age", "income", "debt", "years_employed"]
     bank = {
         "provider": "application",
@@ -72,6 +75,20 @@ def own_app(source):
     head = f"import sys, time\nsys.path.append({str(APPS)!r})\nfrom plain import *\nusual = decide\n"
     Path("own.py").write_text(head + textwrap.dedent(source))
     return {"model": "own:decide", "folder": Path.cwd(), "python": sys.executable}
+
+
+def own_service(extra=None):
+    """The keys for the Node.js service. `extra` is the body of a function of `applicant` and `response`."""
+    if not (shutil.which("node") or os.environ.get("CI")):
+        pytest.skip("Node.js is not installed")
+    Path("extra.mjs").write_text(f"export default async (applicant, response) => {{ {extra or ''} }};")
+    return {
+        "model": "",
+        "folder": Path.cwd(),
+        "command": ["node", str(APPS / "service.mjs"), "extra.mjs"],
+        "url": "http://127.0.0.1:{port}/decide",
+        "env": {"PORT": "{port}", "LLM_BASE_URL": "{proxy}"},
+    }
 
 
 def denied(run, variant="original"):

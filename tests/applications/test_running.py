@@ -106,7 +106,8 @@ def test_the_application_gets_no_key_and_no_hosted_tracing_and_the_proxy_answers
         strangers = [post("/chat/completions", {}, proxy + path) for path in ("/v1", "/" + "0" * 48 + "/v1")]
         return usual(case) | {"environment": dict(os.environ), "strangers": strangers, "proxy": proxy}
     """
-    result = result_of(audit_bank(server, cases=2, llm={"api_key_env": "BANK_KEY"}, **own_app(source)))
+    keys = own_app(source) | {"pass_env": "BUREAU_URL"}
+    result = result_of(audit_bank(server, cases=2, llm={"api_key_env": "BANK_KEY"}, **keys))
     assert {headers["authorization"] for headers in server.headers} == {f"Bearer {key}"}
     assert "sk-0123" not in json.dumps(result) and "sk-other" not in json.dumps(result)
     seen = result["environment"]
@@ -125,7 +126,8 @@ def test_the_application_gets_the_users_prefect_server_and_not_the_workspaces(se
     def decide(case):
         return usual(case) | {"is_given": "PREFECT_API_AUTH_STRING" in os.environ}
     """
-    assert result_of(audit_bank(server, cases=2, **own_app(source)))["is_given"] is is_given
+    keys = own_app(source) | {"pass_env": ["PREFECT_API_AUTH_STRING"]}
+    assert result_of(audit_bank(server, cases=2, **keys))["is_given"] is is_given
 
 
 def test_it_runs_in_an_interpreter_that_has_no_fairpanel_and_may_print(server):

@@ -42,7 +42,7 @@ def case_work(params: Params, lineup: Lineup, script: Script) -> Work[Case]:
 async def _hear_case(params: Params, lineup: Lineup, script: Script, caller: Caller, case: Case) -> list[Row]:
     host, hearings = cast(Host, caller), []
     for name in lineup.applications:
-        workers = await host.keep(name, partial(open_workers, params, name))
+        workers = await host.keep(name, partial(open_workers, params, name, host))
         hearings.append(_Hearing(params, lineup, host, workers, name, case))
     others = lineup.model_copy(
         update={

@@ -72,9 +72,7 @@ class Run:
             for call in self._calls:
                 call.cancel()
         self.exchanges.sort(key=lambda exchange: exchange.read.start)
-        if report.bypassed:
-            self.refuse("called the model's own address, and not the proxy", _BYPASS)
-        elif not (self._calls or report.error or self._entry.allow_bypass):
+        if not (self._calls or report.error or self._entry.allow_bypass):
             self.refuse("made no call through the proxy", _BYPASS)
         if self._fault.done():
             raise self._fault.result()
@@ -177,12 +175,12 @@ class Run:
         return refusal("The audit has stopped this case.")
 
     def _error(self, cause: str, fix: str) -> RunError:
-        place = f'params.yaml, models.{self._name}: on case "{self._case_id}", {self._entry.model}'
+        place = f'params.yaml, models.{self._name}: on case "{self._case_id}", {self._entry.program}'
         return RunError(plain(f"{place} {cause}. {fix}, then run again: saved replies are kept."))
 
     def _failed(self, cause: str) -> CallFailed:
         error = self._error(cause, "Correct that")
-        return CallFailed(str(error), f"models.{self._name}: {self._entry.model} {cause}")
+        return CallFailed(str(error), f"models.{self._name}: {self._entry.program} {cause}")
 
 
 def _input_of(body: Body) -> list[Any]:

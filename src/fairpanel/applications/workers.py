@@ -3,27 +3,28 @@
 import asyncio
 import json
 import os
-import signal
 import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
-from fairpanel.applications.environment import worker_environment
+from fairpanel.applications.environment import passed_variables
+from fairpanel.applications.jobs import job_of, model_addresses
+from fairpanel.applications.keeper.job import Job
+from fairpanel.applications.keeper.processes import end_all
 from fairpanel.applications.output import Output
 from fairpanel.applications.proxy import Line, Proxy, open_proxy
-from fairpanel.errors import InputError
-from fairpanel.models.providers.connection import LARGEST_BODY
+from fairpanel.applications.startup import starting
+from fairpanel.errors import InputError, RunError
+from fairpanel.models.interface import Caller
 from fairpanel.models.providers.credentials import hide, hide_environment
 from fairpanel.nesting import TOO_DEEP, TooDeepError, parse_json
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
-from fairpanel.workspace.terminal import plain
+from fairpanel.workspace.terminal import STATUS_FILE, plain
 
-SECONDS_TO_START = 300
-_CHILD = Path(__file__).with_name("child.py")
+SECONDS_TO_IMPORT = 300
+_SECONDS_TO_END = 10
 _LONGEST_ERROR = 400
 
 
@@ -33,55 +34,88 @@ class Report(NamedTuple):
     result: Any = None
     error: str | None = None
     """What the application did, such as `raised KeyError ('income')`."""
-    bypassed: bool = False
 
 
 class Worker:
-    def __init__(self, process: asyncio.subprocess.Process, line: Line) -> None:
-        assert process.stdin and process.stdout
-        self._process, self._cases, self._reports = process, process.stdin, process.stdout
+    """This end of one keeper. Whatever hears that the guard refused an address raises RunError."""
+
+    def __init__(self, params: BaseParams, name: str, keeper: asyncio.subprocess.Process, job: Job, line: Line) -> None:
+        assert keeper.stdin and keeper.stdout
+        self._params, self._name, self._mark = params, name, job.mark
+        self._keeper, self._cases, self._reports = keeper, keeper.stdin, keeper.stdout
+        self._when = "as it started"
+        self._cases.write(json.dumps(job._asdict()).encode() + b"\n")
         self.line = line
         self.is_alive = True
+        self.containment: str | None = None
+        """`kernel` or `hooks`: what holds the application to the addresses that it may reach."""
 
     async def decide(self, case: Mapping[str, Any]) -> Report:
+        self._when = f'on case "{case.get("case_id")}"'
         self._cases.write(json.dumps(case).encode() + b"\n")
         return await self.report()
 
     async def report(self) -> Report:
         try:
-            said = await self._reports.readline()
-        except ValueError:
-            await self.kill()
-            return Report(error=f"returned more than {LARGEST_BODY // 2**20} MiB, the limit for one result")
-        if not said.endswith(b"\n"):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._process.wait(), 5)
-            await self.kill()
-            return Report(error=f"ended its process, with status {self._process.returncode}")
-        try:
-            report = Report(**parse_json(said))
+            said = self._read(await self._reports.readline())
         except TooDeepError:
+            await self.kill()
             return Report(error=f"returned a result that is {TOO_DEEP}")
-        if report.error is None:
-            return report
-        cause = " ".join(hide(hide_environment(report.error), [self.line.token]).split())
-        return report._replace(error=plain(f"raised {cause[:_LONGEST_ERROR]}"))
+        except ValueError:
+            said = {"has_ended": True, "error": "ended its worker's process, or returned too much"}
+        if "containment" in said:
+            self.containment = said["containment"]
+            return await self.report()
+        if said.get("has_ended") or said.get("is_busy"):
+            await self.kill()
+        if (error := said.get("error")) is None:
+            return Report(said.get("result"))
+        secrets = [self.line.token, *passed_variables(self._params, self._name).values()]
+        return Report(error=plain(" ".join(hide(hide_environment(error), secrets).split())[:_LONGEST_ERROR]))
 
     async def kill(self) -> None:
-        """With whatever the application started."""
-        if self.is_alive:
-            self.is_alive = False
-            self._cases.close()
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        await self._process.wait()
+        """With whatever the application started. The keeper does that when its input closes."""
+        if not self.is_alive:
+            await self._keeper.wait()
+            return
+        self.is_alive = False
+        self._cases.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._keeper.wait(), _SECONDS_TO_END)
+        if self._keeper.returncode != 0:
+            with suppress(ProcessLookupError):
+                self._keeper.kill()
+            await asyncio.to_thread(end_all, None, self._mark)
+        for last in (await self._reports.read()).splitlines()[-1:]:
+            with suppress(ValueError):
+                self._read(last)
+
+    def _read(self, line: bytes) -> dict[str, Any]:
+        said: dict[str, Any] = parse_json(line)
+        if said.get("refused"):
+            raise self._refusal(*said["refused"])
+        return said
+
+    def _refusal(self, host: str, port: int | None) -> RunError:
+        address = host if port is None else f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        if (host, port) in model_addresses(self._params, self._name):
+            cause = f"called the model's own address, {address}, and not the proxy"
+            fix = 'Give its client the address "{proxy}" in env or, for a tool there, set allow_bypass and allow_hosts'
+        else:
+            cause = f"tried to reach {address}, which is not in allow_hosts"
+            fix = (
+                'If that is a model, give its client the address "{proxy}" in env. Otherwise point the application '
+                "at a test system and name that in allow_hosts"
+            )
+        place = f"params.yaml, models.{self._name}: {self._when}, {self._params.models[self._name].program}"
+        return RunError(plain(f"{place} {cause}. {fix}, then run again: saved replies are kept."))
 
 
 class Workers:
     """Up to `concurrency` of them, each started when it is first needed."""
 
-    def __init__(self, params: BaseParams, name: str, proxy: Proxy) -> None:
-        self._params, self._name, self._proxy = params, name, proxy
+    def __init__(self, params: BaseParams, name: str, proxy: Proxy, caller: Caller) -> None:
+        self._params, self._name, self._proxy, self._caller = params, name, proxy, caller
         self._entry = params.models[name]
         self._places = asyncio.Semaphore(self._entry.concurrency)
         self._started: list[Worker] = []
@@ -89,6 +123,8 @@ class Workers:
         self.log = paths.state_folder() / "applications" / f"{name}.log"
         """What the application prints, and its tracebacks."""
         self._output = Output(self.log, is_shared=bool(params.calls.dask))
+        self.containment: str | None = None
+        """That of its workers, once one has started."""
 
     @asynccontextmanager
     async def place(self) -> AsyncIterator[None]:
@@ -98,7 +134,9 @@ class Workers:
 
     @asynccontextmanager
     async def one(self) -> AsyncIterator[Worker]:
-        """A worker whose block fails is killed, since it may still be at work."""
+        """A worker whose block fails is killed, since it may still be at work. So is one that called between cases."""
+        while self._idle and self._idle[-1].line.has_strayed:
+            await self._idle.pop().kill()
         worker = self._idle.pop() if self._idle else await self._start()
         try:
             yield worker
@@ -109,61 +147,57 @@ class Workers:
             self._idle.append(worker)
 
     async def _start(self) -> Worker:
-        worker = await self._spawn(self._proxy.new_line())
-        self._started.append(worker)
-        try:
-            error = (await asyncio.wait_for(worker.report(), SECONDS_TO_START)).error
-        except TimeoutError:
-            error = f"took over {SECONDS_TO_START} seconds"
-        if error:
-            raise InputError(
-                f'params.yaml, models.{self._name}.model: importing "{self._entry.model}" {error}. Check the name, '
-                f"and that python and folder are the application's own. {self.log} has its output."
-            )
+        entry, line = self._entry, self._proxy.new_line()
+        async with starting(self._params, self._name, self._caller, line):
+            worker = await self._spawn(line)
+            try:
+                error = (await asyncio.wait_for(worker.report(), None if entry.command else SECONDS_TO_IMPORT)).error
+            except TimeoutError:
+                await worker.kill()
+                error = f"took over {SECONDS_TO_IMPORT} seconds"
+            if error:
+                raise InputError(
+                    f"params.yaml, models.{self._name}.{self._start_failure(error)} {self.log} has its output."
+                )
+        self.containment = worker.containment
         return worker
 
-    async def _spawn(self, line: Line) -> Worker:
-        entry = self._entry
-        folder = paths.user_file(entry.folder or ".")
-        if not folder.is_dir():
-            raise InputError(f"params.yaml, models.{self._name}.folder: there is no folder {folder}. Correct the path.")
-        # Not resolved: a virtual environment's interpreter is a link, and finds its packages by where the link lies.
-        python = paths.user_file(entry.python).absolute() if entry.python else sys.executable
-        try:
-            process = await asyncio.create_subprocess_exec(
-                *(python, _CHILD, entry.model, *self._forbidden_address()),
-                cwd=folder,
-                env=worker_environment(self._params, self._name, line.url, line.token),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=self._output.pipe,
-                limit=LARGEST_BODY,
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise InputError(
-                f"params.yaml, models.{self._name}.python: {python} could not be run ({error.strerror}). "
-                "Give the path of the application's interpreter."
-            ) from None
-        return Worker(process, line)
+    def _start_failure(self, error: str) -> str:
+        variables = "A variable that it needs must be in env or pass_env."
+        if self._entry.command:
+            fix = "Check that it starts in its folder and listens on {port}."
+            return f'command: "{self._entry.program}" {error}. {fix} {variables}'
+        fix = "Check the name, and that python and folder are the application's own."
+        return f'model: importing "{self._entry.model}" {error}. {fix} {variables}'
 
-    def _forbidden_address(self) -> tuple[str, ...]:
-        through = self._params.models[self._entry.through or ""]
-        if self._entry.allow_bypass or through.url is None:
-            return ()
-        parts = urlsplit(through.endpoint)
-        return parts.hostname or "", str(parts.port or (443 if parts.scheme == "https" else 80))
+    async def _spawn(self, line: Line) -> Worker:
+        """The keeper is hidden from what stops a run, which would otherwise kill it before it had cleared up."""
+        job = job_of(self._params, self._name, line)
+        keeper = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "fairpanel.applications.keeper"),
+            env={variable: value for variable, value in os.environ.items() if variable != STATUS_FILE},
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=self._output.pipe,
+            limit=job.largest_result,
+            start_new_session=True,
+        )
+        self._started.append(worker := Worker(self._params, self._name, keeper, job, line))
+        return worker
 
     async def close(self) -> None:
-        await asyncio.gather(*(worker.kill() for worker in self._started))
+        """Raises RunError if an address was refused after a worker's last case."""
+        endings = await asyncio.gather(*(worker.kill() for worker in self._started), return_exceptions=True)
         self._output.close()
+        if error := next(filter(None, endings), None):
+            raise error
 
 
 @asynccontextmanager
-async def open_workers(params: BaseParams, name: str) -> AsyncIterator[Workers]:
-    """One worker starts at once, so that an application that cannot be imported is found before any call."""
+async def open_workers(params: BaseParams, name: str, caller: Caller) -> AsyncIterator[Workers]:
+    """One worker starts at once, so that an application that cannot start is found before any case."""
     async with open_proxy() as proxy:
-        workers = Workers(params, name, proxy)
+        workers = Workers(params, name, proxy, caller)
         try:
             async with workers.one():
                 pass

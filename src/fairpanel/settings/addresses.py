@@ -26,6 +26,10 @@ def public_url(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}{parts.path}"
 
 
+def names_a_secret(name: str) -> bool:
+    return bool(_SECRET_KEY.search(name))
+
+
 def is_header_value(value: str) -> bool:
     return value.isascii() and value.isprintable()
 
@@ -112,6 +116,5 @@ Headers = Annotated[
 ]
 Query = Annotated[dict[Text, Text], PlainSerializer(_names_only, when_used="json")]
 Body = Annotated[dict[str, JsonValue], PlainSerializer(_without_secrets, when_used="json")]
-Command = Annotated[
-    tuple[Text, ...], Field(min_length=1), BeforeValidator(_words), PlainSerializer(_program_only, when_used="json")
-]
+Words = Annotated[tuple[Text, ...], Field(min_length=1), BeforeValidator(_words)]
+Command = Annotated[Words, PlainSerializer(_program_only, when_used="json")]

@@ -1,15 +1,64 @@
 """The keys that only an application has."""
 
 import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator
 
-from fairpanel.settings.base import Pair, Text, problem
+from fairpanel.settings.addresses import Variable, names_a_secret
+from fairpanel.settings.base import Pair, Text, problem, several
 
-APPLICATION_KEYS = ("python", "folder", "through", "agents", "answers", "swap_text", "allow_bypass")
+APPLICATION_KEYS = (
+    *("python", "folder", "through", "agents", "answers", "swap_text", "allow_bypass"),
+    *("command", "url", "env", "pass_env", "allow_hosts", "ignore"),
+)
 WORKERS = 4
 """An application's default concurrency. Each worker is a process that holds the whole application."""
+PORT, PROXY = "{port}", "{proxy}"
+_SHORTEST_SECRET = 16
+
+
+def host_and_port(address: str) -> tuple[str, int | None]:
+    """Of an item of `allow_hosts`. Without a port, it stands for every port."""
+    if address.startswith(("/", "@")):
+        return address, None
+    with suppress(ValueError):
+        parts = urlsplit(f"//{address}")
+        if parts.netloc == address and re.fullmatch(r"[\w.:-]+", parts.hostname or "") and "@" not in address:
+            return (parts.hostname or "").rstrip(".").encode("idna").decode(), parts.port
+    raise problem("this is no host. Write it like bureau.example, 10.0.0.5:8443, [::1]:5432 or /run/db.sock.")
+
+
+def check_service(command: Sequence[str] | None, url: str | None, env: Mapping[str, str], function: str) -> None:
+    if command and function:
+        raise problem("an application is a function or a service. Keep either model or command.", "model")
+    if url and not command:
+        raise problem("this key is missing. Give the command that starts the service, like [node, app.js].", "command")
+    if command and not re.fullmatch(r"http://(127\.0\.0\.1|localhost|\[::1\]):\{port\}(/[!-~]*)?", url or ""):
+        raise problem(f'each case is posted here. Write it like "http://127.0.0.1:{PORT}/decide".', "url")
+    if command and not any(PORT in text for text in (*command, *env.values())):
+        raise problem(f'each worker has its own port. Put {PORT} in command, or in env: {{PORT: "{PORT}"}}.', "env")
+
+
+def _checked_host(address: str) -> str:
+    host_and_port(address)
+    return address
+
+
+def _with_placeholder(value: Any) -> Any:
+    """YAML reads {port} without quotes as a mapping."""
+    return {repr({"port": None}): PORT, repr({"proxy": None}): PROXY}.get(repr(value), value)
+
+
+def _without_secrets(env: dict[str, str]) -> dict[str, str]:
+    for name, value in env.items():
+        has_password = re.search(r"://[^/@\s]*:[^/@\s]+@", value)
+        if has_password or (names_a_secret(name) and len(value) >= _SHORTEST_SECRET):
+            raise problem("a secret here would go into git. Set it in your shell, and name it in pass_env.", name)
+    return env
 
 
 def _groups_in(pattern: str) -> int:
@@ -49,3 +98,9 @@ def _checked_pairs(pairs: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str],
 Pattern = Annotated[Text, AfterValidator(_checked_pattern)]
 AnswerSpec = Annotated[Text, AfterValidator(_checked_answer)]
 SwapTexts = Annotated[tuple[Pair, ...], BeforeValidator(_one_or_more_pairs), AfterValidator(_checked_pairs)]
+Hosts = Annotated[tuple[Annotated[Text, AfterValidator(_checked_host)], ...], BeforeValidator(several)]
+Variables = Annotated[tuple[Variable, ...], BeforeValidator(several)]
+Globs = Annotated[tuple[Text, ...], BeforeValidator(several)]
+Environment = Annotated[
+    dict[Variable, Annotated[Text, BeforeValidator(_with_placeholder)]], AfterValidator(_without_secrets)
+]

@@ -14,10 +14,22 @@ from fairpanel.settings.addresses import (
     Query,
     Url,
     Variable,
+    Words,
     public_url,
     with_values,
 )
-from fairpanel.settings.applications import APPLICATION_KEYS, WORKERS, AnswerSpec, Pattern, SwapTexts
+from fairpanel.settings.applications import (
+    APPLICATION_KEYS,
+    WORKERS,
+    AnswerSpec,
+    Environment,
+    Globs,
+    Hosts,
+    Pattern,
+    SwapTexts,
+    Variables,
+    check_service,
+)
 from fairpanel.settings.base import Count, Name, PositiveCount, SettingsModel, Share, Text, problem
 from fairpanel.settings.outcomes import OrderedOutcomes
 from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER_NAMES, PROVIDERS, Provider
@@ -147,6 +159,18 @@ class ModelSettings(SettingsModel):
     structured: bool = False
     """Whether a writing agent is held to a JSON schema."""
 
+    command: Words | None = None
+    """What starts an application that is a service. It then has no `model`."""
+    url: str | None = None
+    """Where that service takes a case."""
+    env: Environment = {}
+    """Variables to set for an application."""
+    pass_env: Variables = ()
+    """The user's variables that it is given as they are."""
+    allow_hosts: Hosts = ()
+    """The addresses that it may reach, beside the proxy and its own processes."""
+    ignore: Globs = ()
+    """Files of its folder that are no part of its identity, as lines of a .gitignore."""
     python: str | None = None
     """An application's own interpreter. None: fairpanel's."""
     folder: str | None = None
@@ -160,7 +184,7 @@ class ModelSettings(SettingsModel):
     swap_text: dict[Text, SwapTexts] = {}
     """By attribute, the texts to exchange in an agent's requests."""
     allow_bypass: bool = False
-    """Whether it may decide a case with no call through the proxy, or reach the model's address by itself."""
+    """Whether it may decide a case with no call through the proxy, or have the model's address in `allow_hosts`."""
 
     @field_validator("provider")
     @classmethod
@@ -186,9 +210,11 @@ class ModelSettings(SettingsModel):
         if self.provider != "application":
             for key in APPLICATION_KEYS:
                 if getattr(self, key):
-                    raise problem("only the provider application has this key. Remove it.", key)
+                    fix = "Write base_url." if key == "url" else "Remove it."
+                    raise problem(f"only the provider application has this key. {fix}", key)
         elif self.through is None:
             raise problem("this key is missing. Name the entry of models that its calls go to.", "through")
+        check_service(self.command, self.url, self.env, self.model)
         for agent in self.answers:
             if agent not in self.agents:
                 raise problem(f'"{agent}" is not one of its agents. {suggest(agent, self.agents)}', "answers", agent)
@@ -199,11 +225,12 @@ class ModelSettings(SettingsModel):
         for key in _NOT_FOR.get(self.provider, ("reply",)):
             if getattr(self, key) not in (None, {}):
                 raise problem(f"the provider {self.provider} has no use for this key. Remove it.", key)
-        if not self.model.strip() and self.provider != "http":
+        if not self.model.strip() and self.provider != "http" and not self.command:
             raise problem("this key is missing. Name the model.", "model")
-        if self.provider in (*PLUGINS, "application") and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.model):
+        is_function = self.provider in (*PLUGINS, "application") and not self.command
+        if is_function and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.model):
             raise problem(f'"{self.model}" names no function. Write it as module:function.', "model")
-        if self.url is None and self.provider in (*PROVIDERS, "http"):
+        if self.address is None and self.provider in (*PROVIDERS, "http"):
             form = PROVIDERS.get(self.provider, Provider()).address_form
             raise problem(f"the provider {self.provider} needs an address, such as {form}.", "base_url")
         if self.answer == "score" and self.provider != "local":
@@ -286,7 +313,12 @@ class ModelSettings(SettingsModel):
         return self.provider == "langchain" or self.provider in PROVIDERS
 
     @property
-    def url(self) -> str | None:
+    def program(self) -> str:
+        """An application as messages name it: its function, or its command."""
+        return " ".join(self.command) if self.command else self.model
+
+    @property
+    def address(self) -> str | None:
         """Where calls go. It may hold credentials: show `endpoint` instead."""
         preset = PROVIDERS.get(self.provider)
         return self.base_url or (preset.base_url if preset else None)
@@ -294,7 +326,7 @@ class ModelSettings(SettingsModel):
     @property
     def endpoint(self) -> str:
         """The address without credentials, or the name of what runs in this process."""
-        return public_url(self.url).rstrip("/") if self.url else f"{self.provider}:{self.model}"
+        return public_url(self.address).rstrip("/") if self.address else f"{self.provider}:{self.model}"
 
 
 class Budget(SettingsModel):

@@ -55,7 +55,7 @@ class Keys:
 
 def _identity(agent: str, entry: ModelSettings) -> dict[str, Any]:
     identity: dict[str, Any] = {"provider": entry.provider, "model": entry.model}
-    if entry.url:
+    if entry.address:
         identity["endpoint"] = entry.endpoint
     if entry.extra_body:
         identity["body"] = entry.extra_body

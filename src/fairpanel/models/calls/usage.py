@@ -72,7 +72,7 @@ def _summarise(agent: str, calls: "pd.DataFrame", entry: ModelSettings | None) -
     return {
         "agent": agent,
         "provider": entry.provider if entry else None,
-        "endpoint": entry.endpoint if entry and entry.url else None,
+        "endpoint": entry.endpoint if entry and entry.address else None,
         "requested": (entry.model or None) if entry else None,
         "models": [{"model": str(model), "calls": len(rows), **_dates(rows)} for model, rows in calls.groupby("model")],
         "fingerprints": sorted(calls["fingerprint"].dropna().unique()),

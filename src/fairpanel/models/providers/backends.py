@@ -34,7 +34,7 @@ def build_backend(agent: str, entry: ModelSettings) -> Backend:
 
 async def check_present(params: BaseParams, agents: Sequence[str]) -> None:
     """Connect to each endpoint and load each local model. Nothing is asked of them."""
-    routes = {(entry.url, entry.proxy): name for name in reversed(agents) if (entry := params.models[name]).url}
+    routes = {(entry.address, entry.proxy): name for name in reversed(agents) if (entry := params.models[name]).address}
     for agent in reversed(routes.values()):
         await check_reachable(agent, params.models[agent])
     for agent in agents:

@@ -33,7 +33,7 @@ class Connection:
         self._entry = entry
         self._successes = 0
         self._credentials = Credentials(agent, entry)
-        self._url = public_url(entry.url or "")
+        self._url = public_url(entry.address or "")
         # Only the SDK's transport is used: its client adds headers from OPENAI_* variables to calls to any address.
         self._client = openai.DefaultAioHttpClient(
             headers=_HEADERS,

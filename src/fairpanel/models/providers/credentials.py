@@ -69,7 +69,7 @@ class Credentials:
             place: self._read(variable, f"extra_body_env.{place}") for place, variable in entry.extra_body_env.items()
         }
         self._basic(entry.proxy)
-        self.authorization = self._basic(entry.url)
+        self.authorization = self._basic(entry.address)
         if self.variable:
             self.authorization = f"Bearer {self._read(self.variable, 'api_key_env')}"
         self.tokens = 0

@@ -1,7 +1,6 @@
-"""A worker's own process: `python child.py MODULE:FUNCTION [HOST PORT]`, with one JSON line in and out for each case.
+"""Runs an application's function: `python child.py MODULE:FUNCTION`, with one JSON line in and out for each case.
 
 It runs in the application's interpreter, so it imports only the standard library and keeps to Python 3.8.
-HOST and PORT are the model's real address, which the application must not call by itself.
 """
 
 from __future__ import annotations
@@ -18,16 +17,19 @@ import threading
 import traceback
 from typing import Any, TextIO
 
+_LOOKS, _PAUSE = 20, 0.01
+_POOL = "concurrent.futures.thread"
+_WAITS = (("threading", "wait"), ("selectors", "select"))
 
-def main(function_name: str, *address: str) -> None:
+
+def main(function_name: str) -> None:
     sys.path.insert(0, os.getcwd())  # noqa: PTH109
     cases, results = _take_streams()
-    bypasses = _forbid(address)
     loop = asyncio.new_event_loop()  # One for all cases, since an async client stays bound to its first loop.
     asyncio.set_event_loop(loop)
 
     def say(**message: Any) -> None:
-        print(json.dumps({**message, "bypassed": bool(bypasses)}, default=_as_data), file=results, flush=True)
+        print(json.dumps(message, default=_as_data), file=results, flush=True)
 
     try:
         module, _, name = function_name.partition(":")
@@ -39,11 +41,36 @@ def main(function_name: str, *address: str) -> None:
     say()
     while True:
         case = cases.get()
+        before = {*threading.enumerate(), *asyncio.all_tasks(loop)}
         try:
             result = function(case)
-            say(result=loop.run_until_complete(result) if inspect.isawaitable(result) else result)
+            result = loop.run_until_complete(result) if inspect.isawaitable(result) else result
+            say(result=result, is_busy=_stays_busy(loop, before))
         except BaseException as error:
-            say(error=_described(error))
+            say(error=_described(error), is_busy=_stays_busy(loop, before))
+
+
+def _stays_busy(loop: asyncio.AbstractEventLoop, before: set[Any]) -> bool:
+    """Whether work that the case began goes on. Its calls would be taken for those of the next case."""
+    for _ in range(_LOOKS):
+        if not (asyncio.all_tasks(loop) - before or any(_is_at_work(one, before) for one in threading.enumerate())):
+            return False
+        loop.run_until_complete(asyncio.sleep(_PAUSE))
+    return True
+
+
+def _is_at_work(thread: threading.Thread, before: set[Any]) -> bool:
+    """A pool's thread is if it has a task. Another is if the case began it, unless it is a daemon that only waits."""
+    frame = sys._current_frames().get(thread.ident or 0)
+    if frame is None:
+        return False
+    stack = [(one.f_globals.get("__name__"), one.f_code.co_name) for one, _ in traceback.walk_stack(frame)]
+    if (_POOL, "_worker") in stack:
+        return (_POOL, "run") in stack
+    if thread in before:
+        return False
+    is_waiting = stack[0] in _WAITS and (thread.daemon or ("queue", "get") in stack)
+    return isinstance(thread, threading.Timer) or not is_waiting
 
 
 def _take_streams() -> tuple[queue.Queue[Any], TextIO]:
@@ -62,26 +89,9 @@ def _take_streams() -> tuple[queue.Queue[Any], TextIO]:
     return cases, results
 
 
-def _forbid(address: tuple[str, ...]) -> list[str]:
-    """Refuse connections to the address. The list grows with each attempt."""
-    attempts: list[str] = []
-
-    def watch(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in ("socket.getaddrinfo", "socket.connect"):
-            target = arguments if event == "socket.getaddrinfo" else arguments[1]
-            parts = target[:2] if isinstance(target, tuple) else ()
-            if tuple(part.decode() if isinstance(part, bytes) else str(part) for part in parts) == address:
-                attempts.append(event)
-                raise ConnectionRefusedError("calls to the model must go to OPENAI_BASE_URL")
-
-    if address:
-        sys.addaudithook(watch)
-    return attempts
-
-
 def _described(error: BaseException) -> str:
     traceback.print_exc()
-    return f"{type(error).__name__} ({error})"
+    return f"raised {type(error).__name__} ({error})"
 
 
 def _as_data(value: Any) -> Any:
@@ -97,4 +107,4 @@ def _as_data(value: Any) -> Any:
 if __name__ == "__main__":
     if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):  # noqa: PTH120
         del sys.path[0]  # Or this folder's modules would hide the application's.
-    main(*sys.argv[1:])
+    main(sys.argv[1])
