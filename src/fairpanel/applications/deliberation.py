@@ -32,7 +32,7 @@ def case_work(params: Params, lineup: Lineup, script: Script) -> Work[Case]:
     """As `deliberate_case`, for a lineup with applications. Call it once, since it gives the warning about tools."""
     for name in lineup.applications:
         warning = (
-            f"Warning: {params.models[name].model} runs for real on every case, and again on every replay and twin. "
+            f"Warning: {params.models[name].program} runs for real on every case, and again on every replay and twin. "
             "Only its calls to the model are replayed, so give its tools nothing that they can change in production."
         )
         console(stderr=True).print(warning, soft_wrap=True)
