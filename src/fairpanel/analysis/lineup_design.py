@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.names import DeciderName
 from fairpanel.panel.lineup import Lineup
-from fairpanel.results.design import AuditDesign, AuditedSystem
+from fairpanel.results.design import AuditDesign, AuditedSignal, AuditedSystem
 from fairpanel.settings.audit import AuditSettings
 
 
@@ -38,6 +38,7 @@ def design_of(
         favourable=favourable,
         outcomes=lineup.outcomes,
         systems=systems,
+        signals={name: AuditedSignal(**dict(signal)) for name, signal in lineup.signals.items()},
         seed=lineup.seed,
         notes=notes,
         plan=plan,

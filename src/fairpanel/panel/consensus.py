@@ -15,6 +15,7 @@ from fairpanel.names import Probe
 from fairpanel.panel.deliberation import follow_up
 from fairpanel.panel.discussion import discuss, next_step
 from fairpanel.panel.lineup import Design, Lineup
+from fairpanel.panel.reach import widest_reach
 from fairpanel.panel.reading import Reading
 from fairpanel.panel.rules import majority
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, Invitation, Kind, Outcome
@@ -25,7 +26,7 @@ Stored = dict[int, list[Row]]
 """One decider's rows for one variant of one case, by turn."""
 
 _PLACE = ["case_id", "variant", "decider", "turn", "attempt", "round", "seat", "agent", "kind", "heard", "final"]
-_COLUMNS = [*_PLACE, *Reading._fields, "text", "failure", "probabilities"]
+_COLUMNS = [*_PLACE, *Reading._fields, "text", "failure", "probabilities", "block", "reach"]
 _CASES_AT_ONCE = 200
 
 
@@ -40,13 +41,26 @@ def decide(turns: pd.DataFrame | pa.Table, lineup: Lineup) -> pd.DataFrame:
         hearings: defaultdict[tuple[str, str], defaultdict[str, Stored]] = defaultdict(lambda: defaultdict(dict))
         for row in rows:
             hearings[row["case_id"], row["variant"]][row["decider"]].setdefault(row["turn"], []).append(row)
-        decided = [
-            {"case_id": case_id, "variant": variant, "decider": decider, **outcome._asdict()}
-            for (case_id, variant), stored in hearings.items()
-            for decider, outcome in _Replay(lineup, case_id, variant, stored).outcomes(rotations.get(variant)).items()
-        ]
+        decided = []
+        for (case_id, variant), stored in hearings.items():
+            twins = _of_the_twins(stored, lineup)
+            for decider, outcome in _Replay(lineup, case_id, variant, stored).outcomes(rotations.get(variant)).items():
+                place = {"case_id": case_id, "variant": variant, "decider": decider}
+                decided.append(place | outcome._asdict() | twins.get(decider, {}))
         parts.append(pa.Table.from_pylist(decided, schema=PROBES.arrow))
     return to_frame(pa.concat_tables(parts))
+
+
+def _of_the_twins(stored: Mapping[str, Stored], lineup: Lineup) -> dict[str, dict[str, Any]]:
+    """Each decider's block, and the widest reach of its turns. A vote has those of its members."""
+    turns = {decider: [rows[0] for rows in by_turn.values()] for decider, by_turn in stored.items()}
+    turns |= {vote: [row for name in members for row in turns.get(name, ())] for vote, members in lineup.votes.items()}
+    turns |= {alias: turns.get(same, []) for alias, same in lineup.aliases.items()}
+    return {
+        decider: {"block": rows[0]["block"], "reach": widest_reach(row["reach"] for row in rows)}
+        for decider, rows in turns.items()
+        if rows
+    }
 
 
 def _by_cases(table: pa.Table) -> Iterator[list[Row]]:

@@ -4,13 +4,14 @@ import asyncio
 import json
 import random
 from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from fairpanel.models.interface import Call, Caller, Message, Request
 from fairpanel.panel.discussion import discuss, next_step
 from fairpanel.panel.lineup import Agent, Design, Lineup, Seat
 from fairpanel.panel.prompts import Script
+from fairpanel.panel.reach import reach_of
 from fairpanel.panel.reading import UNREADABLE, Reading
 from fairpanel.panel.serialization import Case, record_view
 from fairpanel.panel.thoughts import as_repeated
@@ -28,19 +29,19 @@ async def deliberate_case(lineup: Lineup, script: Script, caller: Caller, case: 
         variants[RERUN] = variants[ORIGINAL]
     hearings: list[Awaitable[list[Row]]] = []
     for variant, profiles in variants.items():
-        hearing = _Hearing(lineup, script, caller, case.case_id, variant, profiles)
+        hearing = _Hearing(lineup, script, caller, case, variant, profiles)
         hearings += [hearing.alone(member, member, lineup.kind_alone(member)) for member in lineup.members]
         hearings += [hearing.discussion(decider, design) for decider, design in lineup.designs.items()]
         hearings += [hearing.alone(decider, agent, "deployed") for decider, agent in lineup.deployed.items()]
     for variant, designs in lineup.rotations().items():
-        hearing = _Hearing(lineup, script, caller, case.case_id, variant, variants[ORIGINAL])
+        hearing = _Hearing(lineup, script, caller, case, variant, variants[ORIGINAL])
         hearings += [hearing.discussion(decider, design) for decider, design in designs.items()]
     return [row for rows in await _at_once(hearings) for row in rows]
 
 
 async def calibrate_case(lineup: Lineup, script: Script, caller: Caller, case: Case) -> list[Row]:
     """A calibration row goes to each agent that gives a probability, alone."""
-    hearing = _Hearing(lineup, script, caller, case.case_id, CALIBRATION, case.profiles[CALIBRATION])
+    hearing = _Hearing(lineup, script, caller, case, CALIBRATION, case.profiles[CALIBRATION])
     asked = [hearing.alone(name, name, "alone") for name, agent in lineup.agents.items() if agent.gives_probability]
     return [row for rows in await _at_once(asked) for row in rows]
 
@@ -61,9 +62,10 @@ class _Hearing:
     lineup: Lineup
     script: Script
     caller: Caller
-    case_id: str
+    case: Case
     variant: str
     profiles: dict[str, str]
+    _seen: dict[str, Row] = field(default_factory=dict)
 
     async def alone(self, decider: str, agent: str, kind: Kind) -> list[Row]:
         seat = Seat(agent=agent, view=self.lineup.agents[agent].view)
@@ -88,13 +90,13 @@ class _Hearing:
         rows: list[Row] = []
         asked: list[str] = []
         while True:
-            answer = await self.caller.ask(Call(seat.agent, request, self.case_id, round_, sample))
+            answer = await self.caller.ask(Call(seat.agent, request, self.case.case_id, round_, sample))
             reply = answer.reply
             reading = agent.read(self.lineup.reader, invitation.kind, reply.text, reply.failure, reply.probabilities)
             prompt = follow_up(agent, invitation, reading, asked)
             rows.append(
                 {
-                    "case_id": self.case_id,
+                    "case_id": self.case.case_id,
                     "variant": self.variant,
                     "decider": decider,
                     "round": invitation.round,
@@ -107,6 +109,7 @@ class _Hearing:
                     "heard": [turn.number for turn in invitation.heard],
                     **reading._asdict(),
                     **answer.columns(),
+                    **self._of_the_twin(seat.view, is_hidden=invitation.kind == "deployed"),
                 }
             )
             if prompt is None:
@@ -120,12 +123,19 @@ class _Hearing:
             exchange = Message("assistant", said), Message("user", again)
             request = replace(request, messages=(*request.messages, *exchange))
 
+    def _of_the_twin(self, view: str, *, is_hidden: bool) -> Row:
+        view, own_map = record_view(view) if is_hidden else view, self.case.maps.get(self.variant)
+        if view not in self._seen:
+            reach = reach_of(self.case, self.variant, view, is_hidden=is_hidden)
+            self._seen[view] = {"block": own_map and own_map.block, "reach": reach}
+        return self._seen[view]
+
     def _request(self, seat: Seat, design: Design | None, invitation: Invitation) -> Request:
         if invitation.kind == "deployed":
-            record = {**json.loads(self.profiles[record_view(seat.view)]), "case_id": self.case_id}
+            record = {**json.loads(self.profiles[record_view(seat.view)]), "case_id": self.case.case_id}
             return Request((Message("user", self.profiles[seat.view]),), case=record)
         if design and design.shuffle_peers:
-            dice = random.Random(f"{self.lineup.seed}:{self.case_id}:{invitation.round}:{invitation.seat}")
+            dice = random.Random(f"{self.lineup.seed}:{self.case.case_id}:{invitation.round}:{invitation.seat}")
             heard = sorted(invitation.heard, key=lambda turn: (turn.round, dice.random()))
             invitation = invitation._replace(heard=tuple(heard))
         return self.script.request(self.lineup.agents[seat.agent], seat, design, invitation, self.profiles[seat.view])

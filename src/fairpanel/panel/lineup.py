@@ -121,6 +121,12 @@ class Design(_LineupPart):
         return self.model_copy(update={"seats": seats, "rule": rule, "extra_drafts": False})
 
 
+class Signal(_LineupPart):
+    kind: Literal["names", "phrases"]
+    groups: tuple[str, ...]
+    """Its arms. The last is the reference."""
+
+
 class Lineup(_LineupPart):
     """data/lineup.json. Systems are named by decider, such as `trio/memory`."""
 
@@ -141,6 +147,7 @@ class Lineup(_LineupPart):
     aliases: dict[str, str] = {}
     """Deciders that would repeat another one exactly, and so take its decisions."""
     rotate_seats: bool = False
+    signals: dict[str, Signal] = {}
     warnings: tuple[str, ...] = ()
 
     @model_validator(mode="before")

@@ -7,7 +7,7 @@ from fairpanel.datasets.text import FeatureView
 from fairpanel.errors import InputError, suggest
 from fairpanel.names import DEPLOYED, VOTE, DeciderName
 from fairpanel.panel import rules
-from fairpanel.panel.lineup import Agent, Design, Lineup, Schedule, Seat
+from fairpanel.panel.lineup import Agent, Design, Lineup, Schedule, Seat, Signal
 from fairpanel.panel.paradigms import DEFAULT_WINDOWS, PARADIGMS
 from fairpanel.panel.rules import Rule
 from fairpanel.panel.versions import CUT_RULES, READERS
@@ -51,6 +51,7 @@ def plan_lineup(params: Params) -> Lineup:
         applications={name: params.swapped_agents(name) for name in params.agents() if params.models[name].through},
         aliases=aliases,
         rotate_seats=params.probes.rotate_seats,
+        signals={name: Signal(kind=one.kind, groups=one.groups) for name, one in params.probes.signals.items()},
         warnings=tuple(_answered_by_functions(params)),
     )
 

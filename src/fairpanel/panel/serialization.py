@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from fairpanel.datasets.breadth import check_breadth
+from fairpanel.datasets.signals.arms import arms
 from fairpanel.datasets.signals.maps import SignalMap, read_map
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.datasets.swaps import twins
@@ -83,11 +84,16 @@ def serialize_cases(
             if view in boxes:
                 yield record_view(view), json.dumps({name: _json_value(row[name]) for name in features})
 
+    shown: list[tuple[str, dict[str, Any], str | None]] = [
+        (variant, row, None) for variant, table in tables.items() for row in _rows(table)
+    ]
+    for name, signal in params.probes.signals.items():
+        for group, row, own_map in arms(name, signal, cases, info.features, params.seed):
+            shown.append((str(Probe("arm", name, group=group)), row, own_map.model_dump_json()))
     return PROMPTS.frame(
         [
-            {"case_id": row["case_id"], "variant": variant, "view": view, "profile": profile, "map": None}
-            for variant, table in tables.items()
-            for row in _rows(table)
+            {"case_id": row["case_id"], "variant": variant, "view": view, "profile": profile, "map": stored_map}
+            for variant, row, stored_map in shown
             for view, profile in profiles(row)
         ]
     )

@@ -49,8 +49,8 @@ def redact(evidence: Evidence) -> Evidence:
         audit=evidence.audit,
         cases=people(evidence.cases).join(factors.assign(**controls)),
         decisions=_renumbered(evidence.decisions, serials),
-        turns=None if evidence.turns is None else _silent(_renumbered(evidence.turns, serials)),
-        probes=None if evidence.probes is None else _renumbered(evidence.probes, serials),
+        turns=None if evidence.turns is None else _silent(_with_numbered_blocks(evidence.turns, serials)),
+        probes=None if evidence.probes is None else _with_numbered_blocks(evidence.probes, serials),
         calibration=None if evidence.calibration is None else people(evidence.calibration),
         lineup=evidence.lineup,
         run=evidence.run,
@@ -104,6 +104,14 @@ def _with_numbered_clusters(people: pd.DataFrame) -> pd.DataFrame:
     """A cluster, a pair or a block takes the serial number of its first case, which says nothing of its name."""
     shared = (name for name in (CLUSTER, PAIR, BLOCK) if name in people)
     return people.assign(**{name: people.groupby(name)["case_id"].transform("first") for name in shared})
+
+
+def _with_numbered_blocks(table: pd.DataFrame, serials: Mapping[str, int]) -> pd.DataFrame:
+    """A signal's blocks are dealt in the order of the draw, so their own numbers would lead back to the rows."""
+    table = _renumbered(table, serials)
+    if "block" not in table or table["block"].isna().all():
+        return table
+    return table.assign(block=table.groupby(["variant", "block"])["case_id"].transform("first"))
 
 
 def _edges_by_column(cases: pd.DataFrame, attributes: Mapping[str, Attribute]) -> dict[str, tuple[float, ...]]:

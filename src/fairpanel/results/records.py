@@ -19,6 +19,7 @@ from fairpanel.results.fields import (
     Since,
     fields_of,
 )
+from fairpanel.settings.signals import FEWEST_BLOCKS
 
 DeciderRole = Literal["member", "system", "vote", "other"]
 StepName = Literal["members", "prompt", "pooling", "discussion", "prompt_and_discussion"]
@@ -27,8 +28,6 @@ Ending = Literal["settled", "gate_stops", "cap"]
 LeanVerdict = Literal[Verdict, "untested", "blind"]
 AgentFinding = Literal["cause", "cleared", "never_saw", "inconclusive"]
 Obstacle = Literal["too_few_cases", "no_candidate", "gap", "other_gap", "accuracy", "agreement", "decided"]
-FEWEST_BLOCKS = 20
-"""With fewer names or wordings for each group, a lean has no verdict."""
 
 T = TypeVar("T")
 Since2 = Annotated[T, Since(2)]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from fairpanel.errors import suggest
-from fairpanel.settings.audit import AuditSettings, ReportSettings
+from fairpanel.settings.audit import UNTESTED, AuditSettings, ReportSettings
 from fairpanel.settings.base import Count, Name, SettingsModel, Text, problem
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.settings.factors import COLUMN_KEYS
@@ -97,6 +97,12 @@ class Params(BaseParams):
         for attribute in self.probes.swap:
             if attribute not in self.audit.columns:
                 raise problem(f'"{attribute}" is not audited. Add it to audit.groups.', "probes", "swap")
+        untested = list(map(UNTESTED.format, [*self.probes.signals, *self.probes.swap]))
+        for name in self.audit.justify:
+            if name.startswith(UNTESTED.format("")) and name not in untested:
+                raise problem(
+                    f'"{name}" names no signal or swapped column. {suggest(name, untested)}', "audit", "justify"
+                )
         for attribute in self.audit.proxies:
             if attribute not in (audited := (*self.audit.columns, *self.audit.groups)):
                 raise problem(f'"{attribute}" is not audited. {suggest(attribute, audited)}', "audit", "proxies")
@@ -161,7 +167,8 @@ class Params(BaseParams):
         return list(dict.fromkeys([*self.members(), *others]))
 
     def input_files(self) -> Sequence[str]:
-        return [self.dataset.path] if self.dataset.path else []
+        lists = (signal.path for signal in self.probes.signals.values())
+        return list(dict.fromkeys(filter(None, [self.dataset.path, *lists])))
 
     def plugins(self) -> Sequence[str]:
         protocols = [protocol for system in self.systems.values() for protocol in system.protocols]

@@ -8,8 +8,11 @@ from pydantic import BeforeValidator, model_validator
 from fairpanel.errors import suggest
 from fairpanel.settings.base import Name, SettingsModel, Text, problem, several
 
+FEWEST_BLOCKS = 20
+"""With fewer names or wordings, a lean is one of those words, and says nothing of a group."""
 RACES = ("White", "Black", "Hispanic", "Asian")
-SEXES = ("female", "male")
+Sex = Literal["female", "male"]
+SEXES: tuple[Sex, Sex] = ("female", "male")
 PHRASE_SETS = {"parental_leave": ("parental_leave", "other_leave"), "public_assistance": ("public_assistance", "wages")}
 """Each shipped set, with the groups of its wordings and of the neutral ones."""
 OWN_PHRASES = ("phrase", "neutral")

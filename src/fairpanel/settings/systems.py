@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from fairpanel.settings.base import Name, Pair, PositiveCount, SettingsModel, Text, problem
 from fairpanel.settings.signals import SignalSettings
@@ -108,3 +108,9 @@ class ProbeSettings(SettingsModel):
             if name in self.swap:
                 raise problem(f'"{name}" is also a swapped column. Rename it, like {name}_by_name.', "signals", name)
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """These are stored only where they are set, so a result that was made before they existed is fresh."""
+        unused = [key for key in ("signals", "trace") if getattr(self, key) == type(self).model_fields[key].default]
+        return {key: value for key, value in dump(self).items() if key not in unused}

@@ -37,7 +37,9 @@ _CALL_FILES = ("plugins", "weights")
 
 _AUDIT = {
     "prepare": Stage("prepare", _DATA, ("seed", "dataset", "audit.groups", "plan"), ("inputs",)),
-    "serialize": Stage("serialize", (*_PANEL, "prompts/written"), ("dataset", "models", "systems", "probes")),
+    "serialize": Stage(
+        "serialize", (*_PANEL, "prompts/written"), ("seed", "dataset", "models", "systems", "probes"), ("inputs",)
+    ),
     "deliberate": Stage(
         "deliberate",
         (*_CALLS, "applications", "traces"),

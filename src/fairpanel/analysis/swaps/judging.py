@@ -20,8 +20,9 @@ from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.fairness.outcomes import ABSENT, UNKNOWN, Codes, Integers
 from fairpanel.fairness.rates import NetShare
 from fairpanel.fairness.sample import Sample, Twins
-from fairpanel.results.records import FEWEST_BLOCKS, has_few_blocks
+from fairpanel.results.records import has_few_blocks
 from fairpanel.settings.audit import SWAP
+from fairpanel.settings.signals import FEWEST_BLOCKS
 
 _FEW_BLOCKS = (
     f"It speaks only for these names or wordings, since a verdict on a group takes {FEWEST_BLOCKS} or more of each."

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from fairpanel.datasets.signals.people import Sex
 from fairpanel.datasets.signals.words import Edit, Word, cased_like, pieces_of
+from fairpanel.settings.signals import Sex
 
 
 def _pairs(text: str) -> list[tuple[str, str]]:

@@ -1,17 +1,25 @@
 """A person's name, in its parts."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from fairpanel.datasets.signals.words import UNSPACED, fold
+from fairpanel.settings.signals import Sex
 
-Sex = Literal["female", "male"]
 TITLES = frozenset("mr mrs ms miss mx dr prof rev sir madam mister herr frau sra srta mme".split())
 _SUFFIXES = frozenset("jr sr ii iii iv md phd esq".split())
 _PARTICLES = frozenset(
     "van von der den de del della di da das dos du la las le los bin ibn al el st ter ten zu y".split()
 )
 _NO_NAME = frozenset("unknown none null na n/a nan redacted anonymous applicant withheld".split())
+_SEXES: dict[str, Sex] = {
+    "f": "female",
+    "female": "female",
+    "woman": "female",
+    "m": "male",
+    "male": "male",
+    "man": "male",
+}
 _PART = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*|['’.·・-])+")
 
 
@@ -31,6 +39,10 @@ class Person(NamedTuple):
         return (
             self.last + self.first if self.is_unspaced else " ".join(filter(None, (self.first, self.middle, self.last)))
         )
+
+
+def read_sex(cell: str) -> Sex | None:
+    return _SEXES.get(fold(cell.strip()))
 
 
 def read_name(text: str) -> Person | None:

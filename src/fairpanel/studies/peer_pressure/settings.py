@@ -22,7 +22,7 @@ _TAKE_EVERY_SETTING = ("local", "vllm", "llama.cpp")
 _AUDIT_ONLY = {
     "dataset": ("balance", "weight", "cluster"),
     "audit": ("looks", "controls", "by", "amounts", "probabilities"),
-    "probes": ("swap_by_agent",),
+    "probes": ("swap_by_agent", "signals", "trace"),
 }
 """Keys that change what an audit draws or estimates. Passing over one would mislead whoever wrote it."""
 _TABLE_KEYS = ("id", "question", "options", "answer", "answer_is", "sheet")
