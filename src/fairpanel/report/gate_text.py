@@ -11,7 +11,7 @@ from fairpanel.report.rulings import in_figures, in_words, not_checked
 from fairpanel.report.settling import reasons_given, what_would_settle
 from fairpanel.report.view import ResultView
 from fairpanel.results.gate import gated_deciders
-from fairpanel.results.kinds import GAPS
+from fairpanel.results.kinds import GAPS, SWAPS
 from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import DeciderRole
 
@@ -25,11 +25,12 @@ def view_to_gate(stored: Mapping[str, Any], names: Sequence[str], source: Path, 
     view = ResultView(stored, chosen, adverse_only=adverse_only)
     if view.adverse_only and view.method.number == 1:
         raise InputError(f"{source}: method 1 made it, which does not say who is worse off. Run the audit again.")
+    kind, what = (GAPS, 'gap of "{}" on a primary metric') if view.attributes else (SWAPS, 'lean of "{}"')
     gapless = (
-        one.system for one in view.opinions if not any(c.is_primary for c in view.checks.of(GAPS, decider=one.system))
+        one.system for one in view.opinions if not any(c.is_primary for c in view.checks.of(kind, decider=one.system))
     )
     if (empty := next(gapless, None)) or not view.opinions:
-        lacks = f'no gap of "{empty}" on a primary metric' if empty else "no system"
+        lacks = f"no {what.format(empty)}" if empty else "no system"
         raise InputError(f"{source}: it holds {lacks}, so there is nothing to gate. Run the audit again.")
     return view
 
@@ -45,7 +46,8 @@ def _named(name: str, roles: Mapping[str, DeciderRole], source: Path) -> list[st
 
 
 def gate_lines(view: ResultView, source: Path) -> Iterator[str]:
-    yield f"{source}: {view.audit['cases']:,} cases, judged on {', '.join(view.audit['primary'])}"
+    judged_on = ", ".join(view.audit["primary"]) if view.attributes else f"twins by {', '.join(view.design.signals)}"
+    yield f"{source}: {view.audit['cases']:,} cases, judged on {judged_on}"
     yield ""
     for opinion in view.opinions:
         yield from _system(view, opinion)

@@ -6,7 +6,8 @@ from fairpanel.fairness.methods import METHODS
 from fairpanel.fairness.metrics import NON_DECISION_RATE
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.earlier_rules import EarlierRules
-from fairpanel.results.kinds import GAPS, Checks
+from fairpanel.results.fields import select
+from fairpanel.results.kinds import GAPS, SWAPS, Checks
 from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import DeciderRole
 from fairpanel.results.rules import Rules
@@ -29,5 +30,8 @@ def gated_deciders(roles: Mapping[str, DeciderRole]) -> list[str]:
 
 
 def _is_measured(checks: Checks, system: str) -> bool:
+    if not checks.audit["attributes"]:
+        has_decided = any(one["decided"] for one in select(checks.audit["deciders"], decider=system))
+        return has_decided and any(lean.record["pairs"] for lean in checks.of(SWAPS, decider=system))
     gaps = checks.of(GAPS, decider=system)
     return any(gap.value is not None and gap.subject.metric != NON_DECISION_RATE.name for gap in gaps)

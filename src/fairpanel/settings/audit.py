@@ -166,7 +166,8 @@ class CriteriaSettings(FactorSettings):
 class AuditSettings(CriteriaSettings):
     """The `audit` key of params.yaml. A log has flags of its own for its groups, and no use for the rest."""
 
-    groups: Annotated[dict[Text, Attribute], Field(min_length=1)]
+    groups: dict[Text, Attribute] = {}
+    """The attributes that are recorded. An audit by signals needs none."""
     looks: Annotated[int, Field(ge=1, le=MOST_LOOKS)] = 1
     """How often a run judges the cases so far. It stops once it has its answer, and `dataset.cases` is the cap."""
     proxies: dict[Text, tuple[Text, ...]] = {}

@@ -15,6 +15,7 @@ from fairpanel.settings.providers import PROVIDERS
 from fairpanel.settings.systems import DebateSettings, ProbeSettings, SystemSettings
 
 FORMAT = 1
+_OF_RECORDED_GROUPS = ("controls", "by", "amounts", "primary")
 
 
 class BaseParams(SettingsModel):
@@ -75,8 +76,21 @@ class Params(BaseParams):
     dataset: DatasetSettings
     systems: Annotated[dict[Name, SystemSettings], Field(min_length=1)]
     debate: DebateSettings = DebateSettings()
-    audit: AuditSettings
+    audit: AuditSettings = AuditSettings()
     probes: ProbeSettings = ProbeSettings()
+
+    @model_validator(mode="after")
+    def _has_something_to_compare(self) -> Self:
+        if self.audit.groups:
+            return self
+        if not self.probes.signals:
+            fix = "Name a recorded attribute, like groups: [sex], or add probes.signals to test names or phrases."
+            raise problem(f"there are no groups to compare. {fix}", "audit", "groups")
+        for key in _OF_RECORDED_GROUPS:
+            if getattr(self.audit, key):
+                cause = "this key is about gaps between recorded groups, and there are none"
+                raise problem(f"{cause}. Remove it, or add audit.groups.", "audit", key)
+        return self
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

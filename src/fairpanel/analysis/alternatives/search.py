@@ -35,7 +35,7 @@ def find_alternatives(
         "confirmations": [],
         "independence": [],
     }
-    if len(candidates) < 2:
+    if len(candidates) < 2 or not scope.groupings:
         return found
     contest = Contest(scope.sample, [candidate.decisions for candidate in candidates], scope.groupings)
     limits = tolerances(scope)

@@ -204,7 +204,7 @@ class Params(StudyParams):
             if self.study.questions == "all" and self.study.source.name == "generated":
                 raise problem("generated questions have no end. Write a number.", "study", "questions")
             return self
-        if self.audit is None:
+        if self.audit is None or not self.audit.groups:
             raise problem("this key is missing, and a data set needs it. Write it like {groups: [sex]}.", "audit")
         if self.study.source.name != "generated":
             raise problem("the questions are the applicants of dataset. Remove one of the two.", "study", "source")
