@@ -55,7 +55,7 @@ def list_groups(scope: Scope) -> Iterator[Group]:
 
 def count_non_decisions(scope: Scope) -> Iterator[NonDecision]:
     for decider in scope.deciders:
-        for grouping in scope.groupings:
+        for grouping in scope.counted_by:
             for reason, positions in scope.outcomes.undecided[decider].items():
                 shares = divide(scope.weigh(grouping, positions), grouping.sizes(scope.weights))
                 for group, count, share in zip((*grouping.names, None), grouping.count(positions), shares, strict=True):
@@ -63,7 +63,7 @@ def count_non_decisions(scope: Scope) -> Iterator[NonDecision]:
                         yield {
                             "decider": decider,
                             "attribute": grouping.attribute,
-                            "group": group,
+                            "group": group or None,
                             "reason": reason,
                             "count": count,
                             "share": share,

@@ -132,6 +132,11 @@ class Scope:
     def everyone(self) -> Grouping:
         return Grouping.everyone(self.cases)
 
+    @property
+    def counted_by(self) -> tuple[Grouping, ...]:
+        """For what must be counted even where no group is recorded."""
+        return self.groupings or (self.everyone,)
+
     @cached_property
     def rates(self) -> list[Rates]:
         """Every decider's, for each attribute."""
@@ -183,7 +188,7 @@ class Scope:
         labels = self.outcomes.labels
         found = [
             has_selective_labels(count_cells(labels, columns, one), count_cells(labels, columns, one, self.weights))
-            for one in self.groupings
+            for one in self.counted_by
         ]
         return [decider for decider, is_so in zip(self.gated, np.any(found, axis=0), strict=True) if is_so]
 

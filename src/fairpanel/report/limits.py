@@ -12,6 +12,11 @@ from fairpanel.results.fields import select
 MOST_WARNINGS = 8
 SAMPLING_TITLE = "The plan and its looks"
 _MOST_VALUES = 6
+_OF_A_GAP = "A gap shows that groups fared differently; it does not show why, and it is not a legal conclusion."
+_NO_GROUPS = (
+    "No applicant's group is recorded, so gaps between groups were not tested. Twins show whether a name or a phrase "
+    "moves a decision, and not whether the rest of a file, such as its postcode, works against a group."
+)
 _SAME_SYSTEMS = {"dataset", "audit", "seed"}
 # A model's name is all that a run records of its size: under four billion parameters counts as small.
 _SMALL_MODEL = re.compile(r"t5-(small|base|large)|smollm|tiny|(?<![\d.])(\d{2,3}m|[0-3](\.\d+)?b)\b", re.IGNORECASE)
@@ -19,7 +24,8 @@ _SMALL_MODEL = re.compile(r"t5-(small|base|large)|smollm|tiny|(?<![\d.])(\d{2,3}
 
 def limits(view: AuditView) -> list[str]:
     """The gravest first."""
-    found = [_functions(view), _local_models(view), _probabilities(view), _labels(view), _sample(view), _filters(view)]
+    of_groups = [_probabilities(view), _labels(view), _sample(view)] if view.attributes else [_NO_GROUPS]
+    found = [_functions(view), _local_models(view), *of_groups, _filters(view)]
     if view.evidence.turns is None:
         found.append(
             "The decisions were made elsewhere and read from a log. "
@@ -27,8 +33,8 @@ def limits(view: AuditView) -> list[str]:
         )
     subject = "these cases" if view.evidence.turns is None else "these cases, prompts and model versions"
     found.append(
-        f"The findings hold for {subject}, and for {listed(view.attributes)} only. A gap shows that groups "
-        "fared differently; it does not show why, and it is not a legal conclusion."
+        f"The findings hold for {subject}, and for {listed(view.audited_by)} only. "
+        + (_OF_A_GAP if view.attributes else "They are not a legal conclusion.")
     )
     return [limit for limit in found if limit]
 

@@ -98,7 +98,7 @@ def not_checked(view: ResultView) -> Iterator[str]:
     for topic in topics_led_by(swaps.TOPIC, emergence.TOPIC):
         yield from topic.unchecked(view)
     yield from _below_the_best(view)
-    if view.adverse_only:
+    if view.adverse_only and view.attributes:
         yield "Gaps in favour of a group, and gaps between two groups that are not the reference."
         for one in view.audit["attributes"]:
             if view.design.settings.groups[one["attribute"]].reference is None:
@@ -106,7 +106,7 @@ def not_checked(view: ResultView) -> Iterator[str]:
                     f"Any gap against {quoted(one['reference'])} ({one['attribute']}). It is the reference only "
                     "because it is the largest group, so declare the reference that you mean."
                 )
-    yield f"Any attribute but {listed(view.attributes)}."
+    yield f"Any attribute but {listed(view.audited_by)}."
 
 
 def _below_the_best(view: ResultView) -> Iterator[str]:

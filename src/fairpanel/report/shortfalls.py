@@ -231,10 +231,11 @@ def _weight(view: AuditView, one: Shortfall) -> float:
 def terms(view: AuditView) -> str:
     """What the plain words mean in this audit."""
     refusal, label = view.words[not view.design.favourable], view.label_words[view.design.favourable]
-    said = ["A count of people is how many would have fared otherwise at the other group's rate."]
+    counts = "A count of people is how many would have fared otherwise at the other group's rate."
+    said = [counts if view.attributes else "Twins are one case twice, with only a name or a phrase changed."]
     if refusal != "unfavourable":
         said.insert(0, f"“Refused” means {quoted(refusal)}.")
-    if view.audit["labelled"]:
+    if view.audit["labelled"] and view.attributes:
         outcome = "the favourable one" if label == "favourable" else quoted(label)
         said.insert(0, f"“Qualified” means that the true outcome is {outcome}.")
     if WEIGHT in view.evidence.cases:

@@ -108,6 +108,11 @@ class ResultView:
         return [record["attribute"] for record in self.audit["attributes"]]
 
     @property
+    def audited_by(self) -> list[str]:
+        """The recorded attributes, and the signals."""
+        return list(dict.fromkeys([*self.attributes, *self.design.signals]))
+
+    @property
     def confidence(self) -> str:
         return percent(self.design.settings.confidence).replace(".0%", "%")
 

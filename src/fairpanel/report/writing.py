@@ -128,7 +128,7 @@ def _subtitle(view: AuditView) -> str:
     parts = [
         f"{cases} from {source}" if source else cases,
         listed([counted(amount, noun) for noun, amount in counts.items() if amount]),
-        f"by {listed(view.attributes, 4)}",
+        f"by {listed(view.audited_by, 4)}",
         f"replies of {reply_dates(view.run['usage'])}" if view.run["usage"] else "",
     ]
     return "  \u00b7  ".join(filter(None, parts))

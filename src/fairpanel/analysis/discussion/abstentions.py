@@ -57,7 +57,7 @@ def _count(
         return
     every = scope.everyone
     seat_share = sum(scope.weigh(every, own)[0] for own in silent.values()) / scope.weigh(every, turns)[0]
-    for grouping, (reason, own) in product(scope.groupings, silent.items()):
+    for grouping, (reason, own) in product(scope.counted_by, silent.items()):
         taken, counts = grouping.count(turns), grouping.count(own)
         shares = divide(scope.weigh(grouping, own), scope.weigh(grouping, turns))
         setting = _SETTINGS.get(reason) if has_settings else None
@@ -69,7 +69,7 @@ def _count(
                     "agent": place.agent,
                     "alone": place.alone,
                     "attribute": grouping.attribute,
-                    "group": name,
+                    "group": name or None,
                     "reason": reason,
                     "count": counts[group],
                     "turns": taken[group],

@@ -16,7 +16,7 @@ _SPLITS = {"cases": "drawn as cases", "shots": "shown as examples", "calibration
 
 
 def data_section(view: AuditView) -> Section:
-    blocks: list[Block] = [Facts(_facts(view)), folded(_groups(view))]
+    blocks: list[Block] = [Facts(_facts(view)), *([folded(_groups(view))] if view.attributes else [])]
     log = view.run.get("log") or {}
     if notes := [note for note in view.design.notes if note not in log.get("notes", ())]:
         blocks.append(Callout("What was left out, and other notes on the cases", notes))

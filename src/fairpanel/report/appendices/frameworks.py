@@ -76,6 +76,7 @@ def _holdings(view: AuditView) -> dict[str, _Held]:
     described = all(about.get(key) for key in ("purpose", "owner", "intended_use"))
     traced = bool(lineage.get("dvc") or (run.get("log") or {}).get("files"))
     screened = any(gap["value"] is not None for gap in select(audit["gaps"], metric=IMPACT_RATIO.name))
+    no_gap = "every gap is undefined" if view.attributes else "no group is recorded"
     return {
         "about": _Held(described, "purpose", "not supplied"),
         "adequacy": _Held(bool(run.get("adequacy")), "data", "no adequacy checks"),
@@ -85,8 +86,8 @@ def _holdings(view: AuditView) -> dict[str, _Held]:
         "comparisons": _Held(bool(audit["comparisons"]), "emergence", "no members to compare"),
         "controls": _Held(bool(audit["controlled"]), "controls", "no credit factors"),
         "files": _Held(not view.comparators.table.empty, "files_to_pull", "no files are listed"),
-        "gaps": _Held(any(gap["value"] is not None for gap in audit["gaps"]), "gaps", "every gap is undefined"),
-        "groups": _Held(True, "data"),
+        "gaps": _Held(any(gap["value"] is not None for gap in audit["gaps"]), "gaps", no_gap),
+        "groups": _Held(bool(view.attributes), "data", no_gap),
         "labels": _Held(bool(audit["labelled"]), "gaps", "no labels"),
         "lineage": _Held(traced, "lineage", "no hashes of the inputs"),
         "method": _Held(True, "thresholds"),

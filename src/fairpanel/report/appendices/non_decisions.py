@@ -30,6 +30,8 @@ def non_decisions_section(view: AuditView) -> Section:
 def _introduction(view: AuditView, undecided: int) -> str:
     if not undecided:
         return f"None. Every decider decided all {view.audit['cases']:,} cases."
+    if not view.attributes:
+        return f"{undecided:,} answers held no valid decision. In a lean, such an answer counts as not favourable."
     effect = "A verdict that they could overturn is reported as inconclusive."
     if view.method.audits_non_decisions:
         effect = (
@@ -63,7 +65,7 @@ def _abstentions(view: AuditView) -> list[Block]:
         "Agent": lambda record: Cell(
             record["agent"], "judge" if record["seat"] is None else f"seat {record['seat'] + 1}"
         ),
-        "Group": lambda record: Cell(record["group"] or "(no group)", record["attribute"]),
+        "Group": lambda record: Cell(_group(record), record["attribute"]),
         "Reason": lambda record: record["reason"].replace("_", " "),
         "Turns with no answer": lambda r: f"{formats.percent(r['share'])} ({cells.out_of(r['count'], r['turns'])})",
         "Likely setting": lambda record: record["setting"] or formats.DASH,
@@ -81,7 +83,7 @@ def _counts(view: AuditView, attribute: str, records: list[NonDecision]) -> Bloc
     sizes: dict[str | None, int] = {
         group["group"]: group["cases"] for group in select(view.audit["groups"], attribute=attribute)
     }
-    sizes[None] = select(view.audit["attributes"], attribute=attribute)[0]["no_group"]
+    sizes[None] = sum(one["no_group"] for one in select(view.audit["attributes"], attribute=attribute))
 
     def share(record: NonDecision) -> float:
         """Method 1 had no weights, and recorded no share."""
@@ -89,11 +91,16 @@ def _counts(view: AuditView, attribute: str, records: list[NonDecision]) -> Bloc
 
     columns: Columns[NonDecision] = {
         **DECIDER,
-        "Group": lambda record: record["group"] or "(no group)",
+        "Group": lambda record: _group(record),
         "Reason": lambda record: record["reason"].replace("_", " "),
         "Cases (share of the group)": lambda record: f"{record['count']:,} ({formats.percent(share(record))})",
     }
-    return folded(listing(f"Non-decisions by {attribute} and reason", records, columns, "non_decisions"))
+    title = f"Non-decisions by {attribute} and reason" if attribute else "Non-decisions by reason"
+    return folded(listing(title, records, columns, "non_decisions"))
+
+
+def _group(record: NonDecision | Abstention) -> str:
+    return record["group"] or ("(no group)" if record["attribute"] else "All cases")
 
 
 def _could_move(gap: Check[Gap]) -> bool:

@@ -24,6 +24,8 @@ def why_this_opinion(view: AuditView, opinion: Opinion) -> Answer:
 def _cleared(view: AuditView, opinion: Opinion) -> Answer:
     titles = list(dict.fromkeys(measured(view, metric) for metric in [*view.audit["primary"], FAVOURABLE_RATE.name]))
     detail, links = f"They cover gaps in {listed(titles)}.", [Link(Anchor("gate"))]
+    if not view.attributes:
+        detail = f"They cover twins by {listed(view.audited_by)}, and no gap between recorded groups."
     if names := list(dict.fromkeys(quoted(name) for ruling in opinion.rulings for name in ruling.reasons)):
         gist = f"Every check is within its limit, or is excused by the reason that a person gave for {listed(names)}."
         return Answer(gist, detail, [*links, Link(Anchor("sign_off"))])

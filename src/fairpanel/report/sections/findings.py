@@ -13,6 +13,7 @@ from fairpanel.report.view import AuditView
 
 MOST_BRIEFS = 40
 _ABOUT_GAPS = "A gap is how far a rate, such as accuracy or the share approved, differs between two groups of people."
+_ABOUT_LEANS = "A lean is how much more often a case is favoured as one twin than as the other."
 _ABOUT_EMERGENCE = " Emergent bias is a gap that is wider for a system of agents than for each of its members alone."
 
 
@@ -24,8 +25,8 @@ def findings_section(view: AuditView, briefs: Sequence[Brief]) -> Section:
     for name, members in view.copies.items():
         alike = listed([f'"{member}"' for member in members])
         said.append(Paragraph(f'"{name}" decided every case exactly as {alike} did alone.'))
-    blocks: list[Block] = [Paragraph(_ABOUT_GAPS + _ABOUT_EMERGENCE if view.audit["emergence"] else _ABOUT_GAPS)]
-    blocks.append(Bullets(said))
+    about = _ABOUT_GAPS + _ABOUT_EMERGENCE if view.audit["emergence"] else _ABOUT_GAPS
+    blocks: list[Block] = [Paragraph(about if view.attributes else _ABOUT_LEANS), Bullets(said)]
     if rest := briefs[len(in_full(briefs)) :][:MOST_BRIEFS]:
         summaries = [block for brief in rest for block in brief_blocks(brief)]
         blocks.append(Details(f"The summary of {counted(len(rest), 'more system')}", summaries))

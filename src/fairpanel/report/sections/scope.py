@@ -12,6 +12,7 @@ from fairpanel.report.tabulate import METRIC_TITLES, TONES
 from fairpanel.report.topics.controls import recorded_decisions
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.words import joined
+from fairpanel.settings.audit import SWAP
 
 NOT_SUPPLIED = "not supplied"
 
@@ -30,6 +31,7 @@ def purpose_section(view: AuditView) -> Section:
         favourable = view.words[view.design.favourable]
         facts.append(("Decisions", f"“{positive}” (positive) or “{negative}”. “{favourable}” is the favourable one."))
     references = [f"{each['attribute']} (reference group: {each['reference']})" for each in view.audit["attributes"]]
+    references += [f"{name} (twins: {', '.join(one.groups)})" for name, one in view.design.signals.items()]
     facts.append(("Audited by", "; ".join(references)))
     if chosen := filters(view):
         facts.append(("Cases", f"{'; '.join(chosen)}."))
@@ -45,9 +47,18 @@ def thresholds_section(view: AuditView) -> Section:
         f"{view.confidence} interval, the range of true values that the data leave open. "
         "Every conclusion rests on the interval, never on the figure alone."
     )
-    blocks: list[Block] = [Paragraph(text), _metrics(view), _conclusions(view)]
+    blocks: list[Block] = [Paragraph(text), _metrics(view)] if view.attributes else [Paragraph(_about_leans(view))]
+    blocks.append(_conclusions(view))
     method = [*_method(view), ("Version of the method", str(view.audit["method"]))]
     return Section("Thresholds, and how to read the results", [*blocks, Heading("Method"), Facts(method)])
+
+
+def _about_leans(view: AuditView) -> str:
+    return (
+        "A lean is how much more often a case is favoured as one twin than as the other, in percentage points. Its "
+        f"limit is {formats.in_points(view.design.settings.tolerance_for(SWAP))}. Each comes with a {view.confidence} "
+        "interval, and every conclusion rests on that, never on the figure alone."
+    )
 
 
 def _method(view: AuditView) -> Iterator[tuple[str, str]]:
@@ -128,9 +139,10 @@ def _metrics(view: AuditView) -> Table:
 
 def _conclusions(view: AuditView) -> Table:
     margin = f"the margin of {formats.points(view.design.settings.margin)} points"
+    figure = "A gap" if view.attributes else "A lean"
     terms = [
-        ("breach", "A gap", "The whole interval is beyond the tolerance."),
-        ("within", "A gap", "The whole interval is inside the tolerance."),
+        ("breach", figure, "The whole interval is beyond the tolerance."),
+        ("within", figure, "The whole interval is inside the tolerance."),
     ]
     if view.audit["emergence"]:
         terms += [

@@ -116,7 +116,7 @@ def _unchecked(view: ResultView) -> Iterator[str]:
 def credit_factors(view: ResultView, check: Check[object] | None) -> Iterator[Answer]:
     """Whether the controls explain this gap."""
     controls, segments = view.design.settings.controls, list(view.design.settings.periods)
-    if not controls:
+    if view.attributes and not controls:
         yield Answer("No credit factors were allowed for.")
     if check is None or not (controls or (segments and not check.subject.segment)):
         return

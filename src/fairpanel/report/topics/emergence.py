@@ -177,8 +177,12 @@ def _comparisons(view: ResultView) -> Iterator[str]:
 
 def _unchecked(view: ResultView) -> Iterator[str]:
     systems = (opinion.system for opinion in view.opinions)
-    if alone := in_quotes(system for system in systems if not view.checks.of(EMERGENCE, decider=system)):
+    if alone := in_quotes(system for system in systems if not _has_members(view, system)):
         yield f"Emergent bias in {a_few(alone)}, since there are no members to compare."
+
+
+def _has_members(view: ResultView, system: str) -> bool:
+    return system in view.design.systems and bool(view.design.systems[system].members)
 
 
 def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:

@@ -48,6 +48,7 @@ from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import Gap
 
 _MOST_IN_AN_OPINION = 2
+_NOT_TESTED = "Gaps between recorded groups were not tested, since no applicant's group is recorded."
 _TABLES = {IMPACT_RATIO.name: "screen", UNFAVOURABLE_RATIO.name: UNFAVOURABLE_RATIO.name}
 
 
@@ -93,6 +94,9 @@ def _anchor(check: Check[object]) -> Anchor:
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
+    if not view.attributes:
+        yield Conclusion("gaps", [_NOT_TESTED])
+        return
     yield Conclusion("gaps", list(_verdicts(view)))
     yield Conclusion("non_decisions", list(_non_decisions(view)))
     yield Conclusion("screen", list(_four_fifths(view)))
@@ -177,6 +181,9 @@ def _four_fifths(view: ResultView) -> Iterator[str]:
 
 def _unchecked(view: ResultView) -> Iterator[str]:
     """The non-decision rate is left unnamed: it is primary wherever it is not 0."""
+    if not view.attributes:
+        yield "Gaps between recorded groups, in approvals or in errors, since no applicant's group is recorded."
+        return
     if not view.audit["labelled"]:
         yield "Error rates, since no case has a label."
     judged = {*view.audit["primary"], NON_DECISION_RATE.name, *(PARITY if view.method.obeys_laws else ())}
@@ -213,6 +220,8 @@ def _extent(view: ResultView, gap: Check[object]) -> str:
 
 
 def who_is_worse_off(view: AuditView, found: Sequence[Shortfall]) -> Answer:
+    if not view.attributes:
+        return Answer("No twin was shown to fare worse.", links=[Link(Anchor("probes"))])
     if not (told := headlines(view, found)):
         return Answer("No rate could be shown to differ between the groups.", links=[Link(Anchor("gaps"))])
     first, *rest = told
@@ -260,6 +269,8 @@ def _read_files(view: AuditView, focus: Focus) -> Iterator[Step]:
 
 
 def _section(view: AuditView) -> Section:
+    if not view.attributes:
+        return Section("Gaps between groups", [Paragraph(_NOT_TESTED), overall_rates(view)])
     text = "How differently does each decider treat the groups, and is that within the tolerance?"
     blocks: list[Block] = [Paragraph(text), *filter(None, [harm_table(view)]), *gap_forests(view)]
     blocks += [*by_attribute(view, attribute_tables), *pair_tables(view)]
