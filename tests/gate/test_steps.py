@@ -9,6 +9,7 @@ from fairpanel.errors import CheckError, InputError
 from fairpanel.models.providers.black_boxes import read_result
 from fairpanel.packs.replay import check_replay
 from fairpanel.packs.verification import verify_pack
+from fairpanel.packs.writing import write_pack
 from fairpanel.panel.outcomes import read_outcome
 from fairpanel.report.page_one.briefs import HARM, brief_systems
 from fairpanel.report.view import AuditView, ResultView
@@ -119,7 +120,8 @@ def test_all_steps_share_one_error_rate():
 
 def test_a_logs_pack_verifies_and_an_edited_outcome_or_step_does_not(tmp_path):
     result = audited(book(women_are_denied, cases=400))
-    assert not differences(quick_pack(result, tmp_path / "log.zip"))
+    write_pack(result.save(tmp_path / "log").parent, tmp_path / "log.zip")
+    assert not [one for check in verify_pack(tmp_path / "log.zip").checks for one in check.differences]
     result._evidence.audit["steps"][0]["gaps"][0]["verdict"] = "within"
     with pytest.raises(CheckError, match=r"steps \(step refer\), gaps .* verdict is stored"):
         quick_pack(result, tmp_path / "edited.zip")

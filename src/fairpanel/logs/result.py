@@ -19,7 +19,7 @@ from fairpanel.report.redaction import redact as redact_evidence
 from fairpanel.report.view import AuditView
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Figure, fields_of
-from fairpanel.results.records import LISTS, STEP_TABLES, as_audit, step_tables
+from fairpanel.results.records import LISTS, STEP_TABLES, flattened
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal_summary import closing_summary
 
@@ -97,8 +97,6 @@ class AuditResult:
 
     def _frame(self, name: str) -> pd.DataFrame:
         audit, fields = self._evidence.audit, fields_of(LISTS[STEP_TABLES.get(name, name)])
-        if name in STEP_TABLES:
-            frame = pd.DataFrame(step_tables(as_audit(audit))[name], columns=["step", *fields])
-        else:
-            frame = pd.DataFrame(audit[name], columns=list(fields))
+        columns = ["step", *fields] if name in STEP_TABLES else list(fields)
+        frame = pd.DataFrame((flattened(audit) if name in STEP_TABLES else audit)[name], columns=columns)
         return frame.astype({column: float for column, field in fields.items() if field.type == Figure})

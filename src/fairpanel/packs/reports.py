@@ -13,6 +13,7 @@ from fairpanel.packs.contents import Pack
 from fairpanel.packs.differences import PackCheck, shown
 from fairpanel.packs.software import software
 from fairpanel.results.evidence import Evidence
+from fairpanel.results.records import flattened
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal_summary import PAGE_ONE
 
@@ -43,7 +44,7 @@ def check_tables(pack: Pack, evidence: Evidence) -> PackCheck:
     """The layout of these tables is part of the format, so every version checks them."""
     lists = {
         f"{TABLES}{name}.csv": rows
-        for name, rows in evidence.audit.items()
+        for name, rows in flattened(evidence.audit).items()
         if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows)
     }
     differences = [

@@ -37,7 +37,7 @@ from fairpanel.report.topics import TOPICS
 from fairpanel.report.view import AuditView, Record
 from fairpanel.report.withholding import as_reported
 from fairpanel.results.evidence import Evidence
-from fairpanel.results.records import step_tables
+from fairpanel.results.records import flattened
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal_summary import PAGE_ONE
 
@@ -142,9 +142,7 @@ def _source(view: AuditView) -> str:
 
 def _tables(view: AuditView) -> dict[str, Sequence[Record]]:
     run = view.run
-    return result_tables(view.evidence.audit, run) | {
-        "steps": [],
-        **step_tables(view.audit),
+    return result_tables(flattened(view.evidence.audit), run) | {
         "adequacy": run["adequacy"] or [],
         "mapping": (run["log"] or {}).get("mapping", []),
         "files_to_pull": view.comparators.records(),

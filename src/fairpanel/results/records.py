@@ -1,6 +1,6 @@
 """audit.json, and a typed record for each of its lists. docs/audit-json.md says what each field means."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast
 
 from fairpanel.fairness.contrasts import Fault
@@ -793,10 +793,10 @@ def at_step(audit: Verdicts, step: LowerStep) -> Audit:
 STEP_TABLES = {f"step_{name}": name for name, field in fields_of(LowerStep).items() if field.item}
 
 
-def step_tables(audit: Verdicts) -> dict[str, list[dict[str, Any]]]:
-    """Each list of the lower steps as one flat table, in which a record names its step."""
-    steps: Sequence[Mapping[str, Any]] = audit["steps"]
-    return {
-        table: [{"step": step["step"], **record} for step in steps for record in step[name]]
+def flattened(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """An audit.json with each list of the lower steps as a flat one, in which a record names its step."""
+    own = {name: value for name, value in stored.items() if name != "steps"}
+    return own | {
+        table: [{"step": step["step"], **record} for step in stored.get("steps", ()) for record in step[name]]
         for table, name in STEP_TABLES.items()
     }

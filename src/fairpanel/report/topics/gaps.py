@@ -36,6 +36,7 @@ from fairpanel.report.words import (
     measured,
     none_beyond,
     people,
+    quoted,
     to_settle,
     trailing,
     with_verdict,
@@ -106,6 +107,8 @@ def _verdicts(view: ResultView) -> Iterator[str]:
     gaps = view.checks.primary(GAPS)
     breaches, open_, undefined = (with_verdict(gaps, verdict) for verdict in ("breach", "inconclusive", "undefined"))
     total = f"Of {counted(len(gaps), 'gap')} on the primary metrics"
+    if view.checks.lower:
+        total += f" for {quoted(view.design.outcomes[0])}"
     if breaches:
         yield f"{total}, {len(breaches):,} {is_or_are(breaches)} beyond the tolerance, in {deciders_of(breaches)}."
         breaches.sort(key=_beyond_limit, reverse=True)
