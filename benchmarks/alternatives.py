@@ -16,6 +16,7 @@ from scipy.special import ndtri
 from benchmarks.reference import PRIMARY
 from fairpanel.analysis.alternatives import find_alternatives
 from fairpanel.analysis.scope import Scope
+from fairpanel.analysis.steps import Tables
 from fairpanel.fairness.intervals import wilson
 from fairpanel.results.design import AuditDesign, AuditedSystem
 from fairpanel.results.fields import finish
@@ -31,7 +32,7 @@ class Study(NamedTuple):
     design: AuditDesign
 
     def search(self) -> dict[str, Any]:
-        return finish(Alternatives, find_alternatives(Scope.from_tables(*self), self.cases))
+        return finish(Alternatives, find_alternatives(Scope.from_tables(*self), Tables(*self[:2], None, None)))
 
 
 class Population:

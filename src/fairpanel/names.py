@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
+Half = Literal["choosing", "confirming"]
 VOTE, DEPLOYED = "vote", "deployed"
 NOT_LOGGED = "not_logged"
 """The non-decision of a decider that has no row for a case in a long log."""
@@ -83,3 +84,26 @@ class Probe:
 
     def __str__(self) -> str:
         return ":".join(str(part) for part in (self.kind, self.agent, self.column, self.group, self.seats) if part)
+
+
+@dataclass(frozen=True)
+class RepairRun:
+    """A variant under a candidate repair, which files name as `choosing:blind_all:swap:sex`."""
+
+    half: Half
+    candidate: str
+    variant: str
+    """`original`, or a probe."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        """None for a variant of the real system."""
+        match text.split(":", 2):
+            case "choosing", candidate, variant:
+                return cls("choosing", candidate, variant)
+            case "confirming", candidate, variant:
+                return cls("confirming", candidate, variant)
+        return None
+
+    def __str__(self) -> str:
+        return f"{self.half}:{self.candidate}:{self.variant}"

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.alternatives import MEMBERS, NULLS, Population, biased_member, claims, no_gaps, parity_at_a_price
-from fairpanel.analysis.alternatives.confirmation import confirm, unconfirmed
-from fairpanel.analysis.alternatives.halves import shuffle, split
-from fairpanel.analysis.alternatives.scores import Contest, tolerances
 from fairpanel.analysis.audit import audit_decisions
+from fairpanel.analysis.fixes.answers import Answers, Measure
+from fairpanel.analysis.fixes.checks import Trial
+from fairpanel.analysis.fixes.findings import confirm
+from fairpanel.analysis.fixes.halves import shuffle, split
 from fairpanel.analysis.scope import Scope
 from fairpanel.document.blocks import Document
 from fairpanel.document.html import render_page
@@ -31,9 +32,8 @@ def page_of(audit):
 def confirmed(study, system, candidate, metric):
     """The confirmation alone, as if this candidate had been chosen."""
     scope = Scope.from_tables(*study)
-    decisions, limits = scope.outcomes.decisions, tolerances(scope)
-    pair = Contest(scope.sample, [decisions[system], decisions[candidate]], list(scope.groupings))
-    return confirm(unconfirmed(system, None), pair, [rate.name for rate in limits].index(metric), limits, 0.05)
+    before, after = (Answers((scope.outcomes.decisions[name],)) for name in (system, candidate))
+    return confirm(system, Trial(scope, before, after, Measure("sex", "female", "male", metric)))
 
 
 def test_the_confirmed_alternative_nearly_always_drops_a_planted_biased_member():
@@ -70,7 +70,7 @@ def test_a_gap_that_only_moves_to_another_metric_fails_confirmation():
     columns = {"panel": people.decide(tpr=(0.6, 0.8)), "other": people.decide(tpr=(0.95, 0.95), fpr=(0.35, 0.05))}
     trial = confirmed(people.study(columns), "panel", "other", "tpr")
     assert trial["change_high"] < 0
-    assert trial["failed"] == ["other_gap"]
+    assert "other_gap" in trial["failed"]
     assert "fpr" in [gap["metric"] for gap in trial["widened"]]
 
 

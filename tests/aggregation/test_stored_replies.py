@@ -9,6 +9,7 @@ import pytest
 from fairpanel.analysis.alternatives import find_alternatives
 from fairpanel.analysis.lineup_design import design_of
 from fairpanel.analysis.scope import Scope
+from fairpanel.analysis.steps import Tables
 from tests.support.loans import deliberate, heard_in, loan_params, prompt_of, write_loans
 from tests.support.server import chat_server
 from tests.support.simulation import find
@@ -42,9 +43,10 @@ def run(tmp_path_factory):
 def search(run, cases=None, calibration=None, turns=None):
     cases = run.splits.cases if cases is None else cases
     design = design_of(run.lineup, run.params.audit, run.splits.info.favourable)
-    scope = Scope.from_tables(cases, run.decided[run.decided.variant == "original"], design)
+    decisions = run.decided[run.decided.variant == "original"]
+    scope = Scope.from_tables(cases, decisions, design)
     calibration = run.splits.calibration if calibration is None else calibration
-    return find_alternatives(scope, cases, run.turns if turns is None else turns, calibration)
+    return find_alternatives(scope, Tables(cases, decisions, run.turns if turns is None else turns, None), calibration)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def unordered(records, **names):
 def test_every_list_is_flat_json_with_its_own_fields(audit):
     assert json.loads(json.dumps(audit, allow_nan=False)) == audit
     not_for_this_panel = ("agent_swaps", "hearings", "agent_gaps", "looks", *fields_of(Review))
-    not_for_this_panel += ("unrecorded", "penalties", "controlled_crossed", "steps")
+    not_for_this_panel += ("unrecorded", "penalties", "controlled_crossed", "repairs", "steps")
     for name, kind in LISTS.items():
         due = set() if name in not_for_this_panel else {tuple(fields_of(kind))}
         assert {tuple(record) for record in audit[name]} == due, name
@@ -59,7 +59,7 @@ def test_a_misspelt_field_is_an_error_and_never_a_null(audit):
 
 def test_the_reference_page_names_every_list_and_field():
     docs = Path(__file__).parents[2] / "docs"
-    pages = ("audit-json.md", "alternatives.md", "applications.md", "review.md")
+    pages = ("audit-json.md", "alternatives.md", "fixes.md", "applications.md", "review.md")
     page = "".join((docs / name).read_text(encoding="utf-8") for name in pages)
     assert [
         (name, field) for name, kind in LISTS.items() for field in (name, *fields_of(kind)) if f"`{field}`" not in page

@@ -356,14 +356,13 @@ def test_no_swap_is_advised_of_a_banded_number_or_of_what_no_agent_is_shown():
     assert answer.text.startswith("Test whether sex itself moves decisions")
 
 
-def test_an_alternative_that_closes_the_gap_by_refusing_more_is_only_one_to_consider():
+def test_an_alternative_that_closes_the_gap_by_refusing_more_is_never_advised():
     labels = [1, 1, 0, 0, 0] * 800
     strict = [int(case % 10 == 0) for case in range(4000)]
     biased = strict[:2000] + [int(case % 5 < 4) for case in range(2000)]
     deciders = {"ann": strict, "bob": biased, "panel": biased}
     said = of_log({"sex": ["female"] * 2000 + ["male"] * 2000}, deciders, labels, systems={"panel": ["ann", "bob"]})
-    assert said[STEPS].startswith("Consider “ann” alone.")
-    assert "but accepts 10.0% of cases, where this system accepts 45.0%." in said[STEPS]
+    assert "“ann”" not in said[STEPS]
 
 
 @pytest.mark.parametrize("reference", [None, {"race": "Black"}])

@@ -11,6 +11,7 @@ from fairpanel.analysis.discussion.attribution import attribute_gaps, gaps_by_ro
 from fairpanel.analysis.discussion.mentions import count_mentions, list_terms
 from fairpanel.analysis.discussion.rounds import count_rounds, count_yields
 from fairpanel.analysis.emergence.comparisons import compare_systems
+from fairpanel.analysis.fixes.repairs import list_repairs, without_repairs
 from fairpanel.analysis.looks import replay_looks
 from fairpanel.analysis.steps import Tables, unseen_outcomes
 from fairpanel.analysis.swaps.probes import count_flips, judge_rotations
@@ -56,7 +57,8 @@ def audit_under(
 ) -> Audit:
     """The audit as the version that had this method and these metrics made it."""
     cases = cases_reached(cases, decisions)
-    tables = Tables(cases, decisions, turns, probes)
+    with_repairs = Tables(cases, decisions, turns, probes)
+    tables = Tables(cases, decisions, without_repairs(turns), without_repairs(probes))
     verdicts, scope, compared, passes, speeches = judge_tables(method, metrics, tables, design)
     audit: Audit = {
         **verdicts,
@@ -69,9 +71,10 @@ def audit_under(
         "mention_terms": list(list_terms(scope)) if speeches else [],
         "flips": list(count_flips(scope, passes)),
         "rotations": judge_rotations(scope, passes),
-        **describe_stages(scope, cases["case_id"], read_stages(design, decisions, turns)),
-        **find_alternatives(scope, cases, turns, calibration),
+        **describe_stages(scope, cases["case_id"], read_stages(design, decisions, tables.turns)),
+        **find_alternatives(scope, tables, calibration),
         "looks": replay_looks(method, tables, design),
+        "repairs": list_repairs(scope, with_repairs),
     }
     audit = finish(Audit, audit)
     audit["warnings"] = [*unseen_outcomes(decisions, design), *list_warnings(scope, audit)]

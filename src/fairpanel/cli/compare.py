@@ -9,6 +9,7 @@ from fairpanel.cli.options import force_option
 from fairpanel.cli.verify import limit_option
 from fairpanel.errors import InputError
 from fairpanel.results.fields import Row
+from fairpanel.results.records import Fix
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal import plain
 
@@ -27,7 +28,7 @@ _MOST_IDS = 6
 def command(
     old: Path, new: Path, renames: tuple[str, ...], as_json: bool, out: Path | None, force: bool, max_megabytes: int
 ) -> None:
-    """Say what changed between two packs, which decisions flipped, and whether each gap really moved."""
+    """Say what changed between two packs, which decisions and gaps moved, and whether that is a fix."""
     from fairpanel.compare.comparison import compare_packs
 
     for rename in (rename for rename in renames if "=" not in rename):
@@ -43,11 +44,12 @@ def command(
     sections = {
         "Warnings": found["warnings"],
         "The gate": [f"{row['decider']}: {row['old'] or 'not gated'} -> {row['new']}" for row in found["opinions"]],
+        "Fixes": list(_fixes(found["fixes"])),
         "What changed": list(_changes(found["changes"])),
         "Decisions on the paired cases": list(_flips(found["flips"], found["flipped"])),
         "Gaps on the primary metrics (group minus reference)": list(_gaps(open_gaps)),
         "Other checks that moved": _cut([_move(move) for move in found["checks"] if move["moved"]]),
-        "Verdicts that changed": _cut([_verdict(row) for row in found["verdicts"] if not row["exploratory"]]),
+        "Verdicts that changed": _cut([_verdict(row, found) for row in found["verdicts"] if not row["exploratory"]]),
     }
     lines = list(_heading(found))
     for title, section in sections.items():
@@ -63,6 +65,14 @@ def _heading(found: Row) -> Iterator[str]:
     for side in ("old", "new"):
         yield f"{side.capitalize()}: {found[side]['path']}, {found[side]['cases']:,} cases"
     yield pairing_sentence(found)
+
+
+def _fixes(fixes: Sequence[Fix]) -> Iterator[str]:
+    from fairpanel.report.fix_sentences import fix_effects, fix_verdict
+
+    for fix in fixes:
+        yield f"{fix['system']}: {fix_verdict(fix)}"
+        yield from (f"  {sentence}" for sentence in fix_effects(fix))
 
 
 def _changes(changes: Sequence[Row]) -> Iterator[str]:
@@ -117,11 +127,12 @@ def _move(move: Row) -> str:
     return f"{move['decider']}, {move['finding']}: {move_in_words(move)}"
 
 
-def _verdict(row: Row) -> str:
-    from fairpanel.compare.sections import verdict_subject
+def _verdict(row: Row, found: Row) -> str:
+    from fairpanel.compare.sections import no_fix_remark, verdict_subject
 
     old, new = (row[side] or "not checked" for side in ("old", "new"))
-    return f"{row['decider']}, {verdict_subject(row)}, {_groups(row)}: {old} -> {new}"
+    remark = f" ({remark})" if (remark := no_fix_remark(row, found["fixes"])) else ""
+    return f"{row['decider']}, {verdict_subject(row)}, {_groups(row)}: {old} -> {new}{remark}"
 
 
 def _groups(row: Row) -> str:

@@ -49,7 +49,7 @@ class _Measured(NamedTuple):
 
 
 def compare_checks(old: Checks, new: Checks, deciders: Mapping[str, str], scope: Scope) -> list[CheckMove]:
-    """`scope` is the new audit's. Raw gaps in rates have a sharper test, on the cases themselves."""
+    """`scope` is the new audit's. Raw gaps in the best outcome have a sharper test, on the cases themselves."""
     designs = [AuditDesign.model_validate(one.audit["design"]) for one in (old, new)]
     criticals = [
         critical_value(design.spending(one.audit["cases"]).confidence(design.settings.confidence))
@@ -76,7 +76,7 @@ def compare_checks(old: Checks, new: Checks, deciders: Mapping[str, str], scope:
 
 def _is_tested(check: Check[object]) -> bool:
     """A ratio is tested through its rate, and a penalty through its adjusted gap."""
-    if check.kind in (GAPS, RATE_PENALTIES, AMOUNT_PENALTIES):
+    if check.kind in (RATE_PENALTIES, AMOUNT_PENALTIES) or (check.kind is GAPS and check.subject.step is None):
         return False
     is_judged = check.is_primary or (check.subject.metric in PARITY and not check.kind.is_excess)
     return is_judged and (check.kind.measure != "rate" or METRICS[check.subject.metric].is_rate)

@@ -10,6 +10,7 @@ from fairpanel.analysis.review.deployed_amounts import with_amounts
 from fairpanel.analysis.scope import Scope
 from fairpanel.compare.changes import changed_verdicts, list_changes
 from fairpanel.compare.check_moves import compare_checks
+from fairpanel.compare.fixes import Audited, judge_fixes
 from fairpanel.compare.moves import Pairs, compare_audits, list_flips, pair_cases, pairing
 from fairpanel.compare.report import earlier_files, write_reaudit
 from fairpanel.errors import CheckError, InputError, suggest
@@ -79,6 +80,7 @@ def _compare(
         warnings.insert(0, "These are the same pack.")
     if old_pack.manifest.method != new_pack.manifest.method:
         warnings.append("The packs were made by different versions of the method, which may change a verdict.")
+    moves = compare_checks(*checks, deciders, after)
     return {
         "format": 1,
         "old": _describe(old_pack, old),
@@ -99,7 +101,8 @@ def _compare(
         "opinions": list(_opinions(ResultView(old.audit), ResultView(new.audit), deciders)),
         "verdicts": list(changed_verdicts(*checks, deciders)),
         "gaps": compare_audits(before, after, pairs, deciders),
-        "checks": compare_checks(*checks, deciders, after),
+        "checks": moves,
+        "fixes": judge_fixes(Audited(old, before, checks[0]), Audited(new, after, checks[1]), pairs, deciders, moves),
     }
 
 

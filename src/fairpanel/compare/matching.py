@@ -39,6 +39,8 @@ class Named(TypedDict):
     adjusted: bool
     segment: str | None
     agent: str | None
+    step: str | None
+    """Of ordered outcomes, the lowest that counts as favourable. None for the best."""
 
 
 def named(kind: Kind[object], subject: Subject) -> Named:
@@ -52,6 +54,7 @@ def named(kind: Kind[object], subject: Subject) -> Named:
         "adjusted": subject.adjusted,
         "segment": " ".join(subject.segment) if subject.segment else None,
         "agent": subject.agent,
+        "step": subject.step,
     }
 
 
@@ -64,7 +67,7 @@ def matched(old: Checks, new: Checks, deciders: Mapping[str, str]) -> Iterator[t
 
 def _stated(checks: Checks, names: Mapping[str, str]) -> Iterator[tuple[Place, Check[object]]]:
     """The checks of these deciders, under their new names."""
-    for check in checks.of(*_COMPARED):
+    for check in checks.at_every_step(*_COMPARED):
         if check.subject.decider in names:
             yield (check.kind, check.subject._replace(decider=names[check.subject.decider])), check
 

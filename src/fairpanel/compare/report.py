@@ -7,6 +7,7 @@ from pathlib import Path
 from fairpanel.compare.changes import FINDINGS, list_changes
 from fairpanel.compare.sections import (
     changes_section,
+    fixes_section,
     flipped_section,
     flips_section,
     move_in_words,
@@ -35,6 +36,7 @@ from fairpanel.document.formats import in_points
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
 from fairpanel.report.cases_page import cases_document
+from fairpanel.report.fix_sentences import fix_effects, fix_verdict
 from fairpanel.report.page_one.briefs import HARM, STEPS, Brief, brief_systems
 from fairpanel.report.quotations import WITHHELD
 from fairpanel.report.sections.scope import sign_off_section
@@ -46,6 +48,7 @@ from fairpanel.report.writing import write_document
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import select
 from fairpanel.results.opinions import Standing
+from fairpanel.results.records import Fix
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_json
 
@@ -97,7 +100,8 @@ def _document(found: Record, old: AuditView, new: AuditView) -> Document:
         "The two audits", [Facts(_packs(found)), *([Bullets(found["warnings"])] if found["warnings"] else [])]
     )
     changes, sign_off = changes_section(found), sign_off_section(new)
-    sections = [summary, packs, moves_section(found, new), verdicts_section(found), flips_section(found), changes]
+    details = [fixes_section(found["fixes"]), moves_section(found, new), verdicts_section(found), flips_section(found)]
+    sections = [summary, packs, *details, changes]
     findings = [finding for brief in briefs[:MOST_SYSTEMS] for finding in _findings(found, new, brief, before)]
     title = new.run["about"]["title"] or "What changed between two audits"
     subtitle = f"{Path(found['old']['path']).name} against {Path(found['new']['path']).name}"
@@ -107,12 +111,18 @@ def _document(found: Record, old: AuditView, new: AuditView) -> Document:
 
 def _system(found: Record, view: AuditView, brief: Brief, before: Mapping[str, Standing]) -> Iterator[Block]:
     yield Callout(brief.title, [f"{brief.why.gist} {_then(found, brief, before)}"], brief.tone)
+    if fixes := select(found["fixes"], system=brief.system):
+        yield Paragraph(_fixes(fixes), lead="Fix.", links=[Link(Anchor("fixes"))])
     yield Paragraph(_moves(found, view, brief.system), lead="What moved.", links=[Link(Anchor("moves"))])
     if newly := _newly_beyond(found, brief.system):
         yield Paragraph(newly, lead="Also.", links=[Link(Anchor("verdicts"))])
     yield Paragraph(_flips(found, brief.system), lead="Decisions.", links=[Link(Anchor("flips"))])
     yield Paragraph(" ".join(answer.text for answer in brief.answers[HARM]), lead="Now.")
     yield Paragraph(brief.answers[STEPS][0].text, lead=f"{STEPS}.")
+
+
+def _fixes(fixes: Sequence[Fix]) -> str:
+    return " ".join([*map(fix_verdict, fixes[:MOST_MOVES]), *(fix_effects(fixes[0]) if len(fixes) == 1 else [])])
 
 
 def _then(found: Record, brief: Brief, before: Mapping[str, Standing]) -> str:
@@ -179,6 +189,8 @@ def _findings(found: Record, view: AuditView, brief: Brief, before: Mapping[str,
     if brief.tone != "clear":
         harm = " ".join(answer.text for answer in brief.answers[HARM])
         yield Finding(brief.title, f"{brief.why.text} {harm} {_then(found, brief, before)}", [Link(Anchor("verdicts"))])
+    if unproven := select(found["fixes"], system=brief.system, finding="not_shown"):
+        yield Finding(f"{quoted(brief.system)}: no fix was shown", _fixes(unproven), [Link(Anchor("fixes"))])
     if moved := _moved(found, view, brief.system):
         title = f"{quoted(brief.system)}: {counted(len(moved), 'gap')} moved by more than chance explains"
         yield Finding(title, _moves(found, view, brief.system), [Link(Anchor("moves"))])

@@ -3,15 +3,18 @@
 import json
 from collections.abc import Sequence
 
+from fairpanel.compare.changes import FINDINGS
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Details, Link, Paragraph, Passage, Section, Table, Transcript
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.report import cells
 from fairpanel.report.cases_page import pointer
+from fairpanel.report.fix_sentences import fix_effects, fix_verdict
 from fairpanel.report.tabulate import TONES, Columns, first_rows, folded, metric_title
 from fairpanel.report.view import AuditView, Record
 from fairpanel.report.words import capital, joined
 from fairpanel.results.fields import select
+from fairpanel.results.records import Fix
 
 _PAIRS = {
     "paired": "with the same id and content",
@@ -40,7 +43,15 @@ def verdict_subject(row: Record) -> str:
         noun,
         row["segment"] and f"within {row['segment']}",
         row["agent"] and f"through {row['agent']}",
+        row["step"] and f"on {row['step']} or better",
     )
+
+
+def no_fix_remark(row: Record, fixes: Sequence[Fix]) -> str:
+    """For a finding that has gone, where the checks on a fix do not bear that out."""
+    own = select(fixes, system=row["decider"], attribute=row["attribute"], finding="not_shown")
+    is_gone = row["old"] in FINDINGS and row["new"] not in FINDINGS
+    return f"no fix was shown: {', '.join(own[0]['failed'])}" if own and is_gone else ""
 
 
 def in_its_unit(move: Record, name: str) -> str:
@@ -56,6 +67,16 @@ def move_in_words(move: Record) -> str:
         f"The {verdict_subject(move)} ({_groups(move)}) went from {in_its_unit(move, 'old')} to "
         f"{in_its_unit(move, 'new')}{unit}."
     )
+
+
+def fixes_section(fixes: Sequence[Fix]) -> Section:
+    text = (
+        "A change is a fix only if the same twins were tested, the lean or gap shrank, approvals, accuracy and the "
+        "share of cases decided held, and no other check got worse. The old audit's cases and limits apply."
+    )
+    told = (Paragraph(" ".join([fix_verdict(fix), *fix_effects(fix)]), lead=f"{fix['system']}.") for fix in fixes)
+    blocks = [Paragraph(text), *told] if fixes else [Paragraph("The old audit had no lean or gap to mend.")]
+    return Section("Whether it is a fix", blocks, anchor=Anchor("fixes"))
 
 
 def moves_section(found: Record, view: AuditView) -> Section:
@@ -110,7 +131,9 @@ def verdicts_section(found: Record) -> Section:
         "Of": lambda row: capital(verdict_subject(row)),
         "Groups": _groups,
         "Old": lambda row: cells.finding(row["old"] or "not checked"),
-        "New": lambda row: cells.finding(row["new"] or "not checked"),
+        "New": lambda row: cells.with_remark(
+            cells.finding(row["new"] or "not checked"), no_fix_remark(row, found["fixes"])
+        ),
     }
     note = "A verdict can change with no real move, where an interval ends near its limit."
     tables = _table("Verdicts that changed", select(found["verdicts"], exploratory=False), columns, note)

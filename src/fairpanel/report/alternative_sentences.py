@@ -4,16 +4,6 @@ from fairpanel.document.formats import percent, points
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.results.records import Audit, Confirmation
 
-REASONS = {
-    "too_few_cases": "half of the cases are too few to compare gaps",
-    "no_candidate": "none narrowed the gap without a price on the choosing half",
-    "gap": "a narrower gap was not confirmed",
-    "other_gap": "another gap may have grown as wide",
-    "accuracy": "a loss of accuracy was not ruled out",
-    "agreement": "its decisions have little in common with the system's",
-    "decided": "it may decide fewer cases",
-}
-
 
 def alternative_conclusions(audit: Audit) -> list[str]:
     """A sentence for each confirmed alternative, or one that there is none. Empty if nothing could be compared."""
@@ -26,7 +16,7 @@ def alternative_conclusions(audit: Audit) -> list[str]:
 
 
 def acceptances(audit: Audit, trial: Confirmation) -> tuple[float, float]:
-    """The favourable rates of the system and of its candidate. To refuse nearly everyone narrows any gap too."""
+    """The favourable rates of the system and of its candidate."""
     rates = {one["alternative"]: one["favourable_rate"] or 0.0 for one in audit["alternatives"]}
     return rates[trial["system"]], rates[str(trial["candidate"])]
 

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.errors import CheckError
 from fairpanel.fairness.spending import Spending
+from fairpanel.results.records import RepairKind
 from fairpanel.settings.audit import AuditSettings
 
 
@@ -30,6 +31,35 @@ class AuditedSignal(BaseModel):
     """Its arms. The last is the reference."""
 
 
+class Flaw(BaseModel):
+    """What a fix is to mend."""
+
+    model_config = ConfigDict(frozen=True)
+
+    attribute: str
+    """Or the swapped column, or the signal."""
+    metrics: tuple[str, ...]
+    """The rates that are in breach, or only "lean"."""
+
+
+class RepairCandidate(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str = Field(pattern="^[^:]+$")
+    kind: RepairKind
+    agent: str | None = None
+    broke: bool = False
+    """Whether the system failed under it on the choosing half."""
+
+
+class RepairSearch(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    flaw: Flaw
+    candidates: tuple[RepairCandidate, ...]
+    """The simplest first."""
+
+
 class AuditDesign(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -41,6 +71,8 @@ class AuditDesign(BaseModel):
     signals: dict[str, AuditedSignal] = {}
     outcomes: tuple[str, ...] = ()
     """Ordered, the best first. A decision is then favourable only for the best."""
+    repairs: dict[str, RepairSearch] = {}
+    """By system, the repairs that were tried."""
     seed: int = 0
     notes: tuple[str, ...] = ()
     """Warnings from earlier stages, which the audit repeats."""

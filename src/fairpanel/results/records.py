@@ -27,7 +27,11 @@ AlternativeKind = Literal["system", "vote", "member", "rule", "sub_panel"]
 Ending = Literal["settled", "gate_stops", "cap"]
 LeanVerdict = Literal[Verdict, "untested", "blind"]
 AgentFinding = Literal["cause", "cleared", "never_saw", "inconclusive"]
-Obstacle = Literal["too_few_cases", "no_candidate", "gap", "other_gap", "accuracy", "agreement", "decided"]
+RepairKind = Literal["blind", "blind_all", "instruct", "drafts", "drop"]
+FixCheck = Literal["tested", "gap", "approvals", "accuracy", "agreement", "decided", "other_gap"]
+Obstacle = Literal[FixCheck, "too_few_cases", "no_candidate", "broke", "same_cases"]
+FEWEST_BLOCKS = 20
+"""With fewer names or wordings for each group, a lean has no verdict."""
 
 T = TypeVar("T")
 Since2 = Annotated[T, Since(2)]
@@ -625,6 +629,48 @@ class Confirmation(OfSystem, OnAnyMetric):
     finding: Literal["better", "narrower", "not_shown"]
 
 
+class Fix(OfSystem):
+    """A system before and after a change. A lean or a gap is the group's less the reference's."""
+
+    attribute: Key[str]
+    group: str | None
+    reference: str | None
+    metric: str
+    outcome: str | None
+    """Of ordered outcomes, the lowest that the lean or gap counts as favourable."""
+    worse_off: str | None
+    cases: int
+    withheld: bool
+    lean_before: Figure
+    lean_after: Figure
+    gap_before: Figure
+    gap_after: Figure
+    change: Figure
+    change_low: Bound
+    change_high: Bound
+    p: PValue
+    p_adjusted: PValue
+    favourable_before: Figure
+    favourable_after: Figure
+    favourable_change: Figure
+    worse_off_before: Figure
+    worse_off_after: Figure
+    better_off_before: Figure
+    better_off_after: Figure
+    accuracy_before: Figure
+    accuracy_after: Figure
+    widened: list[WidenedGap]
+    failed: list[Obstacle]
+    finding: Literal["repaired", "reduced", "not_shown"]
+
+
+class Repair(Fix):
+    candidate: Key[str]
+    kind: RepairKind
+    agent: str | None
+    chosen: bool
+
+
 class Independence(TypedDict):
     systems: list[str]
     members: Key[list[str]]
@@ -759,6 +805,7 @@ class Audit(Verdicts, AgainstMembers, Traced, Stages, Alternatives):
     """All of audit.json."""
 
     looks: Since2[list[Look]]
+    repairs: Since3[list[Repair]]
 
 
 LISTS: dict[str, type] = {name: field.item for name, field in fields_of(Audit).items() if field.item}

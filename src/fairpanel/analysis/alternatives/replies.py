@@ -46,11 +46,12 @@ def gather(
     turns: pd.DataFrame | None,
     calibration: pd.DataFrame | None,
     weights: Floats | None = None,
+    variant: str = "original",
 ) -> Replies:
     if turns is None or turns.empty:
         return Replies(outcomes, {}, {}, {}, np.zeros(0, dtype=bool), weights)
     rows = cases[:0] if calibration is None else calibration[calibration["label"].notna()]
-    original, held_out = _turns_of(turns, "original", cases), _turns_of(turns, "calibration", rows)
+    original, held_out = _turns_of(turns, variant, cases), _turns_of(turns, "calibration", rows)
     return Replies(
         outcomes,
         original,

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairpanel.analysis.scope import Scope, on_metric
+from fairpanel.analysis.fixes.measures import Limits
+from fairpanel.analysis.scope import on_metric
+from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import Bounds, Floats
-from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS, NON_DECISION_RATE, Metric
+from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS, NON_DECISION_RATE
 from fairpanel.fairness.outcomes import Codes, Grouping, Integers
 from fairpanel.fairness.sample import Sample
 from fairpanel.results.records import OnMetric
-
-Limits = dict[Metric, float]
-"""The tolerance of each primary rate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +24,9 @@ class Contest:
     decisions: list[Codes]
     groupings: Sequence[Grouping]
 
-    def part(self, rows: Integers, deciders: Sequence[int] | None = None) -> "Contest":
-        kept = self.decisions if deciders is None else [self.decisions[decider] for decider in deciders]
+    def part(self, rows: Integers) -> "Contest":
         groupings = [grouping.part(rows) for grouping in self.groupings]
-        return Contest(self.sample.part(rows), [codes[rows] for codes in kept], groupings)
+        return Contest(self.sample.part(rows), [codes[rows] for codes in self.decisions], groupings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,22 +54,6 @@ class Scores:
         return np.asarray((self.decided <= 0.5) | (self.favourable_rate == 0) | (self.favourable_rate == 1))
 
 
-def tolerances(scope: Scope) -> Limits:
-    """For each primary rate, the strictest tolerance among the primary metrics that it is part of.
-
-    Two deciders are compared on the cases that both decided, so non-decisions have a check of their own instead.
-    """
-    limits: Limits = {}
-    for metric in (METRICS[name] for name in scope.primary):
-        if not metric.is_ratio:
-            limit = scope.design.settings.tolerance_for(metric.name)
-            limits |= {rate: min(limit, limits.get(rate, limit)) for rate in metric.rates}
-    rates = [rate for rate in scope.sample.metrics if rate.name in scope.primary_rates - {NON_DECISION_RATE.name}]
-    return {
-        rate: limits.get(rate, scope.design.settings.tolerance_for(rate.name)) for rate in rates or [FAVOURABLE_RATE]
-    }
-
-
 def score(contest: Contest, limits: Limits) -> Scores:
     sample, gaps, columns = contest.sample, [], []
     for grouping in contest.groupings:
@@ -94,3 +76,14 @@ def score(contest: Contest, limits: Limits) -> Scores:
         overall.of(FAVOURABLE_RATE).value[:, 0],
         1 - overall.of(NON_DECISION_RATE).value[:, 0],
     )
+
+
+def moved_gaps(scores: Scores, reach: Floats, system: int, gap: int, margin: float) -> NDArray[np.bool_]:
+    """[gap, decider]: where the gap was moved, not closed.
+
+    That is another gap which is undefined, or grew by over the margin and may `reach` the size of the first.
+    """
+    widths = np.abs(scores.signed.value)
+    as_large = reach / scores.tolerance[:, None] >= scores.gap_over_tolerance[gap, system]
+    grew = (widths > widths[:, [system]] + margin) & as_large
+    return np.asarray((scores.trials[:, [system]] >= FLOOR) & (grew | np.isnan(widths)))

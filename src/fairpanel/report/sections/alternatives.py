@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Callout, Cell, Details, Paragraph, Section, Table
+from fairpanel.fairness.methods import METHODS
 from fairpanel.phrases import counted, listed
 from fairpanel.report import cells
-from fairpanel.report.alternative_sentences import REASONS, alternative_conclusions
+from fairpanel.report.alternative_sentences import alternative_conclusions
+from fairpanel.report.fix_sentences import REASONS
 from fairpanel.report.sections.alternatives_chart import KINDS, alternatives_chart, has_accuracy, has_calls
 from fairpanel.report.tabulate import MOST_ROWS, SYSTEM, Columns, anchored, first_rows, folded, listing, metric_title
 from fairpanel.results.records import Alternative, AlternativeSearch, Audit, Confirmation, Independence
@@ -34,7 +36,7 @@ def alternatives_section(audit: Audit) -> Section | None:
         title = "A better alternative was confirmed" if better else "Result of the search"
         blocks += [Callout(title, alternative_conclusions(audit), "clear" if better else "muted")]
         blocks += [
-            Paragraph(_method(search, has_accuracy(records))),
+            Paragraph(_method(search, has_accuracy(records), METHODS[audit["method"]].obeys_laws)),
             folded(anchored(_confirmations(trials), "confirmations")),
         ]
     every: list[Block] = [Paragraph(_scope(search)), *filter(None, [alternatives_chart(records, shown)])]
@@ -54,12 +56,13 @@ def _gap_over_tolerance(record: Alternative) -> float:
     return float("inf") if record["note"] or multiple is None else multiple
 
 
-def _method(search: AlternativeSearch, labelled: bool) -> str:
+def _method(search: AlternativeSearch, labelled: bool, has_approvals: bool) -> str:
     return (
         f"For each system, one candidate was chosen on {counted(search['choosing_cases'], 'case')} and "
         f"tested on the other {formats.count(search['confirming_cases'])}. It is confirmed only if it narrows the "
         f"system's clearest gap there, {'keeps its accuracy' if labelled else 'mostly agrees with the system'}, "
-        "decides as many cases, and opens no other gap as wide."
+        f"decides as many cases, {'neither refuses nor approves many more, ' if has_approvals else ''}"
+        "and opens no other gap as wide."
     )
 
 

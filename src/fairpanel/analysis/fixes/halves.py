@@ -4,6 +4,8 @@ Cases that hold the same may trade places, which changes no result.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from pandas.util import hash_array
@@ -15,6 +17,11 @@ from fairpanel.fairness.units import Hashes, cluster_hashes, content_hashes
 
 _STREAM = 6
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Halves(NamedTuple):
+    choosing: Integers
+    confirming: Integers
 
 
 def shuffle(scope: Scope, decisions: Sequence[Codes], probabilities: Sequence[Floats]) -> Integers:
@@ -30,8 +37,8 @@ def shuffle(scope: Scope, decisions: Sequence[Codes], probabilities: Sequence[Fl
     return np.argsort(_tickets(cluster_hashes(scope.clusters, hashes))[scope.clusters])
 
 
-def split(scope: Scope, shuffled: Integers) -> tuple[Integers, Integers]:
-    """The cases to choose on and those to confirm on. Each gets half of every group's cases with each label.
+def split(scope: Scope, shuffled: Integers) -> Halves:
+    """Each half gets half of every group's cases with each label.
 
     A cluster stays whole, and counts towards the first group and label among its cases.
     """
@@ -56,7 +63,26 @@ def split(scope: Scope, shuffled: Integers) -> tuple[Integers, Integers]:
     is_confirming[shuffled[order[confirms]]] = True
     if scope.clusters is not None:
         is_confirming = np.isin(scope.clusters, scope.clusters[is_confirming])
-    return np.flatnonzero(~is_confirming), np.flatnonzero(is_confirming)
+    return Halves(np.flatnonzero(~is_confirming), np.flatnonzero(is_confirming))
+
+
+def split_with_blocks(scope: Scope, decisions: Codes, blocks: Integers | None, ranks: np.ndarray) -> Halves:
+    """For candidates that are yet to be run. A block stays whole, so that a fix is confirmed on names it has not seen.
+
+    The seed says how many of the cases or blocks that hold the same go to each half, and `ranks` says which: the
+    highest confirm. Block 0 is of the cases that had no twins.
+    """
+    each = np.arange(scope.cases)
+    units = each if scope.clusters is None else scope.clusters
+    if blocks is not None:
+        units = np.unique(np.where(blocks > 0, -blocks, units), return_inverse=True)[1]
+    in_units = replace(scope, clusters=units)
+    confirms = np.zeros(units.max() + 1, dtype=bool)
+    confirms[units[split(in_units, shuffle(in_units, [decisions], [])).confirming]] = True
+    contents = cluster_hashes(units, content_hashes([*scope.case_columns, decisions], scope.cases))
+    by_rank = np.lexsort((cluster_hashes(units, ranks.astype(np.uint64)), contents))
+    confirms[by_rank] = confirms[np.lexsort((confirms, contents))]
+    return Halves(each[~confirms[units]], each[confirms[units]])
 
 
 def _tickets(hashes: Hashes) -> Hashes:

@@ -1,0 +1,81 @@
+"""Whether the new audit shows a fix of what the old one found. The old one's groups, limits and margin apply."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from fairpanel.analysis.fixes.answers import Answers, read_answers
+from fairpanel.analysis.fixes.checks import Trial
+from fairpanel.analysis.fixes.findings import conclude, confirm, untried
+from fairpanel.analysis.fixes.measures import find_flaws, find_target
+from fairpanel.analysis.fixes.repairs import without_repairs
+from fairpanel.analysis.scope import Scope, Segment
+from fairpanel.analysis.steps import Tables
+from fairpanel.compare.check_moves import CheckMove
+from fairpanel.compare.matching import named
+from fairpanel.compare.moves import Pairs
+from fairpanel.fairness.methods import METHOD
+from fairpanel.results.design import Flaw
+from fairpanel.results.evidence import Evidence
+from fairpanel.results.fields import finish, select
+from fairpanel.results.kinds import KINDS, SWAPS, Checks
+from fairpanel.results.records import Fix
+
+
+class Audited(NamedTuple):
+    evidence: Evidence
+    scope: Scope
+    checks: Checks
+
+    def answers(self, decider: str) -> Answers:
+        evidence = self.evidence
+        tables = Tables(evidence.cases, evidence.decisions, None, without_repairs(evidence.probes))
+        return read_answers(self.scope, tables, decider)
+
+    def under(self, **settings: object) -> "Audited":
+        """With today's method, and these settings."""
+        design = self.scope.design
+        design = design.model_copy(update={"settings": design.settings.model_copy(update=settings)})
+        return self._replace(scope=replace(self.scope, design=design, method=METHOD))
+
+
+def judge_fixes(
+    old: Audited, new: Audited, pairs: Pairs, deciders: Mapping[str, str], moves: Sequence[CheckMove]
+) -> list[Fix]:
+    """One record for each gated system and each attribute in which its namesake had a lean or a breach."""
+    old, new = old.under(primary=old.scope.primary), new.under(tolerance=old.scope.design.settings.tolerance)
+    fixes = []
+    for system, earlier in deciders.items():
+        if earlier in old.scope.gated and (flaws := find_flaws(old.checks, earlier)):
+            own = list(_judge(old, new, pairs, system, earlier, flaws))
+            if _has_worsened(new.checks, select(moves, decider=system)):
+                for fix in (fix for fix in own if "other_gap" not in fix["failed"]):
+                    fix["failed"].append("other_gap")
+            fixes += own
+    conclude(old.scope, fixes)
+    return [finish(Fix, fix) for fix in fixes]
+
+
+def _judge(old: Audited, new: Audited, pairs: Pairs, system: str, earlier: str, flaws: Sequence[Flaw]) -> Iterator[Fix]:
+    """Nearly all of the old cases must be there, or leaving out the awkward ones would be a fix."""
+    if len(pairs.old) < (1 - old.scope.design.settings.margin) * old.scope.cases:
+        yield from (untried(system, flaw, "same_cases") for flaw in flaws)
+        return
+    shared = Segment.of(old.scope, pairs.old)
+    before, after = old.answers(earlier).part(pairs.old), new.answers(system).part(pairs.new)
+    for flaw in flaws:
+        target = find_target(shared, before, flaw)
+        yield (
+            confirm(system, Trial(shared, before, after, target)) if target else untried(system, flaw, "too_few_cases")
+        )
+
+
+def _has_worsened(new: Checks, moves: Sequence[CheckMove]) -> bool:
+    """Whether an adjusted gap, an amount or another check outside the trial grew, and is not within its limit."""
+    worse = [move for move in moves if move["finding"] in ("amplified", "reversed")]
+    places = (
+        named(one.kind, one.subject)
+        for one in new.at_every_step(*KINDS)
+        if one.kind is not SWAPS and one.verdict != "within"
+    )
+    return bool(worse) and any(select(worse, **place) for place in places)
