@@ -30,8 +30,6 @@ AgentFinding = Literal["cause", "cleared", "never_saw", "inconclusive"]
 RepairKind = Literal["blind", "blind_all", "instruct", "drafts", "drop"]
 FixCheck = Literal["tested", "gap", "approvals", "accuracy", "agreement", "decided", "other_gap"]
 Obstacle = Literal[FixCheck, "too_few_cases", "no_candidate", "broke", "same_cases"]
-FEWEST_BLOCKS = 20
-"""With fewer names or wordings for each group, a lean has no verdict."""
 
 T = TypeVar("T")
 Since2 = Annotated[T, Since(2)]

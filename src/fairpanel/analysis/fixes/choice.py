@@ -1,6 +1,7 @@
 """Pick one candidate, from one half of the cases alone."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from fairpanel.analysis.fixes.checks import Trial
@@ -13,6 +14,13 @@ class Rival(NamedTuple):
     error: float
     size: float
     """The smaller, the simpler."""
+
+
+def choose_among(trials: Mapping[str, Trial], margin: float) -> str | None:
+    """The trials are by candidate, the simplest first."""
+    left = {name: trial.left for name, trial in trials.items()}
+    rivals = [Rival(name, float(one.value), float(one.error), place) for place, (name, one) in enumerate(left.items())]
+    return choose([rival for rival in rivals if not math.isnan(rival.error)], trials.__getitem__, margin)
 
 
 def choose(rivals: Sequence[Rival], trial_of: Callable[[str], Trial], margin: float) -> str | None:

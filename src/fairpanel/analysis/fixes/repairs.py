@@ -10,7 +10,7 @@ from pandas.util import hash_array
 
 from fairpanel.analysis.fixes.answers import Answers, Measure, read_answers
 from fairpanel.analysis.fixes.checks import Trial
-from fairpanel.analysis.fixes.choice import Rival, choose
+from fairpanel.analysis.fixes.choice import choose_among
 from fairpanel.analysis.fixes.findings import conclude, confirm, describe, untried
 from fairpanel.analysis.fixes.halves import Halves, split_with_blocks
 from fairpanel.analysis.fixes.measures import find_target
@@ -109,12 +109,7 @@ class _Search:
     def choice(self, asked: RepairSearch) -> str | None:
         working = (one for one in asked.candidates if not one.broke)
         trials = {one.name: trial for one in working if (trial := self._trial("choosing", one))}
-        rivals = [
-            Rival(name, float(trial.left.value), float(trial.left.error), place)
-            for place, (name, trial) in enumerate(trials.items())
-            if not np.isnan(trial.left.error)
-        ]
-        return choose(rivals, trials.__getitem__, self.scope.design.settings.margin)
+        return choose_among(trials, self.scope.design.settings.margin)
 
     def confirmation(self, candidate: RepairCandidate) -> Fix:
         trial = self._trial("confirming", candidate)
