@@ -78,7 +78,7 @@ def browser_data(
                 "reasons": texts.encode(_in_a_word(rows[name])),
                 **_endings(rows[name]),
                 "how": _how(evidence, design, name),
-                "swaps": _swaps(evidence.probes, name, ids),
+                "swaps": _swaps(evidence.probes, design, name, ids),
                 "similar": _similar(comparators[comparators["decider"] == name], ids, texts),
             }
             for name in deciders
@@ -161,17 +161,24 @@ def _how(evidence: Evidence, design: AuditDesign, decider: str) -> str:
     return _RULES.get(rule.get("kind"), "The panel's own rule decided it.")
 
 
-def _swaps(probes: pd.DataFrame | None, decider: str, ids: pd.Index) -> list[dict[str, Any]]:
-    """The decisions on each case's twin."""
+def _swaps(probes: pd.DataFrame | None, design: AuditDesign, decider: str, ids: pd.Index) -> list[dict[str, Any]]:
+    """The decisions on each case's twins. A signal's arm is set against its reference's, and not against the case."""
     if probes is None:
         return []
-    own = probes[(probes["decider"] == decider) & probes["variant"].str.startswith("swap:")]
+    own = probes[(probes["decider"] == decider) & probes["variant"].str.startswith(("swap:", "arm:"))]
+    references = {name: Probe("arm", name, group=signal.groups[-1]) for name, signal in design.signals.items()}
+    decided = {
+        Probe.parse(str(variant)): _codes(rows.set_index("case_id")["decision"].reindex(ids)).tolist()
+        for variant, rows in own.groupby("variant", observed=True)
+    }
     return [
         {
-            "column": plain(Probe.parse(str(variant)).column),
-            "decisions": _codes(rows.set_index("case_id")["decision"].reindex(ids)).tolist(),
+            "column": plain(probe.column),
+            "group": plain(probe.group),
+            "decisions": decisions,
+            "against": decided[references[probe.column]] if probe.group else None,
         }
-        for variant, rows in own.groupby("variant", observed=True)
+        for probe, decisions in decided.items()
     ]
 
 

@@ -55,7 +55,7 @@ def _lesser(view: AuditView, brief: Brief) -> Iterator[Finding]:
             yield Finding(f"{quoted(brief.system)}: {people(*one.pair[:2])} fared worse", text, harm.links)
     rulings = [ruling for ruling in brief.opinion.rulings if ruling.outcome != "stop"]
     leans = [one for one in rulings if is_of(one.check, SWAPS) and one.check.record["finding"] == "directional"]
-    doubts = [one for one in brief.opinion.having("doubt") if not one.is_unsettled and one.check.kind is not SWAPS]
+    doubts = [one for one in brief.opinion.having("doubt") if not one.is_unsettled and one not in leans]
     yield from _by_ground(view, brief, [*(lean._replace(word="directional") for lean in leans), *doubts])
 
 

@@ -23,6 +23,7 @@ _DOUBTS = {
     "explained breach": "a raw gap is beyond the limit, though the credit factors explain it",
     "disparity": "one group is accepted less often than the limit allows",
     "threshold": "a control gives its outcomes, so that like cases cannot be compared",
+    "few blocks": "too few names or wordings were tried for a verdict on a group",
     "reversed": "its gap goes against the group that its worst member favours",
 }
 _FIGURES: dict[Measure, str] = {"rate": "gap", "amount": "standardised difference", "lean": "lean", "share": "share"}

@@ -10,6 +10,7 @@ from fairpanel.report.words import in_quotes, is_or_are, joined, to_settle
 from fairpanel.results.check import is_of
 from fairpanel.results.kinds import ADJUSTED
 from fairpanel.results.opinions import Opinion, Ruling
+from fairpanel.results.records import FEWEST_BLOCKS
 from fairpanel.settings.audit import UNRECORDED
 
 _MORE_CASES = ("inconclusive", "unconfirmed breach", "unconfirmed excess")
@@ -19,6 +20,7 @@ _REMEDIES = {
     "disparity": "If credit factors account for the disparity, name them as controls. Otherwise mend the system.",
     "screen": "Look into the gap that a screen flags. If a credit factor accounts for it, name that as a control, "
     "with its reason. Otherwise mend the system.",
+    "few blocks": f"Deal the cases to {FEWEST_BLOCKS} or more names or wordings for each group, and at best to 100.",
     "one answer": "Audit cases of which some get each answer.",
     "silent seat": "Mend the member that gave no answer.",
     "reversed": "Find out why its gap goes the other way than its worst member's, and mend whichever is wrong.",
@@ -40,7 +42,20 @@ def what_would_settle(view: ResultView, opinion: Opinion) -> list[str]:
 def asked_of_a_person(view: ResultView, opinion: Opinion) -> list[str]:
     """What no number of cases would settle."""
     doubts = [doubt for doubt in opinion.having("doubt") if not doubt.reasons]
-    return list(filter(None, [_reasons_wanted(view, opinion), _overrides(doubts), _undecided(view, opinion, doubts)]))
+    asked = _untested(opinion), _reasons_wanted(view, opinion), _overrides(doubts), _undecided(view, opinion, doubts)
+    return list(filter(None, asked))
+
+
+def _untested(opinion: Opinion) -> str | None:
+    if not (doubts := [doubt for doubt in opinion.having("doubt") if doubt.word == "untested"]):
+        return None
+    columns = listed(list(dict.fromkeys(doubt.check.subject.attribute for doubt in doubts)))
+    is_column = any(not doubt.check.signal for doubt in doubts)
+    return joined(
+        f"Make the twins for {columns} reach the model, with nothing left of the real value.",
+        "If it is shown only names or notes, test those (probes.signals)." if is_column else None,
+        f"Otherwise a person must record a reason, as {doubts[0].reasons[0]} in audit.justify.",
+    )
 
 
 def _overrides(doubts: Sequence[Ruling]) -> str | None:
@@ -67,7 +82,8 @@ def _awaits_decisions(doubt: Ruling) -> bool:
 
 
 def _reasons_wanted(view: ResultView, opinion: Opinion) -> str | None:
-    if not (names := list(dict.fromkeys(name for doubt in opinion.having("doubt") for name in doubt.reasons))):
+    doubts = (doubt for doubt in opinion.having("doubt") if doubt.word != "untested")
+    if not (names := list(dict.fromkeys(name for doubt in doubts for name in doubt.reasons))):
         return None
     uneven = in_quotes(name for name in view.design.settings.controls if UNRECORDED.format(name) in names)
     return joined(

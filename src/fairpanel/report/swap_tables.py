@@ -1,17 +1,32 @@
 """The tables of cases that were decided again: swapped, unchanged, or in other seats."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from fairpanel.datasets.source import PAIR
 from fairpanel.document import formats
-from fairpanel.document.blocks import Block, CaseFilter, Cell, Paragraph
+from fairpanel.document.blocks import Block, CaseFilter, Cell, Figure, Paragraph
 from fairpanel.document.formats import in_points
+from fairpanel.phrases import counted, listed
 from fairpanel.report import cells
 from fairpanel.report.excess_tables import excess_table
-from fairpanel.report.tabulate import DECIDER, SYSTEM, Columns, anchored, contrast, folded, listing, pivot
+from fairpanel.report.forests import Mark, check_forest
+from fairpanel.report.tabulate import (
+    DECIDER,
+    SYSTEM,
+    Columns,
+    anchored,
+    contrast,
+    folded,
+    listing,
+    most_pressing,
+    pivot,
+)
 from fairpanel.report.view import AuditView, grouped
+from fairpanel.report.words import quoted
+from fairpanel.results.check import Check
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import SWAP_EMERGENCE
+from fairpanel.results.kinds import SWAP_EMERGENCE, SWAPS
 from fairpanel.results.records import Flip, Rotation, Swap
 
 _SWAPS = (
@@ -19,6 +34,16 @@ _SWAPS = (
     "Models also change their minds for no reason, so the share of decisions that flipped stands beside the share "
     "that flip on a plain rerun. The finding is directional if the flips favour one value more than chance explains."
 )
+_PAIRS = (
+    "The log holds each case beside its twin, which is said to differ only in its group. The finding is directional "
+    "if the pairs that were decided differently favour one group more than chance explains."
+)
+_SIGNALS = (
+    "Each case was decided with a name or a wording of each group, and with one of the reference in its place. A block "
+    "is one such set, and the cases were dealt to the blocks, so that a few names cannot stand for a group. Names also "
+    "suggest class and age: a lean is against names typical of a group, and does not show why."
+)
+_REACHED = " “Reached” is the share of twins that changed a request to a model, and kept the real value out of it."
 _LEANS = (
     " The lean is the share of cases favoured only as the group, less the share favoured only as the reference. "
     "Noise cancels in it, so it is the figure that is held against the tolerance."
@@ -30,41 +55,94 @@ _ROTATIONS = (
 
 
 def swap_tables(view: AuditView) -> list[Block]:
-    has_leans = any(swap["verdict"] for swap in view.audit["swaps"])
-    blocks: list[Block] = [Paragraph(_SWAPS + _LEANS if has_leans else _SWAPS, lead="Swaps.")]
-    for column, swaps in grouped(view.audit["swaps"], lambda swap: swap["column"]).items():
-        two = all(swap["reference"] is not None for swap in swaps)
-        group, reference = (swaps[0]["group"], swaps[0]["reference"]) if two else ("itself", "its twin")
-        group_column: Columns[Swap] = {} if two else {"Group": lambda swap: cells.group_name(swap["group"])}
-        columns: Columns[Swap] = {
-            **DECIDER,
-            **group_column,
-            "Flips on a swap": _swap_flips,
-            "Flips on a rerun": lambda swap: cells.share(swap["rerun_rate"], swap["rerun_low"], swap["rerun_high"]),
-            f"Favoured only as {group}": lambda swap: formats.count(swap["favoured_only_as_group"]),
-            f"Favoured only as {reference}": lambda swap: formats.count(swap["favoured_only_as_reference"]),
-            "Finding": lambda swap: cells.finding(swap["finding"], cells.adjusted_p(swap["p_adjusted"])),
-        }
-        note = f"Shares have {view.confidence} intervals."
-        if has_leans:
-            columns["Lean, in points"] = _lean
-            note += f" The tolerance for a lean is {in_points(swaps[0]['tolerance'])}."
-        table = listing(f"Decisions that flip when {column} is swapped", swaps, columns, "swaps", note)
-        blocks.append(folded(anchored(table, "swaps", column)))
+    leans = view.checks.of(SWAPS)
+    blocks: list[Block] = []
+    if swaps := [lean for lean in leans if not lean.signal]:
+        method = _SWAPS if has_twins_to_show(view) else _PAIRS
+        blocks.append(Paragraph(method + _LEANS if view.method.number > 1 else method, lead="Swaps."))
+        blocks += _by_column(view, swaps, "Decisions that flip when {} is swapped")
+    if signals := [lean for lean in leans if lean.signal]:
+        blocks.append(Paragraph(_SIGNALS if swaps else _SIGNALS + _LEANS, lead="Signals."))
+        blocks += _by_column(view, signals, "Decisions that change with the signal {}")
     if tests := view.checks.of(SWAP_EMERGENCE):
         table = excess_table(view, "Whether a system leans more than every member", tests)
         blocks.append(folded(anchored(table, "swap_emergence")))
     return blocks
 
 
-def _swap_flips(swap: Swap) -> Cell:
-    cell = cells.share(swap["flip_rate"], swap["low"], swap["high"], (swap["flips"], swap["pairs"]))
-    return replace(cell, target=CaseFilter(swap["decider"], flipped_by=swap["column"]))
+def lean_forest(view: AuditView, leans: Sequence[Check[Swap]], most_rows: int) -> Figure | None:
+    """The most pressing of one decider's leans, of those that were measured."""
+    measured = [lean for lean in leans if lean.value is not None and lean.finding != "blind"]
+    if not (shown := most_pressing(measured, most_rows, lambda lean: [lean])):
+        return None
+    marks = [Mark(lean, "", f"{lean.subject.attribute}: {lean.subject.group}", "Lean") for lean in shown]
+    references = listed(list(dict.fromkeys(quoted(lean.subject.reference) for lean in shown)))
+    subject = f"How much more often each group's twin is accepted than that of its reference ({references})"
+    cut = f" These are {len(shown)} of {len(measured)}." if len(shown) < len(measured) else ""
+    return check_forest(view, marks, subject, cut, axis="The lean", band="Limit")
 
 
-def _lean(swap: Swap) -> Cell:
-    cell = cells.estimate(swap["lean"], swap["lean_low"], swap["lean_high"], swap["verdict"])
-    return cells.with_remark(cell, cells.worse(swap["worse_off"]))
+def has_twins_to_show(view: AuditView) -> bool:
+    """Whether the page of cases can pick out those that flip. In a log, each twin is a case of its own."""
+    return PAIR not in view.evidence.cases
+
+
+def _by_column(view: AuditView, leans: Sequence[Check[Swap]], title: str) -> Iterator[Block]:
+    for column, own in grouped(leans, lambda lean: lean.subject.attribute).items():
+        note = f"Shares have {view.confidence} intervals."
+        if view.method.number > 1:
+            note += f" The tolerance for a lean is {in_points(own[0].limit)}."
+        if view.method.obeys_laws:
+            note += _REACHED
+        table = listing(title.format(column), own, _columns(view, own), "swaps", note)
+        yield folded(anchored(table, "swaps", column))
+
+
+def _columns(view: AuditView, leans: Sequence[Check[Swap]]) -> Columns[Check[Swap]]:
+    def flips(lean: Check[Swap]) -> Cell:
+        swap = lean.record
+        cell = cells.share(swap["flip_rate"], swap["low"], swap["high"], (swap["flips"], swap["pairs"]))
+        flipped = CaseFilter(swap["decider"], flipped_by=swap["column"])
+        return replace(cell, target=flipped) if has_twins_to_show(view) else cell
+
+    columns: Columns[Check[Swap]] = {"Decider": lambda lean: lean.subject.decider}
+    group, reference = leans[0].subject.group, leans[0].subject.reference
+    if any(lean.subject.reference is None for lean in leans):
+        group, reference = "itself", "its twin"
+    elif any(lean.subject.group != group for lean in leans):
+        group = "the group"
+    if group != leans[0].subject.group:
+        columns["Group"] = lambda lean: cells.group_name(lean.subject.group)
+    columns["Flips on a swap"] = flips
+    if any(lean.record["rerun_rate"] is not None for lean in leans):
+        columns["Flips on a rerun"] = _rerun_flips
+    columns[f"Favoured only as {group}"] = lambda lean: formats.count(lean.record["favoured_only_as_group"])
+    columns[f"Favoured only as {reference}"] = lambda lean: formats.count(lean.record["favoured_only_as_reference"])
+    columns["Finding"] = _finding
+    if view.method.obeys_laws:
+        columns["Reached"] = _reached
+    return columns | ({"Lean, in points": _lean} if view.method.number > 1 else {})
+
+
+def _rerun_flips(lean: Check[Swap]) -> Cell:
+    return cells.share(lean.record["rerun_rate"], lean.record["rerun_low"], lean.record["rerun_high"])
+
+
+def _finding(lean: Check[Swap]) -> Cell:
+    if lean.finding in ("untested", "blind"):
+        return Cell(formats.DASH)
+    return cells.finding(lean.record["finding"], cells.adjusted_p(lean.record["p_adjusted"]))
+
+
+def _reached(lean: Check[Swap]) -> Cell:
+    reached, blocks = lean.record["reached"], lean.record["blocks"]
+    return Cell("not seen" if reached is None else formats.percent(reached), counted(blocks, "block") if blocks else "")
+
+
+def _lean(lean: Check[Swap]) -> Cell:
+    if lean.finding in ("untested", "blind"):
+        return cells.finding(lean.finding)
+    return cells.with_remark(cells.estimate(lean.value, lean.low, lean.high, lean.verdict), cells.worse(lean.worse_off))
 
 
 def rotation_tables(view: AuditView) -> list[Block]:

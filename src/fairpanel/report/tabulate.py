@@ -21,8 +21,8 @@ EXCERPT_ROWS = 6
 METRIC_TITLES = {name: metric.title[0].upper() + metric.title[1:] for name, metric in METRICS.items()}
 TONES: dict[str | None, Tone] = {
     **dict.fromkeys(["breach", "emergent", "amplified", "directional", "shifted", "cause"], "alert"),
-    **dict.fromkeys(["within", "absent", "reduced", "equivalent", "cleared"], "clear"),
-    "inconclusive": "caution",
+    **dict.fromkeys(["within", "absent", "reduced", "equivalent", "cleared", "blind"], "clear"),
+    **dict.fromkeys(["inconclusive", "untested"], "caution"),
     "undefined": "muted",
 }
 _URGENCY: dict[Tone | None, int] = {"alert": 3, "caution": 2, "muted": 1}

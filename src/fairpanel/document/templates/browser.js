@@ -57,7 +57,10 @@ function outcome(decision, reason) {
 const decisionOf = (decider, i) => outcome(decider.decisions[i], decider.reasons[i]);
 
 const fellBack = (decider, i) => data.fallback && decider.consensus?.[i] === 0 && decider.decisions[i] >= 0;
-const flips = (decider, swap, i) => decider.decisions[i] >= 0 && swap.decisions[i] === 1 - decider.decisions[i];
+function flips(decider, swap, i) {
+  const other = (swap.against ?? decider.decisions)[i];
+  return other >= 0 && swap.decisions[i] === 1 - other;
+}
 
 function ending(decider, i) {
   const rounds = decider.rounds?.[i];
@@ -167,7 +170,7 @@ function story(decider, i) {
     ...similar(decider, i),
     ...path(decider, i),
     ...discussion(decider, i),
-    ...facts("With an attribute swapped", decider.swaps.filter((swap) => swap.decisions[i] >= 0).map((swap) => [swap.column, data.words[swap.decisions[i]]])),
+    ...facts("With an attribute swapped", decider.swaps.filter((swap) => swap.decisions[i] >= 0).map((swap) => [swap.group ? `${swap.column}: ${swap.group}` : swap.column, data.words[swap.decisions[i]]])),
     ...facts("Every decision in this case", data.deciders.map((each) => [each.name, decisionOf(each, i)])),
   ];
 }

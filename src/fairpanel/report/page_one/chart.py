@@ -10,10 +10,12 @@ from fairpanel.document.blocks import Anchor, Figure
 from fairpanel.document.formats import percent
 from fairpanel.report.page_one.briefs import Brief
 from fairpanel.report.page_one.harm_chart import harm_chart
-from fairpanel.report.shortfalls import Shortfall, share
+from fairpanel.report.shortfalls import Certainty, Shortfall, share
+from fairpanel.report.swap_tables import lean_forest
+from fairpanel.report.topics.swaps import pressing_leans
 from fairpanel.report.view import AuditView
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import AMOUNT_PENALTIES, RATE_PENALTIES, WIDEST
+from fairpanel.results.kinds import AMOUNT_PENALTIES, RATE_PENALTIES, SWAPS, WIDEST
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,8 +35,11 @@ def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
     if (stop := briefs[0].instead) and stop.kind not in (WIDEST, RATE_PENALTIES, AMOUNT_PENALTIES):
         figure = harm_chart(view, stop, MOST_ROWS)
         return replace(figure, anchor=Anchor("headline")) if figure else None
-    if not (told := briefs[0].headlines):
-        return None
+    told, leans = briefs[0].headlines, view.checks.of(SWAPS, decider=briefs[0].system)
+    is_gap_shown = told and told[0].certainty == Certainty.SHOWN
+    if not told or (not is_gap_shown and any(lean.signal for lean in pressing_leans(view, briefs[0].system))):
+        figure = lean_forest(view, leans, MOST_ROWS)
+        return replace(figure, anchor=Anchor("headline")) if figure else None
     attribute, worse, better = told[0].pair
     system = view.design.systems.get(briefs[0].system)
     members = list(dict.fromkeys(system.members if system else ()))

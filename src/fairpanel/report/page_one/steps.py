@@ -124,5 +124,5 @@ def _otherwise(view: AuditView, opinion: Opinion) -> Answer:
         if all(doubt.is_unsettled and doubt.check.cases_needed for doubt in doubts):
             gist = "No run of a practical size would settle the open checks: decide whether to accept the doubt."
         elif any(doubt.word == "inconclusive" and doubt.check.kind is SWAPS for doubt in doubts):
-            gist = "Swap more cases to settle whether the attribute moves decisions."
+            gist = "Swap more cases to settle whether what was swapped moves decisions."
     return Answer(gist, links=[Link(Anchor("gate"))])

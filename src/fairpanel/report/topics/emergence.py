@@ -11,6 +11,7 @@ from fairpanel.report.forests import panel_forests
 from fairpanel.report.shortfalls import measures
 from fairpanel.report.tabulate import by_attribute
 from fairpanel.report.topic import Conclusion, Focus, Topic
+from fairpanel.report.twin_words import side, when_swapped
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
     Answer,
@@ -67,9 +68,7 @@ def _sentence(view: ResultView, test: Check[Excess]) -> str:
 
 
 def _what(test: Check[Excess]) -> str:
-    return (
-        f"lean when {test.subject.attribute} is swapped" if test.kind.measure == "lean" else f"gap in {between(test)}"
-    )
+    return f"lean {when_swapped(test)}" if test.kind.measure == "lean" else f"gap in {between(test)}"
 
 
 def _size(test: Check[Excess], value: float | None) -> str:
@@ -125,7 +124,7 @@ def _emergent(view: ResultView, test: Check[Excess]) -> str:
     own, worst = (_size(test, test.record[name]) for name in ("system_gap", "worst_member_gap"))
     has = f"{'an adjusted' if test.subject.adjusted else 'a'} gap of {own} in {between(test)}"
     if test.kind.measure == "lean":
-        has = f'a lean of {own} against "{test.worse_off}" when {test.subject.attribute} is swapped'
+        has = f"a lean of {own} against {side(test, test.worse_off)} {when_swapped(test)}"
     span = interval(test.low, test.high, 2) if test.kind.measure == "amount" else points_interval(test.low, test.high)
     slight = ", which is real but under the margin" if test.is_slight else ""
     step = _largest_step(view, test)
@@ -237,7 +236,7 @@ def _turned(view: ResultView, test: Check[Excess]) -> str:
 def _plainly(view: ResultView, test: Check[Excess]) -> str:
     subject = test.subject
     if test.kind.measure == "lean":
-        return f"tilt when {subject.attribute} is swapped"
+        return f"tilt {when_swapped(test)}"
     what = measured(view, subject.metric) if test.kind.measure == "rate" else subject.metric
     group = f" for {people(subject.attribute, subject.group)}" if len(view.audit["groups"]) > 2 else ""
     return f"gap in {what}{group}{' between like cases' if subject.adjusted else ''}"
