@@ -19,6 +19,7 @@ from benchmarks.gate import report_gate, report_rules, report_traps
 from benchmarks.opinions import report_opinions, report_screens
 from benchmarks.reference import DECIDERS, GROUPS, MEMBERS, SYSTEMS, Scenario
 from benchmarks.review import report_review
+from benchmarks.signals import report_signals
 from benchmarks.targets import LEAST_COVERAGE, is_rare, marked
 from fairpanel.analysis.emergence.comparisons import compare_pairs, gap_excesses
 from fairpanel.analysis.emergence.excesses import conclude_emergence
@@ -136,6 +137,7 @@ REPORTS = {
     "screens": report_screens,
     "review": report_review,
     "plan": report_plan,
+    "signals": report_signals,
 }
 
 

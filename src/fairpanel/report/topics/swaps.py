@@ -129,6 +129,12 @@ def _unchecked(view: ResultView) -> Iterator[str]:
         if any(1 < len(exchanged) < one["groups"] for one in select(view.audit["attributes"], attribute=column)):
             because = f"only {listed(exchanged)} were exchanged"
             yield f"Whether any other value of {column} moves a decision, since {because}."
+    if blocks := [count for lean in view.gated(SWAPS) if (count := lean.record["blocks"]) and lean.finding == "within"]:
+        untried = 1 - (1 - view.design.settings.confidence) ** (1 / min(blocks))
+        yield (
+            f"Names and wordings that were not tried. Up to {percent(untried, 0)} of a group's could be treated "
+            f"otherwise, and none of those be among the {min(blocks):,} that were."
+        )
     unseen = [lean for lean in view.gated(SWAPS) if lean.record["reached"] is None]
     if unseen and view.method.obeys_laws:
         yield (
