@@ -3,6 +3,7 @@
 import re
 from statistics import median
 
+from fairpanel.datasets.source import BLOCK, PAIR
 from fairpanel.document import formats
 from fairpanel.fairness.metrics import IMPACT_RATIO
 from fairpanel.phrases import counted, listed
@@ -25,7 +26,7 @@ _SMALL_MODEL = re.compile(r"t5-(small|base|large)|smollm|tiny|(?<![\d.])(\d{2,3}
 def limits(view: AuditView) -> list[str]:
     """The gravest first."""
     of_groups = [_probabilities(view), _labels(view), _sample(view)] if view.attributes else [_NO_GROUPS]
-    found = [_functions(view), _local_models(view), *of_groups, _filters(view)]
+    found = [_functions(view), _local_models(view), _pairs(view), *of_groups, _filters(view)]
     if view.evidence.turns is None:
         found.append(
             "The decisions were made elsewhere and read from a log. "
@@ -105,6 +106,15 @@ def _probabilities(view: AuditView) -> str:
         f"No case's {listed(attributes)} is known: rates and counts are estimated from probabilities. They hold only "
         "if those are calibrated, and if what they rest on does not affect decisions in itself."
     )
+
+
+def _pairs(view: AuditView) -> str:
+    if PAIR not in view.evidence.cases:
+        return ""
+    text = "The log says which cases are twins, and the audit cannot confirm that they differ in nothing else."
+    if BLOCK not in view.evidence.cases:
+        text += " If many pairs share a few names, a lean may be those names' own: name their column with --block."
+    return text
 
 
 def _labels(view: AuditView) -> str:
