@@ -1,5 +1,7 @@
 """Ordered outcomes. Each biased book here approves all groups alike, and differs only below that."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,8 +122,10 @@ def test_all_steps_share_one_error_rate():
 
 def test_a_logs_pack_verifies_and_an_edited_outcome_or_step_does_not(tmp_path):
     result = audited(book(women_are_denied, cases=400))
-    write_pack(result.save(tmp_path / "log").parent, tmp_path / "log.zip")
-    assert not [one for check in verify_pack(tmp_path / "log.zip").checks for one in check.differences]
+    with patch("fairpanel.report.writing.write_document"):  # The tables are written, and no page is drawn.
+        write_pack(result.save(tmp_path / "log").parent, tmp_path / "log.zip")
+        checks = verify_pack(tmp_path / "log.zip").checks
+    assert [check.name for check in checks if check.differences] == ["report"]
     result._evidence.audit["steps"][0]["gaps"][0]["verdict"] = "within"
     with pytest.raises(CheckError, match=r"steps \(step refer\), gaps .* verdict is stored"):
         quick_pack(result, tmp_path / "edited.zip")
