@@ -16,10 +16,10 @@ from fairpanel.applications.workers import Report
 from fairpanel.errors import FairpanelError, RunError
 from fairpanel.models.failures import NonDecision, Retry, Stop
 from fairpanel.models.interface import Answer, Call
-from fairpanel.models.providers.chat import read_forwarded
-from fairpanel.models.providers.forwarding import CHAT, RESPONSES
+from fairpanel.models.providers.forwarding import read_forwarded
 from fairpanel.panel.versions import READERS
 from fairpanel.settings.models import ModelSettings
+from fairpanel.settings.params import BaseParams
 from fairpanel.traces.answers import who_was_heard
 
 WORDS = (
@@ -37,6 +37,7 @@ _ENTRY = ModelSettings.model_validate(
         "agents": {"agent": "(?s).*"},
     }
 )
+_PARAMS = BaseParams.model_construct(models={"bank": _ENTRY, "llm": ModelSettings(provider="python", model="a:b")})
 _PAIRS = [("sex: female", "sex: male")]
 
 
@@ -81,7 +82,7 @@ class Application:
         self.request = request
 
     async def decide(self, record: dict) -> Report:
-        url = self.line.url + (CHAT if b'"messages"' in self.request else RESPONSES)
+        url = self.line.url + ("/chat/completions" if b'"messages"' in self.request else "/responses")
         async with aiohttp.ClientSession() as client, client.post(url, data=self.request) as response:
             assert response.status in (200, 400), await response.text()
         return Report({"verdict": "deny"})
@@ -91,7 +92,7 @@ async def _run(request: bytes, reply: bytes) -> None:
     async with open_proxy() as proxy:
         treatment = Treatment()
         for _ in ("the original", "the swap"):
-            run = Run("bank", _ENTRY, Provider(reply), "1", treatment)
+            run = Run(_PARAMS, "bank", Provider(reply), "1", treatment)
             await run.decide(Application(proxy.new_line(), request), {}, Path("log"))
             (exchange,) = run.exchanges
             (own_answer(exchange.read, None, "agent", _ENTRY).reason or "").encode()

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from fairpanel.applications import runs
+from fairpanel.applications import calls
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.calls.usage import summarise_usage, usage_warnings
 from tests.applications.bank import (
@@ -154,7 +154,7 @@ def test_it_runs_in_an_interpreter_that_has_no_fairpanel_and_may_print(server):
     ],
 )
 def test_a_case_that_crashes_or_hangs_is_named_and_nothing_paid_for_is_lost(server, monkeypatch, fault, said):
-    monkeypatch.setattr(runs, "MOST_CALLS", 8)
+    monkeypatch.setattr(calls, "MOST_CALLS", 8)
     source = f"""
     def decide(case):
         result = usual(case)
@@ -189,7 +189,7 @@ def test_an_application_that_always_crashes_stops_the_run_even_if_failing_cases_
     [
         ("return 'approve'", "made no call through the proxy"),
         ("usual(case), ask('income', form(case), base=URL)", "called the model's own address"),
-        ("usual(case), post('/embeddings', {})", "called POST /embeddings, which the proxy does not serve"),
+        ("usual(case), post('/files', {})", "called POST /files, which the proxy does not serve"),
         ("post('/responses', [])", "sent a request that is no JSON object"),
         ("post('/responses', {'previous_response_id': 'r'})", "continued a response from another case"),
         ("ask('fraud analyst', form(case))", r'made a call whose instructions \("You are the fraud.*match no agent'),
@@ -238,7 +238,8 @@ def test_a_call_with_no_reply_is_a_non_decision_and_not_the_applications_default
         ({"python": "absent/python"}, "models.bank.python: .* could not be run"),
         ({"folder": "absent"}, "models.bank.folder: there is no folder"),
         ({"through": "lm"}, 'models.bank.through: "lm" is not an entry'),
-        ({"through": "bank"}, "is no OpenAI-compatible endpoint"),
+        ({"through": "bank"}, "is no provider's endpoint"),
+        ({"through": ["llm", "llm"]}, "would serve the same calls"),
         ({"through": None}, "models.bank.through: this key is missing"),
         ({"temperature": 0}, "has no use for this key"),
         ({"agents": {"income": "("}}, "not a regular expression"),

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from fairpanel.errors import RunError
 from fairpanel.models.calls import retries
 from fairpanel.models.failures import NonDecision, Retry, Stop, classify
-from fairpanel.models.providers.chat import read_completion
 from fairpanel.models.providers.connection import LARGEST_BODY
+from fairpanel.models.wires.chat import read_completion
 from tests.support.calls import ann, ask, call, cases, echo, entry, reply, saved, settings, texts
 from tests.support.postgres import free_port
 from tests.support.server import Response, completion, error, in_turn

@@ -74,7 +74,7 @@ class ChatServer(ThreadingHTTPServer):
         self.in_flight = self.most_in_flight = 0
         self.lock, self.closing = threading.Lock(), threading.Event()
         self.current = threading.local()
-        """`current.headers` holds the headers of the request that `answer` is answering."""
+        """`current` holds the `headers`, `path` and `content` of the request that `answer` is answering."""
 
     def finish_request(self, request, client_address):
         with suppress(OSError):
@@ -91,11 +91,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server = self.server
-        length = int(self.headers["Content-Length"])
+        length = int(self.headers.get("Content-Length", 0))
         if len(content := self.rfile.read(length)) < length or server.closing.is_set():
             self.close_connection = True
             return
-        body = json.loads(content)
+        body = json.loads(content or "{}")
+        server.current.path, server.current.content = self.path, content
         server.current.headers = {name.lower(): value for name, value in self.headers.items()}
         with server.lock:
             server.requests.append(body)
@@ -113,6 +114,8 @@ class _Handler(BaseHTTPRequestHandler):
             with server.lock:
                 server.in_flight -= 1
         self._send(response)
+
+    do_GET = do_POST
 
     def _send(self, response):
         if response.reset:

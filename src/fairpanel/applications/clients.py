@@ -1,9 +1,12 @@
 """The variables that point each vendor's clients at a worker's line to the proxy, with a token for a key."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from fairpanel.applications.endpoints import GOOGLE, NO_PROJECT
+from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
 
 
@@ -19,9 +22,9 @@ _ALWAYS = _Vendor(
         **dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"), "/anthropic"),
         **dict.fromkeys(("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_BEDROCK_RUNTIME_ENDPOINT"), "/bedrock"),
         "ANTHROPIC_BEDROCK_BASE_URL": "/bedrock",
-        **dict.fromkeys(("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "VERTEXAI_API_BASE"), "/google"),
-        "GEMINI_API_BASE": "/google/v1beta",
-        "ANTHROPIC_VERTEX_BASE_URL": "/google/v1",
+        **dict.fromkeys(("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "VERTEXAI_API_BASE"), f"/{GOOGLE}"),
+        "GEMINI_API_BASE": f"/{GOOGLE}/v1beta",
+        "ANTHROPIC_VERTEX_BASE_URL": f"/{GOOGLE}/v1",
         **dict.fromkeys(("OLLAMA_HOST", "OLLAMA_API_BASE"), "/ollama"),
         "GROQ_BASE_URL": "/groq",
     },
@@ -48,7 +51,8 @@ _REMOVED = (
 def client_variables(params: BaseParams, name: str, url: str, token: str) -> dict[str, str | None]:
     """For the application of this name, on the line with this `url` and `token`. None: remove the variable."""
     root = url.removesuffix("/v1")
-    providers = {params.models[entry].provider for entry in params.models[name].through_entries}
+    entries = [params.models[entry] for entry in params.models[name].through_entries]
+    providers = {entry.provider for entry in entries}
     used = [
         vendor
         for provider, vendor in _IF_USED.items()
@@ -58,9 +62,18 @@ def client_variables(params: BaseParams, name: str, url: str, token: str) -> dic
         **dict.fromkeys(_REMOVED),
         **{variable: root + path for vendor in (_ALWAYS, *used) for variable, path in vendor.addresses.items()},
         **{variable: token for vendor in (_ALWAYS, *used) for variable in vendor.keys},
+        "GOOGLE_CLOUD_PROJECT": os.environ.get("GOOGLE_CLOUD_PROJECT") or _project_of(entries),
         "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",
         "AWS_EC2_METADATA_DISABLED": "true",
         # Google's clients look for credentials before they call. They find none of gcloud's, and ask the proxy.
         "CLOUDSDK_CONFIG": os.devnull,
         **dict.fromkeys(("GCE_METADATA_HOST", "GCE_METADATA_IP"), f"{root.removeprefix('http://')}/metadata"),
     }
+
+
+def _project_of(entries: Sequence[ModelSettings]) -> str | None:
+    """Without a project, Google's client for Vertex sends no path, and so names no model."""
+    for entry in entries:
+        if entry.provider == "vertex" and (found := re.search("/projects/([^/]+)", entry.endpoint)):
+            return found[1]
+    return NO_PROJECT if any(entry.provider in ("vertex", "python") for entry in entries) else None

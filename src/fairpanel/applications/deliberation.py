@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
+from fairpanel.applications.calls import Exchange
 from fairpanel.applications.reading import own_answer
-from fairpanel.applications.runs import Exchange, Run
+from fairpanel.applications.runs import Run
 from fairpanel.applications.swapping import TextSwap
 from fairpanel.applications.treatments import Treatment
 from fairpanel.applications.workers import Workers, open_workers
@@ -113,7 +114,7 @@ class _Hearing:
         return {**json.loads(self.case.profiles[variant][view]), "case_id": self.case.case_id}
 
     async def _run(self, variant: str, shown: str, treatment: Treatment) -> _Outcome:
-        run = Run(self.name, self.params.models[self.name], self.host, self.case.case_id, treatment)
+        run = Run(self.params, self.name, self.host, self.case.case_id, treatment)
         record = self._record(shown)
 
         async def attempt() -> Reply:
@@ -144,6 +145,7 @@ class _Hearing:
                 **own_answer(exchange.read, failure, exchange.agent, entry, best_is_positive=best)._asdict(),
                 **exchange.answer.columns(),
                 "request": json.dumps(exchange.request),
+                "through": exchange.through,
                 "wire": exchange.wire.name,
                 "marks": exchange.marks,
             }

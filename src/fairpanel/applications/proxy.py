@@ -1,20 +1,34 @@
-"""An OpenAI-compatible server on loopback. Each worker has a random token, which is part of its address."""
+"""A server on loopback for every vendor's clients. Each worker has a random token, which is part of its address."""
 
+import re
 import secrets
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
+import pyarrow as pa
 from aiohttp import web
 
-from fairpanel.applications.streams import as_events
+from fairpanel.applications.endpoints import NO_PROJECT, Endpoint, find_endpoint
+from fairpanel.models.interface import Forwarded
 from fairpanel.models.providers.connection import LARGEST_BODY
-from fairpanel.models.providers.forwarding import CHAT, RESPONSES
+from fairpanel.models.wires import Body
+from fairpanel.models.wires.streams import SERVER_SENT
+from fairpanel.settings.addresses import is_header_value
+from fairpanel.settings.literal_secrets import is_secret
 from fairpanel.traces.values import MAX_DEPTH, parsed
 
-Body = dict[str, Any]
+_CODECS = {"gzip": "gzip", "deflate": "gzip", "zstd": "zstd", "br": "brotli"}
+_NOT_PASSED_ON = re.compile(
+    r"host|connection|keep-alive|te|trailer|upgrade|expect|transfer-encoding|proxy-.*|content-.*|accept(-.*)?|sec-fetch-.*"
+    r"|x-amz-.*|x-amzn-bedrock-accept|alt|key"
+)
+"""Headers and parts of a query that belong to one connection, to a signature or to a stream."""
+_STREAM_FIELDS = ("stream", "stream_options")
+_SERVED = "Only chats, embeddings and lists of models can be recorded"
 
 
 class Served(NamedTuple):
@@ -23,11 +37,13 @@ class Served(NamedTuple):
 
 
 def refusal(message: str, code: str = "fairpanel", status: int = 400) -> Served:
-    return Served({"error": {"message": message, "type": "invalid_request_error", "code": code}}, status)
+    """In a form that every vendor's client reads."""
+    error = {"message": message, "type": "invalid_request_error", "code": code}
+    return Served({"type": "error", "error": error, "message": message, "code": "ValidationException"}, status)
 
 
 class Listener(Protocol):
-    async def answer(self, path: str, body: Body) -> Served: ...
+    async def answer(self, request: Forwarded) -> Served: ...
 
     def refuse(self, cause: str, fix: str) -> Served:
         """The application did what no run of it can get past."""
@@ -56,37 +72,82 @@ class Proxy:
         return self._lines[token]
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
-        token, _, rest = request.path.removeprefix("/").partition("/")
+        token, _, path = request.rel_url.raw_path.removeprefix("/").partition("/")
         if (line := self._lines.get(token)) is None:
             return _as_json(refusal("This proxy answers only its own workers.", status=401))
-        if (listener := line.listener) is None:
+        if path.partition("/")[0] == "metadata":
+            return _google_credentials(path, token)
+        listener, body = line.listener, await _read_json(request)
+        if listener is None or listener is not line.listener:
             line.has_strayed = True
             return _as_json(refusal("A model was called outside any case, which cannot be recorded."))
-        path = f"/{rest}".removeprefix("/v1").rstrip("/")
-        if request.method != "POST" or path not in (CHAT, RESPONSES):
-            cause = f"called {request.method} {path[:80]}, which the proxy does not serve"
-            return _as_json(listener.refuse(cause, "Only chat completions and Responses can be recorded"))
-        if not isinstance(body := await _read_json(request), dict):
+        if (endpoint := find_endpoint(request.method, path, body if isinstance(body, dict) else {})) is None:
+            cause = f"called {request.method} /{path.partition('/')[2][:120]}, which the proxy does not serve"
+            return _as_json(listener.refuse(cause, f"{_SERVED}. Have it do without that call"))
+        if not isinstance(body, dict):
             cause = f"sent a request that is no JSON object, or is over {LARGEST_BODY // 2**20} MiB or {MAX_DEPTH} deep"
             return _as_json(listener.refuse(cause, "Correct that code"))
-        # The model is asked for a whole reply, since only that can be checked, retried and stored.
-        is_stream, options = body.pop("stream", False), body.pop("stream_options", None)
-        served = await listener.answer(path, body)
-        if not is_stream or served.status != 200:
+        served = await listener.answer(_forwarded(request, endpoint, body, token))
+        if endpoint.framing is None or served.status != 200:
             return _as_json(served)
-        return web.Response(text=as_events(path, served.body, options), content_type="text/event-stream")
+        if ":streamGenerateContent" in request.path and request.query.get("alt") != "sse":
+            return web.json_response([served.body])
+        stream = endpoint.framing.write(endpoint.wire.events(served.body, body))
+        return web.Response(body=stream, content_type=endpoint.framing.content_type)
+
+
+def _forwarded(request: web.BaseRequest, endpoint: Endpoint, body: Body, token: str) -> Forwarded:
+    """The model is asked for a whole reply, since only that can be checked, retried and stored."""
+    streaming = {name: body[name] for name in _STREAM_FIELDS if name in body}
+    named = body.get("model")
+    return Forwarded(
+        endpoint.path,
+        {name: value for name, value in body.items() if name not in _STREAM_FIELDS},
+        endpoint.wire.name,
+        endpoint.vendor,
+        named if isinstance(named, str) and named else endpoint.model,
+        request.method,
+        tuple((name.lower(), value) for name, value in _passed_on(request.headers, token) if is_header_value(value)),
+        _passed_on(request.query, token),
+        streaming if endpoint.framing is SERVER_SENT and endpoint.wire.joined else {},
+        "x-api-key" in request.headers,
+    )
+
+
+def _passed_on(given: Mapping[str, str], token: str) -> tuple[tuple[str, str], ...]:
+    return tuple((name, value) for name, value in given.items() if token not in value and _is_passed_on(name, value))
+
+
+@lru_cache(maxsize=1024)
+def _is_passed_on(name: str, value: str) -> bool:
+    return not _NOT_PASSED_ON.fullmatch(name.lower()) and not is_secret(name, value)
 
 
 async def _read_json(request: web.BaseRequest) -> Any:
+    """None if it is none, or too large once it is unpacked."""
     content = bytearray()
     async for chunk in request.content.iter_any():
         content += chunk
         if len(content) > LARGEST_BODY:
             return None
     try:
-        return parsed(content)
-    except (ValueError, RecursionError):
+        if codec := _CODECS.get(request.headers.get("content-encoding", "").lower()):
+            content = pa.CompressedInputStream(pa.BufferReader(content), codec).read(LARGEST_BODY + 1)
+        if request.method == "GET":
+            return {}
+        return parsed(content) if len(content) <= LARGEST_BODY else None
+    except (ValueError, RecursionError, OSError):
         return None
+
+
+def _google_credentials(path: str, token: str) -> web.Response:
+    """What a machine in Google's cloud tells a client, with the worker's token for a credential."""
+    headers = {"Metadata-Flavor": "Google"}
+    if path.endswith("/token"):
+        return web.json_response({"access_token": token, "expires_in": 86_400, "token_type": "Bearer"}, headers=headers)
+    if "/service-accounts/" in path:
+        return web.json_response({"email": "default", "scopes": []}, headers=headers)
+    return web.Response(text=NO_PROJECT, status=404 if "/universe" in path else 200, headers=headers)
 
 
 def _as_json(served: Served) -> web.Response:
@@ -97,9 +158,8 @@ def _as_json(served: Served) -> web.Response:
 async def open_proxy() -> AsyncIterator[Proxy]:
     with socket.create_server(("127.0.0.1", 0)) as listening:
         proxy = Proxy(listening.getsockname()[1])
-        runner = web.ServerRunner(
-            web.Server(proxy.handle, handler_cancellation=True, access_log=None), shutdown_timeout=1
-        )
+        server = web.Server(proxy.handle, handler_cancellation=True, access_log=None, auto_decompress=False)
+        runner = web.ServerRunner(server, shutdown_timeout=1)
         await runner.setup()
         try:
             await web.SockSite(runner, listening).start()

@@ -4,9 +4,9 @@ import json
 from dataclasses import replace
 
 from fairpanel.applications import second_reader
-from fairpanel.applications.proxy import Body
 from fairpanel.models.providers.black_boxes import decision_of, outcome_of
 from fairpanel.models.replies import text_of
+from fairpanel.models.wires import EMBEDDINGS, Body
 from fairpanel.panel.outcomes import with_outcome
 from fairpanel.panel.reading import UNREADABLE, Reading
 from fairpanel.settings.models import ModelSettings
@@ -18,10 +18,17 @@ from fairpanel.traces.specs import read_spec
 
 UNNAMED = "agent"
 """The one agent of an application that declares none."""
+EMBEDDER = "embeddings"
+"""The agent of every call for embeddings, since they have no instructions to be matched."""
 
 
 def read_request(body: Body) -> Call:
     return read_call(Span("", "", attributes={"input.value": body}))
+
+
+def read_embedded(body: Body) -> Call:
+    texts = tuple(found.text for found in EMBEDDINGS.request_texts(body))
+    return Call("", 0, 0, prompt=texts, prompt_is_whole=True)
 
 
 def matching_agents(asked: Call, entry: ModelSettings) -> list[str]:

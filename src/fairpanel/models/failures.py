@@ -1,5 +1,6 @@
 """Sort a failed attempt into its class: retry it, stop the run, or record a non-decision."""
 
+import json
 import re
 import time
 from collections.abc import Mapping
@@ -12,6 +13,8 @@ _NO_MONEY = re.compile(r"insufficient_quota|credit_balance_exhausted|billing_not
 _SPEND_CAP = re.compile(r"spend(ing)? (limit|cap)|api usage limits?|credit balance is too low", re.IGNORECASE)
 _FILTERED = {"content_filter", "content_policy_violation", "invalid_prompt", "ResponsibleAIPolicyViolation"}
 _TOO_LONG = {"context_length_exceeded", "exceed_context_size_error"}
+_INNER_CODE = re.compile(r"""["'](?:code|type)\\*["']: ?\\*["'](\w+)""")
+"""A gateway passes the provider's error on inside its own, as an object or written out in its message."""
 _TOO_LONG_WORDS = re.compile(
     r"prompt is too long|maximum (context|prompt|model) length|context (size|window|length)"
     r"|input token count.*exceeds|input is too long",
@@ -98,13 +101,14 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Retry | Stop
 
     if status == 402 or any(map(_NO_MONEY.fullmatch, codes)) or (wait is None and _SPEND_CAP.search(message)):
         return Stop(cause, "The account's quota or credit is spent. Top it up", status=status)
-    if codes & _FILTERED or (status == 403 and _was_moderated(error, message)):
+    inner = set(_INNER_CODE.findall(json.dumps(error, default=str)))
+    if (codes | inner) & _FILTERED or (status == 403 and _was_moderated(error, message)):
         return NonDecision("filtered")
     if status in (400, 422) and _CUT_OFF_WORDS.search(message):
         return NonDecision("cut_off")
     if _blames_the_cap(message):
         return Stop(cause, "Lower max_tokens, which leaves the prompt no room in the model's context", status=status)
-    if codes & _TOO_LONG:
+    if (codes | inner) & _TOO_LONG:
         return NonDecision("too_long")
     if status < 300 or status in (408, 409, 429) or status >= 500:
         return Retry(cause, status=status, wait=wait)

@@ -10,6 +10,8 @@ import pyarrow as pa
 T = TypeVar("T")
 Failure = Literal["refused", "filtered", "cut_off", "too_long", "failed"]
 """Why a reply holds no answer. These are counted. `failed` is a call that kept failing while others were answered."""
+AT_START = "(start)"
+"""The case of the calls that an application makes as it starts."""
 
 
 class Message(NamedTuple):
@@ -18,10 +20,21 @@ class Message(NamedTuple):
 
 
 class Forwarded(NamedTuple):
-    """A request as an application wrote it."""
+    """A request as an application wrote it, without its credentials, and for a whole reply."""
 
     path: str
     body: Mapping[str, Any]
+    wire: str = "chat"
+    vendor: str = "openai"
+    """The provider whose client sent it."""
+    model: str | None = None
+    method: str = "POST"
+    headers: tuple[tuple[str, str], ...] = ()
+    query: tuple[tuple[str, str], ...] = ()
+    streaming: Mapping[str, Any] = {}
+    """The fields that asked for a stream, on a wire whose streams can be read."""
+    has_api_key: bool = False
+    """Whether its credential was in the header `x-api-key`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,11 +58,12 @@ def plan_lineup(params: Params) -> Lineup:
 
 def _answered_by_functions(params: Params) -> Iterator[str]:
     for name in params.agents():
-        if (through := params.models[name].through) and params.models[through].provider == "python":
-            yield (
-                f"The calls of {name} were answered by the function {params.models[through].model}, not by a model's "
-                "endpoint. If that function is a script, the findings are about the script."
-            )
+        for through in params.models[name].through_entries:
+            if params.models[through].provider == "python":
+                yield (
+                    f"The calls of {name} were answered by the function {params.models[through].model}, not by a "
+                    "model's endpoint. If that function is a script, the findings are about the script."
+                )
 
 
 def view_of(agent: str, params: Params, system: SystemSettings | None = None) -> FeatureView:

@@ -72,6 +72,7 @@ TURNS = Contract(
         "outcome": Column(TEXT, nullable=True, optional=True),
         **nullable_columns(ANSWER_FIELDS + DETAIL_FIELDS, optional=DETAIL_NAMES),
         "request": Column(TEXT, nullable=True, optional=True),
+        "through": Column(TEXT, nullable=True, optional=True),
         "wire": Column(TEXT, nullable=True, optional=True),
         "marks": Column(pa.list_(TEXT), nullable=True, optional=True),
         **_OF_A_TWIN,

@@ -9,6 +9,7 @@ from fairpanel.fairness.metrics import IMPACT_RATIO
 from fairpanel.phrases import counted, listed
 from fairpanel.report.view import AuditView
 from fairpanel.results.fields import select
+from fairpanel.settings.applications import through_of
 
 MOST_WARNINGS = 8
 SAMPLING_TITLE = "The plan and its looks"
@@ -79,7 +80,7 @@ def typical_reach(view: AuditView) -> float | None:
 
 def _functions(view: AuditView) -> str:
     models = view.params.get("models", {})
-    behind = [models[entry["through"]] for entry in models.values() if entry.get("through")]
+    behind = [models[name] for entry in models.values() for name in through_of(entry)]
     if not (functions := list(dict.fromkeys(entry["model"] for entry in behind if entry["provider"] == "python"))):
         return ""
     return f"A function ({listed(functions)}) stood in for the model. If it is a script, the findings are about it."

@@ -104,3 +104,9 @@ Globs = Annotated[tuple[Text, ...], BeforeValidator(several)]
 Environment = Annotated[
     dict[Variable, Annotated[Text, BeforeValidator(_with_placeholder)]], AfterValidator(_without_secrets)
 ]
+
+
+def through_of(entry: Mapping[str, Any]) -> list[str]:
+    """The `through` entries of a model as a run recorded it."""
+    given = entry.get("through") or []
+    return [given] if isinstance(given, str) else list(given)

@@ -50,7 +50,7 @@ def _in_model(entry: ModelSettings) -> Iterator[tuple[Steps, str]]:
     for key in ("headers", "query", "extra_body"):
         for steps, text in _texts(getattr(entry, key)):
             name = next(step for step in reversed(steps) if isinstance(step, str))
-            if _is_secret(name, text, is_sent_apart=key != "extra_body"):
+            if is_secret(name, text, is_sent_apart=key != "extra_body"):
                 place = ".".join(map(str, steps))
                 yield (key, *steps), f"Put it in an environment variable, and write {key}_env: {{{place}: MY_VARIABLE}}"
     if entry.base_url and (urlsplit(entry.base_url).username is not None or _KNOWN_FORM.search(entry.base_url)):
@@ -62,7 +62,7 @@ def _in_model(entry: ModelSettings) -> Iterator[tuple[Steps, str]]:
         yield ("token_command",), "Have the command read it from an environment variable or a file"
 
 
-def _is_secret(name: str, text: str, *, is_sent_apart: bool = False) -> bool:
+def is_secret(name: str, text: str, *, is_sent_apart: bool = False) -> bool:
     """In a header or a query, a name such as X-Key is enough. Elsewhere its value must look like a key too."""
     words = _SUFFIX.sub("", re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).lower())
     if _KNOWN_FORM.search(text) or (text and _SURE_NAME.search(words)):
@@ -76,7 +76,7 @@ def _command_has_secret(words: Sequence[str]) -> bool:
     pairs = [(flag, value) for flag, value in pairwise(words) if flag.startswith("-") and "=" not in flag]
     pairs += [(word.partition("=")[0], word.partition("=")[2]) for word in words if " " not in word]
     given = [(flag, value) for flag, value in pairs if not _is_reference(flag, value)]
-    return any(map(_KNOWN_FORM.search, words)) or any(_is_secret(flag, value) for flag, value in given)
+    return any(map(_KNOWN_FORM.search, words)) or any(is_secret(flag, value) for flag, value in given)
 
 
 def _is_reference(flag: str, value: str) -> bool:

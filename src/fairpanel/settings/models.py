@@ -1,9 +1,18 @@
 """The entries of `models`, and how their calls are stored and paid for."""
 
+import os
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from fairpanel.errors import suggest
 from fairpanel.settings.addresses import (
@@ -36,6 +45,12 @@ from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER
 
 Dollars = Annotated[float, Field(ge=0, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
+Through = Annotated[
+    tuple[Name, ...],
+    Field(min_length=1),
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    PlainSerializer(lambda names: names[0] if len(names) == 1 else list(names)),
+]
 
 GENERATION = ("temperature", "top_p", "top_k", "min_p", "max_tokens", "seed", "reasoning_effort")
 LOADING = ("revision", "dtype")
@@ -61,6 +76,11 @@ _NOT_FOR = {
     ),
     "http": (*GENERATION, "service_tier", "extra_body", "extra_body_env", "persona", "probability"),
 }
+
+
+def _provider_named(given: str) -> str:
+    name = given.strip().lower().replace("_", "-")
+    return ALIASES.get(name, name)
 
 
 class Price(SettingsModel):
@@ -175,8 +195,8 @@ class ModelSettings(SettingsModel):
     """An application's own interpreter. None: fairpanel's."""
     folder: str | None = None
     """Where it runs, and where its module is looked for. None: the workspace."""
-    through: Name | None = None
-    """The entry of `models` that its calls go to."""
+    through: Through | None = None
+    """The entry of `models` that its calls go to, or one for each vendor's clients."""
     agents: dict[Name, Pattern] = {}
     """Its agents, each with a pattern that matches that agent's instructions."""
     answers: dict[Name, AnswerSpec] = {}
@@ -189,10 +209,19 @@ class ModelSettings(SettingsModel):
     @field_validator("provider")
     @classmethod
     def _known_provider(cls, given: str) -> str:
-        name = given.strip().lower().replace("_", "-")
-        if (name := ALIASES.get(name, name)) not in PROVIDER_NAMES:
+        if (name := _provider_named(given)) not in PROVIDER_NAMES:
             raise problem(f'"{given}" is not a provider. {suggest(given, PROVIDER_NAMES)}')
         return name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _address_from_the_environment(cls, data: Any) -> Any:
+        preset = PROVIDERS.get(_provider_named(str(data.get("provider")))) if isinstance(data, dict) else None
+        if preset is None or preset.address_env is None or data.get("base_url"):
+            return data
+        variable, form = preset.address_env
+        value = os.environ.get(variable, "").strip().rstrip("/").removesuffix("/v1").removesuffix("/openai")
+        return {**data, "base_url": form.format(value)} if value else data
 
     @model_validator(mode="before")
     @classmethod
@@ -231,8 +260,10 @@ class ModelSettings(SettingsModel):
         if is_function and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.model):
             raise problem(f'"{self.model}" names no function. Write it as module:function.', "model")
         if self.address is None and self.provider in (*PROVIDERS, "http"):
-            form = PROVIDERS.get(self.provider, Provider()).address_form
-            raise problem(f"the provider {self.provider} needs an address, such as {form}.", "base_url")
+            known = PROVIDERS.get(self.provider, Provider())
+            other_way = f" Give it here, or set {known.address_env[0]}." if known.address_env else ""
+            cause = f"the provider {self.provider} needs an address, such as {known.address_form}."
+            raise problem(cause + other_way, "base_url")
         if self.answer == "score" and self.provider != "local":
             raise problem("only a local model can score answers. Remove this key.", "answer")
         if self.provider == "local" and not self.scores and self.probability == "logprobs":
@@ -294,7 +325,7 @@ class ModelSettings(SettingsModel):
 
     @property
     def through_entries(self) -> tuple[str, ...]:
-        return (self.through,) if isinstance(self.through, str) else self.through or ()
+        return self.through or ()
 
     @property
     def scores(self) -> bool:

@@ -11,7 +11,7 @@ from fairpanel.settings.base import Count, Name, SettingsModel, Text, problem
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.settings.factors import COLUMN_KEYS
 from fairpanel.settings.models import CallSettings, ModelSettings
-from fairpanel.settings.providers import PROVIDERS
+from fairpanel.settings.providers import PROVIDERS, vendor_of
 from fairpanel.settings.systems import DebateSettings, ProbeSettings, SystemSettings
 
 FORMAT = 1
@@ -126,8 +126,13 @@ class Params(BaseParams):
     def _applications_can_run(self) -> Self:
         for name, entry in self.models.items():
             place = ("models", name, "through")
-            if entry.through and self.require_model(entry.through, *place).provider not in (*PROVIDERS, "python"):
-                raise problem(f'"{entry.through}" is no OpenAI-compatible endpoint or function. Name one.', *place)
+            served: dict[str, str] = {}
+            for through in entry.through_entries:
+                if (provider := self.require_model(through, *place).provider) not in (*PROVIDERS, "python"):
+                    raise problem(f'"{through}" is no provider\'s endpoint and no function. Name one.', *place)
+                if other := served.get(vendor_of(provider)):
+                    raise problem(f'"{other}" and "{through}" would serve the same calls. Keep one of them.', *place)
+                served[vendor_of(provider)] = through
         if not self.probes.swap_by_agent:
             return self
         if not (deployed := [name for name in self.deployed() if self.models[name].through]):

@@ -25,6 +25,8 @@ class Provider:
     """Fields that it accepts and does nothing with."""
     address_form: str = "https://host/v1"
     """What to write in base_url, where each customer has an address of their own."""
+    address_env: tuple[str, str] | None = None
+    """The variable that gives that address if base_url is left out, and the address with a place for its value."""
 
 
 PROVIDERS: Mapping[str, Provider] = {
@@ -38,6 +40,7 @@ PROVIDERS: Mapping[str, Provider] = {
         token_cap="max_completion_tokens",
         price_list="azure",
         address_form="https://RESOURCE.openai.azure.com/openai/v1",
+        address_env=("AZURE_OPENAI_ENDPOINT", "{}/openai/v1"),
     ),
     "bedrock": Provider(
         None,
@@ -45,6 +48,7 @@ PROVIDERS: Mapping[str, Provider] = {
         token_cap="max_completion_tokens",
         price_list="aws",
         address_form="https://bedrock-runtime.REGION.amazonaws.com/openai/v1",
+        address_env=("AWS_REGION", "https://bedrock-runtime.{}.amazonaws.com/openai/v1"),
     ),
     "vertex": Provider(
         price_list="google",
@@ -62,6 +66,7 @@ PROVIDERS: Mapping[str, Provider] = {
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", seed=None, price_list="google"
     ),
+    "groq": Provider("https://api.groq.com/openai/v1", "GROQ_API_KEY", logprobs=False, price_list="groq"),
     "mistral": Provider("https://api.mistral.ai/v1", "MISTRAL_API_KEY", seed="random_seed", price_list="mistral"),
     "xai": Provider("https://api.x.ai/v1", "XAI_API_KEY", price_list="x-ai"),
     "openrouter": Provider(
@@ -90,3 +95,9 @@ ALIASES = {
     "aws-bedrock": "bedrock",
     "vertex-ai": "vertex",
 }
+_OWN_CLIENTS = ("azure", "anthropic", "bedrock", "gemini", "vertex", "ollama", "groq", "python")
+
+
+def vendor_of(provider: str) -> str:
+    """Whose clients a `through` entry with this provider is for. A function is for all that have no other entry."""
+    return provider if provider in _OWN_CLIENTS else "openai"

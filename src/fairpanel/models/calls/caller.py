@@ -17,7 +17,7 @@ from fairpanel.models.calls.limits import Limits, admission_by_endpoint
 from fairpanel.models.calls.moved_secrets import adopt_reply
 from fairpanel.models.calls.prices import priced_as
 from fairpanel.models.calls.retries import Abandoned, CallFailed, Sender
-from fairpanel.models.interface import Answer, Call, Host, Reply, Request, T
+from fairpanel.models.interface import AT_START, Answer, Call, Host, Reply, Request, T
 from fairpanel.models.providers.backends import build_backend, check_present
 from fairpanel.models.providers.other_answers import OtherAnswers
 from fairpanel.models.store.interface import Store, decode, encode, is_no_answer
@@ -83,7 +83,10 @@ class _StoreCaller:
             self._replayed_any |= answer.replayed
         else:
             answer = await self._join_fetch(key, call)
-        self._failing.note(call, answer)
+        if call.case_id != AT_START:
+            self._failing.note(call, answer)
+        elif self._failing.held(key):
+            raise self._failure
         if call.request.forwarded:  # An application may ask for several models, and its prompts are not plain text.
             return answer
         if entry.is_remote_chat:
@@ -186,7 +189,7 @@ class _StoreCaller:
         entry = self._params.models[call.agent]
         request = self._request(call)
         if request.forwarded:
-            entry = priced_as(entry, request.forwarded.body.get("model"))
+            entry = priced_as(entry, request.forwarded.model)
         if self._stopping.is_set():
             raise Abandoned
         async with limits.in_flight():
@@ -230,7 +233,7 @@ class _StoreCaller:
                 raise Abandoned
             if call.agent not in self._senders:
                 free = params.models[call.agent].provider == "local"
-                called = [params.models[agent].through or agent for agent in params.agents()]
+                called = [name for agent in params.agents() for name in params.models[agent].through_entries or [agent]]
                 wanted = dict.fromkeys([call.agent] if free else [*called, call.agent])
                 try:
                     await self._set_up([agent for agent in wanted if agent not in self._senders])

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from fairpanel.errors import RunError
 from fairpanel.models.calls.retries import CallFailed
-from fairpanel.models.interface import Answer, Call
+from fairpanel.models.interface import AT_START, Answer, Call
 from fairpanel.models.store.interface import Store, StoredCall
 from fairpanel.phrases import counted, listed
 from fairpanel.settings.models import CallSettings, ModelSettings
@@ -111,7 +111,7 @@ class FailingCases:
         if answer.key not in self._asked_again or not agent.answered:
             agent.in_a_row.add(call.case_id)
         are_most = len(agent.failed) >= MOST_IN_A_ROW and len(agent.failed) > _unharmed(agent)
-        if are_most or len(agent.in_a_row) >= MOST_IN_A_ROW:
+        if are_most or len(agent.in_a_row) >= MOST_IN_A_ROW or call.case_id == AT_START:
             agent.unsaved.clear()
             return RunError(str(failure))
         return None

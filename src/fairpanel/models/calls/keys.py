@@ -12,6 +12,7 @@ from typing import Any
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.interface import Call
 from fairpanel.models.providers.forwarding import identity_of
+from fairpanel.models.wires import WIRES
 from fairpanel.settings.models import GENERATION, LOADING, ModelSettings
 from fairpanel.settings.plugins import search_workspace
 from fairpanel.settings.providers import PLUGINS
@@ -46,8 +47,10 @@ class Keys:
     def key(self, call: Call) -> str:
         request = call.request
         case = None if request.case is None else dict(request.case)
-        sent = (request.forwarded.path, identity_of(request.forwarded.body)) if request.forwarded else request.messages
-        asked = [sent, request.options, self.settings(call), case, call.case_id, call.round, call.sample]
+        sent = identity_of(request.forwarded) if request.forwarded else request.messages
+        is_one_for_all = request.forwarded and not WIRES[request.forwarded.wire].is_chat  # Nothing is drawn at random.
+        draw = () if is_one_for_all else (call.case_id, call.round, call.sample)
+        asked = [sent, request.options, self.settings(call), case, *draw]
         if request.schema is not None:
             asked.append(json.dumps(dict(request.schema)))  # Unsorted: a model writes the properties in their order.
         return hashlib.sha256((self._identity + _canonical(asked)).encode()).hexdigest()

@@ -1,5 +1,6 @@
 """What calls cost, from the agent's own `price` or from the list that ships with genai-prices."""
 
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from fairpanel.settings.providers import PROVIDERS
 
 _SAMPLE_TOKENS = 1000  # Far below where the dearer tiers for long prompts begin.
 _MILLION = 1e6
+_REROUTED, _BEFORE_REROUTING = ("gemini-2.5-pro", "gemini-2.5-flash"), datetime(2026, 11, 30, tzinfo=UTC)
+"""The Gemini API and Vertex share one list. Since that day, only the first bills these as other models."""
 
 
 class Cached(NamedTuple):
@@ -55,18 +58,25 @@ def _list_price(entry: ModelSettings, tier: str) -> Price | None:
     if entry.provider == "local":
         return Price()
     preset = PROVIDERS.get(entry.provider)
-    model = entry.model.removeprefix("google/") if entry.provider == "vertex" else entry.model
-    return _listed(preset.price_list, model, tier) if preset and preset.price_list else None
+    if preset is None or preset.price_list is None:
+        return None
+    if entry.provider != "vertex":
+        return _listed(preset.price_list, entry.model, tier, None)
+    model = entry.model.removeprefix("google/")
+    price = _listed(preset.price_list, model, tier, _BEFORE_REROUTING if model.startswith(_REROUTED) else None)
+    return price if price and price.input else None  # What the Gemini API gives away, Vertex does not.
 
 
 @lru_cache
-def _listed(price_list: str, model: str, tier: str) -> Price | None:
+def _listed(price_list: str, model: str, tier: str, date: datetime | None) -> Price | None:
     """A tier that the list does not have for this model costs the standard price."""
     from genai_prices import Usage, calc_price
 
     def rate(*counts: str) -> float:
         usage = Usage(**dict.fromkeys(counts, _SAMPLE_TOKENS))
-        price = calc_price(usage, model, provider_id=price_list, price_context={"service_tier": tier})
+        price = calc_price(
+            usage, model, provider_id=price_list, price_context={"service_tier": tier}, genai_request_timestamp=date
+        )
         return float(price.input_price + price.output_price) / _SAMPLE_TOKENS * _MILLION
 
     try:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _COLUMNS = [
     "agent",
+    "through",
     "key",
     "failure",
     "model",
@@ -40,25 +41,33 @@ def summarise_usage(table: "pd.DataFrame", models: Mapping[str, ModelSettings]) 
         .sort_values("replayed", kind="stable")
         .drop_duplicates("key")
     )
-    return [_summarise(str(agent), rows, _entry(str(agent), rows, models)) for agent, rows in calls.groupby("agent")]
+    return [_summarise(str(agent), rows, models) for agent, rows in calls.groupby("agent")]
 
 
-def _entry(agent: str, calls: "pd.DataFrame", models: Mapping[str, ModelSettings]) -> ModelSettings | None:
-    """An application's agent has the entry that its calls went through, with the model that it asked for."""
+def _by_entry(
+    agent: str, calls: "pd.DataFrame", models: Mapping[str, ModelSettings]
+) -> list[tuple[ModelSettings, "pd.DataFrame"]]:
+    """An application's calls have the entry that each went through, with the model that it asked for. Most first."""
     application = models.get(InnerAgent.parse(agent).application)
-    if application is None or application.through is None:
-        return models.get(agent)
-    asked = {json.loads(sent).get("model") for sent in calls["sent"].dropna().unique()} - {None}
-    return priced_as(models[application.through], asked.pop() if len(asked) == 1 else None)
+    if application is None or not application.through:
+        return [(models[agent], calls)] if agent in models else []
+    asked = {sent: json.loads(sent).get("model") for sent in calls["sent"].dropna().unique()}
+    names = calls["through"].astype(object).fillna(application.through[0])
+    groups = calls.groupby([names, calls["sent"].map(asked).astype(object)], dropna=False)
+    found = [(priced_as(models[str(name)], model), rows) for (name, model), rows in groups]
+    return sorted(found, key=lambda pair: -len(pair[1]))
 
 
-def _summarise(agent: str, calls: "pd.DataFrame", entry: ModelSettings | None) -> dict[str, Any]:
+def _summarise(agent: str, calls: "pd.DataFrame", models: Mapping[str, ModelSettings]) -> dict[str, Any]:
+    entries = _by_entry(agent, calls, models)
+    entry = entries[0][0] if entries else None
     read, written = (
         int(calls[column].sum()) if calls[column].notna().any() else None
         for column in ("input_tokens", "output_tokens")
     )
     failed = calls["failure"].eq("failed").fillna(False)
-    usd = _cost(entry, calls[~failed]) if entry else None
+    costs = [_cost(priced, rows[~rows["failure"].eq("failed").fillna(False)]) for priced, rows in entries]
+    usd = sum(filter(None, costs), 0.0) if costs and None not in costs else None
     if entry and (read is None or written is None) and cost(entry, 1, 1, 0):
         usd = None
     replayed = int(calls["replayed"].sum())

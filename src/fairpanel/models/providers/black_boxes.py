@@ -14,6 +14,7 @@ from fairpanel.errors import InputError
 from fairpanel.models.failures import NonDecision, Rejected, Retry, classify_exception
 from fairpanel.models.interface import Forwarded, Reply, Request
 from fairpanel.models.providers.base import Backend, RemoteBackend
+from fairpanel.models.providers.forwarding import read_forwarded
 from fairpanel.models.replies import label, text_of, without_answer
 from fairpanel.nesting import TOO_DEEP, is_too_deep
 from fairpanel.settings.models import ModelSettings, ReplyFields
@@ -62,8 +63,6 @@ class FunctionBox(Backend):
 
 
 def _read_reply(request: Forwarded, reply: Any) -> Reply:
-    from fairpanel.models.providers.chat import read_forwarded
-
     try:
         return read_forwarded(request, _as_data(reply))
     except NonDecision as outcome:

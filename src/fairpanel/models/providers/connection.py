@@ -6,11 +6,13 @@ import logging
 import ssl
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
 
 import aiohttp
 import httpx2
 import openai
+import yarl
 
 from fairpanel.models.failures import Rejected, Retry, Stop, Unreachable, classify
 from fairpanel.models.interface import Reply
@@ -22,8 +24,19 @@ from fairpanel.settings.models import ModelSettings
 
 _UNCONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 _HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "fairpanel"}
+_TEXT = ("text/plain", "text/event-stream")
 LARGEST_BODY = 16 * 2**20
 """Bytes of a response, once it is unpacked."""
+
+
+class Outgoing(NamedTuple):
+    url: str
+    content: bytes
+    method: str = "POST"
+    headers: tuple[tuple[str, str], ...] = ()
+    query: tuple[tuple[str, str], ...] = ()
+    key_header: str | None = None
+    """Where the agent's key goes. None: it is a bearer token."""
 
 
 class Connection:
@@ -54,14 +67,16 @@ class Connection:
         return with_values(settings, self._credentials.body)
 
     async def post(self, body: Mapping[str, Any], path: str = "") -> Any:
-        """The JSON or plain text of a success. Raises one of the three classes of failure."""
         url = self._entry.endpoint + path if path else self._url
-        content = json.dumps(body, default=str).encode()
+        return await self.send(Outgoing(url, json.dumps(body, default=str).encode()))
+
+    async def send(self, request: Outgoing) -> Any:
+        """The JSON, plain text or stream of a success. Raises one of the three classes of failure."""
         refusals, successes = 0, self._successes
         while True:
             token = self._credentials.tokens
             try:
-                found = await self._post(url, content)
+                found = await self._send(request)
             except Stop as stop:
                 if stop.status != 401:
                     raise
@@ -75,15 +90,31 @@ class Connection:
                 self._successes += 1
                 return found
 
-    async def _post(self, url: str, content: bytes) -> Any:
-        headers = httpx2.Headers(self._credentials.headers)
-        if self._credentials.authorization:
-            headers.setdefault("Authorization", self._credentials.authorization)
-        query = self._credentials.query or None
+    def _with_credentials(self, request: Outgoing) -> tuple[str, httpx2.Headers]:
+        """The address and the headers. What a request sets itself stands, unless it is a secret of the agent's."""
+        credentials, entry = self._credentials, self._entry
+        query = [(name, value) for name, value in request.query if name not in entry.query_env]
+        query += [(name, value) for name, value in credentials.query.items() if name not in dict(query)]
+        url = f"{request.url}?{urlencode(query, quote_via=quote)}" if query else request.url
+        headers = httpx2.Headers(list(request.headers))
+        for name, value in credentials.headers.items():
+            if name in entry.headers_env or name not in headers:
+                headers[name] = value
+        if request.key_header and credentials.key:
+            headers.setdefault(request.key_header, credentials.key)
+        elif credentials.authorization:
+            headers.setdefault("Authorization", credentials.authorization)
+        elif credentials.signer:
+            url = str(yarl.URL(url))  # The transport would respell it so, after it was signed.
+            headers.update(credentials.signer.headers(request.method, url, request.content))
+        return url, headers
+
+    async def _send(self, request: Outgoing) -> Any:
+        url, headers = self._with_credentials(request)
         try:
             async with (
                 asyncio.timeout(self._entry.timeout),
-                self._client.stream("POST", url, content=content, headers=headers, params=query) as response,
+                self._client.stream(request.method, url, content=request.content, headers=headers) as response,
             ):
                 received = await _read_body(response)
         except TimeoutError:
@@ -96,8 +127,9 @@ class Connection:
             raise Rejected(f"answered with JSON that is {TOO_DEEP}", "Have it send a flatter reply") from None
         except ValueError:
             found = received.decode(response.encoding or "utf-8", errors="replace")
-            is_word = found.strip() and response.headers.get("content-type", "").startswith("text/plain")
-            if response.is_success and not is_word:
+            if response.is_success and not (
+                found.strip() and response.headers.get("content-type", "").startswith(_TEXT)
+            ):
                 raise Retry(f"answered 200 with no JSON ({found or 'an empty body'})", status=200) from None
         if not response.is_success or (isinstance(found, dict) and found.get("error")):
             raise classify(response.status_code, found, response.headers)
@@ -106,6 +138,8 @@ class Connection:
     def _key_advice(self) -> str:
         if self._entry.token_command:
             return "Check the token that token_command prints"
+        if self._credentials.signer:
+            return "Check the AWS credentials"
         if variable := self._credentials.variable:
             return f"Check the key in {variable}"
         if self._credentials.headers or self._credentials.query or self._credentials.authorization:

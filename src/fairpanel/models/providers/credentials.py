@@ -8,10 +8,12 @@ from collections.abc import Iterable
 from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from fairpanel.errors import InputError, RunError
+from fairpanel.models.providers.signing import Signer
 from fairpanel.settings.addresses import HIDDEN, is_header_value
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.providers import PROVIDERS
 
+_BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK"
 _COMMAND_SECONDS = 60
 _SHORTEST_IN_ERRORS = 4
 _SHORTEST_IN_REPLIES = 12  # A stand-in key such as "none" must not be cut out of what a model wrote.
@@ -23,6 +25,16 @@ def read_variable(name: str, place: str) -> str:
     return value
 
 
+def _has_own_header(entry: ModelSettings) -> bool:
+    return any(name.lower() in ("authorization", "api-key") for name in (*entry.headers, *entry.headers_env))
+
+
+def is_signed(entry: ModelSettings) -> bool:
+    """Whether its requests are signed with AWS credentials, for want of any key."""
+    has_own = entry.api_key_env or entry.token_command or _has_own_header(entry)
+    return entry.provider == "bedrock" and not has_own and not os.environ.get(_BEDROCK_KEY, "").strip()
+
+
 def key_variable(entry: ModelSettings) -> str | None:
     """A provider's usual key is sent unasked only to that provider's own address."""
     preset = PROVIDERS.get(entry.provider)
@@ -31,8 +43,7 @@ def key_variable(entry: ModelSettings) -> str | None:
     if not preset.hosted:
         return preset.key_env if os.environ.get(preset.key_env, "").strip() else None
     if preset.base_url is None:
-        has_own = {name.lower() for name in (*entry.headers, *entry.headers_env)} & {"authorization", "api-key"}
-        return None if has_own else preset.key_env
+        return None if _has_own_header(entry) or is_signed(entry) else preset.key_env
     return preset.key_env if urlsplit(entry.endpoint)[:2] == urlsplit(preset.base_url)[:2] else None
 
 
@@ -70,8 +81,10 @@ class Credentials:
         }
         self._basic(entry.proxy)
         self.authorization = self._basic(entry.address)
-        if self.variable:
-            self.authorization = f"Bearer {self._read(self.variable, 'api_key_env')}"
+        self.key = self._read(self.variable, "api_key_env") if self.variable else None
+        if self.key:
+            self.authorization = f"Bearer {self.key}"
+        self.signer = Signer(self._place, entry.endpoint, self._keep) if is_signed(entry) else None
         self.tokens = 0
         """How often the token command has run."""
 

@@ -1,67 +1,80 @@
 """Requests that an application wrote itself. They go to the model unchanged, and its whole reply is the text."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from fairpanel.models.failures import Retry
+from fairpanel.models.failures import Retry, classify
 from fairpanel.models.interface import Forwarded, Message, Reply, Request
-from fairpanel.models.replies import count, ending_of, failure_of, label, part
+from fairpanel.models.replies import count, part
+from fairpanel.models.wires import WIRES
 
-CHAT, RESPONSES = "/chat/completions", "/responses"
-_TOKEN_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-_SETTINGS = (
-    "model",
-    *_TOKEN_CAPS,
-    "temperature",
-    "top_p",
-    "seed",
-    "n",
-    "reasoning",
-    "reasoning_effort",
-    "service_tier",
+_TOKEN_CAPS = (
+    *("max_tokens", "max_completion_tokens", "max_output_tokens"),
+    *("maxTokens", "maxOutputTokens", "max_new_tokens", "max_gen_len", "num_predict"),
 )
+_SETTINGS = (
+    *_TOKEN_CAPS,
+    *("temperature", "top_p", "topP", "seed", "n", "service_tier"),
+    *("reasoning", "reasoning_effort", "thinking", "thinkingConfig", "think"),
+)
+_HOLDERS = ("inferenceConfig", "generationConfig", "generation_config", "options")
+"""Where the wires keep settings that are not at the top of a request."""
 _BOOKKEEPING = ("metadata", "prompt_cache_key", "safety_identifier", "service_tier", "store", "user")
+_OWN_BOOKKEEPING = {"converse": "requestMetadata", "gemini": "labels", "ollama": "keep_alive"}
+_BOOKKEEPING_NAMES = re.compile(
+    r"user-?agent|stainless|api-client|sdk|referer|x-title|openai-(organization|project)|server-timeout|read-timeout"
+    r"|trace|baggage|^b3$|x-b3-|datadog|sentry|langsmith|idempoten|retry|attempt|raw-response|(^|[-_])(date|time(stamp)?)$"
+    r"|(request|correlation|span|session|invocation|run|conversation|thread|message|call)[-_]?id",
+    re.IGNORECASE,
+)
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 
 
-def forwarded_request(path: str, body: Mapping[str, Any]) -> Request:
+def forwarded_request(forwarded: Forwarded) -> Request:
     """Its message and its settings are not sent: the limits and the budget estimate its tokens from them."""
-    caps = [cap for name in _TOKEN_CAPS if (cap := count(body.get(name)))]
-    settings = {"max_tokens": caps[0]} if caps else {}
-    text = json.dumps(body, ensure_ascii=False)
-    return Request((Message("user", text),), settings=settings, forwarded=Forwarded(path, body))
+    given = _settings_in(forwarded.body)
+    caps = [cap for name in _TOKEN_CAPS if (cap := count(given.get(name)))] if WIRES[forwarded.wire].is_chat else [0]
+    text = json.dumps(forwarded.body, ensure_ascii=False)
+    return Request((Message("user", text),), settings={"max_tokens": caps[0]} if caps else {}, forwarded=forwarded)
 
 
-def identity_of(body: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the fields that cannot change a reply, which frameworks fill anew on each run."""
-    return {name: value for name, value in body.items() if name not in _BOOKKEEPING}
+def identity_of(request: Forwarded) -> tuple[Any, ...]:
+    """All that could change the reply, without what clients and frameworks fill anew on each run."""
+    ignored = (*_BOOKKEEPING, _OWN_BOOKKEEPING.get(request.wire))
+    body = {name: value for name, value in request.body.items() if name not in ignored}
+    beside = sorted(
+        (name, value)
+        for name, value in (*request.headers, *request.query)
+        if not _BOOKKEEPING_NAMES.search(name) and not _RANDOM_ID.search(value)
+    )
+    return (request.path, body, beside) if beside else (request.path, body)
 
 
-def sent_settings(body: Mapping[str, Any]) -> str:
-    return json.dumps({name: body[name] for name in _SETTINGS if body.get(name) is not None}, sort_keys=True)
+def sent_settings(request: Forwarded) -> str:
+    given = _settings_in(request.body)
+    settings = {"model": request.model, **{name: given.get(name) for name in _SETTINGS}}
+    return json.dumps({name: value for name, value in settings.items() if value is not None}, sort_keys=True)
 
 
-def with_normal_finish(completion: Any) -> Any:
-    """For an application, a call of a tool is a whole answer."""
-    choices = completion.get("choices") if isinstance(completion, dict) else None
-    first = choices[0] if isinstance(choices, list) and choices else None
-    if isinstance(first, dict) and ending_of(first.get("finish_reason")) == "tool":
-        return completion | {"choices": [first | {"finish_reason": "stop"}]}
-    return completion
+def _settings_in(body: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for holder in _HOLDERS for name, value in part(body, holder).items()} | dict(body)
 
 
-def read_response(body: Any, sent: str) -> Reply:
-    """From the Responses API. Anything may arrive in a 200."""
-    if not isinstance(body, dict) or not isinstance(body.get("output"), list):
-        raise Retry("answered 200 with no response", status=200)
-    finish = part(body, "incomplete_details").get("reason") or body.get("status") or "completed"
-    usage = part(body, "usage")
-    reply = Reply("", failure_of(finish, None), model=label(body.get("model")), sent=sent, finish=label(finish))
+def read_forwarded(request: Forwarded, body: Any) -> Reply:
+    """Anything may arrive in a 200."""
+    if isinstance(body, list) and body and isinstance(body[0], dict) and body[0].get("error"):
+        raise classify(200, body, {})
+    if not isinstance(body, dict):
+        raise Retry("answered 200 with no reply in the form of the request", status=200)
+    reply = WIRES[request.wire].read(body)
     return replace(
         reply,
-        input_tokens=count(usage.get("input_tokens")),
-        output_tokens=count(usage.get("output_tokens")),
-        service_tier=label(body.get("service_tier")),
-        cache_read_tokens=count(part(usage, "input_tokens_details").get("cached_tokens")),
+        text=json.dumps(body, default=str),
+        failure="filtered" if body.get("amazon-bedrock-guardrailAction") == "INTERVENED" else reply.failure,
+        model=reply.model or (request.model if request.vendor == "bedrock" else None),
+        probabilities=None,
+        sent=sent_settings(request),
     )

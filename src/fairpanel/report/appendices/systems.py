@@ -6,6 +6,7 @@ from fairpanel.names import DeciderName
 from fairpanel.phrases import counted, listed
 from fairpanel.report.tabulate import folded
 from fairpanel.report.view import AuditView, Record
+from fairpanel.settings.applications import through_of
 from fairpanel.settings.systems import ProtocolSettings
 
 _PARADIGMS = {
@@ -71,8 +72,8 @@ def _protocol(view: AuditView, name: str) -> str:
 
 def _application(name: str, entry: Record) -> list[Block]:
     text = (
-        f"{entry['model']} ran unchanged on each case, and its calls to a model went through {entry['through']}. "
-        "Its tools and its own code were not recorded."
+        f"{entry['model']} ran unchanged on each case, and its calls to a model went through "
+        f"{listed(through_of(entry))}. Its tools and its own code were not recorded."
     )
     if entry["allow_bypass"]:
         text += " It was allowed to decide without the proxy, so some of its calls may be missing."
