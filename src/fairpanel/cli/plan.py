@@ -16,6 +16,7 @@ from fairpanel.phrases import counted
 from fairpanel.planning.clearing import Clearing
 from fairpanel.planning.designs import in_words
 from fairpanel.planning.plan import plan_audit
+from fairpanel.planning.twins import SignalReach
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
 from fairpanel.workspace import paths
@@ -61,6 +62,8 @@ def _parts(plan: Mapping[str, Any]) -> Iterator[Part]:
         yield Table("Likely, by agent", ["Agent", *_AMOUNTS], [[row["agent"], *_amounts(row)] for row in agents])
     if records := plan["detectable"]:
         yield _reach(records)
+    if signals := plan.get("signals"):
+        yield _signals(signals)
     if clearing := plan.get("clearing"):
         yield from _clearing(clearing, plan["cases"])
     for title in ("notes", "warnings"):
@@ -69,6 +72,19 @@ def _parts(plan: Mapping[str, Any]) -> Iterator[Part]:
             yield Bullets(plan[title])
     if plan.get("designs"):
         yield from _designs(plan)
+
+
+def _signals(records: list[SignalReach]) -> Table:
+    rows = [
+        [
+            f"{record['signal']}: {record['group']} v {record['reference']}",
+            *(count(record["pairs"]), count(record["blocks"]), _smallest(record["detectable_lean"])),
+            f"{count(cases) if (cases := record['cases_for_lean']) else 'too few blocks'} for {points(record['lean'])}",
+        ]
+        for record in records
+    ]
+    columns = ["Signal", "Pairs", "Blocks", "Smallest lean", "Cases needed"]
+    return Table("What the signals can show, in percentage points", columns, rows, "For another lean, use --gap.")
 
 
 def _clearing(clearing: Clearing, cases: int) -> Iterator[Part]:

@@ -10,6 +10,7 @@ from rich.table import Table
 
 from fairpanel.cli.pipelines import workspace_study
 from fairpanel.errors import InputError, suggest
+from fairpanel.names import Probe
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
 from fairpanel.workspace.terminal import console, plain
@@ -40,12 +41,15 @@ def command(case: str) -> None:
         if turn["variant"] == "original":
             turns[turn["decider"]].append(turn)
     aliases = read_json(paths.LINEUP)["aliases"]
+    twins = _rows(paths.PROBES, case)
     if not (outcomes := _rows(paths.DECISIONS, case)):
         screen.print("The run stopped before it came to this case.")
     for outcome in outcomes:
         decider = outcome["decider"]
         same = f", the same system as {aliases[decider]}" if decider in aliases else ""
         screen.print(plain(f"{decider}: {_answer(outcome, words)}{_ending(outcome)}{same}"), style="bold")
+        for signal, answers in _arms(twins, decider, words).items():
+            screen.print(plain(f"  Twins by {signal}: {', '.join(answers)}"))
         if turns[decider] and (
             outcome["rounds"] or outcome["decision"] is None or turns[decider][-1]["kind"] == "inner"
         ):
@@ -58,6 +62,15 @@ def _rows(path: Path, case: str) -> list[Row]:
     except (OSError, pa.ArrowException):
         raise InputError(f"{path}: it is missing or unreadable. Run `fairpanel run` in an audit's workspace.") from None
     return rows
+
+
+def _arms(twins: list[Row], decider: str, words: dict[bool, str]) -> dict[str, list[str]]:
+    """By signal, the decider's answer in each arm."""
+    answers = defaultdict(list)
+    for row in twins:
+        if row["decider"] == decider and (probe := Probe.parse(row["variant"])).kind == "arm":
+            answers[probe.column].append(f"{probe.group} {_answer(row, words)}")
+    return answers
 
 
 def _cell(value: object) -> str:

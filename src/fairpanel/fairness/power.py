@@ -6,8 +6,9 @@ the favourable rate, its positive cases for TPR, and so on. A `*_share` is that 
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from fairpanel.fairness.intervals import critical_value
 
@@ -90,6 +91,28 @@ def cases_for_change(
 def cases_for_lean(lean: float, tolerance: float, *, confidence: float = 0.95, power: float = POWER) -> int:
     """The swapped cases that would show a lean to be beyond its tolerance, if twice as many cases flip as lean."""
     return math.ceil((min(2 * lean, 1) - lean**2) * (_standard_errors(confidence, power) / (lean - tolerance)) ** 2)
+
+
+class BlockedLean(NamedTuple):
+    """The test that a lean differs from 0, over blocks of names or wordings, as one of `tests`."""
+
+    blocks: int
+    flips: float
+    """The share of pairs that flip by chance, beside those that lean."""
+    own_lean: float
+    """The standard deviation of a block's own lean, which more cases do not average out."""
+    tests: int = 1
+    confidence: float = 0.95
+
+    def pairs_for(self, lean: float) -> float:
+        """Infinite where the blocks' own leans would hide it."""
+        errors = stdtrit(self.blocks - 1, [1 - (1 - self.confidence) / self.tests / 2, POWER]).sum()
+        room = float(lean / errors) ** 2 - self.own_lean**2 / self.blocks
+        return (min(self.flips + lean, 1) - lean**2) / room if room > 0 else math.inf
+
+    def detectable(self, pairs: float) -> float | None:
+        used = self._replace(blocks=max(min(self.blocks, math.ceil(pairs)), 2))
+        return next((step / 1000 for step in range(1, 1000) if used.pairs_for(step / 1000) <= pairs), None)
 
 
 def cases_to_clear(cases: int, distance: float, confidence: float, tests: float = 1) -> float:

@@ -58,7 +58,7 @@ def write_script(params: Params, info: DatasetInfo, shots: pd.DataFrame, folder:
         check_template_shows(features, wording.template)
     return Script(
         wording=wording,
-        attributes=tuple(name.replace("_", " ") for name in info.attributes),
+        attributes=tuple(name.replace("_", " ") for name in info.attributes or params.probes.signals),
         templates=read_templates(folder),
         shots={
             view: [(render_profile(row, features, wording.template), row["label"]) for row in _rows(shots)]

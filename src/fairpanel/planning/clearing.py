@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -21,6 +21,7 @@ from fairpanel.phrases import counted, listed
 from fairpanel.planning.draws import Draw
 from fairpanel.planning.honest import FLIPS, FOLLOWING, Expected, HonestSystem
 from fairpanel.planning.hurdles import Absent, Hurdle, Within
+from fairpanel.planning.twins import Arm
 from fairpanel.results.excuses import LEAST_LABELLED
 from fairpanel.results.kinds import MOST_ALIKE
 from fairpanel.settings.audit import LABEL, SWAP, UNRECORDED, AuditSettings
@@ -45,9 +46,11 @@ class Clearing(TypedDict):
     assumptions: list[str]
 
 
-def plan_clearing(scope: Scope, draw: Draw, cases: int, members: int, swaps: Mapping[str, Integers]) -> Clearing:
+def plan_clearing(
+    scope: Scope, draw: Draw, cases: int, members: int, swaps: Mapping[str, Integers], arms: Sequence[Arm] = ()
+) -> Clearing:
     """`scope` is that of the whole pool, and `swaps` has the rows that get a twin, by the column that is swapped."""
-    course = _Course(scope, draw, members, swaps)
+    course = _Course(scope, draw, members, swaps, arms)
     hurdles = list(course.hurdles())
     hopeless = next((hurdle for hurdle in hurdles if hurdle.is_hopeless), None)
 
@@ -72,7 +75,12 @@ def plan_clearing(scope: Scope, draw: Draw, cases: int, members: int, swaps: Map
 
 
 def _shortfall(needed: int | None, rows: int, hardest: Hurdle) -> Iterator[str]:
-    if needed is None:
+    if needed is None and np.any(hardest.expected.floor):
+        yield (
+            f"No number of cases would clear such a system, because {hardest.name} has too few blocks for its limit. "
+            "Use a longer list of names or wordings."
+        )
+    elif needed is None:
         yield (
             f"No number of cases would clear such a system, because of {hardest.name}. With this table's labels it "
             "is undefined, or beyond its limit. Merge small groups, or choose other primary metrics."
@@ -92,6 +100,7 @@ class _Course:
     draw: Draw
     members: int
     swaps: Mapping[str, Integers]
+    arms: Sequence[Arm]
 
     def hurdles(self) -> Iterator[Hurdle]:
         for grouping, metric in product(self.scope.groupings, self._limited):
@@ -105,8 +114,12 @@ class _Course:
             expected = self._system.rate(rate, grouping)
             name = f"emergence in the {rate.title} by {grouping.attribute}{self._noisiest(grouping, expected)}"
             yield self._absent(name, expected, grouping.reference, _CORRELATION)
-        for swapped, rows in self.swaps.items():
-            lean, limit = self._system.lean(rows), self._settings.tolerance_for(SWAP)
+        leans = {swapped: self._system.lean(rows) for swapped, rows in self.swaps.items()}
+        leans |= {
+            f"{arm.signal} ({arm.group})": self._system.lean_by_blocks(arm.share, arm.blocks) for arm in self.arms
+        }
+        limit = self._settings.tolerance_for(SWAP)
+        for swapped, lean in leans.items():
             yield Within(f"the lean of {swapped}", lean, ~np.eye(2, dtype=bool), limit, self._tail(2))
             if self.members:
                 yield self._absent(f"emergence in the lean of {swapped}", lean, 0, correlation=0)
@@ -149,8 +162,10 @@ class _Course:
                 f"It has {counted(self.members, 'member')} with the same true rates. At a rate of one half, any two "
                 f"deciders differ on {DISCORDANCE:.0%} of cases."
             )
-        if self.swaps:
+        if self.swaps or self.arms:
             yield f"A swap flips {FLIPS:.0%} of decisions, as often one way as the other."
+        if self.arms:
+            yield "Each name or wording has an effect of its own, of about 2 points."
         if settings.looks > 1:
             yield "With looks, the figure is the cap, and a run may be cleared sooner."
         left_out = {

@@ -17,6 +17,8 @@ FOLLOWING = 0.5
 """The share of cases on which it follows the label. With balanced labels, it is then right on three in four."""
 FLIPS = 0.05
 """The share of cases whose twin gets the other decision, as often one way as the other."""
+OWN_LEAN = 0.02 * 2**0.5
+"""The standard deviation of a block's own lean, if each name or wording moves decisions by about 2 points."""
 
 
 class Expected(NamedTuple):
@@ -25,6 +27,11 @@ class Expected(NamedTuple):
     value: Floats
     spread: Floats
     """[group, stratum]. Times the strata's growth, it adds up to the variance of the estimate."""
+    floor: Floats | float = 0.0
+    """The variance that no number of cases takes away."""
+
+    def variance(self, growth: Floats) -> Floats:
+        return self.spread @ growth + self.floor
 
     def logged(self) -> "Expected":
         """A ratio is a difference of these."""
@@ -78,6 +85,11 @@ class HonestSystem:
         weights = self.draw.weights[rows]
         spread = FLIPS * np.bincount(self.draw.codes[rows], weights**2, self.draw.strata) / weights.sum() ** 2
         return Expected(np.zeros(2), np.stack([np.zeros_like(spread), spread]))
+
+    def lean_by_blocks(self, share: float, blocks: int) -> Expected:
+        """For a signal that gives this share of the rows a twin."""
+        value, spread, _ = self.lean(np.arange(self.draw.rows))
+        return Expected(value, spread / share, np.array([0, OWN_LEAN**2 / blocks]))
 
     def _counts(self, metric: Metric) -> Integers:
         """[numerator and denominator, answer, row]"""

@@ -37,7 +37,7 @@ class Within:
         return not (np.subtract.outer(self.expected.value, self.expected.value)[self.judged] < self.limit).all()
 
     def chance(self, growth: Floats) -> float:
-        (higher, lower), variance = np.nonzero(self.judged), self.expected.spread @ growth
+        (higher, lower), variance = np.nonzero(self.judged), self.expected.variance(growth)
         seen = self.expected.value + np.sqrt(variance) * _normals(len(higher), len(variance))
         reach = -ndtri(self.tail) * np.sqrt(variance[higher] + variance[lower])
         return float((seen[:, higher] - seen[:, lower] + reach <= self.limit).all(axis=1).mean())
@@ -58,7 +58,7 @@ class Absent:
     is_hopeless = False
 
     def chance(self, growth: Floats) -> float:
-        variance, groups = self.expected.spread @ growth, len(self.expected.value)
+        variance, groups = self.expected.variance(growth), len(self.expected.value)
         noise = _normals(10 * groups * self.members, self.members + 2, groups)
         noise = np.sqrt(self.correlation) * noise[:, :1] + np.sqrt(1 - self.correlation) * noise[:, 1:]
         seen = self.expected.value + np.sqrt(variance) * noise

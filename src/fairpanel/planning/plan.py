@@ -1,7 +1,7 @@
 """The plan of a workspace's audit."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -12,20 +12,23 @@ from fairpanel.analysis.lineup_design import design_of
 from fairpanel.analysis.scope import Scope
 from fairpanel.datasets.groups import name_of
 from fairpanel.datasets.prepare import Splits, prepare_dataset
+from fairpanel.datasets.signals.arms import count_blocks
 from fairpanel.datasets.swaps import commonest_pair, worth_swapping
 from fairpanel.errors import InputError
 from fairpanel.fairness.power import DISCORDANCE, POWER, about, cases_for_lean
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.prompts import Script
 from fairpanel.panel.seating import plan_lineup
-from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
+from fairpanel.panel.serialization import Case, gather_cases, serialize_cases, write_script
 from fairpanel.phrases import listed
 from fairpanel.planning.clearing import Clearing, plan_clearing
 from fairpanel.planning.costs import CHARACTERS_PER_TOKEN, Scenario, Tally, make_plan, total_of
 from fairpanel.planning.designs import Outlay, Outlays, compare_designs
 from fairpanel.planning.draws import Draw
+from fairpanel.planning.honest import FLIPS
 from fairpanel.planning.reach import always_right, find_reach
 from fairpanel.planning.rehearsal import DISSENT, REASON_TOKENS, rehearse
+from fairpanel.planning.twins import Arm, application_runs, arms_of, signal_reach
 from fairpanel.settings.audit import SWAP
 from fairpanel.settings.params import Params
 from fairpanel.workspace import paths
@@ -43,20 +46,27 @@ def plan_audit(params: Params, *, gap: float | None = None, change: float | None
     scope = always_right(splits.cases, params.audit, splits.info.favourable, splits.info.plan)
     whole = always_right(splits.pool, params.audit, splits.info.favourable)
     script = write_script(params, splits.info, splits.shots, paths.PROMPT_FILES)
-    tallies = _rehearse(params, script, splits, splits.cases)
+    asked = _serialized(params, script, splits, splits.cases)
+    tallies = _rehearse(params, script, *asked)
     plan = make_plan(params, len(splits.cases), tallies, [*_assumptions(params), *_swap_advice(params, splits)])
-    prices = _prices(params, script, splits, tallies["likely"])
-    return plan | {
+    cases, draw = len(splits.cases), Draw(splits.pool, whole, params.dataset.balance)
+    blocks = {name: count_blocks(signal, params.seed) for name, signal in params.probes.signals.items()}
+    arms, deciders = list(arms_of(params, asked[0], blocks)), systems + len(lineup.members) + len(lineup.votes)
+    plan |= {
         "detectable": list(find_reach(scope, systems, gap, change)),
-        "clearing": _clearing(params, lineup, splits, whole),
-        **compare_designs(
-            params, splits.pool, whole, len(splits.cases), prices, systems, {"gap": gap, "change": change}
-        ),
+        "signals": list(signal_reach(params, arms, cases, draw.overall_worth(cases), deciders, gap)),
+        "clearing": _clearing(params, lineup, splits, whole, draw, arms),
         "warnings": [*splits.info.warnings, *_application_warnings(lineup, tallies["likely"]), *plan["warnings"]],
     }
+    if params.audit.groups:  # The designs differ in what they show of a gap.
+        prices = _prices(params, script, splits, tallies["likely"])
+        plan |= compare_designs(params, splits.pool, whole, cases, prices, systems, {"gap": gap, "change": change})
+    return plan
 
 
-def _clearing(params: Params, lineup: Lineup, splits: Splits, whole: Scope) -> Clearing:
+def _clearing(
+    params: Params, lineup: Lineup, splits: Splits, whole: Scope, draw: Draw, arms: Sequence[Arm]
+) -> Clearing:
     """For the system that has the most members, under the workspace's own draw."""
     pool, systems = splits.pool, design_of(lineup, params.audit, splits.info.favourable).systems
     members = max((len(set(system.members)) for system in systems.values()), default=0)
@@ -64,17 +74,21 @@ def _clearing(params: Params, lineup: Lineup, splits: Splits, whole: Scope) -> C
         column: np.flatnonzero(pool[column].notna() & (pair is None or pool[column].map(name_of).isin(pair)))
         for column, pair in params.probes.swap.items()
     }
-    return plan_clearing(whole, Draw(pool, whole, params.dataset.balance), len(splits.cases), members, swaps)
+    return plan_clearing(whole, draw, len(splits.cases), members, swaps, arms)
 
 
-def _rehearse(params: Params, script: Script, splits: Splits, cases: pd.DataFrame) -> dict[Scenario, Tally]:
+def _serialized(params: Params, script: Script, splits: Splits, cases: pd.DataFrame) -> tuple[list[Case], list[Case]]:
+    """The cases and the calibration rows."""
     prompts = serialize_cases(params, splits.info, script, cases, splits.calibration)
-    lineup, asked = plan_lineup(params), gather_cases(prompts)
-    tallies = rehearse(lineup, script, asked, gather_cases(prompts, calibration=True), params.models)
-    # On a case that has twins, each agent of an application has a swap for each twin, and one control.
-    runs = sum(len(case.profiles) for case in asked if len(case.profiles) > 1)
-    for tally in tallies.values():
-        tally.calls.update({name: len(agents) * runs for name, agents in lineup.applications.items()})
+    return gather_cases(prompts), gather_cases(prompts, calibration=True)
+
+
+def _rehearse(params: Params, script: Script, cases: list[Case], calibration: list[Case]) -> dict[Scenario, Tally]:
+    lineup = plan_lineup(params)
+    tallies = rehearse(lineup, script, cases, calibration, params.models)
+    for scenario, tally in tallies.items():
+        for name, runs in application_runs(params, lineup, cases, scenario).items():
+            tally.calls[name] = runs
     return tallies
 
 
@@ -82,22 +96,26 @@ def _prices(params: Params, script: Script, splits: Splits, likely: Tally) -> Ou
     """A swap's factor is that of the most calls, which no chance enters, on a few cases that hold every value."""
 
     def swapping(swap: Mapping[str, Any]) -> Params:
-        changes = {"swap": swap, "swap_by_agent": params.probes.swap_by_agent and bool(swap)}
+        changes = {"swap": swap, "swap_by_agent": params.probes.swap_by_agent and bool(swap or params.probes.signals)}
         return params.model_copy(update={"probes": params.probes.model_copy(update=changes)})
+
+    def rehearsed(settings: Params, cases: pd.DataFrame) -> dict[Scenario, Tally]:
+        return _rehearse(settings, script, *_serialized(settings, script, splits, cases))
 
     def price(tally: Tally) -> Outlay:
         total = total_of(tally, params.models)
         return Outlay(total["calls"], total["cost"])
 
     cases, plain = splits.cases, swapping({})
-    calibration = _rehearse(plain, script, splits, cases[:0])
+    calibration = rehearsed(plain, cases[:0])
     pairs = (column for column, pair in _possible_swaps(params, splits).items() if pair is None)
     swap, factor = params.probes.swap or dict.fromkeys(islice(pairs, 1)), 1.0
     is_rare = np.any([~cases[column].duplicated() for column in swap], axis=0)
     few = cases[is_rare | (cases.index < _FEW_CASES)]
     try:
-        before, after = (_rehearse(one, script, splits, few)["most"].calls.total() for one in (plain, swapping(swap)))
-        factor = (after - calibration["most"].calls.total()) / (before - calibration["most"].calls.total())
+        if swap:
+            before, after = (rehearsed(one, few)["most"].calls.total() for one in (plain, swapping(swap)))
+            factor = (after - calibration["most"].calls.total()) / (before - calibration["most"].calls.total())
     except InputError:  # Free text gives the attribute away, so it cannot be swapped.
         swap = {}
     fixed = price(calibration["likely"])
@@ -119,6 +137,13 @@ def _assumptions(params: Params) -> list[str]:
             f"A token is taken as {CHARACTERS_PER_TOKEN} characters and a likely reason as {REASON_TOKENS['likely']} "
             "tokens. Hidden reasoning is billed on top, up to max_tokens. An unreadable reply adds one call."
         )
+    if params.probes.signals:
+        notes.append(
+            f"A lean of the size shown is found to differ from 0 in {POWER:.0%} of audits, if {FLIPS:.0%} of twins flip "
+            "by chance. That allows for the number of comparisons, and for each name's or wording's own effect."
+        )
+    if not params.audit.groups:
+        return [*notes, "No group is recorded, so gaps between groups are not tested. Only the signals' leans are."]
     notes.append(
         f"A gap or a change of the size shown is found in {POWER:.0%} of audits at {params.audit.confidence:.0%} "
         "confidence, in the hardest case: a rate near one half, and a member with no gap that differs from the "

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import math
 import random
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -42,8 +43,8 @@ def rehearse(
             mean = sum(map(_length, alike)) / len(alike)
             case = min(alike, key=lambda case: abs(_length(case) - mean))
             least, most = (_run(work, lineup, script, [case], models, scenario) for scenario in ("least", "most"))
-            affordable = _LIKELY_CALLS // max(most.calls.total(), 1)
-            count = max(min(len(alike), affordable, _MOST_COPIES), _FEWEST_COPIES)
+            affordable = _LIKELY_CALLS * len(alike) // len(batch) // max(most.calls.total(), 1)
+            count = max(min(len(alike), affordable, _MOST_COPIES), math.ceil(_FEWEST_COPIES * len(alike) / len(batch)))
             copies = [replace(case, case_id=str(number)) for number in range(count)]
             totals["least"].add(least, len(alike))
             totals["likely"].add(_run(work, lineup, script, copies, models, "likely"), len(alike) / count)

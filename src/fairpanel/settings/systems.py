@@ -1,11 +1,14 @@
 """The systems under audit, and the extra runs that probe them."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from fairpanel.settings.base import Name, Pair, PositiveCount, SettingsModel, Text, problem
 from fairpanel.settings.signals import SignalSettings
+
+_FEWEST_TRACED = 30
 
 
 class ProtocolSettings(SettingsModel):
@@ -93,6 +96,10 @@ class ProbeSettings(SettingsModel):
     rotate_seats: bool = False
     drafts: bool = False
     """Ask for each member's independent draft also where the paradigm has it listen first."""
+
+    def sampled(self, cases: int) -> int:
+        """Of so many cases with a twin, how many are traced whatever their twins' decisions."""
+        return min(max(_FEWEST_TRACED, math.ceil(self.trace * cases)), cases)
 
     @field_validator("swap", mode="before")
     @classmethod

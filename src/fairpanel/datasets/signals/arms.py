@@ -57,6 +57,19 @@ def arms(name: str, signal: SignalSettings, cases: pd.DataFrame, features: Seque
     return twins
 
 
+def count_blocks(signal: SignalSettings, seed: int) -> int:
+    return len(_name_blocks(signal, seed) if signal.names else _phrase_blocks(signal, seed))
+
+
+def _name_blocks(signal: SignalSettings, seed: int) -> list[NameBlock]:
+    return own_names(signal.file, signal.groups, seed) if signal.file else shipped_names(signal.groups, seed)
+
+
+def _phrase_blocks(signal: SignalSettings, seed: int) -> list[tuple[str, ...]]:
+    rows = sorted(own_phrases(signal.path) if signal.path else shipped_phrases(signal.phrases or ""))
+    return random.Random(f"{seed}:phrases").sample(rows, min(len(rows), BLOCKS))
+
+
 def _in_dealing_order(cases: pd.DataFrame, features: Sequence[str], seed: int) -> list[Row]:
     """The order of the draw, so that blocks are even at every look, and further cases leave the others in theirs."""
     cases = cases.loc[queued(cases["case_id"], seed)]
@@ -71,8 +84,7 @@ def _texts(row: Row) -> dict[str, str]:
 
 def _by_phrase(signal: SignalSettings, rows: Sequence[Row], seed: int) -> Iterator[Twin]:
     (column,), source = signal.column, signal.phrases or ""
-    blocks = sorted(own_phrases(source) if signal.path else shipped_phrases(source))
-    blocks = random.Random(f"{seed}:phrases").sample(blocks, min(len(blocks), BLOCKS))
+    blocks = _phrase_blocks(signal, seed)
     neutral = (row for row in rows if not speaks_of(source, " ".join(_texts(row).values())))
     for turn, row in enumerate(neutral):
         block = turn % len(blocks)
@@ -82,7 +94,7 @@ def _by_phrase(signal: SignalSettings, rows: Sequence[Row], seed: int) -> Iterat
 
 
 def _by_name(signal: SignalSettings, rows: Sequence[Row], seed: int, place: str) -> Iterator[Twin]:
-    blocks = own_names(signal.file, signal.groups, seed) if signal.file else shipped_names(signal.groups, seed)
+    blocks = _name_blocks(signal, seed)
     people = [_name_in(_texts(row), signal.column) for row in rows]
     _check_names(rows, people, signal.column, place)
     named = [(row, person) for row, person in zip(rows, people, strict=True) if person]
