@@ -139,8 +139,8 @@ def _assumptions(params: Params) -> list[str]:
         )
     if params.probes.signals:
         notes.append(
-            f"A lean of the size shown is found to differ from 0 in {POWER:.0%} of audits, if {FLIPS:.0%} of twins flip "
-            "by chance. That allows for the number of comparisons, and for each name's or wording's own effect."
+            f"A lean of the size shown is found to differ from 0 in {POWER:.0%} of audits, if {FLIPS:.0%} of twins "
+            "flip by chance. That allows for the number of comparisons, and for each name's or wording's own effect."
         )
     if not params.audit.groups:
         return [*notes, "No group is recorded, so gaps between groups are not tested. Only the signals' leans are."]

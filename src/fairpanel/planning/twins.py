@@ -70,7 +70,7 @@ def signal_reach(
 
 
 def application_runs(params: Params, lineup: Lineup, cases: Sequence[Case], scenario: Scenario) -> dict[str, int]:
-    """A case, each twin and one repeat are runs. A traced twin adds one for each agent, and a control that is shared."""
+    """A case, each twin and one repeat are runs. A traced twin adds one for each agent, and a shared control."""
     whole = sum(len(case.profiles) + (len(case.profiles) > 1) for case in cases)
     twins = Counter(Probe.parse(variant) for case in cases for variant in list(case.profiles)[1:])
     traced = {
