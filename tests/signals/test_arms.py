@@ -32,7 +32,7 @@ def params_with(**signals):
 
 
 def own_list(rows=24):
-    letters = [first + second for first in "bdk" for second in "aeiouyéö"][:rows]
+    letters = [first + second for first in "bdk" for second in "aeiöuyrl"][:rows]
     people = [(group, f"{group[0]}a{end} {group[0]}u{end}z") for group in OWN["names"] for end in letters]
     return pd.DataFrame(people, columns=["group", "name"]).assign(sex=["F", "male"] * rows)
 

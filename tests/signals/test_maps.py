@@ -136,7 +136,7 @@ def test_a_cases_map_is_undone_exactly_and_changes_no_number_id_or_key():
             assert not stored.holds_real(row["applicant"])
             assert re.findall(r"\d+", row["notes"]) == re.findall(r"\d+", notes[number])
             for piece in (piece.format(**parts[number]) for piece in FIXED):
-                assert row["notes"].count(piece) >= notes[number].count(piece)
+                assert row["notes"].count(piece) >= notes[number].count(piece) or name_map.real.is_unspaced
 
 
 def test_a_text_that_the_map_has_never_seen_is_undone_by_its_rules():

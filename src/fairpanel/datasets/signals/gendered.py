@@ -100,7 +100,7 @@ def _names_both(text: str, words: list[Word], place: int) -> bool:
 
 def _is_title(text: str, word: Word, following: Word | None) -> bool:
     """Not so in "miss a payment", "40 ms" or "Jackson, MS"."""
-    if word.key in ("madam", "sir", "mr", "mrs") or text.strip(". ") == word.text.title():
+    if word.key in ("madam", "sir", "mr", "mrs") or word.text == "Ms":
         return True
     if following is None or text[word.end : following.start].strip() not in ("", "."):
         return word.text == word.text.title()

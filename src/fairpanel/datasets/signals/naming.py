@@ -22,6 +22,7 @@ _ORDERS = (
     ("middle",),
 )
 _ABBREVIATIONS = frozenset({"us", "uk", "po", "am", "pm", "na", "dc", "eg", "ie", "ba", "bs", "ma", "ms", "md", "rn"})
+_NOT_A_KEY = r'(?!\\?"\s*:)'
 _UNSPACED_TITLES = "(?=先生|女士|小姐|太太|さん|様|씨|님)"
 
 
@@ -175,8 +176,12 @@ def _mailbox_edits(mailbox: Word, old: Person, new: Person) -> Iterator[Edit]:
 
 def _unspaced_edits(text: str, old: Person, new: Person) -> Iterator[Edit]:
     """A surname alone is one character, which other words hold too, so it counts only before a title."""
-    forms = {f"{old.last} ?{old.first}": new.full, old.last + _UNSPACED_TITLES: new.last}
+    forms = {
+        f"{old.last} ?{old.first}": new.full,
+        f"{old.first} {old.last}": new.full,
+        old.last + _UNSPACED_TITLES: new.last,
+    }
     if len(old.first) > 1:
         forms[old.first] = new.first or new.last
     for pattern, name in forms.items():
-        yield from (Edit(*found.span(), name) for found in re.finditer(pattern, text))
+        yield from (Edit(*found.span(), name) for found in re.finditer(pattern + _NOT_A_KEY, text))

@@ -22,7 +22,9 @@ _VERBS = re.compile(
     r"|lost|kept|met|ran|got|sent|bought|sold|wrote|told|began"
 )
 _LABEL = re.compile(r"""([^\W\d_][\w ]{0,30})\\?["']?\s*[:=：]\s*\\?["']?$""")
-_OF_A_NAME = re.compile(r"(?i)name|applicant|borrower|customer|client|holder|signed|contact|first|last|姓名|申请人")
+_OF_A_NAME = re.compile(
+    r"(?i)name|applicant|borrower|customer|client|holder|signed|contact|^(?:first|last|given|family)$|姓名|申请人"
+)
 _OF_A_THING = re.compile(r"(?i)race|ethnic|colou?r|month|date|city|state|town|county|street|employer|company|bank")
 
 

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from fairpanel.datasets.signals.blocks import BLOCKS, NameBlock, sex_by_first_name, sexes_of
 from fairpanel.datasets.signals.people import Person, read_name, read_sex
@@ -19,7 +20,7 @@ def own_names(path: str, groups: Sequence[str], seed: int) -> list[NameBlock]:
     table = read_table(paths.user_file(path), ["group", "name", "sex"])
     listed = [_people(table, group, seed) for group in groups]
     by_sex = len(sexes_of(groups)) == len(groups)
-    blocks = list(_matched(listed, by_sex=by_sex))[:BLOCKS]
+    blocks = list(islice(_matched(listed, by_sex=by_sex), BLOCKS))
     if len(blocks) < FEWEST_BLOCKS:
         rule = "No first name or surname can be used twice" + ("" if by_sex else ", and a block's names have one sex")
         raise table.error("name", f"these names make {len(blocks)} blocks, {_TOO_FEW}. {rule}. Add names.")
@@ -86,7 +87,7 @@ def _matched(listed: Sequence[Sequence[Person]], *, by_sex: bool) -> Iterator[tu
                 sex = next((one.sex for one in block if one.sex), None)
                 fitting = (person for person in people if sex is None or person.sex in (sex, None))
             names = {person.full for person in block}
-            block += [one for one in fitting if one.full not in names and not parts(one) & used][:1]
+            block += islice((one for one in fitting if one.full not in names and not parts(one) & used), 1)
         if len(block) == len(listed) and not parts(reference) & used:
             used.update(*map(parts, block))
             sex = next((one.sex for one in block if one.sex), None)

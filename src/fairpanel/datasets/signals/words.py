@@ -12,7 +12,7 @@ _LETTERS = rf"(?:[^\W\d_{UNSPACED}][\u0300-\u036f]*)+"
 _PIECE = re.compile(
     r"\\[nrt]"  # An escaped line break, as in a tool's arguments.
     r"|(?P<mail>(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]+)@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"
-    r'|(?<=")\w+(?: \w+)?(?=\\?"\s*:)'  # A key of JSON.
+    r'|(?<=")(?P<key>\w[^"\\\n]{0,40})(?=\\?"\s*:)'  # A key of JSON.
     rf"|(?P<run>[^\W{UNSPACED}](?:[^\W{UNSPACED}]|[\u0300-\u036f]|[-/](?=[^\W{UNSPACED}]))*)"
 )
 _AGE = re.compile(r"\d+-years?-old|\d+/\d+|\d+")
@@ -36,7 +36,7 @@ class Pieces(NamedTuple):
     mailboxes: list[Word]
     """What stands before the @ of each e-mail address."""
     ids: list[Word]
-    """Letters that are joined to a digit or an underscore."""
+    """Letters that are joined to a digit or an underscore, and the keys of JSON."""
 
 
 @lru_cache(maxsize=4096)
@@ -50,13 +50,15 @@ def keys_of(text: str) -> tuple[str, ...]:
     return tuple(map(fold, re.findall(_LETTERS, text)))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def pieces_of(text: str) -> Pieces:
     """Numbers, ids and the keys of JSON are no words, so no edit of words can change them."""
     found = Pieces([], [], [])
     for piece in _PIECE.finditer(text):
         if piece["mail"]:
             found.mailboxes.append(Word(*piece.span("mail"), piece["mail"], fold(piece["mail"])))
+        elif piece["key"]:
+            found.ids.extend(_parts(piece["key"], piece.start()))
         elif (run := piece["run"]) and run.isalpha():
             found.words.append(Word(*piece.span(), run, fold(run)))
         elif run and not _AGE.fullmatch(run):
