@@ -58,9 +58,9 @@ def test_a_limit_in_the_result_is_audited(audited):
 def test_the_plan_counts_runs_and_says_what_it_cannot_know(audited):
     with chdir(audited):
         plan = plan_audit(load_params(paths.PARAMS, Params))
-    assert (plan["calls"]["likely"], plan["cost"]) == (CASES * 11, None)
+    assert (plan["calls"]["likely"], plan["cost"]) == (CASES * 8, None)
     (warning,) = plan["warnings"]
-    assert f"It will run {CASES * 11} times" in warning
+    assert f"It will run {CASES * 8} times" in warning
 
 
 def differences(pack):

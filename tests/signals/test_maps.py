@@ -28,7 +28,7 @@ def to_jamal(name):
         ("Mary Smith", "We wrote to her. The car is hers.", "We wrote to him. The car is his."),
         ("Mary Smith", "She, a single mother, and her mother", "He, a single father, and his mother"),
         ("Mary Smith", "Her husband sees her $900 rent.", "His wife sees his $900 rent."),
-        ("Mary Smith", r'{"mary": "Mary\nSmith", "sex": "F"}', r'{"mary": "Jamal\nGadson", "sex": "M"}'),
+        ("Mary Smith", r'{"name": "Mary\nSmith", "sex": "F"}', r'{"name": "Jamal\nGadson", "sex": "M"}'),
         ("Smith, Mary", "Mary Smith, or Smith, Mary", "Jamal Gadson, or Gadson, Jamal"),
         ("Mary Miller", "M. Miller, Mary M. and M.M.", "J. Gadson, Jamal G. and J.G."),
         ("May White", "May works at White Oak Mills.", "Jamal works at White Oak Mills."),
