@@ -298,3 +298,48 @@ def test_the_log_keeps_the_newest_of_what_an_application_prints(server):
     assert len(log) <= 10_000_000
     assert log.startswith("[Earlier output was dropped")
     assert log.endswith("chatter L-3\n")
+
+
+def test_an_application_may_embed_at_import_and_list_models_with_a_function_for_its_model(server):
+    Path("both.py").write_text(
+        "from tests.applications.bank import scripted\n"
+        "def answer(body):\n"
+        "    print(body, file=open('asked', 'a'))\n"
+        "    return scripted(body).body if 'messages' in body else {'data': [{'embedding': [0.5]}]}"
+    )
+    source = """
+    import urllib.request
+    INDEX = post("/embeddings", {"model": "e", "input": ["The rules."]})["data"]
+    def decide(case):
+        models = json.load(urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/models"))["data"]
+        return usual(case) | {"seen": [INDEX[0]["embedding"], models[0]["id"]]}
+    """
+    function = {"provider": "python", "model": "both:answer", "base_url": None}
+    for top in ({}, {"calls": {"offline": True}}):
+        run = audit_bank(server, cases=2, concurrency=2, llm=function, top=top, **own_app(source))
+        assert result_of(run)["seen"] == [[0.5], "answer"]
+    assert Path("asked").read_text().count("The rules.") == 1
+
+
+def test_a_call_that_fails_at_import_is_named_as_the_cause(server):
+    server.answer = lambda body: error(400, message="No such dimension.")
+    with pytest.raises(RunError, match=r"models.llm: .* answered 400 \(No such dimension"):
+        audit_bank(server, top=SKIP, **own_app("INDEX = post('/embeddings', {'input': 'The rules.'})['data']"))
+
+
+def test_a_thread_that_calls_after_its_case_has_returned_is_never_taken_for_the_next_case(server):
+    source = """
+    import threading
+    def late(case):
+        time.sleep(0.4)
+        ask("income", form(case), rule=" Late.")
+    def decide(case):
+        if case["case_id"] == "L-0":
+            threading.Thread(target=late, args=[case], daemon=True).start()
+        else:
+            time.sleep(0.5)
+        return usual(case)
+    """
+    calls = calls_of(audit_bank(server, cases=2, **own_app(source)))
+    assert len(calls) == 8
+    assert not calls.request.str.contains("Late.").any()
