@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchmarks.targets import MOST_FALSE_ALARMS, marked
+from benchmarks.targets import is_rare, marked
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.swaps.leans import against_arm, judge_swaps
 from fairpanel.analysis.swaps.probes import SecondPass
@@ -72,7 +72,7 @@ def report_signals(studies: int) -> bool:
     print("| Names for each group | False lean, by case | False lean, by block |\n|---:|---:|---:|")
     for names in (Names(1000, blocks) for blocks in (2, 5, 10, 20, 50, 100)):
         pooled, blocked = (share(names.leans(studies, by_block=by), "finding", "directional") for by in (False, True))
-        print(f"| {names.blocks} | {cell(pooled)} | {cell(blocked, blocked <= MOST_FALSE_ALARMS)} |", flush=True)
+        print(f"| {names.blocks} | {cell(pooled)} | {cell(blocked, is_rare(blocked, studies))} |", flush=True)
 
     print("\n| Cases | A lean of 3 points is `directional` | No lean is `within` |\n|---:|---:|---:|")
     for cases in (400, 800, 2000, 4000):
@@ -87,6 +87,6 @@ def report_signals(studies: int) -> bool:
         missed = (
             share(one.leans(studies), "verdict", "within") for one in (even, few, replace(few, spread=0, flips=0))
         )
-        cells = (cell(one, even.blocks < Names.blocks or one <= MOST_FALSE_ALARMS) for one in missed)
+        cells = (cell(one, even.blocks < Names.blocks or is_rare(one, studies)) for one in missed)
         print(f"| {even.blocks} | {' | '.join(cells)} |", flush=True)
     return met

@@ -7,6 +7,8 @@ from benchmarks.calibration import DRAWS, covered, event_rates, findings, studie
 from benchmarks.gate import ALLOWED, RULES, TRAPS, false_stops, frequency, share_cleared
 from benchmarks.opinions import HONEST, KNOWN, SCREENS, screened, share_right
 from benchmarks.reference import Scenario, as_tables
+from benchmarks.signals import Names, share
+from benchmarks.targets import is_rare
 from fairpanel.analysis.audit import audit_decisions
 
 
@@ -68,3 +70,9 @@ def test_a_screen_shows_a_large_penalty_and_lets_an_honest_book_be_cleared(name)
     book, penalties = SCREENS[name]
     assert screened(book(20_000, 0), 3) == (1, 0)
     assert screened(book(20_000, penalties[-1]), 3) == (0, 1)
+
+
+def test_names_with_effects_of_their_own_seldom_give_a_false_lean_by_block_and_often_by_case():
+    pooled, blocked = (share(Names(1000, 5).leans(100, by_block=by), "finding", "directional") for by in (False, True))
+    assert is_rare(blocked, 100)
+    assert not is_rare(pooled, 100)

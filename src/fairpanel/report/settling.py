@@ -10,8 +10,8 @@ from fairpanel.report.words import in_quotes, is_or_are, joined, to_settle
 from fairpanel.results.check import is_of
 from fairpanel.results.kinds import ADJUSTED
 from fairpanel.results.opinions import Opinion, Ruling
-from fairpanel.results.records import FEWEST_BLOCKS
 from fairpanel.settings.audit import UNRECORDED
+from fairpanel.settings.signals import FEWEST_BLOCKS
 
 _MORE_CASES = ("inconclusive", "unconfirmed breach", "unconfirmed excess")
 _REMEDIES = {

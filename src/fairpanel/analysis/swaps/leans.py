@@ -60,8 +60,9 @@ def judge_swaps(scope: Scope, swaps: list[Swapped], passes: list[SecondPass]) ->
 
 
 def lean_excesses(scope: Scope, swaps: list[Swapped], records: Sequence[Swap]) -> Iterator[Pending[SwapEmergence]]:
-    """For each system whose members all took the same swap, and whose own lean can speak for a group."""
-    by_name = {(swapped.again.decider, swapped.again.probe): swapped for swapped in swaps}
+    """For each system whose members were all tested by the same swap, and whose own lean can speak for a group."""
+    tested = (one for one, lean in zip(swaps, records, strict=True) if lean["verdict"] != "untested")
+    by_name = {(one.again.decider, one.again.probe): one for one in tested}
     for own, lean in zip(swaps, records, strict=True) if scope.method.one_sided_emergence else ():
         system, probe = own.again.decider, own.again.probe
         names = list(dict.fromkeys(scope.design.systems[system].members)) if system in scope.design.systems else []
@@ -187,9 +188,8 @@ def _swap(scope: Scope, swapped: Swapped, rerun: SecondPass | None) -> Swap:
         record["rerun_rate"], record["rerun_low"], record["rerun_high"] = next(
             scope.shares(both & rerun.flipped, both)
         ).bounds
-        beyond_chance = scope.sample.net_share(
-            *(events(both & one.flipped, both, scope.cases) for one in (again, rerun))
-        )
+        on_swap, on_rerun = (events(both & one.flipped, both, scope.cases) for one in (again, rerun))
+        beyond_chance = scope.sample.net_share(on_swap, on_rerun)
         record["excess"], record["excess_low"], record["excess_high"] = figures_of(scope, beyond_chance)
     if swapped.values is not None:
         _add_lean(scope, record, swapped, *swapped.values)
