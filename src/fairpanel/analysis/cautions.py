@@ -22,6 +22,8 @@ def list_warnings(scope: Scope, audit: Audit) -> list[str]:
 
 
 def _about_labels(scope: Scope) -> Iterator[str]:
+    if not scope.groupings:
+        return
     if scope.labelled == 0:
         yield "There are no labels, so only the favourable rate and the impact ratio are audited."
         if dropped := [metric for metric in scope.design.settings.primary or () if metric not in scope.primary]:
@@ -67,6 +69,8 @@ def _about_deciders(scope: Scope, audit: Audit) -> Iterator[str]:
         effect = "a verdict that they could overturn is inconclusive"
         if scope.method.audits_non_decisions:
             effect = "their share is audited as a metric. A gap that they could push over its limit is inconclusive"
+        if not scope.groupings:
+            effect = "a lean counts them as not favourable"
         yield (
             f"Some of the {scope.cases:,} cases got no decision from {a_few(undecided)}. "
             f"Rates leave those out, and {effect}."

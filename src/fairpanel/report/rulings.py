@@ -1,6 +1,6 @@
 """The gate's opinions and rulings in words. Each check is told by its own topic."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from fairpanel.document.blocks import Anchor, Tone
 from fairpanel.fairness.methods import METHOD
@@ -38,13 +38,20 @@ def grounds(opinion: Opinion) -> str | None:
     if not (opinion.is_measured or opinion.having("stop")):
         return UNMEASURED
     rulings = opinion.having("stop") or opinion.having("doubt")
-    by_fault = grouped((ruling for ruling in rulings if not ruling.is_unsettled), _fault)
-    clauses = [ground(min(own, key=lambda one: bool(one.check.subject.step))) for own in by_fault.values()]
+    clauses = _faults([ruling for ruling in rulings if not ruling.is_unsettled])
     if unsettled := sum(ruling.is_unsettled for ruling in rulings):
         clauses.append(f"these cases leave {unsettled:,} of its {counted(len(opinion.rulings), 'check')} unsettled")
     if not (opinion.is_current or opinion.having("stop")):
         clauses.append("an earlier method made this audit, and left some checks out")
     return capital(", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))) + "." if clauses else None
+
+
+def _faults(rulings: Sequence[Ruling]) -> list[str]:
+    """Each kind of fault once, at the first step that has it. A lower step is named once, after its last fault."""
+    first = (min(own, key=lambda one: bool(one.check.subject.step)) for own in grouped(rulings, _fault).values())
+    steps = grouped(first, lambda one: one.check.subject.step)
+    clauses = [_fault(one) for one in steps.pop(None, [])]
+    return clauses + [" and ".join([*map(_fault, own[:-1]), ground(own[-1])]) for own in steps.values()]
 
 
 def ground(ruling: Ruling) -> str:

@@ -54,7 +54,7 @@ def _untested(opinion: Opinion) -> str | None:
     return joined(
         f"Make the twins for {columns} reach the model, with nothing left of the real value.",
         "If it is shown only names or notes, test those (probes.signals)." if is_column else None,
-        f"Otherwise a person must record a reason, as {doubts[0].reasons[0]} in audit.justify.",
+        *(f"Otherwise a person must record a reason, as {name} in audit.justify." for name in doubts[0].reasons),
     )
 
 

@@ -164,7 +164,9 @@ class AuditView(ResultView):
 
         def decided(name: str) -> list[list[str]]:
             own = decisions[decisions["decider"] == name]
-            return [own.loc[own["decision"].isin([side]), "case_id"].sort_values().tolist() for side in (True, False)]
+            sides = [own["decision"].isin([side]) for side in (True, False)]
+            sides += [own["outcome"] == step for step in self.design.outcomes[1:-1]]
+            return [own.loc[side, "case_id"].sort_values().tolist() for side in sides]
 
         found = {
             name: [

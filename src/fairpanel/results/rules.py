@@ -117,9 +117,16 @@ class Rules:
         if lean.finding == "blind":
             return Ruling("clear", "blind", lean)
         if lean.finding == "untested":
+            if not self._has_evidence(lean.subject.decider):
+                return Ruling("doubt", "untested", lean)
             excuse = Excuse((UNTESTED.format(lean.subject.attribute),), leaves_nothing=True)
             return self._justified(lean, [excuse]) or Ruling("doubt", "untested", lean, excuse.names)
         return Ruling("doubt", "few blocks", lean) if has_few_blocks(lean.record["blocks"]) else None
+
+    def _has_evidence(self, system: str) -> bool:
+        """Reasons alone clear no system: some gap or some lean must have been tested."""
+        leans = self.checks.of(SWAPS, decider=system)
+        return bool(self.checks.audit["attributes"]) or any(lean.finding != "untested" for lean in leans)
 
     def _breach(self, check: Check[object]) -> Ruling:
         if check.p is None or check.p < self._error_rate(self._share * self._weight(check)):

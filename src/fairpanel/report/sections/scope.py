@@ -70,7 +70,7 @@ def _method(view: AuditView) -> Iterator[tuple[str, str]]:
             "standard error and Student's t. Under 10 effective cases in a group, that gives no interval."
         )
     yield "Intervals", intervals
-    audited = " Their share is audited as a metric." if method.audits_non_decisions else ""
+    audited = " Their share is audited as a metric." if method.audits_non_decisions and view.attributes else ""
     yield "Non-decisions", f"Counted apart and left out of rates. None is ever read as a decision.{audited}"
     if not method.bootstrapped:
         yield (

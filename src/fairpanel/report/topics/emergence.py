@@ -31,7 +31,7 @@ from fairpanel.report.words import (
 )
 from fairpanel.results.check import Check, Subject
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import EMERGENCE, EXCESSES, GAPS
+from fairpanel.results.kinds import EMERGENCE, EXCESSES, GAPS, SWAP_EMERGENCE
 from fairpanel.results.records import AttributionStep, Excess, StepName
 
 _INTRODUCTION = (
@@ -186,11 +186,11 @@ def _has_members(view: ResultView, system: str) -> bool:
 
 def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:
     """Whether the system added to its members' gaps. Nothing is said of one that has no members."""
-    if not (of_rates := view.checks.of(EMERGENCE, decider=focus.system)):
+    if not (of_rates := view.checks.of(EMERGENCE if view.attributes else SWAP_EMERGENCE, decider=focus.system)):
         return
     tests = [test for test in view.checks.of(*EXCESSES, decider=focus.system) if test.is_primary]
     gaps, told = [test for test in of_rates if test.is_primary], (focus.check or of_rates[0]).subject
-    links = [Link(Anchor("excess", told.attribute))]
+    links = [Link(Anchor("excess", told.attribute) if view.attributes else Anchor("swap_emergence"))]
 
     def gravity(test: Check[Excess]) -> tuple[object, ...]:
         is_told = test.subject.attribute == told.attribute, test.subject.metric in measures(view)

@@ -36,7 +36,6 @@ from fairpanel.report.words import (
     measured,
     none_beyond,
     people,
-    quoted,
     to_settle,
     trailing,
     with_verdict,
@@ -49,7 +48,7 @@ from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import Gap
 
 _MOST_IN_AN_OPINION = 2
-_NOT_TESTED = "Gaps between recorded groups were not tested, since no applicant's group is recorded."
+NOT_TESTED = "Gaps between recorded groups were not tested, since no applicant's group is recorded."
 _TABLES = {IMPACT_RATIO.name: "screen", UNFAVOURABLE_RATIO.name: UNFAVOURABLE_RATIO.name}
 
 
@@ -96,7 +95,6 @@ def _anchor(check: Check[object]) -> Anchor:
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     if not view.attributes:
-        yield Conclusion("gaps", [_NOT_TESTED])
         return
     yield Conclusion("gaps", list(_verdicts(view)))
     yield Conclusion("non_decisions", list(_non_decisions(view)))
@@ -107,8 +105,6 @@ def _verdicts(view: ResultView) -> Iterator[str]:
     gaps = view.checks.primary(GAPS)
     breaches, open_, undefined = (with_verdict(gaps, verdict) for verdict in ("breach", "inconclusive", "undefined"))
     total = f"Of {counted(len(gaps), 'gap')} on the primary metrics"
-    if view.checks.lower:
-        total += f" for {quoted(view.design.outcomes[0])}"
     if breaches:
         yield f"{total}, {len(breaches):,} {is_or_are(breaches)} beyond the tolerance, in {deciders_of(breaches)}."
         breaches.sort(key=_beyond_limit, reverse=True)
@@ -273,7 +269,7 @@ def _read_files(view: AuditView, focus: Focus) -> Iterator[Step]:
 
 def _section(view: AuditView) -> Section:
     if not view.attributes:
-        return Section("Gaps between groups", [Paragraph(_NOT_TESTED), overall_rates(view)])
+        return Section("Gaps between groups", [Paragraph(NOT_TESTED), overall_rates(view)])
     text = "How differently does each decider treat the groups, and is that within the tolerance?"
     blocks: list[Block] = [Paragraph(text), *filter(None, [harm_table(view)]), *gap_forests(view)]
     blocks += [*by_attribute(view, attribute_tables), *pair_tables(view)]
