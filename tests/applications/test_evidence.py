@@ -2,11 +2,9 @@
 
 import json
 import re
-import shutil
 from contextlib import chdir
 
 import pytest
-from ruamel.yaml import YAML
 
 from fairpanel.packs.verification import verify_pack
 from fairpanel.planning.plan import plan_audit
@@ -15,9 +13,8 @@ from fairpanel.report.view import ResultView
 from fairpanel.results.evidence import load_evidence
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
-from fairpanel.stages.fingerprints import NAMED_FILES
 from fairpanel.workspace import paths
-from tests.applications.bank import APPS, DEPLOYED, bank_params, scripted, write_applicants
+from tests.applications.bank import DEPLOYED, bank_params, scripted, write_applicants
 from tests.packs.making import Files, quick_pack, run_workspace
 from tests.support.server import chat_server
 from tests.support.workspaces import make_workspace
@@ -90,20 +87,6 @@ def test_a_redacted_pack_recomputes_the_findings_with_no_request_or_result(audit
     files = Files.of(quick_pack(audited, tmp_path / "bank.zip", redacted=True))
     assert not re.search(r"5000\d|1250\d|DECISION", json.dumps(files.rows("turns.parquet")))
     assert files.json("audit.json")["agent_swaps"] == load_evidence(audited).audit["agent_swaps"]
-
-
-def test_any_file_of_the_application_reruns_the_stage(tmp_path):
-    folder = shutil.copytree(APPS, tmp_path / "bank")
-    write_applicants(2)
-    YAML().dump(bank_params("http://127.0.0.1:1/v1", folder=folder), paths.PARAMS)
-    params = load_params(paths.PARAMS, Params)
-    before = NAMED_FILES["plugins"](params)
-    (folder / "venv").mkdir()
-    for name in ("pyvenv.cfg", "library.py"):
-        (folder / "venv" / name).touch()
-    assert NAMED_FILES["plugins"](params) == before
-    (folder / "prompts.py").touch()
-    assert NAMED_FILES["plugins"](params) != before
 
 
 @pytest.mark.slow

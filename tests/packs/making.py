@@ -25,6 +25,8 @@ from fairpanel.datasets.source import CASES
 from fairpanel.packs.writing import write_pack
 from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
 from fairpanel.report.provenance import describe_run
+from fairpanel.stages.fingerprints import write_fingerprint
+from fairpanel.stages.pipelines import PIPELINES
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_json
 from tests.support.loans import deliberate, heard_in, loan_params, prompt_of
@@ -91,6 +93,8 @@ def run_workspace(folder, settings, write_table=write_applicants):
         write_json(run.lineup.model_dump(), paths.LINEUP)
         design = design_of(run.lineup, run.params.audit, info.favourable, info.warnings, info.plan)
         write_json(audit_decisions(cases, decisions, design, run.turns, probes, calibration), paths.AUDIT)
+        for name, stage in PIPELINES["audit"].items():
+            write_fingerprint(name, stage, run.params)
         write_json(describe_run(run.params, run.turns), paths.RUN)
     return folder
 

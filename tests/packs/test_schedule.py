@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from fairpanel.packs.freshness import stale_reasons
+from fairpanel.packs.freshness import freshness
 from fairpanel.packs.verification import verify_pack
 from tests.packs.making import Files, talker, write_applicants
 from tests.safety.looking import is_private
@@ -53,7 +53,7 @@ def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefec
             YAML().dump(loan_params(server.url, ("ann", "bob"), ["memory"], cases=12), workspace.path / "params.yaml")
             state, first = run_the_next_one_now()
             assert (state["type"], "gate ended with status 4" in state["message"]) == ("FAILED", True), state["message"]
-            assert stale_reasons(workspace.path) == []
+            assert freshness(workspace.path).changed == []
             check_edits_are_noticed(workspace.path, packs / f"{first}.zip", tmp_path)
 
             (workspace.path / "data/raw/loans.csv").unlink()
@@ -71,7 +71,7 @@ def test_each_scheduled_run_audits_under_a_new_replicate_and_files_a_pack(prefec
     assert (run["params"]["replicate"], sum(agent["calls"] for agent in run["usage"])) == (first, len(server.requests))
     assert json.loads((packs / f"{first}.comparison.json").read_text())["old"]["path"].endswith("2000-01-01.zip")
     assert not (packs / f"{second}.zip").exists()
-    assert "replicate has changed in params.yaml" in stale_reasons(workspace.path)
+    assert "replicate has changed in params.yaml" in freshness(workspace.path).changed
 
 
 def check_edits_are_noticed(folder, pack, scratch):
@@ -83,5 +83,5 @@ def check_edits_are_noticed(folder, pack, scratch):
     for name, reason in (("data/raw/loans.csv", "the data file"), ("data/lineup.json", "data/lineup.json")):
         content = (folder / name).read_bytes()
         (folder / name).write_bytes(content + b"\n")
-        assert stale_reasons(folder)[0].startswith(f"{reason} has changed")
+        assert freshness(folder).changed[0].startswith(f"{reason} has changed")
         (folder / name).write_bytes(content)

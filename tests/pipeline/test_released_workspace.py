@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from fairpanel.packs.freshness import stale_reasons
+from fairpanel.packs.freshness import freshness
 from fairpanel.packs.verification import verify_pack
 from fairpanel.settings.params import Params
 from fairpanel.settings.systems import DebateSettings
@@ -35,7 +35,7 @@ def workspace(kept, request):
 def test_the_gate_takes_its_old_results_as_fresh(workspace):
     gate = run_command("gate", "--strict")
     assert (gate.returncode, "breach: accuracy" in gate.stdout) == (3, True), gate.stderr
-    assert stale_reasons(workspace.path) == []
+    assert freshness(workspace.path).changed == []
 
 
 def test_its_old_results_make_a_pack_that_verifies(kept):
@@ -51,22 +51,31 @@ def test_its_old_results_make_a_pack_that_verifies(kept):
 )
 def test_an_edited_file_makes_its_results_stale(workspace, name, what):
     Path(name).write_text(Path(name).read_text() + "\n")
-    assert stale_reasons(workspace.path)[0].startswith(f"{what} has changed")
+    assert freshness(workspace.path).changed[0].startswith(f"{what} has changed")
 
 
 def test_a_changed_table_is_found_without_the_lock(kept):
     workspace, table = kept(), Path("data/raw/loans.csv")
     Path("dvc.lock").unlink()
-    assert stale_reasons(workspace.path) == []
+    assert freshness(workspace.path).changed == []
     table.write_text(table.read_text() + "\n")
-    assert stale_reasons(workspace.path) == ["the data file has changed"]
+    assert freshness(workspace.path).changed == ["the data file has changed"]
 
 
-def test_a_table_that_is_not_here_is_said_to_be_unchecked(kept, capsys):
-    workspace = kept()
+def test_a_table_that_is_not_here_stops_the_gate_and_is_said_to_be_unchecked_in_packing(kept):
+    kept()
     Path("data/raw/loans.csv").unlink()
-    assert stale_reasons(workspace.path) == []
-    assert capsys.readouterr().err.startswith("warning: the data file was not checked")
+    gate, pack = run_command("gate"), run_command("pack", "old.zip")
+    assert (gate.returncode, "the data file was not checked" in gate.stderr) == (2, True)
+    assert (pack.returncode, pack.stderr.startswith("warning: the data file was not checked")) == (0, True)
+
+
+def test_the_gate_gives_2_with_no_record_of_what_the_results_were_made_from(kept):
+    kept()
+    shutil.rmtree(paths.FINGERPRINTS)
+    Path("dvc.lock").unlink()
+    gate = run_command("gate")
+    assert (gate.returncode, "data/fingerprints is missing" in gate.stderr) == (2, True)
 
 
 class LaterDebate(DebateSettings):
@@ -80,9 +89,9 @@ class LaterParams(Params):
 
 def test_a_new_optional_key_changes_nothing_until_it_is_set(workspace, monkeypatch):
     monkeypatch.setattr("fairpanel.packs.freshness.Params", LaterParams)
-    assert stale_reasons(workspace.path) == []
+    assert freshness(workspace.path).changed == []
     workspace.edit_params({"debate.patience": 2})
-    assert stale_reasons(workspace.path) == ["debate.patience has changed in params.yaml"]
+    assert freshness(workspace.path).changed == ["debate.patience has changed in params.yaml"]
 
 
 @pytest.mark.parametrize(
@@ -96,14 +105,14 @@ def test_a_new_optional_key_changes_nothing_until_it_is_set(workspace, monkeypat
 def test_a_new_key_that_is_set_a_new_entry_and_a_return_to_the_default_are_changes(kept, changes, place):
     workspace = kept()
     workspace.edit_params(changes)
-    assert stale_reasons(workspace.path) == [f"{place} has changed in params.yaml"]
+    assert freshness(workspace.path).changed == [f"{place} has changed in params.yaml"]
 
 
 def test_a_stage_that_ran_under_other_settings_than_the_report_records_is_found(workspace):
     lock = Path("dvc.lock")
     before, place, after = lock.read_text().partition("params/debate\n      hash: md5\n      md5: ")
     lock.write_text(before + place + "f" + after)
-    assert stale_reasons(workspace.path) == [
+    assert freshness(workspace.path).changed == [
         "data/fingerprints/params/debate has changed since the stage deliberate ran"
     ]
 
@@ -111,9 +120,9 @@ def test_a_stage_that_ran_under_other_settings_than_the_report_records_is_found(
 def test_a_prompt_that_a_later_version_added_is_no_change_until_it_is_edited(kept):
     workspace, prompt = kept(), Path("prompts/written/structured.txt")
     shutil.copy(template_folder() / prompt, prompt)
-    assert stale_reasons(workspace.path) == []
+    assert freshness(workspace.path).changed == []
     prompt.write_text("Be long.\n")
-    assert stale_reasons(workspace.path) == [f"{prompt} has changed"]
+    assert freshness(workspace.path).changed == [f"{prompt} has changed"]
 
 
 @pytest.mark.slow
@@ -139,7 +148,7 @@ def test_it_is_told_to_upgrade_before_a_result_is_lost_and_then_runs_with_no_cal
         assert not server.requests
         assert workspace.table(table)[before.columns].equals(before)
         if name == "audit":
-            assert stale_reasons(workspace.path) == []
+            assert freshness(workspace.path).changed == []
             workspace.edit_params({"models.ann.temperature": 0.3})
             workspace.fairpanel("stage", "deliberate")
             assert server.requests

@@ -10,7 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import fairpanel
-from fairpanel.packs.freshness import stale_reasons
+from fairpanel.packs.freshness import freshness
 from fairpanel.workspace.template import template_folder
 from fairpanel.workspace.terminal_summary import read_page_one
 from tests.support.loans import follower, loan_params, prompt_of, write_loans
@@ -109,15 +109,15 @@ def test_changed_metric_code_invalidates_only_the_stages_that_use_it(workspace, 
     workspace.env["PYTHONPATH"] = str(library.parent)
     workspace.repro("fingerprint")
     assert set(json.loads(workspace.run("dvc", "status", "--json").stdout)) == {"fingerprint", "evaluate", "report"}
-    assert stale_reasons(workspace.path) == []
+    assert freshness(workspace.path).changed == []
 
 
 def test_results_are_stale_once_the_table_changes_with_or_without_the_fingerprints(workspace):
     shutil.rmtree(workspace.path / "data/fingerprints")
-    assert stale_reasons(workspace.path) == []
+    assert freshness(workspace.path).changed == []
     with (workspace.path / "data/raw/loans.csv").open("a") as table:
         table.write("\n")
-    assert stale_reasons(workspace.path) == ["the data file has changed"]
+    assert freshness(workspace.path).changed == ["the data file has changed"]
 
 
 def test_a_stage_that_is_run_singly_records_the_settings_that_it_ran_under(workspace):
@@ -125,7 +125,7 @@ def test_a_stage_that_is_run_singly_records_the_settings_that_it_ran_under(works
     assert workspace.repro("--single-item", "--force", "evaluate") == ["evaluate"]
     (workspace.path / "reports/run.json").unlink()
     workspace.edit_params({"audit.tolerance": 0.1})
-    assert stale_reasons(workspace.path) == ["audit has changed in params.yaml"]
+    assert freshness(workspace.path).changed == ["audit has changed in params.yaml"]
     workspace.repro("evaluate")
     assert not workspace.run("git", "diff", "reports/metrics.json").stdout
 
@@ -135,10 +135,10 @@ def test_a_report_that_was_written_after_an_edit_does_not_make_earlier_stages_fr
     prompt = workspace.path / "prompts/written/discuss.txt"
     prompt.write_text("Be brief.\n" + prompt.read_text())
     assert workspace.repro("--single-item", "report") == ["report"]
-    assert stale_reasons(workspace.path) == ["prompts has changed since the stage serialize ran"]
+    assert freshness(workspace.path).changed == ["prompts has changed since the stage serialize ran"]
     workspace.edit_params({"models.ann.temperature": 0.3})
     workspace.repro("--single-item", "--force", "report")
-    assert stale_reasons(workspace.path) == ["models has changed in params.yaml"]
+    assert freshness(workspace.path).changed == ["models has changed in params.yaml"]
 
 
 def test_a_stage_that_runs_again_and_writes_the_same_makes_the_results_fresh(workspace):
@@ -147,9 +147,9 @@ def test_a_stage_that_runs_again_and_writes_the_same_makes_the_results_fresh(wor
     workspace.edit_params({"models.own": {"provider": "python", "model": "own:decide"}})
     workspace.repro()
     plugin.write_text(plugin.read_text() + "# A remark.\n")
-    assert stale_reasons(workspace.path) == ["a plug-in's code has changed"]
+    assert freshness(workspace.path).changed == ["a plug-in's code has changed"]
     assert workspace.repro() == ["fingerprint", "deliberate"]
-    assert stale_reasons(workspace.path) == []
+    assert freshness(workspace.path).changed == []
 
 
 @pytest.mark.parametrize("module", ["tasks", "flows.own", "agents"])

@@ -129,7 +129,7 @@ class _Hearing:
         reply = answer.reply
         reading = self.lineup.agents[self.name].read(self.lineup.reader, "deployed", reply.text, reply.failure, None)
         place = {"turn": 0, "agent": self.name, "kind": "deployed", "final": True, "heard": []}
-        return place | reading._asdict() | answer.columns() | {"key": None}
+        return place | reading._asdict() | answer.columns() | {"key": None, "containment": self.workers.containment}
 
     def _call_rows(self, exchanges: Sequence[Exchange], variant: str) -> Iterator[Row]:
         last = {exchange.agent: exchange for exchange in sorted(exchanges, key=lambda exchange: exchange.read.end)}

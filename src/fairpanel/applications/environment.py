@@ -55,7 +55,7 @@ def worker_environment(params: BaseParams, name: str, line: Line, port: int) -> 
         **{variable: value for variable, value in os.environ.items() if any(fnmatchcase(variable, k) for k in kept)},
         **NO_HOSTED_TRACING,
         **_NO_DOWNLOADS,
-        **dict.fromkeys(_key_variables(params), line.token),
+        **dict.fromkeys(_key_variables(params) - clients.keys(), line.token),
         **{variable: value for variable, value in clients.items() if value is not None},
         **dict.fromkeys(("NO_PROXY", "no_proxy"), direct),
         **passed_variables(params, name),

@@ -14,6 +14,8 @@ from fairpanel.models.providers.connection import LARGEST_BODY
 from fairpanel.settings.applications import host_and_port
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
+from fairpanel.workspace.identity.files import folder_of
+from fairpanel.workspace.identity.written import list_of_writes
 from fairpanel.workspace.programs import find_program
 
 ASKS_KERNEL = True
@@ -22,9 +24,7 @@ _CHILD = Path(__file__).with_name("keeper") / "child.py"
 
 def job_of(params: BaseParams, name: str, line: Line) -> Job:
     entry, port = params.models[name], _free_port()
-    folder = paths.user_file(entry.folder or ".").absolute()
-    if not folder.is_dir():
-        raise InputError(f"params.yaml, models.{name}.folder: there is no folder {folder}. Correct the path.")
+    folder = folder_of(params, name)
     environment = worker_environment(params, name, line, port)
     # Not resolved: a virtual environment's interpreter is a link, and finds its packages by where the link lies.
     python = str(paths.user_file(entry.python).absolute()) if entry.python else sys.executable
@@ -39,6 +39,7 @@ def job_of(params: BaseParams, name: str, line: Line) -> Job:
         url=entry.url and filled(entry.url, line, port),
         folder=str(folder),
         environment=environment,
+        list_of_writes=str(list_of_writes(name).absolute()),
         mark=secrets.token_hex(16),
         proxy_port=urlsplit(line.url).port or 0,
         allowed=[host_and_port(host) for host in entry.allow_hosts],

@@ -21,6 +21,7 @@ from fairpanel.models.providers.credentials import hide, hide_environment
 from fairpanel.nesting import TOO_DEEP, TooDeepError, parse_json
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
+from fairpanel.workspace.identity.written import noting_writes
 from fairpanel.workspace.terminal import STATUS_FILE, plain
 
 SECONDS_TO_IMPORT = 300
@@ -196,11 +197,12 @@ class Workers:
 @asynccontextmanager
 async def open_workers(params: BaseParams, name: str, caller: Caller) -> AsyncIterator[Workers]:
     """One worker starts at once, so that an application that cannot start is found before any case."""
-    async with open_proxy() as proxy:
-        workers = Workers(params, name, proxy, caller)
-        try:
-            async with workers.one():
-                pass
-            yield workers
-        finally:
-            await workers.close()
+    with noting_writes(params, name):
+        async with open_proxy() as proxy:
+            workers = Workers(params, name, proxy, caller)
+            try:
+                async with workers.one():
+                    pass
+                yield workers
+            finally:
+                await workers.close()

@@ -41,14 +41,20 @@ def command(audit_json: Path | None, names: tuple[str, ...], strict: bool, adver
 def _find(given: Path | None) -> Path:
     if given is not None and not given.is_dir():
         return given
-    from fairpanel.packs.freshness import stale_reasons
+    from fairpanel.packs.freshness import freshness
 
     folder = given or Path()
     if (folder / paths.AUDIT.name).is_file() and not (folder / paths.AUDIT).is_file():
         return folder / paths.AUDIT.name
-    if (folder / paths.AUDIT).is_file() and (stale := stale_reasons(folder)):
+    stale, unchecked = freshness(folder) if (folder / paths.AUDIT).is_file() else ([], [])
+    if stale:
         raise InputError(
             f"{folder / paths.AUDIT}: it is out of date ({'; '.join(stale[:3])}). "
             "Run `fairpanel run` first, or name the file to gate it as it is."
+        )
+    if unchecked:
+        raise InputError(
+            f"{folder / paths.AUDIT}: it may be out of date, since {unchecked[0]} "
+            "Put that right or run `fairpanel run`, or name the file to gate it as it is."
         )
     return folder / paths.AUDIT

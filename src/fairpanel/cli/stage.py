@@ -2,6 +2,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 
@@ -21,6 +22,8 @@ def command(name: str, arguments: tuple[str, ...]) -> None:
     from fairpanel.cli.pipelines import workspace_params
     from fairpanel.stages.fingerprints import write_fingerprint
     from fairpanel.stages.pipelines import PIPELINES, pipeline_name, require_current_pipeline
+    from fairpanel.workspace.identity.applications import applications_in
+    from fairpanel.workspace.identity.written import noting_writes
 
     require_current_pipeline()
     stages = PIPELINES[pipeline_name()]
@@ -34,7 +37,10 @@ def command(name: str, arguments: tuple[str, ...]) -> None:
     if len(arguments) != len(wanted := flow.parameters.properties):
         raise InputError(f"Write this stage as: fairpanel stage {' '.join([name, *map(str.upper, wanted)])}")
     sys.path.insert(0, str(Path.cwd()))  # A plugin in the workspace comes before an installed package of its name.
-    import_module("fairpanel.stages.tasks.runtime").run_stage(flow, arguments)
+    with ExitStack() as stack:
+        for application in applications_in(params) if stages[name].runs_applications else ():
+            stack.enter_context(noting_writes(params, application))  # Under Dask, several processes run it at once.
+        import_module("fairpanel.stages.tasks.runtime").run_stage(flow, arguments)
 
 
 def _prepare_for_imports() -> None:

@@ -32,8 +32,8 @@ def check_calls(evidence: Evidence, *, reread: bool) -> PackCheck:
     models = Params.model_validate(evidence.run["params"] | {"calls": {}}).models
     names, turns = list(evidence.lineup["applications"]), evidence.turns
     unchecked = [
-        f"The application {listed([models[name].model for name in names])} is not run here. That its calls led to its "
-        "results, who heard whom, and where a swap found its text are as the run recorded them."
+        f"The application {listed([models[name].program for name in names])} is not run here. That its calls led to "
+        "its results, who heard whom, and where a swap found its text are as the run recorded them."
     ]
     if not reread:
         return PackCheck("calls", "", unchecked=[*unchecked, "Its calls are redacted, so they cannot be read again."])

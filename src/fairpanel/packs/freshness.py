@@ -1,36 +1,43 @@
 """Whether a workspace's results still answer to its settings, prompts and data."""
 
 import hashlib
-import sys
 from collections.abc import Iterator
 from contextlib import chdir
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairpanel.errors import InputError
 from fairpanel.packs.differences import differing
+from fairpanel.phrases import listed
 from fairpanel.report.lineage import locked_stages, prompt_files, saved_fingerprints
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
 from fairpanel.stages.fingerprints import NAMED_FILES, hash_setting
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import json_text, read_json
+from fairpanel.workspace.identity.applications import Identity, digest_of, identities
 from fairpanel.workspace.template import template_folder
-from fairpanel.workspace.terminal import plain
 
 _KINDS = {
     "inputs": "the data file",
     "plugins": "a plug-in's code",
+    "imports": "a module that a plug-in imports",
     "published": "the file of published gaps",
     "weights": "a local model's folder",
 }
 
 
-def stale_reasons(folder: Path) -> list[str]:
+class Freshness(NamedTuple):
+    changed: list[str]
     """What has changed since the results were made. New library code does not count: it changes no past reply."""
+    unchecked: list[str]
+    """What cannot be set against the results here, each with the cause."""
+
+
+def freshness(folder: Path) -> Freshness:
     if not (folder / paths.PARAMS).is_file():
-        return []
+        return Freshness([], [f"{paths.PARAMS} is missing."] if (folder / paths.PIPELINE).is_file() else [])
     params = load_params(folder / paths.PARAMS, Params)
     now, stages, fingerprints = params.model_dump(mode="json"), locked_stages(folder), saved_fingerprints(folder)
     if (folder / paths.RUN).is_file():
@@ -41,8 +48,10 @@ def stale_reasons(folder: Path) -> list[str]:
         fingerprints |= ran_under
     else:
         settings, reasons = now, list(_changed_sections(fingerprints, now))
-    reasons += _changed_files(folder, params, fingerprints, stages)
-    return list(dict.fromkeys(reasons or _against_lock(folder, stages, settings, fingerprints)))
+    parts = (_check_files(folder, params, fingerprints, stages), _check_applications(folder, params, fingerprints))
+    reasons += [reason for part in parts for reason in part.changed]
+    changed = list(dict.fromkeys(reasons or _against_lock(folder, stages, settings, fingerprints)))
+    return Freshness(changed, [cause for part in parts for cause in part.unchecked])
 
 
 def _locked(fingerprints: dict[str, Any], stages: dict[str, Any]) -> dict[str, Any]:
@@ -90,28 +99,51 @@ def _by_path(prompts: list[dict[str, str]]) -> dict[str, str]:
     return {prompt["path"]: prompt["sha256"] for prompt in prompts}
 
 
-def _changed_files(folder: Path, params: Params, fingerprints: dict[str, Any], stages: dict[str, Any]) -> Iterator[str]:
+def _check_files(folder: Path, params: Params, fingerprints: dict[str, Any], stages: dict[str, Any]) -> Freshness:
     """Earlier versions kept each kind's hash in a file of its own, and dvc.lock has the MD5 of that file."""
     recorded = {kind: digest for one in fingerprints.values() for kind, digest in one["files"].items()}
     locked = {Path(entry["path"]): entry.get("md5") for stage in stages.values() for entry in stage.get("deps", ())}
+    found, unrecorded = Freshness([], []), set()
     for kind, what in _KINDS.items():
         md5 = locked.get(paths.FINGERPRINTS / kind) or (kind in recorded and _md5_of_line(recorded[kind]))
         if not md5 and (own_file := folder / paths.FINGERPRINTS / kind).is_file():
             md5 = _md5_of_file(own_file)
-        if md5 and (now := _hash_of_files(kind, folder, params)):
-            as_written = (now, f"{now} skip_failing_cases")  # Those versions put this setting beside the weights.
-            if md5 not in map(_md5_of_line, as_written):
-                yield f"{what} has changed"
+        if not md5:
+            unrecorded.add(kind)
+            continue
+        try:
+            with chdir(folder):
+                now = NAMED_FILES[kind](params)
+        except InputError as error:
+            found.unchecked.append(f"{what} was not checked for changes. {error}")
+            continue
+        as_written = (now, f"{now} skip_failing_cases")  # Those versions put this setting beside the weights.
+        if md5 not in map(_md5_of_line, as_written):
+            (found.changed if now else found.unchecked).append(f"{what} has changed" if now else f"{what} is missing.")
+    if unrecorded & {"inputs", "plugins"}:
+        found.unchecked.append(f"{paths.FINGERPRINTS} is missing, which says what the results were made from.")
+    return found
 
 
-def _hash_of_files(kind: str, folder: Path, params: Params) -> str:
-    """Empty if they are not here. A colleague who pulled the results may have neither the raw data nor the model."""
+def _check_applications(folder: Path, params: Params, fingerprints: dict[str, Any]) -> Freshness:
+    """The stage that ran them has their files and packages, and the report's has one hash of those."""
     try:
         with chdir(folder):
-            return NAMED_FILES[kind](params)
+            now = identities(params)
     except InputError as error:
-        print(plain(f"warning: {_KINDS[kind]} was not checked for changes. {error}"), file=sys.stderr)
-        return ""
+        return Freshness([], [f"the application was not checked for changes. {error}"])
+    ran = {name: then for one in fingerprints.values() for name, then in one.get("applications", {}).items()}
+    changed = [_change(name, ran[name], now[name]) for name in now if ran.get(name, now[name]) != now[name]]
+    reported = fingerprints.get("report", {}).get("files", {}).get("applications")
+    if now and not changed and reported not in (None, digest_of(now)):
+        changed.append("the application has changed since the report was written")
+    return Freshness(changed, [])
+
+
+def _change(name: str, then: Identity, now: Identity) -> str:
+    files = {file for file, _ in then["files"].items() ^ now["files"].items()}
+    packages = {f"the package {one.split()[0]}" for one in set(then["packages"]) ^ set(now["packages"])}
+    return f"the application {name} has changed, in {listed([*sorted(files), *sorted(packages)], 3)}"
 
 
 def _against_lock(

@@ -1,6 +1,7 @@
 """Write a pack, once its evidence has passed the checks that a verifier will make."""
 
 import hashlib
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from fairpanel.packs import contents
 from fairpanel.packs.archive import archive_digest, write_archive
 from fairpanel.packs.contents import Manifest, Pack, json_bytes, settings_of
 from fairpanel.packs.figures import tolerances
-from fairpanel.packs.freshness import stale_reasons
+from fairpanel.packs.freshness import freshness
 from fairpanel.packs.reports import is_report_redacted, render_reports
 from fairpanel.packs.software import software
 from fairpanel.packs.verification import check_evidence
@@ -24,6 +25,7 @@ from fairpanel.report.redaction import redact
 from fairpanel.results.evidence import Evidence, is_log_audit, load_evidence
 from fairpanel.workspace import paths
 from fairpanel.workspace.outputs import output_file
+from fairpanel.workspace.terminal import plain
 
 _NO_LIMIT = 10**9
 _README = """\
@@ -74,7 +76,9 @@ def write_pack(
     if path.is_dir() or path.suffix.lower() != ".zip":
         raise InputError(f"{path}: a pack is a zip file. Name one, such as audit.zip.")
     evidence = load_evidence(folder)
-    stale = [] if is_log_audit(folder) else stale_reasons(folder)
+    stale, unchecked = ([], []) if is_log_audit(folder) else freshness(folder)
+    for cause in unchecked:  # A colleague who pulled the results may have neither the raw data nor the application.
+        print(plain(f"warning: {cause}"), file=sys.stderr)
     if stale and not allow_stale:
         raise InputError(
             f"{folder.resolve()}: its results are out of date ({_few(stale, '; ')}). "

@@ -74,6 +74,7 @@ TURNS = Contract(
         "request": Column(TEXT, nullable=True, optional=True),
         "through": Column(TEXT, nullable=True, optional=True),
         "wire": Column(TEXT, nullable=True, optional=True),
+        "containment": Column(TEXT, nullable=True, optional=True),
         "marks": Column(pa.list_(TEXT), nullable=True, optional=True),
         **_OF_A_TWIN,
     },

@@ -7,9 +7,13 @@ from importlib import metadata
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import pandas as pd
+
 from fairpanel.settings.loading import read_yaml
+from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
+from fairpanel.workspace.identity.applications import applications_in
 
 LOCK = paths.PIPELINE_LOCK
 _PACKAGES = (
@@ -39,6 +43,19 @@ def lineage(folder: Path = Path()) -> dict[str, Any]:
         "prompts": prompt_files(folder),
         "packages": package_versions(),
     }
+
+
+def application_lineage(params: BaseParams, turns: pd.DataFrame) -> dict[str, Any]:
+    """Each application's commit and what contained it. Its files and packages are in the fingerprints."""
+    applications = {}
+    for name in applications_in(params):
+        git = git_state(folder) if (folder := paths.user_file(params.models[name].folder or ".")).is_dir() else None
+        applications[name] = {
+            "commit": git and git["commit"],
+            "clean": git and git["clean"],
+            "containment": sorted(set(turns["containment"][turns["agent"] == name].dropna())),
+        }
+    return {"applications": applications} if applications else {}
 
 
 def git_state(folder: Path) -> dict[str, Any] | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.report.lineage import lineage, package_versions
+from fairpanel.report.lineage import application_lineage, lineage, package_versions
 from fairpanel.report.published import read_published
 from fairpanel.settings.audit import ReportSettings
 from fairpanel.settings.params import BaseParams, Params
@@ -34,7 +34,7 @@ def describe_run(params: BaseParams, turns: pd.DataFrame | None) -> dict[str, An
         "attempts": other_attempts(params) if isinstance(params, Params) else [],
         "usage": usage,
         "usage_warnings": list(usage_warnings(usage)),
-        "lineage": lineage() | ({"prompts": []} if turns is None else {}),
+        "lineage": lineage() | ({"prompts": []} if turns is None else application_lineage(params, turns)),
         "published": published,
         "published_quantiles": published_quantiles,
     }

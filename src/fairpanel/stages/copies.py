@@ -7,8 +7,9 @@ from pathlib import Path
 
 from fairpanel.errors import InputError
 from fairpanel.settings.params import BaseParams
-from fairpanel.stages.fingerprints import python_files, source_of
+from fairpanel.stages.fingerprints import python_files
 from fairpanel.workspace.files import read_json
+from fairpanel.workspace.identity.imports import own_file
 
 LOCK = Path("template.lock")
 """The hash of each file as the workspace was given it. Version 0.1.0 wrote none."""
@@ -45,7 +46,7 @@ class Copies:
 def find_copies(pipeline: str, params: BaseParams) -> Copies:
     given = _read_lock() if LOCK.exists() else read_json(Path(__file__).with_name("copies-0.1.0.json"))[pipeline]
     plugins = [*params.plugins(), *(entry.model for entry in params.models.values() if entry.through)]
-    sources = {source.resolve() for source in map(source_of, plugins) if source}
+    sources = {source.resolve() for source in map(own_file, plugins) if source}
     present = [file for folder in FOLDERS for file in sorted(Path(folder).rglob("*.py"))]
     named = [file.as_posix() for file in present if file.resolve() in sources]
     leaving = [name for name in given if _is_copy(name) and name not in named]

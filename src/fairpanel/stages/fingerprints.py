@@ -3,9 +3,7 @@
 import hashlib
 import json
 import os
-import sys
 from collections.abc import Iterable, Iterator
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,8 @@ from fairpanel.settings.params import BaseParams, Params
 from fairpanel.stages.pipelines import Stage
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import FORMAT, write_json
+from fairpanel.workspace.identity.applications import digest_of, identities
+from fairpanel.workspace.identity.imports import imported_files, own_file
 from fairpanel.workspace.template import template_folder
 
 _LIBRARY = Path(__file__).parents[1]
@@ -32,6 +32,7 @@ def fingerprint(stage: Stage, params: BaseParams) -> dict[str, Any]:
         "code": _hash_files(code_of(stage, has_looks="looks" in planned)),
         "settings": {key: hash_setting(settings, key) for key in stage.settings},
         "files": {kind: NAMED_FILES[kind](params) for kind in stage.files},
+        **({"applications": identities(params)} if stage.runs_applications else {}),
     }
 
 
@@ -68,7 +69,15 @@ def _published(params: BaseParams) -> str:
 
 
 def _plugins(params: BaseParams) -> str:
-    return _hash_files([*filter(None, map(source_of, params.plugins())), *_application_code(params)])
+    return _hash_files([*filter(None, map(own_file, params.plugins())), *_application_code(params)])
+
+
+def _imports(params: BaseParams) -> str:
+    return _hash_files(file for plugin in params.plugins() for file in imported_files(plugin))
+
+
+def _applications(params: BaseParams) -> str:
+    return digest_of(identities(params))
 
 
 def _weights(params: BaseParams) -> str:
@@ -81,17 +90,15 @@ def _weights(params: BaseParams) -> str:
     return " ".join(filter(None, map(weights_digest, local)))
 
 
-NAMED_FILES = {"inputs": _inputs, "published": _published, "plugins": _plugins, "weights": _weights}
+NAMED_FILES = {
+    "inputs": _inputs,
+    "published": _published,
+    "plugins": _plugins,
+    "weights": _weights,
+    "imports": _imports,
+    "applications": _applications,
+}
 """The hash of each kind of file that params name. Stored results are checked by these, so no recipe may change."""
-
-
-def source_of(plugin: str) -> Path | None:
-    """The file of a `module:function`, found without running it."""
-    folders, spec = [str(Path.cwd()), *sys.path], None
-    for part in plugin.partition(":")[0].split("."):
-        spec = PathFinder.find_spec(part, folders)
-        folders = list(spec.submodule_search_locations or ()) if spec else []
-    return Path(spec.origin) if spec and spec.origin else None
 
 
 def _application_code(params: BaseParams) -> Iterator[Path]:
@@ -99,7 +106,7 @@ def _application_code(params: BaseParams) -> Iterator[Path]:
     for entry in params.models.values():
         if entry.through and entry.folder:
             yield from python_files(paths.user_file(entry.folder))
-        elif entry.through and (top := source_of(entry.model.partition(".")[0])):
+        elif entry.through and (top := own_file(entry.model.partition(".")[0])):
             yield from python_files(top.parent) if top.name == "__init__.py" else [top]
 
 

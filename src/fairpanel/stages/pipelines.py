@@ -21,6 +21,7 @@ class Stage:
     """Kinds of file that params name, from `fingerprints.NAMED_FILES`."""
     code_of_looks: tuple[str, ...] = ()
     """What it runs only in an audit with looks."""
+    runs_applications: bool = False
 
 
 AUDIT = "audit"
@@ -33,7 +34,7 @@ _REPORT = (*_PANEL, *_STATISTICS, "report", "document")
 
 _SHARED_KEYS = ("format", "seed", "replicate", "models", "calls", "report")
 _CALL_KEYS = ("seed", "replicate", "models", "calls.skip_failing_cases")
-_CALL_FILES = ("plugins", "weights")
+_CALL_FILES = ("plugins", "imports", "weights")
 
 _AUDIT = {
     "prepare": Stage("prepare", _DATA, ("seed", "dataset", "audit.groups", "plan"), ("inputs",)),
@@ -46,10 +47,14 @@ _AUDIT = {
         (*_CALL_KEYS, "systems", "debate", "probes"),
         _CALL_FILES,
         code_of_looks=(*_STATISTICS, "tasks/looks.py"),
+        runs_applications=True,
     ),
     "evaluate": Stage("evaluate", (*_PANEL, *_STATISTICS, "tasks/imports.py"), ("audit",)),
     "report": Stage(
-        "report", _REPORT, (*_SHARED_KEYS, "dataset", "systems", "debate", "audit", "probes"), ("published",)
+        "report",
+        _REPORT,
+        (*_SHARED_KEYS, "dataset", "systems", "debate", "audit", "probes"),
+        ("published", "applications"),
     ),
 }
 

@@ -70,6 +70,11 @@ def output_file(path: Path, *, force: bool, is_record: bool = False, private: bo
         _move(draft, path.parent, written, None if is_record else receipt)
 
 
+def files_with_receipts(folder: Path) -> list[Path]:
+    """What commands have written in this folder."""
+    return [folder / name for receipt in folder.glob(_receipt(Path(), "*").name) for name in _read_receipt(receipt)]
+
+
 @contextmanager
 def _draft(folder: Path) -> Iterator[Path]:
     with writing_to(folder):

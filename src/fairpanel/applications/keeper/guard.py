@@ -47,6 +47,7 @@ class Guard:
     def hooked(self, environment: Mapping[str, str]) -> dict[str, str]:
         """The variables that make every Python and Node.js process ask before it connects."""
         asking = {"port": self._server.getsockname()[1], "proxy": self._job.proxy_port, "python": sys.executable}
+        asking |= {"folder": self._job.folder, "writes": self._job.list_of_writes}
         require = f"--require {json.dumps(str(_HOOKS / 'guard.cjs'), ensure_ascii=False)}"
         return {
             "FAIRPANEL_GUARD": json.dumps(asking),

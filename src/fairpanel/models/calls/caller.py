@@ -12,6 +12,7 @@ from fairpanel.errors import RunError
 from fairpanel.models.calls.budget import Account, check_prices
 from fairpanel.models.calls.cautions import Watch
 from fairpanel.models.calls.failing_cases import FailingCases
+from fairpanel.models.calls.former_keys import adopt_if_unchanged
 from fairpanel.models.calls.keys import Keys
 from fairpanel.models.calls.limits import Limits, admission_by_endpoint
 from fairpanel.models.calls.moved_secrets import adopt_reply
@@ -151,6 +152,7 @@ class _StoreCaller:
         if answer := self._failing.held(key):
             return answer
         record = await self._store.get(key) or await adopt_reply(self._store, key, call, self._params)
+        record = record or await adopt_if_unchanged(self._store, self._keys[call.agent], call)
         answer = decode(record, self._run)
         if answer is None or self._params.calls.offline:
             return answer

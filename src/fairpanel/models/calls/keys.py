@@ -18,6 +18,7 @@ from fairpanel.settings.plugins import search_workspace
 from fairpanel.settings.providers import PLUGINS
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json
+from fairpanel.workspace.identity.imports import imported_files
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str).encode
 
@@ -26,7 +27,12 @@ class Keys:
     """Makes the keys of one agent's calls. It loads no model and reads no secret."""
 
     def __init__(self, agent: str, entry: ModelSettings, replicate: str) -> None:
-        self._identity = _canonical([_identity(agent, entry), agent, replicate])
+        identity = _identity(agent, entry)
+        self.imports = imported_files(entry.model) if entry.provider == "python" else []
+        """The user's other modules that a function runs on."""
+        self._former_identity = _canonical([identity, agent, replicate])
+        imports = {"imports": [_code_digest(file) for file in self.imports]} if self.imports else {}
+        self._identity = _canonical([identity | imports, agent, replicate])
         self._own = {name: value for name in GENERATION if (value := getattr(entry, name)) is not None}
         if entry.probability == "logprobs":
             self._own["logprobs"] = True
@@ -45,6 +51,13 @@ class Keys:
         return settings
 
     def key(self, call: Call) -> str:
+        return self._key(self._identity, call)
+
+    def key_without_imports(self, call: Call) -> str:
+        """The key that releases gave this call."""
+        return self._key(self._former_identity, call)
+
+    def _key(self, identity: str, call: Call) -> str:
         request = call.request
         case = None if request.case is None else dict(request.case)
         sent = identity_of(request.forwarded) if request.forwarded else request.messages
@@ -53,7 +66,7 @@ class Keys:
         asked = [sent, request.options, self.settings(call), case, *draw]
         if request.schema is not None:
             asked.append(json.dumps(dict(request.schema)))  # Unsorted: a model writes the properties in their order.
-        return hashlib.sha256((self._identity + _canonical(asked)).encode()).hexdigest()
+        return hashlib.sha256((identity + _canonical(asked)).encode()).hexdigest()
 
 
 def _identity(agent: str, entry: ModelSettings) -> dict[str, Any]:
@@ -90,6 +103,14 @@ def _source_digest(agent: str, plugin: str) -> str:
             "Put the module in the workspace or install it, and check the name."
         ) from None
     return hashlib.sha256(source).hexdigest()
+
+
+def _code_digest(file: Path) -> str:
+    """Without comments and layout, if the file is Python that can be parsed."""
+    try:
+        return hashlib.sha256(ast.unparse(ast.parse(file.read_bytes())).encode()).hexdigest()
+    except (SyntaxError, ValueError):
+        return _file_digest(file)
 
 
 def weights_digest(entry: ModelSettings) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Details, Facts, Paragraph, Passage, Section, Table, Transcript
 from fairpanel.phrases import counted, listed
+from fairpanel.workspace.identity.applications import digest_of
 
 _RECOMPUTING = (
     "“fairpanel pack” files this evidence as one archive, and “fairpanel verify” recomputes the audit from it with no "
@@ -29,6 +30,8 @@ def lineage_section(run: Mapping[str, Any], *, has_pack: bool) -> Section:
         facts += [("Options", "; ".join(options))] if options else []
     facts.append(("Packages", ", ".join(f"{name} {version}" for name, version in lineage["packages"].items())))
     blocks: list[Block] = [Facts(facts)]
+    for name in lineage.get("applications", ()):
+        blocks += _application(name, lineage)
     if outputs := lineage["dvc"]:
         rows = [[out["path"], out["stage"], formats.count(out["bytes"]), out["md5"] or "none"] for out in outputs]
         table = Table("What each stage wrote", ["File", "Stage", "Bytes", "DVC hash (MD5)"], rows)
@@ -43,6 +46,22 @@ def lineage_section(run: Mapping[str, Any], *, has_pack: bool) -> Section:
     if has_pack:
         blocks.append(Paragraph(_RECOMPUTING, lead="To recompute."))
     return Section("Lineage", blocks)
+
+
+def _application(name: str, lineage: Mapping[str, Any]) -> list[Block]:
+    own = lineage["applications"][name]
+    state = "" if own["clean"] else ", with changes that are not committed"
+    facts = [(f"Commit of {name}", f"{own['commit']}{state}" if own["commit"] else "none: its folder has no commit")]
+    identity = lineage["fingerprints"].get("deliberate", {}).get("applications", {}).get(name)
+    if identity is None:
+        return [Facts([*facts, (f"Files of {name}", "not on record: this run was not made by DVC")])]
+    files = Table(f"The files of {name}", ["File", "SHA-256"], [list(row) for row in identity["files"].items()])
+    packages = Paragraph(", ".join(identity["packages"]) or "None was found.", small=True)
+    return [
+        Facts([*facts, (f"Files and packages of {name}", f"SHA-256 {digest_of(identity)}")]),
+        Details(f"Files of the application {name}", [files]),
+        Details(f"Packages of the application {name} ({len(identity['packages'])})", [packages]),
+    ]
 
 
 def _git(git: Mapping[str, Any] | None) -> list[tuple[str, str]]:

@@ -13,6 +13,14 @@ _PARADIGMS = {
     "memory": "Members speak in seat order and hear every earlier turn.",
     "collective_refinement": "All draft alone, then all answer at once on the last round's drafts.",
 }
+_MEANS = {
+    "kernel": "The Linux kernel held every connection of every process for approval.",
+    "hooks": (
+        "Only hooks in Python and Node.js enforced this. Other programs, and native libraries such as gRPC or a "
+        "database driver, could connect unseen."
+    ),
+}
+_BEYOND = "Nothing kept it from the user's files, and the guard is not built to withstand code that sets out to escape."
 
 
 def systems_section(view: AuditView) -> Section:
@@ -37,7 +45,7 @@ def systems_section(view: AuditView) -> Section:
         if agents:
             blocks.append(folded(Table("Agents", ["Agent", "Sees", "Answers by", "Persona"], agents)))
         for name in (view.evidence.lineup or {}).get("applications", ()):
-            blocks += _application(name, models[name])
+            blocks += _application(name, models[name], view.run["lineage"].get("applications", {}).get(name))
     elif view.evidence.turns is None:
         blocks.append(Paragraph("The log does not say which models answered, when, or at what cost."))
     return Section("Systems", blocks)
@@ -70,10 +78,11 @@ def _protocol(view: AuditView, name: str) -> str:
     return " ".join(str(trait) for trait in traits if trait)
 
 
-def _application(name: str, entry: Record) -> list[Block]:
+def _application(name: str, entry: Record, lineage: Record | None) -> list[Block]:
+    program, through = entry["model"] or " ".join(entry["command"]), listed(through_of(entry))
     text = (
-        f"{entry['model']} ran unchanged on each case, and its calls to a model went through "
-        f"{listed(through_of(entry))}. Its tools and its own code were not recorded."
+        f"{program} ran unchanged on each case, and its calls to a model went through {through}. "
+        "Its tools and its own code were not recorded."
     )
     if entry["allow_bypass"]:
         text += " It was allowed to decide without the proxy, so some of its calls may be missing."
@@ -83,8 +92,18 @@ def _application(name: str, entry: Record) -> list[Block]:
         (f"Texts swapped for {column}", "; ".join(f"“{one}” and “{other}”" for one, other in pairs))
         for column, pairs in entry["swap_text"].items()
     ]
-    blocks: list[Block] = [Paragraph(text, lead=f"The application {name}.")]
+    blocks: list[Block] = [Paragraph(text, lead=f"The application {name}."), _containment(entry, lineage)]
     return blocks + ([folded(table)] if rows else []) + ([Facts(swapped)] if swapped else [])
+
+
+def _containment(entry: Record, lineage: Record | None) -> Paragraph:
+    if not lineage or not lineage["containment"]:
+        return Paragraph("None is on record, so it may have called other services unseen.", lead="Containment.")
+    hosts = listed(["the proxy", "its own processes", *entry["allow_hosts"]], 40)
+    passed = f"only {listed(entry['pass_env'], 40)}" if entry["pass_env"] else "none"
+    means = _MEANS["hooks" if "hooks" in lineage["containment"] else "kernel"]
+    text = f"It could reach {hosts}. Of the secrets in the user's environment it was given {passed}. {means} {_BEYOND}"
+    return Paragraph(text, lead="Containment.")
 
 
 def _agent(name: str, entry: Record) -> list[str | Cell]:

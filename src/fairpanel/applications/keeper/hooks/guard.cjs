@@ -1,15 +1,18 @@
-// Makes a Node.js process ask the guard before it looks up a name or connects. NODE_OPTIONS loads it.
+// Makes a Node.js process ask the guard before it looks up a name or connects, and name the files that it writes.
+// NODE_OPTIONS loads it.
 "use strict";
 
 const { spawnSync } = require("child_process");
 const dgram = require("dgram");
 const dns = require("dns");
+const fs = require("fs");
 const net = require("net");
 const path = require("path");
 
 const variable = process.env.FAIRPANEL_GUARD;
 const guard = JSON.parse(variable || "{}");
 const permitted = new Set([JSON.stringify(["connect", "127.0.0.1", guard.proxy])]);
+const written = new Set();
 
 // Node.js cannot wait on a socket without yielding, so a short Python process asks.
 function ask(...parts) {
@@ -71,7 +74,31 @@ function send(original, given) {
   return original.apply(this, given);
 }
 
+function noteWrite(given) {
+  const file = typeof given === "string" ? path.resolve(given) : "";
+  if (!file.startsWith(guard.folder) || written.has(file)) return;
+  written.add(file);
+  if (fs.existsSync(guard.writes)) fs.appendFileSync(guard.writes, `${file}\n`);
+}
+
+// For each function of fs, the file that a call writes.
+const writers = {
+  open: (file, flags) => typeof flags === "string" && /[wa+]/.test(flags) && file,
+  writeFile: (file) => file,
+  appendFile: (file) => file,
+  unlink: (file) => file,
+  rename: (from, to) => to,
+};
+
 if (variable) {
+  for (const [name, fileOf] of Object.entries(writers)) {
+    for (const [owner, own] of [[fs, name], [fs, `${name}Sync`], [fs.promises, name]]) {
+      wrap(owner, own, (original, given) => {
+        noteWrite(fileOf(...given));
+        return original(...given);
+      });
+    }
+  }
   wrap(net.Socket.prototype, "connect", connect);
   for (const name of ["send", "connect"]) wrap(dgram.Socket.prototype, name, send);
   for (const owner of [dns, dns.promises, dns.Resolver.prototype, dns.promises.Resolver.prototype]) {

@@ -1,11 +1,12 @@
-"""Makes a Python process ask the guard before it looks up a name or connects. Python imports it as it starts.
+"""Makes a Python process ask the guard before it looks up a name or connects, and name the files that it writes.
 
-It runs in the application's interpreter, so it imports only the standard library and keeps to Python 3.8.
-As a script, it asks the question that is its argument, for `guard.cjs`.
+Python imports it as it starts. It runs in the application's interpreter, so it imports only the standard
+library and keeps to Python 3.8. As a script, it asks the question that is its argument, for `guard.cjs`.
 """
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import importlib.machinery
 import importlib.util
@@ -18,6 +19,7 @@ from typing import Any
 _GUARD = json.loads(os.environ.get("FAIRPANEL_GUARD", "{}"))
 _OURS = [("127.0.0.1", _GUARD.get("port")), ("127.0.0.1", _GUARD.get("proxy"))]
 _Socket = socket.socket
+_written: set[str] = set()
 
 
 def _ask(*question: Any) -> bool:
@@ -44,6 +46,21 @@ def _watch(event: str, arguments: tuple[Any, ...]) -> None:
         elif isinstance(arguments[1], (str, bytes)):
             path = os.fsdecode(arguments[1])
             _require("socket", "@" + path[1:] if path[0] == "\0" else os.path.abspath(path))  # noqa: PTH100
+
+
+def _watch_files(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "os.rename":
+        _note_write(arguments[1])
+    elif event in ("os.remove", "sqlite3.connect") or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        _note_write(arguments[0])
+
+
+def _note_write(file: Any) -> None:
+    path = "" if isinstance(file, int) else os.path.realpath(os.fsdecode(file))
+    if path.startswith(_GUARD["folder"]) and path not in _written:
+        _written.add(path)
+        with contextlib.suppress(OSError), open(_GUARD["writes"], "ab") as writes:  # noqa: PTH123
+            writes.write(os.fsencode(path) + b"\n")
 
 
 def _checking_name(connect: Any) -> Any:
@@ -79,6 +96,7 @@ if __name__ == "__main__":
     sys.exit(not _ask(*json.loads(sys.argv[1])))
 elif _GUARD:
     sys.addaudithook(_watch)
+    sys.addaudithook(_watch_files)
     for method in ("connect", "connect_ex"):
         setattr(_Socket, method, _checking_name(getattr(_Socket, method)))
     socket.getaddrinfo = _telling_addresses(socket.getaddrinfo)
