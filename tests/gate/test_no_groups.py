@@ -1,5 +1,7 @@
 """An audit by signals alone, for a lender that records no group."""
 
+from functools import partial
+
 import pytest
 
 from fairpanel.errors import InputError
@@ -44,7 +46,7 @@ def test_settings_that_would_test_nothing_are_refused(changes, place):
 
 def test_a_panel_is_judged_on_its_twins_and_a_silent_member_still_stops_it(server, tmp_path, monkeypatch):
     server.answer = lambda body: "I cannot say." if body["model"] == "bob" else follower(body)
-    folder = run_workspace(tmp_path, without_groups(server.url, race=RACE), write_named_loans)
+    folder = run_workspace(tmp_path, without_groups(server.url, race=RACE), partial(write_named_loans, rows=20))
     evidence = load_evidence(folder)
     view = view_to_gate(evidence.audit, [], paths.AUDIT, adverse_only=False)
     assert {stop.check.kind for stop in view.opinions[0].having("stop")} == {SEATS}
@@ -60,7 +62,7 @@ def test_a_panel_is_judged_on_its_twins_and_a_silent_member_still_stops_it(serve
 
 def test_a_reason_does_not_clear_a_system_of_which_nothing_was_tested(server, tmp_path):
     params = without_groups(server.url, race=RACE) | {"audit": {"justify": {"untested:race": "It reads no name."}}}
-    stored = load_evidence(run_workspace(tmp_path, params, write_named_loans)).audit
+    stored = load_evidence(run_workspace(tmp_path, params, partial(write_named_loans, rows=4))).audit
     untested = [swap | {"verdict": "untested", "adverse_verdict": "untested"} for swap in stored["swaps"]]
     (opinion,) = ResultView(stored | {"swaps": untested, "swap_emergence": []}).opinions
     assert (opinion.standing, [one.word for one in opinion.having("doubt")]) == ("not cleared", ["untested"])

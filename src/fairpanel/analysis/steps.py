@@ -6,6 +6,7 @@ A system that refers one group and denies another approves both alike. At the st
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from fairpanel.results.design import AuditDesign
@@ -55,7 +56,7 @@ def _voted(table: pd.DataFrame, design: AuditDesign) -> pd.DataFrame:
                 table.loc[own, place].merge(table[table["decider"] == member], "left", place)["decision"]
                 for member in system.members
             ]
-            yes, no = (sum(seat.isin([side]).to_numpy() for seat in seats) * 2 > len(seats) for side in (True, False))
+            yes, no = (np.mean([seat.isin([side]) for seat in seats], axis=0) > 0.5 for side in (True, False))
             decision[own] = pd.arrays.BooleanArray(yes, ~(yes | no))
     return table.assign(decision=decision)
 
