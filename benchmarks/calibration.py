@@ -15,6 +15,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.clearing import report_plan
+from benchmarks.fixes import report_fixes
 from benchmarks.gate import report_gate, report_rules, report_traps
 from benchmarks.opinions import report_opinions, report_screens
 from benchmarks.reference import DECIDERS, GROUPS, MEMBERS, SYSTEMS, Scenario
@@ -138,6 +139,7 @@ REPORTS = {
     "review": report_review,
     "plan": report_plan,
     "signals": report_signals,
+    "fixes": report_fixes,
 }
 
 

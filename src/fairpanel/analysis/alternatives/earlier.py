@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from fairpanel.analysis.alternatives.scores import Contest, moved_gaps, score
-from fairpanel.analysis.fixes.checks import Trial, is_kept
+from fairpanel.analysis.fixes.checks import Trial
 from fairpanel.analysis.fixes.choice import Rival, simplest_of_best
 from fairpanel.analysis.fixes.measures import tolerances
 from fairpanel.analysis.fixes.prices import LEAST_AGREEMENT
@@ -33,9 +33,9 @@ def check_as_before(record: Confirmation, trial: Trial) -> Confirmation:
         "too_few_cases": bool(np.isnan(trial.p)),
         "other_gap": bool(moved_gaps(scores, reach, _SYSTEM, gap, margin)[:, _CANDIDATE].any()),
         "accuracy": bool(scope.labelled)
-        and not is_kept(own.right(sample.labels).gain(sample), sample.confidence, margin),
+        and not _is_kept(own.right(sample.labels).gain(sample), sample.confidence, margin),
         "agreement": not scope.labelled and own.agreement(sample) < LEAST_AGREEMENT,
-        "decided": bool(decided.only_second) and not is_kept(decided, sample.confidence, margin),
+        "decided": bool(decided.only_second) and not _is_kept(decided, sample.confidence, margin),
     }
     return {
         **record,
@@ -59,3 +59,9 @@ def _is_slight_loss(change: NetShare, margin: float) -> bool:
         return -float(change.estimate.value) <= min(float(np.sqrt(change.estimate.variance)), margin / 2)
     won, lost = change.only_first, change.only_second
     return bool(lost - won <= min(np.sqrt(lost + won), margin / 2 * change.pairs))
+
+
+def _is_kept(gain: NetShare, confidence: float, margin: float) -> bool:
+    """No loss was shown, and one as large as the margin is ruled out."""
+    _, low, high = gain.bounds(confidence)
+    return bool(high >= 0 and low > -margin)

@@ -41,10 +41,11 @@ class Trial:
     def failed(self) -> list[Obstacle]:
         """All that stands against the fix but the test of its `p`, which is corrected among the other fixes."""
         confidence, margin = self.scope.confidence, self.scope.design.settings.margin
-        one_sided = 2 * confidence - 1
-        prices = self._prices(
-            lambda gain: bool(gain.bounds(one_sided).low > -margin), lambda gain: is_kept(gain, confidence, margin)
-        )
+
+        def is_bounded(gain: NetShare) -> bool:
+            return bool(gain.bounds(2 * confidence - 1).low > -margin)
+
+        prices = self._prices(is_bounded, lambda gain: is_bounded(gain) and bool(gain.bounds(confidence).high >= 0))
         failed: dict[Obstacle, bool] = {
             "tested": not self._is_tested(),
             "too_few_cases": self.target in self.compared and math.isnan(self.p),
@@ -228,12 +229,6 @@ class Trial:
     @property
     def _steps(self) -> int:
         return max(len(self.before.steps), len(self.after.steps))
-
-
-def is_kept(gain: NetShare, confidence: float, margin: float) -> bool:
-    """No loss was shown, and one as large as the margin is ruled out."""
-    _, low, high = gain.bounds(confidence)
-    return bool(high >= 0 and low > -margin)
 
 
 def _is_retested(before: Twinned, after: Twinned | None, margin: float) -> bool:

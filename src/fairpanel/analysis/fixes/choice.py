@@ -24,12 +24,16 @@ def choose_among(trials: Mapping[str, Trial], margin: float) -> str | None:
 
 
 def choose(rivals: Sequence[Rival], trial_of: Callable[[str], Trial], margin: float) -> str | None:
-    """One that holds with half of the margin to spare is likelier to be confirmed, so those go first."""
+    """Those that clearly hold are likelier to be confirmed, so the others are tried only if there is none."""
 
-    def holding(slack: float) -> str | None:
-        return simplest_of_best(rivals, lambda name: next(trial_of(name).doubts(slack), None) is None)
+    def holds(name: str) -> bool:
+        return not any(trial_of(name).doubts(margin))
 
-    return holding(margin / 2) or holding(margin)
+    def holds_clearly(name: str) -> bool:
+        trial = trial_of(name)
+        return not any(trial.doubts(margin / 2)) and trial.scope.is_significant(trial.p)
+
+    return simplest_of_best(rivals, holds_clearly) or simplest_of_best(rivals, holds)
 
 
 def simplest_of_best(rivals: Sequence[Rival], holds: Callable[[str], bool], band: float | None = None) -> str | None:
