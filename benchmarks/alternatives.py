@@ -100,13 +100,20 @@ def biased_member(size: int, seed: int) -> Study:
     return people.study({"ann": ann, "bob": bob, "cat": cat, "panel": panel}, MEMBERS)
 
 
-NULLS = (no_gaps, equal_gaps, parity_at_a_price)
+def parity_by_refusal(size: int, seed: int) -> Study:
+    """A system with a wide gap approves 35%. Its rival has none, and is more accurate, but approves under 5%."""
+    people = Population(size, seed, base_rates=(0.2, 0.2))
+    system = people.decide(tpr=(0.45, 0.85), fpr=(0.15, 0.3))
+    return people.study({"panel": system, "refuser": people.decide(tpr=(0.15, 0.15), fpr=(0.015, 0.015))})
+
+
+NULLS = (no_gaps, equal_gaps, parity_at_a_price, parity_by_refusal)
 
 
 def claims(scenario: Callable[[int, int], Study], size: int, studies: int) -> list[list[dict[str, Any]]]:
-    """For each simulated study, its claims of a better alternative. The price scenario asks about its system only."""
+    """For each simulated study, its claims of a better alternative. With rivals, only the system's count."""
     found = (scenario(size, seed).search()["confirmations"] for seed in range(studies))
-    asked = "panel" if scenario is parity_at_a_price else None
+    asked = "panel" if scenario in (parity_at_a_price, parity_by_refusal) else None
     return [[one for one in each if one["finding"] == "better" and asked in (None, one["system"])] for each in found]
 
 

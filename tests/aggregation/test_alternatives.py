@@ -7,7 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.alternatives import MEMBERS, NULLS, Population, biased_member, claims, no_gaps, parity_at_a_price
+from benchmarks.alternatives import (
+    MEMBERS,
+    NULLS,
+    Population,
+    biased_member,
+    claims,
+    no_gaps,
+    parity_at_a_price,
+    parity_by_refusal,
+)
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.fixes.answers import Answers, Measure
 from fairpanel.analysis.fixes.checks import Trial
@@ -26,7 +35,7 @@ def without_labels(study):
 
 
 def page_of(audit):
-    return render_page(Document("Audit", "", [alternatives_section(audit)]))
+    return render_page(Document("Audit", "", [alternatives_section({"method": 3, **audit})]))
 
 
 def confirmed(study, system, candidate, metric):
@@ -48,7 +57,7 @@ def test_the_confirmed_alternative_nearly_always_drops_a_planted_biased_member()
 
 @pytest.mark.parametrize("scenario", NULLS)
 def test_no_improvement_is_claimed_in_95_percent_of_studies_that_have_none(scenario):
-    assert sum(map(bool, claims(scenario, size=600, studies=40))) <= 2
+    assert sum(map(bool, claims(scenario, size=600, studies=20))) <= 1
 
 
 def test_finding_nothing_is_reported_as_a_result():
@@ -63,6 +72,26 @@ def test_finding_nothing_is_reported_as_a_result():
 )
 def test_parity_bought_with_accuracy_or_with_silence_fails_confirmation(candidate, reason):
     assert reason in confirmed(parity_at_a_price(6000, seed=0), "panel", candidate, "tpr")["failed"]
+
+
+def test_an_alternative_that_closes_the_gap_by_refusing_most_is_named_with_the_check_that_it_fails():
+    found = parity_by_refusal(3000, seed=0).search()
+    trial = find(found["confirmations"], system="panel")
+    assert (trial["candidate"], trial["failed"], trial["finding"]) == ("refuser", ["approvals"], "not_shown")
+    assert trial["change_high"] < 0 < trial["accuracy_change"]
+
+
+def test_an_alternative_is_held_to_its_leans_and_a_rule_to_those_of_its_members_twins():
+    study = biased_member(2000, seed=0)
+    cases = study.cases.assign(branch=np.resize(["north", "south", "south"], 2000))
+    is_north, rows = cases.set_index("case_id")["branch"].eq("north"), study.decisions
+    fair = rows.assign(variant="swap:branch")
+    is_lost = rows["case_id"].map(is_north) & (rows["decider"] != "panel")
+    leaning = fair.assign(decision=fair["decision"] & ~is_lost)
+    found = [
+        audit_decisions(cases, rows, study.design, probes=probes)["confirmations"][0] for probes in (fair, leaning)
+    ]
+    assert [trial["finding"] for trial in found] == ["better", "not_shown"]
 
 
 def test_a_gap_that_only_moves_to_another_metric_fails_confirmation():

@@ -39,7 +39,7 @@ def audit_decisions(
     """Everything in audit.json. It depends on neither the order of rows nor the cases' ids."""
     if LABEL in design.settings.justify and LABEL not in design.settings.controls and cases["label"].isna().all():
         raise InputError(f'justify: "{LABEL}" has a reason, but no case has a label. Name the labels, or remove it.')
-    _check_untested(design, probes)
+    _check_untested(design, without_repairs(probes))
     panels = [system.members for system in design.systems.values()]
     check_breadth(cases, design.settings, decisions["decider"].nunique(), panels)
     return audit_under(METHOD, METRICS, cases, decisions, design, turns, probes, calibration)
