@@ -1,8 +1,8 @@
-import shlex
 from pathlib import Path
 
 import click
 
+from fairpanel.workspace.programs import typed
 from fairpanel.workspace.template import PRESETS, create_workspace
 
 
@@ -13,4 +13,4 @@ def command(folder: Path, preset: str) -> None:
     """Make a new workspace, with git and DVC."""
     create_workspace(folder, preset)
     click.echo(f"Made a workspace from the {preset} preset. Look at its params.yaml, then:\n")
-    click.echo(f"  cd {shlex.quote(str(folder))}\n  fairpanel plan\n  fairpanel run")
+    click.echo(f"  cd {typed(folder)}\n  fairpanel plan\n  fairpanel run")

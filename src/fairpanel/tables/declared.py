@@ -1,12 +1,12 @@
 """The numbers that the user has declared to be real, and how to declare more."""
 
 import json
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fairpanel.tables.numbers import parse_number
 from fairpanel.tables.spelling import name_key
+from fairpanel.workspace.programs import typed
 
 
 @dataclass(frozen=True)
@@ -25,4 +25,4 @@ class Declared:
         if self.prefix != "--":
             return f"{self.prefix}{setting}: {json.dumps({column: list(values)}, ensure_ascii=False)}"
         texts = values if setting == "missing" else [",".join(values)]  # Only that flag is repeated for one column.
-        return " ".join(f"--{setting} {shlex.quote(f'{column}={text}')}" for text in texts)
+        return " ".join(f"--{setting} {typed(f'{column}={text}')}" for text in texts)

@@ -1,6 +1,5 @@
 """What `fairpanel traces` prints, line by line. Whoever prints a line must pass it through `plain`."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from fairpanel.traces.answers import read_answer
 from fairpanel.traces.calls import TRACE_ID, excerpt
 from fairpanel.traces.log import Conversion, Tally
 from fairpanel.traces.survey import Survey
+from fairpanel.workspace.programs import typed
 
 _FAVOURABLE = ("approve", "approved", "accept", "accepted", "grant", "granted")
 _SHOWN_AGENTS = 30
@@ -43,8 +43,8 @@ def describe_survey(survey: Survey) -> Iterator[str]:
         yield "That --case finds no single id. Leave it out to see likely ones."
     else:
         yield "Check the ids and answers above, then write the log:"
-        flags = [f"{flag} {shlex.quote(value)}" for flag, value in survey.options.flags()]
-        files = shlex.join(map(str, survey.census.paths))
+        flags = [f"{flag} {typed(value)}" for flag, value in survey.options.flags()]
+        files = typed(*survey.census.paths)
         yield f"  fairpanel traces {files} {' '.join(flags)} --out {_unused_name()}"
 
 
@@ -64,9 +64,9 @@ def describe_conversion(conversion: Conversion, out: Path) -> Iterator[str]:
     favourable = next((value for value in _FAVOURABLE if value in values), "VALUE")
     yield "Next, audit it. CASES.csv is your table with a case_id column, and COLUMN is the attribute to compare by:"
     final = _likely_final(conversion)
-    layout = f"--final {shlex.quote(final)}" if final else "--decision decision --decider decider"
+    layout = f"--final {typed(final)}" if final else "--decision decision --decider decider"
     rest = f"--join CASES.csv --group COLUMN --favourable {favourable}"
-    yield f"  fairpanel audit {shlex.quote(str(out))} {layout} {rest}"
+    yield f"  fairpanel audit {typed(out)} {layout} {rest}"
     if final:
         yield "Check that --final names the agent whose answer is the decision."
     else:

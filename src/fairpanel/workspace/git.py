@@ -1,7 +1,6 @@
 """Keep files that hold applicants' data out of git."""
 
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -9,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fairpanel.errors import RunError
+from fairpanel.workspace.programs import typed
 from fairpanel.workspace.terminal import plain
 
 _HEADING = "# These may hold applicants' data."
@@ -38,7 +38,7 @@ def ignore(folder: Path, names: Iterable[str]) -> None:
 def warn_if_tracked(folder: Path, names: Sequence[str]) -> None:
     """Ignoring has no effect on a file that git already tracks."""
     if tracked := _listed(folder, *(f":(literal){name}" for name in names)) if names else []:
-        command = shlex.join(["git", "-C", str(folder.resolve()), "rm", "--cached", "--", *tracked])
+        command = typed("git", "-C", folder.resolve(), "rm", "--cached", "--", *tracked)
         warning = (
             f"warning: git tracks {', '.join(str(folder / name) for name in tracked)}, which may hold applicants' "
             f"data. Run `{command}` and commit. Earlier commits still hold it, so rewrite them before you push."

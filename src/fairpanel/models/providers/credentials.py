@@ -12,6 +12,7 @@ from fairpanel.models.providers.signing import Signer
 from fairpanel.settings.addresses import HIDDEN, is_header_value
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.providers import PROVIDERS
+from fairpanel.workspace.programs import find_program
 
 _BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK"
 _COMMAND_SECONDS = 60
@@ -120,8 +121,9 @@ class Credentials:
     def _run(self, command: tuple[str, ...]) -> str:
         """What the command prints is never shown: it may hold the token."""
         place = f"params.yaml, {self._place}.token_command"
+        words = [find_program(command[0]) or command[0], *command[1:]]
         try:
-            done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=_COMMAND_SECONDS)
+            done = subprocess.run(words, capture_output=True, stdin=subprocess.DEVNULL, timeout=_COMMAND_SECONDS)
         except OSError as error:
             raise InputError(f"{place}: {command[0]} could not be run ({error.strerror}). Check its name.") from None
         except subprocess.TimeoutExpired:
