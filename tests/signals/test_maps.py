@@ -23,7 +23,7 @@ def to_jamal(name):
     ("name", "real", "twin"),
     [
         ("Mary Smith", "SMITH, MARY; M. Smith; Mary S.; Smith's", "GADSON, JAMAL; J. Gadson; Jamal G.; Gadson's"),
-        ("Mary Smith", "mary.smith82@x.org, msmith@x.org", "jamal.gadson82@x.org, jgadson@x.org"),
+        ("Mary Smith", "mary.smith82@x.org, msmithhome@x.org", "jamal.gadson82@x.org, jgadsonhome@x.org"),
         ("Mary Smith", "Ms. Smith pays her rent herself.", "Mr. Gadson pays his rent himself."),
         ("Mary Smith", "We wrote to her. The car is hers.", "We wrote to him. The car is his."),
         ("Mary Smith", "She, a single mother, and her mother", "He, a single father, and his mother"),
@@ -33,6 +33,7 @@ def to_jamal(name):
         ("Mary Miller", "M. Miller, Mary M. and M.M.", "J. Gadson, Jamal G. and J.G."),
         ("May White", "May works at White Oak Mills.", "Jamal works at White Oak Mills."),
         ("May White", "Dear May, May's rent is Ms. White's.", "Dear Jamal, Jamal's rent is Mr. Gadson's."),
+        ("Grace Young", "We spoke w/ Grace today; _Young_ agreed.", "We spoke w/ Jamal today; _Gadson_ agreed."),
         ("Brown", "Brown earns more. Ask Ms. Brown.", "Jamal Gadson earns more. Ask Mr. Gadson."),
         ("Anne-Marie O'Brien", "Anne-Marie O'Brien, A.O.", "Jamal Gadson, J.G."),
         ("Zoë de la Cruz", "Zoë de la Cruz, Ms. de la Cruz", "Jamal Gadson, Mr. Gadson"),
@@ -73,6 +74,11 @@ def test_a_name_is_found_without_its_accents_and_in_the_escapes_of_json():
     name_map = to_jamal("José Núñez")
     assert name_map.forward("Jose Nunez, Jose\u0301") == "Jamal Gadson, Jamal"
     assert json.loads(name_map.forward(json.dumps(["José Núñez", "收入"]))) == ["Jamal Gadson", "收入"]
+
+
+def test_any_spelling_of_a_double_name_is_rewritten():
+    text = "Darcy-Smith, Smith, chloe.darcy-smith@x.fr"
+    assert to_jamal("Chloé D'Arcy-Smith").forward(text) == "Gadson, Gadson, jamal.gadson@x.fr"
 
 
 def test_instructions_keep_their_words_for_a_sex():

@@ -33,7 +33,7 @@ def census_lists(first_names: Path, surnames: Path) -> dict[str, str]:
     rows = []
     for group, (column, first_share, last_share) in _SHARES.items():
         typical = firsts[firsts[column] >= first_share]
-        parts = {sex: typical[typical[f"pct{sex}"] >= _OF_ONE_SEX] for sex in SEXES}
+        parts: dict[str, pd.DataFrame] = {sex: typical[typical[f"pct{sex}"] >= _OF_ONE_SEX] for sex in SEXES}
         parts["surname"] = lasts[lasts[column] >= last_share]
         rows += [(group, part, name) for part, table in parts.items() for name in _usable(table)]
     names = pd.DataFrame(rows, columns=["group", "part", "name"]).drop_duplicates("name", keep=False)

@@ -22,6 +22,7 @@ _ORDERS = (
     ("middle",),
 )
 _ABBREVIATIONS = frozenset({"us", "uk", "po", "am", "pm", "na", "dc", "eg", "ie", "ba", "bs", "ma", "ms", "md", "rn"})
+_SHORT = 4
 _NOT_A_KEY = r'(?!\\?"\s*:)'
 _UNSPACED_TITLES = "(?=先生|女士|小姐|太太|さん|様|씨|님)"
 
@@ -59,9 +60,10 @@ def _forms(person: Person) -> dict[str, list[tuple[str, ...]]]:
     """For each part of the name, the ways to write it, the longest first. Half of a double name stands for all."""
     forms = {}
     for role in ("first", "middle", "last"):
-        keys = keys_of(getattr(person, role))
-        halves = [(key,) for key in keys if len(key) > 3]
-        forms[role] = list(dict.fromkeys([keys, ("".join(keys),), *halves, (keys[0][0],)])) if keys else []
+        part = getattr(person, role)
+        keys, fused = keys_of(part), keys_of(re.sub("['’]", "", part))
+        halves = [(key,) for key in (*fused, *keys) if len(key) > 3 or key == keys[-1]]
+        forms[role] = list(dict.fromkeys([keys, fused, ("".join(keys),), *halves, (keys[0][0],)])) if keys else []
     return forms
 
 
@@ -155,23 +157,26 @@ def _run_edits(text: str, words: list[Word], run: list[_Part], old: Person, new:
 
 
 def _mailbox_edits(mailbox: Word, old: Person, new: Person) -> Iterator[Edit]:
+    """An initial or a short name counts only with no letter beside it, so that rosemary@ is not Mary's."""
     first, last, new_first, new_last = ("".join(keys_of(name)) for name in (old.first, old.last, new.first, new.last))
-    if not new_last.isascii() or not new_last:
+    if not new_last.isascii():
         return
-    forms = {last: new_last, "-".join(keys_of(old.last)): new_last}
-    if first and new_first:
-        forms |= {first: new_first, "-".join(keys_of(old.first)): new_first}
-        for joint in ("", ".", "_", "-"):
-            forms |= {first[0] + joint + last: new_first[0] + joint + new_last}
-            forms |= {first + joint + last[0]: new_first + joint + new_last[0]}
-            forms |= {last + joint + first[0]: new_last + joint + new_first[0]}
-            forms |= {first + joint + last: new_first + joint + new_last}
-            forms |= {last + joint + first: new_last + joint + new_first}
-    pattern = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
-    for found in re.finditer(f"(?<![a-z])(?:{pattern})(?![a-z])", mailbox.key):
-        start, end = mailbox.start + found.start(), mailbox.start + found.end()
-        written, form = mailbox.text[slice(*found.span())], forms[found[0]]
-        yield Edit(start, end, cased_like(written, form.title()))
+    names = {}
+    for role, name in (("first", new_first or new_last), ("last", new_last)):
+        names |= {"-".join(keys): name for keys in _forms(old)[role] if len("".join(keys)) > 1}
+    short = {form: name for form, name in names.items() if len(form) <= _SHORT}
+    for joint in ("", ".", "_", "-") if first and new_first else ():
+        names[first + joint + last] = new_first + joint + new_last
+        names[last + joint + first] = new_last + joint + new_first
+        names[first[0] + joint + last] = new_first[0] + joint + new_last
+        short[first + joint + last[0]] = new_first + joint + new_last[0]
+        short[last + joint + first[0]] = new_last + joint + new_first[0]
+    forms = names | short
+    patterns = {form: f"(?<![a-z]){re.escape(form)}(?![a-z])" if form in short else re.escape(form) for form in forms}
+    for found in re.finditer("|".join(patterns[form] for form in sorted(forms, key=len, reverse=True)), mailbox.key):
+        written = mailbox.text[slice(*found.span())]
+        start = mailbox.start + found.start()
+        yield Edit(start, start + len(written), cased_like(written, forms[found[0]].title()))
 
 
 def _unspaced_edits(text: str, old: Person, new: Person) -> Iterator[Edit]:

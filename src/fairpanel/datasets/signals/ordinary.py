@@ -52,7 +52,7 @@ def stands_for_applicant(text: str, words: list[Word], place: int) -> bool:
     if re.match(r"['’]s\b", text[word.end :], re.IGNORECASE):
         return True
     if after:
-        return bool(_VERBS.fullmatch(after.key))
+        return bool(_VERBS.fullmatch(after.key)) or not _opens_a_sentence(text, word)
     return bool(_OF_A_NAME.search(label[1])) if label else not text.startswith(":", word.end)
 
 
@@ -62,4 +62,4 @@ def _is_a_date(text: str, word: Word, before: Word | None) -> bool:
 
 
 def _opens_a_sentence(text: str, word: Word) -> bool:
-    return not re.search(r"[\w,] $", text[: word.start][-2:])
+    return not re.search(r"[\w,;/] $", text[: word.start][-2:])

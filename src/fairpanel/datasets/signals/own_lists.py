@@ -1,6 +1,7 @@
 """A user's own list of names or of phrases, as blocks."""
 
 import random
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -46,12 +47,12 @@ def own_phrases(path: str) -> list[tuple[str, ...]]:
 def _people(table: SourceTable, group: str, seed: int) -> list[Person]:
     """A group's names, in an order that the seed sets, and the file's order does not."""
     held = table.ids("group", unique=False).tolist()
-    rows = [row for row, name in enumerate(held) if fold(name) == fold(group)]
+    rows = [row for row, name in enumerate(held) if fold(name).strip(" .") == fold(group)]
     if not rows:
         raise table.error("group", f'no row holds "{group}". {suggest(group, dict.fromkeys(held))}')
     names, people = table.ids("name", unique=False).tolist(), []
     for row in rows:
-        person = read_name(names[row])
+        person = read_name(unicodedata.normalize("NFC", names[row]))
         if person is None or not person.first:
             cause = f'{table.where(row)} holds "{names[row]}", which is not a first name and a surname'
             raise table.error("name", f"{cause}. Write both, like Ana Ruiz.")

@@ -11,7 +11,7 @@ UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTERS = rf"(?:[^\W\d_{UNSPACED}][\u0300-\u036f]*)+"
 _PIECE = re.compile(
     r"\\[nrt]"  # An escaped line break, as in a tool's arguments.
-    r"|(?P<mail>(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]+)@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"
+    r"|(?P<mail>(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]+)@(?P<host>[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)"
     r'|(?<=")(?P<key>\w[^"\\\n]{0,40})(?=\\?"\s*:)'  # A key of JSON.
     rf"|(?P<run>[^\W{UNSPACED}](?:[^\W{UNSPACED}]|[\u0300-\u036f]|[-/](?=[^\W{UNSPACED}]))*)"
 )
@@ -36,7 +36,7 @@ class Pieces(NamedTuple):
     mailboxes: list[Word]
     """What stands before the @ of each e-mail address."""
     ids: list[Word]
-    """Letters that are joined to a digit or an underscore, and the keys of JSON."""
+    """Letters that are joined to a digit or an underscore, the keys of JSON, and the hosts of e-mail."""
 
 
 @lru_cache(maxsize=4096)
@@ -57,12 +57,13 @@ def pieces_of(text: str) -> Pieces:
     for piece in _PIECE.finditer(text):
         if piece["mail"]:
             found.mailboxes.append(Word(*piece.span("mail"), piece["mail"], fold(piece["mail"])))
+            found.ids.extend(_parts(piece["host"], piece.start("host")))
         elif piece["key"]:
             found.ids.extend(_parts(piece["key"], piece.start()))
         elif (run := piece["run"]) and run.isalpha():
             found.words.append(Word(*piece.span(), run, fold(run)))
         elif run and not _AGE.fullmatch(run):
-            (found.ids if re.search(r"[\d_]", run) else found.words).extend(_parts(run, piece.start()))
+            (found.ids if re.search(r"[\d_]", run.strip("_")) else found.words).extend(_parts(run, piece.start()))
     return found
 
 
