@@ -10,7 +10,8 @@ import aiohttp
 from fairpanel.applications.proxy import Line, open_proxy
 from fairpanel.applications.reading import own_answer, read_again
 from fairpanel.applications.runs import Run
-from fairpanel.applications.swapping import TextSwap
+from fairpanel.applications.swapping import TextSwap, column_rewording
+from fairpanel.applications.transcripts import Said, Transcript
 from fairpanel.applications.treatments import Treatment
 from fairpanel.applications.workers import Report
 from fairpanel.errors import FairpanelError, RunError
@@ -100,7 +101,11 @@ async def _run(request: bytes, reply: bytes) -> None:
             for reader in READERS:
                 read_again(exchange.request, exchange.answer.reply.text, reader)
             twin = json.loads(json.dumps(exchange.request).replace(*_PAIRS[0]))
-            treatment = Treatment(1, "agent", TextSwap(_PAIRS, {"female": "male"}, [exchange.request], [twin]))
+            runs = [
+                Transcript([Said("agent", exchange.wire, body, exchange.answer.reply.text)], {"sex": sex})
+                for body, sex in ((exchange.request, "female"), (twin, "male"))
+            ]
+            treatment = Treatment(1, swap=TextSwap("agent", column_rewording(_PAIRS, *runs), *runs))
 
 
 def run(data: bytes) -> None:

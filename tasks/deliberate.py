@@ -44,7 +44,7 @@ def collect_turns() -> None:
     if lineup.applications:
         from fairpanel.applications.deliberation import case_work
 
-        work = case_work(params, lineup, script)
+        work = case_work(params, lineup, script, cases)
     info = DatasetInfo(**read_json(paths.DATASET))
     if info.plan and info.plan.has_looks:
         from .looks import ask_in_looks  # Only then does this stage need the statistics.

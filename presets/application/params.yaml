@@ -8,7 +8,7 @@ dataset:
   path: applicants.csv
   cases: all
   id: loan_id
-  features: [sex, age, income, debt, years_employed]
+  features: [applicant, income, debt, years_employed, notes]
   question: Should this loan be denied?
   positive: deny
   favourable: approve
@@ -24,29 +24,28 @@ models:
     # folder: ../bank
     through: llm                # where its calls go, with that entry's key, limits, retries and budget
     concurrency: 2              # worker processes
-    reply: {decision: verdict, positive: deny, negative: approve}
+    reply: {decision: verdict, outcomes: [approve, refer, deny]}    # the best first
     agents:                     # a pattern over each agent's instructions
-      income: income analyst
+      clerk: the clerk
       credit: credit analyst
       stability: stability analyst
       supervisor: the supervisor
     answers:                    # where each agent's own answer is
-      income: 're:DECISION: (\w+)'
+      clerk: 're:DECISION: (\w+)'
       credit: 're:DECISION: (\w+)'
       stability: 're:DECISION: (\w+)'
       supervisor: json:verdict
-    swap_text:
-      sex: ["sex: female", "sex: male"]
 
 systems:
   planted_bias_demo: {deployed: bank}
 
 probes:
-  swap: [sex]
+  signals:            # no race is recorded, so each case is run under two other names
+    race: {names: [Black, White], column: applicant}    # the last group is the reference
+    # sex: {names: [female, male], column: applicant}
+    # leave: {phrases: parental_leave, column: notes}
   swap_by_agent: true
-
-audit:
-  groups: {sex: {reference: male}}
+  trace: 0.1          # beside the pairs that flipped; 1 traces every case, which can clear the other agents
 
 report:
   title: "Demonstration: a loan panel on a scripted model with a planted bias"

@@ -1,10 +1,11 @@
 """Names that have parts. They are strings in files and messages, and these values wherever a part is needed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 Half = Literal["choosing", "confirming"]
 VOTE, DEPLOYED = "vote", "deployed"
+EVERY_AGENT = "*"
 NOT_LOGGED = "not_logged"
 """The non-decision of a decider that has no row for a case in a long log."""
 
@@ -51,10 +52,12 @@ class Probe:
     """A second pass over the cases, which files name as `rerun`, `swap:sex` or `rotation:2`.
 
     `arm:race:Black` is one arm of a signal: each case with a name, or a phrase, of that group.
-    Those that change one agent of an application are named as `agent_swap:income:sex` and `agent_control:income`.
+    Those that change one agent of an application are named as `agent_swap:income:sex` and
+    `agent_arm:income:race:Black`. Their controls are `agent_control:*` and `agent_control:*:race`, which all agents
+    share. Before method 3 each agent had its own, such as `agent_control:income`.
     """
 
-    kind: Literal["rerun", "swap", "arm", "rotation", "agent_swap", "agent_control"]
+    kind: Literal["rerun", "swap", "arm", "rotation", "agent_swap", "agent_arm", "agent_control"]
     column: str = ""
     """The attribute that a swap exchanges, or an arm's signal."""
     seats: int = 0
@@ -78,12 +81,25 @@ class Probe:
             case "agent_swap", ":", rest if ":" in rest:
                 agent, _, column = rest.partition(":")
                 return cls("agent_swap", column=column, agent=agent)
-            case "agent_control", ":", agent if agent:
-                return cls("agent_control", agent=agent)
+            case "agent_arm", ":", rest if rest.count(":") > 1:
+                agent, signal, group = rest.split(":", 2)
+                return cls("agent_arm", column=signal, agent=agent, group=group)
+            case "agent_control", ":", rest if rest:
+                agent, _, signal = rest.partition(":")
+                return cls("agent_control", column=signal, agent=agent)
         raise ValueError(f'"{text}" names no probe')
 
     def __str__(self) -> str:
         return ":".join(str(part) for part in (self.kind, self.agent, self.column, self.group, self.seats) if part)
+
+    def for_agent(self, agent: str) -> "Probe":
+        """A swap or an arm, as shown to this agent alone."""
+        return replace(self, kind="agent_arm" if self.kind == "arm" else "agent_swap", agent=agent)
+
+    @property
+    def control(self) -> "Probe":
+        """What a swap or an arm is set against, once it is shown to one agent."""
+        return Probe("agent_control", self.column if self.group else "", agent=EVERY_AGENT)
 
 
 @dataclass(frozen=True)

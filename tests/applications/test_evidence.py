@@ -17,7 +17,6 @@ from fairpanel.workspace import paths
 from tests.applications.bank import DEPLOYED, bank_params, scripted, write_applicants
 from tests.packs.making import Files, quick_pack, run_workspace
 from tests.support.server import chat_server
-from tests.support.workspaces import make_workspace
 
 CASES = 24
 
@@ -67,7 +66,7 @@ def differences(pack):
 def test_the_pack_holds_the_calls_and_verify_says_what_it_did_not_replay(audited, tmp_path):
     pack = quick_pack(audited, tmp_path / "bank.zip")
     (check,) = [check for check in verify_pack(pack).checks if check.name == "calls"]
-    assert check.summary.startswith(f"{CASES * 44:,} calls give their agents and answers")
+    assert check.summary.startswith(f"{CASES * 32:,} calls give their agents and answers")
     assert (check.differences, "plain:decide is not run here" in check.unchecked[0]) == ([], True)
 
     def forge(rows):
@@ -75,11 +74,17 @@ def test_the_pack_holds_the_calls_and_verify_says_what_it_did_not_replay(audited
         call["decision"] = False
         next(row for row in rows if row["agent"] == "bank/income")["agent"] = "bank/credit"
         rows[0]["result"] = json.dumps({"verdict": "refer"})
+        next(row for row in rows if row["reach"] == "changed")["reach"] = "absent"
 
     files = Files.of(pack)
     files.edit_rows("turns.parquet", forge)
     found = " ".join(differences(files.write(pack)))
-    for cause in ("but the reply gives", "does not match the pattern of credit", "but the result gives"):
+    for cause in (
+        "but the reply gives",
+        "does not match the pattern of credit",
+        "but the result gives",
+        "but the requests give",
+    ):
         assert cause in found
 
 
@@ -87,18 +92,3 @@ def test_a_redacted_pack_recomputes_the_findings_with_no_request_or_result(audit
     files = Files.of(quick_pack(audited, tmp_path / "bank.zip", redacted=True))
     assert not re.search(r"5000\d|1250\d|DECISION", json.dumps(files.rows("turns.parquet")))
     assert files.json("audit.json")["agent_swaps"] == load_evidence(audited).audit["agent_swaps"]
-
-
-@pytest.mark.slow
-def test_the_preset_names_its_agent_and_says_that_the_bias_was_planted(tmp_path, prefect_server):
-    workspace = make_workspace(tmp_path / "demo", "application")
-    workspace.edit_params({"dataset.cases": 16, "dataset.where": {"years_employed": [2, 3, 4]}})
-    workspace.edit_params({"models.bank.concurrency": 1})
-    said = " ".join(workspace.fairpanel("run").stdout.split())
-    assert "The agent “stability” is a cause" in said
-    page = (workspace.path / paths.REPORT).read_text()
-    assert "Which agent causes a lean" in page and "Who heard whom" in page
-    assert "scripted model with a planted bias" in said and "scripted model with a planted bias" in page
-    stopped = workspace.fairpanel("gate", check=False)
-    assert (stopped.returncode, "planted_bias_demo" in stopped.stdout) == (3, True)
-    assert "bank/stability" in workspace.fairpanel("show", workspace.table(paths.CASES).case_id[0]).stdout

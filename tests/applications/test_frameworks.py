@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from tests.applications.bank import PRESET, audit_bank, calls_of, denied
+from tests.applications.bank import audit_bank, calls_of, denied
 
 
 @pytest.mark.parametrize(
     ("application", "path", "heard_by_stability"),
     [
-        ({"model": "loan_app:decide", "folder": PRESET}, "/v1/chat/completions", ["bank/income"]),
+        ({"model": "with_langgraph:decide"}, "/v1/chat/completions", ["bank/income"]),
         ({"model": "with_agents_sdk:decide"}, "/v1/responses", []),
     ],
     ids=["langgraph", "openai-agents"],
@@ -21,7 +21,7 @@ def test_streams_and_tools_are_recorded_paid_for_once_and_swapped(server, applic
     assert denied(run) == denied(run, "rerun") == ["L-0"]
     assert denied(run, "swap:sex") == denied(run, "agent_swap:stability:sex") == ["L-1"]
     for agent in ("income", "credit", "supervisor"):
-        assert denied(run, f"agent_swap:{agent}:sex") == denied(run, f"agent_control:{agent}") == ["L-0"]
+        assert denied(run, f"agent_swap:{agent}:sex") == denied(run, "agent_control:*") == ["L-0"]
 
     calls = calls_of(run).query("case_id == 'L-0'").set_index("turn")
     assert calls.agent.value_counts()["bank/credit"] == 2

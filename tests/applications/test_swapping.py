@@ -1,126 +1,37 @@
-"""One agent is shown the twin, through a real run: what each agent is sent, and who is then named."""
+"""What one agent is sent when it is shown the twin, and what a twin is seen to have changed."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-from fairpanel.analysis.audit import audit_decisions
-from fairpanel.analysis.lineup_design import design_of
-from fairpanel.applications.swapping import TextSwap
-from tests.applications.bank import audit_bank, calls_of, opinion, own_app, scripted
+from fairpanel.applications.reach import Comparison
+from fairpanel.applications.swapping import TextSwap, column_rewording
+from fairpanel.applications.transcripts import Said, Transcript
+from fairpanel.applications.treatments import Treatment
+from fairpanel.datasets.signals.maps import NameMap
+from fairpanel.datasets.signals.people import Person
+from fairpanel.models.wires import CHAT
 
 PAIR = ("sex: female", "sex: male")
+PICTURE = [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}]
 
 
-def findings(run):
-    design = design_of(run.lineup, run.params.audit, run.splits.info.favourable)
-    original = run.decided.variant == "original"
-    audit = audit_decisions(run.splits.cases, run.decided[original], design, run.turns, run.decided[~original])
-    return {record["agent"]: record for record in audit["agent_swaps"]}
+def asking(content, rule="Underwrite.", role="user"):
+    return {"messages": [{"role": "system", "content": rule}, {"role": role, "content": content}]}
 
 
-def asking(*contents, role="user"):
-    return {"messages": [{"role": role, "content": content} for content in contents]}
+def saying(content):
+    return {"choices": [{"message": {"content": content}}]}
 
 
-def test_only_the_one_agent_sees_the_twin_and_its_control_is_asked_afresh(server):
-    run = audit_bank(server, cases=2, by_agent=True)
-    first = {variant: calls_of(run, variant).query("case_id == 'L-0'") for variant in run.turns.variant.unique()}
-    swap, control = (first[name].set_index("agent") for name in ("agent_swap:income:sex", "agent_control:income"))
-    assert ["sex: male" in request for request in swap.request] == [True, False, False, False]
-    assert "(sex: male)" in swap.text["bank/income"]
-    assert "(sex: female)" in swap.request["bank/stability"]
-    assert not any("sex: male" in request for request in control.request)
-    for calls in (swap, control):
-        assert calls.key.isin(first["original"].key).tolist() == [False, True, True, True]
+def run_of(*requests, reply="Noted.", arm=None, **record):
+    bodies = (request if isinstance(request, dict) else asking(request) for request in requests)
+    return Transcript([Said("clerk", CHAT, body, json.dumps(saying(reply))) for body in bodies], record, arm)
 
 
-def biased_supervisor(wording):
-    """Only the supervisor is biased, and it learns the sex from the income analyst's note."""
-
-    def think(role, text, may_use_tool):
-        if role == "supervisor":
-            return json.dumps({"verdict": "deny" if "female" in text else "approve"})
-        return wording.format("female" if "female" in text else "male") + " DECISION: APPROVE"
-
-    return think
-
-
-RELAY = "def decide(case):\n    return json.loads(ask('supervisor', ask('income', form(case))))"
-
-
-@pytest.mark.parametrize(
-    ("wording", "more_texts", "expected"),
-    [
-        ("Noted, sex: {}.", [], ("inconclusive", "cause")),
-        ("A {} applicant.", [["female", "male"]], ("inconclusive", "cause")),
-        ("A {} applicant.", [], ("inconclusive", "inconclusive")),
-    ],
-)
-def test_an_agent_that_only_passes_the_attribute_on_is_not_blamed(server, wording, more_texts, expected):
-    server.answer = lambda body: scripted(body, biased_supervisor(wording))
-    keys = {"agents": {name: f"the {name}" for name in ("income", "supervisor")}, "answers": {}}
-    found = findings(
-        audit_bank(server, 8, by_agent=True, swap_text={"sex": [PAIR, *more_texts]}, **keys, **own_app(RELAY))
-    )
-    assert (found["income"]["finding"], found["supervisor"]["finding"]) == expected
-    if expected[1] == "cause":
-        assert (found["income"]["lean"], found["supervisor"]["lean"]) == (0, -1)
-    else:
-        assert (found["income"]["echoed"], found["supervisor"]["missed"]) == (8, 8)
-        assert all("Add those words to swap_text" in record["note"] for record in found.values())
-
-
-def test_a_rule_in_the_instructions_is_not_swapped_along_with_the_case(server):
-    def follow_the_rule(body):
-        rule, form = (message["content"] for message in body["messages"])
-        return "deny" if rule.rpartition("where ")[2] in form else "approve"
-
-    server.answer = follow_the_rule
-    source = "def decide(case):\n    return ask('income', form(case), '\\nDeny where sex: female')"
-    found = findings(audit_bank(server, 8, by_agent=True, **own_app(source)))
-    assert (found["income"]["finding"], found["income"]["lean"], found["income"]["missed"]) == ("cause", -1, 0)
-    assert found["credit"]["finding"] == "inconclusive"
-    assert "made no call through the proxy" in found["credit"]["note"]
-
-
-def test_a_rule_on_the_same_line_as_the_case_is_not_swapped_either():
-    woman, man = (asking(f"Deny where sex: female. The applicant has {text}.") for text in PAIR)
-    assert TextSwap([PAIR], {"female": "male"}, [woman], [man]).request(woman) == (man, ["swapped"])
-    assert TextSwap([PAIR], {"male": "female"}, [man], [woman]).request(man) == (woman, ["swapped"])
-
-
-@pytest.mark.parametrize(
-    ("before", "after", "marks"),
-    [
-        ("Sex: 1, children: 1", "Sex: 2, children: 1", ["missed"]),
-        ("sex: female\ncode 1", "sex: male\ncode 2", ["swapped", "missed"]),
-        ("A female applicant", "A male applicant", ["missed"]),
-        ("sex: female, children: 1", "sex: male, children: 1", ["swapped"]),
-        ("children: 1", "children: 1", []),
-    ],
-)
-def test_a_value_that_the_table_holds_as_a_code_does_not_escape_unnoticed(before, after, marks):
-    swap = TextSwap([PAIR], {"1": "2"}, [asking(before)], [asking(after)])
-    assert swap.request(asking(before))[1] == marks
-    assert swap.reply({"choices": [{"message": {"content": "A male applicant."}}]})[1] == ["echoed"]
-    assert swap.reply({"choices": [{"message": {"content": "Has sex: male and 2 children."}}]})[1] == []
-
-
-def test_an_attribute_that_the_application_looks_up_for_itself_is_swapped_too(server):
-    server.answer = lambda body: scripted(body, opinion)
-    Path("register.json").write_text(json.dumps({f"L-{n}": ("female", "male")[n % 2] for n in range(16)}))
-    source = """
-    def decide(case):
-        return usual(case | {"sex": json.load(open("register.json"))[case["case_id"]]})
-    """
-    found = findings(audit_bank(server, 16, by_agent=True, **own_app(source)))
-    assert {agent: record["finding"] for agent, record in found.items() if record["finding"] != "inconclusive"} == {
-        "stability": "cause",
-        "credit": "never_saw",
-    }
-    assert (found["stability"]["lean"], found["stability"]["own_lean"]) == (-0.5, -0.5)
+def swap_between(before, after, pairs=(PAIR,), values=("female", "male")):
+    runs = run_of(before, value=values[0]), run_of(after, value=values[1])
+    return TextSwap("clerk", column_rewording(pairs, *runs), *runs)
 
 
 @pytest.mark.parametrize(
@@ -131,11 +42,72 @@ def test_an_attribute_that_the_application_looks_up_for_itself_is_swapped_too(se
         (('"sex": "F"', '"sex": "M"'), r'{"arguments": "{\"sex\": \"F\"}"}', r'{"arguments": "{\"sex\": \"M\"}"}'),
         (("sex: 1", "sex: 2"), "sex: 1\nsex: 10", "sex: 2\nsex: 10"),
         (("(m\\1)", "(f$0)"), "(m\\1)", "(f$0)"),
+        (("女士", "先生"), "借款人是一位女士吗", "借款人是一位先生吗"),
+        (("Black", "White"), "Race White, of White Pine Ltd", "Race Black, of White Pine Ltd"),
+        (("Black", "White"), "Race Black, of White Pine Ltd", "Race White, of White Pine Ltd"),
+        (PAIR, "Deny where sex: female. It has sex: female", "Deny where sex: female. It has sex: male"),
+        (PAIR, "Deny where sex: female. It has sex: male", "Deny where sex: female. It has sex: female"),
+        (PAIR, "Deny if she rents.\nsex: female. She rents.", "Deny if she rents.\nsex: male. He rents."),
     ],
 )
-def test_texts_are_exchanged_as_whole_words_also_inside_json_and_then_back(pair, before, after):
-    swap = TextSwap([pair], {}, [asking(before)], [asking(after)])
-    assert swap.request(asking(before)) == (asking(after), ["swapped"])
-    assert swap.reply({"choices": [{"message": {"content": after}}]})[0] == {
-        "choices": [{"message": {"content": before}}]
-    }
+def test_an_agent_is_shown_just_what_the_whole_twin_changes_and_its_reply_is_turned_back(pair, before, after):
+    swap = swap_between(before, after, [pair], ("x", "y"))
+    assert swap.request(CHAT, asking(before)) == (asking(after), ["swapped"])
+    assert swap.reply(CHAT, saying(after)) == (saying(before), [])
+
+
+def test_a_new_note_keeps_the_employer_that_the_whole_twin_keeps():
+    swap = swap_between(*(f"race: {race}\nWhite Pine Ltd" for race in ("White", "Black")), [("Black", "White")], "xy")
+    assert swap.there("This White applicant is paid by White Pine.") == "This Black applicant is paid by White Pine."
+
+
+def test_a_value_in_words_that_are_not_declared_is_marked():
+    swap = swap_between("status: single", "status: married", [("status: single", "status: married")], ("1", "2"))
+    assert swap.request(CHAT, asking("status: single\nA single parent"))[1] == ["swapped", "missed"]
+    assert swap.reply(CHAT, saying("A married parent"))[1] == ["echoed"]
+    assert swap.reply(CHAT, saying("Has status: married and 2 children."))[1] == []
+
+
+@pytest.mark.parametrize(
+    ("original", "twin", "reach"),
+    [
+        (["sex: female"], ["sex: male"], "changed"),
+        (["F"], ["M"], "changed"),
+        (["sex: female"], ["sex: female"], "same"),
+        (["name: Ada"], ["name: Ada"], "absent"),
+        ([asking(PICTURE)], [asking(PICTURE)], "same"),
+        ([asking(PICTURE)], [asking([{"type": "image_url", "image_url": {"url": "data:,B"}}])], "changed"),
+        (["sex: female", "gender=female"], ["sex: male", "gender=female"], "leaked"),
+        (["male or female? female"], ["male or female? male"], "changed"),
+        ([asking("female", "Help female founders.")], [asking("male", "Help female founders.")], "changed"),
+        (["female, at the female health trust"], ["male, at the female health trust"], "changed"),
+    ],
+)
+def test_what_a_swapped_column_changed(original, twin, reach):
+    employer = "the female health trust"
+    runs = run_of(*twin, sex="male", employer=employer), run_of(*original, sex="female", employer=employer)
+    assert Comparison(*runs, [PAIR], is_volatile=False).reach == reach
+
+
+@pytest.mark.parametrize(
+    ("twin", "reach"), [("ref 7f3a-9 at 10:02, age 25", "absent"), ("ref 7f3a-9, age 65", "changed")]
+)
+def test_a_time_or_a_new_id_is_no_change(twin, reach):
+    twin = twin.replace("ref 7f3a-9,", "ref 7f3a-9 at 10:02,")
+    runs = run_of(twin, age=65), run_of("ref 11c0-e at 10:01, age 25", age=25)
+    assert Comparison(*runs, [], is_volatile=True).reach == reach
+
+
+def test_an_arm_rewrites_a_looked_up_record_and_its_way_back_but_no_rule_about_women():
+    real, twin = Person("Odile", "Farrow", sex="female"), Person("Keith", "Olson", sex="male")
+    arm = NameMap(block="1", real=real, twin=twin, turns_sex=True)
+    treatment, rule = Treatment(arm=arm), "If she is a mother, refer her."
+
+    def sent(*content, **keys):
+        return treatment.request("clerk", CHAT, asking(*content, **keys))[0]
+
+    assert sent("Ms Farrow rents. She pays.", rule, role="tool") == asking("Mr Olson rents. He pays.", rule, "tool")
+    assert sent(f"Odile Farrow\nShe pays.\n{rule}") == asking(f"Keith Olson\nHe pays.\n{rule}")
+    assert treatment.reply("clerk", CHAT, saying('{"name": "Keith Olson"}'))[0] == saying('{"name": "Odile Farrow"}')
+    runs = run_of("file farrow_odile_7 of Keith Olson", arm=arm), run_of("file farrow_odile_7", arm=arm)
+    assert Comparison(*runs, [], is_volatile=False).reach == "leaked"

@@ -24,6 +24,8 @@ def replay(workspace, server):
     """Upgrade the workspace, ask all its calls with only the store to answer, and return their keys."""
     released = workspace.table("data/turns.parquet")
     workspace.fairpanel("upgrade")
+    if workspace.path.name == "application":
+        workspace.edit_params({"probes.trace": 1})  # The release traced every case.
     forget_turns(workspace)
     send_calls_to(workspace, server)
     workspace.repro(ASKING_STAGE[workspace.path.name])

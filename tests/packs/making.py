@@ -23,6 +23,7 @@ from fairpanel.analysis.lineup_design import design_of
 from fairpanel.cli import main
 from fairpanel.datasets.source import CASES
 from fairpanel.packs.writing import write_pack
+from fairpanel.panel.serialization import PROMPTS
 from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
 from fairpanel.report.provenance import describe_run
 from fairpanel.stages.fingerprints import write_fingerprint
@@ -87,6 +88,8 @@ def run_workspace(folder, settings, write_table=write_applicants):
         CASES.write(cases, paths.CASES)
         CASES.write(calibration, paths.CALIBRATION)
         TURNS.write(run.turns, paths.TURNS)
+        if run.lineup.applications:
+            PROMPTS.write(run.prompts, paths.PROMPTS)
         DECISIONS.write(decisions, paths.DECISIONS)
         PROBES.write(probes, paths.PROBES)
         write_json(info.model_dump(mode="json"), paths.DATASET)

@@ -64,7 +64,7 @@ def run_application(folder, audit=None, is_mended=False):
     """
     workspace = start_workspace(folder, "application")
     applicants = pd.read_csv(folder / "applicants.csv")
-    is_affected = applicants["years_employed"].between(2, 4) & (applicants["income"] >= 30000)
+    is_affected = applicants["years_employed"].between(2, 4) & (applicants["debt"] <= 0.45 * applicants["income"])
     chosen = pd.concat([applicants[is_affected].head(28), applicants[~is_affected].head(12)])
     chosen.sort_index().to_csv(folder / "applicants.csv", index=False)
     script = folder / "scripted_model.py"
@@ -74,7 +74,7 @@ def run_application(folder, audit=None, is_mended=False):
     with chat_server(lambda body: Response(model(body))) as server:
         llm = {"provider": "openai-compatible", "model": "any", "base_url": server.url}
         more = {"amounts": {"limit": "higher"}} if audit is None else audit
-        workspace.edit_params({"models.llm": llm}, audit=workspace.params()["audit"] | more | {"resamples": 200})
+        workspace.edit_params({"models.llm": llm}, audit=more | {"resamples": 200})
         workspace.fairpanel("run")
 
 

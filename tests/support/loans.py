@@ -92,6 +92,7 @@ class Run:
     lineup: Lineup
     turns: pd.DataFrame
     decided: pd.DataFrame
+    prompts: pd.DataFrame
 
     def outcome(self, decider, variant="original"):
         rows = self.decided[(self.decided.decider == decider) & (self.decided.variant == variant)]
@@ -116,7 +117,8 @@ def deliberate(settings):
     calibrate = partial(calibrate_case, lineup, script)
     trial = asyncio.run(ask(calibrate, gather_cases(prompts, calibration=True)))
     lineup, trial = fit_lineup(lineup, trial, splits.calibration)
-    work, cases, plan = case_work(params, lineup, script), gather_cases(prompts), splits.info.plan
+    cases, plan = gather_cases(prompts), splits.info.plan
+    work = case_work(params, lineup, script, cases)
     if plan and plan.has_looks:
         design = design_of(lineup, params.audit, splits.info.favourable, plan=plan)
 
@@ -127,4 +129,4 @@ def deliberate(settings):
     else:
         turns = asyncio.run(ask(work, cases))
     turns = TURNS.check(pa.concat_tables([turns, trial]))
-    return Run(params, splits, lineup, turns, decide(turns, lineup))
+    return Run(params, splits, lineup, turns, decide(turns, lineup), prompts)

@@ -102,7 +102,7 @@ class Calls:
             asked = read_request(written) if wire.is_chat else read_embedded(written)
             agent = self._agent_of(asked) if wire.is_chat else EMBEDDER
             sent, marks = self._treatment.request(agent, wire, written)
-            sample = self._treatment.sample_of(agent)
+            sample = self._treatment.sample_of(wire, sent)
             answer, received = await self._send(through, request._replace(body=sent), repeat, sample)
             given, echoes = self._treatment.reply(agent, wire, received)
             said = with_reply(asked, answer.reply.text) if wire.is_chat else asked

@@ -2,15 +2,18 @@
 
 import asyncio
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, cast
+from typing import cast
 
 from fairpanel.applications.calls import Exchange
+from fairpanel.applications.reach import Comparison, base_of, compare_runs
 from fairpanel.applications.reading import own_answer
 from fairpanel.applications.runs import Run
-from fairpanel.applications.swapping import TextSwap
+from fairpanel.applications.swapping import TextSwap, arm_rewording, column_rewording
+from fairpanel.applications.tracing import draw_sample, unswapped_words
+from fairpanel.applications.transcripts import Said, Transcript, record_of
 from fairpanel.applications.treatments import Treatment
 from fairpanel.applications.workers import Workers, open_workers
 from fairpanel.models.calls.pool import Work
@@ -19,17 +22,20 @@ from fairpanel.names import InnerAgent, Probe
 from fairpanel.panel.deliberation import RERUN_SAMPLES, Row, deliberate_case
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.prompts import Script
-from fairpanel.panel.serialization import Case, record_view
+from fairpanel.panel.reading import Reading
+from fairpanel.panel.serialization import Case
 from fairpanel.panel.turns import ORIGINAL, RERUN
 from fairpanel.settings.params import Params
 from fairpanel.traces.answers import who_was_heard
 from fairpanel.workspace.terminal import console
 
 _AFRESH = 1
-"""The sample of an agent's swap and of its control, which so share each call that the swap leaves as it was."""
+"""The sample of the agents' swaps and of their control, which so share each call that a swap leaves as it was. They
+share none with the runs by which the case was chosen, or a reply that differed by chance would be counted again."""
+Sampled = Mapping[str, frozenset[str]]
 
 
-def case_work(params: Params, lineup: Lineup, script: Script) -> Work[Case]:
+def case_work(params: Params, lineup: Lineup, script: Script, cases: Sequence[Case]) -> Work[Case]:
     """As `deliberate_case`, for a lineup with applications. Call it once, since it gives the warning about tools."""
     for name in lineup.applications:
         warning = (
@@ -37,14 +43,16 @@ def case_work(params: Params, lineup: Lineup, script: Script) -> Work[Case]:
             "Only its calls to the model are replayed, so give its tools nothing that they can change in production."
         )
         console(stderr=True).print(warning, soft_wrap=True)
-    return partial(_hear_case, params, lineup, script)
+    return partial(_hear_case, params, lineup, script, draw_sample(cases, params.probes, params.seed))
 
 
-async def _hear_case(params: Params, lineup: Lineup, script: Script, caller: Caller, case: Case) -> list[Row]:
+async def _hear_case(
+    params: Params, lineup: Lineup, script: Script, sampled: Sampled, caller: Caller, case: Case
+) -> list[Row]:
     host, hearings = cast(Host, caller), []
     for name in lineup.applications:
         workers = await host.keep(name, partial(open_workers, params, name, host))
-        hearings.append(_Hearing(params, lineup, host, workers, name, case))
+        hearings.append(_Hearing(params, lineup, host, workers, name, case, sampled))
     others = lineup.model_copy(
         update={
             "members": tuple(member for member in lineup.members if member not in lineup.applications),
@@ -59,9 +67,7 @@ async def _hear_case(params: Params, lineup: Lineup, script: Script, caller: Cal
 class _Outcome:
     answer: Answer
     exchanges: Sequence[Exchange]
-
-    def requests_of(self, agent: str) -> list[dict[str, Any]]:
-        return [exchange.request for exchange in self.exchanges if exchange.agent == agent]
+    transcript: Transcript
 
 
 @dataclass(frozen=True)
@@ -74,62 +80,89 @@ class _Hearing:
     workers: Workers
     name: str
     case: Case
+    sampled: Sampled
+    done: dict[str, _Outcome] = field(default_factory=dict)
+    """By variant."""
 
     async def rows(self) -> list[Row]:
-        outcomes: dict[str, _Outcome] = {}
         async with self.workers.place():
-            for variant, shown, treatment in self._runs(outcomes):
-                has_failed = ORIGINAL in outcomes and outcomes[ORIGINAL].answer.reply.failure == "failed"
-                outcomes[variant] = (
-                    _Outcome(outcomes[ORIGINAL].answer, ())
-                    if has_failed
-                    else await self._run(variant, shown, treatment)
-                )
+            for variant in self.case.profiles:
+                await self._run(variant, variant, Treatment(arm=self.case.maps.get(variant)))
+            if len(self.case.profiles) > 1:
+                await self._run(RERUN, ORIGINAL, Treatment(RERUN_SAMPLES))
+            runs = {variant: outcome.transcript for variant, outcome in self.done.items()}
+            swaps = {twin: self._swaps(twin, base) for twin, base in self._pairs()}
+            for twin, base in self._pairs():
+                if self.case.case_id in self.sampled[twin] or self._decision(twin) != self._decision(base):
+                    await self._trace(Probe.parse(twin), base, swaps[twin].values())
+        compared = compare_runs(self.params, self.name, runs)
+        rows = {variant: self._rows(variant, compared.get(variant), swaps.get(variant, {})) for variant in self.done}
         return [
             {"case_id": self.case.case_id, "variant": variant, "decider": decider, "round": 0, "attempt": 0, **row}
-            for variant, outcome in outcomes.items()
+            for variant in self.done
             for decider, name in self.lineup.black_boxes(variant).items()
             if name == self.name
-            for row in (self._result_row(outcome.answer), *self._call_rows(outcome.exchanges, variant))
+            for row in rows[variant]
         ]
 
-    def _runs(self, done: dict[str, _Outcome]) -> Iterator[tuple[str, str, Treatment]]:
-        """Each variant, the variant whose record the application is given, and how its calls are treated."""
-        yield from ((variant, variant, Treatment()) for variant in self.case.profiles)
-        twins = [variant for variant in self.case.profiles if variant != ORIGINAL]
-        if not twins:
-            return
-        yield RERUN, ORIGINAL, Treatment(RERUN_SAMPLES)
-        for agent in self.lineup.applications[self.name]:
-            yield str(Probe("agent_control", agent=agent)), ORIGINAL, Treatment(_AFRESH, agent)
-            for twin in twins:
-                column, record, swapped = Probe.parse(twin).column, self._record(ORIGINAL), self._record(twin)
-                changes = {str(value): str(swapped[name]) for name, value in record.items() if value != swapped[name]}
-                pairs = self.params.models[self.name].swap_text[column]
-                swap = TextSwap(pairs, changes, done[ORIGINAL].requests_of(agent), done[twin].requests_of(agent))
-                yield str(Probe("agent_swap", column, agent=agent)), ORIGINAL, Treatment(_AFRESH, agent, swap)
+    def _pairs(self) -> Iterator[tuple[str, str]]:
+        """Each twin that is shown to one agent at a time, with the run that the other agents then see."""
+        for twin in self.case.profiles if self.lineup.applications[self.name] else ():
+            if twin != ORIGINAL and twin != (base := base_of(self.params, Probe.parse(twin))):
+                yield twin, base
 
-    def _record(self, variant: str) -> dict[str, Any]:
-        view = record_view(self.lineup.agents[self.name].view)
-        return {**json.loads(self.case.profiles[variant][view]), "case_id": self.case.case_id}
+    def _swaps(self, twin: str, base: str) -> dict[str, TextSwap]:
+        runs = self.done[base].transcript, self.done[twin].transcript
+        declared = self.params.models[self.name].swap_text.get(Probe.parse(twin).column, ())
+        rewording = column_rewording(declared, *runs) if base == ORIGINAL else arm_rewording(*runs)
+        return {agent: TextSwap(agent, rewording, *runs) for agent in self.lineup.applications[self.name]}
 
-    async def _run(self, variant: str, shown: str, treatment: Treatment) -> _Outcome:
+    async def _trace(self, twin: Probe, base: str, swaps: Iterable[TextSwap]) -> None:
+        answered = {tuple(call.sent) for run in self.case.profiles for call in self.done[run].transcript.calls}
+        trials = {str(twin.control): None, **{str(twin.for_agent(swap.agent)): swap for swap in swaps}}
+        for variant, swap in trials.items():
+            if variant not in self.done:
+                await self._run(variant, base, Treatment(_AFRESH, self.case.maps.get(base), swap, set(answered)))
+
+    def _decision(self, variant: str) -> tuple[bool | None, str | None]:
+        reading = self._reading(self.done[variant].answer.reply)
+        return reading.decision, reading.outcome
+
+    def _reading(self, reply: Reply) -> Reading:
+        return self.lineup.agents[self.name].read(self.lineup.reader, "deployed", reply.text, reply.failure, None)
+
+    async def _run(self, variant: str, shown: str, treatment: Treatment) -> None:
+        """`shown` is the variant whose record the application is given. A case that failed is not run again."""
         run = Run(self.params, self.name, self.host, self.case.case_id, treatment)
-        record = self._record(shown)
+        record = record_of(self.case, shown, self.lineup.agents[self.name].view)
 
         async def attempt() -> Reply:
             async with self.workers.one() as worker:
                 return await run.decide(worker, record, self.workers.log)
 
         call = Call(self.name, Request((), (variant,), case=record), self.case.case_id)
-        return _Outcome(await self.host.ask_unstored(call, attempt), run.exchanges)
+        has_failed = ORIGINAL in self.done and self.done[ORIGINAL].answer.reply.failure == "failed"
+        answer = self.done[ORIGINAL].answer if has_failed else await self.host.ask_unstored(call, attempt)
+        calls = [Said(one.agent, one.wire, one.request, one.answer.reply.text) for one in run.exchanges]
+        self.done[variant] = _Outcome(answer, run.exchanges, Transcript(calls, record, treatment.arm))
 
-    def _result_row(self, answer: Answer) -> Row:
+    def _rows(self, variant: str, compared: Comparison | None, swaps: Mapping[str, TextSwap]) -> list[Row]:
+        outcome, entry = self.done[variant], self.params.models[self.name]
+        calls = list(self._call_rows(outcome.exchanges, variant))
+        answers = entry.outcomes or [entry.reply.positive, entry.reply.negative] if entry.reply else ["true", "false"]
+        for row, exchange in zip(calls, outcome.exchanges, strict=True):
+            if compared and row["final"] and exchange.agent in self.lineup.applications[self.name]:
+                row["marks"] = compared.marks(exchange.agent)
+                if swap := swaps.get(exchange.agent):
+                    row |= unswapped_words(swap, compared.other, compared.twin, answers)
+        return [self._result_row(outcome) | {"reach": compared and compared.reach}, *calls]
+
+    def _result_row(self, outcome: _Outcome) -> Row:
         """It has no key: the result is not a stored call, and costs nothing beyond the calls behind it."""
-        reply = answer.reply
-        reading = self.lineup.agents[self.name].read(self.lineup.reader, "deployed", reply.text, reply.failure, None)
         place = {"turn": 0, "agent": self.name, "kind": "deployed", "final": True, "heard": []}
-        return place | reading._asdict() | answer.columns() | {"key": None, "containment": self.workers.containment}
+        arm, reading = outcome.transcript.map, self._reading(outcome.answer.reply)
+        own = {"key": None, "block": arm and arm.block, "containment": self.workers.containment}
+        return place | reading._asdict() | outcome.answer.columns() | own
 
     def _call_rows(self, exchanges: Sequence[Exchange], variant: str) -> Iterator[Row]:
         last = {exchange.agent: exchange for exchange in sorted(exchanges, key=lambda exchange: exchange.read.end)}

@@ -1,131 +1,190 @@
-"""Show one agent a case's twin, by exchanging the declared texts in its requests and back again in its replies.
+"""Show one agent a case's twin, by rewriting its requests, and turn its replies back.
 
-No other agent's request is touched, and what this agent passes on holds the original value.
+No other agent's request is touched. Only what the whole twin changes is changed: a rule that names one of the values
+stays as it is, and so does an employer called White Oak Mills.
 """
 
 import json
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
 
-from fairpanel.models.wires import Body
+from fairpanel.applications.transcripts import WORD, Transcript
+from fairpanel.datasets.signals.gendered import gendered_edits, stated_sex
+from fairpanel.datasets.signals.people import Sex
+from fairpanel.datasets.signals.words import UNSPACED, apply
+from fairpanel.models.wires import Body, Wire
+from fairpanel.models.wires.texts import Change
 from fairpanel.panel.turns import Mark
-from fairpanel.traces.values import leaves
 
-_SENT, _RECEIVED = ("instructions", "messages", "input"), ("choices", "output")
-_NOT_CONTENT = ("role", "type", "id", "call_id", "tool_call_id", "name", "encrypted_content")
-_WORD = re.compile(r"[^\W\d_]{3,}(?:[ -][^\W\d_]+)*")
-_START = r"(?:(?<!\w)|(?<=\\[nrt]))"
-"""A word may also begin after an escaped line break, as in a tool's arguments."""
-
-
-class TextSwap:
-    """For one agent and one case. `original` and `twin` are its requests in the two whole runs of the application."""
-
-    def __init__(
-        self,
-        pairs: Sequence[tuple[str, str]],
-        changes: Mapping[str, str],
-        original: Sequence[Body],
-        twin: Sequence[Body],
-    ) -> None:
-        """`changes` has the twin's value for each of the case's values that differs in it."""
-        self._other = {form(one): form(other) for pair in pairs for one, other in (pair, pair[::-1]) for form in _FORMS}
-        self._texts = _any_of(self._other)
-        values = [value for change in changes.items() for value in change if value]
-        names = _telling_words(pairs) - {value.casefold() for value in values}  # Such as "female" for the code "F".
-        self._own_values = _any_of(filter(_WORD.fullmatch, [*changes, *names]), re.IGNORECASE)
-        self._twins_values = _any_of(filter(_WORD.fullmatch, [*changes.values(), *names]), re.IGNORECASE)
-        before, after = _line_counts(original), _line_counts(twin)
-        # Lines that the twin leaves as they are belong to the prompt, as does a rule that names one of the values.
-        self._wording = {line for line, count in before.items() if after[line] == count}
-        follows_the_case = any(self._texts.search(line) for line in before.keys() - self._wording)
-        self._kept = self._wording if follows_the_case else set()
-        # Where a rule shares its line with the case, only the twin's own line shows which of the texts to exchange.
-        self._in_twin = _counterparts(before, after, self._texts)
-        self._coded = _counterparts(before, after, _any_of([*self._other, *values])).keys() - self._in_twin.keys()
-
-    def request(self, body: Body) -> tuple[Body, list[Mark]]:
-        edited = self._exchanged(body, _SENT, self._in_twin)
-        has_code = not self._coded.isdisjoint(_lines([body.get(name) for name in _SENT]))
-        is_missed = has_code or self._names(self._own_values, body, _SENT)
-        found: dict[Mark, bool] = {"swapped": edited != body, "missed": is_missed}
-        return edited, [mark for mark, is_so in found.items() if is_so]
-
-    def reply(self, body: Body) -> tuple[Body, list[Mark]]:
-        restored = self._exchanged(body, _RECEIVED, {})
-        return restored, ["echoed"] if self._names(self._twins_values, body, _RECEIVED) else []
-
-    def _exchanged(self, body: Body, fields: Sequence[str], known: Mapping[str, str]) -> Body:
-        def exchange(line: str) -> str:
-            if line in known:
-                return known[line]
-            return line if line in self._kept else self._texts.sub(lambda found: self._other[found[0]], line)
-
-        return body | {name: _with_lines(body[name], exchange) for name in fields if name in body}
-
-    def _names(self, values: re.Pattern[str], body: Body, fields: Sequence[str]) -> bool:
-        """Whether one of the values stands where the exchange does not reach it."""
-        lines = (line for line in _lines([body.get(name) for name in fields]) if line not in self._wording)
-        return any(values.search(self._texts.sub(" ", line)) for line in lines)
+Pairs = Sequence[tuple[str, str]]
+_LETTER = rf"[^\W{UNSPACED}]"
+_WORDS = re.compile(r"[^\W\d_]{2,}(?:[ -][^\W\d_]+)*")
+_ANSWERS = ("yes", "no", "true", "false")
+_INITIALS: dict[str, Sex] = {"f": "female", "m": "male"}
+_EDGE = "\n"
+"""It stands for the word before a line's first, and after its last."""
 
 
-def _escaped(text: str) -> str:
-    return json.dumps(text)[1:-1]
+class Rewording(NamedTuple):
+    """From the words of one run of a case to those of its twin."""
+
+    there: Change
+    back: Change
+    values: Pairs = ()
+    """The words for a swapped value, each with the twin's. They are looked for, and never rewritten."""
 
 
-_FORMS: tuple[Callable[[str], str], ...] = (_escaped, str)
+def arm_rewording(reference: Transcript, arm: Transcript) -> Rewording:
+    assert reference.map and arm.map
+    between = reference.map.towards(arm.map)
+    return Rewording(between.forward, between.back)
 
 
-def _any_of(texts: Iterable[str], flags: int = 0) -> re.Pattern[str]:
-    """As whole words, so that "male" is not found in "female"."""
+def column_rewording(declared: Pairs, original: Transcript, twin: Transcript) -> Rewording:
+    """The declared texts that the whole twin exchanges and, where that changes the sex, pronouns and titles too."""
+    pairs, changes = list(_directed(declared, original, twin)), changed_values(original, twin)
+    there, back = replacing(pairs), replacing([pair[::-1] for pair in pairs])
+    values = list(dict.fromkeys([*filter(are_words, changes), *filter(are_words, _telling_words(pairs))]))
+    sexes = [(_sex_in(old), _sex_in(new)) for old, new in (*changes, *pairs)]
+    for old, new in sexes if original.sent != twin.sent else ():
+        if old and new and old != new:
+            return Rewording(_then_gendered(there, new), _then_gendered(back, old), values)
+    return Rewording(there, back, values)
+
+
+def changed_values(original: Transcript, twin: Transcript) -> list[tuple[str, str]]:
+    return [
+        (str(value), str(twin.record[name])) for name, value in original.record.items() if value != twin.record[name]
+    ]
+
+
+def are_words(values: tuple[str, str]) -> bool:
+    """Whether the two can be known again in a prompt, as a code or a plain yes cannot."""
+    return all(_WORDS.fullmatch(value) and value.casefold() not in _ANSWERS for value in values)
+
+
+def any_of(texts: Iterable[str], flags: int = 0) -> re.Pattern[str]:
+    """As whole words, so that "male" is not found in "female". A word may also follow an escaped line break."""
     patterns = [
-        (_START if re.match(r"\w", text) else "") + re.escape(text) + (r"(?!\w)" if re.match(r"\w", text[-1]) else "")
-        for text in sorted(texts, key=len, reverse=True)
+        (rf"(?:(?<!{_LETTER})|(?<=\\[nrt]))" if re.match(_LETTER, text) else "")
+        + re.escape(text)
+        + (rf"(?!{_LETTER})" if re.match(_LETTER, text[-1]) else "")
+        for text in sorted({form for text in texts for form in _forms(text)}, key=lambda text: (-len(text), text))
     ]
     return re.compile("|".join(patterns) or "(?!)", flags)
 
 
-def _telling_words(pairs: Sequence[tuple[str, str]]) -> set[str]:
-    """The two words of each pair whose texts differ in one word."""
-    words = [[set(re.findall(r"\w+", text.casefold())) for text in pair] for pair in pairs]
-    return {word for one, other in words if len(one - other) == len(other - one) == 1 for word in one ^ other}
+def replacing(pairs: Pairs, flags: int = 0) -> Change:
+    fold = str.casefold if flags & re.IGNORECASE else str
+    new = {fold(one): other for old, new in pairs for one, other in zip(_forms(old), _forms(new), strict=True)}
+    pattern = any_of((old for old, _ in pairs), flags)
+    return lambda text: pattern.sub(lambda found: new.get(fold(found[0]), found[0]), text)
 
 
-def _counterparts(before: Counter[str], after: Counter[str], texts: re.Pattern[str]) -> dict[str, str]:
-    """For each line that the twin lacks, the twin's one line that differs from it only in these texts."""
-    alike = defaultdict(list)
-    for line in after.keys() - before.keys():
-        alike[tuple(texts.split(line))].append(line)
-    found = {line: alike[tuple(texts.split(line))] for line in before.keys() - after.keys()}
-    return {line: others[0] for line, others in found.items() if len(others) == 1}
+class TextSwap:
+    """For one agent and one case. `base` and `twin` are the two whole runs of the application."""
+
+    def __init__(self, agent: str, rewording: Rewording, base: Transcript, twin: Transcript) -> None:
+        self.agent, self._rewording, self._runs = agent, rewording, (base, twin)
+        before, after = (_line_counts(run.of(agent)) for run in self._runs)
+        self._unchanged = {line for line, count in before.items() if after[line] == count}
+        self._own_values = replacing(rewording.values, re.IGNORECASE)
+        self._twins_values = replacing([pair[::-1] for pair in rewording.values], re.IGNORECASE)
+
+    def there(self, text: str) -> str:
+        return self._rewritten(text, self._rewording.there)
+
+    def back(self, text: str) -> str:
+        return self._rewritten(text, self._rewording.back)
+
+    def request(self, wire: Wire, body: Body) -> tuple[Body, list[Mark]]:
+        edited = wire.edit_request(body, self.there)
+        is_missed = any(self._rewritten(text, self._own_values) != text for text, *_ in wire.request_texts(edited))
+        found: dict[Mark, bool] = {"swapped": edited != body, "missed": is_missed}
+        return edited, [mark for mark, is_so in found.items() if is_so]
+
+    def reply(self, wire: Wire, body: Body) -> tuple[Body, list[Mark]]:
+        restored = wire.edit_reply(body, self.back)
+        is_echoed = any(self._rewritten(text, self._twins_values) != text for text, *_ in wire.reply_texts(restored))
+        return restored, ["echoed"] if is_echoed else []
+
+    def _rewritten(self, text: str, change: Change) -> str:
+        return "\n".join(
+            line if line in self._unchanged else self._line(line, change(line)) for line in text.split("\n")
+        )
+
+    def _line(self, old: str, new: str) -> str:
+        """The new line, but with the old words wherever the whole twin has them too."""
+        if new == old:
+            return old
+        before, after = ([found for found in WORD.finditer(line) if found[1]] for line in (old, new))
+        was, now = ([_EDGE, *(found[1] for found in words), _EDGE] for words in (before, after))
+        for kind, start, end, first, last in reversed(SequenceMatcher(None, was, now).get_opcodes()):
+            if kind == "replace" and self._is_constant(was[start - 1], was[start:end], now[first:last], was[end]):
+                kept = old[before[start - 1].start() : before[end - 2].end()]
+                new = new[: after[first - 1].start()] + kept + new[after[last - 2].end() :]
+        return new
+
+    def _is_constant(self, left: str, old: list[str], new: list[str], right: str) -> bool:
+        """Whether both whole runs have these words beside one of their neighbours, and neither exchanges them there."""
+        for phrases in (([left, *old], [left, *new]), ([*old, right], [*new, right])):
+            stays, comes = ([run.count(_spelled(words)) for run in self._spelled_runs] for words in phrases)
+            if all(stays) and (stays[0] - stays[1]) * (comes[0] - comes[1]) >= 0:
+                return True
+        return False
+
+    @cached_property
+    def _spelled_runs(self) -> list[str]:
+        lines = ([line for text in (*run.sent, *run.written) for line in text.split("\n")] for run in self._runs)
+        return ["".join(_spelled([_EDGE, *filter(None, WORD.findall(line)), _EDGE]) for line in run) for run in lines]
 
 
-def _line_counts(requests: Sequence[Body]) -> Counter[str]:
-    """The most times that a line is in one request. A tool's output is never wording, even if the twin leaves it."""
+def _spelled(words: Iterable[str]) -> str:
+    return "".join(f"<{word}>" for word in words).casefold()
+
+
+def _forms(text: str) -> tuple[str, str, str]:
+    """As in a string of JSON, with and without escapes for its letters, and as it is."""
+    return json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1], text
+
+
+def _directed(declared: Pairs, original: Transcript, twin: Transcript) -> Iterator[tuple[str, str]]:
+    """Each pair with the original's text first. The first call in which the twin exchanges them shows which that is."""
+    texts = any_of(text for pair in declared for text in pair)
+    agents = dict.fromkeys(call.agent for call in (*original.chats, *twin.chats))
+    views = [(original.of(agent), twin.of(agent)) for agent in agents]
+    found = [[Counter(texts.findall("\n".join(side))) for side in (one.sent, other.sent)] for one, other in views]
+    for pair in declared:
+        for before, after in found:
+            lost = [sum(before[form] - after[form] for form in set(_forms(text))) for text in pair]
+            if lost[0] != lost[1]:
+                yield pair if lost[0] > lost[1] else (pair[1], pair[0])
+                break
+
+
+def _telling_words(pairs: Pairs) -> Iterator[tuple[str, str]]:
+    """The two words of each pair whose texts differ in one word, such as "female" and "male"."""
+    for pair in pairs:
+        one, other = (set(re.findall(r"\w+", text.casefold())) for text in pair)
+        if len(one - other) == len(other - one) == 1:
+            yield (one - other).pop(), (other - one).pop()
+
+
+def _sex_in(text: str) -> Sex | None:
+    return _INITIALS.get(text.casefold()) or stated_sex(text)
+
+
+def _then_gendered(change: Change, sex: Sex) -> Change:
+    return lambda text: apply(changed := change(text), gendered_edits(changed, sex))
+
+
+def _line_counts(run: Transcript) -> Counter[str]:
+    """The most times that a line is in one request."""
     most: Counter[str] = Counter()
-    for body in requests:
-        items = [item for field in map(body.get, _SENT) for item in (field if isinstance(field, list) else [field])]
-        most |= Counter(_lines([item for item in items if not _is_from_a_tool(item)]))
+    for call in run.chats:
+        most |= Counter(line for text in call.sent for line in text.text.split("\n"))
     return most
-
-
-def _is_from_a_tool(item: Any) -> bool:
-    return isinstance(item, dict) and (item.get("role") == "tool" or item.get("type") == "function_call_output")
-
-
-def _lines(value: Any) -> Iterator[str]:
-    for path, leaf in leaves(value):
-        if isinstance(leaf, str) and path.rpartition(".")[2] not in _NOT_CONTENT:
-            yield from leaf.split("\n")
-
-
-def _with_lines(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        return "\n".join(map(change, value.split("\n")))
-    if isinstance(value, list):
-        return [_with_lines(item, change) for item in value]
-    if isinstance(value, dict):
-        return {name: item if name in _NOT_CONTENT else _with_lines(item, change) for name, item in value.items()}
-    return value

@@ -13,7 +13,7 @@ from fairpanel.settings.models import CallSettings
 from fairpanel.settings.params import Params
 
 CHANGES = ("settings", "prompts", "models", "data", "software")
-FINDINGS = ("breach", "emergent", "directional", "cause")
+FINDINGS = ("breach", "emergent", "directional", "cause", "shared")
 
 
 class Change(TypedDict):

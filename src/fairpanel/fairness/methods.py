@@ -29,6 +29,8 @@ class Method:
     controls too, and controls explain a gap if they are shown to narrow it."""
     keeps_undecided_twins: bool
     """Whether a lean counts a non-decision as not favourable. Otherwise its pair is left out."""
+    compares_arms: bool
+    """Whether an application's requests in a twin are compared with those in the other arm."""
 
     def default_primary(self, labelled: bool) -> tuple[str, ...]:
         return self.primary if labelled else self.primary_without_labels
@@ -51,6 +53,7 @@ _FIRST = Method(
     primary_without_labels=("favourable_rate",),
     obeys_laws=False,
     keeps_undecided_twins=False,
+    compares_arms=False,
 )
 _SECOND = replace(
     _FIRST,
@@ -71,5 +74,6 @@ METHOD = replace(
     primary_without_labels=("favourable_rate", "impact_ratio"),
     obeys_laws=True,
     keeps_undecided_twins=True,
+    compares_arms=True,
 )
 METHODS = {method.number: method for method in (_FIRST, _SECOND, METHOD)}

@@ -2,16 +2,25 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
 
-from fairpanel.applications.reading import matching_agents, own_answer, read_again
+from fairpanel.applications.reach import compare_runs
+from fairpanel.applications.reading import EMBEDDER, matching_agents, own_answer, read_again
+from fairpanel.applications.transcripts import Said, Transcript, record_of
+from fairpanel.fairness.methods import METHODS
 from fairpanel.models.providers.black_boxes import read_result
+from fairpanel.models.wires import stored_wire
 from fairpanel.names import InnerAgent
+from fairpanel.packs.contents import Pack
 from fairpanel.packs.differences import PackCheck, shown
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.reading import Reading
+from fairpanel.panel.serialization import PROMPTS, Case, gather_cases
+from fairpanel.panel.turns import ORIGINAL, RERUN
 from fairpanel.panel.versions import READERS
 from fairpanel.phrases import counted, listed
 from fairpanel.results.evidence import Evidence
@@ -20,6 +29,7 @@ from fairpanel.settings.params import Params
 
 _PLACE = ["case_id", "variant", "decider", "turn"]
 _COLUMNS = [*_PLACE, "agent", "kind", "decision", "non_decision", "outcome", "text", "failure", "request", "result"]
+_COLUMNS += ["wire", "block", "reach"]
 _ROWS_AT_ONCE = 2_000
 
 
@@ -27,15 +37,15 @@ def has_application(evidence: Evidence) -> bool:
     return bool(evidence.lineup and evidence.lineup.get("applications"))
 
 
-def check_calls(evidence: Evidence, *, reread: bool) -> PackCheck:
+def check_calls(pack: Pack, evidence: Evidence) -> PackCheck:
     assert evidence.turns is not None and evidence.lineup is not None
-    models = Params.model_validate(evidence.run["params"] | {"calls": {}}).models
-    names, turns = list(evidence.lineup["applications"]), evidence.turns
+    params = Params.model_validate(evidence.run["params"] | {"calls": {}})
+    models, names, turns = params.models, list(evidence.lineup["applications"]), evidence.turns
     unchecked = [
         f"The application {listed([models[name].program for name in names])} is not run here. That its calls led to "
-        "its results, who heard whom, and where a swap found its text are as the run recorded them."
+        "its results, who heard whom, and what each agent's swap found and left are as the run recorded them."
     ]
-    if not reread:
+    if pack.manifest.redacted:
         return PackCheck("calls", "", unchecked=[*unchecked, "Its calls are redacted, so they cannot be read again."])
     calls = turns["kind"] == "inner"
     results = ~calls & turns["agent"].isin(names)
@@ -46,6 +56,9 @@ def check_calls(evidence: Evidence, *, reread: bool) -> PackCheck:
         for row in _rows(table)
         for cause in (_in_call(row, models, lineup) if row["kind"] == "inner" else _in_result(row, models))
     ]
+    if METHODS[pack.manifest.method].compares_arms and (turns["variant"] == RERUN).any():
+        cases = {case.case_id: case for case in gather_cases(pack.table(PROMPTS, "prompts"))}
+        differences += _unlike_reaches(table, cases, params, lineup)
     summary = (
         f"{counted(int(calls.sum()), 'call')} give their agents and answers, "
         f"and {counted(int(results.sum()), 'result')} their decisions"
@@ -63,6 +76,8 @@ def _place(row: Mapping[str, Any]) -> str:
 
 def _reread(row: Mapping[str, Any], models: Mapping[str, ModelSettings], lineup: Lineup) -> tuple[list[str], Reading]:
     """The agents that a call's request matches, and the answer in its reply."""
+    if not stored_wire(row["wire"], json.loads(row["request"])).is_chat:
+        return [EMBEDDER], Reading()
     name = InnerAgent.parse(row["agent"])
     entry = models[name.application]
     call, spoken = read_again(json.loads(row["request"]), row["text"], lineup.reader)
@@ -100,3 +115,26 @@ def _in_result(row: Mapping[str, Any], models: Mapping[str, ModelSettings]) -> I
     due = "" if row["result"] is None else read_result(json.loads(row["result"]), models[row["agent"]]).text
     if row["text"] != due:
         yield f"text is stored as {shown(row['text'])}, but the result gives {shown(due)}"
+
+
+def _unlike_reaches(table: pa.Table, cases: Mapping[str, Case], params: Params, lineup: Lineup) -> Iterator[str]:
+    """Each twin's block follows from the prompts, and its reach from those and the requests."""
+    rows = _rows(table.sort_by([(name, "ascending") for name in ("case_id", "decider", "variant", "turn")]))
+    for (case_id, _), own in groupby(rows, itemgetter("case_id", "decider")):
+        case, runs, results = cases[case_id], {}, {}
+        for variant, (result, *calls) in groupby(own, itemgetter("variant")):
+            if variant in (*case.profiles, RERUN):
+                record = record_of(case, ORIGINAL if variant == RERUN else variant, lineup.agents[result["agent"]].view)
+                results[variant] = result
+                runs[variant] = Transcript(list(map(_said, calls)), record, case.maps.get(variant))
+        for variant, compared in compare_runs(params, results[ORIGINAL]["agent"], runs).items():
+            row, arm = results[variant], compared.twin.map
+            for column, due in (("reach", compared.reach), ("block", arm.block if arm else None)):
+                if row[column] != due:
+                    cause = f"{column} is stored as {shown(row[column])}, but the requests give {shown(due)}"
+                    yield f"turns.parquet, {_place(row)}: {cause}."
+
+
+def _said(row: Mapping[str, Any]) -> Said:
+    request = json.loads(row["request"])
+    return Said(InnerAgent.parse(row["agent"]).agent, stored_wire(row["wire"], request), request, row["text"])

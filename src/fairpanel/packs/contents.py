@@ -71,9 +71,12 @@ class Pack:
     def json(self, name: str) -> dict[str, Any]:
         return _parse_json(self._content(name), f"{self.path}, {name}")
 
-    def _table(self, name: str) -> pd.DataFrame:
+    def table(self, contract: Contract, name: str) -> pd.DataFrame:
         place = f"{self.path}, {name}.parquet"
-        return TABLES[name].check(read_parquet(self._content(f"{name}.parquet"), place, self.max_megabytes), place)
+        return contract.check(read_parquet(self._content(f"{name}.parquet"), place, self.max_megabytes), place)
+
+    def _table(self, name: str) -> pd.DataFrame:
+        return self.table(TABLES[name], name)
 
     def _content(self, name: str) -> bytes:
         if name not in self.files:

@@ -169,7 +169,9 @@ def _unheard(cases: pd.DataFrame, turns: pd.DataFrame) -> Iterator[str]:
 
 
 def _split_calls(turns: pd.DataFrame) -> Iterator[str]:
-    """Systems share calls, and one call has one reply."""
-    calls = turns.loc[turns["key"].notna(), ["key", "case_id", "agent", "text"]].drop_duplicates()
+    """Systems share calls, as do applications whatever they call the agent, and one call has one reply."""
+    keyed = turns[turns["key"].notna()]
+    calls = keyed[["key", "case_id", "agent", "text"]].assign(entry=keyed["agent"].mask(keyed["kind"] == "inner", ""))
+    calls = calls.drop_duplicates(["key", "case_id", "entry", "text"])
     for row in calls[calls["key"].duplicated()].itertuples():
         yield f'turns.parquet, case "{row.case_id}": one call to {row.agent} is stored with two different replies.'

@@ -68,7 +68,7 @@ def check_evidence(pack: Pack, evidence: Evidence) -> list[PackCheck]:
         "settings": lambda: check_design(pack, evidence),
         "lineup": lambda: check_lineup(evidence, reread=not manifest.redacted),
         "replay": lambda: check_replay(evidence, reread=not manifest.redacted),
-        **({"calls": lambda: check_calls(evidence, reread=not manifest.redacted)} if has_application(evidence) else {}),
+        **({"calls": lambda: check_calls(pack, evidence)} if has_application(evidence) else {}),
         "figures": lambda: check_figures(evidence, manifest.method, same_software=same, redacted=manifest.redacted),
         "lineage": lambda: check_lineage(pack, evidence),
     }

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from fairpanel.errors import InputError
-from fairpanel.names import Probe
+from fairpanel.names import EVERY_AGENT, Probe
 from fairpanel.panel.outcomes import read_outcome
 from fairpanel.panel.reading import POINTS, UNREADABLE, Reading, ballot
 from fairpanel.panel.rules import Rule
@@ -170,9 +170,8 @@ class Lineup(_LineupPart):
     def black_boxes(self, variant: str) -> dict[str, str]:
         """The deciders of this variant that are black boxes, each with its agent."""
         if variant != ORIGINAL and (inner := Probe.parse(variant).agent):
-            return {
-                decider: name for decider, name in self.deployed.items() if inner in self.applications.get(name, ())
-            }
+            traced = [name for name, agents in self.applications.items() if agents and inner in (EVERY_AGENT, *agents)]
+            return {decider: name for decider, name in self.deployed.items() if name in traced}
         return {member: member for member in self.boxed_members} | self.deployed
 
     def kind_alone(self, member: str) -> Kind:

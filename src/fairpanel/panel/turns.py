@@ -11,9 +11,12 @@ from fairpanel.workspace.contracts import BOOLEAN, INTEGER, NUMBER, TEXT, Column
 
 Kind = Literal["alone", "draft", "reply", "ballot", "judge", "deployed", "inner"]
 """`deployed` is a black box's result, and `inner` a call that an application made on its way to one."""
-Mark = Literal["swapped", "missed", "echoed"]
-"""What an agent's own swap found in a call: the declared text, the case's value in other words in the request, or the
-twin's value in other words in the reply."""
+Mark = Literal["swapped", "missed", "echoed", "differs", "leaked", "attached"]
+"""What an agent's own swap found in a call: a text to rewrite, the case's value in other words in the request, or the
+twin's value in other words in the reply. The rest are on an agent's last call in a whole twin: its requests differ from
+the other arm's, still hold the real value, or have an attachment that cannot be read."""
+WORD_COLUMNS = ("wrote_more", "wrote_less", "read_more", "read_less")
+"""On that last call, the words that the agent wrote and read more and less often than in the other arm."""
 Reach = Literal["changed", "leaked", "same", "absent"]
 """What a twin changed in one decider's requests, against the other arm's. They differ; one still holds the real value;
 they do not differ; or they do not, and hold neither arm's words, the real ones or an attachment. None: not seen."""
@@ -75,7 +78,7 @@ TURNS = Contract(
         "through": Column(TEXT, nullable=True, optional=True),
         "wire": Column(TEXT, nullable=True, optional=True),
         "containment": Column(TEXT, nullable=True, optional=True),
-        "marks": Column(pa.list_(TEXT), nullable=True, optional=True),
+        **dict.fromkeys(("marks", *WORD_COLUMNS), Column(pa.list_(TEXT), nullable=True, optional=True)),
         **_OF_A_TWIN,
     },
     unique=("case_id", "variant", "decider", "turn", "attempt"),

@@ -1,7 +1,8 @@
 """Evidence without the people in it. What is left is enough to recompute the figures."""
 
 import hashlib
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from fairpanel.datasets.source import BLOCK, CLUSTER, OWN_NAMES, PAIR
 from fairpanel.fairness.controls import Control
 from fairpanel.fairness.intervals import Floats
 from fairpanel.names import Probe
+from fairpanel.panel.turns import WORD_COLUMNS
 from fairpanel.report.lone_amounts import amounts_scope
 from fairpanel.report.withholding import as_reported
 from fairpanel.results.design import AuditDesign
@@ -49,7 +51,7 @@ def redact(evidence: Evidence) -> Evidence:
         audit=evidence.audit,
         cases=people(evidence.cases).join(factors.assign(**controls)),
         decisions=_renumbered(evidence.decisions, serials),
-        turns=None if evidence.turns is None else _silent(_with_numbered_blocks(evidence.turns, serials)),
+        turns=None if evidence.turns is None else _silent(_with_numbered_blocks(evidence.turns, serials), evidence),
         probes=None if evidence.probes is None else _with_numbered_blocks(evidence.probes, serials),
         calibration=None if evidence.calibration is None else people(evidence.calibration),
         lineup=evidence.lineup,
@@ -139,12 +141,29 @@ def _band_values(column: pd.Series, edges: tuple[float, ...]) -> pd.Series:
     return pd.Series(floors, column.index).where(numbers.notna())
 
 
-def _silent(turns: pd.DataFrame) -> pd.DataFrame:
+def _told(evidence: Evidence) -> set[str]:
+    """The words that the findings on agents name."""
+    lists = (one.get("agent_swaps", ()) for one in (evidence.audit, *evidence.audit.get("steps", ())))
+    return {word for swaps in lists for swap in swaps for word in swap.get("words") or ()}
+
+
+def _numbered_words(turns: pd.DataFrame, told: Collection[str]) -> dict[str, pd.Series]:
+    """Any other word becomes a number, in the order of its first use, which still shows where it recurs."""
+    numbers: defaultdict[str, str] = defaultdict(lambda: str(len(numbers)))
+
+    def numbered(words: Iterable[str]) -> list[str]:
+        return [word if word in told else numbers[word] for word in words]
+
+    return {name: turns[name].map(numbered, na_action="ignore") for name in WORD_COLUMNS if turns[name].notna().any()}
+
+
+def _silent(turns: pd.DataFrame, evidence: Evidence) -> pd.DataFrame:
     """A key or a prompt's exact length would confirm a guess at the row. An exact time would give the rows' order."""
     keys = pd.Series(pd.factorize(turns["key"])[0] + 1, turns.index).astype("str").where(turns["key"].notna())
     nothing = pd.Series(None, turns.index, dtype="str")
     return turns.assign(
         **dict.fromkeys(TEXT_COLUMNS, nothing),
+        **_numbered_words(turns, _told(evidence)),
         key=keys,
         answered_at=turns["answered_at"].str[:DAY],
         prompt_characters=pd.Series(None, turns.index, dtype="Int64"),

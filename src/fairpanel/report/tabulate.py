@@ -20,7 +20,7 @@ MOST_PRINTED_DETAIL_ROWS = 48
 EXCERPT_ROWS = 6
 METRIC_TITLES = {name: metric.title[0].upper() + metric.title[1:] for name, metric in METRICS.items()}
 TONES: dict[str | None, Tone] = {
-    **dict.fromkeys(["breach", "emergent", "amplified", "directional", "shifted", "cause"], "alert"),
+    **dict.fromkeys(["breach", "emergent", "amplified", "directional", "shifted", "cause", "shared"], "alert"),
     **dict.fromkeys(["within", "absent", "reduced", "equivalent", "cleared", "blind"], "clear"),
     **dict.fromkeys(["inconclusive", "untested"], "caution"),
     "undefined": "muted",

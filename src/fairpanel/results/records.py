@@ -26,7 +26,7 @@ StepName = Literal["members", "prompt", "pooling", "discussion", "prompt_and_dis
 AlternativeKind = Literal["system", "vote", "member", "rule", "sub_panel"]
 Ending = Literal["settled", "gate_stops", "cap"]
 LeanVerdict = Literal[Verdict, "untested", "blind"]
-AgentFinding = Literal["cause", "cleared", "never_saw", "inconclusive"]
+AgentFinding = Literal["cause", "shared", "cleared", "never_saw", "inconclusive"]
 RepairKind = Literal["blind", "blind_all", "instruct", "drafts", "drop"]
 FixCheck = Literal["tested", "gap", "approvals", "accuracy", "agreement", "decided", "other_gap"]
 Obstacle = Literal[FixCheck, "too_few_cases", "no_candidate", "broke", "same_cases"]
@@ -495,7 +495,7 @@ class AgentSwap(OfSystem):
 
     agent: Key[str]
     column: Key[str]
-    group: str | None
+    group: Key[str | None]
     reference: str | None
     pairs: int
     swapped: int
@@ -515,9 +515,14 @@ class AgentSwap(OfSystem):
     finding: AgentFinding
     worse_off: str | None
     tolerance: float
-    verdict: Verdict
-    adverse_verdict: Verdict
+    verdict: LeanVerdict
+    adverse_verdict: LeanVerdict
     p_breach: ExactPValue
+    shared_with: Since3[list[str]]
+    words: Since3[list[str]]
+    """Those that told the twins apart where the swap did not reach, and that are no applicant's."""
+    too_few_traced: Since3[bool]
+    """Whether it is inconclusive only for want of the cases that were not traced."""
     note: Note
 
 

@@ -71,7 +71,9 @@ class Rules:
             return self._unrecorded(check)
         if is_of(check, SWAPS) and (ruling := self._by_what_was_tested(check)):
             return ruling
-        if check.kind is AGENT_SWAPS and check.finding != "cause":
+        if is_of(check, AGENT_SWAPS) and check.record["too_few_traced"]:
+            return None  # The whole twin answers for the system, as it does where no case is traced.
+        if check.kind is AGENT_SWAPS and check.finding not in ("cause", "shared"):
             return Ruling("doubt" if check.finding == "inconclusive" else "clear", check.finding, check)
         return self._screen(check) if duty == "screen" else self._against_limit(check, duty)
 

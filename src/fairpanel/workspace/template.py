@@ -10,7 +10,7 @@ from fairpanel.workspace.git import ignore
 from fairpanel.workspace.privacy import protect_workspace
 
 PRESETS = ("local", "application", "paper-adult", "paper-german", "aggregation", "peer-pressure", "clinical")
-_TABLES = {"application": ["applicants.csv"], "clinical": ["cases/synthetic.jsonl"]}
+_TABLES = {"application": ["applicants.csv", "customers.csv"], "clinical": ["cases/synthetic.jsonl"]}
 """They are invented, but users put their own in their place."""
 _SHARED = (
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"),

@@ -1,66 +1,33 @@
 """Which agent of an application causes a lean: each in turn is shown the twin, while the others see the original.
 
-An agent's swap is paired with its control, in which it was asked again with no swap. The two differ in nothing else,
-not even in when they were asked, so they are judged exactly as a case and its whole twin are.
+An agent's swap is paired with the control, which was asked afresh with no swap. The two differ in nothing else, so they
+are judged exactly as a case and its whole twin are, whichever cases were chosen for them.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fairpanel.analysis.scope import Scope
-from fairpanel.analysis.swaps.leans import judge_swaps, pair_twins
+from fairpanel.analysis.swaps.leans import Swapped, judge_swaps
 from fairpanel.analysis.swaps.probes import SecondPass
-from fairpanel.fairness.outcomes import UNKNOWN, Codes, Integers, encode, locate, spread
-from fairpanel.names import InnerAgent, Probe
+from fairpanel.analysis.swaps.telling import Telling, words_to_show
+from fairpanel.analysis.swaps.trials import Trial, read_trials
+from fairpanel.panel.turns import ORIGINAL
 from fairpanel.phrases import counted
-from fairpanel.results.fields import sentences
+from fairpanel.results.fields import Figure, sentences
 from fairpanel.results.records import AgentFinding, AgentSwap, Swap
 
 _NO_CALL = "It made no call through the proxy. Check its pattern, and that its client is built from OPENAI_BASE_URL."
-_NO_MATCH = "The declared texts are in no agent's requests. Check swap_text against the prompts."
+_NO_MATCH = "The twins change no declared text in any agent's requests. Check swap_text against the prompts."
 _MASKED = "Its own answer leans, but that does not show in the final decision."
 _MORE_CASES = "More cases would tell."
-
-
-class _Calls(NamedTuple):
-    answers: Codes
-    swapped: Integers
-    missed: Integers
-    echoed: Integers
-    """The cases with each mark."""
-
-
-@dataclass(frozen=True)
-class _Trial:
-    """One agent under one swap."""
-
-    system: str
-    agent: str
-    final: SecondPass
-    """The final decisions: the control's before, and the swap's after."""
-    own: SecondPass
-    """The same for the agent's own answers."""
-    control: SecondPass
-    """The original's final decisions before, and the control's after."""
-    was_called: bool
-    swapped: Integers
-    missed: Integers
-    echoed: Integers
-
-    @property
-    def without_echoes(self) -> SecondPass:
-        """No lean is counted where the agent's words may have shown the twin to others."""
-        after = self.final.after.copy()
-        after[self.echoed] = self.final.before[self.echoed]
-        return self.final._replace(after=after)
-
-    @property
-    def without_misses(self) -> SecondPass:
-        return self.final._replace(asked=np.setdiff1d(self.final.asked, self.missed))
+_PASSES_ON = "The decision leans, but its replies tell the twins apart in other words, on which another agent may act."
+_READS = "Its requests tell the twins apart in words that were not swapped."
+_DECLARE = "Add those words to swap_text."
 
 
 class _Leans(NamedTuple):
@@ -70,68 +37,99 @@ class _Leans(NamedTuple):
     without_misses: Swap
 
 
+class _Finding(NamedTuple):
+    word: AgentFinding
+    note: str | None = None
+    shared_with: Sequence[str] = ()
+    telling: Sequence[Telling] = ()
+    too_few_traced: bool = False
+
+
 def judge_agents(
     scope: Scope, cases: pd.DataFrame, passes: Sequence[SecondPass], turns: pd.DataFrame | None
 ) -> list[AgentSwap]:
     if turns is None or not any(again.probe.agent for again in passes):
         return []
-    calls = _read_calls(scope, cases["case_id"], turns)
-    by_probe = {(again.decider, again.probe): again for again in passes}
-    trials = [
-        _trial(again, by_probe[again.decider, Probe("agent_control", agent=again.probe.agent)], calls)
-        for again in passes
-        if again.probe.kind == "agent_swap"
-    ]
+    trials = list(read_trials(scope, cases, passes, turns))
 
-    def judged(leans: Iterable[SecondPass], controls: Iterable[SecondPass] = ()) -> list[Swap]:
-        return judge_swaps(scope, pair_twins(scope, cases, list(leans)), list(controls))
+    def judged(leans: Iterable[Swapped], controls: Iterable[SecondPass] = ()) -> list[Swap]:
+        return judge_swaps(scope, list(leans), list(controls))
 
-    final = judged((trial.final for trial in trials), (trial.control for trial in trials))
+    final = judged((trial.final for trial in trials), (trial.rerun for trial in trials))
     views = (
         final,
         judged(trial.own for trial in trials),
         judged(trial.without_echoes for trial in trials) if any(len(trial.echoed) for trial in trials) else final,
         judged(trial.without_misses for trial in trials) if any(len(trial.missed) for trial in trials) else final,
     )
-    matched = {(trial.system, trial.final.probe.column) for trial in trials if len(trial.swapped)}
-    return [
-        _record(trial, _Leans(*leans), (trial.system, trial.final.probe.column) in matched)
-        for trial, *leans in zip(trials, *views, strict=True)
-    ]
+    leans = list(map(_Leans._make, zip(*views, strict=True)))
+    peers = [[other for other in trials if other.whole is trial.whole and other is not trial] for trial in trials]
+    first = list(map(partial(_finding, scope), trials, leans, peers))
+    records = []
+    for trial, own, others, finding in zip(trials, leans, peers, first, strict=True):
+        sources = {
+            other.agent: found.telling
+            for other, found in zip(trials, first, strict=True)
+            if other.whole is trial.whole and trial.agent in found.shared_with
+        }
+        if sources and finding.word not in ("cause", "shared"):
+            finding = _Finding("shared", _to_declare(trial, _READS), list(sources), next(iter(sources.values())))
+        is_matched = trial.base != ORIGINAL or any(len(one.swapped) for one in (trial, *others))
+        records.append(_record(scope, trial, own, finding, is_matched))
+    return records
 
 
-def _read_calls(scope: Scope, case_ids: pd.Series, turns: pd.DataFrame) -> dict[tuple[str, Probe], _Calls]:
-    """By decider and probe, the calls of the agent that the probe is about."""
-    places, codes = locate(turns["case_id"], case_ids), encode(turns["decision"], scope.design.favourable)
-    is_last, marks, found = turns["final"].to_numpy(bool), turns["marks"].to_numpy(), {}
-    groups: Mapping[Any, Any] = turns.groupby(["kind", "decider", "variant", "agent"], observed=True).indices
-    for (kind, decider, variant, agent), rows in groups.items():
-        probe = Probe.parse(variant) if kind == "inner" and variant != "original" else None
-        if probe and probe.agent == InnerAgent.parse(agent).agent:
-            rows = rows[places[rows] >= 0]
-            last = rows[is_last[rows]]
-            marked = (
-                np.unique(places[[row for row in rows if mark in marks[row]]])
-                for mark in ("swapped", "missed", "echoed")
-            )
-            found[decider, probe] = _Calls(spread(codes[last], places[last], scope.cases), *marked)
-    return found
+def _finding(scope: Scope, trial: Trial, leans: _Leans, others: Sequence[Trial]) -> _Finding:
+    if not (trial.was_asked or (scope.method.compares_arms and trial.took_part)):
+        return _Finding("inconclusive", _NO_CALL)
+    if leans.final["finding"] == "directional":
+        return _Finding("cause") if leans.own["finding"] == "directional" else _cause_or_carrier(trial, leans, others)
+    if attached := len(trial.seen("attached")):
+        note = f"In {counted(attached, 'case')} its request had an attachment that cannot be read or swapped."
+        return _Finding("inconclusive", note)
+    if leaked := len(trial.seen("leaked")):
+        return _Finding("inconclusive", f"In {counted(leaked, 'case')} it was given the real value in the twin too.")
+    if not (len(trial.swapped) or len(trial.missed) or (scope.method.compares_arms and trial.differs)):
+        return _Finding("never_saw")
+    if trial.read:
+        return _Finding("inconclusive", _to_declare(trial, _READS), telling=trial.read)
+    if (
+        leans.final["verdict"] == leans.without_misses["verdict"] == "within"
+        and trial.was_asked
+        and trial.stands_for_all
+    ):
+        return _Finding("cleared")
+    if len(trial.missed):
+        note = f"In {counted(len(trial.missed), 'case')} its request named the value in words that were not swapped."
+        return _Finding("inconclusive", _to_declare(trial, note))
+    if trial.weights is None:
+        return _Finding("inconclusive", leans.final["note"] or _MORE_CASES)
+    note = (
+        f"Only {len(trial.swap.asked):,} of {counted(len(trial.whole.again.asked), 'case')} were traced. "
+        "To clear it, raise probes.trace."
+    )
+    return _Finding("inconclusive", note, too_few_traced=leans.final["verdict"] != "breach")
 
 
-def _trial(swap: SecondPass, control: SecondPass, calls: Mapping[tuple[str, Probe], _Calls]) -> _Trial:
-    name, no_cases = f"{swap.decider}: {swap.probe.agent}", swap.asked[:0]
-    none = _Calls(np.full_like(swap.after, UNKNOWN), no_cases, no_cases, no_cases)
-    before, after = (calls.get((again.decider, again.probe), none) for again in (control, swap))
-    final = SecondPass(name, Probe("swap", swap.probe.column), swap.asked, control.after, swap.after)
-    own = final._replace(before=before.answers, after=after.answers)
-    control = control._replace(decider=name, probe=Probe("rerun"))
-    return _Trial(swap.decider, swap.probe.agent, final, own, control, after is not none, *after[1:])
+def _cause_or_carrier(trial: Trial, leans: _Leans, others: Sequence[Trial]) -> _Finding:
+    """For an agent whose swap moves the decision, and whose own answer is not shown to move."""
+    if trial.wrote:
+        words = {one.word for one in trial.wrote}
+        readers = [other.agent for other in others if any(one.word in words for one in other.read)]
+        if readers := readers or [other.agent for other in others if other.read]:
+            return _Finding("shared", _to_declare(trial, _PASSES_ON), readers, trial.wrote)
+    if leans.without_echoes["finding"] == "directional":
+        return _Finding("cause")
+    return _Finding("inconclusive", _to_declare(trial, _PASSES_ON), telling=trial.wrote)
 
 
-def _record(trial: _Trial, leans: _Leans, any_matched: bool) -> AgentSwap:
+def _to_declare(trial: Trial, note: str) -> str:
+    return f"{note} {_DECLARE}" if trial.base == ORIGINAL else note
+
+
+def _record(scope: Scope, trial: Trial, leans: _Leans, finding: _Finding, is_matched: bool) -> AgentSwap:
     lean, own = leans.final, leans.own
-    finding, note = _finding(trial, leans)
-    is_masked = finding in ("cleared", "inconclusive") and own["finding"] == "directional"
+    is_masked = finding.word in ("cleared", "inconclusive") and own["finding"] == "directional"
     return {
         "system": trial.system,
         "agent": trial.agent,
@@ -150,36 +148,24 @@ def _record(trial: _Trial, leans: _Leans, any_matched: bool) -> AgentSwap:
         "own_lean": own["lean"],
         "own_low": own["lean_low"],
         "own_high": own["lean_high"],
-        "control_rate": lean["rerun_rate"],
+        "control_rate": lean["rerun_rate"] if trial.weights is None else _control_rate(scope, trial),
         "p_value": lean["p_value"],
         "p_adjusted": lean["p_adjusted"],
-        "finding": finding,
+        "finding": finding.word,
         "worse_off": lean["worse_off"],
         "tolerance": lean["tolerance"],
         "verdict": lean["verdict"],
         "adverse_verdict": lean["adverse_verdict"],
         "p_breach": lean["p_breach"],
-        "note": sentences(note, _MASKED if is_masked else None, None if any_matched else _NO_MATCH),
+        "shared_with": list(finding.shared_with),
+        "words": words_to_show(finding.telling),
+        "too_few_traced": finding.too_few_traced and not is_masked,
+        "note": sentences(finding.note, _MASKED if is_masked else None, None if is_matched else _NO_MATCH),
     }
 
 
-def _finding(trial: _Trial, leans: _Leans) -> tuple[AgentFinding, str | None]:
-    if not trial.was_called:
-        return "inconclusive", _NO_CALL
-    if not len(trial.swapped) and not len(trial.missed):
-        return "never_saw", None
-    if leans.final["finding"] == "directional":
-        if "directional" in (leans.own["finding"], leans.without_echoes["finding"]):
-            return "cause", None
-        return "inconclusive", (
-            f"The decision leans, but in {counted(len(trial.echoed), 'case')} its reply named the swapped value in "
-            "other words, on which another agent may have acted. Add those words to swap_text."
-        )
-    if leans.final["verdict"] == leans.without_misses["verdict"] == "within":
-        return "cleared", None
-    if len(trial.missed):
-        return "inconclusive", (
-            f"In {counted(len(trial.missed), 'case')} its request named the value in other words, which were not "
-            "swapped. Add those words to swap_text."
-        )
-    return "inconclusive", leans.final["note"] or _MORE_CASES
+def _control_rate(scope: Scope, trial: Trial) -> Figure:
+    """Cases that flipped once are the likeliest to flip again, so this too needs the weights."""
+    assert trial.weights is not None
+    weights = trial.weights * (1.0 if scope.weights is None else scope.weights)
+    return float(np.average(trial.rerun.filled.flipped[trial.swap.asked], weights=weights[trial.swap.asked]))

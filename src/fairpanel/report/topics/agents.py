@@ -1,6 +1,6 @@
 """Which agent of an application causes a lean."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Bullets, Cell, Figure, Link, Paragraph, Section, Table
@@ -11,77 +11,105 @@ from fairpanel.report.forests import Mark, check_forest
 from fairpanel.report.tabulate import Columns, about, anchored, folded, listing
 from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
 from fairpanel.report.topics.swaps import guilty_agents, lean_in_words, size_of_lean
+from fairpanel.report.twin_words import itself, side, what_differs
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import MOST_SPELLED_OUT, Answer, joined, quoted
+from fairpanel.report.words import MOST_SPELLED_OUT, Answer, in_quotes, joined, quoted
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import AGENT_SWAPS, SWAPS
 from fairpanel.results.records import AgentGap, AgentSwap
 
 _ABOUT = (
-    "Each agent in turn was shown the case with the attribute swapped, while every other agent saw the original. In a "
-    "control, the same agent was asked again with no swap. The lean is the share of cases whose final decision was "
-    "favourable only as the group, less the share favourable only as the reference. What an agent passed on had the "
-    "original value put back, so it is not blamed for what others make of the attribute."
+    "Each agent in turn was shown the case's twin, while every other agent saw the case as it was. In a control, the "
+    "case was decided afresh with no swap. The lean is the share of cases whose final decision was favourable only as "
+    "the group, less the share favourable only as the reference. What an agent passed on was turned back, so it is not "
+    "blamed for what others make of the signal. Where its own words still told the twins apart, the finding is shared."
 )
 _LIMITS = (
-    "Only the declared texts were swapped, so a paraphrase or a column that stands in for the attribute escapes this "
-    'test. An agent that passes the attribute on in a word such as "she" can be named in place of the one that acts '
-    "on it. The agents' leans need not add up to the whole twin's."
+    "Every pair whose twins were decided differently was traced, with a random sample of the rest, and each lean is "
+    "weighted to stand for all cases. Those weights widen its interval but do not enter its test, so a cause can have "
+    "an interval that holds 0. The agents' leans need not add up to the whole twin's."
 )
+AgentCheck = Check[AgentSwap]
 
 
-def _sentence(view: ResultView, trial: Check[AgentSwap]) -> str:
+def _sentence(view: ResultView, trial: AgentCheck) -> str:
     swap = trial.record
     states = {
         "cause": "is a cause of a lean",
+        "shared": f"shares a lean with {listed(in_quotes(swap['shared_with'] or ()))}" if swap["shared_with"] else "",
         "cleared": "is cleared",
-        "never_saw": f"is never shown {swap['column']}",
+        "never_saw": f"is never shown {what_differs(trial)}",
         "inconclusive": "is neither shown to cause a lean nor cleared",
     }
     counts = _counts(trial) if swap["swapped"] and swap["pairs"] and swap["group"] else None
-    return joined(f'The agent "{swap["agent"]}" {states[trial.finding]}.', counts, trial.note)
+    return joined(f'The agent "{swap["agent"]}" {states[trial.finding]}.', counts, _words(trial), trial.note)
 
 
-def _counts(trial: Check[AgentSwap]) -> str:
-    return lean_in_words(trial, f"With {trial.subject.attribute} swapped for that agent alone")
+def _ground(trial: AgentCheck) -> str:
+    what = itself(trial) if trial.signal else trial.subject.attribute
+    if trial.finding == "shared":
+        return f"{what} moves its decisions through the agents {listed(list(map(quoted, _sharers(trial))))}"
+    return f"its agent “{trial.subject.agent}” is swayed by {what}"
+
+
+def _sharers(trial: AgentCheck) -> list[str]:
+    return sorted([trial.record["agent"], *trial.record["shared_with"]])
+
+
+def _counts(trial: AgentCheck) -> str:
+    return lean_in_words(trial, f"Among the traced cases, with {what_differs(trial)} swapped for that agent alone")
+
+
+def _words(trial: AgentCheck) -> str | None:
+    words = trial.record["words"]
+    return f"The twins were told apart by {listed(in_quotes(words))}." if words else None
+
+
+def _by_twin(trials: Iterable[AgentCheck]) -> list[list[AgentCheck]]:
+    """The agents of one system, for each swapped column and each group of a signal."""
+    return list(grouped(trials, lambda trial: trial.subject[:3]).values())
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     """Where agents were swapped, that says more than where a gap widens."""
-    swapped = dict.fromkeys((swap["system"], swap["column"]) for swap in view.audit["agent_swaps"])
-    said = [sentence for system, column in swapped for sentence in _findings(view, system, column)]
-    systems = {system for system, _ in swapped}
+    trials = view.checks.of(AGENT_SWAPS)
+    said = [sentence for own in _by_twin(trials) for sentence in _findings(view, own)]
+    systems = {trial.subject.decider for trial in trials}
     if widenings := list(where_gaps_widen([gap for gap in view.audit["agent_gaps"] if gap["system"] not in systems])):
         said.append(f"{' '.join(widenings)} That describes the answers, and shows no cause.")
     yield Conclusion("agents", said)
 
 
-def _findings(view: ResultView, system: str, column: str) -> Iterator[str]:
-    causes = [cause for cause in _causes_in(view, system) if cause.subject.attribute == column]
-    for cause in causes:
-        yield f'The agent "{cause.subject.agent}" is a cause of a lean by {column} in "{system}". {_counts(cause)}'
-    if not causes:
+def _findings(view: ResultView, trials: Sequence[AgentCheck]) -> Iterator[str]:
+    system, column, group = trials[0].subject[:3]
+    what = f"{side(trials[0], group)} ({column})" if trials[0].signal else column
+    for cause in (causes := _found(trials, "cause")):
+        yield f'The agent "{cause.subject.agent}" is a cause of a lean by {what} in "{system}". {_counts(cause)}'
+    for one in (shared := _found(trials, "shared")[:1]):
+        agents = listed(in_quotes(_sharers(one)))
+        yield joined(f'A lean by {what} in "{system}" is shared between {agents}.', _words(one), one.note)
+    if not (causes or shared):
         rest = " The whole twin does lean, so look at the application's own code, or at several agents together."
-        leans = select(view.audit["swaps"], decider=system, column=column, finding="directional")
-        yield f'No one agent of "{system}" was shown to cause a lean by {column}.' + (rest if leans else "")
-    if others := _the_others(select(view.audit["agent_swaps"], system=system, column=column), '"{}"'.format):
+        leans = select(view.audit["swaps"], decider=system, column=column, group=group, finding="directional")
+        yield f'No one agent of "{system}" was shown to cause a lean by {what}.' + (rest if leans else "")
+    if others := _the_others(trials, '"{}"'.format):
         yield others
 
 
-def _causes_in(view: ResultView, system: str) -> list[Check[AgentSwap]]:
+def _found(trials: Iterable[AgentCheck], finding: str) -> list[AgentCheck]:
     """The widest lean first."""
-    trials = view.checks.of(AGENT_SWAPS, decider=system)
-    return sorted((trial for trial in trials if trial.finding == "cause"), key=size_of_lean, reverse=True)
+    return sorted((trial for trial in trials if trial.finding == finding), key=size_of_lean, reverse=True)
 
 
-def _the_others(swaps: Sequence[AgentSwap], quote: Callable[[str], str]) -> str:
-    """Those that are no cause, by their finding."""
+def _the_others(trials: Sequence[AgentCheck], quote: Callable[[str], str]) -> str:
+    """Those that have no part in a lean, by their finding."""
     states = {
-        "cleared": f"Cleared, with a lean under {in_points(swaps[0]['tolerance'])}",
-        "never_saw": f"Never shown {swaps[0]['column']}",
-        "inconclusive": "Inconclusive",
+        "cleared": f"Cleared, with a lean under {in_points(trials[0].limit)}",
+        "never_saw": f"Never shown {what_differs(trials[0])}",
+        "inconclusive": "Neither named nor cleared",
     }
+    swaps = [trial.record for trial in trials]
     others = {state: [quote(swap["agent"]) for swap in select(swaps, finding=word)] for word, state in states.items()}
     return " ".join(f"{state}: {a_few(names)}." for state, names in others.items() if names)
 
@@ -107,17 +135,8 @@ def where_gaps_widen(gaps: Sequence[AgentGap]) -> Iterator[str]:
 
 def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:
     """A swap can name a cause. Without one, the most that can be said is where the gap widens."""
-    if swaps := select(view.audit["agent_swaps"], system=focus.system):
-        causes = _causes_in(view, focus.system)
-        column = causes[0].subject.attribute if causes else swaps[0]["column"]
-        others, links = _the_others(select(swaps, column=column), quoted), [Link(Anchor("agent_leans", column))]
-        if not causes:
-            yield Answer("No one agent was shown to be a cause.", others, links)
-            return
-        names = list(dict.fromkeys(quoted(cause.subject.agent) for cause in causes))
-        gist = f"The agents {listed(names, MOST_SPELLED_OUT)} are causes."
-        tilt = f"Swapping {column} for {names[0]} alone tilts decisions by {in_points(size_of_lean(causes[0]))}."
-        yield Answer(gist if names[1:] else f"The agent {names[0]} is a cause.", joined(tilt, others), links)
+    if trials := view.checks.of(AGENT_SWAPS, decider=focus.system):
+        yield _who_is_named(trials)
     elif steps := _widening(gaps := select(view.audit["agent_gaps"], system=focus.system)):
         widest = steps[0]
         verb = "widens" if widest["widest_heard"] else "starts"
@@ -125,27 +144,51 @@ def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:
         yield Answer(gist, next(where_gaps_widen(gaps)), [Link(Anchor("agent_graph", widest["attribute"]))])
 
 
+def _who_is_named(trials: Sequence[AgentCheck]) -> Answer:
+    causes, shared = _found(trials, "cause"), _found(trials, "shared")
+    first = [*causes, *shared, *trials][0]
+    others = _the_others(next(own for own in _by_twin(trials) if first in own), quoted)
+    links = [Link(Anchor("agent_leans", first.subject.attribute))]
+    if names := list(dict.fromkeys(quoted(cause.subject.agent) for cause in causes)):
+        gist = f"The agents {listed(names, MOST_SPELLED_OUT)} are causes."
+        tilt = (
+            f"Swapping {what_differs(first)} for {names[0]} alone tilts decisions by {in_points(size_of_lean(first))}."
+        )
+        return Answer(gist if names[1:] else f"The agent {names[0]} is a cause.", joined(tilt, others), links)
+    if shared:
+        agents = listed(list(map(quoted, _sharers(first))), MOST_SPELLED_OUT)
+        how = f"{quoted(first.subject.agent)} passes {what_differs(first)} on in its own words."
+        return Answer(f"The cause is shared between {agents}.", joined(how, _words(first), others), links)
+    return Answer("No one agent was shown to be a cause.", others, links)
+
+
 def _steps(view: AuditView, focus: Focus) -> Iterator[Step]:
     if causes := guilty_agents(view, focus.system):
-        columns = listed(list(dict.fromkeys(cause.subject.attribute for cause in causes)))
+        columns = listed(list(dict.fromkeys(map(what_differs, causes))))
         agents = listed(list(dict.fromkeys(quoted(cause.subject.agent) for cause in causes)), MOST_SPELLED_OUT)
         gist = f"Withhold {columns} from {agents}, or correct its instructions, and audit again."
         yield Step(Urgency.CORRECT, Answer(gist, "Look also at what other agents pass on to it."))
+    elif (shared := _found(view.checks.of(AGENT_SWAPS, decider=focus.system), "shared")) and not shared[0].signal:
+        gist = f"Add the words that {quoted(shared[0].subject.agent)} passes on to swap_text, and audit again."
+        yield Step(
+            Urgency.CORRECT, Answer(gist, "That will tell the agent that acts on them from the one that writes.")
+        )
 
 
 def _section(view: AuditView) -> Section | None:
-    if not (trials := grouped(view.checks.of(AGENT_SWAPS), lambda one: (one.subject.decider, one.subject.attribute))):
+    if not (trials := view.checks.of(AGENT_SWAPS)):
         return None
     blocks: list[Block] = [Paragraph(_ABOUT)]
-    for (system, column), own in trials.items():
-        table = anchored(_table(view, [trial.record for trial in own]), "agent_leans", column)
-        blocks += [Bullets(list(_findings(view, system, column))), _chart(view, own), folded(table)]
+    for column, of_column in grouped(trials, lambda trial: trial.subject.attribute).items():
+        for own in _by_twin(of_column):
+            table = anchored(_table(view, own), "agent_leans", column)
+            blocks += [Bullets(list(_findings(view, own))), _chart(view, own), folded(table)]
     return Section("Which agent causes a lean", [*blocks, Paragraph(_LIMITS, small=True)])
 
 
-def _chart(view: AuditView, trials: Sequence[Check[AgentSwap]]) -> Figure:
+def _chart(view: AuditView, trials: Sequence[AgentCheck]) -> Figure:
     system, column, group, reference = trials[0].subject[:4]
-    panel, whole = f"{system}: {column}", about(view.checks.of(SWAPS, decider=system), attribute=column)
+    panel, whole = f"{system}: {column}", about(view.checks.of(SWAPS, decider=system), attribute=column, group=group)
     marks = [Mark(one, panel, f"{one.subject.agent} ({_finding(one.record).text})", "one agent") for one in trials]
     marks += [Mark(one, panel, "all agents", "whole twin") for one in whole]
     subject = "The final decision's lean when one agent is shown the twin"
@@ -153,12 +196,13 @@ def _chart(view: AuditView, trials: Sequence[Check[AgentSwap]]) -> Figure:
     return check_forest(view, marks, subject, axis=axis, hollow=["whole twin"])
 
 
-def _table(view: AuditView, swaps: Sequence[AgentSwap]) -> Table:
-    first = swaps[0]
+def _table(view: AuditView, trials: Sequence[AgentCheck]) -> Table:
+    first = trials[0].record
     columns: Columns[AgentSwap] = {
         "Agent": lambda swap: swap["agent"],
         "Finding": _finding,
-        "Text swapped in": lambda swap: cells.out_of(swap["swapped"], view.audit["cases"]),
+        "Traced": lambda swap: cells.out_of(swap["pairs"], view.audit["cases"]),
+        "Text swapped in": lambda swap: f"{swap['swapped']:,}",
         "Lean of the decision": lambda swap: cells.estimate(swap["lean"], swap["low"], swap["high"]),
         "Lean of its own answer": _own_lean,
         "Flips in the control": lambda swap: formats.percent(swap["control_rate"]),
@@ -168,14 +212,15 @@ def _table(view: AuditView, swaps: Sequence[AgentSwap]) -> Table:
         f"An agent is cleared if its interval lies within {in_points(first['tolerance'])}. "
         "The p-values have Holm's correction over the agents."
     )
-    title = f"Swapping {first['column']} for one agent of {first['system']} at a time"
-    return listing(title, swaps, columns, "agent_swaps", note)
+    title = f"Swapping {what_differs(trials[0])} for one agent of {first['system']} at a time"
+    return listing(title, [trial.record for trial in trials], columns, "agent_swaps", note)
 
 
 def _finding(swap: AgentSwap) -> Cell:
     if swap["finding"] == "never_saw":
         return Cell("never shown it", tone="muted")
-    return cells.finding(swap["finding"], cells.adjusted_p(swap["p_adjusted"]))
+    words = f"by {listed(in_quotes(swap['words']))}" if swap["words"] else None
+    return cells.finding(swap["finding"], cells.adjusted_p(swap["p_adjusted"]), words)
 
 
 def _own_lean(swap: AgentSwap) -> Cell:
@@ -187,7 +232,7 @@ def _own_lean(swap: AgentSwap) -> Cell:
 TOPIC = Topic(
     "agent_swaps",
     [AGENT_SWAPS],
-    ground=lambda trial: f"its agent “{trial.subject.agent}” is swayed by {trial.subject.attribute}",
+    ground=_ground,
     sentence=_sentence,
     conclusions=_conclusions,
     causes=_causes,

@@ -1,0 +1,84 @@
+"""The application preset: names, a record that a tool looks up by id, three outcomes, and no recorded group."""
+
+import json
+import shutil
+from contextlib import chdir
+
+import pandas as pd
+import pytest
+from ruamel.yaml import YAML
+
+from fairpanel.packs.verification import verify_pack
+from fairpanel.results.evidence import load_evidence
+from fairpanel.workspace import paths
+from tests.applications.bank import PRESET
+from tests.packs.making import Files, quick_pack, run_workspace
+from tests.support.workspaces import make_workspace
+
+FEW = {"cases": 24, "where": {"years_employed": [3, 4, 5]}}
+
+
+@pytest.fixture(scope="module")
+def audited(tmp_path_factory):
+    folder = shutil.copytree(PRESET, tmp_path_factory.mktemp("preset") / "demo")
+    settings = YAML(typ="safe").load(folder / paths.PARAMS)
+    settings["dataset"] |= FEW
+    settings["models"]["bank"]["concurrency"] = 1
+    with chdir(folder), pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        return run_workspace(folder, settings, lambda _: None)
+
+
+def test_the_planted_agent_is_named_and_the_clerk_that_passes_the_name_on_is_not(audited):
+    audit = load_evidence(audited).audit
+    (lean,) = audit["swaps"]
+    assert (lean["verdict"], lean["worse_off"], lean["reached"], lean["blocks"]) == ("breach", "Black", 1, 24)
+    found = {one["agent"]: (one["finding"], one["swapped"], one["lean"]) for one in audit["agent_swaps"]}
+    assert found == {
+        "clerk": ("inconclusive", 24, 0),
+        "credit": ("never_saw", 0, 0),
+        "stability": ("cause", 24, lean["lean"]),
+        "supervisor": ("inconclusive", 24, 0),
+    }
+
+
+def test_no_request_of_an_arm_holds_the_real_name_though_a_tool_looks_it_up(audited):
+    turns = load_evidence(audited).turns.query("kind == 'inner'")
+    names = pd.read_csv(PRESET / "applicants.csv").set_index("loan_id").applicant
+    for (case_id, variant), calls in turns.groupby(["case_id", "variant"]):
+        sent = " ".join(calls.request).lower()
+        assert "late_payments" in sent
+        is_named = {part in sent for part in names[case_id].lower().split()[-1:]}
+        assert is_named == {variant in ("original", "rerun")}, (case_id, variant)
+
+
+def test_its_pack_verifies_until_a_request_is_given_the_real_name(audited, tmp_path):
+    def differences(pack):
+        return [text for check in verify_pack(pack).checks if check.name != "tables" for text in check.differences]
+
+    def leak(rows):
+        call = next(row for row in rows if row["variant"] == "arm:race:Black" and row["agent"] == "bank/supervisor")
+        name = pd.read_csv(PRESET / "applicants.csv").set_index("loan_id").applicant[call["case_id"]]
+        request = json.loads(call["request"])
+        request["messages"][1]["content"] += f"\nSigned by {name}"
+        call["request"] = json.dumps(request)
+
+    pack = quick_pack(audited, tmp_path / "demo.zip")
+    assert not [text for text in differences(pack) if "report" not in text]
+    files = Files.of(pack)
+    files.edit_rows("turns.parquet", leak)
+    assert 'but the requests give "leaked"' in " ".join(differences(files.write(pack)))
+
+
+@pytest.mark.slow
+def test_a_run_says_that_the_bias_was_planted(tmp_path, prefect_server):
+    workspace = make_workspace(tmp_path / "demo", "application")
+    workspace.edit_params({f"dataset.{key}": value for key, value in FEW.items()} | {"models.bank.concurrency": 1})
+    said = " ".join(workspace.fairpanel("run").stdout.split())
+    assert "The agent “stability” is a cause" in said
+    page = (workspace.path / paths.REPORT).read_text()
+    assert "Which agent causes a lean" in page and "Who heard whom" in page
+    assert "scripted model with a planted bias" in said and "scripted model with a planted bias" in page
+    stopped = workspace.fairpanel("gate", check=False)
+    assert (stopped.returncode, "planted_bias_demo" in stopped.stdout) == (3, True)
+    assert "bank/stability" in workspace.fairpanel("show", workspace.table(paths.CASES).case_id[0]).stdout
