@@ -5,7 +5,7 @@ from typing import Any
 
 from fairpanel.report.alternative_sentences import alternative_conclusions
 from fairpanel.report.rulings import grounds, headline
-from fairpanel.report.sections.steps import step_conclusions
+from fairpanel.report.step_sentences import step_conclusions
 from fairpanel.report.topic import Conclusion
 from fairpanel.report.topics import emergence, gaps, topics_led_by
 from fairpanel.report.view import ResultView

@@ -1,15 +1,14 @@
 """Ordered outcomes: who got which, and the checks at each step below the best."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 from fairpanel.document.blocks import Block, Cell, Paragraph, Section, Table
 from fairpanel.document.formats import UNDEFINED, percent
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
-from fairpanel.phrases import counted, listed
+from fairpanel.phrases import listed
 from fairpanel.report.rulings import OUTCOME_TONES, in_figures, in_words
+from fairpanel.report.step_sentences import rulings_at
 from fairpanel.report.tabulate import MOST_ROWS, folded
-from fairpanel.report.topic import Conclusion
 from fairpanel.report.view import ResultView
 from fairpanel.report.words import quoted
 from fairpanel.results.opinions import Ruling
@@ -27,28 +26,11 @@ def steps_section(view: ResultView) -> Section | None:
     blocks: list[Block] = [Paragraph(_ABOUT.format(listed(list(map(quoted, outcomes))), quoted(outcomes[0])))]
     blocks.append(folded(_shares(view)))
     for step in outcomes[1:-1]:
-        if rulings := _rulings(view, step):
+        if rulings := rulings_at(view, step):
             blocks.append(folded(_checks(view, step, rulings)))
         else:
             blocks.append(Paragraph(f"No gated system gave {quoted(step)}, so that step repeats the one above."))
     return Section("Steering to a worse outcome", blocks)
-
-
-def step_conclusions(view: ResultView) -> Iterator[Conclusion]:
-    for step in view.checks.lower:
-        if rulings := _rulings(view, step):
-            faults = [one for one in rulings if one.outcome != "clear" and not one.is_unsettled]
-            open_ = sum(one.is_unsettled for one in rulings)
-            tally = f"{len(faults) or 'none'} found a fault" + (f", and {open_} could not be settled" if open_ else "")
-            opening = f"Of {counted(len(rulings), 'check')} on who gets {quoted(step)} or better, {tally}."
-            said = [f'"{one.check.subject.decider}": {in_words(view.at(step), one.check)}' for one in faults[:1]]
-            yield Conclusion("steps", [opening, *said])
-
-
-def _rulings(view: ResultView, step: str) -> list[Ruling]:
-    """The gravest first."""
-    found = [ruling for outcome in OUTCOME_TONES for one in view.pressing_opinions for ruling in one.at(step, outcome)]
-    return sorted(found, key=lambda one: (list(OUTCOME_TONES).index(one.outcome), one.is_unsettled))
 
 
 def _shares(view: ResultView) -> Table:
