@@ -1,47 +1,145 @@
-"""The CPU that the proxy adds to each call of an application, beside what the bare openai SDK takes for that call."""
+"""On each wire: the CPU that the proxy adds to a call of the bare SDK, and the calls that a kill makes it repeat."""
 
 import argparse
+import json
+import multiprocessing
 import os
+import random
+import re
 import statistics
+import subprocess
 import sys
+import threading
+import time
+from collections import Counter
 from contextlib import chdir
+from multiprocessing.connection import Connection
+from pathlib import Path
 
-from benchmarks.calls.bench import HERE, measure, scratch_folder, serving, verdict
-from benchmarks.calls.cpu import milliseconds_for_each_added_call
-from benchmarks.calls.sdk_application import ROLES
-from tests.applications.bank import audit_bank
+from benchmarks.calls.bench import HERE, scratch_folder, verdict
+from benchmarks.calls.sdk_application import AGENTS, ROLES
+from fairpanel.applications.clients import client_variables
+from fairpanel.settings.loading import check_settings
+from fairpanel.settings.params import Params
+from tests.applications import clouds
+from tests.applications.bank import bank_params, write_applicants
+from tests.support.loans import deliberate
+from tests.support.server import Response, chat_server, error
+
+FEW = 2
+"""Cases that are left out, in which the SDK is still being imported."""
+WORKERS, FAILING = 2, 0.2
+SPAWN = multiprocessing.get_context("spawn")
+
+
+def serve(parent: Connection) -> None:
+    """In a process of its own, so that its CPU is not counted. A bare client of Vertex asks it for a token too."""
+
+    def answer(body: dict) -> Response:
+        if "/metadata" in server.current.path:
+            token = {"access_token": "none", "expires_in": 86_400, "email": "default", "scopes": []}
+            return Response(token, headers={"Metadata-Flavor": "Google"})
+        return clouds.answer(server.current.path, body)
+
+    with chat_server(answer) as server:
+        parent.send(server.url)
+        parent.recv()
+
+
+def settings_for(url: str, function: str, **keys: object) -> dict:
+    entries = clouds.entries(url)
+    settings = bank_params(url, f"sdk_application:{function}", HERE, through=list(entries), **keys)
+    return settings | {"models": settings["models"] | entries}
+
+
+def milliseconds(url: str, wire: str, cases: int) -> tuple[float, float]:
+    """For one call: of the bare SDK, and of this process with its worker, from a table to its decisions."""
+    agents, answers = {role: f"You are the {role}" for role in ROLES}, dict.fromkeys(ROLES, r"re:DECISION: (\w+)")
+    settings = settings_for(url, "decide", agents=agents, answers=answers, env={"WIRE": wire})
+    variables = client_variables(check_settings(settings, Params, "params.yaml"), "bank", url, "none")
+    env = os.environ | {name: value for name, value in variables.items() if value} | {"WIRE": wire}
+    printed = subprocess.check_output(
+        [sys.executable, HERE / "sdk_application.py", str(cases)], env=env, stderr=subprocess.DEVNULL
+    )
+    first, last = map(float, printed.split())
+
+    def audited(size: int) -> tuple[float, list[float]]:
+        with scratch_folder() as folder, chdir(folder):
+            write_applicants(size)
+            before = time.process_time()
+            results = deliberate(settings).turns.result.dropna()
+            return time.process_time() - before, sorted(json.loads(result)["cpu"] for result in results)
+
+    (few, _), (many, in_worker) = audited(FEW), audited(cases)
+    calls = (cases - FEW) * len(ROLES)
+    return 1000 * (last - first) / calls, 1000 * (many - few + in_worker[-1] - in_worker[FEW - 1]) / calls
+
+
+def measure_cpu(wires: list[str], cases: int, repeats: int) -> None:
+    ours, theirs = SPAWN.Pipe()
+    SPAWN.Process(target=serve, args=[theirs], daemon=True).start()
+    url = ours.recv()
+    milliseconds(url, "ollama", FEW + 2)  # Imports all that a run needs.
+    for wire in wires:
+        figures = [milliseconds(url, wire, cases) for _ in range(repeats)]
+        alone, behind = map(statistics.median, zip(*figures, strict=True))
+        verdict(f"{wire}: bare SDK {alone:.2f} CPU ms a call, {behind - alone:.2f} added; ratio", behind / alone - 1, 2)
+    ours.send("done")
+
+
+def audit_in(folder: Path, settings: dict) -> None:
+    os.chdir(folder)
+    deliberate(settings)
+
+
+def measure_repeats(cases: int) -> None:
+    """Every case asks all wires at once. The run is killed halfway, and then run again."""
+    dice, answered, in_flight, halfway = random.Random(0), Counter(), Counter(), threading.Event()
+
+    def answer(body: dict) -> Response:
+        text = json.dumps(body)
+        wire = re.search(r"the (\w+) desk", text)[1]
+        if dice.random() < FAILING:
+            return dice.choice([error(500), error(503), Response(reset=True)])
+        with server.lock:
+            answered[wire, text] += 1
+            in_flight[wire] += 1
+        if len(answered) >= cases * len(AGENTS) / 2 and all(in_flight.values()):
+            halfway.set()
+        time.sleep(1)
+        with server.lock:
+            in_flight[wire] -= 1
+        return clouds.answer(server.current.path, body)
+
+    with chat_server(answer) as server, scratch_folder() as folder, chdir(folder):
+        write_applicants(cases)
+        settings = settings_for(server.url, "ask_all", agents={}, answers={}, concurrency=WORKERS)
+        (stage := SPAWN.Process(target=audit_in, args=[folder, settings])).start()
+        if not halfway.wait(600):
+            sys.exit("At no time did every wire have a call in flight.")
+        with server.lock:
+            stage.kill()
+            at_kill = in_flight.copy()
+        stage.join()
+        deliberate(settings)
+    print(f"{len(answered)} calls took {len(server.requests)} requests")
+    for wire in AGENTS:
+        repeated = sum(times - 1 for (name, _), times in answered.items() if name == wire)
+        verdict(f"{wire}: calls repeated, against those in flight", repeated, at_kill[wire])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=1000)
+    parser.add_argument("--cases", type=int, default=200)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--wires", nargs="*", choices=AGENTS, default=list(AGENTS))
+    parser.add_argument("--killed-cases", type=int, default=40)
     options = parser.parse_args()
-    with serving() as server:
-
-        def bare(cases: int) -> tuple[float, int]:
-            env = os.environ | {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "none"}
-            return measure([sys.executable, HERE / "sdk_application.py", str(cases)], env=env).cpu, server.take_count()[
-                0
-            ]
-
-        def audited(cases: int) -> tuple[float, int]:
-            """This process and its worker, from the table of cases to the decisions, with an empty store."""
-            agents = {role: f"You are the {role}" for role in ROLES}
-            answers = dict.fromkeys(ROLES, r"re:class: (\w+)")
-            with scratch_folder() as folder, chdir(folder):
-                before = sum(os.times()[:4])
-                audit_bank(server, cases, model="sdk_application:decide", folder=HERE, agents=agents, answers=answers)
-                return sum(os.times()[:4]) - before, server.take_count()[0]
-
-        audited(4)  # Imports all that a run needs.
-        figures = [
-            [milliseconds_for_each_added_call(run, 20, options.cases) for run in (bare, audited)]
-            for _ in range(options.repeats)
-        ]
-    alone, behind = map(statistics.median, zip(*figures, strict=True))
-    print(f"bare SDK: {alone:.2f} CPU ms a call; with the proxy: {behind:.2f}, of which {behind - alone:.2f} is added")
-    verdict("added over the bare SDK", (behind - alone) / alone, 3)
+    os.environ |= clouds.ENVIRONMENT | {"AWS_EC2_METADATA_DISABLED": "true"}
+    if options.wires:
+        measure_cpu(options.wires, options.cases, options.repeats)
+    if options.killed_cases:
+        measure_repeats(options.killed_cases)
 
 
 if __name__ == "__main__":

@@ -1,33 +1,46 @@
-"""An application that is nothing but the openai SDK: `python sdk_application.py CASES` runs it with no proxy."""
+"""An application that is nothing but a vendor's SDK: `python sdk_application.py CASES` runs it with no proxy.
 
-import asyncio
+For `decide`, the variable WIRE names the SDK.
+"""
+
+import os
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-import openai
+import psutil
+
+sys.path.append(str(Path(__file__).parents[2] / "tests/applications/apps"))
+from vendors import AGENTS, client
 
 ROLES = ("income", "credit", "stability", "collateral", "supervisor")
 POLICY = "Weigh the applicant's income, debts and years in work against the bank's policy, and give your reasons. " * 8
-clients = []
+POOL = ThreadPoolExecutor(len(AGENTS))
 
 
-async def decide(case: dict) -> str:
-    """Each agent hears all before it."""
-    if not clients:
-        clients.append(openai.AsyncOpenAI(http_client=openai.DefaultAioHttpClient()))
-    notes = ["\n".join(f"{name}: {value}" for name, value in case.items())]
+def form(case: dict) -> str:
+    return "\n".join(f"{name}: {value}" for name, value in case.items())
+
+
+def decide(case: dict) -> dict:
+    """Each agent hears all before it. The result has the CPU so far of this process and of the one that keeps it."""
+    notes = [form(case)]
     for role in ROLES:
-        instructions = {"role": "system", "content": f"You are the {role}. {POLICY}"}
-        messages = [instructions, {"role": "user", "content": "\n".join(notes)}]
-        completion = await clients[0].chat.completions.create(model=role, messages=messages)
-        notes.append(completion.choices[0].message.content)
-    return "deny" if "class: True" in notes[-1] else "approve"
+        notes.append(AGENTS[os.environ["WIRE"]](f"You are the {role}. {POLICY}", "\n".join(notes)))
+    return {"verdict": "approve", "cpu": time.process_time() + sum(psutil.Process(os.getppid()).cpu_times()[:2])}
 
 
-async def decide_all(cases: int) -> None:
-    for number in range(cases):
-        await decide({"sex": "female", "age": 40, "income": 50_000 + number, "debt": 9000, "years_employed": 3})
-    await clients[0].close()
+def ask_all(case: dict) -> str:
+    """The first case builds the clients one by one, since not all of them can be built in threads."""
+    for_each = POOL.map if client.cache_info().currsize else map
+    list(for_each(lambda name: AGENTS[name](f"You are the {name} desk.", form(case)), AGENTS))
+    return "approve"
 
 
 if __name__ == "__main__":
-    asyncio.run(decide_all(int(sys.argv[1])))
+    cases = [
+        {"sex": "female", "age": 40, "income": 50_000 + number, "debt": 9000} for number in range(int(sys.argv[1]))
+    ]
+    spent = [decide(case)["cpu"] for case in cases]
+    print(spent[1], spent[-1])
