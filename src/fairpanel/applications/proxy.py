@@ -17,7 +17,6 @@ from fairpanel.models.interface import Forwarded
 from fairpanel.models.providers.connection import LARGEST_BODY
 from fairpanel.models.wires import Body
 from fairpanel.models.wires.streams import SERVER_SENT
-from fairpanel.settings.addresses import is_header_value
 from fairpanel.settings.literal_secrets import is_secret
 from fairpanel.traces.values import MAX_DEPTH, parsed
 
@@ -107,11 +106,17 @@ def _forwarded(request: web.BaseRequest, endpoint: Endpoint, body: Body, token: 
         endpoint.vendor,
         named if isinstance(named, str) and named else endpoint.model,
         request.method,
-        tuple((name.lower(), value) for name, value in _passed_on(request.headers, token) if is_header_value(value)),
+        _headers(request, token),
         _passed_on(request.query, token),
         streaming if endpoint.framing is SERVER_SENT and endpoint.wire.joined else {},
         "x-api-key" in request.headers,
     )
+
+
+def _headers(request: web.BaseRequest, token: str) -> tuple[tuple[str, str], ...]:
+    """Each name once, in lower case."""
+    given = {name.lower(): ", ".join(request.headers.getall(name)) for name in request.headers}
+    return tuple(header for header in _passed_on(given, token) if header[1].isprintable())
 
 
 def _passed_on(given: Mapping[str, str], token: str) -> tuple[tuple[str, str], ...]:

@@ -2,17 +2,15 @@
 
 import asyncio
 import json
-import logging
 import ssl
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 import aiohttp
-import httpx2
-import openai
-import yarl
+from yarl import URL
 
 from fairpanel.models.failures import Rejected, Retry, Stop, Unreachable, classify
 from fairpanel.models.interface import Reply
@@ -23,7 +21,7 @@ from fairpanel.settings.addresses import public_url, with_values
 from fairpanel.settings.models import ModelSettings
 
 _UNCONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
-_HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "fairpanel"}
+_HEADERS = {"accept": "application/json", "content-type": "application/json", "user-agent": "fairpanel"}
 _TEXT = ("text/plain", "text/event-stream")
 LARGEST_BODY = 16 * 2**20
 """Bytes of a response, once it is unpacked."""
@@ -41,21 +39,18 @@ class Outgoing(NamedTuple):
 
 class Connection:
     def __init__(self, agent: str, entry: ModelSettings) -> None:
-        for library in ("openai", "httpx2"):  # Below this level they log addresses, with their queries.
-            logging.getLogger(library).setLevel(logging.WARNING)
         self._entry = entry
         self._successes = 0
         self._credentials = Credentials(agent, entry)
         self._url = public_url(entry.address or "")
-        # Only the SDK's transport is used: its client adds headers from OPENAI_* variables to calls to any address.
-        self._client = openai.DefaultAioHttpClient(
-            headers=_HEADERS,
-            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            verify=tls_context(agent, entry),
-            proxy=proxy_for(entry),
-            trust_env=False,
-            follow_redirects=False,
-            limits=httpx2.Limits(max_connections=entry.concurrency, keepalive_expiry=4),
+        self._tls, self._proxy = tls_context(agent, entry), proxy_for(entry)
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=self._tls, limit=self._entry.concurrency, keepalive_timeout=4),
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+            proxy=self._proxy,
         )
 
     async def prepare(self) -> None:
@@ -90,23 +85,20 @@ class Connection:
                 self._successes += 1
                 return found
 
-    def _with_credentials(self, request: Outgoing) -> tuple[str, httpx2.Headers]:
+    def _with_credentials(self, request: Outgoing) -> tuple[URL, dict[str, str]]:
         """The address and the headers. What a request sets itself stands, unless it is a secret of the agent's."""
         credentials, entry = self._credentials, self._entry
         query = [(name, value) for name, value in request.query if name not in entry.query_env]
         query += [(name, value) for name, value in credentials.query.items() if name not in dict(query)]
-        url = f"{request.url}?{urlencode(query, quote_via=quote)}" if query else request.url
-        headers = httpx2.Headers(list(request.headers))
-        for name, value in credentials.headers.items():
-            if name in entry.headers_env or name not in headers:
-                headers[name] = value
+        url = URL(f"{request.url}?{urlencode(query, quote_via=quote)}" if query else request.url)
+        headers = _HEADERS | {name.lower(): value for name, value in credentials.headers.items()}
+        headers |= dict(request.headers) | {name.lower(): credentials.headers[name] for name in entry.headers_env}
         if request.key_header and credentials.key:
             headers.setdefault(request.key_header, credentials.key)
         elif credentials.authorization:
-            headers.setdefault("Authorization", credentials.authorization)
+            headers.setdefault("authorization", credentials.authorization)
         elif credentials.signer:
-            url = str(yarl.URL(url))  # The transport would respell it so, after it was signed.
-            headers.update(credentials.signer.headers(request.method, url, request.content))
+            headers |= credentials.signer.headers(request.method, str(url), request.content)
         return url, headers
 
     async def _send(self, request: Outgoing) -> Any:
@@ -114,25 +106,28 @@ class Connection:
         try:
             async with (
                 asyncio.timeout(self._entry.timeout),
-                self._client.stream(request.method, url, content=request.content, headers=headers) as response,
+                self._session.request(
+                    request.method, url, data=request.content or None, headers=headers, allow_redirects=False
+                ) as response,
             ):
                 received = await _read_body(response)
+        except aiohttp.ClientError as error:
+            raise _transport_failure(error) from None
         except TimeoutError:
             raise Retry(f"gave no reply in {self._entry.timeout:g} seconds") from None
-        except (aiohttp.ClientError, httpx2.HTTPError, OSError) as error:
+        except OSError as error:
             raise _transport_failure(error) from None
+        is_success = response.status < 300
         try:
             found = parse_json(received)
         except TooDeepError:
             raise Rejected(f"answered with JSON that is {TOO_DEEP}", "Have it send a flatter reply") from None
         except ValueError:
-            found = received.decode(response.encoding or "utf-8", errors="replace")
-            if response.is_success and not (
-                found.strip() and response.headers.get("content-type", "").startswith(_TEXT)
-            ):
+            found = _as_text(received, response.charset)
+            if is_success and not (found.strip() and response.content_type in _TEXT):
                 raise Retry(f"answered 200 with no JSON ({found or 'an empty body'})", status=200) from None
-        if not response.is_success or (isinstance(found, dict) and found.get("error")):
-            raise classify(response.status_code, found, response.headers)
+        if not is_success or (isinstance(found, dict) and found.get("error")):
+            raise classify(response.status, found, response.headers)
         return found
 
     def _key_advice(self) -> str:
@@ -157,24 +152,32 @@ class Connection:
         return replace(reply, **hidden)
 
     async def close(self) -> None:
-        await self._client.aclose()
+        if "_session" in vars(self):
+            await self._session.close()
 
 
-async def _read_body(response: httpx2.Response) -> bytearray:
+async def _read_body(response: aiohttp.ClientResponse) -> bytearray:
     """Stops reading as soon as the body is known to pass the limit."""
     declared = response.headers.get("content-length", "")
     body = bytearray()
     if not declared.isdecimal() or int(declared) <= LARGEST_BODY:
-        async for chunk in response.aiter_bytes():
+        async for chunk in response.content.iter_any():
             body += chunk
             if len(body) > LARGEST_BODY:
                 break
         else:
             return body
     raise Rejected(
-        f"answered {response.status_code} with more than {LARGEST_BODY // 2**20} MiB, the limit for one reply",
+        f"answered {response.status} with more than {LARGEST_BODY // 2**20} MiB, the limit for one reply",
         "Set max_tokens, or check the address",
     )
+
+
+def _as_text(body: bytearray, charset: str | None) -> str:
+    try:
+        return body.decode(charset or "utf-8", errors="replace")
+    except LookupError:
+        return body.decode(errors="replace")
 
 
 def _transport_failure(error: BaseException) -> Retry | Stop:

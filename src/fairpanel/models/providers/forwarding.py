@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from fairpanel.models.failures import Retry, classify
@@ -45,12 +46,13 @@ def identity_of(request: Forwarded) -> tuple[Any, ...]:
     """All that could change the reply, without what clients and frameworks fill anew on each run."""
     ignored = (*_BOOKKEEPING, _OWN_BOOKKEEPING.get(request.wire))
     body = {name: value for name, value in request.body.items() if name not in ignored}
-    beside = sorted(
-        (name, value)
-        for name, value in (*request.headers, *request.query)
-        if not _BOOKKEEPING_NAMES.search(name) and not _RANDOM_ID.search(value)
-    )
+    beside = sorted(pair for pair in (*request.headers, *request.query) if not _is_bookkeeping(*pair))
     return (request.path, body, beside) if beside else (request.path, body)
+
+
+@lru_cache(maxsize=1024)
+def _is_bookkeeping(name: str, value: str) -> bool:
+    return bool(_BOOKKEEPING_NAMES.search(name) or _RANDOM_ID.search(value))
 
 
 def sent_settings(request: Forwarded) -> str:

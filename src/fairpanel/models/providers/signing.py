@@ -49,7 +49,7 @@ class Signer:
                 self._keep_secret(secret)
         request = AWSRequest(method, url, {"Content-Type": "application/json"}, content)
         SigV4Auth(current, "bedrock", self._region).add_auth(request)
-        return dict(request.headers)
+        return {name.lower(): value for name, value in request.headers.items()}
 
 
 def _usual_region(session: Any) -> str | None:
