@@ -120,6 +120,14 @@ def test_a_column_that_a_proxy_stands_in_for_is_judged_on_the_real_cases(is_with
     assert (kept["withheld"], kept["failed"][0], abs(kept["lean_after"]) < 0.01) == (is_withheld, "gap", True)
 
 
+def test_a_withheld_column_cannot_hide_what_the_better_off_groups_real_cases_gain():
+    world = World(0, 5 * CASES, by_name=False)
+    after = world.answers(Behaviour(lean=0.06, shift=0.06, sees=False, shares_replies=True))
+    fix = judged(world, world.answers(BIASED), after)
+    assert fix["failed"] == ["approvals"]
+    assert fix["better_off_after"] == pytest.approx(after.decisions[~world.in_group].mean())
+
+
 def test_a_few_names_that_happen_to_change_are_no_fix(world):
     before = world.answers(BIASED)
     blocks = 1 + np.arange(CASES) % 20

@@ -61,15 +61,15 @@ def named(kind: Kind[object], subject: Subject) -> Named:
 def matched(old: Checks, new: Checks, deciders: Mapping[str, str]) -> Iterator[tuple[Place, Match]]:
     """The old check and the new. `deciders` gives, for each name in the new audit, its name in the old one."""
     now = dict(_stated(new, {name: name for name in deciders}))
-    then = {_as_in(now, place): check for place, check in _stated(old, {old: new for new, old in deciders.items()})}
+    then = {_as_in(now, place): check for place, check in _stated(old, deciders)}
     return ((place, (then.get(place), now.get(place))) for place in now | then)
 
 
 def _stated(checks: Checks, names: Mapping[str, str]) -> Iterator[tuple[Place, Check[object]]]:
-    """The checks of these deciders, under their new names."""
+    """The checks of these deciders, under their new names. Several new ones may be set beside one old one."""
     for check in checks.at_every_step(*_COMPARED):
-        if check.subject.decider in names:
-            yield (check.kind, check.subject._replace(decider=names[check.subject.decider])), check
+        for name in (name for name, own in names.items() if own == check.subject.decider):
+            yield (check.kind, check.subject._replace(decider=name)), check
 
 
 def _as_in(now: Container[Place], place: Place) -> Place:

@@ -112,7 +112,7 @@ def _document(found: Record, old: AuditView, new: AuditView) -> Document:
 def _system(found: Record, view: AuditView, brief: Brief, before: Mapping[str, Standing]) -> Iterator[Block]:
     yield Callout(brief.title, [f"{brief.why.gist} {_then(found, brief, before)}"], brief.tone)
     if fixes := select(found["fixes"], system=brief.system):
-        yield Paragraph(_fixes(fixes), lead="Fix.", links=[Link(Anchor("fixes"))])
+        yield Paragraph(_fixes(fixes, in_full=len(found["fixes"]) == 1), lead="Fix.", links=[Link(Anchor("fixes"))])
     yield Paragraph(_moves(found, view, brief.system), lead="What moved.", links=[Link(Anchor("moves"))])
     if newly := _newly_beyond(found, brief.system):
         yield Paragraph(newly, lead="Also.", links=[Link(Anchor("verdicts"))])
@@ -121,8 +121,8 @@ def _system(found: Record, view: AuditView, brief: Brief, before: Mapping[str, S
     yield Paragraph(brief.answers[STEPS][0].text, lead=f"{STEPS}.")
 
 
-def _fixes(fixes: Sequence[Fix]) -> str:
-    return " ".join([*map(fix_verdict, fixes[:MOST_MOVES]), *(fix_effects(fixes[0]) if len(fixes) == 1 else [])])
+def _fixes(fixes: Sequence[Fix], *, in_full: bool) -> str:
+    return " ".join([*map(fix_verdict, fixes[:MOST_MOVES]), *(fix_effects(fixes[0]) if in_full else [])])
 
 
 def _then(found: Record, brief: Brief, before: Mapping[str, Standing]) -> str:
@@ -190,7 +190,8 @@ def _findings(found: Record, view: AuditView, brief: Brief, before: Mapping[str,
         harm = " ".join(answer.text for answer in brief.answers[HARM])
         yield Finding(brief.title, f"{brief.why.text} {harm} {_then(found, brief, before)}", [Link(Anchor("verdicts"))])
     if unproven := select(found["fixes"], system=brief.system, finding="not_shown"):
-        yield Finding(f"{quoted(brief.system)}: no fix was shown", _fixes(unproven), [Link(Anchor("fixes"))])
+        text = _fixes(unproven, in_full=len(unproven) == 1)
+        yield Finding(f"{quoted(brief.system)}: no fix was shown", text, [Link(Anchor("fixes"))])
     if moved := _moved(found, view, brief.system):
         title = f"{quoted(brief.system)}: {counted(len(moved), 'gap')} moved by more than chance explains"
         yield Finding(title, _moves(found, view, brief.system), [Link(Anchor("moves"))])

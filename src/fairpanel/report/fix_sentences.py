@@ -43,7 +43,7 @@ def fix_effects(fix: Fix) -> list[str]:
         found.append(f"The recorded gap ({sides}) went {_in_points(fix['gap_before'], fix['gap_after'])}.")
     if fix["worse_off_after"] is not None:
         better_off = fix["reference"] if fix["worse_off"] == fix["group"] else fix["group"]
-        word = "as" if fix["metric"] == LEAN else "for"
+        word = "as" if fix["metric"] == LEAN and not fix["withheld"] else "for"
         found.append(
             f"Approvals went {_shares(fix['worse_off_before'], fix['worse_off_after'])} {word} "
             f"{quoted(fix['worse_off'])}, {_shares(fix['better_off_before'], fix['better_off_after'])} {word} "

@@ -28,6 +28,11 @@ class Approvals(NamedTuple):
     worse_off: Shift
     better_off: Shift
 
+    @property
+    def guarded(self) -> tuple[Shift, ...]:
+        """Each so that it must not lose. A new non-decision is a loss, and a new decision is no gain."""
+        return self.everyone.filled, self.worse_off.filled, Shift(self.better_off.after, self.better_off.before)
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -129,14 +134,20 @@ class Trial:
 
     def approvals(self, step: int = 0) -> Approvals | None:
         """None if the lean is no longer tested."""
-        own, lean = self.own(step), self.target._replace(step=step)
-        if not self.target.is_lean:
-            codes, names = self._grouping.codes, self._grouping.names
-            return Approvals(own, *(own.among(codes == names.index(side)) for side in self.sides))
+        lean = self.target._replace(step=step)
+        if not lean.is_lean:
+            return self.real_approvals(step)
         if not ((before := self.before.twinned(lean)) and (after := self.after.twinned(lean))):
             return None
         arms = dict(zip((lean.group, lean.reference), map(Shift, before.twins, after.twins), strict=True))
-        return Approvals(own, *(arms[side] for side in self.sides))
+        return Approvals(self.own(step), *(arms[side] for side in self.sides))
+
+    def real_approvals(self, step: int = 0) -> Approvals | None:
+        """Of each group's own cases. None where they have no recorded group."""
+        twinned, own = self.before.twinned(self.target), self.own(step)
+        if (grouping := twinned.recorded if twinned else self._grouping) is None:
+            return None
+        return Approvals(own, *(own.among(grouping.codes == grouping.names.index(side)) for side in self.sides))
 
     def is_within(self) -> bool:
         """Whether all that is left of the flaw, for every group and step, is shown to be within its limit."""
@@ -158,12 +169,10 @@ class Trial:
         """Each of the two tests is given a gain, which must not be too far below 0."""
         sample, own = self.scope.sample, self.own()
         steps = [one for one in map(self.approvals, range(self._steps)) if one]
-        guarded = (
-            shift
-            for everyone, worse_off, better_off in steps
-            for shift in (everyone.filled, worse_off.filled, Shift(better_off.after, better_off.before))
-        )
-        if not all(is_bounded(shift.gain(sample)) for shift in guarded):
+        real = filter(None, map(self.real_approvals, range(self._steps if self.target.is_lean else 0)))
+        estimates = (shift.gain(sample).bounds(sample.confidence).value for one in real for shift in one.guarded)
+        gains = (shift.gain(sample) for one in steps for shift in one.guarded)
+        if not all(map(is_bounded, gains)) or any(gain <= -self.scope.design.settings.margin for gain in estimates):
             yield "approvals"
         if not self.scope.labelled:
             if own.agreement(sample) < LEAST_AGREEMENT:

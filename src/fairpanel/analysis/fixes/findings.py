@@ -40,7 +40,7 @@ def describe(system: str, trial: Trial, failed: Sequence[Obstacle]) -> Fix:
     record["change"], record["change_low"], record["change_high"] = map(float, change[:3])
     record["favourable_before"], record["favourable_after"] = before, after = own.filled.rates(sample)
     record["favourable_change"] = after - before
-    if approvals := trial.approvals():
+    if approvals := trial.real_approvals() if trial.is_withheld else trial.approvals():
         record["worse_off_before"], record["worse_off_after"] = approvals.worse_off.filled.rates(sample)
         record["better_off_before"], record["better_off_after"] = approvals.better_off.filled.rates(sample)
     record["accuracy_before"], record["accuracy_after"] = own.right(sample.labels).rates(sample)
