@@ -9,10 +9,10 @@ from scipy.special import ndtr, ndtri
 
 from benchmarks.targets import MOST_FALSE_ALARMS, marked
 from fairpanel.analysis.fixes.answers import Answers, Measure, Twinned
-from fairpanel.analysis.fixes.checks import Trial
 from fairpanel.analysis.fixes.choice import choose_among
 from fairpanel.analysis.fixes.findings import conclude, confirm
 from fairpanel.analysis.fixes.halves import split_with_blocks
+from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope, Segment
 from fairpanel.fairness.outcomes import Grouping, Outcomes
 from fairpanel.results.design import AuditDesign

@@ -19,9 +19,9 @@ from benchmarks.alternatives import (
 )
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.fixes.answers import Answers, Measure
-from fairpanel.analysis.fixes.checks import Trial
 from fairpanel.analysis.fixes.findings import confirm
 from fairpanel.analysis.fixes.halves import shuffle, split
+from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope
 from fairpanel.document.blocks import Document
 from fairpanel.document.html import render_page

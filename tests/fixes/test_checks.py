@@ -7,9 +7,9 @@ import pytest
 
 from benchmarks.fixes import LEAN, PLACEHOLDER, ROWS, Behaviour, World, share_claimed
 from fairpanel.analysis.fixes.answers import Answers, Twinned
-from fairpanel.analysis.fixes.checks import Trial
 from fairpanel.analysis.fixes.choice import Rival, choose_among, simplest_of_best
 from fairpanel.analysis.fixes.findings import conclude, confirm
+from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.fairness.outcomes import ABSENT, UNKNOWN
 
 CASES = 4000
@@ -91,6 +91,8 @@ def test_a_lower_step_of_the_outcomes_hides_nothing(world, lower, failed):
     before = stepped(BIASED, Behaviour(shift=0.2))
     assert judged(world, before, stepped(PLACEHOLDER, Behaviour(shift=0.2)))["failed"] == []
     assert judged(world, before, stepped(PLACEHOLDER, lower))["failed"] == [failed]
+    still = stepped(BIASED, Behaviour(0.1, 0.2)), stepped(PLACEHOLDER, Behaviour(0.1, 0.2))
+    assert judged(world, *still)["failed"] == ["other_gap"]
 
 
 def test_silence_about_the_twins_who_were_favoured_fails_decided(world):

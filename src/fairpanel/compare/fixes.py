@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fairpanel.analysis.fixes.answers import Answers, read_answers
-from fairpanel.analysis.fixes.checks import Trial
 from fairpanel.analysis.fixes.findings import conclude, confirm, untried
 from fairpanel.analysis.fixes.measures import find_flaws, find_target
 from fairpanel.analysis.fixes.repairs import without_repairs
+from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope, Segment
 from fairpanel.analysis.steps import Tables
 from fairpanel.compare.check_moves import CheckMove

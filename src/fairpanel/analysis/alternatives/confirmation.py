@@ -10,11 +10,12 @@ from fairpanel.analysis.alternatives.earlier import check_as_before, choose_as_b
 from fairpanel.analysis.alternatives.scores import Contest, Scores, moved_gaps, score
 from fairpanel.analysis.alternatives.table import about_gap
 from fairpanel.analysis.fixes.answers import Answers, Measure
-from fairpanel.analysis.fixes.checks import Trial
+from fairpanel.analysis.fixes.checks import doubts, failures
 from fairpanel.analysis.fixes.choice import Rival, choose, simplest_of_best
 from fairpanel.analysis.fixes.findings import correct, widened
 from fairpanel.analysis.fixes.halves import Halves
 from fairpanel.analysis.fixes.measures import tolerances
+from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope, Segment
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import critical_value
@@ -97,9 +98,9 @@ def _search(
             return record
         return check_as_before(_tested(record, name, trial := confirming(name)), trial)
     if name := choose(rivals, choosing, margin):
-        return {**_tested(record, name, trial := confirming(name)), "failed": trial.failed()}
-    if name := simplest_of_best(rivals, lambda name: all(one == "approvals" for one in choosing(name).doubts(margin))):
-        failed = dict.fromkeys(["approvals", *(trial := confirming(name)).failed()])
+        return {**_tested(record, name, trial := confirming(name)), "failed": failures(trial)}
+    if name := simplest_of_best(rivals, lambda name: all(one == "approvals" for one in doubts(choosing(name), margin))):
+        failed = dict.fromkeys(["approvals", *failures(trial := confirming(name))])
         return {**_tested(record, name, trial), "failed": list(failed), "p": None}
     return record
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from fairpanel.analysis.alternatives.scores import Contest, moved_gaps, score
-from fairpanel.analysis.fixes.checks import Trial
 from fairpanel.analysis.fixes.choice import Rival, simplest_of_best
 from fairpanel.analysis.fixes.measures import tolerances
 from fairpanel.analysis.fixes.prices import LEAST_AGREEMENT
+from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.fairness.intervals import fold
 from fairpanel.fairness.outcomes import UNKNOWN
 from fairpanel.fairness.rates import NetShare

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from fairpanel.analysis.fixes.checks import Trial
+from fairpanel.analysis.fixes.checks import doubts
+from fairpanel.analysis.fixes.trial import Trial
 
 
 class Rival(NamedTuple):
@@ -27,11 +28,11 @@ def choose(rivals: Sequence[Rival], trial_of: Callable[[str], Trial], margin: fl
     """Those that clearly hold are likelier to be confirmed, so the others are tried only if there is none."""
 
     def holds(name: str) -> bool:
-        return not any(trial_of(name).doubts(margin))
+        return not any(doubts(trial_of(name), margin))
 
     def holds_clearly(name: str) -> bool:
         trial = trial_of(name)
-        return not any(trial.doubts(margin / 2)) and trial.scope.is_significant(trial.p)
+        return not any(doubts(trial, margin / 2)) and trial.scope.is_significant(trial.p)
 
     return simplest_of_best(rivals, holds_clearly) or simplest_of_best(rivals, holds)
 

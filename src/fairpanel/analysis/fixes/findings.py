@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from fairpanel.analysis.fixes.checks import Trial
+from fairpanel.analysis.fixes.checks import failures, is_within
+from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope
 from fairpanel.results.design import Flaw
 from fairpanel.results.fields import fields_of
@@ -49,9 +50,9 @@ def describe(system: str, trial: Trial, failed: Sequence[Obstacle]) -> Fix:
 
 def confirm(system: str, trial: Trial) -> Fix:
     """On cases that played no part in choosing the fix. The finding stands only after `conclude`."""
-    record = describe(system, trial, trial.failed())
+    record = describe(system, trial, failures(trial))
     record["p"] = trial.p
-    record["finding"] = "not_shown" if record["failed"] else "repaired" if trial.is_within() else "reduced"
+    record["finding"] = "not_shown" if record["failed"] else "repaired" if is_within(trial) else "reduced"
     return record
 
 

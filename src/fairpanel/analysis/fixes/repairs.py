@@ -9,11 +9,12 @@ import pandas as pd
 from pandas.util import hash_array
 
 from fairpanel.analysis.fixes.answers import Answers, Measure, read_answers
-from fairpanel.analysis.fixes.checks import Trial
+from fairpanel.analysis.fixes.checks import doubts
 from fairpanel.analysis.fixes.choice import choose_among
 from fairpanel.analysis.fixes.findings import conclude, confirm, describe, untried
 from fairpanel.analysis.fixes.halves import Halves, split_with_blocks
 from fairpanel.analysis.fixes.measures import find_target
+from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope, Segment
 from fairpanel.analysis.steps import Tables
 from fairpanel.errors import InputError
@@ -120,7 +121,7 @@ class _Search:
             return untried(self.system, self.flaw, "too_few_cases")
         if candidate.broke or not (trial := self._trial("choosing", candidate)):
             return untried(self.system, self.flaw, "broke")
-        return describe(self.system, trial, list(trial.doubts(self.scope.design.settings.margin)))
+        return describe(self.system, trial, list(doubts(trial, self.scope.design.settings.margin)))
 
     def _trial(self, half: Half, candidate: RepairCandidate) -> Trial | None:
         """None if it has no decisions on that half. A case that it lacks is one that it did not decide."""
