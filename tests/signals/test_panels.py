@@ -102,7 +102,7 @@ def test_the_plan_gives_the_cases_that_a_lean_needs_with_no_recorded_group(tmp_p
     del settings["audit"]
     plan = plan_audit(check_settings(settings, Params, "params.yaml"), gap=0.03)
     race, leave = plan["signals"]
-    assert (race["pairs"], race["blocks"], leave["blocks"]) == (120, 100, 24)
+    assert (race["pairs"], race["blocks"], leave["blocks"]) == (120, 100, 50)
     assert 800 < race["cases_for_lean"] < leave["cases_for_lean"]  # Few wordings hide more of a lean.
     assert plan["clearing"]["cases"] > 120
     assert "designs" not in plan

@@ -11,6 +11,7 @@ from fairpanel.datasets.signals.words import fold
 from fairpanel.errors import suggest
 from fairpanel.settings.signals import FEWEST_BLOCKS, OWN_PHRASES, Sex
 from fairpanel.tables import SourceTable, read_table
+from fairpanel.tables.spelling import value_key
 from fairpanel.workspace import paths
 
 _TOO_FEW = f"and a verdict on a group needs {FEWEST_BLOCKS}"
@@ -47,7 +48,7 @@ def own_phrases(path: str) -> list[tuple[str, ...]]:
 def _people(table: SourceTable, group: str, seed: int) -> list[Person]:
     """A group's names, in an order that the seed sets, and the file's order does not."""
     held = table.ids("group", unique=False).tolist()
-    rows = [row for row, name in enumerate(held) if fold(name).strip(" .") == fold(group)]
+    rows = [row for row, name in enumerate(held) if value_key(name) == value_key(group)]
     if not rows:
         raise table.error("group", f'no row holds "{group}". {suggest(group, dict.fromkeys(held))}')
     names, people = table.ids("name", unique=False).tolist(), []
