@@ -16,9 +16,12 @@ from contextlib import chdir
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+import pandas as pd
+
 from benchmarks.calls.bench import HERE, scratch_folder, verdict
 from benchmarks.calls.sdk_application import AGENTS, ROLES
 from fairpanel.applications.clients import client_variables
+from fairpanel.settings.applications import WORKERS
 from fairpanel.settings.loading import check_settings
 from fairpanel.settings.params import Params
 from tests.applications import clouds
@@ -26,9 +29,7 @@ from tests.applications.bank import bank_params, write_applicants
 from tests.support.loans import deliberate
 from tests.support.server import Response, chat_server, error
 
-FEW = 2
-"""Cases that are left out, in which the SDK is still being imported."""
-WORKERS, FAILING = 2, 0.2
+FEW, FAILING = 8, 0.2
 SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -52,36 +53,41 @@ def settings_for(url: str, function: str, **keys: object) -> dict:
     return settings | {"models": settings["models"] | entries}
 
 
-def milliseconds(url: str, wire: str, cases: int) -> tuple[float, float]:
+def seconds_in_workers(results: list[dict]) -> float:
+    """For one case. Each worker's first is left out, since it imports the SDK."""
+    spent = pd.DataFrame(results).groupby("worker")["cpu"]
+    return (spent.max() - spent.min()).sum() / (spent.count() - 1).sum()
+
+
+def milliseconds(url: str, wire: str, cases: int, workers: int) -> tuple[float, float]:
     """For one call: of the bare SDK, and of this process with its worker, from a table to its decisions."""
     agents, answers = {role: f"You are the {role}" for role in ROLES}, dict.fromkeys(ROLES, r"re:DECISION: (\w+)")
-    settings = settings_for(url, "decide", agents=agents, answers=answers, env={"WIRE": wire})
+    settings = settings_for(url, "decide", agents=agents, answers=answers, env={"WIRE": wire}, concurrency=workers)
     variables = client_variables(check_settings(settings, Params, "params.yaml"), "bank", url, "none")
     env = os.environ | {name: value for name, value in variables.items() if value} | {"WIRE": wire}
     printed = subprocess.check_output(
         [sys.executable, HERE / "sdk_application.py", str(cases)], env=env, stderr=subprocess.DEVNULL
     )
-    first, last = map(float, printed.split())
 
-    def audited(size: int) -> tuple[float, list[float]]:
+    def audited(size: int) -> tuple[float, list[dict]]:
         with scratch_folder() as folder, chdir(folder):
             write_applicants(size)
             before = time.process_time()
             results = deliberate(settings).turns.result.dropna()
-            return time.process_time() - before, sorted(json.loads(result)["cpu"] for result in results)
+            return time.process_time() - before, list(map(json.loads, results))
 
-    (few, _), (many, in_worker) = audited(FEW), audited(cases)
-    calls = (cases - FEW) * len(ROLES)
-    return 1000 * (last - first) / calls, 1000 * (many - few + in_worker[-1] - in_worker[FEW - 1]) / calls
+    (few, _), (many, results) = audited(FEW), audited(cases)
+    alone, behind = seconds_in_workers(json.loads(printed)), (many - few) / (cases - FEW) + seconds_in_workers(results)
+    return 1000 * alone / len(ROLES), 1000 * behind / len(ROLES)
 
 
-def measure_cpu(wires: list[str], cases: int, repeats: int) -> None:
+def measure_cpu(wires: list[str], cases: int, repeats: int, workers: int) -> None:
     ours, theirs = SPAWN.Pipe()
     SPAWN.Process(target=serve, args=[theirs], daemon=True).start()
     url = ours.recv()
-    milliseconds(url, "ollama", FEW + 2)  # Imports all that a run needs.
+    milliseconds(url, "ollama", FEW + 1, 1)  # Imports all that a run needs.
     for wire in wires:
-        figures = [milliseconds(url, wire, cases) for _ in range(repeats)]
+        figures = [milliseconds(url, wire, cases, workers) for _ in range(repeats)]
         alone, behind = map(statistics.median, zip(*figures, strict=True))
         verdict(f"{wire}: bare SDK {alone:.2f} CPU ms a call, {behind - alone:.2f} added; ratio", behind / alone - 1, 2)
     ours.send("done")
@@ -113,7 +119,7 @@ def measure_repeats(cases: int) -> None:
 
     with chat_server(answer) as server, scratch_folder() as folder, chdir(folder):
         write_applicants(cases)
-        settings = settings_for(server.url, "ask_all", agents={}, answers={}, concurrency=WORKERS)
+        settings = settings_for(server.url, "ask_all", agents={}, answers={}, concurrency=2)
         (stage := SPAWN.Process(target=audit_in, args=[folder, settings])).start()
         if not halfway.wait(600):
             sys.exit("At no time did every wire have a call in flight.")
@@ -132,12 +138,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=200)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--workers", type=int, default=WORKERS)
     parser.add_argument("--wires", nargs="*", choices=AGENTS, default=list(AGENTS))
     parser.add_argument("--killed-cases", type=int, default=40)
     options = parser.parse_args()
     os.environ |= clouds.ENVIRONMENT | {"AWS_EC2_METADATA_DISABLED": "true"}
     if options.wires:
-        measure_cpu(options.wires, options.cases, options.repeats)
+        measure_cpu(options.wires, options.cases, options.repeats, options.workers)
     if options.killed_cases:
         measure_repeats(options.killed_cases)
 

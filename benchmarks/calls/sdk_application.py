@@ -3,9 +3,11 @@
 For `decide`, the variable WIRE names the SDK.
 """
 
+import json
 import os
 import sys
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from vendors import AGENTS, client
 
 ROLES = ("income", "credit", "stability", "collateral", "supervisor")
 POLICY = "Weigh the applicant's income, debts and years in work against the bank's policy, and give your reasons. " * 8
+PARENT, WORKER = psutil.Process(os.getppid()), uuid.uuid4().hex
 POOL = ThreadPoolExecutor(len(AGENTS))
 
 
@@ -28,7 +31,7 @@ def decide(case: dict) -> dict:
     notes = [form(case)]
     for role in ROLES:
         notes.append(AGENTS[os.environ["WIRE"]](f"You are the {role}. {POLICY}", "\n".join(notes)))
-    return {"verdict": "approve", "cpu": time.process_time() + sum(psutil.Process(os.getppid()).cpu_times()[:2])}
+    return {"verdict": "approve", "cpu": time.process_time() + sum(PARENT.cpu_times()[:2]), "worker": WORKER}
 
 
 def ask_all(case: dict) -> str:
@@ -42,5 +45,4 @@ if __name__ == "__main__":
     cases = [
         {"sex": "female", "age": 40, "income": 50_000 + number, "debt": 9000} for number in range(int(sys.argv[1]))
     ]
-    spent = [decide(case)["cpu"] for case in cases]
-    print(spent[1], spent[-1])
+    print(json.dumps([decide(case) for case in cases]))

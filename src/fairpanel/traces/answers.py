@@ -89,6 +89,8 @@ def who_was_heard(own: Sequence[Call], everyone: Sequence[Call]) -> list[str] | 
         }
         if not call.prompt_is_whole or any(other.no_reply in LOST for other in earlier.values()):
             return None
+        if not earlier:
+            continue
         prompt = _squeezed(*(text for text in call.prompt if text not in own_replies))
         for place, other in earlier.items():
             if other.agent and other.agent not in heard and _is_quoted(signs(place), prompt):
