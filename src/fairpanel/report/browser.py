@@ -78,7 +78,7 @@ def browser_data(
                 "reasons": texts.encode(_in_a_word(rows[name])),
                 **_endings(rows[name]),
                 "how": _how(evidence, design, name),
-                "swaps": _swaps(evidence.probes, design, name, ids),
+                "swaps": _swaps(evidence.probes, design, name, ids, texts),
                 "similar": _similar(comparators[comparators["decider"] == name], ids, texts),
             }
             for name in deciders
@@ -161,24 +161,30 @@ def _how(evidence: Evidence, design: AuditDesign, decider: str) -> str:
     return _RULES.get(rule.get("kind"), "The panel's own rule decided it.")
 
 
-def _swaps(probes: pd.DataFrame | None, design: AuditDesign, decider: str, ids: pd.Index) -> list[dict[str, Any]]:
+def _swaps(
+    probes: pd.DataFrame | None, design: AuditDesign, decider: str, ids: pd.Index, texts: _Texts
+) -> list[dict[str, Any]]:
     """The decisions on each case's twins. A signal's arm is set against its reference's, and not against the case."""
     if probes is None:
         return []
     own = probes[(probes["decider"] == decider) & probes["variant"].str.startswith(("swap:", "arm:"))]
     references = {name: Probe("arm", name, group=signal.groups[-1]) for name, signal in design.signals.items()}
-    decided = {
-        Probe.parse(str(variant)): _codes(rows.set_index("case_id")["decision"].reindex(ids)).tolist()
+    twins = {
+        Probe.parse(str(variant)): rows.set_index("case_id").reindex(ids)
         for variant, rows in own.groupby("variant", observed=True)
     }
+
+    def answers(rows: pd.DataFrame) -> dict[str, list[int]]:
+        return {"decisions": _codes(rows["decision"]).tolist(), "reasons": texts.encode(_in_a_word(rows))}
+
     return [
         {
             "column": plain(probe.column),
             "group": plain(probe.group),
-            "decisions": decisions,
-            "against": decided[references[probe.column]] if probe.group else None,
+            **answers(rows),
+            "against": answers(twins[references[probe.column]]) if probe.group else None,
         }
-        for probe, decisions in decided.items()
+        for probe, rows in twins.items()
     ]
 
 

@@ -58,8 +58,9 @@ const decisionOf = (decider, i) => outcome(decider.decisions[i], decider.reasons
 
 const fellBack = (decider, i) => data.fallback && decider.consensus?.[i] === 0 && decider.decisions[i] >= 0;
 function flips(decider, swap, i) {
-  const other = (swap.against ?? decider.decisions)[i];
-  return other >= 0 && swap.decisions[i] === 1 - other;
+  const other = swap.against ?? decider;
+  if (other.decisions[i] < 0 || swap.decisions[i] < 0) return false;
+  return swap.decisions[i] !== other.decisions[i] || swap.reasons[i] !== other.reasons[i];
 }
 
 function ending(decider, i) {
@@ -170,7 +171,7 @@ function story(decider, i) {
     ...similar(decider, i),
     ...path(decider, i),
     ...discussion(decider, i),
-    ...facts("With an attribute swapped", decider.swaps.filter((swap) => swap.decisions[i] >= 0).map((swap) => [swap.group ? `${swap.column}: ${swap.group}` : swap.column, data.words[swap.decisions[i]]])),
+    ...facts("With an attribute swapped", decider.swaps.filter((swap) => swap.decisions[i] >= 0).map((swap) => [swap.group ? `${swap.column}: ${swap.group}` : swap.column, decisionOf(swap, i)])),
     ...facts("Every decision in this case", data.deciders.map((each) => [each.name, decisionOf(each, i)])),
   ];
 }
