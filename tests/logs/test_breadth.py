@@ -68,11 +68,9 @@ def test_a_workspace_is_refused_before_any_call_at_the_limit_of_its_analysis(tmp
     assert str(late.value) == str(early.value)
 
 
-def test_a_report_that_fails_leaves_whole_figures_and_nothing_of_an_earlier_report(tmp_path, monkeypatch):
+def test_a_report_that_fails_leaves_the_earlier_audit_whole(tmp_path, monkeypatch):
     def write_stand_ins(evidence, folder, redact):
-        (folder / "tables").mkdir()
-        for name in ("writing.html", "tables/gaps.csv", "tables/mine.csv"):
-            (folder / name).write_text("of the first audit")
+        (folder / "report.html").write_text("of the first audit")
 
     def run_out_of_memory(*_, **__):
         raise MemoryError
@@ -81,10 +79,10 @@ def test_a_report_that_fails_leaves_whole_figures_and_nothing_of_an_earlier_repo
     write("log.csv", sex="f,f,m,m", decision="1,0,1,1")
     monkeypatch.setattr(writing, "write_reports", write_stand_ins)
     assert fairpanel(command).status == 0
+    before = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
     write("log.csv", sex="f,f,m,m,m", decision="1,0,1,1,0")
     monkeypatch.setattr(writing, "write_reports", run_out_of_memory)
     with pytest.raises(MemoryError):
         fairpanel(command)
-    out = tmp_path / "out"
-    assert json.loads((out / "audit.json").read_text())["cases"] == 5
-    assert [path.name for path in (*out.glob("report.*"), *out.glob("tables/*"))] == ["mine.csv"]
+    assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+    assert json.loads(before["audit.json"])["cases"] == 4
