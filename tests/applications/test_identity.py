@@ -111,6 +111,14 @@ def test_a_module_outside_the_folder_counts_and_many_documents_are_not_named(mon
     assert dict(identities(params)["bank"]["files"].items() & before.items()).keys() == {"entry.py"}
 
 
+def test_a_service_that_is_given_no_folder_has_the_files_beside_its_script(tmp_path_factory):
+    theirs = tmp_path_factory.mktemp("theirs")
+    for name in ("server.js", "rules/policy.txt"):
+        write(theirs / name)
+    params = params_of(**own_service() | {"folder": "", "command": ["node", str(theirs / "server.js")]})
+    assert {"elsewhere/server.js", "elsewhere/rules/policy.txt"} <= identities(params)["bank"]["files"].keys()
+
+
 def test_the_packages_are_those_of_its_own_interpreter_or_of_node_modules():
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "theirs"], check=True)
     (site,) = Path("theirs").glob("lib/*/site-packages")

@@ -14,7 +14,7 @@ from fairpanel.models.providers.connection import LARGEST_BODY
 from fairpanel.settings.applications import host_and_port
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
-from fairpanel.workspace.identity.files import folder_of
+from fairpanel.workspace.identity.files import folder_of, roots_of
 from fairpanel.workspace.identity.written import list_of_writes
 from fairpanel.workspace.programs import find_program
 
@@ -39,6 +39,7 @@ def job_of(params: BaseParams, name: str, line: Line) -> Job:
         url=entry.url and filled(entry.url, line, port),
         folder=str(folder),
         environment=environment,
+        roots=[str(root) for root in roots_of(params, name)],
         list_of_writes=str(list_of_writes(name).absolute()),
         mark=secrets.token_hex(16),
         proxy_port=urlsplit(line.url).port or 0,

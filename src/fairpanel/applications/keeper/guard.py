@@ -37,7 +37,7 @@ class Guard:
         self._own_addresses = {_canonical(one.address) for one in interfaces} | _ANYWHERE
         self._found: set[tuple[str, str]] = set()
         """Names in `allowed` and `forbidden`, each with an address that it has had."""
-        self._waiting: dict[Address, None] = {}
+        self._waiting: set[tuple[str, int]] = set()
         """Refused ports of this machine, at which a process of its own may be about to listen."""
         self.needs_lookups = any(
             not (_is_number(host) or _is_path(host) or host in self._own_names) for host, _ in job.allowed
@@ -47,7 +47,7 @@ class Guard:
     def hooked(self, environment: Mapping[str, str]) -> dict[str, str]:
         """The variables that make every Python and Node.js process ask before it connects."""
         asking = {"port": self._server.getsockname()[1], "proxy": self._job.proxy_port, "python": sys.executable}
-        asking |= {"folder": self._job.folder, "writes": self._job.list_of_writes}
+        asking |= {"roots": self._job.roots, "writes": self._job.list_of_writes}
         require = f"--require {json.dumps(str(_HOOKS / 'guard.cjs'), ensure_ascii=False)}"
         return {
             "FAIRPANEL_GUARD": json.dumps(asking),
@@ -68,12 +68,12 @@ class Guard:
         if port == 0 or (port in self._ours and host in ("localhost", *_LOOPBACK)):  # Nothing listens on port 0.
             return True
         if self._is_local(host) and self._is_own(host, port):
-            self._waiting = {address: None for address in list(self._waiting) if address[1] != port}
+            self._waiting.difference_update([address for address in list(self._waiting) if address[1] == port])
             return True
         if self._is_among(self._job.allowed, host, port) and not self._is_among(self._job.forbidden, host, port):
             return True
         if self._is_local(host):
-            self._waiting[host, port] = None
+            self._waiting.add((host, port))
         else:
             self._stop((host, port))
         return False
@@ -98,9 +98,9 @@ class Guard:
 
     def unanswered(self) -> Address | None:
         """A refused port of this machine that has not turned out to be the application's own."""
-        waiting = list(self._waiting)
+        waiting = sorted(self._waiting)
         own = {port for _, port in listening(self._job.mark)} if waiting else set()
-        self._waiting = {}
+        self._waiting.difference_update(waiting)
         return next((address for address in waiting if address[1] not in own), None)
 
     def _is_local(self, host: str) -> bool:

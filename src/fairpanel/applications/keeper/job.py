@@ -9,8 +9,9 @@ class Job(NamedTuple):
     """Where a service takes its cases. None: the command takes them as lines, as `child.py` does."""
     folder: str
     environment: dict[str, str]
+    roots: list[str]
     list_of_writes: str
-    """The file in which the hooks name each file of `folder` that is written."""
+    """The file in which the hooks name each file under `roots` that is written."""
     mark: str
     """A random text in the environment of the application's processes, by which they can be found."""
     proxy_port: int

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from fairpanel.settings.params import BaseParams
-from fairpanel.workspace.identity.files import contents_of, digests, folder_of
+from fairpanel.workspace.identity.files import contents_of, digests, folder_of, roots_of
 from fairpanel.workspace.identity.imports import imported_files, own_file
 from fairpanel.workspace.identity.packages import interpreter_of, packages_of
 from fairpanel.workspace.identity.written import before_runs
@@ -44,13 +44,17 @@ def _identity(params: BaseParams, name: str) -> Identity:
     else:
         folders = [str(folder), *interpreter.folders]
         named = [*filter(None, [own_file(entry.model, folders)]), *imported_files(entry.model, folders)]
-    inside = before_runs(name, digests(contents.files))
-    outside = digests(file for file in named if not file.is_relative_to(folder))
-    files = [
-        *((Path(file).relative_to(folder), digest) for file, digest in inside.items() if folder in Path(file).parents),
-        *((Path("elsewhere", Path(file).name), digest) for file, digest in outside.items()),
-    ]
-    return {"files": dict(_by_kind(files)), "packages": packages_of(interpreter, folder, contents.environments)}
+    roots = roots_of(params, name)
+    found = before_runs(name, digests([*contents.files, *(file for file in named if not file.is_relative_to(folder))]))
+    files = [(_shown(Path(file), roots), digest) for file, digest in found.items()]
+    return {"files": dict(_by_kind(files)), "packages": packages_of(interpreter, roots[-1], contents.environments)}
+
+
+def _shown(file: Path, roots: list[Path]) -> Path:
+    """No path says where on this machine the file lies."""
+    if file.is_relative_to(roots[0]):
+        return file.relative_to(roots[0])
+    return "elsewhere" / file.relative_to(roots[-1] if file.is_relative_to(roots[-1]) else file.parent)
 
 
 def _by_kind(files: list[tuple[Path, str]]) -> Iterator[tuple[str, str]]:

@@ -25,6 +25,7 @@ _WORKSPACES = (
     *(paths.LINEUP, paths.DECISIONS, paths.PROBES),
     *(Path(f"{paths.CALL_STORE}{ending}") for ending in ("", "-wal", "-shm", "-journal", ".lock")),
 )
+_SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".jar", ".dll", ".rb", ".php")
 
 
 class Contents(NamedTuple):
@@ -40,12 +41,21 @@ def folder_of(params: BaseParams, name: str) -> Path:
     return folder
 
 
+def roots_of(params: BaseParams, name: str) -> list[Path]:
+    """Its folder and, if none is given, that of a script elsewhere which its command names."""
+    entry, folder = params.models[name], folder_of(params, name)
+    words = () if entry.folder else entry.command or ()
+    scripts = [(folder / word).resolve() for word in words if word.endswith(_SCRIPTS) and (folder / word).is_file()]
+    return [folder, *(script.parent for script in scripts[:1] if not script.is_relative_to(folder))]
+
+
 def contents_of(params: BaseParams, name: str) -> Contents:
     """Links are followed, each folder once."""
-    root, ignored = folder_of(params, name), GitIgnoreSpec.from_lines([*_IGNORED, *params.models[name].ignore])
+    ignored = GitIgnoreSpec.from_lines([*_IGNORED, *params.models[name].ignore])
     ours = {file.resolve() for file in (*_WORKSPACES, *map(paths.user_file, params.input_files()))}
     contents, seen = Contents([], []), set()
-    for place, inner, names in os.walk(root, followlinks=True):
+    walks = ((root, step) for root in roots_of(params, name) for step in os.walk(root, followlinks=True))
+    for root, (place, inner, names) in walks:
         folder = Path(place)
         real, prefix = folder.resolve(), folder.relative_to(root).as_posix()
         is_environment = folder.name == "node_modules" or "pyvenv.cfg" in names or "conda-meta" in inner

@@ -76,7 +76,7 @@ function send(original, given) {
 
 function noteWrite(given) {
   const file = typeof given === "string" ? path.resolve(given) : "";
-  if (!file.startsWith(guard.folder) || written.has(file)) return;
+  if (!guard.roots.some((root) => file.startsWith(root)) || written.has(file)) return;
   written.add(file);
   if (fs.existsSync(guard.writes)) fs.appendFileSync(guard.writes, `${file}\n`);
 }

@@ -57,7 +57,7 @@ def _watch_files(event: str, arguments: tuple[Any, ...]) -> None:
 
 def _note_write(file: Any) -> None:
     path = "" if isinstance(file, int) else os.path.realpath(os.fsdecode(file))
-    if path.startswith(_GUARD["folder"]) and path not in _written:
+    if path.startswith(tuple(_GUARD["roots"])) and path not in _written:
         _written.add(path)
         with contextlib.suppress(OSError), open(_GUARD["writes"], "ab") as writes:  # noqa: PTH123
             writes.write(os.fsencode(path) + b"\n")
