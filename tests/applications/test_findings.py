@@ -69,6 +69,11 @@ def test_an_agent_that_passes_the_sex_on_in_its_own_words_shares_the_lean_with_t
     assert clerk["words"] and all(word.startswith(("she", "he")) for word in clerk["words"][:2])
 
 
+def test_an_agent_whose_words_only_the_applications_code_reads_is_not_named():
+    clerk = simulate_swaps(0, flips=0.15, synonyms=1, marks={"stability": None}).agents["clerk"]
+    assert (clerk["finding"], clerk["words"], clerk["too_few_traced"]) == ("inconclusive", ["heaa", "sheaa"], False)
+
+
 def test_a_lean_of_its_own_answer_shows_a_masked_bias_and_convicts_an_agent_that_also_passes_words_on():
     def own_bias(shown_to, is_shown_a_woman, final, own):
         for agent in own.keys() & {"clerk", "credit"}:

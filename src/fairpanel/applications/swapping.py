@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from fairpanel.applications.transcripts import WORD, Transcript
 from fairpanel.datasets.signals.gendered import gendered_edits, stated_sex
-from fairpanel.datasets.signals.people import Sex
 from fairpanel.datasets.signals.words import UNSPACED, apply
 from fairpanel.models.wires import Body, Wire
 from fairpanel.models.wires.texts import Change
 from fairpanel.panel.turns import Mark
+from fairpanel.settings.signals import Sex
 
 Pairs = Sequence[tuple[str, str]]
 _LETTER = rf"[^\W{UNSPACED}]"

@@ -25,7 +25,7 @@ _NO_CALL = "It made no call through the proxy. Check its pattern, and that its c
 _NO_MATCH = "The twins change no declared text in any agent's requests. Check swap_text against the prompts."
 _MASKED = "Its own answer leans, but that does not show in the final decision."
 _MORE_CASES = "More cases would tell."
-_PASSES_ON = "The decision leans, but its replies tell the twins apart in other words, on which another agent may act."
+_PASSES_ON = "The decision leans, but its replies tell the twins apart in other words, which others may act on."
 _READS = "Its requests tell the twins apart in words that were not swapped."
 _DECLARE = "Add those words to swap_text."
 
@@ -118,7 +118,7 @@ def _cause_or_carrier(trial: Trial, leans: _Leans, others: Sequence[Trial]) -> _
         readers = [other.agent for other in others if any(one.word in words for one in other.read)]
         if readers := readers or [other.agent for other in others if other.read]:
             return _Finding("shared", _to_declare(trial, _PASSES_ON), readers, trial.wrote)
-    if leans.without_echoes["finding"] == "directional":
+    elif leans.without_echoes["finding"] == "directional":
         return _Finding("cause")
     return _Finding("inconclusive", _to_declare(trial, _PASSES_ON), telling=trial.wrote)
 

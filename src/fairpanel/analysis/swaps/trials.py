@@ -53,7 +53,8 @@ class _Turns:
         """A column of each case's last row, or None."""
         values, last = np.full(self._cases, None, dtype=object), self._last(*place)
         if column in self._turns:
-            values[self._places[last]] = self._turns[column].iloc[last].to_numpy(dtype=object, na_value=None)
+            held = self._turns[column].iloc[last]
+            values[self._places[last]] = np.where(held.isna(), np.array(None), held.to_numpy(dtype=object))
         return values
 
     def _of(self, *place: Any) -> Integers:
@@ -61,7 +62,7 @@ class _Turns:
 
     def _last(self, *place: str) -> Integers:
         rows = self._of(*place)
-        return rows[self._is_last[rows]]
+        return np.asarray(rows[self._is_last[rows]])
 
 
 @dataclass(frozen=True)
