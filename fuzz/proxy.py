@@ -1,12 +1,14 @@
-"""An application's request and then the provider's reply, each on a line, through a real proxy on loopback."""
+"""A path, an application's request and the provider's reply, each on a line, through a real proxy on loopback."""
 
 import asyncio
 import json
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import aiohttp
 
+from fairpanel.applications.endpoints import GOOGLE
 from fairpanel.applications.proxy import Line, open_proxy
 from fairpanel.applications.reading import own_answer, read_again
 from fairpanel.applications.runs import Run
@@ -22,11 +24,15 @@ from fairpanel.panel.versions import READERS
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
 from fairpanel.traces.answers import who_was_heard
+from tests.applications import clouds
+from tests.applications.test_texts import REQUESTS
 
 WORDS = (
     *("messages", "input", "instructions", "role", "content", "text", "type", "tool_calls", "arguments", "output"),
     *("choices", "message", "finish_reason", "status", "summary", "refusal", "previous_response_id", "stream", "id"),
     *("stream_options", "usage", "model", "max_tokens", "function_call", "tool", "sex: female", "the risk", "length"),
+    *("system", "stop_reason", "tool_use", "thinking", "signature", "source", "toolUse", "stopReason", "done_reason"),
+    *("reasoningContent", "citationsContent", "contents", "parts", "candidates", "promptFeedback", "usageMetadata"),
 )
 _ENTRY = ModelSettings.model_validate(
     {
@@ -39,6 +45,13 @@ _ENTRY = ModelSettings.model_validate(
     }
 )
 _PARAMS = BaseParams.model_construct(models={"bank": _ENTRY, "llm": ModelSettings(provider="python", model="a:b")})
+_OTHERS = (
+    ("anthropic/v1/messages", "messages", clouds.message),
+    ("bedrock/model/m/invoke-with-response-stream", "messages", clouds.message),
+    ("bedrock/model/m/converse-stream", "converse", clouds.converse),
+    (f"{GOOGLE}/v1/models/m:streamGenerateContent?alt=sse", "gemini", clouds.gemini),
+    ("ollama/api/chat", "ollama", clouds.ollama),
+)
 _PAIRS = [("sex: female", "sex: male")]
 
 
@@ -55,9 +68,18 @@ def seeds() -> list[bytes]:
         {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": said}]},
         {"type": "function_call", "call_id": "1", **function},
     ]
+    calls = [
+        ("v1/chat/completions", chat, completion),
+        ("v1/responses", responses, {"id": "r", "status": "completed", "output": output}),
+        ("v1/embeddings", {"input": ["sex: female"]}, {"data": [{"embedding": [0.5]}], "usage": {"prompt_tokens": 2}}),
+    ]
+    for path, name, form in _OTHERS:
+        request = REQUESTS[name] | {"model": "m", "anthropic_version": "1"} if name == "messages" else REQUESTS[name]
+        request = json.loads(json.dumps(request).replace("WHO", "sex: female"))
+        calls += [(path, request, form(one, {"model": "m", **request, "stream": False})) for one in (said, function)]
     return [
-        f"{json.dumps(request | streaming)}\n{json.dumps(reply)}".encode()
-        for request, reply in ((chat, completion), (responses, {"id": "r", "status": "completed", "output": output}))
+        f"{path}\n{json.dumps(request | streaming)}\n{json.dumps(reply)}".encode()
+        for path, request, reply in calls
         for streaming in ({}, {"stream": True, "stream_options": {"include_usage": True}})
     ]
 
@@ -78,24 +100,26 @@ class Provider:
 
 
 class Application:
-    def __init__(self, line: Line, request: bytes) -> None:
+    def __init__(self, line: Line, path: str, request: bytes) -> None:
         self.line = line
+        self.path = path
         self.request = request
 
     async def decide(self, record: dict) -> Report:
-        url = self.line.url + ("/chat/completions" if b'"messages"' in self.request else "/responses")
+        url = self.line.url.removesuffix("v1") + self.path
         async with aiohttp.ClientSession() as client, client.post(url, data=self.request) as response:
             assert response.status in (200, 400), await response.text()
         return Report({"verdict": "deny"})
 
 
-async def _run(request: bytes, reply: bytes) -> None:
+async def _run(path: str, request: bytes, reply: bytes) -> None:
     async with open_proxy() as proxy:
         treatment = Treatment()
         for _ in ("the original", "the swap"):
             run = Run(_PARAMS, "bank", Provider(reply), "1", treatment)
-            await run.decide(Application(proxy.new_line(), request), {}, Path("log"))
+            await run.decide(Application(proxy.new_line(), path, request), {}, Path("log"))
             (exchange,) = run.exchanges
+            exchange.wire.has_attachment(exchange.request)
             (own_answer(exchange.read, None, "agent", _ENTRY).reason or "").encode()
             who_was_heard([exchange.read], [exchange.read])
             for reader in READERS:
@@ -109,6 +133,6 @@ async def _run(request: bytes, reply: bytes) -> None:
 
 
 def run(data: bytes) -> None:
-    request, _, reply = data.partition(b"\n")
+    path, request, reply = [*data.split(b"\n", 2), b"", b""][:3]
     with suppress(FairpanelError):
-        asyncio.run(_run(request, reply))
+        asyncio.run(_run(quote(path[:500].replace(b"..", b""), "/:?="), request, reply))

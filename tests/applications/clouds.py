@@ -48,11 +48,11 @@ def answer(path, body, biased=None):
     if path.endswith(("/completions", "/responses")):
         call = said if isinstance(said, str) else {"name": "look_up", "arguments": json.dumps(said)}
         return (_completion if "messages" in body else _response)(call, body["model"])
-    forms = {"Content|gemini": _gemini, "/api/": _ollama, "llama": _llama, "nova": _converse, "": _message}
+    forms = {"Content|gemini": gemini, "/api/": ollama, "llama": _llama, "nova": converse, "": message}
     return Response(next(form for sign, form in forms.items() if re.search(sign, path))(said, body))
 
 
-def _message(said, body):
+def message(said, body):
     thought = {"type": "thinking", "thinking": "Unlike for sex: male.", "signature": "c2lnbmVk"}
     call = {"type": "tool_use", "id": "toolu_1", "name": "look_up", "input": said}
     block, ending = ({"type": "text", "text": said}, "end_turn") if isinstance(said, str) else (call, "tool_use")
@@ -61,14 +61,14 @@ def _message(said, body):
     return head | {"content": [thought, block], "stop_reason": ending, "usage": usage}
 
 
-def _converse(said, body):
+def converse(said, body):
     call = {"toolUse": {"toolUseId": "tooluse_1", "name": "look_up", "input": said}}
     block, ending = ({"text": said}, "end_turn") if isinstance(said, str) else (call, "tool_use")
     usage = {"inputTokens": 16, "cacheReadInputTokens": 4, "outputTokens": 5, "totalTokens": 25}
     return {"output": {"message": {"role": "assistant", "content": [block]}}, "stopReason": ending, "usage": usage}
 
 
-def _gemini(said, body):
+def gemini(said, body):
     call = {"functionCall": {"name": "look_up", "args": said}, "thoughtSignature": "c2lnbmVk"}
     content = {"role": "model", "parts": [{"text": said} if isinstance(said, str) else call]}
     usage = {"promptTokenCount": 20, "candidatesTokenCount": 3, "thoughtsTokenCount": 2}
@@ -76,13 +76,13 @@ def _gemini(said, body):
     return {"candidates": candidates, "usageMetadata": usage, "modelVersion": "gemini-2.5-pro"}
 
 
-def _ollama(said, body):
+def ollama(said, body):
     if body.get("stream") is not False:
         return {"error": "This server was asked for a stream."}
     calls = {"content": "", "tool_calls": [{"function": {"name": "look_up", "arguments": said}}]}
-    message = {"role": "assistant"} | ({"content": said} if isinstance(said, str) else calls)
+    turn = {"role": "assistant"} | ({"content": said} if isinstance(said, str) else calls)
     ending = {"done": True, "done_reason": "stop", "prompt_eval_count": 20, "eval_count": 5}
-    return {"model": body["model"]} | ({"message": message} if "messages" in body else {"response": said}) | ending
+    return {"model": body["model"]} | ({"message": turn} if "messages" in body else {"response": said}) | ending
 
 
 def _llama(said, body):

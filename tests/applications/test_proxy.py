@@ -203,7 +203,7 @@ def test_a_call_that_has_no_way_names_the_case_and_keeps_what_was_paid_for(serve
 
 
 def test_a_function_serves_every_wire_that_has_no_entry_of_its_own(server, call):
-    source = "from tests.applications.clouds import _converse\ndef answer(body):\n    return _converse('Mine.', body)"
+    source = "from tests.applications.clouds import converse\ndef answer(body):\n    return converse('Mine.', body)"
     Path("stand_in.py").write_text(source)
     function = {"provider": "python", "model": "stand_in:answer"}
     found = call(MESSAGES, CONVERSE, through=["anthropic", "own"], more={"own": function})

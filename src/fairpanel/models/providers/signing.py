@@ -20,7 +20,7 @@ class Signer:
             from botocore.exceptions import BotoCoreError
             from botocore.session import Session
         except ImportError:
-            fix = 'Set it or, to sign with an AWS profile or role, run pip install "fairpanel[aws]"'
+            fix = "Set it or, to sign with an AWS profile or role, run pip install botocore"
             raise InputError(f"{start}. {fix}.") from None
         try:
             session = Session()
