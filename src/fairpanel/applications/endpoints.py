@@ -57,7 +57,7 @@ def _asked_for(body: Body) -> Framing | None:
 
 def _in_openais_form(vendor: str, prefix: str, path: str, body: Body) -> Endpoint | None:
     wire = MODELS if re.fullmatch(r"/models(/[^.].*)?", path) and "/." not in path else _OPENAI.get(path)
-    return wire and Endpoint(vendor, wire, prefix + path, _asked_for(body))
+    return Endpoint(vendor, wire, prefix + path, _asked_for(body)) if wire else None
 
 
 def _openai(path: str, body: Body) -> Endpoint | None:
@@ -72,13 +72,13 @@ def _azure(path: str, body: Body) -> Endpoint | None:
     if not (found := re.fullmatch(r"(/openai(?:/v1|/deployments/([^/]+))?)(/.*)", path)):
         return None
     endpoint = _in_openais_form("azure", found[1], found[3], body)
-    return endpoint and endpoint._replace(model=found[2] and unquote(found[2]))
+    return endpoint._replace(model=found[2] and unquote(found[2])) if endpoint else None
 
 
 def _anthropic(path: str, body: Body) -> Endpoint | None:
     path = "/v1" + path.removeprefix("/v1")
     wire = MODELS if re.fullmatch(r"/v1/models(/[^/]+)?", path) else {"/v1/messages": MESSAGES}.get(path)
-    return wire and Endpoint("anthropic", wire, path, _asked_for(body))
+    return Endpoint("anthropic", wire, path, _asked_for(body)) if wire else None
 
 
 def _bedrock(path: str, body: Body) -> Endpoint | None:
@@ -86,7 +86,9 @@ def _bedrock(path: str, body: Body) -> Endpoint | None:
         return None
     model, verb = unquote(found[1]), found[2]
     wire, framing = (CONVERSE, AWS_EVENTS) if verb == "converse" else (_invoked(model, body), AWS_CHUNKS)
-    return wire and Endpoint("bedrock", wire, f"/model/{found[1]}/{verb}", framing if found[3] else None, model)
+    return (
+        Endpoint("bedrock", wire, f"/model/{found[1]}/{verb}", framing if found[3] else None, model) if wire else None
+    )
 
 
 def _invoked(model: str, body: Body) -> Wire | None:
@@ -120,7 +122,7 @@ def _ollama(path: str, body: Body) -> Endpoint | None:
         return _in_openais_form("ollama", "/v1", path.removeprefix("/v1"), body)
     wire = MODELS if path in ("/api/tags", "/api/show", "/api/version") else _OLLAMA.get(path)
     is_stream = wire in (OLLAMA, PROMPT) and body.get("stream") is not False
-    return wire and Endpoint("ollama", wire, path, JSON_LINES if is_stream else None)
+    return Endpoint("ollama", wire, path, JSON_LINES if is_stream else None) if wire else None
 
 
 _VENDORS: dict[str, Callable[[str, Body], Endpoint | None]] = {
