@@ -20,9 +20,9 @@ from fairpanel.results.kinds import AGENT_SWAPS, SWAPS
 from fairpanel.results.records import AgentGap, AgentSwap
 
 _ABOUT = (
-    "Each agent in turn was shown the case's twin, while every other agent saw the case as it was. In a control, the "
-    "case was decided afresh with no swap. The lean is the share of cases whose final decision was favourable only as "
-    "the group, less the share favourable only as the reference. What an agent passed on was turned back, so it is not "
+    "Each agent in turn was shown one twin of a case, while every other agent saw the other. In a control, the case "
+    "was decided afresh with no swap. The lean is the share of cases whose final decision was favourable only as the "
+    "group, less the share favourable only as the reference. What an agent passed on was turned back, so it is not "
     "blamed for what others make of the signal. Where its own words still told the twins apart, the finding is shared."
 )
 _LIMITS = (
@@ -58,7 +58,8 @@ def _sharers(trial: AgentCheck) -> list[str]:
 
 
 def _counts(trial: AgentCheck) -> str:
-    return lean_in_words(trial, f"Among the traced cases, with {what_differs(trial)} swapped for that agent alone")
+    counts = lean_in_words(trial, f"With {what_differs(trial)} swapped for that agent alone")
+    return f"{counts} The counts are of the traced cases, and the lean is for all."
 
 
 def _words(trial: AgentCheck) -> str | None:
