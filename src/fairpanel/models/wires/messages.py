@@ -30,7 +30,7 @@ def _events(message: Body, asked: Body) -> Iterator[Event]:
         return Event({"type": name, **fields}, name)
 
     usage = {"input_tokens": 0, "output_tokens": 0, **part(message, "usage")}
-    begun = {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 0}}
+    begun: Body = {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 0}}
     yield event("message_start", message=message | begun)
     for index, block in enumerate(objects(message, "content")):
         empty, deltas = _in_pieces(block)
