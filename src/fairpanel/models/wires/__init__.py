@@ -1,16 +1,17 @@
 """The wires that an application may speak, with one module for each."""
 
-from fairpanel.models.wires.chat import CHAT
+from fairpanel.models.wires.chat import CHAT as CHAT
 from fairpanel.models.wires.converse import CONVERSE
-from fairpanel.models.wires.embeddings import EMBEDDINGS, MODELS
+from fairpanel.models.wires.embeddings import EMBEDDINGS as EMBEDDINGS
+from fairpanel.models.wires.embeddings import MODELS as MODELS
 from fairpanel.models.wires.gemini import GEMINI
 from fairpanel.models.wires.messages import MESSAGES
 from fairpanel.models.wires.ollama import OLLAMA, PROMPT
-from fairpanel.models.wires.responses import RESPONSES
-from fairpanel.models.wires.texts import Body, Text
-from fairpanel.models.wires.wire import Wire
+from fairpanel.models.wires.responses import RESPONSES as RESPONSES
+from fairpanel.models.wires.texts import Body as Body
+from fairpanel.models.wires.texts import Text as Text
+from fairpanel.models.wires.wire import Wire as Wire
 
-__all__ = ["CHAT", "EMBEDDINGS", "MODELS", "RESPONSES", "WIRES", "Body", "Text", "Wire", "stored_wire"]
 WIRES = {wire.name: wire for wire in (CHAT, RESPONSES, MESSAGES, CONVERSE, GEMINI, OLLAMA, PROMPT, EMBEDDINGS, MODELS)}
 
 
