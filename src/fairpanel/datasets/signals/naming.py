@@ -161,7 +161,7 @@ def _mailbox_edits(mailbox: Word, old: Person, new: Person) -> Iterator[Edit]:
     first, last, new_first, new_last = ("".join(keys_of(name)) for name in (old.first, old.last, new.first, new.last))
     if not new_last.isascii():
         return
-    names = {}
+    names: dict[str, str] = {}
     for role, name in (("first", new_first or new_last), ("last", new_last)):
         names |= {"-".join(keys): name for keys in _forms(old)[role] if len("".join(keys)) > 1}
     short = {form: name for form, name in names.items() if len(form) <= _SHORT}
