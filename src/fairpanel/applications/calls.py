@@ -154,7 +154,8 @@ class Calls:
         opening = " ".join(asked.instructions.split())[:_INSTRUCTIONS_SHOWN]
         raise self._error(
             f'made a call whose instructions ("{opening}") match {listed(agents) if agents else "no agent"}',
-            f"Give each agent a pattern in models.{self._name}.agents that matches its instructions alone",
+            f"Give each agent a pattern in models.{self._name}.agents that matches its instructions alone, or have "
+            "`fairpanel plan --try` find them on more cases",
         )
 
     def refuse(self, cause: str, fix: str) -> Served:

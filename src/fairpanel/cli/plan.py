@@ -6,7 +6,9 @@ from typing import Any
 
 import click
 
+from fairpanel.applications.trial.settings import TrialParams
 from fairpanel.cli.pipelines import workspace_params, workspace_study
+from fairpanel.cli.plan_trial import trial_text
 from fairpanel.document.blocks import Bullets, Heading, Paragraph, Table
 from fairpanel.document.formats import count, money, points
 from fairpanel.document.terminal import Part, as_text
@@ -30,15 +32,19 @@ _AMOUNTS = ("Calls", "Input tokens", "Output tokens", "Cost")
 @click.command(short_help="Calls, cost, what the cases can show, and the cheapest design.")
 @click.option("--gap", type=_SHARE, help="Say how many cases would show this gap.  [default: the tolerance]")
 @click.option("--change", type=_SHARE, help="The same for this rise over a member's gap.  [default: the margin]")
+@click.option("--try", "tried", type=int, metavar="N", help="Run the application on N cases, and print its params.")
 @click.option("--json", "as_json", is_flag=True, help="Print the plan as JSON and nothing else.")
-def command(gap: float | None, change: float | None, as_json: bool) -> None:
+def command(gap: float | None, change: float | None, tried: int | None, as_json: bool) -> None:
     """Estimate this workspace's calls, tokens and cost, what its sample can show or clear, and the cheapest design.
 
-    Nothing is sent or written, and no key is needed.
+    Nothing is sent or written, and no key is needed, except with --try, whose calls are stored for the audit.
     """
-    plan = _plan(gap, change)
+    plan = _plan(gap, change) if tried is None else _trial(tried, gap or change)
     if as_json:
         click.echo(json.dumps(plan, indent=1, allow_nan=False))
+        return
+    if tried:
+        click.echo(trial_text(plan))
         return
     click.echo(as_text(_parts(plan)))
     if lines := plan.get("params"):
@@ -53,6 +59,21 @@ def _plan(gap: float | None, change: float | None) -> dict[str, Any]:
     if gap or change:
         raise InputError("--gap and --change are for an audit, and this workspace holds a study. Leave them out.")
     return study.plan(workspace_params())
+
+
+def _trial(cases: int, effect: float | None) -> dict[str, Any]:
+    if cases < 1:
+        raise InputError(f"--try: {cases} is no number of cases to run. Give 1 or more, such as --try 10.")
+    if effect:
+        raise InputError("--gap and --change are for a plan, and --try makes a trial. Give them in a later command.")
+    if workspace_study():
+        raise InputError("--try runs an application, and this workspace holds a study. Leave it out.")
+    from fairpanel.applications.trial.trial import try_application  # Only then is a server needed.
+    from fairpanel.workspace.running import sole_run
+
+    params = load_params(paths.PARAMS, TrialParams)
+    with sole_run():
+        return try_application(params, cases)
 
 
 def _parts(plan: Mapping[str, Any]) -> Iterator[Part]:

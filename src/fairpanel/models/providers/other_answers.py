@@ -14,6 +14,7 @@ from typing import Any
 from fairpanel.models.interface import Call, Reply
 from fairpanel.models.providers.black_boxes import WRAPPED, field_at
 from fairpanel.settings.models import ModelSettings, ReplyFields
+from fairpanel.workspace.terminal import console, plain
 
 MOST_UNUSUAL_NAMES = 8
 OTHER = "other"
@@ -31,8 +32,21 @@ _USUAL = re.compile(
 class OtherAnswers:
     def __init__(self) -> None:
         self._unusual: defaultdict[str, set[str]] = defaultdict(set)
+        self._told: set[tuple[str, str]] = set()
 
     def named(self, call: Call, entry: ModelSettings, reply: Reply) -> Reply:
+        """Where the outcomes are listed, another one is most likely missing from the list, so the user is told."""
+        named = self._with_name(call, entry, reply)
+        if entry.outcomes and named.failure and not reply.failure and (call.agent, named.failure) not in self._told:
+            self._told.add((call.agent, named.failure))
+            warning = (
+                f'Warning: params.yaml, models.{call.agent}.reply.outcomes: "{named.failure}" is not listed, so it '
+                "counts as a non-decision. If it is an outcome, add it in its place and run again."
+            )
+            console(stderr=True).print(plain(warning), soft_wrap=True)
+        return named
+
+    def _with_name(self, call: Call, entry: ModelSettings, reply: Reply) -> Reply:
         word = _answer_in(reply.text, entry.reply or ReplyFields())
         if word is None or len(word) > _LONGEST_NAME or word in _NO_WORDS:
             return reply
