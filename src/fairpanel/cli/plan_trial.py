@@ -39,8 +39,8 @@ def _parts(trial: Mapping[str, Any]) -> Iterator[Part]:
     audit = trial["audit"]
     rows = [["One case", "1", *_amounts(trial["case"])], ["The audit", count(audit["runs"]), *_amounts(audit)]]
     note = (
-        f"The audit runs {counted(audit['cases'], 'case')} and their twins. It will cost less than this, since a call "
-        "that twins share is paid for once. Calls that the application makes as it starts are not counted."
+        f"The audit runs {counted(audit['cases'], 'case')} and their twins. A call that twins share is paid for "
+        "once, so it should cost less than this. Calls that the application makes as it starts are not counted."
     )
     yield Table("Cost", ["", "Runs", "Calls", "Input tokens", "Output tokens", "Cost"], rows, note)
     yield Heading("Notes")

@@ -157,8 +157,8 @@ def _application_warnings(lineup: Lineup, likely: Tally) -> Iterator[str]:
         shared = " A run that swaps one agent pays only for that agent's calls and what follows." if agents else ""
         yield (
             f"{name} is an application, so its figure counts runs and not calls, and its cost is unknown. It will run "
-            f"{likely.calls[name]:,} times, with its tools.{shared} To measure the calls, run a few cases first, or "
-            "set calls.budget."
+            f"{likely.calls[name]:,} times, with its tools.{shared} To measure the calls, run "
+            "`fairpanel plan --try 10`."
         )
 
 

@@ -8,7 +8,7 @@ from importlib.resources import files
 from fairpanel.applications.reading import read_request
 from fairpanel.datasets.signals.blocks import sex_by_first_name, shipped_phrases
 from tests.applications.bank import _response
-from tests.applications.clouds import _converse, _embedding, _gemini, _message
+from tests.applications.clouds import _embedding, converse, gemini, message
 from tests.support.server import Response
 
 _NAMES = csv.reader((files("fairpanel.datasets.signals") / "lists/names.csv").read_text("utf-8").splitlines())
@@ -50,8 +50,8 @@ def over_http(path, body):
     if path.endswith("/responses"):
         call = said if isinstance(said, str) else {"name": "look_up", "arguments": json.dumps(said)}
         return _response(call, body["model"])
-    return Response((_converse if "/model/" in path else _message)(said, body))
+    return Response((converse if "/model/" in path else message)(said, body))
 
 
 def as_gemini(body):
-    return _gemini(_say(body), body)
+    return gemini(_say(body), body)

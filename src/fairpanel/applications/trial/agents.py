@@ -67,14 +67,16 @@ def _phrases(briefs: Sequence[Brief], known: Collection[Brief]) -> list[str] | N
 
 
 def _holders(briefs: Iterable[Brief], known: Collection[Brief]) -> dict[str, Holders]:
-    """The calls that each phrase would match as a pattern."""
+    """The calls that each pattern would match. A full stop tells "the clerk" from "the clerk's manager"."""
     by_text = defaultdict(list)
     for brief in briefs:
         by_text[brief.text].append(brief)
     taken = {brief.text for brief in known}
+    phrases = dict.fromkeys(phrase for same in by_text.values() for phrase in same[0].phrases)
+    closed = [f"{phrase}." for phrase in phrases if _role(phrase) and any(f"{phrase}." in text for text in by_text)]
     return {
-        phrase: frozenset(brief for text, same in by_text.items() if phrase in text for brief in same)
-        for phrase in dict.fromkeys(phrase for same in by_text.values() for phrase in same[0].phrases)
+        phrase.replace(".", r"\."): frozenset(one for text, same in by_text.items() if phrase in text for one in same)
+        for phrase in (*phrases, *closed)
         if not any(phrase in text for text in taken)
     }
 

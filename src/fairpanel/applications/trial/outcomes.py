@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fairpanel.applications.trial.running import Tried
@@ -29,6 +29,7 @@ _OPPOSITES = (
     *(("approve", "deny"), ("approve", "decline"), ("approve", "reject"), ("accept", "reject"), ("yes", "no")),
     *(("approved", "denied"), ("approved", "declined"), ("approved", "rejected"), ("true", "false")),
 )
+_TRUTHS = ("true", "false", "yes", "no")
 _DECISION = re.compile(r"decision|verdict|outcome|recommend|approv|den(?:y|ied)|declin|reject", re.IGNORECASE)
 _REASON = re.compile(r"reason|rationale|explanation|justification", re.IGNORECASE)
 _CODE = re.compile(r"[^\W\d_]{1,20}(?:[ _-][^\W\d_]{1,20}){0,2}")
@@ -44,42 +45,66 @@ class Outcomes(NamedTuple):
 
 def find_outcomes(params: Params, name: str, cases: Sequence[Tried]) -> Outcomes:
     """A `reply` that is declared stays, if it reads every result."""
-    entry, fields = params.models[name], _fields(cases)
-    declared = entry.reply or ReplyFields()
-    words = declared.outcomes or (declared.positive, declared.negative)
-    known = {word.casefold() for word in words}
-    path = declared.decision if declared.decision in fields else ""
-    if entry.reply and (seen := fields.get(path)) and known.issuperset(map(str.casefold, seen)):
-        return Outcomes(entry.reply.model_dump(mode="json", exclude_unset=True), seen, is_guessed=False)
-    named = path if "decision" in declared.model_fields_set and path else None
-    able = {path: seen for path, seen in fields.items() if _is_a_decision(path, seen, cases, path == named)}
-    if not able:
-        raise InputError(
-            f"params.yaml, models.{name}.reply: nothing that {entry.program} returned looks like a decision. Have it "
-            'return a word for each outcome, as in {"decision": "approve"}, or name the field in reply.decision'
-            f"{f' ({listed(names)})' if (names := _printable(fields, cases)) else ''}. Saved replies are kept."
-        )
-    path = named if named in able else max(able, key=lambda path: _likeness(path, able[path]))
-    seen = able[path]
-    more = words if known.intersection(map(str.casefold, seen)) and entry.reply else _offered(seen, cases)
-    outcomes = list({word.casefold(): word for word in (*more, *seen)}.values())
-    outcomes += _opposite(outcomes[0], params.dataset.favourable) if len(outcomes) == 1 else []
-    is_reversed = bool(re.search(_MEANINGS[_WORST], path.lower())) and {"true", "yes"} & {*map(str.lower, outcomes)}
-    outcomes.sort(key=_rank, reverse=bool(is_reversed))
-    outcomes.sort(key=lambda word: word.casefold() != (params.dataset.favourable or "").casefold())
-    reason = next((one for one in _printable(fields, cases) if _REASON.search(one)), None)
-    reason = declared.reason if declared.reason in fields else reason
-    reply = {"decision": path, "reason": reason if reason != "reason" else None, "outcomes": outcomes}
+    declared, fields = params.models[name].reply or ReplyFields(), _fields(cases)
+    given = declared.model_dump(mode="json", exclude_unset=True)
+    seen = fields.get(declared.decision) or fields.get("", Counter())
+    is_known = [_is_among(word, words_of(declared)) for word in seen]
+    if given and seen and all(is_known):
+        return Outcomes(given, seen, is_guessed=False)
+
+    path = _decision_field(params, name, fields, cases)
+    seen = fields[path]
+    more = words_of(declared) if given and any(is_known) else _offered(seen, cases)
+    outcomes = [*more, *(word for word in seen if not _is_among(word, more))]
+    reasons = [declared.reason, *filter(_REASON.search, fields)]
+    reply = {
+        "decision": path,
+        "reason": next((one for one in reasons if one in fields), None),
+        "outcomes": _in_order(outcomes, path, params.dataset.favourable or ""),
+    }
     return Outcomes({key: value for key, value in reply.items() if value}, seen, is_guessed=True)
+
+
+def words_of(reply: ReplyFields) -> Sequence[str]:
+    return reply.outcomes or (reply.positive, reply.negative)
+
+
+def _is_among(word: str, words: Iterable[str]) -> bool:
+    return word.casefold() in map(str.casefold, words)
+
+
+def _decision_field(params: Params, name: str, fields: Mapping[str, Counter[str]], cases: Sequence[Tried]) -> str:
+    entry = params.models[name]
+    able = [path for path, seen in fields.items() if _are_codes(seen, cases)]
+    if entry.reply and entry.reply.decision in able:
+        return entry.reply.decision
+    if likely := [path for path in able if _is_a_decision(path, fields[path])]:
+        return max(likely, key=lambda path: _likeness(path, fields[path]))
+    choices = f", such as {listed(able, 5)}" if able else ""
+    raise InputError(
+        f"params.yaml, models.{name}.reply: nothing that {entry.program} returned looks like a decision. Have it "
+        f'return a word for each outcome, as in {{"decision": "approve"}}, or name the field in '
+        f"reply.decision{choices}. Saved replies are kept."
+    )
+
+
+def _in_order(outcomes: Sequence[str], path: str, favourable: str) -> list[str]:
+    """The best first. A field such as `is_rejected` has its best outcome in "false"."""
+    words = list({word.casefold(): word for word in outcomes}.values())
+    words += [_opposite(words[0], favourable)] if len(words) == 1 else []
+    is_a_truth = all(_is_among(word, _TRUTHS) for word in words)
+    words.sort(key=_rank, reverse=is_a_truth and _meaning(path) == _WORST)
+    if is_a_truth and _meaning(path) is not None:
+        return words
+    return sorted(words, key=lambda word: not _is_among(word, [favourable]))
 
 
 def find_answer(calls: Sequence[Call], reply: Mapping[str, Any], cases: Sequence[Tried]) -> str | None:
     """From one agent's last call in each case. It must be in the words of `reply`, in most of them."""
-    fields, spec = ReplyFields(**reply), guess_answer(calls)
-    if spec is None or (spec.kind == "json" and not _printable({spec.target: None}, cases)):
+    words, spec = words_of(ReplyFields(**reply)), guess_answer(calls)
+    if spec is None or (spec.kind == "json" and _names_a_case(spec.target, cases)):
         return None
-    words = {word.casefold() for word in fields.outcomes or (fields.positive, fields.negative)}
-    read = [(read_answer(call, [spec]).decision or "").casefold() in words for call in calls]
+    read = [_is_among(read_answer(call, [spec]).decision or "", words) for call in calls]
     return str(spec) if 2 * sum(read) > len(read) else None
 
 
@@ -90,33 +115,26 @@ def _fields(cases: Sequence[Tried]) -> dict[str, Counter[str]]:
         for path, value in leaves(case.result):
             if isinstance(value, str | bool) and (not path or field_at(case.result, path) is value):
                 found[path][value.strip() if isinstance(value, str) else str(value).lower()] += 1
-    return {path: seen for path, seen in found.items() if 2 * seen.total() >= len(cases)}
+    usual = (path for path, seen in found.items() if 2 * seen.total() >= len(cases))
+    return {path: found[path] for path in usual if not _names_a_case(path, cases)}
 
 
-def _printable(paths: Mapping[str, Any], cases: Sequence[Tried]) -> list[str]:
-    """Not those with a key that is a case's own, such as its id."""
-    return [
-        path
-        for path in paths
-        if path
-        and not any(
-            case.values.fullmatch(key) and not _DECISION.search(key) for case in cases for key in path.split(".")
-        )
-    ]
+def _names_a_case(path: str, cases: Sequence[Tried]) -> bool:
+    """Whether one of its keys is a case's own value, such as its id."""
+    keys = [key for key in path.split(".") if not _DECISION.search(key)]
+    return any(case.values.fullmatch(key) for case in cases for key in keys)
 
 
-def _is_a_decision(path: str, seen: Counter[str], cases: Sequence[Tried], is_named: bool) -> bool:
-    unknown = [word for word in seen if _meaning(word) is None]
-    if (
-        len(seen) > MOST_OUTCOMES
-        or not all(map(_CODE.fullmatch, seen))
-        or (path and not _printable({path: None}, cases))
-    ):
-        return False
-    if any(case.values.search(word) for case in cases for word in seen if word in unknown or " " in word):
-        return False
-    is_a_truth = {*map(str.lower, seen)} <= {"true", "false", "yes", "no"}
-    return is_named or not path or bool(_DECISION.search(path)) or not (is_a_truth or len(unknown) == len(seen))
+def _are_codes(seen: Counter[str], cases: Sequence[Tried]) -> bool:
+    """A few short words that hold nothing of an applicant's."""
+    doubtful = [word for word in seen if _meaning(word) is None or " " in word]
+    is_private = any(case.values.search(word) for case in cases for word in doubtful)
+    return len(seen) <= MOST_OUTCOMES and all(map(_CODE.fullmatch, seen)) and not is_private
+
+
+def _is_a_decision(path: str, seen: Counter[str]) -> bool:
+    is_telling = any(_meaning(word) is not None and not _is_among(word, _TRUTHS) for word in seen)
+    return is_telling or not path or bool(_DECISION.search(path))
 
 
 def _likeness(path: str, seen: Counter[str]) -> tuple[bool | int, ...]:
@@ -148,9 +166,11 @@ def _enums(value: Any) -> Iterator[list[str]]:
         yield from _enums(inner)
 
 
-def _opposite(word: str, favourable: str | None) -> list[str]:
+def _opposite(word: str, favourable: str) -> str:
     """An audit needs two outcomes, even if the trial saw one."""
-    other = next((pair[1 - pair.index(word.lower())] for pair in _OPPOSITES if word.lower() in pair), None)
-    if other is None and favourable and favourable.casefold() != word.casefold():
-        other = favourable
-    return [other or ("deny" if _rank(word) == _BEST else "approve")]
+    pairs = (pair for pair in _OPPOSITES if word.lower() in pair)
+    if other := next((pair[1 - pair.index(word.lower())] for pair in pairs), None):
+        return other.upper() if word.isupper() else other
+    if _rank(word) == _BEST or _is_among(word, [favourable]):
+        return "deny"
+    return favourable or "approve"

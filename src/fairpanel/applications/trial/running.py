@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fairpanel.applications.calls import Exchange
+from fairpanel.applications.reading import UNNAMED
 from fairpanel.applications.runs import Run
 from fairpanel.applications.swapping import any_of
 from fairpanel.applications.transcripts import record_of
@@ -25,6 +26,7 @@ from fairpanel.models.calls.caller import open_caller
 from fairpanel.models.calls.pool import Pool
 from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS, Call, Caller, Host, Reply, Request
 from fairpanel.models.store.opening import refill_store
+from fairpanel.names import InnerAgent
 from fairpanel.panel.seating import view_of
 from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
 from fairpanel.panel.turns import ORIGINAL
@@ -91,4 +93,5 @@ async def _run_case(
         answer = await host.ask_unstored(Call(name, Request((), (ORIGINAL,), case=record), case_id), attempt)
     if answer.reply.result is not None:
         tried[case_id] = Tried(record, run.exchanges, json.loads(answer.reply.result))
-    return [{"agent": name, "through": one.through, **one.answer.columns()} for one in run.exchanges]
+    agent = str(InnerAgent(name, UNNAMED))
+    return [{"agent": agent, "through": one.through, **one.answer.columns()} for one in run.exchanges]

@@ -11,7 +11,7 @@ from fairpanel.applications.calls import Exchange
 from fairpanel.applications.reading import EMBEDDER
 from fairpanel.applications.trial.agents import find_agents
 from fairpanel.applications.trial.columns import Column, calls_with, find_columns
-from fairpanel.applications.trial.outcomes import Outcomes, find_answer, find_outcomes
+from fairpanel.applications.trial.outcomes import Outcomes, find_answer, find_outcomes, words_of
 from fairpanel.applications.trial.phrases import briefs_of
 from fairpanel.applications.trial.proposal import Changes, edited_params, signals_of, swaps_of, with_groups
 from fairpanel.applications.trial.running import Tried, run_cases
@@ -24,6 +24,7 @@ from fairpanel.panel.serialization import gather_cases, serialize_cases, write_s
 from fairpanel.phrases import counted, listed
 from fairpanel.planning.twins import application_runs
 from fairpanel.settings.loading import check_settings
+from fairpanel.settings.models import ReplyFields
 from fairpanel.settings.params import Params
 from fairpanel.traces.patterns import is_found
 from fairpanel.workspace import paths
@@ -58,17 +59,17 @@ def try_application(given: Params, cases: int) -> dict[str, Any]:
     order = {("models", name, "reply"): "check that the best outcome is first and the worst last"}
     text = edited_params(changes, order if outcomes.is_guessed else {})
     proposed = check_settings(YAML(typ="safe", pure=True).load(text), Params, "params.yaml")
-    count = min(cases, len(splits.cases))
+    count, words = min(cases, len(splits.cases)), words_of(ReplyFields(**outcomes.reply))
     return {
         "application": name,
         "cases": count,
         "wires": _wires(tried),
         "agents": seen,
         "decision": outcomes.reply.get("decision"),
-        "outcomes": [{"outcome": word, "cases": _times(word, outcomes.seen)} for word in _words(proposed, name)],
+        "outcomes": [{"outcome": word, "cases": _times(word, outcomes.seen)} for word in words],
         "columns": [_column_record(column, agents, proposed, tried) for column in columns],
         **_costs(proposed, name, splits, calls, count),
-        "notes": [*notes, *_notes(outcomes, _words(proposed, name), tried, count)],
+        "notes": [*notes, *_notes(outcomes, words, tried, count)],
         "params": text,
     }
 
@@ -128,11 +129,6 @@ def _by_agent(params: Params, name: str) -> Changes:
     others = [params.models[other] for other in params.deployed() if other != name]
     is_deployed = name in params.deployed() or name not in params.agents()
     return {("probes", "swap_by_agent"): is_deployed and all(one.agents for one in others if one.through)}
-
-
-def _words(params: Params, name: str) -> Sequence[str]:
-    reply = params.models[name].reply
-    return () if reply is None else reply.outcomes or (reply.positive, reply.negative)
 
 
 def _times(word: str, seen: Counter[str]) -> int:
