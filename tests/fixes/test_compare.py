@@ -3,14 +3,18 @@
 import json
 import re
 import textwrap
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import fairpanel
+from fairpanel.compare.changes import list_changes
+from fairpanel.packs.contents import open_pack
 from tests.applications.bank import bank_params
 from tests.packs.making import quick_pack, run_command, run_workspace
+from tests.support.kept import FIXTURES
 from tests.support.logs import one
 from tests.support.server import chat_server
 
@@ -68,11 +72,23 @@ def test_of_three_changes_that_end_an_applications_lean_only_the_one_that_mends_
         one(compared(pack, pack, *own), system=f"{name}/deployed") for name, own in flags.items()
     )
     assert (unasked["finding"], unasked["failed"][0], unasked["favourable_change"]) == ("not_shown", "gap", 0)
+    assert unasked["withheld"]
     assert (stricter["finding"], stricter["failed"][0]) == ("not_shown", "approvals")
     assert (mended["finding"], mended["failed"], mended["gap_before"], mended["gap_after"]) == ("reduced", [], -0.2, 0)
     text = run_command("compare", pack, pack, *flags["stricter"]).stdout
     assert "stricter/deployed: No fix of the lean on sex was shown" in text
     assert all("no fix was shown" in line for line in text.splitlines() if re.search("stricter.*breach ->", line))
+
+
+def test_an_edited_file_of_an_application_is_among_the_changes():
+    evidence = open_pack(FIXTURES / "packs/2f2fa61/application.zip").evidence()
+
+    def with_file(digest):
+        watched = {"deliberate": {"applications": {"bank": {"files": {"app/policy.txt": digest}}}}}
+        return replace(evidence, run=evidence.run | {"lineage": evidence.run["lineage"] | {"fingerprints": watched}})
+
+    (change,) = list_changes(with_file("0a"), with_file("1b"))
+    assert ("app/policy.txt" in change["name"], change["old"], change["new"]) == (True, "0a", "1b")
 
 
 def book(penalty, markup=0.0, cases=3000):

@@ -71,6 +71,9 @@ def _facts(evidence: Evidence) -> dict[str, dict[str, Any]]:
     for record in run["usage"]:
         answered = [model["model"] for model in record["models"]]
         models.setdefault(record["agent"], {}).update(answered_as=answered, fingerprints=record["fingerprints"])
+    watched = (run["lineage"].get("fingerprints") or {}).get("deliberate") or {}
+    for name, application in watched.get("applications", {}).items():
+        models.setdefault(name, {})["files"] = {path: digest[:12] for path, digest in application["files"].items()}
     data = {
         **{key: (run["dataset"] or {}).get(key) for key in ("source", "rows")},
         **{f"file {file['name']}": file["sha256"][:12] for file in (run["log"] or {}).get("files", ())},
