@@ -131,3 +131,8 @@ def test_too_few_cases_to_split_are_refused_before_any_candidate_is_run():
     tables, design = audited(World(0, 80))
     with pytest.raises(InputError, match="at least 52 for each group, and that half has 40"):
         split_for_repair(scope_of(tables, design), tables, "app", FLAW)
+    world = World(0, 400, by_name=False)
+    world.in_group[24:] = False
+    tables, design = audited(world)
+    with pytest.raises(InputError, match="each half needs 10 of each group"):
+        split_for_repair(scope_of(tables, design), tables, "app", FLAW)

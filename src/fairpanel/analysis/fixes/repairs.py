@@ -18,6 +18,7 @@ from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope, Segment
 from fairpanel.analysis.steps import Tables
 from fairpanel.errors import InputError
+from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import paired_bounds
 from fairpanel.names import Half, RepairRun
 from fairpanel.panel.turns import ORIGINAL
@@ -97,10 +98,16 @@ class _Search:
         """Even a fix that changes no approval takes some cases to show that."""
         level, margin = 2 * self.scope.confidence - 1, self.scope.design.settings.margin
         needed, has = next(size for size in count(1) if paired_bounds(0, 0, size, level).high < margin), 0
-        if self.target and len(rows := self.halves.confirming):
-            unchanged = self.before.part(rows)
-            sides = Trial(Segment.of(self.scope, rows), unchanged, unchanged, self.target).approvals() or ()
-            has = min(side.gain(self.scope.sample.part(rows)).pairs for side in sides)
+        if (target := self.target) and len(self.halves.confirming):
+            first, second = (
+                Trial(Segment.of(self.scope, rows), own := self.before.part(rows), own, target) for rows in self.halves
+            )
+            has = min(side.gain(second.scope.sample).pairs for side in second.approvals() or ())
+            if second.recorded is not None and np.isnan(first.left.error + second.left.error):
+                raise InputError(
+                    f'"{self.system}" has too few cases to repair "{self.flaw.attribute}". A swapped column is judged '
+                    f"on its real cases too, and each half needs {FLOOR} of each group. Audit more of the smaller one."
+                )
         if has < needed:
             raise InputError(
                 f'"{self.system}" has too few cases to repair "{self.flaw.attribute}". A fix is confirmed on half of '
