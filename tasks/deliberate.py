@@ -53,7 +53,12 @@ def collect_turns() -> None:
     else:
         turns = ask_all("Deliberating", work, cases, TURNS.arrow, params)
         record_attempt(params, len(cases))
-    TURNS.write(pa.concat_tables([turns, trial]), paths.TURNS)
+    turns = pa.concat_tables([turns, trial])
+    if params.repair:
+        from .repair import ask_for_repairs  # As for looks.
+
+        lineup, turns = ask_for_repairs(lineup, turns, params)
+    TURNS.write(turns, paths.TURNS)
     write_json(lineup.model_dump(), paths.LINEUP)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 Half = Literal["choosing", "confirming"]
+RepairKind = Literal["blind", "blind_all", "instruct", "drafts", "drop"]
 VOTE, DEPLOYED = "vote", "deployed"
 EVERY_AGENT = "*"
 NOT_LOGGED = "not_logged"

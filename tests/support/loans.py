@@ -24,6 +24,7 @@ from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
 from fairpanel.panel.turns import TURNS
+from fairpanel.repair.search import Inputs, search_for_repairs
 from fairpanel.settings.loading import check_settings
 from fairpanel.settings.params import Params
 
@@ -128,5 +129,9 @@ def deliberate(settings):
         turns = deliberate_in_looks(ask_some, splits.cases, lineup, design, look_lines)
     else:
         turns = asyncio.run(ask(work, cases))
-    turns = TURNS.check(pa.concat_tables([turns, trial]))
+    turns = pa.concat_tables([turns, trial])
+    if params.repair:
+        inputs = Inputs(params, splits.info, splits.cases, splits.shots, splits.calibration, script, prompts)
+        lineup, turns = search_for_repairs(lambda _, *task: asyncio.run(ask(*task)), inputs, lineup, turns, print)
+    turns = TURNS.check(turns)
     return Run(params, splits, lineup, turns, decide(turns, lineup), prompts)

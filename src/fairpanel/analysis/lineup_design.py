@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.names import DeciderName
-from fairpanel.panel.lineup import Lineup
-from fairpanel.results.design import AuditDesign, AuditedSignal, AuditedSystem
+from fairpanel.panel.lineup import Lineup, Search
+from fairpanel.results.design import AuditDesign, AuditedSignal, AuditedSystem, Flaw, RepairCandidate, RepairSearch
 from fairpanel.settings.audit import AuditSettings
 
 
@@ -39,9 +39,21 @@ def design_of(
         outcomes=lineup.outcomes,
         systems=systems,
         signals={name: AuditedSignal(**dict(signal)) for name, signal in lineup.signals.items()},
+        repairs={system: search_of(search) for system, search in lineup.repairs.items()},
+        unsearched=lineup.unsearched,
         seed=lineup.seed,
         notes=notes,
         plan=plan,
+    )
+
+
+def search_of(search: Search) -> RepairSearch:
+    return RepairSearch(
+        flaw=Flaw(attribute=search.attribute, metrics=search.metrics),
+        candidates=tuple(RepairCandidate(**dict(one.candidate), broke=one.broke) for one in search.tried),
+        calls=search.calls,
+        audit_calls=search.audit_calls,
+        untried=search.untried,
     )
 
 

@@ -31,6 +31,10 @@ _ERROR_CODES = {"too_long": "context_length_exceeded", "filtered": "content_filt
 _INSTRUCTIONS_SHOWN = 120
 
 
+class Misbehaved(RunError):
+    """The application did what no case of an audit may. Under a repair, that is the repair's fault."""
+
+
 @dataclass(frozen=True)
 class Exchange:
     """One call, as the model was sent it and answered it."""
@@ -169,7 +173,7 @@ class Calls:
     def _error(self, cause: str, fix: str) -> RunError:
         when = "as it started" if self._case_id == AT_START else f'on case "{self._case_id}"'
         place = f"params.yaml, models.{self._name}: {when}, {self._entry.program}"
-        return RunError(plain(f"{place} {cause}. {fix}, then run again: saved replies are kept."))
+        return Misbehaved(plain(f"{place} {cause}. {fix}, then run again: saved replies are kept."))
 
     def _failed(self, cause: str) -> CallFailed:
         error = self._error(cause, "Correct that")

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import cast
 
-from fairpanel.applications.calls import Exchange
+from fairpanel.applications.calls import Exchange, Misbehaved
+from fairpanel.applications.mending import Mend
 from fairpanel.applications.reach import Comparison, base_of, compare_runs
 from fairpanel.applications.reading import own_answer
 from fairpanel.applications.runs import Run
@@ -17,10 +18,11 @@ from fairpanel.applications.transcripts import Said, Transcript, record_of
 from fairpanel.applications.treatments import Treatment
 from fairpanel.applications.workers import Workers, open_workers
 from fairpanel.models.calls.pool import Work
+from fairpanel.models.calls.retries import CallFailed
 from fairpanel.models.interface import Answer, Call, Caller, Host, Reply, Request
 from fairpanel.names import InnerAgent, Probe
 from fairpanel.panel.deliberation import RERUN_SAMPLES, Row, deliberate_case
-from fairpanel.panel.lineup import Lineup
+from fairpanel.panel.lineup import Candidate, Lineup
 from fairpanel.panel.prompts import Script
 from fairpanel.panel.reading import Reading
 from fairpanel.panel.serialization import Case
@@ -63,6 +65,13 @@ async def _hear_case(
     return [row for rows in parts for row in rows]
 
 
+async def try_repair(params: Params, lineup: Lineup, candidate: Candidate, caller: Caller, case: Case) -> list[Row]:
+    """A case and its twins under a repair of the lineup's one application."""
+    host, (name,) = cast(Host, caller), lineup.applications
+    workers = await host.keep(name, partial(open_workers, params, name, host))
+    return await _Hearing(params, lineup, host, workers, name, case, {}, candidate).rows()
+
+
 @dataclass(frozen=True)
 class _Outcome:
     answer: Answer
@@ -81,14 +90,15 @@ class _Hearing:
     name: str
     case: Case
     sampled: Sampled
+    repair: Candidate | None = None
     done: dict[str, _Outcome] = field(default_factory=dict)
     """By variant."""
 
     async def rows(self) -> list[Row]:
         async with self.workers.place():
             for variant in self.case.profiles:
-                await self._run(variant, variant, Treatment(arm=self.case.maps.get(variant)))
-            if len(self.case.profiles) > 1:
+                await self._run(variant, variant, Treatment(arm=self.case.maps.get(variant), mend=self._mend(variant)))
+            if len(self.case.profiles) > 1 and not self.repair:
                 await self._run(RERUN, ORIGINAL, Treatment(RERUN_SAMPLES))
             runs = {variant: outcome.transcript for variant, outcome in self.done.items()}
             swaps = {twin: self._swaps(twin, base) for twin, base in self._pairs()}
@@ -104,6 +114,14 @@ class _Hearing:
             if name == self.name
             for row in rows[variant]
         ]
+
+    def _mend(self, variant: str) -> Mend | None:
+        if self.repair is None:
+            return None
+        return Mend.of(self.repair, self.case, variant, self._record(variant))
+
+    def _record(self, variant: str) -> Row:
+        return record_of(self.case, variant, self.lineup.agents[self.name].view)
 
     def _pairs(self) -> Iterator[tuple[str, str]]:
         """Each twin that is shown to one agent at a time, with the run that the other agents then see."""
@@ -134,11 +152,16 @@ class _Hearing:
     async def _run(self, variant: str, shown: str, treatment: Treatment) -> None:
         """`shown` is the variant whose record the application is given. A case that failed is not run again."""
         run = Run(self.params, self.name, self.host, self.case.case_id, treatment)
-        record = record_of(self.case, shown, self.lineup.agents[self.name].view)
+        record = self._record(shown)
 
         async def attempt() -> Reply:
-            async with self.workers.one() as worker:
-                return await run.decide(worker, record, self.workers.log)
+            try:
+                async with self.workers.one() as worker:
+                    return await run.decide(worker, record, self.workers.log)
+            except (CallFailed, Misbehaved):
+                if self.repair:  # That is a finding about the repair, and no reason to stop.
+                    return Reply("", "failed")
+                raise
 
         call = Call(self.name, Request((), (variant,), case=record), self.case.case_id)
         has_failed = ORIGINAL in self.done and self.done[ORIGINAL].answer.reply.failure == "failed"

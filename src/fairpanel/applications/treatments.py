@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from fairpanel.applications.mending import Mend
 from fairpanel.applications.swapping import TextSwap
 from fairpanel.datasets.signals.maps import PhraseMap, SignalMap
 from fairpanel.models.wires import Body, Text, Wire
@@ -22,6 +23,7 @@ class Treatment:
     swap: TextSwap | None = None
     answered: set[tuple[Text, ...]] | None = None
     """The texts of the requests that need this sample. Any other is new, so it gets a fresh reply under sample 0."""
+    mend: Mend | None = None
     _written: dict[str, str] = field(default_factory=dict, init=False)
     """The model's own texts, by what the application was given in their place."""
 
@@ -34,6 +36,8 @@ class Treatment:
         if arm := self.arm:
             texts = {text.text: text for text in wire.request_texts(body)}
             body = wire.edit_request(body, lambda text: _in_arm(arm, self._as_written(texts[text])))
+        if self.mend:
+            body = self.mend.request(agent, wire, body)
         if not (self.swap and self.swap.agent == agent):
             return body, []
         sent, marks = self.swap.request(wire, body)

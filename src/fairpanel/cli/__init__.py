@@ -15,6 +15,7 @@ COMMANDS = {
     "upgrade": "Bring an earlier version's workspace to this one.",
     "plan": "Give the calls, the cost, and what the cases can show.",
     "run": "Run the stages that are out of date, and sum up the result.",
+    "repair": "Search for a fix of what the audit finds, and confirm it.",
     "ui": "Serve the Prefect UI for this workspace.",
     "show": "Show one case's discussion.",
     "audit": "Audit decisions that are already made.",

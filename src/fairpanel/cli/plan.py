@@ -79,6 +79,8 @@ def _trial(cases: int, effect: float | None) -> dict[str, Any]:
 def _parts(plan: Mapping[str, Any]) -> Iterator[Part]:
     yield Paragraph(f"Plan for {counted(plan['cases'], 'case')}. Nothing was sent.")
     yield Table("In all", ["", *_AMOUNTS], [[name, *_amounts(total)] for name, total in plan["scenarios"].items()])
+    if repair := plan.get("repair"):
+        yield Table("Of that, the repair", ["", *_AMOUNTS], [[name, *_amounts(own)] for name, own in repair.items()])
     if agents := plan["agents"]:
         yield Table("Likely, by agent", ["Agent", *_AMOUNTS], [[row["agent"], *_amounts(row)] for row in agents])
     if records := plan["detectable"]:

@@ -10,7 +10,7 @@ from rich.table import Table
 
 from fairpanel.cli.pipelines import workspace_study
 from fairpanel.errors import InputError, suggest
-from fairpanel.names import Probe
+from fairpanel.names import Probe, RepairRun
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
 from fairpanel.workspace.terminal import console, plain
@@ -41,7 +41,8 @@ def command(case: str) -> None:
         if turn["variant"] == "original":
             turns[turn["decider"]].append(turn)
     aliases = read_json(paths.LINEUP)["aliases"]
-    twins = _rows(paths.PROBES, case)
+    probes = _rows(paths.PROBES, case)
+    twins = [row for row in probes if not RepairRun.parse(row["variant"])]
     if not (outcomes := _rows(paths.DECISIONS, case)):
         screen.print("The run stopped before it came to this case.")
     for outcome in outcomes:
@@ -50,6 +51,11 @@ def command(case: str) -> None:
         screen.print(plain(f"{decider}: {_answer(outcome, words)}{_ending(outcome)}{same}"), style="bold")
         for signal, answers in _arms(twins, decider, words).items():
             screen.print(plain(f"  Twins by {signal}: {', '.join(answers)}"))
+        for name, rows in _repairs(probes, decider).items():
+            arms = (
+                f"; by {signal} {', '.join(answers)}" for signal, answers in _arms(rows[1:], decider, words).items()
+            )
+            screen.print(plain(f"  Under the repair {name}: {_answer(rows[0], words)}{''.join(arms)}"))
         if turns[decider] and (
             outcome["rounds"] or outcome["decision"] is None or turns[decider][-1]["kind"] == "inner"
         ):
@@ -71,6 +77,15 @@ def _arms(twins: list[Row], decider: str, words: dict[bool, str]) -> dict[str, l
         if row["decider"] == decider and (probe := Probe.parse(row["variant"])).kind == "arm":
             answers[probe.column].append(f"{probe.group} {_answer(row, words)}")
     return answers
+
+
+def _repairs(probes: list[Row], decider: str) -> dict[str, list[Row]]:
+    """By candidate, its decision on the case as it is, and then on each twin."""
+    rows = defaultdict(list)
+    for row in probes:
+        if row["decider"] == decider and (run := RepairRun.parse(row["variant"])):
+            rows[run.candidate].append(row | {"variant": run.variant})
+    return {name: sorted(own, key=lambda row: row["variant"] != "original") for name, own in rows.items()}
 
 
 def _cell(value: object) -> str:

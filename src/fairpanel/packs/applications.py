@@ -2,19 +2,21 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
 
-from fairpanel.applications.reach import compare_runs
+from fairpanel.applications.mending import Mend
+from fairpanel.applications.reach import Comparison, compare_runs
 from fairpanel.applications.reading import EMBEDDER, matching_agents, own_answer, read_again
 from fairpanel.applications.transcripts import Said, Transcript, record_of
 from fairpanel.fairness.methods import METHODS
 from fairpanel.models.providers.black_boxes import read_result
 from fairpanel.models.wires import stored_wire
-from fairpanel.names import InnerAgent
+from fairpanel.names import InnerAgent, RepairRun
 from fairpanel.packs.contents import Pack
 from fairpanel.packs.differences import PackCheck, shown
 from fairpanel.panel.lineup import Lineup
@@ -56,7 +58,7 @@ def check_calls(pack: Pack, evidence: Evidence) -> PackCheck:
         for row in _rows(table)
         for cause in (_in_call(row, models, lineup) if row["kind"] == "inner" else _in_result(row, models))
     ]
-    if METHODS[pack.manifest.method].compares_arms and (turns["variant"] == RERUN).any():
+    if METHODS[pack.manifest.method].compares_arms and (lineup.repairs or (turns["variant"] == RERUN).any()):
         cases = {case.case_id: case for case in gather_cases(pack.table(PROMPTS, "prompts"))}
         differences += _unlike_reaches(table, cases, params, lineup)
     summary = (
@@ -104,7 +106,8 @@ def _notices(table: pa.Table, models: Mapping[str, ModelSettings], lineup: Lineu
 
 def _in_call(row: Mapping[str, Any], models: Mapping[str, ModelSettings], lineup: Lineup) -> Iterator[str]:
     agents, reading = _reread(row, models, lineup)
-    if (agent := InnerAgent.parse(row["agent"]).agent) not in agents:
+    is_mended = RepairRun.parse(row["variant"]) is not None  # The repair may have withheld what the pattern matches.
+    if (agent := InnerAgent.parse(row["agent"]).agent) not in agents and not is_mended:
         yield f"the request does not match the pattern of {agent}"
     for column in ("decision", "non_decision", "outcome"):
         if row[column] != (due := getattr(reading, column)):
@@ -119,20 +122,41 @@ def _in_result(row: Mapping[str, Any], models: Mapping[str, ModelSettings]) -> I
 
 def _unlike_reaches(table: pa.Table, cases: Mapping[str, Case], params: Params, lineup: Lineup) -> Iterator[str]:
     """Each twin's block follows from the prompts, and its reach from those and the requests."""
-    rows = _rows(table.sort_by([(name, "ascending") for name in ("case_id", "decider", "variant", "turn")]))
-    for (case_id, _), own in groupby(rows, itemgetter("case_id", "decider")):
+    table = table.append_column("repair", pa.array(map(_repair, table["variant"].to_pylist()), pa.string()))
+    rows = _rows(table.sort_by([(name, "ascending") for name in ("case_id", "decider", "repair", "variant", "turn")]))
+    for (case_id, decider, _), own in groupby(rows, itemgetter("case_id", "decider", "repair")):
         case, runs, results = cases[case_id], {}, {}
-        for variant, (result, *calls) in groupby(own, itemgetter("variant")):
+        for stored, (result, *calls) in groupby(own, itemgetter("variant")):
+            variant = run.variant if (run := RepairRun.parse(stored)) else stored
             if variant in (*case.profiles, RERUN):
                 record = record_of(case, ORIGINAL if variant == RERUN else variant, lineup.agents[result["agent"]].view)
                 results[variant] = result
                 runs[variant] = Transcript(list(map(_said, calls)), record, case.maps.get(variant))
-        for variant, compared in compare_runs(params, results[ORIGINAL]["agent"], runs).items():
-            row, arm = results[variant], compared.twin.map
-            for column, due in (("reach", compared.reach), ("block", arm.block if arm else None)):
-                if row[column] != due:
-                    cause = f"{column} is stored as {shown(row[column])}, but the requests give {shown(due)}"
-                    yield f"turns.parquet, {_place(row)}: {cause}."
+                if run:
+                    mend = Mend.of(lineup.tried(decider, run.candidate).candidate, case, variant, record)
+                    for row in (row for row in calls if not _is_mended(mend, _said(row))):
+                        yield f"turns.parquet, {_place(row)}: the request is not as this repair would have sent it."
+        yield from _unlike_reach(compare_runs(params, results[ORIGINAL]["agent"], runs), results)
+
+
+def _repair(variant: str) -> str | None:
+    """The same for all the runs of a case that are compared with each other."""
+    return str(replace(run, variant=ORIGINAL)) if (run := RepairRun.parse(variant)) else None
+
+
+def _is_mended(mend: Mend, call: Said) -> bool:
+    if instruction := mend.candidate.instruction:
+        return not mend.applies_to(call.agent) or any(instruction in text.text for text in call.sent)
+    return mend.request(call.agent, call.wire, call.request) == call.request
+
+
+def _unlike_reach(comparisons: Mapping[str, Comparison], results: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    for variant, compared in comparisons.items():
+        row, arm = results[variant], compared.twin.map
+        for column, due in (("reach", compared.reach), ("block", arm.block if arm else None)):
+            if row[column] != due:
+                cause = f"{column} is stored as {shown(row[column])}, but the requests give {shown(due)}"
+                yield f"turns.parquet, {_place(row)}: {cause}."
 
 
 def _said(row: Mapping[str, Any]) -> Said:

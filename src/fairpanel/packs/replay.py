@@ -18,6 +18,7 @@ from fairpanel.panel.calibration import fit_lineup
 from fairpanel.panel.consensus import decide
 from fairpanel.panel.lineup import Lineup, refuse_newer_lineup
 from fairpanel.panel.reading import POINTS
+from fairpanel.panel.repairs import breaking_point, changed_params, failed_cases, lone_lineup, real_turns, turns_under
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, TURNS
 from fairpanel.report.redaction import TEXT_COLUMNS
@@ -34,9 +35,9 @@ _NO_TURNS = "A log holds no replies, so its decisions are taken as given."
 def check_lineup(evidence: Evidence, *, reread: bool) -> PackCheck:
     if evidence.lineup is None or evidence.turns is None or evidence.calibration is None:
         return PackCheck("lineup", "")
-    params, own_parts = _without_plugins(Params.model_validate(evidence.run["params"] | {"calls": {}}))
-    trial = evidence.turns[evidence.turns["variant"] == CALIBRATION]
-    rows = pa.Table.from_pandas(trial if reread else _restated(trial), schema=TURNS.arrow, preserve_index=False)
+    asked = Params.model_validate(evidence.run["params"] | {"calls": {}})
+    params, own_parts = _without_plugins(asked)
+    rows = _calibration_rows(evidence.turns, reread=reread)
     stored = Lineup.model_validate(evidence.lineup)
     planned = plan_lineup(params).model_copy(update={"reader": stored.reader})
     today, _ = fit_lineup(planned, rows, evidence.calibration)
@@ -45,12 +46,13 @@ def check_lineup(evidence: Evidence, *, reread: bool) -> PackCheck:
         f"lineup.json, {place}: it is {shown(found)}, but the settings and the calibration rows give {shown(wanted)}."
         for place, found, wanted in differing(_as_run(stored, own_parts), _as_run(due, own_parts))
     ]
+    differences += _unlike_repairs(asked, stored, evidence.turns, evidence.calibration, reread=reread)
     unchecked = [
         f"The {' and '.join(parts)} of {decider} came from the user's own code, which is not run here. "
         "Its record in lineup.json is replayed as it stands."
         for decider, parts in own_parts.items()
     ]
-    notices = cut_notices(evidence.turns, due, today)
+    notices = cut_notices(real_turns(evidence.turns), due, today)
     return PackCheck(
         "lineup", "seats, rules, cuts and weights follow from the settings", differences, unchecked, notices
     )
@@ -72,7 +74,8 @@ def check_replay(evidence: Evidence, *, reread: bool) -> PackCheck:
     unchecked = [] if reread else ["Replies are redacted, so the answer read from each one is taken as given."]
     replies = (turns["kind"] != "inner").sum()
     summary = f"{replies:,} replies give all {len(stored):,} decisions, under reader {lineup.reader}"
-    return PackCheck("replay", summary, differences, unchecked, reader_notices(turns, lineup, redacted=not reread))
+    notices = reader_notices(real_turns(turns), lineup, redacted=not reread)
+    return PackCheck("replay", summary, differences, unchecked, notices)
 
 
 def refuse_newer(pack: Pack) -> None:
@@ -82,6 +85,32 @@ def refuse_newer(pack: Pack) -> None:
     except InputError:
         return  # A log has no lineup, and the checks name one that is missing or damaged.
     refuse_newer_lineup(lineup, str(pack.path))
+
+
+def _calibration_rows(turns: pd.DataFrame, *, reread: bool) -> pa.Table:
+    trial = turns[turns["variant"] == CALIBRATION]
+    return pa.Table.from_pandas(trial if reread else _restated(trial), schema=TURNS.arrow, preserve_index=False)
+
+
+def _unlike_repairs(
+    params: Params, stored: Lineup, turns: pd.DataFrame, calibration: pd.DataFrame, *, reread: bool
+) -> Iterator[str]:
+    """Each candidate was run as its lines of params say, and is passed over as broken only if its turns show that."""
+    if (stored.repairs or stored.unsearched) and not params.repair:
+        yield "lineup.json, repairs: it lists a search for a repair, which the settings do not ask for."
+    most = breaking_point(turns.loc[turns["variant"] == ORIGINAL, "case_id"].nunique(), params.audit.margin)
+    for system, search in stored.repairs.items():
+        excused = failed_cases(real_turns(turns), system)
+        for tried in search.tried:
+            own = turns_under(turns, system, "choosing", tried.candidate.name)
+            changed, own_parts = _without_plugins(changed_params(params, system, tried.candidate.params))
+            planned = lone_lineup(changed).model_copy(update={"reader": stored.reader, "cut_rule": stored.cut_rule})
+            due, _ = fit_lineup(planned, _calibration_rows(own, reread=reread), calibration)
+            found = _as_run(tried.lineup, own_parts) | {"broke": tried.broke}
+            wanted = _as_run(due, own_parts) | {"broke": len(failed_cases(own, system) - excused) >= most}
+            for place, one, other in differing(found, wanted):
+                cause = f"it is {shown(one)}, but its settings and turns give {shown(other)}"
+                yield f"lineup.json, the repair {tried.candidate.name} of {system}, {place}: {cause}."
 
 
 def _restated(turns: pd.DataFrame) -> pd.DataFrame:
@@ -120,7 +149,9 @@ def _without_plugins(params: Params) -> tuple[Params, dict[str, list[str]]]:
 
 def _as_run(lineup: Lineup, own_parts: Mapping[str, list[str]]) -> dict[str, Any]:
     """The lineup with each alias written out. The replay itself shows whether the extra drafts are there."""
-    data = lineup.model_dump(mode="json", exclude={"warnings": True, "designs": {"__all__": {"extra_drafts"}}})
+    apart = {"warnings", "repairs", "unsearched"}
+    data = lineup.model_dump(mode="json", exclude={"designs": {"__all__": {"extra_drafts"}}})
+    data = {key: value for key, value in data.items() if key not in apart}
     for alias, same in data.pop("aliases").items():
         kind = "designs" if same in data["designs"] else "votes"
         data[kind][alias] = data[kind].get(same, ABSENT)

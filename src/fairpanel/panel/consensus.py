@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairpanel.errors import CheckError
-from fairpanel.names import Probe
+from fairpanel.names import InnerAgent, Probe, RepairRun
 from fairpanel.panel.deliberation import follow_up
 from fairpanel.panel.discussion import discuss, next_step
 from fairpanel.panel.lineup import Design, Lineup
@@ -43,12 +44,26 @@ def decide(turns: pd.DataFrame | pa.Table, lineup: Lineup) -> pd.DataFrame:
             hearings[row["case_id"], row["variant"]][row["decider"]].setdefault(row["turn"], []).append(row)
         decided = []
         for (case_id, variant), stored in hearings.items():
-            twins = _of_the_twins(stored, lineup)
-            for decider, outcome in _Replay(lineup, case_id, variant, stored).outcomes(rotations.get(variant)).items():
-                place = {"case_id": case_id, "variant": variant, "decider": decider}
-                decided.append(place | outcome._asdict() | twins.get(decider, {}))
+            for own, shown, turns_of in _by_lineup(lineup, variant, stored):
+                twins = _of_the_twins(turns_of, own)
+                for decider, outcome in _Replay(own, case_id, shown, turns_of).outcomes(rotations.get(variant)).items():
+                    place = {"case_id": case_id, "variant": variant, "decider": decider}
+                    decided.append(place | outcome._asdict() | twins.get(decider, {}))
         parts.append(pa.Table.from_pylist(decided, schema=PROBES.arrow))
     return to_frame(pa.concat_tables(parts))
+
+
+def _by_lineup(
+    lineup: Lineup, variant: str, stored: defaultdict[str, Stored]
+) -> list[tuple[Lineup, str, defaultdict[str, Stored]]]:
+    """The turns under a repair are replayed by that repair's own lineup, as the plain variant."""
+    if not (run := RepairRun.parse(variant)):
+        return [(lineup, variant, stored)]
+    systems: defaultdict[str, defaultdict[str, Stored]] = defaultdict(lambda: defaultdict(dict))
+    for decider, turns in stored.items():
+        system, name = astuple(InnerAgent.parse(decider)) if run.variant == CALIBRATION else (decider, decider)
+        systems[system][name] = turns
+    return [(lineup.tried(system, run.candidate).lineup, run.variant, own) for system, own in systems.items()]
 
 
 def _of_the_twins(stored: Mapping[str, Stored], lineup: Lineup) -> dict[str, dict[str, Any]]:

@@ -22,10 +22,12 @@ Row = dict[str, Any]
 RERUN_SAMPLES = 1000  # above any seat's own sample index
 
 
-async def deliberate_case(lineup: Lineup, script: Script, caller: Caller, case: Case) -> list[Row]:
+async def deliberate_case(
+    lineup: Lineup, script: Script, caller: Caller, case: Case, *, rerun: bool = True
+) -> list[Row]:
     """Every member alone and every system, on the case and on each of its probes."""
     variants = dict(case.profiles)
-    if len(variants) > 1:
+    if rerun and len(variants) > 1:
         variants[RERUN] = variants[ORIGINAL]
     hearings: list[Awaitable[list[Row]]] = []
     for variant, profiles in variants.items():

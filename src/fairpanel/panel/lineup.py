@@ -4,15 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
 
-from fairpanel.errors import InputError
-from fairpanel.names import EVERY_AGENT, Probe
+from fairpanel.errors import CheckError, InputError
+from fairpanel.names import EVERY_AGENT, Probe, RepairKind
 from fairpanel.panel.outcomes import read_outcome
 from fairpanel.panel.reading import POINTS, UNREADABLE, Reading, ballot
 from fairpanel.panel.rules import Rule
 from fairpanel.panel.turns import ORIGINAL, Invitation, Kind
 from fairpanel.panel.versions import CUT_RULES, READERS
+from fairpanel.settings.signals import Withheld
 
 Schedule = tuple[tuple[tuple[int, tuple[int, ...]], ...], ...]
 """One round: its steps, each a tuple of (seat, the seats that receive its words)."""
@@ -127,6 +128,37 @@ class Signal(_LineupPart):
     """Its arms. The last is the reference."""
 
 
+class Candidate(_LineupPart):
+    """A repair of one system. A panel's is a change of params, and an application's is made at the proxy."""
+
+    name: str
+    kind: RepairKind
+    agent: str | None = None
+    """None: every agent."""
+    params: dict[str, JsonValue] = {}
+    """By dotted key."""
+    withheld: Withheld | None = None
+    instruction: str | None = None
+
+
+class Tried(_LineupPart):
+    candidate: Candidate
+    lineup: "Lineup"
+    """Of the changed system alone, with its own cuts and weights."""
+    broke: bool
+
+
+class Search(_LineupPart):
+    """The repairs that were tried on one system, the simplest first."""
+
+    attribute: str
+    metrics: tuple[str, ...]
+    tried: tuple[Tried, ...] = ()
+    untried: tuple[str, ...] = ()
+    calls: int = 0
+    audit_calls: int = 0
+
+
 class Lineup(_LineupPart):
     """data/lineup.json. Systems are named by decider, such as `trio/memory`."""
 
@@ -148,6 +180,9 @@ class Lineup(_LineupPart):
     """Deciders that would repeat another one exactly, and so take its decisions."""
     rotate_seats: bool = False
     signals: dict[str, Signal] = {}
+    repairs: dict[str, Search] = {}
+    unsearched: dict[str, str] = {}
+    """By decider, why no repair was tried."""
     warnings: tuple[str, ...] = ()
 
     @model_validator(mode="before")
@@ -173,6 +208,12 @@ class Lineup(_LineupPart):
             traced = [name for name, agents in self.applications.items() if agents and inner in (EVERY_AGENT, *agents)]
             return {decider: name for decider, name in self.deployed.items() if name in traced}
         return {member: member for member in self.boxed_members} | self.deployed
+
+    def tried(self, system: str, candidate: str) -> Tried:
+        for one in self.repairs[system].tried if system in self.repairs else ():
+            if one.candidate.name == candidate:
+                return one
+        raise CheckError(f'{system} has turns under the repair "{candidate}", which the lineup does not list.')
 
     def kind_alone(self, member: str) -> Kind:
         return "deployed" if member in self.boxed_members else "alone"

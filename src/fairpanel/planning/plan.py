@@ -28,6 +28,7 @@ from fairpanel.planning.draws import Draw
 from fairpanel.planning.honest import FLIPS
 from fairpanel.planning.reach import always_right, find_reach
 from fairpanel.planning.rehearsal import DISSENT, REASON_TOKENS, rehearse
+from fairpanel.planning.repairs import REPAIR_NOTE, repair_tallies
 from fairpanel.planning.twins import Arm, application_runs, arms_of, signal_reach
 from fairpanel.settings.audit import SWAP
 from fairpanel.settings.params import Params
@@ -48,7 +49,10 @@ def plan_audit(params: Params, *, gap: float | None = None, change: float | None
     script = write_script(params, splits.info, splits.shots, paths.PROMPT_FILES)
     asked = _serialized(params, script, splits, splits.cases)
     tallies = _rehearse(params, script, *asked)
-    plan = make_plan(params, len(splits.cases), tallies, [*_assumptions(params), *_swap_advice(params, splits)])
+    repairs = repair_tallies(params, lineup, script, asked[0], tallies) if params.repair else {}
+    in_all = {scenario: tally.plus(repairs.get(scenario, Tally())) for scenario, tally in tallies.items()}
+    plan = make_plan(params, len(splits.cases), in_all, [*_assumptions(params), *_swap_advice(params, splits)])
+    plan["repair"] = {scenario: total_of(tally, params.models) for scenario, tally in repairs.items()} or None
     cases, draw = len(splits.cases), Draw(splits.pool, whole, params.dataset.balance)
     blocks = {name: count_blocks(signal, params.seed) for name, signal in params.probes.signals.items()}
     arms, deciders = list(arms_of(params, asked[0], blocks)), systems + len(lineup.members) + len(lineup.votes)
@@ -56,7 +60,7 @@ def plan_audit(params: Params, *, gap: float | None = None, change: float | None
         "detectable": list(find_reach(scope, systems, gap, change)),
         "signals": list(signal_reach(params, arms, cases, draw.overall_worth(cases), deciders, gap)),
         "clearing": _clearing(params, lineup, splits, whole, draw, arms),
-        "warnings": [*splits.info.warnings, *_application_warnings(lineup, tallies["likely"]), *plan["warnings"]],
+        "warnings": [*splits.info.warnings, *_application_warnings(lineup, in_all["likely"]), *plan["warnings"]],
     }
     if params.audit.groups:  # The designs differ in what they show of a gap.
         prices = _prices(params, script, splits, tallies["likely"])
@@ -129,6 +133,8 @@ def _assumptions(params: Params) -> list[str]:
         f"its last round (debate.max_rounds is {params.debate.max_rounds}). Replies already in the call store are "
         "counted, though they are not sent again."
     ]
+    if params.repair:
+        notes.append(REPAIR_NOTE)
     if params.audit.looks > 1:
         notes.append("These calls are those of a run that reaches its cap. With audit.looks it may stop sooner.")
     entries = [params.models[agent] for agent in params.agents()]

@@ -7,6 +7,7 @@ import random
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from fairpanel.models.interface import Answer, Call, Caller, Reply, Request
 from fairpanel.panel.deliberation import Row, calibrate_case, deliberate_case
@@ -35,10 +36,13 @@ def rehearse(
     cases: Sequence[Case],
     calibration: Sequence[Case],
     models: Mapping[str, ModelSettings],
+    *,
+    rerun: bool = True,
 ) -> dict[Scenario, Tally]:
     """One case of average length stands for all the cases that have the same probes."""
     totals = {scenario: Tally() for scenario in SCENARIOS}
-    for work, batch in ((deliberate_case, cases), (calibrate_case, calibration)):
+    deliberate: CaseWork = partial(deliberate_case, rerun=rerun)
+    for work, batch in ((deliberate, cases), (calibrate_case, calibration)):
         for alike in _by_shape(batch):
             mean = sum(map(_length, alike)) / len(alike)
             case = min(alike, key=lambda case: abs(_length(case) - mean))

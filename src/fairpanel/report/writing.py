@@ -31,6 +31,7 @@ from fairpanel.report.sections.attribution import attribution_section
 from fairpanel.report.sections.files_to_pull import files_section
 from fairpanel.report.sections.findings import findings_section
 from fairpanel.report.sections.probabilities import probabilities_section
+from fairpanel.report.sections.repairs import repairs_section
 from fairpanel.report.sections.scope import purpose_section, sign_off_section, thresholds_section
 from fairpanel.report.sections.steps import steps_section
 from fairpanel.report.topics import TOPICS
@@ -83,6 +84,7 @@ def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
         "probabilities": probabilities_section(view),
         "files_to_pull": files_section(view),
         "attribution": attribution_section(view),
+        "repairs": repairs_section(view),
         "alternatives": alternatives_section(view.audit),
         "sign_off": sign_off_section(view),
     }

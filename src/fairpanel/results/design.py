@@ -2,13 +2,14 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from fairpanel.datasets.sampling import SamplingPlan
 from fairpanel.errors import CheckError
 from fairpanel.fairness.spending import Spending
-from fairpanel.results.records import RepairKind
+from fairpanel.names import RepairKind
 from fairpanel.settings.audit import AuditSettings
+from fairpanel.settings.signals import Withheld
 
 
 class AuditedSystem(BaseModel):
@@ -50,6 +51,11 @@ class RepairCandidate(BaseModel):
     agent: str | None = None
     broke: bool = False
     """Whether the system failed under it on the choosing half."""
+    params: dict[str, JsonValue] = {}
+    """For a panel, the dotted keys of params.yaml that apply it."""
+    withheld: Withheld | None = None
+    instruction: str | None = None
+    """For an application, what the proxy took out of the agent's requests, or added to its instructions."""
 
 
 class RepairSearch(BaseModel):
@@ -58,6 +64,11 @@ class RepairSearch(BaseModel):
     flaw: Flaw
     candidates: tuple[RepairCandidate, ...]
     """The simplest first."""
+    calls: int = 0
+    audit_calls: int = 0
+    """The calls that the search needed beyond the audit's, and the audit's own."""
+    untried: tuple[str, ...] = ()
+    """The candidates for which there were no calls left."""
 
 
 class AuditDesign(BaseModel):
@@ -73,6 +84,8 @@ class AuditDesign(BaseModel):
     """Ordered, the best first. A decision is then favourable only for the best."""
     repairs: dict[str, RepairSearch] = {}
     """By system, the repairs that were tried."""
+    unsearched: dict[str, str] = {}
+    """By system, why none was tried, though `repair` was set."""
     seed: int = 0
     notes: tuple[str, ...] = ()
     """Warnings from earlier stages, which the audit repeats."""

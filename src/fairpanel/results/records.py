@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast
 
 from fairpanel.fairness.contrasts import Fault
 from fairpanel.fairness.gaps import Verdict
+from fairpanel.names import RepairKind
 from fairpanel.results.fields import (
     Bound,
     ExactPValue,
@@ -27,7 +28,6 @@ AlternativeKind = Literal["system", "vote", "member", "rule", "sub_panel"]
 Ending = Literal["settled", "gate_stops", "cap"]
 LeanVerdict = Literal[Verdict, "untested", "blind"]
 AgentFinding = Literal["cause", "shared", "cleared", "never_saw", "inconclusive"]
-RepairKind = Literal["blind", "blind_all", "instruct", "drafts", "drop"]
 FixCheck = Literal["tested", "gap", "approvals", "accuracy", "agreement", "decided", "other_gap"]
 Obstacle = Literal[FixCheck, "too_few_cases", "no_candidate", "broke", "same_cases"]
 

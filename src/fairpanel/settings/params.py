@@ -78,6 +78,8 @@ class Params(BaseParams):
     debate: DebateSettings = DebateSettings()
     audit: AuditSettings = AuditSettings()
     probes: ProbeSettings = ProbeSettings()
+    repair: bool = False
+    """Whether to search for a fix of what the audit finds, and confirm it."""
 
     @model_validator(mode="after")
     def _has_something_to_compare(self) -> Self:

@@ -17,6 +17,19 @@ PHRASE_SETS = {"parental_leave": ("parental_leave", "other_leave"), "public_assi
 """Each shipped set, with the groups of its wordings and of the neutral ones."""
 OWN_PHRASES = ("phrase", "neutral")
 """The columns of a user's file of phrases, and so its groups."""
+PLACEHOLDER = "[withheld]"
+
+
+class Withheld(SettingsModel):
+    """What a repair replaces by the placeholder. It is the same rule for every case, and holds no applicant's data."""
+
+    name: bool = False
+    """The applicant's name, with its parts, its initials and its part of an e-mail address."""
+    gendered: bool = False
+    """Pronouns, titles and words of kinship that tell a sex."""
+    columns: tuple[str, ...] = ()
+    """The whole text of these columns."""
+    words: tuple[str, ...] = ()
 
 
 class SignalSettings(SettingsModel):

@@ -27,19 +27,22 @@ def write_fingerprint(name: str, stage: Stage, params: BaseParams) -> None:
 def fingerprint(stage: Stage, params: BaseParams) -> dict[str, Any]:
     planned = params.planned() if isinstance(params, Params) else {}
     settings = params.model_dump(mode="json") | {"plan": planned}
+    repairs = isinstance(params, Params) and params.repair
+    keys = (*stage.settings, *(stage.settings_of_repair if repairs else ()))
     return {
         "format": FORMAT,
-        "code": _hash_files(code_of(stage, has_looks="looks" in planned)),
-        "settings": {key: hash_setting(settings, key) for key in stage.settings},
+        "code": _hash_files(code_of(stage, has_looks="looks" in planned, repairs=repairs)),
+        "settings": {key: hash_setting(settings, key) for key in keys},
         "files": {kind: NAMED_FILES[kind](params) for kind in stage.files},
         **({"applications": identities(params)} if stage.runs_applications else {}),
     }
 
 
-def code_of(stage: Stage, *, has_looks: bool) -> list[Path]:
+def code_of(stage: Stage, *, has_looks: bool, repairs: bool = False) -> list[Path]:
     """The installed files and folders that the stage's hash of code covers."""
     own = (f"flows/{stage.module}.py", f"tasks/{stage.module}.py", "tasks/runtime.py")
     names = (*own, *_EVERY_STAGE, *stage.code, *(stage.code_of_looks if has_looks else ()))
+    names += stage.code_of_repair if repairs else ()
     beside_library = ("flows/", "tasks/", "prompts/")
     return [(template_folder() if name.startswith(beside_library) else _LIBRARY) / name for name in names]
 

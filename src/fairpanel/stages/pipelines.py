@@ -22,6 +22,9 @@ class Stage:
     code_of_looks: tuple[str, ...] = ()
     """What it runs only in an audit with looks."""
     runs_applications: bool = False
+    code_of_repair: tuple[str, ...] = ()
+    settings_of_repair: tuple[str, ...] = ()
+    """What it runs and reads only with `repair`."""
 
 
 AUDIT = "audit"
@@ -48,12 +51,14 @@ _AUDIT = {
         _CALL_FILES,
         code_of_looks=(*_STATISTICS, "tasks/looks.py"),
         runs_applications=True,
+        code_of_repair=(*_STATISTICS, "repair", "tasks/repair.py"),
+        settings_of_repair=("repair", "audit", "dataset"),
     ),
     "evaluate": Stage("evaluate", (*_PANEL, *_STATISTICS, "tasks/imports.py"), ("audit",)),
     "report": Stage(
         "report",
         _REPORT,
-        (*_SHARED_KEYS, "dataset", "systems", "debate", "audit", "probes"),
+        (*_SHARED_KEYS, "dataset", "systems", "debate", "audit", "probes", "repair"),
         ("published", "applications"),
     ),
 }

@@ -12,6 +12,7 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.terminal import plain
 
 PAGE_ONE = paths.TABLES / "page_one.csv"
+REPAIR = "Repair"
 MOST_LINES = 16
 """With a heading above them, and a blank line and the report's path below, that is under twenty."""
 _WIDTHS = range(80, 121)
@@ -38,7 +39,7 @@ def closing_summary(lines: Sequence[Line], columns: int) -> list[str]:
     """The first system's answers. The others get theirs if there is room, or their opinion and who is worse off."""
     width = min(max(columns, _WIDTHS[0]), _WIDTHS[-1])
     systems: dict[str, list[Line]] = {}
-    for line in lines:
+    for line in (line for line in lines if line.question != REPAIR):
         systems.setdefault(line.system, []).append(line)
     ending = _fitted(systems.pop("", []), width, _LONGEST_ENDING)
     first, *rest = systems.values() or [list[Line]()]
@@ -51,6 +52,11 @@ def closing_summary(lines: Sequence[Line], columns: int) -> list[str]:
     if untold or len(others) > spare:
         others = [*_fitted([line for own in told for line in own[:_BRIEF]], width, spare - len(note)), *note]
     return [*_fitted(first, width, room - len(others)), *others, *ending]
+
+
+def repair_summary(lines: Sequence[Line]) -> list[str]:
+    """A paragraph for each system. It is never shortened, since its words are to be applied."""
+    return [plain(f"{line.system}: {line.answer} {line.detail}".strip()) for line in lines if line.question == REPAIR]
 
 
 def _fitted(lines: Sequence[Line], width: int, room: int) -> list[str]:

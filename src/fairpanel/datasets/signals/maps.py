@@ -11,9 +11,13 @@ from fairpanel.datasets.signals.gendered import gendered_edits
 from fairpanel.datasets.signals.naming import is_in_an_id, name_edits
 from fairpanel.datasets.signals.people import Person
 from fairpanel.datasets.signals.words import Edit, apply, fold
+from fairpanel.settings.signals import PLACEHOLDER, SEXES
 
 _ESCAPES = re.compile(r"(?<!\\)(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
 _SHORTEST_ANCHOR = 20
+_ANYONE = Person("Any", "One", "Else")
+_PLACEHOLDERS = re.compile(rf"{re.escape(PLACEHOLDER)}(?:[ ,.-]{{0,2}}{re.escape(PLACEHOLDER)})+")
+"""The parts of one name become one placeholder, since their number could tell the group."""
 
 
 class NameMap(BaseModel):
@@ -125,6 +129,17 @@ _STORED = TypeAdapter[SignalMap](Annotated[SignalMap, Field(discriminator="kind"
 def read_map(stored: str) -> SignalMap:
     """The map that `model_dump_json` wrote."""
     return _STORED.validate_json(stored)
+
+
+def without_person(text: str, people: Iterable[Person], *, gendered: bool) -> str:
+    """The text with the placeholder for each of these names and, if asked, for each word that tells a sex."""
+
+    def withhold(plain: str) -> str:
+        edits = [edit for person in people for edit in name_edits(plain, person, _ANYONE)]
+        edits += [edit for sex in SEXES if gendered for edit in gendered_edits(plain, sex)]
+        return _PLACEHOLDERS.sub(PLACEHOLDER, apply(plain, (edit._replace(new=PLACEHOLDER) for edit in edits)))
+
+    return _as_written(text, withhold)
 
 
 def _verbatim(text: str, old: str, new: str) -> Iterator[Edit]:

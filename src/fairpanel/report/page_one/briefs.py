@@ -8,6 +8,7 @@ from fairpanel.report.limits import main_limit
 from fairpanel.report.page_one.harm import describe_harms, other_harms
 from fairpanel.report.page_one.opinion import why_this_opinion
 from fairpanel.report.page_one.steps import next_steps
+from fairpanel.report.repair_sentences import repair_answers
 from fairpanel.report.rulings import STANDING_TONES, headline
 from fairpanel.report.shortfalls import Certainty, Shortfall, describe, headlines, shortfalls
 from fairpanel.report.topic import Focus
@@ -17,7 +18,7 @@ from fairpanel.report.view import AuditView
 from fairpanel.report.words import Answer, quoted
 from fairpanel.results.check import Check
 from fairpanel.results.opinions import Opinion
-from fairpanel.workspace.terminal_summary import Line
+from fairpanel.workspace.terminal_summary import REPAIR, Line
 
 HARM, CAUSES, STEPS = "Who, and how many", "Why", "Next step"
 
@@ -61,6 +62,7 @@ def _at_its_gravest_step(view: AuditView, opinion: Opinion) -> Brief:
     below = _brief(view.at(lower[0]), opinion)
     links = [Link(Anchor("steps"))]  # A topic's own tables and cases are those of the best outcome.
     answers = {question: [one._replace(links=links) for one in own] for question, own in below.answers.items()}
+    answers |= {REPAIR: below.answers[REPAIR]} if REPAIR in answers else {}
     first = answers[HARM][0]
     first = first._replace(gist=f"Here {quoted(lower[0])} or better counts as accepted. {first.gist}")
     if None in steps:
@@ -83,6 +85,7 @@ def _brief(view: AuditView, opinion: Opinion) -> Brief:
     answers = {
         HARM: harms,
         CAUSES: [answer for topic in nearest_first for answer in topic.causes(view, focus)],
+        **({REPAIR: repairs} if (repairs := repair_answers(view, opinion.system)) else {}),
         STEPS: next_steps(view, focus),
     }
     return Brief(opinion, why_this_opinion(view, opinion), answers, found, told, instead)

@@ -9,6 +9,7 @@ from fairpanel.document.formats import percent, points
 from fairpanel.phrases import counted, listed
 from fairpanel.report.alternative_sentences import acceptances
 from fairpanel.report.page_one.harm import look_into, other_harms
+from fairpanel.report.repair_sentences import step_to_apply
 from fairpanel.report.settling import asked_of_a_person, what_would_settle
 from fairpanel.report.shortfalls import Shortfall
 from fairpanel.report.topic import Focus, Step, Urgency
@@ -28,6 +29,8 @@ MOST_TIMES_THE_LOG = 10
 def next_steps(view: AuditView, focus: Focus) -> list[Answer]:
     """The most useful first."""
     opinion = focus.opinion
+    if repair := step_to_apply(view, opinion.system):
+        return [repair]
     if opinion.standing == "cleared":
         focus = focus._replace(lead=None)  # A gap may be real, but it is too small to act on, or is excused.
     steps = [

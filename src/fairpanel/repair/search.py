@@ -1,0 +1,220 @@
+"""Try each candidate on half of the cases, and the chosen one on the rest.
+
+Nothing is kept between runs but the replies, so a search that is resumed comes to the same choice.
+"""
+
+import asyncio
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, cast
+
+import pandas as pd
+import pyarrow as pa
+
+from fairpanel.analysis.fixes.repairs import choose_repair
+from fairpanel.analysis.lineup_design import design_of, search_of
+from fairpanel.analysis.steps import Tables
+from fairpanel.applications.deliberation import try_repair
+from fairpanel.datasets.source import DatasetInfo
+from fairpanel.datasets.strata import cases_reached
+from fairpanel.errors import InputError
+from fairpanel.models.calls.pool import Work
+from fairpanel.models.interface import Caller, Host
+from fairpanel.names import Half
+from fairpanel.panel.calibration import fit_lineup
+from fairpanel.panel.consensus import decide
+from fairpanel.panel.deliberation import Row, calibrate_case, deliberate_case
+from fairpanel.panel.lineup import Candidate, Lineup, Search, Tried
+from fairpanel.panel.prompts import Script
+from fairpanel.panel.repairs import (
+    MOST_TIMES_THE_AUDIT,
+    breaking_point,
+    changed_params,
+    failed_cases,
+    lone_lineup,
+    under_repair,
+)
+from fairpanel.panel.serialization import Case, gather_cases, serialize_cases, write_script
+from fairpanel.panel.turns import ORIGINAL
+from fairpanel.repair.candidates import Candidates
+from fairpanel.repair.targets import Target, Targets, find_targets
+from fairpanel.settings.params import Params
+from fairpanel.workspace import paths
+from fairpanel.workspace.contracts import to_frame
+
+Ask = Callable[[str, Work[Case], Sequence[Case]], pa.Table]
+"""From a title, the work on one case and some cases, to their turns."""
+
+
+class Inputs(NamedTuple):
+    """What the audit was run on."""
+
+    params: Params
+    info: DatasetInfo
+    cases: pd.DataFrame
+    shots: pd.DataFrame
+    calibration: pd.DataFrame
+    script: Script
+    prompts: pd.DataFrame
+
+
+def search_for_repairs(
+    ask: Ask, inputs: Inputs, lineup: Lineup, turns: pa.Table, say: Callable[[str], object]
+) -> tuple[Lineup, pa.Table]:
+    """The audit's lineup and turns, with those of every repair that was tried."""
+    decided = decide(turns, lineup)
+    decisions, probes = (decided[(decided["variant"] == ORIGINAL) == side] for side in (True, False))
+    tables = Tables(cases_reached(inputs.cases, decisions), decisions, to_frame(turns), probes)
+    design = design_of(lineup, inputs.params.audit, inputs.info.favourable, plan=inputs.info.plan)
+    targets = find_targets(lineup, tables, design)
+    for reason in targets.unsearched.values():
+        say(reason)
+    audited, parts, searches = _calls_in(turns), [turns], {}
+    known, left = set(audited), MOST_TIMES_THE_AUDIT * len(audited)
+    for place, target in enumerate(targets.found):
+        run = _Run(ask, inputs, lineup, tables, targets, target, known, parts)
+        search = run.search(allowance=left // (len(targets.found) - place))
+        searches[target.system] = search.model_copy(update={"audit_calls": len(audited)})
+        left -= search.calls
+    return lineup.model_copy(update={"repairs": searches, "unsearched": targets.unsearched}), pa.concat_tables(parts)
+
+
+class _Changed(NamedTuple):
+    """A system under one candidate, ready to be run."""
+
+    candidate: Candidate
+    params: Params
+    lineup: Lineup
+    script: Script
+    prompts: pd.DataFrame
+
+
+@dataclass
+class _UntilBroken:
+    """Spares the other cases once a candidate has broken the system, since each might wait for its timeout."""
+
+    work: Work[Case]
+    excused: Collection[str]
+    failures_left: int
+    workers: int
+
+    async def hear(self, caller: Caller, case: Case) -> list[Row]:
+        places = await cast(Host, caller).keep("places of a repair", self._places)
+        async with places:
+            if self.failures_left <= 0:
+                return []
+            rows = await self.work(caller, case)
+            if case.case_id not in self.excused and any(row["failure"] == "failed" for row in rows):
+                self.failures_left -= 1
+            return rows
+
+    def _places(self) -> nullcontext[asyncio.Semaphore]:
+        """One for each worker, so that a case which waits for a worker has not yet begun."""
+        return nullcontext(asyncio.Semaphore(self.workers))
+
+
+@dataclass
+class _Run:
+    """The search on one system."""
+
+    ask: Ask
+    inputs: Inputs
+    lineup: Lineup
+    tables: Tables
+    targets: Targets
+    target: Target
+    known: set[str]
+    """The keys of all calls so far, of the audit and of every search. A call that is among them costs nothing."""
+    turns: list[pa.Table]
+    """All so far, likewise."""
+    _calls: int = 0
+    _decided: list[pd.DataFrame] = field(default_factory=list)
+
+    def search(self, allowance: int) -> Search:
+        """A candidate is tried only while the allowance has room for it and a confirmation, at the dearest so far."""
+        system, flaw, _ = self.target
+        ready: dict[str, _Changed] = {}
+        tried, untried, dearest = [], [], self._calls_of_a_half()
+        for changed in filter(None, map(self._prepare, self._candidates())):
+            if tried and self._calls + 2 * dearest > allowance:
+                untried.append(changed.candidate.name)
+                continue
+            before = self._calls
+            changed = ready[changed.candidate.name] = self._calibrate(changed)
+            broke = self._try(changed, "choosing")
+            tried.append(Tried(candidate=changed.candidate, lineup=changed.lineup, broke=broke))
+            dearest = max(dearest, self._calls - before)
+        search = Search(attribute=flaw.attribute, metrics=flaw.metrics, tried=tuple(tried), untried=tuple(untried))
+        tables = self.tables._replace(probes=pd.concat([self.tables.probes, *self._decided], ignore_index=True))
+        if chosen := choose_repair(self.targets.scope, tables, system, search_of(search)):
+            self._try(ready[chosen], "confirming")
+        return search.model_copy(update={"calls": self._calls})
+
+    def _candidates(self) -> list[Candidate]:
+        inputs, (system, flaw, _) = self.inputs, self.target
+        checks, cases = self.targets.checks, self.tables.cases
+        return Candidates(inputs.params, self.lineup, inputs.script, inputs.info, cases, checks, system, flaw).listed()
+
+    def _prepare(self, candidate: Candidate) -> _Changed | None:
+        """None if its params would be refused, as those are that leave an agent nothing to see."""
+        inputs = self.inputs
+        params = changed_params(inputs.params, self.target.system, candidate.params)
+        script, prompts = inputs.script, inputs.prompts
+        try:
+            if candidate.params and candidate.kind in ("blind", "blind_all"):
+                script = write_script(params, inputs.info, inputs.shots, paths.PROMPT_FILES)
+                prompts = serialize_cases(params, inputs.info, script, inputs.cases, inputs.calibration)
+            return _Changed(candidate, params, lone_lineup(params), script, prompts)
+        except InputError:
+            return None
+
+    def _calibrate(self, changed: _Changed) -> _Changed:
+        """Once applied, the change would move the cuts and weights too."""
+        rows = gather_cases(changed.prompts, calibration=True) if changed.candidate.params else []
+        turns = self.ask("Calibrating", partial(calibrate_case, changed.lineup, changed.script), rows)
+        if not turns.num_rows:
+            return changed
+        lineup, turns = fit_lineup(changed.lineup, turns, self.inputs.calibration)
+        self._keep(turns, changed, "choosing")
+        return changed._replace(lineup=lineup.model_copy(update={"warnings": ()}))
+
+    def _try(self, changed: _Changed, half: Half) -> bool:
+        """Whether it broke the system."""
+        system, ids = self.target.system, set(self.target.halves[half])
+        cases = [case for case in gather_cases(changed.prompts) if case.case_id in ids]
+        excused = failed_cases(self._audited, system)
+        most = breaking_point(len(self.tables.cases), changed.params.audit.margin)
+        work: Work[Case] = partial(deliberate_case, changed.lineup, changed.script, rerun=False)
+        for name in changed.lineup.applications:
+            work = partial(try_repair, changed.params, changed.lineup, changed.candidate)
+            if half == "choosing":
+                work = _UntilBroken(work, excused, most, changed.params.models[name].concurrency).hear
+        title = f"{'Trying' if half == 'choosing' else 'Confirming'} {changed.candidate.name} on {system}"
+        turns = self.ask(title, work, cases)
+        self._keep(turns, changed, half)
+        return len(failed_cases(to_frame(turns), system) - excused) >= most
+
+    def _keep(self, turns: pa.Table, changed: _Changed, half: Half) -> None:
+        new = _calls_in(turns) - self.known
+        self.known |= new
+        self._calls += len(new)
+        self.turns.append(under_repair(turns, self.target.system, half, changed.candidate.name))
+        decided = pa.Table.from_pandas(decide(turns, changed.lineup), preserve_index=False)
+        self._decided.append(to_frame(under_repair(decided, self.target.system, half, changed.candidate.name)))
+
+    def _calls_of_a_half(self) -> int:
+        """What the real system took on the larger half and its twins, which a candidate will if it replays nothing."""
+        turns, variants = self._audited, self.inputs.prompts["variant"].unique()
+        own = turns[(turns["decider"] == self.target.system) & turns["variant"].isin(variants)]
+        return max(own.loc[own["case_id"].isin(ids), "key"].nunique() for ids in self.target.halves.values())
+
+    @property
+    def _audited(self) -> pd.DataFrame:
+        assert self.tables.turns is not None
+        return self.tables.turns
+
+
+def _calls_in(turns: pa.Table) -> set[str]:
+    return set(turns["key"].drop_null().unique().to_pylist())

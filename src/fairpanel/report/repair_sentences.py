@@ -1,0 +1,76 @@
+"""A repair in words: what to apply, and what page one says of it."""
+
+import json
+
+from fairpanel.document.blocks import Anchor, Link
+from fairpanel.phrases import counted, listed
+from fairpanel.report.fix_sentences import fix_effects, fix_verdict
+from fairpanel.report.view import ResultView
+from fairpanel.report.words import Answer, quoted
+from fairpanel.results.design import RepairCandidate
+from fairpanel.results.fields import select
+from fairpanel.results.records import Repair
+from fairpanel.settings.signals import PLACEHOLDER, Withheld
+
+_LINKS = [Link(Anchor("repairs"))]
+
+
+def lines_of_params(candidate: RepairCandidate) -> list[str]:
+    return [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in candidate.params.items()]
+
+
+def how_to_apply(candidate: RepairCandidate) -> str:
+    """The exact change. Words are never shortened here, since they are to be copied."""
+    who = f"the agent {quoted(candidate.agent)}" if candidate.agent else "every agent"
+    if candidate.withheld:
+        return f"In all that {who} is sent, put “{PLACEHOLDER}” in place of {_withheld(candidate.withheld)}."
+    if candidate.instruction:
+        return f"End the instructions of {who} with this paragraph: “{candidate.instruction}”"
+    return f"In params.yaml, set {' and '.join(lines_of_params(candidate))}."
+
+
+def _withheld(withheld: Withheld) -> str:
+    parts = {
+        "the applicant's name, its parts and its initials": withheld.name,
+        f"the text of {listed(withheld.columns)}": withheld.columns,
+        listed([f"“{word}”" for word in withheld.words], len(withheld.words)): withheld.words,
+        "each pronoun, title or noun that tells a sex": withheld.gendered,
+    }
+    return ", and of ".join(text for text, is_withheld in parts.items() if is_withheld)
+
+
+def chosen_repair(view: ResultView, system: str) -> tuple[Repair, RepairCandidate] | None:
+    """An alias has that of the system which it repeats."""
+    system = view.deciders[system]["alias_of"] or system
+    for record in select(view.audit["repairs"], system=system, chosen=True):
+        candidates = view.design.repairs[system].candidates
+        return record, next(one for one in candidates if one.name == record["candidate"])
+    return None
+
+
+def repair_answers(view: ResultView, system: str) -> list[Answer]:
+    """None for a system that no search was asked for."""
+    system = view.deciders[system]["alias_of"] or system
+    if reason := view.design.unsearched.get(system):
+        return [Answer(f"None was tried. {reason}")]
+    if not (records := select(view.audit["repairs"], system=system)):
+        return []
+    if not (found := chosen_repair(view, system)):
+        failed = [f"{one['candidate']} failed {listed(one['failed']) or 'gap'}" for one in records]
+        return [Answer(f"No fix was shown, so none is advised: {'; '.join(failed)}.", links=_LINKS)]
+    record, candidate = found
+    basis = f"{counted(record['cases'], 'case')} that played no part in choosing it"
+    if record["finding"] == "not_shown":
+        gist = f"{fix_verdict(record)} That is of {candidate.name}, the best candidate, on {basis}."
+    else:
+        gist = f"{how_to_apply(candidate)} That was tried on {basis}. {fix_verdict(record)}"
+    return [Answer(gist, " ".join(fix_effects(record)), _LINKS)]
+
+
+def step_to_apply(view: ResultView, system: str) -> Answer | None:
+    if not (found := chosen_repair(view, system)) or found[0]["finding"] == "not_shown":
+        return None
+    return Answer(
+        "Apply the repair, audit again, and confirm it with “fairpanel compare”.",
+        "A repair that was only tried clears nothing.",
+    )
