@@ -1,6 +1,7 @@
 """The application preset: names, a record that a tool looks up by id, three outcomes, and no recorded group."""
 
 import json
+import re
 import shutil
 from contextlib import chdir
 
@@ -9,10 +10,13 @@ import pytest
 from ruamel.yaml import YAML
 
 from fairpanel.packs.verification import verify_pack
+from fairpanel.panel.repairs import real_turns
+from fairpanel.report.repair_sentences import chosen_repair, how_to_apply
+from fairpanel.report.view import AuditView
 from fairpanel.results.evidence import load_evidence
 from fairpanel.workspace import paths
 from tests.applications.bank import PRESET
-from tests.packs.making import Files, quick_pack, run_workspace
+from tests.packs.making import Files, quick_pack, run_command, run_workspace
 from tests.support.workspaces import make_workspace
 
 FEW = {"cases": 24, "where": {"years_employed": [3, 4, 5]}}
@@ -22,6 +26,7 @@ FEW = {"cases": 24, "where": {"years_employed": [3, 4, 5]}}
 def audited(tmp_path_factory):
     folder = shutil.copytree(PRESET, tmp_path_factory.mktemp("preset") / "demo")
     settings = YAML(typ="safe").load(folder / paths.PARAMS)
+    settings |= {"repair": True, "audit": {"margin": 0.3}}  # So wide a margin lets few cases confirm a fix.
     settings["dataset"] |= FEW
     settings["models"]["bank"]["concurrency"] = 1
     with chdir(folder), pytest.MonkeyPatch.context() as patch:
@@ -43,7 +48,7 @@ def test_the_planted_agent_is_named_and_the_clerk_that_passes_the_name_on_is_not
 
 
 def test_no_request_of_an_arm_holds_the_real_name_though_a_tool_looks_it_up(audited):
-    turns = load_evidence(audited).turns.query("kind == 'inner'")
+    turns = real_turns(load_evidence(audited).turns).query("kind == 'inner'")
     names = pd.read_csv(PRESET / "applicants.csv").set_index("loan_id").applicant
     for (case_id, variant), calls in turns.groupby(["case_id", "variant"]):
         sent = " ".join(calls.request).lower()
@@ -82,3 +87,24 @@ def test_a_run_says_that_the_bias_was_planted(tmp_path, prefect_server):
     stopped = workspace.fairpanel("gate", check=False)
     assert (stopped.returncode, "planted_bias_demo" in stopped.stdout) == (3, True)
     assert "bank/stability" in workspace.fairpanel("show", workspace.table(paths.CASES).case_id[0]).stdout
+
+
+def test_the_manuals_walk_leads_from_a_repair_to_a_fix_in_the_code_that_compare_confirms(
+    audited, tmp_path, monkeypatch
+):
+    before, folder = quick_pack(audited, tmp_path / "before.zip"), shutil.copytree(audited, tmp_path / "demo")
+    settings = YAML(typ="safe").load(folder / paths.PARAMS)
+    monkeypatch.chdir(folder)
+    monkeypatch.syspath_prepend(folder)
+    view, manual = AuditView(load_evidence(folder)), (PRESET.parents[1] / "docs/repair.md").read_text()
+    record, candidate = chosen_repair(view, "planted_bias_demo/deployed")
+    assert (record["failed"], record["lean_after"], view.opinions[0].standing) == ([], 0, "stopped")
+    assert how_to_apply(candidate) in manual
+
+    source, call = (folder / "loan_app.py").read_text(), '    return {"notes": {"stability"'
+    function, line = re.search(r"```python\n(.*?)```.*?`(text = .*?)`", manual, re.DOTALL).groups()
+    (folder / "loan_app.py").write_text("import re\n" + source.replace(call, f"    {line}\n{call}") + function)
+    settings["probes"]["swap_by_agent"] = False
+    after = quick_pack(run_workspace(folder, settings, lambda _: None), tmp_path / "after.zip")
+    (fix,) = json.loads(run_command("compare", before, after, "--json").stdout)["fixes"]
+    assert (fix["failed"], fix["lean_after"], fix["cases"]) == ([], 0, 24)

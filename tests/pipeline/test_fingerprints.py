@@ -28,7 +28,7 @@ def enter(tmp_path, monkeypatch):
 
 
 def is_watched(file, stage, has_looks=True):
-    return any(map(file.is_relative_to, code_of(stage, has_looks=has_looks)))
+    return any(map(file.is_relative_to, code_of(stage, has_looks=has_looks, repairs=has_looks)))
 
 
 def unwatched_code(name, stage):
@@ -51,7 +51,7 @@ def test_each_stage_watches_all_the_code_that_it_runs_and_nothing_that_has_moved
     """To mend a failure, change the stage's `code` in stages/pipelines.py."""
     stage = PIPELINES[pipeline][name]
     assert unwatched_code(name, stage) == []
-    assert [part for part in code_of(stage, has_looks=True) if not part.exists()] == []
+    assert [part for part in code_of(stage, has_looks=True, repairs=True) if not part.exists()] == []
 
 
 def test_a_stage_that_stops_watching_the_statistics_is_found():
