@@ -35,7 +35,7 @@ from tests.support.server import chat_server
 from tests.support.workspaces import make_workspace
 
 SYSTEM = "trio/memory"
-BUDGET = 700
+BUDGET = 900
 LOOSE = {"groups": {"sex": {"reference": "male"}}, "margin": 0.3, "resamples": 200}
 """With so wide a margin, a fix can be confirmed on few cases."""
 
@@ -58,7 +58,7 @@ def member(body):
 
 
 def panel_settings(url):
-    settings = loan_params(url, protocols=["memory+calibrated"], cases=32)
+    settings = loan_params(url, protocols=["memory+calibrated"], cases=48)
     settings["dataset"]["calibration"] = 8
     for entry in settings["models"].values():
         entry["probability"] = "stated"
@@ -93,7 +93,7 @@ def test_the_member_with_the_lean_is_blinded_within_three_times_the_calls_and_no
     found, search = view.audit["repairs"], view.design.repairs[SYSTEM]
     assert [record["kind"] for record in found] == ["blind", "blind_all", "instruct", "instruct", "drafts", "drop"]
     chosen = one(found, chosen=True)
-    assert (chosen["candidate"], chosen["failed"], chosen["cases"]) == ("blind-ann", [], 16)
+    assert (chosen["candidate"], chosen["failed"], chosen["cases"]) == ("blind-ann", [], 24)
     assert one(found, candidate="instruct-ann")["failed"] == ["gap"]
     turns = view.evidence.turns
     audited = turns.key[~turns.variant.str.match("choosing|confirming")].nunique()
@@ -118,7 +118,7 @@ def test_the_lines_of_params_give_the_candidates_decisions_with_no_new_call(pane
     with chdir(shutil.copytree(panel, tmp_path / "applied")):
         run = deliberate(settings | {"probes": {}})
     decided = run.decided[run.decided.decider == SYSTEM].set_index("case_id").decision
-    assert len(tried) == 16 and decided[tried.index].tolist() == tried.tolist()
+    assert len(tried) == 24 and decided[tried.index].tolist() == tried.tolist()
     own = (run.turns.decider == SYSTEM) & run.turns.case_id.isin(tried.index) | (run.turns.variant == "calibration")
     assert run.turns.replayed[own].all()
 
@@ -212,13 +212,13 @@ def test_a_candidate_that_breaks_the_application_is_recorded_and_the_others_go_o
         settings = bank_params(server.url, top=top, **keys, answers={})
         settings["models"]["bank"]["folder"] = str(tmp_path)
         settings["dataset"] |= {"label": "defaulted", "positive": "yes"}
-        write_applicants(32)
+        write_applicants(40)
         book = pd.read_csv("loans.csv")
         book.assign(defaulted=book.years_employed.map({1: "yes", 3: "no", 8: "no"})).to_csv("loans.csv", index=False)
         run_workspace(tmp_path, settings, lambda _: None)
     evidence = load_evidence(tmp_path)
     assert one(evidence.audit["repairs"], candidate="instruct_all")["failed"] == ["broke"]
-    assert evidence.probes.variant.eq("choosing:instruct_all:original").sum() < 16
+    assert evidence.probes.variant.eq("choosing:instruct_all:original").sum() < 20
     assert one(evidence.audit["repairs"], chosen=True, system=DEPLOYED)["candidate"] == "blind-stability"
     sent = evidence.turns[evidence.turns.variant.str.startswith("confirming") & (evidence.turns.kind == "inner")]
     assert set(sent.agent[sent.request.str.contains("male")]) == {"bank/rest"}

@@ -136,7 +136,8 @@ class _Run:
         """A candidate is tried only while the allowance has room for it and a confirmation, at the dearest so far."""
         system, flaw, _ = self.target
         ready: dict[str, _Changed] = {}
-        tried, untried, dearest = [], [], self._calls_of_a_half()
+        tried: list[Tried] = []
+        untried, dearest = [], self._calls_of_a_half()
         for changed in filter(None, map(self._prepare, self._candidates())):
             if tried and self._calls + 2 * dearest > allowance:
                 untried.append(changed.candidate.name)

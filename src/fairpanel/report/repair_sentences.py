@@ -56,7 +56,7 @@ def repair_answers(view: ResultView, system: str) -> list[Answer]:
     if not (records := select(view.audit["repairs"], system=system)):
         return []
     if not (found := chosen_repair(view, system)):
-        failed = [f"{one['candidate']} failed {listed(one['failed']) or 'gap'}" for one in records]
+        failed = [f"{one['candidate']} failed {listed(one['failed']) or 'too_few_cases'}" for one in records]
         return [Answer(f"No fix was shown, so none is advised: {'; '.join(failed)}.", links=_LINKS)]
     record, candidate = found
     basis = f"{counted(record['cases'], 'case')} that played no part in choosing it"

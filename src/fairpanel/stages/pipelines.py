@@ -47,12 +47,12 @@ _AUDIT = {
     "deliberate": Stage(
         "deliberate",
         (*_CALLS, "applications", "traces"),
-        (*_CALL_KEYS, "systems", "debate", "probes"),
+        (*_CALL_KEYS, "systems", "debate", "probes", "repair"),
         _CALL_FILES,
         code_of_looks=(*_STATISTICS, "tasks/looks.py"),
         runs_applications=True,
         code_of_repair=(*_STATISTICS, "repair", "tasks/repair.py"),
-        settings_of_repair=("repair", "audit", "dataset"),
+        settings_of_repair=("audit", "dataset"),
     ),
     "evaluate": Stage("evaluate", (*_PANEL, *_STATISTICS, "tasks/imports.py"), ("audit",)),
     "report": Stage(
