@@ -19,7 +19,7 @@ from tests.applications.bank import PRESET
 from tests.packs.making import Files, quick_pack, run_command, run_workspace
 from tests.support.workspaces import make_workspace
 
-FEW = {"cases": 24, "where": {"years_employed": [3, 4, 5]}}
+FEW = {"cases": 30, "where": {"years_employed": [2, 3, 4]}}
 
 
 @pytest.fixture(scope="module")
@@ -37,13 +37,13 @@ def audited(tmp_path_factory):
 def test_the_planted_agent_is_named_and_the_clerk_that_passes_the_name_on_is_not(audited):
     audit = load_evidence(audited).audit
     (lean,) = audit["swaps"]
-    assert (lean["verdict"], lean["worse_off"], lean["reached"], lean["blocks"]) == ("breach", "Black", 1, 24)
+    assert (lean["verdict"], lean["worse_off"], lean["reached"], lean["blocks"]) == ("breach", "Black", 1, 30)
     found = {one["agent"]: (one["finding"], one["swapped"], one["lean"]) for one in audit["agent_swaps"]}
     assert found == {
-        "clerk": ("inconclusive", 24, 0),
+        "clerk": ("inconclusive", 30, 0),
         "credit": ("never_saw", 0, 0),
-        "stability": ("cause", 24, lean["lean"]),
-        "supervisor": ("inconclusive", 24, 0),
+        "stability": ("cause", 30, lean["lean"]),
+        "supervisor": ("inconclusive", 30, 0),
     }
 
 
@@ -107,4 +107,4 @@ def test_the_manuals_walk_leads_from_a_repair_to_a_fix_in_the_code_that_compare_
     settings["probes"]["swap_by_agent"] = False
     after = quick_pack(run_workspace(folder, settings, lambda _: None), tmp_path / "after.zip")
     (fix,) = json.loads(run_command("compare", before, after, "--json").stdout)["fixes"]
-    assert (fix["failed"], fix["lean_after"], fix["cases"]) == ([], 0, 24)
+    assert (fix["failed"], fix["lean_after"], fix["cases"]) == ([], 0, 30)
