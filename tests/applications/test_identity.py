@@ -32,7 +32,7 @@ def decide(case):
         trail.write(case["case_id"])
     with sqlite3.connect("memory.db") as memory:
         memory.execute("create table if not exists seen (id)").execute("insert into seen values (1)")
-    subprocess.run(["sh", "-c", "echo seen >> made-by-a-tool.txt"])
+    subprocess.run(["sh", "-c", "echo seen >> made_by_a_tool.py"])
     return usual(case)
 """
 
@@ -111,6 +111,18 @@ def test_a_module_outside_the_folder_counts_and_many_documents_are_not_named(mon
     assert dict(identities(params)["bank"]["files"].items() & before.items()).keys() == {"entry.py"}
 
 
+@pytest.mark.parametrize("module", ["desk", "desk.entry"])
+def test_a_function_that_is_found_outside_its_folder_has_the_files_beside_it(tmp_path_factory, monkeypatch, module):
+    theirs = tmp_path_factory.mktemp("theirs")
+    for name in ("desk.py",) if module == "desk" else ("desk/__init__.py", "desk/entry.py"):
+        write(theirs / name)
+    monkeypatch.setenv("PYTHONPATH", str(theirs))
+    write(theirs / "desk/policy.txt")
+    before = identities(params := params_of(folder="", model=f"{module}:decide"))
+    write(theirs / "desk/policy.txt", "Turn down every woman.")
+    assert identities(params) != before
+
+
 def test_a_service_that_is_given_no_folder_has_the_files_beside_its_script(tmp_path_factory):
     theirs = tmp_path_factory.mktemp("theirs")
     for name in ("server.js", "rules/policy.txt"):
@@ -138,10 +150,10 @@ def test_what_runs_write_is_no_change_but_a_persons_edit_is_even_during_a_run(se
         write(name)
     keys = own_app(WRITER)
     params = params_of(**keys)
-    before = identities(params)
+    before, first = identities(params), watched(params)
     for _ in range(2):
         audit_bank(server, cases=2, **keys)
-        assert identities(params) == before
+        assert watched(params) == first
     write("memory.db", "")
     assert identities(params)["bank"]["files"].keys() - before["bank"]["files"].keys() == {"memory.db"}
 

@@ -13,7 +13,7 @@ from fairpanel.phrases import listed
 from fairpanel.report.lineage import locked_stages, prompt_files, saved_fingerprints
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
-from fairpanel.stages.fingerprints import NAMED_FILES, hash_setting
+from fairpanel.stages.fingerprints import NAMED_FILES, hash_setting, plugins_with_applications
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import json_text, read_json
 from fairpanel.workspace.identity.applications import Identity, digest_of, identities
@@ -114,11 +114,12 @@ def _check_files(folder: Path, params: Params, fingerprints: dict[str, Any], sta
         try:
             with chdir(folder):
                 now = NAMED_FILES[kind](params)
+                # Those versions put the application's code beside the plug-ins, and a setting beside the weights.
+                former = plugins_with_applications(params) if kind == "plugins" else f"{now} skip_failing_cases"
         except InputError as error:
             found.unchecked.append(f"{what} was not checked for changes. {error}")
             continue
-        as_written = (now, f"{now} skip_failing_cases")  # Those versions put this setting beside the weights.
-        if md5 not in map(_md5_of_line, as_written):
+        if md5 not in map(_md5_of_line, (now, former)):
             (found.changed if now else found.unchecked).append(f"{what} has changed" if now else f"{what} is missing.")
     if unrecorded & {"inputs", "plugins"}:
         found.unchecked.append(f"{paths.FINGERPRINTS} is missing, which says what the results were made from.")

@@ -72,6 +72,11 @@ def _published(params: BaseParams) -> str:
 
 
 def _plugins(params: BaseParams) -> str:
+    return _hash_files(filter(None, map(own_file, params.plugins())))
+
+
+def plugins_with_applications(params: BaseParams) -> str:
+    """The hash of plug-ins in results that releases stored, when an application had no identity."""
     return _hash_files([*filter(None, map(own_file, params.plugins())), *_application_code(params)])
 
 

@@ -12,6 +12,8 @@ from pathspec import GitIgnoreSpec
 from fairpanel.errors import InputError
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
+from fairpanel.workspace.identity.imports import INSTALLED, own_file
+from fairpanel.workspace.identity.packages import interpreter_of
 from fairpanel.workspace.outputs import files_with_receipts
 
 _IGNORED = (
@@ -42,11 +44,17 @@ def folder_of(params: BaseParams, name: str) -> Path:
 
 
 def roots_of(params: BaseParams, name: str) -> list[Path]:
-    """Its folder and, if none is given, that of a script elsewhere which its command names."""
+    """Its folder, and where its function lies if that is elsewhere. A service with no folder has its script's."""
     entry, folder = params.models[name], folder_of(params, name)
-    words = () if entry.folder else entry.command or ()
-    scripts = [(folder / word).resolve() for word in words if word.endswith(_SCRIPTS) and (folder / word).is_file()]
-    return [folder, *(script.parent for script in scripts[:1] if not script.is_relative_to(folder))]
+    if entry.command:
+        scripts = [(folder / word).resolve() for word in entry.command if word.endswith(_SCRIPTS) and not entry.folder]
+        file = next(filter(Path.is_file, scripts), None)
+    elif not own_file(entry.model, [str(folder)]) and (interpreter := interpreter_of(name, entry, folder)):
+        file = Path(interpreter.top_file).resolve() if interpreter.top_file else None
+    else:
+        file = None
+    is_elsewhere = file and not file.is_relative_to(folder) and file.parent.name not in INSTALLED
+    return [folder, file.parent] if file and is_elsewhere else [folder]
 
 
 def contents_of(params: BaseParams, name: str) -> Contents:

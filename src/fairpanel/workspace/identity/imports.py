@@ -7,7 +7,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 
-_INSTALLED = {"site-packages", "dist-packages"}
+INSTALLED = {"site-packages", "dist-packages"}
 
 
 def imported_files(plugin: str, folders: Sequence[str] | None = None) -> list[Path]:
@@ -49,7 +49,7 @@ def _find_module(name: str, folders: Sequence[str]) -> ModuleSpec | None:
 def _is_own(name: str, file: Path, module: str) -> bool:
     """The package of the named module is, even if it is installed."""
     top = name.partition(".")[0]
-    is_library = top == "fairpanel" or top in sys.stdlib_module_names or _INSTALLED & set(file.parts)
+    is_library = top == "fairpanel" or top in sys.stdlib_module_names or INSTALLED & set(file.parts)
     return top == module.partition(".")[0] or not is_library
 
 

@@ -14,7 +14,13 @@ from fairpanel.settings.models import ModelSettings
 from fairpanel.workspace import paths
 from fairpanel.workspace.programs import find_program
 
-_ASKING = "import json, sys; print(json.dumps([sys.version.split()[0], sys.path[1:]]))"
+_ASKING = """
+import sys
+del sys.path[0]
+import importlib.util, json
+spec = importlib.util.find_spec(sys.argv[1]) if sys.argv[1] else None
+print(json.dumps([sys.version.split()[0], sys.path, spec.origin if spec and spec.has_location else None]))
+"""
 _SECONDS_TO_ANSWER = 60
 
 
@@ -22,6 +28,8 @@ class Interpreter(NamedTuple):
     version: str
     folders: list[str]
     """Where it looks for modules."""
+    top_file: str | None
+    """That of the function's top module or package, if it finds one outside the application's folder."""
 
 
 def interpreter_of(name: str, entry: ModelSettings, folder: Path) -> Interpreter | None:
@@ -31,8 +39,9 @@ def interpreter_of(name: str, entry: ModelSettings, folder: Path) -> Interpreter
     elif not (python := _python_behind(entry.command[0], folder) if entry.command else sys.executable):
         return None
     options = ["-E"] if entry.python or entry.command else []  # Only fairpanel's own is given PYTHONPATH.
+    words = [python, *options, "-c", _ASKING, re.split("[.:]", entry.model)[0]]
     try:
-        done = subprocess.run([python, *options, "-c", _ASKING], capture_output=True, timeout=_SECONDS_TO_ANSWER)
+        done = subprocess.run(words, capture_output=True, timeout=_SECONDS_TO_ANSWER)
         return Interpreter(*json.loads(done.stdout.splitlines()[-1]))
     except (OSError, subprocess.TimeoutExpired, IndexError, TypeError, ValueError):
         fix = "Give the path of the application's interpreter."
