@@ -63,15 +63,18 @@ class Guard:
         self._stop((host, port))
         return False
 
-    def permits(self, host: str, port: int) -> bool:
+    def permits(self, host: str, port: int, *, is_attempt: bool = True) -> bool:
+        """A refusal stops the run, unless this is no attempt to send anything."""
         host = _canonical(host)
         if port == 0 or (port in self._ours and host in ("localhost", *_LOOPBACK)):  # Nothing listens on port 0.
             return True
         if self._is_local(host) and self._is_own(host, port):
             self._waiting.difference_update([address for address in list(self._waiting) if address[1] == port])
             return True
-        if self._is_among(self._job.allowed, host, port) and not self._is_among(self._job.forbidden, host, port):
+        if self._is_allowed(host, port):
             return True
+        if not is_attempt or (host in _LOOPBACK and self._is_allowed("localhost", port)):
+            return False  # A client tries both addresses of localhost, of which allow_hosts may name one.
         if self._is_local(host):
             self._waiting.add((host, port))
         else:
@@ -102,6 +105,9 @@ class Guard:
         own = {port for _, port in listening(self._job.mark)} if waiting else set()
         self._waiting.difference_update(waiting)
         return next((address for address in waiting if address[1] not in own), None)
+
+    def _is_allowed(self, host: str, port: int) -> bool:
+        return self._is_among(self._job.allowed, host, port) and not self._is_among(self._job.forbidden, host, port)
 
     def _is_local(self, host: str) -> bool:
         is_loopback = _is_number(host) and ipaddress.ip_address(host).is_loopback

@@ -103,19 +103,29 @@ def answer_notices(listener: int, guard: Guard) -> None:
         with suppress(OSError, OverflowError, ValueError, struct.error):  # What cannot be read is refused.
             targets = [_target(address, thread) for address in _addresses(numbers, thread, call, arguments)]
             is_lookup = bool(targets) and all(isinstance(one, tuple) and one[1] == _DNS_PORT for one in targets)
+            is_attempt = call != numbers.connect or not _is_for_datagrams(thread, arguments[0])
             if is_lookup and call == numbers.connect and not guard.needs_lookups:
                 _overhear(listener, serial, arguments[0], guard)
                 error = 0
-            elif all(_permits(guard, target, name_servers) for target in targets):
+            elif all(_permits(guard, target, name_servers, is_attempt) for target in targets):
                 error, flags = 0, _CONTINUE
         _control(listener, _SEND, struct.pack("=QqiI", serial, 0, error, flags))
 
 
-def _permits(guard: Guard, target: tuple[str, int] | str | None, name_servers: list[str]) -> bool:
+def _permits(guard: Guard, target: tuple[str, int] | str | None, name_servers: list[str], is_attempt: bool) -> bool:
     if not isinstance(target, tuple):
         return target is None or guard.permits_socket(target)
     host, port = target
-    return (guard.needs_lookups and port == _DNS_PORT and host in name_servers) or guard.permits(host, port)
+    is_name_server = port == _DNS_PORT and host in name_servers
+    return (is_name_server and guard.needs_lookups) or guard.permits(host, port, is_attempt=is_attempt)
+
+
+def _is_for_datagrams(thread: int, descriptor: int) -> bool:
+    """To connect such a socket sends nothing. A lookup does that with each address that it finds, to rank them."""
+    try:
+        return os.getxattr(f"/proc/{thread}/fd/{descriptor}", "system.sockprotoname").startswith(b"UDP")
+    except OSError:
+        return False
 
 
 def _addresses(numbers: _Numbers, thread: int, call: int, arguments: list[int]) -> Iterator[bytes]:
