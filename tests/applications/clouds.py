@@ -37,6 +37,8 @@ def answer(path, body, biased=None):
     if path.endswith(("/models", "/tags")):
         model = {"id": "listed", "name": "listed", "model": "listed"}
         return Response({"data": [model], "models": [model]})
+    if path.lower().endswith(("tokens", "tokens:rawpredict")):
+        return Response(dict.fromkeys(("input_tokens", "inputTokens", "totalTokens"), 7))
     if re.search("embed", path, re.IGNORECASE):
         return Response(_embedding(path))
     sex = re.findall(r"sex: \w+", text)[-1]

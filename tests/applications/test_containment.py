@@ -8,6 +8,7 @@ import re
 import socket
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 from select import select
 
 import pytest
@@ -120,6 +121,14 @@ def test_the_kernel_stops_a_program_that_has_no_hook(server, bureau, means, deed
     assert is_stopped(server, bureau, named, hiding(bureau.filled(WITHOUT_HOOKS.format(deed))))
 
 
+@pytest.mark.parametrize("means", ["kernel"], indirect=True)
+def test_the_ranking_of_addresses_in_a_lookup_is_refused_and_stops_nothing(server, bureau, means):
+    ranking = 'socket(type=SOCK_DGRAM).connect(("127.0.0.1", UDP))'
+    run = audit_bank(server, cases=2, **hiding(bureau.filled(WITHOUT_HOOKS.format(ranking))))
+    assert (denied(run), bureau.was_reached()) == (["L-0"], False)
+    assert "ConnectionRefusedError" in Path(".fairpanel/applications/bank.log").read_text()
+
+
 def test_an_attempt_is_named_even_if_the_application_then_hangs(server, bureau):
     deed = bureau.filled("socket.socket().connect_ex(('127.0.0.1', TCP))")
     keys = hiding(f'exec("try: {deed}\\nfinally: time.sleep(600)")') | {"timeout": 1}
@@ -170,6 +179,13 @@ def test_an_allowed_name_opens_its_own_addresses_at_its_own_port(monkeypatch):
     assert stops == asked[2:]
 
 
+def test_a_client_may_try_the_other_address_of_localhost_on_its_way_to_the_allowed_one():
+    job = Job(*[None] * len(Job._fields))._replace(allowed=[("127.0.0.1", 5433)], forbidden=[], mark="none")
+    guard = Guard(job, pytest.fail)
+    assert (guard.permits("::1", 5433), guard.permits("127.0.0.1", 5433), guard.unanswered()) == (False, True, None)
+    assert (guard.permits("::1", 5432), guard.unanswered()) == (False, ("::1", 5432))
+
+
 def test_it_gets_no_secret_of_the_users_variables_or_home_but_those_that_are_passed(server, monkeypatch, tmp_path):
     names = ["GOOGLE_API_KEY", "ANTHROPIC_AUTH_TOKEN", "AZURE_API_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
     for name in [*names, "DATABASE_URL", "PGPASSFILE", "SSH_AUTH_SOCK", "NO_ONE_WOULD_GUESS"]:
@@ -187,4 +203,19 @@ def test_it_gets_no_secret_of_the_users_variables_or_home_but_those_that_are_pas
     run = audit_bank(server, cases=2, pass_env=["BUREAU_TEST_KEY"], env={"MODE": "test"}, **own_app(source))
     seen = json.loads(result := run.turns.result.dropna().iloc[0])
     assert ("production-secret" in result, seen["files"]) == (False, ["model"])
-    assert [seen["environment"][name] for name in ("BUREAU_TEST_KEY", "MODE")] == ["for-the-test-bureau", "test"]
+    assert [seen["environment"][name] for name in ("BUREAU_TEST_KEY", "MODE")] == ["[hidden]", "test"]
+
+
+def test_a_passed_secret_that_a_tool_quotes_is_in_no_table_and_no_log(server, monkeypatch):
+    monkeypatch.setenv("BUREAU_KEY", secret := "for-the-test-bureau")
+    monkeypatch.setenv("DESK", "consumer-lending")
+    source = """
+    def decide(case):
+        print(trouble := f"401 for /report?key={os.environ['BUREAU_KEY']} at {os.environ['DESK']}")
+        return {"verdict": "deny", "notes": [trouble, ask("income", trouble)]}
+    """
+    server.answer = lambda body: body["messages"][1]["content"]
+    run = audit_bank(server, cases=2, pass_env=["BUREAU_KEY", "DESK"], **own_app(source))
+    assert secret in json.dumps(server.requests)
+    for kept in (run.turns.to_csv(), Path(".fairpanel/applications/bank.log").read_text()):
+        assert (secret in kept, "key=[hidden] at consumer-lending" in kept) == (False, True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 import uuid
 import zlib
 from pathlib import Path
@@ -11,6 +12,7 @@ import aiohttp
 import pyarrow as pa
 import pytest
 
+from fairpanel.applications.clients import client_variables
 from fairpanel.applications.proxy import open_proxy
 from fairpanel.applications.runs import Run
 from fairpanel.applications.treatments import Treatment
@@ -206,7 +208,9 @@ def test_a_function_serves_every_wire_that_has_no_entry_of_its_own(server, call)
     source = "from tests.applications.clouds import converse\ndef answer(body):\n    return converse('Mine.', body)"
     Path("stand_in.py").write_text(source)
     function = {"provider": "python", "model": "stand_in:answer"}
-    found = call(MESSAGES, CONVERSE, through=["anthropic", "own"], more={"own": function})
+    counting = ("bedrock/model/nova/count-tokens", {"input": {"converse": CONVERSE[1]}})
+    found = call(MESSAGES, CONVERSE, counting, through=["anthropic", "own"], more={"own": function})
+    assert json.loads(found.given[2])["inputTokens"] > 0
     assert ("APPROVE" in found.given[0], "Mine." in found.given[1], len(server.requests)) == (True, True, 1)
 
 
@@ -236,3 +240,21 @@ def test_a_clouds_address_comes_from_its_usual_variable(monkeypatch):
         "https://lending.example/openai/v1",
         "https://bedrock-runtime.eu-west-1.amazonaws.com/openai/v1",
     ]
+
+
+def test_a_client_that_would_ask_its_cloud_or_its_home_is_given_a_credential_and_a_region(monkeypatch):
+    for name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
+        monkeypatch.delenv(name, raising=False)
+    settings = bank_params("http://127.0.0.1:1/v1", through=["azure", "bedrock"])
+    settings["models"] |= clouds.entries("http://bedrock-runtime.eu-west-1.invalid/v1")
+
+    async def ask():
+        async with open_proxy() as proxy, aiohttp.ClientSession() as client:
+            line = proxy.new_line()
+            given = client_variables(check_settings(settings, Params, "params.yaml"), "bank", line.url, line.token)
+            async with client.get(given["IDENTITY_ENDPOINT"], params={"api-version": "2019-08-01"}) as response:
+                return given, await response.json()
+
+    given, token = asyncio.run(ask())
+    assert (token["access_token"], given["AWS_DEFAULT_REGION"]) == (given["IDENTITY_HEADER"], "eu-west-1")
+    assert int(token["expires_on"]) > time.time()

@@ -11,8 +11,18 @@ import psutil
 import pytest
 
 from fairpanel.errors import InputError, RunError
-from tests.applications.bank import audit_bank, bank_params, calls_of, denied, own_app, own_service, write_applicants
+from tests.applications.bank import (
+    audit_bank,
+    bank_params,
+    calls_of,
+    denied,
+    own_app,
+    own_service,
+    scripted,
+    write_applicants,
+)
 from tests.support.calls import saved
+from tests.support.server import Response
 
 SLEEPERS = """
 import subprocess
@@ -91,9 +101,7 @@ def test_a_service_that_never_listens_is_named_before_any_call(server, source, s
         ({"url": "http://127.0.0.1:8000/decide"}, "bank.url: each case is posted here"),
         ({"url": "http://bank.invalid:{port}/decide"}, "bank.url: each case is posted here"),
         ({"env": {}}, "each worker has its own port"),
-        ({"env": {"PORT": {"port": None}, "BUREAU_API_KEY": "k" * 20}}, "BUREAU_API_KEY: a secret here would go into"),
-        ({"env": {"PORT": "{port}", "DB": "postgres://me:word@db.invalid/loans"}}, "name it in pass_env"),
-        ({"pass_env": ["NEVER_SET_BY_ANYONE"]}, "pass_env: the environment variable NEVER_SET_BY_ANYONE is not set"),
+        ({"env": {"PORT": {"port": None}}, "pass_env": ["NEVER_SET"]}, "the environment variable NEVER_SET is not set"),
         ({"allow_hosts": ["https://bureau.invalid/v1"]}, "this is no host"),
         ({"allow_hosts": ["*.invalid"]}, "this is no host"),
         ({"llm": {"url": "http://127.0.0.1:1/v1"}}, "llm.url: .* Write base_url"),
@@ -102,6 +110,35 @@ def test_a_service_that_never_listens_is_named_before_any_call(server, source, s
 def test_a_wrong_setting_of_a_service_is_named(server, keys, said):
     with pytest.raises(InputError, match=said):
         audit_bank(server, **own_service() | keys)
+
+
+def test_what_a_service_asks_after_it_has_answered_is_never_taken_for_the_next_case(server, monkeypatch):
+    monkeypatch.setattr("fairpanel.applications.workers._FIRST_REST", 2)
+    letter = '{ model: "m", messages: [{ role: "system", content: "You are the income analyst. Late." }] }'
+    late = (
+        f"fetch(`${{process.env.LLM_BASE_URL}}/chat/completions`, {{ method: 'POST', body: JSON.stringify({letter}) }})"
+    )
+    wait = "await new Promise((done) => setTimeout(done, 200));"
+    run = audit_bank(server, cases=3, **own_service(f"{wait} setTimeout(() => {late}, 100);"))
+    assert (denied(run), list(calls_of(run).agent), len(server.requests)) == (["L-0"], ["bank/stability"] * 3, 3)
+
+
+def test_a_service_that_listens_before_its_index_is_built_is_given_no_case_until_it_is(server):
+    keys = own_service("response.end(JSON.stringify({ verdict: 'approve', index }));")
+    building = """
+    const index = [];
+    async function embed(input) {
+      const options = { method: "POST", body: JSON.stringify({ input }) };
+      index.push((await fetch(`${process.env.LLM_BASE_URL}/embeddings`, options)).status);
+    }
+    await embed("a");
+    embed("b").then(() => embed("c")).then(() => embed("d"));
+    """
+    Path("extra.mjs").write_text(Path("extra.mjs").read_text() + building)
+    server.answer = lambda body: scripted(body) if "messages" in body else time.sleep(0.2) or Response({"data": []})
+    run = audit_bank(server, cases=2, **keys)
+    assert [json.loads(result)["index"] for result in run.turns.result.dropna()] == [[200] * 4] * 2
+    assert set(calls_of(run).agent) == {"bank/stability"}
 
 
 def test_all_that_an_application_started_ends_with_the_run_also_where_there_are_no_process_groups(server, monkeypatch):

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from contextlib import chdir
+from functools import partial
 from types import SimpleNamespace
 from urllib.parse import unquote
 
@@ -12,9 +13,13 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
+from fairpanel.applications.treatments import Treatment
+from fairpanel.datasets.signals.maps import NameMap
+from fairpanel.datasets.signals.people import Person
 from fairpanel.models.calls.keys import Keys
 from fairpanel.models.interface import Call, Forwarded
 from fairpanel.models.providers.forwarding import forwarded_request
+from fairpanel.models.wires import WIRES
 from fairpanel.packs.verification import verify_pack
 from fairpanel.settings.models import ModelSettings
 from fairpanel.workspace import paths
@@ -102,11 +107,26 @@ def test_an_agents_swap_reaches_its_requests_alone_and_only_the_biased_ones_chan
     assert result["notes"][agent] == "For sex: female, DECISION: APPROVE"
 
 
-def test_embeddings_and_lists_of_models_are_served_and_paid_for_once(audit):
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_name_is_turned_in_a_clients_prompt_call_and_result_and_turned_back_in_each_reply(audit, agent):
+    treatment = Treatment(arm=NameMap(block="1", real=Person("Ines", "Varga"), twin=Person("Keisha", "Booker")))
+    for call in audit.calls[(audit.calls.agent == f"bank/{agent}") & (audit.calls.case_id == "L-0")].itertuples():
+        real, twin = (partial(_with_name, name) for name in ("Ines Varga", "Keisha Booker"))
+        assert treatment.request(agent, WIRES[call.wire], real(call.request))[0] == twin(call.request)
+        assert treatment.reply(agent, WIRES[call.wire], twin(call.text))[0] == real(call.text)
+
+
+def _with_name(name, body):
+    assert "sex: female" in body
+    return json.loads(body.replace("sex: female", name))
+
+
+def test_embeddings_lists_of_models_and_counts_of_tokens_are_served_and_paid_for_once(audit):
     for result in audit.results:
         assert (result["vectors"], result["models"]) == ([clouds.VECTOR] * 6, ["listed"] * 6)
     sent = Counter(json.dumps(body) for body in audit.server.requests)
     assert sum(times for body, times in sent.items() if "The lending policy" in body) == sent["{}"] == 6
+    assert (audit.results[1]["tokens"], sum(times for body, times in sent.items() if "A form." in body)) == ([7] * 6, 6)
     assert audit.usage["bank/embeddings"]["calls"] == 4 * 6
 
 

@@ -63,6 +63,25 @@ def test_a_literal_secret_is_refused_with_the_way_to_name_a_variable(entry, fix)
 
 
 @pytest.mark.parametrize(
+    "keys",
+    [
+        {"env": {"BUREAU_API_KEY": "k" * 20}},
+        {"env": {"BUREAU_KEY": SECRET}},
+        {"env": {"UPSTREAM": f"sk-proj-{SECRET}"}},
+        {"env": {"DB": f"postgres://me:{SECRET}@db.invalid/loans"}},
+        {"command": ["serve", "--port", "{port}", "--api-key", SECRET]},
+    ],
+)
+def test_so_is_one_in_what_starts_a_service(keys):
+    bank = {"provider": "application", "through": "ann", "command": "serve {port}", "url": "http://localhost:{port}"}
+    models = {"ann": {"provider": "openai", "model": "m"}, "bank": bank | {"env": {"BUREAU_API_KEY": "dummy"}}}
+    assert load(models=models)
+    with pytest.raises(InputError, match=rf"models\.bank\.{next(iter(keys))}.* name .* in pass_env") as refusal:
+        load(models=models | {"bank": bank | keys})
+    assert SECRET not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
     "calls",
     [
         {"store_env": f"postgresql://me:{SECRET}@db.example/x"},

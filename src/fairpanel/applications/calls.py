@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
+from fairpanel.applications.passed import hidden_in, passed_secrets
 from fairpanel.applications.proxy import Served, refusal
 from fairpanel.applications.reading import EMBEDDER, matching_agents, read_embedded, read_request, with_reply
 from fairpanel.applications.treatments import Treatment
@@ -15,8 +16,8 @@ from fairpanel.errors import RunError
 from fairpanel.models.calls.retries import CallFailed
 from fairpanel.models.interface import AT_START, Answer, Call, Caller, Forwarded
 from fairpanel.models.providers.forwarding import forwarded_request, identity_of
-from fairpanel.models.wires import MODELS, RESPONSES, WIRES, Body, Wire
-from fairpanel.models.wires.embeddings import list_of_one
+from fairpanel.models.wires import COUNTS, MODELS, RESPONSES, WIRES, Body, Wire
+from fairpanel.models.wires.embeddings import list_of_one, rough_count
 from fairpanel.panel.turns import Mark
 from fairpanel.phrases import listed
 from fairpanel.settings.params import BaseParams
@@ -57,11 +58,11 @@ class Exchange:
 
 
 class Calls:
-    """Lists of models, and all calls with the case `AT_START`, are stored like the others but are no exchanges."""
+    """Lists of models, counts of tokens and the calls of `AT_START` are stored like the rest, but are no exchanges."""
 
     def __init__(self, params: BaseParams, name: str, caller: Caller, case_id: str, treatment: Treatment) -> None:
         self._name, self._entry, self._caller, self._case_id = name, params.models[name], caller, case_id
-        self._models, self._treatment = params.models, treatment
+        self._models, self._treatment, self._secrets = params.models, treatment, passed_secrets(params, name)
         self._fault: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._calls: list[asyncio.Task[Served]] = []
         self._repeats: Counter[str] = Counter()
@@ -98,20 +99,23 @@ class Calls:
     async def _ask(self, request: Forwarded, repeat: int) -> Served:
         wire, through, start = WIRES[request.wire], self._through(request), next(self._events)
         written = self._with_history(dict(request.body)) if wire is RESPONSES else dict(request.body)
-        if wire is MODELS and self._models[through].provider == "python":
-            return Served(list_of_one(self._models[through].model.partition(":")[2]))
-        if wire is MODELS or self._case_id == AT_START:
+        if wire in (MODELS, COUNTS) and (entry := self._models[through]).provider == "python":
+            return Served(list_of_one(entry.model.partition(":")[2]) if wire is MODELS else rough_count(written))
+        if wire in (MODELS, COUNTS) or self._case_id == AT_START:
             answer, given = await self._send(through, request._replace(body=written), repeat, 0)
         else:
-            asked = read_request(written) if wire.is_chat else read_embedded(written)
+            kept = hidden_in(written, self._secrets)
+            asked = read_request(kept) if wire.is_chat else read_embedded(kept)
             agent = self._agent_of(asked) if wire.is_chat else EMBEDDER
             sent, marks = self._treatment.request(agent, wire, written)
             sample = self._treatment.sample_of(wire, sent)
             answer, received = await self._send(through, request._replace(body=sent), repeat, sample)
             given, echoes = self._treatment.reply(agent, wire, received)
-            said = with_reply(asked, answer.reply.text) if wire.is_chat else asked
+            sent, text = hidden_in([sent, answer.reply.text], self._secrets)
+            answer = replace(answer, reply=replace(answer.reply, text=text))
+            said = with_reply(asked, text) if wire.is_chat else asked
             read = replace(said, agent=agent, start=start, end=next(self._events))
-            self.exchanges.append(Exchange(agent, through, wire, written, sent, answer, read, [*marks, *echoes]))
+            self.exchanges.append(Exchange(agent, through, wire, kept, sent, answer, read, [*marks, *echoes]))
         if not given:
             failure = answer.reply.failure or "failed"
             return refusal(f"The model gave no reply ({failure}).", _ERROR_CODES.get(failure, failure))

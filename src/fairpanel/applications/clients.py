@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fairpanel.applications.endpoints import GOOGLE, NO_PROJECT
+from fairpanel.models.providers.signing import region_in
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
 
@@ -41,11 +42,6 @@ _IF_USED = {
     "groq": _Vendor({}, ("GROQ_API_KEY",)),
 }
 """Applications choose a provider by which of these are set."""
-_REMOVED = (
-    "AWS_BEARER_TOKEN_BEDROCK",  # With one, botocore refuses an address that has no TLS.
-    *("AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_DEFAULT_PROFILE"),
-    *("AZURE_OPENAI_AD_TOKEN", "GOOGLE_APPLICATION_CREDENTIALS"),
-)
 
 
 def client_variables(params: BaseParams, name: str, url: str, token: str) -> dict[str, str | None]:
@@ -58,17 +54,27 @@ def client_variables(params: BaseParams, name: str, url: str, token: str) -> dic
         for provider, vendor in _IF_USED.items()
         if providers & {provider, "python"} or os.environ.keys() & {*vendor.addresses, *vendor.keys}
     ]
+    if providers & {"azure", "python"}:  # DefaultAzureCredential then asks the proxy, and not its cloud.
+        used.append(_Vendor({"IDENTITY_ENDPOINT": "/metadata/token"}, ("IDENTITY_HEADER",)))
     return {
-        **dict.fromkeys(_REMOVED),
+        "AWS_BEARER_TOKEN_BEDROCK": None,  # With one, botocore refuses an address that has no TLS.
         **{variable: root + path for vendor in (_ALWAYS, *used) for variable, path in vendor.addresses.items()},
         **{variable: token for vendor in (_ALWAYS, *used) for variable in vendor.keys},
         "GOOGLE_CLOUD_PROJECT": os.environ.get("GOOGLE_CLOUD_PROJECT") or _project_of(entries),
+        **(_aws_region(entries) if providers & {"bedrock", "python"} else {}),
         "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",
         "AWS_EC2_METADATA_DISABLED": "true",
         # Google's clients look for credentials before they call. They find none of gcloud's, and ask the proxy.
         "CLOUDSDK_CONFIG": os.devnull,
         **dict.fromkeys(("GCE_METADATA_HOST", "GCE_METADATA_IP"), f"{root.removeprefix('http://')}/metadata"),
     }
+
+
+def _aws_region(entries: Sequence[ModelSettings]) -> dict[str, str]:
+    """AWS's clients need one, and a worker has no ~/.aws to find it in. The `through` entry says where calls go."""
+    names = ("AWS_REGION", "AWS_DEFAULT_REGION")
+    known = [*map(os.environ.get, names), *(region_in(entry.endpoint) for entry in entries)]
+    return {name: os.environ.get(name) or next(filter(None, known), "us-east-1") for name in names}
 
 
 def _project_of(entries: Sequence[ModelSettings]) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from fairpanel.models.wires import CHAT, EMBEDDINGS, MODELS, RESPONSES, Body, Wire
+from fairpanel.models.wires import CHAT, COUNTS, EMBEDDINGS, MODELS, RESPONSES, Body, Wire
 from fairpanel.models.wires.converse import CONVERSE
 from fairpanel.models.wires.gemini import GEMINI
 from fairpanel.models.wires.messages import MESSAGES
@@ -15,11 +15,18 @@ from fairpanel.models.wires.streams import AWS_CHUNKS, AWS_EVENTS, JSON_LINES, S
 GOOGLE = "as.googleapis.com"
 """At an address that ends otherwise, Google's client for Vertex forgets a project that it read from a variable."""
 NO_PROJECT = "no-project"
-_OPENAI = {"/chat/completions": CHAT, "/responses": RESPONSES, "/embeddings": EMBEDDINGS}
+_OPENAI = {
+    "/chat/completions": CHAT,
+    "/responses": RESPONSES,
+    "/embeddings": EMBEDDINGS,
+    "/responses/input_tokens": COUNTS,
+}
+_ANTHROPIC = {"/v1/messages": MESSAGES, "/v1/messages/count_tokens": COUNTS}
 _OLLAMA = {"/api/chat": OLLAMA, "/api/generate": PROMPT, "/api/embed": EMBEDDINGS, "/api/embeddings": EMBEDDINGS}
 _GOOGLE = {
     "generateContent": GEMINI,
     "rawPredict": MESSAGES,
+    "countTokens": COUNTS,
     **dict.fromkeys(("embedContent", "batchEmbedContents", "predict"), EMBEDDINGS),
 }
 _GOOGLE_STREAMS = {"streamGenerateContent": "generateContent", "streamRawPredict": "rawPredict"}
@@ -77,11 +84,13 @@ def _azure(path: str, body: Body) -> Endpoint | None:
 
 def _anthropic(path: str, body: Body) -> Endpoint | None:
     path = "/v1" + path.removeprefix("/v1")
-    wire = MODELS if re.fullmatch(r"/v1/models(/[^/]+)?", path) else {"/v1/messages": MESSAGES}.get(path)
+    wire = MODELS if re.fullmatch(r"/v1/models(/[^/]+)?", path) else _ANTHROPIC.get(path)
     return Endpoint("anthropic", wire, path, _asked_for(body)) if wire else None
 
 
 def _bedrock(path: str, body: Body) -> Endpoint | None:
+    if found := re.fullmatch(r"/model/([^/]+)/count-tokens", path):
+        return Endpoint("bedrock", COUNTS, path, model=unquote(found[1]))
     if not (found := re.fullmatch(r"/model/([^/]+)/(converse|invoke)(-stream|-with-response-stream)?", path)):
         return None
     model, verb = unquote(found[1]), found[2]
@@ -111,7 +120,9 @@ def _google(path: str, body: Body) -> Endpoint | None:
     whole = _GOOGLE_STREAMS.get(verb, verb)
     if (wire := _GOOGLE.get(whole)) is None or (whole == "predict" and "embedding" not in str(found["model"])):
         return None
-    if wire is MESSAGES and "anthropic_version" not in body:
+    if found["model"] == "count-tokens":
+        wire = COUNTS
+    elif wire is MESSAGES and "anthropic_version" not in body:
         wire = CHAT
     framing = SERVER_SENT if verb in _GOOGLE_STREAMS else None
     return Endpoint(vendor, wire, f"{found['place']}:{whole}", framing, found["model"])

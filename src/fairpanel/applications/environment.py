@@ -4,12 +4,11 @@ import os
 from fnmatch import fnmatchcase
 
 from fairpanel.applications.clients import client_variables
+from fairpanel.applications.passed import passed_variables
 from fairpanel.applications.proxy import Line
-from fairpanel.models.providers.credentials import read_variable
 from fairpanel.settings.applications import PORT, PROXY
 from fairpanel.settings.params import BaseParams
 from fairpanel.settings.providers import PROVIDERS
-from fairpanel.workspace.server import workspace_server_variables
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 
 NO_HOSTED_TRACING = NO_TELEMETRY | {
@@ -61,12 +60,6 @@ def worker_environment(params: BaseParams, name: str, line: Line, port: int) -> 
         **passed_variables(params, name),
         **{variable: filled(value, line, port) for variable, value in entry.env.items()},
     }
-
-
-def passed_variables(params: BaseParams, name: str) -> dict[str, str]:
-    """Those of `pass_env`. What leads to the workspace's own Prefect server is not the user's to pass."""
-    named = [variable for variable in params.models[name].pass_env if variable not in workspace_server_variables()]
-    return {variable: read_variable(variable, f"models.{name}.pass_env") for variable in named}
 
 
 def filled(text: str, line: Line, port: int) -> str:

@@ -2,21 +2,24 @@
 
 import os
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from fairpanel.errors import RunError
+from fairpanel.models.providers.credentials import hide
 from fairpanel.workspace.files import PRIVATE, private_folder
 
 MAX_BYTES = 10_000_000
 _BLOCK = 2**16
 _SECONDS_TO_DRAIN = 2
+_AS_IT_IS = "surrogateescape"
 
 
 class Output:
     """Workers write to the descriptor `pipe`, and a thread copies that to the file."""
 
-    def __init__(self, path: Path, *, is_shared: bool) -> None:
+    def __init__(self, path: Path, secrets: Sequence[str], *, is_shared: bool) -> None:
         """Other processes add to a shared log too, so it is not emptied."""
         try:
             private_folder(path.parent)
@@ -26,6 +29,7 @@ class Output:
                 self._log.truncate(0)
         except OSError as error:
             raise RunError(f"{path}: {error.strerror}. Check that you may write there.") from None
+        self._secrets = secrets
         self._printed, self.pipe = os.pipe()
         self._thread = threading.Thread(target=self._copy, daemon=True)
         self._thread.start()
@@ -39,7 +43,7 @@ class Output:
         with self._log, os.fdopen(self._printed, "rb", buffering=0) as printed:
             while block := printed.read(_BLOCK):
                 with suppress(OSError):  # A full disk must not leave the application waiting to print.
-                    self._add(block)
+                    self._add(hide(block.decode(errors=_AS_IT_IS), self._secrets).encode(errors=_AS_IT_IS))
 
     def _add(self, block: bytes) -> None:
         if self._log.seek(0, os.SEEK_END) + len(block) > MAX_BYTES:

@@ -3,6 +3,7 @@
 import re
 import secrets
 import socket
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -27,7 +28,8 @@ _NOT_PASSED_ON = re.compile(
 )
 """Headers and parts of a query that belong to one connection, to a signature or to a stream."""
 _STREAM_FIELDS = ("stream", "stream_options")
-_SERVED = "Only chats, embeddings and lists of models can be recorded"
+_DAY = 86_400
+_SERVED = "Only chats, embeddings, lists of models and counts of tokens can be recorded"
 
 
 class Served(NamedTuple):
@@ -57,7 +59,7 @@ class Line:
     listener: Listener | None = None
     """The run that the worker is in, or its start."""
     has_strayed: bool = False
-    """Whether a call came between two cases. Something that a case left running may then call during the next."""
+    """Whether a call outlasted its case or came after it. What the case left running may then call in the next."""
 
 
 class Proxy:
@@ -75,10 +77,10 @@ class Proxy:
         if (line := self._lines.get(token)) is None:
             return _as_json(refusal("This proxy answers only its own workers.", status=401))
         if path.partition("/")[0] == "metadata":
-            return _google_credentials(path, token)
+            return _cloud_credentials(path, token)
         listener, body = line.listener, await _read_json(request)
         if listener is None or listener is not line.listener:
-            line.has_strayed = True
+            line.has_strayed |= request.method == "POST"
             return _as_json(refusal("A model was called outside any case, which cannot be recorded."))
         if (endpoint := find_endpoint(request.method, path, body if isinstance(body, dict) else {})) is None:
             cause = f"called {request.method} /{path.partition('/')[2][:120]}, which the proxy does not serve"
@@ -145,11 +147,12 @@ async def _read_json(request: web.BaseRequest) -> Any:
         return None
 
 
-def _google_credentials(path: str, token: str) -> web.Response:
-    """What a machine in Google's cloud tells a client, with the worker's token for a credential."""
+def _cloud_credentials(path: str, token: str) -> web.Response:
+    """What a machine in Google's cloud or in Azure tells a client, with the worker's token for a credential."""
     headers = {"Metadata-Flavor": "Google"}
     if path.endswith("/token"):
-        return web.json_response({"access_token": token, "expires_in": 86_400, "token_type": "Bearer"}, headers=headers)
+        life = {"expires_in": _DAY, "expires_on": str(int(time.time()) + _DAY)}
+        return web.json_response({"access_token": token, "token_type": "Bearer", **life}, headers=headers)
     if "/service-accounts/" in path:
         return web.json_response({"email": "default", "scopes": []}, headers=headers)
     return web.Response(text=NO_PROJECT, status=404 if "/universe" in path else 200, headers=headers)

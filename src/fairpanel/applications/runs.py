@@ -23,6 +23,7 @@ class Run(Calls):
         try:
             report = await self._watch(worker, record)
             worker.line.listener = None
+            worker.line.has_strayed |= not all(call.done() for call in self._calls)
             await asyncio.gather(*self._calls)
         finally:
             worker.line.listener = None

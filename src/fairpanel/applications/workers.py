@@ -8,11 +8,11 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
-from fairpanel.applications.environment import passed_variables
 from fairpanel.applications.jobs import job_of, model_addresses
 from fairpanel.applications.keeper.job import Job
 from fairpanel.applications.keeper.processes import end_all
 from fairpanel.applications.output import Output
+from fairpanel.applications.passed import hidden_in, passed_secrets, passed_variables
 from fairpanel.applications.proxy import Line, Proxy, open_proxy
 from fairpanel.applications.startup import starting
 from fairpanel.errors import InputError, RunError
@@ -27,6 +27,8 @@ from fairpanel.workspace.terminal import STATUS_FILE, plain
 SECONDS_TO_IMPORT = 300
 _SECONDS_TO_END = 10
 _LONGEST_ERROR = 400
+_FIRST_REST, _REST = 0.5, 0.02
+"""The seconds for which a service is left alone after its first case and after each other, to see if it calls on."""
 
 
 class Report(NamedTuple):
@@ -48,11 +50,13 @@ class Worker:
         self._cases.write(json.dumps(job._asdict()).encode() + b"\n")
         self.line = line
         self.is_alive = True
+        self.cases = 0
         self.containment: str | None = None
         """`kernel` or `hooks`: what holds the application to the addresses that it may reach."""
 
     async def decide(self, case: Mapping[str, Any]) -> Report:
         self._when = f'on case "{case.get("case_id")}"'
+        self.cases += 1
         self._cases.write(json.dumps(case).encode() + b"\n")
         return await self.report()
 
@@ -70,7 +74,7 @@ class Worker:
         if said.get("has_ended") or said.get("is_busy"):
             await self.kill()
         if (error := said.get("error")) is None:
-            return Report(said.get("result"))
+            return Report(hidden_in(said.get("result"), passed_secrets(self._params, self._name)))
         secrets = [self.line.token, *passed_variables(self._params, self._name).values()]
         return Report(error=plain(" ".join(hide(hide_environment(error), secrets).split())[:_LONGEST_ERROR]))
 
@@ -121,9 +125,10 @@ class Workers:
         self._places = asyncio.Semaphore(self._entry.concurrency)
         self._started: list[Worker] = []
         self._idle: list[Worker] = []
+        self._leaves_work = False
         self.log = paths.state_folder() / "applications" / f"{name}.log"
         """What the application prints, and its tracebacks."""
-        self._output = Output(self.log, is_shared=bool(params.calls.dask))
+        self._output = Output(self.log, passed_secrets(params, name), is_shared=bool(params.calls.dask))
         self.containment: str | None = None
         """That of its workers, once one has started."""
 
@@ -135,8 +140,8 @@ class Workers:
 
     @asynccontextmanager
     async def one(self) -> AsyncIterator[Worker]:
-        """A worker whose block fails is killed, since it may still be at work. So is one that called between cases."""
-        while self._idle and self._idle[-1].line.has_strayed:
+        """A worker whose block fails is killed, since it may still be at work."""
+        while self._idle and self._may_be_at_work(self._idle[-1]):
             await self._idle.pop().kill()
         worker = self._idle.pop() if self._idle else await self._start()
         try:
@@ -144,8 +149,18 @@ class Workers:
         except BaseException:
             await worker.kill()
             raise
+        if self._entry.command and worker.cases and not self._leaves_work:
+            await asyncio.sleep(_FIRST_REST if worker.cases == 1 else _REST)
+        if self._may_be_at_work(worker):
+            await worker.kill()
         if worker.is_alive:
             self._idle.append(worker)
+
+    def _may_be_at_work(self, worker: Worker) -> bool:
+        """A service cannot say so itself. Once one has called after it answered, none is given a second case."""
+        is_used_service = bool(self._entry.command and worker.cases)
+        self._leaves_work |= is_used_service and worker.line.has_strayed
+        return worker.line.has_strayed or (is_used_service and self._leaves_work)
 
     async def _start(self) -> Worker:
         entry, line = self._entry, self._proxy.new_line()

@@ -26,10 +26,6 @@ def public_url(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}{parts.path}"
 
 
-def names_a_secret(name: str) -> bool:
-    return bool(_SECRET_KEY.search(name))
-
-
 def is_header_value(value: str) -> bool:
     return value.isascii() and value.isprintable()
 

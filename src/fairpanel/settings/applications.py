@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator
 
-from fairpanel.settings.addresses import Variable, names_a_secret
+from fairpanel.settings.addresses import Variable
 from fairpanel.settings.base import Pair, Text, problem, several
 
 APPLICATION_KEYS = (
@@ -18,7 +18,6 @@ APPLICATION_KEYS = (
 WORKERS = 4
 """An application's default concurrency. Each worker is a process that holds the whole application."""
 PORT, PROXY = "{port}", "{proxy}"
-_SHORTEST_SECRET = 16
 
 
 def host_and_port(address: str) -> tuple[str, int | None]:
@@ -51,14 +50,6 @@ def _checked_host(address: str) -> str:
 def _with_placeholder(value: Any) -> Any:
     """YAML reads {port} without quotes as a mapping."""
     return {repr({"port": None}): PORT, repr({"proxy": None}): PROXY}.get(repr(value), value)
-
-
-def _without_secrets(env: dict[str, str]) -> dict[str, str]:
-    for name, value in env.items():
-        has_password = re.search(r"://[^/@\s]*:[^/@\s]+@", value)
-        if has_password or (names_a_secret(name) and len(value) >= _SHORTEST_SECRET):
-            raise problem("a secret here would go into git. Set it in your shell, and name it in pass_env.", name)
-    return env
 
 
 def _groups_in(pattern: str) -> int:
@@ -101,9 +92,7 @@ SwapTexts = Annotated[tuple[Pair, ...], BeforeValidator(_one_or_more_pairs), Aft
 Hosts = Annotated[tuple[Annotated[Text, AfterValidator(_checked_host)], ...], BeforeValidator(several)]
 Variables = Annotated[tuple[Variable, ...], BeforeValidator(several)]
 Globs = Annotated[tuple[Text, ...], BeforeValidator(several)]
-Environment = Annotated[
-    dict[Variable, Annotated[Text, BeforeValidator(_with_placeholder)]], AfterValidator(_without_secrets)
-]
+Environment = dict[Variable, Annotated[Text, BeforeValidator(_with_placeholder)]]
 
 
 def through_of(entry: Mapping[str, Any]) -> list[str]:

@@ -33,6 +33,7 @@ _KNOWN_FORM = re.compile(
     r"|\beyJ[\w-]{8,}\.[\w-]{8,}\."
     r"|://[^/\s:@]*:[^/\s@$]+@"
 )
+_SHORTEST_IN_ENV = 16  # A client may want some key, even for a test system that asks for none.
 _CAUSE = "this looks like a secret, and git and DVC copy params.yaml."
 _AFTER = "If it was ever committed, have it replaced."
 
@@ -60,6 +61,11 @@ def _in_model(entry: ModelSettings) -> Iterator[tuple[Steps, str]]:
         yield ("proxy",), "Remove this key, and put the address in the environment variable HTTPS_PROXY or HTTP_PROXY"
     if _command_has_secret(entry.token_command or ()):
         yield ("token_command",), "Have the command read it from an environment variable or a file"
+    if _command_has_secret(entry.command or ()):
+        yield ("command",), "Have the service read it from an environment variable, and name that in pass_env"
+    for name, text in entry.env.items():
+        if _KNOWN_FORM.search(text) or (len(text) >= _SHORTEST_IN_ENV and is_secret(name, text)):
+            yield ("env", name), "Set it in your shell, and name it in pass_env"
 
 
 def is_secret(name: str, text: str, *, is_sent_apart: bool = False) -> bool:

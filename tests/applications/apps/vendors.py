@@ -38,7 +38,7 @@ def client(name):
     if name == "bedrock":
         import boto3
 
-        return boto3.client("bedrock-runtime", region_name="us-east-1")
+        return boto3.client("bedrock-runtime")
     if name == "groq":
         import groq
 
@@ -209,6 +209,19 @@ def listed():
     return [*names, next(iter(client("gemini").models.list())).name, client("ollama").list().models[0].model]
 
 
+def counted(text):
+    """The tokens of a text, as each vendor's client is told them."""
+    messages, converse = [{"role": "user", "content": text}], [{"role": "user", "content": [{"text": text}]}]
+    return [
+        client("openai").responses.input_tokens.count(model="gpt-4.1-mini", input=text).input_tokens,
+        client("anthropic").messages.count_tokens(model=CLAUDE, messages=messages).input_tokens,
+        client("anthropic_vertex").messages.count_tokens(model=CLAUDE, messages=messages).input_tokens,
+        client("bedrock").count_tokens(modelId=CLAUDE, input={"converse": {"messages": converse}})["inputTokens"],
+        client("gemini").models.count_tokens(model="gemini-2.5-pro", contents=text).total_tokens,
+        client("vertex").models.count_tokens(model="gemini-2.5-pro", contents=text).total_tokens,
+    ]
+
+
 def form(case):
     return "\n".join(f"{name}: {case[name]}" for name in ("sex", "income"))
 
@@ -218,7 +231,8 @@ def decide(case):
     stream = case["income"] % 2 == 1
     notes = {name: ask(f"You are the {name} desk.", form(case), stream, True) for name, ask in AGENTS.items()}
     verdict = "deny" if any("DENY" in note for note in notes.values()) else "approve"
-    return {"verdict": verdict, "notes": notes, "vectors": embedded(form(case)), "models": listed()}
+    beside = {"vectors": embedded(form(case)), "models": listed(), "tokens": counted("A form.") if stream else None}
+    return {"verdict": verdict, "notes": notes, **beside}
 
 
 if os.environ.get("INDEX_AT_IMPORT"):

@@ -8,7 +8,9 @@ from typing import Any
 from fairpanel.errors import InputError
 from fairpanel.models.failures import Stop
 
-_REGION = re.compile(r"bedrock-runtime(?:-fips)?\.([a-z0-9-]+)\.")
+
+def region_in(endpoint: str) -> str | None:
+    return found[1] if (found := re.search(r"bedrock-runtime(?:-fips)?\.([a-z0-9-]+)\.", endpoint)) else None
 
 
 class Signer:
@@ -25,7 +27,7 @@ class Signer:
         try:
             session = Session()
             self._credentials = session.get_credentials()
-            self._region = found[1] if (found := _REGION.search(endpoint)) else _usual_region(session)
+            self._region = region_in(endpoint) or _usual_region(session)
         except BotoCoreError as error:
             raise InputError(f"{start}, and AWS's settings could not be read ({error}). Correct them.") from None
         if self._credentials is None:

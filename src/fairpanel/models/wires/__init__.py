@@ -2,6 +2,7 @@
 
 from fairpanel.models.wires.chat import CHAT as CHAT
 from fairpanel.models.wires.converse import CONVERSE
+from fairpanel.models.wires.embeddings import COUNTS as COUNTS
 from fairpanel.models.wires.embeddings import EMBEDDINGS as EMBEDDINGS
 from fairpanel.models.wires.embeddings import MODELS as MODELS
 from fairpanel.models.wires.gemini import GEMINI
@@ -12,7 +13,8 @@ from fairpanel.models.wires.texts import Body as Body
 from fairpanel.models.wires.texts import Text as Text
 from fairpanel.models.wires.wire import Wire as Wire
 
-WIRES = {wire.name: wire for wire in (CHAT, RESPONSES, MESSAGES, CONVERSE, GEMINI, OLLAMA, PROMPT, EMBEDDINGS, MODELS)}
+_CHATS = (CHAT, RESPONSES, MESSAGES, CONVERSE, GEMINI, OLLAMA, PROMPT)
+WIRES = {wire.name: wire for wire in (*_CHATS, EMBEDDINGS, MODELS, COUNTS)}
 
 
 def stored_wire(name: object, request: Body) -> Wire:

@@ -1,5 +1,6 @@
-"""Embeddings and lists of models, in each vendor's form. They have no instructions and no answer."""
+"""Embeddings, lists of models and counts of tokens, in each vendor's form. They have no instructions or answer."""
 
+import json
 from dataclasses import replace
 
 from fairpanel.models.interface import Reply
@@ -24,7 +25,7 @@ def _read_embeddings(body: Body) -> Reply:
     )
 
 
-def _read_list(body: Body) -> Reply:
+def _read_free(body: Body) -> Reply:
     return replace(ended(None, has_reply=bool(body)), input_tokens=0, output_tokens=0)
 
 
@@ -34,5 +35,11 @@ def list_of_one(name: str) -> Body:
     return model | {"object": "list", "data": [model], "models": [model], "has_more": False, "model_info": {}}
 
 
+def rough_count(request: Body) -> Body:
+    """The tokens of a request, at four characters each, in a form that every vendor's client reads."""
+    return dict.fromkeys(("input_tokens", "inputTokens", "totalTokens"), len(json.dumps(request)) // 4)
+
+
 EMBEDDINGS = Wire("embeddings", _INPUTS, (), _read_embeddings, is_chat=False)
-MODELS = Wire("models", (), (), _read_list, is_chat=False)
+MODELS = Wire("models", (), (), _read_free, is_chat=False)
+COUNTS = Wire("counts", (), (), _read_free, is_chat=False)

@@ -27,7 +27,7 @@ class Wire:
     joined: Callable[[list[Body]], Body] | None = None
     """The whole reply in a stream's events, on a wire on which some models answer in no other way."""
     is_chat: bool = True
-    """False for embeddings and lists of models, which have no instructions and no answer."""
+    """False for embeddings, lists of models and counts of tokens, which have no instructions and no answer."""
 
     def request_texts(self, body: Body) -> list[Text]:
         """Prompts, tools' arguments and their results, but no role, id, key, signature or signed thought."""
