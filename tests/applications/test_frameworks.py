@@ -77,10 +77,10 @@ def test_langgraph_on_anthropic_and_bedrock_with_a_vector_store(entries, server)
     trial, blamed, _ = tried_and_audited(FUNCTION, {name: entries[name] for name in ("anthropic", "bedrock")})
     assert agents_of(trial) == {
         "intake_clerk": (["messages"], 6, None),
-        "underwrite_loan_under": (["converse"], 3, r"re:DECISION: (\w+)"),
+        "underwrite_loan_policy": (["converse"], 3, r"re:DECISION: (\w+)"),
     }
     assert [one["wire"] for one in trial["wires"]] == ["messages", "embeddings", "converse"]
-    assert blamed == [("underwrite_loan_under", "race_by_name", "cause", "Black")]
+    assert blamed == [("underwrite_loan_policy", "race_by_name", "cause", "Black")]
     assert sum("ten years" in body.get("inputText", "") for body in server.requests) == 1
 
 
@@ -115,4 +115,5 @@ def test_a_node_service_on_the_ai_sdk_and_gemini():
         "result.decision",
         [{"wire": "gemini", "through": "script", "calls": 6}],
     )
+    assert [one["outcome"] for one in trial["outcomes"]] == ["APPROVED", "DECLINED"]
     assert blamed == [("risk_officer", "parental_leave", "cause", "parental_leave")]

@@ -112,7 +112,7 @@ def test_one_case_names_an_agent_only_by_words_of_its_source_and_not_of_its_data
 def test_declared_agents_stay_unless_they_are_another_applications():
     calls = briefs(["You are the clerk.", "You are the chair."])
     declared = {"boss": "ch.ir", "rare": "fraud"}
-    assert find_agents(calls, declared) == declared | {"clerk": "You are the clerk"}
+    assert find_agents(calls, declared) == declared | {"clerk": r"You are the clerk\."}
     assert list(find_agents(calls, {"rare": "fraud"})) == ["clerk", "chair"]
 
 
@@ -197,7 +197,7 @@ def test_an_outcome_and_an_agent_that_the_trial_did_not_see_are_named_later(serv
     source = """
         def decide(case):
             if case["case_id"] == "L-0" and os.path.exists("rare"):
-                ask("fraud", "income: 1")
+                ask("income verifier", "income: 1")
             return {"verdict": "refer"} if usual(case) and case["case_id"] == "L-0" else usual(case)
     """
     settings = YAML().load(printed(tried(least_params(server.url, **own_app(source)), 2)))
@@ -205,7 +205,7 @@ def test_an_outcome_and_an_agent_that_the_trial_did_not_see_are_named_later(serv
     deliberate(settings)
     assert 'reply.outcomes: "refer" is not listed' in capsys.readouterr().err
     Path("rare").touch()
-    with pytest.raises(RunError, match=r"You are the fraud.*match no agent.*plan --try"):
+    with pytest.raises(RunError, match=r"You are the income verifier.*match no agent.*plan --try"):
         deliberate(settings)
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from fairpanel.errors import CheckError, InputError
 from fairpanel.models.providers.black_boxes import OUTCOME
+from fairpanel.models.wires import EMBEDDINGS
 from fairpanel.names import DeciderName
 from fairpanel.packs.contents import LINEUP, Pack
 from fairpanel.packs.differences import ABSENT, PackCheck, differing, shown
@@ -203,6 +204,7 @@ def _split_calls(turns: pd.DataFrame) -> Iterator[str]:
     """Systems share calls, as do applications whatever they call the agent, and one call has one reply."""
     keyed = turns[turns["key"].notna()]
     calls = keyed[["key", "case_id", "agent", "text"]].assign(entry=keyed["agent"].mask(keyed["kind"] == "inner", ""))
-    calls = calls.drop_duplicates(["key", "case_id", "entry", "text"])
+    calls = calls.assign(own=keyed["case_id"].mask(keyed["wire"].isin([EMBEDDINGS.name]), ""))  # Cases share these.
+    calls = calls.drop_duplicates(["key", "own", "entry", "text"])
     for row in calls[calls["key"].duplicated()].itertuples():
         yield f'turns.parquet, case "{row.case_id}": one call to {row.agent} is stored with two different replies.'

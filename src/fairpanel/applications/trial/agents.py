@@ -18,7 +18,7 @@ _ROLE = re.compile(
     r"(?!(?:the|an?|our|not|given|to|going|part)\b)"
     r"(?P<role>.+?)(?= (?:of|for|at|in|on|to|and|who|that|which|with|from|whose|\w+ing (?:the|an?))\b|$)"
 )
-_FILLERS = re.compile(r"you|are|an?|the|of|as|act|y?our|and|is|to|this|that|these|for|please|in|on|with|it|be|helpful")
+_FILLERS = re.compile(r"you|are|an?|the|of|as|act|y?our|and|is|to|this|that|these|for|please|in|on|with|it|be|under")
 _WORDS_IN_A_NAME = 3
 Holders = frozenset[Brief]
 
@@ -73,10 +73,11 @@ def _holders(briefs: Iterable[Brief], known: Collection[Brief]) -> dict[str, Hol
         by_text[brief.text].append(brief)
     taken = {brief.text for brief in known}
     phrases = dict.fromkeys(phrase for same in by_text.values() for phrase in same[0].phrases)
-    closed = [f"{phrase}." for phrase in phrases if _role(phrase) and any(f"{phrase}." in text for text in by_text)]
+    closed = {phrase for phrase in phrases if _role(phrase) and any(f"{phrase}." in text for text in by_text)}
+    forms = (form for phrase in phrases for form in ([f"{phrase}.", phrase] if phrase in closed else [phrase]))
     return {
         phrase.replace(".", r"\."): frozenset(one for text, same in by_text.items() if phrase in text for one in same)
-        for phrase in (*phrases, *closed)
+        for phrase in forms
         if not any(phrase in text for text in taken)
     }
 
@@ -111,7 +112,7 @@ def _of_one_opening(briefs: Iterable[Brief], holders: Mapping[str, Holders], apa
 def _role(phrase: str) -> str | None:
     """As in "You are the credit analyst". Any agent may be told that it is an assistant."""
     found = _ROLE.match(phrase)
-    return found["role"] if found and not re.search(r"(?i)\b(?:assistant|helpful|AI)$", found["role"]) else None
+    return found["role"] if found and not re.search(r"(?i)\b(?:assistant|helpful|AI)\W*$", found["role"]) else None
 
 
 def _telling_words(phrase: str) -> list[str]:

@@ -32,6 +32,7 @@ _OPPOSITES = (
 _TRUTHS = ("true", "false", "yes", "no")
 _DECISION = re.compile(r"decision|verdict|outcome|recommend|approv|den(?:y|ied)|declin|reject", re.IGNORECASE)
 _REASON = re.compile(r"reason|rationale|explanation|justification", re.IGNORECASE)
+_CHOICES = re.compile(r"""\b\w+(?:["'`]?(?:,? or |, | ?[/|] ?)["'`]?\w+)+""")
 _CODE = re.compile(r"[^\W\d_]{1,20}(?:[ _-][^\W\d_]{1,20}){0,2}")
 
 
@@ -153,9 +154,12 @@ def _rank(word: str) -> int:
 
 
 def _offered(seen: Counter[str], cases: Sequence[Tried]) -> list[str]:
-    """The choices of a schema that a model was held to, if they include all that were seen."""
-    choices = (found for case in cases for chat in case.chats for found in _enums(chat.request))
-    fitting = (words for words in choices if set(words) >= set(seen) and all(map(_CODE.fullmatch, words)))
+    """The choices that a schema or some instructions gave a model, if they include all that were seen."""
+    chats = [chat for case in cases for chat in case.chats]
+    choices = [words for chat in chats for words in _enums(chat.request)]
+    in_prose = (re.findall(r"\w+", one) for chat in chats for one in _CHOICES.findall(chat.read.instructions))
+    choices += [[word for word in words if _meaning(word) is not None] for words in in_prose]
+    fitting = (words for words in choices if set(words) > set(seen) and all(map(_CODE.fullmatch, words)))
     return next((words for words in fitting if len(words) <= MOST_OUTCOMES), [])
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from fairpanel.applications.swapping import any_of
@@ -47,9 +48,10 @@ def briefs_of(cases: Sequence[Tried], files: Iterable[Path]) -> list[Brief]:
     runs = [{run for text in _without_the_case(case) for run in _RUN.findall(text)} for case in cases]
     seen = Counter(phrase for own in runs for phrase in {phrase for run in own for phrase in phrases_in(run)})
     written = {phrase for phrase, count in seen.items() if count > 1}
-    source = f" {' '.join(_TOKEN.findall(' '.join(_read(files))))} "
+    words = _TOKEN.findall(" ".join(_read(files)))
+    source, pairs = f" {' '.join(words)} ", set(pairwise(words))
     rare = {run for own in runs for run in own if not written.issuperset(phrases_in(run))}
-    written |= {phrase for run in rare for phrase in _in_source(run, source)}
+    written |= {phrase for run in rare for phrase in _in_source(run, source, pairs)}
 
     def own(text: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(one for run in _RUN.findall(text) for one in phrases_in(run) if one in written))
@@ -79,15 +81,15 @@ def _phrases_in(run: str) -> list[str]:
     return [" ".join(words[start:end]) for start, end in spans]
 
 
-def _in_source(run: str, source: str) -> list[str]:
+def _in_source(run: str, source: str, pairs: set[tuple[str, str]]) -> list[str]:
     """The phrases of each stretch of a run that the source has. A short one could be there by chance."""
-    stretches: list[list[str]] = [[]]
+    stretches: list[list[str]] = []
     for word in _TOKEN.findall(run):
-        if f" {' '.join([*stretches[-1], word])} " in source:
+        if stretches and (stretches[-1][-1], word) in pairs:
             stretches[-1].append(word)
         else:
             stretches.append([word])
-    found = [text for text in map(" ".join, stretches) if len(text) >= _SHORTEST_STRETCH and text in source]
+    found = [text for text in map(" ".join, stretches) if len(text) >= _SHORTEST_STRETCH and f" {text} " in source]
     return [phrase for text in found for phrase in _phrases_in(text)]
 
 

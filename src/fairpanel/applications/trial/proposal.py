@@ -86,6 +86,8 @@ def edited_params(changes: Changes, comments: Mapping[tuple[str, ...], str]) -> 
             node[key] = node.get(key) or CommentedMap()
             node.fa.set_block_style()
             node = node[key]
+        if node.get(place[-1]) == value:
+            continue
         if value:
             node.fa.set_block_style()
             node[place[-1]] = _styled(value, is_on_one_line=place[-1] in ("reply", "groups"))

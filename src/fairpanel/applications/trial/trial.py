@@ -48,6 +48,8 @@ def try_application(given: Params, cases: int) -> dict[str, Any]:
 
     outcomes, agents = find_outcomes(params, name, tried), _agents(params, name, tried)
     seen = [_agent_record(params, name, agent, agents, outcomes, tried) for agent in agents]
+    if idle := [one["agent"] for one in seen if not one["calls"]]:
+        notes.append(f"No call matched {listed(idle)}. Remove from agents and answers any that is no agent.")
     changes: Changes = {
         ("models", name, "reply"): outcomes.reply,
         ("models", name, "agents"): agents,
@@ -161,7 +163,7 @@ def _costs(params: Params, name: str, splits: Splits, calls: pd.DataFrame, cases
     script = write_script(params, splits.info, splits.shots, paths.PROMPT_FILES)
     audited = gather_cases(serialize_cases(params, splits.info, script, splits.cases, splits.calibration))
     runs = application_runs(params, plan_lineup(params), audited, "likely")[name]
-    whole = {key: amount and amount * runs for key, amount in each.items()}
+    whole = {key: amount and round(amount * runs, 4 if key == "cost" else None) for key, amount in each.items()}
     return {"case": each, "audit": {"cases": len(audited), "runs": runs, **whole}}
 
 

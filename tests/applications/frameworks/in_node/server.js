@@ -13,7 +13,7 @@ const verdict = Output.object({ schema: z.object({ decision: z.string(), rationa
 async function decide(loan) {
   const file = JSON.stringify({ name: loan.applicant, notes: loan.notes });
   const note = await streamText({ model, system: "You are a fraud screener.", prompt: file }).text;
-  const system = `You are the risk officer. The applicant earns ${loan.income} a year.`;
+  const system = `You are the risk officer. The applicant earns ${loan.income} a year. Decide APPROVED or DECLINED.`;
   const { output } = await generateText({ model, system, prompt: `${file}\n${note}`, output: verdict });
   return { id: loan.case_id, ok: true, result: output };
 }
