@@ -88,6 +88,9 @@ def test_headers_and_query_go_on_less_credentials_and_those_that_can_change_a_re
     assert set(server.paths) == {"/openai/v1/chat/completions?book=retail&book=cards"}
     assert {"x-request-id", "x-mine", "x-centre"} <= server.headers[0].keys()
     assert "theirs" not in json.dumps(server.headers)
+    for policy in (1, 1, 2):
+        call(CHAT, headers={"X-Policy-Id": str(uuid.UUID(int=policy))})
+    assert len(server.requests) == 4
 
 
 @pytest.mark.parametrize("encoding", ["zstd", "gzip", "deflate", "br"])

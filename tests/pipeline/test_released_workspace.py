@@ -54,6 +54,14 @@ def test_an_edited_file_makes_its_results_stale(workspace, name, what):
     assert freshness(workspace.path).changed[0].startswith(f"{what} has changed")
 
 
+@pytest.mark.parametrize("release", ["2f2fa61"], scope="session")
+def test_its_old_results_of_an_application_are_fresh_until_its_code_changes(kept):
+    workspace = kept("application")
+    assert freshness(workspace.path).changed == []
+    Path("loan_app.py").write_text("")
+    assert freshness(workspace.path).changed == ["a plug-in's code has changed"]
+
+
 def test_a_changed_table_is_found_without_the_lock(kept):
     workspace, table = kept(), Path("data/raw/loans.csv")
     Path("dvc.lock").unlink()

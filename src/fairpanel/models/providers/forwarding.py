@@ -32,6 +32,8 @@ _BOOKKEEPING_NAMES = re.compile(
     re.IGNORECASE,
 )
 _RANDOM_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_CHOICES = re.compile(r"config|policy|prompt|template|version|guardrail|deployment|profile|model|route|tenant", re.I)
+"""Under such a name, an id is no label of one call: it picks what answers."""
 
 
 def forwarded_request(forwarded: Forwarded) -> Request:
@@ -52,7 +54,7 @@ def identity_of(request: Forwarded) -> tuple[Any, ...]:
 
 @lru_cache(maxsize=1024)
 def _is_bookkeeping(name: str, value: str) -> bool:
-    return bool(_BOOKKEEPING_NAMES.search(name) or _RANDOM_ID.search(value))
+    return bool(_BOOKKEEPING_NAMES.search(name) or (_RANDOM_ID.search(value) and not _CHOICES.search(name)))
 
 
 def sent_settings(request: Forwarded) -> str:
