@@ -27,7 +27,10 @@ def audited(tmp_path_factory):
     folder = shutil.copytree(PRESET, tmp_path_factory.mktemp("preset") / "demo")
     settings = YAML(typ="safe").load(folder / paths.PARAMS)
     settings |= {"repair": True, "audit": {"margin": 0.3}}  # So wide a margin lets few cases confirm a fix.
-    settings["dataset"] |= FEW
+    settings["dataset"] |= FEW | {"label": "due"}
+    book = pd.read_csv(PRESET / "applicants.csv")
+    book["due"] = (book.debt > 0.45 * book.income).map({True: "deny", False: "approve"})
+    book.to_csv(folder / "applicants.csv", index=False)
     settings["models"]["bank"]["concurrency"] = 1
     with chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder)

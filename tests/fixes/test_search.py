@@ -1,10 +1,12 @@
 """The search for a repair, run on a panel and on an application, and what a pack and a report then hold."""
 
 import json
+import pickle
 import re
 import shutil
 from contextlib import chdir
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -19,6 +21,7 @@ from fairpanel.packs.verification import verify_pack
 from fairpanel.panel.lineup import Candidate
 from fairpanel.panel.serialization import Case
 from fairpanel.planning.plan import plan_audit
+from fairpanel.repair.search import search_for_repairs
 from fairpanel.report.page_one.briefs import as_lines, brief_systems
 from fairpanel.report.repair_sentences import lines_of_params
 from fairpanel.report.sections.repairs import repairs_section
@@ -238,3 +241,15 @@ def test_both_arms_of_a_name_are_the_same_text_once_it_is_withheld():
         assert mend.request("b", CHAT, body) == body
         (sent,) = CHAT.request_texts(mend.request("a", CHAT, body))
         assert sent.text == "[withheld] ([withheld]., [withheld]@bank.example) lost [withheld] job."
+
+
+def test_after_looks_the_search_keeps_to_the_cases_reached_and_its_work_can_go_to_dask(panel, server, tmp_path):
+    def through_a_pickle(ask, *given):
+        return search_for_repairs(lambda title, *task: ask(title, *pickle.loads(pickle.dumps(task))), *given)
+
+    settings = panel_settings(server.url) | {"audit": LOOSE | {"looks": 2}}
+    folder = shutil.copytree(panel, tmp_path / "looks")
+    with patch("tests.support.loans.search_for_repairs", through_a_pickle):
+        evidence = load_evidence(run_workspace(folder, settings, write_book))
+    assert len(evidence.audit["repairs"]) == 6
+    assert set(evidence.probes.case_id) == set(evidence.cases.case_id) and len(evidence.cases) == 24

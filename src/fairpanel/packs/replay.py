@@ -97,11 +97,17 @@ def _unlike_repairs(
     params: Params, stored: Lineup, turns: pd.DataFrame, calibration: pd.DataFrame, *, reread: bool
 ) -> Iterator[str]:
     """Each candidate was run as its lines of params say, and is passed over as broken only if its turns show that."""
-    if (stored.repairs or stored.unsearched) and not params.repair:
+    if not stored.repairs:
+        return
+    if not params.repair:
         yield "lineup.json, repairs: it lists a search for a repair, which the settings do not ask for."
     most = breaking_point(turns.loc[turns["variant"] == ORIGINAL, "case_id"].nunique(), params.audit.margin)
+    real, searches = real_turns(turns), stored.repairs.values()
+    audited, spent = real["key"].nunique(), sum(search.calls for search in searches)
+    if any(search.audit_calls != audited for search in searches) or audited + spent != turns["key"].nunique():
+        yield "lineup.json, repairs: its counts of calls are not those of turns.parquet."
     for system, search in stored.repairs.items():
-        excused = failed_cases(real_turns(turns), system)
+        excused = failed_cases(real, system)
         for tried in search.tried:
             own = turns_under(turns, system, "choosing", tried.candidate.name)
             changed, own_parts = _without_plugins(changed_params(params, system, tried.candidate.params))

@@ -31,7 +31,7 @@ def how_to_apply(candidate: RepairCandidate) -> str:
 
 def _withheld(withheld: Withheld) -> str:
     parts = {
-        "the applicant's name, its parts and its initials": withheld.name,
+        "the applicant's name, its parts and its initials, also in an e-mail address": withheld.name,
         f"the text of {listed(withheld.columns)}": withheld.columns,
         listed([f"“{word}”" for word in withheld.words], len(withheld.words)): withheld.words,
         "each pronoun, title or noun that tells a sex": withheld.gendered,
@@ -63,7 +63,8 @@ def repair_answers(view: ResultView, system: str) -> list[Answer]:
     if record["finding"] == "not_shown":
         gist = f"{fix_verdict(record)} That is of {candidate.name}, the best candidate, on {basis}."
     else:
-        gist = f"{how_to_apply(candidate)} That was tried on {basis}. {fix_verdict(record)}"
+        verdict = fix_verdict(record).removeprefix("The")
+        gist = f"{how_to_apply(candidate)} That is not yet applied. In a trial on {basis}, the{verdict}"
     return [Answer(gist, " ".join(fix_effects(record)), _LINKS)]
 
 

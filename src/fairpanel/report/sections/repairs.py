@@ -17,7 +17,7 @@ from fairpanel.results.records import Repair
 _ABOUT = (
     "Each candidate was run on one half of the cases. The simplest of the best was then run alone on the other half, "
     "and held to the checks on a fix. No candidate reads a case's group. The opinions in this report are on the "
-    "system as it is: to clear it, apply the repair, audit again, and set both packs before “fairpanel compare”."
+    "system as it is: to clear it, apply the repair, audit again, and give both packs to “fairpanel compare”."
 )
 _NOTE = (
     "The chosen candidate has the figures of the second half, and the others those of the first. A lean or gap is in "
