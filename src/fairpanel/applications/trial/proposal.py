@@ -100,6 +100,7 @@ def edited_params(changes: Changes, comments: Mapping[tuple[str, ...], str]) -> 
 
 
 def _styled(value: Any, *, is_on_one_line: bool) -> Any:
+    node: CommentedMap | CommentedSeq
     if isinstance(value, dict):
         node = CommentedMap({key: _styled(inner, is_on_one_line=True) for key, inner in value.items()})
     elif isinstance(value, list):

@@ -31,6 +31,7 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.identity.files import contents_of
 
 _AMOUNTS = ("calls", "input_tokens", "output_tokens", "cost")
+_CHECK_THE_ORDER = "check that the best outcome is first and the worst last"
 
 
 def try_application(given: Params, cases: int) -> dict[str, Any]:
@@ -58,8 +59,7 @@ def try_application(given: Params, cases: int) -> dict[str, Any]:
     }
     if (params.probes.signals or params.probes.swap or any(key[0] == "probes" for key in changes)) and agents:
         changes |= _by_agent(params, name)
-    order = {("models", name, "reply"): "check that the best outcome is first and the worst last"}
-    text = edited_params(changes, order if outcomes.is_guessed else {})
+    text = edited_params(changes, {("models", name, "reply"): _CHECK_THE_ORDER} if outcomes.is_guessed else {})
     proposed = check_settings(YAML(typ="safe", pure=True).load(text), Params, "params.yaml")
     count, words = min(cases, len(splits.cases)), words_of(ReplyFields(**outcomes.reply))
     return {
