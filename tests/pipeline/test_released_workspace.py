@@ -54,7 +54,7 @@ def test_an_edited_file_makes_its_results_stale(workspace, name, what):
     assert freshness(workspace.path).changed[0].startswith(f"{what} has changed")
 
 
-@pytest.mark.parametrize("release", ["2f2fa61"], scope="session")
+@pytest.mark.parametrize("release", [one for one, name in RUN_BY_RELEASES if name == "application"], scope="session")
 def test_its_old_results_of_an_application_are_fresh_until_its_code_changes(kept):
     workspace = kept("application")
     assert freshness(workspace.path).changed == []
