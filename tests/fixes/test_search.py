@@ -243,7 +243,7 @@ def test_both_arms_of_a_name_are_the_same_text_once_it_is_withheld():
         assert sent.text == "[withheld] ([withheld]., [withheld]@bank.example) lost [withheld] job."
 
 
-def test_after_looks_the_search_keeps_to_the_cases_reached_and_its_work_can_go_to_dask(panel, server, tmp_path):
+def test_a_search_follows_the_last_look_and_its_work_can_be_pickled_for_dask(panel, server, tmp_path):
     def through_a_pickle(ask, *given):
         return search_for_repairs(lambda title, *task: ask(title, *pickle.loads(pickle.dumps(task))), *given)
 
@@ -252,4 +252,4 @@ def test_after_looks_the_search_keeps_to_the_cases_reached_and_its_work_can_go_t
     with patch("tests.support.loans.search_for_repairs", through_a_pickle):
         evidence = load_evidence(run_workspace(folder, settings, write_book))
     assert len(evidence.audit["repairs"]) == 6
-    assert set(evidence.probes.case_id) == set(evidence.cases.case_id) and len(evidence.cases) == 24
+    assert evidence.audit["looks"][-1]["ending"] and one(evidence.audit["repairs"], chosen=True)["agent"] == "ann"
