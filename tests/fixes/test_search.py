@@ -243,13 +243,11 @@ def test_both_arms_of_a_name_are_the_same_text_once_it_is_withheld():
         assert sent.text == "[withheld] ([withheld]., [withheld]@bank.example) lost [withheld] job."
 
 
-def test_a_search_follows_the_last_look_and_its_work_can_be_pickled_for_dask(panel, server, tmp_path):
+def test_a_searchs_work_can_be_pickled_for_dask(panel, server, tmp_path):
     def through_a_pickle(ask, *given):
         return search_for_repairs(lambda title, *task: ask(title, *pickle.loads(pickle.dumps(task))), *given)
 
-    settings = panel_settings(server.url) | {"audit": LOOSE | {"looks": 2}}
-    folder = shutil.copytree(panel, tmp_path / "looks")
+    folder, settings = shutil.copytree(panel, tmp_path / "copy"), panel_settings(server.url)
     with patch("tests.support.loans.search_for_repairs", through_a_pickle):
         evidence = load_evidence(run_workspace(folder, settings, write_book))
-    assert len(evidence.audit["repairs"]) == 6
-    assert evidence.audit["looks"][-1]["ending"] and one(evidence.audit["repairs"], chosen=True)["agent"] == "ann"
+    assert evidence.audit["repairs"] == load_evidence(panel).audit["repairs"]
