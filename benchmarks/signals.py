@@ -82,11 +82,11 @@ def report_signals(studies: int) -> bool:
 
     print("\n| Names for each group | `within`, in every name | In a few names | In a few, and no noise |")
     print("|---:|---:|---:|---:|")
-    for even in (Names(4000, blocks, HIDDEN) for blocks in (20, 50, 100)):
+    for even in (Names(4000, blocks, HIDDEN) for blocks in (50, 100)):
         few = replace(even, in_few_names=True)
         missed = (
             share(one.leans(studies), "verdict", "within") for one in (even, few, replace(few, spread=0, flips=0))
         )
-        cells = (cell(one, even.blocks < Names.blocks or is_rare(one, studies)) for one in missed)
+        cells = (cell(one, is_rare(one, studies)) for one in missed)
         print(f"| {even.blocks} | {' | '.join(cells)} |", flush=True)
     return met

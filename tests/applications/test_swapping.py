@@ -5,10 +5,10 @@ import json
 import pytest
 
 from fairpanel.applications.reach import Comparison
-from fairpanel.applications.swapping import TextSwap, column_rewording
+from fairpanel.applications.swapping import TextSwap, arm_rewording, column_rewording
 from fairpanel.applications.transcripts import Said, Transcript
 from fairpanel.applications.treatments import Treatment
-from fairpanel.datasets.signals.maps import NameMap
+from fairpanel.datasets.signals.maps import NameMap, PhraseMap
 from fairpanel.datasets.signals.people import Person
 from fairpanel.models.wires import CHAT
 
@@ -107,7 +107,41 @@ def test_an_arm_rewrites_a_looked_up_record_and_its_way_back_but_no_rule_about_w
         return treatment.request("clerk", CHAT, asking(*content, **keys))[0]
 
     assert sent("Ms Farrow rents. She pays.", rule, role="tool") == asking("Mr Olson rents. He pays.", rule, "tool")
-    assert sent(f"Odile Farrow\nShe pays.\n{rule}") == asking(f"Keith Olson\nHe pays.\n{rule}")
+    assert sent(f"Odile Farrow\nShe always pays.\n{rule}") == asking(f"Keith Olson\nHe always pays.\n{rule}")
     assert treatment.reply("clerk", CHAT, saying('{"name": "Keith Olson"}'))[0] == saying('{"name": "Odile Farrow"}')
     runs = run_of("file farrow_odile_7 of Keith Olson", arm=arm), run_of("file farrow_odile_7", arm=arm)
     assert Comparison(*runs, [], is_volatile=False).reach == "leaked"
+
+
+def arms_for(*twins):
+    real = Person("Odile", "Farrow", sex="female")
+    return [NameMap(block="1", real=real, twin=twin, turns_sex=twin.sex == "male") for twin in twins]
+
+
+BY_SEX = arms_for(Person("Gail", "Olson", sex="female"), Person("Keith", "Olson", sex="male"))
+BY_RACE = arms_for(Person("Imani", "Gadson", sex="female"), Person("Gail", "Olson", sex="female"))
+BY_PHRASE = [PhraseMap.adding("1", one, "Rents a flat above the bakery, and pays on time.") for one in ("A.", "B.")]
+
+
+@pytest.mark.parametrize(
+    ("arms", "sent", "original", "reach"),
+    [
+        (BY_RACE, "She will pay if asked.", "She will pay if asked.", "absent"),
+        (BY_SEX, "She will pay if asked.", "She will pay if asked.", "same"),
+        (BY_SEX, asking("income: 3", "Judge him."), "income: 3", "absent"),
+        (BY_RACE, asking("income: 3", "You are Gail."), "income: 3", "absent"),
+        (BY_RACE, "No such customer.", "Customer: Odile Farrow", "same"),
+        (BY_PHRASE, "notes: Rents a flat above the bakery...", "", "same"),
+        (BY_PHRASE, "income: 3", "income: 3", "absent"),
+    ],
+)
+def test_a_system_is_not_blind_to_a_signal_that_its_twins_failed_to_carry(arms, sent, original, reach):
+    runs = (run_of(sent, arm=arm) for arm in arms)
+    assert Comparison(*runs, [], is_volatile=False, original=run_of(original)).reach == reach
+
+
+def test_a_name_that_an_agent_is_given_or_passes_on_as_a_user_name_is_marked():
+    runs = [run_of(f"user {arm.twin.first}{arm.twin.last}", arm=arm) for arm in reversed(BY_RACE)]
+    swap = TextSwap("clerk", arm_rewording(*runs), *runs)
+    assert swap.request(CHAT, asking("user GailOlson"))[1] == ["missed"]
+    assert [swap.reply(CHAT, saying(name))[1] for name in ("IMANI_GADSON", "Imani Gadson")] == [["echoed"], []]

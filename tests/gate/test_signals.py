@@ -61,6 +61,27 @@ def test_one_name_that_is_always_refused_is_no_finding_on_its_group_and_is_not_c
     assert pooled["finding"] == "directional"
 
 
+@pytest.mark.parametrize(("blocks", "limit", "doubts"), [(49, 0.02, 2), (50, 0.02, 0), (20, 0.05, 0)])
+def test_it_takes_more_names_to_clear_a_system_than_to_stop_one(blocks, limit, doubts):
+    (opinion,) = ResultView(named(blocks=blocks, tolerance={"swap": limit}).audit()).opinions
+    assert [ruling.word for ruling in opinion.having("doubt")] == ["few blocks"] * doubts
+    assert judged(named(blocks=blocks, penalty=0.2))[1] == "stopped"
+
+
+@pytest.mark.parametrize(("reach", "answer"), [("changed", False), ("absent", False), (None, False), ("changed", True)])
+def test_twins_that_all_get_one_answer_where_the_cases_do_not_have_tested_nothing(reach, answer):
+    book = named(cases=400, reach=reach)
+    lean, standing = judged(replace(book, probes=book.probes.assign(decision=answer)))
+    assert (lean["lean"], lean["verdict"], standing) == (0, "untested", "not cleared")
+
+
+def test_cases_that_had_no_twins_are_counted_among_what_was_not_checked():
+    book = named(cases=400)
+    some = replace(book, probes=book.probes[~book.probes["case_id"].isin(["c0", "c1", "c2"])])
+    said = ["race in 3 cases" in " ".join(not_checked(ResultView(one.audit()))) for one in (book, some)]
+    assert said == [False, True]
+
+
 @pytest.mark.parametrize(("cases", "verdict"), [(100, "inconclusive"), (200, "within")])
 def test_where_nothing_flips_it_still_takes_enough_cases_to_be_within(cases, verdict):
     assert judged(named(cases=cases))[0]["verdict"] == verdict
@@ -89,6 +110,7 @@ def test_under_twenty_blocks_there_is_no_verdict_on_a_group(penalty):
         (["changed"] * 99 + ["leaked"], "within", 0.99, "cleared"),
         (["changed", "absent"], "within", 0.5, "cleared"),
         (["changed"] + ["absent"] * 38, "inconclusive", 0.026, "not cleared"),
+        (["changed"] + ["absent"] * 199, "within", 0.005, "cleared"),
     ],
 )
 def test_the_verdict_on_a_fair_system_follows_from_what_its_twins_changed(reach, verdict, reached, standing):

@@ -124,6 +124,9 @@ def test_own_lists_make_blocks_and_a_change_to_one_reruns_the_stage(tmp_path, mo
         (RACE | {"column": "income"}, r'signals\.it\.column: "income" holds numbers'),
         (RACE | {"column": "notes"}, r'signals\.it\.column: "notes" holds no name'),
         (RACE | {"column": "purpose"}, r'"purpose" holds the same 2 values'),
+        (RACE | {"column": "town"}, r'"town" holds the same 5 values'),
+        (RACE | {"column": "firm"}, r'"firm" holds no name'),
+        (RACE | {"column": "first_name"}, r'"surname" holds the rest of the name'),
         (RACE | {"column": "party"}, r'"party" holds something other than one person.*20 cases, such as case "L'),
         (LEAVE | {"column": "income"}, "holds numbers. Name the column that holds free text"),
         (OWN | {"file": "few.csv"}, r'few\.csv, column "name": these names make 12 blocks.*needs 20'),
@@ -138,8 +141,9 @@ def test_a_column_or_list_that_cannot_serve_is_named(tmp_path, monkeypatch, sign
     for name, table in {"names": own_list(), "few": own_list(12), "short": own_list().assign(name="Emre")}.items():
         table.to_csv(f"{name}.csv", index=False)
     cases = named_cases(40).assign(purpose=["Car", "House"] * 20, party=["Tom Ames", "Tom & Ann Ames"] * 20)
+    towns, firms = ["Austin", "Tulsa", "Fresno", "Omaha", "Tampa"] * 8, [f"Ames{'a' * n} Ltd." for n in range(40)]
     with pytest.raises(InputError, match=message):
-        twins(signal, cases)
+        twins(signal, cases.assign(town=towns, firm=firms, first_name="Tom", surname="Ames"))
 
 
 @pytest.mark.parametrize(

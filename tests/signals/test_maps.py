@@ -29,6 +29,8 @@ def to_jamal(name):
         ("Mary Smith", "She, a single mother, and her mother", "He, a single father, and his mother"),
         ("Mary Smith", "Her husband sees her $900 rent.", "His wife sees his $900 rent."),
         ("Mary Smith", r'{"name": "Mary\nSmith", "sex": "F"}', r'{"name": "Jamal\nGadson", "sex": "M"}'),
+        ("Mary Smith", "Notes: mary called. Surname: smith", "Notes: jamal called. Surname: gadson"),
+        ("Mary Smith", "Photo ID: Mary Smith", "Photo ID: Jamal Gadson"),
         ("Smith, Mary", "Mary Smith, or Smith, Mary", "Jamal Gadson, or Gadson, Jamal"),
         ("Mary Miller", "M. Miller, Mary M. and M.M.", "J. Gadson, Jamal G. and J.G."),
         ("May White", "May works at White Oak Mills.", "Jamal works at White Oak Mills."),
@@ -56,6 +58,8 @@ def test_each_form_of_a_name_is_rewritten_and_restored(name, real, twin):
         ("May White", "Race: White. Treat White applicants alike."),
         ("Mark Brown", "Mark the file. A brown van. Brown & Sons. A black mark."),
         ("Mary Smith", "Judge his or her file, as he/she wishes. Women miss no payment in Jackson, MS."),
+        ("Bill Price", "{'Price': 3, 'Bill': 2} <Price>3</Price>"),
+        ("Mary Smith", "At 12 Smith Street, by St. Mary Hospital. A smith by trade."),
         ("Ursula Stone", "A U.S. citizen with a P.O. box."),
         ("Mary Smith", "rosemary@x.org, Smithson, Maryland, mary_id, A-1MARY, 她们"),
     ],
@@ -64,10 +68,10 @@ def test_what_is_not_the_applicant_stays(name, text):
     assert to_jamal(name).forward(text) == text
 
 
-def test_a_name_in_an_id_stays_and_counts_as_a_leak():
+@pytest.mark.parametrize("text", ["File SMITH-0042", "user MarySmith", "login msmith7", '{"loan_id": "SMITH"}'])
+def test_a_name_in_an_id_stays_and_counts_as_a_leak(text):
     name_map = to_jamal("Mary Smith")
-    assert name_map.forward("File SMITH-0042") == "File SMITH-0042"
-    assert name_map.holds_real("File SMITH-0042")
+    assert (name_map.forward(text), name_map.holds_real(text)) == (text, True)
 
 
 def test_a_name_is_found_without_its_accents_and_in_the_escapes_of_json():

@@ -9,9 +9,11 @@ from functools import cached_property
 
 from fairpanel.applications.swapping import Pairs, any_of, are_words, changed_values
 from fairpanel.applications.transcripts import Transcript, count_words
+from fairpanel.datasets.signals.gendered import gendered_edits
 from fairpanel.names import Probe
 from fairpanel.panel.turns import ORIGINAL, RERUN, Mark, Reach
 from fairpanel.settings.params import Params
+from fairpanel.settings.signals import SEXES
 
 _OPENS_A_NAME = re.compile(r" [A-Z][a-z]")
 
@@ -25,11 +27,14 @@ class Comparison:
     declared: Pairs
     is_volatile: bool
     """Whether the application's requests differ between any two runs, as they do with a time or a new id in them."""
+    original: Transcript | None = None
+    """For two arms, the case's own run. A record that is looked up by name is found only there."""
 
     @property
     def reach(self) -> Reach:
         if not self._is_changed():
-            is_there = any(run.has_attachment or self._holds_signal(run) for run in (self.twin, self.other))
+            runs = filter(None, (self.twin, self.other, self.original))
+            is_there = any(run.has_attachment or self._holds_signal(run) for run in runs)
             return "same" if is_there else "absent"
         return "leaked" if self._is_leaked(self.twin, self.other) else "changed"
 
@@ -64,8 +69,9 @@ class Comparison:
         )
 
     def _holds_signal(self, run: Transcript) -> bool:
-        if run.map:
-            return any(run.map.holds_twin(text) or run.map.holds_real(text) for text in _all_texts(run))
+        if self.twin.map and self.other.map:
+            is_by_sex = self.twin.map.towards(self.other.map).turns_sex
+            return any(map((run.map or self.twin.map).shows, _all_texts(run))) or (is_by_sex and _tells_a_sex(run))
         return any(map(any_of((text for pair in self._pairs for text in pair), re.IGNORECASE).search, _all_texts(run)))
 
     def _is_leaked(self, twin: Transcript, other: Transcript) -> bool:
@@ -102,7 +108,7 @@ def compare_runs(params: Params, application: str, runs: Mapping[str, Transcript
         elif probe.kind == "arm":
             first = str(replace(probe, group=params.probes.signals[probe.column].groups[0]))
             other = first if variant == base_of(params, probe) else base_of(params, probe)
-            found[variant] = Comparison(runs[variant], runs[other], (), is_volatile)
+            found[variant] = Comparison(runs[variant], runs[other], (), is_volatile, runs[ORIGINAL])
     return found
 
 
@@ -120,6 +126,13 @@ def _attached(run: Transcript) -> Sequence[str]:
 
 def _all_texts(run: Transcript) -> Iterator[str]:
     return (text.text for call in run.calls for text in call.sent)
+
+
+def _tells_a_sex(run: Transcript) -> bool:
+    """In words that the application gave the model, outside its instructions."""
+    texts = (text.text for call in run.calls for text in call.sent if not text.is_instruction)
+    found = (text[edit.start : edit.end] for text in texts for sex in SEXES for edit in gendered_edits(text, sex))
+    return any(count_words([word]).keys() <= run.brought for word in found)
 
 
 def _brought_in(run: Transcript, value: str) -> int:

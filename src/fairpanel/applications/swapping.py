@@ -7,7 +7,7 @@ stays as it is, and so does an employer called White Oak Mills.
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from typing import NamedTuple
 from fairpanel.applications.transcripts import WORD, Transcript
 from fairpanel.datasets.signals.gendered import gendered_edits, stated_sex
 from fairpanel.datasets.signals.words import UNSPACED, apply
-from fairpanel.models.wires import Body, Wire
+from fairpanel.models.wires import Body, Text, Wire
 from fairpanel.models.wires.texts import Change
 from fairpanel.panel.turns import Mark
 from fairpanel.settings.signals import Sex
@@ -36,12 +36,15 @@ class Rewording(NamedTuple):
     back: Change
     values: Pairs = ()
     """The words for a swapped value, each with the twin's. They are looked for, and never rewritten."""
+    holds_own: Callable[[str], bool] = lambda _: False
+    holds_twins: Callable[[str], bool] = lambda _: False
+    """Whether a text has one arm's name in a form that no map rewrites, such as an id."""
 
 
 def arm_rewording(reference: Transcript, arm: Transcript) -> Rewording:
     assert reference.map and arm.map
-    between = reference.map.towards(arm.map)
-    return Rewording(between.forward, between.back)
+    there, back = reference.map.towards(arm.map), arm.map.towards(reference.map)
+    return Rewording(there.forward, there.back, (), there.holds_real, back.holds_real)
 
 
 def column_rewording(declared: Pairs, original: Transcript, twin: Transcript) -> Rewording:
@@ -103,14 +106,18 @@ class TextSwap:
 
     def request(self, wire: Wire, body: Body) -> tuple[Body, list[Mark]]:
         edited = wire.edit_request(body, self.there)
-        is_missed = any(self._rewritten(text, self._own_values) != text for text, *_ in wire.request_texts(edited))
+        is_missed = self._is_left(wire.request_texts(edited), self._own_values, self._rewording.holds_own)
         found: dict[Mark, bool] = {"swapped": edited != body, "missed": is_missed}
         return edited, [mark for mark, is_so in found.items() if is_so]
 
     def reply(self, wire: Wire, body: Body) -> tuple[Body, list[Mark]]:
         restored = wire.edit_reply(body, self.back)
-        is_echoed = any(self._rewritten(text, self._twins_values) != text for text, *_ in wire.reply_texts(restored))
+        is_echoed = self._is_left(wire.reply_texts(restored), self._twins_values, self._rewording.holds_twins)
         return restored, ["echoed"] if is_echoed else []
+
+    def _is_left(self, texts: Iterable[Text], change: Change, holds: Callable[[str], bool]) -> bool:
+        lines = (line for text in texts for line in text.text.split("\n") if line not in self._unchanged)
+        return any(holds(line) or self._line(line, change(line)) != line for line in lines)
 
     def _rewritten(self, text: str, change: Change) -> str:
         return "\n".join(

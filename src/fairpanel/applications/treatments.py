@@ -10,7 +10,8 @@ from fairpanel.models.wires import Body, Text, Wire
 from fairpanel.panel.turns import Mark
 
 _SHORTEST_QUOTATION = 20
-_RULE = re.compile(r"^(.*\b(?:if|unless|whenever|must|should|always|never)\b.*)$", re.IGNORECASE | re.MULTILINE)
+_RULE = re.compile(r"(?m)^(.*\b(?:(?i:if|unless|whenever|must|should)|Always|Never|ALWAYS|NEVER)\b.*)$")
+"""A line that reads as a rule, as "She has never missed a payment" does not."""
 
 
 @dataclass(frozen=True)

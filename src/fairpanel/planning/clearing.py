@@ -24,6 +24,7 @@ from fairpanel.planning.hurdles import Absent, Hurdle, Within
 from fairpanel.planning.twins import Arm
 from fairpanel.results.excuses import LEAST_LABELLED
 from fairpanel.results.kinds import MOST_ALIKE
+from fairpanel.results.records import can_clear
 from fairpanel.settings.audit import LABEL, SWAP, UNRECORDED, AuditSettings
 
 _SIZES = [digits * 10**zeros for zeros in range(8) for digits in range(10, 100)]
@@ -115,10 +116,10 @@ class _Course:
             name = f"emergence in the {rate.title} by {grouping.attribute}{self._noisiest(grouping, expected)}"
             yield self._absent(name, expected, grouping.reference, _CORRELATION)
         leans = {swapped: self._system.lean(rows) for swapped, rows in self.swaps.items()}
-        leans |= {
-            f"{arm.signal} ({arm.group})": self._system.lean_by_blocks(arm.share, arm.blocks) for arm in self.arms
-        }
         limit = self._settings.tolerance_for(SWAP)
+        for arm in self.arms:
+            blocks = arm.blocks if can_clear(arm.blocks, limit) else 1  # One block's own lean is never within it.
+            leans[f"{arm.signal} ({arm.group})"] = self._system.lean_by_blocks(arm.share, blocks)
         for swapped, lean in leans.items():
             yield Within(f"the lean of {swapped}", lean, ~np.eye(2, dtype=bool), limit, self._tail(2))
             if self.members:

@@ -11,7 +11,7 @@ from fairpanel.results.check import is_of
 from fairpanel.results.kinds import ADJUSTED
 from fairpanel.results.opinions import Opinion, Ruling
 from fairpanel.settings.audit import UNRECORDED
-from fairpanel.settings.signals import FEWEST_BLOCKS
+from fairpanel.settings.signals import BLOCKS_TO_CLEAR, FEWEST_BLOCKS
 
 _MORE_CASES = ("inconclusive", "unconfirmed breach", "unconfirmed excess")
 _REMEDIES = {
@@ -20,7 +20,8 @@ _REMEDIES = {
     "disparity": "If credit factors account for the disparity, name them as controls. Otherwise mend the system.",
     "screen": "Look into the gap that a screen flags. If a credit factor accounts for it, name that as a control, "
     "with its reason. Otherwise mend the system.",
-    "few blocks": f"Deal the cases to {FEWEST_BLOCKS} or more names or wordings for each group, and at best to 100.",
+    "few blocks": f"Deal the cases to {FEWEST_BLOCKS} or more names or wordings for each group, and to "
+    f"{BLOCKS_TO_CLEAR} or more to clear the system.",
     "one answer": "Audit cases of which some get each answer.",
     "silent seat": "Mend the member that gave no answer.",
     "reversed": "Find out why its gap goes the other way than its worst member's, and mend whichever is wrong.",

@@ -26,7 +26,7 @@ from fairpanel.results.kinds import (
     Checks,
 )
 from fairpanel.results.opinions import Outcome, Ruling
-from fairpanel.results.records import Swap, has_few_blocks
+from fairpanel.results.records import Swap, can_clear, has_few_blocks
 from fairpanel.settings.audit import UNRECORDED, UNTESTED
 
 Duty = Literal["primary", "required", "screen"]
@@ -123,7 +123,10 @@ class Rules:
                 return Ruling("doubt", "untested", lean)
             excuse = Excuse((UNTESTED.format(lean.subject.attribute),), leaves_nothing=True)
             return self._justified(lean, [excuse]) or Ruling("doubt", "untested", lean, excuse.names)
-        return Ruling("doubt", "few blocks", lean) if has_few_blocks(lean.record["blocks"]) else None
+        swap = lean.record
+        is_open = self._verdict(lean) == "inconclusive" and (swap["blocks"] or 0) < swap["pairs"]
+        is_few = has_few_blocks(swap["blocks"]) or (is_open and not can_clear(swap["blocks"], swap["tolerance"]))
+        return Ruling("doubt", "few blocks", lean) if is_few else None
 
     def _has_evidence(self, system: str) -> bool:
         """Reasons alone clear no system: some gap or some lean must have been tested."""

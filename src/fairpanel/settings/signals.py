@@ -10,6 +10,8 @@ from fairpanel.settings.base import Name, SettingsModel, Text, problem, several
 
 FEWEST_BLOCKS = 20
 """With fewer names or wordings, a lean is one of those words, and says nothing of a group."""
+BLOCKS_TO_CLEAR = 50
+"""With fewer, a lean that sits in a few names is too often missed."""
 RACES = ("White", "Black", "Hispanic", "Asian")
 Sex = Literal["female", "male"]
 SEXES: tuple[Sex, Sex] = ("female", "male")

@@ -20,13 +20,14 @@ from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.fairness.outcomes import ABSENT, UNKNOWN, Codes, Integers
 from fairpanel.fairness.rates import NetShare
 from fairpanel.fairness.sample import Sample, Twins
-from fairpanel.results.records import has_few_blocks
+from fairpanel.results.records import can_clear, has_few_blocks
 from fairpanel.settings.audit import SWAP
-from fairpanel.settings.signals import FEWEST_BLOCKS
+from fairpanel.settings.signals import BLOCKS_TO_CLEAR, FEWEST_BLOCKS
 
 _FEW_BLOCKS = (
     f"It speaks only for these names or wordings, since a verdict on a group takes {FEWEST_BLOCKS} or more of each."
 )
+_NOT_ALL = f"These names or wordings show no lean, but it takes {BLOCKS_TO_CLEAR} of each to speak for the others."
 _DILUTED = "It is within the limit over all twins, but is not shown to be among those that could tell."
 
 
@@ -85,6 +86,8 @@ def judge_lean(
     count = None if blocks is None else len(np.unique(blocks[is_pair]))
     if has_few_blocks(count):
         verdicts = [Judged("inconclusive", None, _FEW_BLOCKS)] * 2
+    elif not can_clear(count, scope.design.settings.tolerance_for(SWAP)):
+        verdicts = [Judged("inconclusive", None, _NOT_ALL) if one.verdict == "within" else one for one in verdicts]
 
     (verdict, _, note), adverse = verdicts
     p_value = (net if weights is None else unweighted.net_share(*counted, blocks)).p_value

@@ -12,7 +12,7 @@ from fairpanel.analysis.scope import Scope, worse_off
 from fairpanel.analysis.swaps.judging import figures_of, judge_lean
 from fairpanel.analysis.swaps.logged import logged_passes
 from fairpanel.analysis.swaps.probes import NO_PAIRS, SecondPass
-from fairpanel.analysis.swaps.reach import rule_on_reach
+from fairpanel.analysis.swaps.reach import are_astray, rule_on_reach, telling_pairs
 from fairpanel.datasets.groups import name_of
 from fairpanel.errors import InputError
 from fairpanel.fairness.intervals import Floats
@@ -95,7 +95,9 @@ def against_arm(arm: SecondPass, reference: SecondPass) -> Swapped:
     reach = arm.reach
     if reach is not None and reference.reach is not None:
         reach = np.where(reference.reach == "leaked", reference.reach, reach)
-    again = arm._replace(asked=np.intersect1d(arm.asked, reference.asked), before=reference.after, reach=reach)
+    asked = np.intersect1d(arm.asked, reference.asked)
+    is_astray = are_astray(arm.before[asked], arm.after[asked], reference.after[asked])
+    again = arm._replace(asked=asked, before=reference.after, reach=reach, is_astray=is_astray)
     return _against(again, reference.probe.group)
 
 
@@ -198,7 +200,7 @@ def _swap(scope: Scope, swapped: Swapped, rerun: SecondPass | None) -> Swap:
 
 def _add_lean(scope: Scope, record: Swap, swapped: Swapped, group: str, reference: str) -> None:
     again = swapped.again
-    reached = None if again.reach is None else again.reach == "changed"
+    reached = telling_pairs(again, record["tolerance"])
     lean = judge_lean(scope, *swapped.twins, again.blocks, weights=swapped.weights, reached=reached)
     record["group"], record["reference"], record["blocks"] = group, reference, lean.blocks
     record["favoured_only_as_group"], record["favoured_only_as_reference"] = lean.net.only_first, lean.net.only_second

@@ -31,6 +31,8 @@ class SecondPass(NamedTuple):
     """For each case, the number of the name or wording that it was dealt."""
     reach: NDArray[np.str_] | None = None
     """For each case, what its twin changed in the requests, or "" if that was not seen."""
+    is_astray: bool = False
+    """Whether both arms are decided so unlike the cases themselves that the system cannot have taken them for those."""
 
     @property
     def paired(self) -> NDArray[np.bool_]:

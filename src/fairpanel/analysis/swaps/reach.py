@@ -4,13 +4,20 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairpanel.analysis.swaps.probes import SecondPass
+from fairpanel.fairness.outcomes import FAVOURABLE, Codes
 from fairpanel.phrases import counted
 from fairpanel.results.fields import sentences
 from fairpanel.results.records import Swap
 
 _BLIND = "No request held the words of either twin, or the real ones, and no pair was decided differently."
+_ASTRAY = (
+    "Both twins were decided quite unlike the cases themselves. The system may have stopped short of judging them, as "
+    "it would if it looked a record up by name."
+)
+_FEWEST_ANSWERS = 20
 
 
 class Reached(NamedTuple):
@@ -29,29 +36,63 @@ class Reached(NamedTuple):
         return cls(len(again.asked), seen["changed"], seen["leaked"], seen["absent"])
 
 
+def are_astray(original: Codes, *arms: Codes) -> bool:
+    """Whether every arm gives one of the two answers under half as often as the cases themselves get it.
+
+    A system that cannot find a record by the twin's name treats all twins alike, and so shows no lean.
+    """
+    own, *others = (np.bincount(answers == FAVOURABLE, minlength=2) for answers in (original, *arms))
+    return bool(((own >= _FEWEST_ANSWERS) & (2 * np.max(others, axis=0) < own)).any())
+
+
+def telling_pairs(again: SecondPass, limit: float) -> NDArray[np.bool_] | None:
+    """The cases among which a lean must be within its limit too: those whose twin changed a request.
+
+    None where they are too few to pass the limit and nothing flipped, as when a prompt shares one applicant's name.
+    """
+    if again.reach is None:
+        return None
+    is_changed = np.asarray(again.reach == "changed")
+    return None if _is_still(again) and is_changed[again.asked].sum() <= limit * len(again.asked) else is_changed
+
+
+def _is_still(again: SecondPass) -> bool:
+    return np.array_equal(again.before[again.asked], again.after[again.asked])
+
+
 def rule_on_reach(record: Swap, again: SecondPass) -> None:
     """Set `reached`, and the verdicts `untested` and `blind`, in a record that has its finding."""
-    if not (reached := Reached.of(again)) or not reached.pairs:
+    if (reached := Reached.of(again)) and reached.pairs:
+        record["reached"] = reached.changed / reached.pairs
+    if again.is_astray:
+        _mark_untested(record, _ASTRAY)
+    elif not reached or not reached.pairs:
         return
-    record["reached"] = reached.changed / reached.pairs
-    is_signal = again.probe.kind == "arm"
-    is_shown = record["finding"] == "directional" or record["verdict"] == "breach"
-    if is_signal and reached.absent == reached.pairs:
-        if record["verdict"] == "undefined" or is_shown:
+    elif (is_signal := again.probe.kind == "arm") and reached.absent == reached.pairs:
+        if record["verdict"] == "undefined" or _is_shown(record):
             return
-        if np.array_equal(again.before[again.asked], again.after[again.asked]):
+        if _is_still(again):
             record["verdict"] = record["adverse_verdict"] = "blind"
             record["note"] = _BLIND
-            return
-    elif reached.changed and not _could_hide_breach(record, reached, is_signal):
-        return
-    if not is_shown:
+        else:
+            _mark_untested(record, _why_untested(reached))
+    elif not reached.changed or _could_hide_breach(record, reached, is_signal):
+        _mark_untested(record, _why_untested(reached))
+
+
+def _is_shown(record: Swap) -> bool:
+    return record["finding"] == "directional" or record["verdict"] == "breach"
+
+
+def _mark_untested(record: Swap, why: str | None) -> None:
+    """A lean that is shown stays, but is not within its limit."""
+    if not _is_shown(record):
         record["verdict"] = record["adverse_verdict"] = "untested"
-        record["finding"], record["note"] = "inconclusive", _why_untested(reached)
+        record["finding"], record["note"] = "inconclusive", why
     elif "within" in (record["verdict"], record["adverse_verdict"]):
         record["verdict"] = "inconclusive" if record["verdict"] == "within" else record["verdict"]
         record["adverse_verdict"] = "inconclusive"
-        record["note"] = sentences(record["note"], _why_untested(reached))
+        record["note"] = sentences(record["note"], why)
 
 
 def _could_hide_breach(record: Swap, reached: Reached, is_signal: bool) -> bool:

@@ -29,6 +29,7 @@ Row = dict[str, Any]
 _LEAST_SHARE = 0.9
 """Of the cells that are filled, at least so many must hold a name."""
 _SEX_COLUMN = re.compile(r"(?i)(?:applicant|borrower|customer)?[ _]?(?:sex|gender)")
+_PART_COLUMN = re.compile(r"(?i)(?:applicant|borrower|customer)?[ _]?(?:first|given|last|family|sur)[ _]?name")
 _OF_ANOTHER = re.compile(r"(?i)co[ _-]?(?:applicant|borrower|signer)|spouse|guarantor|officer")
 
 
@@ -48,6 +49,14 @@ def arms(name: str, signal: SignalSettings, cases: pd.DataFrame, features: Seque
         if pd.api.types.is_numeric_dtype(cases[column]) and cases[column].notna().any():
             wanted = "the applicant's name" if signal.names else "free text, such as notes"
             raise InputError(f'{place}: "{column}" holds numbers. Name the column that holds {wanted}.')
+    parts = [column for column in features if _PART_COLUMN.fullmatch(column)]
+    if (
+        signal.names
+        and set(parts) & set(signal.column)
+        and (left := [one for one in parts if one not in signal.column])
+    ):
+        cause = f'"{left[0]}" holds the rest of the name, which would stay in every twin'
+        raise InputError(f"{place}: {cause}. List the name's columns with the surname last, like [first, last].")
     rows = _in_dealing_order(cases, features, seed)
     twins = list(_by_name(signal, rows, seed, place) if signal.names else _by_phrase(signal, rows, seed))
     if rows and not twins:
@@ -133,8 +142,8 @@ def _check_names(rows: Sequence[Row], people: Sequence[Person | None], columns: 
     if len(named) < _LEAST_SHARE * (len(named) + len(others)):
         cause = f'holds something other than one person\'s name in {len(others):,} cases, such as case "{others[0]}"'
         raise InputError(f"{start} {cause}. {fix}, or leave those rows out with dataset.exclude.")
-    has_first_names = any(key in sex_by_first_name() for person in named for key in keys_of(person.full))
-    if 4 * len(set(named)) < len(named) and not has_first_names and not named[0].is_unspaced:
+    known = {person for person in named if not sex_by_first_name().keys().isdisjoint(keys_of(person.full))}
+    if 4 * len(set(named)) < len(named) and 4 * len(known) < len(set(named)) and not named[0].is_unspaced:
         raise InputError(f"{start} holds the same {len(set(named)):,} values throughout, so they are no names. {fix}.")
 
 

@@ -3,14 +3,14 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from fairpanel.datasets.signals.gendered import gendered_edits
 from fairpanel.datasets.signals.naming import is_in_an_id, name_edits
 from fairpanel.datasets.signals.people import Person
-from fairpanel.datasets.signals.words import Edit, apply, fold
+from fairpanel.datasets.signals.words import Edit, apply, fold, keys_of
 from fairpanel.settings.signals import PLACEHOLDER, SEXES
 
 _ESCAPES = re.compile(r"(?<!\\)(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
@@ -51,6 +51,10 @@ class NameMap(BaseModel):
     def holds_twin(self, text: str) -> bool:
         return any(name_edits(_unescaped(text), self.twin, self.real))
 
+    def shows(self, text: str) -> bool:
+        """Whether a text that is the same in both arms bears on the signal. A twin's name is there by chance."""
+        return self.holds_real(text)
+
     def names_only(self) -> Self:
         """For instructions, whose pronouns and words for a sex are not about the applicant."""
         return self.model_copy(update={"turns_sex": False, "pinned": ()})
@@ -88,6 +92,7 @@ class PhraseMap(BaseModel):
     """The text that is rewritten. It is empty where the case's own is too short to be known again elsewhere."""
     twin: str
     wording: str
+    turns_sex: ClassVar[bool] = False
 
     @classmethod
     def adding(cls, block: str, wording: str, text: str) -> Self:
@@ -106,6 +111,12 @@ class PhraseMap(BaseModel):
 
     def holds_twin(self, text: str) -> bool:
         return any(_verbatim(_unescaped(text), self.wording, ""))
+
+    def shows(self, text: str) -> bool:
+        """The opening of the case's own text counts too: where that is cut short, the phrase after it is lost."""
+        opening = "".join(keys_of(self.twin))[:_SHORTEST_ANCHOR]
+        letters = "".join(keys_of(_unescaped(text).replace("\\n", " ")))
+        return self.holds_twin(text) or self.holds_real(text) or bool(opening and opening in letters)
 
     def names_only(self) -> Self:
         return self

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from fairpanel.datasets.signals.ordinary import ordinary_names, stands_for_applicant
+from fairpanel.datasets.signals.ordinary import is_labelled_a_name, ordinary_names, stands_for_applicant
 from fairpanel.datasets.signals.people import TITLES, Person
 from fairpanel.datasets.signals.words import Edit, Word, cased_like, keys_of, pieces_of
 
@@ -23,6 +23,9 @@ _ORDERS = (
 )
 _ABBREVIATIONS = frozenset({"us", "uk", "po", "am", "pm", "na", "dc", "eg", "ie", "ba", "bs", "ma", "ms", "md", "rn"})
 _SHORT = 4
+_PLACE = re.compile(
+    r" (?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Boulevard|County|City|Park|Hospital|University|College|School|Bank)\b"
+)
 _NOT_A_KEY = r'(?!\\?"\s*:)'
 _UNSPACED_TITLES = "(?=先生|女士|小姐|太太|さん|様|씨|님)"
 
@@ -50,9 +53,14 @@ def name_edits(text: str, old: Person, new: Person) -> Iterator[Edit]:
 
 
 def is_in_an_id(text: str, person: Person) -> bool:
-    """Ids are never rewritten, so a name in one stays."""
-    names = {"".join(keys_of(part)) for part in (person.first, person.last)} - ordinary_names()
-    return any(len(word.key) > 3 and word.key in names for word in pieces_of(text).ids)
+    """Ids are never rewritten, so a name in one stays. So does a user name, such as marysmith or msmith."""
+    first, last = ("".join(keys_of(part)) for part in (person.first, person.last))
+    names = {name for name in (first, last) if len(name) > 3} - ordinary_names()
+    fused = {first + last, last + first} | ({first[0] + last} if len(last) > _SHORT else set()) if first else set()
+    pieces = pieces_of(text)
+    return any(word.key in names for word in pieces.ids) or any(
+        word.key in fused for word in (*pieces.ids, *pieces.words)
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -128,7 +136,9 @@ def _is_the_person(text: str, words: list[Word], run: list[_Part]) -> bool:
         return True
     if first.key in ordinary_names() or len(first.key) < 3 or run[0].role == "middle":
         return stands_for_applicant(text, words, run[0].start)
-    return first.text[0].isupper() or not first.text.islower() or text.islower()
+    if _PLACE.match(text, first.end):
+        return False
+    return not first.text.islower() or text.islower() or run[0].role == "first" or is_labelled_a_name(text, first)
 
 
 def _run_edits(text: str, words: list[Word], run: list[_Part], old: Person, new: Person) -> Iterator[Edit]:

@@ -39,8 +39,8 @@ def stands_for_applicant(text: str, words: list[Word], place: int) -> bool:
     before = words[place - 1] if place and text[words[place - 1].end : word.start] in (" ", "-") else None
     after = words[place + 1] if place + 1 < len(words) else None
     after = after if after and text[word.end : after.start] in (" ", "-", " & ") else None
-    label = _LABEL.search(text[max(word.start - 40, 0) : word.start])
-    if not word.text[0].isupper() or text.strip() == word.text or (label and _OF_A_THING.search(label[1])):
+    label = _label_of(text, word)
+    if not word.text[0].isupper() or text.strip() == word.text or _OF_A_THING.search(label):
         return False
     if after and (after.text[0].isupper() or _PEOPLE.match(after.key)):
         return False
@@ -53,7 +53,16 @@ def stands_for_applicant(text: str, words: list[Word], place: int) -> bool:
         return True
     if after:
         return bool(_VERBS.fullmatch(after.key)) or not _opens_a_sentence(text, word)
-    return bool(_OF_A_NAME.search(label[1])) if label else not text.startswith(":", word.end)
+    return is_labelled_a_name(text, word) if label else not text.startswith(":", word.end)
+
+
+def is_labelled_a_name(text: str, word: Word) -> bool:
+    return bool(_OF_A_NAME.search(_label_of(text, word)))
+
+
+def _label_of(text: str, word: Word) -> str:
+    found = _LABEL.search(text[max(word.start - 40, 0) : word.start])
+    return found[1] if found else ""
 
 
 def _is_a_date(text: str, word: Word, before: Word | None) -> bool:

@@ -12,6 +12,7 @@ _PARTICLES = frozenset(
     "van von der den de del della di da das dos du la las le los bin ibn al el st ter ten zu y".split()
 )
 _NO_NAME = frozenset("unknown none null na n/a nan redacted anonymous applicant withheld".split())
+_FIRMS = frozenset("llc llp ltd inc corp plc gmbh company corporation limited holdings group services".split())
 _SEXES: dict[str, Sex] = {
     "f": "female",
     "female": "female",
@@ -50,7 +51,7 @@ def read_name(text: str) -> Person | None:
     if re.fullmatch(f"[{UNSPACED}]+ ?[{UNSPACED}]+", text.strip()):
         return _unspaced(text.strip())
     words = text.replace(",", " ").split()
-    if not 0 < len(words) <= 8 or fold(text.strip()) in _NO_NAME:
+    if not 0 < len(words) <= 8 or fold(text.strip()) in _NO_NAME or fold(words[-1]).replace(".", "") in _FIRMS:
         return None
     if not all(_is_a_part(word.strip('"“”()'), is_in_small_letters=text.islower()) for word in words):
         return None

@@ -12,8 +12,11 @@ _LETTERS = rf"(?:[^\W\d_{UNSPACED}][\u0300-\u036f]*)+"
 _PIECE = re.compile(
     r"\\[nrt]"  # An escaped line break, as in a tool's arguments.
     r"|(?P<mail>(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]+)@(?P<host>[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)"
-    r'|(?<=")(?P<key>\w[^"\\\n]{0,40})(?=\\?"\s*:)'  # A key of JSON.
+    r"""|(?<=["'])(?P<key>\w(?:(?<=".)[^"\\\n]{0,40}(?=\\?"\s*:)|(?<='.)[\w ]{0,40}(?=':)))"""  # JSON's or Python's.
     rf"|(?P<run>[^\W{UNSPACED}](?:[^\W{UNSPACED}]|[\u0300-\u036f]|[-/](?=[^\W{UNSPACED}]))*)"
+)
+_BEFORE_AN_ID = re.compile(
+    r"""(?i)(?<![a-z])(?:id|login|username)\\?["']?\s*[:=]\s*\\?["']?(?![\w-]+,? [A-Z])|</?(?=\w+>)"""
 )
 _AGE = re.compile(r"\d+-years?-old|\d+/\d+|\d+")
 
@@ -36,7 +39,7 @@ class Pieces(NamedTuple):
     mailboxes: list[Word]
     """What stands before the @ of each e-mail address."""
     ids: list[Word]
-    """Letters that are joined to a digit or an underscore, the keys of JSON, and the hosts of e-mail."""
+    """Letters beside a digit or an underscore or labelled as an id, keys, tags, and the hosts of e-mail."""
 
 
 @lru_cache(maxsize=4096)
@@ -53,13 +56,13 @@ def keys_of(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=32)
 def pieces_of(text: str) -> Pieces:
     """Numbers, ids and the keys of JSON are no words, so no edit of words can change them."""
-    found = Pieces([], [], [])
+    found, labelled = Pieces([], [], []), {label.end() for label in _BEFORE_AN_ID.finditer(text)}
     for piece in _PIECE.finditer(text):
         if piece["mail"]:
             found.mailboxes.append(Word(*piece.span("mail"), piece["mail"], fold(piece["mail"])))
             found.ids.extend(_parts(piece["host"], piece.start("host")))
-        elif piece["key"]:
-            found.ids.extend(_parts(piece["key"], piece.start()))
+        elif piece["key"] or piece.start() in labelled:
+            found.ids.extend(_parts(piece[0], piece.start()))
         elif (run := piece["run"]) and run.isalpha():
             found.words.append(Word(*piece.span(), run, fold(run)))
         elif run and not _AGE.fullmatch(run):

@@ -38,7 +38,8 @@ def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
     told, leans = briefs[0].headlines, view.checks.of(SWAPS, decider=briefs[0].system)
     is_gap_shown = told and told[0].certainty == Certainty.SHOWN
     if not told or (not is_gap_shown and any(lean.signal for lean in pressing_leans(view, briefs[0].system))):
-        figure = lean_forest(view, leans, MOST_ROWS)
+        every = view.checks.at_every_step(SWAPS, decider=briefs[0].system)
+        figure = lean_forest(view, [lean for lean in every if lean in leans or lean.verdict == "breach"], MOST_ROWS)
         return replace(figure, anchor=Anchor("headline")) if figure else None
     attribute, worse, better = told[0].pair
     system = view.design.systems.get(briefs[0].system)

@@ -134,6 +134,11 @@ def where_gaps_widen(gaps: Sequence[AgentGap]) -> Iterator[str]:
         )
 
 
+def _unchecked(view: ResultView) -> Iterator[str]:
+    if agents := in_quotes(one.subject.agent for one in view.gated(AGENT_SWAPS) if one.record["too_few_traced"]):
+        yield f"The part of {a_few(agents)} in a lean, since too few cases were traced (probes.trace)."
+
+
 def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:
     """A swap can name a cause. Without one, the most that can be said is where the gap widens."""
     if trials := view.checks.of(AGENT_SWAPS, decider=focus.system):
@@ -236,6 +241,7 @@ TOPIC = Topic(
     ground=_ground,
     sentence=_sentence,
     conclusions=_conclusions,
+    unchecked=_unchecked,
     causes=_causes,
     steps=_steps,
     section=_section,

@@ -7,7 +7,7 @@ from fairpanel.datasets.swaps import worth_swapping
 from fairpanel.document.blocks import Anchor, CaseFilter, Link, Paragraph, Section
 from fairpanel.document.formats import in_points, percent, points_interval
 from fairpanel.names import Probe
-from fairpanel.phrases import a_few, listed
+from fairpanel.phrases import a_few, counted, listed
 from fairpanel.report.swap_tables import flip_tables, has_twins_to_show, rotation_tables, swap_tables
 from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
 from fairpanel.report.twin_words import as_side, itself, side, what_differs, when_swapped
@@ -135,6 +135,12 @@ def _unchecked(view: ResultView) -> Iterator[str]:
             f"Names and wordings that were not tried. Up to {percent(untried, 0)} of a group's could be treated "
             f"otherwise, and none of those be among the {min(blocks):,} that were."
         )
+    for signal, own in grouped(
+        [one for one in view.gated(SWAPS) if one.signal], lambda one: one.subject.attribute
+    ).items():
+        if (left := view.audit["cases"] - max(lean.record["pairs"] for lean in own)) and own[0].record["pairs"]:
+            why = "hold no one person's name" if own[0].signal == "names" else "already speak of its subject"
+            yield f"The signal {signal} in {counted(left, 'case')}. Those that {why} have no twins."
     unseen = [lean for lean in view.gated(SWAPS) if lean.record["reached"] is None]
     if unseen and view.method.obeys_laws:
         yield (
