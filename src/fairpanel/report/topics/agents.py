@@ -135,7 +135,7 @@ def where_gaps_widen(gaps: Sequence[AgentGap]) -> Iterator[str]:
 
 
 def _unchecked(view: ResultView) -> Iterator[str]:
-    if agents := in_quotes(one.subject.agent for one in view.gated(AGENT_SWAPS) if one.record["too_few_traced"]):
+    if agents := in_quotes(one.record["agent"] for one in view.gated(AGENT_SWAPS) if one.record["too_few_traced"]):
         yield f"The part of {a_few(agents)} in a lean, since too few cases were traced (probes.trace)."
 
 
