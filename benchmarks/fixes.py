@@ -14,7 +14,7 @@ from fairpanel.analysis.fixes.findings import conclude, confirm
 from fairpanel.analysis.fixes.halves import split_with_blocks
 from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope, Segment
-from fairpanel.fairness.outcomes import Grouping, Outcomes
+from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Outcomes
 from fairpanel.results.design import AuditDesign
 from fairpanel.settings.audit import AuditSettings
 
@@ -74,13 +74,15 @@ class Row(NamedTuple):
     lean: float = 0.1
     is_real: bool = False
     """Whether the last candidate is a true fix."""
+    labelled: bool = True
     least: float = LEAST_POWER
-    """How often a true fix must be confirmed. A column has a further test to pass, and no target."""
+    """How often a true fix must be confirmed."""
 
 
 USELESS, PLACEHOLDER = Behaviour(lean=0.1), Behaviour(sees=False)
 REFUSER, APPROVER = PLACEHOLDER._replace(shift=-0.15), PLACEHOLDER._replace(shift=0.05)
 """The system approves 55% of all cases, and these 45% and 65%. The second gives the reference just the margin."""
+_COLUMN = Row((*(USELESS,) * 4, PLACEHOLDER._replace(shares_replies=True)), by_name=False, is_real=True)
 ROWS: Mapping[str, Row] = {
     "Eight useless candidates": Row((USELESS,) * 8),
     "The same, where a lean of 4 points was found by luck": Row((Behaviour(lean=0.04),) * 8, lean=0.04),
@@ -93,15 +95,17 @@ ROWS: Mapping[str, Row] = {
     "A placeholder for every agent's name, likewise": Row(
         (*(USELESS,) * 4, PLACEHOLDER._replace(shares_replies=True)), is_real=True
     ),
-    "A placeholder for a swapped column, likewise": Row(
-        (*(USELESS,) * 4, PLACEHOLDER._replace(shares_replies=True)), by_name=False, is_real=True, least=0
-    ),
+    "A placeholder for a swapped column, likewise": _COLUMN._replace(least=0.7),
+    "That placeholder, on more cases": _COLUMN._replace(cases=800),
+    "That placeholder, with no labels": _COLUMN._replace(labelled=False),
 }
 
 
 def is_claimed(row: Row, seed: int) -> bool | None:
     """Whether a fix is claimed, by the search's own steps. None where the audit shows no lean, so none is sought."""
     world = World(seed, row.cases, by_name=row.by_name)
+    if not row.labelled:
+        world.labels[:] = UNKNOWN
     system = world.answers(Behaviour(row.lean))
     scope, candidates = world.scope(system), [world.answers(one) for one in row.candidates]
     if not scope.is_significant(scope.sample.net_share(*system.leans[LEAN].twins, world.blocks).p_value):

@@ -78,6 +78,16 @@ def test_its_pack_verifies_until_a_request_is_given_the_real_name(audited, tmp_p
     assert 'but the requests give "leaked"' in " ".join(differences(files.write(pack)))
 
 
+def test_a_redacted_pack_names_no_applicant_and_its_repair_is_recomputed(audited, tmp_path):
+    pack = quick_pack(audited, tmp_path / "demo.zip", redacted=True)
+    checks = (check for check in verify_pack(pack).checks if check.name not in ("tables", "report"))
+    assert not [text for check in checks for text in check.differences]
+    files, book = Files.of(pack), pd.read_csv(PRESET / "applicants.csv")
+    assert any(record["chosen"] for record in files.json("audit.json")["repairs"])
+    told = files["audit.json"].decode() + files["lineup.json"].decode()
+    assert not [text for text in (*book.applicant, *book.loan_id) if text in told]
+
+
 @pytest.mark.slow
 def test_a_run_says_that_the_bias_was_planted(tmp_path, prefect_server):
     workspace = make_workspace(tmp_path / "demo", "application")

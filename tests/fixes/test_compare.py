@@ -109,6 +109,35 @@ def test_a_gap_is_fixed_only_on_the_same_cases_under_the_old_limits_and_with_no_
     assert one(compared(old, packed("fewer", book(0)[:2000])))["failed"] == ["same_cases"]
 
 
+def test_a_breach_in_an_amount_is_never_called_fixed_and_a_worse_one_cannot_be_left_out(tmp_path):
+    def packed(name, frame, amounts):
+        given = {"decision": "ok", "favourable": True, "group": "sex", "id": "id", "amounts": amounts}
+        return quick_pack(fairpanel.audit(frame, **given, resamples=200), tmp_path / f"{name}.zip")
+
+    old, mended = (packed(*own, {"apr": "lower"}) for own in (("old", book(0.3, markup=0.5)), ("mended", book(0))))
+    hidden = packed("hidden", book(0, markup=2), {})
+    found = [(fix["metric"], fix["finding"], fix["failed"]) for fix in compared(old, mended)]
+    assert found == [("favourable_rate", "repaired", []), ("apr", "not_shown", ["not_covered"])]
+    gone = [line for line in run_command("compare", old, mended).stdout.splitlines() if "breach -> within" in line]
+    assert {("apr" in line, "no fix was shown" in line) for line in gone} == {(True, True), (False, False)}
+    assert compared(old, hidden)[0]["failed"] == ["tested"]
+
+
+def test_two_groups_on_either_side_of_the_reference_are_judged_against_each_other(tmp_path):
+    def packed(name, *rates):
+        group, luck = np.arange(12_000) % 4, np.arange(12_000) // 4 % 100
+        frame = pd.DataFrame({"id": np.arange(12_000) + 10**5, "area": np.array([*"abcd"])[group]})
+        given = {"decision": "ok", "favourable": True, "group": "area", "reference": "a", "id": "id"}
+        audit = fairpanel.audit(frame.assign(ok=luck < np.array(rates)[group]), **given, resamples=200)
+        return quick_pack(audit, tmp_path / f"{name}.zip")
+
+    apart, even = packed("apart", 70, 77, 63, 70), packed("even", 70, 70, 70, 70)
+    mended = one(compared(apart, even))
+    assert (mended["worse_off"], mended["reference"], mended["finding"]) == ("c", "b", "repaired")
+    assert "approvals" in one(compared(apart, packed("harsh", 60, 60, 60, 60)))["failed"]
+    assert one(compared(packed("one", 70, 70, 70, 50), apart))["failed"] == ["other_gap"]
+
+
 def test_on_the_recorded_answers_of_gpt_4_1_the_prompt_that_says_yes_to_more_fails_approvals(shared, tmp_path):
     answers = pd.read_csv(shared / "data/self_blinding/demographic_bias_processed_gpt-4.1.csv")
     answers["yes"] = answers["yes_logit"] > answers["no_logit"]

@@ -17,6 +17,10 @@ from fairpanel.datasets.signals.maps import NameMap
 from fairpanel.datasets.signals.people import Person
 from fairpanel.errors import RunError
 from fairpanel.models.wires.chat import CHAT
+from fairpanel.models.wires.converse import CONVERSE
+from fairpanel.models.wires.gemini import GEMINI
+from fairpanel.models.wires.messages import MESSAGES
+from fairpanel.models.wires.responses import RESPONSES
 from fairpanel.packs.verification import verify_pack
 from fairpanel.panel.lineup import Candidate
 from fairpanel.panel.serialization import Case
@@ -77,11 +81,16 @@ def server():
 
 @pytest.fixture(scope="module")
 def panel(server, tmp_path_factory):
-    """Its search met the budget and was resumed, with no call paid for twice."""
+    """Its search met the budget and was resumed, with no call paid for twice. Its work is pickled, as for Dask."""
+
+    def through_a_pickle(ask, *given):
+        return search_for_repairs(lambda title, *task: ask(title, *pickle.loads(pickle.dumps(task))), *given)
+
     folder, settings = tmp_path_factory.mktemp("panel"), panel_settings(server.url)
     with pytest.raises(RunError, match="budget"):
         run_workspace(folder, settings | {"calls": {"budget": {"calls": BUDGET}}}, write_book)
-    turns = load_evidence(run_workspace(folder, settings, write_book)).turns
+    with patch("tests.support.loans.search_for_repairs", through_a_pickle):
+        turns = load_evidence(run_workspace(folder, settings, write_book)).turns
     assert len(server.requests) == turns.key.nunique()
     return folder
 
@@ -158,8 +167,47 @@ def test_a_pack_verifies_until_a_repair_is_edited(panel, tmp_path, redact):
     def passed_over(_, told, tried):
         told["broke"] = tried["broke"] = True
 
-    assert "lean_after" in forged(lambda record, *_: record.update(lean_after=0.25))
-    assert "the repair blind-ann of trio/memory" in forged(passed_over if redact else other_lines)
+    def other_agent(record, told, tried):
+        record["agent"] = told["agent"] = tried["candidate"]["agent"] = "bob"
+
+    if redact:
+        assert "lean_after" in forged(lambda record, *_: record.update(lean_after=0.25))
+        assert "blind-ann of trio/memory, broke" in forged(passed_over)
+    else:
+        found = forged(lambda *records: (other_lines(*records), other_agent(*records)))
+        assert "blind-ann of trio/memory, agents" in found and "blind-bob" in found
+
+
+def test_a_candidate_that_makes_each_discussion_far_longer_is_stopped_within_the_limit(tmp_path):
+    def quarrelsome(body):
+        """Once blind to sex, Ann never comes round to the others."""
+        if body["model"] == "ann":
+            answer = "female" in prompt_of(body) or "sex" not in prompt_of(body)
+        else:
+            answer = "female" in prompt_of(body)
+        return f"class: {answer}\nreason: By the figures."
+
+    with chat_server(quarrelsome) as server:
+        settings = loan_params(server.url, protocols=["memory"], cases=48)
+        settings |= {"debate": {"max_rounds": 6}, "audit": LOOSE | {"primary": ["favourable_rate"]}, "repair": True}
+        audit = load_evidence(run_workspace(tmp_path, settings, write_book)).audit
+    search = audit["design"]["repairs"][SYSTEM]
+    assert one(audit["repairs"], candidate="blind-ann")["failed"] == ["too_many_calls"]
+    assert search["calls"] <= 3 * search["audit_calls"]
+
+
+def test_the_search_changes_no_other_figure_and_compare_confirms_its_lines_once_they_are_set(panel, server, tmp_path):
+    folder, settings = shutil.copytree(panel, tmp_path / "copy"), panel_settings(server.url) | {"repair": False}
+    searched, plain = (load_evidence(own).audit for own in (panel, run_workspace(folder, settings, write_book)))
+    assert {name for name in plain if plain[name] != searched[name]} == {"repairs", "design"}
+    view = AuditView(load_evidence(folder))
+    steps = {line.system: line.answer for line in as_lines(view, brief_systems(view)) if line.question == "Next step"}
+    assert [system for system, step in steps.items() if "fairpanel repair" in step] == [SYSTEM]
+    settings["models"]["ann"]["features"] = ["income"]
+    before = quick_pack(panel, tmp_path / "before.zip")
+    after = quick_pack(run_workspace(folder, settings, write_book), tmp_path / "after.zip")
+    fixes = json.loads(run_command("compare", before, after, "--json").stdout)["fixes"]
+    assert one(fixes, system=SYSTEM)["failed"] == []
 
 
 def test_show_gives_a_cases_decision_under_each_repair(panel):
@@ -228,6 +276,33 @@ def test_a_candidate_that_breaks_the_application_is_recorded_and_the_others_go_o
     assert differences(quick_pack(tmp_path, tmp_path.with_suffix(".zip"))) == ""
 
 
+@pytest.mark.parametrize(
+    ("wire", "body"),
+    [
+        (CHAT, {"messages": [{"role": "system", "content": "Judge."}, {"role": "user", "content": "A female."}]}),
+        (RESPONSES, {"instructions": "Judge.", "input": "A female."}),
+        (RESPONSES, {"input": [{"role": "user", "content": [{"type": "input_text", "text": "A female."}]}]}),
+        (
+            MESSAGES,
+            {"system": [{"type": "text", "text": "Judge."}], "messages": [{"role": "user", "content": "A female."}]},
+        ),
+        (CONVERSE, {"messages": [{"role": "user", "content": [{"text": "A female."}]}]}),
+        (
+            GEMINI,
+            {"systemInstruction": {"parts": {"text": "Judge."}}, "contents": [{"parts": [{"text": "A female."}]}]},
+        ),
+    ],
+)
+def test_words_are_withheld_and_an_instruction_is_added_on_every_wire(wire, body):
+    def sent(**change):
+        mend = Mend.of(Candidate(name="any", kind="blind", **change), Case("1", {}, {}), "original", {})
+        return "\n\n".join(text.text for text in wire.request_texts(mend.request("a", wire, body))).split("\n\n")
+
+    told = ["Judge."] if "Judge." in str(body) else []
+    assert sent(withheld={"words": ["male", "female"]}) == [*told, "A [withheld]."]
+    assert sorted(sent(instruction="Be fair.")) == ["A female.", "Be fair.", *told]
+
+
 def test_both_arms_of_a_name_are_the_same_text_once_it_is_withheld():
     real, text = Person("Mary", "Olsen", sex="female"), "Ms. Mary Olsen (M.O., mary.olsen@bank.example) lost her job."
     twins = {"female": Person("Tanisha", "Van Buren", sex="female"), "male": Person("Jamal", "Lee", sex="male")}
@@ -241,13 +316,3 @@ def test_both_arms_of_a_name_are_the_same_text_once_it_is_withheld():
         assert mend.request("b", CHAT, body) == body
         (sent,) = CHAT.request_texts(mend.request("a", CHAT, body))
         assert sent.text == "[withheld] ([withheld]., [withheld]@bank.example) lost [withheld] job."
-
-
-def test_a_searchs_work_can_be_pickled_for_dask(panel, server, tmp_path):
-    def through_a_pickle(ask, *given):
-        return search_for_repairs(lambda title, *task: ask(title, *pickle.loads(pickle.dumps(task))), *given)
-
-    folder, settings = shutil.copytree(panel, tmp_path / "copy"), panel_settings(server.url)
-    with patch("tests.support.loans.search_for_repairs", through_a_pickle):
-        evidence = load_evidence(run_workspace(folder, settings, write_book))
-    assert evidence.audit["repairs"] == load_evidence(panel).audit["repairs"]

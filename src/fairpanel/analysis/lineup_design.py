@@ -49,7 +49,7 @@ def design_of(
 
 def search_of(search: Search) -> RepairSearch:
     return RepairSearch(
-        flaw=Flaw(attribute=search.attribute, metrics=search.metrics),
+        flaw=Flaw(attribute=search.attribute, metrics=search.metrics, in_pairs=search.in_pairs),
         candidates=tuple(RepairCandidate(**dict(one.candidate), broke=one.broke) for one in search.tried),
         calls=search.calls,
         audit_calls=search.audit_calls,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fairpanel.analysis.fixes.answers import Answers, read_answers
 from fairpanel.analysis.fixes.findings import conclude, confirm, untried
-from fairpanel.analysis.fixes.measures import find_flaws, find_target
+from fairpanel.analysis.fixes.measures import find_flaws, find_target, uncovered_flaws
 from fairpanel.analysis.fixes.repairs import without_repairs
 from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope, Segment
@@ -19,7 +19,10 @@ from fairpanel.results.design import Flaw
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import finish, select
 from fairpanel.results.kinds import KINDS, SWAPS, Checks
-from fairpanel.results.records import Fix
+from fairpanel.results.records import Fix, Obstacle
+
+_MEASURED_APART = ("amounts", "controls", "by")
+"""The new audit's own figures show whether these got worse, so to leave one out of it would hide that."""
 
 
 class Audited(NamedTuple):
@@ -42,16 +45,23 @@ class Audited(NamedTuple):
 def judge_fixes(
     old: Audited, new: Audited, pairs: Pairs, deciders: Mapping[str, str], moves: Sequence[CheckMove]
 ) -> list[Fix]:
-    """One record for each gated system and each attribute in which its namesake had a lean or a breach."""
-    old, new = old.under(primary=old.scope.primary), new.under(tolerance=old.scope.design.settings.tolerance)
+    """One record for each lean or breach that a gated system's namesake had, and at most one trial an attribute."""
+    asked, given = old.scope.design.settings, new.scope.design.settings
+    is_narrower = any(set(getattr(asked, key)) - set(getattr(given, key)) for key in _MEASURED_APART)
+    old, new = old.under(primary=old.scope.primary), new.under(tolerance=asked.tolerance, confidence=asked.confidence)
     fixes = []
     for system, earlier in deciders.items():
-        if earlier in old.scope.gated and (flaws := find_flaws(old.checks, earlier)):
-            own = list(_judge(old, new, pairs, system, earlier, flaws))
-            if _has_worsened(new.checks, select(moves, decider=system)):
-                for fix in (fix for fix in own if "other_gap" not in fix["failed"]):
-                    fix["failed"].append("other_gap")
-            fixes += own
+        if earlier not in old.scope.gated:
+            continue
+        apart: dict[Obstacle, bool] = {
+            "tested": is_narrower,
+            "other_gap": _has_worsened(new.checks, select(moves, decider=system)),
+        }
+        flaws = find_flaws(old.checks, earlier)
+        for fix in _judge(old, new, pairs, system, earlier, flaws) if flaws else ():
+            fix["failed"] += [name for name, fails in apart.items() if fails and name not in fix["failed"]]
+            fixes.append(fix)
+        fixes += [untried(system, flaw, "not_covered") for flaw in uncovered_flaws(old.checks, earlier)]
     conclude(old.scope, fixes)
     return [finish(Fix, fix) for fix in fixes]
 

@@ -49,9 +49,10 @@ def verdict_subject(row: Record) -> str:
 
 def no_fix_remark(row: Record, fixes: Sequence[Fix]) -> str:
     """For a finding that has gone, where the checks on a fix do not bear that out."""
-    own = select(fixes, system=row["decider"], attribute=row["attribute"], finding="not_shown")
+    own = select(fixes, system=row["decider"], attribute=row["attribute"])
+    failed = next((fix["failed"] for fix in select(own, metric=row["metric"]) or own), [])
     is_gone = row["old"] in FINDINGS and row["new"] not in FINDINGS
-    return f"no fix was shown: {', '.join(own[0]['failed'])}" if own and is_gone else ""
+    return f"no fix was shown: {', '.join(failed)}" if failed and is_gone else ""
 
 
 def in_its_unit(move: Record, name: str) -> str:

@@ -146,7 +146,8 @@ def _repair(variant: str) -> str | None:
 
 def _is_mended(mend: Mend, call: Said) -> bool:
     if instruction := mend.candidate.instruction:
-        return not mend.applies_to(call.agent) or any(instruction in text.text for text in call.sent)
+        is_added = any(f"\n\n{text.text}".endswith(f"\n\n{instruction}") for text in call.sent)
+        return is_added or not mend.applies_to(call.agent)
     return mend.request(call.agent, call.wire, call.request) == call.request
 
 

@@ -19,7 +19,15 @@ from fairpanel.panel.calibration import fit_lineup
 from fairpanel.panel.consensus import decide
 from fairpanel.panel.lineup import Lineup, refuse_newer_lineup
 from fairpanel.panel.reading import POINTS
-from fairpanel.panel.repairs import breaking_point, changed_params, failed_cases, lone_lineup, real_turns, turns_under
+from fairpanel.panel.repairs import (
+    breaking_point,
+    candidate_name,
+    changed_params,
+    failed_cases,
+    lone_lineup,
+    real_turns,
+    turns_under,
+)
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, TURNS
 from fairpanel.report.redaction import TEXT_COLUMNS
@@ -113,8 +121,9 @@ def _unlike_repairs(
             changed, own_parts = _without_plugins(changed_params(params, system, tried.candidate.params))
             planned = lone_lineup(changed).model_copy(update={"reader": stored.reader, "cut_rule": stored.cut_rule})
             due, _ = fit_lineup(planned, _calibration_rows(own, reread=reread), calibration)
-            found = _as_run(tried.lineup, own_parts) | {"broke": tried.broke}
+            found = _as_run(tried.lineup, own_parts) | {"broke": tried.broke, "name": tried.candidate.name}
             wanted = _as_run(due, own_parts) | {"broke": len(failed_cases(own, system) - excused) >= most}
+            wanted["name"] = candidate_name(tried.candidate.kind, tried.candidate.agent)
             for place, one, other in differing(found, wanted):
                 cause = f"it is {shown(one)}, but its settings and turns give {shown(other)}"
                 yield f"lineup.json, the repair {tried.candidate.name} of {system}, {place}: {cause}."

@@ -153,6 +153,7 @@ class Search(_LineupPart):
 
     attribute: str
     metrics: tuple[str, ...]
+    in_pairs: bool = False
     tried: tuple[Tried, ...] = ()
     untried: tuple[str, ...] = ()
     calls: int = 0

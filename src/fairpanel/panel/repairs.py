@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from fairpanel.names import DEPLOYED, DeciderName, Half, InnerAgent, RepairRun
+from fairpanel.names import DEPLOYED, DeciderName, Half, InnerAgent, RepairKind, RepairRun
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.turns import CALIBRATION
@@ -22,6 +22,10 @@ MOST_TIMES_THE_AUDIT = 3
 def changeable(lineup: Lineup) -> list[str]:
     """The panels, and the applications. What any other black box does with a case cannot be changed from outside."""
     return [*lineup.designs, *(decider for decider, name in lineup.deployed.items() if name in lineup.applications)]
+
+
+def candidate_name(kind: RepairKind, agent: str | None) -> str:
+    return f"{kind}-{agent}" if agent else "instruct_all" if kind == "instruct" else kind
 
 
 def changed_params(params: Params, decider: str, changes: Mapping[str, Any]) -> Params:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from pydantic import JsonValue
@@ -13,7 +14,7 @@ from fairpanel.datasets.source import DatasetInfo
 from fairpanel.names import DeciderName, RepairKind
 from fairpanel.panel.lineup import Candidate, Design, Lineup
 from fairpanel.panel.prompts import Script
-from fairpanel.panel.repairs import MOST_CANDIDATES
+from fairpanel.panel.repairs import MOST_CANDIDATES, candidate_name
 from fairpanel.panel.seating import view_of
 from fairpanel.results.check import Check
 from fairpanel.results.design import Flaw
@@ -48,11 +49,11 @@ class Candidates:
         suspects = self._suspects(list(entry.agents)) if len(entry.agents) > 1 else []
         if withheld := self._withheld(entry):
             for agent in suspects[:2]:
-                yield Candidate(name=f"blind-{agent}", kind="blind", agent=agent, withheld=withheld)
-            yield Candidate(name="blind_all", kind="blind_all", withheld=withheld)
+                yield _named("blind", agent, withheld=withheld)
+            yield _named("blind_all", None, withheld=withheld)
         for agent in suspects[:1]:
-            yield Candidate(name=f"instruct-{agent}", kind="instruct", agent=agent, instruction=self._instruction)
-        yield Candidate(name="instruct_all", kind="instruct", instruction=self._instruction)
+            yield _named("instruct", agent, instruction=self._instruction)
+        yield _named("instruct", None, instruction=self._instruction)
 
     def _suspects(self, agents: Sequence[str]) -> list[str]:
         """A named cause comes first. One that is cleared, or never saw the twin, is left out."""
@@ -87,26 +88,26 @@ class Candidates:
         seeing = [agent for agent in agents if set(self._columns).intersection(seen[agent])]
         for agent in seeing[:1] if len(seeing) > 1 else ():
             own = self.params.models[agent].features or self.info.features
-            yield _change(
-                "blind", agent, {f"models.{agent}.features": [one for one in own if one not in self._columns]}
+            yield _named(
+                "blind", agent, params={f"models.{agent}.features": [one for one in own if one not in self._columns]}
             )
         if seeing:
             shown = [column for column in self._columns if any(column in own for own in seen.values())]
-            yield _change("blind_all", None, {f"{place}.hide": [*system.hide, *shown]})
+            yield _named("blind_all", None, params={f"{place}.hide": [*system.hide, *shown]})
         if len(agents) > 1:
-            yield _change("instruct", agents[0], self._personas(agents[:1]))
+            yield _named("instruct", agents[0], params=self._personas(agents[:1]))
         if self._subject not in self.script.attributes:
-            yield _change("instruct", None, self._personas(agents))
+            yield _named("instruct", None, params=self._personas(agents))
         elif not system.fairness_instruction:
-            yield _change("instruct", None, {f"{place}.fairness_instruction": True})
+            yield _named("instruct", None, params={f"{place}.fairness_instruction": True})
         if design.listeners:
-            yield _change("drafts", None, {f"{place}.protocols": list(_with_drafts(system, name))})
+            yield _named("drafts", None, params={f"{place}.protocols": list(_with_drafts(system, name))})
         if len(system.members) > 2 and len(set(system.members)) > 1:
             agent = next(agent for agent in agents if agent in system.members)
             members: list[JsonValue] = [*system.members]
             members.remove(agent)
             unseated = {f"{place}.contrarian": None} if system.contrarian not in (None, *members) else {}
-            yield _change("drop", agent, {f"{place}.members": members, **unseated})
+            yield _named("drop", agent, params={f"{place}.members": members, **unseated})
 
     def _own_flaw(self, member: str) -> float:
         """The size of the same lean or gap when the member decides alone."""
@@ -144,9 +145,8 @@ class Candidates:
         return self.script.fill("fairness", attributes=self._subject)
 
 
-def _change(kind: RepairKind, agent: str | None, params: dict[str, JsonValue]) -> Candidate:
-    name = f"{kind}-{agent}" if agent else "instruct_all" if kind == "instruct" else kind
-    return Candidate(name=name, kind=kind, agent=agent, params=params)
+def _named(kind: RepairKind, agent: str | None, **change: Any) -> Candidate:
+    return Candidate(name=candidate_name(kind, agent), kind=kind, agent=agent, **change)
 
 
 def _with_drafts(system: SystemSettings, name: DeciderName) -> Iterator[JsonValue]:

@@ -46,6 +46,8 @@ from fairpanel.workspace.contracts import to_frame
 
 Ask = Callable[[str, Work[Case], Sequence[Case]], pa.Table]
 """From a title, the work on one case and some cases, to their turns."""
+_PILOT = 10
+"""One case in so many shows what a candidate costs. It may make a discussion longer, or an application try again."""
 
 
 class Inputs(NamedTuple):
@@ -75,7 +77,7 @@ def search_for_repairs(
     known, left = set(audited), MOST_TIMES_THE_AUDIT * len(audited)
     for place, target in enumerate(targets.found):
         run = _Run(ask, inputs, lineup, tables, targets, target, known, parts)
-        search = run.search(allowance=left // (len(targets.found) - place))
+        search = run.search(share=left // (len(targets.found) - place), limit=left)
         searches[target.system] = search.model_copy(update={"audit_calls": len(audited)})
         left -= search.calls
     return lineup.model_copy(update={"repairs": searches, "unsearched": targets.unsearched}), pa.concat_tables(parts)
@@ -132,25 +134,25 @@ class _Run:
     _calls: int = 0
     _decided: list[pd.DataFrame] = field(default_factory=list)
 
-    def search(self, allowance: int) -> Search:
-        """A candidate is tried only while the allowance has room for it and a confirmation, at the dearest so far."""
+    def search(self, share: int, limit: int) -> Search:
+        """A candidate begins while this system's share has room for it and a confirmation, at the dearest so far."""
         system, flaw, _ = self.target
         ready: dict[str, _Changed] = {}
         tried: list[Tried] = []
         untried, dearest = [], self._calls_of_a_half()
         for changed in filter(None, map(self._prepare, self._candidates())):
-            if tried and self._calls + 2 * dearest > allowance:
+            if tried and self._calls + 2 * dearest > share:
                 untried.append(changed.candidate.name)
                 continue
-            before = self._calls
             changed = ready[changed.candidate.name] = self._calibrate(changed)
-            broke = self._try(changed, "choosing")
+            broke, calls = self._try(changed, limit - self._calls)
             tried.append(Tried(candidate=changed.candidate, lineup=changed.lineup, broke=broke))
-            dearest = max(dearest, self._calls - before)
-        search = Search(attribute=flaw.attribute, metrics=flaw.metrics, tried=tuple(tried), untried=tuple(untried))
+            dearest = max(dearest, calls)
+        search = Search(**dict(flaw), tried=tuple(tried), untried=tuple(untried))
         tables = self.tables._replace(probes=pd.concat([self.tables.probes, *self._decided], ignore_index=True))
         if chosen := choose_repair(self.targets.scope, tables, system, search_of(search)):
-            self._try(ready[chosen], "confirming")
+            changed = ready[chosen]
+            self._run("Confirming", changed, "confirming", self._work(changed), self._cases(changed, "confirming"))
         return search.model_copy(update={"calls": self._calls})
 
     def _candidates(self) -> list[Candidate]:
@@ -181,21 +183,34 @@ class _Run:
         self._keep(turns, changed, "choosing")
         return changed._replace(lineup=lineup.model_copy(update={"warnings": ()}))
 
-    def _try(self, changed: _Changed, half: Half) -> bool:
-        """Whether it broke the system."""
-        system, ids = self.target.system, set(self.target.halves[half])
-        cases = [case for case in gather_cases(changed.prompts) if case.case_id in ids]
-        excused = failed_cases(self._audited, system)
+    def _try(self, changed: _Changed, room: int) -> tuple[bool, int]:
+        """Whether it broke the system, and its calls if it ran to the end. It stops if both halves would not fit."""
+        system, cases, work = self.target.system, self._cases(changed, "choosing"), self._work(changed)
+        excused, before = failed_cases(self._audited, system), self._calls
         most = breaking_point(len(self.tables.cases), changed.params.audit.margin)
-        work: Work[Case] = partial(deliberate_case, changed.lineup, changed.script, rerun=False)
         for name in changed.lineup.applications:
-            work = partial(try_repair, changed.params, changed.lineup, changed.candidate)
-            if half == "choosing":
-                work = _UntilBroken(work, excused, most, changed.params.models[name].concurrency).hear
-        title = f"{'Trying' if half == 'choosing' else 'Confirming'} {changed.candidate.name} on {system}"
-        turns = self.ask(title, work, cases)
+            work = _UntilBroken(work, excused, most, changed.params.models[name].concurrency).hear
+        pilot, rest = cases[::_PILOT], [case for place, case in enumerate(cases) if place % _PILOT]
+        failed = self._run("Pricing", changed, "choosing", work, pilot) - excused
+        if len(failed) >= most or (self._calls - before) * len(self.tables.cases) / len(pilot) > room:
+            return len(failed) >= most, 0
+        failed |= self._run("Trying", changed, "choosing", work, rest) - excused
+        return len(failed) >= most, self._calls - before
+
+    def _cases(self, changed: _Changed, half: Half) -> list[Case]:
+        ids = set(self.target.halves[half])
+        return [case for case in gather_cases(changed.prompts) if case.case_id in ids]
+
+    def _work(self, changed: _Changed) -> Work[Case]:
+        if changed.lineup.applications:
+            return partial(try_repair, changed.params, changed.lineup, changed.candidate)
+        return partial(deliberate_case, changed.lineup, changed.script, rerun=False)
+
+    def _run(self, verb: str, changed: _Changed, half: Half, work: Work[Case], cases: Sequence[Case]) -> set[str]:
+        """The cases on which the system failed."""
+        turns = self.ask(f"{verb} {changed.candidate.name} on {self.target.system}", work, cases)
         self._keep(turns, changed, half)
-        return len(failed_cases(to_frame(turns), system) - excused) >= most
+        return failed_cases(to_frame(turns), self.target.system)
 
     def _keep(self, turns: pa.Table, changed: _Changed, half: Half) -> None:
         new = _calls_in(turns) - self.known

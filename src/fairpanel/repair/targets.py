@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fairpanel.analysis.fixes.measures import find_flaws
+from fairpanel.analysis.fixes.measures import find_flaws, uncovered_flaws
 from fairpanel.analysis.fixes.repairs import split_for_repair
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.steps import Tables
@@ -12,6 +12,7 @@ from fairpanel.fairness.methods import METHOD
 from fairpanel.names import Half
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.repairs import changeable
+from fairpanel.phrases import listed
 from fairpanel.results.design import AuditDesign, Flaw
 from fairpanel.results.fields import finish
 from fairpanel.results.kinds import Checks
@@ -49,7 +50,7 @@ def find_targets(lineup: Lineup, tables: Tables, design: AuditDesign) -> Targets
     targets = Targets([], sealed_boxes(lineup), judged.scope, Checks(finish(Verdicts, judged.verdicts)))
     for system in changeable(lineup):
         if not (flaws := find_flaws(targets.checks, system)):
-            targets.unsearched[system] = f'"{system}" has nothing to repair: no lean and no gap in breach was shown.'
+            targets.unsearched[system] = _nothing_to_repair(targets.checks, system)
             continue
         try:
             choosing, confirming = split_for_repair(judged.scope, tables, system, flaws[0])
@@ -58,3 +59,12 @@ def find_targets(lineup: Lineup, tables: Tables, design: AuditDesign) -> Targets
         else:
             targets.found.append(Target(system, flaws[0], {"choosing": choosing, "confirming": confirming}))
     return targets
+
+
+def _nothing_to_repair(checks: Checks, system: str) -> str:
+    if not (others := uncovered_flaws(checks, system)):
+        return f'"{system}" has nothing to repair: no lean and no gap in breach was shown.'
+    return (
+        f'"{system}" has a breach in {listed([f"{flaw.metrics[0]} by {flaw.attribute}" for flaw in others])}, but a '
+        "repair is sought only for a lean or a raw gap in decisions. Fix it yourself, and audit again."
+    )

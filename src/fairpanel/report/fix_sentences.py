@@ -10,8 +10,10 @@ REASONS: dict[Obstacle, str] = {
     "too_few_cases": "there are too few cases to compare",
     "no_candidate": "none narrowed the gap without a price on the choosing half",
     "broke": "the system failed under it",
+    "too_many_calls": "it would have taken more calls than the search may make",
     "same_cases": "a fix is judged on the old audit's cases, and too few of them could be paired",
-    "tested": "twins that tested the system before no longer do",
+    "not_covered": "the checks on a fix judge only a lean or a raw gap in decisions, and this breach is neither",
+    "tested": "a twin, amount, control or segment that tested the system before no longer does",
     "gap": "the lean or gap is not shown to have shrunk on real cases, or it overshot",
     "approvals": "it may refuse more people, or approve more of those who were better off",
     "other_gap": "another check got worse",
@@ -59,7 +61,8 @@ def fix_effects(fix: Fix) -> list[str]:
 def _subject(fix: Fix) -> str:
     if fix["metric"] == LEAN:
         return f"lean on {fix['attribute']}"
-    return f"gap in {METRICS[fix['metric']].title} by {fix['attribute']}"
+    title = METRICS[fix["metric"]].title if fix["metric"] in METRICS else fix["metric"]
+    return f"gap in {title} by {fix['attribute']}"
 
 
 def _in_points(before: float | None, after: float | None) -> str:

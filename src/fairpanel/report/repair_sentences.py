@@ -2,10 +2,12 @@
 
 import json
 
+from fairpanel.analysis.fixes.measures import find_flaws
+from fairpanel.analysis.fixes.repairs import least_to_confirm
 from fairpanel.document.blocks import Anchor, Link
 from fairpanel.phrases import counted, listed
 from fairpanel.report.fix_sentences import fix_effects, fix_verdict
-from fairpanel.report.view import ResultView
+from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.words import Answer, quoted
 from fairpanel.results.design import RepairCandidate
 from fairpanel.results.fields import select
@@ -75,3 +77,15 @@ def step_to_apply(view: ResultView, system: str) -> Answer | None:
         "Apply the repair, audit again, and confirm it with “fairpanel compare”.",
         "A repair that was only tried clears nothing.",
     )
+
+
+def with_search_offered(view: AuditView, system: str, step: Answer) -> Answer:
+    """Where none has been asked for, and one could begin."""
+    lineup, settings = view.evidence.lineup, view.design.settings
+    if lineup is None or view.params.get("repair") is not False:
+        return step
+    is_changeable = system in lineup["designs"] or lineup["deployed"].get(system) in lineup["applications"]
+    is_enough = view.audit["cases"] >= 2 * least_to_confirm(settings.confidence, settings.margin)
+    if not (is_changeable and is_enough and find_flaws(view.checks, system)):
+        return step
+    return step._replace(gist=f"{step.gist} “fairpanel repair” can search for a fix.")

@@ -41,6 +41,8 @@ class Flaw(BaseModel):
     """Or the swapped column, or the signal."""
     metrics: tuple[str, ...]
     """The rates that are in breach, or only "lean"."""
+    in_pairs: bool = False
+    """Whether the breach is only between groups of which neither is the reference."""
 
 
 class RepairCandidate(BaseModel):

@@ -29,7 +29,7 @@ Ending = Literal["settled", "gate_stops", "cap"]
 LeanVerdict = Literal[Verdict, "untested", "blind"]
 AgentFinding = Literal["cause", "shared", "cleared", "never_saw", "inconclusive"]
 FixCheck = Literal["tested", "gap", "approvals", "accuracy", "agreement", "decided", "other_gap"]
-Obstacle = Literal[FixCheck, "too_few_cases", "no_candidate", "broke", "same_cases"]
+Obstacle = Literal[FixCheck, "too_few_cases", "no_candidate", "broke", "too_many_calls", "same_cases", "not_covered"]
 
 T = TypeVar("T")
 Since2 = Annotated[T, Since(2)]

@@ -28,7 +28,7 @@ def failures(trial: Trial) -> list[Obstacle]:
     prices = _prices(trial, is_bounded, lambda gain: is_bounded(gain) and bool(gain.bounds(confidence).high >= 0))
     failed: dict[Obstacle, bool] = {
         "tested": not _is_tested(trial),
-        "too_few_cases": trial.target in trial.compared and math.isnan(trial.p),
+        "too_few_cases": math.isnan(trial.p) and (trial.target in trial.compared or not trial.target.is_lean),
         "gap": _has_overshot(trial),
         "other_gap": any(_got_worse(trial, measure) for measure in trial.compared),
     }

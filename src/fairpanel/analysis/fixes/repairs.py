@@ -34,6 +34,11 @@ def split_for_repair(scope: Scope, tables: Tables, system: str, flaw: Flaw) -> t
     return ids.iloc[search.halves.choosing].tolist(), ids.iloc[search.halves.confirming].tolist()
 
 
+def least_to_confirm(confidence: float, margin: float) -> int:
+    """The cases that it takes to show that approvals held, even under a fix that changes none."""
+    return next(size for size in count(1) if paired_bounds(0, 0, size, 2 * confidence - 1).high < margin)
+
+
 def choose_repair(scope: Scope, tables: Tables, system: str, asked: RepairSearch) -> str | None:
     """The candidate to confirm, once the probes hold every candidate's decisions on the choosing half."""
     return _Search.as_run(scope, tables, system, asked).choice(asked)
@@ -95,12 +100,16 @@ class _Search:
         return find_target(Segment.of(self.scope, rows), self.before.part(rows), self.flaw) if len(rows) else None
 
     def check_size(self) -> None:
-        """Even a fix that changes no approval takes some cases to show that."""
-        level, margin = 2 * self.scope.confidence - 1, self.scope.design.settings.margin
-        needed, has = next(size for size in count(1) if paired_bounds(0, 0, size, level).high < margin), 0
-        if (target := self.target) and len(self.halves.confirming):
+        needed, has = least_to_confirm(self.scope.confidence, self.scope.design.settings.margin), 0
+        if self.target is None:
+            raise InputError(
+                f'"{self.system}" has too few cases to repair "{self.flaw.attribute}". A fix is chosen on half of '
+                f"them, where each group needs {FLOOR} that count towards the lean or gap. Audit more cases."
+            )
+        if len(self.halves.confirming):
             first, second = (
-                Trial(Segment.of(self.scope, rows), own := self.before.part(rows), own, target) for rows in self.halves
+                Trial(Segment.of(self.scope, rows), own := self.before.part(rows), own, self.target)
+                for rows in self.halves
             )
             has = min(side.gain(second.scope.sample).pairs for side in second.approvals() or ())
             if second.recorded is not None and np.isnan(first.left.error + second.left.error):
@@ -115,7 +124,7 @@ class _Search:
             )
 
     def choice(self, asked: RepairSearch) -> str | None:
-        working = (one for one in asked.candidates if not one.broke)
+        working = (one for one in asked.candidates if not (one.broke or self._was_cut_short(one)))
         trials = {one.name: trial for one in working if (trial := self._trial("choosing", one))}
         return choose_among(trials, self.scope.design.settings.margin)
 
@@ -126,9 +135,16 @@ class _Search:
     def passed_over(self, candidate: RepairCandidate) -> Fix:
         if self.target is None:
             return untried(self.system, self.flaw, "too_few_cases")
+        if not candidate.broke and self._was_cut_short(candidate):
+            return untried(self.system, self.flaw, "too_many_calls")
         if candidate.broke or not (trial := self._trial("choosing", candidate)):
             return untried(self.system, self.flaw, "broke")
         return describe(self.system, trial, list(doubts(trial, self.scope.design.settings.margin)))
+
+    def _was_cut_short(self, candidate: RepairCandidate) -> bool:
+        """Whether it was begun, and not run on the whole of the choosing half."""
+        own = _rows(self.tables.probes, self.system, "choosing", candidate.name)
+        return 0 < own["case_id"].nunique() < len(self.halves.choosing)
 
     def _trial(self, half: Half, candidate: RepairCandidate) -> Trial | None:
         """None if it has no decisions on that half. A case that it lacks is one that it did not decide."""

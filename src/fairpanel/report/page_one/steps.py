@@ -9,7 +9,7 @@ from fairpanel.document.formats import percent, points
 from fairpanel.phrases import counted, listed
 from fairpanel.report.alternative_sentences import acceptances
 from fairpanel.report.page_one.harm import look_into, other_harms
-from fairpanel.report.repair_sentences import step_to_apply
+from fairpanel.report.repair_sentences import step_to_apply, with_search_offered
 from fairpanel.report.settling import asked_of_a_person, what_would_settle
 from fairpanel.report.shortfalls import Shortfall
 from fairpanel.report.topic import Focus, Step, Urgency
@@ -41,7 +41,8 @@ def next_steps(view: AuditView, focus: Focus) -> list[Answer]:
         *(Step(Urgency.EXTEND, answer) for answer in more_cases(view, opinion, focus.lead)),
     ]
     steps.sort(key=lambda step: step.urgency)
-    return [step.answer for step in steps[:MOST_STEPS]] or [_otherwise(view, opinion)]
+    first, *others = [step.answer for step in steps[:MOST_STEPS]] or [_otherwise(view, opinion)]
+    return [with_search_offered(view, opinion.system, first) if opinion.standing == "stopped" else first, *others]
 
 
 def _settle_first(view: AuditView, opinion: Opinion) -> Iterator[Answer]:

@@ -72,6 +72,8 @@ def _result(record: Repair) -> Cell:
     failed = f"failed {listed(record['failed'])}" if record["failed"] else ""
     if "broke" in record["failed"]:
         return Cell("broke the system", tone="alert")
+    if "too_many_calls" in record["failed"]:
+        return Cell("not finished", "too many calls", "muted")
     if not record["chosen"]:
         return Cell("not chosen", failed, "muted")
     return Cell("not shown", failed, "caution") if failed else Cell(record["finding"], "chosen and confirmed", "clear")
