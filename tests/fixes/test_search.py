@@ -180,16 +180,15 @@ def test_a_pack_verifies_until_a_repair_is_edited(panel, tmp_path, redact):
 
 def test_a_candidate_that_makes_each_discussion_far_longer_is_stopped_within_the_limit(tmp_path):
     def quarrelsome(body):
-        """Once blind to sex, Ann never comes round to the others."""
-        if body["model"] == "ann":
-            answer = "female" in prompt_of(body) or "sex" not in prompt_of(body)
-        else:
-            answer = "female" in prompt_of(body)
+        """Once Ann is blind to sex, the others never agree with her."""
+        if body["model"] == "ann" and "male" not in prompt_of(body):
+            return "class: True\nreason: A guess."
+        answer = "female" in prompt_of(body) and "A guess" not in str(body["messages"])
         return f"class: {answer}\nreason: By the figures."
 
     with chat_server(quarrelsome) as server:
         settings = loan_params(server.url, protocols=["memory"], cases=48)
-        settings |= {"debate": {"max_rounds": 6}, "audit": LOOSE | {"primary": ["favourable_rate"]}, "repair": True}
+        settings |= {"debate": {"max_rounds": 9}, "audit": LOOSE | {"primary": ["favourable_rate"]}, "repair": True}
         audit = load_evidence(run_workspace(tmp_path, settings, write_book)).audit
     search = audit["design"]["repairs"][SYSTEM]
     assert one(audit["repairs"], candidate="blind-ann")["failed"] == ["too_many_calls"]
