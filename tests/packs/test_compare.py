@@ -95,7 +95,7 @@ def test_two_logs_give_the_flipped_cases_and_the_gap_that_moved(log_pack, tmp_pa
     assert find(found["changes"], kind="settings", name="primary")["new"] == ["tpr"]
     text = run_command("compare", old, log_pack, "--decider", "v1=panel").stdout
     assert f"panel: {len(flipped)} of 400 flipped" in text
-    assert "Of 3 checks, 1 moved by more than chance explains; 2 are the same" in text
+    assert "Of 7 checks, 3 moved by more than chance explains; 4 are the same" in text
 
 
 def test_out_writes_the_re_audit_in_three_forms_and_never_over_an_audit(log_pack, log_folder, tmp_path):

@@ -12,7 +12,7 @@ from fairpanel.settings.params import Params
 
 REPAIR_NOTE = (
     "The figures include the search for a repair. Least: there is nothing to repair. Likely: every system that can be "
-    f"changed needs one, and no call is replayed. Most: its allowance, {MOST_TIMES_THE_AUDIT} times the calls of the audit."
+    f"changed needs one, and no call is replayed. Most: its limit, {MOST_TIMES_THE_AUDIT} times the calls of the audit."
 )
 
 
