@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from fairpanel.workspace.telemetry import NO_TELEMETRY
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
+gc.set_threshold(100_000)  # At its default pace, the collector keeps searching libraries that are never freed.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 # A job in the background ignores SIGINT, and so would every process that a test starts and then interrupts.

@@ -182,9 +182,9 @@ def test_no_flips_clear_an_attribute_only_on_enough_pairs(pairs, finding):
     assert find(probed(["male", "female"] * (pairs // 2), [1] * pairs, swap_sex=[1] * pairs)["swaps"], finding=finding)
 
 
-def test_a_twin_that_was_not_decided_or_not_made_is_no_flip():
+def test_a_twin_with_no_decision_counts_in_a_lean_and_one_that_was_not_made_does_not():
     found = probed(["male", "male", "female", "other"], [1, 1, 0, 1], swap_sex=[0, "refused", 0, ...])
-    assert find(found["swaps"], pairs=2, flips=1, group="female", reference="male")
+    assert find(found["swaps"], pairs=3, flips=2, group="female", reference="male")
     assert find(found["flips"], group=None, pairs=2, undecided=1)
 
 

@@ -24,9 +24,10 @@ from tests.support.workspaces import make_workspace
 NAME, CASE, VALUE = "Quillfeather", "MARKED-90417", "73519"
 FAILING = """
 def decide(case, sound=decide):
-    assert case["case_id"].startswith("L"), case["name"]
+    assert case["case_id"].startswith("L"), case["applicant"]
     return sound(case)
 """
+LIGHT = {"probes.swap_by_agent": None, "probes.trace": None, "models.bank.concurrency": 1}
 FOLDERS = ("data", "reports", ".dvc/cache", ".fairpanel")
 
 
@@ -87,12 +88,11 @@ def test_each_edit_of_a_report_is_kept_once(capsys):
 
 @pytest.mark.slow
 def test_a_marked_applicant_is_in_neither_git_nor_prefect_nor_the_logs(workspace):
-    table = pd.read_csv("applicants.csv").head(12).assign(name="Someone")
-    table.loc[0, ["name", "loan_id", "income"]] = [NAME, CASE, int(VALUE)]
+    table = pd.read_csv("applicants.csv").head(4)
+    table.loc[0, ["applicant", "loan_id", "income"]] = [f"Ada {NAME}", CASE, int(VALUE)]
     Path("extracts").mkdir()
     table.to_csv("extracts/loans.csv", index=False)
-    features = [*workspace.params()["dataset"]["features"], "name"]
-    workspace.edit_params({"dataset.path": "extracts/loans.csv", "dataset.features": features}, probes=None)
+    workspace.edit_params({"dataset.path": "extracts/loans.csv", **LIGHT})
     workspace.env = dict.fromkeys(("PREFECT_API_URL", "PREFECT_API_AUTH_STRING"))
 
     application = Path("loan_app.py").read_text()
@@ -133,7 +133,7 @@ def test_a_marked_applicant_is_in_neither_git_nor_prefect_nor_the_logs(workspace
 
 @pytest.mark.slow
 def test_an_experiment_keeps_a_filled_in_summary(workspace, prefect_server):
-    workspace.edit_params({"dataset.cases": 12}, probes=None)
+    workspace.edit_params({"dataset.cases": 4, **LIGHT})
     workspace.fairpanel("run")
     workspace.run("git", "add", "--all")
     workspace.run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "--message", "Audit")

@@ -27,8 +27,8 @@ def load_params(path: Path, kind: type[S]) -> S:
     text = _read_text(path)
     data = _parse(text, path)
 
-    def fault(steps: Sequence[str | int], message: str, *, keep_last: bool = False) -> InputError:
-        place, line = _locate(YAML().load(text), steps, keep_last=keep_last)
+    def fault(steps: Sequence[str | int], message: str, *, kept: int = 0) -> InputError:
+        place, line = _locate(YAML().load(text), steps, kept)
         where = [path.name, *([f"line {line}"] if line else []), *([place] if place else [])]
         return InputError(f"{', '.join(where)}: {message}")
 
@@ -36,7 +36,8 @@ def load_params(path: Path, kind: type[S]) -> S:
         settings = kind.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
-        raise fault(_place(first), _explain(first), keep_last=first["type"] in ("missing", "params")) from None
+        kept = max(len(_place(first)) - len(first["loc"]), int(first["type"] in ("missing", "params")))
+        raise fault(_place(first), _explain(first), kept=kept) from None
     if unfit := next(_unfit_for_dvc(data), None):
         raise fault(*unfit)
     if isinstance(settings, BaseParams) and (secret := next(literal_secrets(settings), None)):
@@ -126,8 +127,11 @@ def _place(error: ErrorDetails) -> list[str | int]:
     return [step for step in (*error["loc"], *error.get("ctx", {}).get("place", ())) if step != "[key]"]
 
 
-def _locate(node: Any, steps: Sequence[str | int], *, keep_last: bool) -> tuple[str, int | None]:
-    """The dotted path and the line of a key. Steps that only name a branch of a union are dropped."""
+def _locate(node: Any, steps: Sequence[str | int], kept: int) -> tuple[str, int | None]:
+    """The dotted path and the line of a key.
+
+    Steps that are not in the file name a branch of a union, and are dropped. The last `kept` name missing keys.
+    """
     path, line = "", None
     for number, step in enumerate(steps, start=1):
         keys = {str(key): key for key in node} if isinstance(node, dict) else {}
@@ -137,7 +141,7 @@ def _locate(node: Any, steps: Sequence[str | int], *, keep_last: bool) -> tuple[
             path, node = f"{path}.{step}", node[key]
         elif isinstance(node, list) and isinstance(step, int) and step < len(node):
             path, node = f"{path}[{step}]", node[step]
-        elif keep_last and number == len(steps):
+        elif number > len(steps) - kept:
             path = f"{path}.{step}"
     return path.lstrip("."), line
 
