@@ -183,7 +183,8 @@ def test_a_re_audit_names_its_flipped_cases_only_in_the_page_of_cases(tmp_path):
     assert holding(files, *MARKS) == {"cases.html", "comparison.json"}
     assert b"{&#34;name&#34;: [&#34;[withheld]&#34;]}" in files["report.html"]
     assert b'href="cases.html#section-1"' in files["report.html"]
-    assert b'href="report.html#section-5"' in files["cases.html"]
+    anchor = re.search(rb'href="report.html#(section-\d+)"', files["cases.html"])[1]
+    assert b"Decisions" in files["report.html"].partition(b'id="%s"' % anchor)[2].partition(b"</h2>")[0]
 
 
 def test_a_panel_leaves_no_mark_in_its_three_reports_or_in_a_redacted_pack(tmp_path):

@@ -99,7 +99,8 @@ def test_what_is_not_surely_a_decision_is_unreadable(text):
     ],
 )
 def test_the_reason_is_kept(text):
-    assert read_reply(text)[::2] == (True, "Low income: high risk.")
+    reading = read_reply(text)
+    assert (reading.decision, reading.reason) == (True, "Low income: high risk.")
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,8 @@ def undeclared(folders, requirements):
     found = set()
     for file, modules in imports(folders):
         top = modules[0].partition(".")[0]
-        if top not in OURS | sys.stdlib_module_names and provided.isdisjoint([top, *modules]):
+        is_beside = file.is_relative_to(ROOT / "tests") and file.with_name(f"{top}.py").exists()
+        if not is_beside and top not in OURS | sys.stdlib_module_names and provided.isdisjoint([top, *modules]):
             found.add(f"{file.relative_to(ROOT)}: {modules[0]}")
     return sorted(found)
 

@@ -37,6 +37,11 @@ def load(tmp_path, text):
     return load_params(tmp_path / "params.yaml", Params)
 
 
+def test_a_key_is_named_in_full_where_its_section_is_missing_too(tmp_path):
+    with pytest.raises(InputError, match=r"^params.yaml, audit.groups: there are no groups"):
+        load(tmp_path, PARAMS.partition("audit:")[0])
+
+
 def test_params_are_read_as_yaml_1_2_with_defaults(tmp_path):
     params = load(tmp_path, "\ufeff" + PARAMS.replace("\n", "\r\n"))
     assert (params.dataset.favourable, params.audit.tolerance) == ("no", 0.001)
