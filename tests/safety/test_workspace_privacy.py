@@ -63,6 +63,16 @@ def test_an_upgrade_closes_an_earlier_workspace_and_names_what_git_tracks(tmp_pa
     assert run_command("upgrade").stderr == ""
 
 
+def test_a_pack_that_is_marked_as_public_stays_in_git(workspace):
+    Path("kept").mkdir()
+    shutil.copy(FIXTURES / ".gitattributes", "kept")
+    for name in ("kept/log.zip", "log.zip"):
+        shutil.copy(FIXTURES / "packs/log.zip", name)
+    git("add", "kept")
+    assert run_command("fingerprint").stderr == ""
+    assert staged() & {"kept/log.zip", "log.zip"} == {"kept/log.zip"}
+
+
 def test_the_call_store_is_private_from_its_creation():
     modes = {}
 

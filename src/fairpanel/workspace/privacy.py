@@ -14,6 +14,8 @@ from fairpanel.workspace.files import make_private, private_folder
 from fairpanel.workspace.git import files_for_git, keep_out_of_git
 
 _FOLDERS = (paths.CASES.parent, paths.REPORT.parent, paths.DVC_CACHE, paths.DVC_SCRATCH, paths.STATE)
+_PACKS = ":(icase,attr:!fairpanel-public)*.zip"
+"""Less those that .gitattributes marks as made from public or invented cases."""
 
 
 def protect_workspace(root: Path, tables: Iterable[str]) -> None:
@@ -21,7 +23,7 @@ def protect_workspace(root: Path, tables: Iterable[str]) -> None:
     root = root.resolve()
     named = [(root / Path(name).expanduser()).resolve() for name in tables]
     inside = [file for file in named if file.is_relative_to(root) and file != root]
-    exposed = [*inside, *filter(_is_whole_pack, files_for_git(root, ":(icase)*.zip"))]
+    exposed = [*inside, *filter(_is_whole_pack, files_for_git(root, _PACKS))]
     try:
         for folder in _FOLDERS:
             private_folder(root / folder)

@@ -255,7 +255,7 @@ def _steps(view: AuditView, focus: Focus) -> Iterator[Step]:
     leans = [] if guilty_agents(view, focus.system) else pressing_leans(view, focus.system)
     if columns := list(dict.fromkeys(lean.subject.attribute for lean in leans if not lean.signal)):
         setting = f" (dataset.hide: [{', '.join(columns)}])" if view.params else ""
-        detail = "Other columns can stand in for it, so this may not close the gap."
+        detail = "Other columns can stand in for a withheld one, so the gap may remain."
         gist = f"Withhold {listed(columns)} from the agents{setting}, and audit again."
         yield Step(Urgency.WITHHOLD, Answer(gist, detail))
     if signals := list(dict.fromkeys(what_differs(lean) for lean in leans if lean.signal)):
