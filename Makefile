@@ -7,7 +7,9 @@ export PATH := $(BIN):$(PATH)
 audit: .venv/.local  ## Run the default audit, and write reports/report.html
 	"$(BIN)/fairpanel" run
 
+# The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE, each would compile the library again.
 test: lint  ## Run every check
+	"$(BIN)/python" -m compileall -q src flows tasks
 	"$(BIN)/pytest" -n 2 --dist loadfile --no-loadscope-reorder --durations 10
 
 lint: .venv/.dev
