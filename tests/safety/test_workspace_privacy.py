@@ -7,7 +7,6 @@ import zipfile
 from pathlib import Path
 
 import docx
-import httpx
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -18,6 +17,7 @@ from tests.packs.making import run_command
 from tests.safety.looking import git, is_private, staged
 from tests.support.calls import ann, reply
 from tests.support.kept import FIXTURES, unpack_workspace
+from tests.support.prefect_runs import PatientClient
 from tests.support.server import chat_server
 from tests.support.workspaces import make_workspace
 
@@ -168,7 +168,7 @@ def test_the_server_needs_its_password_which_the_ui_supplies(workspace):
         commands = [" ".join(process.cmdline()) for process in server_processes()]
         assert len(commands) == 2
         assert password not in printed + "".join(commands)
-        with httpx.Client(base_url=f"{address}/api", trust_env=False, timeout=60) as client:
+        with PatientClient(base_url=f"{address}/api", trust_env=False, timeout=60) as client:
             flow, foreign = {"name": "marked-flow"}, {"Origin": "https://elsewhere.example"}
             assert client.post("/flows/", json=flow).status_code == 401
             assert client.post("/flows/", json=flow, auth=(user, "wrong")).status_code == 401
