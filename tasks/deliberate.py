@@ -7,7 +7,7 @@ from fairpanel.datasets.source import CASES, DatasetInfo
 from fairpanel.models.calls.pool import Work
 from fairpanel.models.store.opening import refill_store
 from fairpanel.panel.calibration import fit_lineup
-from fairpanel.panel.consensus import decide
+from fairpanel.panel.consensus import decide, split_decided
 from fairpanel.panel.deliberation import calibrate_case, deliberate_case
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.prompts import Script
@@ -66,6 +66,6 @@ def collect_turns() -> None:
 def reach_consensus() -> None:
     pa.default_memory_pool().release_unused()  # Or Arrow would hold the turns twice: as written, and as read.
     decided = decide(TURNS.read_arrow(paths.TURNS), Lineup(**read_json(paths.LINEUP)))
-    original = decided["variant"] == "original"
-    DECISIONS.write(decided[original].drop(columns=["variant", "block", "reach"]), paths.DECISIONS)
-    PROBES.write(decided[~original], paths.PROBES)
+    decisions, probes = split_decided(decided)
+    DECISIONS.write(decisions, paths.DECISIONS)
+    PROBES.write(probes, paths.PROBES)

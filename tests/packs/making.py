@@ -23,6 +23,7 @@ from fairpanel.analysis.lineup_design import design_of
 from fairpanel.cli import main
 from fairpanel.datasets.source import CASES
 from fairpanel.packs.writing import write_pack
+from fairpanel.panel.consensus import split_decided
 from fairpanel.panel.serialization import PROMPTS
 from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
 from fairpanel.report.provenance import describe_run
@@ -83,8 +84,7 @@ def run_workspace(folder, settings, write_table=write_applicants):
     with chdir(folder):
         run = deliberate(settings)
         cases, calibration, info = run.splits.cases, run.splits.calibration, run.splits.info
-        original = run.decided["variant"] == "original"
-        decisions, probes = run.decided[original].drop(columns=["variant", "block", "reach"]), run.decided[~original]
+        decisions, probes = split_decided(run.decided)
         CASES.write(cases, paths.CASES)
         CASES.write(calibration, paths.CALIBRATION)
         TURNS.write(run.turns, paths.TURNS)

@@ -53,6 +53,12 @@ def decide(turns: pd.DataFrame | pa.Table, lineup: Lineup) -> pd.DataFrame:
     return to_frame(pa.concat_tables(parts))
 
 
+def split_decided(decided: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """What `decide` gave, as the table of decisions and that of probes."""
+    original = decided["variant"] == ORIGINAL
+    return decided[original].drop(columns=["variant", "block", "reach"]), decided[~original]
+
+
 def _by_lineup(
     lineup: Lineup, variant: str, stored: defaultdict[str, Stored]
 ) -> list[tuple[Lineup, str, defaultdict[str, Stored]]]:

@@ -24,7 +24,7 @@ from fairpanel.models.calls.pool import Work
 from fairpanel.models.interface import Caller, Host
 from fairpanel.names import Half
 from fairpanel.panel.calibration import fit_lineup
-from fairpanel.panel.consensus import decide
+from fairpanel.panel.consensus import decide, split_decided
 from fairpanel.panel.deliberation import Row, calibrate_case, deliberate_case
 from fairpanel.panel.lineup import Candidate, Lineup, Search, Tried
 from fairpanel.panel.prompts import Script
@@ -37,7 +37,6 @@ from fairpanel.panel.repairs import (
     under_repair,
 )
 from fairpanel.panel.serialization import Case, gather_cases, serialize_cases, write_script
-from fairpanel.panel.turns import ORIGINAL
 from fairpanel.repair.candidates import Candidates
 from fairpanel.repair.targets import Target, Targets, find_targets
 from fairpanel.settings.params import Params
@@ -66,8 +65,7 @@ def search_for_repairs(
     ask: Ask, inputs: Inputs, lineup: Lineup, turns: pa.Table, say: Callable[[str], object]
 ) -> tuple[Lineup, pa.Table]:
     """The audit's lineup and turns, with those of every repair that was tried."""
-    decided = decide(turns, lineup)
-    decisions, probes = (decided[(decided["variant"] == ORIGINAL) == side] for side in (True, False))
+    decisions, probes = split_decided(decide(turns, lineup))
     tables = Tables(cases_reached(inputs.cases, decisions), decisions, to_frame(turns), probes)
     design = design_of(lineup, inputs.params.audit, inputs.info.favourable, plan=inputs.info.plan)
     targets = find_targets(lineup, tables, design)
