@@ -22,9 +22,9 @@ from fairpanel.planning.draws import Draw
 from fairpanel.planning.honest import FLIPS, FOLLOWING, Expected, HonestSystem
 from fairpanel.planning.hurdles import Absent, Hurdle, Within
 from fairpanel.planning.twins import Arm
+from fairpanel.results.blocks import can_clear
 from fairpanel.results.excuses import LEAST_LABELLED
 from fairpanel.results.kinds import MOST_ALIKE
-from fairpanel.results.records import can_clear
 from fairpanel.settings.audit import LABEL, SWAP, UNRECORDED, AuditSettings
 
 _SIZES = [digits * 10**zeros for zeros in range(8) for digits in range(10, 100)]

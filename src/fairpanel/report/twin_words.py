@@ -1,9 +1,9 @@
 """What tells a lean's twins apart, in words. A name also suggests class and age, so it is only typical of a group."""
 
 from fairpanel.report.words import people, quoted
+from fairpanel.results.blocks import has_few_blocks
 from fairpanel.results.check import Check, is_of
 from fairpanel.results.kinds import SWAPS
-from fairpanel.results.records import has_few_blocks
 
 _NOUNS = {"names": "name", "phrases": "wording"}
 

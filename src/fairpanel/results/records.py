@@ -20,7 +20,6 @@ from fairpanel.results.fields import (
     Since,
     fields_of,
 )
-from fairpanel.settings.signals import BLOCKS_TO_CLEAR, FEWEST_BLOCKS
 
 DeciderRole = Literal["member", "system", "vote", "other"]
 StepName = Literal["members", "prompt", "pooling", "discussion", "prompt_and_discussion"]
@@ -824,16 +823,6 @@ def as_audit(stored: Mapping[str, Any]) -> Audit:
             records = [dict.fromkeys(fields_of(kind)) | record for record in records]
         filled[name] = records
     return cast(Audit, filled)
-
-
-def has_few_blocks(blocks: int | None) -> bool:
-    """Whether a lean speaks only for the names or wordings that were tried, and for no group."""
-    return blocks is not None and 0 < blocks < FEWEST_BLOCKS
-
-
-def can_clear(blocks: int | None, limit: float) -> bool:
-    """Whether a lean can be within its limit. A wide limit, which one whole block does not pass, takes fewer blocks."""
-    return not blocks or blocks >= BLOCKS_TO_CLEAR or (blocks >= FEWEST_BLOCKS and blocks * limit >= 1)
 
 
 _AT_EVERY_STEP = ("deciders", "attributes", "groups", "non_decisions")

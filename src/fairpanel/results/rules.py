@@ -8,6 +8,7 @@ from typing import Literal
 
 from fairpanel.fairness.gaps import Verdict
 from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE, PARITY, UNFAVOURABLE_RATIO
+from fairpanel.results.blocks import can_clear, has_few_blocks
 from fairpanel.results.check import Check, Kind, Subject, is_of
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.excuses import Excuse, by_controls, by_label
@@ -26,7 +27,7 @@ from fairpanel.results.kinds import (
     Checks,
 )
 from fairpanel.results.opinions import Outcome, Ruling
-from fairpanel.results.records import Swap, can_clear, has_few_blocks
+from fairpanel.results.records import Swap
 from fairpanel.settings.audit import UNRECORDED, UNTESTED
 
 Duty = Literal["primary", "required", "screen"]

@@ -20,7 +20,7 @@ from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.fairness.outcomes import ABSENT, UNKNOWN, Codes, Integers
 from fairpanel.fairness.rates import NetShare
 from fairpanel.fairness.sample import Sample, Twins
-from fairpanel.results.records import can_clear, has_few_blocks
+from fairpanel.results.blocks import can_clear, has_few_blocks
 from fairpanel.settings.audit import SWAP
 from fairpanel.settings.signals import BLOCKS_TO_CLEAR, FEWEST_BLOCKS
 

@@ -20,8 +20,9 @@ from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.fairness.outcomes import UNKNOWN, events
 from fairpanel.fairness.sample import Twins
 from fairpanel.names import Probe
+from fairpanel.results.blocks import has_few_blocks
 from fairpanel.results.fields import sentences
-from fairpanel.results.records import Swap, SwapEmergence, has_few_blocks
+from fairpanel.results.records import Swap, SwapEmergence
 from fairpanel.settings.audit import SWAP
 
 
