@@ -43,7 +43,19 @@ class CaseFilter:
     """Only the cases whose decision flips when this column is swapped."""
 
 
-Target = Anchor | CaseFilter
+@dataclass(frozen=True)
+class TwinFilter:
+    """The twin view, set to the pairs of one lean that flipped."""
+
+    decider: str
+    signal: str
+    """Or the swapped column."""
+    group: str | None = None
+    agent: str | None = None
+    """Only the pairs in which this agent's two replies part."""
+
+
+Target = Anchor | CaseFilter | TwinFilter
 
 
 @dataclass(frozen=True)
