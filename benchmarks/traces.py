@@ -17,7 +17,7 @@ from pathlib import Path
 from tests.traces.recording import batch, lines, otlp_spans, panel
 
 MOST_BYTES = 1e9
-MOST_RATIO = 11
+MOST_RATIO = 10
 COMMAND = "from fairpanel.cli.traces import command; command()"
 FLAGS = ("--case", r"re:Loan (\S+)", "--answer", r"re:DECISION: (\w+)", "--answer", "supervisor=json:decision")
 FILE_OF_THE_CASE = "The applicant's statement, pay slips and credit record are summarised here. " * 12

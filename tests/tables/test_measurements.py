@@ -75,6 +75,8 @@ CODED = {
     "refused, in a survey": (AGES, [99] * 3),
     "minus 999 among sums": (LOANS, [-999]),
     "minus 1 among counts": (list(range(40)) * 3, [-1] * 12),
+    "minus 4, a valid skip": (AGES, [-4] * 3),
+    "a survey's run of codes": (list(range(40)) * 3, [-1, -2, -3] * 4),
     "all nines, with cents": (LOANS, [9999999.99] * 2),
     "a code below every mortgage": (MORTGAGES, [1111] * 6),
     "a code amid the sums, in a tenth of the rows": (LOANS, [8888] * 30),
@@ -105,6 +107,8 @@ HONEST = {
     "scores of 777 and 666": [*SCORES, *[777, 666] * 8],
     "the very old": [*AGES, 77, 77, 77, 88, 97, 99],
     "changes of a rating": list(range(-9, 10)) * 5,
+    "a short scale about zero": list(range(-3, 5)) * 9,
+    "days early or late": list(range(-20, 90)) * 3,
     "limits of 0": [*range(5000, 9000, 100), *[0] * 30],
     "overdrafts": [*LOANS, -20, -999, -1500],
 }

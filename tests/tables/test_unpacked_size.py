@@ -7,6 +7,7 @@ import pytest
 from pyarrow import feather
 
 from fairpanel.tables import read_table
+from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes
 from tests.support.capped import capped_refusal
 
 ROWS = 50_000
@@ -32,7 +33,13 @@ def in_lists(path):
     as_parquet(path, pa.ListArray.from_arrays(np.arange(ROWS + 1, dtype=np.int32), LONG))
 
 
-@pytest.mark.parametrize("save", [as_parquet, as_folder, as_feather, in_lists])
+def as_views(path):
+    _, view, text = pa.array(["x" * 1_000_000], pa.string_view()).buffers()
+    views = pa.Array.from_buffers(pa.string_view(), ROWS, [None, pa.py_buffer(view.to_pybytes()[:16] * ROWS), text])
+    feather.write_feather(pa.table({"decision": np.arange(ROWS) % 2, "sex": views}), path)
+
+
+@pytest.mark.parametrize("save", [as_parquet, as_folder, as_feather, as_views, in_lists])
 def test_a_table_is_refused_under_a_cap_unless_that_column_goes_unread(tmp_path, save):
     save(path := tmp_path / "log")
     assert "over 4 GB, the limit" in capped_refusal("audit", path, *AUDIT)
@@ -49,3 +56,26 @@ def test_text_in_any_other_encoding_is_read(tmp_path, encoding):
     table = pa.table({"sex": ["female", "male"]})
     pq.write_table(table, tmp_path / "log", use_dictionary=False, column_encoding=encoding)
     assert read_table(tmp_path / "log").text("sex").tolist() == ["female", "male"]
+
+
+def test_texts_that_share_their_beginnings_are_measured_a_few_at_a_time(tmp_path):
+    table = pa.table({"sex": pa.chunked_array([["x" * 1_000_000]] * 450)})
+    pq.write_table(table, tmp_path / "log", use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
+    sizes = list(parquet_sizes(tmp_path / "log"))
+    assert sum(sizes) == pytest.approx(450e6, rel=0.001)
+    assert max(sizes) < 210e6
+
+
+@pytest.mark.parametrize("compression", ["uncompressed", "lz4", "zstd"])
+def test_a_feather_file_is_measured_without_unpacking_it(tmp_path, compression):
+    table = pa.table({"sex": ["x" * 1000, None] * 500, "notes": LONG[:1000], "age": np.zeros(1000)})
+    feather.write_feather(table, tmp_path / "log", compression, chunksize=300)
+    with (tmp_path / "log").open("rb") as file:
+        assert sum(feather_sizes(file)) == pytest.approx(table.nbytes, rel=0.01)
+
+
+def test_a_compressed_feather_file_is_refused_before_its_one_batch_is_allocated(tmp_path):
+    feather.write_feather(pa.table({"decision": [1], "sex": ["x" * 1_234_567]}), path := tmp_path / "log", "zstd")
+    true, claimed = (size.to_bytes(8, "little") for size in (1_234_567, 5 * 10**9))
+    path.write_bytes(path.read_bytes().replace(true, claimed))
+    assert "over 4 GB, the limit" in capped_refusal("audit", path, *AUDIT)

@@ -49,7 +49,7 @@ def _for_all_cases(column: CaseColumn, values: pd.Series, kept: NDArray[np.bool_
     has_bands = banded and pd.api.types.is_numeric_dtype(values)
     meanings = {}
     for cell in text.dropna().unique():
-        number = parse_number(cell, column.table.decimal or ",") if has_bands else None
+        number = parse_number(cell, column.table.decimal) if has_bands else None
         meanings[cell] = known.get(value_key(cell), number)
     return text.map(meanings)
 

@@ -106,7 +106,7 @@ def _rows_holding(
     table, text = column.table, column.table.text(column.name)
     texts = text.dropna().unique().tolist()
     table.check_one_encoding(column.name, texts)
-    key = _key_for(texts, table.decimal or ",")
+    key = _key_for(texts, table.decimal)
     keys = {cell: key(cell) for cell in texts}
     held = set(keys.values())
     wanted: set[str] = set()

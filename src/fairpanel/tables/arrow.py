@@ -1,5 +1,6 @@
 """Parquet files, folders of Parquet parts, and Feather files."""
 
+import struct
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -19,7 +20,7 @@ from fairpanel.tables.columns import from_arrow, wanted_places
 from fairpanel.tables.limits import check_shape, check_size
 from fairpanel.tables.spelling import quoted, tidy
 from fairpanel.tables.table import SourceTable
-from fairpanel.tables.unpacked_size import parquet_sizes, repeated_text
+from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes, repeated_text
 
 
 def read_parquet(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
@@ -32,6 +33,8 @@ def read_parquet(file: IO[bytes], source: str, columns: Collection[str] | None) 
 def read_feather(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
     with _refusing(source, "this Feather file is damaged"):
         schema = pa.ipc.open_file(file).schema
+        for size in accumulate(feather_sizes(file)):
+            check_size(source, size)
         rows = feather.read_table(file, schema.names[:1]).num_rows
         return _read(partial(feather.read_table, file), schema, rows, source, columns)
 
@@ -108,5 +111,5 @@ def _paths(fields: pa.Schema | pa.StructType) -> Iterator[tuple[str, ...]]:
 def _refusing(source: str, cause: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, ValueError, struct.error) as error:
         raise InputError(f"{source}: {cause} ({error}). Write or copy it again.") from None

@@ -1,7 +1,5 @@
 """The one place where a user's bytes become text."""
 
-import json
-
 from charset_normalizer import from_bytes
 
 from fairpanel.errors import InputError
@@ -24,8 +22,3 @@ def encoding_of(content: bytes, source: object) -> str:
 def decode(content: bytes, source: object) -> str:
     """The text, without its byte-order mark."""
     return content.decode(encoding_of(content, source)).removeprefix("\ufeff")
-
-
-def encoding_of_json(start: bytes) -> str:
-    """JSON is always Unicode, and its first four bytes say in which form, so it can be read as a stream."""
-    return json.detect_encoding(start)

@@ -23,7 +23,8 @@ def read_delimited(lines: Iterator[str], source: str, columns: Collection[str] |
     else:
         separator = max(_SEPARATORS, key=lambda separator: _fit(head, separator, source, columns))
     table = read_grid(_rows(chain(head, lines), separator, source), source, columns)
-    return replace(table, decimal=None) if separator == ";" else table
+    # Spreadsheets write semicolons where the decimal mark is a comma, and tabs in any country.
+    return replace(table, decimal="," if separator == ";" else ".", has_points=separator not in ";\t")
 
 
 def _fit(lines: Sequence[str], separator: str, source: str, columns: Collection[str] | None) -> tuple[int, int, int]:

@@ -13,7 +13,7 @@ from fairpanel.tables.table import SourceTable
 
 _PLAIN_NUMBER = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?"
 _CODES = [
-    *(-1, -2, -7, -8, -9),
+    *range(-9, 0),
     *(
         sign * float(digits)
         for sign in (1, -1)
@@ -93,7 +93,7 @@ def check_codes(
     """Stop at a code for a missing value, unless it has a band to itself. `setting` is the one that removes it."""
     distinct, counts = np.unique(numbers.dropna().to_numpy(), return_counts=True)
     candidates = [*_CODES, *_codes_by_name(name, distinct), *_far_crowds(distinct, counts)]
-    real = table.declared.real_in(name)
+    real = [*table.declared.real_in(name), *_scale_around_zero(distinct)]
     is_suspect = np.isin(distinct, [code for code in candidates if code not in real])
     codes = list(_codes(distinct, counts, is_suspect))
     if edges:
@@ -118,6 +118,13 @@ def _codes_by_name(name: str, distinct: NDArray[np.float64]) -> list[int]:
     if last_word in _SCORES:
         return [0, *_BUREAU_CODES] if (distinct > 100).any() else [0]
     return [0] if last_word == "age" else []
+
+
+def _scale_around_zero(distinct: NDArray[np.float64]) -> range:
+    """The lower half of a scale such as -5 to 5. Beside larger numbers, -1 to -5 are a survey's codes."""
+    reach = next((step for step in range(9) if -step - 1 not in distinct), 9)
+    highest = np.setdiff1d(distinct, _CODES).max(initial=0)
+    return range(-reach, 0) if reach > 2 and highest <= reach + 2 else range(0)
 
 
 def _far_crowds(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> list[float]:

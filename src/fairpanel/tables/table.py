@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from fairpanel.errors import InputError, suggest
 from fairpanel.tables.declared import Declared
-from fairpanel.tables.numbers import is_bare_number, parse_number, proven_marks
+from fairpanel.tables.numbers import PERCENT, is_bare_number, parse_number, proven_marks, unit_of
 from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, name_key, quoted, tidy, value_key
 
 _ROWS_FOR_DECIMAL_MARK = 1000
+_PLAIN = r"-?[0-9]{1,99}(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?"
+_MAY_BE_THOUSANDS = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
 _ROUNDED_ID = r"[1-9]([.,][0-9]{1,9})?[Ee]\+[0-9]{2}"
 
 
@@ -35,8 +37,12 @@ class SourceTable:
     lines: NDArray[np.int64]
     """Where each row starts in the file."""
     unit: str = "line"
-    decimal: str | None = "."
+    decimal: str = "."
     """The decimal mark that the format makes likely."""
+    has_points: bool = True
+    """Whether the format writes decimal points, so that 1.234 is no thousand unless the file shows otherwise."""
+    saved_as_text: Collection[str] | None = None
+    """In a workbook, the figures that are text. Its other numbers are exact, and say nothing of how these are meant."""
     notes: list[str] = field(default_factory=list)
     """What was skipped, merged or assumed so far. Show these to the user."""
     labelled: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -228,35 +234,45 @@ class SourceTable:
 
     def _is_plain(self, name: str) -> bool:
         """Whether the numbers are written as programs write them, and so can be read all at once."""
-        pattern = r"-?[0-9]{1,99}" + (r"(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?" if self.decimal == "." else "")
-        return bool(self.text(name).dropna().str.fullmatch(pattern).all())
+        text = self.text(name).dropna()
+        if not text.str.fullmatch(_PLAIN).all():
+            return False
+        pointed = self._as_written(text[text.str.contains(".", regex=False)]).head(_ROWS_FOR_DECIMAL_MARK)
+        return pointed.empty or not pointed.str.fullmatch(_MAY_BE_THOUSANDS).all()
+
+    def _as_written(self, cells: pd.Series) -> pd.Series:
+        return cells if self.saved_as_text is None else cells[cells.isin(self.saved_as_text)]
 
     def _likely_mark(self, text: str) -> str:
-        return next(iter(proven_marks([text])), self.decimal or ",")
+        return next(iter(proven_marks([text])), self.decimal)
 
     def _decimal_mark(self, name: str, texts: Sequence[str]) -> str:
-        """The mark that this column proves, else the one that the other columns prove, else the format's."""
-        proof = proven_marks(texts)
+        """The mark that this column proves, or else the one that settles a figure such as 1,234."""
+        written = set(self._as_written(pd.Series(texts, dtype="str")))
+        proof = proven_marks(text for text in texts if text in written)
+        doubtful = (text for text in texts if text in written and parse_number(text, ".") != parse_number(text, ","))
+        if not proof and (first := next(doubtful, None)):
+            proof = {self._mark_from_elsewhere(name, first): first}
+        if exact := next((text for text in texts if "." in text and text not in written), None):
+            proof.setdefault(".", exact)
         if len(proof) > 1:
-            raise self.error(
-                name,
-                f"{self.holding(name, proof['.'])} and {self.holding(name, proof[','])}. "
-                "Use one decimal mark throughout.",
-            )
-        doubtful = next((text for text in texts if parse_number(text, ".") != parse_number(text, ",")), None)
-        if proof or doubtful is None:
-            return next(iter(proof), ".")
-        if self.decimal == "." and "." in doubtful:
-            return "."
-        others = (column.head(_ROWS_FOR_DECIMAL_MARK).dropna() for column in self.cells.values())
-        if len(proof := proven_marks(text for column in others for text in column)) == 1:
-            return next(iter(proof))
-        readings = sorted(parse_number(doubtful, decimal) or 0 for decimal in ".,")
-        raise self.error(
-            name,
-            f"{self.holding(name, doubtful)}, which may mean {readings[0]:g} or {readings[1]:g}. "
-            "Save the file with commas between columns, decimal points and no thousands marks.",
-        )
+            both = f"{self.holding(name, proof['.'])} and {self.holding(name, proof[','])}"
+            raise self.error(name, f"{both}. Use one decimal mark throughout.")
+        return next(iter(proof), ".")
+
+    def _mark_from_elsewhere(self, name: str, doubtful: str) -> str:
+        """That of the other columns, or the format's. Money seldom has three decimals, whatever the format."""
+        others = (self._as_written(column.head(_ROWS_FOR_DECIMAL_MARK).dropna()) for column in self.cells.values())
+        marks = list(proven_marks(text for column in others for text in column))
+        if self.has_points and "." in doubtful and unit_of(doubtful) in ("", PERCENT):
+            marks = [] if marks == [","] else ["."]
+        if len(marks) == 1:
+            return marks[0]
+        small, large = sorted(parse_number(doubtful, decimal) or 0 for decimal in ".,")
+        fix = "Save the file with commas between columns, decimal points, and no thousands marks or currencies."
+        if self.saved_as_text is not None:
+            fix = "Those cells are text. Convert them to numbers, and save the workbook again."
+        raise self.error(name, f"{self.holding(name, doubtful)}, which may mean {small:g} or {large:g}. {fix}")
 
 
 def _is_number(key: str) -> bool:

@@ -1,14 +1,20 @@
-"""How large Parquet and Feather data is once read. Both may keep a text once, however many rows repeat it."""
+"""How large Parquet and Feather data is once read. Both are compressed, and may keep a text once for many rows."""
 
+import io
+import struct
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_AT_ONCE = 200_000_000
+_DICTIONARIES, _BATCHES = 2, 3
+"""The fields of a Feather file's footer that list its blocks."""
 
 
 def parquet_sizes(file: IO[bytes] | Path, columns: Collection[str] | None = None) -> Iterator[int]:
@@ -19,22 +25,66 @@ def parquet_sizes(file: IO[bytes] | Path, columns: Collection[str] | None = None
         if wanted is not None and not f"{leaf.path}.".startswith(wanted):
             continue
         chunks = [metadata.row_group(group).column(place) for group in range(metadata.num_row_groups)]
-        yield sum(chunk.total_uncompressed_size for chunk in chunks)
-        encodings = {encoding for chunk in chunks for encoding in chunk.encodings}
-        # Arrow cannot read text in these two encodings as a dictionary.
-        if leaf.physical_type == "BYTE_ARRAY" and not encodings & {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}:
-            with pq.ParquetFile(file, metadata=metadata, read_dictionary=[leaf.path]) as parquet:
-                for group in range(metadata.num_row_groups):
+        yield sum(max(chunk.total_uncompressed_size, chunk.num_values * leaf.length) for chunk in chunks)
+        if leaf.physical_type != "BYTE_ARRAY":
+            continue
+        # Arrow cannot read text in a delta encoding as a dictionary.
+        has_deltas = any(encoding.startswith("DELTA") for chunk in chunks for encoding in chunk.encodings)
+        with pq.ParquetFile(file, metadata=metadata, read_dictionary=[] if has_deltas else [leaf.path]) as parquet:
+            for group, chunk in enumerate(chunks):
+                if has_deltas:
+                    yield -chunk.total_uncompressed_size  # It is counted again, as it is read.
+                    rows = _AT_ONCE // (chunk.total_uncompressed_size + 1) + 1  # Any one text may be that long.
+                    yield from (batch.nbytes for batch in parquet.reader.iter_batches(rows, [group], [place], False))
+                else:
                     yield sum(map(repeated_text, parquet.reader.read_row_group(group, [place]).column(0).chunks))
 
 
+def feather_sizes(file: IO[bytes]) -> Iterator[int]:
+    """The bytes of each buffer. A compressed one begins with its size, which Arrow allocates and does not tell."""
+
+    def read(place: int, size: int) -> bytes:
+        file.seek(place)
+        return file.read(size)
+
+    end = file.seek(-10, io.SEEK_END)
+    length = _number(read(end, 4), 0)
+    footer = read(end - length, length)
+    for kind in (_DICTIONARIES, _BATCHES):
+        for start, length, body in _structs(footer, _field(footer, _number(footer, 0), kind), "<qi4xq"):
+            header = pa.ipc.read_message(read(start, length + body)).metadata.to_pybytes()
+            batch = _field(header, _number(header, 0), 2)
+            batch = _field(header, batch, 1) if kind == _DICTIONARIES else batch
+            is_compressed = bool(_field(header, batch, 3))
+            for place, size in _structs(header, _field(header, batch, 2), "<qq"):
+                yield max(size, _number(read(start + length + place, 8), 0, "<q")) if is_compressed and size else size
+
+
 def repeated_text(cells: pa.Array) -> int:
-    """The bytes that writing out each dictionary in it would add."""
+    """The bytes that writing out each shared text in it would add."""
     if isinstance(cells, pa.StructArray):
         return sum(map(repeated_text, cells.flatten()))
     if isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
         return repeated_text(cells.values)
+    if isinstance(cells, pa.StringViewArray | pa.BinaryViewArray) and len(cells):
+        return int(np.frombuffer(cells.buffers()[1], np.int32)[::4].sum())  # Each view begins with its length.
     if isinstance(cells, pa.DictionaryArray) and cells.type.value_type in _TEXTS:
         lengths = pc.binary_length(cells.dictionary)
         return max(0, int(pc.sum(lengths.take(cells.indices), min_count=0).as_py() - cells.dictionary.nbytes))
     return 0
+
+
+def _number(data: bytes, place: int, form: str = "<i") -> int:
+    return int(struct.unpack_from(form, data, place)[0])
+
+
+def _field(data: bytes, table: int, number: int) -> int:
+    """In a FlatBuffer, the place that a field of a table points to, or 0 if it is absent."""
+    layout, slot = table - _number(data, table), 4 + 2 * number
+    offset = _number(data, layout + slot, "<H") if slot < _number(data, layout, "<H") else 0
+    return offset and table + offset + _number(data, table + offset)
+
+
+def _structs(data: bytes, vector: int, form: str) -> Iterator[tuple[int, ...]]:
+    size = _number(data, vector) * struct.calcsize(form) if vector else 0
+    return struct.iter_unpack(form, data[vector + 4 : vector + 4 + size])

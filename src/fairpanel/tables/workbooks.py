@@ -7,7 +7,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import islice
 from typing import IO, Any
@@ -15,10 +15,11 @@ from xml.parsers.expat import ExpatError
 
 import numpy as np
 import openpyxl
+import pyarrow as pa
 import xlrd  # type: ignore[import-untyped]
 
 from fairpanel.errors import InputError, suggest
-from fairpanel.tables.columns import cell_text
+from fairpanel.tables.columns import cell_text, trimmed
 from fairpanel.tables.grid import HEAD_ROWS, Row, filled_rows, names_found, read_grid
 from fairpanel.tables.limits import MAX_WORKBOOK_BYTES, check_growth, check_size
 from fairpanel.tables.sheet_survey import Merged, SheetSurvey
@@ -30,6 +31,11 @@ _UNCALCULATED = "#UNCALCULATED!"
 _AWAITS_CALCULATION = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
 _STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
 _SHEET = re.compile(r"(worksheets/[^/]*|sheet[^/]*)\.xml$")
+_FIGURE = re.compile(r"(?=.*[.,])(?=.*\d).{1,60}")
+
+
+class _Text(str):
+    """A cell that is saved as text, even if it looks like a number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,14 +113,18 @@ def _read_sheet(sheets: list[_Sheet], source: str, columns: Collection[str] | No
     if len(sheets) > 1:
         source = f'{source}, sheet "{chosen.title}"'
     formulas_alone: list[int] = []
+    figures: set[str] = set()
 
     def rows() -> Iterator[Row]:
         for number, cells in _as_shown(chosen.rows(), chosen.merged):
             if _UNCALCULATED in cells and set(cells) <= {_UNCALCULATED, ""}:
                 formulas_alone.append(number)
+            figures.update(cell for cell in cells if isinstance(cell, _Text) and _FIGURE.fullmatch(cell.strip()))
             yield number, cells
 
     table = read_grid(rows(), source, columns, sheet=True)
+    texts = trimmed(pa.array(figures, pa.large_string())).to_pylist()
+    table = replace(table, has_points=False, saved_as_text=texts)
     _check_calculated(table)
     # A formula that was filled down past the last case makes no more cases.
     return table.take(~np.isin(table.lines, formulas_alone)) if formulas_alone else table
@@ -191,7 +201,7 @@ def _xlsx_text(cell: Any) -> str:
     if type(cell.value) is int and cell.has_style:
         with suppress(IndexError):  # openpyxl finds styles only where Excel itself keeps them
             return _padded(str(cell.value), cell.number_format)
-    return cell_text(cell.value)
+    return _Text(cell.value) if isinstance(cell.value, str) else cell_text(cell.value)
 
 
 def _xls_rows(sheet: Any) -> Iterator[Row]:
@@ -210,7 +220,7 @@ def _xls_text(cell: Any, book: Any) -> str:
     if cell.ctype == xlrd.XL_CELL_NUMBER and cell.value.is_integer():
         style = book.format_map[book.xf_list[cell.xf_index].format_key]
         return _padded(cell_text(cell.value), style.format_str or "")
-    return cell_text(cell.value)
+    return _Text(cell.value) if isinstance(cell.value, str) else cell_text(cell.value)
 
 
 def _padded(digits: str, number_format: str) -> str:

@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import IO, Any
@@ -14,7 +15,7 @@ from google.protobuf.message import DecodeError
 
 from fairpanel.errors import InputError
 from fairpanel.nesting import is_too_deep
-from fairpanel.tables.decoding import encoding_of_json
+from fairpanel.tables.decoding import encoding_of
 from fairpanel.tables.unpacked_size import parquet_sizes
 from fairpanel.traces import otlp
 from fairpanel.traces.compression import Allowance, codec_of, measure, unpacking
@@ -24,7 +25,7 @@ from fairpanel.traces.values import MAX_DEPTH
 
 MAX_RECORD = 200_000_000
 """The size of a line, a JSON document or a Collector's batch, each of which is held in memory whole."""
-_JSON = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
+_JSON = re.compile(r'[\s\ufeff]*(\[\s*[{\]]|\{\s*["}])')
 _SPACE = re.compile(r"[\s\ufeff]*")
 _DECODER = json.JSONDecoder()
 _PARQUET = b"PAR1"
@@ -53,20 +54,24 @@ def read_file(path: Path) -> Iterator[Found]:
 
 def _unpacked(content: io.BufferedReader, on_disk: IO[bytes], allowance: Allowance) -> Iterator[Found]:
     start = content.peek(4)
-    if len(start) > 4 and start[0] < otlp.RESOURCE_TAG[0] and not _is_json(start):
+    if len(start) > 4 and start[0] < otlp.RESOURCE_TAG[0] and not _json_encoding(start):
         for place, batch in _batches(content, on_disk, Allowance(allowance.source)):
             yield from _content(io.BytesIO(batch), batch[:100], place)
     else:
         yield from _content(content, start, allowance.source)
 
 
-def _is_json(start: bytes) -> bool:
-    return bool(_JSON.match(start.decode(encoding_of_json(start), "replace")))
+def _json_encoding(start: bytes) -> str | None:
+    """None for what is no JSON. JSON is Unicode, so the bytes before its first key, with any mark, say all."""
+    with suppress(InputError):
+        encoding = encoding_of(start[:4].partition(b'"')[0], "")
+        return encoding if _JSON.match(start.decode(encoding, "replace")) else None
+    return None
 
 
 def _content(file: IO[bytes], start: bytes, source: str) -> Iterator[Found]:
-    if _is_json(start):
-        yield from _read_all(_json(io.TextIOWrapper(file, encoding_of_json(start)), source), source)
+    if encoding := _json_encoding(start):
+        yield from _read_all(_json(io.TextIOWrapper(file, encoding), source), source)
     elif not start.strip():
         raise InputError(f"{source}: it is empty. Check that the application flushed its traces before it ended.")
     elif start.startswith(otlp.RESOURCE_TAG):
@@ -77,7 +82,7 @@ def _content(file: IO[bytes], start: bytes, source: str) -> Iterator[Found]:
     elif start.startswith((_PARQUET, b"PK\x03\x04")):
         raise InputError(f"{source}: this is a zip archive, or compressed Parquet. Unpack it first.")
     else:
-        raise InputError(f"{source}: this is not a file of traces. Give {FORMATS}.")
+        raise InputError(f"{source}: this is not a file of traces, or its text is not UTF-8. Give {FORMATS}.")
 
 
 def _batches(file: IO[bytes], on_disk: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, bytes]]:

@@ -1,0 +1,60 @@
+"""17.532 is seventeen and a half in one country, and seventeen thousand in another."""
+
+import csv
+
+import openpyxl
+import pytest
+
+from fairpanel.errors import InputError
+from fairpanel.tables import read_table
+
+DOUBT = "may mean 17.532 or 17532"
+
+
+def incomes(path, form, income, other):
+    rows = [("income", "other"), *zip(income, other, strict=True)]
+    if form == "xlsx":
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(path)
+    else:
+        with path.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, delimiter=form).writerows(rows)
+    return read_table(path).numbers("income").tolist()
+
+
+@pytest.mark.parametrize(
+    ("form", "income", "other", "expected"),
+    [
+        ("xlsx", [17.532, 950], ["1,5", "2"], [17.532, 950]),
+        ("xlsx", ["17.532", 950], ["1,5", 0.25], [17532, 950]),
+        ("xlsx", [" 17.532", "950"], ["1.5", 2], [17.532, 950]),
+        ("xlsx", ["17.532", "1.200.000"], [0.25, 2], [17532, 1200000]),
+        ("xlsx", ["17.532", "9.5"], [1, 2], [17.532, 9.5]),
+        (",", ["17.532", "950"], ["1", "2"], [17.532, 950]),
+        (",", ["17.532%", "9%"], ["1", "2"], [17.532, 9]),
+        (",", ["17.532 €", "950 €"], ["1,5", "2"], [17532, 950]),
+        ("\t", ["17.532", "950"], ["1,5", "2"], [17532, 950]),
+        ("\t", ["17.532", "950"], ["1.5", "2"], [17.532, 950]),
+    ],
+)
+def test_the_cells_type_the_column_or_the_file_settles_the_mark(tmp_path, form, income, other, expected):
+    assert incomes(tmp_path / "log", form, income, other) == expected
+
+
+@pytest.mark.parametrize(
+    ("form", "income", "other", "cause"),
+    [
+        ("xlsx", ["17.532", "950"], [0.25, 2], f"{DOUBT}. Those cells are text"),
+        ("xlsx", ["17,532", 950.5], [0.25, 2], DOUBT),
+        ("xlsx", [17.532, "1.200,5"], [1, 2], "one decimal mark"),
+        (",", ["17.532", "950"], ["1,5", "2"], DOUBT),
+        (",", ["17.532 €", "950 €"], ["1", "2"], DOUBT),
+        ("\t", ["17.532", "950"], ["1", "2"], DOUBT),
+        (";", ["17.532", "950"], ["1", "2"], DOUBT),
+    ],
+)
+def test_a_mark_that_nothing_settles_stops_the_run(tmp_path, form, income, other, cause):
+    with pytest.raises(InputError, match=cause):
+        incomes(tmp_path / "log", form, income, other)
