@@ -19,9 +19,14 @@ def parse_json(text: str | bytes | bytearray, **options: Any) -> Any:
         data = json.loads(text, **options)
     except RecursionError:
         raise TooDeepError from None
-    if is_too_deep(data):
+    if may_be_too_deep(text) and is_too_deep(data):
         raise TooDeepError
     return data
+
+
+def may_be_too_deep(text: str | bytes | bytearray, limit: int = MAX_DEPTH) -> bool:
+    """Whether JSON has enough brackets for that, which is much quicker to tell."""
+    return (text.count("{") + text.count("[") if isinstance(text, str) else text.count(b"{") + text.count(b"[")) > limit
 
 
 def is_too_deep(data: object, limit: int = MAX_DEPTH) -> bool:

@@ -5,6 +5,7 @@ import json
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -47,9 +48,14 @@ class Exchange:
     """The request before its treatment."""
     request: Body
     answer: Answer
-    read: records.Call
+    asked: records.Call
     """Its times count the events of the run."""
     marks: list[Mark]
+
+    @cached_property
+    def read(self) -> records.Call:
+        """With its reply, which the application need not wait for."""
+        return with_reply(self.asked, self.answer.reply.text) if self.wire.is_chat else self.asked
 
     @property
     def failure(self) -> str | None:
@@ -75,7 +81,7 @@ class Calls:
     async def answer(self, request: Forwarded) -> Served:
         """A client that gives up waiting and asks again gets the call that is already on its way."""
         identity = json.dumps(identity_of(request), sort_keys=True)
-        if self._given_up[identity]:
+        if self._given_up.get(identity):
             call = self._given_up[identity].pop()
         elif len(self._calls) >= MOST_CALLS and self._case_id != AT_START:
             return self._stop(self._failed(f"made over {MOST_CALLS:,} calls, the limit for one case"))
@@ -102,7 +108,8 @@ class Calls:
         if wire in (MODELS, COUNTS) and (entry := self._models[through]).provider == "python":
             return Served(list_of_one(entry.model.partition(":")[2]) if wire is MODELS else rough_count(written))
         if wire in (MODELS, COUNTS) or self._case_id == AT_START:
-            answer, given = await self._send(through, request._replace(body=written), repeat, 0)
+            answer, received = await self._send(through, request._replace(body=written), repeat, 0)
+            given = received
         else:
             kept = hidden_in(written, self._secrets)
             asked = read_request(kept) if wire.is_chat else read_embedded(kept)
@@ -111,17 +118,17 @@ class Calls:
             sample = self._treatment.sample_of(wire, sent)
             answer, received = await self._send(through, request._replace(body=sent), repeat, sample)
             given, echoes = self._treatment.reply(agent, wire, received)
-            sent, text = hidden_in([sent, answer.reply.text], self._secrets)
-            answer = replace(answer, reply=replace(answer.reply, text=text))
-            said = with_reply(asked, text) if wire.is_chat else asked
-            read = replace(said, agent=agent, start=start, end=next(self._events))
-            self.exchanges.append(Exchange(agent, through, wire, kept, sent, answer, read, [*marks, *echoes]))
+            if self._secrets:
+                sent, text = hidden_in([sent, answer.reply.text], self._secrets)
+                answer = replace(answer, reply=answer.reply._replace(text=text))
+            asked.agent, asked.start, asked.end = agent, start, next(self._events)
+            self.exchanges.append(Exchange(agent, through, wire, kept, sent, answer, asked, [*marks, *echoes]))
         if not given:
             failure = answer.reply.failure or "failed"
             return refusal(f"The model gave no reply ({failure}).", _ERROR_CODES.get(failure, failure))
         if wire is RESPONSES and isinstance(given.get("output"), list):
             self._histories[str(given.get("id"))] = [*_input_of(written), *given["output"]]
-        return Served(given)
+        return Served(given, text=answer.reply.text if given is received and not self._secrets else None)
 
     async def _send(self, through: str, request: Forwarded, repeat: int, sample: int) -> tuple[Answer, Body]:
         answer = await self._caller.ask(Call(through, forwarded_request(request), self._case_id, repeat, sample))

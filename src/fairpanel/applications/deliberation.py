@@ -28,7 +28,7 @@ from fairpanel.panel.reading import Reading
 from fairpanel.panel.serialization import Case
 from fairpanel.panel.turns import ORIGINAL, RERUN
 from fairpanel.settings.params import Params
-from fairpanel.traces.answers import who_was_heard
+from fairpanel.traces.answers import calls_heard
 from fairpanel.workspace.terminal import console
 
 _AFRESH = 1
@@ -45,23 +45,24 @@ def case_work(params: Params, lineup: Lineup, script: Script, cases: Sequence[Ca
             "Only its calls to the model are replayed, so give its tools nothing that they can change in production."
         )
         console(stderr=True).print(warning, soft_wrap=True)
-    return partial(_hear_case, params, lineup, script, draw_sample(cases, params.probes, params.seed))
-
-
-async def _hear_case(
-    params: Params, lineup: Lineup, script: Script, sampled: Sampled, caller: Caller, case: Case
-) -> list[Row]:
-    host, hearings = cast(Host, caller), []
-    for name in lineup.applications:
-        workers = await host.keep(name, partial(open_workers, params, name, host))
-        hearings.append(_Hearing(params, lineup, host, workers, name, case, sampled))
     others = lineup.model_copy(
         update={
             "members": tuple(member for member in lineup.members if member not in lineup.applications),
             "deployed": {decider: name for decider, name in lineup.deployed.items() if name not in lineup.applications},
         }
     )
-    parts = await asyncio.gather(deliberate_case(others, script, caller, case), *(one.rows() for one in hearings))
+    panels = partial(deliberate_case, others, script)
+    return partial(_hear_case, params, lineup, panels, draw_sample(cases, params.probes, params.seed))
+
+
+async def _hear_case(
+    params: Params, lineup: Lineup, panels: Work[Case], sampled: Sampled, caller: Caller, case: Case
+) -> list[Row]:
+    host, hearings = cast(Host, caller), []
+    for name in lineup.applications:
+        workers = await host.keep(name, partial(open_workers, params, name, host))
+        hearings.append(_Hearing(params, lineup, host, workers, name, case, sampled))
+    parts = await asyncio.gather(panels(caller, case), *(one.rows() for one in hearings))
     return [row for rows in parts for row in rows]
 
 
@@ -190,14 +191,15 @@ class _Hearing:
     def _call_rows(self, exchanges: Sequence[Exchange], variant: str) -> Iterator[Row]:
         last = {exchange.agent: exchange for exchange in sorted(exchanges, key=lambda exchange: exchange.read.end)}
         entry, best = self.params.models[self.name], self.lineup.agents[self.name].best_is_positive
-        for turn, exchange in enumerate(exchanges, 1):
+        heard = calls_heard([one.read for one in exchanges]) if variant == ORIGINAL else [None] * len(exchanges)
+        for turn, (exchange, places) in enumerate(zip(exchanges, heard, strict=True), 1):
             failure = exchange.answer.reply.failure
             yield {
                 "turn": turn,
                 "agent": str(InnerAgent(self.name, exchange.agent)),
                 "kind": "inner",
                 "final": exchange is last[exchange.agent],
-                "heard": _heard(exchange, exchanges) if variant == ORIGINAL else None,
+                "heard": places and [place + 1 for place in places],
                 **own_answer(exchange.read, failure, exchange.agent, entry, best_is_positive=best)._asdict(),
                 **exchange.answer.columns(),
                 "request": json.dumps(exchange.request),
@@ -205,9 +207,3 @@ class _Hearing:
                 "wire": exchange.wire.name,
                 "marks": exchange.marks,
             }
-
-
-def _heard(listener: Exchange, exchanges: Sequence[Exchange]) -> list[int] | None:
-    """The turns of other agents whose replies are in this call's prompt."""
-    found = [who_was_heard([listener.read], [other.read]) for other in exchanges]
-    return None if None in found else [turn for turn, agents in enumerate(found, 1) if agents]

@@ -1,5 +1,6 @@
 """A server on loopback for every vendor's clients. Each worker has a random token, which is part of its address."""
 
+import json
 import re
 import secrets
 import socket
@@ -15,7 +16,7 @@ from aiohttp import web
 
 from fairpanel.applications.endpoints import NO_PROJECT, Endpoint, find_endpoint
 from fairpanel.models.interface import Forwarded
-from fairpanel.models.providers.connection import LARGEST_BODY
+from fairpanel.models.providers.connection import LARGEST_BODY, read_within_limit
 from fairpanel.models.wires import Body
 from fairpanel.models.wires.streams import SERVER_SENT
 from fairpanel.settings.literal_secrets import is_secret
@@ -35,6 +36,8 @@ _SERVED = "Only chats, embeddings, lists of models and counts of tokens can be r
 class Served(NamedTuple):
     body: Body
     status: int = 200
+    text: str | None = None
+    """The body as JSON, if that is at hand."""
 
 
 def refusal(message: str, code: str = "fairpanel", status: int = 400) -> Served:
@@ -132,11 +135,8 @@ def _is_passed_on(name: str, value: str) -> bool:
 
 async def _read_json(request: web.BaseRequest) -> Any:
     """None if it is none, or too large once it is unpacked."""
-    content = bytearray()
-    async for chunk in request.content.iter_any():
-        content += chunk
-        if len(content) > LARGEST_BODY:
-            return None
+    if (content := await read_within_limit(request.content)) is None:
+        return None
     try:
         if codec := _CODECS.get(request.headers.get("content-encoding", "").lower()):
             content = pa.CompressedInputStream(pa.BufferReader(content), codec).read(LARGEST_BODY + 1)
@@ -159,7 +159,9 @@ def _cloud_credentials(path: str, token: str) -> web.Response:
 
 
 def _as_json(served: Served) -> web.Response:
-    return web.json_response(served.body, status=served.status)
+    return web.Response(
+        text=served.text or json.dumps(served.body), status=served.status, content_type="application/json"
+    )
 
 
 @asynccontextmanager

@@ -1,7 +1,7 @@
 """Which agent made a call, and what it answered. Calls are read just as they are in traces."""
 
 import json
-from dataclasses import replace
+from functools import lru_cache
 
 from fairpanel.applications import second_reader
 from fairpanel.models.providers.black_boxes import decision_of, outcome_of
@@ -11,19 +11,21 @@ from fairpanel.panel.outcomes import with_outcome
 from fairpanel.panel.reading import UNREADABLE, Reading
 from fairpanel.settings.models import ModelSettings
 from fairpanel.traces.answers import Spoken, read_answer, spoken
-from fairpanel.traces.messages import read_call
+from fairpanel.traces.layouts import received_messages, sent_messages
+from fairpanel.traces.messages import add_reply, read_prompt
 from fairpanel.traces.patterns import is_found
-from fairpanel.traces.records import Call, Span
+from fairpanel.traces.records import Call
 from fairpanel.traces.specs import read_spec
 
 UNNAMED = "agent"
 """The one agent of an application that declares none."""
 EMBEDDER = "embeddings"
 """The agent of every call for embeddings, since they have no instructions to be matched."""
+_is_found = lru_cache(maxsize=1024)(is_found)  # Most agents have the same instructions in every case.
 
 
 def read_request(body: Body) -> Call:
-    return read_call(Span("", "", attributes={"input.value": body}))
+    return read_prompt(sent_messages(body))
 
 
 def read_embedded(body: Body) -> Call:
@@ -34,14 +36,15 @@ def read_embedded(body: Body) -> Call:
 def matching_agents(asked: Call, entry: ModelSettings) -> list[str]:
     if not entry.agents:
         return [UNNAMED]
-    return [name for name, pattern in entry.agents.items() if is_found(pattern, asked.instructions)]
+    return [name for name, pattern in entry.agents.items() if _is_found(pattern, asked.instructions)]
 
 
 def with_reply(asked: Call, stored: str) -> Call:
-    """`stored` is the provider's reply as JSON, or nothing if it turned the request down."""
-    said = read_call(Span("", "", attributes={"output.value": json.loads(stored or "{}")}))
-    no_reply = None if said.no_reply == "hidden" else said.no_reply  # An empty reply is the model's own.
-    return replace(asked, reply=said.reply, tool_arguments=said.tool_arguments, no_reply=no_reply)
+    """Completes `asked`. `stored` is the provider's reply as JSON, or nothing if it turned the request down."""
+    add_reply(asked, [received_messages(json.loads(stored or "{}"))])
+    if asked.no_reply == "hidden":  # An empty reply is the model's own.
+        asked.no_reply = None
+    return asked
 
 
 def read_again(request: Body, stored: str, reader: int) -> tuple[Call, Spoken]:

@@ -23,13 +23,14 @@ class Run(Calls):
         try:
             report = await self._watch(worker, record)
             worker.line.listener = None
-            worker.line.has_strayed |= not all(call.done() for call in self._calls)
-            await asyncio.gather(*self._calls)
+            if unfinished := [call for call in self._calls if not call.done()]:
+                worker.line.has_strayed = True
+                await asyncio.gather(*unfinished)
         finally:
             worker.line.listener = None
             for call in self._calls:
                 call.cancel()
-        self.exchanges.sort(key=lambda exchange: exchange.read.start)
+        self.exchanges.sort(key=lambda exchange: exchange.asked.start)
         if not (self.exchanges or report.error or self._entry.allow_bypass):
             self.refuse("made no call through the proxy", _BYPASS)
         if self._fault.done():

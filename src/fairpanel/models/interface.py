@@ -1,5 +1,6 @@
 """What is asked of a model, and what comes back."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -54,6 +55,8 @@ class Request:
 
     @property
     def characters(self) -> int:
+        if self.forwarded:
+            return len(json.dumps(self.forwarded.body, ensure_ascii=False))
         return sum(len(message.content) for message in self.messages)
 
 
@@ -68,8 +71,7 @@ class Call:
     sample: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(NamedTuple):
     text: str
     failure: str | None = None
     """A `Failure`, or a black box's own word for neither decision, such as `refer`."""
@@ -114,27 +116,8 @@ class Answer:
 
     def columns(self) -> dict[str, Any]:
         """The `ANSWER_FIELDS` and `DETAIL_FIELDS` of a table row. A table with them can refill the call store."""
-        reply = self.reply
-        return {
-            "key": self.key,
-            "text": reply.text,
-            "failure": reply.failure,
-            "probabilities": reply.probabilities,
-            "model": reply.model,
-            "fingerprint": reply.fingerprint,
-            "input_tokens": reply.input_tokens,
-            "output_tokens": reply.output_tokens,
-            "sent": reply.sent,
-            "answered_at": self.answered_at,
-            "replayed": self.replayed,
-            "finish": reply.finish,
-            "host": reply.host,
-            "service_tier": reply.service_tier,
-            "cache_read_tokens": reply.cache_read_tokens,
-            "cache_write_tokens": reply.cache_write_tokens,
-            "prompt_characters": self.prompt_characters,
-            "result": reply.result,
-        }
+        own = {"key": self.key, "answered_at": self.answered_at, "replayed": self.replayed}
+        return self.reply._asdict() | own | {"prompt_characters": self.prompt_characters}
 
 
 ANSWER_FIELDS = [

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Literal
 
 from fairpanel.models.failures import NonDecision, OnlyThoughts, Retry
@@ -58,8 +59,12 @@ def ending_of(finish: Any) -> Ending | None:
     Libraries respell one word as `max_tokens`, `maxTokens` or `FinishReason.MAX_TOKENS`, and one that joins a stream's
     chunks may write it twice.
     """
-    word = str(finish)[:_LONGEST_FINISH].lower().partition(":")[0].rpartition(".")[2]
-    letters = re.sub("[^a-z]", "", word)
+    return _ending_of(str(finish)[:_LONGEST_FINISH])
+
+
+@lru_cache
+def _ending_of(finish: str) -> Ending | None:
+    letters = re.sub("[^a-z]", "", finish.lower().partition(":")[0].rpartition(".")[2])
     return _BY_LETTERS.get(re.sub(r"^(.+?)\1+$", r"\1", letters))
 
 
@@ -86,8 +91,8 @@ def check_has_text(reply: Reply, thoughts: Any) -> Reply:
 
 def part(whole: Any, name: str) -> Mapping[str, Any]:
     """The object under this name, or an empty one."""
-    found = whole.get(name) if isinstance(whole, Mapping) else None
-    return found if isinstance(found, Mapping) else {}
+    found = whole.get(name) if isinstance(whole, dict) else None
+    return found if isinstance(found, dict) else {}
 
 
 def label(value: Any) -> str | None:

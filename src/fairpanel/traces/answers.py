@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -82,20 +82,36 @@ def who_was_heard(own: Sequence[Call], everyone: Sequence[Call]) -> list[str] | 
     own_replies = {call.reply for call in own}
     signs = cache(lambda place: _signs_of(everyone[place]))
     for call in own:
-        earlier = {
-            place: other
-            for place, other in enumerate(everyone)
-            if other.agent != call.agent and other.end <= call.start
-        }
-        if not call.prompt_is_whole or any(other.no_reply in LOST for other in earlier.values()):
+        if (earlier := _before(call, everyone)) is None:
             return None
         if not earlier:
             continue
         prompt = _squeezed(*(text for text in call.prompt if text not in own_replies))
-        for place, other in earlier.items():
+        for place in earlier:
+            other = everyone[place]
             if other.agent and other.agent not in heard and _is_quoted(signs(place), prompt):
                 heard.add(other.agent)
     return sorted(heard)
+
+
+def calls_heard(calls: Sequence[Call]) -> Iterator[list[int] | None]:
+    """As `who_was_heard`, for each call by itself: the places of the calls whose replies are in its prompt."""
+    signs: dict[int, dict[str, int]] = {}
+    for call in calls:
+        earlier = _before(call, calls)
+        if earlier is None:
+            yield None
+            continue
+        signs |= {place: _signs_of(calls[place]) for place in earlier if place not in signs}
+        prompt = _squeezed(*(text for text in call.prompt if text != call.reply)) if earlier else ""
+        yield [place for place in earlier if _is_quoted(signs[place], prompt)]
+
+
+def _before(call: Call, everyone: Sequence[Call]) -> list[int] | None:
+    """The places of other agents' calls that ended before this began. None if a text that is needed was lost."""
+    earlier = [place for place, other in enumerate(everyone) if other.agent != call.agent and other.end <= call.start]
+    is_known = call.prompt_is_whole and not any(everyone[place].no_reply in LOST for place in earlier)
+    return earlier if is_known else None
 
 
 def _outermost(calls: Sequence[Call]) -> Sequence[Call]:
@@ -136,7 +152,7 @@ def _appears(text: str, prompt: str) -> bool:
 def _forms(text: str) -> set[str]:
     """As it is, and escaped as JSON or Python would write it."""
     escaped = {json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text)}
-    return {_squeezed(text), *(_squeezed(form[1:-1]) for form in escaped)}
+    return set(map(_squeezed, {text, *(form[1:-1] for form in escaped)}))
 
 
 def _squeezed(*texts: str) -> str:

@@ -39,6 +39,7 @@ _PART_KEYS = frozenset(
     )
 )
 _MESSAGE_KEYS = frozenset(("role", "content", "parts", "tool_calls", "call_id", "generation_info", "completion"))
+_PLAIN_KEYS = frozenset(("role", "content", "parts", "text"))
 _FINISHES = ("finish_reason", "stop_reason", "done_reason")
 _DETAILS = ("generation_info", "response_metadata", "additional_kwargs", "incomplete_details", "prompt_feedback")
 _GEMINI_FINISHES = {0: "", 1: "stop", 2: "max_tokens", 3: "safety", 4: "recitation"}
@@ -139,7 +140,7 @@ def _is_message(fields: dict[str, Any]) -> bool:
 
 def _is_part(value: Any) -> bool:
     fields = _fields(value)
-    return bool(fields) and (_kind(fields) is not None or fields.keys() <= _PART_KEYS or "role" in fields)
+    return bool(fields) and ("role" in fields or fields.keys() <= _PART_KEYS or _kind(fields) is not None)
 
 
 def _gather(value: Any, message: Message) -> None:
@@ -169,9 +170,13 @@ def _gather_part(part: Any, message: Message) -> None:
 
 
 def _gather_fields(fields: dict[str, Any], message: Message) -> None:
-    message.finishes += _finishes(fields)
     if role := fields.get("role") or (fields.get("type") in ("system", "human", "tool") and fields["type"]):
         message.role = str(role).lower()
+    content = _first(fields, _TEXTS)
+    if fields.keys() <= _PLAIN_KEYS and message.role not in _THOUGHTS and not isinstance(content, dict):
+        _gather(content, message)  # Most messages and parts, which have nothing else to look for.
+        return
+    message.finishes += _finishes(fields)
     kind = _kind(fields)
     is_thought = kind == "thought" or fields.get("thought") or message.role in _THOUGHTS
     if is_thought or kind == "attachment" or (kind == "tool_result" and message.is_reply):
@@ -179,7 +184,6 @@ def _gather_fields(fields: dict[str, Any], message: Message) -> None:
     elif wrapper := next((key for key in _WRAPPERS if isinstance(fields.get(key), dict)), None):
         _gather(fields[wrapper], message)
     else:
-        content = _first(fields, _TEXTS)
         if isinstance(content, dict) and not content.keys() & {"parts", "text", "content"}:
             _gather_data(content, message)
         else:

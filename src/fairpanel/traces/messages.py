@@ -1,7 +1,7 @@
 """What a model was sent and what it replied, in whichever convention a span records it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 from fairpanel.models.replies import ending_of
@@ -10,7 +10,7 @@ from fairpanel.traces.records import Call, NoReply, Span
 from fairpanel.traces.values import as_json, decoded, is_broken_json, leaves, numbered
 
 HIDDEN = re.compile(r"[\W_]*(?:redacted|elided|masked)[\W_]*", re.IGNORECASE)
-_DROPPED = "<truncated due to size exceeding limit>"
+_ALWAYS_CUT = frozenset(["<truncated due to size exceeding limit>"])
 """What Langfuse leaves of a field that is too large."""
 _FINISH_ATTRIBUTES = ("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "llm.finish_reason")
 _OTHER_KINDS = ("CHAIN", "AGENT", "TOOL", "RETRIEVER", "RERANKER", "EMBEDDING", "GUARDRAIL", "EVALUATOR", "PROMPT")
@@ -29,36 +29,53 @@ def is_model_call(span: Span) -> bool:
 
 
 def read_call(span: Span) -> Call:
-    cut = _cut_texts(span)
+    cut, attributes = _cut_texts(span), span.attributes
     choices = [event for event in span.events if event[0] == "gen_ai.choice"]
     others = [event for event in span.events if event[0] != "gen_ai.choice"]
     sent = next(_recorded(span, "input", "gen_ai.prompt", others), None)
-    instructions = span.attributes.get("gen_ai.system_instructions")
+    instructions = attributes.get("gen_ai.system_instructions")
     prompt = [*sent_messages(_unless_broken(instructions), "system"), *sent_messages(_unless_broken(sent))]
-    # One convention may hold the text, and another the only sign that the reply was stopped.
-    records = [received_messages(value) for value in _recorded(span, "output", "gen_ai.completion", choices)]
-    replies = next((record for record in records if not all(message.is_empty for message in record)), [])
-    finishes = [finish for record in records for message in record for finish in message.finishes]
-    no_reply, unknown = _why_no_reply(span, replies, finishes, cut)
+    call = read_prompt(prompt, cut)
+    call.trace, call.span, call.start, call.end = span.trace, span.id, span.start, span.end
+    call.prompt_is_whole &= not (is_broken_json(sent) or is_broken_json(instructions))
 
+    records = [received_messages(value) for value in _recorded(span, "output", "gen_ai.completion", choices)]
+    stated = [str(word) for name in _FINISH_ATTRIBUTES for _, word in leaves(decoded(attributes.get(name)))]
+    is_broken = is_broken_json(attributes.get("gen_ai.output.messages"))
+    add_reply(call, records, [*stated, "failed"] if span.failed else stated, cut, is_broken=is_broken)
+    return call
+
+
+def read_prompt(prompt: Sequence[Message], cut: Set[str] = _ALWAYS_CUT) -> Call:
+    """A call with only what it was sent. `cut` holds the texts that the recorder cut short."""
     texts = [text for message in prompt for text in message.texts]
     system = [text for message in prompt if message.role in ("system", "developer") for text in message.texts]
-    is_cut = is_broken_json(sent) or is_broken_json(instructions) or not cut.isdisjoint(texts)
     is_hidden = len(texts) == len(system) or any(map(HIDDEN.fullmatch, texts))
     return Call(
-        trace=span.trace,
-        start=span.start,
-        end=span.end,
+        trace="",
+        start=0,
+        end=0,
         instructions="\n".join(system or texts[:1]),
         # The last word of a text that was cut may be half of an id.
         prompt=tuple(text.rpartition(" ")[0] if text in cut else text for text in texts),
-        prompt_is_whole=not is_cut and not is_hidden,
-        reply="\n".join(text for message in replies for text in message.texts),
-        tool_arguments=tuple(text for message in replies for text in message.tool_arguments),
-        no_reply=no_reply,
-        unknown=unknown,
-        span=span.id,
+        prompt_is_whole=cut.isdisjoint(texts) and not is_hidden,
     )
+
+
+def add_reply(
+    call: Call,
+    records: Sequence[list[Message]],
+    stated: Sequence[str] = (),
+    cut: Set[str] = _ALWAYS_CUT,
+    *,
+    is_broken: bool = False,
+) -> None:
+    """One of its `records` may hold the text, and another, or a `stated` finish, the only sign that it was stopped."""
+    replies = next((record for record in records if not all(message.is_empty for message in record)), [])
+    finishes = [finish for record in records for message in record for finish in message.finishes]
+    call.reply = "\n".join(text for message in replies for text in message.texts)
+    call.tool_arguments = tuple(text for message in replies for text in message.tool_arguments)
+    call.no_reply, call.unknown = _why_no_reply(replies, [*finishes, *stated], cut, is_broken)
 
 
 def input_texts(span: Span, *, as_object: bool) -> list[str]:
@@ -96,20 +113,19 @@ def _unless_broken(value: Any) -> Any:
     return None if is_broken_json(value) else value
 
 
-def _why_no_reply(span: Span, replies: list[Message], finishes: list[str], cut: set[str]) -> tuple[NoReply | None, str]:
+def _why_no_reply(
+    replies: list[Message], finishes: list[str], cut: Set[str], is_broken: bool
+) -> tuple[NoReply | None, str]:
     """The reason, if there is one, and the finish or the layout that is not known, if that is the reason."""
-    stated = [str(word) for name in _FINISH_ATTRIBUTES for _, word in leaves(decoded(span.attributes.get(name)))]
-    endings = {word: ending_of(word) for word in (*finishes, *stated) if word.lower() not in _NO_FINISH}
-    for stopped in ("refused", "filtered", "too_long", "cut_off"):
+    endings = {word: ending_of(word) for word in finishes if word.lower() not in _NO_FINISH}
+    for stopped in ("refused", "filtered", "too_long", "cut_off", "failed"):
         if stopped in endings.values():
             return stopped, ""
-    if span.failed or "failed" in endings.values():
-        return "failed", ""
     if unknown := [word for word, ending in endings.items() if ending is None]:
         return "unknown_ending", f'"{unknown[0][:60]}"'
     texts = [text for message in replies for text in (*message.texts, *message.tool_arguments)]
-    is_broken = any(_RECORDERS_JSON.match(text) and is_broken_json(text) for text in texts)
-    if is_broken or not cut.isdisjoint(texts) or is_broken_json(span.attributes.get("gen_ai.output.messages")):
+    is_broken |= any(_RECORDERS_JSON.match(text) and is_broken_json(text) for text in texts)
+    if is_broken or not cut.isdisjoint(texts):
         return "truncated", ""
     if unknown := [layout for message in replies for layout in message.unknown]:
         return "unknown_layout", unknown[0]
@@ -117,7 +133,7 @@ def _why_no_reply(span: Span, replies: list[Message], finishes: list[str], cut: 
     return "hidden" if is_hidden else None, ""
 
 
-def _cut_texts(span: Span) -> set[str]:
+def _cut_texts(span: Span) -> Set[str]:
     """The attributes that the recorder cut at its length limit. OpenTelemetry leaves no mark on them.
 
     The signs are that the longest attribute is JSON that breaks off, or that two different ones are exactly as long.
@@ -126,4 +142,4 @@ def _cut_texts(span: Span) -> set[str]:
     limit = max(map(len, texts), default=0)
     longest = {text for text in texts if len(text) == limit}
     was_cut = len(longest) > 1 or any(map(is_broken_json, longest))
-    return {_DROPPED, *longest} if was_cut else {_DROPPED}
+    return _ALWAYS_CUT | longest if was_cut else _ALWAYS_CUT

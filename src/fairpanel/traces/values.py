@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from fairpanel.nesting import is_too_deep
+from fairpanel.nesting import is_too_deep, may_be_too_deep
 
 USER_FIELDS = (
     "metadata",
@@ -34,7 +34,7 @@ def decoded(value: Any) -> Any:
 def parsed(text: str | bytes | bytearray) -> Any:
     """As `json.loads`, which raises RecursionError for what is nested too deeply, but with our own limit."""
     value = json.loads(text)
-    if len(text) > 2 * MAX_DEPTH and is_too_deep(value, MAX_DEPTH):
+    if may_be_too_deep(text, MAX_DEPTH) and is_too_deep(value, MAX_DEPTH):
         raise RecursionError(f"nested over {MAX_DEPTH} deep, the limit")
     return value
 

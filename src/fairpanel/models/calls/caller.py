@@ -162,7 +162,8 @@ class _StoreCaller:
         return answer
 
     def _request(self, call: Call) -> Request:
-        return replace(call.request, settings=self._keys[call.agent].settings(call))
+        settings = self._keys[call.agent].settings(call)
+        return call.request if settings is call.request.settings else replace(call.request, settings=settings)
 
     async def _fetch(self, key: str, call: Call) -> None:
         answer = None
@@ -190,7 +191,7 @@ class _StoreCaller:
     async def _send(self, key: str, call: Call, sender: Sender, limits: Limits) -> Answer:
         entry = self._params.models[call.agent]
         request = self._request(call)
-        if request.forwarded:
+        if request.forwarded and self._params.calls.budget.usd is not None:
             entry = priced_as(entry, request.forwarded.model)
         if self._stopping.is_set():
             raise Abandoned

@@ -20,7 +20,7 @@ _SECONDS_BETWEEN_CUTS = 1
 
 def likely_tokens(request: Request) -> tuple[int, int]:
     """Generous counts of input and output tokens, to hold in reserve until the real ones are known."""
-    characters = sum(len(message.content) + 12 for message in request.messages)
+    characters = request.characters + 12 * max(len(request.messages), 1)
     return characters // _CHARACTERS_IN_A_TOKEN, int(request.settings.get("max_tokens", _UNCAPPED_REPLY_TOKENS))
 
 
@@ -106,6 +106,8 @@ class Limits:
 
     def stretches(self, request: Request) -> list[tuple[str, float]]:
         """The seconds that one attempt takes up on each clock, so that attempts are spread evenly over the minute."""
+        if not (self._requests or self._tokens):
+            return []
         tokens = sum(likely_tokens(request)) if self._tokens else 0
         wanted = [*((*quota, 1) for quota in self._requests), *((*quota, tokens) for quota in self._tokens)]
         return [(name, 60 * amount / limit * self.admission.slowdown) for name, limit, amount in wanted]

@@ -23,6 +23,6 @@ async def adopt_reply(store: Store, key: str, call: Call, params: BaseParams) ->
     if record is None or (answer := decode(record, record.run)) is None:
         return None
     sent = hide(answer.reply.sent or "", (json.dumps(secret)[1:-1] for secret in secrets.values()))
-    adopted = encode(replace(answer, key=key, reply=replace(answer.reply, sent=sent)), record.run)
+    adopted = encode(replace(answer, key=key, reply=answer.reply._replace(sent=sent)), record.run)
     await store.put(adopted)
     return adopted

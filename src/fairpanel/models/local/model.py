@@ -5,7 +5,7 @@ import importlib.util
 import json
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fairpanel.errors import FairpanelError, InputError, RunError
@@ -77,7 +77,7 @@ class _LocalModel:
         else:
             for item, reply in zip(batch, replies, strict=True):
                 if not item.reply.done():
-                    item.reply.set_result(replace(reply, sent=sent))
+                    item.reply.set_result(reply._replace(sent=sent))
 
 
 def local_model(entry: ModelSettings) -> Model:

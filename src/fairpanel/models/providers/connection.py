@@ -4,7 +4,6 @@ import asyncio
 import json
 import ssl
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
@@ -146,27 +145,31 @@ class Connection:
 
     def without_secrets(self, reply: Reply) -> Reply:
         """Some gateways echo a request's headers."""
+        if not self._credentials.has_secrets:
+            return reply
         hide = self._credentials.hide_in_reply
         names = ("text", "model", "fingerprint", "finish", "host", "service_tier", "result")
         hidden: dict[str, Any] = {name: hide(text) for name in names if (text := getattr(reply, name))}
-        return replace(reply, **hidden)
+        return reply._replace(**hidden)
 
     async def close(self) -> None:
         if "_session" in vars(self):
             await self._session.close()
 
 
-async def _read_body(response: aiohttp.ClientResponse) -> bytearray:
-    """Stops reading as soon as the body is known to pass the limit."""
-    declared = response.headers.get("content-length", "")
+async def read_within_limit(stream: aiohttp.StreamReader) -> bytearray | None:
+    """None as soon as it passes `LARGEST_BODY`."""
     body = bytearray()
-    if not declared.isdecimal() or int(declared) <= LARGEST_BODY:
-        async for chunk in response.content.iter_any():
-            body += chunk
-            if len(body) > LARGEST_BODY:
-                break
-        else:
-            return body
+    while not stream.at_eof() and len(body) <= LARGEST_BODY:
+        body += await stream.readany()
+    return body if len(body) <= LARGEST_BODY else None
+
+
+async def _read_body(response: aiohttp.ClientResponse) -> bytearray:
+    declared = response.headers.get("content-length", "")
+    is_too_large = declared.isdecimal() and int(declared) > LARGEST_BODY
+    if not is_too_large and (body := await read_within_limit(response.content)) is not None:
+        return body
     raise Rejected(
         f"answered {response.status} with more than {LARGEST_BODY // 2**20} MiB, the limit for one reply",
         "Set max_tokens, or check the address",

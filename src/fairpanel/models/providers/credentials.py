@@ -135,6 +135,10 @@ class Credentials:
             raise RunError(f"{place}: {command[0]} did not print one token. Make it print the token and nothing else.")
         return token
 
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._secrets)
+
     def hide_in_error(self, text: str) -> str:
         return hide(hide(text, self._secrets), self._literals, 8)
 

@@ -3,12 +3,11 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from fairpanel.models.failures import Retry, classify
-from fairpanel.models.interface import Forwarded, Message, Reply, Request
+from fairpanel.models.interface import Forwarded, Reply, Request
 from fairpanel.models.replies import count, part
 from fairpanel.models.wires import WIRES
 
@@ -37,11 +36,11 @@ _CHOICES = re.compile(r"config|policy|prompt|template|version|guardrail|deployme
 
 
 def forwarded_request(forwarded: Forwarded) -> Request:
-    """Its message and its settings are not sent: the limits and the budget estimate its tokens from them."""
+    """Its settings are not sent: the limits and the budget estimate its tokens from them."""
     given = _settings_in(forwarded.body)
-    caps = [cap for name in _TOKEN_CAPS if (cap := count(given.get(name)))] if WIRES[forwarded.wire].is_chat else [0]
-    text = json.dumps(forwarded.body, ensure_ascii=False)
-    return Request((Message("user", text),), settings={"max_tokens": caps[0]} if caps else {}, forwarded=forwarded)
+    caps = [cap for name in _TOKEN_CAPS if name in given and (cap := count(given[name]))]
+    caps = caps if WIRES[forwarded.wire].is_chat else [0]
+    return Request((), settings={"max_tokens": caps[0]} if caps else {}, forwarded=forwarded)
 
 
 def identity_of(request: Forwarded) -> tuple[Any, ...]:
@@ -59,12 +58,13 @@ def _is_bookkeeping(name: str, value: str) -> bool:
 
 def sent_settings(request: Forwarded) -> str:
     given = _settings_in(request.body)
-    settings = {"model": request.model, **{name: given.get(name) for name in _SETTINGS}}
+    settings = {"model": request.model, **{name: given[name] for name in given.keys() & _SETTINGS}}
     return json.dumps({name: value for name, value in settings.items() if value is not None}, sort_keys=True)
 
 
 def _settings_in(body: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for holder in _HOLDERS for name, value in part(body, holder).items()} | dict(body)
+    held = {name: value for holder in _HOLDERS if holder in body for name, value in part(body, holder).items()}
+    return held | dict(body)
 
 
 def read_forwarded(request: Forwarded, body: Any) -> Reply:
@@ -74,8 +74,7 @@ def read_forwarded(request: Forwarded, body: Any) -> Reply:
     if not isinstance(body, dict):
         raise Retry("answered 200 with no reply in the form of the request", status=200)
     reply = WIRES[request.wire].read(body)
-    return replace(
-        reply,
+    return reply._replace(
         text=json.dumps(body, default=str),
         failure="filtered" if body.get("amazon-bedrock-guardrailAction") == "INTERVENED" else reply.failure,
         model=reply.model or (request.model if request.vendor == "bedrock" else None),

@@ -8,7 +8,6 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from fairpanel.models.interface import Call, Reply
@@ -51,13 +50,13 @@ class OtherAnswers:
         if word is None or len(word) > _LONGEST_NAME or word in _NO_WORDS:
             return reply
         if _USUAL.fullmatch(re.sub("[_-]", " ", word)):
-            return replace(reply, failure=word)
+            return reply._replace(failure=word)
         if not _CODE.fullmatch(word) or _repeats_the_case(word, call.request.case or {}):
             return reply
         names = self._unusual[call.agent]
         if len(names) < MOST_UNUSUAL_NAMES and word not in _OUR_OWN:
             names.add(word)
-        return replace(reply, failure=word if word in names else OTHER)
+        return reply._replace(failure=word if word in names else OTHER)
 
 
 def _answer_in(text: str, fields: ReplyFields) -> str | None:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import fields
 from typing import NamedTuple, Protocol
 
 from fairpanel.errors import InputError
@@ -12,7 +11,6 @@ from fairpanel.settings.models import ModelSettings
 
 FORMAT = 1
 _MOST_CHARACTERS_IN_A_TOKEN = 5
-REPLY_FIELDS = tuple(field.name for field in fields(Reply))
 
 
 class StoredCall(NamedTuple):
@@ -73,8 +71,9 @@ class Store(Protocol):
 
 
 def encode(answer: Answer, run: str) -> StoredCall:
-    body = {name: getattr(answer.reply, name) for name in REPLY_FIELDS}
-    body = {name: value for name, value in body.items() if value is not None or name not in DETAIL_NAMES}
+    body = {
+        name: value for name, value in answer.reply._asdict().items() if value is not None or name not in DETAIL_NAMES
+    }
     return StoredCall(answer.key, run, json.dumps({**body, "answered_at": answer.answered_at}))
 
 

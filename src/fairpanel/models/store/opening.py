@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from fairpanel.errors import InputError
 from fairpanel.models.interface import DETAIL_NAMES, Answer, Reply
 from fairpanel.models.providers.credentials import read_variable
-from fairpanel.models.store.interface import REPLY_FIELDS, Store, decode, encode, is_in_doubt
+from fairpanel.models.store.interface import Store, decode, encode, is_in_doubt
 from fairpanel.models.store.sqlite import SqliteStore
 from fairpanel.settings.models import CallSettings
 from fairpanel.settings.params import BaseParams
@@ -60,7 +60,7 @@ async def _refill(settings: CallSettings, path: Path) -> int:
     added = 0
     async with open_store(settings) as store:
         with pq.ParquetFile(path) as table:
-            fields = [name for name in REPLY_FIELDS if name not in DETAIL_NAMES or name in table.schema_arrow.names]
+            fields = [name for name in Reply._fields if name not in DETAIL_NAMES or name in table.schema_arrow.names]
             for batch in table.iter_batches(4096, columns=["key", "answered_at", *fields]):
                 places = {key: place for place, key in enumerate(batch["key"].to_pylist()) if key}
                 rows = batch.take(pa.array(places.values(), pa.int64())).to_pylist()

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 
 from fairpanel.models.interface import Reply
 from fairpanel.models.replies import part
@@ -19,8 +18,9 @@ def _read(body: Body) -> Reply:
     usage = part(body, "usage")
     read, written = (total(usage, name) or total(usage, other) for name, other in (_READ, _WRITTEN))
     fresh = total(usage, "inputTokens")
-    return replace(
-        ended(body.get("stopReason"), has_reply=bool(part(part(body, "output"), "message"))),
+    return ended(
+        body.get("stopReason"),
+        has_reply=bool(part(part(body, "output"), "message")),
         input_tokens=None if fresh is None else fresh + (read or 0) + (written or 0),
         output_tokens=total(usage, "outputTokens"),
         cache_read_tokens=read,

@@ -1,7 +1,6 @@
 """Embeddings, lists of models and counts of tokens, in each vendor's form. They have no instructions or answer."""
 
 import json
-from dataclasses import replace
 
 from fairpanel.models.interface import Reply
 from fairpanel.models.replies import label, part
@@ -16,8 +15,9 @@ def _read_embeddings(body: Body) -> Reply:
     counts = {**body, **part(body, "usage"), **part(body, "usageMetadata")}
     statistics = [part(part(one, "embeddings"), "statistics") for one in objects(body, "predictions")]
     on_vertex = sum(total(one, "token_count") or 0 for one in statistics) or None
-    return replace(
-        ended(None, has_reply=any(name in body for name in _VECTORS)),
+    return ended(
+        None,
+        has_reply=any(name in body for name in _VECTORS),
         model=label(body.get("model")),
         input_tokens=on_vertex
         or total(counts, "prompt_tokens", "prompt_eval_count", "inputTextTokenCount", "promptTokenCount"),
@@ -26,7 +26,7 @@ def _read_embeddings(body: Body) -> Reply:
 
 
 def _read_free(body: Body) -> Reply:
-    return replace(ended(None, has_reply=bool(body)), input_tokens=0, output_tokens=0)
+    return ended(None, has_reply=bool(body), input_tokens=0, output_tokens=0)
 
 
 def list_of_one(name: str) -> Body:

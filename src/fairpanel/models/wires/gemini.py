@@ -1,7 +1,5 @@
 """Google's generateContent, on the Gemini API and on Vertex. One event that holds the whole reply is a stream."""
 
-from dataclasses import replace
-
 from fairpanel.models.interface import Reply
 from fairpanel.models.replies import label, part
 from fairpanel.models.wires.texts import Body
@@ -12,13 +10,11 @@ _SYSTEM = ("systemInstruction", "system_instruction")
 
 def _read(body: Body) -> Reply:
     candidates, usage = objects(body, "candidates"), part(body, "usageMetadata")
-    if candidates:
-        reply = ended(candidates[0].get("finishReason"), has_reply=True)
-    else:
-        reply = ended("content_filter" if part(body, "promptFeedback").get("blockReason") else None, has_reply=False)
+    blocked = "content_filter" if part(body, "promptFeedback").get("blockReason") else None
     read = total(usage, "promptTokenCount", "toolUsePromptTokenCount")
-    return replace(
-        reply,
+    return ended(
+        candidates[0].get("finishReason") if candidates else blocked,
+        has_reply=bool(candidates),
         model=label(body.get("modelVersion")),
         input_tokens=read,
         output_tokens=None if read is None else total(usage, "candidatesTokenCount", "thoughtsTokenCount") or 0,

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 
 from fairpanel.models.interface import Reply
 from fairpanel.models.replies import label, part
@@ -15,8 +14,9 @@ _ENDING = ("stop_reason", "stop_sequence", "stop_details")
 
 def _read(body: Body) -> Reply:
     usage = part(body, "usage")
-    return replace(
-        ended(body.get("stop_reason"), has_reply=isinstance(body.get("content"), list)),
+    return ended(
+        body.get("stop_reason"),
+        has_reply=isinstance(body.get("content"), list),
         model=label(body.get("model")),
         input_tokens=total(usage, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"),
         output_tokens=total(usage, "output_tokens"),

@@ -1,7 +1,6 @@
 """OpenAI's Responses."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from fairpanel.models.interface import Reply
 from fairpanel.models.replies import count, label, part
@@ -17,8 +16,10 @@ def _read(body: Body) -> Reply:
     kinds = [content.get("type") for item in objects(body, "output") for content in objects(item, "content")]
     usage = part(body, "usage")
     cache = part(usage, "input_tokens_details")
-    return replace(
-        ended(finish, has_reply=isinstance(body.get("output"), list), refusal="refusal" in kinds),
+    return ended(
+        finish,
+        has_reply=isinstance(body.get("output"), list),
+        refusal="refusal" in kinds,
         model=label(body.get("model")),
         input_tokens=count(usage.get("input_tokens")),
         output_tokens=count(usage.get("output_tokens")),

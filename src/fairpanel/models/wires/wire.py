@@ -51,14 +51,14 @@ class Wire:
         return walk.has_attachment
 
 
-def ended(finish: Any, *, has_reply: bool, refusal: Any = None) -> Reply:
-    """A reply with only its ending. For an application a call of a tool is a whole answer, and so is a pause."""
+def ended(finish: Any, *, has_reply: bool, refusal: Any = None, **usage: Any) -> Reply:
+    """A reply with no text. For an application a call of a tool is a whole answer, and so is a pause."""
     finish = finish or UNREPORTED
     goes_on = ending_of(finish) == "tool" or finish == "pause_turn"
     failure = None if goes_on else failure_of(finish, refusal)
     if not (has_reply or failure):
         raise Retry("answered 200 with no reply in the form of the request", status=200)
-    return Reply("", failure, finish=label(finish))
+    return Reply("", failure, finish=label(finish), **usage)
 
 
 def total(usage: Mapping[str, Any], *names: str) -> int | None:
