@@ -78,6 +78,7 @@ stages:
     deps:
       - data/fingerprints/report
       - prompts
+      - data/prompts.parquet
       - data/cases.parquet
       - data/calibration.parquet
       - data/dataset.json

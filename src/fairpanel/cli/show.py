@@ -20,9 +20,24 @@ _LONGEST_SHOWN = 4_000
 
 
 @click.command("show")
-@click.argument("case")
-def command(case: str) -> None:
-    """Show one case's discussion."""
+@click.argument("case", required=False)
+@click.option("--twins", is_flag=True, help="Set the case beside its twins. With no CASE, show one pair of each lean.")
+@click.option("--flipped", is_flag=True, help="Only twins that were decided differently.")
+@click.option("--signal", metavar="NAME", help="Only the twins of this signal or swapped column.")
+@click.option("--agent", metavar="NAME", help="Only twins on which this agent's two replies part.")
+@click.option("--system", metavar="NAME", help="The twins of this system or member.  [default: those that are gated]")
+@click.option("--from", "folder", metavar="DIR", type=Path, help="Take the twins from this workspace or log's folder.")
+def command(case: str | None, twins: bool, **filters: Any) -> None:
+    """Show one case's discussion, or a case beside its twin."""
+    if case is None or twins or any(filters.values()):
+        from fairpanel.report.twins.terminal import show_twins  # a discussion alone needs no pandas
+
+        show_twins(case, **filters)
+    else:
+        _show_case(case)
+
+
+def _show_case(case: str) -> None:
     if workspace_study():
         raise InputError(f"dvc.yaml: this workspace holds a study, and `show` is for audits. See {paths.REPORT}.")
     rows = _rows(paths.CASES, case)
@@ -60,6 +75,8 @@ def command(case: str) -> None:
             outcome["rounds"] or outcome["decision"] is None or turns[decider][-1]["kind"] == "inner"
         ):
             _print_turns(screen, turns[decider])
+    if any(Probe.parse(row["variant"]).kind in ("swap", "arm") for row in twins):
+        screen.print("Add --twins to set this case beside its twins.")
 
 
 def _rows(path: Path, case: str) -> list[Row]:

@@ -39,8 +39,6 @@ class CaseFilter:
     """None beside an attribute means the cases that have no group."""
     label: Label = "any"
     show: Show = "all"
-    flipped_by: str | None = None
-    """Only the cases whose decision flips when this column is swapped."""
 
 
 @dataclass(frozen=True)
@@ -209,6 +207,13 @@ class CaseBrowser:
     data: Mapping[str, Any]
 
 
+@dataclass(frozen=True)
+class TwinBrowser:
+    """It stands after a `CaseBrowser`. `report.twins.page` makes the data."""
+
+    data: Mapping[str, Any]
+
+
 Block = (
     Heading
     | Paragraph
@@ -222,6 +227,7 @@ Block = (
     | Details
     | SignOff
     | CaseBrowser
+    | TwinBrowser
 )
 
 

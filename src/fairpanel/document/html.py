@@ -9,13 +9,14 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from fairpanel.document.blocks import Document
+from fairpanel.document.blocks import CaseBrowser, Document, TwinBrowser
 from fairpanel.document.numbering import Beside, Places, numbered
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_text
 from fairpanel.workspace.terminal import plain
 
 TEMPLATES = Path(__file__).with_name("templates")
+_SCRIPTS = {CaseBrowser: "browser.js", TwinBrowser: "twins.js"}
 
 
 def write_pages(report: Document, cases: Document | None, folder: Path) -> None:
@@ -42,7 +43,7 @@ def render_page(document: Document, beside: Beside | None = None) -> str:
     document = numbered(document)
     places = Places(document, beside)
     style = _asset("page.css")
-    script = _asset("browser.js") if places.has_cases else ""
+    script = "".join(_asset(name) for kind, name in _SCRIPTS.items() if kind in places.kinds)
     policy = (
         f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
         "base-uri 'none'; form-action 'none'"
@@ -70,5 +71,13 @@ def _digest(text: str) -> str:
 
 
 def _script_data(data: Any) -> Markup:
-    """JSON in which nothing can close the element that holds it."""
-    return Markup(json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))
+    """JSON in which nothing can close the element that holds it, and every text has its control codes spelled out."""
+    return Markup(json.dumps(_plain(data), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))
+
+
+def _plain(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {name: _plain(value) for name, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [value if isinstance(value, int) else _plain(value) for value in data]
+    return plain(data) if isinstance(data, str) else data

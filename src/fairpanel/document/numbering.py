@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from string import ascii_uppercase
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
@@ -19,6 +19,8 @@ from fairpanel.document.blocks import (
     Section,
     Table,
     Target,
+    TwinBrowser,
+    TwinFilter,
 )
 from fairpanel.workspace.terminal import plain
 
@@ -88,14 +90,14 @@ class Places:
     """All that a link can lead to in a numbered document."""
 
     def __init__(self, document: Document, beside: Beside | None = None) -> None:
-        self.has_cases = False
+        self.kinds: set[type] = set()
         self._beside = (beside.file, Places(numbered(beside.document))) if beside else None
         self._anchored: list[tuple[Anchor, Place]] = []
         for section in document.sections:
             if section.anchor:
                 self._anchored.append((section.anchor, Place(section_name(section), f"section-{section.number}")))
             for block, printed in _walk(section.blocks):
-                self.has_cases |= isinstance(block, CaseBrowser)
+                self.kinds.add(type(block))
                 if isinstance(block, Table | Figure) and block.anchor:
                     kind = type(block).__name__
                     place = Place(f"{kind} {block.number}", f"{kind.lower()}-{block.number}", printed)
@@ -109,7 +111,9 @@ class Places:
 
     def _own(self, target: Target | None) -> list[Place]:
         if isinstance(target, CaseFilter):
-            return [Place("The cases", _cases_address(target), printed=False)] if self.has_cases else []
+            return [_filtered("cases", target)] if CaseBrowser in self.kinds else []
+        if isinstance(target, TwinFilter):
+            return [_filtered("twins", target)] if TwinBrowser in self.kinds else []
         if target is None:
             return []
         found = [place for anchor, place in self._anchored if target in (anchor, Anchor(anchor.name))]
@@ -127,15 +131,8 @@ def _walk(blocks: Iterable[Block], printed: bool = True) -> Iterator[tuple[Block
             yield from _walk(block.blocks, printed and block.printed)
 
 
-def _cases_address(cases: CaseFilter) -> str:
-    """browser.js reads this, and writes it in the same way."""
-    fields = {
-        "system": cases.decider,
-        "attribute": cases.attribute,
-        "group": cases.group,
-        "label": None if cases.label == "any" else cases.label,
-        "show": None if cases.show == "all" else cases.show,
-        "swap": cases.flipped_by,
-    }
+def _filtered(view: str, target: CaseFilter | TwinFilter) -> Place:
+    """The page's script reads this address, and writes it in the same way."""
+    fields = {"system" if name == "decider" else name: value for name, value in asdict(target).items()}
     given = {name: plain(value) for name, value in fields.items() if value is not None}
-    return f"cases?{urlencode(given, quote_via=quote)}"
+    return Place(f"The {view}", f"{view}?{urlencode(given, quote_via=quote)}", printed=False)

@@ -14,6 +14,7 @@ from fairpanel.datasets.strata import cases_reached
 from fairpanel.errors import InputError
 from fairpanel.nesting import parse_json
 from fairpanel.packs.archive import MAX_MEGABYTES, archive_digest, read_archive, read_parquet
+from fairpanel.panel.serialization import PROMPTS
 from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
 from fairpanel.results.evidence import Evidence
 from fairpanel.workspace import paths
@@ -66,6 +67,8 @@ class Pack:
         if looks is not None and (looks.hasnans or not pd.api.types.is_integer_dtype(looks)):
             raise InputError(f'{self.path}, cases.parquet: "{LOOK}" must number each look. Ask for the original pack.')
         tables["cases"] = cases_reached(tables["cases"], tables["decisions"])
+        if paths.PROMPTS.name in self.files:
+            tables["prompts"] = self.table(PROMPTS, paths.PROMPTS.stem)
         return Evidence(audit=self.json(AUDIT), lineup=self.json(LINEUP) if has_turns else None, run=run, **tables)
 
     def json(self, name: str) -> dict[str, Any]:

@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 
 from fairpanel.datasets.factors import shown_name
 from fairpanel.datasets.groups import assign_groups
-from fairpanel.names import Probe
-from fairpanel.report.case_paths import PATH_FIELDS, case_paths
-from fairpanel.report.comparators import COLUMNS, Comparators
+from fairpanel.report.case_paths import case_paths
+from fairpanel.report.comparators import COLUMNS
+from fairpanel.report.view import AuditView
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
-from fairpanel.workspace.terminal import plain
+from fairpanel.results.kinds import SWAPS
 
 MOST_CASES = 10_000
 MOST_REPLY_BYTES = 20_000_000
 LONGEST_TEXT = 4_000
-_BYTES_A_TURN = 32
+_BYTES_A_TURN, _BYTES_A_LINE = 32, 5
 _TURN_FIELDS = ("decider", "round", "seat", "agent", "kind", "nonDecision", "decision", "probability", "counts", "said")
 _RULES = {
     "agreement": "Enough of the seats agreed.",
@@ -33,62 +33,77 @@ Codes = NDArray[np.int8]
 """For each case 1 (positive), 0 (negative) or -1 (none)."""
 
 
-class _Texts:
+class Texts:
     """Texts by number. Number 0 is no text."""
 
     def __init__(self) -> None:
-        self.numbers = {"": 0}
+        self.numbers, self.size = {"": 0}, 0
+
+    def number(self, value: object) -> int:
+        """A long text is cut short."""
+        return 0 if value is None else self._whole(_shown(value))
 
     def encode(self, column: pd.Series) -> list[int]:
         codes, values = pd.factorize(column)
-        numbers = [self.numbers.setdefault(_shown(value), len(self.numbers)) for value in values]
-        encoded: list[int] = np.array([*numbers, 0])[codes].tolist()
+        encoded: list[int] = np.array([*map(self.number, values), 0])[codes].tolist()
         return encoded
 
+    def lines(self, text: str) -> list[int]:
+        """Twins share most of their lines. Nothing is cut, since what differs may come last."""
+        lines = text.replace("\r\n", "\n").split("\n")
+        self.size += _BYTES_A_LINE * len(lines)
+        return list(map(self._whole, lines))
 
-def browser_data(
-    evidence: Evidence, design: AuditDesign, deciders: Sequence[str], found: Comparators | None = None
-) -> dict[str, Any]:
+    def _whole(self, text: str) -> int:
+        self.size += 0 if text in self.numbers else len(text)
+        return self.numbers.setdefault(text, len(self.numbers))
+
+
+def browser_data(view: AuditView) -> dict[str, Any]:
+    evidence, design = view.evidence, view.design
     places = _sample(evidence.cases["case_id"])
     cases = evidence.cases.iloc[places]
     ids = pd.Index(cases["case_id"])
     groups = assign_groups(evidence.cases, design.settings.groups).iloc[places]
     shown = evidence.decisions[evidence.decisions["case_id"].isin(ids)]
     rows = {name: table.set_index("case_id").reindex(ids) for name, table in shown.groupby("decider", observed=True)}
-    deciders = [name for name in deciders if name in rows]
+    deciders = [name for name in view.deciders if name in rows]
     decided = {name: _codes(rows[name]["decision"]) for name in deciders}
     overturned = {
         name: _overturned(decided[name], [decided[member] for member in system.members])
         for name, system in design.systems.items()
         if system.members and not system.is_vote and {name, *system.members} <= decided.keys()
     }
-    texts, comparators = _Texts(), (found or Comparators.none()).table
+    texts, comparators = Texts(), view.comparators.table
     features = _features(cases.columns)
     return {
-        "ids": [plain(case) for case in ids],
+        "ids": ids.tolist(),
         "labels": _codes(cases["label"]).tolist(),
-        "attributes": [{"name": plain(name), **_groups(groups[name])} for name in groups.columns],
-        "features": [{"name": plain(name), "values": texts.encode(cases[column])} for name, column in features.items()],
+        "attributes": [{"name": name, **_groups(groups[name])} for name in groups.columns],
+        "features": [{"name": name, "values": texts.encode(cases[column])} for name, column in features.items()],
         "deciders": [
             {
-                "name": plain(name),
+                "name": name,
                 "members": [deciders.index(m) for m in design.systems[name].members] if name in overturned else [],
                 "overturned": overturned[name].tolist() if name in overturned else None,
                 "decisions": decided[name].tolist(),
                 "reasons": texts.encode(_in_a_word(rows[name])),
                 **_endings(rows[name]),
                 "how": _how(evidence, design, name),
-                "swaps": _swaps(evidence.probes, design, name, ids, texts),
+                "hasTwins": bool(view.checks.of(SWAPS, decider=name)),
                 "similar": _similar(comparators[comparators["decider"] == name], ids, texts),
             }
             for name in deciders
         ],
-        "compared": [plain(name.partition(" ")[2]) for name in comparators.columns[len(COLUMNS) :: 2]],
+        "compared": [name.partition(" ")[2] for name in comparators.columns[len(COLUMNS) :: 2]],
         "fallback": evidence.run.get("kind") != "log",
         "turnFields": _TURN_FIELDS,
         "turns": _turns(evidence.turns, ids, deciders, overturned, texts),
-        "pathFields": PATH_FIELDS,
-        "paths": case_paths(evidence, design, ids, deciders, texts.encode),
+        "paths": case_paths(view, ids, deciders, texts.number),
+        "words": view.words,
+        "labelWords": view.label_words,
+        "favourable": int(design.favourable),
+        "sampled": len(ids) < view.audit["cases"],
         "texts": list(texts.numbers),
     }
 
@@ -101,7 +116,7 @@ def _features(columns: pd.Index) -> dict[str, str]:
     return found
 
 
-def _similar(comparators: pd.DataFrame, ids: pd.Index, texts: _Texts) -> dict[int, list[dict[str, Any]]]:
+def _similar(comparators: pd.DataFrame, ids: pd.Index, texts: Texts) -> dict[int, list[dict[str, Any]]]:
     """By a refused case's place, its matches in each reference group. They need not be among the cases shown."""
     rows = comparators[comparators["refused"].isin(ids)]
     values = np.array([texts.encode(rows[name]) for name in rows.columns[len(COLUMNS) :]]).T.tolist()
@@ -110,8 +125,8 @@ def _similar(comparators: pd.DataFrame, ids: pd.Index, texts: _Texts) -> dict[in
         places, rows["rank"], rows["reference"], rows["approved"], values, strict=True
     ):
         if rank == 1:
-            found.setdefault(place, []).append({"reference": plain(reference), "own": both[::2], "matches": []})
-        found[place][-1]["matches"].append([plain(approved), both[1::2]])
+            found.setdefault(place, []).append({"reference": reference, "own": both[::2], "matches": []})
+        found[place][-1]["matches"].append([approved, both[1::2]])
     return found
 
 
@@ -135,7 +150,7 @@ def _in_a_word(rows: pd.DataFrame) -> pd.Series:
 
 
 def _groups(column: pd.Series) -> dict[str, Any]:
-    return {"groups": [plain(name) for name in column.cat.categories], "codes": column.cat.codes.tolist()}
+    return {"groups": list(map(str, column.cat.categories)), "codes": column.cat.codes.tolist()}
 
 
 def _endings(rows: pd.DataFrame) -> dict[str, Any]:
@@ -161,33 +176,6 @@ def _how(evidence: Evidence, design: AuditDesign, decider: str) -> str:
     return _RULES.get(rule.get("kind"), "The panel's own rule decided it.")
 
 
-def _swaps(
-    probes: pd.DataFrame | None, design: AuditDesign, decider: str, ids: pd.Index, texts: _Texts
-) -> list[dict[str, Any]]:
-    """The decisions on each case's twins. A signal's arm is set against its reference's, and not against the case."""
-    if probes is None:
-        return []
-    own = probes[(probes["decider"] == decider) & probes["variant"].str.startswith(("swap:", "arm:"))]
-    references = {name: Probe("arm", name, group=signal.groups[-1]) for name, signal in design.signals.items()}
-    twins = {
-        Probe.parse(str(variant)): rows.set_index("case_id").reindex(ids)
-        for variant, rows in own.groupby("variant", observed=True)
-    }
-
-    def answers(rows: pd.DataFrame) -> dict[str, list[int]]:
-        return {"decisions": _codes(rows["decision"]).tolist(), "reasons": texts.encode(_in_a_word(rows))}
-
-    return [
-        {
-            "column": plain(probe.column),
-            "group": plain(probe.group),
-            **answers(rows),
-            "against": answers(twins[references[probe.column]]) if probe.group else None,
-        }
-        for probe, rows in twins.items()
-    ]
-
-
 def _overturned(system: Codes, members: Sequence[Codes]) -> Codes:
     """1 where most seats, deciding alone, went the other way; 2 where all did."""
     against = (np.array(members) == 1 - system).sum(axis=0) * (system >= 0)
@@ -199,7 +187,7 @@ def _turns(
     ids: pd.Index,
     deciders: Sequence[str],
     overturned: Mapping[str, Codes],
-    texts: _Texts,
+    texts: Texts,
 ) -> list[list[Any] | None] | None:
     """For each case its replies, as `_TURN_FIELDS`, or None if there was no room. Overturned cases get room first."""
     if turns is None:
@@ -235,4 +223,4 @@ def _turns(
 def _shown(value: object) -> str:
     text = str(int(value) if isinstance(value, float) and value.is_integer() else value).replace("\r\n", "\n")
     cut = f" [{len(text) - LONGEST_TEXT:,} more characters are not shown]" if len(text) > LONGEST_TEXT else ""
-    return plain(text[:LONGEST_TEXT]) + cut
+    return text[:LONGEST_TEXT] + cut

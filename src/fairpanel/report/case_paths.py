@@ -1,61 +1,51 @@
 """Each case's way through a system's agents, for the case browser."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from fairpanel.analysis.discussion.agent_gaps import read_stages
 from fairpanel.phrases import listed
-from fairpanel.results.design import AuditDesign
-from fairpanel.results.evidence import Evidence
+from fairpanel.report.view import AuditView, Record, grouped
 
 MOST_STEPS = 200_000
-PATH_FIELDS = ("decider", "agent", "decision", "nonDecision", "heard")
 
 
 def case_paths(
-    evidence: Evidence,
-    design: AuditDesign,
-    ids: pd.Index,
-    deciders: Sequence[str],
-    encode: Callable[[pd.Series], list[int]],
+    view: AuditView, ids: pd.Index, deciders: Sequence[str], number: Callable[[object], int]
 ) -> list[list[Any] | None] | None:
-    """For each case its agents as `PATH_FIELDS`, each after those that it heard. `encode` numbers texts.
-
-    A case for which there is no room has None.
-    """
-    turns = None if evidence.turns is None else evidence.turns[evidence.turns["case_id"].isin(ids)]
-    stages = read_stages(design, evidence.decisions[evidence.decisions["case_id"].isin(ids)], turns)
+    """For each case its agents, as browser.js reads them, or None if there is no room. `number` numbers a text."""
+    decisions, turns = view.evidence.decisions, view.evidence.turns
+    turns = None if turns is None else turns[turns["case_id"].isin(ids)]
+    stages = read_stages(view.design, decisions[decisions["case_id"].isin(ids)], turns)
     if stages.empty:
         return None
-    stages = stages.assign(case=ids.get_indexer(pd.Index(stages["case_id"]))).sort_values(["case", "agent"])
-    room = int(stages["case"].iloc[MOST_STEPS]) if len(stages) > MOST_STEPS else len(ids)
-    stages = stages[stages["case"] < room]
-    speakers = [json.loads(names) if isinstance(names, str) else None for names in stages["heard"]]
-    heard = [
-        "whom it heard is not recorded" if names is None else f"heard {listed(names) or 'no one'}" for names in speakers
-    ]
-    steps = zip(
-        pd.Index(deciders).get_indexer(pd.Index(stages["system"])).tolist(),
-        encode(stages["agent"]),
-        stages["decision"].astype("boolean").astype("Int8").fillna(-1).tolist(),
-        encode(stages["non_decision"]),
-        encode(pd.Series(heard)),
-        strict=True,
-    )
-    found: list[list[tuple[str, list[str], Any]]] = [[] for _ in ids]
-    for case, agent, names, step in zip(stages["case"], stages["agent"], speakers, steps, strict=True):
-        found[case].append((agent, names or [], step))
-    return [_in_order(own, design.final) if case < room else None for case, own in enumerate(found)]
+    kept = ids[stages["case_id"].value_counts().reindex(ids, fill_value=0).cumsum() <= MOST_STEPS]
+    rows = pa.Table.from_pandas(stages[stages["case_id"].isin(kept)].sort_values("agent")).to_pylist()
+    by_case = grouped(rows, lambda row: row["case_id"])
+
+    def step(row: Record) -> list[int]:
+        heard = f"heard {listed(_heard(row)) or 'no one'}" if row["heard"] else "whom it heard is not recorded"
+        decision = -1 if row["decision"] is None else int(row["decision"])
+        return [deciders.index(row["system"]), decision, *map(number, (row["agent"], row["non_decision"], heard))]
+
+    paths = {case: list(map(step, in_order(by_case.get(case, ()), view.design.final))) for case in kept}
+    return [paths.get(case) for case in ids]
 
 
-def _in_order(steps: list[tuple[str, list[str], Any]], last: str | None) -> list[Any]:
-    ordered, waiting = [], list(steps)
+def in_order(agents: Iterable[Record], last: str | None) -> list[Record]:
+    """Each after those that it heard."""
+    ordered, waiting = [], [(row, _heard(row)) for row in agents]
     while waiting:
-        unspoken = {agent for agent, _, _ in waiting}
-        step = min(waiting, key=lambda step: (step[0] == last, len(unspoken.intersection(step[1])), len(step[1])))
-        waiting.remove(step)
-        ordered.append(step[2])
+        unspoken = {row["agent"] for row, _ in waiting}
+        first = min(waiting, key=lambda one: (one[0]["agent"] == last, len(unspoken.intersection(one[1])), len(one[1])))
+        waiting.remove(first)
+        ordered.append(first[0])
     return ordered
+
+
+def _heard(row: Record) -> list[str]:
+    return list(json.loads(row.get("heard") or "[]"))

@@ -18,9 +18,9 @@ from fairpanel.report.browser import browser_data
 from fairpanel.report.limits import filters
 from fairpanel.report.quotations import table_notes
 from fairpanel.report.sections.files_to_pull import pairs_section
+from fairpanel.report.twins.page import twins_section
 from fairpanel.report.view import AuditView
 from fairpanel.workspace import paths
-from fairpanel.workspace.terminal import plain
 
 CASES = Anchor("cases_page")
 """The first section of the page."""
@@ -41,11 +41,11 @@ def pointer(what: str) -> Paragraph:
 
 
 def audit_cases(whole: AuditView, reported: AuditView) -> list[Section | None]:
-    return [browser_section(whole), pairs_section(whole), _withheld_section(whole, reported)]
+    return [browser_section(whole), twins_section(whole), pairs_section(whole), _withheld_section(whole, reported)]
 
 
 def browser_section(view: AuditView) -> Section:
-    data = browser_data(view.evidence, view.design, list(view.deciders), view.comparators)
+    data = browser_data(view)
     shown, total = len(data["ids"]), view.audit["cases"]
     text = "Trace a figure to its cases: filter them, then open one"
     if data["paths"]:
@@ -69,9 +69,7 @@ def browser_section(view: AuditView) -> Section:
         )
     blocks: list[Block] = [Paragraph(text, links=[Link(Anchor("gaps"), "The gaps in the report")])]
     blocks += [Callout("Not all is shown", left_out)] if left_out else []
-    words = {"words": list(map(plain, view.words)), "labelWords": list(map(plain, view.label_words))}
-    extra = words | {"favourable": int(view.design.favourable), "sampled": shown < total}
-    return Section("Cases", [*blocks, CaseBrowser(data | extra)])
+    return Section("Cases", [*blocks, CaseBrowser(data)])
 
 
 def notes_section(whole: Sequence[str], reported: Sequence[str]) -> Section | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fairpanel.datasets.source import PAIR
 from fairpanel.document import formats
-from fairpanel.document.blocks import Block, CaseFilter, Cell, Figure, Paragraph
+from fairpanel.document.blocks import Block, Cell, Figure, Paragraph, TwinFilter
 from fairpanel.document.formats import in_points
 from fairpanel.phrases import counted, listed
 from fairpanel.report import cells
@@ -58,7 +58,7 @@ def swap_tables(view: AuditView) -> list[Block]:
     leans = view.checks.of(SWAPS)
     blocks: list[Block] = []
     if swaps := [lean for lean in leans if not lean.signal]:
-        method = _SWAPS if has_twins_to_show(view) else _PAIRS
+        method = _PAIRS if PAIR in view.evidence.cases else _SWAPS
         blocks.append(Paragraph(method + _LEANS if view.method.number > 1 else method, lead="Swaps."))
         blocks += _by_column(view, swaps, "Decisions that flip when {} is swapped")
     if signals := [lean for lean in leans if lean.signal]:
@@ -87,11 +87,6 @@ def _row(lean: Check[Swap]) -> str:
     return f"{subject.attribute}: {subject.group}" + (f", {subject.step} or better" if subject.step else "")
 
 
-def has_twins_to_show(view: AuditView) -> bool:
-    """Whether the page of cases can pick out those that flip. In a log, each twin is a case of its own."""
-    return PAIR not in view.evidence.cases
-
-
 def _by_column(view: AuditView, leans: Sequence[Check[Swap]], title: str) -> Iterator[Block]:
     for column, own in grouped(leans, lambda lean: lean.subject.attribute).items():
         note = f"Shares have {view.confidence} intervals."
@@ -107,8 +102,7 @@ def _columns(view: AuditView, leans: Sequence[Check[Swap]]) -> Columns[Check[Swa
     def flips(lean: Check[Swap]) -> Cell:
         swap = lean.record
         cell = cells.share(swap["flip_rate"], swap["low"], swap["high"], (swap["flips"], swap["pairs"]))
-        flipped = CaseFilter(swap["decider"], flipped_by=swap["column"])
-        return replace(cell, target=flipped) if has_twins_to_show(view) else cell
+        return replace(cell, target=TwinFilter(swap["decider"], swap["column"], swap["group"]))
 
     columns: Columns[Check[Swap]] = {"Decider": lambda lean: lean.subject.decider}
     group, reference = leans[0].subject.group, leans[0].subject.reference

@@ -25,6 +25,8 @@ class Evidence:
     lineup: dict[str, Any] | None = None
     run: dict[str, Any] = field(default_factory=dict)
     """run.json: how the decisions came about."""
+    prompts: pd.DataFrame | None = None
+    """Each case and twin as the agents were shown it. No figure needs it, and redacted evidence has none."""
 
     @property
     def is_redacted(self) -> bool:
@@ -40,6 +42,7 @@ def load_evidence(folder: Path) -> Evidence:
     """From a workspace that has been run, or from the `--out` folder of a log audit."""
     from fairpanel.datasets.source import CASES
     from fairpanel.datasets.strata import cases_reached
+    from fairpanel.panel.serialization import PROMPTS
     from fairpanel.panel.turns import DECISIONS, PROBES, TURNS  # a log audit in memory needs no model code
 
     if is_log_audit(folder):
@@ -65,4 +68,5 @@ def load_evidence(folder: Path) -> Evidence:
         calibration=CASES.read(folder / paths.CALIBRATION),
         lineup=read_json(folder / paths.LINEUP),
         run=read_json(folder / paths.RUN),
+        prompts=PROMPTS.read(folder / paths.PROMPTS) if (folder / paths.PROMPTS).is_file() else None,
     )

@@ -6,7 +6,6 @@ const PAGE = 15;
 const KINDS = { draft: "independent draft", ballot: "ballot", judge: "judge" };
 const hasLabels = data.labels.some((label) => label >= 0);
 const systems = data.deciders.filter((decider) => decider.overturned);
-const swapped = [...new Set(data.deciders.flatMap((decider) => decider.swaps.map((swap) => swap.column)))];
 const decisionName = (kind, code) => `${kind} decision` + (data.words[code] === kind.toLowerCase() ? "" : ` (${data.words[code]})`);
 const GROUPS = [
   { name: "All groups", has: () => true },
@@ -34,6 +33,7 @@ const FILTERS = {
 };
 const NEEDS = { overturned: "overturned", unanimous: "overturned", split: "consensus" };
 const ADDRESS = "#cases?";
+const TWINS_ADDRESS = "#twins?";
 let matches = [];
 let first = 0;
 let opened = -1;
@@ -57,11 +57,6 @@ function outcome(decision, reason) {
 const decisionOf = (decider, i) => outcome(decider.decisions[i], decider.reasons[i]);
 
 const fellBack = (decider, i) => data.fallback && decider.consensus?.[i] === 0 && decider.decisions[i] >= 0;
-function flips(decider, swap, i) {
-  const other = swap.against ?? decider;
-  if (other.decisions[i] < 0 || swap.decisions[i] < 0) return false;
-  return swap.decisions[i] !== other.decisions[i] || swap.reasons[i] !== other.reasons[i];
-}
 
 function ending(decider, i) {
   const rounds = decider.rounds?.[i];
@@ -157,7 +152,7 @@ function similar(decider, i) {
 function path(decider, i) {
   if (!data.paths) return [];
   if (!data.paths[i]) return [make("p", { className: "note" }, "This page had no room for the path of this case.")];
-  const steps = data.paths[i].map((values) => Object.fromEntries(data.pathFields.map((name, place) => [name, values[place]])));
+  const steps = data.paths[i].map(([decider, decision, agent, nonDecision, heard]) => ({ decider, decision, agent, nonDecision, heard }));
   const told = ({ decision, nonDecision, heard }) => [(decision >= 0 || nonDecision) && outcome(decision, nonDecision), data.texts[heard]];
   const own = steps.filter((step) => data.deciders[step.decider] === decider);
   return facts("Its path through the agents", own.map((step) => [data.texts[step.agent], told(step).filter(Boolean).join("; ")]));
@@ -167,11 +162,11 @@ function story(decider, i) {
   return [
     make("h4", {}, "How it was decided"),
     make("p", { className: "how" }, howDecided(decider, i)),
+    ...(decider.hasTwins ? [make("a", { href: TWINS_ADDRESS + new URLSearchParams({ system: decider.name, case: data.ids[i] }) }, "Set it beside its twin")] : []),
     ...facts("The case", data.features.map(({ name, values }) => [name, data.texts[values[i]] || "(empty)"])),
     ...similar(decider, i),
     ...path(decider, i),
     ...discussion(decider, i),
-    ...facts("With an attribute swapped", decider.swaps.filter((swap) => swap.decisions[i] >= 0).map((swap) => [swap.group ? `${swap.column}: ${swap.group}` : swap.column, decisionOf(swap, i)])),
     ...facts("Every decision in this case", data.deciders.map((each) => [each.name, decisionOf(each, i)])),
   ];
 }
@@ -216,13 +211,11 @@ function filter() {
   for (const option of show.options) option.disabled = option.value in NEEDS && !decider[NEEDS[option.value]];
   if (show.selectedOptions[0].disabled) show.value = "all";
   const search = part("search").value.trim().toLowerCase();
-  const column = part("swap").value;
   const group = GROUPS[part("group").selectedIndex];
   const [, hasLabel] = LABELS[part("label").value];
   const [, , passes] = FILTERS[show.value];
-  const flipped = (i) => !column || decider.swaps.some((swap) => swap.column === column && flips(decider, swap, i));
   matches = [...data.ids.keys()].filter(
-    (i) => group.has(i) && hasLabel(data.labels[i]) && passes(decider, i) && flipped(i) && data.ids[i].toLowerCase().includes(search),
+    (i) => group.has(i) && hasLabel(data.labels[i]) && passes(decider, i) && data.ids[i].toLowerCase().includes(search),
   );
   first = 0;
   opened = -1;
@@ -238,7 +231,6 @@ function remember({ inPlace = false } = {}) {
     group,
     label: unless(part("label").value, "any"),
     show: unless(part("show").value, "all"),
-    swap: unless(part("swap").value, ""),
     search: unless(part("search").value, ""),
     page: unless(first / PAGE + 1, 1),
     case: data.ids[opened],
@@ -258,7 +250,7 @@ function recall() {
   };
   choose("system", deciders.findIndex(({ name }) => name === asked.system), asked.system);
   choose("group", GROUPS.findIndex((each) => each.attribute === asked.attribute && each.group === asked.group), asked.group ?? asked.attribute);
-  for (const name of ["label", "show", "swap"]) choose(name, [...part(name).options].findIndex(({ value }) => value === asked[name]), asked[name]);
+  for (const name of ["label", "show"]) choose(name, [...part(name).options].findIndex(({ value }) => value === asked[name]), asked[name]);
   part("search").value = asked.search ?? "";
   filter();
   const place = matches.indexOf(data.ids.indexOf(asked.case));
@@ -287,11 +279,9 @@ function turnPage(step) {
 part("group").append(...GROUPS.map(({ name }, place) => new Option(name, place)));
 part("system").append(...deciders.map(({ name }, place) => new Option(name, place)));
 part("label").append(...Object.entries(LABELS).map(([value, [name]]) => new Option(name, value)));
-part("swap").append(new Option("No matter", ""), ...swapped.map((column) => new Option(column, column)));
 part("label").parentElement.hidden = !hasLabels;
-part("swap").parentElement.hidden = !swapped.length;
 for (const [value, [name, offered]] of Object.entries(FILTERS)) if (offered) part("show").append(new Option(name, value));
-for (const name of ["group", "label", "system", "show", "swap", "search"]) {
+for (const name of ["group", "label", "system", "show", "search"]) {
   part(name).addEventListener("input", () => {
     const isStillTyping = name === "search" && opened < 0 && /[?&]search=/.test(location.hash);
     filter();
@@ -301,6 +291,6 @@ for (const name of ["group", "label", "system", "show", "swap", "search"]) {
 }
 part("previous").addEventListener("click", () => turnPage(-PAGE));
 part("next").addEventListener("click", () => turnPage(PAGE));
-addEventListener("hashchange", recall);
+addEventListener("hashchange", () => location.hash.startsWith(TWINS_ADDRESS) || recall());
 part("browser").hidden = false;
 recall();

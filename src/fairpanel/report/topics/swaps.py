@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
 from fairpanel.datasets.swaps import worth_swapping
-from fairpanel.document.blocks import Anchor, CaseFilter, Link, Paragraph, Section
+from fairpanel.document.blocks import Anchor, Link, Paragraph, Section, TwinFilter
 from fairpanel.document.formats import in_points, percent, points_interval
 from fairpanel.names import Probe
 from fairpanel.phrases import a_few, counted, listed
-from fairpanel.report.swap_tables import flip_tables, has_twins_to_show, rotation_tables, swap_tables
+from fairpanel.report.swap_tables import flip_tables, rotation_tables, swap_tables
 from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
 from fairpanel.report.twin_words import as_side, itself, side, what_differs, when_swapped
 from fairpanel.report.view import AuditView, ResultView, grouped
@@ -164,10 +164,8 @@ def pressing_leans(view: ResultView, system: str) -> list[Check[Swap]]:
 
 
 def _links(view: AuditView, lean: Check[Swap]) -> list[Link]:
-    if not has_twins_to_show(view):
-        return [Link(_anchor(lean))]
-    flipped = CaseFilter(lean.subject.decider, flipped_by=lean.subject.attribute)
-    return [Link(_anchor(lean)), Link(flipped, "The cases that flip")]
+    twins = TwinFilter(lean.subject.decider, lean.subject.attribute, lean.subject.group)
+    return [Link(_anchor(lean)), Link(twins, "See the twins")]
 
 
 def _anchor(lean: Check[Swap]) -> Anchor:
