@@ -158,9 +158,7 @@ def test_every_link_leads_somewhere_and_every_rate_to_as_many_cases_as_it_counts
     assert {file for file, place, _ in targets if place.startswith("cases?")} == {page.url}
     assert [place for file, place, _ in targets if place not in places[file] and "?" not in place] == []
     rates = [
-        [place, int(of[1])]
-        for _, place, cell in targets
-        if re.search("show=(?!all)", place) and (of := re.search(r"(\d+) of", cell))
+        [place, int(of[1])] for _, place, cell in targets if "show=" in place and (of := re.search(r"(\d+) of", cell))
     ]
     counts = page.evaluate(
         """(rates) => rates.map(([place, stated]) => {

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from string import ascii_uppercase
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
@@ -133,6 +133,9 @@ def _walk(blocks: Iterable[Block], printed: bool = True) -> Iterator[tuple[Block
 
 def _filtered(view: str, target: CaseFilter | TwinFilter) -> Place:
     """The page's script reads this address, and writes it in the same way."""
-    fields = {"system" if name == "decider" else name: value for name, value in asdict(target).items()}
-    given = {name: plain(value) for name, value in fields.items() if value is not None}
+    given = {
+        field.name.replace("decider", "system"): plain(value)
+        for field in fields(target)
+        if (value := getattr(target, field.name)) != field.default
+    }
     return Place(f"The {view}", f"{view}?{urlencode(given, quote_via=quote)}", printed=False)
