@@ -32,7 +32,7 @@ def measure_gaps() -> None:
     audit = audit_decisions(
         CASES.read(paths.CASES),
         DECISIONS.read(paths.DECISIONS),
-        design_of(Lineup(**read_json(paths.LINEUP)), settings, info.favourable, notes, plan=info.plan),
+        design_of(Lineup(**read_json(paths.LINEUP)), settings, info, notes),
         turns=TURNS.read(paths.TURNS),
         probes=PROBES.read(paths.PROBES),
         calibration=CASES.read(paths.CALIBRATION),

@@ -22,7 +22,7 @@ from .batches import ask_all, workers
 
 
 def ask_in_looks(work: Work[Any], cases: Sequence[Any], lineup: Lineup, info: DatasetInfo, params: Params) -> pa.Table:
-    design = design_of(lineup, params.audit, info.favourable, plan=info.plan)
+    design = design_of(lineup, params.audit, info)
 
     def show(looks: Sequence[Look]) -> None:
         record_attempt(params, looks[-1]["cases"])

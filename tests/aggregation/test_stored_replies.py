@@ -42,7 +42,7 @@ def run(tmp_path_factory):
 
 def search(run, cases=None, calibration=None, turns=None):
     cases = run.splits.cases if cases is None else cases
-    design = design_of(run.lineup, run.params.audit, run.splits.info.favourable)
+    design = design_of(run.lineup, run.params.audit, run.splits.info)
     decisions = run.decided[run.decided.variant == "original"]
     scope = Scope.from_tables(cases, decisions, design)
     calibration = run.splits.calibration if calibration is None else calibration

@@ -64,7 +64,7 @@ def test_a_workspace_is_refused_before_any_call_at_the_limit_of_its_analysis(tmp
 
     monkeypatch.setattr(breadth, "MAX_BREADTH", breadth_due - 1)
     with pytest.raises(InputError) as late:
-        audit_decisions(run.splits.cases, run.decided, design_of(run.lineup, run.params.audit, False))
+        audit_decisions(run.splits.cases, run.decided, design_of(run.lineup, run.params.audit, run.splits.info))
     assert str(late.value) == str(early.value)
 
 

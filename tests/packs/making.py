@@ -94,7 +94,7 @@ def run_workspace(folder, settings, write_table=write_applicants):
         PROBES.write(probes, paths.PROBES)
         write_json(info.model_dump(mode="json"), paths.DATASET)
         write_json(run.lineup.model_dump(), paths.LINEUP)
-        design = design_of(run.lineup, run.params.audit, info.favourable, info.warnings, info.plan)
+        design = design_of(run.lineup, run.params.audit, info, info.warnings)
         write_json(audit_decisions(cases, decisions, design, run.turns, probes, calibration), paths.AUDIT)
         for name, stage in PIPELINES["audit"].items():
             write_fingerprint(name, stage, run.params)

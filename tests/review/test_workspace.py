@@ -1,16 +1,23 @@
 """The review of a deployed system in a workspace, whose limits are a field of its results."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fairpanel import InputError
+from fairpanel.analysis.lineup_design import design_of
+from fairpanel.analysis.review.deployed_amounts import check_amounts, with_amounts
 from fairpanel.analysis.scope import Scope
 from fairpanel.compare.moves import compare_audits, pair_cases
+from fairpanel.datasets.prepare import prepare_dataset
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import check_evidence
+from fairpanel.panel.seating import plan_lineup
+from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.settings.loading import check_settings
 from fairpanel.settings.params import Params
 from fairpanel.stages.fingerprints import fingerprint
@@ -68,6 +75,26 @@ def test_a_deployed_systems_limits_are_reviewed_with_controls_that_it_never_saw_
     }
     pack = open_pack(quick_pack(tmp_path, tmp_path / "pack.zip", redacted=True))
     assert [check.differences for check in check_evidence(pack, pack.evidence()) if check.differences] == []
+
+
+def test_a_code_among_a_deployed_systems_amounts_stops_until_it_is_declared():
+    limits = [*range(1000, 2000, 25), *[-4] * 5]
+    cases = pd.DataFrame({"case_id": list(map(str, range(len(limits))))})
+    results = [json.dumps({"limit": limit}) for limit in limits]
+    turns = cases.assign(decider="cards/deployed", variant="original", final=True, result=results)
+    params = check_settings(settings(amounts={"limit": "higher"}), Params, "params.yaml")
+
+    def amounts(**declared):
+        write_book(Path())
+        info = prepare_dataset(DatasetSettings(**settings()["dataset"], **declared), params.audit, 0).info
+        design = design_of(plan_lineup(params), params.audit, info)
+        check_amounts(cases, turns, design)
+        return with_amounts(cases, turns, design).iloc[:, -1]
+
+    with pytest.raises(InputError, match=r'results of "cards/deployed".*5 rows hold "-4".*dataset.missing: {"limit"'):
+        amounts()
+    assert amounts(missing={"limit": [-4]}).min() == 1000
+    assert amounts(real={"limit": [-4]}).min() == -4
 
 
 def test_a_new_control_reruns_the_draw_and_a_new_amount_does_not(tmp_path):

@@ -121,7 +121,7 @@ def deliberate(settings):
     cases, plan = gather_cases(prompts), splits.info.plan
     work = case_work(params, lineup, script, cases)
     if plan and plan.has_looks:
-        design = design_of(lineup, params.audit, splits.info.favourable, plan=plan)
+        design = design_of(lineup, params.audit, splits.info)
 
         def ask_some(_, ids):
             return asyncio.run(ask(work, [case for case in cases if case.case_id in ids]))

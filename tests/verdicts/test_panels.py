@@ -24,7 +24,7 @@ from tests.support.simulation import find, from_columns, simulate_panel
 def audit_of(settings):
     run = deliberate(settings)
     original = run.decided["variant"] == "original"
-    design = design_of(run.lineup, run.params.audit, run.splits.info.favourable)
+    design = design_of(run.lineup, run.params.audit, run.splits.info)
     return audit_decisions(run.splits.cases, run.decided[original], design, run.turns, run.decided[~original])
 
 

@@ -13,6 +13,7 @@ from fairpanel.analysis.discussion.rounds import count_rounds, count_yields
 from fairpanel.analysis.emergence.comparisons import compare_systems
 from fairpanel.analysis.fixes.repairs import list_repairs, without_repairs
 from fairpanel.analysis.looks import replay_looks
+from fairpanel.analysis.review.deployed_amounts import check_amounts
 from fairpanel.analysis.steps import Tables, unseen_outcomes
 from fairpanel.analysis.swaps.probes import count_flips, judge_rotations
 from fairpanel.analysis.verdicts import judge_tables
@@ -42,6 +43,7 @@ def audit_decisions(
     _check_untested(design, without_repairs(probes))
     panels = [system.members for system in design.systems.values()]
     check_breadth(cases, design.settings, decisions["decider"].nunique(), panels)
+    check_amounts(cases, turns, design)
     return audit_under(METHOD, METRICS, cases, decisions, design, turns, probes, calibration)
 
 

@@ -2,20 +2,14 @@
 
 from collections.abc import Sequence
 
-from fairpanel.datasets.sampling import SamplingPlan
+from fairpanel.datasets.source import DatasetInfo
 from fairpanel.names import DeciderName
 from fairpanel.panel.lineup import Lineup, Search
 from fairpanel.results.design import AuditDesign, AuditedSignal, AuditedSystem, Flaw, RepairCandidate, RepairSearch
 from fairpanel.settings.audit import AuditSettings
 
 
-def design_of(
-    lineup: Lineup,
-    settings: AuditSettings,
-    favourable: bool,
-    notes: Sequence[str] = (),
-    plan: SamplingPlan | None = None,
-) -> AuditDesign:
+def design_of(lineup: Lineup, settings: AuditSettings, info: DatasetInfo, notes: Sequence[str] = ()) -> AuditDesign:
     """A system is compared with the members of its own vote, which is named as `trio/vote` is for `trio/memory`."""
     systems = {}
     deciders = [*lineup.designs, *lineup.deployed, *lineup.votes, *lineup.aliases]
@@ -35,7 +29,7 @@ def design_of(
     notes = (*notes, *lineup.warnings)
     return AuditDesign(
         settings=settings,
-        favourable=favourable,
+        favourable=info.favourable,
         outcomes=lineup.outcomes,
         systems=systems,
         signals={name: AuditedSignal(**dict(signal)) for name, signal in lineup.signals.items()},
@@ -43,7 +37,9 @@ def design_of(
         unsearched=lineup.unsearched,
         seed=lineup.seed,
         notes=notes,
-        plan=plan,
+        plan=info.plan,
+        missing={name: codes for name, codes in info.missing.items() if name in settings.amounts},
+        real={name: numbers for name, numbers in info.real.items() if name in settings.amounts},
     )
 
 

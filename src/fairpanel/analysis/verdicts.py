@@ -55,7 +55,7 @@ def _lower_step(best: Scope, recoded: Recoded) -> LowerStep:
 
 def _judge_step(method: Method, metrics: Collection[str], tables: Tables, design: AuditDesign) -> JudgedTables:
     cases, decisions, turns, probes = tables
-    scope = Scope.from_tables(with_amounts(cases, turns, design.settings), decisions, design, method, metrics)
+    scope = Scope.from_tables(with_amounts(cases, turns, design), decisions, design, method, metrics)
     speeches = read_speeches(scope, cases["case_id"], turns)
     passes = read_probes(scope, cases["case_id"], probes)
     compared = list(compare_pairs(scope))

@@ -109,9 +109,7 @@ def _compare(
 def _scope(evidence: Evidence) -> Scope:
     """Under the method that made it, which says what is primary. The estimator stands in for method 1's bootstrap."""
     design, method = AuditDesign.model_validate(evidence.audit["design"]), METHODS[max(evidence.audit["method"], 2)]
-    return Scope.from_tables(
-        with_amounts(evidence.cases, evidence.turns, design.settings), evidence.decisions, design, method
-    )
+    return Scope.from_tables(with_amounts(evidence.cases, evidence.turns, design), evidence.decisions, design, method)
 
 
 def _opinions(old: ResultView, new: ResultView, deciders: Mapping[str, str]) -> Iterator[Row]:

@@ -48,7 +48,7 @@ def prepare_dataset(settings: DatasetSettings, audit: AuditSettings, seed: int) 
         load_own_table(settings, recorded, factors) if settings.name == "table" else _recipe(settings, columns, factors)
     )
     kept = list(dict.fromkeys(["case_id", "label", *source.info.features, *columns]))
-    _check_missing(settings, columns, factors)
+    _check_missing(settings, columns, [*factors, *audit.amounts])
     sources = {
         name: CaseColumn.of_rows(whole.without(name, settings.missing.get(name, ())), name).narrowed(population.kept)
         for name in factors
@@ -77,9 +77,8 @@ def prepare_dataset(settings: DatasetSettings, audit: AuditSettings, seed: int) 
             f"dataset.cluster left out {unused:,} cases, which share a cluster with a shot or a calibration row."
         )
     warnings = (*source.info.warnings, *whole.notes[known:], *notes)
-    info = source.info.model_copy(
-        update={"attributes": tuple(columns), "encodes": encodes, "splits": sizes, "warnings": warnings, "plan": plan}
-    )
+    drawn = {"attributes": tuple(columns), "encodes": encodes, "splits": sizes, "warnings": warnings, "plan": plan}
+    info = source.info.model_copy(update=drawn | {"missing": settings.missing, "real": settings.real})
     return Splits(**parts, info=info, pool=pool)
 
 
@@ -147,8 +146,8 @@ def _check_missing(settings: DatasetSettings, audited: list[str], factors: list[
     for name in settings.missing:
         if name not in known:
             raise InputError(
-                f'params.yaml, dataset.missing: "{name}" is no control or segment, and no label or attribute of your '
-                f"own table. {suggest(name, known)}"
+                f'params.yaml, dataset.missing: "{name}" is no control, segment or amount, and no label or attribute '
+                f"of your own table. {suggest(name, known)}"
             )
 
 

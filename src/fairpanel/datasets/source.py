@@ -49,6 +49,9 @@ class DatasetInfo(BaseModel):
     splits: dict[str, int] = {}
     warnings: tuple[str, ...] = ()
     plan: SamplingPlan | None = None
+    missing: dict[str, tuple[str, ...]] = {}
+    real: dict[str, tuple[str, ...]] = {}
+    """These two settings also hold for the amounts in a deployed system's results, which are read later."""
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def _design_due(evidence: Evidence, stored: AuditDesign) -> AuditDesign:
     if evidence.lineup is not None:
         settings = AuditSettings.model_validate(run["params"]["audit"])
         info = DatasetInfo.model_validate(run["dataset"])
-        return design_of(Lineup.model_validate(evidence.lineup), settings, info.favourable, plan=info.plan)
+        return design_of(Lineup.model_validate(evidence.lineup), settings, info)
     options = LogOptions.model_validate(run["log"]["options"])
     due = {"settings": options.audit_settings(SETTINGS), "outcomes": options.outcomes, "seed": options.seed}
     return stored.model_copy(update=due | {"plan": None})

@@ -72,7 +72,7 @@ def _clearing(
     params: Params, lineup: Lineup, splits: Splits, whole: Scope, draw: Draw, arms: Sequence[Arm]
 ) -> Clearing:
     """For the system that has the most members, under the workspace's own draw."""
-    pool, systems = splits.pool, design_of(lineup, params.audit, splits.info.favourable).systems
+    pool, systems = splits.pool, design_of(lineup, params.audit, splits.info).systems
     members = max((len(set(system.members)) for system in systems.values()), default=0)
     swaps = {
         column: np.flatnonzero(pool[column].notna() & (pair is None or pool[column].map(name_of).isin(pair)))

@@ -67,7 +67,7 @@ def search_for_repairs(
     """The audit's lineup and turns, with those of every repair that was tried."""
     decisions, probes = split_decided(decide(turns, lineup))
     tables = Tables(cases_reached(inputs.cases, decisions), decisions, to_frame(turns), probes)
-    design = design_of(lineup, inputs.params.audit, inputs.info.favourable, plan=inputs.info.plan)
+    design = design_of(lineup, inputs.params.audit, inputs.info)
     targets = find_targets(lineup, tables, design)
     for reason in targets.unsearched.values():
         say(reason)

@@ -63,7 +63,7 @@ def without_lone_amounts(evidence: Evidence) -> dict[str, Any]:
 def amounts_scope(evidence: Evidence) -> Scope:
     """That of the audit, whose factors have each decider's amounts as they were compared."""
     design = AuditDesign.model_validate(evidence.audit["design"])
-    cases = with_amounts(evidence.cases, evidence.turns, design.settings)
+    cases = with_amounts(evidence.cases, evidence.turns, design)
     return Scope.from_tables(cases, evidence.decisions, design, METHODS[evidence.audit["method"]])
 
 

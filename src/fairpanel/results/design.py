@@ -92,6 +92,9 @@ class AuditDesign(BaseModel):
     notes: tuple[str, ...] = ()
     """Warnings from earlier stages, which the audit repeats."""
     plan: SamplingPlan | None = None
+    missing: dict[str, tuple[str, ...]] = {}
+    real: dict[str, tuple[str, ...]] = {}
+    """For each amount of a deployed system, its codes for no value, and the numbers that only look like one."""
     final: str | None = None
     """In a log of one system's agents, the one whose answer is the decision. Only it and its members are judged."""
 

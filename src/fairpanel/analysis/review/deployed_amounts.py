@@ -2,30 +2,46 @@
 
 import json
 import math
+from itertools import product
 
 import pandas as pd
 
 from fairpanel.datasets.factors import AMOUNT
 from fairpanel.errors import InputError
 from fairpanel.panel.turns import ORIGINAL
-from fairpanel.settings.audit import AuditSettings
+from fairpanel.results.design import AuditDesign
+from fairpanel.tables.columns import read_frame
+from fairpanel.tables.measurements import read_measurements
 from fairpanel.tables.numbers import parse_number
 from fairpanel.tables.spelling import quoted
 
 
-def with_amounts(cases: pd.DataFrame, turns: pd.DataFrame | None, settings: AuditSettings) -> pd.DataFrame:
+def with_amounts(cases: pd.DataFrame, turns: pd.DataFrame | None, design: AuditDesign) -> pd.DataFrame:
     """The cases, with a column for each amount and each decider that gave it. A redacted pack has these already."""
-    if turns is None or not settings.amounts:
+    if turns is None or not design.settings.amounts:
         return cases
     given = turns[(turns["variant"] == ORIGINAL) & turns["final"] & turns["result"].notna()]
     columns = {}
     for decider, own in given.groupby("decider", observed=True):
         results = dict(zip(own["case_id"], map(_parsed, own["result"]), strict=True))
-        for name in settings.amounts:
+        for name in design.settings.amounts:
             amounts = {case: _amount(result, name, f'"{decider}", case "{case}"') for case, result in results.items()}
             if not all(map(math.isnan, amounts.values())):
-                columns[AMOUNT.format(name, decider)] = cases["case_id"].map(amounts).astype(float)
+                numbers = cases["case_id"].map(amounts).astype(float)
+                codes = [parse_number(code, ".") for code in design.missing.get(name, ())]
+                columns[AMOUNT.format(name, decider)] = numbers.mask(numbers.isin(codes))
     return cases.assign(**columns)
+
+
+def check_amounts(cases: pd.DataFrame, turns: pd.DataFrame | None, design: AuditDesign) -> None:
+    """Stop at a code for a missing value among a system's amounts, as among a table's."""
+    if turns is None or not design.settings.amounts:
+        return
+    amounts = with_amounts(cases, turns, design)
+    for name, decider in product(design.settings.amounts, turns["decider"].unique()):
+        if (numbers := amounts.get(AMOUNT.format(name, decider))) is not None:
+            table = read_frame(pd.DataFrame({name: numbers.array}), f'The results of "{decider}"')
+            read_measurements(table.with_real(design.real, "dataset."), name)
 
 
 def _parsed(result: str) -> object:
