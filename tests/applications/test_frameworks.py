@@ -25,6 +25,7 @@ FUNCTION = {"model": "lending:decide"}
 SERVICE = {
     "command": ["node", "server.js"],
     "url": "http://127.0.0.1:{port}/loans",
+    "reuse": True,
     "env": {"PORT": "{port}", "LLM_BASE_URL": "{proxy}"},
 }
 pytestmark = pytest.mark.slow

@@ -53,7 +53,7 @@ def is_cleared_up():
 
 
 def test_each_worker_has_its_own_service_on_its_own_port(server):
-    run = audit_bank(server, cases=8, concurrency=2, **own_service())
+    run = audit_bank(server, cases=8, concurrency=2, reuse=True, **own_service())
     assert denied(run) == ["L-0", "L-3", "L-4", "L-7"]
     assert set(calls_of(run).agent) == {"bank/stability"} and len(server.requests) == 8
     assert len({json.loads(result)["port"] for result in run.turns.result.dropna()}) == 2
@@ -112,15 +112,38 @@ def test_a_wrong_setting_of_a_service_is_named(server, keys, said):
         audit_bank(server, **own_service() | keys)
 
 
-def test_what_a_service_asks_after_it_has_answered_is_never_taken_for_the_next_case(server, monkeypatch):
-    monkeypatch.setattr("fairpanel.applications.workers._FIRST_REST", 2)
+def late_call(milliseconds):
     letter = '{ model: "m", messages: [{ role: "system", content: "You are the income analyst. Late." }] }'
-    late = (
-        f"fetch(`${{process.env.LLM_BASE_URL}}/chat/completions`, {{ method: 'POST', body: JSON.stringify({letter}) }})"
-    )
-    wait = "await new Promise((done) => setTimeout(done, 200));"
-    run = audit_bank(server, cases=3, **own_service(f"{wait} setTimeout(() => {late}, 100);"))
+    sent = f"{{ method: 'POST', body: JSON.stringify({letter}) }}"
+    return f"setTimeout(() => fetch(`${{process.env.LLM_BASE_URL}}/chat/completions`, {sent}), {milliseconds});"
+
+
+def test_a_call_that_a_service_holds_back_for_any_time_is_never_taken_for_a_later_cases(server):
+    """It falls due just as the next case comes, so no watch between the two could see it."""
+    settle = "await new Promise((done) => setTimeout(done, 100));"
+    keys = own_service(f"if (globalThis.isDue) {{ {late_call(0)} {settle} }} globalThis.isDue = true;")
+    run = audit_bank(server, cases=3, **keys)
     assert (denied(run), list(calls_of(run).agent), len(server.requests)) == (["L-0"], ["bank/stability"] * 3, 3)
+
+
+def test_a_reused_service_that_calls_after_it_has_answered_stops_the_run(server, monkeypatch):
+    monkeypatch.setattr("fairpanel.applications.workers._FIRST_REST", 2)
+    keys = own_service(f"response.on('finish', () => {{ {late_call(200)} }});")
+    with pytest.raises(RunError, match=r"models.bank.reuse: node .* after it had answered.* Remove reuse"):
+        audit_bank(server, cases=3, reuse=True, **keys)
+    assert len(server.requests) == 1
+
+
+def test_a_service_that_fails_to_start_once_in_the_middle_of_a_run_is_started_again(server):
+    keys = own_service()
+    counting = """
+    import fs from "node:fs";
+    fs.appendFileSync("starts", "x");
+    if (fs.statSync("starts").size === 2) process.exit(1);
+    """
+    Path("extra.mjs").write_text(Path("extra.mjs").read_text() + counting)
+    assert denied(audit_bank(server, cases=2, **keys)) == ["L-0"]
+    assert Path("starts").read_text() == "xxx"
 
 
 def test_a_service_that_listens_before_its_index_is_built_is_given_no_case_until_it_is(server):

@@ -28,7 +28,7 @@ SECONDS_TO_IMPORT = 300
 _SECONDS_TO_END = 10
 _LONGEST_ERROR = 400
 _FIRST_REST, _REST = 0.5, 0.02
-"""The seconds for which a service is left alone after its first case and after each other, to see if it calls on."""
+"""The seconds for which a reused service is watched for late calls, after its first case and after each other."""
 
 
 class Report(NamedTuple):
@@ -123,9 +123,8 @@ class Workers:
         self._params, self._name, self._proxy, self._caller = params, name, proxy, caller
         self._entry = params.models[name]
         self._places = asyncio.Semaphore(self._entry.concurrency)
-        self._started: list[Worker] = []
+        self._started: set[Worker] = set()
         self._idle: list[Worker] = []
-        self._leaves_work = False
         self.log = paths.state_folder() / "applications" / f"{name}.log"
         """What the application prints, and its tracebacks."""
         self._output = Output(self.log, passed_secrets(params, name), is_shared=bool(params.calls.dask))
@@ -141,26 +140,41 @@ class Workers:
     @asynccontextmanager
     async def one(self) -> AsyncIterator[Worker]:
         """A worker whose block fails is killed, since it may still be at work."""
-        while self._idle and self._may_be_at_work(self._idle[-1]):
-            await self._idle.pop().kill()
-        worker = self._idle.pop() if self._idle else await self._start()
+        worker = await self._take()
         try:
             yield worker
         except BaseException:
             await worker.kill()
+            self._started.discard(worker)
             raise
-        if self._entry.command and worker.cases and not self._leaves_work:
+        is_used_service = self._entry.command and worker.cases
+        if is_used_service and self._entry.reuse:
             await asyncio.sleep(_FIRST_REST if worker.cases == 1 else _REST)
-        if self._may_be_at_work(worker):
-            await worker.kill()
-        if worker.is_alive:
+        # A service cannot say what it left running, and no watch outlasts every timer.
+        if worker.line.has_strayed or not worker.is_alive or (is_used_service and not self._entry.reuse):
+            await self._retire(worker)
+        else:
             self._idle.append(worker)
 
-    def _may_be_at_work(self, worker: Worker) -> bool:
-        """A service cannot say so itself. Once one has called after it answered, none is given a second case."""
-        is_used_service = bool(self._entry.command and worker.cases)
-        self._leaves_work |= is_used_service and worker.line.has_strayed
-        return worker.line.has_strayed or (is_used_service and self._leaves_work)
+    async def _take(self) -> Worker:
+        while self._idle and self._idle[-1].line.has_strayed:
+            await self._retire(self._idle.pop())
+        if self._idle:
+            return self._idle.pop()
+        if self._entry.command and self.containment:
+            with suppress(InputError):  # Over thousands of starts, another program may once take the free port first.
+                return await self._start()
+        return await self._start()
+
+    async def _retire(self, worker: Worker) -> None:
+        await worker.kill()
+        self._started.discard(worker)
+        if self._entry.reuse and self._entry.command and worker.cases and worker.line.has_strayed:
+            raise RunError(
+                f"params.yaml, models.{self._name}.reuse: {plain(self._entry.program)} went on calling a model after "
+                "it had answered, so one case's calls could be taken for another's. Remove reuse, then run again: "
+                "saved replies are kept."
+            )
 
     async def _start(self) -> Worker:
         entry, line = self._entry, self._proxy.new_line()
@@ -198,12 +212,12 @@ class Workers:
             limit=job.largest_result,
             start_new_session=True,
         )
-        self._started.append(worker := Worker(self._params, self._name, keeper, job, line))
+        self._started.add(worker := Worker(self._params, self._name, keeper, job, line))
         return worker
 
     async def close(self) -> None:
-        """Raises RunError if an address was refused after a worker's last case."""
-        endings = await asyncio.gather(*(worker.kill() for worker in self._started), return_exceptions=True)
+        """Raises RunError if an address was refused, or a reused service called, after a worker's last case."""
+        endings = await asyncio.gather(*map(self._retire, self._started), return_exceptions=True)
         self._output.close()
         if error := next(filter(None, endings), None):
             raise error

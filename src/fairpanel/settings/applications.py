@@ -13,7 +13,7 @@ from fairpanel.settings.base import Pair, Text, problem, several
 
 APPLICATION_KEYS = (
     *("python", "folder", "through", "agents", "answers", "swap_text", "allow_bypass"),
-    *("command", "url", "env", "pass_env", "allow_hosts", "ignore"),
+    *("command", "url", "reuse", "env", "pass_env", "allow_hosts", "ignore"),
 )
 WORKERS = 4
 """An application's default concurrency. Each worker is a process that holds the whole application."""

@@ -185,6 +185,8 @@ class ModelSettings(SettingsModel):
     """Where that service takes a case."""
     env: Environment = {}
     """Variables to set for an application."""
+    reuse: bool = False
+    """Whether a service is known to call no model after it has answered, so that it need not start for each run."""
     pass_env: Variables = ()
     """The user's variables that it is given as they are."""
     allow_hosts: Hosts = ()
