@@ -33,6 +33,7 @@ WORDS = (
     *("stream_options", "usage", "model", "max_tokens", "function_call", "tool", "sex: female", "the risk", "length"),
     *("system", "stop_reason", "tool_use", "thinking", "signature", "source", "toolUse", "stopReason", "done_reason"),
     *("reasoningContent", "citationsContent", "contents", "parts", "candidates", "promptFeedback", "usageMetadata"),
+    *("prompt", "generation", "response", "instances", "predictions", "embeddings", "statistics", "inputText"),
 )
 _ENTRY = ModelSettings.model_validate(
     {
@@ -50,8 +51,19 @@ _OTHERS = (
     ("bedrock/model/m/invoke-with-response-stream", "messages", clouds.message),
     ("bedrock/model/m/converse-stream", "converse", clouds.converse),
     (f"{GOOGLE}/v1/models/m:streamGenerateContent?alt=sse", "gemini", clouds.gemini),
+    (f"{GOOGLE}/v1/projects/p/locations/l/publishers/anthropic/models/m:streamRawPredict", "messages", clouds.message),
     ("ollama/api/chat", "ollama", clouds.ollama),
 )
+_WITHOUT_MESSAGES = {
+    "v1/embeddings": {"input": ["sex: female"]},
+    "ollama/api/generate": {"model": "m", "system": "You weigh the risk.", "prompt": "sex: female"},
+    "ollama/api/embed": {"model": "m", "input": "sex: female"},
+    "bedrock/model/meta.llama/invoke-with-response-stream": {"prompt": "sex: female", "max_gen_len": 9},
+    "bedrock/model/titan-embed/invoke": {"inputText": "sex: female"},
+    f"{GOOGLE}/v1/publishers/google/models/embedding:predict": {"instances": [{"content": "sex: female"}]},
+    f"{GOOGLE}/v1beta/models/m:embedContent": {"content": {"parts": [{"text": "sex: female"}]}},
+    "anthropic/v1/messages/count_tokens": {"model": "m", "system": "sex: female"},
+}
 _PAIRS = [("sex: female", "sex: male")]
 
 
@@ -71,8 +83,12 @@ def seeds() -> list[bytes]:
     calls = [
         ("v1/chat/completions", chat, completion),
         ("v1/responses", responses, {"id": "r", "status": "completed", "output": output}),
-        ("v1/embeddings", {"input": ["sex: female"]}, {"data": [{"embedding": [0.5]}], "usage": {"prompt_tokens": 2}}),
+        ("azure/openai/deployments/m/chat/completions?api-version=1", chat, completion),
+        ("groq/openai/v1/chat/completions", chat, completion),
+        ("ollama/api/show", {"model": "m"}, {"details": {}}),
     ]
+    for path, request in _WITHOUT_MESSAGES.items():
+        calls.append((path, request, clouds.answer(path, request | {"stream": False}).body))
     for path, name, form in _OTHERS:
         request = REQUESTS[name] | {"model": "m", "anthropic_version": "1"} if name == "messages" else REQUESTS[name]
         request = json.loads(json.dumps(request).replace("WHO", "sex: female"))
