@@ -58,9 +58,7 @@ def test_a_misspelt_field_is_an_error_and_never_a_null(audit):
 
 
 def test_the_reference_page_names_every_list_and_field():
-    docs = Path(__file__).parents[2] / "docs"
-    pages = ("audit-json.md", "alternatives.md", "fixes.md", "applications.md", "review.md")
-    page = "".join((docs / name).read_text(encoding="utf-8") for name in pages)
+    page = (Path(__file__).parents[2] / "docs/audit-json.md").read_text(encoding="utf-8")
     assert [
         (name, field) for name, kind in LISTS.items() for field in (name, *fields_of(kind)) if f"`{field}`" not in page
     ] == []

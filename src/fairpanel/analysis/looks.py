@@ -1,4 +1,4 @@
-"""Look at the cases as they are decided, and stop once the gate has its answer. docs/sampling.md has the rules.
+"""Look at the cases as they are decided, and stop once the gate has its answer. docs/plan.md has the rules.
 
 A look is the audit's own verdicts and the gate's own rules, on all the cases so far and at that look's error rates.
 """

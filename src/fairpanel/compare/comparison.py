@@ -38,7 +38,7 @@ def compare_packs(
     *,
     force: bool = False,
 ) -> dict[str, Any]:
-    """`renamed` gives the new name of a decider in the old pack. The fields are in docs/monitoring.md.
+    """`renamed` gives the new name of a decider in the old pack. The fields are in docs/formats.md.
 
     With `out`, the report on the re-audit is written to that folder.
     """

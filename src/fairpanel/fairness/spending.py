@@ -1,6 +1,6 @@
 """Error rates that hold although the data are looked at several times (Lan and DeMets, 1983).
 
-A claim of one-sided level L has spent L * t by the fraction t of the cases. docs/sampling.md has the rules.
+A claim of one-sided level L has spent L * t by the fraction t of the cases. docs/plan.md has the rules.
 """
 
 import math

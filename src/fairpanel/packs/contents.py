@@ -1,4 +1,4 @@
-"""Format 1 of a pack: which files it holds, and what its manifest says. docs/packs.md describes it."""
+"""Format 1 of a pack: which files it holds, and what its manifest says. docs/formats.md describes it."""
 
 import json
 from collections.abc import Mapping

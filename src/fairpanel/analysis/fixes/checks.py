@@ -1,4 +1,4 @@
-"""The checks on a fix. docs/fixes.md states them."""
+"""The checks on a fix. docs/repair.md states them."""
 
 import math
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""What the twins changed in the requests, and so whether their lean is evidence. docs/gate.md has the rules."""
+"""What the twins changed in the requests, and so whether their lean is evidence. docs/twins.md has the rules."""
 
 from collections import Counter
 from typing import NamedTuple
