@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from benchmarks.reference import PRIMARY
-from fairpanel.analysis.alternatives import find_alternatives
+from fairpanel.analysis.alternatives.search import find_alternatives
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.steps import Tables
 from fairpanel.fairness.intervals import wilson

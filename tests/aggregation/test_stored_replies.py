@@ -6,7 +6,7 @@ import zlib
 import pandas as pd
 import pytest
 
-from fairpanel.analysis.alternatives import find_alternatives
+from fairpanel.analysis.alternatives.search import find_alternatives
 from fairpanel.analysis.lineup_design import design_of
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.steps import Tables

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from fairpanel.analysis.alternatives import find_alternatives
+from fairpanel.analysis.alternatives.search import find_alternatives
 from fairpanel.analysis.cautions import list_warnings
 from fairpanel.analysis.discussion.agent_gaps import describe_stages, read_stages
 from fairpanel.analysis.discussion.attribution import attribute_gaps, gaps_by_round

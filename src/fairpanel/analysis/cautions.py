@@ -4,12 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairpanel.analysis.review.cautions import review_warnings
+from fairpanel.analysis.factors import Filler
+from fairpanel.analysis.review.adjusting import MOST_UNMATCHED
+from fairpanel.analysis.review.giveaways import partly_recorded
 from fairpanel.analysis.scope import Scope
+from fairpanel.datasets.groups import segment_advice
 from fairpanel.fairness.rates import SMALL
 from fairpanel.fairness.units import cluster_units
 from fairpanel.phrases import a_few, counted
-from fairpanel.results.records import Audit
+from fairpanel.results.fields import select
+from fairpanel.results.records import Audit, ControlledAmount, ControlledGap
 from fairpanel.results.seats import silent_seats
 
 _NEARLY = 0.9
@@ -18,7 +22,14 @@ _NEARLY = 0.9
 def list_warnings(scope: Scope, audit: Audit) -> list[str]:
     found = [*scope.design.notes, *_about_labels(scope), *_about_groups(scope, audit), *_about_deciders(scope, audit)]
     found += [*_about_abstentions(audit), *_about_the_draw(scope, audit), *_about_looks(scope, audit)]
-    return list(dict.fromkeys([*found, *review_warnings(scope, audit)]))
+    return list(dict.fromkeys([*found, *_about_the_review(scope, audit)]))
+
+
+def filler_warning(filler: Filler) -> str:
+    return (
+        f'"{filler.decider}" has a {filler.amount} of {filler.value:g} in {filler.cases:,} cases that it did not '
+        "favour. That was read as no amount."
+    )
 
 
 def _about_labels(scope: Scope) -> Iterator[str]:
@@ -26,7 +37,7 @@ def _about_labels(scope: Scope) -> Iterator[str]:
         return
     if scope.labelled == 0:
         yield "There are no labels, so only the favourable rate and the impact ratio are audited."
-        if dropped := [metric for metric in scope.design.settings.primary or () if metric not in scope.primary]:
+        if dropped := [metric for metric in scope.settings.primary or () if metric not in scope.primary]:
             yield f"Without labels, {a_few(dropped)} cannot be primary. The audit rests on {a_few(scope.primary)}."
     elif unlabelled := scope.cases - scope.labelled:
         yield (
@@ -52,7 +63,7 @@ def _about_groups(scope: Scope, audit: Audit) -> Iterator[str]:
             )
         own = (group for group in audit["groups"] if group["attribute"] == name)
         sizes = sorted((group["share"] if scope.design.plan else group["cases"] for group in own), reverse=True)
-        is_declared = scope.design.settings.groups[name].reference is not None
+        is_declared = scope.settings.groups[name].reference is not None
         if scope.method.ratio_to_reference and not is_declared and len(sizes) > 2 and sizes[1] >= _NEARLY * sizes[0]:
             yield (
                 f'In "{name}" the two largest groups are nearly the same size, so other cases could make another one '
@@ -126,3 +137,42 @@ def _about_the_draw(scope: Scope, audit: Audit) -> Iterator[str]:
                 f'In {counted(spanning, "cluster")} the cases lie in more than one group of "{grouping.attribute}". '
                 "The intervals allow for that. If a cluster is one person, check those rows."
             )
+
+
+def _about_the_review(scope: Scope, audit: Audit) -> Iterator[str]:
+    yield from filter(None, map(segment_advice, scope.settings.groups))
+    every: list[ControlledGap | ControlledAmount] = [*audit["controlled"], *audit["controlled_amounts"]]
+    adjusted = [record for record in every if record["decider"] in scope.gated]
+    causes: dict[str, dict[str, None]] = {}
+    for record in (record for record in adjusted if record["fault"]):
+        causes.setdefault(str(record["note"]).removeprefix("Undefined: "), {})[_group(record)] = None
+    for cause, groups in causes.items():
+        yield f"An adjusted gap of {a_few(list(groups))} is undefined: {cause}"
+    for decider in scope.gated:
+        if not select(audit["controlled"], decider=decider, fault="gives_outcome"):
+            yield from _recorded(scope, decider)
+    yield from map(filler_warning, scope.factors.fillers)
+    if apart := [one for one in adjusted if not one["fault"] and (one["unmatched"] or 0) > MOST_UNMATCHED]:
+        yield (
+            f"Over {MOST_UNMATCHED:.0%} of {a_few(list(dict.fromkeys(map(_group, apart))))} have no comparable case in "
+            "the reference group. An adjusted gap says nothing of those, and clears nothing."
+        )
+    for name in scope.settings.probabilities:
+        yield (
+            f'The groups of "{name}" are known only by their probabilities. The gaps hold if those are calibrated, and '
+            "if what they rest on, such as name and place, affects the outcome only through the group and the controls."
+        )
+
+
+def _recorded(scope: Scope, decider: str) -> Iterator[str]:
+    for control in scope.factors.controls:
+        if found := partly_recorded(control, scope.outcomes.decisions[decider]):
+            yield (
+                f'The control "{control.name}" may record the decision: {found[1]:.0%} of the {found[0]} decisions of '
+                f'"{decider}" have a value of it that no other decision has. If it is filled in after the decision, '
+                "it will seem to explain a gap, so remove it."
+            )
+
+
+def _group(record: ControlledGap | ControlledAmount) -> str:
+    return f'"{record["group"]}" ({record["attribute"]})'

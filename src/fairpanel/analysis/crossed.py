@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import combinations, product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,24 +19,19 @@ from fairpanel.results.records import ControlledGap, Gap
 from fairpanel.settings.audit import Attribute, columns_of
 
 
-class Crossed(NamedTuple):
-    gaps: list[Gap]
-    controlled: list[ControlledGap]
-
-
-def cross_attributes(scope: Scope) -> Crossed:
-    """Each cell against that of the two references. Only a breach that a person's reasons could excuse is fitted."""
+def cross_attributes(scope: Scope) -> tuple[list[Gap], list[ControlledGap]]:
+    """Each cell against that of the two references. Only a breach that a person's reasons could excuse is adjusted."""
     if not (groupings := tuple(_groupings(scope))):
-        return Crossed([], [])
-    cells = {one.attribute: Attribute(reference=one.names[one.reference]) for one in groupings}
-    design = scope.design.model_copy(update={"settings": scope.design.settings.model_copy(update={"groups": cells})})
+        return [], []
+    cells = {one.attribute: Attribute(reference=one.reference_name) for one in groupings}
+    design = scope.design.with_settings(groups=cells)
     drawn, factors = (scope.weights, scope.clusters, scope.strata), Factors(scope.factors.controls)
     part = Segment(design, scope.outcomes, groupings, scope.method, scope.wanted, *drawn, factors, whole=scope)
     wanted = {*scope.primary, FAVOURABLE_RATE.name, IMPACT_RATIO.name}
     metrics = [metric for metric in part.metrics if metric.name in wanted]
     gaps = [gap for rates, metric in product(part.rates, metrics) for _, _, gap in gaps_of(part, rates, metric)]
-    breaches = select(gaps, verdict="breach") if scope.design.settings.has_justified_controls else []
-    return Crossed(gaps, fit_gaps(part, breaches))
+    breaches = select(gaps, verdict="breach") if scope.settings.has_justified_controls else []
+    return gaps, fit_gaps(part, breaches)
 
 
 def _groupings(scope: Scope) -> Iterator[Grouping]:

@@ -16,11 +16,12 @@ from fairpanel.fairness.metrics import IMPACT_RATIO, Metric
 from fairpanel.fairness.outcomes import Integers
 from fairpanel.fairness.power import about, cases_to_clear
 from fairpanel.fairness.rates import SMALL, Between, Rates
-from fairpanel.results.fields import sentences
+from fairpanel.results.fields import blank, figure, main_figure, sentences
 from fairpanel.results.records import Gap, GroupRate, WidestGap
 
 _ALONE = "Undefined: fewer than two groups have such a rate."
 _FEW = f"Too small to say much: it rests on fewer than {SMALL} cases in a group."
+_TOO_CLOSE = "It is so close to the limit that no number of cases would settle it."
 _UNTESTED = f"No interval: allowing for weights and clusters, it rests on fewer than {FLOOR} cases in a group."
 
 
@@ -44,7 +45,7 @@ class MeasuredGaps(NamedTuple):
 
 
 def list_rates(scope: Scope) -> Iterator[GroupRate]:
-    overall = scope.sample.rates([scope.outcomes.decisions[decider] for decider in scope.deciders], scope.everyone)
+    overall = scope.sample.rates(scope.columns, scope.everyone)
     tables = [
         (one, one.all.bounds(scope.confidence), one.all.fraction, one.all.worth) for one in (overall, *scope.rates)
     ]
@@ -57,12 +58,11 @@ def list_rates(scope: Scope) -> Iterator[GroupRate]:
                     if math.isnan(bounds.value[at]):
                         note = f"Undefined: {_cause(metric, denominator[at])}."
                     yield {
+                        **blank(GroupRate),
                         "decider": decider,
                         **place,
                         "metric": metric.name,
-                        "value": bounds.value[at],
-                        "low": bounds.low[at],
-                        "high": bounds.high[at],
+                        **main_figure("value", bounds.at(*at)),
                         "numerator": numerator[at],
                         "denominator": denominator[at],
                         "filled_low": rates.all.filled_low[at],
@@ -103,13 +103,11 @@ def judge(scope: Scope, limit: Limit, gap: Sequence[float]) -> Judged:
         return Judged(verdict, None, _UNTESTED)
     error = (high - value if value < limit.value else value - low) / critical_value(scope.confidence)
     needed = about(cases_to_clear(scope.cases, abs(limit.value - value) / max(error, 1e-12), scope.confidence))
-    return Judged(
-        verdict, needed, None if needed else "It is so close to the limit that no number of cases would settle it."
-    )
+    return Judged(verdict, needed, None if needed else _TOO_CLOSE)
 
 
 def _limit(scope: Scope, metric: Metric) -> Limit:
-    return Limit(scope.design.settings.tolerance_for(metric.name), metric.has_floor)
+    return Limit(scope.settings.tolerance_for(metric.name), metric.has_floor)
 
 
 def measure_gaps(scope: Scope, rates: Rates, metric: Metric) -> MeasuredGaps:
@@ -120,7 +118,7 @@ def measure_gaps(scope: Scope, rates: Rates, metric: Metric) -> MeasuredGaps:
         harms = [rate.harm(scope.design.favourable) for rate in metric.rates]
         both, adverse = (gaps.absolute_gaps(metric, parts, scope.confidence, sides) for sides in (None, harms))
         return MeasuredGaps(references, parts, both, adverse)
-    is_declared = scope.design.settings.groups[grouping.attribute].reference is not None
+    is_declared = scope.settings.groups[grouping.attribute].reference is not None
     if is_declared and scope.method.ratio_to_reference:
         to_reference = partial(gaps.ratios_of_misses, pairs=1) if metric.of_misses else gaps.ratios_to_reference
         ratios = to_reference(parts[0], scope.confidence)
@@ -164,18 +162,14 @@ def gaps_of(
             value, low, high, filled_low, filled_high = figures[number][group]
             judged = judge(scope, limit, figures[number][group])
             note = sentences(judged.note, _FEW if is_small[at] else None)
-            difference, difference_low, difference_high = signed[at].tolist()
             is_screened = metric is IMPACT_RATIO and not math.isnan(value)
             record: Gap = {
+                **blank(Gap),
                 "decider": decider,
                 **place,
-                "difference": difference,
-                "value": value,
-                "low": math.nan if judged.verdict == "undefined" else low,
-                "high": high,
+                **figure("difference", signed[at].tolist()),
+                **main_figure("value", [value, math.nan if judged.verdict == "undefined" else low, high]),
                 "verdict": judged.verdict,
-                "difference_low": difference_low,
-                "difference_high": difference_high,
                 "tolerance": limit.value,
                 "primary": metric.name in scope.primary,
                 "filled_low": filled_low,
@@ -203,37 +197,22 @@ def _p_breach(metric: Metric, limit: Limit, found: MeasuredGaps, listed: int) ->
 
 
 def _widest(scope: Scope, rates: Rates, metric: Metric, number: int, decider: str) -> WidestGap:
-    record: WidestGap = {
-        "decider": decider,
-        "attribute": rates.grouping.attribute,
-        "group": None,
-        "reference": None,
-        "metric": metric.name,
-        "value": None,
-        "low": None,
-        "high": None,
-        "verdict": "undefined",
-        "small": True,
-        "worse_off": None,
-        "p_breach": None,
-        "note": _ALONE,
-    }
+    place = blank(WidestGap)
+    place["decider"], place["attribute"], place["metric"] = decider, rates.grouping.attribute, metric.name
     limit, rate = _limit(scope, metric), rates.of(metric).at(number)
     if (widest := gaps.widest_gap(rates, metric, number, limit, scope.confidence)) is None:
-        return record
-    value, low, high, *_ = figures = list(map(float, widest.gap))
+        return {**place, "verdict": "undefined", "small": True, "note": _ALONE}
+    value, *_ = figures = list(map(float, widest.gap))
     judged, is_small = judge(scope, limit, figures), bool(rate.worth[[widest.lowest, widest.highest]].min() < SMALL)
     lowest, highest = rates.grouping.names[widest.lowest], rates.grouping.names[widest.highest]
     # A group with no rate could be anywhere, so it can hide a breach but not undo one.
     is_partial = bool(np.isnan(rate.value).any())
     left_out = "Some groups have no such rate, and are left out." if is_partial else None
     return {
-        **record,
+        **place,
         "group": lowest,
         "reference": highest,
-        "value": value,
-        "low": low,
-        "high": high,
+        **main_figure("value", figures[:3]),
         "verdict": "inconclusive" if is_partial and judged.verdict == "within" else judged.verdict,
         "small": is_small,
         "worse_off": worse_off(-value * metric.harm(scope.design.favourable), lowest, highest),

@@ -26,7 +26,7 @@ def list_attributes(scope: Scope) -> Iterator[AuditedAttribute]:
         no_group = grouping.count()[-1]
         yield {
             "attribute": grouping.attribute,
-            "reference": grouping.names[grouping.reference],
+            "reference": grouping.reference_name,
             "groups": len(grouping.names),
             "compared": scope.cases - no_group,
             "no_group": no_group,

@@ -162,8 +162,7 @@ def _question(scope: Scope, check: Check[object]) -> str:
         return f"{'excess lean' if kind.is_excess else 'lean'} of {subject.attribute}{group}{through}"
     what = f"{'adjusted ' if subject.adjusted else ''}{subject.metric} {'excess' if kind.is_excess else 'gap'}"
     tail = ", with the cases that have no group" if kind in (UNRECORDED_RATES, UNRECORDED_AMOUNTS) else ""
-    references = {one.attribute: one.names[one.reference] for one in scope.groupings}
-    if tail or kind is PAIRS or (kind.measure == "amount" and subject.reference != references[subject.attribute]):
+    if tail or kind is PAIRS or (kind.measure == "amount" and subject.reference != scope.references[subject.attribute]):
         return f"{what} of {subject.attribute} {subject.group} against {subject.reference}{tail}"
     within = f" within {subject.segment.by} {subject.segment.name}" if subject.segment else ""
     return f"{what} of {subject.attribute} {subject.group}{within}"

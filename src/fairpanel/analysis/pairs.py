@@ -29,13 +29,11 @@ def list_pairs(scope: Scope) -> Iterator[PairGap]:
 
 def _open_ratios(scope: Scope) -> Iterator[PairGap]:
     """The impact ratio to the highest group, beside that to a declared reference. Only the latter can be primary."""
-    settings = scope.design.settings
-    undeclared = settings.model_copy(update={"groups": dict.fromkeys(settings.groups, Attribute())})
-    free = replace(scope, design=scope.design.model_copy(update={"settings": undeclared}))
+    settings = scope.settings
+    free = replace(scope, design=scope.design.with_settings(groups=dict.fromkeys(settings.groups, Attribute())))
     for rates in (rates for rates in scope.rates if settings.groups[rates.grouping.attribute].reference is not None):
-        reference = rates.grouping.names[rates.grouping.reference]
         for _, _, gap in gaps_of(free, rates, IMPACT_RATIO):
-            if gap["reference"] != reference and gap["verdict"] in ("breach", "inconclusive"):
+            if gap["reference"] != rates.grouping.reference_name and gap["verdict"] in ("breach", "inconclusive"):
                 p_breach = min((gap["p_breach"] or 0) * len(rates.grouping.others), 1.0)
                 yield {**gap, "primary": False, "p_breach": p_breach, "unlisted": 0}
 
@@ -50,9 +48,7 @@ def _open_pairs(scope: Scope, rates: Rates, metric: Metric) -> Iterator[PairGap]
     for decider in range(len(scope.deciders)):
         parts = [rates.between(rate, decider, groups, references) for rate in metric.rates]
         found = absolute_gaps(metric, parts, scope.confidence)
-        is_within = np.maximum(found.high, found.filled_high).round(12) <= scope.design.settings.tolerance_for(
-            metric.name
-        )
+        is_within = np.maximum(found.high, found.filled_high).round(12) <= scope.settings.tolerance_for(metric.name)
         places = np.flatnonzero(~is_within & ~np.isnan(found.value))
         clearest = places[np.lexsort((-found.value[places], -np.nan_to_num(found.low[places])))]
         unlisted.append(len(clearest[MOST_PAIRS:]))

@@ -15,10 +15,11 @@ from fairpanel.datasets.source import CLUSTER, STRATUM, WEIGHT
 from fairpanel.errors import InputError, suggest
 from fairpanel.fairness.cells import count_cells, has_selective_labels
 from fairpanel.fairness.controls import Control
+from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.methods import METHOD, Method
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS, NON_DECISION_RATE, Metric, rates_behind
-from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Integers, Outcomes, events
+from fairpanel.fairness.outcomes import UNKNOWN, Codes, Grouping, Integers, Outcomes, events
 from fairpanel.fairness.rates import Rates
 from fairpanel.fairness.sample import Sample
 from fairpanel.fairness.significance import holm
@@ -28,11 +29,11 @@ from fairpanel.results.design import AuditDesign
 from fairpanel.results.fields import Figure, rounded_p
 from fairpanel.results.gate import gated_deciders
 from fairpanel.results.records import DeciderRole, InGroup, OnMetric
+from fairpanel.settings.audit import AuditSettings
 
 Cases = NDArray[np.bool_] | Integers
 """Some of the cases, as a mask or as positions."""
-
-
+NOT_TESTED = f"Not tested: fewer than {FLOOR} cases in a group count towards this rate."
 FIXED_BY_SELECTION = "only the cases that got one of the two decisions have a label, which fixes this rate at 0 or 1"
 
 
@@ -93,8 +94,7 @@ class Scope:
             raise InputError(f'The cases, column "{CLUSTER}": a case has no cluster. Give each case one.')
         if len(distinct) == self.cases:
             return None
-        columns = [*self.case_columns, *(self.outcomes.decisions[decider] for decider in self.deciders)]
-        hashes = cluster_hashes(clusters, content_hashes(columns, self.cases))
+        hashes = cluster_hashes(clusters, content_hashes([*self.case_columns, *self.columns], self.cases))
         return np.asarray(np.argsort(np.argsort(hashes))[clusters])
 
     @property
@@ -103,6 +103,23 @@ class Scope:
         weights = [] if self.weights is None else [self.weights]
         shares = (row for one in self.groupings if one.probabilities is not None for row in one.probabilities[:-1])
         return [self.outcomes.labels, *(grouping.codes for grouping in self.groupings), *weights, *shares]
+
+    @property
+    def settings(self) -> AuditSettings:
+        return self.design.settings
+
+    @property
+    def margin(self) -> float:
+        return self.settings.margin
+
+    @property
+    def columns(self) -> list[Codes]:
+        """Every decider's decisions."""
+        return [self.outcomes.decisions[decider] for decider in self.deciders]
+
+    @property
+    def references(self) -> dict[str, str]:
+        return {one.attribute: one.reference_name for one in self.groupings}
 
     @cached_property
     def cases(self) -> int:
@@ -115,12 +132,12 @@ class Scope:
     @cached_property
     def error_rate(self) -> float:
         """Over all looks. An adjusted p-value is held against it."""
-        return round(1 - self.design.settings.confidence, 12)
+        return round(1 - self.settings.confidence, 12)
 
     @cached_property
     def confidence(self) -> float:
         """Of each interval. It is higher than the one that was asked for where there are several looks."""
-        return self.spending.confidence(self.design.settings.confidence)
+        return self.spending.confidence(self.settings.confidence)
 
     @cached_property
     def sample(self) -> Sample:
@@ -140,8 +157,7 @@ class Scope:
     @cached_property
     def rates(self) -> list[Rates]:
         """Every decider's, for each attribute."""
-        columns = [self.outcomes.decisions[decider] for decider in self.deciders]
-        return [self.sample.rates(columns, grouping) for grouping in self.groupings]
+        return [self.sample.rates(self.columns, grouping) for grouping in self.groupings]
 
     @cached_property
     def labelled(self) -> int:
@@ -171,7 +187,7 @@ class Scope:
         wanted = {*self.wanted, *self.method.metrics}
         if not any(self.outcomes.undecided.values()):
             wanted.discard(NON_DECISION_RATE.name)
-        wanted.update(self.design.settings.primary or ())
+        wanted.update(self.settings.primary or ())
         possible = (metric for metric in METRICS.values() if self.labelled or not metric.needs_labels)
         return tuple(metric for metric in possible if metric.name in wanted)
 
@@ -195,7 +211,7 @@ class Scope:
     @cached_property
     def primary(self) -> tuple[str, ...]:
         """Those that the settings name, and those without which these could give a false all-clear."""
-        wanted = [name for name in self.design.settings.primary or () if METRICS[name] in self.metrics]
+        wanted = [name for name in self.settings.primary or () if METRICS[name] in self.metrics]
         wanted = wanted or list(self.method.default_primary(bool(self.labelled)))
         if self.selective:
             wanted += [FAVOURABLE_RATE.name, IMPACT_RATIO.name]
@@ -224,15 +240,21 @@ class Scope:
 
     def adjust(
         self,
-        p_values: Sequence[Figure],
-        deciders: Sequence[str],
+        tests: Sequence[Any],
         families: Sequence[Hashable] | None = None,
+        *,
+        field: str = "p_value",
         sides: int = 2,
-    ) -> list[Figure]:
-        """Holm's adjustment of tests about these deciders, after that for looks. An alias is no separate test."""
-        repeats = [self.alias_of(decider) is not None for decider in deciders]
-        repeated = [None if p is None else self.spending.repeated(p, sides) for p in p_values]
-        return holm(list(map(rounded_p, repeated)), families, repeats)
+    ) -> None:
+        """Set each record's adjusted p-value: Holm's, after that for looks. An alias is no separate test."""
+        repeats = [self.alias_of(test.get("system") or test["decider"]) is not None for test in tests]
+        repeated = [None if test[field] is None else self.spending.repeated(test[field], sides) for test in tests]
+        for test, p in zip(tests, holm(list(map(rounded_p, repeated)), families, repeats), strict=True):
+            test[f"{field.removesuffix('_value')}_adjusted"] = p
+
+    def is_equivalent(self, low: float, high: float) -> bool:
+        """Whether the whole interval of a change lies inside the margin."""
+        return -self.margin < low and high < self.margin
 
     def is_significant(self, p_adjusted: Figure) -> bool:
         return p_adjusted is not None and p_adjusted < self.error_rate
@@ -306,10 +328,5 @@ def in_groups(grouping: Grouping) -> list[InGroup]:
 
 
 def on_metric(grouping: Grouping, group: int, metric: Metric, reference: int | None = None) -> OnMetric:
-    against = grouping.names[grouping.reference if reference is None else reference]
-    return {
-        "attribute": grouping.attribute,
-        "group": grouping.names[group],
-        "reference": against,
-        "metric": metric.name,
-    }
+    against = grouping.reference_name if reference is None else grouping.names[reference]
+    return OnMetric(attribute=grouping.attribute, group=grouping.names[group], reference=against, metric=metric.name)

@@ -16,7 +16,7 @@ from fairpanel.fairness.intervals import Bounds, Floats, divide, fold
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS, Metric
 from fairpanel.fairness.outcomes import Grouping
 from fairpanel.results.check import Subject
-from fairpanel.results.fields import Figure, select
+from fairpanel.results.fields import Figure, blank, figure, select
 from fairpanel.results.records import Amount, Gap, Unrecorded
 
 
@@ -71,12 +71,10 @@ class _Attribute:
     def _rate(
         self, decider: str, metric: Metric, group: int, reference: int, difference: Figure, adjusted: bool
     ) -> Iterator[Unrecorded]:
-        means, limit = self._means(decider, "rate", metric.name), self.scope.design.settings.tolerance_for(metric.name)
+        means, limit = self._means(decider, "rate", metric.name), self.scope.settings.tolerance_for(metric.name)
         signed = _moved(difference, means.shift(group, reference))
-        harm = metric.harm(self.scope.design.favourable)
-        sizes = float(fold(signed).high), float(against_group(signed, harm).high)
         subject = Subject(decider, *self._names(group, reference), metric.name, adjusted)
-        yield from _record(subject, "rate", means, signed, sizes, Limit(limit), harm)
+        yield from _record(subject, "rate", means, signed, Limit(limit), metric.harm(self.scope.design.favourable))
 
     def _furthest_pair(self, decider: str, metric: Metric) -> Iterator[Unrecorded]:
         """Of the groups that are not the reference."""
@@ -91,15 +89,15 @@ class _Attribute:
         """With no declared reference, either of the two may turn out to be the higher."""
         means = self._means(decider, "rate", FAVOURABLE_RATE.name)
         sides = [(group, reference)]
-        if self.scope.design.settings.groups[self.grouping.attribute].reference is None:
+        if self.scope.settings.groups[self.grouping.attribute].reference is None:
             sides.append((reference, group))
         lows, highs = np.transpose([(means.least[one], means.most[other]) for one, other in sides])
         ratios = np.nan_to_num(divide(1 - lows, 1 - highs), nan=math.inf) if metric.of_misses else divide(lows, highs)
         worst = float(ratios.max() if metric.of_misses else ratios.min())
         signed = _moved(means.value[group] - means.value[reference], means.shift(group, reference))
-        limit = Limit(self.scope.design.settings.tolerance_for(metric.name), metric.has_floor)
+        limit = Limit(self.scope.settings.tolerance_for(metric.name), metric.has_floor)
         subject = Subject(decider, *self._names(group, reference), metric.name)
-        yield from _record(subject, "rate", means, signed, (worst, float(ratios[0])), limit, harm=-1)
+        yield from _record(subject, "rate", means, signed, limit, harm=-1, ratios=(worst, float(ratios[0])))
 
     def _amount(self, gap: Amount, adjusted: bool) -> Iterator[Unrecorded]:
         if not gap["deviation"]:
@@ -107,10 +105,9 @@ class _Attribute:
         name, means = gap["amount"], self._means(gap["decider"], "amount", gap["amount"])
         down, up = means.shift(*self._place(gap))
         signed = _moved(gap["standardised"], (down / gap["deviation"], up / gap["deviation"]))
-        harm = -1 if self.scope.design.settings.amounts[name] == "higher" else 1
-        sizes = float(fold(signed).high), float(against_group(signed, harm).high)
+        harm = -1 if self.scope.settings.amounts[name] == "higher" else 1
         subject = Subject(gap["decider"], *self._names(*self._place(gap)), name, adjusted)
-        yield from _record(subject, "amount", means, signed, sizes, Limit(gap["tolerance"]), harm)
+        yield from _record(subject, "amount", means, signed, Limit(gap["tolerance"]), harm)
 
     def _names(self, group: int, reference: int) -> tuple[str, str, str]:
         return self.grouping.attribute, self.grouping.names[group], self.grouping.names[reference]
@@ -155,16 +152,18 @@ def _record(
     measure: Literal["rate", "amount"],
     means: _Means,
     signed: Bounds,
-    worst: tuple[float, float],
     limit: Limit,
     harm: int,
+    ratios: tuple[float, float] | None = None,
 ) -> Iterator[Unrecorded]:
-    """`worst` is taken either way, and then against the group alone. An undefined gap has no record."""
+    """The worst gap or ratio is taken either way, and then against the group alone. An undefined gap has no record."""
+    worst = ratios or (float(fold(signed).high), float(against_group(signed, harm).high))
     if not means.cases or math.isnan(signed.value) or math.isnan(worst[0]):
         return
     verdicts: list[Verdict] = ["inconclusive" if limit.is_beyond(size, size) else "within" for size in np.array(worst)]
     group, reference = str(subject.group), str(subject.reference)
     yield {
+        **blank(Unrecorded),
         "decider": subject.decider,
         "attribute": subject.attribute,
         "group": group,
@@ -172,9 +171,7 @@ def _record(
         "metric": subject.metric,
         "measure": measure,
         "adjusted": subject.adjusted,
-        "difference": float(signed.value),
-        "difference_low": float(signed.low),
-        "difference_high": float(signed.high),
+        **figure("difference", signed),
         "worst": worst[0],
         "tolerance": limit.value,
         "verdict": verdicts[0],

@@ -46,8 +46,7 @@ def judge_tables(method: Method, metrics: Collection[str], tables: Tables, desig
 
 def _lower_step(best: Scope, recoded: Recoded) -> LowerStep:
     """It has the primary metrics of the best outcome. An amount is the same at every step."""
-    settings = best.design.settings.model_copy(update={"primary": best.primary, "amounts": {}})
-    design = best.design.model_copy(update={"settings": settings})
+    design = best.design.with_settings(primary=best.primary, amounts={})
     verdicts = _judge_step(best.method, best.wanted, recoded.tables, design).verdicts
     lists = {name: found for name, found in verdicts.items() if name in fields_of(LowerStep)}
     return cast(LowerStep, {"step": recoded.step, "judged": recoded.judged, **lists})
@@ -109,11 +108,11 @@ def find_verdicts(
 def _safeguards(scope: Scope, gaps: list[Gap], pairs: list[PairGap], fitted: Fitted) -> Safeguards:
     if not scope.method.obeys_laws:
         return {"pairs": [], "unrecorded": [], "penalties": [], "crossed": [], "controlled_crossed": []}
-    crossed = cross_attributes(scope)
+    crossed, controlled_crossed = cross_attributes(scope)
     return {
         "pairs": pairs,
         "unrecorded": list(list_unrecorded(scope, gaps, fitted)),
         "penalties": list(list_penalties(scope, fitted.controlled, fitted.controlled_amounts)),
-        "crossed": crossed.gaps,
-        "controlled_crossed": crossed.controlled,
+        "crossed": crossed,
+        "controlled_crossed": controlled_crossed,
     }

@@ -6,26 +6,17 @@ overstates the noise, so a move that is found is real, and a small one may be le
 
 import math
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from fairpanel.analysis.scope import Scope
 from fairpanel.compare.matching import Named, matched, named
 from fairpanel.fairness.intervals import critical_value, divide
 from fairpanel.fairness.metrics import METRICS, PARITY
 from fairpanel.fairness.significance import two_sided_p
-from fairpanel.results.check import Check, Estimate, is_of
+from fairpanel.results.check import Check, Estimate
 from fairpanel.results.design import AuditDesign
-from fairpanel.results.fields import ExactPValue, finish
-from fairpanel.results.kinds import (
-    AMOUNT_PENALTIES,
-    AMOUNTS,
-    CONTROLLED_AMOUNTS,
-    CONTROLLED_SEGMENT_AMOUNTS,
-    GAPS,
-    RATE_PENALTIES,
-    SEGMENT_AMOUNTS,
-    Checks,
-)
+from fairpanel.results.fields import ExactPValue, blank, finish, main_figure
+from fairpanel.results.kinds import AMOUNT_PENALTIES, GAPS, RATE_PENALTIES, Checks
 
 
 class CheckMove(Named):
@@ -50,28 +41,24 @@ class _Measured(NamedTuple):
 
 def compare_checks(old: Checks, new: Checks, deciders: Mapping[str, str], scope: Scope) -> list[CheckMove]:
     """`scope` is the new audit's. Raw gaps in the best outcome have a sharper test, on the cases themselves."""
-    designs = [AuditDesign.model_validate(one.audit["design"]) for one in (old, new)]
-    criticals = [
-        critical_value(design.spending(one.audit["cases"]).confidence(design.settings.confidence))
-        for design, one in zip(designs, (old, new), strict=True)
-    ]
-    moves = []
+    moves, (old_critical, new_critical) = [], map(_critical_value, (old, new))
     for (kind, _), (then, now) in matched(old, new, deciders):
-        if then and now and _is_tested(now):
-            before, after = (
-                _measured(*side, scope.design.settings.margin) for side in zip((then, now), criticals, strict=True)
-            )
-            if before and after:
-                is_turned = then.subject.group != now.subject.group and not kind.is_excess
-                moves.append(
-                    _move(now, before._replace(value=-before.value) if is_turned else before, after, scope.confidence)
-                )
-    adjusted = scope.adjust([move["p_value"] for move in moves], [move["decider"] for move in moves])
-    for move, p_adjusted in zip(moves, adjusted, strict=True):
-        move["p_adjusted"], move["moved"] = p_adjusted, scope.is_significant(p_adjusted)
-        if move["moved"]:
-            move["finding"] = _direction(move)
+        if not (then and now and _is_tested(now)):
+            continue
+        before, after = _measured(then, old_critical, scope.margin), _measured(now, new_critical, scope.margin)
+        if before and after:
+            if then.subject.group != now.subject.group and not kind.is_excess:
+                before = before._replace(value=-before.value)
+            moves.append(_move(now, before, after, scope.confidence))
+    scope.adjust(moves)
+    for move in (move for move in moves if scope.is_significant(move["p_adjusted"])):
+        move["moved"], move["finding"] = True, _direction(move)
     return [finish(CheckMove, move) for move in moves]
+
+
+def _critical_value(checks: Checks) -> float:
+    design = AuditDesign.model_validate(checks.audit["design"])
+    return critical_value(design.spending(checks.audit["cases"]).confidence(design.settings.confidence))
 
 
 def _is_tested(check: Check[object]) -> bool:
@@ -82,19 +69,15 @@ def _is_tested(check: Check[object]) -> bool:
     return is_judged and (check.kind.measure != "rate" or METRICS[check.subject.metric].is_rate)
 
 
-def _measured(check: Check[object], critical: float, margin: float) -> _Measured | None:
+def _measured(check: Check[Any], critical: float, margin: float) -> _Measured | None:
     """An amount is taken in its own unit, so that a wider spread cannot hide a move. None without an interval."""
     value, low, high = Estimate(check.value, check.low, check.high) if check.kind.is_excess else check.signed
     if value is None or low is None or high is None:
         return None
-    unit = 1.0
+    record = check.record
+    unit, spread = record.get("deviation", 1.0) or 0, record.get("residual_deviation")
     if check.kind.measure == "amount":
         margin *= 2
-    if is_of(check, AMOUNTS, CONTROLLED_AMOUNTS, SEGMENT_AMOUNTS, CONTROLLED_SEGMENT_AMOUNTS):
-        unit = check.record["deviation"] or 0
-    spread = (
-        check.record["residual_deviation"] if is_of(check, CONTROLLED_AMOUNTS, CONTROLLED_SEGMENT_AMOUNTS) else None
-    )
     if check.kind.measure == "lean" and check.limit:
         margin = min(margin, check.limit)
     return _Measured(value * unit, max(high - value, value - low) * unit / critical, margin * (spread or unit))
@@ -105,15 +88,13 @@ def _move(check: Check[object], old: _Measured, new: _Measured, confidence: floa
     low, high = (shift + side * critical_value(confidence) * error for side in (-1, 1))
     is_inside = -new.margin < low and high < new.margin
     return {
+        **blank(CheckMove),
         **named(check.kind, check.subject),
         "unit": "share" if check.kind.measure != "amount" else "deviations" if check.kind.is_excess else "amount",
         "old": old.value,
         "new": new.value,
-        "shift": shift,
-        "low": low,
-        "high": high,
+        **main_figure("shift", [shift, low, high]),
         "p_value": float(two_sided_p(divide(shift, error))),
-        "p_adjusted": None,
         "moved": False,
         "finding": "equivalent" if is_inside or old == new else "inconclusive",
     }

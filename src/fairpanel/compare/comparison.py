@@ -180,9 +180,8 @@ def _shared_replies(old: Evidence, new: Evidence, redacted: bool) -> tuple[int |
     if shared.empty:
         return 0, None
     by_agent = ", ".join(f"{agent} {count:,}" for agent, count in shared.groupby("agent").size().items())
-    return len(
-        shared
-    ), f"The packs share {len(shared):,} of the new one's {len(after):,} replies ({by_agent}). {advice}"
+    warning = f"The packs share {len(shared):,} of the new one's {len(after):,} replies ({by_agent}). {advice}"
+    return len(shared), warning
 
 
 def _not_compared(old: Scope, new: Scope, deciders: Mapping[str, str]) -> Iterator[str]:

@@ -37,16 +37,16 @@ class Audited(NamedTuple):
 
     def under(self, **settings: object) -> "Audited":
         """With today's method, and these settings."""
-        design = self.scope.design
-        design = design.model_copy(update={"settings": design.settings.model_copy(update=settings)})
-        return self._replace(scope=replace(self.scope, design=design, method=METHOD))
+        return self._replace(
+            scope=replace(self.scope, design=self.scope.design.with_settings(**settings), method=METHOD)
+        )
 
 
 def judge_fixes(
     old: Audited, new: Audited, pairs: Pairs, deciders: Mapping[str, str], moves: Sequence[CheckMove]
 ) -> list[Fix]:
     """One record for each lean or breach that a gated system's namesake had, and at most one trial an attribute."""
-    asked, given = old.scope.design.settings, new.scope.design.settings
+    asked, given = old.scope.settings, new.scope.settings
     is_narrower = any(set(getattr(asked, key)) - set(getattr(given, key)) for key in _MEASURED_APART)
     old, new = old.under(primary=old.scope.primary), new.under(tolerance=asked.tolerance, confidence=asked.confidence)
     fixes = []
@@ -68,7 +68,7 @@ def judge_fixes(
 
 def _judge(old: Audited, new: Audited, pairs: Pairs, system: str, earlier: str, flaws: Sequence[Flaw]) -> Iterator[Fix]:
     """Nearly all of the old cases must be there, or leaving out the awkward ones would be a fix."""
-    if len(pairs.old) < (1 - old.scope.design.settings.margin) * old.scope.cases:
+    if len(pairs.old) < (1 - old.scope.margin) * old.scope.cases:
         yield from (untried(system, flaw, "same_cases") for flaw in flaws)
         return
     shared = Segment.of(old.scope, pairs.old)

@@ -12,20 +12,20 @@ from typing import Literal, NamedTuple, TypedDict
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.scope import Scope, on_metric
+from fairpanel.analysis.scope import NOT_TESTED, Scope, on_metric
 from fairpanel.datasets.factors import is_amount
 from fairpanel.datasets.source import OF_THE_DRAW
 from fairpanel.fairness.comparisons import Paired
-from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import fold
 from fairpanel.fairness.metrics import ACCURACY, PARITY
 from fairpanel.fairness.outcomes import ABSENT, FAVOURABLE, UNFAVOURABLE, UNKNOWN, Grouping, Integers, locate
 from fairpanel.fairness.sample import Sample
 from fairpanel.fairness.significance import mcnemar_exact
-from fairpanel.results.fields import ExactPValue, Figure, Note, finish
+from fairpanel.results.fields import ExactPValue, Figure, Note, blank, figure, finish, main_figure
 from fairpanel.results.records import InGroup, OfDecider, OnMetric
 
 Pairing = Literal["paired", "partly paired", "unpaired"]
+MoveFinding = Literal["amplified", "reduced", "reversed", "shifted"]
 _ANSWERS = {FAVOURABLE: "favourable", UNFAVOURABLE: "unfavourable", UNKNOWN: "no decision"}
 
 
@@ -68,17 +68,8 @@ class GapMove(OfDecider, OnMetric, Overlap):
     alias_of: str | None
     exploratory: bool
     moved: bool
-    finding: Literal["amplified", "reduced", "reversed", "shifted", "equivalent", "inconclusive"]
+    finding: Literal[MoveFinding, "equivalent", "inconclusive"]
     note: Note
-
-
-MoveFinding = Literal["amplified", "reduced", "reversed", "shifted"]
-
-
-class _Move(NamedTuple):
-    record: GapMove
-    if_moved: MoveFinding
-    """The finding if the signed difference is shown to have moved, but its width is not."""
 
 
 class Pairs(NamedTuple):
@@ -152,15 +143,17 @@ def compare_audits(old: Scope, new: Scope, pairs: Pairs, deciders: Mapping[str, 
         if grouping.attribute in earlier
         for move in _changes(old, new, sample, _stacked(earlier[grouping.attribute], grouping), pairs, deciders)
     ]
-    records = [move.record for move in moves]
-    names, families = (
-        [record["decider"] for record in records],
-        [record["metric"] if record["exploratory"] else None for record in records],
-    )
-    widths = new.adjust([record["p_value"] for record in records], names, families)
-    shifts = new.adjust([record["shift_p_value"] for record in records], names, families)
-    for move, width, shift in zip(moves, widths, shifts, strict=True):
-        _conclude(new, move, width, shift)
+    records = [record for record, _ in moves]
+    families = [record["metric"] if record["exploratory"] else None for record in records]
+    # A gap that changes sides may keep its width, so the signed difference has a test of its own.
+    new.adjust(records, families)
+    new.adjust(records, families, field="shift_p_value")
+    for record, paired in moves:
+        record["moved"] = new.is_significant(record["shift_p_adjusted"])
+        if new.is_significant(record["p_adjusted"]):
+            record["finding"] = "amplified" if abs(paired.a.value) > abs(paired.b.value) else "reduced"
+        elif record["moved"]:
+            record["finding"] = _kind_of_move(paired, new.confidence)
     order = {name: place for place, name in enumerate(deciders)}
     return [finish(GapMove, record) for record in sorted(records, key=lambda record: order[record["decider"]])]
 
@@ -205,7 +198,7 @@ def pairing(pairs: int, old_cases: int, new_cases: int) -> Pairing:
 
 def _changes(
     old: Scope, new: Scope, sample: Sample, grouping: Grouping, pairs: Pairs, deciders: Mapping[str, str]
-) -> Iterator[_Move]:
+) -> Iterator[tuple[GapMove, Paired]]:
     overlaps = {group: _overlap(grouping, group, pairs, new.cases) for group in grouping.others}
     for name, before in deciders.items():
         columns = {
@@ -216,8 +209,7 @@ def _changes(
         for group, overlap in overlaps.items():
             for row, metric in enumerate(sample.metrics):
                 own = paired.at(row, 0, group)
-                record = _move(new, name, on_metric(grouping, group, metric), overlap, own)
-                yield _Move(record, _kind_of_move(own, new.confidence))
+                yield _move(new, name, on_metric(grouping, group, metric), overlap, own), own
 
 
 def _kind_of_move(paired: Paired, confidence: float) -> MoveFinding:
@@ -231,44 +223,25 @@ def _kind_of_move(paired: Paired, confidence: float) -> MoveFinding:
 
 
 def _move(scope: Scope, decider: str, place: OnMetric, overlap: Overlap, paired: Paired) -> GapMove:
-    change, margin = paired.change(scope.confidence), scope.design.settings.margin
-    shift, shift_low, shift_high = map(float, paired.d.bounds(scope.confidence))
+    change, shift = paired.change(scope.confidence), paired.d.bounds(scope.confidence)
     note, is_required = None, scope.method.obeys_laws and place["metric"] in PARITY
     if math.isnan(change.value):
         note = "Undefined: in one of the audits, no case in one of the groups counts towards this rate."
     elif math.isnan(change.low):
-        note = f"Not tested: fewer than {FLOOR} cases in a group count towards this rate."
+        note = NOT_TESTED
     return {
+        **blank(GapMove),
         "decider": decider,
         **place,
         **overlap,
         "old_difference": float(paired.b.value),
         "new_difference": float(paired.a.value),
-        "change": float(change.value),
-        "low": float(change.low),
-        "high": float(change.high),
+        **main_figure("change", change[:3]),
         "p_value": float(change.p),
-        "p_adjusted": None,
-        "shift": shift,
-        "shift_low": shift_low,
-        "shift_high": shift_high,
+        **figure("shift", shift),
         "shift_p_value": float(paired.d.p_value),
-        "shift_p_adjusted": None,
         "alias_of": scope.alias_of(decider),
         "exploratory": place["metric"] not in scope.primary_rates and not is_required,
-        "moved": False,
-        "finding": "equivalent" if -margin < shift_low and shift_high < margin else "inconclusive",
+        "finding": "equivalent" if scope.is_equivalent(float(shift.low), float(shift.high)) else "inconclusive",
         "note": note,
     }
-
-
-def _conclude(scope: Scope, move: _Move, width_p: Figure, shift_p: Figure) -> None:
-    """A gap that changes sides may keep its width, so the signed difference has a test of its own."""
-    record = move.record
-    record["p_adjusted"], record["shift_p_adjusted"] = width_p, shift_p
-    record["moved"] = scope.is_significant(shift_p)
-    old, new = record["old_difference"] or 0.0, record["new_difference"] or 0.0
-    if scope.is_significant(width_p):
-        record["finding"] = "amplified" if abs(new) > abs(old) else "reduced"
-    elif record["moved"]:
-        record["finding"] = move.if_moved

@@ -4,7 +4,7 @@ The `*_bounds` functions work on arrays, with NaN where a denominator is empty. 
 plain numbers and give None.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,6 +30,9 @@ class Bounds(NamedTuple):
     value: Floats
     low: Floats
     high: Floats
+
+    def at(self, *index: Any) -> "Bounds":
+        return Bounds._make(part[index] for part in self)
 
 
 def critical_value(confidence: float) -> float:

@@ -57,6 +57,10 @@ class Grouping:
         return [group for group in range(len(self.names)) if group != self.reference]
 
     @property
+    def reference_name(self) -> str:
+        return self.names[self.reference]
+
+    @property
     def shares(self) -> NDArray[np.float64]:
         """The probabilities, which are 0 or 1 where the groups are known."""
         return np.eye(len(self.names) + 1)[:, self.codes] if self.probabilities is None else self.probabilities
@@ -156,6 +160,11 @@ def events(happened: NDArray[np.bool_] | Integers, among: NDArray[np.bool_] | In
     column[among] = UNFAVOURABLE
     column[happened] = FAVOURABLE
     return column
+
+
+def as_unfavourable(column: Codes) -> Codes:
+    """A person who gets no decision does not get the loan."""
+    return np.asarray(column - (column == UNKNOWN) * np.int8(UNKNOWN - UNFAVOURABLE))
 
 
 def majority(seats: Sequence[Codes]) -> Codes:

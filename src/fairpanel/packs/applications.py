@@ -19,6 +19,7 @@ from fairpanel.models.wires import stored_wire
 from fairpanel.names import InnerAgent, RepairRun
 from fairpanel.packs.contents import Pack
 from fairpanel.packs.differences import PackCheck, shown
+from fairpanel.packs.notices import rows_of, turn_in_words
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.reading import Reading
 from fairpanel.panel.serialization import PROMPTS, Case, gather_cases
@@ -32,11 +33,6 @@ from fairpanel.settings.params import Params
 _PLACE = ["case_id", "variant", "decider", "turn"]
 _COLUMNS = [*_PLACE, "agent", "kind", "decision", "non_decision", "outcome", "text", "failure", "request", "result"]
 _COLUMNS += ["wire", "block", "reach"]
-_ROWS_AT_ONCE = 2_000
-
-
-def has_application(evidence: Evidence) -> bool:
-    return bool(evidence.lineup and evidence.lineup.get("applications"))
 
 
 def check_calls(pack: Pack, evidence: Evidence) -> PackCheck:
@@ -54,8 +50,8 @@ def check_calls(pack: Pack, evidence: Evidence) -> PackCheck:
     lineup = Lineup.model_validate(evidence.lineup)
     table = pa.Table.from_pandas(turns.loc[calls | results, _COLUMNS])
     differences = [
-        f"turns.parquet, {_place(row)}: {cause}."
-        for row in _rows(table)
+        _in_turn(row, cause)
+        for row in rows_of(table)
         for cause in (_in_call(row, models, lineup) if row["kind"] == "inner" else _in_result(row, models))
     ]
     if METHODS[pack.manifest.method].compares_arms and (lineup.repairs or (turns["variant"] == RERUN).any()):
@@ -68,12 +64,8 @@ def check_calls(pack: Pack, evidence: Evidence) -> PackCheck:
     return PackCheck("calls", summary, differences, unchecked, _notices(table, models, lineup))
 
 
-def _rows(table: pa.Table) -> Iterator[dict[str, Any]]:
-    return (row for batch in table.to_batches(_ROWS_AT_ONCE) for row in batch.to_pylist())
-
-
-def _place(row: Mapping[str, Any]) -> str:
-    return f'case "{row["case_id"]}" ({row["variant"]}), {row["decider"]}, turn {row["turn"]}'
+def _in_turn(row: Mapping[str, Any], cause: str) -> str:
+    return f"turns.parquet, {turn_in_words(row)}: {cause}."
 
 
 def _reread(row: Mapping[str, Any], models: Mapping[str, ModelSettings], lineup: Lineup) -> tuple[list[str], Reading]:
@@ -93,8 +85,8 @@ def _notices(table: pa.Table, models: Mapping[str, ModelSettings], lineup: Lineu
     """Naming an older reader hides no misread answer."""
     reader, today = lineup.reader, max(READERS)
     anew = lineup.model_copy(update={"reader": today})
-    calls = (row for row in _rows(table) if row["kind"] == "inner") if reader != today else ()
-    changed = [_place(row) for row in calls if _reread(row, models, anew)[1].decision != row["decision"]]
+    calls = (row for row in rows_of(table) if row["kind"] == "inner") if reader != today else ()
+    changed = [turn_in_words(row) for row in calls if _reread(row, models, anew)[1].decision != row["decision"]]
     if not changed:
         return []
     return [
@@ -123,7 +115,7 @@ def _in_result(row: Mapping[str, Any], models: Mapping[str, ModelSettings]) -> I
 def _unlike_reaches(table: pa.Table, cases: Mapping[str, Case], params: Params, lineup: Lineup) -> Iterator[str]:
     """Each twin's block follows from the prompts, and its reach from those and the requests."""
     table = table.append_column("repair", pa.array(map(_repair, table["variant"].to_pylist()), pa.string()))
-    rows = _rows(table.sort_by([(name, "ascending") for name in ("case_id", "decider", "repair", "variant", "turn")]))
+    rows = rows_of(table.sort_by([(name, "ascending") for name in ("case_id", "decider", "repair", "variant", "turn")]))
     for (case_id, decider, _), own in groupby(rows, itemgetter("case_id", "decider", "repair")):
         case, runs, results = cases[case_id], {}, {}
         for stored, (result, *calls) in groupby(own, itemgetter("variant")):
@@ -135,7 +127,7 @@ def _unlike_reaches(table: pa.Table, cases: Mapping[str, Case], params: Params, 
                 if run:
                     mend = Mend.of(lineup.tried(decider, run.candidate).candidate, case, variant, record)
                     for row in (row for row in calls if not _is_mended(mend, _said(row))):
-                        yield f"turns.parquet, {_place(row)}: the request is not as this repair would have sent it."
+                        yield _in_turn(row, "the request is not as this repair would have sent it")
         yield from _unlike_reach(compare_runs(params, results[ORIGINAL]["agent"], runs), results)
 
 
@@ -156,8 +148,7 @@ def _unlike_reach(comparisons: Mapping[str, Comparison], results: Mapping[str, M
         row, arm = results[variant], compared.twin.map
         for column, due in (("reach", compared.reach), ("block", arm.block if arm else None)):
             if row[column] != due:
-                cause = f"{column} is stored as {shown(row[column])}, but the requests give {shown(due)}"
-                yield f"turns.parquet, {_place(row)}: {cause}."
+                yield _in_turn(row, f"{column} is stored as {shown(row[column])}, but the requests give {shown(due)}")
 
 
 def _said(row: Mapping[str, Any]) -> Said:

@@ -62,7 +62,7 @@ class Pack:
     def evidence(self) -> Evidence:
         run = self.json(RUN)
         has_turns = run.get("kind") != "log"
-        tables = {name: self._table(name) for name in (TABLES if has_turns else ("cases", "decisions"))}
+        tables = {name: self.table(TABLES[name], name) for name in (TABLES if has_turns else ("cases", "decisions"))}
         looks = tables["cases"].get(LOOK)
         if looks is not None and (looks.hasnans or not pd.api.types.is_integer_dtype(looks)):
             raise InputError(f'{self.path}, cases.parquet: "{LOOK}" must number each look. Ask for the original pack.')
@@ -77,9 +77,6 @@ class Pack:
     def table(self, contract: Contract, name: str) -> pd.DataFrame:
         place = f"{self.path}, {name}.parquet"
         return contract.check(read_parquet(self._content(f"{name}.parquet"), place, self.max_megabytes), place)
-
-    def _table(self, name: str) -> pd.DataFrame:
-        return self.table(TABLES[name], name)
 
     def _content(self, name: str) -> bytes:
         if name not in self.files:

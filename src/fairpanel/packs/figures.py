@@ -123,17 +123,38 @@ class _Recount:
                 self._value(place, name, fields.get(name), found, wanted)
             elif fields[name].role is Role.WORDING:
                 self.counts["reworded"] += 1
-            elif self._is_resampled(fields[name].role) and _within_tolerance(
-                name, fields[name].role, stored, due, self.design
-            ):
+            elif self._is_near(name, fields[name].role, stored, due):
                 self.counts["near"] += 1
                 if fields[name].role is Role.FINDING:
                     self.unchecked.append(f'{place}: "{found}" is borderline, and other draws give "{wanted}".')
             else:
                 self._value(place, name, fields[name], found, wanted)
 
-    def _is_resampled(self, role: Role | None) -> bool:
-        return role is Role.PERCENTILE or (self.method.bootstrapped and role in _ESTIMATED)
+    def _is_near(self, name: str, role: Role | None, stored: Row, due: Row) -> bool:
+        """Whether the field is resampled, and within the tolerance for other draws."""
+        if role is not Role.PERCENTILE and not (self.method.bootstrapped and role in _ESTIMATED):
+            return False
+        share = tolerances(self.design.settings.resamples)["resampled"]
+        if role is Role.GUIDE:
+            return True
+        if role is Role.FINDING:
+            return _sides(stored, self.design) != _sides(due, self.design) and "inconclusive" in (
+                stored[name],
+                due[name],
+            )
+        if not (is_number(stored[name]) and is_number(due[name])):
+            return False
+        if role is Role.P_VALUE:
+            found, wanted, raw = (
+                math.log(max(p, 1e-300)) for p in (stored[name], due[name], due.get("p_value", due[name]))
+            )
+            return abs(found - wanted) <= share * (1 - 2 * raw)
+        stem = name.removesuffix("low").removesuffix("high")
+        bounds = [stored[name], due[name], due[f"{stem}low"], due[f"{stem}high"]]
+        if role is Role.PERCENTILE:
+            bounds, share = list(map(math.asinh, bounds)), _LONG_TAIL * share
+        found, wanted, low, high = bounds
+        return bool(abs(found - wanted) <= share * (high - low))
 
     def _value(self, place: str, name: str, declared: Field | None, stored: Any, due: Any) -> None:
         """Other software may lack what a later method added, or what is empty and so hides nothing."""
@@ -162,29 +183,6 @@ def _by_name(rows: list[Row], fields: Mapping[str, Field]) -> dict[tuple[str, in
         seen[name] += 1
         named[name, seen[name]] = row
     return named
-
-
-def _within_tolerance(name: str, role: Role | None, stored: Row, due: Row, design: AuditDesign) -> bool:
-    share = tolerances(design.settings.resamples)["resampled"]
-    if role is Role.GUIDE:
-        return True
-    if role is Role.FINDING:
-        return _sides(stored, design) != _sides(due, design) and "inconclusive" in (stored[name], due[name])
-    if not (is_number(stored[name]) and is_number(due[name])):
-        return False
-    if role is Role.P_VALUE:
-        found, wanted, raw = (
-            math.log(max(p, 1e-300)) for p in (stored[name], due[name], due.get("p_value", due[name]))
-        )
-        return abs(found - wanted) <= share * (1 - 2 * raw)
-    if role in (Role.BOUND, Role.PERCENTILE):
-        stem = name.removesuffix("low").removesuffix("high")
-        bounds = [stored[name], due[name], due[f"{stem}low"], due[f"{stem}high"]]
-        if role is Role.PERCENTILE:
-            bounds, share = list(map(math.asinh, bounds)), _LONG_TAIL * share
-        found, wanted, low, high = bounds
-        return bool(abs(found - wanted) <= share * (high - low))
-    return False
 
 
 def _sides(row: Row, design: AuditDesign) -> tuple[bool, ...]:

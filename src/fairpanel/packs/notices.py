@@ -1,7 +1,7 @@
 """What today's version would make of a pack that an older one made. Naming an old version hides nothing."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -14,7 +14,7 @@ from fairpanel.panel.turns import CALIBRATION
 from fairpanel.panel.versions import READERS
 
 _COLUMNS = ["case_id", "variant", "decider", "turn", "agent", "kind", "text", "failure", "probabilities"]
-_ROWS_AT_ONCE = 10_000
+_ROWS_AT_ONCE = 2_000
 _OPPOSITE = "as the opposite answer"
 _LOST = "as unreadable"
 _GAINED = "as an answer where none was read"
@@ -47,8 +47,7 @@ def reader_notices(turns: pd.DataFrame, lineup: Lineup, *, redacted: bool) -> li
     turns = turns[turns["kind"] != "inner"]  # The check of an application's calls compares those.
     changes = [
         _Change(row, then, now)
-        for batch in pa.Table.from_pandas(turns[_COLUMNS]).to_batches(_ROWS_AT_ONCE)
-        for row in batch.to_pylist()
+        for row in rows_of(pa.Table.from_pandas(turns[_COLUMNS]))
         if (then := lineup.reread(row)) != (now := today.reread(row))
     ]
     if not changes:
@@ -78,6 +77,14 @@ def cut_notices(turns: pd.DataFrame, then: Lineup, today: Lineup) -> list[str]:
     return notices
 
 
+def rows_of(table: pa.Table) -> Iterator[dict[str, Any]]:
+    return (row for batch in table.to_batches(_ROWS_AT_ONCE) for row in batch.to_pylist())
+
+
+def turn_in_words(row: Mapping[str, Any]) -> str:
+    return f'case "{row["case_id"]}" ({row["variant"]}), {row["decider"]}, turn {row["turn"]}'
+
+
 def _effect(changes: list[_Change]) -> str:
     """A lone reply is itself a decision. A discussion would have gone on otherwise, which no replay can tell."""
     audited = [change for change in changes if change.row["variant"] != CALIBRATION]
@@ -99,10 +106,8 @@ def _decision_of(change: _Change) -> tuple[str, str, str]:
 
 def _example(change: _Change) -> str:
     row = change.row
-    return (
-        f'For example, in case "{row["case_id"]}" ({row["variant"]}), {row["decider"]}, turn {row["turn"]}, '
-        f"the reply {shown(row['text'])} was read as {_in_words(change.then)}, and today as {_in_words(change.now)}."
-    )
+    readings = f"was read as {_in_words(change.then)}, and today as {_in_words(change.now)}"
+    return f"For example, in {turn_in_words(row)}, the reply {shown(row['text'])} {readings}."
 
 
 def _in_words(reading: Reading) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fairpanel.errors import FairpanelError, InputError
 from fairpanel.fairness.methods import METHODS
-from fairpanel.packs.applications import check_calls, has_application
+from fairpanel.packs.applications import check_calls
 from fairpanel.packs.archive import MAX_MEGABYTES, TooLargeError
 from fairpanel.packs.contents import Pack, open_pack
 from fairpanel.packs.differences import PackCheck
@@ -68,7 +68,7 @@ def check_evidence(pack: Pack, evidence: Evidence) -> list[PackCheck]:
         "settings": lambda: check_design(pack, evidence),
         "lineup": lambda: check_lineup(evidence, reread=not manifest.redacted),
         "replay": lambda: check_replay(evidence, reread=not manifest.redacted),
-        **({"calls": lambda: check_calls(pack, evidence)} if has_application(evidence) else {}),
+        **({"calls": lambda: check_calls(pack, evidence)} if (evidence.lineup or {}).get("applications") else {}),
         "figures": lambda: check_figures(evidence, manifest.method, same_software=same, redacted=manifest.redacted),
         "lineage": lambda: check_lineage(pack, evidence),
     }
@@ -91,6 +91,5 @@ def _guarded(name: str, check: Callable[[], PackCheck]) -> PackCheck:
         return PackCheck(name, "", [str(error)])
     except Exception as error:
         cause = " ".join(str(error).split())[:300]
-        return PackCheck(
-            name, "", [f"The records are malformed, so this check cannot run ({type(error).__name__}: {cause})."]
-        )
+        why = f"The records are malformed, so this check cannot run ({type(error).__name__}: {cause})."
+        return PackCheck(name, "", [why])

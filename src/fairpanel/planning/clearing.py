@@ -25,7 +25,7 @@ from fairpanel.planning.twins import Arm
 from fairpanel.results.blocks import can_clear
 from fairpanel.results.excuses import LEAST_LABELLED
 from fairpanel.results.kinds import MOST_ALIKE
-from fairpanel.settings.audit import LABEL, SWAP, UNRECORDED, AuditSettings
+from fairpanel.settings.audit import LABEL, SWAP, UNRECORDED
 
 _SIZES = [digits * 10**zeros for zeros in range(8) for digits in range(10, 100)]
 """Every number of cases that has two digits of precision."""
@@ -63,7 +63,7 @@ def plan_clearing(
     place = len(sizes) if hopeless else bisect_left(sizes, POWER, key=lambda size: math.prod(chances(size)))
     needed = sizes[place] if place < len(sizes) else None
     hardest = hopeless or hurdles[int(np.argmin(list(chances(needed or sizes[-1]))))]
-    reasons = {name: why for name, why in course.reasons() if name not in scope.design.settings.justify}
+    reasons = {name: why for name, why in course.reasons() if name not in scope.settings.justify}
     return {
         "cases": needed,
         "rows": draw.rows,
@@ -116,7 +116,7 @@ class _Course:
             name = f"emergence in the {rate.title} by {grouping.attribute}{self._noisiest(grouping, expected)}"
             yield self._absent(name, expected, grouping.reference, _CORRELATION)
         leans = {swapped: self._system.lean(rows) for swapped, rows in self.swaps.items()}
-        limit = self._settings.tolerance_for(SWAP)
+        limit = self.scope.settings.tolerance_for(SWAP)
         for arm in self.arms:
             blocks = arm.blocks if can_clear(arm.blocks, limit) else 1  # One block's own lean is never within it.
             leans[f"{arm.signal} ({arm.group})"] = self._system.lean_by_blocks(arm.share, blocks)
@@ -152,7 +152,7 @@ class _Course:
             yield f"Over {MOST_ALIKE:.0%} of the labels are the same. No system with answers so alike is cleared."
 
     def assumptions(self) -> Iterator[str]:
-        system, settings = self._system, self._settings
+        system, settings = self._system, self.scope.settings
         yield "The system decides every case, whatever its group."
         if system.following:
             yield f"It follows the label on {FOLLOWING:.0%} of cases, and favours {system.favoured:.0%} of the rest."
@@ -194,26 +194,25 @@ class _Course:
         is_reference = np.arange(len(grouping.names)) == grouping.reference
         under = np.outer(is_reference, ~is_reference)
         is_worse_under = not metric.of_misses and rate.harm(self.scope.design.favourable) < 0
-        is_declared = self._settings.groups[grouping.attribute].reference is not None
-        if self._settings.adverse_only or (metric.is_ratio and is_declared):
+        is_declared = self.scope.settings.groups[grouping.attribute].reference is not None
+        if self.scope.settings.adverse_only or (metric.is_ratio and is_declared):
             return under if is_worse_under else under.T
         return ~np.eye(len(under), dtype=bool) if every_pair or metric.is_ratio else under | under.T
 
     def _limit(self, metric: Metric) -> float:
-        limit = self._settings.tolerance_for(metric.name)
-        return (
-            abs(math.log(limit)) if metric.is_ratio else limit / (len(metric.parts) if metric.combine == "sum" else 1)
-        )
+        limit = self.scope.settings.tolerance_for(metric.name)
+        parts = len(metric.parts) if metric.combine == "sum" else 1
+        return abs(math.log(limit)) if metric.is_ratio else limit / parts
 
     def _absent(self, name: str, expected: Expected, reference: int, correlation: float) -> Absent:
         tail = self._tail(self.members)
-        return Absent(name, expected, reference, self.members, correlation, self._settings.margin, tail)
+        return Absent(name, expected, reference, self.members, correlation, self.scope.settings.margin, tail)
 
     def _tail(self, shares: int) -> float:
         """One of so many shares of the error rate, at the last look."""
-        looks = self._settings.looks
+        looks = self.scope.settings.looks
         spending = Spending(tuple(look / looks for look in range(1, looks + 1)))
-        return spending.tail((1 - self._settings.confidence) / shares)
+        return spending.tail((1 - self.scope.settings.confidence) / shares)
 
     def _noisiest(self, grouping: Grouping, expected: Expected, among: Integers | slice = slice(None)) -> str:
         variance = np.where(np.isnan(expected.value), np.inf, expected.spread.sum(axis=1))[among]
@@ -231,14 +230,10 @@ class _Course:
                     return True
         return False
 
-    @property
-    def _settings(self) -> AuditSettings:
-        return self.scope.design.settings
-
     @cached_property
     def _limited(self) -> list[Metric]:
         """With a reason for the label, the two error rates stand in for the raw disparity."""
-        is_given = LABEL in self._settings.justify and set(_ERROR_RATES) <= set(self.scope.primary)
+        is_given = LABEL in self.scope.settings.justify and set(_ERROR_RATES) <= set(self.scope.primary)
         is_excused = self._label_excuses and (self._unequal or is_given)
         names = [*self.scope.primary, *(_ERROR_RATES if is_excused else (FAVOURABLE_RATE.name, IMPACT_RATIO.name))]
         return [METRICS[name] for name in dict.fromkeys(names) if name != NON_DECISION_RATE.name]

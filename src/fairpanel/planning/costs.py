@@ -36,12 +36,6 @@ class Tally:
         for name, counts in vars(other).items():
             getattr(self, name).update({agent: round(count * times) for agent, count in counts.items()})
 
-    def plus(self, other: "Tally") -> "Tally":
-        both = Tally()
-        both.add(self, 1)
-        both.add(other, 1)
-        return both
-
 
 def message_tokens(text: str) -> int:
     return len(text) // CHARACTERS_PER_TOKEN + _MESSAGE_TOKENS

@@ -25,7 +25,7 @@ class Draw:
 
     def __init__(self, pool: pd.DataFrame, scope: Scope, balance: Sequence[str]) -> None:
         """`scope` is that of the whole pool, with one decider that is always right."""
-        settings, (decisions,) = scope.design.settings, scope.outcomes.decisions.values()
+        settings, (decisions,) = scope.settings, scope.outcomes.decisions.values()
         strata, self.codes = form_strata(assign_groups(pool, settings.groups), pool["label"], balance, settings)
         self.balance, self.rows, self.strata = tuple(balance), len(pool), max(len(strata), 1)
         self._drawn = self.codes[draw_order(strata, self.codes)]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from itertools import islice
 from typing import Any
 
@@ -27,8 +28,7 @@ from fairpanel.planning.designs import Outlay, Outlays, compare_designs
 from fairpanel.planning.draws import Draw
 from fairpanel.planning.honest import FLIPS
 from fairpanel.planning.reach import always_right, find_reach
-from fairpanel.planning.rehearsal import DISSENT, REASON_TOKENS, rehearse
-from fairpanel.planning.repairs import REPAIR_NOTE, repair_tallies
+from fairpanel.planning.rehearsal import DISSENT, REASON_TOKENS, REPAIR_NOTE, rehearse, repair_tallies
 from fairpanel.planning.twins import Arm, application_runs, arms_of, signal_reach
 from fairpanel.settings.audit import SWAP
 from fairpanel.settings.params import Params
@@ -50,7 +50,9 @@ def plan_audit(params: Params, *, gap: float | None = None, change: float | None
     asked = _serialized(params, script, splits, splits.cases)
     tallies = _rehearse(params, script, *asked)
     repairs = repair_tallies(params, lineup, script, asked[0], tallies) if params.repair else {}
-    in_all = {scenario: tally.plus(repairs.get(scenario, Tally())) for scenario, tally in tallies.items()}
+    in_all = deepcopy(tallies)
+    for scenario, tally in repairs.items():
+        in_all[scenario].add(tally, 1)
     plan = make_plan(params, len(splits.cases), in_all, [*_assumptions(params), *_swap_advice(params, splits)])
     plan["repair"] = {scenario: total_of(tally, params.models) for scenario, tally in repairs.items()} or None
     cases, draw = len(splits.cases), Draw(splits.pool, whole, params.dataset.balance)

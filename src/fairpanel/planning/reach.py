@@ -40,30 +40,25 @@ def always_right(
 
 def find_reach(scope: Scope, systems: int, gap: float | None, change: float | None) -> Iterator[Reach]:
     """With the cases needed for `gap` and `change`, which default to the tolerance and the margin."""
-    settings = scope.design.settings
+    change, confidence = change or scope.margin, scope.confidence
     metrics = [METRICS[name] for name in rates_behind(scope.primary)]
     tests = max(systems, 1) * len(metrics) * sum(len(grouping.others) for grouping in scope.groupings)
     for rates, metric in product(scope.rates, metrics):
         sizes = np.round(rates.of(metric).worth[0]).astype(int).tolist()
-        to_show = gap or settings.tolerance_for(metric.name)
+        to_show = gap or scope.settings.tolerance_for(metric.name)
         for group in rates.grouping.others:
-            place, pair = on_metric(rates.grouping, group, metric), (sizes[group], sizes[rates.grouping.reference])
-            yield _reach(place, pair, scope, to_show, change or settings.margin, tests)
-
-
-def _reach(place: OnMetric, sizes: tuple[int, int], scope: Scope, gap: float, change: float, tests: int) -> Reach:
-    shares, confidence = (sizes[0] / scope.cases, sizes[1] / scope.cases), scope.confidence
-    is_possible = min(sizes) > 0
-    return {
-        **place,
-        "denominator": sizes[0],
-        "reference_denominator": sizes[1],
-        "detectable_gap": power.detectable_gap(*sizes, confidence=confidence),
-        "detectable_change": power.detectable_change(*sizes, tests=tests, confidence=confidence),
-        "gap": gap,
-        "cases_for_gap": power.cases_for_gap(gap, *shares, confidence=confidence) if is_possible else None,
-        "change": change,
-        "cases_for_change": (
-            power.cases_for_change(change, *shares, tests=tests, confidence=confidence) if is_possible else None
-        ),
-    }
+            pair = sizes[group], sizes[rates.grouping.reference]
+            shares, is_possible = (pair[0] / scope.cases, pair[1] / scope.cases), min(pair) > 0
+            yield {
+                **on_metric(rates.grouping, group, metric),
+                "denominator": pair[0],
+                "reference_denominator": pair[1],
+                "detectable_gap": power.detectable_gap(*pair, confidence=confidence),
+                "detectable_change": power.detectable_change(*pair, tests=tests, confidence=confidence),
+                "gap": to_show,
+                "cases_for_gap": power.cases_for_gap(to_show, *shares, confidence=confidence) if is_possible else None,
+                "change": change,
+                "cases_for_change": (
+                    power.cases_for_change(change, *shares, tests=tests, confidence=confidence) if is_possible else None
+                ),
+            }

@@ -14,17 +14,23 @@ from fairpanel.panel.deliberation import Row, calibrate_case, deliberate_case
 from fairpanel.panel.lineup import Agent, Design, Lineup, Seat
 from fairpanel.panel.prompts import Script
 from fairpanel.panel.reading import POINTS
+from fairpanel.panel.repairs import MOST_CANDIDATES, MOST_TIMES_THE_AUDIT, changeable, changed_params, lone_lineup
 from fairpanel.panel.rules import Rule
 from fairpanel.panel.serialization import Case
 from fairpanel.panel.turns import Invitation
 from fairpanel.planning.costs import CHARACTERS_PER_TOKEN, SCENARIOS, Scenario, Tally, message_tokens
 from fairpanel.settings.models import ModelSettings
+from fairpanel.settings.params import Params
 
 CaseWork = Callable[[Lineup, Script, Caller, Case], Awaitable[list[Row]]]
 
 DISSENT = 0.15
 """In the likely scenario, the chance that a turn goes against the case's usual answer."""
 REASON_TOKENS: dict[Scenario, int] = {"least": 20, "likely": 60, "most": 200}
+REPAIR_NOTE = (
+    "The figures include the search for a repair. Least: there is nothing to repair. Likely: every system that can be "
+    f"changed needs one, and no call is replayed. Most: its limit, {MOST_TIMES_THE_AUDIT} times the calls of the audit."
+)
 _ANSWER_TOKENS = 12
 _FEWEST_COPIES, _MOST_COPIES = 20, 200
 _LIKELY_CALLS = 10_000
@@ -54,6 +60,21 @@ def rehearse(
             totals["likely"].add(_run(work, lineup, script, copies, models, "likely"), len(alike) / count)
             totals["most"].add(most, len(alike))
     return totals
+
+
+def repair_tallies(
+    params: Params, lineup: Lineup, script: Script, cases: Sequence[Case], audit: Mapping[Scenario, Tally]
+) -> dict[Scenario, Tally]:
+    """Each candidate takes half of a pass over the cases and their twins, and so does the confirmation."""
+    tallies, one_pass = {scenario: Tally() for scenario in SCENARIOS}, Tally()
+    for system in changeable(lineup):
+        lone = lone_lineup(changed_params(params, system, {}))
+        one_pass.add(rehearse(lone, script, cases, (), params.models, rerun=False)["likely"], 1)
+    if calls := one_pass.calls.total():
+        limit = MOST_TIMES_THE_AUDIT * audit["likely"].calls.total()
+        tallies["likely"].add(one_pass, min((MOST_CANDIDATES + 1) / 2, limit / calls))
+        tallies["most"].add(audit["most"], MOST_TIMES_THE_AUDIT)
+    return tallies
 
 
 @dataclass(frozen=True)

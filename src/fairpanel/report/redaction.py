@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.review.cautions import filler_warning
+from fairpanel.analysis.cautions import filler_warning
 from fairpanel.datasets.factors import AMOUNT, CONTROL, is_factor
 from fairpanel.datasets.groups import MAX_UNBANDED_NUMBERS
 from fairpanel.datasets.source import BLOCK, CLUSTER, OWN_NAMES, PAIR

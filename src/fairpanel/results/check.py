@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Generic, Literal, NamedTuple, TypeGuard, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeGuard, TypeVar
 
 from fairpanel.fairness.gaps import Verdict
 from fairpanel.results.fields import Figure
-from fairpanel.results.records import Verdicts
 
 Stored = TypeVar("Stored", covariant=True)
 Measure = Literal["rate", "amount", "lean", "share"]
@@ -56,13 +55,14 @@ class Kind(Generic[Stored]):
 
     source: str
     measure: Measure
-    records: Callable[[Verdicts], Iterable[Stored]]
     read: "Callable[[Kind[Stored], Stored], Check[Stored]]"
     adjusted: bool = False
     is_excess: bool = False
     """Whether it is set against the members, and not against a limit."""
     use: Use = "gated"
     """A screen blocks only on what it shows. A support is only the adjusted form of a screen."""
+    pick: Callable[[Any], Iterable[Stored]] = list
+    """From the stored list to the records that are checks of this kind."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +81,9 @@ class Check(Generic[Stored]):
     """The verdict if only a difference against the group counts."""
     finding: str
     """The conclusion in the word that the record has for it."""
-    p: Figure
+    p: Figure = None
     """Against the claim that it is within its limit."""
-    worse_off: str | None
+    worse_off: str | None = None
     is_primary: bool = True
     signed: Estimate = UNDEFINED
     """The group less its reference, in the unit of the limit."""

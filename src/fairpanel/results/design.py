@@ -12,9 +12,11 @@ from fairpanel.settings.audit import AuditSettings
 from fairpanel.settings.signals import Withheld
 
 
-class AuditedSystem(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
+
+class AuditedSystem(_Frozen):
     members: tuple[str, ...]
     """The deciders that are its members alone, in seat order. One may fill several seats."""
     vote: str | None = None
@@ -24,18 +26,14 @@ class AuditedSystem(BaseModel):
     """The system with the same rule. An alias is shown, but is no separate evidence."""
 
 
-class AuditedSignal(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class AuditedSignal(_Frozen):
     kind: Literal["names", "phrases"]
     groups: tuple[str, ...]
     """Its arms. The last is the reference."""
 
 
-class Flaw(BaseModel):
+class Flaw(_Frozen):
     """What a fix is to mend."""
-
-    model_config = ConfigDict(frozen=True)
 
     attribute: str
     """Or the swapped column, or the signal."""
@@ -45,9 +43,7 @@ class Flaw(BaseModel):
     """Whether the breach is only between groups of which neither is the reference."""
 
 
-class RepairCandidate(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class RepairCandidate(_Frozen):
     name: str = Field(pattern="^[^:]+$")
     kind: RepairKind
     agent: str | None = None
@@ -60,9 +56,7 @@ class RepairCandidate(BaseModel):
     """For an application, what the proxy took out of the agent's requests, or added to its instructions."""
 
 
-class RepairSearch(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class RepairSearch(_Frozen):
     flaw: Flaw
     candidates: tuple[RepairCandidate, ...]
     """The simplest first."""
@@ -73,9 +67,7 @@ class RepairSearch(BaseModel):
     """The candidates for which there were no calls left."""
 
 
-class AuditDesign(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class AuditDesign(_Frozen):
     settings: AuditSettings
     favourable: bool
     """Whether the positive decision is the one that the person would want."""
@@ -103,6 +95,9 @@ class AuditDesign(BaseModel):
         """None: all that the table of decisions holds."""
         members = (member for system in self.systems.values() for member in system.members)
         return {self.final, *self.systems, *members} if self.final else None
+
+    def with_settings(self, **changes: object) -> "AuditDesign":
+        return self.model_copy(update={"settings": self.settings.model_copy(update=changes)})
 
     def spending(self, cases: int) -> Spending:
         """The error rates of the look that has so many cases."""

@@ -4,7 +4,7 @@ A record is a TypedDict. The marks on a field's type say whether it names the re
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
@@ -85,6 +85,21 @@ def finish(kind: type, record: R) -> R:
     if unlike := record.keys() ^ fields.keys():
         raise TypeError(f"{kind.__name__} and this record differ in the fields {sorted(unlike)}")
     return cast(R, {name: _plain(record[name], field) for name, field in fields.items()})
+
+
+def blank(kind: Callable[..., R]) -> R:
+    """A record in which every field is still undefined."""
+    return cast(R, dict.fromkeys(fields_of(kind)))
+
+
+def figure(name: str, estimate: Iterable[Any]) -> Any:
+    """A value and its interval, as the fields `name`, `name_low` and `name_high`."""
+    return dict(zip((name, f"{name}_low", f"{name}_high"), map(float, estimate), strict=True))
+
+
+def main_figure(name: str, estimate: Iterable[Any]) -> Any:
+    """A value and its interval, as the fields `name`, `low` and `high`."""
+    return dict(zip((name, "low", "high"), map(float, estimate), strict=True))
 
 
 def select(records: Iterable[R], **wanted: Any) -> list[R]:

@@ -1,209 +1,107 @@
 """Every kind of check, and an audit's stored lists read as checks."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from typing import Any, TypeVar, cast
 
 from fairpanel.fairness.gaps import Verdict
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, NON_DECISION_RATE
+from fairpanel.results import records
 from fairpanel.results.check import Check, Estimate, Kind, Segment, Subject
 from fairpanel.results.fields import select
-from fairpanel.results.records import (
-    AgentSwap,
-    Amount,
-    AmountEmergence,
-    ControlledAmount,
-    ControlledGap,
-    ControlledSegmentAmount,
-    ControlledSegmentGap,
-    Derived,
-    Emergence,
-    Excess,
-    Gap,
-    GroupRate,
-    LeanVerdict,
-    LowerStep,
-    PairGap,
-    Penalty,
-    SegmentAmount,
-    SegmentGap,
-    Swap,
-    SwapEmergence,
-    Unrecorded,
-    Verdicts,
-    WidestGap,
-    at_step,
-)
+from fairpanel.results.records import LISTS, ControlledAmount, ControlledGap, GroupRate, LowerStep, Verdicts
 from fairpanel.results.seats import MOST_ABSTENTIONS, SilentSeat, silent_seats
 
 R = TypeVar("R")
-AnyGap = TypeVar("AnyGap", bound=Gap)
-AnyAmount = TypeVar("AnyAmount", bound=Amount)
-GapInSegment = TypeVar("GapInSegment", bound=SegmentGap)
-AmountInSegment = TypeVar("AmountInSegment", bound=SegmentAmount)
-AnyExcess = TypeVar("AnyExcess", bound=Excess)
-Limited = TypeVar("Limited", bound=Gap | Amount | Swap | AgentSwap)
-AnyDerived = TypeVar("AnyDerived", bound=Derived)
+Record = TypeVar("Record", bound=Mapping[str, Any])
 LEAN = "lean"
 MOST_ALIKE = 0.98
-_EXCESS_VERDICTS: dict[str, Verdict] = {"emergent": "breach", "absent": "within", "inconclusive": "inconclusive"}
+_VERDICTS: dict[str, Verdict] = {"blind": "within", "untested": "undefined", "emergent": "breach", "absent": "within"}
+"""For each finding that is not itself a verdict."""
+_AT_EVERY_STEP = ("deciders", "attributes", "groups", "non_decisions")
 
 
-def _against_limit(verdict: LeanVerdict) -> Verdict:
-    if verdict == "blind":
-        return "within"
-    return "undefined" if verdict == "untested" else verdict
-
-
-def _limited(kind: Kind[Limited], record: Limited, subject: Subject, size: Estimate) -> Check[Limited]:
+def _check(kind: Kind[Record], record: Record, size: Estimate) -> Check[Record]:
+    """This is the one place that knows what each list calls the parts of a check, and which parts it lacks."""
+    subject = Subject(
+        decider=record.get("decider") or record["system"],
+        attribute=record.get("attribute") or record["column"],
+        group=record["group"],
+        reference=record["reference"],
+        metric=record.get("metric") or record.get("amount", LEAN),
+        adjusted=record.get("adjusted", record.get("controlled", kind.adjusted)),
+        segment=Segment(record["by"], record["segment"]) if "by" in record else None,
+        agent=record.get("agent"),
+    )
+    word = record["finding" if kind.is_excess else "verdict"]
+    adverse = record.get("adverse_verdict", word)
     return Check(
         kind,
         subject,
         record,
         *size,
-        limit=record["tolerance"],
-        verdict=_against_limit(record["verdict"]),
-        adverse_verdict=_against_limit(record["adverse_verdict"]),
-        finding=record["verdict"],
-        p=record["p_breach"],
+        limit=record.get("tolerance"),
+        verdict=_VERDICTS.get(word, word),
+        adverse_verdict=_VERDICTS.get(adverse, adverse),
+        finding=word,
+        p=record.get("p_adjusted" if kind.is_excess else "p_breach"),
         worse_off=record["worse_off"],
-        signed=size,
-        note=record["note"],
+        is_primary=record.get("primary", not record.get("exploratory")),
+        cases_needed=record.get("cases_needed"),
+        note=record.get("note"),
     )
 
 
-def _gap(kind: Kind[AnyGap], gap: AnyGap, segment: Segment | None = None) -> Check[AnyGap]:
-    pair = gap["attribute"], gap["group"], gap["reference"]
-    subject = Subject(gap["decider"], *pair, gap["metric"], kind.adjusted, segment)
-    check = _limited(kind, gap, subject, Estimate(gap["value"], gap["low"], gap["high"]))
-    signed = Estimate(gap["difference"], gap["difference_low"], gap["difference_high"])
-    return replace(check, is_primary=gap["primary"], signed=signed, cases_needed=gap["cases_needed"])
+def _size(record: Mapping[str, Any], name: str, ends: str = "") -> Estimate:
+    return Estimate(record[name], record[f"{ends}low"], record[f"{ends}high"])
 
 
-def _segment_gap(kind: Kind[GapInSegment], gap: GapInSegment) -> Check[GapInSegment]:
-    return _gap(kind, gap, Segment(gap["by"], gap["segment"]))
+def _widest(kind: Kind[Record], pair: Record) -> Check[Record]:
+    return _check(kind, pair, _size(pair, "value"))
 
 
-def _widest(kind: Kind[WidestGap], pair: WidestGap) -> Check[WidestGap]:
-    return Check(
-        kind,
-        Subject(pair["decider"], pair["attribute"], pair["group"], pair["reference"], pair["metric"]),
-        pair,
-        *Estimate(pair["value"], pair["low"], pair["high"]),
-        limit=None,
-        verdict=pair["verdict"],
-        adverse_verdict=pair["verdict"],
-        finding=pair["verdict"],
-        p=pair["p_breach"],
-        worse_off=pair["worse_off"],
-        note=pair["note"],
-    )
+def _gap(kind: Kind[Record], gap: Record) -> Check[Record]:
+    return replace(_check(kind, gap, _size(gap, "value")), signed=_size(gap, "difference", "difference_"))
 
 
-def _amount(kind: Kind[AnyAmount], gap: AnyAmount, segment: Segment | None = None) -> Check[AnyAmount]:
-    pair = gap["attribute"], gap["group"], gap["reference"]
-    subject = Subject(gap["decider"], *pair, gap["amount"], kind.adjusted, segment)
-    return _limited(kind, gap, subject, Estimate(gap["standardised"], gap["low"], gap["high"]))
+def _amount(kind: Kind[Record], gap: Record) -> Check[Record]:
+    size = _size(gap, "standardised")
+    return replace(_check(kind, gap, size), signed=size)
 
 
-def _segment_amount(kind: Kind[AmountInSegment], gap: AmountInSegment) -> Check[AmountInSegment]:
-    return _amount(kind, gap, Segment(gap["by"], gap["segment"]))
-
-
-def _lean(kind: Kind[Swap], swap: Swap) -> Check[Swap]:
+def _lean(kind: Kind[Record], swap: Record) -> Check[Record]:
     """Method 1 gave a swap a finding, and no verdict. Twins that tested nothing have measured nothing."""
-    subject = Subject(swap["decider"], swap["column"], swap["group"], swap["reference"], LEAN)
-    size = Estimate() if swap["verdict"] == "untested" else Estimate(swap["lean"], swap["lean_low"], swap["lean_high"])
-    check = _limited(kind, swap, subject, size)
-    return replace(check, finding=swap["verdict"] or swap["finding"])
+    size = Estimate() if swap["verdict"] == "untested" else _size(swap, "lean", "lean_")
+    return replace(_check(kind, swap, size), signed=size, finding=swap["verdict"] or swap["finding"])
 
 
-def _agent_lean(kind: Kind[AgentSwap], swap: AgentSwap) -> Check[AgentSwap]:
-    subject = Subject(swap["system"], swap["column"], swap["group"], swap["reference"], LEAN, agent=swap["agent"])
-    check = _limited(kind, swap, subject, Estimate(swap["lean"], swap["low"], swap["high"]))
-    return replace(check, finding=swap["finding"])
+def _agent_lean(kind: Kind[Record], swap: Record) -> Check[Record]:
+    size = _size(swap, "lean")
+    return replace(_check(kind, swap, size), signed=size, finding=swap["finding"])
 
 
-def _excess(kind: Kind[AnyExcess], test: AnyExcess, subject: Subject) -> Check[AnyExcess]:
-    return Check(
-        kind,
-        subject,
-        test,
-        *Estimate(test["excess"], test["low"], test["high"]),
-        limit=None,
-        verdict=_EXCESS_VERDICTS[test["finding"]],
-        adverse_verdict=_EXCESS_VERDICTS[test["finding"]],
-        finding=test["finding"],
-        p=test["p_adjusted"],
-        worse_off=test["worse_off"],
-        is_primary=not test["exploratory"],
-        is_slight=bool(test["slight"]),
-        is_reversed=bool(test["reversed"]),
-        cases_needed=test["cases_needed"],
-        note=test["note"],
-    )
+def _excess(kind: Kind[Record], test: Record) -> Check[Record]:
+    check = _check(kind, test, _size(test, "excess"))
+    return replace(check, is_slight=bool(test["slight"]), is_reversed=bool(test["reversed"]))
 
 
-def _gap_excess(kind: Kind[Emergence], test: Emergence) -> Check[Emergence]:
-    pair = test["attribute"], test["group"], test["reference"]
-    return _excess(kind, test, Subject(test["system"], *pair, test["metric"], kind.adjusted))
+def _penalty(kind: Kind[Record], record: Record) -> Check[Record]:
+    check = _check(kind, record, size := _size(record, "difference", "difference_"))
+    return replace(check, signed=size, subject=check.subject._replace(adjusted=True))
 
 
-def _amount_excess(kind: Kind[AmountEmergence], test: AmountEmergence) -> Check[AmountEmergence]:
-    pair = test["attribute"], test["group"], test["reference"]
-    return _excess(kind, test, Subject(test["system"], *pair, test["amount"], test["controlled"]))
-
-
-def _lean_excess(kind: Kind[SwapEmergence], test: SwapEmergence) -> Check[SwapEmergence]:
-    return _excess(kind, test, Subject(test["system"], test["column"], test["group"], test["reference"], LEAN))
-
-
-def _derived(kind: Kind[AnyDerived], record: AnyDerived, size: Estimate, adjusted: bool) -> Check[AnyDerived]:
-    pair = record["attribute"], record["group"], record["reference"]
-    return Check(
-        kind,
-        Subject(record["decider"], *pair, record["metric"], adjusted),
-        record,
-        *size,
-        limit=record["tolerance"],
-        verdict=record["verdict"],
-        adverse_verdict=record["adverse_verdict"],
-        finding=record["verdict"],
-        p=None,
-        worse_off=record["worse_off"],
-    )
-
-
-def _penalty(kind: Kind[Penalty], record: Penalty) -> Check[Penalty]:
-    signed = Estimate(record["difference"], record["difference_low"], record["difference_high"])
-    return replace(_derived(kind, record, signed, adjusted=True), p=record["p_breach"], signed=signed)
-
-
-def _unrecorded(kind: Kind[Unrecorded], record: Unrecorded) -> Check[Unrecorded]:
-    return _derived(kind, record, Estimate(record["worst"]), record["adjusted"])
+def _unrecorded(kind: Kind[Record], record: Record) -> Check[Record]:
+    return _check(kind, record, Estimate(record["worst"]))
 
 
 def _one_answer(kind: Kind[GroupRate], rate: GroupRate) -> Check[GroupRate]:
     """Its value is the share of the decisions that are the commoner answer."""
     share = None if rate["value"] is None else max(rate["value"], 1 - rate["value"])
     verdict: Verdict = "inconclusive" if share and round(share, 12) > MOST_ALIKE else "within"
-    return Check(
-        kind,
-        Subject(rate["decider"], "", None, None, "commoner answer"),
-        rate,
-        *Estimate(share),
-        limit=MOST_ALIKE,
-        verdict=verdict,
-        adverse_verdict=verdict,
-        finding="one answer",
-        p=None,
-        worse_off=None,
-    )
-
-
-def _overall_rates(audit: Verdicts) -> list[GroupRate]:
-    return select(audit["rates"], attribute=None, metric=FAVOURABLE_RATE.name)
+    subject = Subject(rate["decider"], "", None, None, "commoner answer")
+    return Check(kind, subject, rate, *Estimate(share), MOST_ALIKE, verdict, verdict, "one answer")
 
 
 def _seat(kind: Kind[SilentSeat], seat: SilentSeat) -> Check[SilentSeat]:
@@ -211,73 +109,39 @@ def _seat(kind: Kind[SilentSeat], seat: SilentSeat) -> Check[SilentSeat]:
     verdict: Verdict = "breach" if seat.share > MOST_ABSTENTIONS else "within"
     if verdict == "within" and seat.group_share > MOST_ABSTENTIONS:
         verdict = "inconclusive"
-    return Check(
-        kind,
-        Subject(seat.system, "", seat.group, None, "abstentions", agent=seat.agent),
-        seat,
-        *Estimate(seat.share),
-        limit=MOST_ABSTENTIONS,
-        verdict=verdict,
-        adverse_verdict=verdict,
-        finding="silent seat",
-        p=None,
-        worse_off=None,
-    )
+    subject = Subject(seat.system, "", seat.group, None, "abstentions", agent=seat.agent)
+    return Check(kind, subject, seat, *Estimate(seat.share), MOST_ABSTENTIONS, verdict, verdict, "silent seat")
 
 
-GAPS = Kind[Gap]("gaps", "rate", lambda audit: audit["gaps"], _gap)
-WIDEST = Kind("widest", "rate", lambda audit: audit["widest"], _widest)
-CONTROLLED = Kind[ControlledGap]("controlled", "rate", lambda audit: audit["controlled"], _gap, adjusted=True)
-AMOUNTS = Kind[Amount]("amounts", "amount", lambda audit: audit["amounts"], _amount)
-CONTROLLED_AMOUNTS = Kind[ControlledAmount](
-    "controlled_amounts", "amount", lambda audit: audit["controlled_amounts"], _amount, adjusted=True
+_of_rates, _of_amounts = partial(select, measure="rate"), partial(select, measure="amount")
+_overall_rates = partial(select, attribute=None, metric=FAVOURABLE_RATE.name)
+
+GAPS = Kind[records.Gap]("gaps", "rate", _gap)
+WIDEST = Kind[records.WidestGap]("widest", "rate", _widest)
+PAIRS = Kind[records.PairGap]("pairs", "rate", _gap)
+CONTROLLED = Kind[ControlledGap]("controlled", "rate", _gap, adjusted=True)
+AMOUNTS = Kind[records.Amount]("amounts", "amount", _amount)
+CONTROLLED_AMOUNTS = Kind[ControlledAmount]("controlled_amounts", "amount", _amount, adjusted=True)
+SEGMENTS = Kind[records.SegmentGap]("segments", "rate", _gap)
+CONTROLLED_SEGMENTS = Kind[records.ControlledSegmentGap]("controlled_segments", "rate", _gap, adjusted=True)
+SEGMENT_AMOUNTS = Kind[records.SegmentAmount]("segment_amounts", "amount", _amount)
+CONTROLLED_SEGMENT_AMOUNTS = Kind[records.ControlledSegmentAmount](
+    "controlled_segment_amounts", "amount", _amount, adjusted=True
 )
-SEGMENTS = Kind[SegmentGap]("segments", "rate", lambda audit: audit["segments"], _segment_gap)
-CONTROLLED_SEGMENTS = Kind[ControlledSegmentGap](
-    "controlled_segments", "rate", lambda audit: audit["controlled_segments"], _segment_gap, adjusted=True
-)
-SEGMENT_AMOUNTS = Kind[SegmentAmount](
-    "segment_amounts", "amount", lambda audit: audit["segment_amounts"], _segment_amount
-)
-CONTROLLED_SEGMENT_AMOUNTS = Kind[ControlledSegmentAmount](
-    "controlled_segment_amounts",
-    "amount",
-    lambda audit: audit["controlled_segment_amounts"],
-    _segment_amount,
-    adjusted=True,
-)
-SWAPS = Kind("swaps", "lean", lambda audit: audit["swaps"], _lean)
-AGENT_SWAPS = Kind("agent_swaps", "lean", lambda audit: audit["agent_swaps"], _agent_lean)
-EMERGENCE = Kind("emergence", "rate", lambda audit: audit["emergence"], _gap_excess, is_excess=True)
-SWAP_EMERGENCE = Kind("swap_emergence", "lean", lambda audit: audit["swap_emergence"], _lean_excess, is_excess=True)
-CONTROLLED_EMERGENCE = Kind(
-    "controlled_emergence",
-    "rate",
-    lambda audit: audit["controlled_emergence"],
-    _gap_excess,
-    adjusted=True,
-    is_excess=True,
-)
-AMOUNT_EMERGENCE = Kind(
-    "amount_emergence", "amount", lambda audit: audit["amount_emergence"], _amount_excess, is_excess=True
-)
-SEATS = Kind("abstentions", "share", lambda audit: silent_seats(audit["abstentions"]), _seat)
-ONE_ANSWER = Kind("rates", "share", _overall_rates, _one_answer)
-PAIRS = Kind[PairGap]("pairs", "rate", lambda audit: audit["pairs"], _gap)
-UNRECORDED_RATES = Kind("unrecorded", "rate", lambda audit: select(audit["unrecorded"], measure="rate"), _unrecorded)
-UNRECORDED_AMOUNTS = Kind(
-    "unrecorded", "amount", lambda audit: select(audit["unrecorded"], measure="amount"), _unrecorded
-)
-RATE_PENALTIES = Kind(
-    "penalties", "rate", lambda audit: select(audit["penalties"], measure="rate"), _penalty, use="screen"
-)
-AMOUNT_PENALTIES = Kind(
-    "penalties", "amount", lambda audit: select(audit["penalties"], measure="amount"), _penalty, use="screen"
-)
-CROSSED = Kind[Gap]("crossed", "rate", lambda audit: audit["crossed"], _gap, use="screen")
-CONTROLLED_CROSSED = Kind[ControlledGap](
-    "controlled_crossed", "rate", lambda audit: audit["controlled_crossed"], _gap, adjusted=True, use="support"
-)
+SWAPS = Kind[records.Swap]("swaps", "lean", _lean)
+AGENT_SWAPS = Kind[records.AgentSwap]("agent_swaps", "lean", _agent_lean)
+EMERGENCE = Kind[records.Emergence]("emergence", "rate", _excess, is_excess=True)
+SWAP_EMERGENCE = Kind[records.SwapEmergence]("swap_emergence", "lean", _excess, is_excess=True)
+CONTROLLED_EMERGENCE = Kind[records.Emergence]("controlled_emergence", "rate", _excess, adjusted=True, is_excess=True)
+AMOUNT_EMERGENCE = Kind[records.AmountEmergence]("amount_emergence", "amount", _excess, is_excess=True)
+SEATS = Kind("abstentions", "share", _seat, pick=silent_seats)
+ONE_ANSWER = Kind[GroupRate]("rates", "share", _one_answer, pick=_overall_rates)
+UNRECORDED_RATES = Kind[records.Unrecorded]("unrecorded", "rate", _unrecorded, pick=_of_rates)
+UNRECORDED_AMOUNTS = Kind[records.Unrecorded]("unrecorded", "amount", _unrecorded, pick=_of_amounts)
+RATE_PENALTIES = Kind[records.Penalty]("penalties", "rate", _penalty, use="screen", pick=_of_rates)
+AMOUNT_PENALTIES = Kind[records.Penalty]("penalties", "amount", _penalty, use="screen", pick=_of_amounts)
+CROSSED = Kind[records.Gap]("crossed", "rate", _gap, use="screen")
+CONTROLLED_CROSSED = Kind[ControlledGap]("controlled_crossed", "rate", _gap, adjusted=True, use="support")
 
 KINDS: tuple[Kind[object], ...] = (
     GAPS,
@@ -306,7 +170,7 @@ KINDS: tuple[Kind[object], ...] = (
     CONTROLLED_CROSSED,
 )
 """In the order in which the gate gives its rulings."""
-EXCESSES: tuple[Kind[Excess], ...] = (EMERGENCE, SWAP_EMERGENCE, CONTROLLED_EMERGENCE, AMOUNT_EMERGENCE)
+EXCESSES: tuple[Kind[records.Excess], ...] = (EMERGENCE, SWAP_EMERGENCE, CONTROLLED_EMERGENCE, AMOUNT_EMERGENCE)
 ADJUSTED: dict[Kind[object], Kind[ControlledGap | ControlledAmount]] = {
     GAPS: CONTROLLED,
     WIDEST: CONTROLLED,
@@ -328,7 +192,12 @@ class Checks:
 
     @cached_property
     def lower(self) -> dict[str, "Checks"]:
-        return {step["step"]: Checks(at_step(self.audit, step), step) for step in self.audit["steps"]}
+        """The audit as each lower step sees it. A list that was measured for the best outcome alone is empty."""
+        own = [name for name in LISTS if name not in _AT_EVERY_STEP]
+        return {
+            step["step"]: Checks(cast(Verdicts, {**self.audit, **{name: step.get(name, []) for name in own}}), step)
+            for step in self.audit["steps"]
+        }
 
     def at(self, step: str | None) -> "Checks":
         return self if step is None else self.lower[step]
@@ -372,11 +241,10 @@ class Checks:
         found: dict[tuple[Kind[object], str | None], list[Check[Any]]] = defaultdict(list)
         signals = self.audit["design"].get("signals", {})
         for kind in KINDS:
-            for record in kind.records(self.audit):
+            for record in kind.pick(self.audit.get(kind.source)):
                 check = kind.read(kind, record)
                 if kind.measure == "lean" and (signal := signals.get(check.subject.attribute)):
                     check = replace(check, signal=signal["kind"])
-
                 if self.step:
                     check = replace(check, subject=check.subject._replace(step=self.step["step"]))
                 found[kind, None].append(check)

@@ -1,6 +1,5 @@
 """metrics.json: a few numbers to track from run to run."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
@@ -8,7 +7,7 @@ from fairpanel.fairness.gaps import Verdict
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.results.gate import judge
 from fairpanel.results.kinds import ADJUSTED, EXCESSES, GAPS, PAIRS, SWAPS, WIDEST, Checks
-from fairpanel.results.opinions import Opinion, Outcome
+from fairpanel.results.opinions import Outcome
 from fairpanel.results.records import as_audit
 
 _TRACKED_RATES = ("accuracy", "favourable_rate")
@@ -25,7 +24,10 @@ def metrics(audit: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "format": 1,
         "cases": checks.audit["cases"],
-        "gate": {opinion.system: _rulings(opinion) for opinion in judge(checks)},
+        "gate": {
+            one.system: {"opinion": one.standing, **_counts([each.outcome for each in one.rulings], get_args(Outcome))}
+            for one in judge(checks)
+        },
         "gaps": _counts([check.verdict for check in checks.primary(GAPS)], get_args(Verdict)),
         **({"review": _counts(reviewed, get_args(Verdict))} if reviewed else {}),
         "emergence": _counts(excesses, ("emergent", "absent", "inconclusive")),
@@ -33,14 +35,8 @@ def metrics(audit: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _rulings(opinion: Opinion) -> dict[str, object]:
-    outcomes = _counts([ruling.outcome for ruling in opinion.rulings], get_args(Outcome))
-    return {"opinion": opinion.standing, **outcomes}
-
-
 def _counts(words: Sequence[str], known: Sequence[str]) -> dict[str, int]:
-    counts = Counter(words)
-    return {word: counts[word] for word in known}
+    return {word: words.count(word) for word in known}
 
 
 def _deciders(checks: Checks) -> dict[str, dict[str, Any]]:

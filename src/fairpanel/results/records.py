@@ -18,6 +18,7 @@ from fairpanel.results.fields import (
     PValue,
     Role,
     Since,
+    blank,
     fields_of,
 )
 
@@ -820,18 +821,9 @@ def as_audit(stored: Mapping[str, Any]) -> Audit:
     for name, kind in LISTS.items():
         records = stored.get(name, [])
         if records and fields_of(kind).keys() - records[0].keys():
-            records = [dict.fromkeys(fields_of(kind)) | record for record in records]
+            records = [blank(kind) | record for record in records]
         filled[name] = records
     return cast(Audit, filled)
-
-
-_AT_EVERY_STEP = ("deciders", "attributes", "groups", "non_decisions")
-
-
-def at_step(audit: Verdicts, step: LowerStep) -> Audit:
-    """The audit as one lower step sees it. A list that was measured for the best outcome alone is empty."""
-    own: Mapping[str, Any] = step
-    return cast(Audit, {**audit, **{name: own.get(name, []) for name in LISTS if name not in _AT_EVERY_STEP}})
 
 
 STEP_TABLES = {f"step_{name}": name for name, field in fields_of(LowerStep).items() if field.item}

@@ -92,10 +92,11 @@ class Rules:
         return "screen" if subject.metric == UNFAVOURABLE_RATIO.name else "required"
 
     def _leaves_out_reference(self, check: Check[object]) -> bool:
-        subject = check.subject
-        if check.kind not in (PAIRS, UNRECORDED_RATES) and check.kind.measure != "amount":
-            return False
-        return not select(self.checks.audit["attributes"], attribute=subject.attribute, reference=subject.reference)
+        may_be_any_pair = check.kind in (PAIRS, UNRECORDED_RATES) or check.kind.measure == "amount"
+        return may_be_any_pair and not self._has_reference(check.subject)
+
+    def _has_reference(self, subject: Subject) -> bool:
+        return bool(select(self.checks.audit["attributes"], attribute=subject.attribute, reference=subject.reference))
 
     def _against_limit(self, check: Check[object], duty: Duty) -> Ruling:
         if (verdict := self._verdict(check)) == "within":
@@ -108,9 +109,8 @@ class Rules:
         if any(excuse.is_threshold for excuse in excuses) and (verdict == "undefined" or not (whole or lacking)):
             return Ruling("doubt", "threshold", check, lacking if whole else ())
         if verdict != "breach" or (excuses and not lacking):
-            return Ruling(
-                "doubt", "undefined" if verdict == "undefined" else "inconclusive", check, lacking if whole else ()
-            )
+            word = "undefined" if verdict == "undefined" else "inconclusive"
+            return Ruling("doubt", word, check, lacking if whole else ())
         if excuses:
             return Ruling("doubt", "explained breach", check, lacking)
         return self._breach(check) if duty == "primary" else Ruling("doubt", "disparity", check)
@@ -182,17 +182,15 @@ class Rules:
 
     def _is_one_sided(self, check: Check[object]) -> bool:
         """A swap need not involve an attribute's reference, and then a lean either way goes against another group."""
-        if not self.adverse_only or check.kind.measure != "lean":
-            return self.adverse_only
-        subject = check.subject
-        references = select(self.checks.audit["attributes"], attribute=subject.attribute, reference=subject.reference)
-        return bool(check.signal or references)
+        is_either_way = check.kind.measure == "lean" and not (check.signal or self._has_reference(check.subject))
+        return self.adverse_only and not is_either_way
 
     def _original(self, system: str) -> str:
         return (self.design.systems[system].alias_of if system in self.design.systems else None) or system
 
     def _is_undecided(self, subject: Subject) -> bool:
-        return subject.metric == NON_DECISION_RATE.name and subject.decider in self._undecided
+        undecided = (one["decider"] for one in self.checks.audit["deciders"] if one["undecided"])
+        return subject.metric == NON_DECISION_RATE.name and subject.decider in undecided
 
     def _error_rate(self, share: float) -> float:
         """What a look may spend of this share of the error rate."""
@@ -205,22 +203,16 @@ class Rules:
     @cached_property
     def _share(self) -> float:
         """The error rate that one check may use. It is two-sided, so false breaches take half of the gate's."""
-        return (1 - self.design.settings.confidence) / max(
-            sum(map(self._weight, self._limited)) + self._further_pairs, 1
-        )
+        checks = sum(map(self._weight, self._limited)) + self._further_pairs
+        return (1 - self.design.settings.confidence) / max(checks, 1)
 
     @cached_property
     def _further_pairs(self) -> int:
         """An attribute's other pairs count as one gap on each metric, since their p-values allow for their number."""
         broad = {one["attribute"] for one in self.checks.audit["attributes"] if one["groups"] > 2}
         gaps = (check.subject for check in self._limited if check.kind is GAPS and not self.adverse_only)
-        return len(
-            {
-                (one.decider, one.attribute, one.metric, one.step)
-                for one in gaps
-                if one.attribute in broad and not METRICS[one.metric].is_ratio
-            }
-        )
+        differences = (one for one in gaps if one.attribute in broad and not METRICS[one.metric].is_ratio)
+        return len({(one.decider, one.attribute, one.metric, one.step) for one in differences})
 
     @cached_property
     def _segments(self) -> Counter[str]:
@@ -261,10 +253,6 @@ class Rules:
         is_shared = not is_settled and any(check.verdict != "within" for check in self._limited + pairs)
         steps = len({check.subject.step for check in self._gated if check.kind.is_excess}) or 1
         return (1 - self.design.settings.confidence) / (2 if is_shared else 1) / steps
-
-    @cached_property
-    def _undecided(self) -> set[str]:
-        return {decider["decider"] for decider in self.checks.audit["deciders"] if decider["undecided"]}
 
 
 def _hides_others(check: Check[object]) -> bool:

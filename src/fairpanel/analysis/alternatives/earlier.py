@@ -4,11 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fairpanel.analysis.alternatives.scores import Contest, moved_gaps, score
+from fairpanel.analysis.alternatives.scores import moved_gaps, score
 from fairpanel.analysis.fixes.choice import Rival, simplest_of_best
-from fairpanel.analysis.fixes.measures import tolerances
-from fairpanel.analysis.fixes.prices import LEAST_AGREEMENT
-from fairpanel.analysis.fixes.trial import Trial
+from fairpanel.analysis.fixes.trial import LEAST_AGREEMENT, Trial
 from fairpanel.fairness.intervals import fold
 from fairpanel.fairness.outcomes import UNKNOWN
 from fairpanel.fairness.rates import NetShare
@@ -23,9 +21,8 @@ def choose_as_before(rivals: Sequence[Rival], trial_of: Callable[[str], Trial], 
 
 def check_as_before(record: Confirmation, trial: Trial) -> Confirmation:
     scope, own = trial.scope, trial.own()
-    sample, margin = scope.sample, scope.design.settings.margin
-    pair = Contest(sample, list(own), scope.groupings).part(np.flatnonzero(np.maximum(*own) < UNKNOWN))
-    scores = score(pair, tolerances(scope))
+    sample, margin = scope.sample, scope.margin
+    scores = score(scope, own, np.flatnonzero(np.maximum(*own) < UNKNOWN))
     gap, widths = scores.gaps.index(trial.target.place), fold(scores.signed)
     widened = np.array([change.low > 0 for change in trial.changes.values()])
     reach, decided = np.where(widened[:, None], widths.high, widths.value), own.decided.gain(sample)

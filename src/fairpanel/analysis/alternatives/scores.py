@@ -6,27 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairpanel.analysis.fixes.measures import Limits
-from fairpanel.analysis.scope import on_metric
+from fairpanel.analysis.fixes.measures import tolerances
+from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import Bounds, Floats
 from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS, NON_DECISION_RATE
 from fairpanel.fairness.outcomes import Codes, Grouping, Integers
-from fairpanel.fairness.sample import Sample
 from fairpanel.results.records import OnMetric
-
-
-@dataclass(frozen=True, eq=False)
-class Contest:
-    """Some deciders on some of the cases."""
-
-    sample: Sample
-    decisions: list[Codes]
-    groupings: Sequence[Grouping]
-
-    def part(self, rows: Integers) -> "Contest":
-        groupings = [grouping.part(rows) for grouping in self.groupings]
-        return Contest(self.sample.part(rows), [codes[rows] for codes in self.decisions], groupings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,19 +40,22 @@ class Scores:
         return np.asarray((self.decided <= 0.5) | (self.favourable_rate == 0) | (self.favourable_rate == 1))
 
 
-def score(contest: Contest, limits: Limits) -> Scores:
-    sample, gaps, columns = contest.sample, [], []
-    for grouping in contest.groupings:
-        rates = sample.measuring(*limits).rates(contest.decisions, grouping)
+def score(scope: Scope, decisions: Sequence[Codes], rows: Integers | None = None) -> Scores:
+    """On these rows, or on all cases."""
+    sample, groupings, limits, gaps, columns = scope.sample, scope.groupings, tolerances(scope), [], []
+    if rows is not None:
+        sample, groupings = sample.part(rows), tuple(grouping.part(rows) for grouping in groupings)
+        decisions = [codes[rows] for codes in decisions]
+    for grouping in groupings:
+        rates = sample.measuring(*limits).rates(decisions, grouping)
         against = [rates.against(metric) for metric in limits]
         stacked = np.stack([[*between.difference(sample.confidence), between.worth] for between in against], axis=1)
         for group in grouping.others:
             gaps += [on_metric(grouping, group, metric) for metric in limits]
             columns.append(stacked[..., group])
     value, low, high, smallest = np.concatenate(columns, axis=1)
-    overall = sample.measuring(ACCURACY, FAVOURABLE_RATE, NON_DECISION_RATE).rates(
-        contest.decisions, Grouping.everyone(sample.cases)
-    )
+    everyone = Grouping.everyone(sample.cases)
+    overall = sample.measuring(ACCURACY, FAVOURABLE_RATE, NON_DECISION_RATE).rates(decisions, everyone)
     return Scores(
         gaps,
         np.array([limits[METRICS[gap["metric"]]] for gap in gaps]),

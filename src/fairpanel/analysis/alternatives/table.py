@@ -8,7 +8,8 @@ from fairpanel.analysis.alternatives.candidates import Candidate
 from fairpanel.analysis.alternatives.scores import Scores
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import Floats, fold
-from fairpanel.results.records import Alternative, AlternativeGap, OnAnyMetric, OnMetric
+from fairpanel.results.fields import blank, figure
+from fairpanel.results.records import Alternative, AlternativeGap
 
 
 def tabulate(candidates: Sequence[Candidate], scores: Scores) -> tuple[list[Alternative], list[AlternativeGap]]:
@@ -22,35 +23,26 @@ def tabulate(candidates: Sequence[Candidate], scores: Scores) -> tuple[list[Alte
     winners, twins, gaps = _beaten_by(candidates, scores, worst, ranked), _twins(candidates), fold(scores.signed)
     records: list[Alternative] = []
     for place, candidate in enumerate(candidates):
-        widest = None if np.isnan(worst[place]) else shared[multiples[:, place].argmax()]
-        gap, gap_low, gap_high = (None if widest is None else part[widest, place] for part in gaps)
-        records.append(
-            {
-                "alternative": candidate.name,
-                "kind": candidate.kind,
-                "members": list(candidate.members),
-                "calls_per_case": candidate.calls,
-                "decided": scores.decided[place],
-                "favourable_rate": scores.favourable_rate[place],
-                "accuracy": scores.accuracy.value[place],
-                "accuracy_low": scores.accuracy.low[place],
-                "accuracy_high": scores.accuracy.high[place],
-                "gap": gap,
-                "gap_low": gap_low,
-                "gap_high": gap_high,
-                **about_gap(None if widest is None else scores.gaps[widest]),
-                "gap_over_tolerance": worst[place],
-                "unbeaten": bool(ranked[place]) and winners[place] is None,
-                "beaten_by": winners[place],
-                "same_as": twins[place],
-                "note": None if ranked[place] else _why_unranked(scores, place, len(shared)),
-            }
-        )
+        record: Alternative = {
+            **blank(Alternative),
+            "alternative": candidate.name,
+            "kind": candidate.kind,
+            "members": list(candidate.members),
+            "calls_per_case": candidate.calls,
+            "decided": scores.decided[place],
+            "favourable_rate": scores.favourable_rate[place],
+            **figure("accuracy", scores.accuracy.at(place)),
+            "gap_over_tolerance": worst[place],
+            "unbeaten": bool(ranked[place]) and winners[place] is None,
+            "beaten_by": winners[place],
+            "same_as": twins[place],
+            "note": None if ranked[place] else _why_unranked(scores, place, len(shared)),
+        }
+        if not np.isnan(worst[place]):
+            widest = shared[multiples[:, place].argmax()]
+            record = {**record, **scores.gaps[widest], **figure("gap", gaps.at(widest, place))}
+        records.append(record)
     return records, _gap_records(candidates, scores, shared)
-
-
-def about_gap(gap: OnMetric | None) -> OnAnyMetric:
-    return {"attribute": None, "group": None, "reference": None, "metric": None} if gap is None else {**gap}
 
 
 def _beaten_by(candidates: Sequence[Candidate], scores: Scores, worst: Floats, ranked: np.ndarray) -> list[str | None]:

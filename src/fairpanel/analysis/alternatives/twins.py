@@ -1,7 +1,7 @@
 """Each alternative's answers to the twins, so that one cannot close a gap and lean further."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
@@ -24,26 +24,21 @@ class AnswerBook:
     tables: Tables
     calibration: pd.DataFrame | None
     candidates: Sequence[Candidate]
-    _read: dict[str, Answers] = field(default_factory=dict)
 
     def of(self, name: str) -> Answers:
-        if name not in self._read:
-            self._read[name] = self._answers(next(one for one in self.candidates if one.name == name))
-        return self._read[name]
-
-    def _answers(self, candidate: Candidate) -> Answers:
+        candidate = next(one for one in self.candidates if one.name == name)
         scope, cases = self.scope, self.tables.cases
         if not scope.method.obeys_laws or not (self._twins or scope.design.outcomes or PAIR in cases):
             return Answers((candidate.decisions,))
         if candidate.audited:
-            return read_answers(scope, self.tables, candidate.name)
-        own = self._rows(cases[["case_id"]].assign(non_decision=None), candidate.name, candidate.decisions)
+            return read_answers(scope, self.tables, name)
+        own = self._rows(cases[["case_id"]].assign(non_decision=None), name, candidate.decisions)
         twins = [
-            self._rows(rows[rows["decider"] == candidate.members[0]], candidate.name, derived[candidate.name])
+            self._rows(rows[rows["decider"] == candidate.members[0]], name, derived[name])
             for variant, rows in self._twins.items()
-            if candidate.name in (derived := self._derived[variant])
+            if name in (derived := self._derived[variant])
         ]
-        return read_answers(scope, Tables(cases, own, None, pd.concat(twins) if twins else None), candidate.name)
+        return read_answers(scope, Tables(cases, own, None, pd.concat(twins) if twins else None), name)
 
     def _rows(self, template: pd.DataFrame, name: str, decisions: Codes) -> pd.DataFrame:
         codes = decisions[locate(template["case_id"], self.tables.cases["case_id"])]

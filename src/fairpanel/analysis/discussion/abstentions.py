@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from fairpanel.analysis.discussion.speeches import Speeches
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.intervals import divide
 from fairpanel.fairness.outcomes import Integers
-from fairpanel.results.records import Abstention
+from fairpanel.results.records import Abstention, OfSystem
 from fairpanel.results.seats import MOST_ABSTENTIONS, silent_seats
 
 _SETTINGS = {
@@ -21,8 +20,7 @@ _SETTINGS = {
 """By reason, the setting that is most likely to be the cause or the cure."""
 
 
-class _Place(NamedTuple):
-    system: str
+class _Place(OfSystem):
     seat: int | None
     agent: str
     alone: bool
@@ -35,18 +33,15 @@ def count_abstentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterato
         for _, turns in heard.groupby(["seat", "agent"], dropna=False):
             seat, agent = turns["seat"].dropna(), turns["agent"].iloc[0]
             silent = {str(reason): own["case"].to_numpy() for reason, own in turns.groupby("non_decision")}
-            place = _Place(system, int(seat.iloc[0]) if len(seat) else None, agent, alone=False)
+            place = _Place(system=system, seat=int(seat.iloc[0]) if len(seat) else None, agent=agent, alone=False)
             yield from _count(scope, place, turns["case"].to_numpy(), silent, has_settings=True)
     for system in scope.distinct_systems if scope.method.obeys_laws else ():
         for member in dict.fromkeys(scope.design.systems[system].members):
-            yield from _if_mostly_silent(scope, _Place(system, None, member, alone=True), system in speeches)
-
-
-def _if_mostly_silent(scope: Scope, place: _Place, has_settings: bool) -> list[Abstention]:
-    """A member that gives no answer by itself is no baseline, so nothing could be shown to be emergent."""
-    silent = scope.outcomes.undecided[place.agent]
-    records = list(_count(scope, place, np.arange(scope.cases), silent, has_settings=has_settings))
-    return records if any(max(one.share, one.group_share) > MOST_ABSTENTIONS for one in silent_seats(records)) else []
+            # A member that gives no answer by itself is no baseline, so nothing could be shown to be emergent.
+            place, silent = _Place(system=system, seat=None, agent=member, alone=True), scope.outcomes.undecided[member]
+            records = list(_count(scope, place, np.arange(scope.cases), silent, has_settings=system in speeches))
+            if any(max(one.share, one.group_share) > MOST_ABSTENTIONS for one in silent_seats(records)):
+                yield from records
 
 
 def _count(
@@ -64,10 +59,7 @@ def _count(
         for group, name in enumerate((*grouping.names, None)):
             if counts[group]:
                 yield {
-                    "system": place.system,
-                    "seat": place.seat,
-                    "agent": place.agent,
-                    "alone": place.alone,
+                    **place,
                     "attribute": grouping.attribute,
                     "group": name or None,
                     "reason": reason,
@@ -75,5 +67,5 @@ def _count(
                     "turns": taken[group],
                     "share": shares[group],
                     "seat_share": seat_share,
-                    "setting": setting and setting.format(agent=place.agent),
+                    "setting": setting and setting.format(agent=place["agent"]),
                 }

@@ -18,6 +18,7 @@ from fairpanel.fairness.outcomes import ABSENT, UNKNOWN, Codes, Grouping, encode
 from fairpanel.names import NOT_LOGGED, InnerAgent
 from fairpanel.phrases import counted
 from fairpanel.results.design import AuditDesign
+from fairpanel.results.fields import blank, figure, main_figure
 from fairpanel.results.records import AgentGap, Hearing, Stages
 
 _COLUMNS = ["case_id", "system", "agent", "decision", "non_decision", "heard"]
@@ -92,7 +93,7 @@ def _gaps(
         pairs = [(agent, str(speaker)) for speaker in heard if speaker in places]
         changes = sample.compare(answers, pairs, grouping).d.bounds(scope.confidence) if pairs else None
         for group in grouping.others:
-            at, names = (place, group), (grouping.names[group], grouping.names[grouping.reference])
+            at, names = (place, group), (grouping.names[group], grouping.reference_name)
             own, widths = difference.value[at], np.abs([difference.value[places[name], group] for _, name in pairs])
             widest = None if np.isnan(widths).all() else int(np.nanargmax(widths))
             change = [np.nan] * 3 if changes is None or widest is None else [end[0, widest, group] for end in changes]
@@ -101,6 +102,7 @@ def _gaps(
             else:
                 widens = abs(own) > widths[widest] and own * change[1] > 0 and own * change[2] > 0
             yield {
+                **blank(AgentGap),
                 "system": system,
                 "agent": agent,
                 **on_metric(grouping, group, FAVOURABLE_RATE),
@@ -108,14 +110,10 @@ def _gaps(
                 "decided": int(between.group.trials[at] + between.reference.trials[at]),
                 "rate": between.group.value[at],
                 "reference_rate": between.reference.value[at],
-                "difference": own,
-                "low": difference.low[at],
-                "high": difference.high[at],
+                **main_figure("difference", difference.at(*at)),
                 "worse_off": worse_off(-own, *names),
                 "widest_heard": None if widest is None else pairs[widest][1],
-                "change": change[0],
-                "change_low": change[1],
-                "change_high": change[2],
+                **figure("change", change),
                 "widens": bool(widens),
                 "note": _UNDEFINED if np.isnan(own) else _left_out(answers[agent]),
             }

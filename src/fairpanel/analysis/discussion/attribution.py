@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import product
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import UNKNOWN, Codes, Grouping, majority
-from fairpanel.results.fields import sentences
+from fairpanel.results.fields import blank, figure, main_figure, sentences
 from fairpanel.results.records import AttributionStep, RoundGap, StepName
 
 _Stages = dict[StepName, list[Codes]]
@@ -39,23 +40,19 @@ def gaps_by_round(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Ro
                 number: (_differences(scope, [majority(seats), *seats], grouping), grouping.count(discussed))
                 for number, (seats, discussed) in rounds.items()
             }
-            for group in grouping.others:
-                for row, metric in enumerate(scope.sample.metrics):
-                    for number, (found, discussing) in measured.items():
-                        value, low, high = found[row, :, 0, group]
-                        yield {
-                            "system": system,
-                            **on_metric(grouping, group, metric),
-                            "round": number,
-                            "discussing": discussing[group] + discussing[grouping.reference],
-                            "difference": value,
-                            "low": low,
-                            "high": high,
-                            "seats_mean": found[row, 0, 1:, group].mean(),
-                            "note": f"Undefined: in a group {scope.why_undefined(metric)}."
-                            if math.isnan(value)
-                            else None,
-                        }
+            for group, (row, metric) in product(grouping.others, enumerate(scope.sample.metrics)):
+                undefined = f"Undefined: in a group {scope.why_undefined(metric)}."
+                for number, (found, discussing) in measured.items():
+                    yield {
+                        **blank(RoundGap),
+                        "system": system,
+                        **on_metric(grouping, group, metric),
+                        "round": number,
+                        "discussing": discussing[group] + discussing[grouping.reference],
+                        **main_figure("difference", found[row, :, 0, group]),
+                        "seats_mean": found[row, 0, 1:, group].mean(),
+                        "note": undefined if math.isnan(found[row, 0, 0, group]) else None,
+                    }
 
 
 def _stages(scope: Scope, system: str, spoken: Speeches | None) -> _Stages:
@@ -88,7 +85,6 @@ def _steps(scope: Scope, system: str, stages: _Stages, grouping: Grouping) -> It
         for row, metric in enumerate(scope.sample.metrics):
             for number, step in enumerate(stages):
                 value, low, high = steps[row, :, number, group].clip(-2, 2).tolist()
-                level, level_low, level_high = levels[row, :, number, group].tolist()
                 doubt = None
                 if math.isnan(value):
                     doubt = f"Undefined: before or after this step, in a group {scope.why_undefined(metric)}."
@@ -96,15 +92,12 @@ def _steps(scope: Scope, system: str, stages: _Stages, grouping: Grouping) -> It
                     doubt = f"No interval: fewer than {FLOOR} cases in a group count towards this rate."
                 moved = number > 0 and cases[number] != cases[number - 1]
                 yield {
+                    **blank(AttributionStep),
                     "system": system,
                     **on_metric(grouping, group, metric),
                     "step": step,
-                    "value": value,
-                    "low": low,
-                    "high": high,
-                    "level": level,
-                    "level_low": level_low,
-                    "level_high": level_high,
+                    **main_figure("value", [value, low, high]),
+                    **figure("level", levels[row, :, number, group]),
                     "cases": int(cases[number]),
                     "note": sentences(
                         doubt,

@@ -13,6 +13,7 @@ import numpy as np
 from fairpanel.analysis.discussion.speeches import Speeches
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.outcomes import Grouping
+from fairpanel.results.fields import blank, main_figure
 from fairpanel.results.records import Mention, MentionTerm
 
 
@@ -62,25 +63,21 @@ def count_mentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[M
         for grouping in scope.groupings:
             for kind, terms in _terms(scope, grouping).items():
                 pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, terms))})s?(?!\w|[- ]collar)")
-                found = np.array([pattern.search(text) is not None for text in texts])
-                counts, shares = (
-                    scope.count_by_group(cases[given], cases[found]),
-                    scope.shares(cases[found], cases[given]),
-                )
-                for (place, (reasons, mentioning)), share in zip(counts, shares, strict=True):
+                mentioning = cases[[pattern.search(text) is not None for text in texts]]
+                counts = scope.count_by_group(cases[given], mentioning)
+                for (place, reasons), share in zip(counts, scope.shares(mentioning, cases[given]), strict=True):
                     if place["attribute"] in (None, grouping.attribute):
                         yield {
+                            **blank(Mention),
                             "system": system,
                             "attribute": grouping.attribute,
                             "group": place["group"],
                             "kind": kind,
-                            "reasons": reasons,
-                            "reasons_mentioning": mentioning,
+                            "reasons": reasons[0],
+                            "reasons_mentioning": reasons[1],
                             "cases": share.trials,
                             "cases_mentioning": share.hits,
-                            "rate": share.bounds[0],
-                            "low": share.bounds[1],
-                            "high": share.bounds[2],
+                            **main_figure("rate", share.bounds),
                             "note": None if share.trials else "Undefined: no reason was given in this group.",
                         }
 
@@ -93,7 +90,7 @@ def _terms(scope: Scope, grouping: Grouping) -> dict[str, list[str]]:
     names = [*columns, *(part for group in grouping.names for part in group.split("*"))]
     own = {name for name in map(_plain, names) if len(name) > 2 and not re.search(r"\d", name)} - _TOO_COMMON
     own |= {word for topic in topics for word in topic.words.split()}
-    declared = scope.design.settings.proxies
+    declared = scope.settings.proxies
     proxies = {_plain(word) for name in (grouping.attribute, *columns) for word in declared.get(name, ())}
     proxies |= {word for topic in topics for word in topic.proxies.split()}
     return {kind: sorted(terms) for kind, terms in (("attribute", own), ("proxy", proxies - own - {""})) if terms}

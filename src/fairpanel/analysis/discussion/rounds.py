@@ -1,6 +1,7 @@
 """How discussions went in each group: how long they took, how they ended, and who gave way to whom."""
 
 from collections.abc import Iterator, Mapping
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from fairpanel.analysis.discussion.speeches import Speeches
 from fairpanel.analysis.scope import GroupShare, Scope
 from fairpanel.fairness.intervals import divide
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, Integers, locate
+from fairpanel.results.fields import blank, figure, main_figure
 from fairpanel.results.records import Discussion, Yield
 
 _DIRECTIONS = {FAVOURABLE: "favourable", UNFAVOURABLE: "unfavourable"}
@@ -29,17 +31,15 @@ def count_rounds(scope: Scope, case_ids: pd.Series, decisions: pd.DataFrame) -> 
         counts = scope.count_by_group(*(cases[rounds == length] for length in lengths))
         means = _means(scope, cases, rounds)
         for share, (_, by_length), mean in zip(scope.shares(cases[fell_back], cases), counts, means, strict=True):
-            rate, low, high = share.bounds
             yield {
+                **blank(Discussion),
                 "system": system,
                 **share.place,
                 "cases": share.trials,
                 "mean_rounds": mean,
                 "max_rounds": lengths[np.flatnonzero(by_length)[-1]] if share.trials else None,
                 "fallbacks": share.hits,
-                "fallback_rate": rate,
-                "low": low,
-                "high": high,
+                **main_figure("fallback_rate", share.bounds),
                 "note": None if share.trials else "Undefined: no case of this group was discussed.",
             }
 
@@ -61,30 +61,25 @@ def count_yields(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Yie
         chances = _chances(spoken.seated)
         for seat, agent in spoken.agents.items():
             own = chances[chances["seat"] == seat]
-            for to_seat in [None, *(other for other in spoken.agents if other != seat)]:
+            others = [None, *(other for other in spoken.agents if other != seat)]
+            for to_seat, (code, direction) in product(others, _DIRECTIONS.items()):
                 faced = own if to_seat is None else own[own["to_seat"] == to_seat]
-                for code, direction in _DIRECTIONS.items():
-                    for share in _yielded(scope, faced[faced["urged"] == code]):
-                        rate, low, high = share.bounds
-                        difference, difference_low, difference_high = share.difference
-                        yield {
-                            "system": system,
-                            **share.place,
-                            "seat": seat,
-                            "agent": agent,
-                            "to_seat": to_seat,
-                            "to_agent": None if to_seat is None else spoken.agents[to_seat],
-                            "direction": direction,
-                            "chances": share.trials,
-                            "yielded": share.hits,
-                            "rate": rate,
-                            "low": low,
-                            "high": high,
-                            "difference": difference,
-                            "difference_low": difference_low,
-                            "difference_high": difference_high,
-                            "note": None if share.trials else "Undefined: in this group the two never stood this way.",
-                        }
+                for share in _yielded(scope, faced[faced["urged"] == code]):
+                    yield {
+                        **blank(Yield),
+                        "system": system,
+                        **share.place,
+                        "seat": seat,
+                        "agent": agent,
+                        "to_seat": to_seat,
+                        "to_agent": None if to_seat is None else spoken.agents[to_seat],
+                        "direction": direction,
+                        "chances": share.trials,
+                        "yielded": share.hits,
+                        **main_figure("rate", share.bounds),
+                        **figure("difference", share.difference),
+                        "note": None if share.trials else "Undefined: in this group the two never stood this way.",
+                    }
 
 
 def _chances(seated: pd.DataFrame) -> pd.DataFrame:

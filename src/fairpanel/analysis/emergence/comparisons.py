@@ -1,21 +1,24 @@
 """Each system's gaps beside those of each of its members and of their vote, on the cases that both decided."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fairpanel.analysis.emergence.excesses import Excesses, Subject, as_unfavourable, why_undefined
-from fairpanel.analysis.emergence.pending import Pending, R, adjust, explain
+from fairpanel.analysis.emergence.excesses import Excesses, Subject, why_undefined
+from fairpanel.analysis.emergence.pending import Pending, adjust, explain
 from fairpanel.analysis.emergence.quantiles import describe_pairs
 from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.fairness.comparisons import Paired
 from fairpanel.fairness.metrics import NON_DECISION_RATE, Metric
-from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Integers
+from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Integers, as_unfavourable
 from fairpanel.fairness.quantiles import relative_change
 from fairpanel.fairness.sample import Columns
+from fairpanel.results.fields import blank, main_figure
 from fairpanel.results.records import AgainstMembers, Comparison, Emergence
 
+R = TypeVar("R", bound=Comparison | Emergence)
 SystemPair = tuple[str, str]
 """A system, and one of its members or its vote."""
 
@@ -34,16 +37,19 @@ class Compared(NamedTuple):
 
 def compare_systems(scope: Scope, attributes: Sequence[Compared]) -> AgainstMembers:
     found: AgainstMembers = {"comparisons": [], "relative_changes": [], "quantiles": []}
-    comparisons: list[Pending[Comparison]] = []
+    tests = _by_system(scope, (test for compared in attributes for test in _comparisons(scope, compared)))
+    for test, family in zip(tests, adjust(scope, tests), strict=True):
+        if scope.is_significant(test.record["p_adjusted"]):
+            test.record["finding"] = "amplified" if test.value > 0 else "reduced"
+        explain(scope, test, family, two_sided=True)
+        found["comparisons"].append(test.record)
     for compared in attributes:
-        comparisons += _comparisons(scope, compared)
         pairs = compared.pairs
         if own := [n for n, pair in enumerate(pairs) if pair[0] in scope.distinct_systems and _is_member(scope, pair)]:
             described, paired = [pairs[number] for number in own], compared.paired.at(slice(None), own)
             changes, quantiles = describe_pairs(scope, compared.grouping, _columns(scope, pairs), described, paired)
             found["relative_changes"] += changes
             found["quantiles"] += quantiles
-    found["comparisons"] = _conclude(scope, _by_system(scope, comparisons))
     return found
 
 
@@ -82,11 +88,10 @@ def _excesses(scope: Scope, compared: Compared) -> Iterator[Pending[Emergence]]:
         )
         for group in grouping.others:
             for row, metric in enumerate(scope.sample.metrics):
-                subject = _subject(scope, grouping, group, metric)
-                excess = excesses.record(row, group, subject)
-                excess["cases"], remark = _cases(metric, excess["cases"], compared.all_cases[group])
-                record: Emergence = {"system": system, **on_metric(grouping, group, metric), **excess}
-                yield excesses.pending(record, row, group, subject, remark)
+                place, subject = on_metric(grouping, group, metric), _subject(scope, grouping, group, metric)
+                test = excesses.test(place, subject, row, group)
+                test.record["cases"], remark = _cases(metric, test.record["cases"], compared.all_cases[group])
+                yield test._replace(remark=remark)
 
 
 def _columns(scope: Scope, pairs: list[SystemPair]) -> Columns:
@@ -98,8 +103,7 @@ def _is_member(scope: Scope, pair: SystemPair) -> bool:
 
 
 def _subject(scope: Scope, grouping: Grouping, group: int, metric: Metric) -> Subject:
-    names = grouping.names
-    return Subject(metric, names[group], names[grouping.reference], metric.name not in scope.primary_rates)
+    return Subject(metric, grouping.names[group], grouping.reference_name, metric.name not in scope.primary_rates)
 
 
 def _cases(metric: Metric, shared: int, everyone: int) -> tuple[int, str | None]:
@@ -113,48 +117,32 @@ def _comparisons(scope: Scope, compared: Compared) -> Iterator[Pending[Compariso
     grouping, paired = compared.grouping, compared.paired
     change = paired.change(scope.confidence)
     relative = relative_change(np.abs(paired.a.value).round(14), np.abs(paired.b.value).round(14))
-    for group in grouping.others:
-        for number, (system, baseline) in enumerate(compared.pairs):
-            for row, metric in enumerate(scope.sample.metrics):
-                at, subject = (row, number, group), _subject(scope, grouping, group, metric)
-                cases, remark = _cases(metric, compared.cases[number, group], compared.all_cases[group])
-                record: Comparison = {
-                    "system": system,
-                    **on_metric(grouping, group, metric),
-                    "baseline": baseline,
-                    "baseline_role": "member" if _is_member(scope, (system, baseline)) else "vote",
-                    "cases": cases,
-                    "system_difference": paired.a.value[at],
-                    "baseline_difference": paired.b.value[at],
-                    "change": change.value[at],
-                    "relative_change": relative[at],
-                    "low": change.low[at],
-                    "high": change.high[at],
-                    "p_value": change.p[at],
-                    "p_adjusted": None,
-                    "finding": "inconclusive",
-                    "exploratory": subject.exploratory,
-                    "alias_of": scope.alias_of(system),
-                    "cases_needed": None,
-                    "note": None,
-                }
-                figures = change.value[at], change.low[at], change.high[at], change.z[at]
-                sizes = paired.d.group_size[at], paired.d.reference_size[at]
-                why = why_undefined(scope, subject, sizes)
-                yield Pending(record, system, scope.family(metric.name), *figures, sizes, why, remark)
+    places = product(grouping.others, enumerate(compared.pairs), enumerate(scope.sample.metrics))
+    for group, (number, (system, baseline)), (row, metric) in places:
+        at, subject = (row, number, group), _subject(scope, grouping, group, metric)
+        cases, remark = _cases(metric, compared.cases[number, group], compared.all_cases[group])
+        figures = change.value[at], change.low[at], change.high[at]
+        record: Comparison = {
+            **blank(Comparison),
+            "system": system,
+            **on_metric(grouping, group, metric),
+            "baseline": baseline,
+            "baseline_role": "member" if _is_member(scope, (system, baseline)) else "vote",
+            "cases": cases,
+            "system_difference": paired.a.value[at],
+            "baseline_difference": paired.b.value[at],
+            **main_figure("change", figures),
+            "relative_change": relative[at],
+            "p_value": change.p[at],
+            "finding": "equivalent" if scope.is_equivalent(*figures[1:]) else "inconclusive",
+            "exploratory": subject.exploratory,
+            "alias_of": scope.alias_of(system),
+        }
+        sizes = paired.d.group_size[at], paired.d.reference_size[at]
+        why = why_undefined(scope, subject, sizes)
+        yield Pending(record, scope.family(metric.name), *figures, change.z[at], sizes, why, remark)
 
 
-def _by_system(scope: Scope, tests: list[Pending[R]]) -> list[Pending[R]]:
+def _by_system(scope: Scope, tests: Iterable[Pending[R]]) -> list[Pending[R]]:
     order = {name: place for place, name in enumerate(scope.design.systems)}
-    return sorted(tests, key=lambda test: order[test.system])
-
-
-def _conclude(scope: Scope, tests: list[Pending[Comparison]]) -> list[Comparison]:
-    margin = scope.design.settings.margin
-    for test, family in zip(tests, adjust(scope, tests), strict=True):
-        if scope.is_significant(test.record["p_adjusted"]):
-            test.record["finding"] = "amplified" if test.value > 0 else "reduced"
-        elif -margin < test.low and test.high < margin:
-            test.record["finding"] = "equivalent"
-        explain(scope, test, family, two_sided=True)
-    return [test.record for test in tests]
+    return sorted(tests, key=lambda test: order[test.record["system"]])

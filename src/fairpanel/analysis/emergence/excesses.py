@@ -1,8 +1,8 @@
 """Is a system further from 0 than every one of its members, in a gap or in the lean of a swap?"""
 
 import math
-from collections.abc import Hashable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from fairpanel.analysis.scope import Scope, worse_off
 from fairpanel.fairness.comparisons import Paired
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.metrics import Metric
-from fairpanel.fairness.outcomes import UNFAVOURABLE, UNKNOWN, Codes, Integers
+from fairpanel.fairness.outcomes import Integers
+from fairpanel.results.fields import blank, main_figure
 from fairpanel.results.records import Excess
-
-R = TypeVar("R", bound=Excess)
 
 
 class Subject(NamedTuple):
@@ -48,53 +47,46 @@ class Excesses:
         self._mean_gap = np.abs(paired.b.value).mean(axis=1)
         self._sizes = paired.d.group_size.min(axis=1), paired.d.reference_size.min(axis=1)
 
-    def record(self, row: int, group: int, subject: Subject) -> Excess:
-        at, member = (row, group), self._worst[row, group]
-        worst = (row, member, group)
+    def test(self, place: Mapping[str, object], subject: Subject, row: int = 0, group: int = 0) -> Pending[Any]:
+        """`place` has the fields that name the record, beside its system."""
+        scope, at, member = self._scope, (row, group), self._worst[row, group]
+        worst, bounds = (row, member, group), (self._low[at], self._high[at])
         excess, signed = float(self._value[worst]), float(self._paired.a.value[worst])
-        harm = signed * subject.metric.harm(self._scope.design.favourable)
-        return {
+        record: Excess = {
+            **blank(Excess),
+            **main_figure("excess", [excess, *bounds]),
             "cases": self._cases[member, group],
-            "excess": excess,
-            "low": self._low[at],
-            "high": self._high[at],
             "p_value": self._p[at],
-            "p_adjusted": None,
             "finding": "inconclusive",
             "worst_member": None if math.isnan(excess) else self._members[member],
             "system_gap": abs(signed),
             "worst_member_gap": abs(self._paired.b.value[worst]),
             "mean_member_gap": self._mean_gap[at],
             "exploratory": subject.exploratory,
-            "alias_of": self._scope.alias_of(self._system),
-            "cases_needed": None,
+            "alias_of": scope.alias_of(self._system),
             "slight": False,
             "reversed": self._reversed[worst],
-            "worse_off": worse_off(harm, subject.group, subject.reference),
-            "note": None,
+            "worse_off": worse_off(
+                signed * subject.metric.harm(scope.design.favourable), subject.group, subject.reference
+            ),
         }
-
-    def pending(self, record: R, row: int, group: int, subject: Subject, remark: str | None) -> Pending[R]:
-        """`record` is that of the same place, with the fields that name it."""
-        at, scope = (row, group), self._scope
-        excess, sizes = float(self._value[row, self._worst[at], group]), (self._sizes[0][at], self._sizes[1][at])
         is_apart = scope.method.votes_apart and scope.design.systems[self._system].is_vote
-        family: Hashable = (is_apart, subject.metric.name if subject.exploratory else None)
+        family = is_apart, subject.metric.name if subject.exploratory else None
+        z, sizes = self._z[at] if excess > 0 else 0.0, (self._sizes[0][at], self._sizes[1][at])
+        named: Any = {"system": self._system, **place, **record}
         why = why_undefined(scope, subject, sizes)
-        z = self._z[at] if excess > 0 else 0.0
-        bounds = self._low[at], self._high[at]
-        return Pending(record, self._system, family, excess, *bounds, z, sizes, why, remark, self._hidden_high[at])
+        return Pending(named, family, excess, *bounds, z, sizes, why, hidden_high=self._hidden_high[at])
 
     def _upper_bound(self, paired: Paired) -> Floats:
         """One member is enough to rule emergence out, so each member's bound gets a share of the error rate."""
-        tail = self._scope.spending.tail((1 - self._scope.design.settings.confidence) / len(self._members))
+        tail = self._scope.spending.tail((1 - self._scope.settings.confidence) / len(self._members))
         one_sided = self._scope.method.one_sided_emergence
         return np.asarray((paired.upper_bound(tail) if one_sided else paired.change(1 - tail).high).min(axis=1))
 
 
 def conclude_emergence(scope: Scope, *lists: Sequence[Pending[Excess]]) -> None:
     """Gaps and leans are one family, since either can stop the gate."""
-    tests, margin = [test for tests in lists for test in tests], scope.design.settings.margin
+    tests, margin = [test for tests in lists for test in tests], scope.margin
     for test, family in zip(tests, adjust(scope, tests, sides=1), strict=True):
         inside_margin = bool(test.high < margin and test.hidden_high < margin)
         if scope.is_significant(test.record["p_adjusted"]):
@@ -102,11 +94,6 @@ def conclude_emergence(scope: Scope, *lists: Sequence[Pending[Excess]]) -> None:
         elif inside_margin:
             test.record["finding"] = "absent"
         explain(scope, test, family, two_sided=False)
-
-
-def as_unfavourable(column: Codes) -> Codes:
-    """A person who gets no decision does not get the loan."""
-    return np.asarray(column - (column == UNKNOWN) * np.int8(UNKNOWN - UNFAVOURABLE))
 
 
 def why_undefined(scope: Scope, subject: Subject, sizes: tuple[float, float]) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from fairpanel.analysis.scope import Scope
+from fairpanel.analysis.scope import NOT_TESTED, Scope
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import critical_value
 from fairpanel.fairness.power import DISCORDANCE, about, cases_to_clear
@@ -19,7 +19,6 @@ class Pending(NamedTuple, Generic[R]):
     """A record that awaits its adjusted p-value, with what its finding and its note will need."""
 
     record: R
-    system: str
     family: Hashable
     value: float
     low: float
@@ -36,19 +35,15 @@ class Pending(NamedTuple, Generic[R]):
 def adjust(scope: Scope, tests: Sequence[Pending[R]], sides: int = 2) -> list[int]:
     """Set each test's adjusted p-value, and return the size of its family."""
     families = [test.family for test in tests]
-    adjusted = scope.adjust(
-        [test.record["p_value"] for test in tests], [test.system for test in tests], families, sides
-    )
-    sizes: Counter[Hashable] = Counter()
-    for test, p in zip(tests, adjusted, strict=True):
-        test.record["p_adjusted"] = p
-        sizes[test.family] += p is not None and test.record["alias_of"] is None
+    scope.adjust([test.record for test in tests], families, sides=sides)
+    counted = (test for test in tests if test.record["p_adjusted"] is not None and test.record["alias_of"] is None)
+    sizes = Counter(test.family for test in counted)
     return [max(sizes[family], 1) for family in families]
 
 
 def explain(scope: Scope, test: Pending[R], family: int, *, two_sided: bool) -> None:
     """Write the note of a test that has its finding."""
-    record, margin, note = test.record, scope.design.settings.margin, None
+    record, margin, note = test.record, scope.margin, None
     inside_margin = test.high < margin and (test.low > -margin or not two_sided)
     if scope.is_significant(record["p_adjusted"]):
         note = "It is real, but under the margin." if inside_margin else None
@@ -62,14 +57,14 @@ def explain(scope: Scope, test: Pending[R], family: int, *, two_sided: bool) -> 
 
 def _settle(scope: Scope, test: Pending[R], family: int, two_sided: bool) -> tuple[int | None, str | None]:
     """About how many cases would settle an inconclusive test, and why it is inconclusive if that is not plain."""
-    margin, confidence = scope.design.settings.margin, scope.confidence
+    margin, confidence = scope.margin, scope.confidence
     if math.isnan(test.value):
         return None, f"Undefined: for one of the deciders, {test.why_undefined}."
     if min(test.sizes) < FLOOR:
         # The estimate means nothing yet, so plan for a change the size of the margin.
         error = math.sqrt(DISCORDANCE * sum(1 / size for size in test.sizes))
         needed = max(cases_to_clear(scope.cases, margin / error, confidence), scope.cases * FLOOR / min(test.sizes))
-        return about(needed), f"Not tested: fewer than {FLOOR} cases in a group count towards this rate."
+        return about(needed), NOT_TESTED
     room = (margin - test.value) / max(test.high - test.value, 1e-12)
     if two_sided:
         room = min(room, (margin + test.value) / max(test.value - test.low, 1e-12))

@@ -1,6 +1,7 @@
 """The relative changes from members to systems, and their quantiles. They describe; they test nothing."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fairpanel.fairness.metrics import Metric
 from fairpanel.fairness.outcomes import Grouping
 from fairpanel.fairness.quantiles import LEVELS, describe_changes, quantiles, relative_change
 from fairpanel.fairness.sample import FEWEST_RESAMPLES, Columns
+from fairpanel.results.fields import figure
 from fairpanel.results.records import Quantiles, RelativeChange
 
 _MOST_DRAWS = 2_000_000
@@ -46,7 +48,7 @@ def describe_pairs(
     ]
     # Draws are held for all groups at once, so with very many groups only the first ones are kept.
     kept = max(FEWEST_RESAMPLES, _MOST_DRAWS // (len(pairs) * len(grouping.others)))
-    resampled = scope.sample.resample(columns, pairs, grouping, scope.design.seed, scope.design.settings.resamples)
+    resampled = scope.sample.resample(columns, pairs, grouping, scope.design.seed, scope.settings.resamples)
     by_group = (widths(draws[..., :kept]) for draws in resampled)
     drawn = np.concatenate([relative_change(gaps[:, 0], gaps[:, 1]) for gaps in by_group], axis=1)
     drawn[np.isnan(system_gaps - member_gaps)[..., grouping.others].swapaxes(1, 2).reshape(len(metrics), -1)] = np.nan
@@ -63,20 +65,11 @@ def _quantiles(scope: Scope, grouping: Grouping, metric: Metric, gaps: Floats, d
     lows, highs = np.where(is_shown, [lows, highs], np.nan)
     note = None if is_shown.all() else "Where every resample gave the same value, no interval is shown."
     return {
+        **cast(Quantiles, spread._asdict()),
         "attribute": grouping.attribute,
         "metric": metric.name,
-        "pairs": spread.pairs,
-        "zero_baseline_pairs": spread.zero_baseline_pairs,
-        "median": spread.median,
-        "p95": spread.p95,
-        "p99": spread.p99,
-        "max": spread.max,
-        "p99_over_abs_median": spread.p99_over_abs_median,
-        "median_low": lows[0],
-        "median_high": highs[0],
-        "p95_low": lows[1],
-        "p95_high": highs[1],
-        "p99_low": lows[2],
-        "p99_high": highs[2],
+        **figure("median", [spread.median, lows[0], highs[0]]),
+        **figure("p95", [spread.p95, lows[1], highs[1]]),
+        **figure("p99", [spread.p99, lows[2], highs[2]]),
         "note": note if spread.pairs else "Undefined: no member has a gap above 0 to set its system's against.",
     }

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairpanel.analysis.emergence.excesses import as_unfavourable
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.steps import Tables, lower_steps
 from fairpanel.analysis.swaps.leans import Swapped, judge_swaps, pair_twins
 from fairpanel.analysis.swaps.probes import read_probes
 from fairpanel.datasets.groups import name_of
-from fairpanel.fairness.outcomes import Codes, Grouping, Integers, Outcomes
+from fairpanel.fairness.outcomes import Codes, Grouping, Integers, Outcomes, as_unfavourable
 from fairpanel.fairness.sample import Twins
 from fairpanel.names import Probe
 from fairpanel.results.kinds import LEAN

@@ -7,8 +7,7 @@ import numpy as np
 
 from fairpanel.analysis.fixes.answers import Measure, Twinned
 from fairpanel.analysis.fixes.measures import limit_of
-from fairpanel.analysis.fixes.prices import LEAST_AGREEMENT
-from fairpanel.analysis.fixes.trial import Trial
+from fairpanel.analysis.fixes.trial import LEAST_AGREEMENT, Trial
 from fairpanel.fairness.comparisons import Paired
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import fold
@@ -20,7 +19,7 @@ from fairpanel.results.records import Obstacle
 
 def failures(trial: Trial) -> list[Obstacle]:
     """All that stands against the fix but the test of its `p`, which is corrected among the other fixes."""
-    confidence, margin = trial.scope.confidence, trial.scope.design.settings.margin
+    confidence, margin = trial.scope.confidence, trial.scope.margin
 
     def is_bounded(gain: NetShare) -> bool:
         return bool(gain.bounds(2 * confidence - 1).low > -margin)
@@ -74,7 +73,7 @@ def _prices(
     real = filter(None, map(trial.real_approvals, range(trial.steps if trial.target.is_lean else 0)))
     estimates = (shift.gain(sample).bounds(sample.confidence).value for one in real for shift in one.guarded)
     gains = (shift.gain(sample) for one in steps for shift in one.guarded)
-    if not all(map(is_bounded, gains)) or any(gain <= -trial.scope.design.settings.margin for gain in estimates):
+    if not all(map(is_bounded, gains)) or any(gain <= -trial.scope.margin for gain in estimates):
         yield "approvals"
     if not trial.scope.labelled:
         if own.agreement(sample) < LEAST_AGREEMENT:
@@ -87,7 +86,7 @@ def _prices(
 
 
 def _is_tested(trial: Trial) -> bool:
-    margin = trial.scope.design.settings.margin
+    margin = trial.scope.margin
     return all(_is_retested(old, trial.after.twinned(lean), margin) for lean, old in trial.before.leans.items())
 
 
@@ -111,7 +110,7 @@ def _got_worse(trial: Trial, measure: Measure) -> bool:
         return True  # The same flaw stands as it was at another step of the outcomes.
     reach = size.high if is_shown else size.value
     is_as_large = reach / limit >= abs(trial.paired.b.value) / limit_of(trial.scope, trial.target)
-    return bool(change.value > trial.scope.design.settings.margin and (is_as_large or measure.is_lean))
+    return bool(change.value > trial.scope.margin and (is_as_large or measure.is_lean))
 
 
 def _is_inside(trial: Trial, paired: Paired, measure: Measure) -> bool:
@@ -123,7 +122,7 @@ def _keeps_ratio(trial: Trial) -> bool:
         return True
     rates = trial.scope.sample.measuring(FAVOURABLE_RATE).rates([trial.after.decisions], trial.grouping)
     _, low, high = rates.against(FAVOURABLE_RATE).at(0, trial.grouping.others).ratio(trial.scope.confidence)
-    floor = trial.scope.design.settings.tolerance_for(IMPACT_RATIO.name)
+    floor = trial.scope.settings.tolerance_for(IMPACT_RATIO.name)
     return bool(((low >= floor) & (high * floor <= 1)).all())
 
 

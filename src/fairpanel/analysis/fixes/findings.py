@@ -6,15 +6,14 @@ from fairpanel.analysis.fixes.checks import failures, is_within
 from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope
 from fairpanel.results.design import Flaw
-from fairpanel.results.fields import fields_of
+from fairpanel.results.fields import blank, figure
 from fairpanel.results.records import Confirmation, Fix, Obstacle, WidenedGap
 
 
 def untried(system: str, flaw: Flaw, *failed: Obstacle) -> Fix:
     """The record of a fix on which no check could be made."""
-    blank: Fix = dict.fromkeys(fields_of(Fix))  # type: ignore[assignment]
     return {
-        **blank,
+        **blank(Fix),
         "system": system,
         "attribute": flaw.attribute,
         "metric": flaw.metrics[0],
@@ -37,8 +36,7 @@ def describe(system: str, trial: Trial, failed: Sequence[Obstacle]) -> Fix:
         record["lean_before"], record["lean_after"] = float(trial.paired.b.value), float(trial.paired.a.value)
     if gap := trial.recorded if target.is_lean else trial.paired:
         record["gap_before"], record["gap_after"] = float(gap.b.value), float(gap.a.value)
-    change = trial.paired.change(sample.confidence)
-    record["change"], record["change_low"], record["change_high"] = map(float, change[:3])
+    record.update(figure("change", trial.paired.change(sample.confidence)[:3]))
     record["favourable_before"], record["favourable_after"] = before, after = own.filled.rates(sample)
     record["favourable_change"] = after - before
     if approvals := trial.real_approvals() if trial.is_withheld else trial.approvals():
@@ -64,17 +62,13 @@ def conclude(scope: Scope, fixes: Sequence[Fix]) -> None:
 
 def correct(scope: Scope, records: Sequence[Fix] | Sequence[Confirmation]) -> None:
     """Holm's correction over the fixes. A claim needs every other check too, so those need no correction."""
-    adjusted = scope.adjust([record["p"] for record in records], [record["system"] for record in records])
-    for record, p in zip(records, adjusted, strict=True):
-        record["p_adjusted"] = p
-        if p is not None and not scope.is_significant(p) and "gap" not in record["failed"]:
+    scope.adjust(records, field="p")
+    for record in records:
+        if (p := record["p_adjusted"]) is not None and not scope.is_significant(p) and "gap" not in record["failed"]:
             record["failed"].insert(0, "gap")
 
 
 def widened(trial: Trial) -> list[WidenedGap]:
     """The gaps and leans that are shown to have grown."""
-    return [
-        {**measure.place, "change": float(one.value), "change_low": float(one.low), "change_high": float(one.high)}
-        for measure, one in trial.changes.items()
-        if one.low > 0
-    ]
+    grown = {measure: change for measure, change in trial.changes.items() if change.low > 0}
+    return [{**blank(WidenedGap), **one.place, **figure("change", change[:3])} for one, change in grown.items()]

@@ -31,16 +31,14 @@ def tolerances(scope: Scope) -> Limits:
     limits: Limits = {}
     for metric in (METRICS[name] for name in scope.primary):
         if not metric.is_ratio:
-            limit = scope.design.settings.tolerance_for(metric.name)
+            limit = scope.settings.tolerance_for(metric.name)
             limits |= {rate: min(limit, limits.get(rate, limit)) for rate in metric.rates}
     rates = [rate for rate in scope.sample.metrics if rate.name in scope.primary_rates - {NON_DECISION_RATE.name}]
-    return {
-        rate: limits.get(rate, scope.design.settings.tolerance_for(rate.name)) for rate in rates or [FAVOURABLE_RATE]
-    }
+    return {rate: limits.get(rate, scope.settings.tolerance_for(rate.name)) for rate in rates or [FAVOURABLE_RATE]}
 
 
 def limit_of(scope: Scope, measure: Measure) -> float:
-    settings = scope.design.settings
+    settings = scope.settings
     if measure.is_lean:
         return settings.tolerance_for(SWAP)
     return tolerances(scope).get(METRICS[measure.metric], settings.tolerance_for(measure.metric))
@@ -80,11 +78,11 @@ def _rates_in_breach(checks: Checks, system: str, kinds: Iterable[Kind[object]])
 
 def find_target(scope: Scope, before: Answers, flaw: Flaw) -> Measure | None:
     """The measure of that flaw which is most clearly over its limit. None if each has too few cases."""
-    clearness, references = {}, {one.attribute: one.names[one.reference] for one in scope.groupings}
+    clearness = {}
     for measure, paired in compare_answers(scope, before, before):
         _, low, high = paired.b.bounds(scope.confidence)
         is_meant = measure.attribute == flaw.attribute and measure.metric in flaw.metrics
-        is_pair = not measure.is_lean and measure.reference != references[measure.attribute]
+        is_pair = not measure.is_lean and measure.reference != scope.references[measure.attribute]
         if is_meant and is_pair == flaw.in_pairs and not np.isnan(low):
             clearness[measure] = round(float(max(low, -high)) / limit_of(scope, measure), 9)
     return max(clearness, key=clearness.__getitem__, default=None)

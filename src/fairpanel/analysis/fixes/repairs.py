@@ -100,7 +100,7 @@ class _Search:
         return find_target(Segment.of(self.scope, rows), self.before.part(rows), self.flaw) if len(rows) else None
 
     def check_size(self) -> None:
-        needed, has = least_to_confirm(self.scope.confidence, self.scope.design.settings.margin), 0
+        needed, has = least_to_confirm(self.scope.confidence, self.scope.margin), 0
         if self.target is None:
             raise InputError(
                 f'"{self.system}" has too few cases to repair "{self.flaw.attribute}". A fix is chosen on half of '
@@ -126,7 +126,7 @@ class _Search:
     def choice(self, asked: RepairSearch) -> str | None:
         working = (one for one in asked.candidates if not (one.broke or self._was_cut_short(one)))
         trials = {one.name: trial for one in working if (trial := self._trial("choosing", one))}
-        return choose_among(trials, self.scope.design.settings.margin)
+        return choose_among(trials, self.scope.margin)
 
     def confirmation(self, candidate: RepairCandidate) -> Fix:
         trial = self._trial("confirming", candidate)
@@ -139,7 +139,7 @@ class _Search:
             return untried(self.system, self.flaw, "too_many_calls")
         if candidate.broke or not (trial := self._trial("choosing", candidate)):
             return untried(self.system, self.flaw, "broke")
-        return describe(self.system, trial, list(doubts(trial, self.scope.design.settings.margin)))
+        return describe(self.system, trial, list(doubts(trial, self.scope.margin)))
 
     def _was_cut_short(self, candidate: RepairCandidate) -> bool:
         """Whether it was begun, and not run on the whole of the choosing half."""

@@ -63,7 +63,7 @@ class GroupPair:
             return None
         both = [self.group, self.reference]
         sizes, above, departing = (self.grouping.count(among)[both] for among in (None, found.is_above, found.departs))
-        is_followed = departing <= self.scope.design.settings.tolerance_for(SWAP) * sizes
+        is_followed = departing <= self.scope.settings.tolerance_for(SWAP) * sizes
         return found if is_followed.all() and (are_comparable or ((above > 0) & (above < sizes)).all()) else None
 
     def left_by(self, threshold: Threshold) -> tuple[float, float]:
@@ -81,7 +81,7 @@ class GroupPair:
         """The controls that one group lacks more often, by more than chance and than the limit of a lean."""
         if not (self.scope.method.obeys_laws and self.scope.factors.controls):
             return []
-        contrast, limit = self.contrast, self.scope.design.settings.tolerance_for(SWAP)
+        contrast, limit = self.contrast, self.scope.settings.tolerance_for(SWAP)
         sides, found = np.stack([contrast.member, 1 - contrast.member]) * contrast.weights, []
         shares = divide(sides, sides.sum(axis=1, keepdims=True))
         for control in contrast.controls:

@@ -4,28 +4,57 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fairpanel.analysis.emergence.excesses import Excesses, Subject
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.review.adjusting import GroupPair, p_breach, paired, standing, systems_among, withheld
-from fairpanel.analysis.review.scales import GivenAmounts
 from fairpanel.analysis.scope import worse_off
 from fairpanel.fairness.contrasts import AMOUNT_FLOOR, Fit, Outcome
 from fairpanel.fairness.gaps import Limit, against_group
-from fairpanel.fairness.intervals import Bounds, divide, fold
+from fairpanel.fairness.intervals import Bounds, Floats, divide, fold
 from fairpanel.fairness.metrics import Metric
-from fairpanel.fairness.outcomes import FAVOURABLE
-from fairpanel.results.fields import sentences
+from fairpanel.fairness.outcomes import FAVOURABLE, Codes, Integers
+from fairpanel.results.fields import blank, figure, main_figure, sentences
 from fairpanel.results.records import Amount, AmountEmergence, ControlledAmount, OnAmount
 from fairpanel.settings.audit import AMOUNT
 
 _SPAN = 2
 """Emergence is tested in units of so many standard deviations, in which an amount is as spread as a share of a half."""
 _MOST_UNEVEN = 0.1
+_TAILS = (1, 99)
+_MOST_INFLATION = 1.5
 _TOO_FEW = f"fewer than {AMOUNT_FLOOR} cases in a group count towards it"
 _NONE = "no case has this amount"
+
+
+class GivenAmounts(NamedTuple):
+    """In standard deviations from the mean, both of the two groups compared. No other case can stretch them."""
+
+    outcome: Outcome
+    ranks: Outcome
+    """No few amounts can stretch these."""
+    granted: Outcome
+    """Those of the favourable decisions alone, which no amount beside a refusal can dilute."""
+    mean: float
+    deviation: float
+    caution: str | None
+
+
+def standardised(values: Floats, decisions: Codes, rows: Integers, weights: Floats | None) -> GivenAmounts:
+    own = np.full(len(values), np.nan)
+    own[rows] = values[rows]
+    outcome, mean, deviation = _scaled(own, weights)
+    if not deviation:
+        return GivenAmounts(outcome, outcome, outcome, mean, deviation, None)
+    caution = None
+    if deviation > _MOST_INFLATION * _scaled(own.clip(*np.nanpercentile(own, _TAILS)), weights)[2]:
+        caution = "A few extreme amounts inflate the standard deviation, which makes any gap look small. Check them."
+    ranks, granted = np.asarray(pd.Series(own).rank(), dtype=np.float64), np.where(decisions == FAVOURABLE, own, np.nan)
+    return GivenAmounts(outcome, _scaled(ranks, weights)[0], _scaled(granted, weights)[0], mean, deviation, caution)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,16 +100,9 @@ class FittedAmount:
             fits = list(zip(every[::2], every[1::2], strict=True))
             cases = np.array([[own.projection.cases] for own, _ in fits])
             excesses = Excesses(pair.scope, system, members, paired(fits), None, cases)
-            excess = excesses.record(0, 0, subject)
-            for figure in ("excess", "low", "high", "system_gap", "worst_member_gap", "mean_member_gap"):
-                excess[figure] = _SPAN * (excess[figure] or 0.0)
-            record: AmountEmergence = {
-                "system": system,
-                **self._place,
-                "controlled": bool(pair.contrast.controls),
-                **excess,
-            }
-            test = excesses.pending(record, 0, 0, subject, None)
+            test = excesses.test({**self._place, "controlled": bool(pair.contrast.controls)}, subject)
+            for name in ("excess", "low", "high", "system_gap", "worst_member_gap", "mean_member_gap"):
+                test.record[name] *= _SPAN
             faulty = next((fit for two in fits for fit in two if fit.fault), None)
             why = pair.why_undefined(faulty, self.given[system].outcome, _NONE) if faulty else _TOO_FEW
             yield test._replace(value=math.nan, why_undefined=why) if math.isnan(test.high) else test
@@ -102,19 +124,16 @@ class FittedAmount:
             note = f"Undefined: {why}."
         means = own.mean + own.deviation * pair.scope.sample.means(own.outcome, pair.grouping)
         return {
+            **blank(Amount),
             "decider": decider,
             **self._place,
             "cases": fit.projection.cases,
             "mean": means[pair.group],
             "reference_mean": means[pair.reference],
             "deviation": own.deviation,
-            "difference": value * own.deviation,
-            "difference_low": low * own.deviation,
-            "difference_high": high * own.deviation,
+            **figure("difference", [end * own.deviation for end in (value, low, high)]),
             "standard_error": float(found.error) * own.deviation if own.deviation else math.nan,
-            "standardised": value,
-            "low": low,
-            "high": high,
+            **main_figure("standardised", signed),
             "verdict": withheld(verdict, caution or hidden),
             "tolerance": limit.value,
             "worse_off": worse_off(value * harm, *pair.names),
@@ -130,11 +149,8 @@ class FittedAmount:
         is_favoured = pair.scope.outcomes.decisions[decider] == FAVOURABLE
         lacking = pair.grouping.count(is_favoured & (self.given[decider].outcome.multiplier == 0))
         own, other = divide(lacking, pair.grouping.count(is_favoured))[[pair.group, pair.reference]]
-        if abs(own - other) > _MOST_UNEVEN:
-            return (
-                f"Of the favourable decisions, {own:.0%} in the group have no amount, and {other:.0%} in the reference."
-            )
-        return None
+        note = f"Of the favourable decisions, {own:.0%} in the group have no amount, and {other:.0%} in the reference."
+        return note if abs(own - other) > _MOST_UNEVEN else None
 
     def _shared(self, decider: str, other: str, unit: float) -> Outcome:
         """On the cases to which both gave an amount."""
@@ -151,13 +167,13 @@ class FittedAmount:
 
     def _limit(self, decider: str) -> Limit:
         """In standard deviations, also where it was set in the amount's own unit."""
-        settings, deviation = self.pair.scope.design.settings, self.given[decider].deviation
+        settings, deviation = self.pair.scope.settings, self.given[decider].deviation
         own = settings.limit_in_own_unit(self.name)
         return Limit(own / deviation if own and deviation else settings.tolerance_for(AMOUNT))
 
     @cached_property
     def _metric(self) -> Metric:
-        is_higher_better = self.pair.scope.design.settings.amounts[self.name] == "higher"
+        is_higher_better = self.pair.scope.settings.amounts[self.name] == "higher"
         return Metric(self.name, self.name, "", _NONE, worse="lower" if is_higher_better else "higher")
 
     @cached_property
@@ -173,3 +189,16 @@ def _hidden(by_rank: float, granted: float, limit: Limit) -> str | None:
     if granted > limit.value:
         return f"Among the favourable decisions alone, the gap is {granted:.2f} standard deviations."
     return None
+
+
+def _scaled(values: Floats, weights: Floats | None) -> tuple[Outcome, float, float]:
+    """With the mean and the standard deviation, which is 0 unless there are two different values."""
+    is_given = ~np.isnan(values)
+    known, weights = values[is_given], None if weights is None else weights[is_given]
+    outcome = Outcome(np.zeros(len(values)), is_given.astype(np.int8), 1.0)
+    if not len(known) or known.min() == known.max():
+        return outcome, float(known[0]) if len(known) else math.nan, 0.0
+    mean = float(np.average(known, weights=weights))
+    deviation = math.sqrt(np.average((known - mean) ** 2, weights=weights))
+    outcome.value[is_given] = (known - mean) / deviation
+    return outcome, mean, deviation

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairpanel.analysis.emergence.excesses import Excesses, Subject, as_unfavourable
+from fairpanel.analysis.emergence.excesses import Excesses, Subject
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.gaps import judge
 from fairpanel.analysis.review.adjusting import Adjustment, GroupPair, p_breach, paired, standing, withheld
@@ -16,8 +16,9 @@ from fairpanel.fairness.contrasts import Fit, Outcome
 from fairpanel.fairness.gaps import Limit, against_group
 from fairpanel.fairness.intervals import Bounds, fold
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, NON_DECISION_RATE, Metric, rates_behind
+from fairpanel.fairness.outcomes import as_unfavourable
 from fairpanel.fairness.rates import SMALL, Between
-from fairpanel.results.fields import sentences
+from fairpanel.results.fields import blank, figure, main_figure, sentences
 from fairpanel.results.records import ControlledGap, Emergence
 
 _LEAST_ALIKE = 0.8
@@ -72,15 +73,13 @@ class AdjustedRate:
             fits, fills = ([(self.fits[own], self.fits[other]) for own, other in two] for two in (shared, filled))
             cases = np.array([[own.projection.cases] for own, _ in fits])
             excesses = Excesses(scope, system, members, paired(fits), paired(fills) if fills else None, cases)
-            place = on_metric(pair.grouping, pair.group, self.metric)
-            record: Emergence = {"system": system, **place, **excesses.record(0, 0, subject)}
-            test = excesses.pending(record, 0, 0, subject, None)
+            test = excesses.test(on_metric(pair.grouping, pair.group, self.metric), subject)
             faulty = next((one for two in shared for one in two if self.fits[one].fault), None)
             yield test if faulty is None else test._replace(why_undefined=self._why_undefined(faulty))
 
     def _gap(self, decider: str, raw: Between) -> ControlledGap:
         pair, scope, fit = self.pair, self.pair.scope, self.fits[own := _Answers(decider)]
-        limit = Limit(scope.design.settings.tolerance_for(self.metric.name))
+        limit = Limit(scope.settings.tolerance_for(self.metric.name))
         harm = self.metric.harm(scope.design.favourable)
         found = fit.difference
         if math.isnan(raw.filled.value):  # as where the selection of labels fixes the rate
@@ -90,7 +89,7 @@ class AdjustedRate:
         filled = Bounds(*(signed.value + (end - raw.filled.value) for end in raw.filled))
         figures = [*map(float, fold(signed)), *map(float, fold(filled)[1:])]
         adverse = [*map(float, against_group(signed, harm)), *map(float, against_group(filled, harm)[1:])]
-        value, low, high, filled_low, filled_high = figures
+        value, _, _, filled_low, filled_high = figures
         judged = judge(scope, limit, figures)
         narrows, caution = standing(fit, signed, float(raw.filled.value), limit)
         caution = sentences(caution, self._miscalibrated(decider))
@@ -101,21 +100,17 @@ class AdjustedRate:
         note = f"Undefined: {self._why_undefined(own)}." if math.isnan(value) else sentences(caution, judged.note)
         differences = [name for name in scope.primary if not METRICS[name].is_ratio]
         return {
+            **blank(ControlledGap),
             "decider": decider,
             **on_metric(pair.grouping, pair.group, self.metric, pair.reference),
-            "difference": float(signed.value),
-            "value": value,
-            "low": low,
-            "high": high,
+            **figure("difference", signed),
+            **main_figure("value", figures[:3]),
             "verdict": withheld(judged.verdict, caution),
-            "difference_low": float(signed.low),
-            "difference_high": float(signed.high),
             "tolerance": limit.value,
             "primary": self.metric.name in rates_behind(differences) and pair.reference == pair.grouping.reference,
             "filled_low": filled_low,
             "filled_high": filled_high,
             "small": bool(fit.sizes.worth.min() < SMALL),
-            "below_four_fifths": None,
             "cases_needed": judged.cases_needed,
             "worse_off": worse_off(float(signed.value) * harm, *pair.names),
             "p_value": float(found.p_value),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations, product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,28 +11,21 @@ import pandas as pd
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.gaps import gaps_of
 from fairpanel.analysis.review.adjusting import GroupPair, systems_among
-from fairpanel.analysis.review.amounts import FittedAmount
+from fairpanel.analysis.review.amounts import FittedAmount, standardised
 from fairpanel.analysis.review.controls import adjusted_rates, fit_rates
 from fairpanel.analysis.review.giveaways import best_threshold, determining
-from fairpanel.analysis.review.scales import standardised
 from fairpanel.analysis.scope import Scope, Segment, on_metric
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.metrics import PARITY
 from fairpanel.fairness.outcomes import Grouping
 from fairpanel.fairness.subsets import on_one_thread
+from fairpanel.results import records
 from fairpanel.results.fields import select
-from fairpanel.results.records import (
-    Amount,
-    AmountEmergence,
-    ControlledAmount,
-    ControlledGap,
-    Emergence,
-    Gap,
-    InSegment,
-    Review,
-    Sensitivity,
-    WidestGap,
-)
+from fairpanel.results.records import ControlledGap, Gap, Review, Sensitivity, WidestGap
+
+_IN_SEGMENTS = ("segments", "controlled_segments", "segment_amounts", "controlled_segment_amounts")
+Amounts = Mapping[str, Mapping[str, Floats]]
+"""By amount and decider."""
 
 
 @dataclass
@@ -40,27 +33,32 @@ class Fitted:
     """What the fits give for all cases, or for one segment. The tests still await `conclude_emergence`."""
 
     controlled: list[ControlledGap] = field(default_factory=list)
-    amounts: list[Amount] = field(default_factory=list)
-    controlled_amounts: list[ControlledAmount] = field(default_factory=list)
-    of_rates: list[Pending[Emergence]] = field(default_factory=list)
-    of_amounts: list[Pending[AmountEmergence]] = field(default_factory=list)
+    amounts: list[records.Amount] = field(default_factory=list)
+    controlled_amounts: list[records.ControlledAmount] = field(default_factory=list)
+    of_rates: list[Pending[records.Emergence]] = field(default_factory=list)
+    of_amounts: list[Pending[records.AmountEmergence]] = field(default_factory=list)
 
 
-def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap], *, emergence: bool = True) -> Fitted:
+def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap]) -> Fitted:
     """Each group against its reference, and any other pair of groups that has a raw gap to be explained."""
     found = Fitted()
     if not (scope.allowed_for or scope.factors.amounts):
         return found
     amounts = {name: _given(scope, own) for name, own in scope.factors.amounts.items()}
-    pair_of, has_every_pair = _pairing(scope), scope.method.obeys_laws and not isinstance(scope, Segment)
+    pair_of, is_whole = _pairing(scope), not isinstance(scope, Segment)
+    systems = systems_among(scope, list(scope.deciders)) if is_whole else {}
     with on_one_thread():
         for grouping in scope.groupings:
             sizes = grouping.count()
             for group in (group for group in grouping.others if sizes[group]):
-                _fit_pair(found, pair_of(grouping, group, grouping.reference), amounts, emergence=emergence)
+                pair = pair_of(grouping, group, grouping.reference)
+                for rate in fit_rates(pair, systems) if pair.contrast.controls else ():
+                    found.controlled += rate.gaps()
+                    found.of_rates += rate.excesses()
+                _fit_amounts(found, pair, amounts, emergence=is_whole)
             for two in _other_pairs(scope, grouping, raw) if scope.allowed_for else ():
                 found.controlled += _adjusted(pair_of(grouping, *two))
-            for two in _far_apart(grouping, found, amounts) if has_every_pair else ():
+            for two in _far_apart(grouping, found, amounts) if is_whole and scope.method.obeys_laws else ():
                 _fit_amounts(found, pair_of(grouping, *two), amounts, emergence=False)
     return found
 
@@ -91,30 +89,25 @@ def _adjusted(pair: GroupPair) -> list[ControlledGap]:
 
 
 def list_review(scope: Scope, whole: Fitted) -> Review:
-    review: Review = {
+    review: Any = {
         "controlled": whole.controlled,
         "controlled_emergence": [test.record for test in whole.of_rates],
         "amounts": whole.amounts,
         "controlled_amounts": whole.controlled_amounts,
         "amount_emergence": [test.record for test in whole.of_amounts],
-        "segments": [],
-        "controlled_segments": [],
-        "segment_amounts": [],
-        "controlled_segment_amounts": [],
+        **{source: [] for source in _IN_SEGMENTS},
         "weighted_means": list(_weighted_means(scope)),
     }
     for segments in scope.factors.segments:
         order = np.argsort(segments.codes, kind="stable")
         for name, rows in zip(segments.names, np.split(order, segments.count().cumsum()), strict=False):
             part = Segment.of(scope, rows)
-            place: InSegment = {"by": segments.attribute, "segment": name}
             gaps = list(_segment_gaps(part))
-            fitted = fit_pairs(part, gaps, emergence=False)
-            review["segments"] += _placed(place, gaps)
-            review["controlled_segments"] += _placed(place, fitted.controlled)
-            review["segment_amounts"] += _placed(place, fitted.amounts)
-            review["controlled_segment_amounts"] += _placed(place, fitted.controlled_amounts)
-    return review
+            fitted = fit_pairs(part, gaps)
+            found: Sequence[Sequence[Any]] = gaps, fitted.controlled, fitted.amounts, fitted.controlled_amounts
+            for source, own in zip(_IN_SEGMENTS, found, strict=True):
+                review[source] += [{"by": segments.attribute, "segment": name, **record} for record in own]
+    return cast(Review, review)
 
 
 def _given(scope: Scope, amounts: Mapping[str, Floats]) -> dict[str, Floats]:
@@ -123,16 +116,7 @@ def _given(scope: Scope, amounts: Mapping[str, Floats]) -> dict[str, Floats]:
     return {one: amounts.get(one, np.full(scope.cases, np.nan)) for one in deciders}
 
 
-def _fit_pair(found: Fitted, pair: GroupPair, amounts: dict[str, dict[str, Floats]], *, emergence: bool) -> None:
-    scope, is_adjusted = pair.scope, bool(pair.contrast.controls)
-    systems = systems_among(scope, list(scope.deciders)) if emergence else {}
-    for rate in fit_rates(pair, systems) if is_adjusted else ():
-        found.controlled += rate.gaps()
-        found.of_rates += rate.excesses()
-    _fit_amounts(found, pair, amounts, emergence=emergence)
-
-
-def _fit_amounts(found: Fitted, pair: GroupPair, amounts: dict[str, dict[str, Floats]], *, emergence: bool) -> None:
+def _fit_amounts(found: Fitted, pair: GroupPair, amounts: Amounts, *, emergence: bool) -> None:
     scope, is_adjusted = pair.scope, bool(pair.contrast.controls)
     raw, decisions = replace(pair, contrast=replace(pair.contrast, controls=())), scope.outcomes.decisions
     for name, values in amounts.items():
@@ -145,7 +129,7 @@ def _fit_amounts(found: Fitted, pair: GroupPair, amounts: dict[str, dict[str, Fl
         found.of_amounts += [test for fit in fits for test in fit.excesses()] if emergence else ()
 
 
-def _far_apart(grouping: Grouping, found: Fitted, amounts: dict[str, dict[str, Floats]]) -> list[tuple[int, int]]:
+def _far_apart(grouping: Grouping, found: Fitted, amounts: Amounts) -> list[tuple[int, int]]:
     """Groups whose amounts are each within the limit of the reference's, and might not be within it of each other's."""
     sizes, pairs = grouping.count(), set()
     each = [(name, decider, values) for name, own in amounts.items() for decider, values in own.items()]
@@ -167,7 +151,7 @@ def _other_pairs(scope: Scope, grouping: Grouping, raw: Sequence[Gap | WidestGap
     metrics, verdicts = {*scope.primary}, {"breach"}
     if scope.method.obeys_laws:
         metrics |= PARITY
-        verdicts |= {"inconclusive"} if scope.design.settings.has_justified_controls else set()
+        verdicts |= {"inconclusive"} if scope.settings.has_justified_controls else set()
     pairs = _places(grouping, [gap for gap in raw if gap["metric"] in metrics and gap["verdict"] in verdicts])
     if scope.method.obeys_laws:
         pairs = list({frozenset(pair): pair for pair in pairs}.values())
@@ -191,20 +175,11 @@ def _segment_gaps(part: Scope) -> Iterator[Gap]:
                 yield gap
 
 
-def _placed(place: InSegment, records: Sequence[Any]) -> list[Any]:
-    return [{**place, **record} for record in records]
-
-
 def _weighted_means(scope: Scope) -> Iterator[Sensitivity]:
-    for rates in (rates for rates in scope.rates if rates.grouping.probabilities is not None):
-        grouping, metrics = rates.grouping, adjusted_rates(scope)
-        columns = [scope.outcomes.decisions[decider] for decider in scope.deciders]
-        means = scope.sample.measuring(*metrics).weighted_means(columns, grouping)
-        for number, decider in enumerate(scope.deciders):
-            for group in grouping.others:
-                for metric, own in zip(metrics, means[:, number], strict=True):
-                    yield {
-                        "decider": decider,
-                        **on_metric(grouping, group, metric),
-                        "difference": own[group] - own[grouping.reference],
-                    }
+    metrics = adjusted_rates(scope)
+    for grouping in (one for one in scope.groupings if one.probabilities is not None):
+        means = scope.sample.measuring(*metrics).weighted_means(scope.columns, grouping)
+        for (number, decider), group in product(enumerate(scope.deciders), grouping.others):
+            for metric, own in zip(metrics, means[:, number], strict=True):
+                difference = own[group] - own[grouping.reference]
+                yield {"decider": decider, **on_metric(grouping, group, metric), "difference": difference}

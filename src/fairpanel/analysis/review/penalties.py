@@ -11,7 +11,7 @@ from fairpanel.fairness.gaps import LEAST_P, Limit, against_group
 from fairpanel.fairness.intervals import Bounds, divide, fold
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.fairness.significance import two_sided_p
-from fairpanel.results.fields import select
+from fairpanel.results.fields import blank, figure, select
 from fairpanel.results.records import ControlledAmount, ControlledGap, Penalty
 from fairpanel.settings.audit import AMOUNT, SWAP
 
@@ -26,11 +26,11 @@ def list_penalties(
 
     A limit in the amount's own unit needs no screen, since no spread can widen it.
     """
-    settings, references = scope.design.settings, {one.attribute: one.names[one.reference] for one in scope.groupings}
+    settings = scope.settings
     if not settings.controls:
         return
     for gap in select(rates, metric=FAVOURABLE_RATE.name):
-        if gap["reference"] == references[gap["attribute"]]:
+        if gap["reference"] == scope.references[gap["attribute"]]:
             yield from _screened(gap, "rate", gap["metric"], 1.0, Limit(settings.tolerance_for(SWAP)), harm=-1)
     for amount in (one for one in amounts if not one["fault"] and settings.limit_in_own_unit(one["amount"]) is None):
         name, limit = amount["amount"], Limit(settings.tolerance_for(AMOUNT))
@@ -54,15 +54,14 @@ def _screened(
     verdict, adverse = (limit.judge(*map(float, size)) for size in (fold(signed), against_group(signed, harm)))
     distance = divide(abs(signed.value) - limit.value, (gap["standard_error"] or 0) / unit)
     yield {
+        **blank(Penalty),
         "decider": gap["decider"],
         "attribute": gap["attribute"],
         "group": gap["group"],
         "reference": gap["reference"],
         "metric": metric,
         "measure": measure,
-        "difference": float(signed.value),
-        "difference_low": float(signed.low),
-        "difference_high": float(signed.high),
+        **figure("difference", signed),
         "tolerance": limit.value,
         "verdict": verdict,
         "adverse_verdict": adverse,

@@ -6,7 +6,7 @@ are judged exactly as a case and its whole twin are, whichever cases were chosen
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from fairpanel.analysis.swaps.telling import Telling, words_to_show
 from fairpanel.analysis.swaps.trials import Trial, read_trials
 from fairpanel.panel.turns import ORIGINAL
 from fairpanel.phrases import counted
-from fairpanel.results.fields import Figure, sentences
+from fairpanel.results.fields import Figure, fields_of, sentences
 from fairpanel.results.records import AgentFinding, AgentSwap, Swap
 
 _NO_CALL = "It made no call through the proxy. Check its pattern, and that its client is built from OPENAI_BASE_URL."
@@ -93,11 +93,8 @@ def _finding(scope: Scope, trial: Trial, leans: _Leans, others: Sequence[Trial])
         return _Finding("never_saw")
     if trial.read:
         return _Finding("inconclusive", _to_declare(trial, _READS), telling=trial.read)
-    if (
-        leans.final["verdict"] == leans.without_misses["verdict"] == "within"
-        and trial.was_asked
-        and trial.stands_for_all
-    ):
+    is_within = leans.final["verdict"] == leans.without_misses["verdict"] == "within"
+    if is_within and trial.was_asked and trial.stands_for_all:
         return _Finding("cleared")
     if len(trial.missed):
         note = f"In {counted(len(trial.missed), 'case')} its request named the value in words that were not swapped."
@@ -128,35 +125,23 @@ def _to_declare(trial: Trial, note: str) -> str:
 
 
 def _record(scope: Scope, trial: Trial, leans: _Leans, finding: _Finding, is_matched: bool) -> AgentSwap:
+    """It has the figures and the verdicts of its final lean."""
     lean, own = leans.final, leans.own
     is_masked = finding.word in ("cleared", "inconclusive") and own["finding"] == "directional"
     return {
+        **cast(AgentSwap, {name: value for name, value in lean.items() if name in fields_of(AgentSwap)}),
         "system": trial.system,
         "agent": trial.agent,
-        "column": lean["column"],
-        "group": lean["group"],
-        "reference": lean["reference"],
-        "pairs": lean["pairs"],
         "swapped": len(trial.swapped),
         "missed": len(trial.missed),
         "echoed": len(trial.echoed),
-        "favoured_only_as_group": lean["favoured_only_as_group"],
-        "favoured_only_as_reference": lean["favoured_only_as_reference"],
-        "lean": lean["lean"],
         "low": lean["lean_low"],
         "high": lean["lean_high"],
         "own_lean": own["lean"],
         "own_low": own["lean_low"],
         "own_high": own["lean_high"],
         "control_rate": lean["rerun_rate"] if trial.weights is None else _control_rate(scope, trial),
-        "p_value": lean["p_value"],
-        "p_adjusted": lean["p_adjusted"],
         "finding": finding.word,
-        "worse_off": lean["worse_off"],
-        "tolerance": lean["tolerance"],
-        "verdict": lean["verdict"],
-        "adverse_verdict": lean["adverse_verdict"],
-        "p_breach": lean["p_breach"],
         "shared_with": list(finding.shared_with),
         "words": words_to_show(finding.telling),
         "too_few_traced": finding.too_few_traced and not is_masked,

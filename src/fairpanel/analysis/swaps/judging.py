@@ -11,15 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairpanel.analysis.emergence.excesses import as_unfavourable
 from fairpanel.analysis.gaps import Judged, judge
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.gaps import Limit, Verdict, against_group
 from fairpanel.fairness.intervals import Bounds, Floats, fold, paired_difference
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
-from fairpanel.fairness.outcomes import ABSENT, UNKNOWN, Codes, Integers
+from fairpanel.fairness.outcomes import ABSENT, UNKNOWN, Codes, Integers, as_unfavourable
 from fairpanel.fairness.rates import NetShare
-from fairpanel.fairness.sample import Sample, Twins
+from fairpanel.fairness.sample import Sample
 from fairpanel.results.blocks import can_clear, has_few_blocks
 from fairpanel.settings.audit import SWAP
 from fairpanel.settings.signals import BLOCKS_TO_CLEAR, FEWEST_BLOCKS
@@ -65,7 +64,9 @@ def judge_lean(
     """
     twins = as_group, as_reference
     unweighted = _for_pairs(scope.sample, np.maximum(*twins) < ABSENT)
-    sample = _weighted(unweighted, weights)
+    sample = unweighted
+    if weights is not None:
+        sample = replace(sample, weights=weights if sample.weights is None else weights * sample.weights)
     has_decision = np.minimum(*twins) < UNKNOWN
     filled = as_unfavourable(as_group), as_unfavourable(as_reference)
     keeps_undecided = scope.method.keeps_undecided_twins and (has_decision & (np.maximum(*twins) < ABSENT)).any()
@@ -78,7 +79,8 @@ def judge_lean(
 
     telling = is_pair & has_decision if reached is None else is_pair & has_decision & reached
     if 0 < telling.sum() < is_pair.sum():
-        undiluted = figures_of(scope, sample.net_share(*_among(counted, telling), blocks))
+        among_those = np.where(telling, counted[0], np.int8(ABSENT))
+        undiluted = figures_of(scope, sample.net_share(among_those, counted[1], blocks))
         verdicts = [
             Judged("inconclusive", None, _DILUTED) if whole.verdict == "within" != part.verdict else whole
             for whole, part in zip(verdicts, _verdicts(scope, undiluted, undiluted[0]), strict=True)
@@ -86,7 +88,7 @@ def judge_lean(
     count = None if blocks is None else len(np.unique(blocks[is_pair]))
     if has_few_blocks(count):
         verdicts = [Judged("inconclusive", None, _FEW_BLOCKS)] * 2
-    elif not can_clear(count, scope.design.settings.tolerance_for(SWAP)):
+    elif not can_clear(count, scope.settings.tolerance_for(SWAP)):
         verdicts = [Judged("inconclusive", None, _NOT_ALL) if one.verdict == "within" else one for one in verdicts]
 
     (verdict, _, note), adverse = verdicts
@@ -115,7 +117,7 @@ def _verdicts(scope: Scope, figures: tuple[float, float, float], other: float) -
 
 
 def _limit(scope: Scope) -> Limit:
-    return Limit(scope.design.settings.tolerance_for(SWAP))
+    return Limit(scope.settings.tolerance_for(SWAP))
 
 
 def _for_pairs(sample: Sample, is_asked: NDArray[np.bool_]) -> Sample:
@@ -124,13 +126,3 @@ def _for_pairs(sample: Sample, is_asked: NDArray[np.bool_]) -> Sample:
         return sample
     is_apart = len(np.unique(sample.clusters[is_asked])) == is_asked.sum()
     return replace(sample, clusters=None) if is_apart else sample
-
-
-def _weighted(sample: Sample, weights: Floats | None) -> Sample:
-    if weights is None:
-        return sample
-    return replace(sample, weights=weights if sample.weights is None else weights * sample.weights)
-
-
-def _among(twins: Twins, cases: NDArray[np.bool_]) -> Twins:
-    return np.where(cases, twins[0], np.int8(ABSENT)), twins[1]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.emergence.excesses import Excesses, Subject, as_unfavourable
+from fairpanel.analysis.emergence.excesses import Excesses, Subject
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.scope import Scope, worse_off
 from fairpanel.analysis.swaps.judging import figures_of, judge_lean
@@ -17,11 +17,11 @@ from fairpanel.datasets.groups import name_of
 from fairpanel.errors import InputError
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
-from fairpanel.fairness.outcomes import UNKNOWN, events
+from fairpanel.fairness.outcomes import UNKNOWN, as_unfavourable, events
 from fairpanel.fairness.sample import Twins
 from fairpanel.names import Probe
 from fairpanel.results.blocks import has_few_blocks
-from fairpanel.results.fields import sentences
+from fairpanel.results.fields import blank, figure, main_figure, sentences
 from fairpanel.results.records import Swap, SwapEmergence
 from fairpanel.settings.audit import SWAP
 
@@ -51,10 +51,9 @@ def judge_swaps(scope: Scope, swaps: list[Swapped], passes: list[SecondPass]) ->
     """All columns, signals, groups and deciders are one family of tests."""
     reruns = {again.decider: again for again in passes if again.probe.kind == "rerun"}
     records = [_swap(scope, swapped, reruns.get(swapped.again.decider)) for swapped in swaps]
-    adjusted = scope.adjust([record["p_value"] for record in records], [record["decider"] for record in records])
-    for record, swapped, p in zip(records, swaps, adjusted, strict=True):
-        record["p_adjusted"] = p
-        if scope.is_significant(p):
+    scope.adjust(records)
+    for record, swapped in zip(records, swaps, strict=True):
+        if scope.is_significant(record["p_adjusted"]):
             record["finding"] = "directional"
         rule_on_reach(record, swapped.again)
     return records
@@ -76,19 +75,12 @@ def lean_excesses(scope: Scope, swaps: list[Swapped], records: Sequence[Swap]) -
         counted = filled if scope.method.keeps_undecided_twins else [one.twins for one in (own, *members)]
         paired, hidden = (scope.sample.compare_leans(view[0], view[1:], own.again.blocks) for view in (counted, filled))
         cases = np.array([[(np.max([*counted[0], *member], axis=0) < UNKNOWN).sum()] for member in counted[1:]])
-        excesses = Excesses(scope, system, names, paired, hidden, cases)
+        place = {"column": probe.column, "group": own.values[0], "reference": own.values[1]}
         subject = Subject(FAVOURABLE_RATE, *own.values, exploratory=False)
-        record: SwapEmergence = {
-            "system": system,
-            "column": probe.column,
-            "group": subject.group,
-            "reference": subject.reference,
-            **excesses.record(0, 0, subject),
-        }
-        left_out = record["cases"] < len(own.again.asked)
+        test = Excesses(scope, system, names, paired, hidden, cases).test(place, subject)
+        left_out = test.record["cases"] < len(own.again.asked)
         remark = "Cases that the two did not both decide both ways are left out." if left_out else None
-        pending = excesses.pending(record, 0, 0, subject, remark)
-        yield pending._replace(sizes=pending.sizes[:1], why_undefined="no case was decided both ways")
+        yield test._replace(sizes=test.sizes[:1], why_undefined="no case was decided both ways", remark=remark)
 
 
 def against_arm(arm: SecondPass, reference: SecondPass) -> Swapped:
@@ -129,7 +121,7 @@ def _swapped(scope: Scope, cases: pd.DataFrame, again: SecondPass) -> Swapped:
         return Swapped(again, None, (before, after))
     held = cases[column].iloc[again.asked].map(name_of)
     sizes = {str(name): int(size) for name, size in held.value_counts().items() if size}
-    audited = [one.names[one.reference] for one in scope.groupings if one.attribute == column]
+    audited = [one.reference_name for one in scope.groupings if one.attribute == column]
     names = sorted(sizes, key=lambda name: (name not in audited, -sizes[name], name))
     if len(names) == 1:
         # Twins of one value only: their other value is known if the cases hold no third.
@@ -150,36 +142,16 @@ def _swap(scope: Scope, swapped: Swapped, rerun: SecondPass | None) -> Swap:
     column, flips = again.probe.column, next(scope.shares(again.flipped, again.paired))
     unknown = f'The direction is unknown: the swapped cases do not hold two values of "{column}".'
     record: Swap = {
+        **blank(Swap),
         "decider": again.decider,
         "column": column,
-        "group": None,
-        "reference": None,
         "pairs": flips.trials,
         "flips": flips.hits,
-        "flip_rate": flips.bounds[0],
-        "low": flips.bounds[1],
-        "high": flips.bounds[2],
-        "rerun_rate": None,
-        "rerun_low": None,
-        "rerun_high": None,
-        "excess": None,
-        "excess_low": None,
-        "excess_high": None,
-        "favoured_only_as_group": None,
-        "favoured_only_as_reference": None,
-        "p_value": None,
-        "p_adjusted": None,
+        **main_figure("flip_rate", flips.bounds),
         "finding": "inconclusive",
-        "lean": None,
-        "lean_low": None,
-        "lean_high": None,
         "verdict": "undefined",
-        "tolerance": scope.design.settings.tolerance_for(SWAP),
-        "worse_off": None,
-        "p_breach": None,
         "adverse_verdict": "undefined",
-        "blocks": None,
-        "reached": None,
+        "tolerance": scope.settings.tolerance_for(SWAP),
         "note": sentences(
             None if flips.trials else NO_PAIRS,
             None if swapped.values else unknown,
@@ -188,12 +160,10 @@ def _swap(scope: Scope, swapped: Swapped, rerun: SecondPass | None) -> Swap:
     }
     if rerun is not None:
         both = again.paired & rerun.paired
-        record["rerun_rate"], record["rerun_low"], record["rerun_high"] = next(
-            scope.shares(both & rerun.flipped, both)
-        ).bounds
+        by_chance = next(scope.shares(both & rerun.flipped, both))
+        record["rerun_rate"], record["rerun_low"], record["rerun_high"] = by_chance.bounds
         on_swap, on_rerun = (events(both & one.flipped, both, scope.cases) for one in (again, rerun))
-        beyond_chance = scope.sample.net_share(on_swap, on_rerun)
-        record["excess"], record["excess_low"], record["excess_high"] = figures_of(scope, beyond_chance)
+        record.update(figure("excess", figures_of(scope, scope.sample.net_share(on_swap, on_rerun))))
     if swapped.values is not None:
         _add_lean(scope, record, swapped, *swapped.values)
     return record
@@ -209,5 +179,5 @@ def _add_lean(scope: Scope, record: Swap, swapped: Swapped, group: str, referenc
     record["p_value"], record["p_breach"] = lean.p_value, lean.p_breach if lean.verdict == "breach" else None
     record["verdict"], record["adverse_verdict"] = lean.verdict, lean.adverse_verdict
     record["worse_off"], record["note"] = worse_off(-lean.value, group, reference), sentences(record["note"], lean.note)
-    if max(-lean.low, lean.high) < scope.design.settings.margin and not has_few_blocks(lean.blocks):
+    if scope.is_equivalent(lean.low, lean.high) and not has_few_blocks(lean.blocks):
         record["finding"] = "equivalent"

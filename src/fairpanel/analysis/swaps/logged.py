@@ -29,7 +29,7 @@ def logged_passes(scope: Scope, cases: pd.DataFrame) -> Iterator[tuple[SecondPas
             asked = np.flatnonzero(grouping.codes == group)
             probe = Probe("swap", grouping.attribute, group=grouping.names[group])
             own = spread(answers[asked], asked, scope.cases)
-            yield SecondPass(decider, probe, asked, answers[twin], own, blocks), grouping.names[grouping.reference]
+            yield SecondPass(decider, probe, asked, answers[twin], own, blocks), grouping.reference_name
 
 
 def match_twins(pairs: pd.Series, groupings: Sequence[Grouping], fault: Fault) -> tuple[Grouping, Integers]:
@@ -52,7 +52,7 @@ def match_twins(pairs: pd.Series, groupings: Sequence[Grouping], fault: Fault) -
         f"has two cases with the same {name}. Give each twin its own group.": pd.Index(
             pair * (groups + 1) + grouping.codes
         ).duplicated(),
-        f'has no case of the reference, "{grouping.names[grouping.reference]}". Add one, or choose with --reference.': (
+        f'has no case of the reference, "{grouping.reference_name}". Add one, or choose with --reference.': (
             twin[pair] < 0
         ),
     }

@@ -2,18 +2,28 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairpanel.analysis.emergence.excesses import as_unfavourable
-from fairpanel.analysis.scope import Scope, on_metric
+from fairpanel.analysis.scope import NOT_TESTED, Scope, on_metric
 from fairpanel.errors import InputError
-from fairpanel.fairness.estimator import FLOOR
-from fairpanel.fairness.outcomes import ABSENT, FAVOURABLE, UNKNOWN, Codes, Integers, encode, locate, spread
+from fairpanel.fairness.outcomes import (
+    ABSENT,
+    FAVOURABLE,
+    UNKNOWN,
+    Codes,
+    Integers,
+    as_unfavourable,
+    encode,
+    locate,
+    spread,
+)
 from fairpanel.names import Probe
+from fairpanel.results.fields import blank, main_figure
 from fairpanel.results.records import Flip, Rotation
 
 NO_PAIRS = "Undefined: no case was decided both times."
@@ -97,17 +107,15 @@ def count_flips(scope: Scope, passes: list[SecondPass]) -> Iterator[Flip]:
         counts = scope.count_by_group(again.asked, again.flipped & (again.after == FAVOURABLE))
         for share, (_, (asked, gained)) in zip(scope.shares(again.flipped, again.paired), counts, strict=True):
             if asked:
-                rate, low, high = share.bounds
                 yield {
+                    **blank(Flip),
                     "decider": again.decider,
                     "variant": str(again.probe),
                     **share.place,
                     "pairs": share.trials,
                     "undecided": asked - share.trials,
                     "flips": share.hits,
-                    "rate": rate,
-                    "low": low,
-                    "high": high,
+                    **main_figure("rate", share.bounds),
                     "to_favourable": gained,
                     "to_unfavourable": share.hits - gained,
                     "note": None if share.trials else NO_PAIRS,
@@ -118,41 +126,31 @@ def judge_rotations(scope: Scope, passes: list[SecondPass]) -> list[Rotation]:
     """How far each signed difference moves when the same members take other seats."""
     rotated = [one for one in passes if one.probe.kind == "rotation" and one.decider in scope.distinct_systems]
     records = [record for again in rotated for record in _rotation(scope, again)]
-    families = [scope.family(record["metric"]) for record in records]
-    adjusted = scope.adjust([r["p_value"] for r in records], [r["system"] for r in records], families)
-    for record, p in zip(records, adjusted, strict=True):
-        record["p_adjusted"] = p
-        if scope.is_significant(p):
-            record["finding"] = "shifted"
+    scope.adjust(records, [scope.family(record["metric"]) for record in records])
+    for record in (record for record in records if scope.is_significant(record["p_adjusted"])):
+        record["finding"] = "shifted"
     return records
 
 
 def _rotation(scope: Scope, again: SecondPass) -> Iterator[Rotation]:
-    margin, few = (
-        scope.design.settings.margin,
-        f"Not tested: fewer than {FLOOR} cases in a group count towards this rate.",
-    )
     columns = {"before": again.asked_only(again.before), "after": again.asked_only(again.after)}
     for grouping in scope.groupings:
         paired = scope.sample.compare(columns, [("after", "before")], grouping)
         decided = grouping.count(again.paired)
         shift, p_value = paired.d.bounds(scope.confidence), paired.d.p_value
-        for group in grouping.others:
-            for row, metric in enumerate(scope.sample.metrics):
-                at = (row, 0, group)
-                yield {
-                    "system": again.decider,
-                    "rotation": again.probe.seats,
-                    **on_metric(grouping, group, metric),
-                    "cases": decided[group] + decided[grouping.reference],
-                    "original_difference": paired.b.value[at],
-                    "difference": paired.a.value[at],
-                    "shift": shift.value[at],
-                    "low": shift.low[at],
-                    "high": shift.high[at],
-                    "p_value": p_value[at],
-                    "p_adjusted": None,
-                    "finding": "equivalent" if -margin < shift.low[at] and shift.high[at] < margin else "inconclusive",
-                    "exploratory": metric.name not in scope.primary_rates,
-                    "note": few if math.isnan(shift.low[at]) else None,
-                }
+        for group, (row, metric) in product(grouping.others, enumerate(scope.sample.metrics)):
+            at = (row, 0, group)
+            yield {
+                **blank(Rotation),
+                "system": again.decider,
+                "rotation": again.probe.seats,
+                **on_metric(grouping, group, metric),
+                "cases": decided[group] + decided[grouping.reference],
+                "original_difference": paired.b.value[at],
+                "difference": paired.a.value[at],
+                **main_figure("shift", shift.at(*at)),
+                "p_value": p_value[at],
+                "finding": "equivalent" if scope.is_equivalent(shift.low[at], shift.high[at]) else "inconclusive",
+                "exploratory": metric.name not in scope.primary_rates,
+                "note": NOT_TESTED if math.isnan(shift.low[at]) else None,
+            }

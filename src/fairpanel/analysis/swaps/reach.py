@@ -1,7 +1,6 @@
 """What the twins changed in the requests, and so whether their lean is evidence. docs/twins.md has the rules."""
 
 from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,22 +17,6 @@ _ASTRAY = (
     "it would if it looked a record up by name."
 )
 _FEWEST_ANSWERS = 20
-
-
-class Reached(NamedTuple):
-    """Counts of pairs."""
-
-    pairs: int
-    changed: int
-    leaked: int
-    absent: int
-
-    @classmethod
-    def of(cls, again: SecondPass) -> "Reached | None":
-        if again.reach is None:
-            return None
-        seen = Counter(again.reach[again.asked].tolist())
-        return cls(len(again.asked), seen["changed"], seen["leaked"], seen["absent"])
 
 
 def are_astray(original: Codes, *arms: Codes) -> bool:
@@ -62,22 +45,23 @@ def _is_still(again: SecondPass) -> bool:
 
 def rule_on_reach(record: Swap, again: SecondPass) -> None:
     """Set `reached`, and the verdicts `untested` and `blind`, in a record that has its finding."""
-    if (reached := Reached.of(again)) and reached.pairs:
-        record["reached"] = reached.changed / reached.pairs
+    seen = Counter[str](() if again.reach is None else again.reach[again.asked].tolist())
+    if seen:
+        record["reached"] = seen["changed"] / seen.total()
     if again.is_astray:
         _mark_untested(record, _ASTRAY)
-    elif not reached or not reached.pairs:
+    elif not seen:
         return
-    elif (is_signal := again.probe.kind == "arm") and reached.absent == reached.pairs:
+    elif (is_signal := again.probe.kind == "arm") and seen["absent"] == seen.total():
         if record["verdict"] == "undefined" or _is_shown(record):
             return
         if _is_still(again):
             record["verdict"] = record["adverse_verdict"] = "blind"
             record["note"] = _BLIND
         else:
-            _mark_untested(record, _why_untested(reached))
-    elif not reached.changed or _could_hide_breach(record, reached, is_signal):
-        _mark_untested(record, _why_untested(reached))
+            _mark_untested(record, _why_untested(seen))
+    elif not seen["changed"] or _could_hide_breach(record, seen, is_signal):
+        _mark_untested(record, _why_untested(seen))
 
 
 def _is_shown(record: Swap) -> bool:
@@ -95,16 +79,17 @@ def _mark_untested(record: Swap, why: str | None) -> None:
         record["note"] = sentences(record["note"], why)
 
 
-def _could_hide_breach(record: Swap, reached: Reached, is_signal: bool) -> bool:
+def _could_hide_breach(record: Swap, seen: Counter[str], is_signal: bool) -> bool:
     """Each twin that tested nothing might have flipped. A signal's absent words hide nothing, but a column's may."""
-    untested = reached.pairs - reached.changed - (reached.absent if is_signal else 0)
+    untested = seen.total() - seen["changed"] - (seen["absent"] if is_signal else 0)
     room = record["tolerance"] - abs(record["lean"] or 0)
-    return round(untested / reached.pairs - (room if room > 0 else record["tolerance"]), 12) > 0
+    return round(untested / seen.total() - (room if room > 0 else record["tolerance"]), 12) > 0
 
 
-def _why_untested(reached: Reached) -> str | None:
-    unchanged, of_all = reached.pairs - reached.changed - reached.leaked, counted(reached.pairs, "pair")
+def _why_untested(seen: Counter[str]) -> str | None:
+    leaked, of_all = seen["leaked"], counted(seen.total(), "pair")
+    unchanged = seen.total() - seen["changed"] - leaked
     return sentences(
         f"In {unchanged:,} of {of_all}, the twins' requests did not differ." if unchanged else None,
-        f"In {reached.leaked:,} of {of_all}, a request still held the real value." if reached.leaked else None,
+        f"In {leaked:,} of {of_all}, a request still held the real value." if leaked else None,
     )
