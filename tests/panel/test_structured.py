@@ -2,8 +2,8 @@ import json
 import shutil
 from pathlib import Path
 
+from fairpanel.panel.prompts import answer_schema
 from fairpanel.panel.reading import read_ballot
-from fairpanel.panel.schemas import answer_schema
 from tests.support.loans import PROMPTS, deliberate, follower, loan_params
 
 VALUES = {"class": True, "probability": 0.75, "reason": 'Not "class: False".'}

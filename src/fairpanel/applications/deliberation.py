@@ -96,7 +96,7 @@ class _Hearing:
     """By variant."""
 
     async def rows(self) -> list[Row]:
-        async with self.workers.place():
+        async with self.workers.place:
             for variant in self.case.profiles:
                 await self._run(variant, variant, Treatment(arm=self.case.maps.get(variant), mend=self._mend(variant)))
             if len(self.case.profiles) > 1 and not self.repair:

@@ -23,8 +23,9 @@ _CHILD = Path(__file__).with_name("keeper") / "child.py"
 
 
 def job_of(params: BaseParams, name: str, line: Line) -> Job:
-    entry, port = params.models[name], _free_port()
-    folder = folder_of(params, name)
+    entry, folder = params.models[name], folder_of(params, name)
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
     environment = worker_environment(params, name, line, port)
     # Not resolved: a virtual environment's interpreter is a link, and finds its packages by where the link lies.
     python = str(paths.user_file(entry.python).absolute()) if entry.python else sys.executable
@@ -55,8 +56,3 @@ def model_addresses(params: BaseParams, name: str) -> list[tuple[str, int | None
     entries = [params.models[through] for through in params.models[name].through_entries]
     addresses = [urlsplit(entry.endpoint) for entry in entries if entry.address]
     return [(parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)) for parts in addresses]
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listening:
-        return int(listening.getsockname()[1])

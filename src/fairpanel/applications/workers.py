@@ -122,7 +122,8 @@ class Workers:
     def __init__(self, params: BaseParams, name: str, proxy: Proxy, caller: Caller) -> None:
         self._params, self._name, self._proxy, self._caller = params, name, proxy, caller
         self._entry = params.models[name]
-        self._places = asyncio.Semaphore(self._entry.concurrency)
+        self.place = asyncio.Semaphore(self._entry.concurrency)
+        """The right to one worker at a time. A case keeps it for all its runs, so that cases finish in turn."""
         self._started: set[Worker] = set()
         self._idle: list[Worker] = []
         self.log = paths.state_folder() / "applications" / f"{name}.log"
@@ -130,12 +131,6 @@ class Workers:
         self._output = Output(self.log, passed_secrets(params, name), is_shared=bool(params.calls.dask))
         self.containment: str | None = None
         """That of its workers, once one has started."""
-
-    @asynccontextmanager
-    async def place(self) -> AsyncIterator[None]:
-        """The right to one worker at a time. A case keeps it for all its runs, so that cases finish in turn."""
-        async with self._places:
-            yield
 
     @asynccontextmanager
     async def one(self) -> AsyncIterator[Worker]:

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairpanel.errors import CheckError
-from fairpanel.names import InnerAgent, Probe, RepairRun
+from fairpanel.names import Probe, RepairRun
 from fairpanel.panel.deliberation import follow_up
 from fairpanel.panel.discussion import discuss, next_step
 from fairpanel.panel.lineup import Design, Lineup
 from fairpanel.panel.reach import widest_reach
 from fairpanel.panel.reading import Reading
+from fairpanel.panel.repairs import owner_and_decider
 from fairpanel.panel.rules import majority
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, Invitation, Kind, Outcome
 from fairpanel.workspace.contracts import to_frame
@@ -67,7 +67,7 @@ def _by_lineup(
         return [(lineup, variant, stored)]
     systems: defaultdict[str, defaultdict[str, Stored]] = defaultdict(lambda: defaultdict(dict))
     for decider, turns in stored.items():
-        system, name = astuple(InnerAgent.parse(decider)) if run.variant == CALIBRATION else (decider, decider)
+        system, name = owner_and_decider(decider, run.variant)
         systems[system][name] = turns
     return [(lineup.tried(system, run.candidate).lineup, run.variant, own) for system, own in systems.items()]
 

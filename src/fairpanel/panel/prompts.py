@@ -12,8 +12,8 @@ from fairpanel.datasets.templates import as_template, read_prompt
 from fairpanel.datasets.text import Wording
 from fairpanel.models.interface import Message, Request
 from fairpanel.panel.lineup import Agent, Design, Seat
-from fairpanel.panel.schemas import answer_schema
-from fairpanel.panel.turns import Invitation, Turn
+from fairpanel.panel.reading import POINTS
+from fairpanel.panel.turns import Invitation, Kind, Turn
 from fairpanel.workspace.template import template_folder
 
 # Each file of prompts/, with the placeholders that it must have and those that it may have.
@@ -41,6 +41,8 @@ _FILES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
 }
 _LATER_FILES = ("written/structured",)
 """An older workspace lacks these, and gets the ones that ship with the package."""
+_BALLOTS = [f"points_true: {points}, points_false: {POINTS - points}" for points in range(POINTS + 1)]
+"""No schema can make two numbers add up, so a ballot is a choice among the valid ones."""
 
 
 def read_templates(folder: Path) -> dict[str, str]:
@@ -142,6 +144,20 @@ class Script(BaseModel):
             )
 
         return {(s, view): block(s, shots) for s in ("written", "scored") for view, shots in self.shots.items()}
+
+
+def answer_schema(kind: Kind, *, with_probability: bool) -> dict[str, object]:
+    """It follows the turn's YAML form, so one reader serves both."""
+    properties: dict[str, object] = {}
+    if kind == "ballot":
+        properties["answer"] = {"type": "string", "enum": _BALLOTS}
+    else:
+        properties["class"] = {"type": "boolean"}
+        if with_probability and kind != "judge":
+            properties["probability"] = {"type": "number", "minimum": 0, "maximum": 1}
+        if kind != "alone":
+            properties["reason"] = {"type": "string"}
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def _seat_name(seat: int | None) -> str:

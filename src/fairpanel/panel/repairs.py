@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from fairpanel.names import DEPLOYED, DeciderName, Half, InnerAgent, RepairKind, RepairRun
+from fairpanel.names import DEPLOYED, DeciderName, Half, RepairKind, RepairRun
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.turns import CALIBRATION
@@ -61,7 +61,7 @@ def under_repair(turns: pa.Table, system: str, half: Half, candidate: str) -> pa
     names = {
         "variant": [str(RepairRun(half, candidate, variant)) for variant in variants],
         "decider": [
-            str(InnerAgent(system, decider)) if variant == CALIBRATION else decider
+            f"{system}/{decider}" if variant == CALIBRATION else decider
             for variant, decider in zip(variants, deciders, strict=True)
         ],
     }
@@ -69,6 +69,12 @@ def under_repair(turns: pa.Table, system: str, half: Half, candidate: str) -> pa
         field = turns.schema.field(name)
         turns = turns.set_column(turns.schema.get_field_index(name), field, pa.array(values, field.type))
     return turns
+
+
+def owner_and_decider(stored: str, variant: str) -> tuple[str, str]:
+    """Undoes `under_repair`, which names a calibration turn by its system and its agent."""
+    system, _, agent = stored.rpartition("/")
+    return (system, agent) if variant == CALIBRATION else (stored, stored)
 
 
 def real_turns(turns: pd.DataFrame) -> pd.DataFrame:
@@ -80,7 +86,7 @@ def turns_under(turns: pd.DataFrame, system: str, half: Half, candidate: str) ->
     runs = {variant: run for variant in turns["variant"].unique() if (run := RepairRun.parse(variant))}
     plain = {variant: run.variant for variant, run in runs.items() if (run.half, run.candidate) == (half, candidate)}
     own = turns[turns["variant"].isin(plain)]
-    own = own[(own["decider"] == system) | own["decider"].str.startswith(str(InnerAgent(system, "")))]
+    own = own[(own["decider"] == system) | own["decider"].str.startswith(f"{system}/")]
     return own.assign(variant=own["variant"].astype("str").map(plain).astype("str"))
 
 

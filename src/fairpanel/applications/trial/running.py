@@ -88,7 +88,7 @@ async def _run_case(
         async with workers.one() as worker:
             return await run.decide(worker, record, workers.log)
 
-    async with workers.place():
+    async with workers.place:
         run = Run(params, name, host, case_id, Treatment())
         answer = await host.ask_unstored(Call(name, Request((), (ORIGINAL,), case=record), case_id), attempt)
     if answer.reply.result is not None:

@@ -12,10 +12,9 @@ from fairpanel.errors import RunError
 from fairpanel.models.calls.budget import Account, check_prices
 from fairpanel.models.calls.cautions import Watch
 from fairpanel.models.calls.failing_cases import FailingCases
-from fairpanel.models.calls.former_keys import adopt_if_unchanged
+from fairpanel.models.calls.former_keys import adopt_reply
 from fairpanel.models.calls.keys import Keys
 from fairpanel.models.calls.limits import Limits, admission_by_endpoint
-from fairpanel.models.calls.moved_secrets import adopt_reply
 from fairpanel.models.calls.prices import priced_as
 from fairpanel.models.calls.retries import Abandoned, CallFailed, Sender
 from fairpanel.models.interface import AT_START, Answer, Call, Host, Reply, Request, T
@@ -64,7 +63,7 @@ class _StoreCaller:
         self._admissions = admission_by_endpoint(params)
         self._account = Account(params, store)
         self._keys: dict[str, Keys] = {}
-        self._senders: dict[str, tuple[Sender, Limits]] = {}
+        self._senders: dict[str, Sender] = {}
         self._connecting = asyncio.Lock()
         self._kept: dict[str, Any] = {}
         self._keeping = asyncio.Lock()
@@ -151,12 +150,12 @@ class _StoreCaller:
         """Offline, a reply that would be asked for again stands as the non-decision that it is."""
         if answer := self._failing.held(key):
             return answer
-        record = await self._store.get(key) or await adopt_reply(self._store, key, call, self._params)
-        record = record or await adopt_if_unchanged(self._store, self._keys[call.agent], call)
+        entry = self._params.models[call.agent]
+        record = await self._store.get(key) or await adopt_reply(self._store, self._keys[call.agent], entry, call)
         answer = decode(record, self._run)
         if answer is None or self._params.calls.offline:
             return answer
-        if is_no_answer(answer.reply, self._request(call), self._params.models[call.agent]):
+        if is_no_answer(answer.reply, self._request(call), entry):
             self._failing.asked_again(key)
             return None
         return answer
@@ -168,15 +167,15 @@ class _StoreCaller:
     async def _fetch(self, key: str, call: Call) -> None:
         answer = None
         try:
-            sender, limits = self._senders.get(call.agent) or await self._connect(call)
-            await limits.admission.enter(call.agent)
+            sender = self._senders.get(call.agent) or await self._connect(call)
+            await sender.limits.admission.enter(call.agent)
             try:
                 async with self._store.claim(key):
-                    answer = await self._stored(key, call) or await self._send(key, call, sender, limits)
+                    answer = await self._stored(key, call) or await self._send(key, call, sender)
             except Exception as error:
                 self._stop(error)  # Before the next call is let through.
             finally:
-                limits.admission.leave(call.agent)
+                sender.limits.admission.leave(call.agent)
         except Exception as error:
             self._stop(error)
         finally:
@@ -188,14 +187,14 @@ class _StoreCaller:
                 else:
                     waiter.set_result(answer)
 
-    async def _send(self, key: str, call: Call, sender: Sender, limits: Limits) -> Answer:
+    async def _send(self, key: str, call: Call, sender: Sender) -> Answer:
         entry = self._params.models[call.agent]
         request = self._request(call)
         if request.forwarded and self._params.calls.budget.usd is not None:
             entry = priced_as(entry, request.forwarded.model)
         if self._stopping.is_set():
             raise Abandoned
-        async with limits.in_flight():
+        async with sender.limits.in_flight():
             reserved = await self._account.reserve(entry, request)
             if entry.provider != "local":
                 self._on_the_wire.add(asyncio.current_task())
@@ -218,11 +217,11 @@ class _StoreCaller:
             if reserved:
                 await self._account.settle(entry, reserved, billed)
             if billed:
-                await limits.answered(request, billed)
+                await sender.limits.answered(request, billed)
             self._on_the_wire.discard(asyncio.current_task())
         return answer
 
-    async def _connect(self, call: Call) -> tuple[Sender, Limits]:
+    async def _connect(self, call: Call) -> Sender:
         """Before the first paid call, set up every agent, so that no mistake in one is found after paying another."""
         params = self._params
         if params.calls.offline:
@@ -259,7 +258,7 @@ class _StoreCaller:
             entry = params.models[agent]
             self._watch.connected(agent)
             limits = Limits(agent, params, self._admissions[entry.endpoint], self._store)
-            self._senders[agent] = Sender(agent, entry, backend, limits, self._stopping), limits
+            self._senders[agent] = Sender(agent, entry, backend, limits, self._stopping)
 
     def _stop(self, error: Exception) -> None:
         """The first failure is the one that every waiting call reports."""

@@ -13,6 +13,7 @@ from fairpanel.errors import InputError, RunError
 from fairpanel.models.interface import Call
 from fairpanel.models.providers.forwarding import identity_of
 from fairpanel.models.wires import WIRES
+from fairpanel.settings.addresses import with_values
 from fairpanel.settings.models import GENERATION, LOADING, ModelSettings
 from fairpanel.settings.plugins import search_workspace
 from fairpanel.settings.providers import PLUGINS
@@ -30,7 +31,7 @@ class Keys:
         identity = _identity(agent, entry)
         self.imports = imported_files(entry.model) if entry.provider == "python" else []
         """The user's other modules that a function runs on."""
-        self._former_identity = _canonical([identity, agent, replicate])
+        self._former = identity, agent, replicate
         imports = {"imports": [_code_digest(file) for file in self.imports]} if self.imports else {}
         self._identity = _canonical([identity | imports, agent, replicate])
         self._own = {name: value for name in GENERATION if (value := getattr(entry, name)) is not None}
@@ -53,9 +54,11 @@ class Keys:
     def key(self, call: Call) -> str:
         return self._key(self._identity, call)
 
-    def key_without_imports(self, call: Call) -> str:
-        """The key that releases gave this call."""
-        return self._key(self._former_identity, call)
+    def former_key(self, call: Call, secrets: Mapping[str, str]) -> str:
+        """The key that releases gave this call: with no imports, and with these secrets in `extra_body`."""
+        identity, *rest = self._former
+        body = {"body": with_values(identity.get("body", {}), secrets)} if secrets else {}
+        return self._key(_canonical([identity | body, *rest]), call)
 
     def _key(self, identity: str, call: Call) -> str:
         request = call.request

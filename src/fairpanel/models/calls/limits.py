@@ -6,7 +6,7 @@ Agents at one endpoint share the highest figure that any of them gives, and each
 import asyncio
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from fairpanel.models.interface import Reply, Request
@@ -101,19 +101,18 @@ class Limits:
                 await held.enter_async_context(self._store.slot(name, int(limit)))
             yield
 
-    async def paused_for(self) -> float:
-        return await self._store.book(self._pause, 0)
-
-    def stretches(self, request: Request) -> list[tuple[str, float]]:
-        """The seconds that one attempt takes up on each clock, so that attempts are spread evenly over the minute."""
-        if not (self._requests or self._tokens):
-            return []
+    async def wait_for_turn(self, request: Request, sleep: Callable[[float], Awaitable[None]]) -> None:
+        """An attempt takes up a stretch of each clock, so that attempts are spread evenly over the minute."""
         tokens = sum(likely_tokens(request)) if self._tokens else 0
-        wanted = [*((*quota, 1) for quota in self._requests), *((*quota, tokens) for quota in self._tokens)]
-        return [(name, 60 * amount / limit * self.admission.slowdown) for name, limit, amount in wanted]
-
-    async def book(self, name: str, seconds: float) -> float:
-        return await self._store.book(name, seconds)
+        wanted = [(*quota, 1) for quota in self._requests] + [(*quota, tokens) for quota in self._tokens]
+        while True:
+            while (pause := await self._store.book(self._pause, 0)) > 0:
+                await sleep(pause)
+            slowdown = self.admission.slowdown
+            for name, limit, amount in wanted:
+                await sleep(await self._store.book(name, 60 * amount / limit * slowdown))
+            if not wanted or await self._store.book(self._pause, 0) <= 0:
+                return await sleep(0)
 
     async def refused(self, wait: float | None) -> None:
         """After a 429: slow the endpoint down, and hold all calls to this model for as long as the server asks."""

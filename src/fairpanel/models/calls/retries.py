@@ -41,7 +41,7 @@ class Sender:
     """Sends one agent's calls within its limits, until each has a reply, has failed, or the run must stop."""
 
     def __init__(self, agent: str, entry: ModelSettings, backend: Backend, limits: Limits, stopping: asyncio.Event):
-        self._agent, self._entry, self._backend, self._limits, self._stopping = agent, entry, backend, limits, stopping
+        self._agent, self._entry, self._backend, self.limits, self._stopping = agent, entry, backend, limits, stopping
         self._proven = False
         self._noticed_at = -float("inf")
 
@@ -49,7 +49,7 @@ class Sender:
         attempt, failing_for = 0, 0.0
         while True:
             attempt += 1
-            await self._wait_for_turn(request)
+            await self.limits.wait_for_turn(request, self._sleep)
             started = time.monotonic()
             try:
                 reply = await self._backend.reply(request, draw)
@@ -61,22 +61,12 @@ class Sender:
                 failing_for += time.monotonic() - started
                 wait = self._wait_after(retry, attempt, attempts, failing_for)
                 if retry.status == 429:
-                    await self._limits.refused(retry.wait)
+                    await self.limits.refused(retry.wait)
                 self._notice(retry, wait)
             else:
                 self._proven = True
                 return reply
             await self._sleep(wait)
-
-    async def _wait_for_turn(self, request: Request) -> None:
-        while True:
-            while (pause := await self._limits.paused_for()) > 0:
-                await self._sleep(pause)
-            stretches = self._limits.stretches(request)
-            for name, seconds in stretches:
-                await self._sleep(await self._limits.book(name, seconds))
-            if not stretches or await self._limits.paused_for() <= 0:
-                return await self._sleep(0)
 
     async def _sleep(self, seconds: float) -> None:
         if seconds > 0:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from fairpanel.models.calls.cautions import PromptCounts, cut_warning, ignored_settings, ignored_warning
 from fairpanel.models.calls.prices import Cached, cost, priced_as
-from fairpanel.models.interface import DETAIL_NAMES
+from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS
 from fairpanel.names import InnerAgent
 from fairpanel.phrases import counted
 from fairpanel.settings.models import ModelSettings
@@ -14,19 +14,7 @@ from fairpanel.settings.models import ModelSettings
 if TYPE_CHECKING:
     import pandas as pd
 
-_COLUMNS = [
-    "agent",
-    "through",
-    "key",
-    "failure",
-    "model",
-    "fingerprint",
-    "input_tokens",
-    "output_tokens",
-    "sent",
-    "answered_at",
-    "replayed",
-]
+_COLUMNS = ["agent", "through", *(field.name for field in (*ANSWER_FIELDS, *DETAIL_FIELDS))]
 
 
 def summarise_usage(table: "pd.DataFrame", models: Mapping[str, ModelSettings]) -> list[dict[str, Any]]:
@@ -35,12 +23,8 @@ def summarise_usage(table: "pd.DataFrame", models: Mapping[str, ModelSettings]) 
     Tokens are None if no reply reported them. Cost is that of all calls, replayed or not, and None if unknown.
     `hosts`, `cache_read_tokens`, `cut_prompts`, `failed` and `ignored` are there only if there are any.
     """
-    calls = (
-        table.reindex(columns=[*_COLUMNS, *DETAIL_NAMES])
-        .dropna(subset="key")
-        .sort_values("replayed", kind="stable")
-        .drop_duplicates("key")
-    )
+    keyed = table.reindex(columns=_COLUMNS).dropna(subset="key")
+    calls = keyed.sort_values("replayed", kind="stable").drop_duplicates("key")
     return [_summarise(str(agent), rows, models) for agent, rows in calls.groupby("agent")]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fairpanel.models.interface import Reply, Request
 from fairpanel.models.local.model import check_local_model, local_model
 from fairpanel.models.providers.base import Backend
+from fairpanel.models.providers.black_boxes import FunctionBox
 from fairpanel.models.providers.routes import check_reachable
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
@@ -20,16 +21,10 @@ def build_backend(agent: str, entry: ModelSettings) -> Backend:
 
         return LangChainModel(agent, entry)
     if entry.provider == "python":
-        from fairpanel.models.providers.black_boxes import FunctionBox
-
         return FunctionBox(agent, entry)
-    if entry.provider == "http":
-        from fairpanel.models.providers.black_boxes import HttpBox
+    from fairpanel.models.providers.endpoints import ChatEndpoint, HttpBox
 
-        return HttpBox(agent, entry)
-    from fairpanel.models.providers.chat import ChatEndpoint
-
-    return ChatEndpoint(agent, entry)
+    return HttpBox(agent, entry) if entry.provider == "http" else ChatEndpoint(agent, entry)
 
 
 async def check_present(params: BaseParams, agents: Sequence[str]) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from fairpanel.errors import InputError
 from fairpanel.models.failures import NonDecision, Rejected, Retry, classify_exception
 from fairpanel.models.interface import Forwarded, Reply, Request
-from fairpanel.models.providers.base import Backend, RemoteBackend
+from fairpanel.models.providers.base import Backend
 from fairpanel.models.providers.forwarding import read_forwarded
 from fairpanel.models.replies import label, text_of, without_answer
 from fairpanel.nesting import TOO_DEEP, is_too_deep
@@ -22,17 +22,6 @@ from fairpanel.settings.plugins import load_plugin
 
 WRAPPED = "class: null\nreason: "
 OUTCOME = "outcome: "
-
-
-class HttpBox(RemoteBackend):
-    """Posts the case as JSON."""
-
-    async def reply(self, request: Request, draw: int) -> Reply:
-        try:
-            result = await self._connection.post(dict(request.case or {}))
-        except NonDecision as outcome:
-            return Reply("", outcome.failure)
-        return self._connection.without_secrets(read_result(result, self._entry))
 
 
 class FunctionBox(Backend):

@@ -13,10 +13,11 @@ from yarl import URL
 
 from fairpanel.models.failures import Rejected, Retry, Stop, Unreachable, classify
 from fairpanel.models.interface import Reply
+from fairpanel.models.providers.base import Backend
 from fairpanel.models.providers.credentials import Credentials
 from fairpanel.models.providers.routes import CONNECT_SECONDS, proxy_for, tls_context
 from fairpanel.nesting import TOO_DEEP, TooDeepError, parse_json
-from fairpanel.settings.addresses import public_url, with_values
+from fairpanel.settings.addresses import public_url
 from fairpanel.settings.models import ModelSettings
 
 _UNCONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
@@ -36,7 +37,9 @@ class Outgoing(NamedTuple):
     """Where the agent's key goes. None: it is a bearer token."""
 
 
-class Connection:
+class Connection(Backend):
+    """What the back ends with an endpoint share."""
+
     def __init__(self, agent: str, entry: ModelSettings) -> None:
         self._entry = entry
         self._successes = 0
@@ -55,10 +58,6 @@ class Connection:
     async def prepare(self) -> None:
         """Fetch the first token, if a command gives it."""
         await self._credentials.renew(0)
-
-    def with_secrets(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """The settings with the values that `extra_body_env` names."""
-        return with_values(settings, self._credentials.body)
 
     async def post(self, body: Mapping[str, Any], path: str = "") -> Any:
         url = self._entry.endpoint + path if path else self._url
@@ -110,12 +109,8 @@ class Connection:
                 ) as response,
             ):
                 received = await _read_body(response)
-        except aiohttp.ClientError as error:
-            raise _transport_failure(error) from None
-        except TimeoutError:
-            raise Retry(f"gave no reply in {self._entry.timeout:g} seconds") from None
-        except OSError as error:
-            raise _transport_failure(error) from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise _transport_failure(error, self._entry.timeout) from None
         is_success = response.status < 300
         try:
             found = parse_json(received)
@@ -183,7 +178,9 @@ def _as_text(body: bytearray, charset: str | None) -> str:
         return body.decode(errors="replace")
 
 
-def _transport_failure(error: BaseException) -> Retry | Stop:
+def _transport_failure(error: BaseException, timeout: float) -> Retry | Stop:
+    if isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ClientError):
+        return Retry(f"gave no reply in {timeout:g} seconds")
     chain = [error]
     while chain[-1].__cause__:
         chain.append(chain[-1].__cause__)

@@ -44,9 +44,8 @@ class Relay:
 
     async def _send(self, request: Forwarded, fields: Body) -> object:
         content = json.dumps({**request.body, **fields}, default=str).encode() if request.method == "POST" else b""
-        outgoing = Outgoing(
-            self._address(request), content, request.method, request.headers, request.query, self._key_header(request)
-        )
+        address = (self._endpoint if request.vendor in ("openai", "groq") else self._root) + request.path
+        outgoing = Outgoing(address, content, request.method, request.headers, request.query, self._key_header(request))
         found = await self._connection.send(outgoing)
         if not isinstance(found, str) or (joined := WIRES[request.wire].joined) is None:
             return found
@@ -58,9 +57,6 @@ class Relay:
             if event.get("error") or event.get("type") == "error":
                 raise classify(200, event, {})
         return joined(events)
-
-    def _address(self, request: Forwarded) -> str:
-        return (self._endpoint if request.vendor in ("openai", "groq") else self._root) + request.path
 
     def _key_header(self, request: Forwarded) -> str | None:
         """Anthropic's clients differ by version, and each version of its API takes what its clients send."""

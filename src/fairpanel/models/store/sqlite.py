@@ -77,25 +77,22 @@ class SqliteStore:
         fix = "Free some disk space or check the folder, then run again: saved replies are kept."
         return RunError(f"{self._path}: the call store could not be written ({error}). {fix}")
 
-    def _first_row(self, statement: str, values: Sequence[Any]) -> Any:
+    def _rows(self, statement: str, values: Sequence[Any]) -> list[Any]:
         try:
-            return self._database.execute(statement, values).fetchone()
+            return self._database.execute(statement, values).fetchall()
         except sqlite3.Error as error:
             raise self._explain(error) from None
 
     async def get(self, key: str) -> StoredCall | None:
-        row = self._first_row("SELECT run, body FROM answers WHERE key = ?", (key,))
-        return StoredCall(key, *row) if row else None
+        rows = self._rows("SELECT run, body FROM answers WHERE key = ?", (key,))
+        return StoredCall(key, *rows[0]) if rows else None
 
     async def get_many(self, keys: Sequence[str]) -> list[StoredCall]:
         statement = f"SELECT key, run, body FROM answers WHERE key IN ({', '.join('?' for _ in keys)})"
-        try:
-            return [StoredCall(*row) for row in self._database.execute(statement, keys)]
-        except sqlite3.Error as error:
-            raise self._explain(error) from None
+        return [StoredCall(*row) for row in self._rows(statement, keys)]
 
     async def put(self, record: StoredCall) -> None:
-        self._first_row("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", record)
+        self._rows("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", record)
 
     async def add(self, records: Sequence[StoredCall]) -> int:
         try:
@@ -140,20 +137,21 @@ class SqliteStore:
         before = await self.spent(account)
         if before.calls + amount.calls > cap.calls or before.usd + amount.usd > cap.usd:
             return False
-        self._first_row(_SPEND, (account, *amount))
+        self._rows(_SPEND, (account, *amount))
         self._reserves += 1
         return True
 
     async def settle(self, account: str, change: Spending) -> None:
         self._reserves -= 1
         if any(change):
-            self._first_row(_SPEND, (account, *change))
+            self._rows(_SPEND, (account, *change))
 
     async def has_reserves(self, account: str) -> bool:
         return self._reserves > 0
 
     async def spent(self, account: str) -> Spending:
-        return Spending(*(self._first_row("SELECT calls, usd FROM accounts WHERE name = ?", (account,)) or (0, 0)))
+        rows = self._rows("SELECT calls, usd FROM accounts WHERE name = ?", (account,))
+        return Spending(*rows[0]) if rows else Spending(0, 0)
 
     async def tally(self, name: str, amount: int, *, afresh: bool = False) -> int:
         self._tallies[name] = amount if afresh else self._tallies[name] + amount
