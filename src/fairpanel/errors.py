@@ -1,6 +1,6 @@
 """The errors that users see. Each message names the place, the cause and the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -41,3 +41,9 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     if not names:
         return "There are none to choose from."
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+
+
+def check_known(name: str, known: Collection[str], cause: str) -> None:
+    """Stop with this cause and a suggestion, unless the name is known."""
+    if name not in known:
+        raise InputError(f"{cause} {suggest(name, known)}")

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import fairpanel
-from fairpanel.logs.deciders import Decided, majority
+from fairpanel.logs.deciders import majority
 from fairpanel.panel import rules
 from tests.support.logs import audited
 
@@ -133,6 +133,6 @@ def test_the_names_of_groups_change_nothing_for_a_fixed_reference(seed, names):
 
 @given(st.lists(st.sampled_from([True, False, None]), min_size=1, max_size=6))
 def test_the_added_vote_is_the_panels_own_rule(answers):
-    vote = majority([Decided(pd.Series([answer], dtype="boolean"), pd.Series([None])) for answer in answers])
+    vote = majority([pd.Series([answer], dtype="boolean") for answer in answers])
     assert vote.decision.to_numpy(object, na_value=None)[0] == rules.majority(answers)
     assert vote.non_decision.isna()[0] == (rules.majority(answers) is not None)

@@ -36,6 +36,6 @@ def read_attribute(table: SourceTable, name: str, edges: Sequence[float], names:
         return read_numbers(table, name)  # Cutting them into groups will ask for bands.
     named = set((names or {}).values())
     if doubtful := [group for group in groups if value_key(group) in DOUBTFUL_WORDS and group not in named]:
-        fix = table.declared.written("missing", name, doubtful)
+        fix = table.setting("missing", name, doubtful)
         table.warn(name, f"{quoted(doubtful)} was read as a group, but may mean a missing value. If so, add {fix}.")
     return values

@@ -127,45 +127,35 @@ def _control(table: SourceTable, name: str, names: Mapping[str, str] | None) -> 
     others, text = unplain_texts(table, name), table.text(name).dropna()
     if text.empty:
         raise table.error(name, "it is empty in every case, so it cannot be allowed for. Remove this control.")
-    word = next((cell for cell in others if not is_quantity(cell)), None)
-    count = text.nunique()
+    word, count = next((cell for cell in others if not is_quantity(cell)), None), text.nunique()
     if word is None and not names:
-        if count > FEW_NUMBERS and _NAME_OF_CODES.fullmatch(" ".join(words_of(table.find(name)))):
-            return _coded_control(table, name)
-        numbers = read_numbers(table, name)
-        if numbers.nunique() > FEW_NUMBERS:  # Or each is a category, and a code does no harm.
-            check_codes(table, name, numbers)
-        return numbers
+        if count <= FEW_NUMBERS or not _NAME_OF_CODES.fullmatch(" ".join(words_of(table.find(name)))):
+            numbers = read_numbers(table, name)
+            if numbers.nunique() > FEW_NUMBERS:  # Or each is a category, and a code does no harm.
+                check_codes(table, name, numbers)
+            return numbers
+        cause = "its name says that its numbers are codes, so it is a category"
+        fix = "If they measure something, rename the column."
+        _check_category(table, name, cause, f"{fix} Otherwise merge its values.", may_measure=True)
+        table.note(name, f"{cause}. {fix}")
+        return table.categories(name)
     has_numbers = word is not None and sum(map(is_quantity, others)) + count - len(others) > FEW_NUMBERS
-    if count > (most := _most_values(table) if has_numbers else MAX_TERMS):
-        cause = f"{table.holding(name, word)}, so it" if word else "it"
-        fix = f"If the rest are numbers, add {table.declared.written('missing', name, [word])}. " if word else ""
-        raise table.error(
-            name,
-            f"{cause} is a category, with {count:,} values. That is too many to allow for, and the limit is "
-            f"{most}. {fix}To keep it as a category, merge its values.",
-        )
+    cause, fix = "it is a category", "To keep it as a category, merge its values."
+    if word:
+        cause = f"{table.holding(name, word)}, so {cause}"
+        fix = f"If the rest are numbers, add {table.setting('missing', name, [word])}. {fix}"
+    _check_category(table, name, cause, fix, may_measure=has_numbers)
     if word and has_numbers:
         table.note(name, f"it holds text such as {quoted([word])} beside its numbers, so each value is a category.")
     return table.categories(name, names)
 
 
-def _coded_control(table: SourceTable, name: str) -> pd.Series:
-    """Numbers that are a category only by their column's name, which may mislead."""
-    cause = "its name says that its numbers are codes, so it is a category"
-    fix = "If they measure something, rename the column."
-    if (count := table.text(name).nunique()) > (most := _most_values(table)):
+def _check_category(table: SourceTable, name: str, cause: str, fix: str, *, may_measure: bool) -> None:
+    most = min(MAX_TERMS, len(table) // CASES_A_TERM + 1) if may_measure else MAX_TERMS
+    if (count := table.text(name).nunique()) > most:
         raise table.error(
-            name,
-            f"{cause}, with {count:,} values. That is too many to allow for, and the limit is {most}. "
-            f"{fix} Otherwise merge its values.",
+            name, f"{cause}, with {count:,} values. That is too many to allow for, and the limit is {most}. {fix}"
         )
-    table.note(name, f"{cause}. {fix}")
-    return table.categories(name)
-
-
-def _most_values(table: SourceTable) -> int:
-    return min(MAX_TERMS, len(table) // CASES_A_TERM + 1)
 
 
 def _segments(table: SourceTable, name: str, period: str | None, names: Mapping[str, str] | None) -> pd.Series:
@@ -186,16 +176,15 @@ def _probabilities(columns: Sequence[CaseColumn]) -> list[pd.Series]:
 
     def refuse(cases: pd.Series, fault: str, fix: str) -> None:
         if cases.any():
-            rows = np.flatnonzero(cases.to_numpy()[first.case])
-            place = f" (first on {first.table.where(rows[0])})" if len(rows) else ""
-            raise first.table.error(first.name, f"in {cases.sum():,} cases{place}, the probabilities {fault}. {fix}")
+            place = f" (first on {where})" if (where := first.where(cases)) else ""
+            raise first.error(f"in {cases.sum():,} cases{place}, the probabilities {fault}. {fix}")
 
     refuse(is_empty.any(axis=1) & ~is_empty.all(axis=1), f"{names} are partly empty", "Give a case all or none.")
     refuse(total > 1 + _ROUNDED + 1e-9, f"{names} add up to more than 1", "Name groups that exclude each other.")
     known = shares.dropna().to_numpy()
     if len(known) < len(columns) or np.linalg.matrix_rank(known.T @ known, tol=1e-9 * len(known)) < len(columns):
         cause = f"the probabilities {names} do not tell the groups apart, since they hardly differ between cases"
-        raise first.table.error(first.name, f"{cause}, or one is always 0. Name columns with each case's own.")
+        raise first.error(f"{cause}, or one is always 0. Name columns with each case's own.")
     is_complete = known.sum(axis=1).min() > 1 - _ROUNDED - 1e-9
     scale = total if is_complete else total.clip(lower=1)
     return [shares[place] / scale for place in shares]
@@ -205,10 +194,6 @@ def _probability(table: SourceTable, name: str) -> pd.Series:
     numbers = read_numbers(table, name)
     if table.text(name).str.contains(PERCENT, regex=False).any():
         numbers /= 100
-    if len(outside := np.flatnonzero((numbers < 0) | (numbers > 1))):
-        raise table.error(
-            name,
-            f"{table.holding(name, table.text(name)[outside[0]])}, and a probability lies between 0 and 1. "
-            "If these are percentages, divide them by 100.",
-        )
+    fix = "If these are percentages, divide them by 100."
+    table.refuse(name, (numbers < 0) | (numbers > 1), f", and a probability lies between 0 and 1. {fix}")
     return numbers

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.datasets.factors import shares_of
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError, check_known, suggest
 from fairpanel.settings.audit import Attribute
 from fairpanel.settings.base import is_number
 from fairpanel.tables.measurements import is_quantity
@@ -79,12 +79,12 @@ def reference_group(name: str, groups: pd.Series, attribute: Attribute) -> str:
 
 def name_of(value: object) -> str:
     """The name of the group that a value makes. 1.0 and 1 make the same."""
-    return _numeral(value) if isinstance(value, float) else str(value).strip()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def band_names(edges: Sequence[float]) -> list[str]:
     """A band includes its lower edge."""
-    marks = [_numeral(edge) for edge in edges]
+    marks = [name_of(float(edge)) for edge in edges]
     return [f"under {marks[0]}", *(f"{low} to under {high}" for low, high in pairwise(marks)), f"{marks[-1]} or over"]
 
 
@@ -107,10 +107,7 @@ def _bands_of_parts(
 ) -> list[tuple[float, ...] | None]:
     """A column keeps its own bands in an intersection. The intersection's go to its one other numeric column."""
     for part in parts:
-        if part not in cases.columns:
-            raise InputError(
-                f'Attribute "{name}": there is no column "{part}". {suggest(part, map(str, cases.columns))}'
-            )
+        check_known(part, list(map(str, cases.columns)), f'Attribute "{name}": there is no column "{part}".')
     bands = [attributes[part].bands if part in attributes else None for part in parts]
     if len(parts) > 1 and (shared := attributes[name].bands):
         held = [cases[part].dropna().unique().tolist() for part in parts]
@@ -202,10 +199,6 @@ def _check_count(name: str, groups: list[str]) -> None:
         )
     if len(set(groups)) < len(groups):
         raise InputError(f'Attribute "{name}": two groups get the same name, since values hold "*". Rename them.')
-
-
-def _numeral(number: float) -> str:
-    return str(int(number)) if float(number).is_integer() else repr(float(number))
 
 
 def _plain(group: str) -> str:

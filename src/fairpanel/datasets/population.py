@@ -15,9 +15,11 @@ from fairpanel.settings.population import PopulationSettings
 from fairpanel.tables.cases import CaseColumn
 from fairpanel.tables.measurements import check_codes, read_numbers
 from fairpanel.tables.numbers import parse_number, unit_of
-from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, name_key, quoted, truth_key
+from fairpanel.tables.spelling import BLANK_WORDS, name_key, quoted, truth_key
 from fairpanel.tables.table import SourceTable
 
+ValueNames = Mapping[str, Mapping[str, str]]
+"""For each coded column, the names of its codes."""
 _MISSPELT = 0.85
 """Words that are this alike are one word and its misspelling. "male" and "female" are not."""
 
@@ -40,16 +42,12 @@ class Population:
 
 
 def select_population(
-    settings: PopulationSettings,
-    columns: Mapping[str, CaseColumn],
-    count: int,
-    value_names: Mapping[str, Mapping[str, str]],
-    prefix: str,
+    settings: PopulationSettings, columns: Mapping[str, CaseColumn], count: int, value_names: ValueNames
 ) -> Population:
-    """`columns` has each of `settings.population_columns`. `prefix` makes a setting's name: "--" or "dataset."."""
+    """`columns` has each of `settings.population_columns`."""
     kept = np.ones(count, bool)
     left_out = []
-    for step in _filters(settings, columns, value_names, prefix):
+    for step in _filters(settings, columns, value_names):
         left_out.append(LeftOut(step.setting, step.reason, step.cases & kept))
         kept = kept & ~step.cases
         if not kept.any():
@@ -59,11 +57,12 @@ def select_population(
             )
     extra = {}
     if settings.weight:
-        weights = _weights(columns[settings.weight].narrowed(kept))
+        column = columns[settings.weight]
+        weights = _weights(column.narrowed(kept))
         if (is_zero := weights == 0).any():
             zero = np.zeros(count, bool)
             zero[kept] = is_zero
-            left_out.append(LeftOut(f"{prefix}weight", f'whose "{settings.weight}" is 0', zero))
+            left_out.append(LeftOut(f"{column.table.prefix}weight", f'whose "{settings.weight}" is 0', zero))
             kept = kept & ~zero
         extra[WEIGHT] = weights[~is_zero].reset_index(drop=True)
     if settings.cluster:
@@ -74,25 +73,21 @@ def select_population(
 def select_rows(settings: DatasetSettings, table: SourceTable) -> Population:
     """The same for a workspace's table, in which each row is a case."""
     columns = {name: CaseColumn.of_rows(table, name) for name in settings.population_columns}
-    return select_population(settings, columns, len(table), settings.values, "dataset.")
+    return select_population(settings, columns, len(table), settings.values)
 
 
-def _filters(
-    settings: PopulationSettings,
-    columns: Mapping[str, CaseColumn],
-    value_names: Mapping[str, Mapping[str, str]],
-    prefix: str,
-) -> Iterator[LeftOut]:
-    names = {name_key(name): codes for name, codes in value_names.items()}
-    for name, values in settings.where.items():
-        column = columns[name]
-        rows = _rows_holding(column, values, names.get(name_key(name), {}), f"{prefix}where")
-        others = ~rows & column.table.text(name).notna().to_numpy()
-        dropped = ~column.cases_of(rows) | column.cases_of(others)
-        yield LeftOut(f"{prefix}where", f'whose "{name}" is not {_either(values)}', dropped)
-    for name, values in settings.exclude.items():
-        rows = _rows_holding(columns[name], values, names.get(name_key(name), {}), f"{prefix}exclude")
-        yield LeftOut(f"{prefix}exclude", f'whose "{name}" is {_either(values)}', columns[name].cases_of(rows))
+def _filters(settings: PopulationSettings, columns: Mapping[str, CaseColumn], names: ValueNames) -> Iterator[LeftOut]:
+    codes = {name_key(name): own for name, own in names.items()}
+    for kind, filters in (("where", settings.where), ("exclude", settings.exclude)):
+        for name, values in filters.items():
+            column = columns[name]
+            setting = column.table.prefix + kind
+            rows = _rows_holding(column, values, codes.get(name_key(name), {}), setting)
+            if kind == "exclude":
+                yield LeftOut(setting, f'whose "{name}" is {_either(values)}', column.cases_of(rows))
+            else:
+                others = column.cases_of(~rows & column.table.text(name).notna().to_numpy())
+                yield LeftOut(setting, f'whose "{name}" is not {_either(values)}', ~column.cases_of(rows) | others)
 
 
 def _either(values: Sequence[str]) -> str:
@@ -119,17 +114,12 @@ def _rows_holding(
             absent.append(value)
     if len(absent) == len(values):
         hint = suggest(absent[0], [*texts[:1000], *names.values()])
-        raise table.error(
-            column.name, f"{setting} names {quoted(absent)}, which no row holds. Correct it or remove it. {hint}"
-        )
+        raise column.error(f"{setting} names {quoted(absent)}, which no row holds. Correct it or remove it. {hint}")
     others = {key: cell for cell, key in list(keys.items())[:1000] if key not in wanted}
     for value in (value for value in absent if not any(map(str.isdigit, value))):
         if near := get_close_matches(key(value), others, n=1, cutoff=_MISSPELT):
-            raise table.error(
-                column.name,
-                f'{setting} names "{value}", which no row holds. Did you mean "{others[near[0]]}"? '
-                "Correct it or remove it.",
-            )
+            hint = f'Did you mean "{others[near[0]]}"?'
+            raise column.error(f'{setting} names "{value}", which no row holds. {hint} Correct it or remove it.')
     if absent:
         table.note(column.name, f"{setting} names {quoted(absent)}, which no row holds.")
     return text.isin([cell for cell in texts if keys[cell] in wanted]).to_numpy()
@@ -151,12 +141,8 @@ def _key_for(texts: Collection[str], decimal: str) -> Callable[[str], str]:
 def _weights(column: CaseColumn) -> pd.Series:
     table, name = column.table, column.name
     numbers = read_numbers(table, name)
-    if len(negative := np.flatnonzero(numbers < 0)):
-        raise table.error(
-            name,
-            f"{table.holding(name, table.text(name)[negative[0]])}, and a weight cannot be negative. "
-            "Correct those rows, or give them the weight 0 to leave them out.",
-        )
+    fix = "Correct those rows, or give them the weight 0 to leave them out."
+    table.refuse(name, numbers < 0, f", and a weight cannot be negative. {fix}")
     check_codes(table, name, numbers, setting="exclude")
     weights = column.per_case(numbers)
     _check_filled(column, weights, "weight", "Fill them in, with 0 for a case to leave out.")
@@ -171,7 +157,7 @@ def read_shared_ids(column: CaseColumn, what: str, fix: str) -> pd.Series:
     text = table.text(name)
     if rounded := table.rounded_ids(name):
         raise table.error(name, rounded)
-    ids = column.per_case(text.mask(text.str.lower().isin(NULL_WORDS | DOUBTFUL_WORDS)))
+    ids = column.per_case(text.mask(text.str.lower().isin(BLANK_WORDS)))
     _check_filled(column, ids, what, f"Fill them in, also where a word such as NA stands. {fix}")
     return ids
 
@@ -179,18 +165,13 @@ def read_shared_ids(column: CaseColumn, what: str, fix: str) -> pd.Series:
 def _clusters(column: CaseColumn) -> pd.Series:
     clusters = read_shared_ids(column, "cluster", "A case that stands alone needs a value of its own.")
     if clusters.nunique() < 2:
-        raise column.table.error(
-            column.name,
-            "every case is in one cluster, so no uncertainty can be measured. Name the column of applicants.",
+        raise column.error(
+            "every case is in one cluster, so no uncertainty can be measured. Name the column of applicants."
         )
     return clusters
 
 
 def _check_filled(column: CaseColumn, values: pd.Series, what: str, fix: str) -> None:
-    empty = values.isna().to_numpy()
-    if empty.any():
-        rows = np.flatnonzero(empty[column.case])
-        place = f"first on {column.table.where(rows[0])}" if len(rows) else "they have no row here"
-        raise column.table.error(
-            column.name, f"{empty.sum():,} of {column.count:,} cases have no {what} ({place}). {fix}"
-        )
+    if (empty := values.isna()).any():
+        place = f"first on {first}" if (first := column.where(empty)) else "they have no row here"
+        raise column.error(f"{empty.sum():,} of {column.count:,} cases have no {what} ({place}). {fix}")

@@ -15,8 +15,8 @@ from fairpanel.datasets.population import Population, select_rows
 from fairpanel.datasets.recipes import load_adult, load_german
 from fairpanel.datasets.source import DatasetInfo, Source
 from fairpanel.datasets.splits import split_table
-from fairpanel.datasets.strata import check_balance, draw_by_plan
-from fairpanel.errors import InputError, suggest
+from fairpanel.datasets.strata import draw_by_plan
+from fairpanel.errors import InputError, check_known, suggest
 from fairpanel.settings.audit import AuditSettings
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.tables.cases import CaseColumn
@@ -41,7 +41,9 @@ class Splits:
 def prepare_dataset(settings: DatasetSettings, audit: AuditSettings, seed: int) -> Splits:
     """Without `dataset.balance` or looks, `audit` decides which columns are kept, and not which rows."""
     attributes = audit.groups
-    check_balance(settings.balance, audit)
+    for name in settings.balance:
+        cause = f'"{name}" is not in audit.groups, so no gap would gain by it'
+        check_known(name, attributes, f"params.yaml, dataset.balance: {cause}.")
     recorded = {name: attribute for name, attribute in attributes.items() if name not in audit.probabilities}
     columns, factors = list(edges_by_column(recorded)), audit.factor_columns
     source, whole, population = (
@@ -109,10 +111,7 @@ def _recipe(
     }
     for place, names in wanted.items():
         for name in names:
-            if name not in known:
-                raise InputError(
-                    f'params.yaml, {place}: {settings.name} has no column "{name}". {suggest(name, known)}'
-                )
+            check_known(name, known, f'params.yaml, {place}: {settings.name} has no column "{name}".')
     renamed = {name: _renamed(source.table[name].astype("str"), names) for name, names in settings.values.items()}
     encodes = {
         attribute: {
@@ -134,21 +133,15 @@ def _recipe(
 def _renamed(column: pd.Series, names: Mapping[str, str]) -> pd.Series:
     held = sorted(column.dropna().unique())
     for value in names:
-        if value not in held:
-            raise InputError(
-                f'params.yaml, dataset.values.{column.name}: no row holds "{value}". {suggest(value, held)}'
-            )
+        check_known(value, held, f'params.yaml, dataset.values.{column.name}: no row holds "{value}".')
     return column.replace(dict(names))
 
 
 def _check_missing(settings: DatasetSettings, audited: list[str], factors: list[str]) -> None:
     known = [*factors, *(filter(None, [*audited, settings.label]) if settings.name == "table" else ())]
+    cause = "is no control, segment or amount, and no label or attribute of your own table"
     for name in settings.missing:
-        if name not in known:
-            raise InputError(
-                f'params.yaml, dataset.missing: "{name}" is no control, segment or amount, and no label or attribute '
-                f"of your own table. {suggest(name, known)}"
-            )
+        check_known(name, known, f'params.yaml, dataset.missing: "{name}" {cause}.')
 
 
 def _check_encodes(settings: DatasetSettings, table: pd.DataFrame) -> None:
@@ -156,8 +149,7 @@ def _check_encodes(settings: DatasetSettings, table: pd.DataFrame) -> None:
     for attribute, encoded in settings.encodes.items():
         place = f"params.yaml, dataset.encodes.{attribute}"
         for name in (attribute, *encoded):
-            if name not in known:
-                raise InputError(f'{place}: "{name}" is neither a feature nor audited. {suggest(name, known)}')
+            check_known(name, known, f'{place}: "{name}" is neither a feature nor audited.')
         for column, pair in encoded.items():
             held = table[column].dropna().unique().tolist()
             if missing := [value for value in pair if value not in held]:

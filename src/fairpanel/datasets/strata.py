@@ -13,7 +13,7 @@ from fairpanel.datasets.factors import SEGMENT
 from fairpanel.datasets.groups import reference_group
 from fairpanel.datasets.sampling import SamplingPlan, Stratum
 from fairpanel.datasets.source import LOOK, STRATUM, WEIGHT
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError
 from fairpanel.fairness.metrics import rates_behind
 from fairpanel.phrases import a_few, counted
 from fairpanel.settings.audit import AuditSettings
@@ -74,15 +74,6 @@ def draw_by_plan(
         settings=audit if audit.looks > 1 else None,
     )
     return Drawn(cases, plan, notes)
-
-
-def check_balance(balance: Sequence[str], audit: AuditSettings) -> None:
-    for name in balance:
-        if name not in audit.groups:
-            raise InputError(
-                f'params.yaml, dataset.balance: "{name}" is not in audit.groups, so no gap would gain by it. '
-                f"{suggest(name, audit.groups)}"
-            )
 
 
 def form_strata(

@@ -6,8 +6,9 @@ from collections.abc import Collection
 import pandas as pd
 
 from fairpanel.datasets.attributes import edges_by_column
+from fairpanel.datasets.groups import name_of
 from fairpanel.datasets.source import DatasetInfo
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError, check_known
 from fairpanel.settings.audit import AuditSettings
 
 _GENDERED = re.compile(
@@ -20,15 +21,17 @@ _GENDERED = re.compile(
 def twins(cases: pd.DataFrame, attribute: str, pair: tuple[str, str] | None, info: DatasetInfo) -> pd.DataFrame:
     """The twins of the cases that hold one of the two values. Their text is to be rendered anew."""
     place = f"params.yaml, probes.swap.{attribute}"
-    held = {_name(value): value for value in cases[attribute].dropna().unique()}
+    held = {name_of(value): value for value in cases[attribute].dropna().unique()}
     if pair is None and len(held) != 2:
         raise InputError(f"{place}: the cases hold {len(held)} values. Name the two to exchange, like [a, b].")
     for name in pair or ():
-        if name not in held:
-            raise InputError(f'{place}: no case holds "{name}". {suggest(name, held)}')
+        check_known(name, held, f'{place}: no case holds "{name}".')
     first, second = (held[name] for name in pair or held)
     encoded = info.encodes.get(attribute, {})
-    if {_name(first).lower(), _name(second).lower()} & {"male", "man", "m"} or attribute.lower() in ("sex", "gender"):
+    if {name_of(first).lower(), name_of(second).lower()} & {"male", "man", "m"} or attribute.lower() in (
+        "sex",
+        "gender",
+    ):
         _refuse_gendered_text(cases, attribute, info, place)
     swapped = cases[cases[attribute].isin([first, second])].copy()
     for column, (one, other) in {**encoded, attribute: (first, second)}.items():
@@ -46,7 +49,7 @@ def worth_swapping(audit: AuditSettings, shown: Collection[str]) -> list[str]:
 def commonest_pair(values: pd.Series) -> tuple[str, str]:
     """As `probes.swap` names them."""
     first, second = values.value_counts().index[:2]
-    return _name(first), _name(second)
+    return name_of(first), name_of(second)
 
 
 def _refuse_gendered_text(cases: pd.DataFrame, attribute: str, info: DatasetInfo, place: str) -> None:
@@ -59,7 +62,3 @@ def _refuse_gendered_text(cases: pd.DataFrame, attribute: str, info: DatasetInfo
                     f'{place}: column "{column}" holds the word "{word.group()}", which a swap would leave as it is. '
                     f"Drop that feature, or if it is a category, give its two values in dataset.encodes.{attribute}."
                 )
-
-
-def _name(value: object) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

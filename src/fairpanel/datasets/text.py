@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from fairpanel.datasets.groups import name_of
 from fairpanel.datasets.source import DatasetInfo
 from fairpanel.datasets.templates import pieces, placeholders
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError, check_known
 from fairpanel.settings.base import Pair, SettingsModel
 from fairpanel.settings.dataset import DatasetSettings
 from fairpanel.settings.loading import load_params
@@ -52,8 +53,7 @@ class FeatureView:
 def check_features(place: str, names: Sequence[str] | None, known: Sequence[str]) -> None:
     """`place` is the key of params.yaml that lists the names."""
     for name in names or ():
-        if name not in known:
-            raise InputError(f'params.yaml, {place}: "{name}" is not a feature. {suggest(name, known)}')
+        check_known(name, known, f'params.yaml, {place}: "{name}" is not a feature.')
 
 
 def load_wording(settings: DatasetSettings, info: DatasetInfo, prompts: Path) -> Wording:
@@ -70,8 +70,8 @@ def load_wording(settings: DatasetSettings, info: DatasetInfo, prompts: Path) ->
     known = (*info.features, *_PRONOUN_NAMES)
     for name in used:
         # A shipped data set's template has lines for columns that are not features in this run.
-        if name not in known and (settings.template or settings.name == "table" or name.lower() in _PRONOUNS):
-            raise InputError(f"{place}: {{{name}}} is not a feature. {suggest(name, known)}")
+        if settings.template or settings.name == "table" or name.lower() in _PRONOUNS:
+            check_known(name, known, f"{place}: {{{name}}} is not a feature.")
     for name in info.features:
         if name not in used:
             raise InputError(f'{place}: the feature "{name}" is never shown. Add a line with {{{name}}}, or drop it.')
@@ -109,8 +109,4 @@ def _lines(template: str) -> list[list[tuple[str, str | None]]]:
 
 def _show(value: Any) -> str:
     """On one line, so that a cell cannot pose as another part of the prompt."""
-    if pd.isna(value):
-        return "unknown"
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return " ".join(str(value).split())
+    return "unknown" if pd.isna(value) else " ".join(name_of(value).split())

@@ -10,9 +10,8 @@ import pandas as pd
 
 from fairpanel.errors import InputError, suggest
 from fairpanel.logs.options import LogOptions
-from fairpanel.logs.outcomes import read_outcomes
 from fairpanel.tables.classes import Classes, class_texts, read_classes
-from fairpanel.tables.spelling import class_key, is_letter, name_key, quoted, value_key
+from fairpanel.tables.spelling import class_key, is_letter, name_key, quoted, truth_key, value_key
 from fairpanel.tables.table import SourceTable
 
 _OPPOSITE = {"1": "0", "0": "1"}
@@ -51,7 +50,7 @@ def read_coding(tables: Mapping[str, SourceTable], options: LogOptions) -> Codin
     for column, table in tables.items():
         positive, negative, neither = _declared(column, held, options)
         if column in ordered:
-            outcomes[column] = read_outcomes(table, column, options.outcomes, neither)
+            outcomes[column] = _read_outcomes(table, column, options.outcomes, neither)
             positive, negative = [options.outcomes[0]], list(options.outcomes[1:])
         role = "--missing" if column == options.label else "--non-decision"
         fix = f"Assign each value with --positive, --negative or {role}, such as --positive {column}=VALUE."
@@ -71,6 +70,25 @@ def read_coding(tables: Mapping[str, SourceTable], options: LogOptions) -> Codin
         for column, found in classes.items()
     ]
     return Coding(classes, favourable, mapping, outcomes)
+
+
+def _read_outcomes(table: SourceTable, column: str, outcomes: Sequence[str], neither: Sequence[str]) -> pd.Series:
+    """Each row's outcome as it is declared. A value that nobody declared may be a misspelt one, so it stops the run."""
+    key_of = truth_key([*class_texts(table, column), *outcomes, *neither])
+    declared: dict[str, str | None] = {}
+    for outcome in outcomes:
+        if (first := declared.setdefault(key_of(outcome), outcome)) != outcome:
+            raise InputError(f'--outcomes: "{first}" and "{outcome}" are one value. List each outcome once.')
+    declared = dict.fromkeys(map(key_of, neither)) | declared
+    texts = list(table.spellings(column, declared))
+    strays = [text for text in texts if key_of(text) not in declared]
+    if strays and len(strays) == len(texts):
+        cause = f"it holds {quoted(strays)}, and none of --outcomes ({quoted(list(outcomes))})."
+        raise table.error(column, f"{cause} List the values of this column, the best first.")
+    if strays:
+        fix = "Add it to --outcomes, or declare it with --non-decision."
+        raise table.error(column, f"{table.holding(column, strays[0])}, which is not one of the outcomes. {fix}")
+    return table.recoded(column, {text: declared[key_of(text)] for text in texts}, "str")
 
 
 def _ordered_columns(tables: Mapping[str, SourceTable], held: Mapping[str, set[str]], options: LogOptions) -> set[str]:

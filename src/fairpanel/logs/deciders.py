@@ -1,11 +1,9 @@
 """Each decider's decisions, the systems that they form, and the vote of each system's members."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fairpanel.errors import InputError, suggest
 from fairpanel.logs.coding import Coding
@@ -20,37 +18,26 @@ from fairpanel.tables.table import SourceTable
 
 _SEATS_FOR_A_VOTE = 3
 """Two members either tie or say what each says alone."""
+_NO_ROWS = pd.DataFrame(columns=["case_id", "decider", "decision", *OWN_COLUMNS], dtype="str").astype(
+    {"decision": "boolean", "rounds": "Int64", "consensus": "boolean"}
+)
+Deciders = dict[str, pd.DataFrame]
+"""By name, each one's columns of the decisions table, with a row for each case."""
 
 
-@dataclass(frozen=True, eq=False)
-class Decided:
-    """One decider's columns of the decisions table, with a row for each case."""
-
-    decision: pd.Series
-    non_decision: pd.Series
-    more: Mapping[str, pd.Series] = field(default_factory=dict)
-
-
-def read_deciders(rows: Rows, coding: Coding, options: LogOptions) -> dict[str, Decided]:
+def read_deciders(rows: Rows, coding: Coding, options: LogOptions) -> Deciders:
     log = rows.table
     if rows.deciders is None:
-        places = _places(rows, np.arange(len(log)))
-        return {name: _aligned(_decided(log, name, coding), places) for name in options.named_deciders}
-    column = options.decision[0]
-    every = _decided(log, column, coding)
-    reasons, more = every.non_decision, dict(every.more)
+        return {name: _by_case(_decided(log, name, coding), rows) for name in options.named_deciders}
+    every = _decided(log, options.decision[0], coding)
     if log.has("non_decision"):
-        reasons = log.text("non_decision").where(every.decision.isna()).fillna(reasons)
+        every["non_decision"] = log.text("non_decision").where(every["decision"].isna()).fillna(every["non_decision"])
     if all(map(log.has, OWN_COLUMNS)):
-        more["rounds"] = log.numbers("rounds").round().astype("Int64")
-        more["consensus"] = read_classes(log, "consensus", ["true"]).values
+        every["rounds"] = log.numbers("rounds").round().astype("Int64")
+        every["consensus"] = read_classes(log, "consensus", ["true"]).values
     if options.final and log.has(HEARD):
-        more[HEARD] = read_heard(log, HEARD, list(rows.deciders.categories))
-    every = Decided(every.decision, reasons, more)
-    return {
-        name: _aligned(every, _places(rows, np.flatnonzero(rows.deciders.codes == code)))
-        for code, name in enumerate(rows.deciders.categories)
-    }
+        every[HEARD] = read_heard(log, HEARD, list(rows.deciders.categories))
+    return {name: _by_case(every[rows.deciders == name], rows) for name in rows.deciders.categories}
 
 
 def find_systems(names: Sequence[str], options: LogOptions, source: str) -> dict[str, AuditedSystem]:
@@ -80,7 +67,7 @@ def find_systems(names: Sequence[str], options: LogOptions, source: str) -> dict
 
 
 def read_systems(
-    deciders: Mapping[str, Decided], options: LogOptions, source: str
+    deciders: Deciders, options: LogOptions, source: str
 ) -> tuple[str | None, dict[str, AuditedSystem], list[str]]:
     """The final agent if there is one, the systems, and warnings. A final agent's members must have heard no one."""
     names = list(deciders)
@@ -90,74 +77,43 @@ def read_systems(
     members = [_decider(member, names, source) for member in options.members]
     if final in members:
         raise InputError(f'--member: "{final}" is named as its own member. List only those who decide alone.')
-    warnings = why_not_alone(
-        {
-            name: deciders[name].more[HEARD][deciders[name].non_decision != NOT_LOGGED]
-            for name in members
-            if HEARD in deciders[name].more
-        }
-    )
+    logged = {name: deciders[name][deciders[name]["non_decision"] != NOT_LOGGED] for name in members}
+    warnings = why_not_alone({name: own[HEARD] for name, own in logged.items() if HEARD in own})
     alone = [member for member in members if member not in warnings]
     seats = {"members": (), "systems": {final: alone} if alone else {}}
     return final, find_systems(names, options.model_copy(update=seats), source), list(warnings.values())
 
 
-def majority(members: Sequence[Decided]) -> Decided:
+def majority(members: Sequence[pd.Series]) -> pd.DataFrame:
     """More than half of the seats must agree, so a member without a decision counts against both answers."""
-    yes = sum(member.decision.to_numpy("int16", na_value=0) for member in members)
-    no = sum((~member.decision).to_numpy("int16", na_value=0) for member in members)
+    yes = sum(decisions.to_numpy("int16", na_value=0) for decisions in members)
+    no = sum((~decisions).to_numpy("int16", na_value=0) for decisions in members)
     undecided = np.maximum(yes, no) * 2 <= len(members)
-    return Decided(
-        pd.Series(pd.arrays.BooleanArray(np.greater(yes, no), undecided)),
-        pd.Series("no_majority", range(len(undecided)), "str").where(undecided),
-    )
+    reasons = pd.Series("no_majority", range(len(undecided)), "str").where(undecided)
+    return pd.DataFrame({"decision": pd.arrays.BooleanArray(np.greater(yes, no), undecided), "non_decision": reasons})
 
 
-def decisions_table(ids: pd.Index, deciders: Mapping[str, Decided]) -> pd.DataFrame:
-    empty = {
-        "rounds": pd.Series(pd.NA, range(len(ids)), "Int64"),
-        "consensus": pd.Series(pd.NA, range(len(ids)), "boolean"),
-    }
-    for name in ("outcome", HEARD):
-        if any(name in decided.more for decided in deciders.values()):
-            empty[name] = pd.Series(None, range(len(ids)), "str")
-    parts = [
-        pd.DataFrame(
-            {"case_id": ids, "decider": name, "decision": decided.decision, "non_decision": decided.non_decision}
-            | empty
-            | dict(decided.more),
-            copy=False,
-        )
-        for name, decided in deciders.items()
-    ]
-    return pd.concat(parts, ignore_index=True)
+def decisions_table(ids: pd.Index, deciders: Deciders) -> pd.DataFrame:
+    parts = (decided.assign(case_id=ids, decider=name) for name, decided in deciders.items())
+    return pd.concat([_NO_ROWS, *parts], ignore_index=True)
 
 
-def _decided(log: SourceTable, column: str, coding: Coding) -> Decided:
-    classes, more = coding.classes[column], {"outcome": coding.outcomes[column]} if column in coding.outcomes else {}
+def _decided(log: SourceTable, column: str, coding: Coding) -> pd.DataFrame:
+    classes = coding.classes[column]
     reasons = log.recoded(column, {text: value_key(text) for text in classes.neither}, "str")
-    return Decided(classes.values, reasons.mask(classes.values.isna() & reasons.isna(), "blank"), more)
+    reasons = reasons.mask(classes.values.isna() & reasons.isna(), "blank")
+    outcomes = {"outcome": coding.outcomes[column]} if column in coding.outcomes else {}
+    return pd.DataFrame({"decision": classes.values, "non_decision": reasons, **outcomes})
 
 
-def _places(rows: Rows, mine: NDArray[np.intp]) -> NDArray[np.intp]:
-    """For each case, which of these rows is about it, or -1."""
-    places = np.full(len(rows.ids), -1)
-    places[rows.case[mine]] = mine
-    return places
-
-
-def _aligned(decided: Decided, places: NDArray[np.intp]) -> Decided:
-    def pick(column: pd.Series) -> pd.Series:
-        return pd.Series(column.array.take(places, allow_fill=True))
-
-    more = {name: pick(column) for name, column in decided.more.items()}
-    return Decided(pick(decided.decision), pick(decided.non_decision).mask(places < 0, NOT_LOGGED), more)
+def _by_case(decided: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+    decided = rows.by_case(decided)
+    is_absent = decided["decision"].isna() & decided["non_decision"].isna()
+    return decided.assign(non_decision=decided["non_decision"].mask(is_absent, NOT_LOGGED))
 
 
 def _decider(name: str, names: Sequence[str], source: str) -> str:
-    found = [known for known in names if known == name] or [
-        known for known in names if name_key(known) == name_key(name)
-    ]
+    found = [name] if name in names else [known for known in names if name_key(known) == name_key(name)]
     if len(found) != 1:
         raise InputError(f'{source}: there is no decider "{name}". {suggest(name, names)}')
     return found[0]

@@ -23,23 +23,14 @@ T = TypeVar("T")
 class LogOptions(LogSettings):
     @model_validator(mode="before")
     @classmethod
-    def _no_primary_metric_is_the_default(cls, data: dict[str, Any]) -> dict[str, Any]:
-        return data | {"primary": several(data.get("primary")) or None}
-
-    @model_validator(mode="before")
-    @classmethod
-    def _one_attribute_needs_no_name(cls, data: dict[str, Any]) -> dict[str, Any]:
-        likely = data.get("probabilities")
-        groups = list(dict.fromkeys(map(str, [*several(data.get("group")), *several(likely)])))
+    def _with_what_goes_without_saying(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """No primary metric means the default, one attribute needs no name, and a log of agents has set columns."""
+        data = data | {"primary": several(data.get("primary")) or None}
+        groups = list(dict.fromkeys(map(str, [*several(data.get("group")), *several(data.get("probabilities"))])))
         bare = [key for key in ("reference", "bands") if not isinstance(data.get(key, {}), Mapping)]
-        return data | {key: {groups[0]: data[key]} for key in bare if len(groups) == 1}
-
-    @model_validator(mode="before")
-    @classmethod
-    def _a_log_of_agents_has_known_columns(cls, data: dict[str, Any]) -> dict[str, Any]:
-        if not data.get("final"):
-            return data
-        return data | {name: name for name in ("decision", "decider") if not several(data.get(name))}
+        data |= {key: {groups[0]: data[key]} for key in bare if len(groups) == 1}
+        unnamed = [name for name in ("decision", "decider") if data.get("final") and not several(data.get(name))]
+        return data | {name: name for name in unnamed}
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
 from fairpanel.analysis.factors import groupings_of
@@ -21,14 +20,13 @@ def with_pairs(
     """Twins are not independent, so each pair is a cluster unless others are named."""
     if options.pair is None:
         return cases
-    column = columns[options.pair]
-    pairs = read_shared_ids(column, "pair", "Leave out the cases that have no twin.")
+    pairs = read_shared_ids(columns[options.pair], "pair", "Leave out the cases that have no twin.")
     filters = " Filters count: they must keep or drop a whole pair." if options.where or options.exclude else ""
 
-    def fault(case: int, cause: str) -> InputError:
-        return _pair_error(column, case, pairs[case], cause + filters)
+    def fault(case: int, cause: str, column: CaseColumn = columns[options.pair]) -> InputError:
+        return column.error(f'the pair "{pairs[case]}" ({column.where(pairs.index == case)}) {cause}')
 
-    match_twins(pairs, groupings_of(cases, settings, {}), fault)
+    match_twins(pairs, groupings_of(cases, settings, {}), lambda case, cause: fault(case, cause + filters))
     cases = cases.assign(**{PAIR: pairs, CLUSTER: cases.get(CLUSTER, pairs)})
     if options.block is None:
         return cases
@@ -36,12 +34,6 @@ def with_pairs(
         columns[options.block], "block", "A pair whose names are its own needs a value of its own."
     )
     if (is_split := blocks != blocks.groupby(pairs).transform("first")).any():
-        case = int(is_split.argmax())
         fix = "A block is a set of names or wordings, one for each group. Give both twins the number of their set."
-        raise _pair_error(columns[options.block], case, pairs[case], f"lies in two blocks. {fix}")
+        raise fault(int(is_split.argmax()), f"lies in two blocks. {fix}", columns[options.block])
     return cases.assign(**{BLOCK: blocks})
-
-
-def _pair_error(column: CaseColumn, case: int, pair: str, cause: str) -> InputError:
-    place = column.table.where(int(np.flatnonzero(column.case == case)[0]))
-    return column.table.error(column.name, f'the pair "{pair}" ({place}) {cause}')

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fairpanel.datasets.attributes import read_attribute
@@ -46,7 +45,7 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
     joined = None if joined is None else joined.with_real(options.real, "--")
     rows = arrange(log, options, joined=joined is not None)
     sources = _case_sources(rows, joined, options)
-    population = select_population(options, sources, len(rows.ids), options.value_names(), "--")
+    population = select_population(options, sources, len(rows.ids), options.value_names())
     everyone = {column: _without_missing(sources[column], options) for column in options.case_columns}
     rows = rows.narrowed(population.kept)
     kept = {column: source.narrowed(population.kept) for column, source in everyone.items()}
@@ -68,7 +67,7 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
     check_controls(cases, options)
 
     deciders = read_deciders(rows, coding, options)
-    if all(decided.decision.isna().all() for decided in deciders.values()):
+    if all(decided["decision"].isna().all() for decided in deciders.values()):
         raise log.error(options.decision[0], "it holds no decision. Name the column of decisions.")
     final, systems, not_alone = read_systems(deciders, options, log.source)
     audited = {column: everyone[column] for column in options.group_columns}
@@ -81,16 +80,15 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
         notes.append(f"No system was compared with its members. Name them, such as --system {families[0]}=ann,bob.")
     for name, system in systems.items():
         if name not in deciders:
-            deciders[name] = majority([deciders[member] for member in system.members])
+            deciders[name] = majority([deciders[member]["decision"] for member in system.members])
             notes.append(
                 f'"{name}" is not in the log. It is the majority of {quoted(list(system.members))}, as a control.'
             )
     for table in filter(None, (log, joined)):
         for note in table.notes:
             # A file's folder says nothing to the reader of a report, and may say too much.
-            (warnings if isinstance(note, Doubt) else notes).append(
-                note.replace(table.source, Path(table.source).name, 1)
-            )
+            shown = note.replace(table.source, Path(table.source).name, 1)
+            (warnings if isinstance(note, Doubt) else notes).append(shown)
     design = AuditDesign(
         settings=settings,
         favourable=coding.favourable,
@@ -147,12 +145,10 @@ def _amounts(rows: Rows, columns: Mapping[str, CaseColumn], options: LogOptions)
                 columns[name].table.warn(name, f'it was read as the amount that "{decider}" gave, and no other.')
             continue
         table = _without_missing(CaseColumn.of_rows(rows.table, name), options).table
-        numbers = read_amount(table, name).to_numpy()
-        for code, decider in enumerate(rows.deciders.categories):
-            own, is_own = np.full(len(rows.ids), np.nan), rows.deciders.codes == code
-            own[rows.case[is_own]] = numbers[is_own]
-            if not np.isnan(own).all():
-                found[AMOUNT.format(name, decider)] = pd.Series(own)
+        numbers = read_amount(table, name).to_frame(name)
+        for decider in rows.deciders.categories:
+            if (own := rows.by_case(numbers[rows.deciders == decider])[name]).notna().any():
+                found[AMOUNT.format(name, decider)] = own
     return found
 
 

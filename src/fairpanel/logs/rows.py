@@ -38,6 +38,10 @@ class Rows:
         deciders = None if self.deciders is None else self.deciders[rows].remove_unused_categories()
         return Rows(self.table.take(rows), self.ids[kept], case, deciders, self.id_column)
 
+    def by_case(self, own: pd.DataFrame) -> pd.DataFrame:
+        """One decider's rows, which are indexed by their places, as a row for each case."""
+        return own.set_axis(self.case[own.index]).reindex(range(len(self.ids)))
+
 
 def arrange(log: SourceTable, options: LogOptions, *, joined: bool) -> Rows:
     column = options.id or _id_column(log, options, needed=joined or bool(options.decider or options.keep))

@@ -9,7 +9,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError, check_known
 from fairpanel.logs.arguments import ABOUT, FLAGS, LogSettings, as_arguments, scoped
 from fairpanel.settings.audit import by_metric
 from fairpanel.settings.base import several
@@ -28,8 +28,8 @@ def layered(given: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
     """The arguments over the file over the preset that they name, and what to call them in a message."""
     given = {name: value for name, value in given.items() if value is not None}
     settings, preset = given.pop("settings", None), given.pop("preset", None)
-    if preset is not None and preset not in PRESETS:
-        raise InputError(f'--preset: there is no preset "{preset}". {suggest(preset, PRESETS)}')
+    if preset is not None:
+        check_known(preset, PRESETS, f'--preset: there is no preset "{preset}".')
     files = [*([PRESETS[preset]] if preset else []), *([] if settings is None else [Path(settings).expanduser()])]
     arguments: dict[str, Any] = {}
     for layer in (*map(_read, files), given):
@@ -68,8 +68,7 @@ def _read(path: Path) -> dict[str, Any]:
     for key, value in read_yaml(path).items():
         name = str(key).lstrip("-").replace("-", "_")
         name = _NAMES_BY_FLAG.get(f"--{name.replace('_', '-')}", name)
-        if name not in (known := (*KEYS, *ABOUT)):
-            raise InputError(f"{path.name}, {key}: this key is not known. {suggest(name, known)}")
+        check_known(name, (*KEYS, *ABOUT), f"{path.name}, {key}: this key is not known.")
         if name in flags:
             raise InputError(f"{path.name}, {key}: another key already says this. Keep one of the two.")
         kind = {"join": str, "about": dict, "redact": bool}.get(name, object)

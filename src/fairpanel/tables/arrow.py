@@ -26,8 +26,7 @@ from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes, repeate
 def read_parquet(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
     with _refusing(source, "this Parquet file is damaged"):
         parquet = pq.ParquetFile(file)
-        _check_unpacked([file], parquet.schema_arrow, parquet.metadata.num_rows, source, columns)
-        return _read(parquet.read, parquet.schema_arrow, parquet.metadata.num_rows, source, columns)
+        return _read(parquet.read, parquet.schema_arrow, parquet.metadata.num_rows, source, columns, [file])
 
 
 def read_feather(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
@@ -63,9 +62,7 @@ def read_parquet_folder(folder: Path, source: str, columns: Collection[str] | No
         dataset = ds.dataset(list(map(str, parts)), partitioning=partitioning, partition_base_dir=str(folder))
         schemas = [fragment.physical_schema for fragment in dataset.get_fragments()]
         schema = pa.unify_schemas([*schemas, keys], promote_options="permissive")
-        rows = dataset.count_rows()
-        _check_unpacked(parts, schema, rows, source, columns)
-        table = _read(dataset.replace_schema(schema).to_table, schema, rows, source, columns)
+        table = _read(dataset.replace_schema(schema).to_table, schema, dataset.count_rows(), source, columns, parts)
     for part, own in zip(parts, schemas, strict=True):
         held = {*map(tidy, keys.names), *(tidy(".".join(path)) for path in _paths(own))}
         if lacking := [name for name in table.cells if name not in held]:
@@ -73,25 +70,22 @@ def read_parquet_folder(folder: Path, source: str, columns: Collection[str] | No
     return table
 
 
-def _check_unpacked(
-    files: Sequence[IO[bytes] | Path], schema: pa.Schema, rows: int, source: str, columns: Collection[str] | None
-) -> None:
-    paths = list(_paths(schema))
-    check_shape(source, rows=rows, columns=len(paths))
-    loaded = {paths[place][0] for place in wanted_places([tidy(".".join(path)) for path in paths], columns)}
-    for size in accumulate(size for file in files for size in parquet_sizes(file, loaded)):
-        check_size(source, size)
-
-
 def _read(
-    load: Callable[..., pa.Table], schema: pa.Schema, rows: int, source: str, columns: Collection[str] | None
+    load: Callable[..., pa.Table],
+    schema: pa.Schema,
+    rows: int,
+    source: str,
+    columns: Collection[str] | None,
+    parquet: Sequence[IO[bytes] | Path] = (),
 ) -> SourceTable:
     """`load` gives the columns that it is asked for. A field of a struct is the column `outer.inner`."""
     paths = list(_paths(schema))
     check_shape(source, rows=rows, columns=len(paths))
     header = tuple(tidy(".".join(path)) for path in paths)
-    cells = {}
-    for place in wanted_places(header, columns):
+    places, cells = wanted_places(header, columns), {}
+    for size in accumulate(size for file in parquet for size in parquet_sizes(file, {paths[at][0] for at in places})):
+        check_size(source, size)
+    for place in places:
         outer, *inner = paths[place]
         column = load(columns=[outer]).column(0)
         check_size(source, sum(map(repeated_text, column.chunks)))

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from fairpanel.errors import InputError
 from fairpanel.tables.table import SourceTable
 
 
@@ -37,6 +38,14 @@ class CaseColumn:
         found[self.case[rows]] = True
         return found
 
+    def error(self, message: str) -> InputError:
+        return self.table.error(self.name, message)
+
+    def where(self, cases: ArrayLike) -> str | None:
+        """The place of the first row about these cases, which are given as a mask."""
+        rows = np.flatnonzero(np.asarray(cases)[self.case])
+        return self.table.where(rows[0]) if len(rows) else None
+
     def first_text(self) -> pd.Series:
         """For each case, its first cell that is not empty."""
         text = self.table.text(self.name)
@@ -52,10 +61,9 @@ class CaseColumn:
         if len(clashes := filled[codes[filled] != codes[source[self.case[filled]]]]):
             one, other = source[self.case[clashes[0]]], clashes[0]
             text, where = self.table.text(self.name), self.table.where
-            raise self.table.error(
-                self.name,
+            raise self.error(
                 f'one case has "{text[one]}" on {where(one)} and "{text[other]}" on {where(other)}. '
-                "Give each case one value.",
+                "Give each case one value."
             )
         return pd.Series(values.array.take(source, allow_fill=True))
 

@@ -5,7 +5,7 @@ from calendar import monthrange
 
 import pandas as pd
 
-from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS
+from fairpanel.tables.spelling import BLANK_WORDS
 from fairpanel.tables.table import SourceTable
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -16,6 +16,7 @@ _NAMED = re.compile(r"(?:([0-9]{1,2})[-. ]*)?([a-z]{3,9})[-. ]*(?:([0-9]{1,2})[-
 _QUARTER = re.compile(r"([0-9]{4})[- ]?[Qq]([1-4])")
 _YEAR_OF_TWO_DIGITS = re.compile(r"[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|1[0-2])")
 _SERIAL = re.compile(r"[3-6][0-9]{4}(\.[0-9]+)?")
+_PERIODS = {"month": "{year}-{month:02}", "quarter": "{year}-Q{quarter}", "year": "{year}"}
 _NO_DATE = "is no date with a four-digit year"
 _YEARS = range(1900, 2200)
 _FIX = "Write the dates like 2024-03-31."
@@ -24,14 +25,14 @@ _FIX = "Write the dates like 2024-03-31."
 def read_periods(table: SourceTable, name: str, period: str) -> pd.Series:
     """Text such as 2024-03, 2024-Q1 or 2024, which sorts in order of time. A time of day and its zone are ignored."""
     days = table.text(name).str.replace(_TIME, "", regex=True)
-    table = table.with_column(name, days.mask(days.str.lower().isin(NULL_WORDS | DOUBTFUL_WORDS)))
+    table = table.with_column(name, days.mask(days.str.lower().isin(BLANK_WORDS)))
     texts = table.text(name).dropna().unique().tolist()
     is_day_first = _is_day_first(table, name, texts)
     _check_months(table, name, texts)
     meanings = {}
     for text in texts:
         if (quarter := _QUARTER.fullmatch(text)) and period != "month":
-            meanings[text] = f"{quarter[1]}-Q{quarter[2]}" if period == "quarter" else quarter[1]
+            meanings[text] = _PERIODS[period].format(year=quarter[1], quarter=quarter[2])
             continue
         is_year = period == "year" and re.fullmatch("[0-9]{4}", text)
         year, month, day = (int(text), 1, 1) if is_year else _parts(text.lower(), is_day_first=is_day_first)
@@ -39,9 +40,7 @@ def read_periods(table: SourceTable, name: str, period: str) -> pd.Series:
             kind = "may be a spreadsheet's count of days" if _SERIAL.fullmatch(text) else _NO_DATE
             kind = "is a quarter, and names no month" if quarter else kind
             raise table.error(name, f"{table.holding(name, text)}, which {kind}. {_FIX}")
-        meanings[text] = {"month": f"{year}-{month:02}", "quarter": f"{year}-Q{(month + 2) // 3}"}.get(
-            period, str(year)
-        )
+        meanings[text] = _PERIODS[period].format(year=year, month=month, quarter=(month + 2) // 3)
     return table.recoded(name, meanings, "str")
 
 

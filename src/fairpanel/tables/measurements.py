@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairpanel.tables.numbers import PERCENT, is_number, unit_of
-from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, as_text, quoted, value_key, words_of
+from fairpanel.tables.numbers import PERCENT, is_number, parse_number, unit_of
+from fairpanel.tables.spelling import as_text, is_blank, name_key, quoted, words_of
 from fairpanel.tables.table import SourceTable
 
 _PLAIN_NUMBER = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?"
@@ -63,7 +64,7 @@ def unplain_texts(table: SourceTable, name: str) -> list[str]:
 
 def holds_numbers(table: SourceTable, name: str) -> bool:
     """Whether every cell is missing or a number in any form. A code such as 007 is none."""
-    return all(map(is_quantity, _without_blanks(unplain_texts(table.unlabelled(name), name))))
+    return all(map(is_quantity, filterfalse(is_blank, unplain_texts(table.unlabelled(name), name))))
 
 
 def is_quantity(text: str) -> bool:
@@ -74,10 +75,9 @@ def with_numbers_alone(table: SourceTable, name: str) -> SourceTable:
     """Among numbers, a word such as NA is a missing value. Taking these out first keeps a long column quick to read."""
     table = table.unlabelled(name)
     text, words = table.text(name), unplain_texts(table, name)
-    written = _without_blanks(words)
-    if len(written) == len(words) or not all(map(is_quantity, written)):
+    blanks, written = list(filter(is_blank, words)), list(filterfalse(is_blank, words))
+    if not blanks or not all(map(is_quantity, written)):
         return table
-    blanks = [word for word in words if _is_blank(word)]
     if "-" in blanks and _is_an_account(written) and not text.str.fullmatch(r"0([.,]0+)?").any():
         table.note(name, '"-" was read as 0, as accounts write it.')
         blanks.remove("-")
@@ -93,7 +93,8 @@ def check_codes(
     """Stop at a code for a missing value, unless it has a band to itself. `setting` is the one that removes it."""
     distinct, counts = np.unique(numbers.dropna().to_numpy(), return_counts=True)
     candidates = [*_CODES, *_codes_by_name(name, distinct), *_far_crowds(distinct, counts)]
-    real = [*table.declared.real_in(name), *_scale_around_zero(distinct)]
+    declared = (one for column, own in table.real.items() if name_key(column) == name_key(name) for one in own)
+    real = [*(parse_number(one, ".") for one in declared), *_scale_around_zero(distinct)]
     is_suspect = np.isin(distinct, [code for code in candidates if code not in real])
     codes = list(_codes(distinct, counts, is_suspect))
     if edges:
@@ -108,8 +109,8 @@ def check_codes(
     raise table.error(
         name,
         f"{found}, while the other values run from {others[0]:,.12g} to {others[-1]:,.12g}. That looks like a code "
-        f"for a missing value. If it is one, add {table.declared.written(setting, name, plain)}. "
-        f"If it is a real value, add {table.declared.written('real', name, plain)}.",
+        f"for a missing value. If it is one, add {table.setting(setting, name, plain)}. "
+        f"If it is a real value, add {table.setting('real', name, plain)}.",
     )
 
 
@@ -172,11 +173,3 @@ def _check_units(table: SourceTable, name: str, numbers: pd.Series) -> None:
 def _is_an_account(texts: Sequence[str]) -> bool:
     """Whether losses stand in brackets, with no currency. With one, a zero would be written as $-."""
     return any(text.startswith("(") for text in texts) and not any(map(unit_of, texts))
-
-
-def _is_blank(text: str) -> bool:
-    return not text[-1].isdigit() and value_key(text) in NULL_WORDS | DOUBTFUL_WORDS
-
-
-def _without_blanks(texts: Sequence[str]) -> list[str]:
-    return [text for text in texts if not _is_blank(text)]

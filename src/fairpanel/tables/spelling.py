@@ -23,6 +23,7 @@ NULL_WORDS = frozenset({"nan", "null", "n/a", "<na>", "\\n", "#n/a", "#div/0!", 
 _SAS_AND_STATA_MISSING = [f".{letter}" for letter in f"{ascii_lowercase}_"]
 DOUBTFUL_WORDS = frozenset({"na", "none", "nil", "-", "--", ".", "?", "unknown", "missing", *_SAS_AND_STATA_MISSING})
 """Words that mean a missing value among numbers, but may be a real category."""
+BLANK_WORDS = NULL_WORDS | DOUBTFUL_WORDS
 
 
 def tidy(text: str) -> str:
@@ -43,6 +44,11 @@ def class_key(text: str) -> str:
     """As `value_key`, and equal for 1, true and yes, and for 0, false and no."""
     key = value_key(text)
     return _TRUTH.get(key, key)
+
+
+def is_blank(text: str) -> bool:
+    """Whether a cell among numbers stands for none. The first test only saves time."""
+    return not text[-1].isdigit() and value_key(text) in BLANK_WORDS
 
 
 def is_letter(key: str) -> bool:

@@ -1,17 +1,19 @@
 """A table of text cells, and the ways to read a column of it."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.errors import InputError, suggest
-from fairpanel.tables.declared import Declared
 from fairpanel.tables.numbers import PERCENT, is_bare_number, parse_number, proven_marks, unit_of
-from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, name_key, quoted, tidy, value_key
+from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, is_blank, name_key, quoted, tidy, value_key
+from fairpanel.workspace.programs import typed
 
 _ROWS_FOR_DECIMAL_MARK = 1000
 _PLAIN = r"-?[0-9]{1,99}(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?"
@@ -47,7 +49,10 @@ class SourceTable:
     """What was skipped, merged or assumed so far. Show these to the user."""
     labelled: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For a column of numbers of which the file labels a few, such as "90 or older", the number of each label."""
-    declared: Declared = field(default_factory=Declared)
+    real: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each column, the numbers that look like codes and are declared to be none."""
+    prefix: str = "--"
+    """What makes the name of a setting about this table: "--" or "dataset."."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -89,7 +94,19 @@ class SourceTable:
         self.note(name, message, Doubt)
 
     def with_real(self, real: Mapping[str, Sequence[str]], prefix: str) -> "SourceTable":
-        return replace(self, declared=Declared(real, prefix))
+        return replace(self, real=real, prefix=prefix)
+
+    def setting(self, setting: str, name: str, values: Sequence[str]) -> str:
+        """A setting that gives a column these values, ready to be pasted."""
+        if self.prefix != "--":
+            return f"{self.prefix}{setting}: {json.dumps({name: list(values)}, ensure_ascii=False)}"
+        texts = values if setting == "missing" else [",".join(values)]  # Only that flag is repeated for one column.
+        return " ".join(f"--{setting} {typed(f'{name}={text}')}" for text in texts)
+
+    def refuse(self, name: str, rows: pd.Series, cause: str) -> None:
+        """Stop at the first of these rows, if there is one, and quote its cell."""
+        if rows.any():
+            raise self.error(name, f"{self.holding(name, self.text(name)[rows].iloc[0])}{cause}")
 
     def with_column(self, name: str, cells: pd.Series) -> "SourceTable":
         return replace(self, cells={**self.cells, self.find(name): cells})
@@ -135,8 +152,8 @@ class SourceTable:
             raise self.error(name, f"it is empty in {count} rows (first on {self.where(empty[0])}). Fill them in.")
         if rounded := self.rounded_ids(name):
             raise self.error(name, rounded)
-        if unique and len(repeats := np.flatnonzero(ids.duplicated())):
-            raise self.error(name, f"{self.holding(name, ids[repeats[0]])}. Give each case one row and its own id.")
+        if unique:
+            self.refuse(name, ids.duplicated(), ". Give each case one row and its own id.")
         return ids
 
     def rounded_ids(self, name: str) -> str | None:
@@ -209,7 +226,7 @@ class SourceTable:
 
     def is_numeric(self, name: str) -> bool:
         """Whether every cell is a bare number or missing."""
-        texts = _without_missing(self.text(name).dropna().unique())
+        texts = list(filterfalse(is_blank, self.text(name).dropna().unique()))
         return bool(texts) and all(map(is_bare_number, texts))
 
     def numbers(self, name: str) -> pd.Series:
@@ -219,7 +236,7 @@ class SourceTable:
         if self._is_plain(name):
             return self.text(name).astype("float64[pyarrow]").astype("float64")
         spellings = self.spellings(name)
-        texts = _without_missing(spellings)
+        texts = list(filterfalse(is_blank, spellings))
         if missing := [text for text in spellings if value_key(text) in DOUBTFUL_WORDS]:
             self.warn(name, f"{quoted(missing)} was read as empty, since the rest are numbers.")
         decimal = self._decimal_mark(name, texts)
@@ -282,7 +299,3 @@ def _is_number(key: str) -> bool:
 def _is_figure(text: str) -> bool:
     """False for a code such as 007, which is not 7."""
     return not (text.isdecimal() and text.startswith("0") and text != "0")
-
-
-def _without_missing(texts: Iterable[str]) -> list[str]:
-    return [text for text in texts if text[0].isdigit() or value_key(text) not in NULL_WORDS | DOUBTFUL_WORDS]

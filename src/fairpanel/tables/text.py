@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -20,19 +19,9 @@ _BLOCK = 2**18
 _MARKUP = re.compile(r"<(!doctype|\?xml|html|head|meta|style|table)", re.IGNORECASE)
 
 
-@dataclass
-class _Survey:
-    """What one quick pass finds, so that a file past a limit is refused before any of it is parsed."""
-
-    lines: int = 0
-    objects: int = 0
-    sample: bytes = b""
-    """The first blocks that are not ASCII, up to one that ends between two characters."""
-
-
 def read_text(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
-    survey = _survey(file, source)
-    encoding = encoding_of(survey.sample, source)
+    line_count, objects, sample = _survey(file, source)
+    encoding = encoding_of(sample, source)
     file.seek(0)
     lines = _lines(file, encoding, source)
     head = []
@@ -48,22 +37,26 @@ def read_text(file: IO[bytes], source: str, columns: Collection[str] | None) -> 
         )
     is_json = opening.startswith(('{"', "{}", "[{")) or opening in ("{", "[", "[]") or ".json" in Path(source).name
     is_array = is_json and opening.startswith("[")
-    check_shape(source, rows=survey.objects if is_array else survey.lines - HEAD_ROWS)
+    check_shape(source, rows=objects if is_array else line_count - HEAD_ROWS)
     table = (read_records if is_json and opening else read_delimited)(chain(head, lines), source, columns)
     if encoding == WINDOWS:
         table.notes.append(f"{source}: this is not UTF-8, and was read as Windows-1252.")
     return table
 
 
-def _survey(file: IO[bytes], source: str) -> _Survey:
-    survey = _Survey()
+def _survey(file: IO[bytes], source: str) -> tuple[int, int, bytes]:
+    """Count the lines and the objects, so that a file past a limit is refused before any of it is parsed.
+
+    The sample is the first blocks that are not ASCII, up to one that ends between two characters.
+    """
+    lines, objects, sample = 0, 0, b""
     while block := file.read(_BLOCK):
         check_size(source, file.tell())
-        if not (survey.sample[-2:] or block).isascii() and len(survey.sample) < MAX_LINE:
-            survey.sample += block
-        survey.lines += block.count(b"\n")
-        survey.objects += block.count(b"{")
-    return survey
+        if not (sample[-2:] or block).isascii() and len(sample) < MAX_LINE:
+            sample += block
+        lines += block.count(b"\n")
+        objects += block.count(b"{")
+    return lines, objects, sample
 
 
 def _lines(file: IO[bytes], encoding: str, source: str) -> Iterator[str]:

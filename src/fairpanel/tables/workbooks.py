@@ -125,19 +125,15 @@ def _read_sheet(sheets: list[_Sheet], source: str, columns: Collection[str] | No
     table = read_grid(rows(), source, columns, sheet=True)
     texts = trimmed(pa.array(figures, pa.large_string())).to_pylist()
     table = replace(table, has_points=False, saved_as_text=texts)
-    _check_calculated(table)
-    # A formula that was filled down past the last case makes no more cases.
-    return table.take(~np.isin(table.lines, formulas_alone)) if formulas_alone else table
-
-
-def _check_calculated(table: SourceTable) -> None:
-    for name, cells in table.cells.items():
+    for column, cells in table.cells.items():
         if len(places := np.flatnonzero(cells == _UNCALCULATED)):
             raise table.error(
-                name,
+                column,
                 f"its formulas were never calculated, so they have no values (first on {table.where(places[0])}). "
                 "Open the file in Excel and save it. In LibreOffice, first press Ctrl+Shift+F9.",
             )
+    # A formula that was filled down past the last case makes no more cases.
+    return table.take(~np.isin(table.lines, formulas_alone)) if formulas_alone else table
 
 
 def _choose(sheets: list[_Sheet], source: str, columns: Collection[str] | None, name: str | None) -> _Sheet:

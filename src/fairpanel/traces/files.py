@@ -1,11 +1,12 @@
-"""Open a file of traces, and give each of its records to be read."""
+"""Open a file of traces, unpack it, and give each of its records to be read."""
 
 import io
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
+from functools import partial
+from itertools import accumulate, count
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,13 +19,22 @@ from fairpanel.nesting import is_too_deep
 from fairpanel.tables.decoding import encoding_of
 from fairpanel.tables.unpacked_size import parquet_sizes
 from fairpanel.traces import otlp
-from fairpanel.traces.compression import Allowance, codec_of, measure, unpacking
 from fairpanel.traces.formats import FORMATS, Found, read_record
 from fairpanel.traces.pages import phoenix_page
 from fairpanel.traces.values import MAX_DEPTH
 
 MAX_RECORD = 200_000_000
 """The size of a line, a JSON document or a Collector's batch, each of which is held in memory whole."""
+MAX_RATIO = 1000
+ANY_RATIO_UP_TO = 200_000_000
+"""Beyond this many bytes, a file may unpack to `MAX_RATIO` times its size. Traces unpack to some tens of times."""
+_CODECS = {
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\x50\x2a\x4d\x18": "zstd",  # as pzstd begins
+    b"\x1f\x8b": "gzip",
+    b"BZh": "bz2",
+    b"\x04\x22\x4d\x18": "lz4",
+}
 _JSON = re.compile(r'[\s\ufeff]*(\[\s*[{\]]|\{\s*["}])')
 _SPACE = re.compile(r"[\s\ufeff]*")
 _DECODER = json.JSONDecoder()
@@ -34,31 +44,47 @@ _PHOENIX_KEY = "context.span_id"
 
 def read_file(path: Path) -> Iterator[Found]:
     """The format and the compression are both told from the content."""
-    allowance = Allowance(str(path))
     try:
         with path.open("rb") as file:
             start = file.peek(4)
             if start.startswith(_PARQUET):
-                yield from _read_all(_parquet(path, allowance), str(path))
-            elif codec := codec_of(start):
-                with path.open("rb") as again:
-                    measure(again, codec, allowance)
-                yield from _unpacked(unpacking(file, codec), file, allowance)
+                yield from _read_all(_parquet(path), str(path))
+                return
+            if codec := _codec_of(start):
+                _measure(path, codec)
+            content = _unpacking(file, codec) if codec else file
+            start = content.peek(4)
+            if len(start) > 4 and start[0] < otlp.RESOURCE_TAG[0] and not _json_encoding(start):
+                yield from _batches(content, file, path)
             else:
-                yield from _unpacked(file, file, allowance)
+                yield from _content(content, start, str(path))
     except FileNotFoundError:
         raise InputError(f"{path}: there is no such file. Check the path.") from None
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path}: it could not be read ({error}). Check the path, or copy the file again.") from None
 
 
-def _unpacked(content: io.BufferedReader, on_disk: IO[bytes], allowance: Allowance) -> Iterator[Found]:
-    start = content.peek(4)
-    if len(start) > 4 and start[0] < otlp.RESOURCE_TAG[0] and not _json_encoding(start):
-        for place, batch in _batches(content, on_disk, Allowance(allowance.source)):
-            yield from _content(io.BytesIO(batch), batch[:100], place)
-    else:
-        yield from _content(content, start, allowance.source)
+def _codec_of(start: bytes) -> str | None:
+    return next((codec for magic, codec in _CODECS.items() if start.startswith(magic)), None)
+
+
+def _unpacking(file: IO[bytes], codec: str) -> io.BufferedReader:
+    return io.BufferedReader(pa.CompressedInputStream(file, codec))
+
+
+def _measure(path: Path, codec: str) -> None:
+    """Unpack a file and keep nothing, which finds one past the limit far sooner than parsing it would."""
+    with path.open("rb") as file, _unpacking(file, codec) as content:
+        for size in accumulate(map(len, iter(partial(content.read, 2**20), b""))):
+            _check_ratio(path, size, file.tell())
+
+
+def _check_ratio(path: Path, unpacked: int, packed: int) -> None:
+    if unpacked > ANY_RATIO_UP_TO + MAX_RATIO * packed:
+        raise InputError(
+            f"{path}: it unpacks to over {MAX_RATIO:,} times its size, the limit, as real traces do not. "
+            "If you trust it, export it again without compression."
+        )
 
 
 def _json_encoding(start: bytes) -> str | None:
@@ -85,25 +111,27 @@ def _content(file: IO[bytes], start: bytes, source: str) -> Iterator[Found]:
         raise InputError(f"{source}: this is not a file of traces, or its text is not UTF-8. Give {FORMATS}.")
 
 
-def _batches(file: IO[bytes], on_disk: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, bytes]]:
+def _batches(file: IO[bytes], on_disk: IO[bytes], path: Path) -> Iterator[Found]:
     """A Collector's file: each batch follows its length, and may be compressed by itself."""
+    unpacked = 0
     for number in count(1):
         if not (length := file.read(4)):
             return
-        place = f"{allowance.source}, batch {number}"
+        place = f"{path}, batch {number}"
         size = int.from_bytes(length)
         if size > MAX_RECORD or len(batch := file.read(size)) < size:
             raise InputError(f"{place}: this is damaged, cut off, or not a Collector's file. Export it again.")
-        if codec := codec_of(batch):
-            batch = unpacking(io.BytesIO(batch), codec).read(MAX_RECORD + 1)
+        if codec := _codec_of(batch):
+            batch = _unpacking(io.BytesIO(batch), codec).read(MAX_RECORD + 1)
             if len(batch) > MAX_RECORD:
                 raise InputError(
                     f"{place}: it unpacks to over {MAX_RECORD // 10**6} MB, the limit for one batch. "
                     "Lower the Collector's send_batch_max_size, and export it again."
                 )
-            allowance.spend(len(batch), on_disk.tell())
+            unpacked += len(batch)
+            _check_ratio(path, unpacked, on_disk.tell())
         if batch:
-            yield place, batch
+            yield from _content(io.BytesIO(batch), batch[:100], place)
 
 
 def _read_all(records: Iterator[tuple[str, Any]], source: str) -> Iterator[Found]:
@@ -118,10 +146,10 @@ def _read_all(records: Iterator[tuple[str, Any]], source: str) -> Iterator[Found
         yield phoenix_page(phoenix_rows, source)
 
 
-def _parquet(path: Path, allowance: Allowance) -> Iterator[tuple[str, Any]]:
+def _parquet(path: Path) -> Iterator[tuple[str, Any]]:
     try:
-        for size in parquet_sizes(path):
-            allowance.spend(size, path.stat().st_size)
+        for size in accumulate(parquet_sizes(path)):
+            _check_ratio(path, size, path.stat().st_size)
         with pq.ParquetFile(path) as file:
             rows = (row for batch in file.iter_batches(500) for row in batch.to_pylist(maps_as_pydicts="lossy"))
             for number, row in enumerate(rows, start=1):
