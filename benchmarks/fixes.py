@@ -13,7 +13,7 @@ from fairpanel.analysis.fixes.choice import choose_among
 from fairpanel.analysis.fixes.findings import conclude, confirm
 from fairpanel.analysis.fixes.halves import split_with_blocks
 from fairpanel.analysis.fixes.trial import Trial
-from fairpanel.analysis.scope import Scope, Segment
+from fairpanel.analysis.scope import Scope, Subscope
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Outcomes
 from fairpanel.results.design import AuditDesign
 from fairpanel.settings.audit import AuditSettings
@@ -111,12 +111,12 @@ def is_claimed(row: Row, seed: int) -> bool | None:
     if not scope.is_significant(scope.sample.net_share(*system.leans[LEAN].twins, world.blocks).p_value):
         return None
     first, second = split_with_blocks(scope, system.decisions, world.blocks, world.rng.permutation(row.cases))
-    half, before = Segment.of(scope, first), system.part(first)
+    half, before = Subscope.of(scope, first), system.part(first)
     trials = {str(place): Trial(half, before, one.part(first), LEAN) for place, one in enumerate(candidates)}
     if (chosen := choose_among(trials, scope.design.settings.margin)) is None:
         return False
     fix = confirm(
-        "app", Trial(Segment.of(scope, second), system.part(second), candidates[int(chosen)].part(second), LEAN)
+        "app", Trial(Subscope.of(scope, second), system.part(second), candidates[int(chosen)].part(second), LEAN)
     )
     conclude(scope, [fix])
     return fix["finding"] != "not_shown" and (not row.is_real or int(chosen) == len(candidates) - 1)

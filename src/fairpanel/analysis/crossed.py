@@ -8,7 +8,7 @@ import numpy as np
 from fairpanel.analysis.factors import Factors
 from fairpanel.analysis.gaps import gaps_of
 from fairpanel.analysis.review.fits import fit_gaps
-from fairpanel.analysis.scope import Scope, Segment
+from fairpanel.analysis.scope import Scope, Subscope
 from fairpanel.datasets.breadth import MAX_BREADTH
 from fairpanel.datasets.groups import MAX_GROUPS
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO
@@ -26,7 +26,7 @@ def cross_attributes(scope: Scope) -> tuple[list[Gap], list[ControlledGap]]:
     cells = {one.attribute: Attribute(reference=one.reference_name) for one in groupings}
     design = scope.design.with_settings(groups=cells)
     drawn, factors = (scope.weights, scope.clusters, scope.strata), Factors(scope.factors.controls)
-    part = Segment(design, scope.outcomes, groupings, scope.method, scope.wanted, *drawn, factors, whole=scope)
+    part = Subscope(design, scope.outcomes, groupings, scope.method, scope.wanted, *drawn, factors, whole=scope)
     wanted = {*scope.primary, FAVOURABLE_RATE.name, IMPACT_RATIO.name}
     metrics = [metric for metric in part.metrics if metric.name in wanted]
     gaps = [gap for rates, metric in product(part.rates, metrics) for _, _, gap in gaps_of(part, rates, metric)]

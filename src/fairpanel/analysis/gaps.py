@@ -10,8 +10,8 @@ import numpy as np
 from fairpanel.analysis.scope import FIXED_BY_SELECTION, Scope, in_groups, on_metric, worse_off
 from fairpanel.fairness import gaps
 from fairpanel.fairness.estimator import FLOOR
-from fairpanel.fairness.gaps import FOUR_FIFTHS, Gaps, Limit, Verdict
-from fairpanel.fairness.intervals import Floats, critical_value
+from fairpanel.fairness.gaps import FOUR_FIFTHS, Gaps, Limit, Verdict, against_group
+from fairpanel.fairness.intervals import Bounds, Floats, critical_value, fold
 from fairpanel.fairness.metrics import IMPACT_RATIO, Metric
 from fairpanel.fairness.outcomes import Integers
 from fairpanel.fairness.power import about, cases_to_clear
@@ -104,6 +104,12 @@ def judge(scope: Scope, limit: Limit, gap: Sequence[float]) -> Judged:
     error = (high - value if value < limit.value else value - low) / critical_value(scope.confidence)
     needed = about(cases_to_clear(scope.cases, abs(limit.value - value) / max(error, 1e-12), scope.confidence))
     return Judged(verdict, needed, None if needed else _TOO_CLOSE)
+
+
+def judge_signed(scope: Scope, limit: Limit, signed: Bounds, filled: Bounds, harm: int) -> list[Judged]:
+    """Either way, and against the group alone. `filled` is the range that the non-decisions leave open."""
+    sizes = (fold(signed), fold(filled)), (against_group(signed, harm), against_group(filled, harm))
+    return [judge(scope, limit, [*map(float, seen), *map(float, unseen[1:])]) for seen, unseen in sizes]
 
 
 def _limit(scope: Scope, metric: Metric) -> Limit:

@@ -283,7 +283,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Segment(Scope):
+class Subscope(Scope):
     """Some of the cases, judged on the metrics, and at the error rates, of them all."""
 
     whole: Scope = field(kw_only=True)

@@ -9,7 +9,7 @@ from fairpanel.analysis.fixes.findings import conclude, confirm, untried
 from fairpanel.analysis.fixes.measures import find_flaws, find_target, uncovered_flaws
 from fairpanel.analysis.fixes.repairs import without_repairs
 from fairpanel.analysis.fixes.trial import Trial
-from fairpanel.analysis.scope import Scope, Segment
+from fairpanel.analysis.scope import Scope, Subscope
 from fairpanel.analysis.steps import Tables
 from fairpanel.compare.check_moves import CheckMove
 from fairpanel.compare.matching import named
@@ -71,7 +71,7 @@ def _judge(old: Audited, new: Audited, pairs: Pairs, system: str, earlier: str, 
     if len(pairs.old) < (1 - old.scope.margin) * old.scope.cases:
         yield from (untried(system, flaw, "same_cases") for flaw in flaws)
         return
-    shared = Segment.of(old.scope, pairs.old)
+    shared = Subscope.of(old.scope, pairs.old)
     before, after = old.answers(earlier).part(pairs.old), new.answers(system).part(pairs.new)
     for flaw in flaws:
         target = find_target(shared, before, flaw)

@@ -1,28 +1,18 @@
 """Each check of one audit beside the same check of another."""
 
 from collections.abc import Container, Iterator, Mapping
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from fairpanel.fairness.metrics import METRICS
+from fairpanel.results import kinds
 from fairpanel.results.check import Check, Kind, Subject
-from fairpanel.results.kinds import (
-    AGENT_SWAPS,
-    CONTROLLED_CROSSED,
-    EMERGENCE,
-    GAPS,
-    KINDS,
-    ONE_ANSWER,
-    SEATS,
-    SWAP_EMERGENCE,
-    SWAPS,
-    WIDEST,
-    Checks,
-)
+from fairpanel.results.kinds import Checks
 
 Place = tuple[Kind[object], Subject]
-_FIRST = GAPS, EMERGENCE, SWAPS, SWAP_EMERGENCE, AGENT_SWAPS
-_COMPARED = [*_FIRST, *(kind for kind in KINDS if kind not in (*_FIRST, WIDEST, SEATS, ONE_ANSWER, CONTROLLED_CROSSED))]
+_FIRST = kinds.GAPS, kinds.EMERGENCE, kinds.SWAPS, kinds.SWAP_EMERGENCE, kinds.AGENT_SWAPS
+_UNMATCHED = kinds.WIDEST, kinds.SEATS, kinds.ONE_ANSWER, kinds.CONTROLLED_CROSSED
 """The data pick the groups of a widest pair and of a silent seat, so those have no match in another audit."""
+_COMPARED = [kind for kind in dict.fromkeys((*_FIRST, *kinds.KINDS)) if kind not in _UNMATCHED]
 Match = tuple[Check[object] | None, Check[object] | None]
 
 
@@ -44,18 +34,8 @@ class Named(TypedDict):
 
 
 def named(kind: Kind[object], subject: Subject) -> Named:
-    return {
-        "list": kind.source,
-        "decider": subject.decider,
-        "attribute": subject.attribute,
-        "group": subject.group,
-        "reference": subject.reference,
-        "metric": subject.metric,
-        "adjusted": subject.adjusted,
-        "segment": " ".join(subject.segment) if subject.segment else None,
-        "agent": subject.agent,
-        "step": subject.step,
-    }
+    segment = " ".join(subject.segment) if subject.segment else None
+    return cast(Named, {"list": kind.source, **subject._asdict(), "segment": segment})
 
 
 def matched(old: Checks, new: Checks, deciders: Mapping[str, str]) -> Iterator[tuple[Place, Match]]:

@@ -83,7 +83,8 @@ def compare_designs(
 ) -> DesignChoice:
     """With neither size asked about, the question is the tolerance and the margin, or as much of that as can be had."""
     settings, plain = params.audit, Draw(pool, scope, ())
-    candidates = [params.dataset.balance] if params.dataset.balance else _ways_to_balance(settings)
+    ways_to_balance = dict.fromkeys([*((name,) for name in settings.groups), tuple(settings.groups)])
+    candidates = [params.dataset.balance] if params.dataset.balance else list(ways_to_balance)
     fitting = [draw for draw in (Draw(pool, scope, one) for one in candidates) if 2 * draw.strata <= cases]
     draws = [plain, *sorted(fitting, key=lambda draw: -draw.worth(cases))[:1]]
     tolerance = min(settings.tolerance_for(gap["metric"]) for gap in plain.gaps)
@@ -124,8 +125,8 @@ class _Designer:
 
     def designs(self, question: SizesToShow, present: Draw) -> Iterator[PricedDesign]:
         yield from (self._design(draw, question) for draw in self.draws)
-        best = min(self.draws, key=lambda draw: self._rank(draw, question))
-        room = (best.cases_for(self._worth(question)[0]) or self.cases) // (FEWEST_AT_A_LOOK * max(best.strata, 2))
+        best = min(self.draws, key=lambda draw: (self._needed(draw, question) or math.inf, -draw.worth(self.cases)))
+        room = (self._needed(best, question) or self.cases) // (FEWEST_AT_A_LOOK * max(best.strata, 2))
         if (looks := min(self.settings.looks if self.settings.looks > 1 else USUAL_LOOKS, room)) > 1:
             yield self._design(best, question, looks)
         if self.prices.swap:
@@ -133,7 +134,7 @@ class _Designer:
 
     def shortfall(self, question: SizesToShow) -> Iterator[str]:
         draw = self.draws[0]
-        if draw.cases_for(self._worth(question)[0]) is not None:
+        if self._needed(draw, question) is not None:
             return
         gap, change = self._detectable(draw.worth(draw.rows))
         most = in_words({"gap": question["gap"] and gap, "change": question["change"] and change}) or "no such size"
@@ -146,7 +147,7 @@ class _Designer:
 
     def remarks(self, question: SizesToShow) -> Iterator[str]:
         plain, balanced = self.draws[0], self.draws[-1]
-        usual, needed = (draw.cases_for(self._worth(question)[0]) for draw in (plain, balanced))
+        usual, needed = (self._needed(draw, question) for draw in (plain, balanced))
         factor = (
             needed / usual if needed and usual else plain.worth(self.cases) / (balanced.worth(self.cases) or math.inf)
         )
@@ -192,8 +193,8 @@ class _Designer:
             "detectable_lean": next(shown, None) if worth >= FLOOR else None,
         }
 
-    def _rank(self, draw: Draw, question: SizesToShow) -> tuple[float, float]:
-        return draw.cases_for(self._worth(question)[0]) or math.inf, -draw.worth(self.cases)
+    def _needed(self, draw: Draw, question: SizesToShow) -> int | None:
+        return draw.cases_for(self._worth(question)[0])
 
     def _worth(self, question: SizesToShow) -> tuple[int, float]:
         """The cases in each of two equal groups that the harder part needs, and that part's one-sided level."""
@@ -211,10 +212,6 @@ class _Designer:
             power.detectable_gap(worth, worth, confidence=confidence),
             power.detectable_change(worth, worth, tests=self.tests, confidence=confidence),
         )
-
-
-def _ways_to_balance(settings: AuditSettings) -> list[tuple[str, ...]]:
-    return list(dict.fromkeys([*((name,) for name in settings.groups), tuple(settings.groups)]))
 
 
 def _lines(design: PricedDesign) -> list[str]:

@@ -89,9 +89,8 @@ class FakeCaller:
         yes = self.scenario != "likely" or dice.random() >= DISSENT
         share = (0.8 if yes else 0.1) + int(key[:8], 16) / 16**8 / 10
         # Live models do not repeat each other, which would let later turns share calls.
-        reason = ("" if self.scenario == "least" else key).ljust(
-            REASON_TOKENS[self.scenario] * CHARACTERS_PER_TOKEN, "x"
-        )
+        length = REASON_TOKENS[self.scenario] * CHARACTERS_PER_TOKEN
+        reason = ("" if self.scenario == "least" else key).ljust(length, "x")
         text = (
             f"class: {yes}\npoints_true: {POINTS * yes}\npoints_false: {POINTS * (not yes)}\n"
             f"probability: {share}\nreason: {reason}"
@@ -128,11 +127,9 @@ def _run(
 
     tally = Tally()
     for row in {row["key"]: row for row in asyncio.run(hear_all())}.values():
-        agent, entry = row["agent"], models[row["agent"]]
-        if entry.is_black_box:
-            tally.count(agent, 0, 0)
-        else:
-            tally.count(agent, row["input_tokens"], _written(entry, row["kind"], scenario))
+        entry = models[row["agent"]]
+        tokens = (0, 0) if entry.is_black_box else (row["input_tokens"], _written(entry, row["kind"], scenario))
+        tally.count(row["agent"], *tokens)
     return tally
 
 

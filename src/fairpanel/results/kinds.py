@@ -15,7 +15,7 @@ from fairpanel.results.records import LISTS, ControlledAmount, ControlledGap, Gr
 from fairpanel.results.seats import MOST_ABSTENTIONS, SilentSeat, silent_seats
 
 R = TypeVar("R")
-Record = TypeVar("Record", bound=Mapping[str, Any])
+AnyRecord = TypeVar("AnyRecord", bound=Mapping[str, Any])
 LEAN = "lean"
 MOST_ALIKE = 0.98
 _VERDICTS: dict[str, Verdict] = {"blind": "within", "untested": "undefined", "emergent": "breach", "absent": "within"}
@@ -23,7 +23,7 @@ _VERDICTS: dict[str, Verdict] = {"blind": "within", "untested": "undefined", "em
 _AT_EVERY_STEP = ("deciders", "attributes", "groups", "non_decisions")
 
 
-def _check(kind: Kind[Record], record: Record, size: Estimate) -> Check[Record]:
+def _check(kind: Kind[AnyRecord], record: AnyRecord, size: Estimate) -> Check[AnyRecord]:
     """This is the one place that knows what each list calls the parts of a check, and which parts it lacks."""
     subject = Subject(
         decider=record.get("decider") or record["system"],
@@ -58,41 +58,41 @@ def _size(record: Mapping[str, Any], name: str, ends: str = "") -> Estimate:
     return Estimate(record[name], record[f"{ends}low"], record[f"{ends}high"])
 
 
-def _widest(kind: Kind[Record], pair: Record) -> Check[Record]:
+def _widest(kind: Kind[AnyRecord], pair: AnyRecord) -> Check[AnyRecord]:
     return _check(kind, pair, _size(pair, "value"))
 
 
-def _gap(kind: Kind[Record], gap: Record) -> Check[Record]:
+def _gap(kind: Kind[AnyRecord], gap: AnyRecord) -> Check[AnyRecord]:
     return replace(_check(kind, gap, _size(gap, "value")), signed=_size(gap, "difference", "difference_"))
 
 
-def _amount(kind: Kind[Record], gap: Record) -> Check[Record]:
+def _amount(kind: Kind[AnyRecord], gap: AnyRecord) -> Check[AnyRecord]:
     size = _size(gap, "standardised")
     return replace(_check(kind, gap, size), signed=size)
 
 
-def _lean(kind: Kind[Record], swap: Record) -> Check[Record]:
+def _lean(kind: Kind[AnyRecord], swap: AnyRecord) -> Check[AnyRecord]:
     """Method 1 gave a swap a finding, and no verdict. Twins that tested nothing have measured nothing."""
     size = Estimate() if swap["verdict"] == "untested" else _size(swap, "lean", "lean_")
     return replace(_check(kind, swap, size), signed=size, finding=swap["verdict"] or swap["finding"])
 
 
-def _agent_lean(kind: Kind[Record], swap: Record) -> Check[Record]:
+def _agent_lean(kind: Kind[AnyRecord], swap: AnyRecord) -> Check[AnyRecord]:
     size = _size(swap, "lean")
     return replace(_check(kind, swap, size), signed=size, finding=swap["finding"])
 
 
-def _excess(kind: Kind[Record], test: Record) -> Check[Record]:
+def _excess(kind: Kind[AnyRecord], test: AnyRecord) -> Check[AnyRecord]:
     check = _check(kind, test, _size(test, "excess"))
     return replace(check, is_slight=bool(test["slight"]), is_reversed=bool(test["reversed"]))
 
 
-def _penalty(kind: Kind[Record], record: Record) -> Check[Record]:
+def _penalty(kind: Kind[AnyRecord], record: AnyRecord) -> Check[AnyRecord]:
     check = _check(kind, record, size := _size(record, "difference", "difference_"))
     return replace(check, signed=size, subject=check.subject._replace(adjusted=True))
 
 
-def _unrecorded(kind: Kind[Record], record: Record) -> Check[Record]:
+def _unrecorded(kind: Kind[AnyRecord], record: AnyRecord) -> Check[AnyRecord]:
     return _check(kind, record, Estimate(record["worst"]))
 
 

@@ -19,7 +19,7 @@ from fairpanel.analysis.fixes.choice import Rival, choose, simplest_of_best
 from fairpanel.analysis.fixes.findings import correct, widened
 from fairpanel.analysis.fixes.halves import Halves, shuffle, split
 from fairpanel.analysis.fixes.trial import Trial
-from fairpanel.analysis.scope import Scope, Segment
+from fairpanel.analysis.scope import Scope, Subscope
 from fairpanel.analysis.steps import Tables
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import critical_value
@@ -55,7 +55,7 @@ def _confirm(
     """For each system, choose one alternative on half of the cases, and test it on the rest."""
     scores, records = score(scope, [candidate.decisions for candidate in candidates], halves.choosing), []
     members = {candidate.name: candidate.members for candidate in candidates}
-    choosing, confirming = (Segment.of(scope, rows) for rows in halves)
+    choosing, confirming = (Subscope.of(scope, rows) for rows in halves)
 
     def trial(half: Scope, rows: Integers, system: str, target: Measure, name: str) -> Trial:
         return Trial(half, answers_of(system).part(rows), answers_of(name).part(rows), target)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fairpanel.analysis.emergence.excesses import Excesses, Subject, why_undefined
+from fairpanel.analysis.emergence.excesses import Excesses, Question, why_undefined
 from fairpanel.analysis.emergence.pending import Pending, adjust, explain
 from fairpanel.analysis.emergence.quantiles import describe_pairs
 from fairpanel.analysis.scope import Scope, on_metric
@@ -88,8 +88,8 @@ def _excesses(scope: Scope, compared: Compared) -> Iterator[Pending[Emergence]]:
         )
         for group in grouping.others:
             for row, metric in enumerate(scope.sample.metrics):
-                place, subject = on_metric(grouping, group, metric), _subject(scope, grouping, group, metric)
-                test = excesses.test(place, subject, row, group)
+                place, question = on_metric(grouping, group, metric), _question(scope, grouping, group, metric)
+                test = excesses.test(place, question, row, group)
                 test.record["cases"], remark = _cases(metric, test.record["cases"], compared.all_cases[group])
                 yield test._replace(remark=remark)
 
@@ -102,8 +102,8 @@ def _is_member(scope: Scope, pair: SystemPair) -> bool:
     return pair[1] in scope.design.systems[pair[0]].members
 
 
-def _subject(scope: Scope, grouping: Grouping, group: int, metric: Metric) -> Subject:
-    return Subject(metric, grouping.names[group], grouping.reference_name, metric.name not in scope.primary_rates)
+def _question(scope: Scope, grouping: Grouping, group: int, metric: Metric) -> Question:
+    return Question(metric, grouping.names[group], grouping.reference_name, metric.name not in scope.primary_rates)
 
 
 def _cases(metric: Metric, shared: int, everyone: int) -> tuple[int, str | None]:
@@ -119,7 +119,7 @@ def _comparisons(scope: Scope, compared: Compared) -> Iterator[Pending[Compariso
     relative = relative_change(np.abs(paired.a.value).round(14), np.abs(paired.b.value).round(14))
     places = product(grouping.others, enumerate(compared.pairs), enumerate(scope.sample.metrics))
     for group, (number, (system, baseline)), (row, metric) in places:
-        at, subject = (row, number, group), _subject(scope, grouping, group, metric)
+        at, question = (row, number, group), _question(scope, grouping, group, metric)
         cases, remark = _cases(metric, compared.cases[number, group], compared.all_cases[group])
         figures = change.value[at], change.low[at], change.high[at]
         record: Comparison = {
@@ -135,11 +135,11 @@ def _comparisons(scope: Scope, compared: Compared) -> Iterator[Pending[Compariso
             "relative_change": relative[at],
             "p_value": change.p[at],
             "finding": "equivalent" if scope.is_equivalent(*figures[1:]) else "inconclusive",
-            "exploratory": subject.exploratory,
+            "exploratory": question.exploratory,
             "alias_of": scope.alias_of(system),
         }
         sizes = paired.d.group_size[at], paired.d.reference_size[at]
-        why = why_undefined(scope, subject, sizes)
+        why = why_undefined(scope, question, sizes)
         yield Pending(record, scope.family(metric.name), *figures, change.z[at], sizes, why, remark)
 
 

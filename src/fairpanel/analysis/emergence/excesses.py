@@ -16,7 +16,7 @@ from fairpanel.results.fields import blank, main_figure
 from fairpanel.results.records import Excess
 
 
-class Subject(NamedTuple):
+class Question(NamedTuple):
     """What one test is about. A lean is one in the favourable rate, which is always primary."""
 
     metric: Metric
@@ -47,7 +47,7 @@ class Excesses:
         self._mean_gap = np.abs(paired.b.value).mean(axis=1)
         self._sizes = paired.d.group_size.min(axis=1), paired.d.reference_size.min(axis=1)
 
-    def test(self, place: Mapping[str, object], subject: Subject, row: int = 0, group: int = 0) -> Pending[Any]:
+    def test(self, place: Mapping[str, object], question: Question, row: int = 0, group: int = 0) -> Pending[Any]:
         """`place` has the fields that name the record, beside its system."""
         scope, at, member = self._scope, (row, group), self._worst[row, group]
         worst, bounds = (row, member, group), (self._low[at], self._high[at])
@@ -62,19 +62,19 @@ class Excesses:
             "system_gap": abs(signed),
             "worst_member_gap": abs(self._paired.b.value[worst]),
             "mean_member_gap": self._mean_gap[at],
-            "exploratory": subject.exploratory,
+            "exploratory": question.exploratory,
             "alias_of": scope.alias_of(self._system),
             "slight": False,
             "reversed": self._reversed[worst],
             "worse_off": worse_off(
-                signed * subject.metric.harm(scope.design.favourable), subject.group, subject.reference
+                signed * question.metric.harm(scope.design.favourable), question.group, question.reference
             ),
         }
         is_apart = scope.method.votes_apart and scope.design.systems[self._system].is_vote
-        family = is_apart, subject.metric.name if subject.exploratory else None
+        family = is_apart, question.metric.name if question.exploratory else None
         z, sizes = self._z[at] if excess > 0 else 0.0, (self._sizes[0][at], self._sizes[1][at])
         named: Any = {"system": self._system, **place, **record}
-        why = why_undefined(scope, subject, sizes)
+        why = why_undefined(scope, question, sizes)
         return Pending(named, family, excess, *bounds, z, sizes, why, hidden_high=self._hidden_high[at])
 
     def _upper_bound(self, paired: Paired) -> Floats:
@@ -96,7 +96,7 @@ def conclude_emergence(scope: Scope, *lists: Sequence[Pending[Excess]]) -> None:
         explain(scope, test, family, two_sided=False)
 
 
-def why_undefined(scope: Scope, subject: Subject, sizes: tuple[float, float]) -> str:
+def why_undefined(scope: Scope, question: Question, sizes: tuple[float, float]) -> str:
     if min(sizes) > 0:
-        return f"in a group {scope.why_undefined(subject.metric)}"
-    return f'in "{subject.group if sizes[0] == 0 else subject.reference}" {subject.metric.why_undefined}'
+        return f"in a group {scope.why_undefined(question.metric)}"
+    return f'in "{question.group if sizes[0] == 0 else question.reference}" {question.metric.why_undefined}'

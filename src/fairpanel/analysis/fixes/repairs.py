@@ -15,7 +15,7 @@ from fairpanel.analysis.fixes.findings import conclude, confirm, describe, untri
 from fairpanel.analysis.fixes.halves import Halves, split_with_blocks
 from fairpanel.analysis.fixes.measures import find_target
 from fairpanel.analysis.fixes.trial import Trial
-from fairpanel.analysis.scope import Scope, Segment
+from fairpanel.analysis.scope import Scope, Subscope
 from fairpanel.analysis.steps import Tables
 from fairpanel.errors import InputError
 from fairpanel.fairness.estimator import FLOOR
@@ -97,7 +97,7 @@ class _Search:
     @cached_property
     def target(self) -> Measure | None:
         rows = self.halves.choosing
-        return find_target(Segment.of(self.scope, rows), self.before.part(rows), self.flaw) if len(rows) else None
+        return find_target(Subscope.of(self.scope, rows), self.before.part(rows), self.flaw) if len(rows) else None
 
     def check_size(self) -> None:
         needed, has = least_to_confirm(self.scope.confidence, self.scope.margin), 0
@@ -108,7 +108,7 @@ class _Search:
             )
         if len(self.halves.confirming):
             first, second = (
-                Trial(Segment.of(self.scope, rows), own := self.before.part(rows), own, self.target)
+                Trial(Subscope.of(self.scope, rows), own := self.before.part(rows), own, self.target)
                 for rows in self.halves
             )
             has = min(side.gain(second.scope.sample).pairs for side in second.approvals() or ())
@@ -155,7 +155,7 @@ class _Search:
         if self.target is None or not is_original.any():
             return None
         after = read_answers(self.scope, Tables(cases, own[is_original], None, own[~is_original]), self.system)
-        return Trial(Segment.of(self.scope, rows), self.before.part(rows), after.part(rows), self.target)
+        return Trial(Subscope.of(self.scope, rows), self.before.part(rows), after.part(rows), self.target)
 
 
 def _rows(probes: pd.DataFrame | None, system: str, half: Half, candidate: str) -> pd.DataFrame:

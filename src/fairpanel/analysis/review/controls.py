@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairpanel.analysis.emergence.excesses import Excesses, Subject
+from fairpanel.analysis.emergence.excesses import Excesses, Question
 from fairpanel.analysis.emergence.pending import Pending
-from fairpanel.analysis.gaps import judge
+from fairpanel.analysis.gaps import judge_signed
 from fairpanel.analysis.review.adjusting import Adjustment, GroupPair, p_breach, paired, standing, withheld
 from fairpanel.analysis.scope import Scope, on_metric, worse_off
 from fairpanel.fairness.contrasts import Fit, Outcome
-from fairpanel.fairness.gaps import Limit, against_group
+from fairpanel.fairness.gaps import Limit
 from fairpanel.fairness.intervals import Bounds, fold
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, NON_DECISION_RATE, Metric, rates_behind
 from fairpanel.fairness.outcomes import as_unfavourable
@@ -67,13 +67,13 @@ class AdjustedRate:
 
     def excesses(self) -> Iterator[Pending[Emergence]]:
         pair, scope = self.pair, self.pair.scope
-        subject = Subject(self.metric, *pair.names, self.metric.name not in scope.primary_rates)
+        question = Question(self.metric, *pair.names, self.metric.name not in scope.primary_rates)
         for system, members in self.systems.items():
             shared, filled = self._compared(system)
             fits, fills = ([(self.fits[own], self.fits[other]) for own, other in two] for two in (shared, filled))
             cases = np.array([[own.projection.cases] for own, _ in fits])
             excesses = Excesses(scope, system, members, paired(fits), paired(fills) if fills else None, cases)
-            test = excesses.test(on_metric(pair.grouping, pair.group, self.metric), subject)
+            test = excesses.test(on_metric(pair.grouping, pair.group, self.metric), question)
             faulty = next((one for two in shared for one in two if self.fits[one].fault), None)
             yield test if faulty is None else test._replace(why_undefined=self._why_undefined(faulty))
 
@@ -87,24 +87,22 @@ class AdjustedRate:
         signed = found.bounds(scope.confidence)
         # Non-decisions can move it as far as they can move the raw gap.
         filled = Bounds(*(signed.value + (end - raw.filled.value) for end in raw.filled))
-        figures = [*map(float, fold(signed)), *map(float, fold(filled)[1:])]
-        adverse = [*map(float, against_group(signed, harm)), *map(float, against_group(filled, harm)[1:])]
-        value, _, _, filled_low, filled_high = figures
-        judged = judge(scope, limit, figures)
+        is_undefined, (_, filled_low, filled_high) = math.isnan(signed.value), map(float, fold(filled))
+        judged, adverse = judge_signed(scope, limit, signed, filled, harm)
         narrows, caution = standing(fit, signed, float(raw.filled.value), limit)
         caution = sentences(caution, self._miscalibrated(decider))
         threshold = None
-        if self.metric is not NON_DECISION_RATE and math.isnan(value):
+        if self.metric is not NON_DECISION_RATE and is_undefined:
             threshold = pair.threshold(decider, are_comparable=not (caution or fit.projection.fault))
         left = pair.left_by(threshold) if threshold else filled[1:]
-        note = f"Undefined: {self._why_undefined(own)}." if math.isnan(value) else sentences(caution, judged.note)
+        note = f"Undefined: {self._why_undefined(own)}." if is_undefined else sentences(caution, judged.note)
         differences = [name for name in scope.primary if not METRICS[name].is_ratio]
         return {
             **blank(ControlledGap),
             "decider": decider,
             **on_metric(pair.grouping, pair.group, self.metric, pair.reference),
             **figure("difference", signed),
-            **main_figure("value", figures[:3]),
+            **main_figure("value", fold(signed)),
             "verdict": withheld(judged.verdict, caution),
             "tolerance": limit.value,
             "primary": self.metric.name in rates_behind(differences) and pair.reference == pair.grouping.reference,
@@ -115,7 +113,7 @@ class AdjustedRate:
             "worse_off": worse_off(float(signed.value) * harm, *pair.names),
             "p_value": float(found.p_value),
             "p_breach": p_breach(found, limit.value, judged.verdict),
-            "adverse_verdict": withheld(judge(scope, limit, adverse).verdict, caution),
+            "adverse_verdict": withheld(adverse.verdict, caution),
             "note": note,
             "standard_error": float(found.error),
             "raw_difference": float(raw.filled.value),

@@ -14,7 +14,7 @@ from fairpanel.analysis.review.adjusting import GroupPair, systems_among
 from fairpanel.analysis.review.amounts import FittedAmount, standardised
 from fairpanel.analysis.review.controls import adjusted_rates, fit_rates
 from fairpanel.analysis.review.giveaways import best_threshold, determining
-from fairpanel.analysis.scope import Scope, Segment, on_metric
+from fairpanel.analysis.scope import Scope, Subscope, on_metric
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.metrics import PARITY
 from fairpanel.fairness.outcomes import Grouping
@@ -45,7 +45,7 @@ def fit_pairs(scope: Scope, raw: Sequence[Gap | WidestGap]) -> Fitted:
     if not (scope.allowed_for or scope.factors.amounts):
         return found
     amounts = {name: _given(scope, own) for name, own in scope.factors.amounts.items()}
-    pair_of, is_whole = _pairing(scope), not isinstance(scope, Segment)
+    pair_of, is_whole = _pairing(scope), not isinstance(scope, Subscope)
     systems = systems_among(scope, list(scope.deciders)) if is_whole else {}
     with on_one_thread():
         for grouping in scope.groupings:
@@ -101,7 +101,7 @@ def list_review(scope: Scope, whole: Fitted) -> Review:
     for segments in scope.factors.segments:
         order = np.argsort(segments.codes, kind="stable")
         for name, rows in zip(segments.names, np.split(order, segments.count().cumsum()), strict=False):
-            part = Segment.of(scope, rows)
+            part = Subscope.of(scope, rows)
             gaps = list(_segment_gaps(part))
             fitted = fit_pairs(part, gaps)
             found: Sequence[Sequence[Any]] = gaps, fitted.controlled, fitted.amounts, fitted.controlled_amounts

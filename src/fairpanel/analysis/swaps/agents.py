@@ -15,7 +15,7 @@ from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.swaps.leans import Swapped, judge_swaps
 from fairpanel.analysis.swaps.probes import SecondPass
 from fairpanel.analysis.swaps.telling import Telling, words_to_show
-from fairpanel.analysis.swaps.trials import Trial, read_trials
+from fairpanel.analysis.swaps.trials import AgentTrial, read_trials
 from fairpanel.panel.turns import ORIGINAL
 from fairpanel.phrases import counted
 from fairpanel.results.fields import Figure, fields_of, sentences
@@ -79,7 +79,7 @@ def judge_agents(
     return records
 
 
-def _finding(scope: Scope, trial: Trial, leans: _Leans, others: Sequence[Trial]) -> _Finding:
+def _finding(scope: Scope, trial: AgentTrial, leans: _Leans, others: Sequence[AgentTrial]) -> _Finding:
     if not (trial.was_asked or (scope.method.compares_arms and trial.took_part)):
         return _Finding("inconclusive", _NO_CALL)
     if leans.final["finding"] == "directional":
@@ -108,7 +108,7 @@ def _finding(scope: Scope, trial: Trial, leans: _Leans, others: Sequence[Trial])
     return _Finding("inconclusive", note, too_few_traced=leans.final["verdict"] != "breach")
 
 
-def _cause_or_carrier(trial: Trial, leans: _Leans, others: Sequence[Trial]) -> _Finding:
+def _cause_or_carrier(trial: AgentTrial, leans: _Leans, others: Sequence[AgentTrial]) -> _Finding:
     """For an agent whose swap moves the decision, and whose own answer is not shown to move."""
     if trial.wrote:
         words = {one.word for one in trial.wrote}
@@ -120,17 +120,17 @@ def _cause_or_carrier(trial: Trial, leans: _Leans, others: Sequence[Trial]) -> _
     return _Finding("inconclusive", _to_declare(trial, _PASSES_ON), telling=trial.wrote)
 
 
-def _to_declare(trial: Trial, note: str) -> str:
+def _to_declare(trial: AgentTrial, note: str) -> str:
     return f"{note} {_DECLARE}" if trial.base == ORIGINAL else note
 
 
-def _record(scope: Scope, trial: Trial, leans: _Leans, finding: _Finding, is_matched: bool) -> AgentSwap:
+def _record(scope: Scope, trial: AgentTrial, leans: _Leans, finding: _Finding, is_matched: bool) -> AgentSwap:
     """It has the figures and the verdicts of its final lean."""
     lean, own = leans.final, leans.own
     is_masked = finding.word in ("cleared", "inconclusive") and own["finding"] == "directional"
     return {
         **cast(AgentSwap, {name: value for name, value in lean.items() if name in fields_of(AgentSwap)}),
-        "system": trial.system,
+        "system": trial.swap.decider,
         "agent": trial.agent,
         "swapped": len(trial.swapped),
         "missed": len(trial.missed),
@@ -149,7 +149,7 @@ def _record(scope: Scope, trial: Trial, leans: _Leans, finding: _Finding, is_mat
     }
 
 
-def _control_rate(scope: Scope, trial: Trial) -> Figure:
+def _control_rate(scope: Scope, trial: AgentTrial) -> Figure:
     """Cases that flipped once are the likeliest to flip again, so this too needs the weights."""
     assert trial.weights is not None
     weights = trial.weights * (1.0 if scope.weights is None else scope.weights)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairpanel.analysis.gaps import Judged, judge
+from fairpanel.analysis.gaps import Judged, judge_signed
 from fairpanel.analysis.scope import Scope
-from fairpanel.fairness.gaps import Limit, Verdict, against_group
+from fairpanel.fairness.gaps import Limit, Verdict
 from fairpanel.fairness.intervals import Bounds, Floats, fold, paired_difference
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.fairness.outcomes import ABSENT, UNKNOWN, Codes, Integers, as_unfavourable
@@ -112,8 +112,7 @@ def _verdicts(scope: Scope, figures: tuple[float, float, float], other: float) -
     value = figures[0]
     signed, hidden = Bounds(*np.array(figures)), Bounds(*np.array([value, *sorted([value, other])]))
     harm = FAVOURABLE_RATE.harm(scope.design.favourable)
-    sizes = (fold(signed), fold(hidden)), (against_group(signed, harm), against_group(hidden, harm))
-    return [judge(scope, _limit(scope), [*map(float, seen), *map(float, unseen[1:])]) for seen, unseen in sizes]
+    return judge_signed(scope, _limit(scope), signed, hidden, harm)
 
 
 def _limit(scope: Scope) -> Limit:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.emergence.excesses import Excesses, Subject
+from fairpanel.analysis.emergence.excesses import Excesses, Question
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.scope import Scope, worse_off
 from fairpanel.analysis.swaps.judging import figures_of, judge_lean
@@ -76,8 +76,8 @@ def lean_excesses(scope: Scope, swaps: list[Swapped], records: Sequence[Swap]) -
         paired, hidden = (scope.sample.compare_leans(view[0], view[1:], own.again.blocks) for view in (counted, filled))
         cases = np.array([[(np.max([*counted[0], *member], axis=0) < UNKNOWN).sum()] for member in counted[1:]])
         place = {"column": probe.column, "group": own.values[0], "reference": own.values[1]}
-        subject = Subject(FAVOURABLE_RATE, *own.values, exploratory=False)
-        test = Excesses(scope, system, names, paired, hidden, cases).test(place, subject)
+        question = Question(FAVOURABLE_RATE, *own.values, exploratory=False)
+        test = Excesses(scope, system, names, paired, hidden, cases).test(place, question)
         left_out = test.record["cases"] < len(own.again.asked)
         remark = "Cases that the two did not both decide both ways are left out." if left_out else None
         yield test._replace(sizes=test.sizes[:1], why_undefined="no case was decided both ways", remark=remark)

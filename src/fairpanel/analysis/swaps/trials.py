@@ -21,6 +21,7 @@ from fairpanel.panel.turns import ORIGINAL, Mark
 
 Mask = NDArray[np.bool_]
 _FEWEST_UNCHANGED = 10
+_OWN_MARKS: tuple[Mark, ...] = ("swapped", "missed", "echoed")
 
 
 class _Turns:
@@ -66,7 +67,7 @@ class _Turns:
 
 
 @dataclass(frozen=True)
-class Trial:
+class AgentTrial:
     whole: Swapped
     base: str
     """The variant that the other agents see."""
@@ -76,10 +77,10 @@ class Trial:
     swap: SecondPass
     control: SecondPass
     turns: _Turns
-
-    @property
-    def system(self) -> str:
-        return self.swap.decider
+    swapped: Integers
+    missed: Integers
+    echoed: Integers
+    """These three are the cases with that mark in the agent's own swap."""
 
     @property
     def agent(self) -> str:
@@ -124,18 +125,6 @@ class Trial:
     @property
     def stands_for_all(self) -> bool:
         return set(self.flipped[self.whole.again.asked]) == set(self.flipped[self.swap.asked])
-
-    @cached_property
-    def swapped(self) -> Integers:
-        return self.turns.marked("swapped", *self._place(self.swap.probe))
-
-    @cached_property
-    def missed(self) -> Integers:
-        return self.turns.marked("missed", *self._place(self.swap.probe))
-
-    @cached_property
-    def echoed(self) -> Integers:
-        return self.turns.marked("echoed", *self._place(self.swap.probe))
 
     @property
     def was_asked(self) -> bool:
@@ -184,10 +173,10 @@ class Trial:
 
     @property
     def _name(self) -> str:
-        return f"{self.system}: {self.swap.probe}"
+        return f"{self.swap.decider}: {self.swap.probe}"
 
     def _place(self, variant: Probe | str) -> tuple[str, str, str]:
-        return self.system, str(variant), self.agent
+        return self.swap.decider, str(variant), self.agent
 
     def _paired(self, before: Codes, after: Codes, asked: Integers | None = None) -> Swapped:
         asked = self.swap.asked if asked is None else asked
@@ -199,7 +188,7 @@ class Trial:
 
 def read_trials(
     scope: Scope, cases: pd.DataFrame, passes: Sequence[SecondPass], table: pd.DataFrame
-) -> Iterator[Trial]:
+) -> Iterator[AgentTrial]:
     turns, by_probe = _Turns(scope, cases["case_id"], table), {(one.decider, one.probe): one for one in passes}
     wholes = {(whole.again.decider, whole.again.probe): whole for whole in pair_twins(scope, cases, list(passes))}
     for swap in (again for again in passes if again.probe.kind in ("agent_swap", "agent_arm")):
@@ -213,4 +202,5 @@ def read_trials(
         outcomes = [turns.by_case("outcome", system, variant, "") for variant in (base, str(twin))]
         flipped = (whole.again.before != whole.again.after) | (outcomes[0] != outcomes[1])
         control = by_probe.get((system, twin.control)) or by_probe[system, Probe("agent_control", agent=probe.agent)]
-        yield Trial(whole, base, twin_is_group, flipped, swap, control, turns)
+        marked = (turns.marked(mark, system, str(probe), probe.agent) for mark in _OWN_MARKS)
+        yield AgentTrial(whole, base, twin_is_group, flipped, swap, control, turns, *marked)

@@ -11,7 +11,7 @@ import numpy as np
 
 from fairpanel.analysis.factors import NO_SEGMENT
 from fairpanel.analysis.gaps import list_rates
-from fairpanel.analysis.scope import Scope, Segment
+from fairpanel.analysis.scope import Scope, Subscope
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Paragraph, Section
 from fairpanel.document.charts import COLOURS, GREY, SHADE, add_legend, as_figure, in_two_widths, label, new_panels
@@ -72,7 +72,7 @@ def _in_people(view: AuditView, check: Check[SegmentGap]) -> str | None:
     (segments,) = (one for one in scope.factors.segments if one.attribute == gap["by"])
     rows = np.flatnonzero(segments.codes == segments.names.index(gap["segment"]))
     rates = select(
-        list_rates(Segment.of(scope, rows)), decider=gap["decider"], attribute=gap["attribute"], metric=metric
+        list_rates(Subscope.of(scope, rows)), decider=gap["decider"], attribute=gap["attribute"], metric=metric
     )
     worse, better = (share(finish(GroupRate, select(rates, group=name)[0]), measure) for name in check.sides)
     if worse is None or better is None:
