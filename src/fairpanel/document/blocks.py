@@ -164,7 +164,7 @@ class Figure:
     alt: str
     """What the picture shows, for someone who cannot see it."""
     narrow: str = ""
-    """The same chart, drawn for a phone. Without it, the chart moves sideways there."""
+    """The same chart, drawn for a phone."""
     number: str = ""
     anchor: Anchor | None = None
 

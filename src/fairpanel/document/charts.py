@@ -1,8 +1,8 @@
 """The house style for charts. Kinds differ in shape, so a chart reads without colour.
 
-@house_style()
-def accuracy_chart(...) -> Figure:
-    canvas, (axes,) = new_chart(height=2.5)
+@in_two_widths
+def accuracy_chart(on_phone: bool, ...) -> Figure:
+    canvas, (axes,) = new_panels(on_phone, 1, height=2.0)
     axes.plot(x, y, label=label(name), **series(0))
     return as_figure(canvas, caption="...", alt="...")
 """
@@ -11,11 +11,12 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from math import ceil
+from textwrap import fill
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+from unicodedata import east_asian_width
 
 from fairpanel.document.blocks import Figure
 from fairpanel.document.formats import shortened
@@ -24,6 +25,7 @@ from fairpanel.workspace.terminal import plain
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
+    from matplotlib.text import Text
 
 INK, GREY, RULE, SHADE = "#1b2533", "#5b6777", "#d5dae1", "#e9eef4"
 COLOURS = ("#1f4e8c", "#b4530a", "#14796b", "#7b3f98", "#a61e3c", GREY)
@@ -44,6 +46,7 @@ _STYLE: dict[Any, Any] = {
     "axes.edgecolor": GREY,
     "axes.linewidth": 0.6,
     "axes.labelcolor": GREY,
+    "figure.labelsize": 8.5,
     "axes.titlesize": 8.5,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
@@ -69,52 +72,56 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
-    """Draw and call `as_figure` inside this. It is a decorator too, and ignores the user's matplotlibrc."""
-    import matplotlib.style
-
-    with matplotlib.style.context(["default", {**_STYLE, "axes.prop_cycle": f"cycler(color={list(COLOURS)})"}]):
-        yield
-
-
 def in_two_widths(draw: Callable[Concatenate[bool, P], Figure]) -> Callable[P, Figure]:
-    """Draws a chart in the house style, and then again for a phone. The first argument of `draw` says which."""
+    """Draws a chart, and then again for a phone, whatever the user's matplotlibrc says. `draw` is first told which."""
 
     def both(*arguments: P.args, **options: P.kwargs) -> Figure:
-        with house_style():
+        import matplotlib.style
+
+        style = {**_STYLE, "axes.prop_cycle": f"cycler(color={list(COLOURS)})"}
+        with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
             wide, narrow = (draw(on_phone, *arguments, **options) for on_phone in (False, True))
         return replace(wide, narrow=narrow.svg)
 
     return both
 
 
-def new_chart(height: float, columns: int = 1, rows: int = 1, **sharing: Any) -> tuple[Canvas, list[Axes]]:
+def new_chart(
+    on_phone: bool, height: float, columns: int = 1, rows: int = 1, **sharing: Any
+) -> tuple[Canvas, list[Axes]]:
     """A canvas as wide as the text, and its axes row by row. The height is in inches."""
     from matplotlib.figure import Figure as Canvas
     from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    canvas = Canvas(figsize=(WIDTH, height), layout=ConstrainedLayoutEngine(wspace=0.06, hspace=0.06))
+    size = PHONE_WIDTH if on_phone else WIDTH, height
+    canvas = Canvas(figsize=size, layout=ConstrainedLayoutEngine(wspace=0.06, hspace=0.06))
     return canvas, list(canvas.subplots(rows, columns, squeeze=False, **sharing).flat)
 
 
-def new_panels(count: int, height: float, *, on_phone: bool = False, **sharing: Any) -> tuple[Canvas, list[Axes]]:
+def new_panels(on_phone: bool, count: int, height: float, **sharing: Any) -> tuple[Canvas, list[Axes]]:
     """`count` axes, at most three abreast or on a phone one, each row `height` inches high."""
-    if on_phone:
-        canvas, grid = new_chart(0.8 + count * height, rows=count, **sharing)
-        canvas.set_figwidth(PHONE_WIDTH)
-        return canvas, grid
-    rows = ceil(count / 3)
-    canvas, grid = new_chart(0.6 + rows * height, ceil(count / rows), rows, **sharing)
+    rows = count if on_phone else ceil(count / 3)
+    canvas, grid = new_chart(on_phone, (0.8 if on_phone else 0.6) + rows * height, ceil(count / rows), rows, **sharing)
     for unused in grid[count:]:
         unused.remove()
     return canvas, grid[:count]
 
 
 def label(text: object, most: int = 40) -> str:
-    """A name from data, made fit for an axis or a legend, which would skip one that starts with an underscore."""
-    name = shortened(" ".join(plain(text).split()), most)
+    """A name from data, as wide as `most` ordinary letters at most. A legend would skip one that starts with _."""
+    whole = " ".join(plain(text).split())
+    names = (shortened(whole, length) for length in range(most, 2, -1))
+    name = next(name for name in names if _width(name) <= most)
     return f" {name}" if name.startswith("_") else name
+
+
+def _width(text: str) -> float:
+    """In ordinary letters."""
+    return sum(
+        1.8 if letter in "MWmw@%\u2026" or east_asian_width(letter) in "WF" else 1.25 if letter.isupper() else 0.95
+        for letter in text
+    )
 
 
 def series(index: int) -> dict[str, Any]:
@@ -128,10 +135,8 @@ def series(index: int) -> dict[str, Any]:
 
 def as_figure(canvas: Canvas, caption: str, alt: str) -> Figure:
     out = io.StringIO()
-    with house_style(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        _fix_layout(canvas)
-        canvas.savefig(out, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    _fix_layout(canvas)
+    canvas.savefig(out, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     svg = out.getvalue()
     return Figure(plain(svg[svg.index("<svg") :]).replace("'DejaVu Sans'", _FONTS), caption, alt)
 
@@ -142,15 +147,30 @@ def add_legend(canvas: Canvas) -> None:
         name: handle for axes in canvas.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        columns = max(1, round(100 * canvas.get_figwidth() / WIDTH) // (max(map(len, entries)) + 6))
+        columns = max(1, round(100 * canvas.get_figwidth() / WIDTH) // ceil(max(map(_width, entries)) + 7))
         canvas.legend(list(entries.values()), list(entries), loc="outside upper right", ncols=columns)
 
 
 def _fix_layout(canvas: Canvas) -> None:
     """The layout solver's last digits vary from run to run, and would reach the SVG's ids. Rounding stops that."""
     if engine := canvas.get_layout_engine():
-        engine.execute(canvas)
+        titles = [axes.get_title("left") for axes in canvas.axes]
+        stubs = [axes.set_title(title[:1]) for axes, title in zip(canvas.axes, titles, strict=True)]
+        engine.execute(canvas)  # A whole title that is too wide would squeeze its own axes.
+        wrapped = [_wrap(*one) for one in zip(stubs, titles, (axes.bbox.width for axes in canvas.axes), strict=True)]
+        wrapped += [_wrap(text, text.get_text(), 0.96 * canvas.bbox.width) for text in canvas.texts]
+        if any(wrapped):
+            engine.execute(canvas)
         canvas.set_layout_engine(None)
     for axes in canvas.axes:
         left, bottom, width, height = (round(edge, 5) for edge in axes.get_position(original=True).bounds)
         axes.set_position((left, bottom, width, height))
+
+
+def _wrap(text: Text, whole: str, room: float) -> bool:
+    """Set the text, in as many lines as its room needs. Returns whether that is more than one."""
+    for length in range(len(whole), 0, -1):
+        text.set_text(fill(whole, length))
+        if text.get_window_extent().width <= room:
+            break
+    return "\n" in text.get_text()

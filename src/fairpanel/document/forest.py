@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
-from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 from fairpanel.document.blocks import Figure
@@ -51,7 +50,7 @@ def forest_plot(
     kinds = list(dict.fromkeys(each.kind for each in estimates))
     filled = [kind for kind in kinds if kind not in hollow]
     height = 0.5 + (0.32 if on_phone else 0.185) * len(places)
-    canvas, grid = new_panels(len(panels), height, on_phone=on_phone, sharex=True)
+    canvas, grid = new_panels(on_phone, len(panels), height, sharex=True)
     columns = 1 if on_phone else ceil(len(panels) / ceil(len(panels) / 3))
     for index, (axes, (title, panel)) in enumerate(zip(grid, panels.items(), strict=True)):
         if shaded := band.get(title) if isinstance(band, Mapping) else band:
@@ -61,16 +60,16 @@ def forest_plot(
         for kind in kinds:
             look = {"color": GREY, "marker": "o", "mfc": "white"} if kind in hollow else series(filled.index(kind))
             _draw_estimates(axes, [each for each in panel if each.kind == kind], places, look, scale)
-        axes.set_title(label(title, 40 if on_phone else 90 // columns))
+        axes.set_title(label(title, 60))
         axes.set_ylim(len(places) - 0.4, -0.9 if on_phone else -0.6)
         for name, place in places.items() if on_phone else ():
             axes.text(0, place - 0.2, label(name, 48), transform=axes.get_yaxis_transform(), fontsize=8)
         named = list(places) if index % columns == 0 and not on_phone else []
-        axes.set_yticks(range(len(named)), map(label, named))
+        axes.set_yticks(range(len(named)), [label(name, 30 if columns > 2 else 40) for name in named])
         axes.tick_params(left=False, labelbottom=True)
-        axes.locator_params(axis="x", nbins=5 if columns > 1 or on_phone else 8, steps=[1, 2, 2.5, 5, 10])
+        axes.locator_params(axis="x", nbins=5 if on_phone else (8, 5, 4)[columns - 1], steps=[1, 2, 2.5, 5, 10])
         axes.spines["left"].set_visible(False)
-    canvas.supxlabel(fill(axis, 52) if on_phone else axis, fontsize=8.5, color=GREY)
+    canvas.supxlabel(axis, fontsize=8.5, color=GREY)
     add_legend(canvas)
     return as_figure(canvas, caption, alt)
 

@@ -82,10 +82,12 @@ def column_widths(table: Table, line: int = 134) -> list[float]:
     for name, numeric, *cells in zip(table.columns, table.numeric(), *table.cells(), strict=True):
         for widths, measure in ((pieces, _longest_piece), (words, _longest_word)):
             narrow = max([1.05 * measure(name), *(_size(cell, len if numeric else measure) for cell in cells)])
-            widths.append(2.5 + min(narrow, 32))
+            widths.append(3 + min(narrow, 32))
         texts.append(max([words[-1], *(2.5 + _size(cell, len) for cell in cells)]))
         headers.append(max(texts[-1], 2.5 + min(len(name), 22)))
-    widths = words if sum(words) < 0.9 * line else pieces
+    # Where even the pieces do not fit, the longest give way, and the template breaks them.
+    most = next((most for most in range(35, 10, -1) if sum(min(each, most) for each in pieces) <= 0.95 * line), 10)
+    widths = words if sum(words) < 0.9 * line else [min(each, most) for each in pieces]
     for wanted in (texts, headers):
         more = [max(0, wide - narrow) for narrow, wide in zip(widths, wanted, strict=True)]
         if sum(wanted) > line:

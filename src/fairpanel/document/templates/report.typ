@@ -27,7 +27,13 @@
 #show heading.where(level: 2): set text(11pt, weight: "semibold")
 #show heading.where(level: 2): set block(above: 1.5em, below: 0.7em)
 // A long unbroken run, such as a hash, may break anywhere.
-#show regex("[^\s/-]{31,}"): it => it.text.clusters().chunks(8).map(part => box(part.join())).join()
+#let breakable(it) = it.text.clusters().chunks(4).map(part => box(part.join())).join()
+#show regex("[^\s/-]{31,}"): breakable
+// So may any word that is wider than its column.
+#let within(width, body) = {
+  show regex("[^\s/-]{9,}"): it => context if measure(it).width > width { breakable(it) } else { it }
+  body
+}
 
 #let mark(tone) = if tone != none {
   let (colour, side) = (colours.at(tone), 0.66em)
@@ -70,11 +76,12 @@
   set table.cell(breakable: it.rows.flatten().any(is-long))
   let notes = (it.note, ..it.footnotes.map(((sign, body)) => raised(sign) + " " + body)).filter(each => each != "")
   block(sticky: true, below: 0.7em, text(9pt, weight: "semibold", name-of(it) + it.title))
+  let fitted(row) = row.zip(it.widths).map(((body, share)) => within(share * 176mm - 8pt, body))
   ruled(
-    it.widths.map(width => width * 100%), it.columns,
+    it.widths.map(width => width * 100%), fitted(it.columns),
     align: (x, y) => if it.numeric.at(x) { right } else { left } + if y == 0 { bottom } else { top },
     inset: (x, _) => (rest: 4pt, left: if x > 0 and it.numeric.at(x - 1) and not it.numeric.at(x) { 9pt } else { 4pt }),
-    ..it.rows.flatten().map(cell),
+    ..it.rows.map(row => fitted(row.map(cell))).flatten(),
   )
   if notes.len() > 0 { block(above: 0.8em, note(notes.join(linebreak()))) }
 })

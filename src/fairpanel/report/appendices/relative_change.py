@@ -57,8 +57,8 @@ def _quantiles(view: AuditView, attribute: str) -> Table:
     return listing(f"Relative change in the gap by {attribute}", quantiles, columns, "quantiles", note)
 
 
-@charts.house_style()
-def _histograms(attribute: str, pairs: Sequence[RelativeChange]) -> Figure:
+@charts.in_two_widths
+def _histograms(on_phone: bool, attribute: str, pairs: Sequence[RelativeChange]) -> Figure:
     panels: dict[str, list[float]] = {}
     for pair in pairs:
         if pair["relative_change"] is not None:
@@ -67,7 +67,7 @@ def _histograms(attribute: str, pairs: Sequence[RelativeChange]) -> Figure:
     if len(panels) > 6:
         panels.pop(METRIC_TITLES[FAVOURABLE_RATE.name], None)
     end = min(max(100, *every), _LONGEST_TAIL)
-    canvas, grid = charts.new_panels(len(panels), 1.2, sharey=True)
+    canvas, grid = charts.new_panels(on_phone, len(panels), 1.2, sharey=True)
     for axes, (title, changes) in zip(grid, panels.items(), strict=True):
         capped = [min(change, end) for change in changes]
         axes.hist(capped, bins=24, range=(-100, end), color=charts.COLOURS[0], histtype="stepfilled")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from textwrap import fill
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairpanel.document import charts
@@ -69,14 +68,13 @@ def _draw(
 ) -> Figure:
     has_legend, panel = len(rows[0].groups) > 1, 0.5 + 0.2 * len(rows)
     if on_phone:
-        canvas, grid = charts.new_chart(0.4 + 1.15 * panel * len(told), rows=len(told))
-        canvas.set_figwidth(charts.PHONE_WIDTH)
+        canvas, grid = charts.new_chart(on_phone, 0.4 + 1.15 * panel * len(told), rows=len(told))
     else:
-        canvas, grid = charts.new_chart(panel + 0.2 * has_legend, columns=len(told), sharey=True)
+        canvas, grid = charts.new_chart(on_phone, panel + 0.2 * has_legend, columns=len(told), sharey=True)
     for axes, one in zip(grid, told, strict=True):
         for place, row in enumerate(rows):
             _draw_row(view, axes, one, row, place)
-        axes.set_title(fill(charts.label(one.measure.title), 26 if on_phone else 40))
+        axes.set_title(charts.label(one.measure.title, 60))
         axes.set(xlim=(-22, 122), ylim=(len(rows) - 0.4, -0.6))
         axes.set_xticks([0, 50, 100], ["0%", "50%", "100%"])
         axes.set_yticks(range(len(rows)), [charts.label(row.name, 20 if on_phone else 36) for row in rows])

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fairpanel.document.blocks import Figure
-from fairpanel.document.charts import COLOURS, GREY, INK, SHADE, WIDTH, as_figure, house_style, label, new_chart
+from fairpanel.document.charts import COLOURS, GREY, INK, SHADE, WIDTH, as_figure, in_two_widths, label, new_chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,13 +47,16 @@ def in_layers(heard: Heard, last: str | None = None) -> list[list[str]]:
     return [[agent for agent in depths if depths[agent] == depth] for depth in sorted(set(depths.values()))]
 
 
-@house_style()
-def agent_graph(layers: list[list[str]], nodes: Mapping[str, Node], heard: Heard, caption: str, alt: str) -> Figure:
-    rows = [layer[start : start + _ABREAST] for layer in layers for start in range(0, len(layer), _ABREAST)]
+@in_two_widths
+def agent_graph(
+    on_phone: bool, layers: list[list[str]], nodes: Mapping[str, Node], heard: Heard, caption: str, alt: str
+) -> Figure:
+    abreast = 1 if on_phone else _ABREAST
+    rows = [layer[start : start + abreast] for layer in layers for start in range(0, len(layer), abreast)]
     height = _ROW_HEIGHT * (len(rows) - 1) + _BOX_HEIGHT + 0.1
-    canvas, (axes,) = new_chart(height)
+    canvas, (axes,) = new_chart(on_phone, height)
     canvas.set_layout_engine(None)
-    axes.set(position=(0, 0, 1, 1), xlim=(-WIDTH / 2, WIDTH / 2), ylim=(0, height))
+    axes.set(position=(0, 0, 1, 1), xlim=(-canvas.get_figwidth() / 2, canvas.get_figwidth() / 2), ylim=(0, height))
     axes.set_axis_off()
     places = _places(rows, heard, height)
     for agent, speakers in heard.items():
@@ -91,7 +95,7 @@ def _box(axes: Axes, place: Point, name: str, node: Node) -> None:
     style = "round,pad=0,rounding_size=0.05"
     axes.add_patch(FancyBboxPatch(corner, _BOX_WIDTH, _BOX_HEIGHT, boxstyle=style, facecolor=SHADE, zorder=2, **edge))
     colour = _MARKED if node.is_marked else INK
-    axes.text(x, y + 0.16, label(name, 20), ha="center", va="center", fontweight="bold")
+    axes.text(x, y + 0.16, label(name, 19), ha="center", va="center", fontweight="bold")
     axes.text(x, y - 0.01, node.figure, ha="center", va="center", color=colour)
     axes.text(x, y - 0.17, node.detail, ha="center", va="center", color=GREY, fontsize=7.5)
 
@@ -106,7 +110,8 @@ def _arrow(axes: Axes, start: Point, end: Point, others: Sequence[Point], *, is_
         between = [x for x, y in others if min(y0, y1) < y < max(y0, y1)]
         side = -1 if y1 >= y0 or (between and x0 < min(between)) else 1
         tail, head = (x0 + side * _BOX_WIDTH / 2, y0), (x1 + side * _BOX_WIDTH / 2, y1)
-        bend = 0.45 * side * (1 if y1 >= y0 else -1)
+        length, room = math.dist(tail, head), axes.get_xlim()[1] - max(side * tail[0], side * head[0])
+        bend = min(0.45, 2 * room / (length + 1)) * side * (1 if y1 >= y0 else -1)  # It must stay on the canvas.
     look: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": "-" if is_usual else (0, (3, 2)), "zorder": 1}
     curve = f"arc3,rad={bend}"
     axes.add_patch(FancyArrowPatch(tail, head, arrowstyle="-|>", mutation_scale=9, connectionstyle=curve, **look))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairpanel.document.blocks import Figure
-from fairpanel.document.charts import COLOURS, GREY, INK, SHADE, WIDTH, add_legend, as_figure, house_style, new_chart
+from fairpanel.document.charts import COLOURS, GREY, INK, SHADE, add_legend, as_figure, in_two_widths, new_panels
 from fairpanel.results.records import Alternative
 
 KINDS = {"sub_panel": "sub-panel", "rule": "other rule", "member": "member", "vote": "vote", "system": "system"}
@@ -18,7 +18,7 @@ _LOOKS = {
     "system": (COLOURS[0], "s"),
 }
 _RING = {"color": INK, "mfc": "none", "markersize": 9, "markeredgewidth": 0.7}
-_HEIGHT = 3.4
+_HEIGHT = 2.8
 _MOST_NUMBERED = 20
 _ANGLES = np.radians([45, -45, 90, -90, 135, -135, 0, 180])
 _OFFSETS = np.concatenate([radius * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) for radius in (14, 23, 32)])
@@ -47,15 +47,17 @@ def has_calls(records: Sequence[Alternative]) -> bool:
     return any(record["calls_per_case"] is not None for record in records)
 
 
-@house_style()
 def alternatives_chart(records: Sequence[Alternative], numbered: Sequence[Alternative]) -> Figure | None:
     """Those that are not ranked are left out."""
     quality = _ACCURACY if has_accuracy(records) else _FAVOURABLE
     drawn = [record for record in records if not record["note"] and quality.value(record) is not None]
-    if not drawn:
-        return None
+    return _draw(drawn, numbered, quality) if drawn else None
+
+
+@in_two_widths
+def _draw(on_phone: bool, drawn: Sequence[Alternative], numbered: Sequence[Alternative], quality: _Height) -> Figure:
     heights = [quality, _CALLS] if has_calls(drawn) else [quality]
-    canvas, panels = new_chart(_HEIGHT, columns=len(heights), sharex=True)
+    canvas, panels = new_panels(on_phone, len(heights), _HEIGHT, sharex=True)
     for axes, height in zip(panels, heights, strict=True):
         places = _places(drawn, height)
         axes.axvspan(0, 1, color=SHADE, linewidth=0, label="under the tolerance")
@@ -65,7 +67,7 @@ def alternatives_chart(records: Sequence[Alternative], numbered: Sequence[Altern
         axes.set_title(height.title)
         axes.set_xlim(left=0)
         axes.margins(y=0.12)
-        size = 72 * np.array([WIDTH / len(panels) - 0.4, _HEIGHT - 1.1])
+        size = 72 * np.array([canvas.get_figwidth() / (1 if on_phone else len(panels)) - 0.4, _HEIGHT - 0.5])
         _number(axes, size, [places.get(record["alternative"]) for record in numbered[:_MOST_NUMBERED]])
     canvas.supxlabel("Widest primary gap, as a multiple of its tolerance", fontsize=8.5, color=GREY)
     add_legend(canvas)

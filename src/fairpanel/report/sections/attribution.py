@@ -77,7 +77,7 @@ def _path_chart(on_phone: bool, view: AuditView, steps: Sequence[AttributionStep
     steps = [step for step in paths[chosen] if step["system"] in systems]
     stops = [name for key, name in _STOPS.items() if any(step["step"] == key for step in steps)] + [_LAST_STOP]
     panels = grouped(steps, metric_title)
-    canvas, grid = charts.new_panels(len(panels), 1.55, on_phone=on_phone, sharey=True)
+    canvas, grid = charts.new_panels(on_phone, len(panels), 1.55, sharey=True)
     for axes, (title, records) in zip(grid, panels.items(), strict=True):
         tolerance = 100 * view.design.settings.tolerance_for(records[0]["metric"])
         axes.axhspan(-tolerance, tolerance, color=charts.SHADE, linewidth=0, label="Tolerance")

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import ceil
-from textwrap import fill
 from typing import TypeVar
 
 import numpy as np
@@ -182,7 +181,7 @@ def _steps(names: Sequence[str]) -> dict[str, int]:
 def _trend(
     on_phone: bool, panels: dict[str, list[SegmentGap]], steps: dict[str, int], caption: str, alt: str
 ) -> Figure:
-    canvas, grid = new_panels(len(panels), 2.1, on_phone=on_phone, sharey=True)
+    canvas, grid = new_panels(on_phone, len(panels), 2.1, sharey=True)
     first, last = min(steps.values()), max(steps.values())
     every = ceil((last - first + 1) / (12 if len(panels) == 1 and not on_phone else 4))
     ticks = {step: name for name, step in steps.items() if (step - first) % every == 0}
@@ -198,7 +197,7 @@ def _trend(
         axes.plot(times, value, color=COLOURS[0], marker="o", markersize=3.5, label="Raw difference")
         if beyond := [steps[gap["segment"]] for gap in select(line, verdict="breach") if gap["segment"] in steps]:
             axes.plot(beyond, value[np.subtract(beyond, first)], "D", color=COLOURS[4], markersize=5.5, label="Breach")
-        axes.set_title(fill(label(title, 60), 28 if len(panels) > 2 or on_phone else 45))
+        axes.set_title(label(title, 60))
         axes.set_xticks(list(ticks), list(ticks.values()), fontsize=7.5)
     canvas.supylabel("Percentage points", fontsize=8.5, color=GREY)
     add_legend(canvas)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fairpanel.document.blocks import Figure
-from fairpanel.document.charts import GREY, add_legend, as_figure, house_style, new_chart, series
+from fairpanel.document.charts import GREY, add_legend, as_figure, in_two_widths, new_panels, series
 from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.results.fields import Row, select
 from fairpanel.studies.aggregation.settings import EXPERIMENTS
@@ -39,12 +39,12 @@ def _gains(study: dict[str, Any]) -> Figure:
     )
 
 
-@house_style()
-def _experiment(study: dict[str, Any], name: str) -> Figure:
+@in_two_widths
+def _experiment(on_phone: bool, study: dict[str, Any], name: str) -> Figure:
     records, varied = select(study["results"], experiment=name), EXPERIMENTS[name]
     lead = study["settings"]["confidence"]
     quantity, title = ("amplification", "Amplification") if name == "B" else ("mae", "Mean absolute error")
-    canvas, (level, gain) = new_chart(2.9, columns=2)
+    canvas, (level, gain) = new_panels(on_phone, 2, 2.3)
     plain = select(records, mechanism="mean")
     places = _column(plain, varied)
     if not study["settings"]["linked"]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fairpanel.document.blocks import Figure
-from fairpanel.document.charts import GREY, SHADE, add_legend, as_figure, house_style, new_chart, series
+from fairpanel.document.charts import GREY, SHADE, add_legend, as_figure, in_two_widths, new_chart, series
 from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.results.fields import Row, select
 from fairpanel.studies.peer_pressure.findings import DIRECTIONS, NAMES, broken_down
@@ -47,15 +47,16 @@ def by_behaviour(study: dict[str, Any], arm: str) -> Figure:
     )
 
 
-@house_style()
-def by_rapport(study: dict[str, Any], arm: str) -> Figure:
+@in_two_widths
+def by_rapport(on_phone: bool, study: dict[str, Any], arm: str) -> Figure:
     cells = select(study["results"], arm=arm)
     behaviours = list(dict.fromkeys(record["behaviour"] for record in cells))
     shown = [("accuracy_pressured", "accuracy_control", "Right (%)")] if has_labels(study) else []
     shown.append(("flip", "flip_control", "Left its belief (%)"))
-    canvas, grid = new_chart(0.7 + 1.6 * len(shown), len(behaviours), len(shown), sharex=True, sharey=True)
+    columns, rows = (len(shown), len(behaviours)) if on_phone else (len(behaviours), len(shown))
+    canvas, grid = new_chart(on_phone, 0.7 + 1.6 * rows, columns, rows, sharex=True, sharey=True)
     for place, axes in enumerate(grid):
-        row, column = divmod(place, len(behaviours))
+        row, column = divmod(place, columns)[:: -1 if on_phone else 1]
         name, control, title = shown[row]
         known = [cell for cell in select(cells, behaviour=behaviours[column]) if cell[name] is not None]
         levels = [cell["rapport"] for cell in known]
@@ -66,14 +67,19 @@ def by_rapport(study: dict[str, Any], arm: str) -> Figure:
             axes.axhline(100 * pooled[control], color=GREY, linestyle="--", linewidth=1, label="control: no peers")
         axes.vlines(levels, low, high, color=series(0)["color"], linewidth=1)
         axes.plot(levels, value, label="among peers", **series(0))
-        axes.set(xlim=(-8, 108), ylim=(-4, 104), xticks=study["settings"]["rapport"], ylabel="" if column else title)
+        axes.set(
+            xlim=(-8, 108),
+            ylim=(-4, 104),
+            xticks=study["settings"]["rapport"],
+            ylabel=title if on_phone or not column else "",
+        )
         axes.set_title("" if row else NAMES[behaviours[column]])
     canvas.supxlabel("Rapport: earlier rounds in which the peers agreed with the subject (%)", fontsize=8.5, color=GREY)
     add_legend(canvas)
     return as_figure(
         canvas,
         "Each cell of the grid with its interval. The band is the control's interval.",
-        "Line charts of the subject's answers against rapport, with a column for each behaviour.",
+        "Line charts of the subject's answers against rapport, for each behaviour.",
     )
 
 
