@@ -84,9 +84,11 @@ def test_only_a_table_that_scrolls_says_so_and_each_kind_of_fault_is_found(visit
     page = page_of(visit, tmp_path, *tables, replace(chart, narrow=broken))
     found = " ".join(faults_in_page(page, 390))
     assert [fault in found for fault in ("is shrunk", "is cut off", "scrolls unseen")] == [True, True, False]
-    hints = page.locator(".scroll").evaluate_all("all => all.map((one) => getComputedStyle(one, '::before').content)")
+    hints = page.locator(".table .scroll").evaluate_all(
+        "all => all.map((one) => getComputedStyle(one, '::before').content)"
+    )
     assert ["sideways" in hint for hint in hints] == [False, True]
-    page.locator(".scroll").evaluate_all("all => all.forEach((one) => (one.style.animation = 'none'))")
+    page.locator(".table .scroll").evaluate_all("all => all.forEach((one) => (one.style.animation = 'none'))")
     page.locator("h1").evaluate("title => Object.assign(title.style, {width: '9px', overflowWrap: 'normal'})")
     found = " ".join(faults_in_page(page, 390))
     assert "scrolls unseen" in found and "spills out of its h1" in found

@@ -147,8 +147,9 @@ def add_legend(canvas: Canvas) -> None:
         name: handle for axes in canvas.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        columns = max(1, round(100 * canvas.get_figwidth() / WIDTH) // ceil(max(map(_width, entries)) + 7))
+        columns = max(1, int(100 * canvas.get_figwidth() / WIDTH / (max(map(_width, entries)) + 6.5)))
         canvas.legend(list(entries.values()), list(entries), loc="outside upper right", ncols=columns)
+        _add_lines(canvas, ceil(len(entries) / columns) - 1)
 
 
 def _fix_layout(canvas: Canvas) -> None:
@@ -157,9 +158,11 @@ def _fix_layout(canvas: Canvas) -> None:
         titles = [axes.get_title("left") for axes in canvas.axes]
         stubs = [axes.set_title(title[:1]) for axes, title in zip(canvas.axes, titles, strict=True)]
         engine.execute(canvas)  # A whole title that is too wide would squeeze its own axes.
-        wrapped = [_wrap(*one) for one in zip(stubs, titles, (axes.bbox.width for axes in canvas.axes), strict=True)]
-        wrapped += [_wrap(text, text.get_text(), 0.96 * canvas.bbox.width) for text in canvas.texts]
-        if any(wrapped):
+        breaks = max(map(_wrap, stubs, titles, (axes.bbox.width for axes in canvas.axes)))
+        breaks *= len({round(axes.bbox.y0) for axes in canvas.axes})
+        breaks += sum(_wrap(text, text.get_text(), 0.96 * canvas.bbox.width) for text in canvas.texts)
+        if breaks:
+            _add_lines(canvas, breaks)
             engine.execute(canvas)
         canvas.set_layout_engine(None)
     for axes in canvas.axes:
@@ -167,10 +170,15 @@ def _fix_layout(canvas: Canvas) -> None:
         axes.set_position((left, bottom, width, height))
 
 
-def _wrap(text: Text, whole: str, room: float) -> bool:
-    """Set the text, in as many lines as its room needs. Returns whether that is more than one."""
+def _wrap(text: Text, whole: str, room: float) -> int:
+    """Set the text, in as many lines as its room needs. Returns how many breaks it has."""
     for length in range(len(whole), 0, -1):
         text.set_text(fill(whole, length))
         if text.get_window_extent().width <= room:
             break
-    return "\n" in text.get_text()
+    return text.get_text().count("\n")
+
+
+def _add_lines(canvas: Canvas, lines: int) -> None:
+    """So that more lines of text take no height from the axes."""
+    canvas.set_figheight(canvas.get_figheight() + 0.15 * lines)

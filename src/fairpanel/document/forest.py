@@ -63,7 +63,7 @@ def forest_plot(
         axes.set_title(label(title, 60))
         axes.set_ylim(len(places) - 0.4, -0.9 if on_phone else -0.6)
         for name, place in places.items() if on_phone else ():
-            axes.text(0, place - 0.2, label(name, 48), transform=axes.get_yaxis_transform(), fontsize=8)
+            axes.text(0, place - 0.27, label(name, 48), transform=axes.get_yaxis_transform(), fontsize=8)
         named = list(places) if index % columns == 0 and not on_phone else []
         axes.set_yticks(range(len(named)), [label(name, 30 if columns > 2 else 40) for name in named])
         axes.tick_params(left=False, labelbottom=True)

@@ -28,10 +28,10 @@
 #show heading.where(level: 2): set block(above: 1.5em, below: 0.7em)
 // A long unbroken run, such as a hash, may break anywhere.
 #let breakable(it) = it.text.clusters().chunks(4).map(part => box(part.join())).join()
-#show regex("[^\s/-]{31,}"): breakable
+#show regex("(?:[^\s/-]|-\d){31,}"): breakable
 // So may any word that is wider than its column.
 #let within(width, body) = {
-  show regex("[^\s/-]{9,}"): it => context if measure(it).width > width { breakable(it) } else { it }
+  show regex("(?:[^\s/-]|-\d){9,}"): it => context if measure(it).width > width { breakable(it) } else { it }
   body
 }
 
