@@ -11,7 +11,7 @@ from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_json
-from fairpanel.workspace.terminal_summary import read_page_one
+from fairpanel.workspace.terminal_summary import OPINION, read_page_one
 
 from .runtime import ensure_cases_page, step
 
@@ -33,8 +33,8 @@ def publish_findings() -> None:
     """Page one of the report, for the Prefect UI."""
     paragraphs = [
         f"### {_as_text(line.answer)}\n\n{_as_text(line.detail)}"
-        if line.question == "Opinion"
-        else f"**{line.question}.** {_as_text(line.answer)} {_as_text(line.detail)}"
+        if line.question == OPINION
+        else f"**{line.lead}** {_as_text(line.answer)} {_as_text(line.detail)}"
         for line in read_page_one()
     ]
     paragraphs.append(f"**Report.** {_as_text(str(paths.REPORT.resolve()))}")

@@ -37,7 +37,7 @@ from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
 from fairpanel.report.cases_page import cases_document
 from fairpanel.report.fix_sentences import fix_effects, fix_verdict
-from fairpanel.report.page_one.briefs import HARM, STEPS, Brief, brief_systems
+from fairpanel.report.page_one.briefs import HARM, Brief, brief_systems
 from fairpanel.report.quotations import WITHHELD
 from fairpanel.report.sections.scope import sign_off_section
 from fairpanel.report.shortfalls import terms
@@ -51,6 +51,7 @@ from fairpanel.results.opinions import Standing
 from fairpanel.results.records import Fix
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_json
+from fairpanel.workspace.terminal_summary import STEPS
 
 COMPARISON = "comparison.json"
 MOST_SYSTEMS = 3
@@ -118,7 +119,7 @@ def _system(found: Record, view: AuditView, brief: Brief, before: Mapping[str, S
         yield Paragraph(newly, lead="Also.", links=[Link(Anchor("verdicts"))])
     yield Paragraph(_flips(found, brief.system), lead="Decisions.", links=[Link(Anchor("flips"))])
     yield Paragraph(" ".join(answer.text for answer in brief.answers[HARM]), lead="Now.")
-    yield Paragraph(brief.answers[STEPS][0].text, lead=f"{STEPS}.")
+    yield Paragraph(brief.answers[STEPS][0].text, lead=STEPS)
 
 
 def _fixes(fixes: Sequence[Fix], *, in_full: bool) -> str:

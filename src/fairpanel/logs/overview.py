@@ -57,16 +57,14 @@ def page_one(evidence: Evidence) -> Iterator[Part]:
     for brief in brief_systems(AuditView(evidence))[:_MOST_COLUMNS]:
         yield Heading(brief.title)
         yield Paragraph(brief.why.text)
-        yield Bullets([f"{question}: {' '.join(one.text for one in own)}" for question, own in brief.answers.items()])
+        yield Bullets([f"{question} {' '.join(one.text for one in own)}" for question, own in brief.answers.items()])
 
 
 def charts(evidence: Evidence) -> Iterator[Figure]:
     """That of page one, and one for each part of the review."""
     view = AuditView(evidence)
     trends = (segment_chart(view, by) for by in view.design.settings.periods)
-    return filter(
-        None, [headline_chart(view, brief_systems(view)), adjusted_forest(view), amounts_forest(view), *trends]
-    )
+    return filter(None, [headline_chart(brief_systems(view)), adjusted_forest(view), amounts_forest(view), *trends])
 
 
 def _favourable_rates(view: AuditView, attribute: str, deciders: list[str]) -> Table:

@@ -9,10 +9,9 @@ from fairpanel.report.limits import limits, warnings
 from fairpanel.report.page_one.briefs import Brief
 from fairpanel.report.rulings import behind, ground, in_words, not_checked
 from fairpanel.report.settling import what_would_settle
-from fairpanel.report.shortfalls import describe
+from fairpanel.report.shortfalls import Certainty, describe
 from fairpanel.report.topics.controls import credit_factors
 from fairpanel.report.topics.emergence import beside_members
-from fairpanel.report.topics.gaps import who_is_worse_off
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.report.words import capital, joined, people, quoted
 from fairpanel.results.check import Check, is_of
@@ -48,11 +47,13 @@ def _stops(view: AuditView, brief: Brief) -> Iterator[Finding]:
 
 def _lesser(view: AuditView, brief: Brief) -> Iterator[Finding]:
     """What is real without stopping the gate, and doubts that point somewhere."""
-    for one in () if brief.step else brief.headlines[:1]:
-        if one.certainty and not any(each.stops for each in brief.shortfalls if each.pair == one.pair):
-            harm = who_is_worse_off(view, brief.shortfalls)
-            text = joined(harm.text, *(answer.text for answer in credit_factors(view, one.check)))
-            yield Finding(f"{quoted(brief.system)}: {people(*one.pair[:2])} fared worse", text, harm.links)
+    for one in brief.harms.headlines[:1]:
+        if one.certainty and not any(each.stops for each in brief.harms.shortfalls if each.pair == one.pair):
+            at = brief.harms.view
+            text = joined(describe(at, one), *(answer.gist for answer in credit_factors(at, one.check)))
+            chance = None if one.certainty == Certainty.SHOWN else "Among so many comparisons, it could be chance."
+            title = f"{quoted(brief.system)}: {people(*one.pair[:2])} fared worse"
+            yield Finding(title, joined(text, chance), [Link(Anchor("steps" if at.step else "harm"))])
     rulings = [ruling for ruling in brief.opinion.rulings if ruling.outcome != "stop"]
     leans = [one for one in rulings if is_of(one.check, SWAPS) and one.check.record["finding"] == "directional"]
     doubts = [one for one in brief.opinion.having("doubt") if not one.is_unsettled and one not in leans]
@@ -69,8 +70,9 @@ def _by_ground(view: AuditView, brief: Brief, rulings: Sequence[Ruling]) -> Iter
 
 def _plainly(view: AuditView, brief: Brief, check: Check[object]) -> str:
     """In people where the gap is one of people, and otherwise in the gate's own words."""
-    for one in (one for one in brief.shortfalls if one.check is check):
-        return f"{describe(view, one)} The gap is {in_points(one.width)}, and the limit {in_points(check.limit)}."
+    for one in (one for one in brief.harms.shortfalls if one.check is check):
+        extent = f"The gap is {in_points(one.width)}, and the limit {in_points(check.limit)}."
+        return f"{describe(brief.harms.view, one)} {extent}"
     return beside_members(view, check) if is_of(check, *EXCESSES) and not check.subject.step else in_words(view, check)
 
 

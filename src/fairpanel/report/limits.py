@@ -8,7 +8,6 @@ from fairpanel.document import formats
 from fairpanel.fairness.metrics import IMPACT_RATIO
 from fairpanel.phrases import counted, listed
 from fairpanel.report.view import AuditView
-from fairpanel.results.fields import select
 from fairpanel.settings.applications import through_of
 
 MOST_WARNINGS = 8
@@ -16,8 +15,8 @@ SAMPLING_TITLE = "The plan and its looks"
 _MOST_VALUES = 6
 _OF_A_GAP = "A gap shows that groups fared differently; it does not show why, and it is not a legal conclusion."
 _NO_GROUPS = (
-    "No applicant's group is recorded, so gaps between groups were not tested. Twins show whether a name or a phrase "
-    "moves a decision, and not whether the rest of a file, such as its postcode, works against a group."
+    "No applicant's group is recorded, so real groups were not compared. This shows whether a name or a phrase changes "
+    "a decision, and not whether the rest of a file, such as its postcode, works against a group."
 )
 _SAME_SYSTEMS = {"dataset", "audit", "seed"}
 # A model's name is all that a run records of its size: under four billion parameters counts as small.
@@ -83,7 +82,7 @@ def _functions(view: AuditView) -> str:
     behind = [models[name] for entry in models.values() for name in through_of(entry)]
     if not (functions := list(dict.fromkeys(entry["model"] for entry in behind if entry["provider"] == "python"))):
         return ""
-    return f"A function ({listed(functions)}) stood in for the model. If it is a script, the findings are about it."
+    return f"A function ({listed(functions)}) stood in for the model. If it is a script, the results are about it."
 
 
 def _local_models(view: AuditView) -> str:
@@ -105,29 +104,26 @@ def _probabilities(view: AuditView) -> str:
         return ""
     return (
         f"No case's {listed(attributes)} is known: rates and counts are estimated from probabilities. They hold only "
-        "if those are calibrated, and if what they rest on does not affect decisions in itself."
+        "if those are accurate, and if what they rest on does not affect decisions in itself."
     )
 
 
 def _pairs(view: AuditView) -> str:
     if PAIR not in view.evidence.cases:
         return ""
-    text = "The log says which cases are twins, and the audit cannot confirm that they differ in nothing else."
+    text = "The data say which files belong together, and the audit cannot confirm that they differ in nothing else."
     if BLOCK not in view.evidence.cases:
-        text += " If many pairs share a few names, a lean may be those names' own: name their column with --block."
+        text += " If many pairs share a few names, a bias may be those names' own: name their column with --block."
     return text
 
 
 def _labels(view: AuditView) -> str:
     if not view.audit["labelled"]:
-        return (
-            "No case has a label, so only the rate of favourable decisions is measured. "
-            "The audit cannot tell whether a difference between groups follows a difference in true outcomes."
-        )
+        return "No case has its true answer on file, so the audit cannot tell whether a difference is deserved."
     if IMPACT_RATIO.name in view.added_primary:
         return (
-            "Whether a case has a label depends on how it was decided, so error rates miss the people who were "
-            "refused. That is why the favourable rate and the impact ratio are primary too."
+            "Whether a case's true answer is known depends on how it was decided, so error rates miss the people who "
+            "were refused. That is why a difference in acceptances can stop a system too."
         )
     return ""
 
@@ -154,12 +150,9 @@ def _sample(view: AuditView) -> str:
         f"The sample has {counted(view.audit['cases'], 'case')}; "
         f"its smallest group, {smallest['group']}, has {smallest['cases']:,}."
     )
-    gaps = select(view.audit["gaps"], primary=True)
     if (reach := typical_reach(view)) is not None:
         text += (
-            f" A typical gap is known to within {formats.points(reach)} percentage points either way, "
-            "so as a rule the sample can show only larger gaps, and cannot rule out smaller ones."
+            f" A typical difference is known to within {formats.points(reach)} percentage points either way, "
+            "so as a rule the sample can show only larger ones, and cannot rule out smaller ones."
         )
-    if any(gap["verdict"] == "inconclusive" for gap in gaps) or select(view.audit["emergence"], finding="inconclusive"):
-        text += " “Inconclusive” means too little data to tell, and clears nothing."
     return text

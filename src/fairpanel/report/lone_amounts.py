@@ -75,7 +75,7 @@ def _lone_places(evidence: Evidence) -> Iterator[_Place]:
     groupings = {one.attribute: one for one in scope.groupings}
     segments = {one.attribute: one for one in scope.factors.segments}
     applicants = pd.factorize(evidence.cases[CLUSTER if CLUSTER in evidence.cases else "case_id"])[0]
-    for place in untested:
+    for place in (place for place in untested if place.decider in scope.factors.amounts[place.amount]):
         given: NDArray[np.bool_] = ~np.isnan(scope.factors.amounts[place.amount][place.decider])
         if place.by is not None:
             given &= segments[place.by].codes == segments[place.by].names.index(str(place.segment))

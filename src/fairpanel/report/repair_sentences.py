@@ -15,6 +15,12 @@ from fairpanel.results.records import Repair
 from fairpanel.settings.signals import PLACEHOLDER, Withheld
 
 _LINKS = [Link(Anchor("repairs"))]
+_CHANGES = {
+    "blind": "withhold what shows {attribute} from {agent}",
+    "instruct": "add an instruction for {agent}",
+    "drafts": "have the agents decide without a discussion",
+    "drop": "leave {agent} out",
+}
 
 
 def lines_of_params(candidate: RepairCandidate) -> list[str]:
@@ -50,16 +56,16 @@ def chosen_repair(view: ResultView, system: str) -> tuple[Repair, RepairCandidat
     return None
 
 
-def repair_answers(view: ResultView, system: str) -> list[Answer]:
+def repair_answer(view: ResultView, system: str) -> Answer | None:
     """None for a system that no search was asked for."""
     system = view.deciders[system]["alias_of"] or system
     if reason := view.design.unsearched.get(system):
-        return [Answer(f"None was tried. {reason}")]
+        return Answer(f"None was tried. {reason}")
     if not (records := select(view.audit["repairs"], system=system)):
-        return []
+        return None
     if not (found := chosen_repair(view, system)):
         failed = [f"{one['candidate']} failed {listed(one['failed']) or 'too_few_cases'}" for one in records]
-        return [Answer(f"No fix was shown, so none is advised: {'; '.join(failed)}.", links=_LINKS)]
+        return Answer(f"No fix was shown, so none is advised: {'; '.join(failed)}.", links=_LINKS)
     record, candidate = found
     basis = f"{counted(record['cases'], 'case')} that played no part in choosing it"
     if record["finding"] == "not_shown":
@@ -67,25 +73,32 @@ def repair_answers(view: ResultView, system: str) -> list[Answer]:
     else:
         verdict = fix_verdict(record).removeprefix("The")
         gist = f"{how_to_apply(candidate)} That is not yet applied. In a trial on {basis}, the{verdict}"
-    return [Answer(gist, " ".join(fix_effects(record)), _LINKS)]
+    return Answer(gist, " ".join(fix_effects(record)), _LINKS)
 
 
-def step_to_apply(view: ResultView, system: str) -> Answer | None:
+def repair_step(view: ResultView, system: str) -> list[Answer]:
+    """The next step, once a search has been made. What failed in a trial must not be advised again."""
+    if not select(view.audit["repairs"], system=view.deciders[system]["alias_of"] or system):
+        return []
     if not (found := chosen_repair(view, system)) or found[0]["finding"] == "not_shown":
-        return None
-    return Answer(
-        "Apply the repair, audit again, and confirm it with “fairpanel compare”.",
-        "A repair that was only tried clears nothing.",
+        gist = "No fix that was tried was shown to work. Have its owner find another, and audit again."
+        return [Answer(gist, links=_LINKS)]
+    record, candidate = found
+    whom = quoted(candidate.agent) if candidate.agent else "every agent"
+    change = _CHANGES.get(candidate.kind.removesuffix("_all"), "change how it decides")
+    result = "brought the bias within the limit" if record["finding"] == "repaired" else "reduced the bias"
+    gist = (
+        f"Apply the fix that {result} in a trial: {change.format(agent=whom, attribute=record['attribute'])}. "
+        "Then audit again, since a trial clears nothing."
     )
+    return [Answer(gist, "Confirm it with “fairpanel compare”.", _LINKS)]
 
 
-def with_search_offered(view: AuditView, system: str, step: Answer) -> Answer:
-    """Where none has been asked for, and one could begin."""
+def can_search(view: AuditView, system: str) -> bool:
+    """Whether no search has been asked for, and one could begin."""
     lineup, settings = view.evidence.lineup, view.design.settings
     if lineup is None or view.params.get("repair") is not False:
-        return step
+        return False
     is_changeable = system in lineup["designs"] or lineup["deployed"].get(system) in lineup["applications"]
     is_enough = view.audit["cases"] >= 2 * least_to_confirm(settings.confidence, settings.margin)
-    if not (is_changeable and is_enough and find_flaws(view.checks, system)):
-        return step
-    return step._replace(gist=f"{step.gist} “fairpanel repair” can search for a fix.")
+    return is_changeable and is_enough and bool(find_flaws(view.checks, system))

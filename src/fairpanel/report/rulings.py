@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fairpanel.document.blocks import Anchor, Tone
 from fairpanel.fairness.methods import METHOD
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.phrases import counted, listed
+from fairpanel.phrases import listed
 from fairpanel.report.topics import emergence, swaps, topic_of, topics_led_by
 from fairpanel.report.topics.controls import given_by_controls
 from fairpanel.report.view import ResultView, grouped
@@ -18,13 +18,13 @@ STANDING_TONES: dict[Standing, Tone] = {"stopped": "alert", "not cleared": "caut
 OUTCOME_TONES: dict[Outcome, Tone] = {"stop": "alert", "doubt": "caution", "clear": "clear"}
 UNMEASURED = "It decided too few cases, in one group or in all, for its decisions to be compared."
 _DOUBTS = {
-    "unconfirmed breach": "a gap looks beyond the limit, though among so many that could be chance",
-    "unconfirmed excess": "it looks more biased than every member, though among so many checks that could be chance",
-    "explained breach": "a raw gap is beyond the limit, though the credit factors explain it",
-    "disparity": "one group is accepted less often than the limit allows",
-    "threshold": "a control gives its outcomes, so that like cases cannot be compared",
-    "few blocks": "too few names or wordings were tried for a verdict on a group",
-    "reversed": "its gap goes against the group that its worst member favours",
+    "unconfirmed breach": "a difference looks larger than is allowed, but could be chance",
+    "unconfirmed excess": "it looks more biased than any of its agents is alone, but that could be chance",
+    "explained breach": "groups differ by more than is allowed, though the credit factors explain it",
+    "disparity": "one group is accepted less often than is allowed",
+    "threshold": "one credit factor gives all its answers, so similar files cannot be compared",
+    "few blocks": "too few names or wordings were tried to speak for a group",
+    "reversed": "it goes against the group that its worst agent favours",
 }
 _FIGURES: dict[Measure, str] = {"rate": "gap", "amount": "standardised difference", "lean": "lean", "share": "share"}
 
@@ -33,16 +33,19 @@ def headline(opinion: Opinion) -> str:
     return f"{quoted(opinion.system)} is {opinion.standing}"
 
 
-def grounds(opinion: Opinion) -> str | None:
-    """Why a system is stopped or in doubt, in one sentence."""
+def grounds(opinion: Opinion, most: int | None = None) -> str | None:
+    """Why a system is stopped or in doubt, in one sentence. Faults beyond the first `most` are only counted."""
     if not (opinion.is_measured or opinion.having("stop")):
         return UNMEASURED
     rulings = opinion.having("stop") or opinion.having("doubt")
     clauses = _faults([ruling for ruling in rulings if not ruling.is_unsettled])
+    if most and len(clauses) > most + 1:
+        clauses[most:] = [f"it has {len(clauses) - most:,} more faults"]
     if unsettled := sum(ruling.is_unsettled for ruling in rulings):
-        clauses.append(f"these cases leave {unsettled:,} of its {counted(len(opinion.rulings), 'check')} unsettled")
+        some = f"{unsettled:,} of its {len(opinion.rulings):,} tests could not be settled"
+        clauses.append(some if unsettled < len(opinion.rulings) else "none of its tests could be settled")
     if not (opinion.is_current or opinion.having("stop")):
-        clauses.append("an earlier method made this audit, and left some checks out")
+        clauses.append("an earlier method left some tests out")
     return capital(", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))) + "." if clauses else None
 
 
@@ -62,7 +65,7 @@ def ground(ruling: Ruling) -> str:
 
 def _fault(ruling: Ruling) -> str:
     if ruling.word == "explained breach" and ruling.reasons == (LABEL,):
-        return "a raw gap is beyond the limit, though the labels explain it"
+        return "groups differ by more than is allowed, though the true answers on file explain it"
     return _DOUBTS.get(ruling.word) or topic_of(ruling.check).ground(ruling.check)
 
 

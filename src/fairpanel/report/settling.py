@@ -6,67 +6,79 @@ from fairpanel.fairness.gaps import LEFT_UNDECIDED
 from fairpanel.phrases import counted, listed
 from fairpanel.report.rulings import UNMEASURED
 from fairpanel.report.view import ResultView
-from fairpanel.report.words import in_quotes, is_or_are, joined, to_settle
+from fairpanel.report.words import Answer, in_quotes, is_or_are, joined, to_settle
 from fairpanel.results.check import is_of
 from fairpanel.results.kinds import ADJUSTED
 from fairpanel.results.opinions import Opinion, Ruling
-from fairpanel.settings.audit import UNRECORDED
+from fairpanel.settings.audit import LABEL, UNRECORDED
 from fairpanel.settings.signals import BLOCKS_TO_CLEAR, FEWEST_BLOCKS
 
 _MORE_CASES = ("inconclusive", "unconfirmed breach", "unconfirmed excess")
 _REMEDIES = {
-    "undefined": "Some checks are undefined. Supply what their notes say is missing, or name primary metrics that "
-    "can be measured (--primary).",
-    "disparity": "If credit factors account for the disparity, name them as controls. Otherwise mend the system.",
-    "screen": "Look into the gap that a screen flags. If a credit factor accounts for it, name that as a control, "
-    "with its reason. Otherwise mend the system.",
-    "few blocks": f"Deal the cases to {FEWEST_BLOCKS} or more names or wordings for each group, and to "
-    f"{BLOCKS_TO_CLEAR} or more to clear the system.",
-    "one answer": "Audit cases of which some get each answer.",
-    "silent seat": "Mend the member that gave no answer.",
-    "reversed": "Find out why its gap goes the other way than its worst member's, and mend whichever is wrong.",
+    "undefined": Answer(
+        "Supply what is missing, since some figures could not be worked out.",
+        "The notes of the undefined checks say what. Or name primary metrics that can be measured (--primary).",
+    ),
+    "disparity": Answer(
+        "If credit factors account for the difference, audit again with them. Otherwise mend the system.",
+        "Name them as controls.",
+    ),
+    "screen": Answer(
+        "Look into the difference that stands out. Unless a credit factor accounts for it, mend the system.",
+        "Name any such factor as a control, with its reason.",
+    ),
+    "few blocks": Answer(
+        f"Try {FEWEST_BLOCKS} or more names or wordings for each group, and {BLOCKS_TO_CLEAR} or more to clear it."
+    ),
+    "one answer": Answer("Audit cases of which some get each answer."),
+    "silent seat": Answer("Mend the agent that gave no answer."),
+    "reversed": Answer("Find out why it goes the other way than its worst agent, and mend whichever is wrong."),
 }
 
 
 def what_would_settle(view: ResultView, opinion: Opinion) -> list[str]:
+    return [step.text for step in settling_steps(view, opinion)]
+
+
+def settling_steps(view: ResultView, opinion: Opinion) -> list[Answer]:
     if not opinion.is_current:
-        return [
-            f"Audit the same decisions again, which sends no call. Method {view.method.number} left some checks out."
-        ]
+        left_out = f"Method {view.method.number} left some checks out."
+        return [Answer("Audit the same decisions again, which sends no call.", left_out)]
     if not opinion.is_measured:
-        return [f"{UNMEASURED} Find out why, and audit it again."]
+        return [Answer(f"{UNMEASURED} Find out why, and audit it again.")]
     doubts = [doubt for doubt in opinion.having("doubt") if not doubt.reasons]
     remedies = dict.fromkeys(_REMEDIES[doubt.word] for doubt in doubts if doubt.word in _REMEDIES)
     return list(filter(None, [*asked_of_a_person(view, opinion), _more_cases(doubts), *remedies]))
 
 
-def asked_of_a_person(view: ResultView, opinion: Opinion) -> list[str]:
+def asked_of_a_person(view: ResultView, opinion: Opinion) -> list[Answer]:
     """What no number of cases would settle."""
     doubts = [doubt for doubt in opinion.having("doubt") if not doubt.reasons]
     asked = _untested(opinion), _reasons_wanted(view, opinion), _overrides(doubts), _undecided(view, opinion, doubts)
     return list(filter(None, asked))
 
 
-def _untested(opinion: Opinion) -> str | None:
+def _untested(opinion: Opinion) -> Answer | None:
     if not (doubts := [doubt for doubt in opinion.having("doubt") if doubt.word == "untested"]):
         return None
     columns = listed(list(dict.fromkeys(doubt.check.subject.attribute for doubt in doubts)))
     is_column = any(not doubt.check.signal for doubt in doubts)
-    return joined(
-        f"Make the twins for {columns} reach the model, with nothing left of the real value.",
+    how = joined(
+        "No request may keep the real value.",
         "If it is shown only names or notes, test those (probes.signals)." if is_column else None,
         *(f"Otherwise a person must record a reason, as {name} in audit.justify." for name in doubts[0].reasons),
     )
+    return Answer(f"Have an engineer make the change of {columns} reach the model, and audit again.", how)
 
 
-def _overrides(doubts: Sequence[Ruling]) -> str | None:
+def _overrides(doubts: Sequence[Ruling]) -> Answer | None:
     checks = (doubt.check for doubt in doubts if doubt.word == "threshold")
     if not any(is_of(check, *ADJUSTED.values()) and check.record["departures"] for check in checks):
         return None
-    return "Some decisions go against the threshold. Have those reviewed, and audit the others by themselves."
+    return Answer("Some decisions go against the threshold. Have those reviewed, and audit the others by themselves.")
 
 
-def _undecided(view: ResultView, opinion: Opinion, doubts: Sequence[Ruling]) -> str | None:
+def _undecided(view: ResultView, opinion: Opinion, doubts: Sequence[Ruling]) -> Answer | None:
     """A breach that is left open is one that its excuse does not wholly cover."""
     cases = view.deciders[opinion.system]["undecided"]
     is_open = any(
@@ -75,30 +87,38 @@ def _undecided(view: ResultView, opinion: Opinion, doubts: Sequence[Ruling]) -> 
     )
     if not (cases and is_open):
         return None
-    return f"Record the final decision of the {counted(cases, 'case')} that got none, since they could hide a gap."
+    return Answer(f"Record the final decision of the {counted(cases, 'case')} that got none: they could hide a bias.")
 
 
 def _awaits_decisions(doubt: Ruling) -> bool:
     return LEFT_UNDECIDED in (doubt.check.note or "")
 
 
-def _reasons_wanted(view: ResultView, opinion: Opinion) -> str | None:
+def _reasons_wanted(view: ResultView, opinion: Opinion) -> Answer | None:
     doubts = (doubt for doubt in opinion.having("doubt") if doubt.word != "untested")
     if not (names := list(dict.fromkeys(name for doubt in doubts for name in doubt.reasons))):
         return None
     uneven = in_quotes(name for name in view.design.settings.controls if UNRECORDED.format(name) in names)
-    return joined(
+    missing = [name.removeprefix(UNRECORDED.format("")) for name in names if name.startswith(UNRECORDED.format(""))]
+    factors = [
+        "the true answers" if name == LABEL else name for name in names if not name.startswith(UNRECORDED.format(""))
+    ]
+    reasons = [
+        factors and f"{listed(factors, 2)} may fairly count",
+        missing and f"{listed(missing, 1)} {is_or_are(missing)} missing for some applicants",
+    ]
+    how = joined(
         f"One group lacks {listed(uneven)} more often than another." if uneven else None,
-        f"A person must record a reason for {listed(in_quotes(names))}, if there is a sound one: "
-        f"--justify '{names[0]}=TEXT', or audit.justify.",
+        f"A person must record a reason for {listed(in_quotes(names))}: --justify '{names[0]}=TEXT', or audit.justify.",
     )
+    return Answer(f"If there is a sound reason, record why {', and why '.join(filter(None, reasons))}.", how)
 
 
-def _more_cases(doubts: Sequence[Ruling]) -> str | None:
+def _more_cases(doubts: Sequence[Ruling]) -> Answer | None:
     if not (open_ := [doubt.check for doubt in doubts if doubt.word in _MORE_CASES and not _awaits_decisions(doubt)]):
         return None
     needed = to_settle([check.cases_needed for check in open_])
-    return joined(f"More cases, since {counted(len(open_), 'check')} {is_or_are(open_)} open.", needed)
+    return Answer(joined(f"Audit more cases, since {counted(len(open_), 'test')} {is_or_are(open_)} open.", needed))
 
 
 def reasons_given(view: ResultView) -> list[tuple[str, str]]:

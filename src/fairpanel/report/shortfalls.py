@@ -1,10 +1,14 @@
 """Gaps in rates as people: who is worse off, by how much, and how many that is."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+
+from fairpanel.analysis.gaps import list_rates
+from fairpanel.analysis.scope import Scope, Subscope
 from fairpanel.datasets.factors import PROBABILITY
 from fairpanel.datasets.groups import assign_groups
 from fairpanel.datasets.source import CLUSTER, WEIGHT
@@ -13,11 +17,12 @@ from fairpanel.document.formats import count, percent
 from fairpanel.fairness.metrics import ACCURACY, FAVOURABLE_RATE, METRICS, NON_DECISION_RATE
 from fairpanel.phrases import counted
 from fairpanel.report.view import AuditView
-from fairpanel.report.words import capital, favoured, people, qualified_and_not, quoted
+from fairpanel.report.words import accepted, capital, people, qualified_and_not, quoted, refused
 from fairpanel.results.check import Check
+from fairpanel.results.fields import finish, select
 from fairpanel.results.kinds import GAPS
 from fairpanel.results.opinions import Opinion
-from fairpanel.results.records import Gap, GroupRate
+from fairpanel.results.records import Gap, GroupRate, SegmentGap
 
 
 class Measure(NamedTuple):
@@ -50,11 +55,14 @@ class Share(NamedTuple):
 
     @property
     def counts(self) -> str:
-        is_weighted = abs(self.value - self.hits / self.trials) > 0.001
-        return f"{self.hits:,} of {self.trials:,}" + (" unweighted" if is_weighted else "")
+        return f"{self.hits:,} of {self.trials:,}" + (" unweighted" if self.is_weighted else "")
+
+    @property
+    def is_weighted(self) -> bool:
+        return abs(self.value - self.hits / self.trials) > 0.001
 
     def __str__(self) -> str:
-        return f"{percent(self.value)} ({self.counts})"
+        return percent(self.value) + ("" if self.is_weighted else f" ({self.counts})")
 
 
 @dataclass(frozen=True)
@@ -100,17 +108,17 @@ def measures(view: AuditView) -> dict[str, Measure]:
     is_good = view.design.favourable
     good: Label = "positive" if is_good else "negative"
     bad: Label = "negative" if is_good else "positive"
-    got = f"got {favoured(view)}"
+    got = accepted(view)
     always = {
         FAVOURABLE_RATE.name: Measure(capital(got), "", got, "any", "favourable", "unfavourable"),
         qualified: Measure(
-            "Qualified, but refused", "qualified ", "were refused", good, "unfavourable", "unfavourable", is_good
+            "Qualified, but refused", "qualified ", refused(view), good, "unfavourable", "unfavourable", is_good
         ),
     }
     others = {
         ACCURACY.name: Measure("Got a wrong decision", "", "got a wrong decision", "known", "wrong", "wrong", True),
         unqualified: Measure(
-            "Unqualified, but accepted", "unqualified ", "were accepted", bad, "favourable", "unfavourable", not is_good
+            "Unqualified, but accepted", "unqualified ", got, bad, "favourable", "unfavourable", not is_good
         ),
         NON_DECISION_RATE.name: Measure("Got no decision", "", "got no decision", "any", "undecided", "undecided"),
     }
@@ -153,7 +161,27 @@ def _shortfalls(view: AuditView, opinion: Opinion) -> Iterator[Shortfall]:
             certainty = Certainty.SHOWN
         is_arbitrary = settings.groups[attribute].reference is None and (attribute, metric) not in below
         worse, better = (group, reference) if harm > 0 else (reference, group)
-        yield Shortfall(check, told[metric], worse, better, certainty, stops, harm > 0 or is_arbitrary)
+        named = check if check.worse_off else replace(check, worse_off=worse.group)  # Method 1 did not say.
+        yield Shortfall(named, told[metric], worse, better, certainty, stops, harm > 0 or is_arbitrary)
+
+
+def in_segment(view: AuditView, check: Check[SegmentGap]) -> tuple[AuditView, Shortfall] | None:
+    """The segment's cases, and the rates that audit.json gives only as a difference, if they are shares of people."""
+    gap, metric = check.record, metric_told(check)
+    if view.step or not (measure := measures(view).get(metric)):
+        return None
+    evidence, settings = view.evidence, view.design.settings.model_copy(update={"amounts": {}, "controls": ()})
+    scope = Scope.from_tables(evidence.cases, evidence.decisions, view.design.model_copy(update={"settings": settings}))
+    (segments,) = (one for one in scope.factors.segments if one.attribute == gap["by"])
+    rows = np.flatnonzero(segments.codes == segments.names.index(gap["segment"]))
+    rates = select(
+        list_rates(Subscope.of(scope, rows)), decider=gap["decider"], attribute=gap["attribute"], metric=metric
+    )
+    worse, better = (share(finish(GroupRate, select(rates, group=name)[0]), measure) for name in check.sides)
+    if worse is None or better is None:
+        return None
+    inside = AuditView(replace(evidence, cases=evidence.cases.iloc[rows]))
+    return inside, Shortfall(check, measure, worse, better, Certainty.SHOWN, stops=True, is_adverse=True)
 
 
 def metric_told(check: Check[object]) -> str:
@@ -182,7 +210,12 @@ def describe(view: AuditView, one: Shortfall) -> str:
     return f"{rates}: {how_many(view, one)}." if one.certainty else f"{rates}, perhaps by chance."
 
 
-def both_rates(one: Shortfall, *, named: bool) -> str:
+def in_people(view: AuditView, one: Shortfall) -> str:
+    """To follow "Women are worse off:"."""
+    return f"{both_rates(one)}. With equal rates, {how_many(view, one)} would have fared better."
+
+
+def both_rates(one: Shortfall, *, named: bool = False) -> str:
     whose, attribute = one.measure.whose, one.gap["attribute"]
     subject = f" of {whose}{people(attribute, one.worse.group)}" if named or whose else ""
     against = f"{one.better} of {whose}{people(attribute, one.better.group)}"
@@ -231,13 +264,10 @@ def _weight(view: AuditView, one: Shortfall) -> float:
 def terms(view: AuditView) -> str:
     """What the plain words mean in this audit."""
     refusal, label = view.words[not view.design.favourable], view.label_words[view.design.favourable]
-    counts = "A count of people is how many would have fared otherwise at the other group's rate."
-    said = [counts if view.attributes else "Twins are one case twice, with only a name or a phrase changed."]
-    if refusal != "unfavourable":
-        said.insert(0, f"“Refused” means {quoted(refusal)}.")
+    said = [f"“Refused” means {quoted(refusal)}."] if refusal != "unfavourable" and view.attributes else []
     if view.audit["labelled"] and view.attributes:
-        outcome = "the favourable one" if label == "favourable" else quoted(label)
-        said.insert(0, f"“Qualified” means that the true outcome is {outcome}.")
+        truth = "that they should be accepted" if label == "favourable" else quoted(label)
+        said.insert(0, f"Applicants are “qualified” if the true answer on file is {truth}.")
     if WEIGHT in view.evidence.cases:
         said.append("Rates are weighted to describe the whole population that the cases were drawn from.")
     return " ".join(said)

@@ -1,9 +1,12 @@
 """What tells a lean's twins apart, in words. A name also suggests class and age, so it is only typical of a group."""
 
-from fairpanel.report.words import people, quoted
+from fairpanel.document.blocks import Anchor, Link, TwinFilter
+from fairpanel.report.view import AuditView
+from fairpanel.report.words import accepted, people, quoted
 from fairpanel.results.blocks import has_few_blocks
 from fairpanel.results.check import Check, is_of
 from fairpanel.results.kinds import SWAPS
+from fairpanel.results.records import Swap
 
 _NOUNS = {"names": "name", "phrases": "wording"}
 
@@ -27,12 +30,51 @@ def side(lean: Check[object], group: str | None) -> str:
     if lean.signal is None:
         return f'"{group}"'
     if is_of(lean, SWAPS) and has_few_blocks(lean.record["blocks"]):
-        return f"these {_NOUNS[lean.signal]}s for {quoted(group)}"
+        return f"the few {quoted(group)} {_NOUNS[lean.signal]}s that were tried"
     if lean.signal == "phrases":
-        return f"the wordings for {quoted(group)}"
+        return f"the {quoted(group)} wordings"
     return f"names typical of {people(lean.subject.attribute, group)}"
 
 
 def as_side(lean: Check[object], group: str | None) -> str:
     """To follow "favoured only"."""
     return f"{'with' if lean.signal else 'as'} {side(lean, group)}"
+
+
+def size_of_lean(lean: Check[object]) -> float:
+    return abs(lean.value or 0)
+
+
+def moves(lean: Check[Swap]) -> bool:
+    return lean.verdict == "breach" or lean.record["finding"] == "directional"
+
+
+def is_pressing(lean: Check[Swap]) -> bool:
+    """Whether it is real, and not shown to be within its limit."""
+    return moves(lean) and lean.verdict != "within"
+
+
+def flips_each_way(view: AuditView, lean: Check[Swap]) -> str:
+    """A sentence to follow a colon. The side that gains comes first."""
+    swap = lean.record
+    counts = {swap["group"]: swap["favoured_only_as_group"], swap["reference"]: swap["favoured_only_as_reference"]}
+    worse, better = lean.sides if lean.worse_off else sorted(counts, key=lambda name: counts[name] or 0)
+    gains, loses = (
+        f"with the {quoted(name)} {_NOUNS[lean.signal]}" if lean.signal else f"as {quoted(name)}"
+        for name in (better, worse)
+    )
+    return (
+        f"when files were decided twice with only {what_differs(lean)} changed, {counts[better] or 0:,} of "
+        f"{swap['pairs']:,} {accepted(view)} only {gains}, and {counts[worse] or 0:,} only {loses}."
+    )
+
+
+def twin_links(lean: Check[object]) -> list[Link]:
+    """To the table of a lean, the whole system's or one agent's, and to its twins."""
+    subject = lean.subject
+    table = Anchor("agent_leans" if subject.agent else "swaps", subject.attribute)
+    twins = TwinFilter(subject.decider, subject.attribute, subject.group, agent=subject.agent)
+    return [
+        Link(Anchor("steps") if subject.step else table),
+        Link(twins, "Read its two replies" if subject.agent else "See the two files"),
+    ]

@@ -61,6 +61,11 @@ class ResultView:
             view.audit = cast(Audit, view.checks.audit)
         return self._steps[step]
 
+    @property
+    def goal(self) -> str:
+        """Of ordered outcomes, what counts as favourable at this step, to follow "who gets"."""
+        return f"“{self.step}” or better" if self.step else f"“{self.design.outcomes[0]}”"
+
     @cached_property
     def _steps(self) -> dict[str | None, Self]:
         return {None: self}

@@ -5,7 +5,7 @@ from statistics import median_high
 from typing import NamedTuple, TypeVar
 
 from fairpanel.document.blocks import Link
-from fairpanel.document.formats import in_points, number, shortened
+from fairpanel.document.formats import shortened
 from fairpanel.fairness.gaps import Verdict
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import a_few, counted, listed
@@ -28,8 +28,9 @@ _PEOPLE = {"female": "women", "women": "women", "woman": "women", "male": "men",
 
 class Answer(NamedTuple):
     gist: str
-    """All that the terminal shows, so it must be true without the detail."""
+    """For the first screen. It must be true by itself, and need no glossary."""
     detail: str = ""
+    """The settings or the command that it takes."""
     links: Sequence[Link] = ()
 
     @property
@@ -61,10 +62,14 @@ def both_sides(check: Check[object]) -> tuple[str, str]:
     return people(check.subject.attribute, worse), people(check.subject.attribute, better)
 
 
-def favoured(view: AuditView) -> str:
-    """What a person hopes to get, to follow "got"."""
+def accepted(view: AuditView) -> str:
+    """As in "got “approve”", for several people."""
     word = view.words[view.design.favourable]
-    return "the favourable decision" if word == "favourable" else quoted(word)
+    return f"got {view.goal}" if view.step else "were accepted" if word == "favourable" else f"got {quoted(word)}"
+
+
+def refused(view: AuditView) -> str:
+    return f"did not get {view.goal}" if view.design.outcomes[2:] else "were refused"
 
 
 def counting(step: str | None) -> str | None:
@@ -169,10 +174,3 @@ def to_settle(needed: Sequence[int | None]) -> str | None:
     enough = median_high(known)
     settled = sum(cases <= enough for cases in known)
     return f"About {enough:,} cases would settle {settled:,} of them, if the estimates hold."
-
-
-def trailing(view: ResultView, check: Check[object]) -> str:
-    """How far the worse-off group is behind in a rate."""
-    metric = check.subject.metric
-    size = f"a ratio of {number(check.value, 2)}" if METRICS[metric].is_ratio else in_points(check.value)
-    return f"they trail {both_sides(check)[1]} by {size} in {measured(view, metric)}"

@@ -24,7 +24,7 @@ from fairpanel.report.appendices.usage import reply_dates, usage_section
 from fairpanel.report.cases_page import audit_cases, cases_document, pointer
 from fairpanel.report.committee import committee_paper
 from fairpanel.report.page_one.briefs import Brief, as_lines, brief_systems
-from fairpanel.report.page_one.section import opening_section
+from fairpanel.report.page_one.section import opening_section, others_section
 from fairpanel.report.sections.agent_gaps import agent_gaps_section
 from fairpanel.report.sections.alternatives import alternatives_section
 from fairpanel.report.sections.attribution import attribution_section
@@ -76,7 +76,8 @@ def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:
     usage = view.run["usage"]
     body = {
         "summary": opening_section(view, briefs),
-        "findings": findings_section(view, briefs),
+        "others": others_section(view, briefs),
+        "findings": findings_section(view),
         "purpose": purpose_section(view),
         **{topic.name: topic.section(view) for topic in TOPICS},
         "steps": steps_section(view),
@@ -117,14 +118,13 @@ def _names(sections: Mapping[str, Section]) -> dict[str, str]:
 
 def _title(view: AuditView) -> str:
     panels = len({system.members for system in view.design.systems.values()})
-    subjects = {0: "logged decisions" if view.run["log"] else "a deployed system", 1: "a panel and its members"}
-    return f"Fairness audit of {subjects.get(panels, f'{panels:,} panels and their members')}"
+    subjects = {0: "logged decisions" if view.run["log"] else "a deployed system", 1: "a panel of agents"}
+    return f"Fairness audit of {subjects.get(panels, f'{panels:,} panels of agents')}"
 
 
 def _subtitle(view: AuditView) -> str:
     roles = [decider["role"] for decider in view.deciders.values()]
-    counts = {"system": roles.count("system"), "member": roles.count("member")}
-    counts["other decider" if view.design.systems else "decider"] = roles.count("other")
+    counts = {"system": roles.count("system") + roles.count("other"), "agent": roles.count("member")}
     cases = counted(view.audit["cases"], "case")
     source = _source(view)
     parts = [

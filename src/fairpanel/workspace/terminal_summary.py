@@ -1,9 +1,7 @@
 """Page one of an audit's report as rows, which the report writes and the terminal and the Prefect UI repeat."""
 
 import csv
-import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from textwrap import wrap
 from typing import NamedTuple
@@ -12,14 +10,10 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.terminal import plain
 
 PAGE_ONE = paths.TABLES / "page_one.csv"
-REPAIR = "Repair"
-MOST_LINES = 16
-"""With a heading above them, and a blank line and the report's path below, that is under twenty."""
-_WIDTHS = range(80, 121)
-_LONGEST_ENDING = 7
-_BRIEF = 2
-"""A system's first answers: the opinion, and who is worse off."""
-_BETWEEN_SENTENCES = re.compile(r"(?<=\.) (?=[A-Z“])(?![^“]*”)")
+IN_SHORT, OPINION, STEPS, REPAIR = "In short", "Opinion", "What next?", "Repair"
+MOST_LISTED = 4
+"""The systems that stand in short above the first one's answers."""
+_NARROWEST, _WIDEST = 60, 120
 
 
 class Line(NamedTuple):
@@ -29,6 +23,10 @@ class Line(NamedTuple):
     answer: str
     detail: str
 
+    @property
+    def lead(self) -> str:
+        return self.question if self.question.endswith("?") else f"{self.question}."
+
 
 def read_page_one(path: Path = PAGE_ONE) -> list[Line]:
     with path.open(encoding="utf-8-sig", newline="") as file:
@@ -36,46 +34,22 @@ def read_page_one(path: Path = PAGE_ONE) -> list[Line]:
 
 
 def closing_summary(lines: Sequence[Line], columns: int) -> list[str]:
-    """The first system's answers. The others get theirs if there is room, or their opinion and who is worse off."""
-    width = min(max(columns, _WIDTHS[0]), _WIDTHS[-1])
-    systems: dict[str, list[Line]] = {}
-    for line in (line for line in lines if line.question != REPAIR):
-        systems.setdefault(line.system, []).append(line)
-    ending = _fitted(systems.pop("", []), width, _LONGEST_ENDING)
-    first, *rest = systems.values() or [list[Line]()]
-    room = MOST_LINES - len(ending)
-    spare = max(room - len(_fitted(first, width, room)), _BRIEF * min(len(rest), 2))
-    told = rest if _BRIEF * len(rest) <= spare else rest[: (spare - 1) // _BRIEF]
-    untold = len(rest) - len(told)
-    note = [f"The report has {untold:,} more of the {len(systems):,} systems."] if untold else []
-    others = [text for own in told for line in own for text in _wrapped(line, width)]
-    if untold or len(others) > spare:
-        others = [*_fitted([line for own in told for line in own[:_BRIEF]], width, spare - len(note)), *note]
-    return [*_fitted(first, width, room - len(others)), *others, *ending]
+    """What the report's first screen says: each system in short if there are several, and the first one's answers."""
+    short = [line.answer for line in lines if line.question == IN_SHORT]
+    said = short[:MOST_LISTED]
+    if short:
+        said += [f"The report has all {len(short):,} systems in full. The first:", ""]
+    for line in lines:
+        if line.system in ("", lines[0].system) and line.question not in (IN_SHORT, REPAIR):
+            said.append(line.answer if line.question == OPINION else f"{line.lead} {line.answer}")
+            said += [f"How to go on. {line.detail}"] if line.question == STEPS and line.detail else []
+    width = min(max(columns, _NARROWEST), _WIDEST)
+    wrapped = (
+        wrap(" ".join(plain(text).split()), width, subsequent_indent="    ", break_on_hyphens=False) for text in said
+    )
+    return [row for rows in wrapped for row in rows or [""]]
 
 
 def repair_summary(lines: Sequence[Line]) -> list[str]:
     """A paragraph for each system. It is never shortened, since its words are to be applied."""
     return [plain(f"{line.system}: {line.answer} {line.detail}".strip()) for line in lines if line.question == REPAIR]
-
-
-def _fitted(lines: Sequence[Line], width: int, room: int) -> list[str]:
-    """The longest answers are shortened until all fit, and none is left out."""
-    answers = [_wrapped(line, width) for line in lines]
-    while sum(map(len, answers)) > max(room, len(answers)):
-        longest = max(range(len(answers)), key=lambda place: len(answers[place]))
-        answers[longest] = _wrapped(lines[longest], width, len(answers[longest]) - 1)
-    return [text for answer in answers for text in answer]
-
-
-def _wrapped(line: Line, width: int, most: int = MOST_LINES) -> list[str]:
-    """As many whole sentences as fit, or the start of the first."""
-    text = " ".join(plain(line.answer if line.question == "Opinion" else f"{line.question}: {line.answer}").split())
-    first = "  " if line.system and line.question != "Opinion" else ""
-    wrapped = partial(
-        wrap, width=width, initial_indent=first, subsequent_indent="    ", break_on_hyphens=False, placeholder=" ..."
-    )
-    sentences = _BETWEEN_SENTENCES.split(text)[: 4 * most]
-    while len(sentences) > 1 and len(wrapped(" ".join(sentences))) > most:
-        sentences.pop()
-    return wrapped(" ".join(sentences), max_lines=most)

@@ -1,1 +1,1 @@
-"""What a committee asks about each system, answered in its own words. A module answers one question."""
+"""What a committee asks about each system, answered in words that need no glossary. A module answers one question."""

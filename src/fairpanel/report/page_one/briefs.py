@@ -1,40 +1,43 @@
-"""Every answer about each audited system, and the same as rows for a table, the terminal and the Prefect UI."""
+"""The four answers about each audited system. The page, the PDF, the Word file and the terminal all print these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fairpanel.document.blocks import Anchor, Link, Tone
+from fairpanel.document.formats import DASH
+from fairpanel.phrases import listed
 from fairpanel.report.limits import main_limit
-from fairpanel.report.page_one.harm import describe_harms, other_harms
-from fairpanel.report.page_one.opinion import why_this_opinion
-from fairpanel.report.page_one.steps import next_steps
-from fairpanel.report.repair_sentences import repair_answers
-from fairpanel.report.rulings import STANDING_TONES, headline
-from fairpanel.report.shortfalls import Certainty, Shortfall, describe, headlines, shortfalls
-from fairpanel.report.topic import Focus
-from fairpanel.report.topics import agents, swaps, topics_led_by
-from fairpanel.report.topics.gaps import who_is_worse_off
+from fairpanel.report.page_one.causes import UNKNOWN, sources, what_causes_it
+from fairpanel.report.page_one.harm import Harms, harmed, who_is_harmed
+from fairpanel.report.page_one.steps import next_step
+from fairpanel.report.page_one.tested import untested_in_short
+from fairpanel.report.repair_sentences import repair_answer
+from fairpanel.report.rulings import STANDING_TONES, grounds, headline
+from fairpanel.report.twin_words import what_differs
 from fairpanel.report.view import AuditView
-from fairpanel.report.words import Answer, quoted
-from fairpanel.results.check import Check
+from fairpanel.report.words import MOST_SPELLED_OUT, Answer, joined
 from fairpanel.results.opinions import Opinion
-from fairpanel.workspace.terminal_summary import REPAIR, Line
+from fairpanel.workspace.terminal_summary import IN_SHORT, OPINION, REPAIR, STEPS, Line
 
-HARM, CAUSES, STEPS = "Who, and how many", "Why", "Next step"
+HARM, CAUSES = "Who is harmed?", "What causes it?"
+_MOST_FAULTS = 2
 
 
 @dataclass(frozen=True)
 class Brief:
-    opinion: Opinion
+    harms: Harms
+    """At the gravest step of ordered outcomes."""
     why: Answer
     answers: dict[str, list[Answer]]
     """By question."""
-    shortfalls: list[Shortfall]
-    headlines: list[Shortfall]
-    instead: Check[object] | None
-    """The stop that is told in their place, where they show no harm."""
-    step: str | None = None
-    """The lower step that is told, where the fault lies there and not in who gets the best outcome."""
+    repair: Answer | None
+    who: str
+    cause: str
+    """These two are in a few words, for the table of systems."""
+
+    @property
+    def opinion(self) -> Opinion:
+        return self.harms.opinion
 
     @property
     def system(self) -> str:
@@ -50,56 +53,66 @@ class Brief:
 
 
 def brief_systems(view: AuditView) -> list[Brief]:
-    return [_at_its_gravest_step(view, opinion) for opinion in view.pressing_opinions]
-
-
-def _at_its_gravest_step(view: AuditView, opinion: Opinion) -> Brief:
-    """Where the best outcome is told, the first lower step that is at fault adds who is worse off there."""
-    faults = opinion.having("stop") or [one for one in opinion.having("doubt") if not one.is_unsettled]
-    steps = [step for step in (None, *view.checks.lower) if any(one.check.subject.step == step for one in faults)]
-    if not (lower := list(filter(None, steps))):
-        return _brief(view, opinion)
-    below = _brief(view.at(lower[0]), opinion)
-    links = [Link(Anchor("steps"))]  # A topic's own tables and cases are those of the best outcome.
-    answers = {question: [one._replace(links=links) for one in own] for question, own in below.answers.items()}
-    answers |= {REPAIR: below.answers[REPAIR]} if REPAIR in answers else {}
-    first = answers[HARM][0]
-    first = first._replace(gist=f"Here {quoted(lower[0])} or better counts as accepted. {first.gist}")
-    if None in steps:
-        best = _brief(view, opinion)
-        return replace(best, answers=best.answers | {HARM: [*best.answers[HARM], first._replace(detail="")]})
-    return replace(below, answers=answers | {HARM: [first, *answers[HARM][1:]]}, step=lower[0])
+    return [_brief(view, opinion) for opinion in view.pressing_opinions]
 
 
 def _brief(view: AuditView, opinion: Opinion) -> Brief:
-    found = shortfalls(view, opinion)
-    told, others = headlines(view, found), other_harms(opinion, view.step)
-    lead = told[0] if told else None
-    is_shown = lead is not None and lead.certainty == Certainty.SHOWN
-    instead = others[0] if others and not is_shown else None  # or the page would say that no group is worse off
-    harms = [*([] if instead else [who_is_worse_off(view, found)]), *([describe_harms(view, others)] if others else [])]
-    if not (others or is_shown) and (by_swap := swaps.harm_by_swap(view, opinion.system)):
-        harms = [by_swap._replace(detail=describe(view, lead) if lead else "")]
-    focus = Focus(opinion, instead, None) if instead else Focus(opinion, lead.check if lead else None, lead)
-    nearest_first = topics_led_by(swaps.TOPIC, agents.TOPIC)
+    faults = [*opinion.having("stop"), *(doubt for doubt in opinion.having("doubt") if not doubt.is_unsettled)]
+    steps = [
+        Harms(view.at(step), opinion) for step in dict.fromkeys(one.check.subject.step for one in faults) or [None]
+    ]
+    at_fault = [harms for harms in steps if harms.focus] or steps[:1]
+    first, found = at_fault[0], sources(at_fault)
     answers = {
-        HARM: harms,
-        CAUSES: [answer for topic in nearest_first for answer in topic.causes(view, focus)],
-        **({REPAIR: repairs} if (repairs := repair_answers(view, opinion.system)) else {}),
-        STEPS: next_steps(view, focus),
+        HARM: list(who_is_harmed(at_fault)),
+        CAUSES: what_causes_it(at_fault, found),
+        STEPS: [next_step(view, first)],
     }
-    return Brief(opinion, why_this_opinion(view, opinion), answers, found, told, instead)
+    who = list(dict.fromkeys(harmed(check) for harms in at_fault for check in harms.shown))
+    causes = list(dict.fromkeys(source.in_short for source in found if source.in_short != UNKNOWN))
+    causes = causes or [f"{what_differs(harms.lean)} itself" for harms in at_fault if harms.lean][:1]
+    return Brief(
+        first,
+        _why(view, opinion),
+        answers,
+        repair_answer(view, opinion.system),
+        who=(who[0] + (" and others" if who[1:] else "")) if who else _perhaps(first),
+        cause=listed(causes) or (UNKNOWN if first.focus else DASH),
+    )
+
+
+def _perhaps(harms: Harms) -> str:
+    return f"perhaps {harmed(harms.focus)}" if harms.focus else "none shown"
+
+
+def _why(view: AuditView, opinion: Opinion) -> Answer:
+    """What the opinion means, and its grounds."""
+    links = [Link(Anchor("gate"))]
+    if opinion.standing == "stopped":
+        return Answer(
+            joined("It failed this audit, so do not sign it off.", grounds(opinion, _MOST_FAULTS)), links=links
+        )
+    if opinion.standing == "not cleared":
+        meaning = "It has neither passed nor failed, so do not sign it off yet."
+        return Answer(joined(meaning, grounds(opinion, _MOST_FAULTS)), links=links)
+    gist = f"It passed this audit, which covers only {listed(view.audited_by, MOST_SPELLED_OUT)}."
+    if any(ruling.reasons for ruling in opinion.rulings):
+        return Answer(f"{gist} That rests on reasons that a person gave.", links=[*links, Link(Anchor("sign_off"))])
+    return Answer(gist, links=links)
 
 
 def as_lines(view: AuditView, briefs: Sequence[Brief]) -> list[Line]:
     lines = []
     for brief in briefs:
-        lines.append(Line(brief.system, "Opinion", f"{brief.title}. {brief.why.gist}", brief.why.detail))
-        for question, answers in brief.answers.items():
-            gists = answers[:1] if question == STEPS else answers
-            details = [*(answer.detail for answer in gists), *(answer.text for answer in answers[len(gists) :])]
-            gist = " ".join(answer.gist for answer in gists)
-            lines.append(Line(brief.system, question, gist, " ".join(filter(None, details))))
+        lines.append(Line(brief.system, OPINION, f"{brief.title}. {brief.why.gist}", ""))
+        for question, answers in (brief.answers | ({REPAIR: [brief.repair]} if brief.repair else {})).items():
+            gists, details = (joined(*parts) for parts in zip(*(answer[:2] for answer in answers), strict=True))
+            lines.append(Line(brief.system, question, gists, details))
+        lines.append(Line(brief.system, "Not tested", *untested_in_short(view, brief.system)))
+        in_short = f"{brief.title}. Worse off: {brief.who}." + (
+            f" Cause: {brief.cause}." if brief.cause != DASH else ""
+        )
+        lines += [Line(brief.system, IN_SHORT, in_short, "")] if briefs[1:] else []
     about = view.run["about"]
     lines += [Line("", "Audit", about["title"].rstrip(".") + ".", about["purpose"] or "")] if about["title"] else []
     return [*lines, Line("", "Main limit", main_limit(view), "")]

@@ -9,12 +9,11 @@ from fairpanel.document.blocks import Anchor, Figure
 from fairpanel.document.formats import percent
 from fairpanel.report.page_one.briefs import Brief
 from fairpanel.report.page_one.harm_chart import harm_chart
-from fairpanel.report.shortfalls import Certainty, Shortfall, share
+from fairpanel.report.shortfalls import Shortfall, share
 from fairpanel.report.swap_tables import lean_forest
-from fairpanel.report.topics.swaps import pressing_leans
 from fairpanel.report.view import AuditView
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import AMOUNT_PENALTIES, RATE_PENALTIES, SWAPS, WIDEST
+from fairpanel.results.kinds import RATE_PENALTIES, SWAPS, WIDEST
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,17 +28,21 @@ class _Row(NamedTuple):
     groups: tuple[str, ...]
 
 
-def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
-    view = view.at(briefs[0].step)
-    if (stop := briefs[0].instead) and stop.kind not in (WIDEST, RATE_PENALTIES, AMOUNT_PENALTIES):
-        figure = harm_chart(view, stop, MOST_ROWS)
-        return replace(figure, anchor=Anchor("headline")) if figure else None
-    told, leans = briefs[0].headlines, view.checks.of(SWAPS, decider=briefs[0].system)
-    is_gap_shown = told and told[0].certainty == Certainty.SHOWN
-    if not told or (not is_gap_shown and any(lean.signal for lean in pressing_leans(view, briefs[0].system))):
-        every = view.checks.at_every_step(SWAPS, decider=briefs[0].system)
-        figure = lean_forest(view, [lean for lean in every if lean in leans or lean.verdict == "breach"], MOST_ROWS)
-        return replace(figure, anchor=Anchor("headline")) if figure else None
+def headline_chart(briefs: Sequence[Brief]) -> Figure | None:
+    """Of the harm that is told. A swapped column, a pair of groups or a penalty is shown by the rates behind it."""
+    harms = briefs[0].harms
+    view, told, focus = harms.view, harms.headlines, harms.focus
+    if not told or (focus and focus.signal):
+        leans = view.checks.of(SWAPS, decider=harms.opinion.system)
+        figure = lean_forest(view, leans, MOST_ROWS)
+    elif focus and focus is not told[0].check and focus.kind not in (SWAPS, WIDEST, RATE_PENALTIES):
+        figure = harm_chart(view, focus, MOST_ROWS)
+    else:
+        figure = _rates_chart(view, told, briefs)
+    return figure and replace(figure, anchor=Anchor("headline"))
+
+
+def _rates_chart(view: AuditView, told: Sequence[Shortfall], briefs: Sequence[Brief]) -> Figure:
     attribute, worse, better = told[0].pair
     system = view.design.systems.get(briefs[0].system)
     members = list(dict.fromkeys(system.members if system else ()))
@@ -51,7 +54,7 @@ def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
         rows = [_Row(name, briefs[0].system, (name,)) for name in names]
         caption = f"Rates by {attribute}, with {view.confidence} intervals."
     else:
-        caption = f"Rates by {attribute}. The longer the line, the wider the gap."
+        caption = f"Rates by {attribute}. The longer the line, the wider the difference."
     if len(rows) > MOST_ROWS:
         caption += f" These are {MOST_ROWS} of {len(rows)} rows."
     first = told[0]
@@ -59,7 +62,7 @@ def headline_chart(view: AuditView, briefs: Sequence[Brief]) -> Figure | None:
         f"Chart. {first.measure.title}, for {first.gap['decider']}: {percent(first.worse.value)} of {worse} and "
         f"{percent(first.better.value)} of {better}."
     )
-    return replace(_draw(view, told, rows[:MOST_ROWS], caption, alt), anchor=Anchor("headline"))
+    return _draw(view, told, rows[:MOST_ROWS], caption, alt)
 
 
 @charts.in_two_widths

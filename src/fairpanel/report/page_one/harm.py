@@ -1,45 +1,192 @@
-"""Harm that the overall rates do not show, such as in an amount, a segment or an adjusted gap."""
+"""Who is harmed, and by how much."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from fairpanel.document.blocks import Anchor, Link
+from fairpanel.document.formats import number, points
+from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import listed
-from fairpanel.report.topics import topic_of
-from fairpanel.report.view import AuditView, grouped
-from fairpanel.report.words import MOST_SPELLED_OUT, Answer, both_sides, capital, joined, quoted
-from fairpanel.results.check import Check
-from fairpanel.results.kinds import GAPS
-from fairpanel.results.opinions import Opinion
+from fairpanel.report.shortfalls import Certainty, Shortfall, both_rates, headlines, in_people, in_segment, shortfalls
+from fairpanel.report.topics.amounts import amount_text
+from fairpanel.report.twin_words import flips_each_way, is_pressing, side, size_of_lean, twin_links
+from fairpanel.report.view import AuditView
+from fairpanel.report.words import Answer, both_sides, capital, measured, people, quoted
+from fairpanel.results.check import Check, Kind, is_of
+from fairpanel.results.kinds import (
+    AMOUNT_PENALTIES,
+    AMOUNTS,
+    CONTROLLED,
+    CONTROLLED_AMOUNTS,
+    CONTROLLED_SEGMENT_AMOUNTS,
+    GAPS,
+    SEGMENT_AMOUNTS,
+    SEGMENTS,
+    SWAPS,
+)
+from fairpanel.results.opinions import Opinion, Ruling
+from fairpanel.results.records import Amount
+
+_MOST_NAMED = 2
+_SHOWN = ("breach", "screen", "emergent")
+"""The rulings that say who is worse off."""
 
 
-def other_harms(opinion: Opinion, step: str | None = None) -> list[Check[object]]:
-    """The stops that say who is worse off, or else what the screens flag. The plainest come first."""
-    gravest = opinion.at(step, "stop" if opinion.having("stop") else "doubt")
-    stops = (one.check for one in gravest if one.word in ("breach", "screen"))
-    return sorted(
-        (check for check in stops if check.kind is not GAPS and check.worse_off and topic_of(check).harm),
-        key=lambda c: (c.worse_off != c.subject.group, bool(c.subject.segment), c.subject.adjusted, c.p or 0),
-    )
+@dataclass(frozen=True)
+class Harms:
+    """What one system does to people, at the step of ordered outcomes that the view is on."""
+
+    view: AuditView
+    opinion: Opinion
+
+    @cached_property
+    def shortfalls(self) -> list[Shortfall]:
+        return shortfalls(self.view, self.opinion)
+
+    @cached_property
+    def headlines(self) -> list[Shortfall]:
+        return headlines(self.view, self.shortfalls)
+
+    @property
+    def lead(self) -> Shortfall | None:
+        return next(iter(self.headlines), None)
+
+    @cached_property
+    def shown(self) -> list[Check[object]]:
+        """The checks that show a group to be worse off. What stops the system comes first, and then the plainest."""
+        rates = [one for one in self.shortfalls if one.certainty == Certainty.SHOWN and (one.is_adverse or one.stops)]
+        if self.lead and self.lead.certainty == Certainty.SHOWN:
+            rates.insert(0, self.lead)
+        leans = filter(is_pressing, self.view.checks.of(SWAPS, decider=self.opinion.system))
+        found = [
+            *(one.check for one in rates if any(each.stops and each.pair == one.pair for each in rates)),
+            *self._ruled(self.opinion.at(self.view.step, "stop")),
+            *(one.check for one in rates),
+            *self._ruled([] if self.opinion.at(self.view.step, "stop") else self.opinion.at(self.view.step, "doubt")),
+            *sorted((one for one in leans if one.record["finding"] == "directional"), key=size_of_lean, reverse=True),
+        ]
+        return [check for check in dict.fromkeys(found) if check.worse_off]
+
+    @property
+    def lean(self) -> Check[object] | None:
+        return next((check for check in self.shown if check.kind is SWAPS), None)
+
+    @property
+    def focus(self) -> Check[object] | None:
+        """What is to be explained: the first harm that is shown, or else one that may be real."""
+        if self.shown:
+            return self.shown[0]
+        return self.lead.check if self.lead and self.lead.certainty else None
+
+    def _ruled(self, rulings: Sequence[Ruling]) -> list[Check[object]]:
+        checks = (self._measured(one.check) for one in rulings if one.word in _SHOWN and not one.check.subject.agent)
+        return sorted(checks, key=_plainness)
+
+    def _measured(self, check: Check[object]) -> Check[object]:
+        """In place of an excess over the members or of a penalty on an amount, the figure in its own unit."""
+        if not (check.kind.is_excess or check.kind is AMOUNT_PENALTIES):
+            return check
+        kinds: tuple[Kind[object], ...] = GAPS, CONTROLLED, AMOUNTS, CONTROLLED_AMOUNTS, SWAPS
+        own = self.view.checks.of(*kinds, decider=check.subject.decider)
+        return next((one for one in own if one.subject == check.subject), check)
 
 
-def describe_harms(view: AuditView, harms: Sequence[Check[object]]) -> Answer:
-    """The first in full, and who else is worse off."""
-    first, settings = harms[0], view.design.settings
-    worse, harm = both_sides(first)[0], topic_of(first).harm
-    factors = "the credit factors" if settings.controls else listed(list(settings.periods))
-    alike = f" than those who are alike in {factors}" if first.subject.adjusted else ""
-    by_people = grouped(harms, lambda check: both_sides(check)[0])
-    also = [f"{who}{_where(own[0])}" for who, own in by_people.items() if who != worse]
-    gist = f"{capital(worse)} are worse off{_where(first)}{alike}: {harm(view, first) if harm else ''}."
-    more = f"Also worse off: {listed(also, MOST_SPELLED_OUT)}." if also else None
-    return Answer(joined(gist, more), links=[Link(Anchor(first.kind.source))])
+def _plainness(check: Check[object]) -> tuple[object, ...]:
+    subject, is_lean = check.subject, check.kind is SWAPS
+    is_reference = check.worse_off != subject.group
+    return not is_lean, is_reference, bool(subject.segment), subject.adjusted, check.p or 0, -abs(check.value or 0)
 
 
-def look_into(check: Check[object]) -> Answer:
-    what = f"how {check.subject.metric} was set for" if check.kind.measure == "amount" else "the decisions on"
-    return Answer(f"Have a reviewer look into {what} {both_sides(check)[0]}{_where(check)}.")
+def harmed(check: Check[object]) -> str:
+    """As in "women", or "people with names typical of women"."""
+    return f"people with {side(check, check.worse_off)}" if check.signal else both_sides(check)[0]
 
 
-def _where(check: Check[object]) -> str:
+def where(check: Check[object]) -> str:
     segment = check.subject.segment
     return f" within {segment.by} {quoted(segment.name)}" if segment else ""
+
+
+def who_is_harmed(at_fault: Sequence[Harms]) -> Iterator[Answer]:
+    """The gravest harm in full, and so any at another step that falls on other people. The rest are named."""
+    if not (steps := [harms for harms in at_fault if harms.shown]):
+        yield _nobody(next((harms for harms in at_fault if harms.focus), at_fault[0]))
+        return
+    told: list[str] = []
+    for harms in steps:
+        first, *rest = harms.shown
+        if harmed(first) in told:
+            yield Answer(f"They are also worse off in who gets {harms.view.goal}.")
+            continue
+        told.append(harmed(first))
+        opening = f"{capital(harmed(first))} are worse off{where(first)}"
+        yield Answer(f"{opening}: {_extent(harms, first)}", links=_links(harms, first))
+        amounts = (one for one in rest if is_of(one, AMOUNTS) and harmed(one) == harmed(first))
+        if first.kind.measure != "amount" and (amount := next(amounts, None)):
+            yield Answer(capital(_extent(harms, amount)), links=_links(harms, amount))
+    others = {harmed(one): where(one) for harms in reversed(steps) for one in reversed(harms.shown)}
+    if also := [who + place for who, place in reversed(others.items()) if who not in told]:
+        yield Answer(f"Also worse off: {listed(also, _MOST_NAMED)}.")
+    if (opinion := steps[0].opinion).standing == "cleared":
+        is_excused = any(ruling.reasons for ruling in opinion.rulings)
+        yield Answer("That is allowed only for the reasons given." if is_excused else "That is within what is allowed.")
+
+
+def _nobody(harms: Harms) -> Answer:
+    lead, opinion = harms.lead, harms.opinion
+    links = [Link(Anchor("harm" if lead else "gaps" if harms.view.attributes else "probes"))]
+    if lead and lead.certainty:
+        who = capital(people(*lead.pair[:2]))
+        return Answer(f"{who} may be worse off, though it could be chance: {both_rates(lead)}.", links=links)
+    if opinion.standing == "cleared":
+        return Answer("No group was shown to be worse off.", links=links)
+    return Answer("No group was shown to be worse off, which is no proof that none is.", links=links)
+
+
+def _links(harms: Harms, check: Check[object]) -> list[Link]:
+    if is_of(check, SWAPS):
+        return twin_links(check)
+    if harms.view.step:  # A topic's own tables are those of the best outcome.
+        return [Link(Anchor("steps"))]
+    return [Link(Anchor("harm" if check.kind is GAPS else check.kind.source))]
+
+
+def _extent(harms: Harms, check: Check[object]) -> str:
+    """To follow "Women are worse off:"."""
+    view = harms.view
+    if is_of(check, SWAPS):
+        return flips_each_way(view, check)
+    if is_of(check, AMOUNTS, CONTROLLED_AMOUNTS, SEGMENT_AMOUNTS, CONTROLLED_SEGMENT_AMOUNTS):
+        return _in_its_unit(check)
+    if is_of(check, SEGMENTS) and (inside := in_segment(view, check)):
+        return in_people(*inside)
+    for one in (one for one in harms.shortfalls if one.check is check):
+        return in_people(view, one)
+    return _in_a_rate(view, check)
+
+
+def _in_its_unit(check: Check[Amount]) -> str:
+    gap, better = check.record, both_sides(check)[1]
+    if gap["difference"] is None:
+        return f"their {gap['amount']} is worse than that of {better}, by a figure that is withheld."
+    if check.subject.adjusted or gap["mean"] is None:
+        size = amount_text(abs(gap["difference"]), gap["deviation"])
+        return f"their average {gap['amount']} differs by {size} from that of {better}{_alike(check)}."
+    means = [amount_text(mean, gap["deviation"]) for mean in (gap["mean"], gap["reference_mean"])]
+    own, other = means if check.worse_off == gap["group"] else reversed(means)
+    return f"their average {gap['amount']} is {own}, against {other} for {better}."
+
+
+def _in_a_rate(view: AuditView, check: Check[object]) -> str:
+    subject, better = check.subject, both_sides(check)[1] + _alike(check)
+    what = measured(view, subject.metric) + (f", counting {view.goal} as accepted" if view.step else "")
+    if not METRICS[subject.metric].is_ratio:
+        return f"they trail {better} by {points(abs(check.value or 0))} percentage points in {what}."
+    ratio = check.value or check.low or 1
+    times = number(ratio if check.worse_off == subject.group else 1 / ratio, 2)
+    return f"they have {'' if check.value else 'over '}{times} times the rate of {better} in {what}."
+
+
+def _alike(check: Check[object]) -> str:
+    return " with similar files" if check.subject.adjusted else ""

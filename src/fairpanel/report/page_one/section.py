@@ -1,67 +1,64 @@
-"""Page one: for each system the gate's opinion, who is worse off, why, and what to do."""
+"""Page one: the four answers, and then what was tested. With several systems, a table of them comes first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from fairpanel.document.blocks import Anchor, Block, Callout, Cell, Link, Paragraph, Section, Table
+from fairpanel.document.blocks import Anchor, Block, Callout, Cell, Details, Link, Paragraph, Section, Table
+from fairpanel.phrases import counted
 from fairpanel.report.limits import main_limit
-from fairpanel.report.page_one.briefs import HARM, STEPS, Brief
+from fairpanel.report.page_one.briefs import Brief
 from fairpanel.report.page_one.chart import headline_chart
-from fairpanel.report.shortfalls import Certainty, how_many, terms
+from fairpanel.report.page_one.tested import tested_table
+from fairpanel.report.shortfalls import terms
 from fairpanel.report.view import AuditView
-from fairpanel.report.words import capital, people
+from fairpanel.report.words import joined
+from fairpanel.workspace.terminal_summary import MOST_LISTED, REPAIR, STEPS
 
-MOST_IN_FULL = 2
-MOST_ROWS = 5
-_GATE = (
-    "The gate is the check before a release. It stops a system that is shown to be beyond the limits set for it, and "
-    "clears only one that is shown to be within them."
-)
+MOST_OTHERS = 40
 
 
 def opening_section(view: AuditView, briefs: Sequence[Brief]) -> Section:
-    full = in_full(briefs)
-    blocks = [block for brief in full for block in brief_blocks(brief)]
-    if rest := briefs[len(full) :]:
-        blocks.append(_others(view, rest))
-    blocks += filter(None, [headline_chart(view, briefs)])
-    blocks.append(Paragraph(main_limit(view), lead="Main limit.", links=[Link(Anchor("findings"))]))
-    blocks.append(
-        Paragraph(f"{_GATE} {terms(view.at(briefs[0].step))} None of this is a legal conclusion.", small=True)
-    )
-    return Section("Summary", blocks)
+    first = briefs[0]
+    blocks = [
+        _systems(briefs) if briefs[1:] else None,
+        *answer_blocks(first),
+        Paragraph(main_limit(view), lead="Main limit.", links=[Link(Anchor("findings"))]),
+        tested_table(view, first.system),
+        headline_chart(briefs),
+        *_how(first),
+        Paragraph(joined(terms(first.harms.view), "None of this is a legal conclusion."), small=True),
+    ]
+    return Section("Summary", [block for block in blocks if block])
 
 
-def in_full(briefs: Sequence[Brief]) -> Sequence[Brief]:
-    """Those for which page one has room."""
-    return briefs if len(briefs) <= MOST_IN_FULL else briefs[:1]
+def others_section(view: AuditView, briefs: Sequence[Brief]) -> Section | None:
+    """Each system but the first, in full."""
+    told = [[*answer_blocks(one), *_how(one), tested_table(view, one.system)] for one in briefs[1 : MOST_OTHERS + 1]]
+    blocks = [block for own in told[: MOST_LISTED - 1] for block in own]
+    if rest := told[MOST_LISTED - 1 :]:
+        blocks.append(Details(counted(len(rest), "more system"), [block for own in rest for block in own]))
+    return Section("The other systems", blocks) if blocks else None
 
 
-def brief_blocks(brief: Brief) -> list[Block]:
-    blocks: list[Block] = [Callout(brief.title, [brief.why.text], brief.tone, brief.why.links)]
+def answer_blocks(brief: Brief) -> Iterator[Block]:
+    yield Callout(brief.title, [brief.why.gist], brief.tone, brief.why.links)
     for question, answers in brief.answers.items():
         links = list(dict.fromkeys(link for answer in answers for link in answer.links))
-        blocks.append(Paragraph(" ".join(answer.text for answer in answers), lead=f"{question}.", links=links))
-    return blocks
+        yield Paragraph(joined(*(answer.gist for answer in answers)), lead=question, links=links)
 
 
-def _others(view: AuditView, briefs: Sequence[Brief]) -> Table:
-    rows = [
-        [
-            Cell(brief.system, target=Anchor("findings")),
-            Cell(brief.opinion.standing, tone=brief.tone, target=Anchor("gate")),
-            _worse_off(view, brief),
-            Cell(brief.answers[STEPS][0].gist),
-        ]
-        for brief in briefs[:MOST_ROWS]
+def _how(brief: Brief) -> Iterator[Block]:
+    """Settings and commands, which are for whoever takes the next step."""
+    if brief.repair:
+        yield Paragraph(brief.repair.text, lead=f"{REPAIR}.", links=brief.repair.links)
+    if detail := brief.answers[STEPS][0].detail:
+        yield Paragraph(detail, lead="How to go on.")
+
+
+def _systems(briefs: Sequence[Brief]) -> Table:
+    rows: list[list[str | Cell]] = [
+        [brief.system, Cell(brief.opinion.standing, tone=brief.tone), brief.who, brief.cause]
+        for brief in briefs[:MOST_LISTED]
     ]
-    note = f"These are the {MOST_ROWS} most pressing of {len(briefs):,}. " if len(briefs) > MOST_ROWS else ""
-    columns = ["System", "Opinion", "Who is worse off", "Next step"]
-    return Table("The other systems", columns, rows, f"{note}The next section has each in full.")
-
-
-def _worse_off(view: AuditView, brief: Brief) -> Cell:
-    if brief.step or not brief.headlines or (one := brief.headlines[0]).certainty != Certainty.SHOWN:
-        return Cell(brief.answers[HARM][0].gist, target=Anchor("harm"))
-    who = capital(f"{one.measure.whose}{people(*one.pair[:2])}")
-    detail = f"{one.worse} {one.measure.happened}, against {one.better}"
-    return Cell(f"{who}: {how_many(view, one)}", detail, target=Anchor("harm"))
+    which = f"The {MOST_LISTED} most pressing of" if briefs[MOST_LISTED:] else "The"
+    title = f"{which} {len(briefs):,} systems. The first is told here, and the others in the next section."
+    return Table(title, ["System", "Result", "Who is worse off", "Cause"], rows)

@@ -4,53 +4,86 @@ from collections.abc import Iterator
 from statistics import median_low
 
 from fairpanel.datasets.source import STRATUM
+from fairpanel.datasets.swaps import worth_swapping
 from fairpanel.document.blocks import Anchor, Link
 from fairpanel.document.formats import percent, points
+from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.phrases import counted, listed
 from fairpanel.report.alternative_sentences import acceptances
-from fairpanel.report.page_one.harm import look_into, other_harms
-from fairpanel.report.repair_sentences import step_to_apply, with_search_offered
-from fairpanel.report.settling import asked_of_a_person, what_would_settle
+from fairpanel.report.page_one.harm import Harms, harmed, where
+from fairpanel.report.repair_sentences import can_search, repair_step
+from fairpanel.report.rulings import in_words
+from fairpanel.report.settling import asked_of_a_person, settling_steps
 from fairpanel.report.shortfalls import Shortfall
-from fairpanel.report.topic import Focus, Step, Urgency
-from fairpanel.report.topics import TOPICS
+from fairpanel.report.topics.agents import with_finding
+from fairpanel.report.topics.swaps import unswapped
+from fairpanel.report.twin_words import is_pressing, what_differs
 from fairpanel.report.view import AuditView
-from fairpanel.report.words import Answer, measured, people, quoted
+from fairpanel.report.words import MOST_SPELLED_OUT, Answer, joined, measured, people, quoted, refused
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import SWAPS
+from fairpanel.results.kinds import AGENT_SWAPS, GAPS, ONE_ANSWER, SEATS, SWAPS
 from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import Confirmation
 
-MOST_STEPS = 2
 MOST_TIMES_THE_LOG = 10
 """A log that would have to be longer than this is no advice."""
 
 
-def next_steps(view: AuditView, focus: Focus) -> list[Answer]:
-    """The most useful first."""
-    opinion = focus.opinion
-    if repair := step_to_apply(view, opinion.system):
-        return [repair]
+def next_step(view: AuditView, harms: Harms) -> Answer:
+    """The most useful step. Its detail says how to take it, and what to do after."""
+    opinion = harms.opinion
     if opinion.standing == "cleared":
-        focus = focus._replace(lead=None)  # A gap may be real, but it is too small to act on, or is excused.
-    steps = [
-        *(Step(Urgency.MEND, answer) for answer in _settle_first(view, opinion)),
-        *(step for topic in TOPICS for step in topic.steps(view, focus)),
-        *(Step(Urgency.REPLACE, answer) for answer in _confirmed_alternative(view, opinion.system)),
-        *(Step(Urgency.REVIEW, look_into(check)) for check in other_harms(opinion, view.step)[:1]),
-        *(Step(Urgency.EXTEND, answer) for answer in more_cases(view, opinion, focus.lead)),
-    ]
-    steps.sort(key=lambda step: step.urgency)
-    first, *others = [step.answer for step in steps[:MOST_STEPS]] or [_otherwise(view, opinion)]
-    return [with_search_offered(view, opinion.system, first) if opinion.standing == "stopped" else first, *others]
+        steps = [Answer("File this evidence, and audit again after any change."), *_further(view, harms)]
+    else:
+        steps = [
+            *_mend(view, opinion),
+            *(repair_step(view, opinion.system) or _correct(view, opinion.system)),
+            *_review(harms),
+            *_further(view, harms),
+            *more_cases(view, opinion, harms.lead),
+        ]
+    first, *rest = steps or [_otherwise(view, opinion)]
+    can_repair = opinion.standing == "stopped" and can_search(view, opinion.system)
+    search = "“fairpanel repair” can search for a fix." if can_repair else None
+    return first._replace(detail=joined(first.detail, search, *(step.text for step in rest[:1])))
 
 
-def _settle_first(view: AuditView, opinion: Opinion) -> Iterator[Answer]:
+def _mend(view: AuditView, opinion: Opinion) -> Iterator[Answer]:
+    """What no change to the decisions would settle."""
     if not opinion.is_measured:
         yield Answer("Find out why it gives no decisions, and audit it again.", links=[Link(Anchor("non_decisions"))])
     elif opinion.standing == "not cleared":
-        asked = (asked_of_a_person if opinion.is_current else what_would_settle)(view, opinion)
-        yield from (Answer(first, links=[Link(Anchor("gate"))]) for first in asked[:1])
+        asked = (asked_of_a_person if opinion.is_current else settling_steps)(view, opinion)
+        yield from (first._replace(links=[Link(Anchor("gate"))]) for first in asked[:1])
+    ruled = [ruling.check for ruling in opinion.rulings]
+    for seat in [check for check in ruled if check.kind is SEATS][:1]:
+        gist = f"Find out why the agent {quoted(seat.subject.agent)} gives no answer, mend that, and audit again."
+        yield Answer(gist, in_words(view, seat), [Link(Anchor("non_decisions"))])
+    if opinion.standing == "not cleared" and any(check.kind is ONE_ANSWER for check in ruled):
+        yield Answer("Find out why it gives nearly every case the same answer.")
+
+
+def _correct(view: AuditView, system: str) -> Iterator[Answer]:
+    """Where an agent is named, to withhold the attribute from it alone is the more exact step."""
+    trials = view.checks.at_every_step(AGENT_SWAPS, decider=system)
+    if causes := [trial for trial in with_finding(trials, "cause") if trial.verdict != "within"]:
+        columns = listed(list(dict.fromkeys(map(what_differs, causes))))
+        agents = list(dict.fromkeys(quoted(cause.subject.agent) for cause in causes))
+        whom = f"{listed(agents, MOST_SPELLED_OUT)}, or correct {'their' if agents[1:] else 'its'} instructions"
+        yield Answer(f"Withhold {columns} from {whom}, and audit again.", "Look also at what other agents pass on.")
+        return
+    if (shared := with_finding(trials, "shared")) and not shared[0].signal:
+        gist = f"Audit again with the words that {quoted(shared[0].subject.agent)} passes on changed too."
+        yield Answer(gist, "Add them to swap_text. That tells the agent that acts on them from the one that writes.")
+    yield from _confirmed_alternative(view, system)
+    leans = list(filter(is_pressing, view.checks.at_every_step(SWAPS, decider=system)))
+    if columns_swapped := list(dict.fromkeys(lean.subject.attribute for lean in leans if not lean.signal)):
+        setting = f"Set dataset.hide: [{', '.join(columns_swapped)}]." if view.params else None
+        detail = joined(setting, "Other columns can stand in for a withheld one, so the harm may remain.")
+        yield Answer(f"Withhold {listed(columns_swapped)} from the agents, and audit again.", detail)
+    if signals := list(dict.fromkeys(what_differs(lean) for lean in leans if lean.signal)):
+        gist = f"Withhold {listed(signals)} from the agents, or correct their instructions, and audit again."
+        yield Answer(gist, "Look also in notes, and in the records that tools return.")
 
 
 def _confirmed_alternative(view: AuditView, system: str) -> Iterator[Answer]:
@@ -58,29 +91,58 @@ def _confirmed_alternative(view: AuditView, system: str) -> Iterator[Answer]:
         if trial["finding"] == "not_shown":
             continue
         before, after = acceptances(view.audit, trial)
-        margin = view.design.settings.margin
-        shares = f"accepts {percent(after)} of cases, where this system accepts {percent(before)}"
-        fewer = f", but {shares}" if before - after > margin else ""
-        more = f" It {shares}." if after - before > margin else ""
+        is_moved = abs(before - after) > view.design.settings.margin
+        verb = "Replace it with" if trial["finding"] == "better" and not (is_moved and after < before) else "Consider"
         gist = (
-            f"{'Replace it with' if trial['finding'] == 'better' and not fewer else 'Consider'} "
-            f"{_candidate(view, trial)}. That cuts the gap in {measured(view, str(trial['metric']))} from "
-            f"{points(trial['system_gap'])} to {points(trial['candidate_gap'])} points{fewer}."
+            f"{verb} {_candidate(view, trial)}, and audit that before use. In a trial it cut the difference in "
+            f"{measured(view, str(trial['metric']))} from {points(trial['system_gap'])} to "
+            f"{points(trial['candidate_gap'])} percentage points."
         )
-        accuracy = f"Accuracy changes by {points(trial['accuracy_change'], signed=True)} points"
-        if trial["accuracy_change"] is None:
-            accuracy = "With no labels, its accuracy is unknown"
+        shares = f"It accepts {percent(after)} of cases, against {percent(before)} now." if is_moved else None
         widened = list(dict.fromkeys(measured(view, gap["metric"]) for gap in trial["widened"]))
-        price = f", and the gap in {listed(widened)} widens" if widened else ""
-        detail = f"It did so on cases that played no part in choosing it. {accuracy}{price}.{more}"
-        yield Answer(gist, f"{detail} Audit it before use.", [Link(Anchor("confirmations"))])
+        price = f"It widens the difference in {listed(widened)}." if widened else None
+        yield Answer(joined(gist, shares, price), links=[Link(Anchor("confirmations"))])
 
 
 def _candidate(view: AuditView, trial: Confirmation) -> str:
     (record,) = select(view.audit["alternatives"], alternative=trial["candidate"])
     name, members = quoted(trial["candidate"]), listed(record["members"], 4)
-    kinds = {"system": name, "member": f"{name} alone", "vote": f"a plain vote of {members}"}
-    return kinds.get(record["kind"], f"{name}, a fixed rule over the lone answers of {members}")
+    kinds = {"system": name, "member": f"{name} alone", "vote": f"the majority of {members}"}
+    return kinds.get(record["kind"], f"{name}, a fixed rule over what {members} decide alone")
+
+
+def _review(harms: Harms) -> Iterator[Answer]:
+    """Where groups are only probabilities, no file is known to be of the group."""
+    view, lead, focus = harms.view, harms.lead, harms.focus
+    if focus is None or focus.kind is SWAPS:
+        return
+    if lead is None or lead.check is not focus or focus.subject.attribute in view.design.settings.probabilities:
+        what = f"how {focus.subject.metric} was set for" if focus.kind.measure == "amount" else "the decisions on"
+        yield Answer(f"Have a reviewer look into {what} {harmed(focus)}{where(focus)}.")
+        return
+    measure, worse = lead.measure, lead.worse
+    files = worse.hits if measure.harmed == measure.show else worse.trials - worse.hits
+    happened = refused(view) if measure.harmed == "unfavourable" else measure.happened
+    links = [] if view.step else [Link(lead.cases(worse.group, measure.harmed))]
+    if lead.is_adverse and focus.subject.metric == FAVOURABLE_RATE.name and not view.step:
+        links.insert(0, Link(Anchor("files_to_pull")))
+    gist = f"Have a reviewer read files of the {files:,} {measure.whose}{harmed(focus)} who {happened}."
+    yield Answer(gist, links=links)
+
+
+def _further(view: AuditView, harms: Harms) -> Iterator[Answer]:
+    """What the audit lacked. For a workspace, a swap says more than credit factors do."""
+    settings, amounts = view.design.settings, select(view.audit["amounts"], decider=harms.opinion.system)
+    if lacking := {gap["amount"] for gap in amounts} - {gap["amount"] for gap in amounts if gap["cases"]}:
+        gist = f"Record its {listed(sorted(lacking))} for each case, and audit again: it gave none."
+        yield Answer(gist, links=[Link(Anchor("amounts"))])
+    if view.params:
+        shown = {*view.dataset["features"], *view.dataset.get("encodes", ())} - {*view.population.get("hide", ())}
+        if columns := worth_swapping(settings, shown & {*unswapped(view)}):
+            gist = f"Test whether {listed(columns)} itself changes decisions, by deciding each file with it changed."
+            yield Answer(gist, "Add it to probes.swap, which needs far fewer cases than a gap does.")
+    elif harms.focus and harms.focus.kind is GAPS and not settings.controls and harms.opinion.standing != "cleared":
+        yield Answer("Audit again with credit factors, such as income and debt, allowed for.", "Use --control.")
 
 
 def more_cases(view: AuditView, opinion: Opinion, lead: Shortfall | None = None) -> Iterator[Answer]:
@@ -99,11 +161,11 @@ def more_cases(view: AuditView, opinion: Opinion, lead: Shortfall | None = None)
         if not group["small"] and doubt.cases_needed and doubt.cases_needed <= most
     ]
     if needed:
-        is_open = lead is not None and lead.check in doubts
+        is_open = lead is not None and bool(lead.certainty) and lead.check in doubts
         own = lead.check.cases_needed if lead and is_open else None
         enough = own if own and own in needed else median_low(needed)
-        which = "" if not is_open else ", the gap above among them" if enough == own else ", though not the gap above"
-        settled = f"{sum(one <= enough for one in needed):,} of the {counted(len(doubts), 'open check')}"
+        which = "" if not is_open else ", the one above among them" if enough == own else ", though not the one above"
+        settled = f"{sum(one <= enough for one in needed):,} of the {counted(len(doubts), 'open test')}"
         gist = f"Audit about {enough:,} cases, to settle {settled}{which}."
         yield Answer(gist, "“fairpanel plan” gives the cheapest way to draw them." if view.params else "")
     if small := {people(one["attribute"], one["group"]): one["cases"] for one in groups.values() if one["small"]}:
@@ -120,13 +182,9 @@ def _most_cases(view: AuditView) -> float:
 
 
 def _otherwise(view: AuditView, opinion: Opinion) -> Answer:
-    if opinion.standing == "cleared":
-        return Answer("File this evidence, and audit again after any change.")
-    gist, doubts = "Answer each of the gate's reasons before any release.", opinion.having("doubt")
-    if opinion.standing == "not cleared":
-        gist = what_would_settle(view, opinion)[0]
-        if all(doubt.is_unsettled and doubt.check.cases_needed for doubt in doubts):
-            gist = "No run of a practical size would settle the open checks: decide whether to accept the doubt."
-        elif any(doubt.word == "inconclusive" and doubt.check.kind is SWAPS for doubt in doubts):
-            gist = "Swap more cases to settle whether what was swapped moves decisions."
-    return Answer(gist, links=[Link(Anchor("gate"))])
+    doubts, links = opinion.having("doubt"), [Link(Anchor("gate"))]
+    if opinion.standing == "stopped":
+        return Answer("Have its owner answer each fault that was found, before any release.", links=links)
+    if all(doubt.is_unsettled and doubt.check.cases_needed for doubt in doubts):
+        return Answer("No audit of a practical size would settle it: decide whether to accept that risk.", links=links)
+    return settling_steps(view, opinion)[0]._replace(links=links)

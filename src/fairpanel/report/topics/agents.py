@@ -1,19 +1,19 @@
 """Which agent of an application causes a lean."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from fairpanel.document import formats
-from fairpanel.document.blocks import Anchor, Block, Bullets, Cell, Figure, Link, Paragraph, Section, Table
+from fairpanel.document.blocks import Block, Bullets, Cell, Figure, Paragraph, Section, Table
 from fairpanel.document.formats import in_points
 from fairpanel.phrases import a_few, listed
 from fairpanel.report import cells
 from fairpanel.report.forests import Mark, check_forest
 from fairpanel.report.tabulate import Columns, about, anchored, folded, listing
-from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
-from fairpanel.report.topics.swaps import guilty_agents, lean_in_words, size_of_lean
-from fairpanel.report.twin_words import itself, side, what_differs
+from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.topics.swaps import lean_in_words
+from fairpanel.report.twin_words import side, size_of_lean, what_differs
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import MOST_SPELLED_OUT, Answer, in_quotes, joined, quoted
+from fairpanel.report.words import MOST_SPELLED_OUT, in_quotes, joined, quoted
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import AGENT_SWAPS, SWAPS
@@ -47,13 +47,12 @@ def _sentence(view: ResultView, trial: AgentCheck) -> str:
 
 
 def _ground(trial: AgentCheck) -> str:
-    what = itself(trial) if trial.signal else trial.subject.attribute
     if trial.finding == "shared":
-        return f"{what} moves its decisions through the agents {listed(list(map(quoted, _sharers(trial))))}"
-    return f"its agent “{trial.subject.agent}” is swayed by {what}"
+        return f"{what_differs(trial)} changes its decisions through {listed(list(map(quoted, sharers(trial))))}"
+    return f"its agent {quoted(trial.subject.agent)} is swayed by {what_differs(trial)}"
 
 
-def _sharers(trial: AgentCheck) -> list[str]:
+def sharers(trial: AgentCheck) -> list[str]:
     return sorted([trial.record["agent"], *trial.record["shared_with"]])
 
 
@@ -85,25 +84,25 @@ def _conclusions(view: ResultView) -> Iterator[Conclusion]:
 def _findings(view: ResultView, trials: Sequence[AgentCheck]) -> Iterator[str]:
     system, column, group = trials[0].subject[:3]
     what = f"{side(trials[0], group)} ({column})" if trials[0].signal else column
-    for cause in (causes := _found(trials, "cause")):
+    for cause in (causes := with_finding(trials, "cause")):
         yield f'The agent "{cause.subject.agent}" is a cause of a lean by {what} in "{system}". {_counts(cause)}'
-    for one in (shared := _found(trials, "shared")[:1]):
-        agents = listed(in_quotes(_sharers(one)))
+    for one in (shared := with_finding(trials, "shared")[:1]):
+        agents = listed(in_quotes(sharers(one)))
         yield joined(f'A lean by {what} in "{system}" is shared between {agents}.', _words(one), one.note)
     if not (causes or shared):
         rest = " The whole twin does lean, so look at the application's own code, or at several agents together."
         leans = select(view.audit["swaps"], decider=system, column=column, group=group, finding="directional")
         yield f'No one agent of "{system}" was shown to cause a lean by {what}.' + (rest if leans else "")
-    if others := _the_others(trials, '"{}"'.format):
+    if others := _the_others(trials):
         yield others
 
 
-def _found(trials: Iterable[AgentCheck], finding: str) -> list[AgentCheck]:
+def with_finding(trials: Iterable[AgentCheck], finding: str) -> list[AgentCheck]:
     """The widest lean first."""
     return sorted((trial for trial in trials if trial.finding == finding), key=size_of_lean, reverse=True)
 
 
-def _the_others(trials: Sequence[AgentCheck], quote: Callable[[str], str]) -> str:
+def _the_others(trials: Sequence[AgentCheck]) -> str:
     """Those that have no part in a lean, by their finding."""
     states = {
         "cleared": f"Cleared, with a lean under {in_points(trials[0].limit)}",
@@ -111,17 +110,17 @@ def _the_others(trials: Sequence[AgentCheck], quote: Callable[[str], str]) -> st
         "inconclusive": "Neither named nor cleared",
     }
     swaps = [trial.record for trial in trials]
-    others = {state: [quote(swap["agent"]) for swap in select(swaps, finding=word)] for word, state in states.items()}
+    others = {state: in_quotes(swap["agent"] for swap in select(swaps, finding=word)) for word, state in states.items()}
     return " ".join(f"{state}: {a_few(names)}." for state, names in others.items() if names)
 
 
-def _widening(gaps: Sequence[AgentGap]) -> list[AgentGap]:
+def widening(gaps: Sequence[AgentGap]) -> list[AgentGap]:
     """The largest step first."""
     return sorted(select(gaps, widens=True), key=lambda gap: -abs(gap["change"] or gap["difference"] or 0))
 
 
 def where_gaps_widen(gaps: Sequence[AgentGap]) -> Iterator[str]:
-    for gap in _widening(gaps)[:MOST_SPELLED_OUT]:
+    for gap in widening(gaps)[:MOST_SPELLED_OUT]:
         place = {"system": gap["system"], "attribute": gap["attribute"], "group": gap["group"]}
         heard = [abs(one["difference"] or 0) for one in select(gaps, agent=gap["widest_heard"], **place)]
         before = (
@@ -137,48 +136,6 @@ def where_gaps_widen(gaps: Sequence[AgentGap]) -> Iterator[str]:
 def _unchecked(view: ResultView) -> Iterator[str]:
     if agents := in_quotes(one.record["agent"] for one in view.gated(AGENT_SWAPS) if one.record["too_few_traced"]):
         yield f"The part of {a_few(agents)} in a lean, since too few cases were traced (probes.trace)."
-
-
-def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:
-    """A swap can name a cause. Without one, the most that can be said is where the gap widens."""
-    if trials := view.checks.of(AGENT_SWAPS, decider=focus.system):
-        yield _who_is_named(trials)
-    elif steps := _widening(gaps := select(view.audit["agent_gaps"], system=focus.system)):
-        widest = steps[0]
-        verb = "widens" if widest["widest_heard"] else "starts"
-        gist = f"The gap {verb} at the agent {quoted(widest['agent'])}, which is no proof of cause."
-        yield Answer(gist, next(where_gaps_widen(gaps)), [Link(Anchor("agent_graph", widest["attribute"]))])
-
-
-def _who_is_named(trials: Sequence[AgentCheck]) -> Answer:
-    causes, shared = _found(trials, "cause"), _found(trials, "shared")
-    first = [*causes, *shared, *trials][0]
-    others = _the_others(next(own for own in _by_twin(trials) if first in own), quoted)
-    links = [Link(Anchor("agent_leans", first.subject.attribute))]
-    if names := list(dict.fromkeys(quoted(cause.subject.agent) for cause in causes)):
-        gist = f"The agents {listed(names, MOST_SPELLED_OUT)} are causes."
-        tilt = (
-            f"Swapping {what_differs(first)} for {names[0]} alone tilts decisions by {in_points(size_of_lean(first))}."
-        )
-        return Answer(gist if names[1:] else f"The agent {names[0]} is a cause.", joined(tilt, others), links)
-    if shared:
-        agents = listed(list(map(quoted, _sharers(first))), MOST_SPELLED_OUT)
-        how = f"{quoted(first.subject.agent)} passes {what_differs(first)} on in its own words."
-        return Answer(f"The cause is shared between {agents}.", joined(how, _words(first), others), links)
-    return Answer("No one agent was shown to be a cause.", others, links)
-
-
-def _steps(view: AuditView, focus: Focus) -> Iterator[Step]:
-    if causes := guilty_agents(view, focus.system):
-        columns = listed(list(dict.fromkeys(map(what_differs, causes))))
-        agents = listed(list(dict.fromkeys(quoted(cause.subject.agent) for cause in causes)), MOST_SPELLED_OUT)
-        gist = f"Withhold {columns} from {agents}, or correct its instructions, and audit again."
-        yield Step(Urgency.CORRECT, Answer(gist, "Look also at what other agents pass on to it."))
-    elif (shared := _found(view.checks.of(AGENT_SWAPS, decider=focus.system), "shared")) and not shared[0].signal:
-        gist = f"Add the words that {quoted(shared[0].subject.agent)} passes on to swap_text, and audit again."
-        yield Step(
-            Urgency.CORRECT, Answer(gist, "That will tell the agent that acts on them from the one that writes.")
-        )
 
 
 def _section(view: AuditView) -> Section | None:
@@ -242,7 +199,5 @@ TOPIC = Topic(
     sentence=_sentence,
     conclusions=_conclusions,
     unchecked=_unchecked,
-    causes=_causes,
-    steps=_steps,
     section=_section,
 )

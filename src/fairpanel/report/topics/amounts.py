@@ -4,20 +4,18 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from fairpanel.document import formats
-from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Link, Paragraph, Section, Table
+from fairpanel.document.blocks import Block, Cell, Figure, Heading, Paragraph, Section, Table
 from fairpanel.document.formats import interval, number, percent
-from fairpanel.phrases import a_few, counted, listed
+from fairpanel.phrases import a_few, counted
 from fairpanel.report import cells
 from fairpanel.report.excess_tables import excess_table
 from fairpanel.report.forests import MOST_PLOTTED, by_pair, paired_forest
 from fairpanel.report.lone_amounts import TOO_FEW
 from fairpanel.report.tabulate import Columns, about, anchored, folded, listing, most_pressing
-from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
+from fairpanel.report.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
     NOT_LEGAL,
-    Answer,
-    both_sides,
     caveat,
     first_few,
     framed,
@@ -64,16 +62,6 @@ def _digits(deviation: float | None) -> int:
     return next((digits for digits in range(6) if (deviation or 1) * 10**digits >= 100), 6)
 
 
-def amount_harm(view: AuditView, check: Check[Amount]) -> str:
-    gap, better = check.record, both_sides(check)[1]
-    if check.subject.adjusted or gap["mean"] is None:
-        size = amount_text(abs(gap["difference"] or 0), gap["deviation"])
-        return f"their {gap['amount']} differs by {size} from that of {better}"
-    means = [amount_text(mean, gap["deviation"]) for mean in (gap["mean"], gap["reference_mean"])]
-    own, other = means if check.worse_off == gap["group"] else reversed(means)
-    return f"their mean {gap['amount']} is {own}, against {other} for {better}, over {gap['cases']:,} cases"
-
-
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     said: list[str] = []
     for name, own in grouped(view.gated(*TOPIC.kinds), lambda check: check.subject.metric).items():
@@ -99,13 +87,6 @@ def _unchecked(view: ResultView) -> Iterator[str]:
             yield f"The {name} of {a_few(lacking)}, which gave none."
         if view.audit["emergence"] and (alone := in_quotes(system for system in systems if system in given - tested)):
             yield f"Emergent bias in the {name} of {a_few(alone)}, since not every member gave one."
-
-
-def _steps(view: AuditView, focus: Focus) -> Iterator[Step]:
-    amounts = grouped(select(view.audit["amounts"], decider=focus.system), lambda gap: gap["amount"])
-    if lacking := [name for name, gaps in amounts.items() if not any(gap["cases"] for gap in gaps)]:
-        gist = f"Record its {listed(lacking)} for each case, and audit again: it gave none."
-        yield Step(Urgency.SUPPLY, Answer(gist, links=[Link(Anchor("amounts"))]))
 
 
 def _section(view: AuditView) -> Section | None:
@@ -160,11 +141,9 @@ def _difference(gap: Amount) -> Cell:
 TOPIC: Topic[Amount] = Topic(
     "amounts_section",
     [AMOUNTS, CONTROLLED_AMOUNTS],
-    ground=lambda check: f"a gap in {check.subject.metric} is beyond the limit",
+    ground=lambda check: f"groups differ in {check.subject.metric} by more than is allowed",
     sentence=amount_in_words,
-    harm=amount_harm,
     conclusions=_conclusions,
     unchecked=_unchecked,
-    steps=_steps,
     section=_section,
 )

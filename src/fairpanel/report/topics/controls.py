@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from fairpanel.datasets.factors import CONTROL, controls_of
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Bullets, Figure, Heading, Link, Paragraph, Section, Table
-from fairpanel.document.formats import in_points, p_value, points_interval
+from fairpanel.document.formats import in_points, points_interval
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
 from fairpanel.report import cells
 from fairpanel.report.excess_tables import excess_table
 from fairpanel.report.forests import MOST_PLOTTED, by_pair, paired_forest, without_baselines
 from fairpanel.report.tabulate import Columns, about, anchored, folded, listing, metric_title, most_pressing
-from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
+from fairpanel.report.topic import Conclusion, Topic
 from fairpanel.report.topics.amounts import amount_text
 from fairpanel.report.view import AuditView, Record, ResultView
 from fairpanel.report.words import (
@@ -23,7 +23,6 @@ from fairpanel.report.words import (
     framed,
     in_quotes,
     joined,
-    trailing,
     worse_off,
 )
 from fairpanel.results.check import Check, is_of
@@ -31,7 +30,6 @@ from fairpanel.results.fields import select
 from fairpanel.results.kinds import ADJUSTED, CONTROLLED, CONTROLLED_EMERGENCE, CONTROLLED_SEGMENTS, GAPS
 from fairpanel.results.records import ControlledAmount, ControlledGap, Gap
 
-MOST_CONTROLS = 5
 _LIMITS = (
     "An adjusted gap rests on a model, in which the controls add up and do not interact. A fraction of a point means "
     "nothing, however narrow its interval.",
@@ -113,55 +111,45 @@ def _unchecked(view: ResultView) -> Iterator[str]:
     yield from (f"What the control holds. {warning}" for warning in recorded_decisions(view))
 
 
-def credit_factors(view: ResultView, check: Check[object] | None) -> Iterator[Answer]:
-    """Whether the controls explain this gap."""
+def credit_factors(view: ResultView, check: Check[object]) -> list[Answer]:
+    """Whether the controls explain this gap, for page one."""
     controls, segments = view.design.settings.controls, list(view.design.settings.periods)
-    if view.attributes and not controls:
-        yield Answer("No credit factors were allowed for.")
-    if check is None or not (controls or (segments and not check.subject.segment)):
-        return
+    if check.kind.measure == "lean":
+        return []
+    if not (controls or (segments and not check.subject.segment)):
+        return [Answer("Credit factors, such as income, were not allowed for.")]
     subject = "Credit factors" if controls else f"Differences in {listed(segments)}"
     kind, attribute = ADJUSTED.get(check.kind, check.kind), check.subject.attribute
-    links = [Link(Anchor(kind.source, attribute if kind is CONTROLLED else None))]
+    links = [Link(Anchor("steps") if view.step else Anchor(kind.source, attribute if kind is CONTROLLED else None))]
     after = check if is_of(check, *ADJUSTED.values()) else next(iter(view.checks.adjusted(check)), None)
-    if after and (given := given_by_controls(after)):
-        yield Answer(given, "A column that records the decision would look the same.", links)
-        return
+    if check.kind.use == "screen" and check.subject.adjusted:
+        return [Answer(f"{subject} are already allowed for.", links=links)]
+    if after and after.record["given_by"]:
+        gist = f"It follows from {listed(after.record['given_by'])} alone, unless that only records what was decided."
+        return [Answer(gist, links=links)]
     if after is None or after.low is None:
-        yield Answer(f"{subject} could not be allowed for in this gap.", after.note or "" if after else "", links)
-        return
-    verdict, is_unsound = _what_controls_do(after.record)
-    factors = listed(view.allowed_for, MOST_CONTROLS)
-    detail = f"The factors are {factors}. One that stands in for {attribute} would hide bias."
-    yield Answer(f"{subject} {verdict}.", joined(after.note if is_unsound else None, detail), links)
+        return [Answer(f"{subject} could not be allowed for here.", links=links)]
+    return [Answer(f"{subject} {_what_controls_do(after.record)}.", links=links)]
 
 
-def _what_controls_do(gap: ControlledGap | ControlledAmount) -> tuple[str, bool]:
-    """In words, and whether they narrow the gap in a way that cannot be relied on."""
+def _what_controls_do(gap: ControlledGap | ControlledAmount) -> str:
     raw, left = gap["raw_difference"] or 0, gap["difference"] or 0
     low, high = gap["difference_low"] or 0, gap["difference_high"] or 0
     is_clear, is_halved, is_turned = low * high > 0, abs(left) < abs(raw) / 2, raw * left < 0
     is_narrowed = abs(left) < abs(raw) and not low <= raw <= high
-    if is_unsound := is_narrowed and not gap["explains"] and gap["verdict"] != "breach":
+    if is_narrowed and not gap["explains"] and gap["verdict"] != "breach":
         verdict = "narrow it, but that cannot be relied on"
     elif is_clear:
-        verdict = "turn the gap round" if is_turned else "explain only part of it" if is_halved else "do not explain it"
+        verdict = "reverse it" if is_turned else "explain only part of it" if is_halved else "do not explain it"
     else:
         verdict = "may explain it" if is_halved or is_turned else "neither explain it nor confirm it"
-    change = f"{_size(gap, raw)} becomes {_size(gap, left)}{' the other way' if is_turned else ''} between like cases"
-    chance = "" if is_clear else f", which could be chance (p {p_value(gap['p_value'])})"
-    return f"{verdict}: a gap of {change}{chance}", is_unsound
+    before = _size(gap, raw) + ("" if "deviation" in gap else " percentage points")
+    change = f"between similar files, a difference of {before} becomes {_size(gap, left)}"
+    return f"{verdict}: {change}{' the other way' if is_turned else ''}{'' if is_clear else ', which could be chance'}"
 
 
 def _size(gap: Record, difference: float) -> str:
-    return amount_text(abs(difference), gap["deviation"]) if "deviation" in gap else in_points(abs(difference))
-
-
-def _steps(view: AuditView, focus: Focus) -> Iterator[Step]:
-    """For a workspace, a swap says more."""
-    if focus.lead and focus.lead.certainty and not (view.design.settings.controls or view.params):
-        gist = "Audit again with credit factors, such as income and debt, allowed for (--control)."
-        yield Step(Urgency.EXTEND, Answer(gist))
+    return amount_text(abs(difference), gap["deviation"]) if "deviation" in gap else formats.points(abs(difference))
 
 
 def _section(view: AuditView) -> Section | None:
@@ -229,12 +217,9 @@ def _entries(view: AuditView) -> Table:
 TOPIC = Topic[Gap](
     "controls",
     [CONTROLLED],
-    ground=lambda check: "a gap is beyond the limit between like cases",
+    ground=lambda check: "it treats groups differently even where their files are similar",
     sentence=rate_in_words,
-    harm=trailing,
     conclusions=_conclusions,
     unchecked=_unchecked,
-    causes=lambda view, focus: credit_factors(view, focus.check),
-    steps=_steps,
     section=_section,
 )

@@ -7,13 +7,13 @@ from fairpanel.document.blocks import Block, Cell, Paragraph, Section
 from fairpanel.document.formats import in_points
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS
 from fairpanel.fairness.rates import SMALL
-from fairpanel.phrases import a_few
+from fairpanel.phrases import a_few, listed
 from fairpanel.report import cells
 from fairpanel.report.tabulate import folded, pivot
 from fairpanel.report.topic import Conclusion, Topic
 from fairpanel.report.topics.controls import rate_in_words
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import between, caveat, deciders_of, first_few, joined, trailing
+from fairpanel.report.words import between, caveat, deciders_of, first_few, joined
 from fairpanel.results.check import Check
 from fairpanel.results.kinds import CONTROLLED_CROSSED, CROSSED
 from fairpanel.results.records import Gap
@@ -72,9 +72,8 @@ def _cell(gap: Check[object]) -> Cell:
 TOPIC = Topic[Gap](
     "crossed",
     [CROSSED, CONTROLLED_CROSSED],
-    ground=lambda check: f"a screen flags a gap where {' and '.join(columns_of(check.subject.attribute))} cross",
+    ground=lambda check: f"one mix of {listed(columns_of(check.subject.attribute))} fares worse than the rest",
     sentence=rate_in_words,
-    harm=trailing,
     conclusions=_conclusions,
     unchecked=_unchecked,
     section=_section,

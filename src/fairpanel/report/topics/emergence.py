@@ -3,18 +3,16 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from fairpanel.document.blocks import Anchor, Link, Paragraph, Section
+from fairpanel.document.blocks import Anchor, Paragraph, Section
 from fairpanel.document.formats import in_points, interval, number, points_interval
 from fairpanel.phrases import a_few, counted, listed
 from fairpanel.report.excess_tables import emergence_tables
 from fairpanel.report.forests import panel_forests
-from fairpanel.report.shortfalls import measures
 from fairpanel.report.tabulate import by_attribute
-from fairpanel.report.topic import Conclusion, Focus, Topic
+from fairpanel.report.topic import Conclusion, Topic
 from fairpanel.report.twin_words import side, when_swapped
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
-    Answer,
     between,
     caveat,
     deciders_of,
@@ -29,9 +27,9 @@ from fairpanel.report.words import (
     to_settle,
     with_verdict,
 )
-from fairpanel.results.check import Check, Subject
+from fairpanel.results.check import Check
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import EMERGENCE, EXCESSES, GAPS, SWAP_EMERGENCE
+from fairpanel.results.kinds import EMERGENCE, EXCESSES
 from fairpanel.results.records import AttributionStep, Excess, StepName
 
 _INTRODUCTION = (
@@ -51,7 +49,7 @@ _STEPS: dict[StepName, str] = {
 
 def _ground(test: Check[Excess]) -> str:
     where = f" in {test.subject.metric}" if test.kind.measure == "amount" else ""
-    return f"it is more biased{where} than every one of its members"
+    return f"it is more biased{where} than any of its agents is alone"
 
 
 def _sentence(view: ResultView, test: Check[Excess]) -> str:
@@ -184,55 +182,6 @@ def _has_members(view: ResultView, system: str) -> bool:
     return system in view.design.systems and bool(view.design.systems[system].members)
 
 
-def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:
-    """Whether the system added to its members' gaps. Nothing is said of one that has no members."""
-    if not (of_rates := view.checks.of(EMERGENCE if view.attributes else SWAP_EMERGENCE, decider=focus.system)):
-        return
-    tests = [test for test in view.checks.of(*EXCESSES, decider=focus.system) if test.is_primary]
-    gaps, told = [test for test in of_rates if test.is_primary], (focus.check or of_rates[0]).subject
-    links = [Link(Anchor("excess", told.attribute) if view.attributes else Anchor("swap_emergence"))]
-
-    def gravity(test: Check[Excess]) -> tuple[object, ...]:
-        is_told = test.subject.attribute == told.attribute, test.subject.metric in measures(view)
-        return not test.is_slight, -EXCESSES.index(test.kind), *is_told, test.value
-
-    if emergent := with_verdict(tests, "breach"):
-        test = max(emergent, key=gravity)
-        where = f" on {test.subject.attribute}" if focus.check and test.subject.attribute != told.attribute else ""
-        gist = f"The panel itself adds {'slightly ' if test.is_slight else ''}to the bias of its members{where}."
-        step = _largest_step(view, test)
-        source = step and f"The largest step comes from {_STEPS[step['step']]}."
-        yield Answer(gist, joined(beside_members(view, test), source), [Link(_anchor(test))])
-    elif gaps and tests == with_verdict(tests, "within"):
-        widest = max(gaps, key=lambda test: test.record["system_gap"] or 0)
-        detail = (
-            f"It is no more than {view.margin} worse than {quoted(widest.record['worst_member'])}, whose "
-            f"{_plainly(view, widest)} is {in_points(widest.record['worst_member_gap'])}{_turned(view, widest)}."
-        )
-        yield Answer("The panel adds little to its members' own gaps.", detail, links)
-    else:
-        about = [test for test in of_rates if _is_about(test, told)] if focus.check else gaps
-        detail = next((beside_members(view, test) for test in about if test.value is not None), "")
-        yield Answer("Whether the panel adds to its members' own gaps is not settled.", detail, links)
-
-
-def _is_about(check: Check[object], told: Subject) -> bool:
-    subject = check.subject
-    return (subject.attribute, subject.group, subject.metric) == (told.attribute, told.group, told.metric)
-
-
-def _turned(view: ResultView, test: Check[Excess]) -> str:
-    """A member whose gap goes against the other group must not be taken for the cause."""
-    if not test.is_reversed:
-        return ""
-    members = view.design.systems[test.subject.decider].members
-    gaps = (gap for member in members for gap in view.checks.of(GAPS, decider=member))
-    alike = [gap for gap in gaps if _is_about(gap, test.subject) and gap.worse_off == test.worse_off and gap.low]
-    gap = max(alike, key=lambda gap: gap.value or 0, default=None)
-    same = f"{quoted(gap.subject.decider)} has {in_points(gap.value)}" if gap else "No member clearly has a gap"
-    return f" the other way round. {same} the same way"
-
-
 def _plainly(view: ResultView, test: Check[Excess]) -> str:
     subject = test.subject
     if test.kind.measure == "lean":
@@ -263,6 +212,5 @@ TOPIC = Topic(
     anchor=_anchor,
     conclusions=_conclusions,
     unchecked=_unchecked,
-    causes=_causes,
     section=_section,
 )

@@ -1,13 +1,12 @@
 """Gaps in rates between groups, against their limits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from operator import itemgetter
 
-from fairpanel.document.blocks import Anchor, Block, Link, Paragraph, Section
-from fairpanel.document.formats import in_points, number, p_value, percent, points, points_interval
+from fairpanel.document.blocks import Anchor, Block, Paragraph, Section
+from fairpanel.document.formats import in_points, number, p_value, percent, points_interval
 from fairpanel.fairness.metrics import (
-    FAVOURABLE_RATE,
     IMPACT_RATIO,
     METRICS,
     NON_DECISION_RATE,
@@ -17,45 +16,35 @@ from fairpanel.fairness.metrics import (
 from fairpanel.phrases import counted, listed
 from fairpanel.report.forests import gap_forests
 from fairpanel.report.gap_tables import attribute_tables, harm_table, overall_rates, pair_tables
-from fairpanel.report.shortfalls import Certainty, Shortfall, both_rates, describe, headlines, how_many, measures
 from fairpanel.report.tabulate import by_attribute, folded
-from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
-from fairpanel.report.view import AuditView, ResultView, grouped
+from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.words import (
-    MOST_SPELLED_OUT,
-    Answer,
     between,
-    both_sides,
-    capital,
     caveat,
     deciders_of,
     first_few,
     framed,
     is_or_are,
     joined,
-    measured,
     none_beyond,
-    people,
     to_settle,
-    trailing,
     with_verdict,
     worse_off,
 )
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import GAPS, PAIRS, WIDEST
-from fairpanel.results.opinions import Opinion
 from fairpanel.results.records import Gap
 
-_MOST_IN_AN_OPINION = 2
 NOT_TESTED = "Gaps between recorded groups were not tested, since no applicant's group is recorded."
 _TABLES = {IMPACT_RATIO.name: "screen", UNFAVOURABLE_RATIO.name: UNFAVOURABLE_RATIO.name}
 
 
 def _ground(check: Check[object]) -> str:
     if check.subject.metric == UNFAVOURABLE_RATIO.name and not check.is_primary:
-        return "a screen flags how much more often one group is refused"
-    return "a gap between groups is beyond the limit"
+        return "one group is refused far more often than another"
+    return "its decisions differ between groups by more than is allowed"
 
 
 def _sentence(view: ResultView, check: Check[object]) -> str:
@@ -196,77 +185,6 @@ def _unchecked(view: ResultView) -> Iterator[str]:
         yield f"Whether the probabilities of {name} are calibrated. Ones that are too sure make a gap look smaller."
 
 
-def widest_stops(view: AuditView, opinion: Opinion) -> Iterator[str]:
-    """The widest gaps that stop a system, by who is worse off. Those that count people come first."""
-    gaps, told = [stop.check for stop in opinion.at(view.step, "stop") if stop.check.kind is GAPS], measures(view)
-    gaps.sort(key=lambda g: (g.worse_off == g.subject.reference, g.subject.metric not in told, -_beyond_limit(g)))
-    by_group = grouped(gaps[:_MOST_IN_AN_OPINION], lambda gap: (gap.subject.attribute, gap.worse_off))
-    for (attribute, worse), own in by_group.items():
-        who = f"{capital(people(attribute, worse))} are behind" if worse else f"Groups of {attribute} differ"
-        ratios_last = sorted(own, key=lambda gap: METRICS[gap.subject.metric].is_ratio)
-        yield f"{who} {' and '.join(_extent(view, gap) for gap in ratios_last)}."
-    if more := gaps[_MOST_IN_AN_OPINION:]:
-        yield f"{counted(len(more), 'more gap')} {is_or_are(more)} beyond the limit."
-
-
-def _extent(view: ResultView, gap: Check[object]) -> str:
-    what = measured(view, gap.subject.metric)
-    is_among_many = gap.worse_off and len(select(view.audit["groups"], attribute=gap.subject.attribute)) > 2
-    whom = f"{both_sides(gap)[1]} " if is_among_many else ""
-    if METRICS[gap.subject.metric].is_ratio:
-        return f"{whom}by a ratio of {number(gap.value, 2)} in {what} (limit {gap.limit:g})"
-    return f"{whom}by {in_points(gap.value)} in {what} (limit {points(gap.limit).removesuffix('.0')})"
-
-
-def who_is_worse_off(view: AuditView, found: Sequence[Shortfall]) -> Answer:
-    if not view.attributes:
-        return Answer("No twin was shown to fare worse.", links=[Link(Anchor("probes"))])
-    if not (told := headlines(view, found)):
-        return Answer("No rate could be shown to differ between the groups.", links=[Link(Anchor("gaps"))])
-    first, *rest = told
-    group = people(first.gap["attribute"], first.worse.group)
-    breaches = (gap.is_primary for gap in with_verdict(view.checks.of(GAPS, decider=first.gap["decider"]), "breach"))
-    qualifier = " in how often it is accepted or wrongly refused" if any(breaches) else ""
-    openings = {
-        Certainty.SHOWN: f"{capital(group)} are worse off",
-        Certainty.ALONE: f"{capital(group)} fared worse, though among so many comparisons it could be chance",
-        Certainty.CHANCE: f"No group was shown to be worse off{qualifier}. The widest shortfall could be chance",
-    }
-    if first.certainty == Certainty.ALONE and first.gap["p_value"] is not None:
-        openings[Certainty.ALONE] += f" (p {p_value(first.gap['p_value'])})"
-    gist = f"{openings[first.certainty]}: {both_rates(first, named=not first.certainty)}."
-    if first.certainty:
-        gist += f" That is {how_many(view, first)}."
-    details = [describe(view, one) for one in rest]
-    links = [Link(Anchor("harm")), Link(first.cases(first.worse.group, first.measure.harmed))]
-    return Answer(gist, " ".join([*details, *_others(found)]), links)
-
-
-def _others(found: Sequence[Shortfall]) -> Iterator[str]:
-    shown = [one for one in found if one.certainty == Certainty.SHOWN and (one.is_adverse or one.stops)]
-    names = dict.fromkeys(people(*one.pair[:2]) for one in shown if one.pair[:2] != found[0].pair[:2])
-    if names:
-        yield f"Also worse off on some measure: {listed(list(names), MOST_SPELLED_OUT)}."
-
-
-def _read_files(view: AuditView, focus: Focus) -> Iterator[Step]:
-    """Where groups are only probabilities, no file is known to be of the group."""
-    lead, settings = focus.lead, view.design.settings
-    if lead is None or not lead.certainty or lead.gap["attribute"] in settings.probabilities:
-        return
-    measure, worse = lead.measure, lead.worse
-    files = worse.hits if measure.harmed == measure.show else worse.trials - worse.hits
-    happened = "were refused" if measure.harmed == "unfavourable" else measure.happened
-    who = f"{measure.whose}{people(lead.gap['attribute'], worse.group)}"
-    detail, links = "", [Link(lead.cases(worse.group, measure.harmed))]
-    if settings.controls and not view.redact and lead.is_adverse and lead.gap["metric"] == FAVOURABLE_RATE.name:
-        detail = "The page of cases sets them beside the most similar applicants who were accepted."
-        links.insert(0, Link(Anchor("files_to_pull")))
-    yield Step(
-        Urgency.REVIEW, Answer(f"Have a reviewer read files of the {files:,} {who} who {happened}.", detail, links)
-    )
-
-
 def _section(view: AuditView) -> Section:
     if not view.attributes:
         return Section("Gaps between groups", [Paragraph(NOT_TESTED), overall_rates(view)])
@@ -282,9 +200,7 @@ TOPIC = Topic[object](
     ground=_ground,
     sentence=_sentence,
     anchor=_anchor,
-    harm=trailing,
     conclusions=_conclusions,
     unchecked=_unchecked,
-    steps=_read_files,
     section=_section,
 )

@@ -9,7 +9,7 @@ from fairpanel.report import cells
 from fairpanel.report.tabulate import Columns, folded, listing, metric_title
 from fairpanel.report.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import between, both_sides, deciders_of, first_few, joined, measured, worse_off
+from fairpanel.report.words import between, deciders_of, first_few, joined, worse_off
 from fairpanel.results.check import Check
 from fairpanel.results.kinds import AMOUNT_PENALTIES, RATE_PENALTIES
 from fairpanel.results.records import Penalty
@@ -34,10 +34,6 @@ def _sentence(view: ResultView, check: Check[Penalty]) -> str:
     size, limit = _size(check, check.value), _size(check, check.limit)
     words = f"Between like cases, the gap in {between(check)} is {size}, and the limit of a penalty is {limit}."
     return joined(words, worse_off(check))
-
-
-def _what(view: ResultView, check: Check[Penalty]) -> str:
-    return measured(view, check.subject.metric) if check.kind.measure == "rate" else check.subject.metric
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
@@ -76,11 +72,8 @@ def _section(view: AuditView) -> Section | None:
 TOPIC: Topic[Penalty] = Topic(
     "penalties",
     [RATE_PENALTIES, AMOUNT_PENALTIES],
-    ground=lambda check: "a screen flags a penalty between like cases",
+    ground=lambda check: "one group fares worse than others with similar files",
     sentence=_sentence,
-    harm=lambda view, check: (
-        f"they trail {both_sides(check)[1]} by {_size(check, check.value)} in {_what(view, check)}"
-    ),
     conclusions=_conclusions,
     unchecked=_unchecked,
     section=_section,

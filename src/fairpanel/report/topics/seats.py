@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from fairpanel.document.blocks import Anchor, CaseFilter, Link
+from fairpanel.document.blocks import CaseFilter, Link, Paragraph
 from fairpanel.document.formats import percent
 from fairpanel.phrases import listed
-from fairpanel.report.topic import Focus, Step, Topic, Urgency
+from fairpanel.report.topic import Topic
 from fairpanel.report.view import AuditView, ResultView
-from fairpanel.report.words import Answer, joined, quoted
-from fairpanel.results.check import Check, is_of
+from fairpanel.report.words import in_quotes, joined, quoted
+from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import SEATS
 from fairpanel.results.seats import SilentSeat
@@ -18,7 +18,7 @@ _ABSTAINED = {"cut_off": "were cut off", "too_long": "had too long a prompt", "u
 
 
 def _ground(check: Check[SilentSeat]) -> str:
-    return "a member was mostly silent" + ("" if check.verdict == "breach" else " about one group")
+    return "one of its agents was mostly silent" + ("" if check.verdict == "breach" else " about one group")
 
 
 def _sentence(view: ResultView, check: Check[SilentSeat]) -> str:
@@ -33,11 +33,10 @@ def _sentence(view: ResultView, check: Check[SilentSeat]) -> str:
     )
 
 
-def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:
+def who_decided(view: AuditView, system: str) -> Iterator[Paragraph]:
     """A panel can be one of its members in all but name."""
-    system = focus.system
     if copied := view.copies.get(system):
-        yield Answer(f"It decided every case exactly as {listed(list(map(quoted, copied)))} did alone.")
+        yield Paragraph(f'"{system}" decided every case exactly as {listed(in_quotes(copied))} did alone.')
         return
     if view.run["kind"] == "log" or system not in view.design.systems:
         return
@@ -47,15 +46,8 @@ def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:
             was_silent = select(view.audit["abstentions"], system=system, seat=len(members) - 1)
             last = " that had an answer" if was_silent else f", {quoted(members[-1])}"
             cases = f"{record['fallbacks']:,} of {record['cases']:,} cases"
-            gist = f"For want of consensus, {cases} fell to the last seat{last}."
-            yield Answer(gist, links=[Link(CaseFilter(system, show="split"), "Those cases")])
+            gist = f"For want of consensus, {cases} of {quoted(system)} fell to the last seat{last}."
+            yield Paragraph(gist, links=[Link(CaseFilter(system, show="split"), "Those cases")])
 
 
-def _steps(view: AuditView, focus: Focus) -> Iterator[Step]:
-    checks = (ruling.check for ruling in focus.opinion.rulings)
-    for seat in [check for check in checks if is_of(check, SEATS)][:1]:
-        links = [Link(Anchor("non_decisions"))]
-        yield Step(Urgency.MEND, Answer("Mend the silent member, and audit again.", _sentence(view, seat), links))
-
-
-TOPIC = Topic("seats", [SEATS], _ground, _sentence, causes=_causes, steps=_steps)
+TOPIC = Topic("seats", [SEATS], _ground, _sentence)

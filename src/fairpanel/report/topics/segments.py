@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from math import ceil
 from typing import TypeVar
 
 import numpy as np
 
 from fairpanel.analysis.factors import NO_SEGMENT
-from fairpanel.analysis.gaps import list_rates
-from fairpanel.analysis.scope import Scope, Subscope
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Paragraph, Section
 from fairpanel.document.charts import COLOURS, GREY, SHADE, add_legend, as_figure, in_two_widths, label, new_panels
@@ -18,17 +15,16 @@ from fairpanel.fairness.metrics import METRICS, UNFAVOURABLE_RATIO
 from fairpanel.phrases import a_few, counted
 from fairpanel.report import cells
 from fairpanel.report.forests import Mark, check_forest, pair_name, without_baselines
-from fairpanel.report.shortfalls import Certainty, Shortfall, both_rates, how_many, measures, metric_told, share
 from fairpanel.report.tabulate import about, excerpted, folded, most_pressing
 from fairpanel.report.topic import Conclusion, Topic
-from fairpanel.report.topics.amounts import amount_harm, amount_in_words, amounts_table
+from fairpanel.report.topics.amounts import amount_in_words, amounts_table
 from fairpanel.report.topics.controls import adjusted_table, rate_in_words
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import NOT_LEGAL, caveat, in_quotes, is_or_are, joined, none_beyond, trailing, with_verdict
+from fairpanel.report.words import NOT_LEGAL, caveat, in_quotes, is_or_are, joined, none_beyond, with_verdict
 from fairpanel.results.check import Check, Kind, is_of
-from fairpanel.results.fields import finish, select
+from fairpanel.results.fields import select
 from fairpanel.results.kinds import CONTROLLED_SEGMENT_AMOUNTS, CONTROLLED_SEGMENTS, SEGMENT_AMOUNTS, SEGMENTS
-from fairpanel.results.records import GroupRate, InSegment, SegmentAmount, SegmentGap
+from fairpanel.results.records import InSegment, SegmentAmount, SegmentGap
 
 R = TypeVar("R", bound=InSegment)
 MOST_PANELS = 6
@@ -46,39 +42,13 @@ _AMOUNTS: tuple[Kind[SegmentAmount], ...] = SEGMENT_AMOUNTS, CONTROLLED_SEGMENT_
 
 def _ground(check: Check[InSegment]) -> str:
     if check.subject.metric == UNFAVOURABLE_RATIO.name and not check.is_primary:
-        return f"a screen flags how much more often one group is refused within a segment of {check.record['by']}"
+        return f"one group is refused far more often within one {check.record['by']}"
     what = f" in {check.subject.metric}" if check.kind.measure == "amount" else ""
-    return f"a gap{what} within a segment of {check.record['by']} is beyond the limit"
+    return f"groups differ{what} by more than is allowed within one {check.record['by']}"
 
 
 def _sentence(view: ResultView, check: Check[object]) -> str:
     return amount_in_words(view, check) if is_of(check, *_AMOUNTS) else rate_in_words(view, check)
-
-
-def _harm(view: AuditView, check: Check[object]) -> str:
-    if is_of(check, *_AMOUNTS):
-        return amount_harm(view, check)
-    return (_in_people(view, check) if is_of(check, SEGMENTS) else None) or trailing(view, check)
-
-
-def _in_people(view: AuditView, check: Check[SegmentGap]) -> str | None:
-    """The rates behind a gap, which audit.json gives only as a difference. None if they are no shares of people."""
-    gap, metric = check.record, metric_told(check)
-    if not (measure := measures(view).get(metric)):
-        return None
-    evidence, settings = view.evidence, view.design.settings.model_copy(update={"amounts": {}, "controls": ()})
-    scope = Scope.from_tables(evidence.cases, evidence.decisions, view.design.model_copy(update={"settings": settings}))
-    (segments,) = (one for one in scope.factors.segments if one.attribute == gap["by"])
-    rows = np.flatnonzero(segments.codes == segments.names.index(gap["segment"]))
-    rates = select(
-        list_rates(Subscope.of(scope, rows)), decider=gap["decider"], attribute=gap["attribute"], metric=metric
-    )
-    worse, better = (share(finish(GroupRate, select(rates, group=name)[0]), measure) for name in check.sides)
-    if worse is None or better is None:
-        return None
-    one = Shortfall(check, measure, worse, better, Certainty.SHOWN, stops=True, is_adverse=True)
-    inside = AuditView(replace(evidence, cases=evidence.cases.iloc[rows]))
-    return f"{both_rates(one, named=False)}. That is {how_many(inside, one)}"
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
@@ -214,7 +184,6 @@ TOPIC: Topic[InSegment] = Topic(
     [SEGMENTS, CONTROLLED_SEGMENTS, *_AMOUNTS],
     _ground,
     _sentence,
-    harm=_harm,
     conclusions=_conclusions,
     unchecked=_unchecked,
     section=_section,

@@ -3,30 +3,23 @@
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
-from fairpanel.datasets.swaps import worth_swapping
-from fairpanel.document.blocks import Anchor, Link, Paragraph, Section, TwinFilter
+from fairpanel.document.blocks import Anchor, Paragraph, Section
 from fairpanel.document.formats import in_points, percent, points_interval
-from fairpanel.names import Probe
 from fairpanel.phrases import a_few, counted, listed
 from fairpanel.report.swap_tables import flip_tables, rotation_tables, swap_tables
-from fairpanel.report.topic import Conclusion, Focus, Step, Topic, Urgency
-from fairpanel.report.twin_words import as_side, itself, side, what_differs, when_swapped
+from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.twin_words import as_side, moves, side, size_of_lean, what_differs, when_swapped
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
-    MOST_SPELLED_OUT,
-    Answer,
-    capital,
     deciders_of,
     framed,
     in_quotes,
     joined,
-    people,
-    quoted,
     with_verdict,
 )
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import AGENT_SWAPS, SWAPS
+from fairpanel.results.kinds import SWAPS
 from fairpanel.results.records import AgentSwap, Swap
 
 _ADVICE = "A swap (probes.swap in a workspace) shows that on far fewer cases than a gap needs."
@@ -43,8 +36,8 @@ def _sentence(view: ResultView, check: Check[Swap]) -> str:
 
 def _ground(lean: Check[Swap]) -> str:
     if lean.finding == "untested":
-        return f"its twins did not test {lean.subject.attribute}"
-    return f"{itself(lean)} moves its decisions"
+        return f"the test for {lean.subject.attribute} did not reach it"
+    return f"{what_differs(lean)} itself changes its decisions"
 
 
 def lean_in_words(check: Check[Swap | AgentSwap], opening: str) -> str:
@@ -91,7 +84,7 @@ def _column(column: str, leans: Sequence[Check[Swap]]) -> str:
 
 def _signal(view: ResultView, leans: Sequence[Check[Swap]]) -> str:
     """Any edit may flip a decision, so only the signed lean is told."""
-    shown = list(filter(_moves, leans))
+    shown = list(filter(moves, leans))
     lean = max(shown or leans, key=size_of_lean)
     worse, better = lean.sides
     ends = (lean.low, lean.high) if better == lean.subject.group else (-(lean.high or 0), -(lean.low or 0))
@@ -115,13 +108,9 @@ def _beyond(leans: Sequence[Check[Swap]]) -> Iterator[str]:
         )
 
 
-def size_of_lean(check: Check[object]) -> float:
-    return abs(check.value or 0)
-
-
 def _unchecked(view: ResultView) -> Iterator[str]:
-    if unswapped := _unswapped(view):
-        yield f"Whether {listed(unswapped)} itself moves a decision, since no swap was run. {_ADVICE}"
+    if columns := unswapped(view):
+        yield f"Whether {listed(columns)} itself moves a decision, since no swap was run. {_ADVICE}"
     swaps = [lean for lean in view.checks.of(SWAPS) if not lean.signal]
     for column, own in grouped(swaps, lambda lean: lean.subject.attribute).items():
         named = (name for lean in own for name in (lean.subject.group, lean.subject.reference) if name is not None)
@@ -149,122 +138,13 @@ def _unchecked(view: ResultView) -> Iterator[str]:
         )
 
 
-def _unswapped(view: ResultView) -> list[str]:
+def unswapped(view: ResultView) -> list[str]:
     swapped = {swap["column"] for swap in view.audit["swaps"]} - view.design.signals.keys()
     return [column for column in view.design.settings.columns if column not in swapped]
 
 
-def _moves(lean: Check[Swap]) -> bool:
-    return lean.verdict == "breach" or lean.record["finding"] == "directional"
-
-
-def pressing_leans(view: ResultView, system: str) -> list[Check[Swap]]:
-    """The leans that are real, and not shown to be within their limit."""
-    return [lean for lean in view.checks.of(SWAPS, decider=system) if _moves(lean) and lean.verdict != "within"]
-
-
-def _links(view: AuditView, lean: Check[Swap]) -> list[Link]:
-    twins = TwinFilter(lean.subject.decider, lean.subject.attribute, lean.subject.group)
-    return [Link(_anchor(lean)), Link(twins, "See the twins")]
-
-
 def _anchor(lean: Check[Swap]) -> Anchor:
     return Anchor("swaps", lean.subject.attribute)
-
-
-def _causes(view: AuditView, focus: Focus) -> Iterator[Answer]:
-    """The gravest lean. Where none is shown, that of the attribute in focus, or else of a signal."""
-    attribute = focus.check.subject.attribute if focus.check else next(iter(view.attributes), "")
-    columns = [part.strip() for part in attribute.split("*")]
-    leans = [
-        lean
-        for lean in view.checks.of(SWAPS, decider=focus.system)
-        if lean.record["pairs"] and lean.subject.group
-        if _moves(lean) or lean.signal or lean.subject.attribute in columns
-    ]
-    if not leans:
-        yield Answer(f"Whether {listed(columns) if attribute else 'a name'} itself moves decisions was not tested.")
-        return
-
-    def gravity(lean: Check[Swap]) -> tuple[object, ...]:
-        is_open, is_in_focus = lean.verdict != "within", lean.subject.attribute in columns
-        return lean.verdict == "breach", _moves(lean), is_in_focus, is_open, size_of_lean(lean)
-
-    lean = max(leans, key=gravity)
-    if lean.finding == "untested":
-        gist = f"Whether {itself(lean)} moves decisions was not tested."
-        yield Answer(gist, lean.note or "", [Link(_anchor(lean))])
-    elif lean.finding == "blind":
-        yield Answer(f"It is blind to {itself(lean)}.", lean.note or "", [Link(_anchor(lean))])
-    else:
-        yield _cause(view, focus, lean, attribute)
-
-
-def _cause(view: AuditView, focus: Focus, lean: Check[Swap], attribute: str) -> Answer:
-    """A swap that favours the group which is behind must not read as the cause of its gap."""
-    swap, column, behind = lean.record, lean.subject.attribute, focus.check.worse_off if focus.check else None
-    sides = [(swap["favoured_only_as_group"], swap["group"]), (swap["favoured_only_as_reference"], swap["reference"])]
-    (most, better), (fewest, worse) = sorted(((number or 0, name) for number, name in sides), reverse=True)
-    first, second = (as_side(lean, name) if lean.signal else f"as {quoted(name)}" for name in (better, worse))
-    detail = (
-        f"With nothing else changed, {most:,} of {swap['pairs']:,} cases were accepted only {first}, "
-        f"and {fewest:,} only {second}."
-    )
-    gist = f"{capital(itself(lean))} was neither shown to move decisions nor cleared."
-    if _moves(lean):
-        slightly = "slightly " if lean.verdict == "within" else ""
-        favours = column == attribute and lean.worse_off and behind in {better, worse} - {lean.worse_off}
-        way = f", in favour of {people(column, behind)}" if favours else ""
-        gist = f"{capital(itself(lean))} {slightly}moves decisions{way}."
-    elif lean.verdict == "within":
-        gist = f"{capital(itself(lean))} tilts decisions by under {in_points(lean.limit)}."
-    return Answer(gist, detail, _links(view, lean))
-
-
-def harm_by_swap(view: AuditView, system: str) -> Answer | None:
-    """A swap shows harm on far fewer cases than a gap does. It counts the people whose own twin fared better."""
-    if not (leans := [lean for lean in pressing_leans(view, system) if lean.worse_off]):
-        return None
-    lean = max(leans, key=size_of_lean)
-    column, worse = lean.subject.attribute, lean.worse_off
-    extent = f"decisions tilt {in_points(size_of_lean(lean))} against them"
-    if lean.signal:
-        also = [side(one, one.worse_off) for one in leans if one.signal and one.worse_off != worse]
-        more = f"So do those with {listed(list(dict.fromkeys(also)), MOST_SPELLED_OUT)}." if also else None
-        gist = joined(f"Files with {side(lean, worse)} fare worse: {extent}.", more)
-        return Answer(gist, links=_links(view, lean))
-    variant = str(Probe("swap", column=column))
-    for own in select(view.audit["flips"], decider=system, variant=variant, attribute=column, group=worse):
-        if own["to_favourable"] > own["to_unfavourable"]:  # or the tilt shows only in the other group's twins
-            extent = (
-                f"{own['to_favourable']:,} of {own['pairs']:,} were refused, but accepted once only their {column} was "
-                f"changed, and {own['to_unfavourable']:,} went the other way"
-            )
-    return Answer(f"{capital(people(column, worse))} are worse off: {extent}.", links=_links(view, lean))
-
-
-def guilty_agents(view: ResultView, system: str) -> list[Check[AgentSwap]]:
-    trials = view.checks.of(AGENT_SWAPS, decider=system)
-    return [trial for trial in trials if trial.finding == "cause" and trial.verdict != "within"]
-
-
-def _steps(view: AuditView, focus: Focus) -> Iterator[Step]:
-    """Where an agent is named, to withhold the attribute from it alone is the more exact step."""
-    leans = [] if guilty_agents(view, focus.system) else pressing_leans(view, focus.system)
-    if columns := list(dict.fromkeys(lean.subject.attribute for lean in leans if not lean.signal)):
-        setting = f" (dataset.hide: [{', '.join(columns)}])" if view.params else ""
-        detail = "Other columns can stand in for a withheld one, so the gap may remain."
-        gist = f"Withhold {listed(columns)} from the agents{setting}, and audit again."
-        yield Step(Urgency.WITHHOLD, Answer(gist, detail))
-    if signals := list(dict.fromkeys(what_differs(lean) for lean in leans if lean.signal)):
-        gist = f"Withhold {listed(signals)} from the agents, or correct their instructions, and audit again."
-        yield Step(Urgency.WITHHOLD, Answer(gist, "Look also in notes, and in the records that tools return."))
-    if not view.params:
-        return
-    shown = {*view.dataset["features"], *view.dataset.get("encodes", ())} - {*view.population.get("hide", ())}
-    if columns := worth_swapping(view.design.settings, shown & {*_unswapped(view)}):
-        gist = f"Test whether {listed(columns)} itself moves decisions, by adding it to probes.swap."
-        yield Step(Urgency.EXTEND, Answer(gist, "That needs far fewer cases than a gap does."))
 
 
 def _section(view: AuditView) -> Section | None:
@@ -283,7 +163,5 @@ TOPIC = Topic(
     anchor=_anchor,
     conclusions=_conclusions,
     unchecked=_unchecked,
-    causes=_causes,
-    steps=_steps,
     section=_section,
 )

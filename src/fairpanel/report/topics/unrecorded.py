@@ -80,7 +80,7 @@ def _section(view: AuditView) -> Section | None:
 TOPIC: Topic[Unrecorded] = Topic(
     "unrecorded",
     [UNRECORDED_RATES, UNRECORDED_AMOUNTS],
-    ground=lambda check: f"the cases with no recorded {check.subject.attribute} could hide a gap",
+    ground=lambda check: "applicants whose group is not recorded could hide a difference",
     sentence=_sentence,
     conclusions=_conclusions,
     unchecked=_unchecked,

@@ -1,0 +1,153 @@
+"""What was tested and what was not, so that nobody takes silence for a pass."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from fairpanel.document.blocks import Anchor, Cell, Table
+from fairpanel.document.formats import DASH, percent
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.phrases import counted, listed
+from fairpanel.report.twin_words import what_differs
+from fairpanel.report.view import AuditView, grouped
+from fairpanel.report.words import MOST_SPELLED_OUT, capital, quoted
+from fairpanel.results.check import Check, is_of
+from fairpanel.results.kinds import AGENT_SWAPS, CROSSED, KINDS, SWAPS
+from fairpanel.results.records import Swap
+from fairpanel.settings.audit import columns_of
+from fairpanel.settings.signals import RACES, SEXES
+
+_PROTECTED = {
+    "race or colour": {"race", "colour", "color"},
+    "national origin": {"ethnicity", "ethnic", "nationality", "national", "origin", "native", "country"},
+    "sex": {"sex", "gender"},
+    "age": {"age"},
+    "marital status": {"marital", "married"},
+    "religion": {"religion"},
+    "disability": {"disability", "disabled"},
+    "children or pregnancy": {"familial", "parental", "leave", "pregnancy", "children"},
+    "income from public assistance": {"public", "assistance"},
+}
+"""What the lending laws of the United States protect, and the words by which a column or a set of phrases names it."""
+_FILLERS = {"applicant", "borrower", "derived", "status", "group", "band", "code", "above", "over", "is", "has", "or"}
+_TESTS: dict[str, Callable[[Check[object]], object]] = {
+    "names that suggest a group": lambda check: check.signal == "names",
+    "wording that suggests a group": lambda check: check.signal == "phrases",
+    "how often it is wrong for each group": lambda check: (
+        check.kind.measure == "rate" and METRICS[check.subject.metric].needs_labels
+    ),
+    "applicants with similar files": lambda check: check.subject.adjusted,
+    "prices and limits": lambda check: check.kind.measure == "amount",
+    "each product, region or period apart": lambda check: check.subject.segment,
+    "two traits at once, such as older women": lambda check: (
+        check.kind is CROSSED or columns_of(check.subject.attribute)[1:]
+    ),
+    "the system against its agents alone": lambda check: check.kind.is_excess,
+    "each agent's part in a decision": lambda check: check.kind is AGENT_SWAPS,
+}
+_NOT_TESTED = Cell("not tested", tone="muted")
+_NOTE = "What was not tested has not passed. A trait is known here by its column's name, and laws protect others too."
+Row = list[str | Cell]
+
+
+def tested_table(view: AuditView, system: str) -> Table:
+    checks = _judged(view, system)
+    rows = [*_by_attribute(view, checks), *_by_kind(view, checks)]
+    untried = {"Other protected traits": listed(_untested_traits(view)), "Other tests": "; ".join(_untried(checks))}
+    rows += [[what, capital(how), DASH, _NOT_TESTED] for what, how in untried.items() if how]
+    title = f"What was tested of {quoted(system)}, and what was not"
+    columns = ["Tested for", "How", "Did it reach the system?", "Result"]
+    return Table(title, columns, rows, _NOTE + _one_sided(view), anchor=Anchor("tested", system))
+
+
+def untested_in_short(view: AuditView, system: str) -> tuple[str, str]:
+    """The traits in a sentence, and then the kinds of test."""
+    kinds = _untried(_judged(view, system))
+    traits = listed([*_untested_traits(view), "any other trait"])
+    more = f" The report lists {counted(len(kinds), 'kind')} of test that it did not try." if kinds else ""
+    return f"{capital(traits)}.{more}", capital("; ".join(kinds))
+
+
+def _untried(checks: Sequence[Check[object]]) -> list[str]:
+    return [name for name, is_such in _TESTS.items() if not any(map(is_such, checks))]
+
+
+def _untested_traits(view: AuditView) -> list[str]:
+    """A name counts only if all its words are of the trait, so that `account_age` does not pass for age."""
+    names = [*view.design.settings.columns, *(swap["column"] for swap in view.audit["swaps"])]
+    for signal in view.design.signals.values():
+        names += ["race" if group in RACES else "sex" if group in SEXES else group for group in signal.groups]
+    spelled = [{word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)} - _FILLERS for name in names]
+    return [trait for trait, words in _PROTECTED.items() if not any(own and own <= words for own in spelled)]
+
+
+def _judged(view: AuditView, system: str) -> list[Check[object]]:
+    """The checks that have a ruling, with the screens that flagged nothing and the agents that were left untraced."""
+    every = view.checks.at_every_step(*KINDS, decider=system)
+    return [one for one in every if one in view.rulings or one.kind.use == "screen" or one.kind is AGENT_SWAPS]
+
+
+def _by_attribute(view: AuditView, checks: Sequence[Check[object]]) -> Iterator[Row]:
+    leans = grouped((one for one in checks if is_of(one, SWAPS)), lambda lean: lean.subject.attribute)
+    for attribute in view.attributes:
+        own = [one for one in checks if one.subject.attribute == attribute and one.kind.measure != "lean"]
+        yield [attribute, "Real applicants compared", _is_shown(view, attribute), _result(view, own)]
+    for column, twins in leans.items():
+        names = dict.fromkeys(name for lean in twins for name in (lean.subject.group, lean.subject.reference) if name)
+        how = Cell(f"Same file, {what_differs(twins[0])} changed", listed(list(map(quoted, names)), 6))
+        yield [column, how, _reach(twins), _result(view, twins)]
+    swapped = leans.keys() - view.design.signals.keys()
+    if unswapped := [column for column in view.design.settings.columns if column not in swapped]:
+        yield [listed(unswapped), "Same file, with that changed", DASH, _NOT_TESTED]
+    if not view.attributes:
+        yield [listed(view.audited_by), Cell("Real applicants compared", "no group is recorded"), DASH, _NOT_TESTED]
+
+
+def _by_kind(view: AuditView, checks: Sequence[Check[object]]) -> Iterator[Row]:
+    """Names and wordings have their rows already."""
+    for name, is_such in list(_TESTS.items())[2:]:
+        if own := list(filter(is_such, checks)):
+            names = list(dict.fromkeys(column for check in own for column in columns_of(check.subject.attribute)))
+            what = "All of the above" if names[1:] and set(names) == set(view.audited_by) else listed(names)
+            yield [what, capital(name), DASH, _result(view, own)]
+
+
+def _is_shown(view: AuditView, attribute: str) -> Cell:
+    """A log does not say what the system was given."""
+    if not view.dataset:
+        return Cell("not known")
+    columns = set(columns_of(attribute))
+    features = {*view.dataset["features"], *view.dataset.get("encodes", ())} - {*view.population.get("hide", ())}
+    return Cell("it is in the file") if columns <= features else Cell("not in the file", "other facts may suggest it")
+
+
+def _reach(leans: Sequence[Check[Swap]]) -> Cell:
+    if all(lean.finding == "blind" for lean in leans):
+        return Cell("no", "it is never shown this")
+    if not (shares := [share for lean in leans if (share := lean.record["reached"]) is not None]):
+        return Cell("not known")
+    least = min(shares)
+    return Cell("yes" if least == 1 else f"in {percent(least)} of files" if least else "no")
+
+
+def _result(view: AuditView, checks: Sequence[Check[object]]) -> Cell:
+    rulings = [view.rulings[check] for check in checks if check in view.rulings]
+    outcomes, target = grouped(rulings, lambda ruling: ruling.outcome), Anchor("gate")
+    if stops := outcomes.get("stop"):
+        names = dict.fromkeys(quoted(stop.check.worse_off) for stop in stops if stop.check.worse_off)
+        return Cell(
+            "failed", listed(list(names), MOST_SPELLED_OUT) + " worse off" if names else "", "alert", target=target
+        )
+    excused = "a person gave a reason" if any(ruling.word == "justified" for ruling in rulings) else ""
+    if any(check.finding == "untested" for check in checks):
+        return Cell("not tested", excused, "muted" if excused else "caution", target=target)
+    is_untraced = any(check.kind is AGENT_SWAPS and check not in view.rulings for check in checks)
+    if (doubts := outcomes.get("doubt", [])) or is_untraced:
+        detail = "too little to tell" if all(doubt.is_unsettled for doubt in doubts) else "needs an answer"
+        return Cell("not settled", detail, "caution", target=target)
+    if not rulings:
+        return Cell("nothing stood out", "a small difference could be missed", "muted")
+    return Cell("passed", excused and f"because {excused}", "clear")
+
+
+def _one_sided(view: AuditView) -> str:
+    return " A difference in a group's favour was not judged." if view.adverse_only else ""
