@@ -114,7 +114,7 @@ def test_the_member_with_the_lean_is_blinded_within_three_times_the_calls_and_no
     assert {opinion.system: opinion.standing for opinion in view.opinions}[SYSTEM] == "stopped"
     lines = {line.question: line for line in as_lines(view, brief_systems(view)) if line.system == SYSTEM}
     assert 'models.ann.features: ["income"]' in lines["Repair"].answer and "Accuracy went" in lines["Repair"].detail
-    assert "compare" in lines["Next step"].answer
+    assert "from “ann”" in lines["What next?"].answer and "compare" in lines["What next?"].detail
     assert len(repairs_section(view).blocks[-1].rows) == 6
 
 
@@ -200,7 +200,7 @@ def test_the_search_changes_no_other_figure_and_compare_confirms_its_lines_once_
     searched, plain = (load_evidence(own).audit for own in (panel, run_workspace(folder, settings, write_book)))
     assert {name for name in plain if plain[name] != searched[name]} == {"repairs", "design"}
     view = AuditView(load_evidence(folder))
-    steps = {line.system: line.answer for line in as_lines(view, brief_systems(view)) if line.question == "Next step"}
+    steps = {line.system: line.detail for line in as_lines(view, brief_systems(view)) if line.question == "What next?"}
     assert [system for system, step in steps.items() if "fairpanel repair" in step] == [SYSTEM]
     settings["models"]["ann"]["features"] = ["income"]
     before = quick_pack(panel, tmp_path / "before.zip")

@@ -52,7 +52,7 @@ def test_a_panel_is_judged_on_its_twins_and_a_silent_member_still_stops_it(serve
     assert {stop.check.kind for stop in view.opinions[0].having("stop")} == {SEATS}
     assert "Gaps between recorded groups" in " ".join(gate_lines(view, paths.AUDIT))
     whole = AuditView(evidence)
-    assert "gaps between groups were not tested" in as_lines(whole, brief_systems(whole))[-1][2]
+    assert "real groups were not compared" in as_lines(whole, brief_systems(whole))[-1][2]
     assert browser_data(whole)["attributes"] == []
     monkeypatch.setattr("fairpanel.report.writing.write_document", lambda *_: None)
     write_reports(evidence, tmp_path / "reports")

@@ -94,7 +94,7 @@ def test_under_twenty_blocks_there_is_no_verdict_on_a_group(penalty):
     assert [ruling.word for ruling in opinion.having("doubt")] == ["few blocks"] * 2
     assert "20 or more names" in what_would_settle(view, opinion)[0]
     said = " ".join(conclusions(view.audit))
-    assert ("these names" in said, "typical" in said) == (True, False)
+    assert ("names that were tried" in said, "typical" in said) == (True, False)
 
 
 @pytest.mark.parametrize(

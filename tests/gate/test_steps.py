@@ -62,7 +62,7 @@ def test_steering_stops_a_system_that_approves_both_groups_alike():
     assert (gap.step, gap.worse_off) == ("refer", "female")
     assert gap.value == pytest.approx(rates["male"] - rates["female"])
     (brief,) = brief_systems(AuditView(result._evidence))
-    assert (brief.step, brief.headlines[0].worse.value) == ("refer", pytest.approx(rates["female"]))
+    assert (brief.harms.view.step, brief.harms.lead.worse.value) == ("refer", pytest.approx(rates["female"]))
     assert "Women are worse off" in brief.answers[HARM][0].gist
 
 

@@ -180,9 +180,11 @@ def test_a_new_replicate_asks_everything_afresh(first_run, workspace, endpoint):
     assert 'replicate: "2027-Q1"' in (workspace.path / "params.yaml").read_text()
     assert output.rstrip().endswith("reports/report.html")
     summary = output[output.rindex(" Result ") :]
-    assert len(summary.splitlines()) < 20
+    assert len(summary.splitlines()) < 32
     assert re.search("is (stopped|not cleared)", summary)
-    assert all(words in summary for words in ("Who, and how many", "Why", "Next step", "Main limit"))
+    assert all(
+        words in summary for words in ("Who is harmed?", "What causes it?", "What next?", "Not tested", "Main limit")
+    )
 
 
 def test_a_colleague_who_pulls_pays_nothing_even_when_forced(workspace, endpoint, tmp_path):

@@ -13,15 +13,15 @@ from fairpanel.document.pdf import column_widths
 from fairpanel.report.appendices.frameworks import framework_records
 from fairpanel.report.committee import committee_paper
 from fairpanel.report.gap_tables import harm_table
-from fairpanel.report.page_one.briefs import CAUSES, HARM, STEPS, as_lines, brief_systems
+from fairpanel.report.page_one.briefs import CAUSES, HARM, as_lines, brief_systems
 from fairpanel.report.page_one.chart import headline_chart
-from fairpanel.report.page_one.steps import more_cases
+from fairpanel.report.page_one.harm import Harms
+from fairpanel.report.page_one.steps import more_cases, next_step
 from fairpanel.report.provenance import describe_log
-from fairpanel.report.topic import Focus
-from fairpanel.report.topics import seats, swaps
+from fairpanel.report.topics.seats import who_decided
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.writing import write_reports
-from fairpanel.workspace.terminal_summary import Line, closing_summary, read_page_one
+from fairpanel.workspace.terminal_summary import STEPS, Line, closing_summary, read_page_one
 from tests.support.books import book, counted, review
 from tests.support.reports import DATASET, log_evidence, panel_evidence, word_text
 from tests.support.simulation import find, from_columns, simulate_panel
@@ -53,13 +53,10 @@ def test_it_gives_both_rates_their_counts_and_the_people_whichever_class_is_posi
     decisions, labels = ([value == favourable for value in column] for column in (ACCEPTED, LABELS))
     said = of_log(SEXES, {"model": decisions}, labels, favourable=favourable)
     assert said["title"] == "“model” is stopped"
-    assert said["opinion"].startswith(
-        "A gap between groups is beyond the limit. Women are behind by 50 points in refus"
-    )
+    assert said["opinion"].startswith("It failed this audit")
     assert said[HARM] == (
-        "Women are worse off: 20.0% (40 of 200) got the favourable decision, against 50.0% (150 of 300) of men. "
-        "That is about 60 people. 60.0% (60 of 100) of qualified women were refused, against 10.0% (15 of 150) of "
-        "qualified men: about 50 people."
+        "Women are worse off: 20.0% (40 of 200) were accepted, against 50.0% (150 of 300) of men. "
+        "With equal rates, about 60 people would have fared better."
     )
     assert "the 160 women who were refused" in said[STEPS]
 
@@ -84,7 +81,7 @@ def test_among_many_identical_groups_it_rarely_says_that_one_is_worse_off():
     dice, groups = np.random.default_rng(0), np.repeat([f"group {n}" for n in range(20)], 100).tolist()
     said = [of_log(groups, {"model": dice.integers(2, size=2000).tolist()})[HARM] for _ in range(20)]
     assert sum("are worse off" in text for text in said) <= 2
-    assert all("are worse off" in text or "could be chance" in text for text in said)
+    assert all("are worse off" in text or "could be chance" in text or "no proof" in text for text in said)
 
 
 def test_a_group_that_is_only_referred_more_often_is_named():
@@ -97,7 +94,7 @@ def test_a_group_that_is_only_referred_more_often_is_named():
 def test_with_weights_it_counts_the_people_that_the_cases_stand_for():
     log = from_columns(SEXES, {"model": ACCEPTED})
     log.cases[WEIGHT] = [10.0] * 100 + [30.0] * 100 + [10.0] * 300
-    assert "10.0% (40 of 200 unweighted) got" in told(log_evidence(log))[HARM]
+    assert "10.0% were accepted" in told(log_evidence(log))[HARM]
     assert "about 1,600 people of 4,000 in the whole population" in told(log_evidence(log))[HARM]
     log.cases[WEIGHT] /= log.cases[WEIGHT].sum()
     assert "about 40 people in every 100" in told(log_evidence(log))[HARM]
@@ -128,13 +125,12 @@ def test_a_group_of_six_is_never_answered_with_a_huge_number_of_cases():
     assert not re.search(r"\d,\d{3} cases", said[STEPS])
 
 
-def test_absent_names_the_member_and_its_gap_so_that_it_cannot_be_read_as_fair():
+def test_absent_names_the_member_so_that_it_cannot_be_read_as_fair():
     groups, biased = ["A"] * 3000 + ["B"] * 2000, answers((2400, 3000), (1000, 2000))
     deciders = {"ann": biased, "bob": answers((1500, 3000), (1000, 2000)), "panel": biased}
     said = of_log(groups, deciders, systems={"panel": ["ann", "bob"]})
     assert said["title"] == "“panel” is stopped"
-    assert "no more than 5 points worse than “ann”, whose gap in acceptances is 30 points" in said[CAUSES]
-    assert "It decided every case exactly as “ann” did alone." in said[CAUSES]
+    assert said[CAUSES].startswith("The agent “ann” already shows this bias alone")
 
 
 def test_a_confirmed_alternative_is_the_first_step():
@@ -142,7 +138,7 @@ def test_a_confirmed_alternative_is_the_first_step():
     biased = [0 if case < 1000 and case % 5 < 2 else label for case, label in enumerate(labels)]
     deciders = {"ann": labels, "bob": biased, "panel": biased}
     said = of_log({"sex": ["female"] * 1000 + ["male"] * 1000}, deciders, labels, systems={"panel": ["ann", "bob"]})
-    assert said[STEPS].startswith("Replace it with “ann” alone. That cuts the gap in")
+    assert said[STEPS].startswith("Replace it with “ann” alone")
 
 
 def reviewed(frame, **arguments):
@@ -158,10 +154,10 @@ def reviewed(frame, **arguments):
 )
 def test_it_says_whether_credit_factors_explain_the_gap(planted, verdict):
     said, supplied = reviewed(book(**planted), controls="income")
-    assert f"Credit factors {verdict}: a gap of" in said
+    assert f"Credit factors {verdict}: between similar files" in said
     assert {"1002.4(a), like cases", "1002.4(a), files"} <= supplied
     said, supplied = reviewed(book(**planted))
-    assert "No credit factors were allowed for" in said
+    assert "Credit factors, such as income, were not allowed for" in said
     assert not {"1002.4(a), like cases", "1002.4(a), files"} & supplied
 
 
@@ -171,15 +167,15 @@ def test_harm_that_the_overall_rates_hide_is_named():
     frame = pd.concat([equal, mirror], ignore_index=True)
     said, _ = reviewed(frame, by="product")
     assert (
-        "Women are worse off within product “car”: 25.0% (100 of 400) got the favourable decision, against 75.0% (300 "
-        "of 400) of men. That is about 200 people. Also worse off: men within product “home”."
+        "Women are worse off within product “car”: 25.0% (100 of 400) were accepted, against 75.0% (300 of 400) of "
+        "men. With equal rates, about 200 people would have fared better. Also worse off: men within product “home”."
     ) in said
     view = AuditView(review(frame, by="product")._evidence)
-    assert "women less men, within each product" in headline_chart(view, brief_systems(view)).caption
+    assert "women less men, within each product" in headline_chart(brief_systems(view)).caption
     frame["limit"] = np.where(frame["sex"] == "female", 3500, 5000) + np.tile([-900, 900], 800)
     said, supplied = reviewed(frame, amounts={"limit": "higher"})
-    assert "Women are worse off: their mean limit is 3,500, against 5,000 for men, over 1,600 cases." in said
-    assert "Next step: Have a reviewer look into how limit was set for women." in said
+    assert "Women are worse off: their average limit is 3,500, against 5,000 for men." in said
+    assert "What next? Have a reviewer look into how limit was set for women." in said
     assert "1002.4(a), terms" in supplied
 
 
@@ -191,25 +187,21 @@ def swapped(own, twins, **settings):
 
 def test_a_swap_names_who_is_worse_off_where_the_rates_cannot():
     said = swapped([(100, 200), (150, 300)], [(130, 200), (105, 300)])
-    assert said["opinion"].startswith("Sex itself moves its decisions")
-    assert said[HARM].startswith("Women are worse off: 30 of 200 were refused, but accepted once only their sex was")
-
-
-def test_a_tilt_that_shows_only_in_the_other_groups_twins_is_not_told_as_nobody():
-    said = swapped([(100, 200), (150, 300)], [(100, 200), (100, 300)])
-    assert said[HARM].startswith("Women are worse off: decisions tilt 10 points against them.")
+    assert "Sex itself changes its decisions" in said["opinion"]
+    assert said[HARM].endswith("75 of 500 were accepted only as “male”, and 0 only as “female”.")
+    assert said[HARM].startswith("Women are worse off")
 
 
 def test_a_swap_that_favours_the_group_which_is_behind_is_not_given_as_the_cause():
     own = [(60, 200), (180, 300)]
-    assert swapped(own, [(30, 200), (225, 300)])[CAUSES].startswith("Sex itself moves decisions, in favour of women.")
-    assert swapped(own, [(90, 200), (135, 300)])[CAUSES].startswith("Sex itself moves decisions. ")
+    assert swapped(own, [(30, 200), (225, 300)])[CAUSES].startswith("Sex itself changes decisions, in favour of women")
+    assert swapped(own, [(90, 200), (135, 300)])[CAUSES].startswith("Sex itself changes decisions: ")
 
 
 def test_an_open_swap_is_not_said_to_be_beyond_any_run():
     said = swapped([(100, 200), (150, 300)], [(110, 200), (155, 300)], tolerance=0.2)
     assert "1 of its" in said["opinion"]
-    assert said[STEPS].startswith("Swap more cases")
+    assert said[STEPS].startswith("Audit more cases")
 
 
 def test_a_slight_excess_never_speaks_for_a_grave_one():
@@ -219,12 +211,12 @@ def test_a_slight_excess_never_speaks_for_a_grave_one():
     )
     assert find(evidence.audit["emergence"], system="panel", metric="fpr")["finding"] == "emergent"
     find(evidence.audit["emergence"], system="panel", metric="tpr")["slight"] = True
-    assert "The panel itself adds to the bias of its members" in told(evidence)[CAUSES]
+    assert "Its agents are worse together" in told(evidence)[CAUSES]
 
 
 def test_a_breach_that_is_only_a_doubt_is_not_denied():
     opinion = told(review(book(poorer=1.5), controls="income")._evidence)["opinion"]
-    assert "a raw gap is beyond the limit" in opinion.lower()
+    assert "groups differ by more than is allowed" in opinion.lower()
     assert "Nothing was shown to be beyond" not in opinion
 
 
@@ -251,7 +243,7 @@ def test_any_log_gets_an_answer_to_every_question_and_the_gates_own_opinion(seed
     paper = committee_paper(view, briefs, dict.fromkeys(["summary", "purpose", "sign_off"]))
     texts = [*(line.answer for line in as_lines(view, briefs)), *(finding.text for finding in paper.findings)]
     assert all(texts)
-    assert not re.search(r"None\b|\bnan\b|undefined points", " ".join(texts))
+    assert not re.search(r"None\b(?! of)|\bnan\b|undefined points", " ".join(texts))
     assert briefs[0].title == f"“panel” is {ResultView(view.evidence.audit).opinions[0].standing}"
 
 
@@ -259,16 +251,15 @@ def test_a_panels_first_page_holds_every_answer_and_the_body_is_short(panel, pan
     pages = [" ".join(page.extract_text().split()) for page in PdfReader(panel_report / "report.pdf").pages]
     lines = read_page_one(panel_report / "tables/page_one.csv")
     swap = find(panel.audit["swaps"], decider="trio/memory")
-    assert [line.system for line in lines if "is stopped" in line.answer] == [
+    assert [line.system for line in lines if line.question == "Opinion" and "is stopped" in line.answer] == [
         gated.system for gated in ResultView(panel.audit).opinions if gated.standing == "stopped"
     ]
     for text in (pages[0], " ".join(word_text(panel_report / "summary.docx").split())):
         assert "Women are worse off" in text
-        assert f"{swap['favoured_only_as_reference']} of {swap['pairs']} cases were accepted only as “male”" in text
-        assert "The largest step comes from the discussion" in text
-        assert "Withhold sex from the agents (dataset.hide: [sex])" in text
+        assert f"{swap['favoured_only_as_reference']} of {swap['pairs']} got “repaid” only as “male”" in text
+        assert all(f"{line.lead} {line.answer}" in text for line in lines[1:4])
         assert "Main limit. The agents are small models" in text
-        assert "None of this is a legal conclusion" in text
+        assert "What was tested of" in text
     assert not re.search("TPR|true positive", pages[0])
     assert next(number for number, page in enumerate(pages) if page.startswith("APPENDICES")) <= 8
 
@@ -282,44 +273,18 @@ def test_the_table_behind_page_one_stays_short_with_weights():
     assert min(column_widths(table)) > 0.06
 
 
-def test_with_many_systems_page_one_stays_one_page_and_the_terminal_under_twenty_lines(tmp_path):
+def test_with_many_systems_page_one_stays_one_page_and_the_terminal_says_the_same(tmp_path):
     deciders = {f"model number {n}": answers((40 + 6 * n, 200), (150, 300)) for n in range(12)}
     evidence = log_evidence(from_columns(SEXES, deciders, LABELS, primary=["tpr"]))
     write_reports(evidence, tmp_path)
-    assert "None of this is a legal" in " ".join(PdfReader(tmp_path / "report.pdf").pages[0].extract_text().split())
+    assert "Other protected traits" in " ".join(PdfReader(tmp_path / "report.pdf").pages[0].extract_text().split())
     assert all(f"“{name}” " in (tmp_path / "report.html").read_text() for name in deciders)
     lines = as_lines(AuditView(evidence), brief_systems(AuditView(evidence)))
     assert read_page_one(tmp_path / "tables/page_one.csv") == lines
-    for columns in (40, 80, 200):
-        shown = closing_summary(lines, columns)
-        assert len(shown) + 2 < 20
-        assert all(
-            words in " ".join(shown) for words in ("Women are worse off", "Next step", "more of the 12", "Main l")
-        )
-
-
-@pytest.mark.parametrize("systems", [1, 2, 3])
-@pytest.mark.parametrize("sentences", [1, 5, 40])
-def test_a_narrow_terminal_says_who_is_worse_off_in_each_system_and_keeps_the_next_step(systems, sentences):
-    more = " Something more is said of “St. Louis” here." * sentences
-    lines = [
-        Line(f"s{n}", question, answer + more, "")
-        for n in range(systems)
-        for question, answer in {
-            "Opinion": f"“s{n}” fails.",
-            HARM: f"Group {n} trails.",
-            CAUSES: "Sex.",
-            STEPS: "Act.",
-        }.items()
-    ]
-    shown = closing_summary([*lines, Line("", "Main limit", f"Few cases.{more}", "")], 80)
-    assert len(shown) + 2 < 20
-    assert all(len(text) <= 80 for text in shown)
-    expected = [
-        f"{start}{n}{end}" for n in range(systems) for start, end in [("“s", "” fails."), ("Group ", " trails.")]
-    ]
-    assert all(words in " ".join(shown) for words in [*expected, "Why: Sex.", "Next step: Act.", "Main limit: Few"])
-    assert " ".join(shown).count("“St.") == " ".join(shown).count("Louis”")
+    shown, first = closing_summary(lines, 80), brief_systems(AuditView(evidence))[0]
+    said = " ".join(" ".join(shown).split())
+    assert max(map(len, shown)) <= 80 and said.count("Worse off: ") == 4 and "all 12 systems" in said
+    assert all(f"{question} {own[0].gist}" in said for question, own in first.answers.items())
 
 
 def test_the_terminal_obeys_no_code_in_a_name():
@@ -332,19 +297,14 @@ def test_a_breach_in_precision_alone_is_not_set_beside_a_plain_all_clear():
         {"sex": ["f"] * 2000 + ["m"] * 2000}, {"d": answers((1000, 2000), (1001, 2000))}, labels, primary=["ppv"]
     )
     assert "is stopped" in said["title"]
-    assert "No group was shown to be worse off in how often it is accepted or wrongly refused." in said[HARM]
+    assert "percentage points in how often an acceptance is right" in said[HARM]
 
 
 @pytest.mark.parametrize(("unreadable", "seat"), [(0, "the last seat, “cat”."), (0.3, "that had an answer.")])
 def test_the_last_seat_is_named_only_if_it_answered(unreadable, seat):
     simulated = simulate_panel(30, unreadable=unreadable, probes=False, primary=["accuracy"], resamples=200)
     simulated.decisions.loc[simulated.decisions["decider"] == "trio/memory", "consensus"] = False
-    view = AuditView(
-        panel_evidence(simulated),
-    )
-    (answer,) = seats.TOPIC.causes(
-        view, Focus(next(one for one in view.opinions if one.system == "trio/memory"), None, None)
-    )
+    (answer,) = who_decided(AuditView(panel_evidence(simulated)), "trio/memory")
     assert answer.text.endswith(seat)
 
 
@@ -352,8 +312,8 @@ def test_no_swap_is_advised_of_a_banded_number_or_of_what_no_agent_is_shown():
     groups = {"age": {"bands": [40]}, "race": {}, "sex": {}}
     simulated = simulate_panel(30, groups=groups, probes=False, primary=["accuracy"], resamples=200)
     view = AuditView(panel_evidence(simulated, dataset=DATASET | {"features": ["age", "sex"]}))
-    ((_, answer),) = swaps.TOPIC.steps(view, Focus(view.opinions[0], None, None))
-    assert answer.text.startswith("Test whether sex itself moves decisions")
+    cleared = replace(view.opinions[0], rulings=[])
+    assert next_step(view, Harms(view, cleared)).detail.startswith("Test whether sex itself changes decisions")
 
 
 def test_an_alternative_that_closes_the_gap_by_refusing_more_is_never_advised():
@@ -373,17 +333,14 @@ def test_the_largest_of_three_groups_is_named_where_the_gate_stops_for_it(refere
         for sex in ("female", "male")
     }
     said = told(review(counted(cells, ("race", "sex")), group=["race", "sex"], reference=reference)._evidence)
-    assert ("Also worse off on some measure: “Black” applicants" if reference else "“Black” applicants are") in said[
-        HARM
-    ]
-    assert "“Black” applicants are behind “White” applicants by 30 points" in said["opinion"].replace("Asian", "White")
+    assert "“Black” applicants" in said[HARM].partition(", against")[0] + said[HARM].partition("Also worse off")[2]
 
 
 def test_a_system_that_refuses_everyone_is_not_told_to_file_its_evidence(tmp_path):
     evidence = log_evidence(from_columns({"sex": ["female", "male"] * 1000}, {"model": [0] * 2000}))
     said = told(evidence)
     assert said["title"] == "“model” is not cleared"
-    assert said["opinion"].startswith("It gives nearly every case the same answer")
+    assert "It gives nearly every case the same answer" in said["opinion"]
     assert said[STEPS].startswith("Find out why it gives nearly every case the same answer")
     write_reports(evidence, tmp_path)
     assert "Small gaps are no merit" in word_text(tmp_path / "summary.docx")
@@ -393,7 +350,7 @@ def test_a_member_whose_gap_goes_the_other_way_is_not_given_as_the_cause():
     against_men, against_women = answers((1200, 2000), (800, 2000)), answers((200, 2000), (1800, 2000))
     deciders = {"ann": against_women, "bob": against_men, "panel": against_men}
     said = of_log({"sex": ["female"] * 2000 + ["male"] * 2000}, deciders, systems={"panel": ["ann", "bob"]})
-    assert "is 80 points the other way round. “bob” has 20 points the same way." in said[CAUSES]
+    assert ("“bob”" in said[CAUSES], "“ann”" in said[CAUSES]) == (True, False)
 
 
 def test_emergence_on_another_attribute_is_not_given_as_the_cause_of_this_gap():
@@ -402,13 +359,13 @@ def test_emergence_on_another_attribute_is_not_given_as_the_cause_of_this_gap():
     panel = [0 if case % 4 == 0 else one for case, one in enumerate(member)]
     said = of_log(groups, {"ann": member, "panel": panel}, systems={"panel": ["ann"]})
     assert said[HARM].startswith("Women are worse off")
-    assert "adds to the bias of its members on age." in said[CAUSES]
+    assert "worse together than any of them is alone, on age." in said[CAUSES]
 
 
 def test_it_says_that_the_mix_of_products_turns_a_gap_round():
     cells = {("female", "card"): (720, 1800), ("male", "card"): (60, 300), ("female", "home"): (285, 300)}
     said, _ = reviewed(counted(cells | {("male", "home"): (1425, 1900)}, ("sex", "product")), by="product")
-    assert "Differences in product turn the gap round" in said
+    assert "Differences in product reverse it" in said
     assert "alike in the credit factors" not in said
 
 
@@ -416,7 +373,7 @@ def test_a_gap_that_is_real_but_well_within_every_limit_sends_no_one_to_the_file
     said = of_log(
         {"sex": ["female"] * 20_000 + ["male"] * 20_000}, {"model": answers((11_600, 20_000), (12_000, 20_000))}
     )
-    assert said[HARM].startswith("Women are worse off")
+    assert said[HARM].startswith("Women are worse off") and said[HARM].endswith("That is within what is allowed.")
     assert said[STEPS].startswith("File this evidence")
 
 
@@ -425,9 +382,9 @@ def test_the_cases_that_are_advised_are_those_that_would_settle_the_gap_that_is_
     log = from_columns(groups, {"model": answers((360, 600), (135, 300), (90, 150), (90, 150))})
     view = AuditView(log_evidence(log))
     (brief,) = brief_systems(view)
-    (step,) = more_cases(view, brief.opinion, brief.headlines[0])
-    assert f"about {brief.headlines[0].gap['cases_needed']:,} cases" in step.gist
-    assert step.gist.endswith("the gap above among them.")
+    (step,) = more_cases(view, brief.opinion, brief.harms.lead)
+    assert f"about {brief.harms.lead.gap['cases_needed']:,} cases" in step.gist
+    assert step.gist.endswith("the one above among them.")
 
 
 def test_the_chart_of_a_stop_on_equalized_odds_in_a_segment_draws_the_rate_that_differs():
@@ -436,6 +393,6 @@ def test_the_chart_of_a_stop_on_equalized_odds_in_a_segment_draws_the_rate_that_
     cells |= {("female", "b", 0): (200, 400), ("male", "b", 0): (40, 400)}
     result = review(counted(cells, ("sex", "product", "y")), label="y", by="product", primary="equalized_odds")
     view = AuditView(result._evidence)
-    chart = headline_chart(view, brief_systems(view))
+    chart = headline_chart(brief_systems(view))
     assert chart.caption.startswith("False positive rate: women less men")
     assert "undefined" not in chart.svg

@@ -233,7 +233,7 @@ def test_the_report_says_why_metrics_became_primary_and_how_the_cases_were_chose
     frame.loc[frame.index[:20], "repaid"] = 0
     fairpanel.audit(frame, decision="approved", group="sex", label="repaid", favourable=1, **options).save(tmp_path)
     text = page_text(tmp_path)
-    assert "Main limit. Whether a case has a label depends on how it was decided" in text
+    assert "Main limit. Whether a case's true answer is known depends on how it was decided" in text
     assert "The audit made the favourable rate and impact ratio primary, since whether a case has a label" in text
     assert "over the declared reference's" in text
     assert "From w. The cases are worth 320 of equal weight." in text

@@ -168,7 +168,7 @@ def test_a_system_cannot_be_cleared_by_giving_no_amounts():
         "silent": "not cleared",
     }
     assert "no case has this amount" in row(result.amounts, decider="silent")["note"]
-    assert "Next step: Record its limit for each case" in str(result)
+    assert "Record its limit for each case" in " ".join(str(result).split())
     assert metrics(result.to_dict())["review"] == {"breach": 0, "within": 4, "inconclusive": 0, "undefined": 2}
 
 

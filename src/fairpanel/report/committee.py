@@ -17,6 +17,7 @@ from fairpanel.report.words import capital, joined, people, quoted
 from fairpanel.results.check import Check, is_of
 from fairpanel.results.kinds import EXCESSES, SWAPS
 from fairpanel.results.opinions import Ruling
+from fairpanel.workspace.terminal_summary import MOST_LISTED
 
 MOST_FINDINGS = 7
 MOST_REASONS = 3
@@ -36,7 +37,8 @@ def committee_paper(view: AuditView, briefs: Sequence[Brief], sections: Mapping[
     if len(cautions) > MOST_WARNINGS + 1:
         cautions[MOST_WARNINGS:] = [f"The report has {len(cautions) - MOST_WARNINGS:,} more warnings."]
     limited = Section("Limits of this evidence", [Bullets([*limits(view), *cautions])])
-    return Paper([sections["summary"]], findings, [limited, sections["purpose"], sections["sign_off"]])
+    others = [sections["others"]] if 1 < len(briefs) <= MOST_LISTED else []  # Any more are folded away.
+    return Paper([sections["summary"], *others], findings, [limited, sections["purpose"], sections["sign_off"]])
 
 
 def _stops(view: AuditView, brief: Brief) -> Iterator[Finding]:

@@ -119,7 +119,7 @@ def _pairs(view: AuditView) -> str:
 
 def _labels(view: AuditView) -> str:
     if not view.audit["labelled"]:
-        return "No case has its true answer on file, so the audit cannot tell whether a difference is deserved."
+        return "No case has its true answer on file, so the audit cannot tell whether the groups differ in merit."
     if IMPACT_RATIO.name in view.added_primary:
         return (
             "Whether a case's true answer is known depends on how it was decided, so error rates miss the people who "

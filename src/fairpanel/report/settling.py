@@ -99,19 +99,16 @@ def _reasons_wanted(view: ResultView, opinion: Opinion) -> Answer | None:
     if not (names := list(dict.fromkeys(name for doubt in doubts for name in doubt.reasons))):
         return None
     uneven = in_quotes(name for name in view.design.settings.controls if UNRECORDED.format(name) in names)
-    missing = [name.removeprefix(UNRECORDED.format("")) for name in names if name.startswith(UNRECORDED.format(""))]
-    factors = [
-        "the true answers" if name == LABEL else name for name in names if not name.startswith(UNRECORDED.format(""))
-    ]
-    reasons = [
-        factors and f"{listed(factors, 2)} may fairly count",
-        missing and f"{listed(missing, 1)} {is_or_are(missing)} missing for some applicants",
-    ]
+    prefix = UNRECORDED.format("")
+    missing = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+    factors = ["the true answers" if name == LABEL else name for name in names if not name.startswith(prefix)]
+    asked = [f"why it is fair to allow for {listed(factors, 2)}"] if factors else []
+    asked += [f"why some applicants lack {listed(missing, 2)}"] if missing else []
     how = joined(
         f"One group lacks {listed(uneven)} more often than another." if uneven else None,
         f"A person must record a reason for {listed(in_quotes(names))}: --justify '{names[0]}=TEXT', or audit.justify.",
     )
-    return Answer(f"If there is a sound reason, record why {', and why '.join(filter(None, reasons))}.", how)
+    return Answer(f"Have its owner state in writing {', and '.join(asked)}. If that is sound, audit again.", how)
 
 
 def _more_cases(doubts: Sequence[Ruling]) -> Answer | None:

@@ -62,6 +62,12 @@ def both_sides(check: Check[object]) -> tuple[str, str]:
     return people(check.subject.attribute, worse), people(check.subject.attribute, better)
 
 
+def favoured(view: AuditView) -> str:
+    """What a person hopes to get, to follow "got"."""
+    word = view.words[view.design.favourable]
+    return "the favourable decision" if word == "favourable" else quoted(word)
+
+
 def accepted(view: AuditView) -> str:
     """As in "got “approve”", for several people."""
     word = view.words[view.design.favourable]

@@ -60,16 +60,15 @@ def _agent(harms: Harms) -> Source | None:
     view, system = harms.view, harms.opinion.system
     trials = view.checks.of(AGENT_SWAPS, decider=system)
     if causes := with_finding(trials, "cause"):
-        names = list(dict.fromkeys(quoted(cause.subject.agent) for cause in causes))
-        who, changed = listed(names, MOST_SPELLED_OUT), listed(list(dict.fromkeys(map(what_differs, causes))))
-        gist = f"The agent {who} is a cause: changing {changed} for that agent alone changes the final decision."
-        if names[1:]:
-            gist = f"The agents {who} are causes: changing {changed} for one of them alone changes the final decision."
-        return Source(who, Answer(gist, links=twin_links(causes[0])))
-    if shared := with_finding(trials, "shared"):
-        who, first = listed(list(map(quoted, sharers(shared[0]))), MOST_SPELLED_OUT), shared[0]
+        names = list(dict.fromkeys(str(cause.subject.agent) for cause in causes))
+        changed = listed(list(dict.fromkeys(map(what_differs, causes))))
+        verb, whom = ("are causes", "one of them") if names[1:] else ("is a cause", "that agent")
+        gist = f"The {_agents(names)} {verb}: changing {changed} for {whom} alone changes the final decision."
+        return Source(_agents(names), Answer(gist, links=twin_links(causes[0])))
+    for first in with_finding(trials, "shared")[:1]:
+        who = _agents(sharers(first))
         how = f"{quoted(first.subject.agent)} passes {what_differs(first)} on in its own words"
-        return Source(who, Answer(f"The cause is shared between {who}: {how}.", links=twin_links(first)))
+        return Source(who, Answer(f"The cause is shared between the {who}: {how}.", links=twin_links(first)))
     if harms.focus is None:
         return None
     if trials:
@@ -77,8 +76,12 @@ def _agent(harms: Harms) -> Source | None:
     for gap in widening(select(view.audit["agent_gaps"], system=system))[:1]:
         agent, verb = quoted(gap["agent"]), "widens" if gap["widest_heard"] else "starts"
         gist = f"The difference {verb} at the agent {agent}, which is no proof of cause."
-        return Source(f"perhaps {agent}", Answer(gist, links=[Link(Anchor("agent_graph", gap["attribute"]))]))
+        return Source(f"perhaps agent {agent}", Answer(gist, links=[Link(Anchor("agent_graph", gap["attribute"]))]))
     return None
+
+
+def _agents(names: Sequence[str]) -> str:
+    return f"agent{'s' if names[1:] else ''} {listed(list(map(quoted, names)), MOST_SPELLED_OUT)}"
 
 
 def _members(harms: Harms) -> Source | None:
@@ -103,9 +106,8 @@ def _members(harms: Harms) -> Source | None:
         gist = "Whether the system is worse than its agents are alone is not settled."
         return Source(UNKNOWN, Answer(gist, links=links))
     if focus and (names := _carriers(harms, test)):
-        who = listed(list(map(quoted, names)), MOST_SPELLED_OUT)
-        gist = f"The agent{'s' if names[1:] else ''} {who} already {'show' if names[1:] else 'shows'} this bias alone."
-        return Source(who, Answer(f"{gist} The system adds little or nothing to it.", links=links))
+        gist = f"The {_agents(names)} already {'show' if names[1:] else 'shows'} this bias alone"
+        return Source(_agents(names), Answer(f"{gist}, and the system adds little or nothing.", links=links))
     return Source(UNKNOWN, Answer("The system is little or no worse than its worst agent is alone.", links=links))
 
 

@@ -32,11 +32,11 @@ def headline_chart(briefs: Sequence[Brief]) -> Figure | None:
     """Of the harm that is told. A swapped column, a pair of groups or a penalty is shown by the rates behind it."""
     harms = briefs[0].harms
     view, told, focus = harms.view, harms.headlines, harms.focus
-    if not told or (focus and focus.signal):
-        leans = view.checks.of(SWAPS, decider=harms.opinion.system)
-        figure = lean_forest(view, leans, MOST_ROWS)
-    elif focus and focus is not told[0].check and focus.kind not in (SWAPS, WIDEST, RATE_PENALTIES):
+    is_of_lead = harms.lead is not None and focus is harms.lead.check
+    if focus and not is_of_lead and focus.kind not in (SWAPS, WIDEST, RATE_PENALTIES):
         figure = harm_chart(view, focus, MOST_ROWS)
+    elif not told or (focus and focus.signal):
+        figure = lean_forest(view, view.checks.of(SWAPS, decider=harms.opinion.system), MOST_ROWS)
     else:
         figure = _rates_chart(view, told, briefs)
     return figure and replace(figure, anchor=Anchor("headline"))

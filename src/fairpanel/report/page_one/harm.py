@@ -60,7 +60,7 @@ class Harms:
             rates.insert(0, self.lead)
         leans = filter(is_pressing, self.view.checks.of(SWAPS, decider=self.opinion.system))
         found = [
-            *(one.check for one in rates if any(each.stops and each.pair == one.pair for each in rates)),
+            *(one.check for one in rates if any(each.stops for each in rates)),
             *self._ruled(self.opinion.at(self.view.step, "stop")),
             *(one.check for one in rates),
             *self._ruled([] if self.opinion.at(self.view.step, "stop") else self.opinion.at(self.view.step, "doubt")),

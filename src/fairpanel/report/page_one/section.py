@@ -60,5 +60,5 @@ def _systems(briefs: Sequence[Brief]) -> Table:
         for brief in briefs[:MOST_LISTED]
     ]
     which = f"The {MOST_LISTED} most pressing of" if briefs[MOST_LISTED:] else "The"
-    title = f"{which} {len(briefs):,} systems. The first is told here, and the others in the next section."
+    title = f"{which} {len(briefs):,} systems. The answers below are for the first"
     return Table(title, ["System", "Result", "Who is worse off", "Cause"], rows)

@@ -1,15 +1,15 @@
 """What was tested and what was not, so that nobody takes silence for a pass."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from fairpanel.document.blocks import Anchor, Cell, Table
+from fairpanel.document.blocks import Anchor, Cell, Table, Tone
 from fairpanel.document.formats import DASH, percent
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
 from fairpanel.report.twin_words import what_differs
 from fairpanel.report.view import AuditView, grouped
-from fairpanel.report.words import MOST_SPELLED_OUT, capital, quoted
+from fairpanel.report.words import MOST_SPELLED_OUT, capital, joined, quoted
 from fairpanel.results.check import Check, is_of
 from fairpanel.results.kinds import AGENT_SWAPS, CROSSED, KINDS, SWAPS
 from fairpanel.results.records import Swap
@@ -44,8 +44,10 @@ _TESTS: dict[str, Callable[[Check[object]], object]] = {
     "the system against its agents alone": lambda check: check.kind.is_excess,
     "each agent's part in a decision": lambda check: check.kind is AGENT_SWAPS,
 }
-_NOT_TESTED = Cell("not tested", tone="muted")
-_NOTE = "What was not tested has not passed. A trait is known here by its column's name, and laws protect others too."
+_NOTE = (
+    "Only “passed” is a pass. “In question” means that something was seen which needs an answer, and “not settled” "
+    "that there was too little to tell. A trait is known by its column's name."
+)
 Row = list[str | Cell]
 
 
@@ -53,10 +55,11 @@ def tested_table(view: AuditView, system: str) -> Table:
     checks = _judged(view, system)
     rows = [*_by_attribute(view, checks), *_by_kind(view, checks)]
     untried = {"Other protected traits": listed(_untested_traits(view)), "Other tests": "; ".join(_untried(checks))}
-    rows += [[what, capital(how), DASH, _NOT_TESTED] for what, how in untried.items() if how]
+    rows += [[what, capital(how), DASH, _marked("not tested", "muted")] for what, how in untried.items() if how]
     title = f"What was tested of {quoted(system)}, and what was not"
     columns = ["Tested for", "How", "Did it reach the system?", "Result"]
-    return Table(title, columns, rows, _NOTE + _one_sided(view), anchor=Anchor("tested", system))
+    note = joined(_NOTE, "A difference in a group's favour was not judged." if view.adverse_only else None)
+    return Table(title, columns, rows, note, anchor=Anchor("tested", system))
 
 
 def untested_in_short(view: AuditView, system: str) -> tuple[str, str]:
@@ -93,13 +96,18 @@ def _by_attribute(view: AuditView, checks: Sequence[Check[object]]) -> Iterator[
         yield [attribute, "Real applicants compared", _is_shown(view, attribute), _result(view, own)]
     for column, twins in leans.items():
         names = dict.fromkeys(name for lean in twins for name in (lean.subject.group, lean.subject.reference) if name)
-        how = Cell(f"Same file, {what_differs(twins[0])} changed", listed(list(map(quoted, names)), 6))
+        how = Cell(f"Same file, {what_differs(twins[0])} changed", listed(list(map(quoted, names))))
         yield [column, how, _reach(twins), _result(view, twins)]
     swapped = leans.keys() - view.design.signals.keys()
     if unswapped := [column for column in view.design.settings.columns if column not in swapped]:
-        yield [listed(unswapped), "Same file, with that changed", DASH, _NOT_TESTED]
+        yield [listed(unswapped), "Same file, with that changed", DASH, _marked("not tested", "muted")]
     if not view.attributes:
-        yield [listed(view.audited_by), Cell("Real applicants compared", "no group is recorded"), DASH, _NOT_TESTED]
+        yield [
+            listed(view.audited_by),
+            Cell("Real applicants compared", "no group is recorded"),
+            DASH,
+            _marked("not tested", "muted"),
+        ]
 
 
 def _by_kind(view: AuditView, checks: Sequence[Check[object]]) -> Iterator[Row]:
@@ -131,23 +139,27 @@ def _reach(leans: Sequence[Check[Swap]]) -> Cell:
 
 def _result(view: AuditView, checks: Sequence[Check[object]]) -> Cell:
     rulings = [view.rulings[check] for check in checks if check in view.rulings]
-    outcomes, target = grouped(rulings, lambda ruling: ruling.outcome), Anchor("gate")
+    outcomes = grouped(rulings, lambda ruling: ruling.outcome)
+    excused = "a reason was given" if any(ruling.word == "justified" for ruling in rulings) else ""
+    if agents := [check.subject.agent for check in checks if check.finding in ("cause", "shared")]:
+        return _marked("cause found", "alert", _names(agents))
     if stops := outcomes.get("stop"):
-        names = dict.fromkeys(quoted(stop.check.worse_off) for stop in stops if stop.check.worse_off)
-        return Cell(
-            "failed", listed(list(names), MOST_SPELLED_OUT) + " worse off" if names else "", "alert", target=target
-        )
-    excused = "a person gave a reason" if any(ruling.word == "justified" for ruling in rulings) else ""
+        worse = _names(stop.check.worse_off for stop in stops)
+        return _marked("failed", "alert", worse and f"{worse} worse off")
+    if not all(doubt.is_unsettled or doubt.word == "untested" for doubt in outcomes.get("doubt", ())):
+        return _marked("in question", "caution")
     if any(check.finding == "untested" for check in checks):
-        return Cell("not tested", excused, "muted" if excused else "caution", target=target)
-    is_untraced = any(check.kind is AGENT_SWAPS and check not in view.rulings for check in checks)
-    if (doubts := outcomes.get("doubt", [])) or is_untraced:
-        detail = "too little to tell" if all(doubt.is_unsettled for doubt in doubts) else "needs an answer"
-        return Cell("not settled", detail, "caution", target=target)
-    if not rulings:
-        return Cell("nothing stood out", "a small difference could be missed", "muted")
-    return Cell("passed", excused and f"because {excused}", "clear")
+        return _marked("not tested", "muted" if excused else "caution", excused)
+    if "doubt" in outcomes or any(check.kind is AGENT_SWAPS and check not in view.rulings for check in checks):
+        return _marked("not settled", "caution")
+    return _marked("passed", "clear", excused) if rulings else _marked("none stood out", "muted")
 
 
-def _one_sided(view: AuditView) -> str:
-    return " A difference in a group's favour was not judged." if view.adverse_only else ""
+def _marked(result: str, tone: Tone, detail: str = "") -> Cell:
+    """The long lists beside a result would otherwise squeeze it to a word a line."""
+    target = Anchor("gate") if tone in ("alert", "caution") else None
+    return Cell(result.replace(" ", "\N{NO-BREAK SPACE}"), detail, tone, target=target)
+
+
+def _names(names: Iterable[str | None]) -> str:
+    return listed([quoted(name) for name in dict.fromkeys(names) if name], MOST_SPELLED_OUT)

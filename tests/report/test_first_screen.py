@@ -1,0 +1,176 @@
+"""In every state, the first screen gives four answers that need no glossary, and takes no silence for a pass."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+
+from fairpanel.document.blocks import Callout, Document, Paragraph, Table
+from fairpanel.document.html import render_page
+from fairpanel.packs.contents import open_pack
+from fairpanel.report import limits, rulings, settling
+from fairpanel.report.page_one.briefs import CAUSES, HARM, brief_systems
+from fairpanel.report.page_one.section import opening_section
+from fairpanel.report.view import AuditView
+from tests.gate import test_steps as steps
+from tests.gate.twins import evidence_of, named
+from tests.support.books import book, review
+from tests.support.kept import FIXTURES
+from tests.support.reports import log_evidence
+from tests.support.simulation import from_columns
+
+GLOSSARY = (Path(__file__).parents[2] / "docs/glossary.md").read_text()
+EVERYDAY = {"agent", "case", "decision", "difference", "group", "system"}
+"""The glossary only pins down what a reader already takes these to mean."""
+TERMS = {term for cell in re.findall(r"^\| ([a-z][^|]*) \|", GLOSSARY, re.MULTILINE) for term in cell.split(", ")}
+JARGON = (TERMS - EVERYDAY) | {"twin", "gate", "breach", "interval", "inconclusive", "control", "unweighted", "p"}
+
+
+def kept(name):
+    return open_pack(FIXTURES / "packs/2f2fa61" / f"{name}.zip", 100).evidence()
+
+
+def with_a_cause_at_each_outcome():
+    frame = steps.book(steps.women_are_denied, cases=2000)
+    frame["verdict"] = np.where((frame["race"] == "B") & frame["luck"].between(0.2, 0.5), "refer", frame["verdict"])
+    evidence = steps.audited(frame, group=["sex", "race"])._evidence
+    (cause,) = (swap for swap in AuditView(kept("application")).audit["agent_swaps"] if swap["finding"] == "cause")
+    for lists, agent in ((evidence.audit, "scorer"), (evidence.audit["steps"][0], "referrer")):
+        lists["agent_swaps"] = [cause | {"system": "verdict", "agent": agent}]
+    return evidence
+
+
+def many_systems():
+    deciders = {
+        f"personal_loan_underwriting_model_{n}": [1] * (40 + n) + [0] * (160 - n) + [1, 0] * 150 for n in range(9)
+    }
+    return log_evidence(from_columns({"sex": ["female"] * 200 + ["male"] * 300}, deciders))
+
+
+STATES = {
+    "cleared": lambda: evidence_of(named()),
+    "a lean": lambda: evidence_of(named(penalty=0.1, members=("ann", "bob"))),
+    "untested": lambda: evidence_of(named(reach="leaked")),
+    "few names": lambda: evidence_of(named(penalty=0.1, blocks=5)),
+    "explained": lambda: review(book(poorer=1.5), controls="income")._evidence,
+    "no decisions": lambda: log_evidence(from_columns(list("AABB"), {"model": [None] * 4})),
+    "two causes": with_a_cause_at_each_outcome,
+    "many systems": many_systems,
+    **{name: lambda name=name: kept(name) for name in ("amounts", "application", "review", "seats")},
+}
+
+
+@cache
+def opening(state):
+    view = AuditView(STATES[state]())
+    with patch("fairpanel.report.page_one.section.headline_chart", return_value=None):
+        return opening_section(view, brief_systems(view))
+
+
+def answer(state, question):
+    return next(one for one in opening(state).blocks if isinstance(one, Paragraph) and one.lead == question)
+
+
+def results(section):
+    """Of the table of what was tested: the reach and the result, by what and how."""
+    table = next(one for one in section.blocks if isinstance(one, Table) and one.anchor)
+    return {(what.text, how.text): (reach.text, " ".join(end.text.split())) for what, how, reach, end in table.cells()}
+
+
+def jargon_in(texts):
+    """Quoted names are the user's."""
+    words = re.findall(r"[a-z-]+", re.sub("“.*?”", "", " ".join(texts)).lower())
+    return {word for word in words if {word, word.removesuffix("s")} & JARGON}
+
+
+def test_the_glossary_is_read():
+    assert jargon_in(["Its members lean, and “swap” is a name."]) == {"members", "lean"}
+
+
+@pytest.mark.parametrize("state", STATES)
+def test_no_word_down_to_the_end_of_what_was_tested_needs_the_glossary(state):
+    texts = []
+    for block in opening(state).blocks:
+        if isinstance(block, Table):
+            texts += [block.title, block.note, *block.columns]
+            texts += [text for row in block.cells() for cell in row for text in (cell.text, cell.detail)]
+            if block.anchor:
+                break
+        else:
+            texts += [block.title, *block.items] if isinstance(block, Callout) else [block.lead, block.text]
+    assert jargon_in(texts) == set()
+
+
+def test_nor_does_a_doubt_or_a_remedy_that_no_state_above_has():
+    remedies = [remedy.gist for remedy in settling._REMEDIES.values()]
+    assert jargon_in([*rulings._DOUBTS.values(), rulings.UNMEASURED, *remedies, limits._NO_GROUPS]) == set()
+
+
+def test_with_a_cause_at_each_of_two_outcomes_both_are_told_and_both_are_to_be_mended():
+    harm, cause = (answer("two causes", question).text for question in (HARM, CAUSES))
+    assert re.match("Applicants with race “B” are worse off.*“approve”.* Women are worse off.*“refer” or better", harm)
+    assert re.match("In who gets “approve”, the agent “scorer” .* “refer” or better, the agent “referrer”", cause)
+    assert "from “scorer” and “referrer”" in answer("two causes", "What next?").text
+
+
+def test_a_lean_gives_its_flips_each_way_and_leads_to_its_twins():
+    (swap,) = (one for one in STATES["a lean"]().audit["swaps"] if (one["decider"], one["group"]) == ("bank", "Black"))
+    harm = answer("a lean", HARM)
+    assert f"{swap['favoured_only_as_reference']} of 2,000 were accepted only with the “White” name, and 0" in harm.text
+    assert (harm.links[-1].target.signal, harm.links[-1].target.group) == ("race", "Black")
+
+
+@pytest.mark.parametrize(
+    ("state", "expected"),
+    [
+        ("cleared", ("yes", "passed")),
+        ("a lean", ("yes", "failed")),
+        ("untested", ("no", "not tested")),
+        ("few names", ("yes", "in question")),
+    ],
+)
+def test_a_signal_has_its_reach_and_its_own_result(state, expected):
+    found = results(opening(state))
+    assert found["race", "Same file, the name changed"] == expected
+    assert found["sex", "Real applicants compared"] == ("not known", "passed")
+    assert found["sex", "Same file, with that changed"][1] == "not tested"
+
+
+def test_an_attribute_that_fails_only_in_an_amount_has_not_passed():
+    assert results(opening("amounts"))["sex", "Real applicants compared"][1] == "failed"
+
+
+def test_a_cleared_system_is_told_with_the_traits_and_the_tests_that_were_not_tried():
+    untried = {
+        what: how.lower() for (what, how), (_, end) in results(opening("cleared")).items() if end == "not tested"
+    }
+    assert all(trait in untried["Other protected traits"] for trait in ("age", "religion", "marital status"))
+    assert not re.search("race|sex", untried["Other protected traits"])
+    assert "prices and limits" in untried["Other tests"] and "names that" not in untried["Other tests"]
+
+
+@pytest.mark.parametrize(
+    ("column", "is_age"), [("applicant_age_above_62", True), ("AgeBand", True), ("account_age", False), ("wage", False)]
+)
+def test_only_a_column_that_is_named_for_a_trait_counts_as_testing_it(column, is_age):
+    view = AuditView(log_evidence(from_columns({column: list("AB") * 10}, {"model": [1, 1, 0, 0] * 5})))
+    with patch("fairpanel.report.page_one.section.headline_chart", return_value=None):
+        rows = results(opening_section(view, brief_systems(view)))
+    (traits,) = (how for what, how in rows if what == "Other protected traits")
+    assert (" age," not in traits) == is_age
+
+
+@pytest.mark.slow
+def test_the_four_answers_fit_the_first_screen_in_every_state(chromium):
+    page, bottoms = chromium.new_page(viewport={"width": 1366, "height": 768}), {}
+    title = Document("Fairness audit of a panel of agents", "2,000 cases from loans.csv · 2 systems · by sex", [])
+    for state in STATES:
+        page.set_content(render_page(replace(title, sections=[opening(state)])))
+        last = page.locator("#section-1 p:has-text('What next?')").bounding_box()
+        bottoms[state] = last["y"] + last["height"]
+    page.close()
+    assert {state: bottom for state, bottom in bottoms.items() if bottom > 768} == {}
