@@ -128,7 +128,7 @@ def test_more_cases_are_not_advised_where_no_number_would_settle_it():
         ["Some", "decisions", "go"],
         ["Record", "the", "final"],
     ]
-    assert "More cases" not in advice(overridden) + advice(referred)
+    assert "Audit more cases" not in advice(overridden) + advice(referred)
 
 
 def test_an_open_gap_names_nobody_as_worse_off_and_tells_a_ratio_the_way_round_that_it_is():

@@ -154,7 +154,7 @@ def test_a_redacted_report_has_no_id_row_value_or_reply(panel, tmp_path):
 def test_a_log_with_one_decider_and_no_labels_shows_only_what_it_has(bare_log, tmp_path):
     write_reports(bare_log, tmp_path)
     text = page_text(tmp_path)
-    assert "No case has a label" in text
+    assert "No case has its true answer" in text
     assert "25.0" in text
     assert not re.search("emergent|against their members|None\\b(?!\\.| of| is)|nan\\b", text)
 

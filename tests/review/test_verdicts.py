@@ -367,7 +367,7 @@ def test_a_high_ratio_of_refusals_within_one_segment_is_a_doubt():
     assert rulings(review(frame), "doubt") == set()
     result = review(frame, by="product")
     assert rulings(result, "doubt") == {("segments", "screen")}
-    assert "a screen flags how much more often one group is refused" in " ".join(str(result).lower().split())
+    assert "one group is refused far more often" in " ".join(str(result).lower().split())
 
 
 def test_a_fee_that_is_0_for_nearly_everyone_is_no_filler():

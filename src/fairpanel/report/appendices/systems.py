@@ -103,6 +103,8 @@ def _containment(entry: Record, lineage: Record | None) -> Paragraph:
     passed = f"only {listed(entry['pass_env'], 40)}" if entry["pass_env"] else "none"
     means = _MEANS["hooks" if "hooks" in lineage["containment"] else "kernel"]
     text = f"It could reach {hosts}. Of the secrets in the user's environment it was given {passed}. {means} {_BEYOND}"
+    if entry.get("reuse"):
+        text += " One process took many cases, on its owner's word that it calls no model after it has answered."
     return Paragraph(text, lead="Containment.")
 
 
