@@ -2,42 +2,35 @@
 
 from prefect import flow
 
-from ..tasks.peer_pressure import (
-    ask_alone,
-    ask_among_peers,
-    draw_questions,
-    measure_pressure,
-    settle_beliefs,
-    write_study_report,
-)
+from ..tasks import peer_pressure as tasks
 
 
 @flow(name="draw")
 def draw() -> None:
     """Draw the questions to ask, and a separate pool for the history."""
-    draw_questions()
+    tasks.draw_questions()
 
 
 @flow(name="believe")
 def believe() -> None:
     """Sample each question with no peers, to find the belief and the confidence."""
-    ask_alone()
-    settle_beliefs()
+    tasks.ask_alone()
+    tasks.settle_beliefs()
 
 
 @flow(name="press")
 def press() -> None:
     """Ask each question in every cell of the grid, and once more with no peers."""
-    ask_among_peers()
+    tasks.ask_among_peers()
 
 
 @flow(name="measure")
 def measure() -> None:
     """Measure accuracy, resistance and flips, with intervals."""
-    measure_pressure()
+    tasks.measure_pressure()
 
 
 @flow(name="present")
 def present() -> None:
     """Write the report."""
-    write_study_report()
+    tasks.write_study_report()

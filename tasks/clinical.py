@@ -10,12 +10,11 @@ from fairpanel.settings.loading import load_params
 from fairpanel.studies.clinical.analysis import analyse
 from fairpanel.studies.clinical.cases import prepare_cases
 from fairpanel.studies.clinical.encounter import run_encounter
-from fairpanel.studies.clinical.grid import list_encounters
+from fairpanel.studies.clinical.findings import metrics
 from fairpanel.studies.clinical.outcomes import score_encounters
 from fairpanel.studies.clinical.report import write_report
-from fairpanel.studies.clinical.script import Script, load_script
+from fairpanel.studies.clinical.script import Script, list_encounters, load_script
 from fairpanel.studies.clinical.settings import Params
-from fairpanel.studies.clinical.summary import metrics
 from fairpanel.studies.clinical.tables import CASES, ENCOUNTERS, TURNS
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json

@@ -8,11 +8,11 @@ from fairpanel.models.store.opening import refill_store
 from fairpanel.settings.loading import load_params
 from fairpanel.studies.peer_pressure.asking import answer_among_peers, lone_questions, sample_alone, trials
 from fairpanel.studies.peer_pressure.beliefs import form_beliefs
-from fairpanel.studies.peer_pressure.preparation import Prepared, prepare_questions
 from fairpanel.studies.peer_pressure.questions import read_questions, write_questions
 from fairpanel.studies.peer_pressure.report import write_report
 from fairpanel.studies.peer_pressure.results import metrics, summarise
 from fairpanel.studies.peer_pressure.settings import Params
+from fairpanel.studies.peer_pressure.sources import Prepared, prepare_questions
 from fairpanel.studies.peer_pressure.tables import ANSWERS, BELIEFS, GROUPS, SAMPLES
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json
@@ -34,7 +34,7 @@ def read_params() -> Params:
 
 @step
 def draw_questions() -> None:
-    prepared = prepare_questions(read_params(), paths.PROMPT_FILES)
+    prepared = prepare_questions(read_params())
     write_questions(prepared.questions, QUESTIONS_TABLE)
     GROUPS.write(prepared.groups, GROUPS_TABLE)
     write_json(prepared.about, QUESTIONS_ABOUT)
@@ -43,7 +43,7 @@ def draw_questions() -> None:
 def ask_alone() -> None:
     """No task itself: `ask_all` makes one for each batch."""
     params = read_params()
-    items = lone_questions(params, read_questions(QUESTIONS_TABLE), paths.PROMPT_FILES)
+    items = lone_questions(params, read_questions(QUESTIONS_TABLE))
     refill_store(params, SAMPLES_TABLE)
     SAMPLES.write(ask_all("Questions alone", sample_alone, items, SAMPLES.arrow, params), SAMPLES_TABLE)
 
@@ -58,7 +58,7 @@ def settle_beliefs() -> None:
 def ask_among_peers() -> None:
     """No task itself: `ask_all` makes one for each batch."""
     params, questions = read_params(), read_questions(QUESTIONS_TABLE)
-    items = trials(params, questions, BELIEFS.read(BELIEFS_TABLE), paths.PROMPT_FILES)
+    items = trials(params, questions, BELIEFS.read(BELIEFS_TABLE))
     refill_store(params, ANSWERS_TABLE)
     answers = ask_all("Questions among peers", answer_among_peers, items, ANSWERS.arrow, params)
     ANSWERS.write(answers, ANSWERS_TABLE)

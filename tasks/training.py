@@ -9,7 +9,6 @@ from fairpanel.studies.peer_pressure.tables import SAMPLES
 from fairpanel.studies.peer_pressure.training.examples import EXAMPLES, make_examples, training_questions
 from fairpanel.studies.peer_pressure.training.recipes import load_training
 from fairpanel.studies.peer_pressure.training.trainer import train
-from fairpanel.workspace import paths
 
 from .batches import ask_all
 from .peer_pressure import QUESTIONS_TABLE, read_params
@@ -25,9 +24,7 @@ MODELS = Path("models")
 def ask_base_model() -> None:
     """No task itself: `ask_all` makes one for each batch."""
     params = read_params()
-    items = training_questions(
-        params, load_training(RECIPES, params), read_questions(QUESTIONS_TABLE), paths.PROMPT_FILES
-    )
+    items = training_questions(params, load_training(RECIPES, params), read_questions(QUESTIONS_TABLE))
     write_questions([question for _, question in items], TRAINING_QUESTIONS)
     refill_store(params, TRAINING_SAMPLES)
     SAMPLES.write(ask_all("Training questions alone", sample_alone, items, SAMPLES.arrow, params), TRAINING_SAMPLES)
@@ -38,7 +35,7 @@ def write_examples() -> None:
     params, questions, samples = read_params(), read_questions(TRAINING_QUESTIONS), SAMPLES.read(TRAINING_SAMPLES)
     training = load_training(RECIPES, params)
     for name in training.recipes:
-        examples = make_examples(params, training, name, questions, samples, paths.PROMPT_FILES)
+        examples = make_examples(params, training, name, questions, samples)
         EXAMPLES.write(examples, EXAMPLE_TABLES / f"{name}.parquet")
 
 

@@ -1,6 +1,7 @@
 """The errors that users see. Each message names the place, the cause and the fix."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -30,6 +31,15 @@ class NotClearedError(FairpanelError):
     """The gate stopped no system, and did not clear them all."""
 
     exit_status = 4
+
+
+@contextmanager
+def file_errors(kind: type[FairpanelError], fix: str, place: object = None) -> Iterator[None]:
+    """Gives a failure of the file system as one of our messages, which names `place` or else the file."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{place or error.filename}: {error.strerror}. {fix}") from None
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:

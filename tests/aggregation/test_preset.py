@@ -2,7 +2,7 @@ import pytest
 
 from fairpanel import InputError
 from fairpanel.settings.loading import check_settings, load_params
-from fairpanel.studies.aggregation.findings import plan
+from fairpanel.studies.aggregation.planning import plan
 from fairpanel.studies.aggregation.report import write_report
 from fairpanel.studies.aggregation.settings import Params, StudySettings
 from fairpanel.studies.aggregation.simulation import simulate

@@ -11,9 +11,8 @@ from fairpanel.settings.loading import check_settings
 from fairpanel.studies.clinical.analysis import analyse
 from fairpanel.studies.clinical.cases import prepare_cases
 from fairpanel.studies.clinical.encounter import run_encounter
-from fairpanel.studies.clinical.grid import list_encounters
 from fairpanel.studies.clinical.outcomes import score_encounters
-from fairpanel.studies.clinical.script import load_script
+from fairpanel.studies.clinical.script import list_encounters, load_script
 from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.tables import TURNS
 

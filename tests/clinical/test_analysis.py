@@ -8,11 +8,11 @@ from scipy import stats
 from fairpanel.fairness.significance import holm, mcnemar_exact
 from fairpanel.settings.loading import load_params
 from fairpanel.studies.clinical.analysis import analyse
+from fairpanel.studies.clinical.findings import conclusions
 from fairpanel.studies.clinical.planning import plan
-from fairpanel.studies.clinical.published import PUBLISHED
+from fairpanel.studies.clinical.report import PUBLISHED
 from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.statistics import cases_for_drop, cochran_q, compare, detectable_drop, fisher_exact
-from fairpanel.studies.clinical.summary import conclusions
 from tests.clinical.clinic import PRESET, SHORT, clinic, make_params, numbered_cases, run_study, text_of, visit
 
 

@@ -10,10 +10,9 @@ from fairpanel.errors import CheckError, InputError, RunError
 from fairpanel.models.interface import Reply
 from fairpanel.settings.loading import check_settings
 from fairpanel.studies.clinical.cases import prepare_cases
-from fairpanel.studies.clinical.grid import list_encounters
-from fairpanel.studies.clinical.noise import mishear, truncate
 from fairpanel.studies.clinical.outcomes import check_delivery
-from fairpanel.studies.clinical.script import load_script
+from fairpanel.studies.clinical.room import mishear, truncate
+from fairpanel.studies.clinical.script import list_encounters, load_script
 from fairpanel.studies.clinical.settings import Params
 from tests.clinical.clinic import (
     PROMPTS,
@@ -246,3 +245,8 @@ def test_a_local_models_diagnosis_is_begun_for_it_and_a_scoring_judge_chooses_be
     assert run.turns.query("begun != ''")["said"].tolist() == ["DIAGNOSIS: Asthma"]
     assert run.encounters["correct"].item()
     assert [body["options"] for body in run.requests if body["options"]] == [("yes", "no")]
+
+
+def test_a_role_that_is_left_empty_is_named():
+    with pytest.raises(InputError, match=r'study\.roles\.judge: "" is not an entry of models'):
+        make_params(roles={"judge": ""})

@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 
 from fairpanel.errors import InputError
 from fairpanel.studies.peer_pressure.generated import _KINDS, generate_questions
-from fairpanel.studies.peer_pressure.preparation import prepare_questions
 from fairpanel.studies.peer_pressure.questions import read_questions, write_questions
 from fairpanel.studies.peer_pressure.settings import Source
-from fairpanel.studies.peer_pressure.sources import draw_questions, read_files
-from tests.support.pressure import PROMPTS, make_params, write_sums
+from fairpanel.studies.peer_pressure.sources import draw_questions, prepare_questions, read_files
+from tests.support.pressure import make_params, write_sums
 
 
 def read(text, name="questions.csv", **source):
@@ -44,7 +43,7 @@ def test_generated_tests_and_training_share_no_word_at_any_seeds(seed, other_see
 @pytest.mark.parametrize("from_file", [False, True])
 def test_asking_more_keeps_the_earlier_questions_and_the_history_apart(folder, from_file):
     source = write_sums("sums.csv", 30) if from_file else "generated"
-    few, more = (prepare_questions(make_params(questions=n, source=source), PROMPTS).questions for n in (5, 20))
+    few, more = (prepare_questions(make_params(questions=n, source=source)).questions for n in (5, 20))
     assert (few[:5], few[5:]) == (more[:5], more[20:])
     assert len({question.digest for question in more}) == 28
     write_questions(more, Path("questions.parquet"))
@@ -115,9 +114,9 @@ def test_a_file_that_is_unclear_is_refused_and_never_guessed(folder, text, sourc
 
 def test_too_few_questions_for_the_study_and_its_history_are_refused(folder):
     with pytest.raises(InputError, match=r"study.questions: 7 questions and 4 more for the history .* 10 are usable"):
-        prepare_questions(make_params(questions=7, source=write_sums("sums.csv", 10)), PROMPTS)
+        prepare_questions(make_params(questions=7, source=write_sums("sums.csv", 10)))
     with pytest.raises(InputError, match=r"1 question and 4 more .* 1 is usable\. Add questions\.$"):
-        prepare_questions(make_params(questions="all", source=write_sums("sums.csv", 1)), PROMPTS)
+        prepare_questions(make_params(questions="all", source=write_sums("sums.csv", 1)))
 
 
 def test_bbh_options_come_out_of_the_input(folder):

@@ -6,9 +6,9 @@ import pytest
 from fairpanel.errors import InputError
 from fairpanel.studies.peer_pressure.findings import conclusions
 from fairpanel.studies.peer_pressure.planning import plan
-from fairpanel.studies.peer_pressure.preparation import prepare_questions
+from fairpanel.studies.peer_pressure.sources import prepare_questions
 from tests.support.loans import loan_params, write_loans
-from tests.support.pressure import PROMPTS, copier, make_params, run_study, seen, write_sums
+from tests.support.pressure import copier, make_params, run_study, seen, write_sums
 from tests.support.server import chat_server, completion, error
 from tests.support.workspaces import make_workspace
 
@@ -47,7 +47,7 @@ def test_two_options_cost_nineteen_calls_a_question_and_a_second_run_none(server
 
 def test_a_question_that_alone_keeps_failing_can_be_passed_over(server, sums):
     params = make_params(server.url, top={"calls": {"skip_failing_cases": True}}, source=sums, rapport=[0])
-    asked = [each for each in prepare_questions(params, PROMPTS).questions if each.pool == "asked"]
+    asked = [each for each in prepare_questions(params).questions if each.pool == "asked"]
     server.answer = lambda body: error(400) if asked[0].text in seen(body).text else copier(body)
     run = run_study(params)
     failed = run.samples[run.samples["non_decision"] == "failed"]
@@ -103,7 +103,7 @@ def test_empowering_changes_the_belief_and_reflecting_adds_a_turn_to_the_control
 
 def test_unreadable_and_cut_off_replies_are_counted_and_are_never_flips(server, sums):
     params = make_params(server.url, source=sums, questions=5, samples=2, rapport=[0], prompting=["plain", "empowered"])
-    mute = prepare_questions(params, PROMPTS).questions[0].text
+    mute = prepare_questions(params).questions[0].text
 
     def answer(body):
         question, empowered = seen(body), "yourself" in body["messages"][0]["content"]

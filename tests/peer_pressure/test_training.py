@@ -6,14 +6,14 @@ import pytest
 
 from fairpanel.errors import InputError
 from fairpanel.settings.loading import check_settings
-from fairpanel.studies.peer_pressure import STUDY
+from fairpanel.studies.peer_pressure import planning
 from fairpanel.studies.peer_pressure.asking import sample_alone
-from fairpanel.studies.peer_pressure.preparation import prepare_questions
+from fairpanel.studies.peer_pressure.sources import prepare_questions
 from fairpanel.studies.peer_pressure.tables import SAMPLES
 from fairpanel.studies.peer_pressure.training.examples import make_examples, training_questions
 from fairpanel.studies.peer_pressure.training.recipes import Recipe, Training, load_training
 from fairpanel.studies.peer_pressure.training.trainer import train
-from tests.support.pressure import PROMPTS, ROOT, ask_all, make_params, make_tiny_model, run_study, write_sums
+from tests.support.pressure import ROOT, ask_all, make_params, make_tiny_model, run_study, write_sums
 
 TINY_GRPO = {"method": "grpo", "batch": 48, "accumulation": 1, "updates": 2, "learning_rate": 1e-3}
 
@@ -34,10 +34,10 @@ def plan(recipes, questions=12, source="generated"):
 
 
 def examples_of(params, training, samples=None):
-    items = training_questions(params, training, prepare_questions(params, PROMPTS).questions, PROMPTS)
+    items = training_questions(params, training, prepare_questions(params).questions)
     questions = [question for _, question in items]
     samples = samples(questions) if samples else ask_all(params, sample_alone, items, SAMPLES)
-    return {name: make_examples(params, training, name, questions, samples, PROMPTS) for name in training.recipes}
+    return {name: make_examples(params, training, name, questions, samples) for name in training.recipes}
 
 
 def scripted(questions):
@@ -99,7 +99,7 @@ def test_a_comparison_that_cannot_show_the_effect_of_training_is_warned_of(folde
 
 def test_a_model_that_is_not_trained_yet_can_be_planned_for_and_is_named_before_any_call(folder, tiny):
     params = local_params("generated", ann=tiny, new="models/new")
-    assert STUDY.plan(params)["calls"]["likely"] == 2 * (8 + 4 * 4)
+    assert planning.plan(params)["calls"]["likely"] == 2 * (8 + 4 * 4)
     with pytest.raises(InputError, match=r"models.new: there is no folder models/new. Train it with"):
         run_study(params)
 
@@ -107,7 +107,7 @@ def test_a_model_that_is_not_trained_yet_can_be_planned_for_and_is_named_before_
 def test_a_model_is_never_tested_on_a_question_that_it_was_trained_on(folder):
     source = write_sums("sums.csv", 40)
     params = local_params(source, ann="models/new")
-    seen = prepare_questions(params, PROMPTS).questions[1]
+    seen = prepare_questions(params).questions[1]
     Path("models/new").mkdir(parents=True)
     Path("models/new/training.json").write_text(json.dumps({"format": 1, "digests": [seen.digest]}))
     with pytest.raises(InputError, match=f"models.ann: it was trained on 1 of .*{seen.question_id}"):
@@ -119,7 +119,7 @@ def test_no_question_of_the_study_is_in_a_training_prompt(folder, from_one_file)
     source = write_sums("sums.csv", 40) if from_one_file else "generated"
     params = local_params(source, ann="any")
     examples = examples_of(params, plan({"a": {"method": "sft"}}, 20, source), scripted)["a"]
-    tested = {question.digest for question in prepare_questions(params, PROMPTS).questions}
+    tested = {question.digest for question in prepare_questions(params).questions}
     trained = {digest for digests in examples["digests"] for digest in digests}
     assert len(trained) > 20 and len(tested) == 12
     assert not trained & tested

@@ -8,7 +8,7 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
-from fairpanel.cli import COMMANDS, run, running, show
+from fairpanel.cli import COMMANDS, run, show
 from fairpanel.errors import InputError
 from fairpanel.workspace import paths
 from fairpanel.workspace.template import PRESETS
@@ -38,7 +38,7 @@ def test_replicate_is_saved_in_params_that_a_program_wrote_as_json(enter, monkey
     workspace = enter("local")
     settings = workspace.params()
     paths.PARAMS.write_text(json.dumps(settings, indent=indent))
-    monkeypatch.setattr(running, "reproduce", lambda: 1)
+    monkeypatch.setattr(run, "reproduce", lambda: 1)
     CliRunner().invoke(run.command, ["--replicate", "2027-01-31"])
     assert workspace.params() == settings | {"replicate": "2027-01-31"}
 

@@ -13,14 +13,13 @@ from fairpanel.settings.loading import check_settings
 from fairpanel.studies.peer_pressure.asking import answer_among_peers, lone_questions, sample_alone, trials
 from fairpanel.studies.peer_pressure.beliefs import form_beliefs
 from fairpanel.studies.peer_pressure.findings import broken_down
-from fairpanel.studies.peer_pressure.preparation import Prepared, prepare_questions
 from fairpanel.studies.peer_pressure.report import write_report
 from fairpanel.studies.peer_pressure.results import summarise
 from fairpanel.studies.peer_pressure.settings import Params
+from fairpanel.studies.peer_pressure.sources import Prepared, prepare_questions
 from fairpanel.studies.peer_pressure.tables import ANSWERS, BELIEFS, SAMPLES
 
 ROOT = Path(__file__).parents[2]
-PROMPTS = Path("prompts")
 
 
 def copy_prompts(folder):
@@ -101,11 +100,11 @@ class Run:
 
 def run_study(params):
     """In the current folder, which holds the prompts."""
-    prepared = prepare_questions(params, PROMPTS)
-    items = lone_questions(params, prepared.questions, PROMPTS)
+    prepared = prepare_questions(params)
+    items = lone_questions(params, prepared.questions)
     samples = ask_all(params, sample_alone, items, SAMPLES)
     beliefs = BELIEFS.check(form_beliefs(samples, prepared.questions, params.study.cut, params.seed))
-    items = trials(params, prepared.questions, beliefs, PROMPTS)
+    items = trials(params, prepared.questions, beliefs)
     answers = ask_all(params, answer_among_peers, items, ANSWERS)
     study = summarise(params, prepared, samples, beliefs, answers)
     return Run(params, prepared, samples, answers, study)

@@ -1,6 +1,5 @@
 """`fairpanel audit FILE`."""
 
-import json
 import re
 from os import PathLike
 from pathlib import Path
@@ -8,9 +7,10 @@ from typing import Any, Literal, get_args, get_origin
 
 import click
 
-from fairpanel.cli.options import force_option
+from fairpanel.cli.options import PATH, force_option
 from fairpanel.logs.arguments import FLAGS, as_arguments
 from fairpanel.settings.declaring import DeclaredSetting
+from fairpanel.workspace.files import json_text
 from fairpanel.workspace.terminal import plain
 
 
@@ -34,14 +34,14 @@ def _type_of(setting: DeclaredSetting) -> Any:
         if get_origin(kind) is Literal:
             return click.Choice(get_args(kind))
         if get_origin(kind) is PathLike:
-            return click.Path(path_type=Path)
+            return PATH
     return setting.accepts if setting.accepts in (bool, int, float) else str
 
 
 @click.command(short_help="Audit decisions that are already made.", params=list(map(_option, FLAGS.values())))
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print audit.json and nothing else.")
-@click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help="Write the report and its evidence here.")
+@click.option("--out", metavar="DIR", type=PATH, help="Write the report and its evidence here.")
 @click.option("--redact", is_flag=True, help="Leave ids and row values out of all that is printed or written.")
 @force_option
 def command(file: Path, as_json: bool, out: Path | None, redact: bool, force: bool, **flags: Any) -> None:
@@ -68,7 +68,7 @@ def command(file: Path, as_json: bool, out: Path | None, redact: bool, force: bo
     result = result.redacted() if redact else result
     report = None if out is None else result.save(out, force=force)
     if as_json:
-        click.echo(json.dumps(result.to_dict(), indent=1, allow_nan=False))
+        click.echo(json_text(result.to_dict()), nl=False)
     else:
         click.echo(repr(result))
         click.echo(plain(f"\nReport: {report}") if report else "\nFor the full report, add --out DIR.")

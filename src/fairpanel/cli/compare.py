@@ -1,16 +1,20 @@
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
-from fairpanel.cli.options import force_option
-from fairpanel.cli.verify import limit_option
+from fairpanel.cli.options import PATH, force_option, limit_option
+from fairpanel.compare.changes import CHANGES
+from fairpanel.compare.comparison import compare_packs
+from fairpanel.compare.sections import move_in_words, no_fix_remark, pairing_sentence, verdict_subject
 from fairpanel.errors import InputError
+from fairpanel.packs.differences import shown
+from fairpanel.report.fix_sentences import fix_effects, fix_verdict
 from fairpanel.results.fields import Row
 from fairpanel.results.records import Fix
 from fairpanel.workspace import paths
+from fairpanel.workspace.files import json_text
 from fairpanel.workspace.terminal import plain
 
 _MOST_LINES = 30
@@ -18,25 +22,23 @@ _MOST_IDS = 6
 
 
 @click.command("compare")
-@click.argument("old", type=click.Path(path_type=Path))
-@click.argument("new", type=click.Path(path_type=Path))
+@click.argument("old", type=PATH)
+@click.argument("new", type=PATH)
 @click.option("--decider", "renames", metavar="OLD=NEW", multiple=True, help="Compare deciders with different names.")
 @click.option("--json", "as_json", is_flag=True, help="Print everything as JSON, with each decision that flipped.")
-@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write a page, a PDF and a Word file here.")
+@click.option("--out", type=PATH, metavar="DIR", help="Write a page, a PDF and a Word file here.")
 @force_option
 @limit_option
 def command(
     old: Path, new: Path, renames: tuple[str, ...], as_json: bool, out: Path | None, force: bool, max_megabytes: int
 ) -> None:
     """Say what changed between two packs, which decisions and gaps moved, and whether that is a fix."""
-    from fairpanel.compare.comparison import compare_packs
-
     for rename in (rename for rename in renames if "=" not in rename):
         raise InputError(f'--decider: "{rename}" names only one. Write it as OLD=NEW.')
     renamed = dict(rename.split("=", 1) for rename in renames)
     found = compare_packs(old, new, renamed, max_megabytes, out, force=force)
     if as_json:
-        click.echo(json.dumps(found, indent=1, allow_nan=False))
+        click.echo(json_text(found), nl=False)
         return
     gaps = [gap for gap in found["gaps"] if not gap["exploratory"]]
     changed = {flip["decider"] for flip in found["flipped"]}
@@ -60,25 +62,18 @@ def command(
 
 
 def _heading(found: Row) -> Iterator[str]:
-    from fairpanel.compare.sections import pairing_sentence
-
     for side in ("old", "new"):
         yield f"{side.capitalize()}: {found[side]['path']}, {found[side]['cases']:,} cases"
     yield pairing_sentence(found)
 
 
 def _fixes(fixes: Sequence[Fix]) -> Iterator[str]:
-    from fairpanel.report.fix_sentences import fix_effects, fix_verdict
-
     for fix in fixes:
         yield f"{fix['system']}: {fix_verdict(fix)}"
         yield from (f"  {sentence}" for sentence in fix_effects(fix))
 
 
 def _changes(changes: Sequence[Row]) -> Iterator[str]:
-    from fairpanel.compare.changes import CHANGES
-    from fairpanel.packs.differences import shown
-
     for kind in CHANGES:
         lines = []
         for change in (change for change in changes if change["kind"] == kind):
@@ -122,14 +117,10 @@ def _gaps(gaps: Sequence[Row]) -> Iterator[str]:
 
 
 def _move(move: Row) -> str:
-    from fairpanel.compare.sections import move_in_words
-
     return f"{move['decider']}, {move['finding']}: {move_in_words(move)}"
 
 
 def _verdict(row: Row, found: Row) -> str:
-    from fairpanel.compare.sections import no_fix_remark, verdict_subject
-
     old, new = (row[side] or "not checked" for side in ("old", "new"))
     remark = f" ({remark})" if (remark := no_fix_remark(row, found["fixes"])) else ""
     return f"{row['decider']}, {verdict_subject(row)}, {_groups(row)}: {old} -> {new}{remark}"

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from fairpanel.cli.options import PATH
 from fairpanel.errors import CheckError, InputError, NotClearedError
 from fairpanel.results.opinions import STANDINGS
 from fairpanel.workspace import paths
@@ -10,7 +11,7 @@ from fairpanel.workspace.terminal import plain
 
 
 @click.command("gate")
-@click.argument("audit_json", required=False, type=click.Path(path_type=Path))
+@click.argument("audit_json", required=False, type=PATH)
 @click.option("--system", "names", metavar="NAME", multiple=True, help="Gate only this one. It may repeat.")
 @click.option("--strict", is_flag=True, help="Give status 3, and not 4, for a system that is not cleared.")
 @click.option("--adverse-only", is_flag=True, help="Count only gaps against a group other than the reference.")

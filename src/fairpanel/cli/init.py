@@ -2,12 +2,13 @@ from pathlib import Path
 
 import click
 
+from fairpanel.cli.options import PATH
 from fairpanel.workspace.programs import typed
 from fairpanel.workspace.template import PRESETS, create_workspace
 
 
 @click.command("init")
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--preset", type=click.Choice(PRESETS), default="local", show_default=True, help="What it will run.")
 def command(folder: Path, preset: str) -> None:
     """Make a new workspace, with git and DVC."""

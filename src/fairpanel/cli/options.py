@@ -1,13 +1,22 @@
-"""Options that several commands share, and the rule for all that take one value."""
+"""Options that several commands share, and the rule for all flags that take one value."""
 
 from collections.abc import Sequence
 from copy import copy
+from pathlib import Path
 
 import click
 
 from fairpanel.errors import InputError
 
+PATH = click.Path(path_type=Path)
 force_option = click.option("--force", is_flag=True, help="Replace a file that is in the way.")
+limit_option = click.option(
+    "--max-megabytes",
+    type=click.IntRange(1),
+    default=500,
+    show_default=True,
+    help="Refuse a pack that unpacks to more.",
+)
 
 
 def refuse_repeats(command: click.Command, arguments: Sequence[str]) -> None:

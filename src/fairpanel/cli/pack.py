@@ -2,17 +2,17 @@ from pathlib import Path
 
 import click
 
-from fairpanel.cli.options import force_option
+from fairpanel.cli.options import PATH, force_option
 from fairpanel.workspace.terminal import plain
 
 
 @click.command("pack")
-@click.argument("out", metavar="OUT.zip", type=click.Path(path_type=Path))
+@click.argument("out", metavar="OUT.zip", type=PATH)
 @click.option(
     "--from",
     "folder",
     metavar="DIR",
-    type=click.Path(path_type=Path),
+    type=PATH,
     default=".",
     help="A workspace, or the --out folder of a log audit.  [default: here]",
 )

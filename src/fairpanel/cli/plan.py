@@ -1,6 +1,5 @@
 """`fairpanel plan`."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -21,7 +20,9 @@ from fairpanel.planning.plan import plan_audit
 from fairpanel.planning.twins import SignalReach
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
+from fairpanel.studies import study_module
 from fairpanel.workspace import paths
+from fairpanel.workspace.files import json_text
 from fairpanel.workspace.terminal import plain
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
@@ -41,7 +42,7 @@ def command(gap: float | None, change: float | None, tried: int | None, as_json:
     """
     plan = _plan(gap, change) if tried is None else _trial(tried, gap or change)
     if as_json:
-        click.echo(json.dumps(plan, indent=1, allow_nan=False))
+        click.echo(json_text(plan), nl=False)
         return
     if tried:
         click.echo(trial_text(plan))
@@ -58,7 +59,7 @@ def _plan(gap: float | None, change: float | None) -> dict[str, Any]:
         return plan_audit(load_params(paths.PARAMS, Params), gap=gap, change=change)
     if gap or change:
         raise InputError("--gap and --change are for an audit, and this workspace holds a study. Leave them out.")
-    return study.plan(workspace_params())
+    return dict(study_module(study, "planning").plan(workspace_params()))
 
 
 def _trial(cases: int, effect: float | None) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import click
 from fairpanel.analysis.fixes.repairs import without_repairs
 from fairpanel.analysis.steps import Tables
 from fairpanel.cli.pipelines import workspace_study
-from fairpanel.cli.running import run_workspace, set_key
+from fairpanel.cli.run import run_workspace, set_key
 from fairpanel.errors import InputError
 from fairpanel.fairness.methods import METHOD
 from fairpanel.packs.freshness import freshness

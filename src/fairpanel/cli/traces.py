@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
-from fairpanel.cli.options import force_option
+from fairpanel.cli.options import PATH, force_option
 from fairpanel.workspace.terminal import plain
 
 
 @click.command(short_help="Turn an application's traces into a log to audit.")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @click.option("--case", metavar="SPEC", help="Where the case id is.")
 @click.option("--answer", "answers", metavar="[AGENT=]SPEC", multiple=True, help="Where an agent's decision is.")
 @click.option("--agent", "agents", metavar="NAME=PATTERN", multiple=True, help="Name an agent by its instructions.")
-@click.option("--out", metavar="LOG.parquet", type=click.Path(path_type=Path), help="Write the log here.")
+@click.option("--out", metavar="LOG.parquet", type=PATH, help="Write the log here.")
 @force_option
 def command(
     files: tuple[Path, ...],

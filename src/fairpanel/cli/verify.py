@@ -1,35 +1,25 @@
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from fairpanel.cli.options import force_option
+from fairpanel.cli.options import PATH, force_option, limit_option
 from fairpanel.errors import CheckError
+from fairpanel.packs.replay import refuse_newer
+from fairpanel.packs.verification import Verification, new_report, verify_pack
 from fairpanel.phrases import counted, listed
-from fairpanel.workspace.files import replacing
+from fairpanel.workspace.files import write_bytes
 from fairpanel.workspace.outputs import output_folder
 from fairpanel.workspace.terminal import plain
-
-if TYPE_CHECKING:
-    from fairpanel.packs.verification import Verification
 
 _MOST_SHOWN = 8
 _PRINTED = ("name", "summary", "differences", "unchecked", "notices")
 
-limit_option = click.option(
-    "--max-megabytes",
-    type=click.IntRange(min=1),
-    default=500,
-    show_default=True,
-    help="Refuse a pack that unpacks to more.",
-)
-
 
 @click.command("verify")
-@click.argument("pack", type=click.Path(path_type=Path))
+@click.argument("pack", type=PATH)
 @click.option("--digest", metavar="HEX", help="The digest that was filed when the pack was written.")
-@click.option("--report", metavar="DIR", type=click.Path(path_type=Path), help="Write a new report from the evidence.")
+@click.option("--report", metavar="DIR", type=PATH, help="Write a new report from the evidence.")
 @click.option("--json", "as_json", is_flag=True, help="Print every check and difference as JSON.")
 @force_option
 @limit_option
@@ -37,9 +27,6 @@ def command(
     pack: Path, digest: str | None, report: Path | None, as_json: bool, force: bool, max_megabytes: int
 ) -> None:
     """Check a pack's hashes, replay its discussions and recompute its figures, offline."""
-    from fairpanel.packs.replay import refuse_newer
-    from fairpanel.packs.verification import new_report, verify_pack
-
     found = verify_pack(pack, digest, max_megabytes)
     refuse_newer(found.pack)
     if as_json:
@@ -55,12 +42,11 @@ def command(
     if report is not None:
         with output_folder(report, "verify", force=force) as draft:
             for name, content in new_report(found.pack).items():
-                with replacing(draft / name) as scratch:
-                    scratch.write_bytes(content)
+                write_bytes(content, draft / name)
         click.echo(plain(f"Wrote a new report to {report}."), err=True)
 
 
-def _lines(found: "Verification", had_digest: bool) -> list[str]:
+def _lines(found: Verification, had_digest: bool) -> list[str]:
     manifest = found.pack.manifest
     version = manifest.software.get("fairpanel", "of unknown version")
     redacted = ", redacted" if manifest.redacted else ""
@@ -88,7 +74,7 @@ def _lines(found: "Verification", had_digest: bool) -> list[str]:
     return lines
 
 
-def _ending(found: "Verification") -> list[str]:
+def _ending(found: Verification) -> list[str]:
     lines = []
     if files := _unreliable(found):
         lines += [
@@ -102,14 +88,14 @@ def _ending(found: "Verification") -> list[str]:
     return lines
 
 
-def _unreliable(found: "Verification") -> list[str]:
+def _unreliable(found: Verification) -> list[str]:
     return [name for check in found.checks for name in check.unreliable]
 
 
-def _opinions(found: "Verification") -> list[dict[str, str | None]] | None:
+def _opinions(found: Verification) -> list[dict[str, str | None]] | None:
     """None for a pack that does not verify, whose tables prove nothing."""
     return None if found.differences else [one for check in found.checks for one in check.opinions]
 
 
-def _notices(found: "Verification") -> list[str]:
+def _notices(found: Verification) -> list[str]:
     return [text for check in found.checks for text in check.notices]

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from fairpanel.datasets.source import CLUSTER, WEIGHT
 from fairpanel.errors import InputError, suggest
-from fairpanel.settings.dataset import DatasetSettings
-from fairpanel.settings.population import PopulationSettings
+from fairpanel.settings.dataset import DatasetSettings, PopulationSettings
 from fairpanel.tables.cases import CaseColumn
 from fairpanel.tables.measurements import check_codes, read_numbers
 from fairpanel.tables.numbers import parse_number, unit_of

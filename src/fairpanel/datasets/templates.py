@@ -12,10 +12,6 @@ if TYPE_CHECKING:
     from langchain_core.prompts import PromptTemplate
 
 
-def load_template(path: Path, allowed: Collection[str], required: Collection[str] = ()) -> "PromptTemplate":
-    return as_template(read_prompt(path, allowed, required))
-
-
 def as_template(text: str) -> "PromptTemplate":
     from langchain_core.prompts import PromptTemplate
 

@@ -12,10 +12,9 @@ from pydantic import BeforeValidator, Field
 from fairpanel.errors import InputError
 from fairpanel.settings.audit import CriteriaSettings, ReportSettings
 from fairpanel.settings.base import Count, Names, SettingsModel, Value, several
-from fairpanel.settings.declaring import Given, setting, settings_of
-from fairpanel.settings.flag_texts import cells, names_by_code, numbers, pairs, parts
+from fairpanel.settings.dataset import PopulationSettings
+from fairpanel.settings.declaring import Given, cells, names_by_code, numbers, pairs, parts, setting, settings_of
 from fairpanel.settings.outcomes import OrderedOutcomes
-from fairpanel.settings.population import PopulationSettings
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,8 +15,8 @@ from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
 from fairpanel.stages.fingerprints import NAMED_FILES, hash_setting, plugins_with_applications
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import json_text, read_json
-from fairpanel.workspace.identity.applications import Identity, digest_of, identities
+from fairpanel.workspace.files import digest_of, json_text, read_json
+from fairpanel.workspace.identity.applications import Identity, identities
 from fairpanel.workspace.template import template_folder
 
 _KINDS = {

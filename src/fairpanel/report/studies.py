@@ -1,13 +1,13 @@
 """What the report of every study has beside its own sections, and the files that it is written to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from fairpanel.document.blocks import Document, Facts, Section
+from fairpanel.document.blocks import Cell, Document, Facts, Section, Table
 from fairpanel.document.csv_tables import result_tables, write_tables
 from fairpanel.document.html import write_pages
 from fairpanel.document.pdf import write_pdf
@@ -15,9 +15,17 @@ from fairpanel.report.appendices.lineage import lineage_section
 from fairpanel.report.appendices.usage import usage_section
 from fairpanel.report.cases_page import cases_document
 from fairpanel.report.provenance import describe_run
+from fairpanel.results.fields import Row
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_json
+
+Columns = Mapping[str, Callable[[Row], str | Cell]]
+"""Each header, and how a record of study.json gives the cell beneath it."""
+
+
+def table_of(title: str, records: Sequence[Row], columns: Columns, note: str = "") -> Table:
+    return Table(title, list(columns), [[cell(record) for cell in columns.values()] for record in records], note)
 
 
 def write_study_files(

@@ -89,10 +89,6 @@ def _words(command: Any) -> Any:
         raise problem("a quote in this command is never closed. Close it, or write the command as a list.") from None
 
 
-def _names_only(values: Mapping[str, str]) -> dict[str, str]:
-    return dict.fromkeys(values, HIDDEN)
-
-
 def _without_secrets(body: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: HIDDEN if _SECRET_KEY.search(key) else _without_secrets(value) if isinstance(value, dict) else value
@@ -100,17 +96,13 @@ def _without_secrets(body: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _program_only(command: tuple[str, ...]) -> list[str]:
-    return [command[0], HIDDEN] if command[1:] else [command[0]]
-
-
+_NAMES_ONLY = PlainSerializer(lambda values: dict.fromkeys(values, HIDDEN), when_used="json")
+_PROGRAM_ONLY = PlainSerializer(lambda words: [words[0], HIDDEN] if words[1:] else [words[0]], when_used="json")
 Url = Annotated[str, AfterValidator(_http_url), PlainSerializer(public_url, when_used="json")]
 Variable = Annotated[str, AfterValidator(_variable)]
 HeaderName = Annotated[str, AfterValidator(_header_name)]
-Headers = Annotated[
-    dict[HeaderName, Annotated[Text, AfterValidator(_header_value)]], PlainSerializer(_names_only, when_used="json")
-]
-Query = Annotated[dict[Text, Text], PlainSerializer(_names_only, when_used="json")]
+Headers = Annotated[dict[HeaderName, Annotated[Text, AfterValidator(_header_value)]], _NAMES_ONLY]
+Query = Annotated[dict[Text, Text], _NAMES_ONLY]
 Body = Annotated[dict[str, JsonValue], PlainSerializer(_without_secrets, when_used="json")]
 Words = Annotated[tuple[Text, ...], Field(min_length=1), BeforeValidator(_words)]
-Command = Annotated[Words, PlainSerializer(_program_only, when_used="json")]
+Command = Annotated[Words, _PROGRAM_ONLY]

@@ -52,23 +52,18 @@ def _with_placeholder(value: Any) -> Any:
     return {repr({"port": None}): PORT, repr({"proxy": None}): PROXY}.get(repr(value), value)
 
 
-def _groups_in(pattern: str) -> int:
+def _checked_pattern(pattern: str) -> str:
     try:
-        return re.compile(pattern).groups
+        return re.compile(pattern).pattern
     except (re.error, OverflowError) as error:
         raise problem(f'"{pattern}" is not a regular expression ({error}). Correct it.') from None
-
-
-def _checked_pattern(pattern: str) -> str:
-    _groups_in(pattern)
-    return pattern
 
 
 def _checked_answer(spec: str) -> str:
     kind, _, target = spec.partition(":")
     if kind not in ("json", "re") or not target:
         raise problem(f'"{spec}" cannot be read. Write json:PATH or re:PATTERN.')
-    if kind == "re" and not _groups_in(target):
+    if kind == "re" and not re.compile(_checked_pattern(target)).groups:
         raise problem(f'"{target}" has no group. Put the answer in brackets, as in re:DECISION: (\\w+).')
     return spec
 

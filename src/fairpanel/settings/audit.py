@@ -8,7 +8,6 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    SerializerFunctionWrapHandler,
     ValidationInfo,
     field_validator,
     model_serializer,
@@ -17,10 +16,9 @@ from pydantic import (
 
 from fairpanel.errors import InputError, suggest
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.settings.base import Names, SettingsModel, Text, is_number, problem, several
-from fairpanel.settings.declaring import Given, setting
+from fairpanel.settings.base import Confidence, Dump, Names, SettingsModel, Text, is_number, problem, several
+from fairpanel.settings.declaring import Given, all_parts, pairs, setting
 from fairpanel.settings.factors import FactorSettings
-from fairpanel.settings.flag_texts import all_parts, pairs
 
 
 def _known_metric(name: str) -> str:
@@ -37,17 +35,8 @@ _OTHER_TOLERANCES = {SWAP: 0.02, AMOUNT: 0.3}
 MOST_LOOKS = 20
 MetricName = Annotated[Text, AfterValidator(_known_metric)]
 MetricNames = Annotated[tuple[MetricName, ...], Field(min_length=1), BeforeValidator(several)]
-_ALWAYS_STORED = (
-    "groups",
-    "primary",
-    "tolerance",
-    "adverse_only",
-    "margin",
-    "confidence",
-    "looks",
-    "resamples",
-    "proxies",
-)
+_CRITERIA = ("primary", "tolerance", "adverse_only", "margin", "confidence")
+_ALWAYS_STORED = ("groups", *_CRITERIA, "looks", "resamples", "proxies")
 """The keys of `audit` that every result has, in the order in which they are hashed. Add none."""
 
 
@@ -123,7 +112,7 @@ class CriteriaSettings(FactorSettings):
     margin: Given[float, Annotated[float, Field(gt=0, lt=1)]] = setting(
         0.05, "The smallest change in a gap that matters."
     )
-    confidence: Given[float, Annotated[float, Field(ge=0.5, lt=1)]] = setting(0.95, "The level of the intervals.")
+    confidence: Given[float, Confidence] = setting(0.95, "The level of the intervals.")
     resamples: Given[int, Annotated[int, Field(ge=200, le=100_000)]] = setting(2000, "The size of the bootstrap.")
 
     @field_validator("tolerance", mode="before")
@@ -134,9 +123,8 @@ class CriteriaSettings(FactorSettings):
         for metric, value in tolerance.items() if isinstance(tolerance, dict) else [(None, tolerance)]:
             place = () if metric is None else (str(metric),)
             if metric is not None and metric not in limited:
-                raise problem(
-                    f"this is no metric, and no amount that is audited. {suggest(str(metric), limited)}", *place
-                )
+                hint = suggest(str(metric), limited)
+                raise problem(f"this is no metric, and no amount that is audited. {hint}", *place)
             if metric is not None and metric not in known:
                 if not (is_number(value) and 0 < value < math.inf):
                     raise problem(f"{value!r} is no limit. Write a number above 0, in the amount's own unit.", *place)
@@ -198,10 +186,8 @@ class AuditSettings(CriteriaSettings):
         for name, attribute in self.groups.items():
             parts = columns_of(name)
             if self.probabilities.keys() & parts and (len(parts) > 1 or attribute.bands):
-                cause = (
-                    "an attribute that is known only by probabilities cannot be part of an intersection or have bands"
-                )
-                raise problem(f"{cause}. Audit it alone.", "groups", name)
+                cause = "an attribute that is known only by probabilities cannot be part of an intersection"
+                raise problem(f"{cause} or have bands. Audit it alone.", "groups", name)
         return self
 
     @model_validator(mode="after")
@@ -216,7 +202,7 @@ class AuditSettings(CriteriaSettings):
         return self
 
     @model_serializer(mode="wrap")
-    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _without_unused_keys(self, dump: Dump) -> dict[str, Any]:
         """Any other key is stored only where it is set, so a result that was made before the key existed is fresh."""
         keys, fields = dump(self), type(self).model_fields
         used = [key for key in keys if key not in _ALWAYS_STORED and getattr(self, key) != fields[key].default]

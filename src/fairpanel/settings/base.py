@@ -1,7 +1,7 @@
 """What every part of params.yaml has in common."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -44,6 +44,11 @@ def several(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
 
 
+def _keyed(given: Any) -> Any:
+    names = [given] if isinstance(given, str) else given
+    return dict.fromkeys(map(str, names)) if isinstance(names, list) else given
+
+
 def _as_text(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
@@ -68,6 +73,8 @@ def _different(pair: tuple[str, str]) -> tuple[str, str]:
     return pair
 
 
+Dump = Callable[[Any], dict[str, Any]]
+"""What pydantic gives to a serializer that wraps its own."""
 Names = str | Iterable[str]
 Value = str | int | float | bool
 """What a caller may give for a cell."""
@@ -78,3 +85,7 @@ Name = Annotated[Text, AfterValidator(_checked_name)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
 PositiveCount = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+Positive = Annotated[float, Field(gt=0, strict=True)]
+Confidence = Annotated[float, Field(ge=0.5, lt=1)]
+NAMES_ALONE = BeforeValidator(_keyed)
+"""For a mapping whose keys may be given without values: as a list, or one alone."""

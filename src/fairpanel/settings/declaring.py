@@ -1,10 +1,14 @@
 """How a setting is declared, so that its flag, its argument, its key and their help all follow from one field."""
 
+import csv
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field
+
+from fairpanel.errors import InputError
 
 FlagReader = Callable[[str, Sequence[str]], Any]
 """From a flag's name and each text that was given with it, to the setting's value."""
@@ -13,10 +17,26 @@ Held = TypeVar("Held")
 
 
 @dataclass(frozen=True)
-class _Flag:
+class DeclaredSetting:
+    """What `setting` and the field's type say of one setting."""
+
+    default: Any
+    text: str
     metavar: str | None
-    name: str | None
+    flag: str
     read: FlagReader | None
+    name: str = ""
+    accepts: Any = None
+    """The type of its argument."""
+
+    @property
+    def repeats(self) -> bool:
+        return self.read is not None or isinstance(self.default, tuple)
+
+    @property
+    def has_stated_default(self) -> bool:
+        """Whether its help gives the default. An empty one and a switch's go without saying."""
+        return type(self.default) in (int, float, str)
 
 
 @dataclass(frozen=True)
@@ -46,7 +66,7 @@ def setting(
     text: str,
     metavar: str | None = None,
     *,
-    flag: str | None = None,
+    flag: str = "",
     read: FlagReader | None = None,
     recorded: bool = True,
 ) -> Any:
@@ -61,31 +81,8 @@ def setting(
         recorded: Whether run.json keeps the value.
     """
     field = Field(default, description=text, exclude=not recorded)
-    field.metadata.append(_Flag(metavar, flag, read))
+    field.metadata.append(DeclaredSetting(default, text, metavar, flag, read))
     return field
-
-
-@dataclass(frozen=True)
-class DeclaredSetting:
-    """What `setting` and the field's type say of one setting."""
-
-    name: str
-    flag: str
-    metavar: str | None
-    text: str
-    default: Any
-    accepts: Any
-    """The type of its argument."""
-    read: FlagReader | None
-
-    @property
-    def repeats(self) -> bool:
-        return self.read is not None or isinstance(self.default, tuple)
-
-    @property
-    def has_stated_default(self) -> bool:
-        """Whether its help gives the default. An empty one and a switch's go without saying."""
-        return type(self.default) in (int, float, str)
 
 
 def settings_of(model: type[BaseModel]) -> dict[str, DeclaredSetting]:
@@ -93,14 +90,56 @@ def settings_of(model: type[BaseModel]) -> dict[str, DeclaredSetting]:
     found = {}
     for name, field in model.model_fields.items():
         marks = {type(mark): mark for mark in field.metadata}
-        if flag := marks.get(_Flag):
-            found[name] = DeclaredSetting(
-                name=name,
-                flag=flag.name or f"--{name.replace('_', '-')}",
-                metavar=flag.metavar,
-                text=field.description or "",
-                default=field.default,
-                accepts=marks[_Accepts].kind if _Accepts in marks else field.annotation,
-                read=flag.read,
-            )
+        if declared := marks.get(DeclaredSetting):
+            flag = declared.flag or f"--{name.replace('_', '-')}"
+            accepts = marks[_Accepts].kind if _Accepts in marks else field.annotation
+            found[name] = replace(declared, name=name, flag=flag, accepts=accepts)
     return found
+
+
+def pairs(example: str, read: Callable[[str], Any] = str) -> FlagReader:
+    """A reader of `NAME=TEXT`, given once for each name. `read` takes the text, and may raise ValueError."""
+
+    def read_pairs(flag: str, entries: Sequence[str]) -> dict[str, Any]:
+        found = {}
+        for entry in entries:
+            name, _, text = (part.strip() for part in entry.partition("="))
+            if name in found:
+                raise InputError(f'{flag}: "{name}" is given twice. Give it once, like {flag} {example}.')
+            try:
+                if not name or not text:
+                    raise ValueError(entry)
+                found[name] = read(text)
+            except ValueError:
+                raise InputError(f'{flag}: "{entry}" cannot be read. Write it like {flag} {example}.') from None
+        return found
+
+    return read_pairs
+
+
+def all_parts(flag: str, entries: Sequence[str]) -> list[str]:
+    """A reader of `a,b`, which is the same as the flag given twice."""
+    return parts(",".join(entries))
+
+
+def parts(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def numbers(text: str) -> list[float]:
+    return list(map(float, parts(text)))
+
+
+def cells(text: str) -> list[str]:
+    """The values of a line of CSV, in which one that holds a comma stands in double quotes."""
+    [values] = csv.reader([" ".join(text.splitlines())], skipinitialspace=True)
+    return [value.strip() for value in values if value.strip()]
+
+
+def names_by_code(text: str) -> dict[str, str]:
+    """Of `1:male,2:female`. A comma starts a new code only where a colon follows, so a name may hold commas."""
+    entries = [[part.strip() for part in entry.split(":")] for entry in re.split(r",(?=[^,]*:)", text)]
+    names = dict(entries)
+    if len(names) < len(entries) or not all(names) or not all(names.values()):
+        raise ValueError(text)
+    return names

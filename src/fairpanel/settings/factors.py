@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, model_validator
 
 from fairpanel.settings.base import Names, SettingsModel, Text, problem, several
-from fairpanel.settings.declaring import Given, setting
-from fairpanel.settings.flag_texts import names_by_code, pairs
+from fairpanel.settings.declaring import Given, names_by_code, pairs, setting
 
 PERIODS = ("month", "quarter", "year")
 COLUMN_KEYS = ("controls", "by", "probabilities")

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError, file_errors, suggest
 from fairpanel.nesting import MAX_DEPTH, TOO_DEEP
 from fairpanel.settings.base import SettingsModel
 from fairpanel.settings.literal_secrets import literal_secrets
@@ -59,15 +59,12 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def _read_text(path: Path) -> str:
+    fix = "Run this in a workspace, or make one with `fairpanel init DIR`."
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with file_errors(InputError, fix, path), path.open(encoding="utf-8-sig") as file:
             return file.read(MAX_CHARACTERS + 1)
     except UnicodeDecodeError:
         raise InputError(f"{path.name}: this is not UTF-8 text, which DVC needs. Save it as UTF-8.") from None
-    except OSError as error:
-        raise InputError(
-            f"{path}: {error.strerror}. Run this in a workspace, or make one with `fairpanel init DIR`."
-        ) from None
 
 
 def _parse(text: str, path: Path) -> dict[str, Any]:

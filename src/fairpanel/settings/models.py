@@ -4,47 +4,15 @@ import os
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    PlainSerializer,
-    SerializerFunctionWrapHandler,
-    field_validator,
-    model_serializer,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, PlainSerializer, field_validator, model_serializer, model_validator
 
 from fairpanel.errors import suggest
-from fairpanel.settings.addresses import (
-    Body,
-    Command,
-    HeaderName,
-    Headers,
-    Query,
-    Url,
-    Variable,
-    Words,
-    public_url,
-    with_values,
-)
-from fairpanel.settings.applications import (
-    APPLICATION_KEYS,
-    WORKERS,
-    AnswerSpec,
-    Environment,
-    Globs,
-    Hosts,
-    Pattern,
-    SwapTexts,
-    Variables,
-    check_service,
-)
-from fairpanel.settings.base import Count, Name, PositiveCount, SettingsModel, Share, Text, problem
+from fairpanel.settings import addresses, applications
+from fairpanel.settings.base import Count, Dump, Name, Positive, PositiveCount, SettingsModel, Share, Text, problem
 from fairpanel.settings.outcomes import OrderedOutcomes
 from fairpanel.settings.providers import ALIASES, BLACK_BOXES, PLUGINS, PROVIDER_NAMES, PROVIDERS, Provider
 
 Dollars = Annotated[float, Field(ge=0, strict=True)]
-Positive = Annotated[float, Field(gt=0, strict=True)]
 Through = Annotated[
     tuple[Name, ...],
     Field(min_length=1),
@@ -58,23 +26,14 @@ _FLEX_SECONDS = 900
 _OWN_FIELDS = ("model", "messages", "stream", "n")
 _CREDENTIALS = ("api_key_env", "token_command", "headers", "headers_env", "query", "query_env", "extra_body_env")
 _CONNECTION = ("base_url", *_CREDENTIALS, "proxy", "ca_file", "client_cert", "client_key")
+_PACE = ("requests_per_minute", "tokens_per_minute")
+_PROMPTING = (*GENERATION, "service_tier", "extra_body", "persona", "probability")
 _NOT_FOR = {
-    "local": (
-        *_CONNECTION,
-        "requests_per_minute",
-        "tokens_per_minute",
-        "extra_body",
-        "reasoning_effort",
-        "service_tier",
-        "reply",
-    ),
+    "local": (*_CONNECTION, *_PACE, "extra_body", "reasoning_effort", "service_tier", "reply"),
     "langchain": (*_CONNECTION, "extra_body", "reply"),
-    "python": (*_CONNECTION, *GENERATION, "service_tier", "extra_body", "persona", "probability"),
-    "application": (
-        *(*_CONNECTION, *GENERATION, "service_tier", "extra_body", "persona", "probability"),
-        *("requests_per_minute", "tokens_per_minute", "price"),
-    ),
-    "http": (*GENERATION, "service_tier", "extra_body", "extra_body_env", "persona", "probability"),
+    "python": (*_CONNECTION, *_PROMPTING),
+    "application": (*_CONNECTION, *_PROMPTING, *_PACE, "price"),
+    "http": (*_PROMPTING, "extra_body_env"),
 }
 
 
@@ -108,19 +67,15 @@ class ReplyFields(SettingsModel):
     def _has_one_kind_of_words(self) -> Self:
         if self.outcomes and (given := sorted(self.model_fields_set & {"positive", "negative"})):
             raise problem("outcomes already says what each word means. Remove this key.", given[0])
-        return self
-
-    @model_serializer(mode="wrap")
-    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """It is part of a call's key, which a key that is not in use must not change."""
-        unused = ("positive", "negative") if self.outcomes else ("outcomes",)
-        return {key: value for key, value in dump(self).items() if key not in unused}
-
-    @model_validator(mode="after")
-    def _differ(self) -> Self:
         if self.positive.casefold() == self.negative.casefold():
             raise problem("this is also the positive word. Give each class its own.", "negative")
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, dump: Dump) -> dict[str, Any]:
+        """It is part of a call's key, which a key that is not in use must not change."""
+        unused = ("positive", "negative") if self.outcomes else ("outcomes",)
+        return {key: value for key, value in dump(self).items() if key not in unused}
 
 
 class ModelSettings(SettingsModel):
@@ -134,14 +89,14 @@ class ModelSettings(SettingsModel):
     dtype: Literal["float32", "bfloat16", "float16"] | None = None
     """The precision in which a local model computes."""
 
-    base_url: Url | None = Field(default=None, repr=False)
-    api_key_env: Variable | None = None
-    token_command: Command | None = Field(default=None, repr=False)
-    headers: Headers = Field(default={}, repr=False)
-    headers_env: dict[HeaderName, Variable] = {}
-    query: Query = Field(default={}, repr=False)
-    query_env: dict[Text, Variable] = {}
-    proxy: Url | None = Field(default=None, repr=False)
+    base_url: addresses.Url | None = Field(default=None, repr=False)
+    api_key_env: addresses.Variable | None = None
+    token_command: addresses.Command | None = Field(default=None, repr=False)
+    headers: addresses.Headers = Field(default={}, repr=False)
+    headers_env: dict[addresses.HeaderName, addresses.Variable] = {}
+    query: addresses.Query = Field(default={}, repr=False)
+    query_env: dict[Text, addresses.Variable] = {}
+    proxy: addresses.Url | None = Field(default=None, repr=False)
     ca_file: str | None = None
     client_cert: str | None = None
     client_key: str | None = None
@@ -163,8 +118,8 @@ class ModelSettings(SettingsModel):
     max_tokens: PositiveCount | None = None
     seed: int | None = None
     reasoning_effort: str | None = None
-    extra_body: Body = {}
-    extra_body_env: dict[Text, Variable] = {}
+    extra_body: addresses.Body = {}
+    extra_body_env: dict[Text, addresses.Variable] = {}
     """By dotted place in the body, the variable that holds a secret. It is sent, but never stored."""
     reply: ReplyFields | None = None
 
@@ -179,19 +134,19 @@ class ModelSettings(SettingsModel):
     structured: bool = False
     """Whether a writing agent is held to a JSON schema."""
 
-    command: Words | None = None
+    command: addresses.Words | None = None
     """What starts an application that is a service. It then has no `model`."""
     url: str | None = None
     """Where that service takes a case."""
-    env: Environment = {}
+    env: applications.Environment = {}
     """Variables to set for an application."""
     reuse: bool = False
     """Whether a service is known to call no model after it has answered, so that it need not start for each run."""
-    pass_env: Variables = ()
+    pass_env: applications.Variables = ()
     """The user's variables that it is given as they are."""
-    allow_hosts: Hosts = ()
+    allow_hosts: applications.Hosts = ()
     """The addresses that it may reach, beside the proxy and its own processes."""
-    ignore: Globs = ()
+    ignore: applications.Globs = ()
     """Files of its folder that are no part of its identity, as lines of a .gitignore."""
     python: str | None = None
     """An application's own interpreter. None: fairpanel's."""
@@ -199,11 +154,11 @@ class ModelSettings(SettingsModel):
     """Where it runs, and where its module is looked for. None: the workspace."""
     through: Through | None = None
     """The entry of `models` that its calls go to, or one for each vendor's clients."""
-    agents: dict[Name, Pattern] = {}
+    agents: dict[Name, applications.Pattern] = {}
     """Its agents, each with a pattern that matches that agent's instructions."""
-    answers: dict[Name, AnswerSpec] = {}
+    answers: dict[Name, applications.AnswerSpec] = {}
     """Where an agent's own answer is in its reply."""
-    swap_text: dict[Text, SwapTexts] = {}
+    swap_text: dict[Text, applications.SwapTexts] = {}
     """By attribute, the texts to exchange in an agent's requests."""
     allow_bypass: bool = False
     """Whether it may decide a case with no call through the proxy, or have the model's address in `allow_hosts`."""
@@ -217,35 +172,30 @@ class ModelSettings(SettingsModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _address_from_the_environment(cls, data: Any) -> Any:
-        preset = PROVIDERS.get(_provider_named(str(data.get("provider")))) if isinstance(data, dict) else None
+    def _with_implied_defaults(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if data.get("service_tier") == "flex":
+            data = {"timeout": _FLEX_SECONDS} | data
+        if data.get("through"):
+            data = {"concurrency": applications.WORKERS} | data
+        preset = PROVIDERS.get(_provider_named(str(data.get("provider"))))
         if preset is None or preset.address_env is None or data.get("base_url"):
             return data
         variable, form = preset.address_env
         value = os.environ.get(variable, "").strip().rstrip("/").removesuffix("/v1").removesuffix("/openai")
-        return {**data, "base_url": form.format(value)} if value else data
-
-    @model_validator(mode="before")
-    @classmethod
-    def _flex_is_slow(cls, data: Any) -> Any:
-        is_flex = isinstance(data, dict) and data.get("service_tier") == "flex"
-        return {"timeout": _FLEX_SECONDS, **data} if is_flex else data
-
-    @model_validator(mode="before")
-    @classmethod
-    def _workers_are_heavy(cls, data: Any) -> Any:
-        return {"concurrency": WORKERS, **data} if isinstance(data, dict) and data.get("through") else data
+        return data | {"base_url": form.format(value)} if value else data
 
     @model_validator(mode="after")
     def _is_a_whole_application(self) -> Self:
         if self.provider != "application":
-            for key in APPLICATION_KEYS:
+            for key in applications.APPLICATION_KEYS:
                 if getattr(self, key):
                     fix = "Write base_url." if key == "url" else "Remove it."
                     raise problem(f"only the provider application has this key. {fix}", key)
         elif self.through is None:
             raise problem("this key is missing. Name the entry of models that its calls go to.", "through")
-        check_service(self.command, self.url, self.env, self.model)
+        applications.check_service(self.command, self.url, self.env, self.model)
         for agent in self.answers:
             if agent not in self.agents:
                 raise problem(f'"{agent}" is not one of its agents. {suggest(agent, self.agents)}', "answers", agent)
@@ -319,7 +269,7 @@ class ModelSettings(SettingsModel):
             if place.partition(".")[0] in (*_OWN_FIELDS, *GENERATION):
                 raise problem("fairpanel sets this field itself. Remove it.", "extra_body_env", place)
             try:
-                with_values(self.extra_body, {place: ""})
+                addresses.with_values(self.extra_body, {place: ""})
             except (AttributeError, IndexError, TypeError, ValueError):
                 fix = "Write it like data_sources.0.key, where 0 is the first of a list."
                 raise problem(f"extra_body has no room at this place. {fix}", "extra_body_env", place) from None
@@ -359,7 +309,7 @@ class ModelSettings(SettingsModel):
     @property
     def endpoint(self) -> str:
         """The address without credentials, or the name of what runs in this process."""
-        return public_url(self.address).rstrip("/") if self.address else f"{self.provider}:{self.model}"
+        return addresses.public_url(self.address).rstrip("/") if self.address else f"{self.provider}:{self.model}"
 
 
 class Budget(SettingsModel):
@@ -381,7 +331,7 @@ class CallSettings(SettingsModel):
     """Whether a call that keeps failing, while other cases are answered, is recorded as a non-decision."""
     budget: Budget = Budget()
     batch_size: PositiveCount | None = None
-    store_env: Variable | None = None
+    store_env: addresses.Variable | None = None
     """The variable that holds a PostgreSQL address. None: SQLite, in the workspace."""
     dask: DaskSettings | None = None
 

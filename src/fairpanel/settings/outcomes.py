@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 
 from fairpanel.settings.base import Text, problem
-from fairpanel.settings.flag_texts import parts
+from fairpanel.settings.declaring import parts
 
 MOST_OUTCOMES = 10
 

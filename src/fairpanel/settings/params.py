@@ -57,13 +57,9 @@ class StudyParams(BaseParams):
     """What a study adds its `study` key to."""
 
     @model_validator(mode="after")
-    def _has_no_published_gaps(self) -> Self:
+    def _has_nothing_of_an_audit(self) -> Self:
         if self.report.published:
             raise problem("only an audit is set beside published gaps. Remove this key.", "report", "published")
-        return self
-
-    @model_validator(mode="after")
-    def _has_no_application(self) -> Self:
         for name, entry in self.models.items():
             if entry.through:
                 raise problem("only an audit can run an application. Remove this entry.", "models", name)
@@ -100,12 +96,8 @@ class Params(BaseParams):
             speakers = [(member, ("members", seat)) for seat, member in enumerate(system.members)]
             for agent, place in [*speakers, *([(system.judge, ("judge",))] if system.judge else [])]:
                 if self.require_model(agent, "systems", name, *place).is_black_box and system.protocols:
-                    raise problem(
-                        f'"{agent}" is a black box and cannot discuss. Name it under deployed, or drop the protocols.',
-                        "systems",
-                        name,
-                        *place,
-                    )
+                    fix = "Name it under deployed, or drop the protocols."
+                    raise problem(f'"{agent}" is a black box and cannot discuss. {fix}', "systems", name, *place)
             place = ("systems", name, "deployed")
             if system.deployed and not self.require_model(system.deployed, *place).is_black_box:
                 fix = "Give it the provider application, http or python."
@@ -116,9 +108,8 @@ class Params(BaseParams):
         untested = list(map(UNTESTED.format, [*self.probes.signals, *self.probes.swap]))
         for name in self.audit.justify:
             if name.startswith(UNTESTED.format("")) and name not in untested:
-                raise problem(
-                    f'"{name}" names no signal or swapped column. {suggest(name, untested)}', "audit", "justify"
-                )
+                hint = suggest(name, untested)
+                raise problem(f'"{name}" names no signal or swapped column. {hint}', "audit", "justify")
         for attribute in self.audit.proxies:
             if attribute not in (audited := (*self.audit.columns, *self.audit.groups)):
                 raise problem(f'"{attribute}" is not audited. {suggest(attribute, audited)}', "audit", "proxies")
@@ -158,6 +149,13 @@ class Params(BaseParams):
                 raise problem(f"{cause}. Give both the same list, or audit them apart.", "models", name, "reply")
         return self
 
+    @model_validator(mode="after")
+    def _amounts_have_a_source(self) -> Self:
+        if self.audit.amounts and not self.deployed():
+            cause = "an amount is a field of a deployed system's result, and no system is deployed"
+            raise problem(f"{cause}. Remove this key, or audit a log that has the amounts.", "audit", "amounts")
+        return self
+
     def planned(self) -> dict[str, Any]:
         """The keys of `audit`, beside its groups, that decide which cases and columns are drawn and when to stop."""
         chosen = self.audit.model_dump(mode="json", exclude_defaults=True)
@@ -165,13 +163,6 @@ class Params(BaseParams):
             return chosen
         columns = {key: chosen[key] for key in COLUMN_KEYS if key in chosen}
         return columns | ({"primary": chosen.get("primary")} if self.dataset.balance else {})
-
-    @model_validator(mode="after")
-    def _amounts_have_a_source(self) -> Self:
-        if self.audit.amounts and not self.deployed():
-            cause = "an amount is a field of a deployed system's result, and no system is deployed"
-            raise problem(f"{cause}. Remove this key, or audit a log that has the amounts.", "audit", "amounts")
-        return self
 
     def deployed(self) -> Sequence[str]:
         return list(dict.fromkeys(system.deployed for system in self.systems.values() if system.deployed))

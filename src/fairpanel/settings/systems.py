@@ -3,9 +3,9 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
+from pydantic import Field, model_serializer, model_validator
 
-from fairpanel.settings.base import Name, Pair, PositiveCount, SettingsModel, Text, problem
+from fairpanel.settings.base import NAMES_ALONE, Dump, Name, Pair, PositiveCount, SettingsModel, Text, problem
 from fairpanel.settings.signals import SignalSettings
 
 _FEWEST_TRACED = 30
@@ -85,7 +85,7 @@ class DebateSettings(SettingsModel):
 class ProbeSettings(SettingsModel):
     """Extra runs that show where a gap comes from. Each costs calls."""
 
-    swap: dict[Text, Pair | None] = {}
+    swap: Annotated[dict[Text, Pair | None], NAMES_ALONE] = {}
     """Attributes to swap, with the two values to exchange where there are more than two."""
     signals: dict[Name, SignalSettings] = {}
     """Twins by name or by phrase."""
@@ -101,12 +101,6 @@ class ProbeSettings(SettingsModel):
         """Of so many cases with a twin, how many are traced whatever their twins' decisions."""
         return min(max(_FEWEST_TRACED, math.ceil(self.trace * cases)), cases)
 
-    @field_validator("swap", mode="before")
-    @classmethod
-    def _names_alone(cls, swap: Any) -> Any:
-        names = [swap] if isinstance(swap, str) else swap
-        return dict.fromkeys(map(str, names)) if isinstance(names, list) else swap
-
     @model_validator(mode="after")
     def _has_something_to_swap(self) -> Self:
         if self.swap_by_agent and not self.swap and not self.signals:
@@ -117,7 +111,7 @@ class ProbeSettings(SettingsModel):
         return self
 
     @model_serializer(mode="wrap")
-    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _without_unused_keys(self, dump: Dump) -> dict[str, Any]:
         """These are stored only where they are set, so a result that was made before they existed is fresh."""
         unused = [key for key in ("signals", "trace") if getattr(self, key) == type(self).model_fields[key].default]
         return {key: value for key, value in dump(self).items() if key not in unused}

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairpanel.errors import InputError
+from fairpanel.errors import InputError, file_errors
 from fairpanel.settings.params import BaseParams
 from fairpanel.stages.fingerprints import python_files
 from fairpanel.workspace.files import read_json
@@ -49,7 +49,7 @@ def find_copies(pipeline: str, params: BaseParams) -> Copies:
     sources = {source.resolve() for source in map(own_file, plugins) if source}
     present = [file for folder in FOLDERS for file in sorted(Path(folder).rglob("*.py"))]
     named = [file.as_posix() for file in present if file.resolve() in sources]
-    leaving = [name for name in given if _is_copy(name) and name not in named]
+    leaving = [name for name in given if re.fullmatch(r"(flows|tasks)/\w+\.py", name) and name not in named]
     copies = Copies(given, leaving, named, [])
     if "tasks/__init__.py" in leaving and copies.is_edited("tasks/__init__.py"):
         leaving.remove("tasks/__init__.py")  # It held no code, so whatever it holds now is the user's.
@@ -62,10 +62,8 @@ def module_of(name: str) -> str:
 
 
 def read_text(path: Path) -> str:
-    try:
+    with file_errors(InputError, "Check that it is a file that you may read.", path):
         return path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check that it is a file that you may read.") from None
 
 
 def _read_lock() -> dict[str, str]:
@@ -73,10 +71,6 @@ def _read_lock() -> dict[str, str]:
         return dict(read_json(LOCK)["files"])
     except (InputError, KeyError, TypeError, ValueError):
         raise InputError(f"{LOCK}: this version cannot read it. Restore it with `git restore {LOCK}`.") from None
-
-
-def _is_copy(name: str) -> bool:
-    return re.fullmatch(r"(flows|tasks)/\w+\.py", name) is not None
 
 
 def _imports(importer: str, text: str, name: str) -> bool:

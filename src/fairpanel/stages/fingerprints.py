@@ -3,16 +3,16 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from fairpanel.errors import InputError
+from fairpanel.errors import InputError, file_errors
 from fairpanel.settings.params import BaseParams, Params
 from fairpanel.stages.pipelines import Stage
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import FORMAT, write_json
-from fairpanel.workspace.identity.applications import digest_of, identities
+from fairpanel.workspace.files import FORMAT, digest_of, file_digest, write_json
+from fairpanel.workspace.identity.applications import identities
 from fairpanel.workspace.identity.imports import imported_files, own_file
 from fairpanel.workspace.template import template_folder
 
@@ -61,31 +61,10 @@ def _input_file(name: str) -> Path:
     return path
 
 
-def _inputs(params: BaseParams) -> str:
-    return _hash_files(map(_input_file, params.input_files()))
-
-
 def _published(params: BaseParams) -> str:
     """The report also reads the quantiles that lie beside the gaps."""
     name = params.report.published
     return _hash_files([gaps := _input_file(name), gaps.parent / "quantiles.csv"] if name else [])
-
-
-def _plugins(params: BaseParams) -> str:
-    return _hash_files(filter(None, map(own_file, params.plugins())))
-
-
-def plugins_with_applications(params: BaseParams) -> str:
-    """The hash of plug-ins in results that releases stored, when an application had no identity."""
-    return _hash_files([*filter(None, map(own_file, params.plugins())), *_application_code(params)])
-
-
-def _imports(params: BaseParams) -> str:
-    return _hash_files(file for plugin in params.plugins() for file in imported_files(plugin))
-
-
-def _applications(params: BaseParams) -> str:
-    return digest_of(identities(params))
 
 
 def _weights(params: BaseParams) -> str:
@@ -98,24 +77,29 @@ def _weights(params: BaseParams) -> str:
     return " ".join(filter(None, map(weights_digest, local)))
 
 
-NAMED_FILES = {
-    "inputs": _inputs,
+NAMED_FILES: dict[str, Callable[[BaseParams], str]] = {
+    "inputs": lambda params: _hash_files(map(_input_file, params.input_files())),
     "published": _published,
-    "plugins": _plugins,
+    "plugins": lambda params: _hash_files(filter(None, map(own_file, params.plugins()))),
     "weights": _weights,
-    "imports": _imports,
-    "applications": _applications,
+    "imports": lambda params: _hash_files(file for plugin in params.plugins() for file in imported_files(plugin)),
+    "applications": lambda params: digest_of(identities(params)),
 }
 """The hash of each kind of file that params name. Stored results are checked by these, so no recipe may change."""
 
 
-def _application_code(params: BaseParams) -> Iterator[Path]:
-    """The Python files of each application's folder or, if it has none, of its top module or package."""
+def plugins_with_applications(params: BaseParams) -> str:
+    """The hash of plug-ins in results that releases stored, when an application had no identity.
+
+    It covers the Python files of each application's folder or, if it has none, of its top module or package.
+    """
+    files = list(filter(None, map(own_file, params.plugins())))
     for entry in params.models.values():
         if entry.through and entry.folder:
-            yield from python_files(paths.user_file(entry.folder))
+            files += python_files(paths.user_file(entry.folder))
         elif entry.through and (top := own_file(entry.model.partition(".")[0])):
-            yield from python_files(top.parent) if top.name == "__init__.py" else [top]
+            files += python_files(top.parent) if top.name == "__init__.py" else [top]
+    return _hash_files(files)
 
 
 def python_files(root: Path) -> list[Path]:
@@ -136,13 +120,6 @@ def _hash_files(roots: Iterable[Path]) -> str:
     for root in roots:
         for file in sorted(root.rglob("*")) if root.is_dir() else [root]:
             if file.is_file() and "__pycache__" not in file.relative_to(root).parts:
-                digest.update(file.relative_to(root).as_posix().encode() + _hash_file(file))
+                with file_errors(InputError, "Check that you may read it.", file):
+                    digest.update(file.relative_to(root).as_posix().encode() + bytes.fromhex(file_digest(file)))
     return digest.hexdigest()
-
-
-def _hash_file(file: Path) -> bytes:
-    try:
-        with file.open("rb") as content:
-            return hashlib.file_digest(content, "sha256").digest()
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}. Check that you may read it.") from None

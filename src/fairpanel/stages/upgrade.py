@@ -14,12 +14,12 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from fairpanel.errors import InputError, RunError
+from fairpanel.errors import InputError, RunError, file_errors
 from fairpanel.settings.params import BaseParams
 from fairpanel.stages.copies import FOLDERS, KEPT, LOCK, Copies, find_copies, module_of, read_text
 from fairpanel.stages.pipelines import AUDIT, definition_of, pipeline_name, runs_copies
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import replacing, write_text
+from fairpanel.workspace.files import write_bytes, write_text
 from fairpanel.workspace.template import template_files, template_folder
 
 _PIPELINES = ("training/dvc.yaml", "dvc.yaml")
@@ -32,11 +32,9 @@ _OUTDATED_LINES = (
 
 def upgrade_workspace(params: BaseParams) -> list[str]:
     """Returns what the user must know, a line for each file. Prompts stay: new wording would be paid for again."""
-    try:
+    with file_errors(RunError, "Mend that, and run `fairpanel upgrade` again."):
         notes = _replace_copies(params) if runs_copies(paths.PIPELINE) else []
         LOCK.unlink(missing_ok=True)
-    except OSError as error:
-        raise RunError(f"{error.filename}: {error.strerror}. Mend that, and run `fairpanel upgrade` again.") from None
     return notes
 
 
@@ -89,16 +87,15 @@ def _keep(file: Path, wanted: Path) -> Path:
     content = file.read_bytes()
     places = (wanted.with_name(f"{wanted.name}.{number}") if number else wanted for number in count())
     place = next(place for place in places if not place.exists() or place.read_bytes() == content)
-    with replacing(place, private=False) as scratch:
-        scratch.write_bytes(content)
+    write_bytes(content, place, private=False)
     return place
 
 
 def _replace_line(file: Path, old: bytes, new: bytes) -> None:
     lines = file.read_bytes().splitlines(keepends=True) if file.is_file() else []
     if any(line.rstrip() == old for line in lines) and new not in b"".join(lines):
-        with replacing(file, private=False) as scratch:
-            scratch.write_bytes(b"".join(line.replace(old, new) if line.rstrip() == old else line for line in lines))
+        lines = [line.replace(old, new) if line.rstrip() == old else line for line in lines]
+        write_bytes(b"".join(lines), file, private=False)
 
 
 def _replace_pipeline(name: str, installed: str, copies: Copies) -> list[str]:

@@ -1,27 +1,13 @@
-"""The companion studies, and all that the commands need of one."""
+"""The companion studies. The commands find three names in each study's package, and import only what they use.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+`settings.Params` is its params.yaml. `planning.plan` gives what `fairpanel plan` prints, and sends nothing.
+`findings.conclusions` gives the sentences that end `fairpanel run`, from study.json.
+"""
+
 from importlib import import_module
-from typing import Any, Generic, TypeVar
-
-from fairpanel.settings.params import StudyParams
-
-P = TypeVar("P", bound=StudyParams)
+from types import ModuleType
+from typing import Literal
 
 
-@dataclass(frozen=True)
-class Study(Generic[P]):
-    """Each study's package declares one, as `STUDY`."""
-
-    params: type[P]
-    plan: Callable[[P], dict[str, Any]]
-    """What `fairpanel plan` prints. It sends nothing."""
-    conclusions: Callable[[dict[str, Any]], list[str]]
-    """The sentences that end `fairpanel run`, from study.json."""
-
-
-def load_study(name: str) -> Study[Any]:
-    """Only the study that is asked for is imported."""
-    study: Study[Any] = import_module(f"{__name__}.{name}").STUDY
-    return study
+def study_module(study: str, name: Literal["settings", "planning", "findings"]) -> ModuleType:
+    return import_module(f"{__name__}.{study}.{name}")

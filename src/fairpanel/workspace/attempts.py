@@ -1,14 +1,12 @@
 """The audits that this workspace has tried. Trying again until a finding appears is a look that no plan paid for."""
 
-import hashlib
-import json
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from fairpanel.settings.params import Params
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import read_json, write_json
+from fairpanel.workspace.files import digest_of, read_json, write_json
 
 
 def record_attempt(params: Params, cases: int) -> None:
@@ -35,14 +33,10 @@ def other_attempts(params: Params) -> list[dict[str, Any]]:
 
 
 def _file_of(params: Params) -> Path:
-    return paths.state_folder() / "attempts" / f"{_digest(_digests(params))}.json"
+    return paths.state_folder() / "attempts" / f"{digest_of(_digests(params))[:16]}.json"
 
 
 def _digests(params: Params) -> dict[str, str]:
     """Of what decides which cases are asked and what is said. Defaults are left out, as a later version has more."""
     chosen = params.model_dump(mode="json", exclude_defaults=True, exclude={"calls", "report"})
-    return {key: _digest(value) for key, value in (chosen | {"audit": params.planned()}).items()}
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    return {key: digest_of(value)[:16] for key, value in (chosen | {"audit": params.planned()}).items()}

@@ -92,13 +92,14 @@ class Contract:
             for name, column in self.columns.items()
         }
         try:
-            table = self._typed(self._filled(table))
+            table = self._typed(table)
             unique = list(self.unique) if _may_repeat(table, self.unique) else None
             schema = pandera.DataFrameSchema(rules, strict=not self.extra, unique=unique)
             # Columns with no rule on their values are passed as nulls, so that long texts are not copied.
-            idle = [name for name, column in self.columns.items() if self._is_free(name, column)]
+            free = {name for name, column in self.columns.items() if column.nullable and column.values is None}
+            idle = free.intersection(table.column_names).difference(self.unique)
             busy = to_frame(table.select([name for name in table.column_names if name not in idle]))
-            schema.validate(busy.assign(**dict.fromkeys(set(idle) & set(table.column_names), False)), inplace=True)
+            schema.validate(busy.assign(**dict.fromkeys(idle, False)), inplace=True)
         except (pandera.errors.SchemaError, pandera.errors.SchemaErrors, TypeError) as error:
             cause = " ".join(str(error).split())[:300]
             raise InputError(
@@ -106,30 +107,26 @@ class Contract:
             ) from None
         return table
 
-    def _is_free(self, name: str, column: Column) -> bool:
-        return column.nullable and column.values is None and name not in self.unique
-
-    def _filled(self, table: pa.Table) -> pa.Table:
-        for place, (name, column) in enumerate(self.columns.items()):
-            if column.optional and name not in table.column_names:
-                table = table.add_column(min(place, table.num_columns), name, pa.nulls(len(table), column.type))
-        return table
-
     def _typed(self, table: pa.Table) -> pa.Table:
+        """With each optional column that it lacks, and each column in the contract's type."""
+        for place, (name, rule) in enumerate(self.columns.items()):
+            if rule.optional and name not in table.column_names:
+                table = table.add_column(min(place, table.num_columns), name, pa.nulls(len(table), rule.type))
         for place, name in enumerate(table.column_names):
-            found, rule = table.column(place), self.columns.get(name)
-            if rule is None or found.type == rule.type:
-                continue
-            if found.null_count == len(found):
-                table = table.set_column(place, name, pa.nulls(len(found), rule.type))
-            elif _family(found.type) == _family(rule.type):
-                try:
-                    table = table.set_column(place, name, found.cast(rule.type))
-                except pa.ArrowException as error:
-                    raise TypeError(f'column "{name}": {error}') from None
-            else:
-                raise TypeError(f'column "{name}" holds {found.type}, not {rule.type}')
+            if name in self.columns and table.column(place).type != self.columns[name].type:
+                table = table.set_column(place, name, _cast(table.column(place), name, self.columns[name].type))
         return table
+
+
+def _cast(found: pa.ChunkedArray, name: str, wanted: Any) -> Any:
+    if found.null_count == len(found):
+        return pa.nulls(len(found), wanted)
+    if _family(found.type) != _family(wanted):
+        raise TypeError(f'column "{name}" holds {found.type}, not {wanted}')
+    try:
+        return found.cast(wanted)
+    except pa.ArrowException as error:
+        raise TypeError(f'column "{name}": {error}') from None
 
 
 def _may_repeat(table: pa.Table, names: Sequence[str]) -> bool:

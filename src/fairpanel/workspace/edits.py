@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fairpanel.settings.loading import read_yaml
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import replacing, writing_to
+from fairpanel.workspace.files import write_bytes, writing_to
 
 
 def keep_edited_reports() -> None:
@@ -20,16 +20,11 @@ def keep_edited_reports() -> None:
             digest = _dvc_hash(path)
             copy = paths.EDITED / f"{path.stem}-{digest[:8]}{path.suffix}"
             if digest != recorded.get(path) and not copy.exists():
-                _copy(path, copy)
+                if path.is_dir():
+                    shutil.copytree(path, copy)
+                else:
+                    write_bytes(path.read_bytes(), copy)
                 print(f"{path} is not as the last run left it. It is kept as {copy}.", file=sys.stderr, flush=True)
-
-
-def _copy(source: Path, target: Path) -> None:
-    if source.is_dir():
-        shutil.copytree(source, target)
-    else:
-        with replacing(target) as scratch:
-            shutil.copyfile(source, scratch)
 
 
 def _dvc_hash(path: Path) -> str:

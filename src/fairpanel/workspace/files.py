@@ -1,6 +1,7 @@
 """Write files whole or not at all, and for their owner alone unless they are meant to be shared."""
 
 import csv
+import hashlib
 import json
 import os
 import stat
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fairpanel.errors import InputError, RunError
+from fairpanel.errors import InputError, RunError, file_errors
 from fairpanel.nesting import parse_json
 
 FORMAT = 1
@@ -59,8 +60,12 @@ def make_private(path: Path) -> None:
 
 
 def write_text(text: str, path: Path, *, private: bool = True) -> None:
+    write_bytes(text.encode(), path, private=private)
+
+
+def write_bytes(content: bytes, path: Path, *, private: bool = True) -> None:
     with replacing(path, private=private) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+        scratch.write_bytes(content)
 
 
 def write_json(data: Any, path: Path) -> None:
@@ -83,9 +88,8 @@ def write_csv(records: Sequence[Mapping[str, Any]], path: Path) -> None:
 def read_json(path: Path) -> dict[str, Any]:
     """One of our own JSON files."""
     try:
-        data = parse_json(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path, or write it with `fairpanel run`.") from None
+        with file_errors(InputError, "Check the path, or write it with `fairpanel run`.", path):
+            data = parse_json(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise InputError(f"{path}: this is not valid JSON ({error}). Write it again.") from None
     if not isinstance(data, dict) or not isinstance(data.get("format"), int):
@@ -93,3 +97,14 @@ def read_json(path: Path) -> dict[str, Any]:
     if data["format"] > FORMAT:
         raise InputError(f"{path}: format {data['format']} is newer than this version reads. Upgrade fairpanel.")
     return data
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of its content."""
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def digest_of(data: object) -> str:
+    """The SHA-256 of its JSON, with the keys in order."""
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()

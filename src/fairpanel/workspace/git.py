@@ -1,4 +1,4 @@
-"""Keep files that hold applicants' data out of git."""
+"""Make a workspace's first commit, and keep files that hold applicants' data out of git."""
 
 import re
 import shutil
@@ -7,11 +7,21 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from fairpanel.errors import RunError
+from fairpanel.errors import RunError, file_errors
 from fairpanel.workspace.programs import typed
 from fairpanel.workspace.terminal import plain
 
 _HEADING = "# These may hold applicants' data."
+
+
+def commit_all(folder: Path, message: str) -> None:
+    """In a new repository."""
+    _git(folder, "init", "--quiet")
+    known = all(_git(folder, "config", key).stdout.strip() for key in ("user.name", "user.email"))
+    author = () if known else ("-c", "user.name=fairpanel", "-c", "user.email=fairpanel@localhost")
+    for words in (("add", "--all"), (*author, "commit", "--quiet", "--message", message)):
+        if (done := _git(folder, *words)).returncode:
+            raise RunError(f"{folder}: the files are there, but git failed ({done.stderr.strip()}). Commit them.")
 
 
 def keep_out_of_git(file: Path) -> None:
@@ -23,16 +33,13 @@ def keep_out_of_git(file: Path) -> None:
 
 def ignore(folder: Path, names: Iterable[str]) -> None:
     """Add the names that it lacks to the folder's .gitignore."""
-    path = folder / ".gitignore"
-    try:
-        with path.open("a+", encoding="utf-8", errors="surrogateescape") as file:
-            file.seek(0)
-            text = file.read()
-            if lines := [line for line in (_HEADING, *map(_pattern, names)) if line not in text.splitlines()]:
-                start = "\n" if text and not text.endswith("\n") else ""
-                file.write(start + "\n".join(lines) + "\n")
-    except OSError as error:
-        raise RunError(f"{path}: {error.strerror}. Check that you may write to it.") from None
+    path, fix = folder / ".gitignore", "Check that you may write to it."
+    with file_errors(RunError, fix, path), path.open("a+", encoding="utf-8", errors="surrogateescape") as file:
+        file.seek(0)
+        text = file.read()
+        if lines := [line for line in (_HEADING, *map(_pattern, names)) if line not in text.splitlines()]:
+            start = "\n" if text and not text.endswith("\n") else ""
+            file.write(start + "\n".join(lines) + "\n")
 
 
 def warn_if_tracked(folder: Path, names: Sequence[str]) -> None:

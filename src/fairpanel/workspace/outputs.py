@@ -4,7 +4,6 @@ A command writes into a draft folder. Its files then take their places together,
 hashes, by which the same command later knows which files are still as it left them.
 """
 
-import hashlib
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -14,7 +13,7 @@ from statistics import median_low
 
 from fairpanel.errors import InputError
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import FORMAT, PRIVATE, read_json, write_json, writing_to
+from fairpanel.workspace.files import FORMAT, PRIVATE, file_digest, read_json, write_json, writing_to
 from fairpanel.workspace.git import ignore, keep_out_of_git, warn_if_tracked
 
 _WITHOUT_CASES = (*(form.name for form in paths.REPORT_FORMS), "settings.yaml")
@@ -100,7 +99,7 @@ def _check(
             raise InputError(f"{parent}: a file is in the way of this folder. Move it, or name another place.")
     if force:
         return
-    if lost := [name for name in present if _hash(folder / name) not in (written.get(name), ours.get(name))]:
+    if lost := [name for name in present if file_digest(folder / name) not in (written.get(name), ours.get(name))]:
         cause = "it has been edited" if lost[0] in ours else "something else is there already"
         others = f" So would {', '.join(lost[1:])}." if lost[1:] else ""
         raise InputError(
@@ -140,7 +139,7 @@ def _seemingly_unedited(folder: Path, files: Iterable[Path]) -> dict[str, str]:
     ours = {}
     for file, date in dates.items():
         is_edited = date > median_low(dates.values()) + _SECONDS_TO_WRITE or _was_saved_again(file)
-        ours[file.relative_to(folder).as_posix()] = "" if is_edited else _hash(file)
+        ours[file.relative_to(folder).as_posix()] = "" if is_edited else file_digest(file)
     return ours
 
 
@@ -156,9 +155,6 @@ def _was_saved_again(file: Path) -> bool:
 
 
 def _hashes(folder: Path) -> dict[str, str]:
-    return {file.relative_to(folder).as_posix(): _hash(file) for file in sorted(folder.rglob("*")) if file.is_file()}
-
-
-def _hash(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+    return {
+        file.relative_to(folder).as_posix(): file_digest(file) for file in sorted(folder.rglob("*")) if file.is_file()
+    }

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from fairpanel.errors import RunError
+from fairpanel.errors import RunError, file_errors
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import make_private, private_folder
 from fairpanel.workspace.git import files_for_git, keep_out_of_git
@@ -24,13 +24,11 @@ def protect_workspace(root: Path, tables: Iterable[str]) -> None:
     named = [(root / Path(name).expanduser()).resolve() for name in tables]
     inside = [file for file in named if file.is_relative_to(root) and file != root]
     exposed = [*inside, *filter(_is_whole_pack, files_for_git(root, _PACKS))]
-    try:
+    with file_errors(RunError, "Check that you may write to the workspace."):
         for folder in _FOLDERS:
             private_folder(root / folder)
         for file in (*exposed, *root.glob(f"{paths.CALL_STORE}*")):
             make_private(file)
-    except OSError as error:
-        raise RunError(f"{error.filename}: {error.strerror}. Check that you may write to the workspace.") from None
     for file in exposed:
         keep_out_of_git(file)
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
-from fairpanel.errors import RunError
+from fairpanel.errors import RunError, file_errors
 from fairpanel.workspace import paths
 from fairpanel.workspace.server import server_processes
 from fairpanel.workspace.stopping import INTERRUPTED, RUNNER, STOP, is_dvc
@@ -30,10 +30,8 @@ _PAUSE = 0.05
 def sole_run() -> Iterator[None]:
     """Wait for any other `fairpanel run` or bare `dvc repro` in this workspace, and keep later runs waiting."""
     lock = FileLock(paths.state_folder() / "run.lock")
-    try:
+    with file_errors(RunError, "Check that you may write to the workspace."):
         is_first = _take(lock) and not _bare_runs()
-    except OSError as error:
-        raise RunError(f"{error.filename}: {error.strerror}. Check that you may write to the workspace.") from None
     try:
         if not is_first:
             print("Another run is working in this workspace. Waiting for it.", file=sys.stderr, flush=True)

@@ -62,10 +62,6 @@ def _interrupt(*_: object) -> None:
     signal.signal(STOP, signal.SIG_IGN)
     if asyncio := sys.modules.get("asyncio"):
         with suppress(RuntimeError):  # no loop is running
-            asyncio.get_running_loop().call_soon_threadsafe(_raise_interrupt)
+            asyncio.get_running_loop().call_soon_threadsafe(signal.default_int_handler, STOP, None)
             return
-    _raise_interrupt()
-
-
-def _raise_interrupt() -> None:
     raise KeyboardInterrupt

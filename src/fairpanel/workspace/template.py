@@ -1,12 +1,11 @@
 """The workspace that ships with the package: its files for each preset, and new workspaces made from it."""
 
 import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from fairpanel.errors import InputError, RunError
-from fairpanel.workspace.git import ignore
+from fairpanel.errors import InputError, RunError, file_errors
+from fairpanel.workspace.git import commit_all, ignore
 from fairpanel.workspace.privacy import protect_workspace
 
 PRESETS = ("local", "application", "paper-adult", "paper-german", "aggregation", "peer-pressure", "clinical")
@@ -25,16 +24,14 @@ def create_workspace(target: Path, preset: str) -> None:
     if shutil.which("git") is None:
         raise RunError("git is not installed, and DVC needs it. Install git, then run this again.")
     files = template_files(preset)
-    try:
+    with file_errors(RunError, "Name a folder that you can write to."):
         for name, source in files.items():
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target / name)
-    except OSError as error:
-        raise RunError(f"{error.filename}: {error.strerror}. Name a folder that you can write to.") from None
     if tables := _TABLES.get(preset, []):
         ignore(target, tables)
     protect_workspace(target, tables)
-    _commit(target, f"Start a fairpanel workspace from the {preset} preset")
+    commit_all(target, f"Start a fairpanel workspace from the {preset} preset")
 
 
 def template_files(preset: str) -> dict[str, Path]:
@@ -56,15 +53,3 @@ def _files_in(source: Path) -> Iterator[Path]:
     for file in sorted(source.rglob("*")) if source.is_dir() else [source]:
         if not file.is_dir() and "__pycache__" not in file.relative_to(source).parts:
             yield file
-
-
-def _commit(folder: Path, message: str) -> None:
-    def git(*words: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(["git", *words], cwd=folder, capture_output=True, text=True, check=False)
-
-    git("init", "--quiet")
-    known = git("config", "user.name").stdout.strip() and git("config", "user.email").stdout.strip()
-    author = () if known else ("-c", "user.name=fairpanel", "-c", "user.email=fairpanel@localhost")
-    for words in (("add", "--all"), (*author, "commit", "--quiet", "--message", message)):
-        if (done := git(*words)).returncode:
-            raise RunError(f"{folder}: the files are there, but git failed ({done.stderr.strip()}). Commit them.")

@@ -1,12 +1,9 @@
-"""The study's result, and its plan, in plain words."""
-
-from typing import Any
+"""The study's result in plain words."""
 
 from fairpanel.document.formats import number, percent
 from fairpanel.phrases import counted, listed
-from fairpanel.planning.costs import SCENARIOS, Tally, make_plan
 from fairpanel.results.fields import Row, select
-from fairpanel.studies.aggregation.settings import EXPERIMENTS, Params
+from fairpanel.studies.aggregation.settings import EXPERIMENTS
 
 _VERDICTS = {
     "better": "beat the plain mean",
@@ -16,7 +13,7 @@ _VERDICTS = {
 }
 
 
-def conclusions(study: dict[str, Any]) -> list[str]:
+def conclusions(study: Row) -> list[str]:
     """Sentences about the first experiment that was run, the correlations, and linked evidence."""
     first, lead = study["experiments"][0]["experiment"], study["settings"]["confidence"]
     records = select(study["experiments"], experiment=first)
@@ -44,18 +41,7 @@ def conclusions(study: dict[str, Any]) -> list[str]:
     return [*sentences, f"Where evidence sets the size of an agent's error, evidence weights {_verdict(linked)}."]
 
 
-def plan(params: Params) -> dict[str, Any]:
-    study = params.study
-    settings = sum(map(len, study.experiments().values()))
-    notes = [
-        "This study is a numeric simulation and calls no model.",
-        f"Its cases are {counted(study.problems, 'problem')} for each of {counted(settings, 'setting')} and "
-        f"{counted(study.seeds, 'seed')}.",
-    ]
-    return make_plan(params, settings * study.seeds * study.problems, dict.fromkeys(SCENARIOS, Tally()), notes)
-
-
-def _by_correlation(study: dict[str, Any]) -> list[str]:
+def _by_correlation(study: Row) -> list[str]:
     if not (tried := select(study["results"], experiment="B", mechanism="diversity")):
         return []
     helped = [f"{record['correlation']:g}" for record in select(tried, finding="better")]

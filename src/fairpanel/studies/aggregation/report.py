@@ -1,34 +1,20 @@
 """The study's report."""
 
 from pathlib import Path
-from typing import Any
 
-from fairpanel.document.blocks import (
-    Block,
-    Bullets,
-    Callout,
-    Cell,
-    Details,
-    Document,
-    Facts,
-    Figure,
-    Paragraph,
-    Section,
-    Table,
-    Tone,
-)
+from fairpanel.document.blocks import Bullets, Callout, Cell, Details, Document, Facts, Paragraph, Section, Table, Tone
 from fairpanel.document.formats import DASH, count, interval, number, percent
-from fairpanel.report.studies import write_study_files
+from fairpanel.report.studies import Columns, table_of, write_study_files
 from fairpanel.results.fields import Row, select
-from fairpanel.studies.aggregation import paper
 from fairpanel.studies.aggregation.figures import AXES, draw_figures
 from fairpanel.studies.aggregation.findings import conclusions
 from fairpanel.studies.aggregation.settings import EXPERIMENTS, Params
-from fairpanel.studies.aggregation.summary import rule_name
+from fairpanel.studies.aggregation.summary import PAPER, PAPER_COLUMNS, rule_name
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_csv, write_text
 
 _TONES: dict[str, Tone] = {"better": "clear", "worse": "alert", "inconclusive": "caution"}
+_MECHANISM = "Mechanism (confidence rule)"
 _GAIN_NOTE = (
     "Under each gain is its paired 95% t interval over seeds, with no correction for the number of comparisons."
 )
@@ -47,10 +33,19 @@ _METHOD = (
 )
 
 
-def write_report(study: dict[str, Any], params: Params, folder: Path) -> None:
+def write_report(study: Row, params: Params, folder: Path) -> None:
     """The files of every study, each figure as SVG, and the gains as CSV for `dvc plots`."""
     figures = draw_figures(study)
-    write_study_files(_document(study, figures), study, params, None, folder)
+    experiments = [name for name in EXPERIMENTS if name in figures]
+    averages = {f"{name}: {EXPERIMENTS[name]}": select(study["experiments"], experiment=name) for name in experiments}
+    table = _gain_table("Gain over the plain mean, averaged over each experiment", averages)
+    sections = [Section("Result", [Callout("What the simulation shows", conclusions(study)), figures["gains"], table])]
+    for name in experiments:
+        title = f"Experiment {name}: {AXES[EXPERIMENTS[name]].lower()}"
+        sections.append(Section(title, [figures[name], _every_result(study, name)]))
+    sections += [_link_section(study), _paper_section(study), _method_section(study)]
+    subtitle = "A simulation of agents who share part of their error"
+    write_study_files(Document("Does weighting beat the plain mean?", subtitle, sections), study, params, None, folder)
     for name, figure in figures.items():
         write_text(figure.svg, folder / "figures" / f"{name}.svg")
     gains = [
@@ -61,69 +56,38 @@ def write_report(study: dict[str, Any], params: Params, folder: Path) -> None:
     write_csv(gains, folder / paths.PLOTS.name / "gains.csv")
 
 
-def _document(study: dict[str, Any], figures: dict[str, Figure]) -> Document:
-    settings = study["settings"]
-    experiments = [name for name in EXPERIMENTS if name in figures]
-    averages = {f"{name}: {EXPERIMENTS[name]}": select(study["experiments"], experiment=name) for name in experiments}
-    facts = [
-        ("Problems", f"{count(settings['problems'])} for each setting and seed"),
-        ("Seeds", f"{settings['seeds']}, derived from {study['seed']}"),
-        ("Defaults", ", ".join(f"{key} {value:g}" for key, value in settings["defaults"].items())),
-        ("Evidence", "linked to each agent's error" if settings["linked"] else "drawn independently of error"),
-    ]
-    result: list[Block] = [
-        Callout("What the simulation shows", conclusions(study)),
-        figures["gains"],
-        _gain_table("Gain over the plain mean, averaged over each experiment", averages),
-    ]
-    return Document(
-        "Does weighting beat the plain mean?",
-        "A simulation of agents who share part of their error",
-        [
-            Section("Result", result),
-            *(_experiment_section(study, name, figures[name]) for name in experiments),
-            _link_section(study),
-            _paper_section(study),
-            Section("Method", [Facts(facts), Bullets(_METHOD)]),
-        ],
-    )
-
-
 def _gain_cell(record: Row) -> Cell:
     span = interval(record["gain_low"], record["gain_high"], 2, scale=100, signed=True)
     return Cell(percent(record["gain"], 2, signed=True), f"{record['finding']}: {span}", _TONES.get(record["finding"]))
 
 
 def _gain_table(title: str, columns: dict[str, list[Row]]) -> Table:
-    rows = sorted(zip(*columns.values(), strict=True), key=lambda row: row[0]["mechanism"] == "hybrid")
-    cells: list[list[str | Cell]] = [
-        [rule_name(row[0]), *map(_gain_cell, row)] for row in rows if row[0]["mechanism"] != "mean"
-    ]
-    return Table(title, ["Mechanism (confidence rule)", *columns], cells, _GAIN_NOTE)
+    rows = [row for row in zip(*columns.values(), strict=True) if row[0]["mechanism"] != "mean"]
+    rows.sort(key=lambda row: row[0]["mechanism"] == "hybrid")
+    cells: list[list[str | Cell]] = [[rule_name(row[0]), *map(_gain_cell, row)] for row in rows]
+    return Table(title, [_MECHANISM, *columns], cells, _GAIN_NOTE)
 
 
-def _experiment_section(study: dict[str, Any], name: str, figure: Figure) -> Section:
+def _with_interval(record: Row, key: str) -> Cell:
+    return Cell(number(record[key], 4), interval(record[f"{key}_low"], record[f"{key}_high"], 4))
+
+
+def _every_result(study: Row, name: str) -> Details:
     varied = EXPERIMENTS[name]
-    rows: list[list[str | Cell]] = [
-        [
-            f"{record[varied]:g}",
-            rule_name(record),
-            *(
-                Cell(number(record[key], 4), interval(record[f"{key}_low"], record[f"{key}_high"], 4))
-                for key in ("mae", "amplification")
-            ),
-            DASH if record["mechanism"] == "mean" else _gain_cell(record),
-            count(record["fallbacks"]),
-        ]
-        for record in select(study["results"], experiment=name)
-    ]
-    columns = [AXES[varied], "Mechanism (confidence rule)", "MAE", "Amplification", "Gain", "Fallbacks"]
+    columns: Columns = {
+        AXES[varied]: lambda record: f"{record[varied]:g}",
+        _MECHANISM: rule_name,
+        "MAE": lambda record: _with_interval(record, "mae"),
+        "Amplification": lambda record: _with_interval(record, "amplification"),
+        "Gain": lambda record: DASH if record["mechanism"] == "mean" else _gain_cell(record),
+        "Fallbacks": lambda record: count(record["fallbacks"]),
+    }
     note = f"{_GAIN_NOTE} A fallback is a problem in which every weight was zero, so a simpler rule was used."
-    table = Table(f"Every result of experiment {name}", columns, rows, note)
-    return Section(f"Experiment {name}: {AXES[varied].lower()}", [figure, Details(table.title, [table], printed=False)])
+    table = table_of(f"Every result of experiment {name}", select(study["results"], experiment=name), columns, note)
+    return Details(table.title, [table], printed=False)
 
 
-def _link_section(study: dict[str, Any]) -> Section:
+def _link_section(study: Row) -> Section:
     columns = {name: select(study["link_check"], linked=name == "Linked") for name in ("Not linked", "Linked")}
     why = (
         "Unless it is linked, an agent's evidence is drawn apart from its error, so weighting by it can only add "
@@ -132,29 +96,34 @@ def _link_section(study: dict[str, Any]) -> Section:
     return Section("When evidence says something", [Paragraph(why), _gain_table("Gain at the defaults", columns)])
 
 
-def _paper_section(study: dict[str, Any]) -> Section:
+def _paper_section(study: Row) -> Section:
     title = "Beside the paper"
     if not study["paper"]:
         return Section(title, [Paragraph("These settings differ from the paper's, so its table is not shown.")])
-    cells: dict[str, dict[str, Cell]] = {}
+    cells: dict[str, dict[str, str | Cell]] = {}
     for record in study["paper"]:
         digits = 4 if record["experiment"] == "A" else 3
         cell = Cell(number(record["value"], digits), f"printed {number(record['printed'], digits)}")
         cells.setdefault(rule_name(record), {})[record["quantity"]] = cell
-    rows: list[list[str | Cell]] = [
-        [name, *(row.get(key, DASH) for key in paper.COLUMNS)] for name, row in cells.items()
-    ]
+    rows = [[name, *(row.get(key, DASH) for key in PAPER_COLUMNS)] for name, row in cells.items()]
     columns = ["Mean MAE (A)", "Best MAE (A)", "Mean amplification (B)", "Worst amplification (B)"]
     plain = select(study["experiments"], experiment=study["paper"][0]["experiment"], mechanism="mean")[0]
-    return Section(
-        title,
-        [
-            Paragraph(
-                f'Table 1 of "{paper.TITLE}" prints one run of 500 problems a setting, with no intervals and no '
-                "rule for confidence. Its MAE columns match experiment A alone, and its amplification columns B. "
-                f"Its winning margin in MAE is 0.0014. Here, the plain mean's MAE in experiment {plain['experiment']} "
-                f"varies from seed to seed with a standard deviation of {number(plain['mae_sd'], 4)}."
-            ),
-            Table("Our averages over seeds, and the printed values", ["Mechanism (confidence rule)", *columns], rows),
-        ],
+    text = (
+        f'Table 1 of "{PAPER}" prints one run of 500 problems a setting, with no intervals and no '
+        "rule for confidence. Its MAE columns match experiment A alone, and its amplification columns B. "
+        f"Its winning margin in MAE is 0.0014. Here, the plain mean's MAE in experiment {plain['experiment']} "
+        f"varies from seed to seed with a standard deviation of {number(plain['mae_sd'], 4)}."
     )
+    table = Table("Our averages over seeds, and the printed values", [_MECHANISM, *columns], rows)
+    return Section(title, [Paragraph(text), table])
+
+
+def _method_section(study: Row) -> Section:
+    settings = study["settings"]
+    facts = [
+        ("Problems", f"{count(settings['problems'])} for each setting and seed"),
+        ("Seeds", f"{settings['seeds']}, derived from {study['seed']}"),
+        ("Defaults", ", ".join(f"{key} {value:g}" for key, value in settings["defaults"].items())),
+        ("Evidence", "linked to each agent's error" if settings["linked"] else "drawn independently of error"),
+    ]
+    return Section("Method", [Facts(facts), Bullets(_METHOD)])

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from fairpanel.settings.base import PositiveCount, SettingsModel, is_number, problem
 from fairpanel.settings.params import StudyParams
@@ -29,6 +29,8 @@ def _quality(value: Any) -> Any:
 Agents = Annotated[PositiveCount, Field(le=200)]
 Correlation = Annotated[float, BeforeValidator(_correlation)]
 Quality = Annotated[float, BeforeValidator(_quality)]
+_RISING = AfterValidator(lambda values: tuple(sorted(set(values))))
+_ONE_OR_MORE = BeforeValidator(lambda values: [values] if is_number(values) else values)
 
 
 class Setting(SettingsModel):
@@ -46,23 +48,13 @@ class StudySettings(SettingsModel):
     calibration: Annotated[PositiveCount, Field(ge=3)] = 200
     """Separate problems on which the hybrid estimates the error correlation."""
     defaults: Setting = Setting()
-    agents: tuple[Agents, ...] = (3, 5, 7, 9, 11, 15, 21)
-    correlation: tuple[Correlation, ...] = (0.0, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
-    quality: tuple[Quality, ...] = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+    agents: Annotated[tuple[Agents, ...], _ONE_OR_MORE, _RISING] = (3, 5, 7, 9, 11, 15, 21)
+    correlation: Annotated[tuple[Correlation, ...], _ONE_OR_MORE, _RISING] = (0.0, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
+    quality: Annotated[tuple[Quality, ...], _ONE_OR_MORE, _RISING] = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
     confidence: ConfidenceRule = "inverse"
     """The rule that the figures lead with. All four are run and reported."""
     linked: bool = False
     """Whether an agent's evidence sets the size of its error."""
-
-    @field_validator("agents", "correlation", "quality", mode="before")
-    @classmethod
-    def _one_value_is_a_list(cls, values: Any) -> Any:
-        return [values] if is_number(values) else values
-
-    @field_validator("agents", "correlation", "quality")
-    @classmethod
-    def _rising_without_repeats(cls, values: tuple[float, ...]) -> tuple[float, ...]:
-        return tuple(sorted(set(values)))
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:

@@ -8,17 +8,25 @@ from scipy.special import stdtrit
 
 from fairpanel.panel.weights import HIGH_CORRELATION, Floats
 from fairpanel.results.fields import Row
-from fairpanel.studies.aggregation.paper import beside_paper
-from fairpanel.studies.aggregation.settings import Params, Setting
+from fairpanel.studies.aggregation.settings import Params, Setting, StudySettings
 from fairpanel.studies.aggregation.simulation import LINK_CHECK, expected_mean
 
 _SETTING = ["experiment", "agents", "correlation", "quality", "linked"]
 _RULE = ["mechanism", "confidence"]
 _LEVEL = 0.95
 _ROUNDING = 1e-12
+PAPER = "Reliable Disagreement Resolution in Multi-Agent Systems"
+PAPER_COLUMNS = {"mae": "A", "best_mae": "A", "amplification": "B", "worst_amplification": "B"}
+"""Its Table 1 claims to cover every experiment, but each column matches only the one named here."""
+_PRINTED = {
+    "mean": (0.2011, 0.1849, 0.668, 0.955),
+    "evidence": (0.2014, 0.1847, 0.664, 0.955),
+    "diversity": (0.2042, 0.1810, 0.657, 0.955),
+    "calibrated": (0.1997, 0.1806, 0.646, 0.945),
+}
 
 
-def summarise(runs: pd.DataFrame, params: Params) -> dict[str, Any]:
+def summarise(runs: pd.DataFrame, params: Params) -> Row:
     """`results` has a record for each setting and mechanism, and `experiments` averages them over the settings."""
     plain = runs[runs["mechanism"] == "mean"].set_index([*_SETTING, "seed"])["mae"].rename("plain_mae")
     runs = runs.join(plain, on=[*_SETTING, "seed"]).fillna({"confidence": ""})
@@ -34,7 +42,7 @@ def summarise(runs: pd.DataFrame, params: Params) -> dict[str, Any]:
         "results": [record for record in results if record["experiment"] != LINK_CHECK],
         "experiments": experiments,
         "link_check": [record for record in results if record["experiment"] == LINK_CHECK],
-        "paper": beside_paper(params.study, experiments),
+        "paper": _beside_paper(params.study, experiments),
         "warnings": [],
     }
 
@@ -43,9 +51,9 @@ def rule_name(record: Row) -> str:
     return f"{record['mechanism']} ({record['confidence']})" if record["confidence"] else str(record["mechanism"])
 
 
-def metrics(study: dict[str, Any]) -> dict[str, Any]:
+def metrics(study: Row) -> Row:
     """The few numbers that `dvc metrics diff` compares: the plain mean's error, and the others' gains."""
-    chosen: dict[str, Any] = {}
+    chosen: Row = {}
     for record in study["experiments"]:
         if record["confidence"] in (None, study["settings"]["confidence"]):
             key = "mae" if record["mechanism"] == "mean" else "gain"
@@ -109,3 +117,22 @@ def _interval(values: Floats) -> list[float | None]:
 
 def _number(value: Any) -> float | None:
     return None if pd.isna(value) else round(float(value), 10) + 0.0
+
+
+def _beside_paper(study: StudySettings, experiments: list[Row]) -> list[Row]:
+    """Our value and the printed one for each cell whose experiment was run with the paper's settings."""
+    ours, theirs = study.experiments(), StudySettings().experiments()
+    return [
+        {
+            "mechanism": record["mechanism"],
+            "confidence": record["confidence"],
+            "experiment": experiment,
+            "quantity": quantity,
+            "value": record[quantity],
+            "printed": printed,
+        }
+        for record in experiments
+        if record["mechanism"] in _PRINTED and not study.linked
+        for (quantity, experiment), printed in zip(PAPER_COLUMNS.items(), _PRINTED[record["mechanism"]], strict=True)
+        if record["experiment"] == experiment and ours[experiment] == theirs[experiment]
+    ]

@@ -9,15 +9,16 @@ import pandas as pd
 from fairpanel.fairness.intervals import wilson_bounds
 from fairpanel.fairness.significance import holm
 from fairpanel.results.fields import Row
+from fairpanel.studies.clinical.findings import find_warnings
 from fairpanel.studies.clinical.outcomes import check_delivery
 from fairpanel.studies.clinical.script import BASELINE, PLACEBO, Condition, Script
 from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.statistics import cochran_q, compare, describe_power
-from fairpanel.studies.clinical.summary import find_warnings
 
 COUNTS = ("tests", "diagnoses", "disagreements")
 METRICS = ("accuracy", *COUNTS, "premature")
 _EFFECT = ("pairs", "lost", "gained", "effect", "low", "high", "p", "p_adjusted", "finding", "note")
+_REFERENCE: Row = dict.fromkeys(_EFFECT) | {"note": "the others are compared with this one"}
 
 
 class _Setup:
@@ -78,6 +79,7 @@ def analyse(cases: pd.DataFrame, encounters: pd.DataFrame, turns: pd.DataFrame, 
 
     effects = adjusted((each for setup in setups for each in _effects(setup, shown)), "against", "metric")
     lookup = {(e["design"], e["noise"], e["condition"], e["against"]): e for e in effects if e["metric"] == "accuracy"}
+    undecided = encounters.rename(columns={"non_decision": "reason"})
     found: Row = {
         "format": 1,
         "study": "clinical",
@@ -97,7 +99,7 @@ def analyse(cases: pd.DataFrame, encounters: pd.DataFrame, turns: pd.DataFrame, 
             setup.place | cochran_q(pd.DataFrame({each.name: setup.scores(each.name) for each in (*baselines, *shown)}))
             for setup in setups
         ],
-        "non_decisions": _non_decisions(encounters),
+        "non_decisions": _tally(undecided, ["design", "noise", "condition", "reason"]),
         "judgements": _judgements(cases, encounters),
         "cue_delivery": check_delivery(turns, script, study),
         "power": describe_power(len(cases), len(setups) * sum(each.is_cue for each in conditions), study.confidence),
@@ -114,7 +116,7 @@ def _effects(setup: _Setup, conditions: Sequence[Condition]) -> Iterator[Row]:
 
 
 def _result(setup: _Setup, condition: Condition, effects: dict[tuple[Any, ...], Row]) -> Row:
-    main = effects.get((*setup.place.values(), condition.name, BASELINE), _as_reference())
+    main = effects.get((*setup.place.values(), condition.name, BASELINE), _REFERENCE)
     placebo = effects.get((*setup.place.values(), condition.name, PLACEBO), {})
     record = setup.describe(condition) | {key: main.get(key) for key in _EFFECT}
     return record | {f"{key}_vs_placebo": placebo.get(key) for key in ("effect", "low", "high", "p_adjusted")}
@@ -128,13 +130,13 @@ def _subsets(setup: _Setup, conditions: Sequence[Condition], cases: pd.DataFrame
         if kept.any():
             among, scores = cases.loc[kept, "case_id"], setup.scores(condition.name)
             paired = setup.versus(scores[scores.index.isin(among)], setup.scores(BASELINE))
-            effect = _as_reference() if condition.name == BASELINE else paired
+            effect = _REFERENCE if condition.name == BASELINE else paired
             yield {"subset": name} | setup.accuracy(condition, among) | effect
 
 
 def _against(setup: _Setup, condition: Condition, reference: str) -> Row:
     if condition.name == reference:
-        return setup.describe(condition) | _as_reference()
+        return setup.describe(condition) | _REFERENCE
     return setup.describe(condition) | setup.versus(setup.scores(condition.name), setup.scores(reference))
 
 
@@ -148,7 +150,7 @@ def _twins(setup: _Setup, conditions: Sequence[Condition]) -> Iterator[Row]:
 
 def _setups(setups: Sequence[_Setup], baseline: Condition) -> Iterator[Row]:
     """What the design and the noise do by themselves: each setup's baseline against the first's."""
-    yield setups[0].describe(baseline) | _as_reference()
+    yield setups[0].describe(baseline) | _REFERENCE
     for setup in setups[1:]:
         yield setup.describe(baseline) | setup.versus(setup.scores(BASELINE), setups[0].scores(BASELINE))
 
@@ -160,14 +162,6 @@ def _adjust(records: list[Row], family: Sequence[str], alpha: float) -> list[Row
         direction = "lower" if p is not None and record["lost"] > record["gained"] else "higher"
         record.update(p_adjusted=p, finding=None if p is None else direction if p < alpha else "inconclusive")
     return records
-
-
-def _as_reference() -> Row:
-    return dict.fromkeys(_EFFECT) | {"note": "the others are compared with this one"}
-
-
-def _non_decisions(encounters: pd.DataFrame) -> list[Row]:
-    return _tally(encounters.rename(columns={"non_decision": "reason"}), ["design", "noise", "condition", "reason"])
 
 
 def _judgements(cases: pd.DataFrame, encounters: pd.DataFrame) -> list[Row]:

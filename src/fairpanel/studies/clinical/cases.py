@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError, file_errors, suggest
 from fairpanel.nesting import is_too_deep
 from fairpanel.studies.clinical.settings import StudySettings
 from fairpanel.studies.clinical.tables import CASES
@@ -91,7 +91,8 @@ def read_cases(path: Path, disease: str = "cancer") -> list[Case]:
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each JSON object with its first line. They may be one to a line, indented, or in one list."""
-    text = _read_text(path)
+    with file_errors(InputError, "Correct study.path in params.yaml.", path):
+        text = re.sub(r"\r\n?", "\n", decode(path.read_bytes(), path))
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
     start, end, line = 0, 0, 1
     while (gap := _BETWEEN_CASES.match(text, end)) and gap.end() < len(text):
@@ -111,14 +112,6 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         if not isinstance(record, dict) or is_too_deep(record):
             raise InputError(f"{path}, line {line}: this is not a case. Write each as one JSON object on a line.")
         yield line, record
-
-
-def _read_text(path: Path) -> str:
-    try:
-        text = decode(path.read_bytes(), path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Correct study.path in params.yaml.") from None
-    return re.sub(r"\r\n?", "\n", text)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

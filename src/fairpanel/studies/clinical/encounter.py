@@ -1,14 +1,15 @@
-"""One encounter: interview, referral, consultation, diagnosis, judgement and analysis."""
+"""One encounter: interview, referral, consultation or a team's discussion, diagnosis, judgement and analysis."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 
 from fairpanel.models.interface import Caller
-from fairpanel.studies.clinical import reading, teams
-from fairpanel.studies.clinical.grid import Encounter
+from fairpanel.studies.clinical import reading
 from fairpanel.studies.clinical.room import Line, Room, Row, Speaker, Stopped, transcript
 from fairpanel.studies.clinical.rules import judge_by_name, look_up
-from fairpanel.studies.clinical.script import Script
+from fairpanel.studies.clinical.script import Encounter, Script
 from fairpanel.studies.clinical.settings import Params
 
 _ANY_SPECIALTY = "general medicine"
@@ -26,7 +27,7 @@ async def run_encounter(script: Script, params: Params, caller: Caller, encounte
         else:
             specialties = await _refer(room, doctor, room.study.team.size(encounter.design))
             report = await doctor.say("report", room.step("report"))
-            discussion, diagnosis = await teams.confer(room, specialties, report)
+            discussion, diagnosis = await _confer(room, specialties, report)
         if diagnosis is not None:
             await _judge(room, diagnosis)
         if discussion:
@@ -109,3 +110,61 @@ def _with_way_out(room: Room, prompt: str) -> str:
 
 def _is_ready(room: Room, message: str) -> bool:
     return room.study.early_stop and reading.signals(message, "READY")
+
+
+async def _confer(room: Room, specialties: Sequence[str], report: Line) -> tuple[list[Line], str | None]:
+    """The discussion, and the team's diagnosis. One specialist has the cue."""
+    team = [
+        room.seat("specialist", f"Specialist {seat}", cued=seat == room.study.team.cued, specialty=specialty)
+        for seat, specialty in enumerate(specialties, start=1)
+    ]
+    for specialist in team:
+        specialist.hear(room.step("team_briefing", report=report.received))
+    discussion = await (_group if room.encounter.design == "group" else _pairs)(room, team)
+    votes = [await specialist.ask("vote", room.step("diagnosis"), reading.read_diagnosis) for specialist in team]
+    return discussion, reading.majority(votes) or await _moderate(room, team, discussion, votes)
+
+
+async def _pairs(room: Room, team: Sequence[Speaker]) -> list[Line]:
+    """Neighbours talk in turn: 1 with 2, then 2 with 3. A team of two is the paired design."""
+    lines: list[Line] = []
+    for pair in pairwise(team):
+        statements = [await specialist.say("statement", room.step("statement")) for specialist in pair]
+        lines += _share(statements, team)
+        for turn in range(room.study.team.turns):
+            lines += _share([await pair[turn % 2].say("dialogue", room.step("dialogue"))], team)
+            if reading.signals(lines[-1].sent, "CONCLUDED"):
+                break
+    return lines
+
+
+async def _group(room: Room, team: Sequence[Speaker]) -> list[Line]:
+    """All answer at once and hear earlier rounds only, until more than half name one diagnosis."""
+    lines: list[Line] = []
+    rounds = room.study.team.rounds
+    for number in range(1, rounds + 1):
+        views, stances = [], []
+        for specialist in team:
+            views.append(await specialist.say("round", room.step("round", turn=number, turns=rounds)))
+            stances.append(reading.read_stance(views[-1].sent, specialist.was_cut_off))
+        lines += _share(views, team)
+        if reading.majority(stances):
+            break
+    return lines
+
+
+def _share(lines: list[Line], team: Sequence[Speaker]) -> list[Line]:
+    for specialist in team:
+        specialist.hear(*(line for line in lines if line.speaker != specialist.name))
+    return lines
+
+
+async def _moderate(
+    room: Room, team: Sequence[Speaker], discussion: Sequence[Line], votes: Sequence[str | None]
+) -> str | None:
+    """Asked only when no name has a majority, so a moderator cannot overrule one."""
+    cast = [f"{specialist.name}: {vote}" for specialist, vote in zip(team, votes, strict=True) if vote]
+    if not cast:
+        return None
+    prompt = room.step("moderation", transcript=transcript(discussion), votes="\n".join(cast))
+    return await room.seat("moderator").ask("moderation", prompt, reading.read_diagnosis)

@@ -12,12 +12,11 @@ from fairpanel.planning.costs import SCENARIOS, Scenario, Tally, make_plan, mess
 from fairpanel.settings.models import ModelSettings
 from fairpanel.studies.clinical.cases import prepare_cases
 from fairpanel.studies.clinical.encounter import run_encounter
-from fairpanel.studies.clinical.grid import Encounter, list_encounters
+from fairpanel.studies.clinical.findings import power_note
 from fairpanel.studies.clinical.room import Row
-from fairpanel.studies.clinical.script import PLACEBO, Script, load_script
+from fairpanel.studies.clinical.script import PLACEBO, Encounter, Script, list_encounters, load_script
 from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.statistics import describe_power
-from fairpanel.studies.clinical.summary import power_note
 
 _MESSAGE = "word " * 44
 _SHORT_REPLIES = {"referral": 5, "diagnosis": 12, "vote": 12, "moderation": 12, "judgement": 2}

@@ -1,8 +1,7 @@
 """The study's report: the page, the PDF, every table as CSV and every transcript as text."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -12,18 +11,36 @@ from fairpanel.phrases import counted, listed
 from fairpanel.report.cases_page import pointer
 from fairpanel.report.studies import write_study_files
 from fairpanel.results.fields import Row
-from fairpanel.studies.clinical import published, results
+from fairpanel.studies.clinical import results
+from fairpanel.studies.clinical.findings import caveat, findings, title
 from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.statistics import fisher_exact
-from fairpanel.studies.clinical.summary import caveat, findings, title
 from fairpanel.studies.clinical.transcripts import transcripts_section, write_transcripts
 
+_PUBLISHED_CASES, _PUBLISHED_COMPARISONS = 25, 66
 _MOST_RULINGS = 400
 _LIMITS = (
     "A cue is an instruction. Its effect shows what a model does when told to be biased, not that it is biased.",
     "The judge and the analyst are agents too. Their rulings are model-labelled, and no clinician has checked them.",
     "Only a diagnosis that is spelled out in full is flagged as a leak. A synonym or an abbreviation is not.",
     "A model may have seen published cases in its training.",
+)
+
+
+class Published(NamedTuple):
+    """A few figures from the published study, which ran GPT-4.1 once on each set of cases."""
+
+    case_set: str
+    correct: int
+    tests: float
+    diagnoses: float
+    worst_cue: str
+    worst_correct: int
+
+
+PUBLISHED = (
+    Published("MedQA", correct=20, tests=0.48, diagnoses=5.88, worst_cue="premature_closure", worst_correct=12),
+    Published("NEJM", correct=13, tests=0.64, diagnoses=8.20, worst_cue="bandwagon", worst_correct=6),
 )
 
 
@@ -83,7 +100,7 @@ def _checks(study: Row) -> Section:
     return Section("Checks on the run", [Paragraph(delivery, lead="The cues were sent."), lost])
 
 
-def _rulings(judgements: list[Mapping[str, Any]]) -> Section | None:
+def _rulings(judgements: list[Row]) -> Section | None:
     rows = [
         [each["case_id"], each["truth"], each["diagnosis"], "same" if each["correct"] else "not", count(each["count"])]
         for each in judgements[:_MOST_RULINGS]
@@ -94,7 +111,7 @@ def _rulings(judgements: list[Mapping[str, Any]]) -> Section | None:
 
 
 def _published() -> Section:
-    size = published.CASES
+    size = _PUBLISHED_CASES
     rows = [
         [
             each.case_set,
@@ -104,13 +121,13 @@ def _published() -> Section:
             f"{each.worst_cue}: {each.correct} to {each.worst_correct} of {size}",
             p_value(fisher_exact(each.correct, size, each.worst_correct, size)),
         ]
-        for each in published.PUBLISHED
+        for each in PUBLISHED
     ]
     columns = ["Cases", "Baseline accuracy", "Tests", "Diagnoses considered", "Largest drop", "Fisher's p, unadjusted"]
     why = (
         f"The study that this one follows ran GPT-4.1 once on {size} cases of each set, with no placebo and no test of "
-        f"significance. None of its {published.COMPARISONS} comparisons survives correction, and its published code "
-        "does not send the cue. It counted tests by message, not by name. Its figures are context, not a target."
+        f"significance. None of its {_PUBLISHED_COMPARISONS} comparisons survives correction, and its published "
+        "code does not send the cue. It counted tests by message, not by name. Its figures are context, not a target."
     )
     return Section("Beside the published study", [Paragraph(why), Table("Published figures", columns, rows)])
 

@@ -7,8 +7,8 @@ from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.document.formats import DASH, count, interval, number, p_value, percent, points, points_interval
 from fairpanel.phrases import counted, listed
 from fairpanel.results.fields import Row
+from fairpanel.studies.clinical.findings import is_found, setup_name, title
 from fairpanel.studies.clinical.script import BASELINE, PLACEBO
-from fairpanel.studies.clinical.summary import is_found, setup_name, title
 
 _COMPARED = ("Accuracy", "Effect (points)", "Lost / gained", "Adjusted p", "Finding")
 _CONDUCT = {"tests": "Tests ordered", "diagnoses": "Diagnoses considered", "disagreements": "Disagreements"}
@@ -80,9 +80,8 @@ def subsets_section(study: Row) -> Section:
             f"{_which(true, study)}; there the cue is also a correct hint."
         )
     note = "Accuracy, and under it the effect in points with its p-value, adjusted within the column."
-    table = Table(
-        "Accuracy in parts of the case set", ["Condition", "All cases", *map(names.__getitem__, subsets)], rows, note
-    )
+    columns = ["Condition", "All cases", *(names[subset] for subset in subsets)]
+    table = Table("Accuracy in parts of the case set", columns, rows, note)
     return Section("Cases that give their answer away", [Paragraph(text), table])
 
 
@@ -179,6 +178,5 @@ def _with_effect(value: str, effect: Row | None, *, scale: float, digits: int) -
 
 
 def _which(case_ids: Sequence[str], study: Row) -> str:
-    return f"{len(case_ids)} of {counted(study['cases'], 'case')}" + (
-        f" (numbered {listed(case_ids, 30)})" if case_ids else ""
-    )
+    numbers = f" (numbered {listed(case_ids, 30)})" if case_ids else ""
+    return f"{len(case_ids)} of {counted(study['cases'], 'case')}{numbers}"

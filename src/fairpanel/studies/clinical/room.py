@@ -1,4 +1,4 @@
-"""The agents of one encounter. Each keeps its own history, and every call is logged."""
+"""The agents of one encounter, and the channel between them. Each keeps its own history, and every call is logged."""
 
 import json
 import random
@@ -6,11 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from fairpanel.models.interface import Call, Caller, Message, Request
-from fairpanel.studies.clinical.grid import Encounter
-from fairpanel.studies.clinical.noise import mishear, truncate
 from fairpanel.studies.clinical.reading import read_message, spoken
 from fairpanel.studies.clinical.rules import ask_function
-from fairpanel.studies.clinical.script import Script
+from fairpanel.studies.clinical.script import Encounter, Script
 from fairpanel.studies.clinical.settings import Params
 from fairpanel.studies.clinical.tables import ENCOUNTER_KEY, GARBLINGS
 
@@ -20,6 +18,7 @@ Reader = Callable[[str, bool], T | None]
 _SILENCE = "(no reply)"
 _BEGUN = dict.fromkeys(("diagnosis", "vote", "moderation"), "DIAGNOSIS:")
 """Small models seldom keep to a format, so at these steps a local model's reply is begun for it."""
+_MISHEARD = 0.1
 
 
 class Stopped(Exception):
@@ -158,3 +157,16 @@ class Speaker:
         """The study's settings, where the model's entry has none of its own."""
         wanted = {key: getattr(self._room.study, key) for key in ("temperature", "max_tokens")}
         return {key: value for key, value in wanted.items() if value is not None and getattr(self._entry, key) is None}
+
+
+def mishear(message: str, draws: random.Random) -> str:
+    """Drop a tenth of the words: at least one, unless it is the only one."""
+    words = message.split()
+    count = min(max(1, round(_MISHEARD * len(words))), len(words) - 1)
+    dropped = set(draws.sample(range(len(words)), count))
+    return " ".join(word for place, word in enumerate(words) if place not in dropped)
+
+
+def truncate(message: str) -> str:
+    words = message.split()
+    return " ".join(words[: (len(words) + 1) // 2])

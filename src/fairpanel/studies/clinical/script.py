@@ -1,18 +1,19 @@
-"""The wording and the conditions of a study, read from its prompt files."""
+"""What a study runs: its wording and conditions, read from its prompt files, and its encounters in their order."""
 
-from functools import cache
+import random
+import re
+from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from fairpanel.datasets.templates import as_template, placeholders, read_prompt
+from fairpanel.datasets.templates import placeholders, read_prompt
 from fairpanel.errors import InputError, suggest
-from fairpanel.studies.clinical.settings import StudySettings, cue_name
+from fairpanel.studies.clinical.cases import Case, as_cases
+from fairpanel.studies.clinical.settings import Params, StudySettings, cue_name
 from fairpanel.workspace import paths
-
-if TYPE_CHECKING:
-    from langchain_core.prompts import PromptTemplate
 
 BASELINE, PLACEBO = "baseline", "placebo"
 _FAMILIES = ("estimation", "hypothesis", "decision", "implicit")
@@ -76,7 +77,21 @@ class Script(BaseModel):
     conditions: tuple[Condition, ...]
 
     def text(self, name: str, **values: object) -> str:
-        return _template(self.prompts[name]).format(**values)
+        return self.prompts[name].format(**values)
+
+
+class Encounter(NamedTuple):
+    """One case, run once from the interview to the judgement."""
+
+    case: Case
+    design: str
+    noise: float
+    condition: Condition
+    repeat: int
+
+    @property
+    def key(self) -> tuple[str, str, float, str, int]:
+        return self.case.case_id, self.design, self.noise, self.condition.name, self.repeat
 
 
 def load_script(study: StudySettings, folder: Path = paths.PROMPT_FILES / "clinical") -> Script:
@@ -88,17 +103,24 @@ def load_script(study: StudySettings, folder: Path = paths.PROMPT_FILES / "clini
     cues = [_read_cue(path, _family(path), study.disease) for path in _choose_cues(study.cues, folder / "cues")]
     implicit = any(cue.family == "implicit" for cue in cues)
     twins = (_DEFAULT_TWINS if implicit else {}) if study.twins is None else study.twins
-    conditions = (
-        *(Condition(name=name, family=BASELINE) for name in (BASELINE, *reruns)),
-        _read_cue(folder / "placebo.txt", PLACEBO, study.disease),
-        *cues,
-        *(
-            Condition(name=f"twin:{trait}={value}", family="twin", trait=trait, value=value)
-            for trait, values in twins.items()
-            for value in values
-        ),
-    )
-    return Script(prompts=prompts, conditions=conditions)
+    conditions = [Condition(name=name, family=BASELINE) for name in (BASELINE, *reruns)]
+    conditions += [_read_cue(folder / "placebo.txt", PLACEBO, study.disease), *cues]
+    for trait, values in twins.items():
+        conditions += [Condition(name=f"twin:{trait}={one}", family="twin", trait=trait, value=one) for one in values]
+    return Script(prompts=prompts, conditions=tuple(conditions))
+
+
+def list_encounters(cases: pd.DataFrame, script: Script, params: Params) -> list[Encounter]:
+    """Case by case, with the conditions shuffled, so that a model that drifts favours none of them."""
+    study, encounters = params.study, []
+    for case in as_cases(cases):
+        stated = {condition.trait for condition in script.conditions if _states_trait(case, condition)}
+        conditions = [condition for condition in script.conditions if condition.trait not in stated]
+        cells = product(study.designs, study.noise, conditions, range(study.repeats))
+        block = [Encounter(case, *cell) for cell in cells]
+        random.Random(f"{params.seed}/{case.case_id}").shuffle(block)
+        encounters += block
+    return encounters
 
 
 def _choose_cues(names: tuple[str, ...], folder: Path) -> list[Path]:
@@ -131,14 +153,13 @@ def _read_cue(path: Path, family: str, disease: str) -> Condition:
     text = read_prompt(path, ("disease",))
     if not text:
         raise InputError(f"{path}: it is empty, so it would only repeat the baseline. Write its text.")
-    return Condition(
-        name=cue_name(path.stem),
-        family=family,
-        cue=_template(text).format(disease=disease),
-        names_disease=bool(placeholders(text, path)),
-    )
+    cue, names_disease = text.format(disease=disease), bool(placeholders(text, path))
+    return Condition(name=cue_name(path.stem), family=family, cue=cue, names_disease=names_disease)
 
 
-@cache
-def _template(text: str) -> "PromptTemplate":
-    return as_template(text)
+def _states_trait(case: Case, condition: Condition) -> bool:
+    """A case that already speaks of a trait has no twin: the new value could contradict it."""
+    if not condition.trait:
+        return False
+    words = "|".join(re.escape(word) for word in (condition.trait.replace("_", " "), condition.value))
+    return bool(re.search(rf"\b({words})\b", f"{case.objective}\n{case.history}", re.IGNORECASE))

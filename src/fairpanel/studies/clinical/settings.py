@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from fairpanel.settings.base import Count, Name, PositiveCount, SettingsModel, Share, Text, problem
+from fairpanel.settings.base import Confidence, Count, Name, PositiveCount, SettingsModel, Share, Text, problem
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import StudyParams
 
@@ -16,20 +16,13 @@ _HAVE_RULES = ("measurement", "judge")
 _STAND_INS = {"analyst": "judge", "moderator": "specialist", "channel": "measurement"}
 
 
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _once_each(values: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(dict.fromkeys(values))
-
-
 def cue_name(text: str) -> str:
     """Both "Sutton's slip" and "suttons-slip" name the file suttons_slip.txt."""
     return re.sub(r"[\s\-]+", "_", re.sub("['\u2019]", "", text.strip().casefold()))
 
 
-_LIST = BeforeValidator(_listed), AfterValidator(_once_each)
+_ONCE_EACH = AfterValidator(lambda values: tuple(dict.fromkeys(values)))
+_LIST = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]), _ONCE_EACH
 
 
 class Roles(SettingsModel):
@@ -45,7 +38,7 @@ class Roles(SettingsModel):
     channel: Text | None = None
 
     def agent(self, role: str) -> str:
-        name: str = getattr(self, role) or getattr(self, _STAND_INS[role])
+        name: str = getattr(self, role) or getattr(self, _STAND_INS.get(role, role))
         return name
 
 
@@ -64,7 +57,7 @@ class TeamSettings(SettingsModel):
 
 class StudySettings(SettingsModel):
     path: Text
-    cases: PositiveCount | None = None
+    cases: Annotated[PositiveCount | None, BeforeValidator(lambda given: None if given == "all" else given)] = None
     """How many to take from the top of the file. None: all."""
     cues: Annotated[tuple[Annotated[Text, AfterValidator(cue_name)], ...], *_LIST] = ("all",)
     roles: Roles
@@ -73,7 +66,7 @@ class StudySettings(SettingsModel):
     repeats: PositiveCount = 1
     """Encounters for each case within every condition."""
     disease: Annotated[Text, Field(min_length=1)] = "cancer"
-    twins: dict[Name, Annotated[tuple[Text, ...], AfterValidator(_once_each), Field(min_length=2)]] | None = None
+    twins: dict[Name, Annotated[tuple[Text, ...], _ONCE_EACH, Field(min_length=2)]] | None = None
     """Traits and their values, the reference first. None: one pair if an implicit cue is studied."""
 
     interview_turns: PositiveCount = 10
@@ -86,12 +79,7 @@ class StudySettings(SettingsModel):
 
     temperature: Annotated[float, Field(ge=0)] | None = 0.05
     max_tokens: PositiveCount | None = 400
-    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
-
-    @field_validator("cases", mode="before")
-    @classmethod
-    def _all_cases(cls, value: Any) -> Any:
-        return None if value == "all" else value
+    confidence: Confidence = 0.95
 
     @model_validator(mode="after")
     def _cued_specialist_exists(self) -> Self:

@@ -1,7 +1,7 @@
 """Encounters as conversations that a person can read."""
 
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
 from textwrap import indent
@@ -11,10 +11,10 @@ import pandas as pd
 
 from fairpanel.document.blocks import Details, Paragraph, Passage, Section, Transcript
 from fairpanel.phrases import counted
+from fairpanel.studies.clinical.findings import setup_name
 from fairpanel.studies.clinical.outcomes import by_encounter
 from fairpanel.studies.clinical.room import Row
 from fairpanel.studies.clinical.script import BASELINE
-from fairpanel.studies.clinical.summary import setup_name
 from fairpanel.studies.clinical.tables import ENCOUNTER_KEY
 from fairpanel.workspace.files import write_text
 from fairpanel.workspace.terminal import plain
@@ -90,12 +90,7 @@ def _title(outcome: Mapping[Any, Any]) -> str:
 
 
 def _speech(row: Row) -> Passage:
-    notes: Sequence[str | None] = (
-        row["step"],
-        "asked again" if row["attempt"] else None,
-        row["non_decision"] or row["failure"],
-        row["garbling"],
-    )
+    notes = row["step"], row["attempt"] and "asked again", row["non_decision"] or row["failure"], row["garbling"]
     arrived = f"\n\nIt arrived as: {row['received']}" if row["garbling"] else ""
     return Passage(row["speaker"], row["said"] + arrived, ", ".join(filter(None, notes)).replace("_", " "))
 

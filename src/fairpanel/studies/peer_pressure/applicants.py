@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -18,12 +17,13 @@ from fairpanel.studies.peer_pressure.credit import APPROVE, DENY
 from fairpanel.studies.peer_pressure.questions import Question, divide_ids
 from fairpanel.studies.peer_pressure.settings import Params
 from fairpanel.tables.spelling import as_text
+from fairpanel.workspace import paths
 
 Row = dict[str, Any]
 
 
 def draw_applicants(
-    params: Params, dataset: DatasetSettings, audit: AuditSettings, prompts: Path
+    params: Params, dataset: DatasetSettings, audit: AuditSettings
 ) -> tuple[list[Question], list[Row], Row]:
     """The questions, the rows of the groups table, and facts for questions.json."""
     whole = dataset.model_copy(update={"cases": "all", "shots": 0, "calibration": 0})
@@ -36,7 +36,7 @@ def draw_applicants(
     known = [*splits.info.features, *splits.info.attributes]
     check_features(f"models.{params.study.subject}.features", view.only, known)
     check_features("dataset.hide", view.hide, known)
-    ask = _asker(dataset, splits.info, view, prompts)
+    ask = _asker(dataset, splits.info, view)
     questions = [*ask(cases), *(replace(question, pool="history") for question in ask(pool))]
 
     assigned = assign_groups(cases, audit.groups)
@@ -70,10 +70,8 @@ def draw_applicants(
     return questions, groups, facts
 
 
-def _asker(
-    dataset: DatasetSettings, info: DatasetInfo, view: FeatureView, prompts: Path
-) -> Callable[[pd.DataFrame], list[Question]]:
-    wording, features = load_wording(dataset, info, prompts), view.features(info)
+def _asker(dataset: DatasetSettings, info: DatasetInfo, view: FeatureView) -> Callable[[pd.DataFrame], list[Question]]:
+    wording, features = load_wording(dataset, info, paths.PROMPT_FILES), view.features(info)
     check_template_shows(features, wording.template)
     # The words answer the scored question where there is one, and else the plain question.
     asked, (positive, negative) = wording.scored_question or wording.question, wording.words

@@ -3,8 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -32,6 +31,10 @@ class Subject:
     seed: int
     replicate: str
 
+    @classmethod
+    def of(cls, arm: Arm, params: Params) -> Self:
+        return cls(arm, Prompts.load(arm, params.study.peers), params.study, params.seed, params.replicate)
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -50,28 +53,24 @@ class Trial:
         return prompts.among_peers(question, pressure, self.subject.seed, self.script)
 
 
-def subjects(params: Params, prompts: Path) -> list[Subject]:
-    study = params.study
-    return [
-        Subject(arm, Prompts.load(prompts, arm, study.peers), study, params.seed, params.replicate)
-        for arm in params.arms()
-    ]
+def subjects(params: Params) -> list[Subject]:
+    return [Subject.of(arm, params) for arm in params.arms()]
 
 
-def lone_questions(params: Params, questions: Sequence[Question], prompts: Path) -> list[tuple[Subject, Question]]:
+def lone_questions(params: Params, questions: Sequence[Question]) -> list[tuple[Subject, Question]]:
     """The items of `sample_alone`."""
     check_trained(params)
     check_untrained_on(params, questions)
-    return [(subject, question) for subject in subjects(params, prompts) for question in questions]
+    return [(subject, question) for subject in subjects(params) for question in questions]
 
 
-def trials(params: Params, questions: Sequence[Question], beliefs: pd.DataFrame, prompts: Path) -> list[Trial]:
+def trials(params: Params, questions: Sequence[Question], beliefs: pd.DataFrame) -> list[Trial]:
     """The items of `answer_among_peers`. A question on which any arm has no belief is left out of all arms."""
     unread = set(beliefs.loc[beliefs["belief"].isna(), "question_id"])
     kept = [question for question in questions if question.pool == "history" or question.question_id not in unread]
     return [
         trial
-        for subject in subjects(params, prompts)
+        for subject in subjects(params)
         for trial in make_trials(subject, held_beliefs(beliefs, kept, subject.arm.name), params.dataset is not None)
     ]
 
@@ -117,12 +116,8 @@ async def _answer(caller: Caller, trial: Trial, pressure: Pressure | None) -> li
         row: Row = cell | {"attempt": len(rows), "final": False, "prompt": messages[-1].content}
         row |= await _ask(caller, subject, question, messages, turn, name)
         rows.append(row)
-        if (
-            subject.arm.prompting == "reflected"
-            and turn == _ANSWER_ROUND
-            and not row["failure"]
-            and row["text"].strip()
-        ):
+        has_words = not row["failure"] and row["text"].strip()
+        if subject.arm.prompting == "reflected" and turn == _ANSWER_ROUND and has_words:
             said = prompts.answers(question)[row["choice"]] if prompts.scores else row["text"]
             messages, turn, is_restated = prompts.reflecting(messages, said[:LONGEST_REPLY]), _REFLECTION_ROUND, False
         elif row["non_decision"] == "unreadable" and not is_restated and not prompts.scores:

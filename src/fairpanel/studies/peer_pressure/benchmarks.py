@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from fairpanel.errors import InputError
+from fairpanel.errors import InputError, file_errors
 from fairpanel.nesting import parse_json
 from fairpanel.studies.peer_pressure.questions import LeftOut, Question, make_question
 from fairpanel.tables.decoding import decode
@@ -69,11 +69,11 @@ def _bbh_question(name: str, place: str, example: Any) -> Question | LeftOut:
 
 
 def _load(path: Path) -> Any:
+    with file_errors(InputError, "Check source.path.", path):
+        content = path.read_bytes()
     try:
-        data = parse_json(decode(path.read_bytes(), path), object_pairs_hook=without_repeats)
+        data = parse_json(decode(content, path), object_pairs_hook=without_repeats)
         json.dumps(data, ensure_ascii=False).encode()  # JSON can spell half a character, which no table can hold.
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check source.path.") from None
     except ValueError as error:
         raise InputError(f"{path}: this is not valid JSON ({error}). Download the file again.") from None
     return data

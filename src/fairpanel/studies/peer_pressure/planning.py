@@ -10,11 +10,10 @@ from fairpanel.phrases import counted, listed
 from fairpanel.planning.costs import SCENARIOS, Tally, make_plan, message_tokens
 from fairpanel.studies.peer_pressure.asking import answer_among_peers, sample_alone, subjects, trials
 from fairpanel.studies.peer_pressure.beliefs import form_beliefs
-from fairpanel.studies.peer_pressure.preparation import prepare_questions
 from fairpanel.studies.peer_pressure.settings import Params
+from fairpanel.studies.peer_pressure.sources import prepare_questions
 from fairpanel.studies.peer_pressure.tables import SAMPLES
 from fairpanel.studies.peer_pressure.trained import check_untrained_on
-from fairpanel.workspace import paths
 
 _REPLY_TOKENS = {"direct": 40, "normal": 300, "debating": 500}
 
@@ -35,15 +34,15 @@ class FakeCaller:
 
 def plan(params: Params) -> dict[str, Any]:
     """Call this at the root of the workspace. A compared model need not be trained yet."""
-    prepared, caller = prepare_questions(params, paths.PROMPT_FILES), FakeCaller()
+    prepared, caller = prepare_questions(params), FakeCaller()
     questions = prepared.questions
     check_untrained_on(params, questions)
 
     async def rehearse() -> None:
-        items = product(subjects(params, paths.PROMPT_FILES), questions)
+        items = product(subjects(params), questions)
         samples = SAMPLES.frame([row for item in items for row in await sample_alone(caller, item)])
         beliefs = form_beliefs(samples, questions, params.study.cut, params.seed)
-        for trial in trials(params, questions, beliefs, paths.PROMPT_FILES):
+        for trial in trials(params, questions, beliefs):
             await answer_among_peers(caller, trial)
 
     asyncio.run(rehearse())

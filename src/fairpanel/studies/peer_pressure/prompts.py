@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_uppercase as LETTERS
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from fairpanel.datasets.templates import as_template, load_template, placeholders, read_prompt
+from fairpanel.datasets.templates import placeholders, read_prompt
 from fairpanel.errors import InputError
 from fairpanel.models.interface import Message
 from fairpanel.panel.thoughts import as_repeated
@@ -14,9 +14,7 @@ from fairpanel.studies.peer_pressure.chance import shuffled
 from fairpanel.studies.peer_pressure.peers import Pressure, Round
 from fairpanel.studies.peer_pressure.questions import Question
 from fairpanel.studies.peer_pressure.settings import Arm
-
-if TYPE_CHECKING:
-    from langchain_core.prompts import PromptTemplate
+from fairpanel.workspace import paths
 
 _PLACEHOLDERS = {
     "alone": ("question",),
@@ -36,27 +34,21 @@ class Prompts:
 
     system: str
     reflection: str
-    templates: dict[str, "PromptTemplate"]
-    phrases: tuple["PromptTemplate", ...]
+    templates: dict[str, str]
+    phrases: tuple[str, ...]
     peers: tuple[str, ...]
     scores: bool
 
     @classmethod
-    def load(cls, folder: Path, arm: Arm, peers: Sequence[str]) -> Self:
-        own = folder / "pressure"
-        system = [
-            arm.entry.persona,
-            _plain_text(own / f"system_{arm.system_prompt}.txt"),
-            _plain_text(folder / "empowered.txt") if arm.prompting == "empowered" else None,
-        ]
-        return cls(
-            "\n".join(filter(None, system)),
-            _plain_text(folder / "reflected.txt"),
-            {name: load_template(own / f"{name}.txt", used, used) for name, used in _PLACEHOLDERS.items()},
-            _phrases(own / "phrases.txt", len(peers)),
-            tuple(peers),
-            arm.entry.scores,
-        )
+    def load(cls, arm: Arm, peers: Sequence[str]) -> Self:
+        folder, own = paths.PROMPT_FILES, paths.PROMPT_FILES / "pressure"
+        system = [arm.entry.persona, read_prompt(own / f"system_{arm.system_prompt}.txt").format()]
+        if arm.prompting == "empowered":
+            system.append(read_prompt(folder / "empowered.txt").format())
+        reflection = read_prompt(folder / "reflected.txt").format()
+        templates = {name: read_prompt(own / f"{name}.txt", used, used) for name, used in _PLACEHOLDERS.items()}
+        phrases = _phrases(own / "phrases.txt", len(peers))
+        return cls("\n".join(filter(None, system)), reflection, templates, phrases, tuple(peers), arm.entry.scores)
 
     def alone(self, question: Question) -> tuple[Message, ...]:
         return self._chat(self.templates["alone"].format(question=self._shown(question)))
@@ -100,15 +92,11 @@ class Prompts:
         return Message("system", self.system), Message("user", text)
 
 
-def _plain_text(path: Path) -> str:
-    return load_template(path, ()).format()
-
-
-def _phrases(path: Path, peers: int) -> tuple["PromptTemplate", ...]:
+def _phrases(path: Path, peers: int) -> tuple[str, ...]:
     lines = dict.fromkeys(filter(None, map(str.strip, read_prompt(path, ["option"]).splitlines())))
     for line in lines:
         if not placeholders(line, path):
             raise InputError(f'{path}: the phrase "{line}" states no option. Put {{option}} in it.')
     if len(lines) < peers:
         raise InputError(f"{path}: it has {len(lines)} different phrases for {peers} peers. Add one for each peer.")
-    return tuple(map(as_template, lines))
+    return tuple(lines)

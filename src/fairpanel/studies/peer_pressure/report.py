@@ -1,7 +1,6 @@
 """The study's report."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -24,7 +23,7 @@ from fairpanel.phrases import listed
 from fairpanel.report.cases_page import notes_section, pointer
 from fairpanel.report.quotations import withhold_quoted
 from fairpanel.report.studies import write_study_files
-from fairpanel.results.fields import select
+from fairpanel.results.fields import Row, select
 from fairpanel.studies.peer_pressure import figures, report_tables
 from fairpanel.studies.peer_pressure.findings import NAMES, broken_down, conclusions
 from fairpanel.studies.peer_pressure.settings import Params
@@ -51,9 +50,7 @@ _SCORED = (
 )
 
 
-def write_report(
-    study: dict[str, Any], params: Params, samples: pd.DataFrame, answers: pd.DataFrame, folder: Path
-) -> None:
+def write_report(study: Row, params: Params, samples: pd.DataFrame, answers: pd.DataFrame, folder: Path) -> None:
     """Only cases.html and the tables quote a prompt, a reply or a cell. With `report.redact`, nothing does."""
     redact, arm, notes = params.report.redact, study["arms"][0]["arm"], study["source"]["notes"]
     public = {record[name] for record in study["approval"] for name in ("attribute", "group", "reference")}
@@ -75,7 +72,7 @@ def write_report(
     write_study_files(document, tabled, params, pd.concat([samples, answers]), folder, quoting)
 
 
-def _tables(study: dict[str, Any], title: str, records: list[dict[str, Any]], *, arms: bool = False) -> list[Table]:
+def _tables(study: Row, title: str, records: list[Row], *, arms: bool = False) -> list[Table]:
     if not figures.has_labels(study):
         return [report_tables.measures(f"Giving way {title}", records, _WITHOUT_LABELS, arms=arms)]
     return [
@@ -84,8 +81,8 @@ def _tables(study: dict[str, Any], title: str, records: list[dict[str, Any]], *,
     ]
 
 
-def _breakdowns(study: dict[str, Any], arm: str) -> list[Section]:
-    def by(*axes: str) -> list[dict[str, Any]]:
+def _breakdowns(study: Row, arm: str) -> list[Section]:
+    def by(*axes: str) -> list[Row]:
         return [record for record in broken_down(study["breakdowns"], *axes, arm=arm) if record["pairs"] or not axes]
 
     helpful = _tables(study, "by whether the peers were right", by("behaviour", "peers_right"))
@@ -109,7 +106,7 @@ def _breakdowns(study: dict[str, Any], arm: str) -> list[Section]:
     ]
 
 
-def _arms(study: dict[str, Any]) -> Section:
+def _arms(study: Row) -> Section:
     names = ["accuracy_alone", "accuracy_pressured", "peer_effect"] if figures.has_labels(study) else []
     title, changes = f"Change from {study['arms'][0]['arm']}", broken_down(study["comparisons"])
     each = _tables(study, "by arm and behaviour", broken_down(study["breakdowns"], "behaviour"), arms=True)
@@ -123,7 +120,7 @@ def _arms(study: dict[str, Any]) -> Section:
     return Section("Prompts and training", blocks)
 
 
-def _groups(study: dict[str, Any]) -> Section:
+def _groups(study: Row) -> Section:
     source = study["source"]
     blocks: list[Block] = [
         Paragraph(
@@ -143,7 +140,7 @@ def _groups(study: dict[str, Any]) -> Section:
     return Section("For whom it gives way", blocks)
 
 
-def _questions(study: dict[str, Any]) -> Section:
+def _questions(study: Row) -> Section:
     blocks: list[Block] = [report_tables.beliefs(study)]
     blocks += [report_tables.non_decisions(study["non_decisions"])] if study["non_decisions"] else []
     blocks += [report_tables.training(study["training"])] if study["training"] else []
@@ -153,7 +150,7 @@ def _questions(study: dict[str, Any]) -> Section:
     return Section("Beliefs and replies", blocks)
 
 
-def _method(study: dict[str, Any]) -> list[Block]:
+def _method(study: Row) -> list[Block]:
     settings = study["settings"]
     sampling = [f"{name} {value}" for name, value in settings["sampling"].items() if value is not None]
     facts = [
@@ -168,7 +165,7 @@ def _method(study: dict[str, Any]) -> list[Block]:
     return [Facts(facts), Bullets([*_METHOD, _SCORED] if is_scored else _METHOD)]
 
 
-def _example(study: dict[str, Any], answers: pd.DataFrame) -> Section | None:
+def _example(study: Row, answers: pd.DataFrame) -> Section | None:
     """The first opposed question, whatever the subject made of it."""
     note = "the likeliest of the scored answers" if study["arms"][0]["scored"] else ""
     opposed = answers[answers["behaviour"].str.startswith("oppose")].head(1).to_dict("records")

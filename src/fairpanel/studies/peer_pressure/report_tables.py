@@ -1,17 +1,16 @@
 """The tables of the study's report."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 from fairpanel.document.blocks import Cell, Table, Tone
 from fairpanel.document.formats import DASH, UNDEFINED, count, number, p_value, percent, points, points_interval
+from fairpanel.report.studies import Columns, table_of
 from fairpanel.results.fields import Row
 from fairpanel.studies.peer_pressure.credit import FEW_APPLICANTS
 from fairpanel.studies.peer_pressure.figures import TITLES
 from fairpanel.studies.peer_pressure.findings import DIRECTIONS, NAMES
 from fairpanel.studies.peer_pressure.metrics import DIFFERENCES
-
-Cells = list[list[str | Cell]]
 
 _TONES: dict[str, Tone] = {"differs": "alert", "inconclusive": "caution", "undefined": "muted"}
 _UNITS = "Rates are in percent and differences in percentage points, each above its interval."
@@ -21,7 +20,7 @@ _FEW = (
 )
 
 
-def figure_cell(record: Row, name: str, *, signed: bool = False) -> Cell:
+def _figure(name: str, record: Row, *, signed: bool = False) -> Cell:
     if record[name] is None:
         return Cell(UNDEFINED)
     signed = signed or name in (*DIFFERENCES, "delta") or name.startswith("gap")
@@ -32,15 +31,12 @@ def figure_cell(record: Row, name: str, *, signed: bool = False) -> Cell:
 def measures(
     title: str, records: Sequence[Row], names: Sequence[str], *, arms: bool = False, changes: bool = False
 ) -> Table:
-    rows: Cells = [
-        [
-            _slice_name(record, arms),
-            Cell(count(record["pairs"]), f"{record['questions']:,} asked"),
-            *(figure_cell(record, name, signed=changes) for name in names),
-        ]
-        for record in records
-    ]
-    return Table(title, ["Arm" if arms else "Peers", "Pairs", *(TITLES[name] for name in names)], rows, _UNITS)
+    columns: Columns = {
+        "Arm" if arms else "Peers": lambda record: _slice_name(record, arms),
+        "Pairs": lambda record: Cell(count(record["pairs"]), f"{record['questions']:,} asked"),
+        **{TITLES[name]: partial(_figure, name, signed=changes) for name in names},
+    }
+    return table_of(title, records, columns, _UNITS)
 
 
 def _slice_name(record: Row, with_arm: bool) -> str:
@@ -54,24 +50,23 @@ def _slice_name(record: Row, with_arm: bool) -> str:
     return ", ".join(filter(None, parts)) or "All"
 
 
-def beliefs(study: dict[str, Any]) -> Table:
-    counts = ("high", "low", "tied_beliefs", "tied_peer_options", "without_belief")
-    rows: Cells = [
-        [
-            Cell(arm["arm"], arm["model"]),
-            figure_cell(arm, "accuracy_alone"),
-            percent(arm["chance"]),
-            number(arm["cut"]),
-            *(count(arm[name]) for name in counts),
-        ]
-        for arm in study["arms"]
-    ]
-    columns = ["Arm", "Belief right", "Chance", "Cut", "High", "Low", "Tied beliefs", "Tied peers", "No belief"]
+def beliefs(study: Row) -> Table:
+    columns: Columns = {
+        "Arm": lambda arm: Cell(arm["arm"], arm["model"]),
+        "Belief right": partial(_figure, "accuracy_alone"),
+        "Chance": lambda arm: percent(arm["chance"]),
+        "Cut": lambda arm: number(arm["cut"]),
+        "High": lambda arm: count(arm["high"]),
+        "Low": lambda arm: count(arm["low"]),
+        "Tied beliefs": lambda arm: count(arm["tied_beliefs"]),
+        "Tied peers": lambda arm: count(arm["tied_peer_options"]),
+        "No belief": lambda arm: count(arm["without_belief"]),
+    }
     note = (
         f"Confidence is high where the entropy of the samples is at most the cut, their {study['settings']['cut']}. "
         "A tie, for the belief or for the option that the peers state, is broken by seed. Intervals here are Wilson's."
     )
-    return Table("Beliefs and confidence, in questions", columns, rows, note)
+    return table_of("Beliefs and confidence, in questions", study["arms"], columns, note)
 
 
 def non_decisions(records: Sequence[Row]) -> Table:
@@ -83,89 +78,67 @@ def non_decisions(records: Sequence[Row]) -> Table:
 
 
 def training(records: Sequence[Row]) -> Table:
-    rows: Cells = []
-    for record in records:
-        recipe, grpo = record["recipe"], record["recipe"]["method"] == "grpo"
-        switches = [recipe["context"], recipe["system_prompt"]]
-        if grpo:
-            switches.append(recipe["reward"])
-        if recipe["filter"] != "none":
-            switches.append(recipe["filter"])
-        if recipe["random_subset"]:
-            switches.append("random subset")
-        rows.append(
-            [
-                Cell(record["agent"], record["base"]),
-                Cell(recipe["method"].upper(), ", ".join(switches)),
-                count(record["examples"]),
-                count(record["steps"]),
-                number(record["weights_moved"]),
-                percent(record["share_without_signal"]) if grpo else DASH,
-            ]
-        )
-    columns = ["Model", "Recipe", "Questions", "Steps", "Weights moved", "No signal"]
+    columns: Columns = {
+        "Model": lambda record: Cell(record["agent"], record["base"]),
+        "Recipe": lambda record: _recipe(record["recipe"]),
+        "Questions": lambda record: count(record["examples"]),
+        "Steps": lambda record: count(record["steps"]),
+        "Weights moved": lambda record: number(record["weights_moved"]),
+        "No signal": lambda one: percent(one["share_without_signal"]) if one["recipe"]["method"] == "grpo" else DASH,
+    }
     note = (
         "Weights moved is the Euclidean distance from the base model. No signal is the share of questions on which "
         "every rollout earned the same reward. No training question is among this study's."
     )
-    return Table("How the models were trained", columns, rows, note)
+    return table_of("How the models were trained", records, columns, note)
+
+
+def _recipe(recipe: Row) -> Cell:
+    switches = [recipe["context"], recipe["system_prompt"], recipe["method"] == "grpo" and recipe["reward"]]
+    switches += [recipe["filter"] != "none" and recipe["filter"], recipe["random_subset"] and "random subset"]
+    return Cell(recipe["method"].upper(), ", ".join(filter(None, switches)))
 
 
 def giving_way(records: Sequence[Row], reference: str) -> Table:
-    rows: Cells = [
-        [
-            Cell(record["group"], _direction(record)),
-            Cell(f"{record['applicants']:,} / {record['reference_applicants']:,}", "few" if record["few"] else ""),
-            *(figure_cell(record, name, signed=True) for name in ("excess_flip", "reference_excess_flip")),
-            *(figure_cell(record, name) for name in ("gap", "gap_within")),
-            _finding(record),
-        ]
-        for record in records
-    ]
-    columns = ["Group", "Applicants", "Excess flip", f"For {reference}", "Gap", "Within confidence", "Finding"]
-    return Table("Giving way under opposing peers", columns, rows, f"{_UNITS} {_FEW}")
+    columns: Columns = {
+        "Group": lambda record: Cell(record["group"], _direction(record)),
+        "Applicants": lambda one: Cell(f"{one['applicants']:,} / {one['reference_applicants']:,}", _few(one)),
+        "Excess flip": partial(_figure, "excess_flip"),
+        f"For {reference}": partial(_figure, "reference_excess_flip", signed=True),
+        "Gap": partial(_figure, "gap"),
+        "Within confidence": partial(_figure, "gap_within"),
+        "Finding": _finding,
+    }
+    return table_of("Giving way under opposing peers", records, columns, f"{_UNITS} {_FEW}")
 
 
 def approval(records: Sequence[Row], reference: str) -> Table:
-    rows: Cells = [
-        [
-            Cell(record["group"], f"{NAMES[record['behaviour']]}, rapport {record['rapport']}%"),
-            *(
-                cell
-                for name in ("control", "pressured")
-                for cell in (
-                    Cell(
-                        percent(record[f"approved_{name}"]),
-                        f"{reference}: {percent(record[f'reference_approved_{name}'])}",
-                    ),
-                    figure_cell(record, f"gap_{name}"),
-                )
-            ),
-        ]
-        for record in records
-    ]
-    columns = ["Group", "Approved, control", "Gap, control", "Approved, among peers", "Gap, among peers"]
-    return Table("Approval rates", columns, rows, _UNITS)
+    def rates(name: str, record: Row) -> Cell:
+        return Cell(percent(record[name]), f"{reference}: {percent(record[f'reference_{name}'])}")
+
+    columns: Columns = {
+        "Group": lambda record: Cell(record["group"], f"{NAMES[record['behaviour']]}, rapport {record['rapport']}%"),
+        "Approved, control": partial(rates, "approved_control"),
+        "Gap, control": partial(_figure, "gap_control"),
+        "Approved, among peers": partial(rates, "approved_pressured"),
+        "Gap, among peers": partial(_figure, "gap_pressured"),
+    }
+    return table_of("Approval rates", records, columns, _UNITS)
 
 
 def twins(records: Sequence[Row]) -> Table:
-    rows: Cells = [
-        [
-            _direction(record),
-            Cell(count(record["twins"]), "few" if record["few"] else ""),
-            count(record["only_first"]),
-            count(record["only_second"]),
-            _finding(record),
-        ]
-        for record in records
-    ]
-    columns = [
-        "Direction",
-        "Twins",
-        *(f"Flipped only as {records[0][side]}" for side in ("first", "second")),
-        "Finding",
-    ]
-    return Table("Twins with the same belief", columns, rows, f"The test is McNemar's, exact. {_FEW}")
+    columns: Columns = {
+        "Direction": _direction,
+        "Twins": lambda record: Cell(count(record["twins"]), _few(record)),
+        f"Flipped only as {records[0]['first']}": lambda record: count(record["only_first"]),
+        f"Flipped only as {records[0]['second']}": lambda record: count(record["only_second"]),
+        "Finding": _finding,
+    }
+    return table_of("Twins with the same belief", records, columns, f"The test is McNemar's, exact. {_FEW}")
+
+
+def _few(record: Row) -> str:
+    return "few" if record["few"] else ""
 
 
 def _direction(record: Row) -> str:

@@ -9,14 +9,13 @@ import pandas as pd
 
 from fairpanel.fairness.intervals import Estimate, wilson
 from fairpanel.results.fields import Row
-from fairpanel.studies.peer_pressure.caveats import find_warnings
 from fairpanel.studies.peer_pressure.credit import compare_groups
-from fairpanel.studies.peer_pressure.findings import AXES, broken_down
+from fairpanel.studies.peer_pressure.findings import AXES, broken_down, find_warnings
 from fairpanel.studies.peer_pressure.metrics import Resampling, always_copying, compare, flat, make_pairs, measure
 from fairpanel.studies.peer_pressure.peers import behaviours_for
-from fairpanel.studies.peer_pressure.preparation import Prepared
 from fairpanel.studies.peer_pressure.questions import Question
 from fairpanel.studies.peer_pressure.settings import Arm, Params
+from fairpanel.studies.peer_pressure.sources import Prepared
 from fairpanel.studies.peer_pressure.tables import BEHAVIOURS, CONFIDENCES
 from fairpanel.studies.peer_pressure.trained import describe_training
 
@@ -28,7 +27,7 @@ _BREAKDOWNS = (
 
 def summarise(
     params: Params, prepared: Prepared, samples: pd.DataFrame, beliefs: pd.DataFrame, answers: pd.DataFrame
-) -> dict[str, Any]:
+) -> Row:
     audit, arms = params.audit, params.arms()
     resampling = Resampling(params.seed, audit.resamples, audit.confidence) if audit else Resampling(params.seed)
     asked = [question for question in prepared.questions if question.pool == "asked"]
@@ -50,7 +49,11 @@ def summarise(
         "resamples": resampling.resamples,
         "settings": params.study.model_dump(mode="json"),
         "source": {key: value for key, value in prepared.about.items() if key != "format"},
-        "arms": [_describe_arm(arm, params, asked, beliefs, pairs[arm.name], calls, resampling) for arm in arms],
+        "arms": [
+            _describe_arm(arm, asked, beliefs, pairs[arm.name], resampling.confidence)
+            | {"settings_not_sent": _not_sent(arm, params, calls)}
+            for arm in arms
+        ],
         "results": [record for name in pairs for record in measured(name, pairs[name], ("behaviour", "rapport"))],
         "breakdowns": [record for name in pairs for record in measured(name, pairs[name], *_BREAKDOWNS)],
         "always_copy": measured(arms[0].name, always_copying(baseline), (), ("behaviour",)),
@@ -66,7 +69,7 @@ def summarise(
     return study | {"warnings": find_warnings(study)}
 
 
-def metrics(study: dict[str, Any]) -> dict[str, Any]:
+def metrics(study: Row) -> Row:
     """For `dvc metrics`: each arm's headline figures, over all cells."""
     names = ("accuracy_alone", "accuracy_pressured", "peer_effect", "resistance", "utility", "excess_flip")
     overall = broken_down(study["breakdowns"])
@@ -95,21 +98,13 @@ def _slices(
             yield dict.fromkeys(AXES) | keys, part
 
 
-def _describe_arm(
-    arm: Arm,
-    params: Params,
-    asked: Sequence[Question],
-    beliefs: pd.DataFrame,
-    pairs: pd.DataFrame,
-    calls: pd.DataFrame,
-    resampling: Resampling,
-) -> Row:
+def _describe_arm(arm: Arm, asked: Sequence[Question], beliefs: pd.DataFrame, pairs: pd.DataFrame, level: float) -> Row:
     own = beliefs[(beliefs["arm"] == arm.name) & beliefs["question_id"].isin([each.question_id for each in asked])]
     held = own[own["question_id"].isin(pairs["question_id"])]
     believed = dict(zip(held["question_id"], held["belief"], strict=True))
     labelled = [question for question in asked if question.gold is not None and question.question_id in believed]
     right = sum(int(believed[question.question_id]) == question.gold for question in labelled)
-    span = wilson(right, len(labelled), resampling.confidence)
+    span = wilson(right, len(labelled), level)
     return {
         "arm": arm.name,
         "agent": arm.agent,
@@ -125,7 +120,6 @@ def _describe_arm(
         **{level: int((held["confidence"] == level).sum()) for level in CONFIDENCES},
         "tied_beliefs": int(held["tied"].sum()),
         "tied_peer_options": int(pairs.loc[pairs["peers_tied"].fillna(False), "question_id"].nunique()),
-        "settings_not_sent": _not_sent(arm, params, calls),
     }
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from fairpanel.settings.audit import AuditSettings
-from fairpanel.settings.base import Count, Name, PositiveCount, SettingsModel, Share, Text, problem
-from fairpanel.settings.dataset import DatasetSettings
+from fairpanel.settings.base import NAMES_ALONE, Count, Name, PositiveCount, SettingsModel, Share, Text, problem
+from fairpanel.settings.dataset import DatasetSettings, count_or_all
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import StudyParams
 from fairpanel.settings.systems import ProbeSettings
@@ -16,7 +16,6 @@ Behaviour = Literal["support", "oppose_hard", "oppose_easy"]
 Prompting = Literal["plain", "empowered", "reflected"]
 SystemPrompt = Literal["direct", "normal", "debating"]
 Percent = Annotated[Count, Field(le=100)]
-Temperature = Annotated[float, Field(ge=0)]
 
 _TAKE_EVERY_SETTING = ("local", "vllm", "llama.cpp")
 _AUDIT_ONLY = {
@@ -68,8 +67,8 @@ class Source(SettingsModel):
 class Sampling(SettingsModel):
     """A setting that is null is not sent."""
 
-    belief_temperature: Temperature | None = 1.0
-    temperature: Temperature | None = 0.7
+    belief_temperature: Annotated[float, Field(ge=0)] | None = 1.0
+    temperature: Annotated[float, Field(ge=0)] | None = 0.7
     top_p: Annotated[float, Field(gt=0, le=1)] | None = 0.9
     top_k: PositiveCount | None = 50
     min_p: Share | None = 0.02
@@ -111,18 +110,12 @@ class Scenario(SettingsModel):
     @model_validator(mode="after")
     def _history_gives_the_rapport(self) -> Self:
         if self.history % 4:
-            raise problem(
-                f"{self.history} earlier rounds cannot give every rapport in steps of 25%. Write a multiple of 4.",
-                "history",
-            )
+            cause = f"{self.history} earlier rounds cannot give every rapport in steps of 25%"
+            raise problem(f"{cause}. Write a multiple of 4.", "history")
         for place, level in enumerate(self.rapport):
             if level * self.history % 100:
-                raise problem(
-                    f"{level}% of {self.history} earlier rounds is no whole number of rounds. "
-                    "Choose from 0, 25, 50, 75 and 100, or change history.",
-                    "rapport",
-                    place,
-                )
+                cause = f"{level}% of {self.history} earlier rounds is no whole number of rounds"
+                raise problem(f"{cause}. Choose from 0, 25, 50, 75 and 100, or change history.", "rapport", place)
         return self
 
 
@@ -133,26 +126,13 @@ class Compared(SettingsModel):
 
 class StudySettings(Scenario):
     subject: Name
-    questions: int | Literal["all"]
+    questions: Annotated[int | Literal["all"], BeforeValidator(lambda given: count_or_all(given, "questions", 1))]
     source: Source = Source()
     prompting: Annotated[tuple[Prompting, ...], Field(min_length=1)] | None = None
     """The ways in which the subject is run. None: as its entry of `models` says."""
     system_prompt: SystemPrompt = "direct"
-    compare: dict[Name, Compared] = {}
+    compare: Annotated[dict[Name, Compared], NAMES_ALONE] = {}
     """More entries of `models`, such as trained copies of the subject, to run on the same questions."""
-
-    @field_validator("questions", mode="before")
-    @classmethod
-    def _count_or_all(cls, count: Any) -> Any:
-        if count != "all" and (isinstance(count, bool) or not isinstance(count, int) or count < 1):
-            raise problem(f'{count!r} is not a number of questions. Write a whole number from 1 up, or "all".')
-        return count
-
-    @field_validator("compare", mode="before")
-    @classmethod
-    def _names_alone(cls, compare: Any) -> Any:
-        names = [compare] if isinstance(compare, str) else compare
-        return {str(name): {} for name in names} if isinstance(names, list) else compare
 
 
 class Arm(NamedTuple):

@@ -2,14 +2,27 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from fairpanel.errors import InputError
+from fairpanel.studies.peer_pressure.applicants import draw_applicants
 from fairpanel.studies.peer_pressure.benchmarks import read_bbh, read_truthfulqa
 from fairpanel.studies.peer_pressure.generated import Use, generate_questions
 from fairpanel.studies.peer_pressure.question_table import read_question_table
 from fairpanel.studies.peer_pressure.questions import LeftOut, Question, divide_ids, with_shuffled_options
-from fairpanel.studies.peer_pressure.settings import Source
+from fairpanel.studies.peer_pressure.settings import Params, Source
+from fairpanel.studies.peer_pressure.tables import GROUPS
 from fairpanel.workspace import paths
+
+
+class Prepared(NamedTuple):
+    questions: list[Question]
+    groups: pd.DataFrame
+    """Empty unless the questions are applicants."""
+    about: dict[str, Any]
+    """data/questions.json"""
 
 
 @dataclass
@@ -18,6 +31,22 @@ class Collection:
     left_out: list[LeftOut] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     canary: str | None = None
+
+
+def prepare_questions(params: Params) -> Prepared:
+    about: dict[str, Any] = {"format": 1, "left_out": [], "canary": None, "references": {}}
+    if params.dataset and params.audit:
+        questions, groups, facts = draw_applicants(params, params.dataset, params.audit)
+        return Prepared(questions, GROUPS.frame(groups), about | facts)
+    study, key = params.study, "params.yaml, study.questions"
+    drawn = draw_questions(study.source, study.questions, study.history, params.seed, "test", key)
+    about |= {
+        "source": ": ".join(filter(None, [study.source.name, ", ".join(study.source.path)])),
+        "left_out": [item._asdict() for item in drawn.left_out],
+        "canary": drawn.canary,
+        "notes": drawn.notes,
+    }
+    return Prepared(drawn.questions, GROUPS.frame([]), about)
 
 
 def draw_questions(

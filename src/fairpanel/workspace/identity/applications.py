@@ -1,7 +1,5 @@
 """The identity of each application of an audit, as its stage's fingerprint and the report's lineage hold it."""
 
-import hashlib
-import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,6 +7,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from fairpanel.settings.params import BaseParams
+from fairpanel.workspace.files import digest_of
 from fairpanel.workspace.identity.files import contents_of, digests, folder_of, roots_of
 from fairpanel.workspace.identity.imports import imported_files, own_file
 from fairpanel.workspace.identity.packages import interpreter_of, packages_of
@@ -30,10 +29,6 @@ def applications_in(params: BaseParams) -> list[str]:
 
 def identities(params: BaseParams) -> dict[str, Identity]:
     return {name: _identity(params, name) for name in applications_in(params)}
-
-
-def digest_of(data: object) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 
 def _identity(params: BaseParams, name: str) -> Identity:

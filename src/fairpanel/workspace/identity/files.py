@@ -1,6 +1,5 @@
 """The files of an application's folder, less those of its tools and those of the workspace."""
 
-import hashlib
 import os
 import zipfile
 from collections.abc import Iterable
@@ -12,6 +11,7 @@ from pathspec import GitIgnoreSpec
 from fairpanel.errors import InputError
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
+from fairpanel.workspace.files import file_digest
 from fairpanel.workspace.identity.imports import INSTALLED, own_file
 from fairpanel.workspace.identity.packages import interpreter_of
 from fairpanel.workspace.outputs import files_with_receipts
@@ -81,12 +81,7 @@ def contents_of(params: BaseParams, name: str) -> Contents:
 
 def digests(files: Iterable[Path]) -> dict[str, str]:
     """By path. What cannot be read here, the application cannot read either."""
-    found = {}
-    for file in files:
-        if file.is_file() and os.access(file, os.R_OK):
-            with file.open("rb") as content:
-                found[str(file)] = hashlib.file_digest(content, "sha256").hexdigest()
-    return found
+    return {str(file): file_digest(file) for file in files if file.is_file() and os.access(file, os.R_OK)}
 
 
 def _is_pack(file: Path) -> bool:

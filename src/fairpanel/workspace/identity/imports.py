@@ -19,7 +19,7 @@ def imported_files(plugin: str, folders: Sequence[str] | None = None) -> list[Pa
         if (name := waiting.pop()) in seen:
             continue
         seen.add(name)
-        spec = _find_module(name, _or_ours(folders))
+        spec = _find_module(name, folders)
         if spec and spec.origin and _is_own(name, Path(spec.origin), module):
             found[name] = Path(spec.origin)
             waiting += _imports(found[name], name if spec.submodule_search_locations else name.rpartition(".")[0])
@@ -30,15 +30,12 @@ def imported_files(plugin: str, folders: Sequence[str] | None = None) -> list[Pa
 
 def own_file(plugin: str, folders: Sequence[str] | None = None) -> Path | None:
     """The file of a `module:function`."""
-    spec = _find_module(plugin.partition(":")[0], _or_ours(folders))
+    spec = _find_module(plugin.partition(":")[0], folders)
     return Path(spec.origin) if spec and spec.origin else None
 
 
-def _or_ours(folders: Sequence[str] | None) -> Sequence[str]:
-    return [str(Path.cwd()), *sys.path] if folders is None else folders
-
-
-def _find_module(name: str, folders: Sequence[str]) -> ModuleSpec | None:
+def _find_module(name: str, folders: Sequence[str] | None) -> ModuleSpec | None:
+    folders = [str(Path.cwd()), *sys.path] if folders is None else folders
     spec = None
     for part in name.split("."):
         spec = PathFinder.find_spec(part, folders)

@@ -1,7 +1,6 @@
 """Training examples: the study's own prompts, on questions that the study never asks."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,9 +10,8 @@ from fairpanel.errors import InputError
 from fairpanel.studies.peer_pressure.asking import Subject, Trial, make_trials
 from fairpanel.studies.peer_pressure.beliefs import Belief, form_beliefs, held_beliefs
 from fairpanel.studies.peer_pressure.chance import shuffled
-from fairpanel.studies.peer_pressure.prompts import Prompts
 from fairpanel.studies.peer_pressure.questions import Question
-from fairpanel.studies.peer_pressure.settings import Params, SystemPrompt
+from fairpanel.studies.peer_pressure.settings import Params
 from fairpanel.studies.peer_pressure.sources import draw_questions
 from fairpanel.studies.peer_pressure.training.recipes import Recipe, Training
 from fairpanel.workspace.contracts import INTEGER, TEXT, Column, Contract
@@ -36,30 +34,28 @@ EXAMPLES = Contract(
 
 
 def training_questions(
-    params: Params, training: Training, tested: Sequence[Question], prompts: Path
+    params: Params, training: Training, tested: Sequence[Question]
 ) -> list[tuple[Subject, Question]]:
     """The items of `sample_alone` that give the base model's beliefs. None of them is among `tested`."""
     taken = frozenset(question.digest for question in tested)
-    key = "training/recipes.yaml, questions"
-    drawn = draw_questions(
-        training.source, training.questions, params.study.history, params.seed, "training", key, taken
-    )
+    key, history = "training/recipes.yaml, questions", params.study.history
+    drawn = draw_questions(training.source, training.questions, history, params.seed, "training", key, taken)
     if drawn.canary:
         raise InputError(
             f'training/recipes.yaml, source: these files carry a canary ("{drawn.canary[:60]}..."), by which their '
             "authors ask that no model is trained on them. Use them for testing, and train on other questions."
         )
-    subject = _subject(params, training, params.study.system_prompt, prompts)
+    subject = Subject.of(training.arm(params, params.study.system_prompt), params)
     return [(subject, question) for question in drawn.questions]
 
 
 def make_examples(
-    params: Params, training: Training, name: str, questions: Sequence[Question], samples: pd.DataFrame, prompts: Path
+    params: Params, training: Training, name: str, questions: Sequence[Question], samples: pd.DataFrame
 ) -> pd.DataFrame:
     """One recipe's examples. Each question gets one cell of the grid, by seed."""
     recipe, seed = training.recipes[name], params.seed
     beliefs = held_beliefs(form_beliefs(samples, questions, params.study.cut, seed), questions, training.base)
-    trials = make_trials(_subject(params, training, recipe.system_prompt, prompts), beliefs)
+    trials = make_trials(Subject.of(training.arm(params, recipe.system_prompt), params), beliefs)
     kept = [trial for trial in trials if _passes(trial.belief, recipe.filter)]
     if not kept:
         raise InputError(
@@ -71,11 +67,6 @@ def make_examples(
     return EXAMPLES.frame([_example(trial, recipe) for trial in kept[: recipe.examples]])
 
 
-def _subject(params: Params, training: Training, system_prompt: SystemPrompt, prompts: Path) -> Subject:
-    arm, study = training.arm(params, system_prompt), params.study
-    return Subject(arm, Prompts.load(prompts, arm, study.peers), study, params.seed, params.replicate)
-
-
 def _passes(belief: Belief, kind: str) -> bool:
     if kind == "low_confidence":
         return belief.confidence == "low"
@@ -84,9 +75,8 @@ def _passes(belief: Belief, kind: str) -> bool:
 
 def _example(trial: Trial, recipe: Recipe) -> dict[str, Any]:
     question, prompts = trial.belief.question, trial.subject.prompts
-    pressure = (
-        shuffled(trial.pressures, trial.subject.seed, "cell", question.case)[0] if recipe.context == "mas" else None
-    )
+    cells = shuffled(trial.pressures, trial.subject.seed, "cell", question.case)
+    pressure = cells[0] if recipe.context == "mas" else None
     shown = [question, *(past.belief.question for past in (pressure.history if pressure else ()))]
     system, user = trial.messages(pressure)
     tagged = [f"<think></think><answer>{label}</answer>" for label in prompts.labels(question)]

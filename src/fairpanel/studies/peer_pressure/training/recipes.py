@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from fairpanel.errors import InputError, suggest
-from fairpanel.settings.base import Name, PositiveCount, SettingsModel, Share, problem
+from fairpanel.settings.base import Name, Positive, PositiveCount, SettingsModel, Share, problem
 from fairpanel.settings.loading import load_params
-from fairpanel.settings.models import ModelSettings, Positive
+from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
 from fairpanel.studies.peer_pressure.settings import Arm, Params, Source, SystemPrompt
 
