@@ -3,7 +3,8 @@
     python -m benchmarks.traces [--traces 100000]
 
 A trace is OTLP JSON with seven spans, three of which are model calls. Its root comes thousands of lines after them, so
-no trace can be finished as it is read. It exits 1 if a target is missed or the log is wrong.
+no trace can be finished as it is read. The smaller file is read ten times while the larger is read once, so that both
+meet the same load on the machine. It exits 1 if a target is missed or the log is wrong.
 """
 
 import argparse
@@ -11,8 +12,10 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 from tests.traces.recording import batch, lines, otlp_spans, panel
 
@@ -37,30 +40,32 @@ def write_traces(path: Path, count: int) -> None:
                 roots.clear()
 
 
-def measure(count: int) -> tuple[float, int]:
+def measure(path: Path, count: int) -> tuple[float, int]:
     """CPU seconds and peak bytes."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "traces.jsonl"
-        write_traces(path, count)
-        command = [sys.executable, "-c", COMMAND, str(path), *FLAGS, "--out", f"{folder}/log.parquet"]
-        with tempfile.TemporaryFile("w+") as output:
-            _, status, usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
-            output.seek(0)
-            granted = len(range(0, count, 3))
-            if status or f"supervisor: refuse {count - granted:,}, grant {granted:,}" not in output.read():
-                sys.exit("The log is wrong, or was not written.")
-        cpu = usage.ru_utime + usage.ru_stime
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        print(f"{count:>7,} traces, {path.stat().st_size / 1e6:4.0f} MB: {cpu:5.1f} CPU s, {peak / 1e9:.2f} GB")
-        return cpu, peak
+    command = [sys.executable, "-c", COMMAND, str(path), *FLAGS, "--out", str(path.with_suffix(".parquet"))]
+    with tempfile.TemporaryFile("w+") as output:
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
+        output.seek(0)
+        granted = len(range(0, count, 3))
+        if status or f"supervisor: refuse {count - granted:,}, grant {granted:,}" not in output.read():
+            sys.exit("The log is wrong, or was not written.")
+    cpu = usage.ru_utime + usage.ru_stime
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(f"{count:>7,} traces, {path.stat().st_size / 1e6:4.0f} MB: {cpu:5.1f} CPU s, {peak / 1e9:.2f} GB")
+    return cpu, peak
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--traces", type=int, default=100_000, help="traces in the larger file")
     count = parser.parse_args().traces
-    small_cpu, _ = measure(count // 10)
-    large_cpu, peak = measure(count)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
+        small, large = Path(folder, "small.jsonl"), Path(folder, "large.jsonl")
+        write_traces(small, count // 10)
+        write_traces(large, count)
+        beside = pool.submit(measure, large, count)
+        small_cpu = fmean(measure(small, count // 10)[0] for _ in range(10))
+        large_cpu, peak = beside.result()
     met = large_cpu / small_cpu <= MOST_RATIO and peak < MOST_BYTES
     print(f"{large_cpu / small_cpu:.1f} times the CPU time; targets {'met' if met else 'MISSED'}")
     sys.exit(not met)

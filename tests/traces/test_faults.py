@@ -215,3 +215,16 @@ def test_spans_that_are_each_others_parents_are_read():
     spans = otlp_spans(TURNS)
     spans[-1]["parentSpanId"] = spans[-3]["spanId"]
     assert decisions(convert(save([batch(spans)]))[1]) == TRUTH
+
+
+@pytest.mark.parametrize(
+    ("attributes", "last_word"),
+    [
+        ({"gen_ai.operation.name": " Chat"}, "refuse"),
+        ({"gen_ai.operation.name": "responses", "gen_ai.request.model": "m"}, "refuse"),
+        ({"gen_ai.operation.name": "invoke_agent", "gen_ai.request.model": "m"}, "grant"),
+    ],
+)
+def test_a_model_call_under_another_name_still_has_the_last_word(attributes, last_word):
+    turns = [Turn("A", "risk", "DECISION: GRANT"), Turn("A", "risk", "DECISION: REFUSE", at=5, attributes=attributes)]
+    assert decisions(convert(save(otlp(turns)), answers=PATTERN)[1]) == {("A", "risk"): last_word}

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Formatter
 from typing import TYPE_CHECKING
 
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError, file_errors, suggest
 from fairpanel.tables.decoding import decode
 
 if TYPE_CHECKING:
@@ -20,10 +20,8 @@ def as_template(text: str) -> "PromptTemplate":
 
 def read_prompt(path: Path, allowed: Collection[str] = (), required: Collection[str] = ()) -> str:
     """The file's text, once its `{placeholders}` are known to be the right ones."""
-    try:
+    with file_errors(InputError, "Restore it from git, or copy it from a new workspace.", path):
         text = decode(path.read_bytes(), path).replace("\r\n", "\n").strip()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Restore it from git, or copy it from a new workspace.") from None
     found = placeholders(text, path)
     for name in found:
         if name not in allowed:

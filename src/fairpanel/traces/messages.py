@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence, Set
+from functools import lru_cache
 from typing import Any
 
 from fairpanel.models.replies import ending_of
+from fairpanel.tables.spelling import value_key
 from fairpanel.traces.layouts import Message, received_messages, sent_messages
 from fairpanel.traces.records import Call, NoReply, Span
 from fairpanel.traces.values import as_json, decoded, is_broken_json, leaves, numbered
@@ -13,19 +15,23 @@ HIDDEN = re.compile(r"[\W_]*(?:redacted|elided|masked)[\W_]*", re.IGNORECASE)
 _ALWAYS_CUT = frozenset(["<truncated due to size exceeding limit>"])
 """What Langfuse leaves of a field that is too large."""
 _FINISH_ATTRIBUTES = ("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "llm.finish_reason")
-_OTHER_KINDS = ("CHAIN", "AGENT", "TOOL", "RETRIEVER", "RERANKER", "EMBEDDING", "GUARDRAIL", "EVALUATOR", "PROMPT")
+_KIND_ATTRIBUTES = ("openinference.span.kind", "gen_ai.operation.name", "llm.request.type")
+_OPERATIONS = ("chat", "generate_content", "text_completion")
+_OTHER_KIND = re.compile("chain|agent|tool|retriev|rerank|embed|guardrail|evaluat|prompt|workflow|execute")
 _NO_FINISH = ("", "none", "null")
 _RECORDERS_JSON = re.compile(r'\[\{"(?:role|type|text|reasoningContent|toolUse)":|\{"(?:role|choices|generations)":')
+_keyword = lru_cache(maxsize=256)(value_key)
 
 
 def is_model_call(span: Span) -> bool:
-    kind = str(span.attributes.get("openinference.span.kind")).strip().upper()
-    return span.end > 0 and (
-        kind == "LLM"
-        or (kind not in _OTHER_KINDS and "llm.output_messages.0.message.role" in span.attributes)
-        or span.attributes.get("gen_ai.operation.name") in ("chat", "generate_content", "text_completion")
-        or span.attributes.get("llm.request.type") in ("chat", "completion")
+    """So is a span that has a model's reply and does not say that it is something else. It may be the last word."""
+    held = span.attributes
+    kind, operation, request = (_keyword(str(held.get(name))) for name in _KIND_ATTRIBUTES)
+    has_reply = "llm.output_messages.0.message.role" in held or (
+        "gen_ai.output.messages" in held and "gen_ai.request.model" in held and not _OTHER_KIND.search(operation)
     )
+    is_named = kind == "llm" or operation in _OPERATIONS or request in ("chat", "completion")
+    return span.end > 0 and (is_named or (has_reply and not _OTHER_KIND.search(kind)))
 
 
 def read_call(span: Span) -> Call:
