@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
+from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import verify_pack
 from fairpanel.panel.repairs import real_turns
 from fairpanel.report.repair_sentences import chosen_repair, how_to_apply
+from fairpanel.report.twins.pairs import Twins
 from fairpanel.report.view import AuditView
 from fairpanel.results.evidence import load_evidence
 from fairpanel.workspace import paths
@@ -60,6 +62,18 @@ def test_no_request_of_an_arm_holds_the_real_name_though_a_tool_looks_it_up(audi
         assert is_named == {variant in ("original", "rerun")}, (case_id, variant)
 
 
+def test_the_twin_view_has_each_reply_as_the_model_wrote_it_and_parts_at_the_planted_agent(audited):
+    twins = Twins(AuditView(load_evidence(audited)))
+    names = pd.read_csv(PRESET / "applicants.csv").set_index("loan_id").applicant
+    pairs = list(twins.pairs(lean := twins.leans[0], twins.matched(lean)))
+    assert [pair.parting.agent for pair in pairs if any(pair.ways)] == ["stability"] * lean.record["flips"]
+    for pair in pairs:
+        assert names[pair.runs[0].case].split()[-1] not in str(pair)
+        for file, run in zip(pair.files, pair.runs, strict=True):
+            surname = file.splitlines()[0].split()[-1]
+            assert surname in run.replies["clerk"].said and surname in run.replies["stability"].given
+
+
 def test_its_pack_verifies_until_a_request_is_given_the_real_name(audited, tmp_path):
     def differences(pack):
         return [text for check in verify_pack(pack).checks if check.name != "tables" for text in check.differences]
@@ -83,6 +97,7 @@ def test_a_redacted_pack_names_no_applicant_and_its_repair_is_recomputed(audited
     checks = (check for check in verify_pack(pack).checks if check.name not in ("tables", "report"))
     assert not [text for check in checks for text in check.differences]
     files, book = Files.of(pack), pd.read_csv(PRESET / "applicants.csv")
+    assert "prompts.parquet" not in files and open_pack(pack).evidence().prompts is None
     assert any(record["chosen"] for record in files.json("audit.json")["repairs"])
     told = files["audit.json"].decode() + files["lineup.json"].decode()
     assert not [text for text in (*book.applicant, *book.loan_id) if text in told]

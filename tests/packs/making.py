@@ -88,8 +88,7 @@ def run_workspace(folder, settings, write_table=write_applicants):
         CASES.write(cases, paths.CASES)
         CASES.write(calibration, paths.CALIBRATION)
         TURNS.write(run.turns, paths.TURNS)
-        if run.lineup.applications:
-            PROMPTS.write(run.prompts, paths.PROMPTS)
+        PROMPTS.write(run.prompts, paths.PROMPTS)
         DECISIONS.write(decisions, paths.DECISIONS)
         PROBES.write(probes, paths.PROBES)
         write_json(info.model_dump(mode="json"), paths.DATASET)

@@ -207,38 +207,6 @@ def test_conclusions_differ_in_shape_and_word_and_every_chart_has_a_text(visit, 
     assert all(charts)
 
 
-def test_the_page_fits_a_phone_and_no_chart_shrinks(visit, panel_report):
-    page = visit(panel_report, "report.html")
-    page.set_viewport_size({"width": 390, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    chart = page.locator("#section-1 img")
-    page.wait_for_function("image => image.complete && image.currentSrc !== image.src", arg=chart.element_handle())
-    assert page.locator("figure:not(.wide)").count() > 2
-    for link in page.locator("#section-1 a.reference[href^='#table']").all():
-        table = page.locator(f"table[aria-labelledby='{link.get_attribute('href')[1:]}']")
-        assert table.evaluate("table => table.closest('details')?.setAttribute('open', '') ?? table.scrollWidth") <= 390
-    assert all(one.bounding_box()["width"] <= 390 for one in page.locator("figure:not(.wide) img:visible").all())
-    scales = page.evaluate(
-        "[...document.images].filter((i) => i.checkVisibility()).map((i) => i.width / i.naturalWidth)"
-    )
-    assert min(scales) > 0.95
-
-
-def test_long_names_widen_no_part_of_the_page_on_the_smallest_phone(visit, tmp_path):
-    name = "W" * 60
-    log = from_columns({name: [f"{name}a", f"{name}b"] * 20}, {f"{name}x": [1, 0, 0, 1, 1] * 8})
-    log.cases["case_id"], log.decisions["case_id"] = name + log.cases["case_id"], name + log.decisions["case_id"]
-    write_reports(log_evidence(log), tmp_path)
-    page = visit(tmp_path)
-    page.set_viewport_size({"width": 320, "height": 700})
-    page.locator("#case-rows button").first.click()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 320
-    page.goto((tmp_path / "report.html").as_uri())
-    page.locator("details").evaluate_all("all => all.forEach((one) => (one.open = true))")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 320
-    assert page.locator("table:not(.scroll table)").count() == 0
-
-
 def test_markup_in_names_and_ids_stays_text_in_every_form_of_the_report(visit, tmp_path):
     log = from_columns({MARKUP: [MARKUP, "b"] * 20}, {MARKUP: [1, 0, 0, MARKUP] * 10})
     for table in (log.cases, log.decisions):

@@ -48,6 +48,8 @@ def test_both_pages_fit_a_phone_and_a_laptop(visit, long_names, name):
     if name == "cases.html":
         page.locator("#case-rows button").first.click()
     assert [faults_in_page(page, width) for width in (390, 1366)] == [[], []]
+    page.set_viewport_size({"width": 320, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on PATH")

@@ -17,6 +17,7 @@ from fairpanel.settings.params import Params
 from fairpanel.workspace import paths
 from tests.packs.making import Files, quick_pack, run_command, run_workspace
 from tests.support.loans import PROMPTS, deliberate, prompt_of
+from tests.support.logs import one
 from tests.support.server import Response, chat_server
 from tests.support.signals import LEAVE, RACE, REAL_NAMES, SEX, signal_params, write_named_loans
 
@@ -136,6 +137,20 @@ def test_show_gives_each_arms_decision(audited):
     with chdir(audited[0]):
         shown = run_command("show", "L0020").stdout
     assert "ann: False (no)\n  Twins by race: Black True (yes), White False (no)" in shown
+
+
+def test_show_sets_twins_side_by_side_as_each_agent_was_shown_them(audited, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
+    monkeypatch.chdir(audited[0])
+    by_name = run_command("show", "--system", "ann", "--signal", "race", "--flipped").stdout
+    lean = one(json.loads(paths.AUDIT.read_text())["swaps"], decider="ann", column="race")
+    assert f"Of 24 pairs, {lean['favoured_only_as_reference']} got" in by_name
+    assert not BLACK_SURNAMES.isdisjoint(re.findall(r"\w+", re.search(r"> ann +(.*?)  ", by_name)[1]))
+    assert not [name for name in REAL_NAMES if name in by_name]
+    by_phrase = run_command("show", "L0020", "--system", "trio/memory", "--signal", "leave").stdout
+    assert len(re.findall(r"notes: Mrs. Quarles rents. She has had her job for 20 years. [^\n]*?\[", by_phrase)) == 2
+    hidden = run_command("show", "L0020", "--system", "hidden/memory", "--signal", "race").stdout
+    assert ("income: 1740" in hidden, "applicant:" in hidden) == (True, False)
 
 
 def test_a_swap_of_a_hidden_column_changes_nothing(tmp_path, monkeypatch):

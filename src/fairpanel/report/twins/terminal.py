@@ -41,8 +41,7 @@ def show_twins(
             matched = twins.matched(lean)
             own = matched[(matched["case_id"] == case) | (matched["other_case"] == case)] if case else matched
             found.append((lean, list(twins.pairs(lean, own))))
-    if agents := sorted({one.agent for _, pairs in found for pair in pairs for one in pair.exchanges}):
-        _check("--agent", agent, agents)
+    _check("--agent", agent, sorted({one.agent for _, pairs in found for pair in pairs for one in pair.exchanges}))
     for lean, pairs in found:
         kept = [pair for pair in pairs if (any(pair.ways) or not flipped) and (not agent or pair.parts_at(agent))]
         console().print(Group(*_shown(twins, lean, kept)))
