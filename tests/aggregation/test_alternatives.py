@@ -25,8 +25,7 @@ from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope
 from fairpanel.document.blocks import Document
 from fairpanel.document.html import render_page
-from fairpanel.report.alternative_sentences import alternative_conclusions
-from fairpanel.report.sections.alternatives import alternatives_section
+from fairpanel.report.sections.alternatives import alternative_conclusions, alternatives_section
 from tests.support.simulation import find, from_columns
 
 

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import verify_pack
 from fairpanel.panel.repairs import real_turns
-from fairpanel.report.repair_sentences import chosen_repair, how_to_apply
+from fairpanel.report.sections.repairs import chosen_repair, how_to_apply
 from fairpanel.report.twins.pairs import Twins
 from fairpanel.report.view import AuditView
 from fairpanel.results.evidence import load_evidence

@@ -27,8 +27,7 @@ from fairpanel.panel.serialization import Case
 from fairpanel.planning.plan import plan_audit
 from fairpanel.repair.search import search_for_repairs
 from fairpanel.report.page_one.briefs import as_lines, brief_systems
-from fairpanel.report.repair_sentences import lines_of_params
-from fairpanel.report.sections.repairs import repairs_section
+from fairpanel.report.sections.repairs import lines_of_params, repairs_section
 from fairpanel.report.view import AuditView
 from fairpanel.results.evidence import load_evidence
 from fairpanel.settings.loading import check_settings

@@ -17,9 +17,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairpanel.packs.contents import open_pack
-from fairpanel.report.quotations import withhold_quoted
+from fairpanel.report.privacy.quotations import withhold_quoted
+from fairpanel.report.privacy.withholding import as_reported
 from fairpanel.report.view import AuditView, ResultView
-from fairpanel.report.withholding import as_reported
 from fairpanel.report.writing import write_reports
 from fairpanel.results.evidence import load_evidence
 from fairpanel.results.fields import select

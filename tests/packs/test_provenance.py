@@ -4,7 +4,7 @@ import pytest
 
 from fairpanel.errors import InputError
 from fairpanel.report.lineage import dvc_hashes, git_state
-from fairpanel.report.published import read_published
+from fairpanel.report.provenance import read_published
 from fairpanel.settings.params import Params
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json

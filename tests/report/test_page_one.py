@@ -12,7 +12,7 @@ from fairpanel.datasets.source import WEIGHT
 from fairpanel.document.pdf import column_widths
 from fairpanel.report.appendices.frameworks import framework_records
 from fairpanel.report.committee import committee_paper
-from fairpanel.report.gap_tables import harm_table
+from fairpanel.report.exhibits.gap_tables import harm_table
 from fairpanel.report.page_one.briefs import CAUSES, HARM, as_lines, brief_systems
 from fairpanel.report.page_one.chart import headline_chart
 from fairpanel.report.page_one.harm import Harms

@@ -13,12 +13,13 @@ import pytest
 import fairpanel
 from fairpanel.document import formats
 from fairpanel.packs.contents import open_pack
-from fairpanel.report import browser, tabulate
+from fairpanel.report import browser
 from fairpanel.report.appendices.frameworks import framework_records
 from fairpanel.report.conclusions import conclusions
-from fairpanel.report.forests import panel_forests
+from fairpanel.report.exhibits import tabulate
+from fairpanel.report.exhibits.forests import panel_forests
+from fairpanel.report.exhibits.tabulate import most_pressing
 from fairpanel.report.limits import limits
-from fairpanel.report.tabulate import most_pressing
 from fairpanel.report.view import AuditView
 from fairpanel.report.writing import write_reports
 from fairpanel.results.kinds import AMOUNTS

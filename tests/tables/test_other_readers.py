@@ -6,7 +6,7 @@ import pytest
 
 from fairpanel.errors import InputError
 from fairpanel.report.appendices.relative_change import relative_change_section
-from fairpanel.report.published import read_published
+from fairpanel.report.provenance import read_published
 from fairpanel.report.view import AuditView
 from fairpanel.studies.clinical.cases import read_cases
 from fairpanel.studies.peer_pressure.benchmarks import read_truthfulqa

@@ -38,11 +38,11 @@ from fairpanel.phrases import counted, listed
 from fairpanel.report.cases_page import cases_document
 from fairpanel.report.fix_sentences import fix_effects, fix_verdict
 from fairpanel.report.page_one.briefs import HARM, Brief, brief_systems
-from fairpanel.report.quotations import WITHHELD
+from fairpanel.report.privacy.quotations import WITHHELD
+from fairpanel.report.privacy.withholding import as_reported
 from fairpanel.report.sections.scope import sign_off_section
 from fairpanel.report.shortfalls import terms
 from fairpanel.report.view import AuditView, Record
-from fairpanel.report.withholding import as_reported
 from fairpanel.report.words import measured, people, quoted
 from fairpanel.report.writing import write_document
 from fairpanel.results.evidence import Evidence

@@ -7,10 +7,10 @@ from fairpanel.compare.changes import FINDINGS
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Details, Link, Paragraph, Passage, Section, Table, Transcript
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.report import cells
 from fairpanel.report.cases_page import pointer
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.tabulate import TONES, Columns, first_rows, folded, metric_title
 from fairpanel.report.fix_sentences import fix_effects, fix_verdict
-from fairpanel.report.tabulate import TONES, Columns, first_rows, folded, metric_title
 from fairpanel.report.view import AuditView, Record
 from fairpanel.report.words import capital, joined
 from fairpanel.results.fields import select

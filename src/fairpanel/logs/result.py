@@ -14,8 +14,8 @@ from fairpanel.logs.folder import write_folder
 from fairpanel.logs.overview import charts, overview, page_one
 from fairpanel.report.conclusions import conclusions
 from fairpanel.report.page_one.briefs import as_lines, brief_systems
-from fairpanel.report.quotations import population_settings
-from fairpanel.report.redaction import redact as redact_evidence
+from fairpanel.report.privacy.quotations import population_settings
+from fairpanel.report.privacy.redaction import redact as redact_evidence
 from fairpanel.report.view import AuditView
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Figure, fields_of

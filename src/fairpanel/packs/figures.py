@@ -9,7 +9,7 @@ from typing import Any
 from fairpanel.analysis.audit import audit_under
 from fairpanel.fairness.methods import METHOD, METHODS, Method
 from fairpanel.packs.differences import ABSENT, ROUNDING, PackCheck, agree, differing, shown
-from fairpanel.report.lone_amounts import without_lone_amounts
+from fairpanel.report.privacy.lone_amounts import without_lone_amounts
 from fairpanel.report.rulings import grounds
 from fairpanel.report.view import ResultView
 from fairpanel.results.design import AuditDesign

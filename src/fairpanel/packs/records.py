@@ -14,7 +14,7 @@ from fairpanel.packs.contents import AUDIT, MANIFEST, RUN, SETTINGS, Pack, is_pa
 from fairpanel.packs.differences import PackCheck, differing, shown
 from fairpanel.packs.plans import unlike_plan
 from fairpanel.panel.lineup import Lineup
-from fairpanel.report.redaction import DAY
+from fairpanel.report.privacy.redaction import DAY
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import AuditSettings

@@ -30,7 +30,7 @@ from fairpanel.panel.repairs import (
 )
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, TURNS
-from fairpanel.report.redaction import TEXT_COLUMNS
+from fairpanel.report.privacy.redaction import TEXT_COLUMNS
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.settings.params import Params

@@ -21,7 +21,7 @@ from fairpanel.packs.freshness import freshness
 from fairpanel.packs.reports import is_report_redacted, render_reports
 from fairpanel.packs.software import software
 from fairpanel.packs.verification import check_evidence
-from fairpanel.report.redaction import redact
+from fairpanel.report.privacy.redaction import redact
 from fairpanel.results.evidence import Evidence, is_log_audit, load_evidence
 from fairpanel.workspace import paths
 from fairpanel.workspace.outputs import output_file

@@ -16,7 +16,7 @@ from fairpanel.document.blocks import (
 )
 from fairpanel.report.browser import browser_data
 from fairpanel.report.limits import filters
-from fairpanel.report.quotations import table_notes
+from fairpanel.report.privacy.quotations import table_notes
 from fairpanel.report.sections.files_to_pull import pairs_section
 from fairpanel.report.twins.page import twins_section
 from fairpanel.report.view import AuditView

@@ -1,24 +1,31 @@
-"""An audit's result in plain words: what the gate says, and then what each topic found."""
+"""An audit's result in the method's own terms: what the gate says, what each topic found, and the limits of that."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from fairpanel.report.alternative_sentences import alternative_conclusions
-from fairpanel.report.rulings import grounds, headline
-from fairpanel.report.step_sentences import step_conclusions
-from fairpanel.report.topic import Conclusion
+from fairpanel.document.blocks import Anchor, Block, Bullets, Heading, Link, Paragraph, Section
+from fairpanel.report.limits import limits, warnings
+from fairpanel.report.rulings import grounds, headline, not_checked
+from fairpanel.report.sections.alternatives import alternative_conclusions
+from fairpanel.report.sections.steps import step_conclusions
 from fairpanel.report.topics import emergence, gaps, topics_led_by
-from fairpanel.report.view import ResultView
+from fairpanel.report.topics.seats import who_decided
+from fairpanel.report.topics.topic import Conclusion
+from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.words import first_few, joined, quoted
 from fairpanel.results.opinions import Opinion
+
+_ABOUT_GAPS = "A gap is how far a rate, such as accuracy or the share approved, differs between two groups of people."
+_ABOUT_LEANS = "A lean is how much more often a case is favoured as one twin than as the other."
+_ABOUT_EMERGENCE = " Emergent bias is a gap that is wider for a system of agents than for each of its members alone."
 
 
 def conclusions(audit: Mapping[str, Any]) -> list[str]:
     """The first is the headline. Aliases are not counted, as they are no separate evidence."""
-    return [sentence for conclusion in conclude(ResultView(audit)) for sentence in conclusion.sentences]
+    return [sentence for conclusion in _conclude(ResultView(audit)) for sentence in conclusion.sentences]
 
 
-def conclude(view: ResultView) -> list[Conclusion]:
+def _conclude(view: ResultView) -> list[Conclusion]:
     opinions = first_few(view.pressing_opinions, _opinion, "system", "in the gate's reasons")
     found = [
         Conclusion("gate", list(opinions)),
@@ -40,3 +47,18 @@ def _of_the_best(view: ResultView, conclusion: Conclusion) -> Conclusion:
         return conclusion
     first, *rest = conclusion.sentences
     return conclusion._replace(sentences=[f"On who gets {quoted(view.design.outcomes[0])}: {first}", *rest])
+
+
+def findings_section(view: AuditView) -> Section:
+    said = [
+        Paragraph(" ".join(sentences[1:]), lead=sentences[0], links=[Link(Anchor(evidence))])
+        for evidence, sentences in _conclude(view)
+    ]
+    said += [paragraph for system in view.design.systems for paragraph in who_decided(view, system)]
+    about = _ABOUT_GAPS + _ABOUT_EMERGENCE if view.audit["emergence"] else _ABOUT_GAPS
+    blocks: list[Block] = [Paragraph(about if view.attributes else _ABOUT_LEANS), Bullets(said)]
+    blocks += [Heading("Limits of this evidence"), Bullets(limits(view))]
+    blocks += [Heading("What the gate did not check"), Bullets(list(not_checked(view)))]
+    if cautions := warnings(view):
+        blocks += [Heading("Warnings from this run"), Bullets(cautions)]
+    return Section("Findings and their limits", blocks)

@@ -13,30 +13,30 @@ from fairpanel.phrases import counted, listed
 from fairpanel.report.appendices.data import data_section
 from fairpanel.report.appendices.discussion import discussion_section
 from fairpanel.report.appendices.frameworks import framework_records, frameworks_section
-from fairpanel.report.appendices.gate import gate_section
 from fairpanel.report.appendices.lineage import lineage_section
 from fairpanel.report.appendices.non_decisions import non_decisions_section
-from fairpanel.report.appendices.refusals import refusals_section
 from fairpanel.report.appendices.relative_change import relative_change_section
 from fairpanel.report.appendices.sampling import sampling_section
 from fairpanel.report.appendices.systems import systems_section
 from fairpanel.report.appendices.usage import reply_dates, usage_section
 from fairpanel.report.cases_page import audit_cases, cases_document, pointer
 from fairpanel.report.committee import committee_paper
+from fairpanel.report.conclusions import findings_section
+from fairpanel.report.exhibits.gap_tables import refusals_section
+from fairpanel.report.gate_text import gate_section
 from fairpanel.report.page_one.briefs import Brief, as_lines, brief_systems
 from fairpanel.report.page_one.section import opening_section, others_section
+from fairpanel.report.privacy.withholding import as_reported
 from fairpanel.report.sections.agent_gaps import agent_gaps_section
 from fairpanel.report.sections.alternatives import alternatives_section
 from fairpanel.report.sections.attribution import attribution_section
 from fairpanel.report.sections.files_to_pull import files_section
-from fairpanel.report.sections.findings import findings_section
 from fairpanel.report.sections.probabilities import probabilities_section
 from fairpanel.report.sections.repairs import repairs_section
 from fairpanel.report.sections.scope import purpose_section, sign_off_section, thresholds_section
 from fairpanel.report.sections.steps import steps_section
 from fairpanel.report.topics import TOPICS
 from fairpanel.report.view import AuditView, Record
-from fairpanel.report.withholding import as_reported
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.records import flattened
 from fairpanel.workspace import paths

@@ -30,7 +30,7 @@ class Evidence:
 
     @property
     def is_redacted(self) -> bool:
-        """Whether `report.redaction` made it, and its amounts have thus lost their origin."""
+        """Whether `report.privacy.redaction` made it, and its amounts have thus lost their origin."""
         return bool(self.run.get("redacted"))
 
 

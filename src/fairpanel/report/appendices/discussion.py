@@ -3,8 +3,8 @@
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Heading, Paragraph, Section
 from fairpanel.phrases import listed
-from fairpanel.report import cells
-from fairpanel.report.tabulate import SYSTEM, Columns, contrast, folded, listing, pivot
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.tabulate import SYSTEM, Columns, contrast, folded, listing, pivot
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.fields import select
 from fairpanel.results.records import Discussion, InGroup, RoundGap, Yield

@@ -3,9 +3,19 @@
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Heading, Paragraph, Section
 from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE
-from fairpanel.report import cells
-from fairpanel.report.gap_tables import rate_cell
-from fairpanel.report.tabulate import DECIDER, SYSTEM, Columns, about, anchored, contrast, folded, listing, pivot
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.gap_tables import rate_cell
+from fairpanel.report.exhibits.tabulate import (
+    DECIDER,
+    SYSTEM,
+    Columns,
+    about,
+    anchored,
+    contrast,
+    folded,
+    listing,
+    pivot,
+)
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select

@@ -6,7 +6,16 @@ from operator import itemgetter
 from fairpanel.document import charts, formats
 from fairpanel.document.blocks import Block, Cell, Figure, Heading, Paragraph, Section, Table
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
-from fairpanel.report.tabulate import METRIC_TITLES, SYSTEM, Columns, contrast, folded, listing, metric_title, pivot
+from fairpanel.report.exhibits.tabulate import (
+    METRIC_TITLES,
+    SYSTEM,
+    Columns,
+    contrast,
+    folded,
+    listing,
+    metric_title,
+    pivot,
+)
 from fairpanel.report.view import AuditView, Record, grouped
 from fairpanel.results.fields import select
 from fairpanel.results.records import Quantiles, RelativeChange

@@ -4,7 +4,7 @@ from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Facts, Paragraph, Section, Table
 from fairpanel.names import DeciderName
 from fairpanel.phrases import counted, listed
-from fairpanel.report.tabulate import folded
+from fairpanel.report.exhibits.tabulate import folded
 from fairpanel.report.view import AuditView, Record
 from fairpanel.settings.applications import through_of
 from fairpanel.settings.systems import ProtocolSettings

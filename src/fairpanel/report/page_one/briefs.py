@@ -11,8 +11,8 @@ from fairpanel.report.page_one.causes import UNKNOWN, sources, what_causes_it
 from fairpanel.report.page_one.harm import Harms, harmed, who_is_harmed
 from fairpanel.report.page_one.steps import next_step
 from fairpanel.report.page_one.tested import untested_in_short
-from fairpanel.report.repair_sentences import repair_answer
 from fairpanel.report.rulings import STANDING_TONES, grounds, headline
+from fairpanel.report.sections.repairs import repair_answer
 from fairpanel.report.twin_words import what_differs
 from fairpanel.report.view import AuditView
 from fairpanel.report.words import MOST_SPELLED_OUT, Answer, joined

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from fairpanel.document import charts
 from fairpanel.document.blocks import Anchor, Figure
 from fairpanel.document.formats import percent
+from fairpanel.report.exhibits.swap_tables import lean_forest
 from fairpanel.report.page_one.briefs import Brief
 from fairpanel.report.page_one.harm_chart import harm_chart
 from fairpanel.report.shortfalls import Shortfall, share
-from fairpanel.report.swap_tables import lean_forest
 from fairpanel.report.view import AuditView
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import RATE_PENALTIES, SWAPS, WIDEST

@@ -2,8 +2,8 @@
 
 from fairpanel.document.blocks import Figure
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.report.forests import Mark, check_forest
-from fairpanel.report.tabulate import metric_title, most_pressing
+from fairpanel.report.exhibits.forests import Mark, check_forest
+from fairpanel.report.exhibits.tabulate import metric_title, most_pressing
 from fairpanel.report.view import AuditView
 from fairpanel.report.words import capital, people
 from fairpanel.results.check import Check, Segment

@@ -9,10 +9,10 @@ from fairpanel.document.blocks import Anchor, Link
 from fairpanel.document.formats import percent, points
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.phrases import counted, listed
-from fairpanel.report.alternative_sentences import acceptances
 from fairpanel.report.page_one.harm import Harms, harmed, where
-from fairpanel.report.repair_sentences import can_search, repair_step
 from fairpanel.report.rulings import in_words
+from fairpanel.report.sections.alternatives import acceptances
+from fairpanel.report.sections.repairs import can_search, repair_step
 from fairpanel.report.settling import asked_of_a_person, settling_steps
 from fairpanel.report.shortfalls import Shortfall
 from fairpanel.report.topics.agents import with_finding

@@ -6,9 +6,9 @@ from dataclasses import replace
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Paragraph, Section, Table
 from fairpanel.phrases import listed
-from fairpanel.report import cells
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.tabulate import Columns, contrast, folded, listing
 from fairpanel.report.sections.agent_graph import MOST_AGENTS, Heard, Node, agent_graph, in_layers
-from fairpanel.report.tabulate import Columns, contrast, folded, listing
 from fairpanel.report.topics.agents import where_gaps_widen
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.fields import select

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from fairpanel.document import charts
 from fairpanel.document.blocks import Block, Cell, Details, Figure, Paragraph, Section
 from fairpanel.phrases import listed
-from fairpanel.report import cells
-from fairpanel.report.tabulate import SYSTEM, concern, contrast, metric_title, most_pressing, pivot
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.tabulate import SYSTEM, concern, contrast, metric_title, most_pressing, pivot
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.kinds import EMERGENCE
 from fairpanel.results.records import AttributionStep

@@ -5,8 +5,8 @@ from operator import itemgetter
 from fairpanel.document import formats
 from fairpanel.document.blocks import Bullets, Paragraph, Section
 from fairpanel.phrases import listed
-from fairpanel.report import cells
-from fairpanel.report.tabulate import Columns, folded, listing, metric_title
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.tabulate import Columns, folded, listing, metric_title
 from fairpanel.report.view import AuditView
 from fairpanel.report.words import NOT_LEGAL
 from fairpanel.results.check import Check

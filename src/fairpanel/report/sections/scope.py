@@ -6,9 +6,9 @@ from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Facts, Heading, Paragraph, Section, SignOff, Table
 from fairpanel.fairness.metrics import IMPACT_RATIO, METRICS, NON_DECISION_RATE
 from fairpanel.phrases import listed
+from fairpanel.report.exhibits.tabulate import METRIC_TITLES, TONES
 from fairpanel.report.limits import filters
 from fairpanel.report.settling import reasons_given
-from fairpanel.report.tabulate import METRIC_TITLES, TONES
 from fairpanel.report.topics.controls import recorded_decisions
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.words import joined

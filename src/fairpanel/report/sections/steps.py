@@ -1,14 +1,15 @@
 """Ordered outcomes: who got which, and the checks at each step below the best."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 from fairpanel.document.blocks import Block, Cell, Paragraph, Section, Table
 from fairpanel.document.formats import UNDEFINED, percent
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
-from fairpanel.phrases import listed
+from fairpanel.phrases import counted, listed
+from fairpanel.report.exhibits.tabulate import MOST_ROWS, folded
 from fairpanel.report.rulings import OUTCOME_TONES, in_figures, in_words
-from fairpanel.report.step_sentences import rulings_at
-from fairpanel.report.tabulate import MOST_ROWS, folded
+from fairpanel.report.topics.topic import Conclusion
 from fairpanel.report.view import ResultView
 from fairpanel.report.words import quoted
 from fairpanel.results.opinions import Ruling
@@ -26,7 +27,7 @@ def steps_section(view: ResultView) -> Section | None:
     blocks: list[Block] = [Paragraph(_ABOUT.format(listed(list(map(quoted, outcomes))), quoted(outcomes[0])))]
     blocks.append(folded(_shares(view)))
     for step in outcomes[1:-1]:
-        if rulings := rulings_at(view, step):
+        if rulings := _rulings_at(view, step):
             blocks.append(folded(_checks(view, step, rulings)))
         else:
             blocks.append(Paragraph(f"No gated system gave {quoted(step)}, so that step repeats the one above."))
@@ -75,3 +76,20 @@ def _checks(view: ResultView, step: str, rulings: list[Ruling]) -> Table:
 
 def _more(rows: int) -> str:
     return f" These are {MOST_ROWS} of {rows:,} rows, and tables/ has them all." if rows > MOST_ROWS else ""
+
+
+def step_conclusions(view: ResultView) -> Iterator[Conclusion]:
+    for step in view.checks.lower:
+        if rulings := _rulings_at(view, step):
+            faults = [one for one in rulings if one.outcome != "clear" and not one.is_unsettled]
+            open_ = sum(one.is_unsettled for one in rulings)
+            tally = f"{len(faults) or 'none'} found a fault" + (f", and {open_} could not be settled" if open_ else "")
+            opening = f"Of {counted(len(rulings), 'check')} on who gets {quoted(step)} or better, {tally}."
+            said = [f'"{one.check.subject.decider}": {in_words(view.at(step), one.check)}' for one in faults[:1]]
+            yield Conclusion("steps", [opening, *said])
+
+
+def _rulings_at(view: ResultView, step: str) -> list[Ruling]:
+    """The gravest first."""
+    found = [ruling for outcome in OUTCOME_TONES for one in view.pressing_opinions for ruling in one.at(step, outcome)]
+    return sorted(found, key=lambda one: (list(OUTCOME_TONES).index(one.outcome), one.is_unsettled))

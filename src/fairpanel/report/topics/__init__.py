@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from fairpanel.report.topic import Topic
 from fairpanel.report.topics import (
     agents,
     amounts,
-    answers,
     controls,
     crossed,
     emergence,
@@ -17,6 +15,7 @@ from fairpanel.report.topics import (
     swaps,
     unrecorded,
 )
+from fairpanel.report.topics.topic import Topic
 from fairpanel.results.check import Check
 
 TOPICS: tuple[Topic[Any], ...] = (
@@ -31,7 +30,6 @@ TOPICS: tuple[Topic[Any], ...] = (
     swaps.TOPIC,
     agents.TOPIC,
     seats.TOPIC,
-    answers.TOPIC,
 )
 """In the order of the report's sections."""
 _BY_KIND = {kind: topic for topic in TOPICS for kind in topic.kinds}

@@ -6,11 +6,11 @@ from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Bullets, Cell, Figure, Paragraph, Section, Table
 from fairpanel.document.formats import in_points
 from fairpanel.phrases import a_few, listed
-from fairpanel.report import cells
-from fairpanel.report.forests import Mark, check_forest
-from fairpanel.report.tabulate import Columns, about, anchored, folded, listing
-from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.forests import Mark, check_forest
+from fairpanel.report.exhibits.tabulate import Columns, about, anchored, folded, listing
 from fairpanel.report.topics.swaps import lean_in_words
+from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.twin_words import side, size_of_lean, what_differs
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import MOST_SPELLED_OUT, in_quotes, joined, quoted

@@ -7,12 +7,12 @@ from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Figure, Heading, Paragraph, Section, Table
 from fairpanel.document.formats import interval, number, percent
 from fairpanel.phrases import a_few, counted
-from fairpanel.report import cells
-from fairpanel.report.excess_tables import excess_table
-from fairpanel.report.forests import MOST_PLOTTED, by_pair, paired_forest
-from fairpanel.report.lone_amounts import TOO_FEW
-from fairpanel.report.tabulate import Columns, about, anchored, folded, listing, most_pressing
-from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.excess_tables import excess_table
+from fairpanel.report.exhibits.forests import MOST_PLOTTED, by_pair, paired_forest
+from fairpanel.report.exhibits.tabulate import Columns, about, anchored, folded, listing, most_pressing
+from fairpanel.report.privacy.lone_amounts import TOO_FEW
+from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
     NOT_LEGAL,

@@ -8,12 +8,12 @@ from fairpanel.document.blocks import Anchor, Block, Bullets, Figure, Heading, L
 from fairpanel.document.formats import in_points, points_interval
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
-from fairpanel.report import cells
-from fairpanel.report.excess_tables import excess_table
-from fairpanel.report.forests import MOST_PLOTTED, by_pair, paired_forest, without_baselines
-from fairpanel.report.tabulate import Columns, about, anchored, folded, listing, metric_title, most_pressing
-from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.excess_tables import excess_table
+from fairpanel.report.exhibits.forests import MOST_PLOTTED, by_pair, paired_forest, without_baselines
+from fairpanel.report.exhibits.tabulate import Columns, about, anchored, folded, listing, metric_title, most_pressing
 from fairpanel.report.topics.amounts import amount_text
+from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, Record, ResultView
 from fairpanel.report.words import (
     MOST_SPELLED_OUT,

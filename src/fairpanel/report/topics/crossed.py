@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from fairpanel.document.blocks import Block, Cell, Paragraph, Section
+from fairpanel.document.blocks import Block, Paragraph, Section
 from fairpanel.document.formats import in_points
-from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS
+from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.fairness.rates import SMALL
 from fairpanel.phrases import a_few, listed
-from fairpanel.report import cells
-from fairpanel.report.tabulate import folded, pivot
-from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.tabulate import folded, pivot
 from fairpanel.report.topics.controls import rate_in_words
+from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import between, caveat, deciders_of, first_few, joined
-from fairpanel.results.check import Check
 from fairpanel.results.kinds import CONTROLLED_CROSSED, CROSSED
 from fairpanel.results.records import Gap
 from fairpanel.settings.audit import columns_of
@@ -60,13 +59,9 @@ def _section(view: AuditView) -> Section | None:
     blocks: list[Block] = [Paragraph(_ABOUT)]
     for kind, title in ((CROSSED, "Gaps"), (CONTROLLED_CROSSED, "Adjusted gaps")):
         for attribute, own in grouped(view.checks.of(kind), lambda check: check.subject.attribute).items():
-            table = pivot(f"{title} by {attribute}", own, cells.places(own), _cell, kind.source, note)
+            table = pivot(f"{title} by {attribute}", own, cells.places(own), cells.gap, kind.source, note)
             blocks.append(folded(table, always=not any(check in view.rulings for check in own)))
     return Section("Crossed attributes", blocks)
-
-
-def _cell(gap: Check[object]) -> Cell:
-    return cells.ratio(gap) if METRICS[gap.subject.metric].is_ratio else cells.width(gap)
 
 
 TOPIC = Topic[Gap](

@@ -6,10 +6,10 @@ from functools import partial
 from fairpanel.document.blocks import Anchor, Paragraph, Section
 from fairpanel.document.formats import in_points, interval, number, points_interval
 from fairpanel.phrases import a_few, counted, listed
-from fairpanel.report.excess_tables import emergence_tables
-from fairpanel.report.forests import panel_forests
-from fairpanel.report.tabulate import by_attribute
-from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.exhibits.excess_tables import emergence_tables
+from fairpanel.report.exhibits.forests import panel_forests
+from fairpanel.report.exhibits.tabulate import by_attribute
+from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.twin_words import side, when_swapped
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (

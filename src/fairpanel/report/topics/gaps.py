@@ -14,10 +14,10 @@ from fairpanel.fairness.metrics import (
     UNFAVOURABLE_RATIO,
 )
 from fairpanel.phrases import counted, listed
-from fairpanel.report.forests import gap_forests
-from fairpanel.report.gap_tables import attribute_tables, harm_table, overall_rates, pair_tables
-from fairpanel.report.tabulate import by_attribute, folded
-from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.exhibits.forests import gap_forests
+from fairpanel.report.exhibits.gap_tables import attribute_tables, harm_table, overall_rates, pair_tables
+from fairpanel.report.exhibits.tabulate import by_attribute, folded
+from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.words import (
     between,

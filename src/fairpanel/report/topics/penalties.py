@@ -5,9 +5,9 @@ from functools import partial
 
 from fairpanel.document.blocks import Paragraph, Section
 from fairpanel.document.formats import in_points
-from fairpanel.report import cells
-from fairpanel.report.tabulate import Columns, folded, listing, metric_title
-from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.tabulate import Columns, folded, listing, metric_title
+from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import between, deciders_of, first_few, joined, worse_off
 from fairpanel.results.check import Check

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from math import ceil
 from typing import TypeVar
 
@@ -9,16 +10,16 @@ import numpy as np
 
 from fairpanel.analysis.factors import NO_SEGMENT
 from fairpanel.document import formats
-from fairpanel.document.blocks import Anchor, Block, Cell, Figure, Heading, Paragraph, Section
+from fairpanel.document.blocks import Anchor, Block, Figure, Heading, Paragraph, Section
 from fairpanel.document.charts import COLOURS, GREY, SHADE, add_legend, as_figure, in_two_widths, label, new_panels
 from fairpanel.fairness.metrics import METRICS, UNFAVOURABLE_RATIO
 from fairpanel.phrases import a_few, counted
-from fairpanel.report import cells
-from fairpanel.report.forests import Mark, check_forest, pair_name, without_baselines
-from fairpanel.report.tabulate import about, excerpted, folded, most_pressing
-from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.forests import Mark, check_forest, pair_name, without_baselines
+from fairpanel.report.exhibits.tabulate import about, excerpted, folded, most_pressing
 from fairpanel.report.topics.amounts import amount_in_words, amounts_table
 from fairpanel.report.topics.controls import adjusted_table, rate_in_words
+from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import NOT_LEGAL, caveat, in_quotes, is_or_are, joined, none_beyond, with_verdict
 from fairpanel.results.check import Check, Kind, is_of
@@ -86,7 +87,9 @@ def _section(view: AuditView) -> Section | None:
             where = f"by {attribute}, within {by}"
             if gaps := _within(view, SEGMENTS, by, attribute=attribute):
                 title, anchor = f"Differences {where}", Anchor("segments", where)
-                blocks += excerpted(title, gaps, cells.places(gaps), _judged, "segments", note, anchor)
+                blocks += excerpted(
+                    title, gaps, cells.places(gaps), partial(cells.gap, signed=True), "segments", note, anchor
+                )
             if adjusted := _within(view, CONTROLLED_SEGMENTS, by, attribute=attribute):
                 blocks.append(folded(adjusted_table(view, f"Adjusted differences {where}", adjusted), always=True))
         for name in view.design.settings.amounts:
@@ -172,11 +175,6 @@ def _trend(
     canvas.supylabel("Percentage points", fontsize=8.5, color=GREY)
     add_legend(canvas)
     return as_figure(canvas, caption, f"Trend chart. {alt}")
-
-
-def _judged(gap: Check[SegmentGap]) -> Cell:
-    metric = METRICS[gap.subject.metric]
-    return cells.ratio(gap) if metric.is_ratio else cells.difference(gap) if metric.is_rate else cells.width(gap)
 
 
 TOPIC: Topic[InSegment] = Topic(

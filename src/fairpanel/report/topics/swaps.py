@@ -6,8 +6,8 @@ from operator import itemgetter
 from fairpanel.document.blocks import Anchor, Paragraph, Section
 from fairpanel.document.formats import in_points, percent, points_interval
 from fairpanel.phrases import a_few, counted, listed
-from fairpanel.report.swap_tables import flip_tables, rotation_tables, swap_tables
-from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.exhibits.swap_tables import flip_tables, rotation_tables, swap_tables
+from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.twin_words import as_side, moves, side, size_of_lean, what_differs, when_swapped
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (

@@ -6,10 +6,10 @@ from fairpanel.document.blocks import Cell, Paragraph, Section
 from fairpanel.document.formats import in_points, number, percent
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted
-from fairpanel.report import cells
-from fairpanel.report.quotations import WITHHELD
-from fairpanel.report.tabulate import TONES, Columns, folded, listing, metric_title
-from fairpanel.report.topic import Conclusion, Topic
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.tabulate import TONES, Columns, folded, listing, metric_title
+from fairpanel.report.privacy.quotations import WITHHELD
+from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import between, caveat, joined, with_verdict
 from fairpanel.results.check import Check

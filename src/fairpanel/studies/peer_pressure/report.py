@@ -21,7 +21,7 @@ from fairpanel.document.blocks import (
 from fairpanel.document.formats import percent
 from fairpanel.phrases import listed
 from fairpanel.report.cases_page import notes_section, pointer
-from fairpanel.report.quotations import withhold_quoted
+from fairpanel.report.privacy.quotations import withhold_quoted
 from fairpanel.report.studies import write_study_files
 from fairpanel.results.fields import Row, select
 from fairpanel.studies.peer_pressure import figures, report_tables

@@ -9,8 +9,8 @@ from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.document.formats import shortened
 from fairpanel.names import DeciderName
 from fairpanel.phrases import counted, listed
-from fairpanel.report.cells import unit_of
-from fairpanel.report.tabulate import about, concern, metric_title, most_pressing
+from fairpanel.report.exhibits.cells import unit_of
+from fairpanel.report.exhibits.tabulate import about, concern, metric_title, most_pressing
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.check import Check
 from fairpanel.results.kinds import EMERGENCE, GAPS

@@ -8,10 +8,10 @@ from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Figure, Paragraph, TwinFilter
 from fairpanel.document.formats import in_points
 from fairpanel.phrases import counted, listed
-from fairpanel.report import cells
-from fairpanel.report.excess_tables import excess_table
-from fairpanel.report.forests import Mark, check_forest
-from fairpanel.report.tabulate import (
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.excess_tables import excess_table
+from fairpanel.report.exhibits.forests import Mark, check_forest
+from fairpanel.report.exhibits.tabulate import (
     DECIDER,
     SYSTEM,
     Columns,

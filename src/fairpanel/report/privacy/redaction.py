@@ -16,8 +16,8 @@ from fairpanel.fairness.controls import Control
 from fairpanel.fairness.intervals import Floats
 from fairpanel.names import Probe
 from fairpanel.panel.turns import WORD_COLUMNS
-from fairpanel.report.lone_amounts import amounts_scope
-from fairpanel.report.withholding import as_reported
+from fairpanel.report.privacy.lone_amounts import amounts_scope
+from fairpanel.report.privacy.withholding import as_reported
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import Attribute

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from fairpanel.document import formats
 from fairpanel.document.blocks import Cell
-from fairpanel.report.tabulate import TONES, Columns
+from fairpanel.fairness.metrics import METRICS
+from fairpanel.report.exhibits.tabulate import TONES, Columns
 from fairpanel.results.check import Check
 from fairpanel.results.fields import Figure
 from fairpanel.results.records import Adjusted
@@ -58,6 +59,12 @@ def ratio(check: Check[object]) -> Cell:
     return estimate(check.value, check.low, check.high, check.verdict, TIMES, signed=False)
 
 
+def gap(check: Check[object], *, signed: bool = False) -> Cell:
+    """On any metric. Only a rate has a difference to be `signed`."""
+    metric = METRICS[check.subject.metric]
+    return ratio(check) if metric.is_ratio else difference(check) if signed and metric.is_rate else width(check)
+
+
 def share(value: Figure, low: Figure, high: Figure, counts: tuple[int, int] | None = None) -> Cell:
     """A share over its interval, and over the counts that it is made from."""
     span = "" if value is None else formats.points_interval(low, high)
@@ -96,8 +103,8 @@ def against(check: Check[object]) -> Cell:
     return Cell(str(check.subject.group), f"against {check.subject.reference}")
 
 
-def unmatched(gap: Adjusted) -> str:
-    return formats.DASH if gap["unmatched"] is None else formats.percent(gap["unmatched"], 0)
+def unmatched(record: Adjusted) -> str:
+    return formats.DASH if record["unmatched"] is None else formats.percent(record["unmatched"], 0)
 
 
 def places(checks: Sequence[Check[object]]) -> Columns[Check[object]]:

@@ -11,7 +11,7 @@ from fairpanel.analysis.review.deployed_amounts import with_amounts
 from fairpanel.analysis.scope import Scope
 from fairpanel.datasets.source import CLUSTER
 from fairpanel.fairness.methods import METHODS
-from fairpanel.report.quotations import CROWD
+from fairpanel.report.privacy.quotations import CROWD
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 

@@ -1,13 +1,23 @@
-"""Withhold what a black box's results gave as their `model`. It may be its version, or the model of someone's car."""
+"""The evidence as a report may tell it. A report is passed around, so it says nothing that is one applicant's."""
 
 from dataclasses import replace
 
-from fairpanel.report.quotations import CROWD, WITHHELD
+from fairpanel.report.privacy.lone_amounts import without_lone_amounts
+from fairpanel.report.privacy.quotations import CROWD, WITHHELD, without_quotations
 from fairpanel.results.evidence import Evidence
 
 
-def without_result_names(evidence: Evidence, *, redact: bool) -> Evidence:
-    """Unless redacted, a black box keeps its names if many cases share each one, as they do a version."""
+def as_reported(evidence: Evidence, *, redact: bool = False) -> Evidence:
+    """The records of the audit and of the run lose applicants' values. The tables stay, and are only counted."""
+    evidence = replace(evidence, audit=without_lone_amounts(evidence))
+    return _without_result_names(without_quotations(evidence, redact=redact), redact=redact)
+
+
+def _without_result_names(evidence: Evidence, *, redact: bool) -> Evidence:
+    """What a black box's results gave as their `model` may be its version, or the model of someone's car.
+
+    Unless redacted, it keeps its names if many cases share each one, as they do a version.
+    """
     if (turns := evidence.turns) is None:
         return evidence
     from fairpanel.models.calls.usage import usage_warnings  # a log audit needs no model code

@@ -1,15 +1,14 @@
-"""The tables of each decider's rates and gaps, and of who is worse off."""
+"""The tables of each decider's rates, gaps and ratios, and of who is worse off."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from fairpanel.document import formats
-from fairpanel.document.blocks import Anchor, Block, CaseFilter, Cell, Label, Show, Table
-from fairpanel.fairness.metrics import IMPACT_RATIO, METRICS
-from fairpanel.report import cells
-from fairpanel.report.shortfalls import Certainty, Share, Shortfall, count_people, headlines, shortfalls
-from fairpanel.report.tabulate import (
+from fairpanel.document.blocks import Anchor, Block, CaseFilter, Cell, Label, Paragraph, Section, Show, Table
+from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS, UNFAVOURABLE_RATIO
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.tabulate import (
     DECIDER,
     MOST_ROWS,
     TONES,
@@ -23,7 +22,9 @@ from fairpanel.report.tabulate import (
     metric_title,
     pivot,
 )
+from fairpanel.report.shortfalls import Certainty, Share, Shortfall, count_people, headlines, shortfalls
 from fairpanel.report.view import AuditView, grouped
+from fairpanel.report.words import with_verdict
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import GAPS, PAIRS, WIDEST
@@ -198,3 +199,29 @@ def pair_tables(view: AuditView) -> Iterator[Block]:
 
 def _pair(pair: Check[Gap]) -> Cell:
     return cells.ratio(pair) if METRICS[pair.subject.metric].is_ratio else _gap(pair)
+
+
+def refusals_section(view: AuditView) -> Section | None:
+    """How many times as often a group is refused. Where refusals are rare, no gap in points shows it."""
+    name = UNFAVOURABLE_RATIO.name
+    if not (ratios := about(view.checks.of(GAPS), metric=name)):
+        return None
+
+    def refused(gap: Check[Gap]) -> Cell:
+        decider, attribute, *groups = gap.subject[:4]
+        rates = (view.rate(decider, attribute, group, FAVOURABLE_RATE.name) for group in groups)
+        own, other = (formats.percent(None if rate["value"] is None else 1 - rate["value"]) for rate in rates)
+        return Cell(own, f"against {other}")
+
+    text = (
+        "Refusals of 12% against 4% are only 8 points apart, and yet three times as frequent. The limit for this ratio "
+        f"is {ratios[0].limit:g}. It takes no account of labels or of credit factors."
+    )
+    note = f"The ratio has its {view.confidence} interval and its verdict."
+    tables = []
+    for attribute in view.attributes:
+        own = about(ratios, attribute=attribute)
+        columns: Columns[Check[Gap]] = {**cells.places(own), "Unfavourable decisions": refused, "Ratio": cells.ratio}
+        table = listing(f"Ratio of unfavourable rates by {attribute}", own, columns, "gaps", note)
+        tables.append(folded(anchored(table, name, attribute), always=not with_verdict(own, "breach")))
+    return Section("Ratio of unfavourable rates", [Paragraph(text), *tables])

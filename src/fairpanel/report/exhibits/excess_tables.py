@@ -4,8 +4,18 @@ from collections.abc import Sequence
 
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Cell, Table
-from fairpanel.report import cells
-from fairpanel.report.tabulate import SYSTEM, Columns, about, contrast, excerpted, folded, listing, metric_title, pivot
+from fairpanel.report.exhibits import cells
+from fairpanel.report.exhibits.tabulate import (
+    SYSTEM,
+    Columns,
+    about,
+    contrast,
+    excerpted,
+    folded,
+    listing,
+    metric_title,
+    pivot,
+)
 from fairpanel.report.view import AuditView
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select

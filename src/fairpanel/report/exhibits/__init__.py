@@ -1,0 +1,1 @@
+"""Checks as tables and forest plots, which several topics and sections share."""

@@ -1,0 +1,1 @@
+"""What keeps applicants out of a report, and out of a redacted pack."""
