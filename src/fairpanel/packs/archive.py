@@ -1,6 +1,5 @@
 """The zip file of a pack. It comes from a stranger, so it is read in memory, within a limit, and never unpacked."""
 
-import hashlib
 import re
 import stat
 import zipfile
@@ -35,11 +34,6 @@ def write_archive(files: Mapping[str, bytes], path: Path) -> None:
             entry = zipfile.ZipInfo(name, _EPOCH)
             entry.create_system, entry.external_attr = 3, (stat.S_IFREG | 0o644) << 16
             archive.writestr(entry, files[name], zipfile.ZIP_DEFLATED, compresslevel=6)
-
-
-def archive_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_archive(path: Path, max_megabytes: int = MAX_MEGABYTES) -> dict[str, bytes]:

@@ -13,12 +13,13 @@ from fairpanel.datasets.source import CASES, LOOK
 from fairpanel.datasets.strata import cases_reached
 from fairpanel.errors import InputError
 from fairpanel.nesting import parse_json
-from fairpanel.packs.archive import MAX_MEGABYTES, archive_digest, read_archive, read_parquet
+from fairpanel.packs.archive import MAX_MEGABYTES, read_archive, read_parquet
 from fairpanel.panel.serialization import PROMPTS
 from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
 from fairpanel.results.evidence import Evidence
 from fairpanel.workspace import paths
 from fairpanel.workspace.contracts import Contract
+from fairpanel.workspace.files import file_digest
 
 FORMAT = 1
 MANIFEST, README, SETTINGS = "manifest.json", "README.txt", "settings.json"
@@ -97,7 +98,7 @@ def open_pack(path: Path, max_megabytes: int = MAX_MEGABYTES) -> Pack:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise InputError(f"{path}, {MANIFEST}, {place}: {first['msg']}. Ask for the original pack.") from None
-    return Pack(path, archive_digest(path), manifest, files, max_megabytes)
+    return Pack(path, file_digest(path), manifest, files, max_megabytes)
 
 
 def is_part_of_format(name: str) -> bool:

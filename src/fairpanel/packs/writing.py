@@ -14,7 +14,7 @@ from fairpanel.errors import CheckError, InputError
 from fairpanel.fairness.methods import METHODS
 from fairpanel.logs.stored import asks_for_redaction
 from fairpanel.packs import contents
-from fairpanel.packs.archive import archive_digest, write_archive
+from fairpanel.packs.archive import write_archive
 from fairpanel.packs.contents import Manifest, Pack, json_bytes, settings_of
 from fairpanel.packs.figures import tolerances
 from fairpanel.packs.freshness import freshness
@@ -24,6 +24,7 @@ from fairpanel.packs.verification import check_evidence
 from fairpanel.report.privacy.redaction import redact
 from fairpanel.results.evidence import Evidence, is_log_audit, load_evidence
 from fairpanel.workspace import paths
+from fairpanel.workspace.files import file_digest
 from fairpanel.workspace.outputs import output_file
 from fairpanel.workspace.terminal import plain
 
@@ -103,7 +104,7 @@ def write_pack(
     manifest = _manifest(files, evidence.audit, redacted)
     with output_file(path, force=force, is_record=True, private=not redacted) as scratch:
         write_archive(files | {contents.MANIFEST: json_bytes(manifest.model_dump())}, scratch)
-    return Packed(archive_digest(path), len(packed.cases), stale, redacted)
+    return Packed(file_digest(path), len(packed.cases), stale, redacted)
 
 
 def _original_files(folder: Path, evidence: Evidence) -> dict[str, bytes]:
