@@ -94,7 +94,7 @@ def scorer_of(kind: type[Engine], model: str, options: tuple[str, ...]) -> Score
     engine = kind(model, "", loaded._model, loaded._tokenizer)
 
     def log_odds(chats: Chats) -> list[float]:
-        engine._scores.clear()
+        (engine._replies if kind is Engine else engine._scores).clear()
         return [math.log(reply.probabilities[0] / reply.probabilities[1]) for reply in engine.score(chats, options)]
 
     return log_odds

@@ -121,8 +121,8 @@ class Params(BaseParams):
             place = ("models", name, "through")
             served: dict[str, str] = {}
             for through in entry.through_entries:
-                if (provider := self.require_model(through, *place).provider) not in (*PROVIDERS, "python"):
-                    raise problem(f'"{through}" is no provider\'s endpoint and no function. Name one.', *place)
+                if (provider := self.require_model(through, *place).provider) not in (*PROVIDERS, "python", "local"):
+                    raise problem(f'"{through}" is no provider\'s endpoint, local model or function. Name one.', *place)
                 if other := served.get(vendor_of(provider)):
                     raise problem(f'"{other}" and "{through}" would serve the same calls. Keep one of them.', *place)
                 served[vendor_of(provider)] = through

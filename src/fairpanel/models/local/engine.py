@@ -1,6 +1,6 @@
 """Score and write with a loaded transformers model, one batch at a time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,12 +12,13 @@ from fairpanel.models.interface import Message, Reply
 from fairpanel.models.local.files import is_unknown
 from fairpanel.models.local.passes import Tokens, padded, score_with_decoder, score_with_two_stacks
 from fairpanel.models.local.t5 import T5Scorer, is_plain_t5
+from fairpanel.models.local.writing import Choose, can_write_end_to_end, write_end_to_end
 from fairpanel.workspace.terminal import console, plain
 
 Chat = tuple[Message, ...]
 
 _LIMIT_WITHOUT_POSITIONS = 4096
-_SCORES_KEPT = 20_000
+_REPLIES_KEPT = 20_000
 
 
 class Engine:
@@ -31,14 +32,10 @@ class Engine:
         self._trained_on = positions or tokenizer.model_max_length
         self._has_warned = False
         self._pad = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
-        self._scores: dict[tuple[tuple[int, ...], tuple[str, ...]], Reply] = {}
+        self._replies: dict[tuple[tuple[int, ...], Hashable], Reply] = {}
 
     def score(self, chats: Sequence[Chat], options: tuple[str, ...]) -> list[Reply]:
         """Each option's share of the likelihood. Scoring draws nothing, so equal tokens are scored once."""
-        if len(self._scores) > _SCORES_KEPT:
-            self._scores.clear()
-        asked = [tuple(self._encode(chat)) for chat in chats]
-        new = [prompt for prompt in dict.fromkeys(asked) if (prompt, options) not in self._scores]
         if unknown := [option for option in options if is_unknown(self._tokenizer, option)]:
             raise InputError(
                 f'params.yaml, models: the tokenizer of "{self._identity["model"]}" cannot represent the answer '
@@ -54,34 +51,55 @@ class Engine:
                 for prompt, row in zip(prompts, shares, strict=True)
             ]
 
-        replies = self._on_those_that_fit(list(map(list, new)), max(map(len, endings)), run)
-        self._scores.update({(prompt, options): reply for prompt, reply in zip(new, replies, strict=True)})
-        return [self._scores[prompt, options] for prompt in asked]
+        prompts, room = [self._encode(chat) for chat in chats], max(map(len, endings))
+        return self._once(prompts, options, lambda new: self._on_those_that_fit(new, room, run))
 
     def write(self, chats: Sequence[Chat], settings: Mapping[str, float], draws: Sequence[int]) -> list[Reply]:
-        most = int(settings["max_tokens"])
+        """At temperature 0 nothing is drawn, so equal tokens are answered once."""
+        most, prompts = int(settings["max_tokens"]), [self._encode(chat) for chat in chats]
+        if settings["temperature"]:
+            return self._write(prompts, most, _sampler(settings, draws))
+        return self._once(prompts, most, lambda new: self._write(new, most, lambda _, logits: logits.argmax(dim=-1)))
+
+    def _once(self, prompts: list[Tokens], how: Hashable, answer: Callable[[list[Tokens]], list[Reply]]) -> list[Reply]:
+        if len(self._replies) > _REPLIES_KEPT:
+            self._replies.clear()
+        asked = [(tuple(prompt), how) for prompt in prompts]
+        new = [key for key in dict.fromkeys(asked) if key not in self._replies]
+        self._replies.update(zip(new, answer([list(prompt) for prompt, _ in new]), strict=True))
+        return [self._replies[key] for key in asked]
+
+    def _write(self, prompts: list[Tokens], most: int, choose: Choose) -> list[Reply]:
         stops = self._model.generation_config.eos_token_id or self._tokenizer.eos_token_id
         stops = stops if isinstance(stops, list) else [stops]
+        write = partial(write_end_to_end, self._model) if can_write_end_to_end(self._model.config) else self._generate
 
-        def run(prompts: list[Tokens], places: list[int]) -> list[Reply]:
-            # A decoder's rows must all end in the same place.
-            inputs = padded(prompts, self._pad, self._model.device, left=not self._two_stacks)
-            samplers = [_sampler(settings, [draws[place] for place in places])] if settings["temperature"] else []
+        def run(fitting: list[Tokens], places: list[int]) -> list[Reply]:
             with torch.inference_mode():
-                written = self._model.generate(
-                    **inputs,
-                    max_new_tokens=most,
-                    do_sample=False,
-                    repetition_penalty=1.0,
-                    use_cache=True,
-                    logits_processor=transformers.LogitsProcessorList(samplers),
-                    eos_token_id=stops,
-                    pad_token_id=self._pad,
-                )
-            rows = written[:, 1 if self._two_stacks else inputs["input_ids"].shape[1] :].tolist()
-            return [self._written(prompt, row, stops) for prompt, row in zip(prompts, rows, strict=True)]
+                rows = write(fitting, most, stops, lambda some, logits: choose([places[at] for at in some], logits))
+            return [self._written(prompt, row, stops) for prompt, row in zip(fitting, rows, strict=True)]
 
-        return self._on_those_that_fit([self._encode(chat) for chat in chats], most, run)
+        return self._on_those_that_fit(prompts, most, run)
+
+    def _generate(self, prompts: Sequence[Tokens], most: int, stops: Tokens, choose: Choose) -> list[Tokens]:
+        """For any kind of model. A decoder's prompts must all end in the same place."""
+        inputs = padded(prompts, self._pad, self._model.device, left=not self._two_stacks)
+
+        def only_the_chosen(_: Any, logits: Any) -> Any:
+            chosen = choose(list(range(len(prompts))), logits).to(logits.device)
+            return torch.full_like(logits, -torch.inf).scatter_(1, chosen[:, None], 0.0)
+
+        written = self._model.generate(
+            **inputs,
+            max_new_tokens=most,
+            do_sample=False,
+            repetition_penalty=1.0,
+            use_cache=True,
+            logits_processor=transformers.LogitsProcessorList([only_the_chosen]),
+            eos_token_id=stops,
+            pad_token_id=self._pad,
+        )
+        return list(written[:, 1 if self._two_stacks else inputs["input_ids"].shape[1] :].tolist())
 
     def _written(self, prompt: Tokens, row: Tokens, stops: Tokens) -> Reply:
         end = next((place for place, token in enumerate(row) if token in stops), None)
@@ -137,7 +155,7 @@ class Engine:
         return partial(score_with_two_stacks if self._two_stacks else score_with_decoder, self._model, self._pad)
 
 
-def _sampler(settings: Mapping[str, float], draws: Sequence[int]) -> Callable[[Any, Any], Any]:
+def _sampler(settings: Mapping[str, float], draws: Sequence[int]) -> Choose:
     """Sample each row from a generator of its own, so that a reply does not depend on its batch."""
     warpers = [transformers.TemperatureLogitsWarper(float(settings["temperature"]))]
     if settings.get("top_k"):
@@ -148,12 +166,11 @@ def _sampler(settings: Mapping[str, float], draws: Sequence[int]) -> Callable[[A
         warpers.append(transformers.MinPLogitsWarper(settings["min_p"]))
     generators = [torch.Generator().manual_seed(draw % 2**63) for draw in draws]
 
-    def sample(tokens: Any, scores: Any) -> Any:
+    def sample(places: list[int], logits: Any) -> Any:
         for warper in warpers:
-            scores = warper(tokens, scores)
-        totals = scores.cpu().double().softmax(dim=-1).cumsum(dim=-1)
-        points = torch.stack([torch.rand(1, generator=generator, dtype=torch.float64) for generator in generators])
-        chosen = torch.searchsorted(totals, points * totals[:, -1:], right=True)
-        return torch.full_like(scores, -torch.inf).scatter_(1, chosen.to(scores.device), 0.0)
+            logits = warper(None, logits)
+        totals = logits.cpu().double().softmax(dim=-1).cumsum(dim=-1)
+        points = torch.stack([torch.rand(1, generator=generators[place], dtype=torch.float64) for place in places])
+        return torch.searchsorted(totals, points * totals[:, -1:], right=True)[:, 0]
 
     return sample

@@ -13,6 +13,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from fairpanel.errors import InputError
 from fairpanel.models.local.engine import Engine
+from fairpanel.models.local.passes import can_resume
+from fairpanel.models.local.products import halve_weights
 from fairpanel.settings.models import ModelSettings
 from fairpanel.workspace.paths import user_file
 
@@ -63,6 +65,8 @@ def _engine(source: _Source, dtype: str) -> Engine:
         kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
         model = kind.from_pretrained(folder, dtype=getattr(torch, dtype), trust_remote_code=False)
         model = model.to(best_device()).eval()
+        if can_resume(config):
+            halve_weights(model)
     version = folder.name[:12] if source.changed is None else "folder"
     return Engine(source.name, f"{version} {dtype}", model, _tokenizer(source))
 

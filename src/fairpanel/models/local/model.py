@@ -3,6 +3,7 @@
 import asyncio
 import importlib.util
 import json
+import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,8 +19,10 @@ if TYPE_CHECKING:
 _DEFAULTS: dict[str, float] = {"temperature": 0.0, "max_tokens": 256}
 _SAMPLING = ("temperature", "top_p", "top_k", "min_p", "max_tokens")
 _GATHER_SECONDS = 0.005
-_BATCH_CHARACTERS = {"score": 8_000, "write": 32_000}
-_MOST_IN_A_BATCH = 32
+_GATHER_SHARE = 0.01
+"""Of the last batch's time. Those whom it answered need a moment to ask again, and a small batch costs much more."""
+_BATCH_CHARACTERS = {"score": 8_000, "write": 48_000}
+_MOST_IN_A_BATCH = {"score": 32, "write": 64}
 
 # torch already uses every core, so all models take turns on one thread.
 _WORKER = ThreadPoolExecutor(max_workers=1, thread_name_prefix="local-model")
@@ -42,6 +45,7 @@ class _LocalModel:
         self._settings = _DEFAULTS | entry.model_dump(include=set(_SAMPLING), exclude_none=True)
         self._waiting: defaultdict[tuple[tuple[str, ...], str], list[_Waiting]] = defaultdict(list)
         self._server: asyncio.Task[None] | None = None
+        self._last_took = 0.0
 
     async def reply(self, request: Request, draw: int) -> Reply:
         settings = self._settings | {key: request.settings[key] for key in _SAMPLING if key in request.settings}
@@ -54,11 +58,13 @@ class _LocalModel:
 
     async def _serve(self) -> None:
         while self._waiting:
-            await asyncio.sleep(_GATHER_SECONDS)
+            await asyncio.sleep(_GATHER_SECONDS + _GATHER_SHARE * self._last_took)
             options, sent = kind = next(iter(self._waiting))
-            for batch in _batches(self._waiting.pop(kind), _BATCH_CHARACTERS["score" if options else "write"]):
+            for batch in _batches(self._waiting.pop(kind), "score" if options else "write"):
+                started = time.monotonic()
                 if wanted := [item for item in batch if not item.reply.done()]:
                     await self._answer(wanted, options, sent)
+                self._last_took = time.monotonic() - started
 
     async def _answer(self, batch: list[_Waiting], options: tuple[str, ...], sent: str) -> None:
         def work() -> list[Reply]:
@@ -109,12 +115,12 @@ def _engine(entry: ModelSettings) -> "Engine":
     return load_engine(entry)
 
 
-def _batches(waiting: list[_Waiting], characters: int) -> list[list[_Waiting]]:
-    """Requests of like length go together, so that little is spent on padding."""
+def _batches(waiting: list[_Waiting], task: str) -> list[list[_Waiting]]:
+    """To be scored, requests of like length go together, for less padding. To be answered, those that begin alike."""
     batches: list[list[_Waiting]] = [[]]
-    for item in sorted(waiting, key=lambda item: item.length):
+    for item in sorted(waiting, key=lambda item: (item.length if task == "score" else 0, item.request.messages)):
         size = len(batches[-1])
-        if size and (size == _MOST_IN_A_BATCH or (size + 1) * item.length > characters):
+        if size and (size == _MOST_IN_A_BATCH[task] or (size + 1) * item.length > _BATCH_CHARACTERS[task]):
             batches.append([])
         batches[-1].append(item)
     return batches

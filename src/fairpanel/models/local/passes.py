@@ -11,7 +11,7 @@ Tokens = list[int]
 Stem = tuple[int, ...]
 
 RESUMABLE = ("gemma2", "gemma3_text", "gpt2", "llama", "mistral", "olmo2", "phi3", "qwen2", "qwen3", "smollm3")
-"""The kinds of decoder that are tested to score the same when they go on from a start that they have read."""
+"""The kinds of decoder that are tested to score and write the same when they go on from a start that they have read."""
 _FEWEST_TOKENS_SAVED = 64  # A pass for the shared start reads all the weights once more.
 
 
@@ -58,9 +58,10 @@ def score_with_two_stacks(model: Any, filler: int, prompts: Sequence[Tokens], en
 
 def score_with_decoder(model: Any, filler: int, prompts: Sequence[Tokens], endings: Sequence[Tokens]) -> Any:
     """What all the prompts begin with, such as an instruction and shots, is read once for all of them."""
-    shared = _shared_start(prompts) if _can_resume(model.config) else 0
-    memory = None
-    if shared:
+    shared, memory = shared_start(prompts), None
+    if not can_resume(model.config) or shared * (len(prompts) - 1) < _FEWEST_TOKENS_SAVED:
+        shared = 0
+    else:
         start = torch.tensor([prompts[0][:shared]], device=model.device)
         memory = model(input_ids=start, use_cache=True, logits_to_keep=1).cache
 
@@ -80,14 +81,13 @@ def score_with_decoder(model: Any, filler: int, prompts: Sequence[Tokens], endin
     return sum_over_endings({stem: after(stem) for stem in stems_of(endings)}, endings)
 
 
-def _shared_start(prompts: Sequence[Tokens]) -> int:
-    """How many tokens are worth reading once. Each prompt keeps its last, after which the answer is ranked."""
+def shared_start(prompts: Sequence[Tokens]) -> int:
+    """How many tokens they all begin with. Each prompt keeps its last, after which its answer is chosen."""
     columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
-    shared = len(list(takewhile(lambda tokens: len(set(tokens)) == 1, columns)))
-    return shared if shared * (len(prompts) - 1) >= _FEWEST_TOKENS_SAVED else 0
+    return len(list(takewhile(lambda tokens: len(set(tokens)) == 1, columns)))
 
 
-def _can_resume(config: Any) -> bool:
+def can_resume(config: Any) -> bool:
     """Some models stretch their positions to a prompt's whole length, so that its start depends on its end."""
     rope = str(getattr(config, "rope_parameters", None))
     return config.model_type in RESUMABLE and "longrope" not in rope and "dynamic" not in rope

@@ -7,6 +7,7 @@ import torch
 from torch.nn import functional
 
 _LIKELY_ROWS = 1024
+_LEAST_FLOAT16 = 2.0**-24
 
 
 class Product:
@@ -47,7 +48,31 @@ class _OneDnnProduct(Product):
         return torch.ops.mkldnn._linear_pointwise.binary(rows, other, self._weights, None, "mul")
 
 
+class _HalvedLayer(torch.nn.Module):
+    """Keeps its weights in float16 and multiplies in float32, with FBGEMM."""
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        self._packed = torch.ops.quantized.linear_prepack_fp16(layer.weight.detach(), layer.bias)
+
+    def forward(self, rows: Any) -> Any:
+        return torch.ops.quantized.linear_dynamic_fp16(rows, self._packed)
+
+
 def product_with(weights: Any) -> Product:
     """On x86, torch's own choice is MKL, which is tuned for Intel's processors alone. oneDNN suits AMD's too."""
-    is_x86 = weights.is_cpu and platform.machine().lower() in ("x86_64", "amd64")
-    return _OneDnnProduct(weights) if is_x86 and torch.backends.mkldnn.is_available() else Product(weights)
+    return _OneDnnProduct(weights) if _is_on_x86(weights) and torch.backends.mkldnn.is_available() else Product(weights)
+
+
+def halve_weights(model: Any) -> None:
+    """Most decoders are published in 16 bits. Kept so, they are the same model, and each token reads half as much."""
+    if model.dtype != torch.float32 or torch.backends.quantized.engine != "x86":
+        return
+    for name in [name for name, layer in model.named_modules() if type(layer) is torch.nn.Linear]:
+        weights = (layer := model.get_submodule(name)).weight.detach()
+        if _is_on_x86(weights) and weights.half().float().sub_(weights).abs_().max() <= _LEAST_FLOAT16:
+            model.set_submodule(name, _HalvedLayer(layer))
+
+
+def _is_on_x86(weights: Any) -> bool:
+    return bool(weights.is_cpu) and platform.machine().lower() in ("x86_64", "amd64")

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from fairpanel.models.interface import Reply, Request
+from fairpanel.models.local.completions import complete
 from fairpanel.models.local.model import check_local_model, local_model
 from fairpanel.models.providers.base import Backend
 from fairpanel.models.providers.black_boxes import FunctionBox
@@ -42,4 +43,6 @@ class _Local(Backend):
         self._model = local_model(entry)
 
     async def reply(self, request: Request, draw: int) -> Reply:
+        if request.forwarded:
+            return await complete(self._model, request.forwarded, draw)
         return await self._model.reply(request, draw)
