@@ -178,8 +178,9 @@ class _Run:
         if not turns.num_rows:
             return changed
         lineup, turns = fit_lineup(changed.lineup, turns, self.inputs.calibration)
+        changed = changed._replace(lineup=lineup.model_copy(update={"warnings": ()}))
         self._keep(turns, changed, "choosing")
-        return changed._replace(lineup=lineup.model_copy(update={"warnings": ()}))
+        return changed
 
     def _try(self, changed: _Changed, room: int) -> tuple[bool, int]:
         """Whether it broke the system, and its calls if it ran to the end. It stops if both halves would not fit."""
