@@ -27,7 +27,6 @@ from fairpanel.document.blocks import (
     Section,
     SignOff,
     Table,
-    Tiles,
     Transcript,
 )
 from fairpanel.document.csv_tables import render_csv, write_tables
@@ -50,7 +49,7 @@ def everywhere(text):
         Table(text, [text], [[Cell(text, text, "clear")]], text),
         SignOff([text]),
     ]
-    others = [Tiles([Cell(text, text)]), Details(text, [Transcript(text, [Passage(text, text, text)])])]
+    others = [Details(text, [Transcript(text, [Passage(text, text, text)])])]
     paper = Paper([Section(text, blocks)], [Finding(text, text)], [])
     return Document(text, text, [Section(text, blocks + others)], paper=paper)
 

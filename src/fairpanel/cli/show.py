@@ -57,25 +57,19 @@ def _show_case(case: str) -> None:
             turns[turn["decider"]].append(turn)
     aliases = read_json(paths.LINEUP)["aliases"]
     probes = _rows(paths.PROBES, case)
-    twins = [row for row in probes if not RepairRun.parse(row["variant"])]
     if not (outcomes := _rows(paths.DECISIONS, case)):
         screen.print("The run stopped before it came to this case.")
     for outcome in outcomes:
         decider = outcome["decider"]
         same = f", the same system as {aliases[decider]}" if decider in aliases else ""
         screen.print(plain(f"{decider}: {_answer(outcome, words)}{_ending(outcome)}{same}"), style="bold")
-        for signal, answers in _arms(twins, decider, words).items():
-            screen.print(plain(f"  Twins by {signal}: {', '.join(answers)}"))
-        for name, rows in _repairs(probes, decider).items():
-            arms = (
-                f"; by {signal} {', '.join(answers)}" for signal, answers in _arms(rows[1:], decider, words).items()
-            )
-            screen.print(plain(f"  Under the repair {name}: {_answer(rows[0], words)}{''.join(arms)}"))
+        for line in _other_runs([row for row in probes if row["decider"] == decider], words):
+            screen.print(plain(f"  {line}"))
         if turns[decider] and (
             outcome["rounds"] or outcome["decision"] is None or turns[decider][-1]["kind"] == "inner"
         ):
             _print_turns(screen, turns[decider])
-    if any(Probe.parse(row["variant"]).kind in ("swap", "arm") for row in twins):
+    if any(row["variant"].startswith(("swap:", "arm:")) for row in probes):
         screen.print("Add --twins to set this case beside its twins.")
 
 
@@ -87,22 +81,18 @@ def _rows(path: Path, case: str) -> list[Row]:
     return rows
 
 
-def _arms(twins: list[Row], decider: str, words: dict[bool, str]) -> dict[str, list[str]]:
-    """By signal, the decider's answer in each arm."""
+def _other_runs(probes: list[Row], words: dict[bool, str]) -> list[str]:
+    """A line for the answers in each signal's arms, and for those under each repair."""
     answers = defaultdict(list)
-    for row in twins:
-        if row["decider"] == decider and (probe := Probe.parse(row["variant"])).kind == "arm":
-            answers[probe.column].append(f"{probe.group} {_answer(row, words)}")
-    return answers
-
-
-def _repairs(probes: list[Row], decider: str) -> dict[str, list[Row]]:
-    """By candidate, its decision on the case as it is, and then on each twin."""
-    rows = defaultdict(list)
     for row in probes:
-        if row["decider"] == decider and (run := RepairRun.parse(row["variant"])):
-            rows[run.candidate].append(row | {"variant": run.variant})
-    return {name: sorted(own, key=lambda row: row["variant"] != "original") for name, own in rows.items()}
+        run = RepairRun.parse(row["variant"])
+        variant = run.variant if run else row["variant"]
+        if run and variant == "original":
+            answers[f"Under the repair {run.candidate}"].append(_answer(row, words))
+        elif (probe := Probe.parse(variant)).kind == "arm":
+            twins = f"Under the repair {run.candidate}, twins" if run else "Twins"
+            answers[f"{twins} by {probe.column}"].append(f"{probe.group} {_answer(row, words)}")
+    return [f"{title}: {', '.join(own)}" for title, own in answers.items()]
 
 
 def _cell(value: object) -> str:

@@ -118,13 +118,6 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Tiles:
-    """A row of headline figures. Each cell's detail says what its text counts."""
-
-    items: Sequence[Cell]
-
-
-@dataclass(frozen=True)
 class Table:
     title: str
     columns: Sequence[str]
@@ -220,7 +213,6 @@ Block = (
     | Bullets
     | Callout
     | Facts
-    | Tiles
     | Table
     | Figure
     | Transcript

@@ -104,11 +104,6 @@
     columns: (27%, 1fr), inset: (left: 0pt, y: 4.5pt), stroke: (_, _) => (bottom: 0.5pt + rule),
     ..it.items.map(((name, value)) => (text(grey, name), value)).flatten(),
   ))
-} else if it.type == "Tiles" {
-  grid(
-    columns: (1fr,) * it.items.len(), column-gutter: 7pt, stroke: 0.5pt + rule, inset: 8pt,
-    ..it.items.map(item => text(15pt, weight: "semibold", mark(item.tone) + leading-to(item.target, item.text)) + linebreak() + note(item.detail)),
-  )
 } else if it.type == "Table" {
   show-table(it)
 } else if it.type == "Figure" {

@@ -84,20 +84,18 @@ class Twins:
 
     def matched(self, lean: Lean) -> pd.DataFrame:
         """A row for each pair, with its way at each step. Those that flipped come first, in the order of a hash."""
-        pairs = self._places(lean)
-        ways = []
+        pairs, ways = self._places(lean), []
+        sides = [pd.MultiIndex.from_frame(pairs[side]) for side in _SIDES]
         for count in self.counts(lean):
-            own = self._decided[count.step].query("decider == @lean.subject.decider")
-            own = own.set_index(_SIDES[0])["decision"].astype("boolean")
-            places = [pd.MultiIndex.from_frame(pairs[side]) for side in _SIDES]
-            first, second = (own.reindex(side).eq(self.view.design.favourable).astype("Int8").array for side in places)
-            if self.view.method.keeps_undecided_twins:
-                first, second = first.fillna(0), second.fillna(0)
-            ways.append(np.asarray((first - second).fillna(0), dtype=int))
+            table = self._decided[count.step]
+            own = table[table["decider"] == lean.subject.decider].set_index(_SIDES[0])["decision"].astype("boolean")
+            got = own.eq(self.view.design.favourable).astype(float)
+            got = got.fillna(0) if self.view.method.keeps_undecided_twins else got
+            ways.append(np.nan_to_num(got.reindex(sides[0]).to_numpy() - got.reindex(sides[1]).to_numpy()).astype(int))
         hashes = pd.util.hash_array(pairs["case_id"].to_numpy(dtype=object), categorize=False)
-        pairs = pairs.assign(ways=np.transpose(ways).tolist(), flipped=np.any(ways, axis=0))
-        order = np.lexsort([hashes, ~pairs["flipped"]])
-        return pairs.iloc[order[(places[0].isin(own.index) & places[1].isin(own.index))[order]]]
+        pairs = pairs.assign(ways=np.transpose(ways).tolist(), flipped=np.any(ways, axis=0), hash=hashes)
+        were_run = sides[0].isin(own.index) & sides[1].isin(own.index)
+        return pairs[were_run].sort_values(["flipped", "hash"], ascending=[False, True])
 
     def pairs(self, lean: Lean, matched: pd.DataFrame) -> Iterator[Pair]:
         """For some rows of `matched`."""

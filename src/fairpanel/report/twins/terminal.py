@@ -102,7 +102,7 @@ def _marked(*texts: str) -> list[Text]:
     """Two texts, with brackets around the words that differ, so that a copy without colour still shows them."""
     words = [re.findall(r"\w+|\W", plain(text)) for text in texts]
     marked = [Text(), Text()]
-    for change, *ends in SequenceMatcher(str.isspace, *words).get_opcodes():
+    for change, *ends in SequenceMatcher(str.isspace, words[0], words[1]).get_opcodes():
         for text, own, start, end in zip(marked, words, ends[::2], ends[1::2], strict=True):
             part = "".join(own[start:end])
             text.append(*((f"[{part}]", "bold yellow") if change != "equal" and part.strip() else (part, None)))
