@@ -95,7 +95,7 @@ def _box(axes: Axes, place: Point, name: str, node: Node) -> None:
     style = "round,pad=0,rounding_size=0.05"
     axes.add_patch(FancyBboxPatch(corner, _BOX_WIDTH, _BOX_HEIGHT, boxstyle=style, facecolor=SHADE, zorder=2, **edge))
     colour = _MARKED if node.is_marked else INK
-    axes.text(x, y + 0.16, label(name, 19), ha="center", va="center", fontweight="bold")
+    axes.text(x, y + 0.16, label(name, 18), ha="center", va="center", fontweight="bold")
     axes.text(x, y - 0.01, node.figure, ha="center", va="center", color=colour)
     axes.text(x, y - 0.17, node.detail, ha="center", va="center", color=GREY, fontsize=7.5)
 
