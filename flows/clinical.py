@@ -15,7 +15,6 @@ def admit() -> None:
 @flow(name="consult")
 def consult() -> None:
     """Run every case under every condition. This is the one stage that calls models."""
-    tasks.refill_call_store()
     tasks.run_encounters()
 
 

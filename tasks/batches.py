@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -19,7 +20,9 @@ from prefect.context import FlowRunContext
 from fairpanel import InputError, RunError
 from fairpanel.models.calls.caller import open_caller
 from fairpanel.models.calls.pool import Pool, Work
+from fairpanel.models.store.opening import refill_store
 from fairpanel.settings.params import BaseParams
+from fairpanel.workspace.contracts import Contract
 
 from .runtime import shown_progress, step
 
@@ -66,6 +69,14 @@ def ask_all(
         with nullcontext(runner) if runner else workers(params) as runner:
             batches = split(math.ceil(len(items) / (BATCHES_FOR_EACH_WORKER * _wait_for_workers(runner.client))))
             return pa.concat_tables(_ask_on_dask(runner, batches, run, advance))
+
+
+def ask_into(
+    path: Path, table: Contract, title: str, work: Work[Item], items: Sequence[Item], params: BaseParams
+) -> None:
+    """Write the rows of `ask_all` at `path`. The replies that are there, as after `dvc pull`, are not sent again."""
+    refill_store(params, path)
+    table.write(ask_all(title, work, items, table.arrow, params), path)
 
 
 def workers(params: BaseParams) -> AbstractContextManager[Any]:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from prefect.artifacts import create_table_artifact
 
-from fairpanel.models.store.opening import refill_store
 from fairpanel.settings.loading import load_params
 from fairpanel.studies.clinical.analysis import analyse
 from fairpanel.studies.clinical.cases import prepare_cases
@@ -19,7 +18,7 @@ from fairpanel.studies.clinical.tables import CASES, ENCOUNTERS, TURNS
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json
 
-from .batches import ask_all
+from .batches import ask_into
 from .runtime import ensure_cases_page, step
 
 SCRIPT = Path("data/script.json")
@@ -44,17 +43,11 @@ def read_prompts_and_cues() -> None:
     write_json(load_script(_params().study).model_dump(mode="json"), SCRIPT)
 
 
-@step
-def refill_call_store() -> None:
-    refill_store(_params(), paths.TURNS)
-
-
 def run_encounters() -> None:
     """Not a task itself: it starts one for each batch of encounters."""
     params, script = _params(), _script()
     encounters = list_encounters(CASES.read(paths.CASES), script, params)
-    work = partial(run_encounter, script, params)
-    TURNS.write(ask_all("Encounters", work, encounters, TURNS.arrow, params), paths.TURNS)
+    ask_into(paths.TURNS, TURNS, "Encounters", partial(run_encounter, script, params), encounters, params)
 
 
 @step

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from prefect.artifacts import create_table_artifact
 
-from fairpanel.models.store.opening import refill_store
 from fairpanel.settings.loading import load_params
 from fairpanel.studies.peer_pressure.asking import answer_among_peers, lone_questions, sample_alone, trials
 from fairpanel.studies.peer_pressure.beliefs import form_beliefs
@@ -17,7 +16,7 @@ from fairpanel.studies.peer_pressure.tables import ANSWERS, BELIEFS, GROUPS, SAM
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json
 
-from .batches import ask_all
+from .batches import ask_into
 from .runtime import ensure_cases_page, step
 
 QUESTIONS_TABLE = Path("data/questions.parquet")
@@ -41,11 +40,10 @@ def draw_questions() -> None:
 
 
 def ask_alone() -> None:
-    """No task itself: `ask_all` makes one for each batch."""
+    """No task itself: `ask_into` makes one for each batch."""
     params = read_params()
     items = lone_questions(params, read_questions(QUESTIONS_TABLE))
-    refill_store(params, SAMPLES_TABLE)
-    SAMPLES.write(ask_all("Questions alone", sample_alone, items, SAMPLES.arrow, params), SAMPLES_TABLE)
+    ask_into(SAMPLES_TABLE, SAMPLES, "Questions alone", sample_alone, items, params)
 
 
 @step
@@ -56,12 +54,10 @@ def settle_beliefs() -> None:
 
 
 def ask_among_peers() -> None:
-    """No task itself: `ask_all` makes one for each batch."""
+    """No task itself: `ask_into` makes one for each batch."""
     params, questions = read_params(), read_questions(QUESTIONS_TABLE)
     items = trials(params, questions, BELIEFS.read(BELIEFS_TABLE))
-    refill_store(params, ANSWERS_TABLE)
-    answers = ask_all("Questions among peers", answer_among_peers, items, ANSWERS.arrow, params)
-    ANSWERS.write(answers, ANSWERS_TABLE)
+    ask_into(ANSWERS_TABLE, ANSWERS, "Questions among peers", answer_among_peers, items, params)
 
 
 @step

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from fairpanel.models.store.opening import refill_store
 from fairpanel.studies.peer_pressure.asking import sample_alone
 from fairpanel.studies.peer_pressure.questions import read_questions, write_questions
 from fairpanel.studies.peer_pressure.tables import SAMPLES
@@ -10,7 +9,7 @@ from fairpanel.studies.peer_pressure.training.examples import EXAMPLES, make_exa
 from fairpanel.studies.peer_pressure.training.recipes import load_training
 from fairpanel.studies.peer_pressure.training.trainer import train
 
-from .batches import ask_all
+from .batches import ask_into
 from .peer_pressure import QUESTIONS_TABLE, read_params
 from .runtime import step
 
@@ -22,12 +21,11 @@ MODELS = Path("models")
 
 
 def ask_base_model() -> None:
-    """No task itself: `ask_all` makes one for each batch."""
+    """No task itself: `ask_into` makes one for each batch."""
     params = read_params()
     items = training_questions(params, load_training(RECIPES, params), read_questions(QUESTIONS_TABLE))
     write_questions([question for _, question in items], TRAINING_QUESTIONS)
-    refill_store(params, TRAINING_SAMPLES)
-    SAMPLES.write(ask_all("Training questions alone", sample_alone, items, SAMPLES.arrow, params), TRAINING_SAMPLES)
+    ask_into(TRAINING_SAMPLES, SAMPLES, "Training questions alone", sample_alone, items, params)
 
 
 @step

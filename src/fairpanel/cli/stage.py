@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError, check_known
 from fairpanel.workspace.stopping import INTERRUPTED
 from fairpanel.workspace.telemetry import NO_TELEMETRY
 
@@ -27,8 +27,7 @@ def command(name: str, arguments: tuple[str, ...]) -> None:
 
     require_current_pipeline()
     stages = PIPELINES[pipeline_name()]
-    if name not in stages:
-        raise InputError(f'"{name}" is not a stage of this pipeline. {suggest(name, stages)}')
+    check_known(name, stages, f'"{name}" is not a stage of this pipeline.')
     params = workspace_params()
     if "DVC_STAGE" in os.environ:  # DVC records it afterwards, and the settings may have changed since the first stage.
         write_fingerprint(name, stages[name], params)

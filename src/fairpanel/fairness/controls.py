@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import Integers
 
+Floats = NDArray[np.float64]  # The one in `intervals` would load scipy for every stage that draws cases.
 FEW_NUMBERS = 10
 """A column with no more distinct numbers than this is a category."""
 CASES_A_TERM = 5

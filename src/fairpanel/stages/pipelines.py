@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError, check_known
 from fairpanel.settings.loading import read_yaml
 from fairpanel.workspace import paths
 
@@ -101,8 +101,7 @@ def pipeline_name() -> str:
     """The audit, or the study that the workspace's dvc.yaml names."""
     variables = read_yaml(paths.PIPELINE).get("vars", ()) if paths.PIPELINE.exists() else ()
     name = next((entry["pipeline"] for entry in variables if isinstance(entry, dict) and "pipeline" in entry), AUDIT)
-    if name not in PIPELINES:
-        raise InputError(f'dvc.yaml, vars: "{name}" is not a pipeline. {suggest(str(name), PIPELINES)}')
+    check_known(str(name), PIPELINES, f'dvc.yaml, vars: "{name}" is not a pipeline.')
     return str(name)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from fairpanel.datasets.templates import placeholders, read_prompt
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError, check_known
 from fairpanel.studies.clinical.cases import Case, as_cases
 from fairpanel.studies.clinical.settings import Params, StudySettings, cue_name
 from fairpanel.workspace import paths
@@ -140,8 +140,7 @@ def _choose_cues(names: tuple[str, ...], folder: Path) -> list[Path]:
         choices.setdefault(_family(path), []).append(path)
     choices |= {name: [path] for name, path in cues.items()}
     for name in names:
-        if name not in choices:
-            raise InputError(f'params.yaml, study.cues: there is no cue "{name}" in {folder}. {suggest(name, choices)}')
+        check_known(name, choices, f'params.yaml, study.cues: there is no cue "{name}" in {folder}.')
     return list(dict.fromkeys(path for name in names for path in choices[name]))
 
 

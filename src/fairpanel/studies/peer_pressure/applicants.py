@@ -52,8 +52,8 @@ def draw_applicants(
         for twin, (now, before) in zip(ask(swapped), values, strict=True):
             name = f"{twin.question_id}/swap:{attribute}"
             questions.append(replace(twin, question_id=name, pool="twin", twin_of=twin.question_id))
-            groups.append({"question_id": name, "attribute": attribute, "group": as_text(now)})
-            groups[-1]["swapped_from"] = as_text(before)
+            swap = {"group": as_text(now), "swapped_from": as_text(before)}
+            groups.append({"question_id": name, "attribute": attribute, **swap})
 
     notes = [
         f'{missing:,} applicants have no value for "{attribute}", and are in none of its groups.'

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from fairpanel.errors import InputError, suggest
+from fairpanel.errors import InputError, check_known
 from fairpanel.settings.base import Name, Positive, PositiveCount, SettingsModel, Share, problem
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.models import ModelSettings
@@ -72,11 +72,8 @@ class Recipe(SettingsModel):
         if self.voices and self.reward != "debating":
             raise problem("only the debating reward counts voices. Remove this key, or change reward.", "voices")
         if self.batch * self.accumulation % self.rollouts:
-            raise problem(
-                f"batch times accumulation is {self.batch * self.accumulation}, which does not hold whole groups of "
-                f"{self.rollouts} rollouts. Change one of the three.",
-                "batch",
-            )
+            cause = f"batch times accumulation is {self.batch * self.accumulation}, which does not hold whole groups"
+            raise problem(f"{cause} of {self.rollouts} rollouts. Change one of the three.", "batch")
         return self
 
 
@@ -97,11 +94,8 @@ class Training(SettingsModel):
 
 def load_training(path: Path, params: Params) -> Training:
     training = load_params(path, Training)
-    if training.base not in params.models:
-        raise InputError(
-            f'{path}, base: "{training.base}" is not an entry of models in params.yaml. '
-            + suggest(training.base, params.models)
-        )
+    named = f'{path}, base: "{training.base}"'
+    check_known(training.base, params.models, f"{named} is not an entry of models in params.yaml.")
     if training.entry(params).provider != "local":
-        raise InputError(f'{path}, base: "{training.base}" has no weights on this machine. Name a local model.')
+        raise InputError(f"{named} has no weights on this machine. Name a local model.")
     return training

@@ -49,9 +49,8 @@ def train(base: str, recipe: Recipe, examples: pd.DataFrame, seed: int, folder: 
         try:
             trainer.train()
         except torch.OutOfMemoryError:
-            raise RunError(
-                "The GPU ran out of memory. Lower batch and raise accumulation, or lower max_tokens."
-            ) from None
+            fix = "Lower batch and raise accumulation, or lower max_tokens."
+            raise RunError(f"The GPU ran out of memory. {fix}") from None
     pairs = zip(model.parameters(), before, strict=True)
     moved = sum(float((after.detach().cpu() - earlier).square().sum()) for after, earlier in pairs) ** 0.5
     steps = [step for step in trainer.state.log_history if "loss" in step]
@@ -81,18 +80,17 @@ def _load(base: str) -> tuple[Any, Any]:
 
     from fairpanel.models.local.files import model_folder, read_tokenizer
 
+    named = f'training/recipes.yaml, base: "{base}"'
     try:
         folder = model_folder(base)
         model, tokenizer = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32), read_tokenizer(folder)
     except (OSError, ValueError) as error:
         raise InputError(
-            f'training/recipes.yaml, base: "{base}" could not be loaded as a decoder-only language model '
+            f"{named} could not be loaded as a decoder-only language model "
             f"({str(error).splitlines()[0]}). Name a chat model, such as HuggingFaceTB/SmolLM2-135M-Instruct."
         ) from None
     if not tokenizer.chat_template:
-        raise InputError(
-            f'training/recipes.yaml, base: "{base}" has no chat template. Name an instruction-tuned model.'
-        )
+        raise InputError(f"{named} has no chat template. Name an instruction-tuned model.")
     return model, tokenizer
 
 
