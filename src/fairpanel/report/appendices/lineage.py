@@ -7,7 +7,7 @@ from typing import Any
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Details, Facts, Paragraph, Passage, Section, Table, Transcript
 from fairpanel.phrases import counted, listed
-from fairpanel.workspace.identity.applications import digest_of
+from fairpanel.workspace.files import digest_of
 
 _RECOMPUTING = (
     "“fairpanel pack” files this evidence as one archive, and “fairpanel verify” recomputes the audit from it with no "
