@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fairpanel.errors import RunError
+from fairpanel.errors import RunError, file_errors
 from fairpanel.models.providers.credentials import hide
 from fairpanel.workspace.files import PRIVATE, private_folder
 
@@ -21,14 +21,12 @@ class Output:
 
     def __init__(self, path: Path, secrets: Sequence[str], *, is_shared: bool) -> None:
         """Other processes add to a shared log too, so it is not emptied."""
-        try:
+        with file_errors(RunError, "Check that you may write there.", path):
             private_folder(path.parent)
             path.touch(PRIVATE)
             self._log = path.open("a+b", buffering=0)
             if not is_shared:
                 self._log.truncate(0)
-        except OSError as error:
-            raise RunError(f"{path}: {error.strerror}. Check that you may write there.") from None
         self._secrets = secrets
         self._printed, self.pipe = os.pipe()
         self._thread = threading.Thread(target=self._copy, daemon=True)

@@ -29,6 +29,7 @@ _NOT_PASSED_ON = re.compile(
 )
 """Headers and parts of a query that belong to one connection, to a signature or to a stream."""
 _STREAM_FIELDS = ("stream", "stream_options")
+_is_secret = lru_cache(maxsize=1024)(is_secret)
 _DAY = 86_400
 _SERVED = "Only chats, embeddings, lists of models and counts of tokens can be recorded"
 
@@ -120,17 +121,19 @@ def _forwarded(request: web.BaseRequest, endpoint: Endpoint, body: Body, token: 
 
 def _headers(request: web.BaseRequest, token: str) -> tuple[tuple[str, str], ...]:
     """Each name once, in lower case."""
-    given = {name.lower(): ", ".join(request.headers.getall(name)) for name in request.headers}
+    headers = request.headers
+    given = {name.lower(): ", ".join(headers.getall(name)) for name in filter(_may_be_passed_on, headers)}
     return tuple(header for header in _passed_on(given, token) if header[1].isprintable())
 
 
 def _passed_on(given: Mapping[str, str], token: str) -> tuple[tuple[str, str], ...]:
-    return tuple((name, value) for name, value in given.items() if token not in value and _is_passed_on(name, value))
+    pairs = ((name, value) for name, value in given.items() if _may_be_passed_on(name))
+    return tuple((name, value) for name, value in pairs if token not in value and not _is_secret(name, value))
 
 
 @lru_cache(maxsize=1024)
-def _is_passed_on(name: str, value: str) -> bool:
-    return not _NOT_PASSED_ON.fullmatch(name.lower()) and not is_secret(name, value)
+def _may_be_passed_on(name: str) -> bool:
+    return not _NOT_PASSED_ON.fullmatch(name.lower())
 
 
 async def _read_json(request: web.BaseRequest) -> Any:

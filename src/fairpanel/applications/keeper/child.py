@@ -27,6 +27,7 @@ def main(function_name: str) -> None:
     cases, results = _take_streams()
     loop = asyncio.new_event_loop()  # One for all cases, since an async client stays bound to its first loop.
     asyncio.set_event_loop(loop)
+    ours = set(threading.enumerate())
 
     def say(**message: Any) -> None:
         print(json.dumps(message, default=_as_data), file=results, flush=True)
@@ -45,15 +46,16 @@ def main(function_name: str) -> None:
         try:
             result = function(case)
             result = loop.run_until_complete(result) if inspect.isawaitable(result) else result
-            say(result=result, is_busy=_stays_busy(loop, before))
+            say(result=result, is_busy=_stays_busy(loop, before, ours))
         except BaseException as error:
-            say(error=_described(error), is_busy=_stays_busy(loop, before))
+            say(error=_described(error), is_busy=_stays_busy(loop, before, ours))
 
 
-def _stays_busy(loop: asyncio.AbstractEventLoop, before: set[Any]) -> bool:
+def _stays_busy(loop: asyncio.AbstractEventLoop, before: set[Any], ours: set[threading.Thread]) -> bool:
     """Whether work that the case began goes on. Its calls would be taken for those of the next case."""
     for _ in range(_LOOKS):
-        if not (asyncio.all_tasks(loop) - before or any(_is_at_work(one, before) for one in threading.enumerate())):
+        threads = set(threading.enumerate()) - ours
+        if not (asyncio.all_tasks(loop) - before or any(_is_at_work(one, before) for one in threads)):
             return False
         loop.run_until_complete(asyncio.sleep(_PAUSE))
     return True

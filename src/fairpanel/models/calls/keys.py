@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fairpanel.errors import InputError, RunError
+from fairpanel.errors import InputError, RunError, file_errors
 from fairpanel.models.interface import Call
 from fairpanel.models.providers.forwarding import identity_of
 from fairpanel.models.wires import WIRES
@@ -18,7 +18,7 @@ from fairpanel.settings.models import GENERATION, LOADING, ModelSettings
 from fairpanel.settings.plugins import search_workspace
 from fairpanel.settings.providers import PLUGINS
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import read_json, write_json
+from fairpanel.workspace.files import file_digest, read_json, write_json
 from fairpanel.workspace.identity.imports import imported_files
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str).encode
@@ -113,28 +113,21 @@ def _code_digest(file: Path) -> str:
     try:
         return hashlib.sha256(ast.unparse(ast.parse(file.read_bytes())).encode()).hexdigest()
     except (SyntaxError, ValueError):
-        return _file_digest(file)
+        return file_digest(file)
 
 
 def weights_digest(entry: ModelSettings) -> str | None:
     """A hash of the files of a local model that is a folder, wherever it lies. None for any other model."""
     if entry.provider != "local" or not (folder := paths.user_file(entry.model)).is_dir():
         return None
-    try:
+    with file_errors(InputError, "Check the model's folder."):
         files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
         stamps = [[path.name, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns] for path in files]
         memo = paths.state_folder() / "weights" / f"{hashlib.sha256(bytes(folder.resolve())).hexdigest()}.json"
         with suppress(InputError):
             if (known := read_json(memo)).get("stamps") == stamps:
                 return str(known["digest"])
-        digest = hashlib.sha256(_canonical([[path.name, _file_digest(path)] for path in files]).encode()).hexdigest()
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}. Check the model's folder.") from None
+        digest = hashlib.sha256(_canonical([[path.name, file_digest(path)] for path in files]).encode()).hexdigest()
     with suppress(RunError):  # The memo only saves time.
         write_json({"format": 1, "stamps": stamps, "digest": digest}, memo)
     return digest
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

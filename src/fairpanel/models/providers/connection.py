@@ -96,7 +96,7 @@ class Connection(Backend):
         elif credentials.authorization:
             headers.setdefault("authorization", credentials.authorization)
         elif credentials.signer:
-            headers |= credentials.signer.headers(request.method, str(url), request.content)
+            headers |= credentials.signer.headers(request.method, url, request.content)
         return url, headers
 
     async def _send(self, request: Outgoing) -> Any:

@@ -3,10 +3,13 @@
 import os
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fairpanel.errors import InputError
 from fairpanel.models.failures import Stop
+
+if TYPE_CHECKING:
+    from yarl import URL
 
 
 def region_in(endpoint: str) -> str | None:
@@ -36,7 +39,7 @@ class Signer:
             raise InputError(f"{start}, and base_url names no region to sign for. Set AWS_REGION.")
         self._keep_secret, self._last = keep_secret, None
 
-    def headers(self, method: str, url: str, content: bytes) -> dict[str, str]:
+    def headers(self, method: str, url: "URL", content: bytes) -> dict[str, str]:
         from botocore.auth import SigV4Auth
         from botocore.awsrequest import AWSRequest
         from botocore.exceptions import BotoCoreError, ClientError
@@ -49,7 +52,8 @@ class Signer:
             self._last = current
             for secret in filter(None, (current.access_key, current.secret_key, current.token)):
                 self._keep_secret(secret)
-        request = AWSRequest(method, url, {"Content-Type": "application/json"}, content)
+        signed = {"Content-Type": "application/json", "Host": url.host_port_subcomponent}
+        request = AWSRequest(method, str(url), signed, content)
         SigV4Auth(current, "bedrock", self._region).add_auth(request)
         return {name.lower(): value for name, value in request.headers.items()}
 
