@@ -47,6 +47,8 @@ if TYPE_CHECKING:
 ANSWERS = ("Severity", "Owner", "Due date", "Response")
 _SIGNED = ("Role", "Name", "Decision", "Date", "Signature")
 _LINE_MM = 174
+_LINE_LETTERS = 84
+"""In DejaVu, which is wider than Calibri and stands in where that is missing."""
 _INK, _GREY, _ACCENT, _SHADE = "1B2533", "556172", "1F4E8C", "F3F5F8"
 _MARKS: dict[Tone | None, str] = {"alert": "\u25b2 ", "caution": "\u25c7 ", "clear": "\u25cf "}
 _TINTS: dict[Tone, str] = {"alert": "FCF2F2", "caution": "FDF8EC", "clear": "F0F8F6", "muted": _SHADE}
@@ -154,7 +156,7 @@ class _Writer:
     def _table(self, table: Table) -> None:
         name = f"Table {table.number}. " if table.number else ""
         self.add(name + table.title, "Caption").paragraph_format.keep_with_next = True
-        self._grid(table.columns, table.cells(), column_widths(table, 110), table.numeric())
+        self._grid(table.columns, table.cells(), column_widths(table, _LINE_LETTERS), table.numeric())
         for note in filter(None, [table.note, *(f"{mark} {text}" for mark, text in table.footnotes)]):
             self.add(note, "Note")
 
@@ -164,6 +166,7 @@ class _Writer:
         paragraph.add_run().add_picture(io.BytesIO(render_picture(figure.svg)), width=Mm(_LINE_MM))
         (properties,) = paragraph.paragraph_format.element.iter(qn("wp:docPr"))
         properties.set("descr", _safe(figure.alt))
+        properties.getparent().attrib.update({"distL": "0", "distR": "0"})  # or LibreOffice pushes it into the margin
         self.add((f"Figure {figure.number}. " if figure.number else "") + figure.caption, "Caption")
 
     def _grid(
