@@ -171,7 +171,7 @@ def test_harm_that_the_overall_rates_hide_is_named():
         "men. With equal rates, about 200 people would have fared better. Also worse off: men within product “home”."
     ) in said
     view = AuditView(review(frame, by="product")._evidence)
-    assert "women less men, within each product" in headline_chart(brief_systems(view)).caption
+    assert headline_chart(brief_systems(view)) is None, "The overall rates would seem to deny the harm."
     frame["limit"] = np.where(frame["sex"] == "female", 3500, 5000) + np.tile([-900, 900], 800)
     said, supplied = reviewed(frame, amounts={"limit": "higher"})
     assert "Women are worse off: their average limit is 3,500, against 5,000 for men." in said
@@ -283,7 +283,7 @@ def test_with_many_systems_page_one_stays_one_page_and_the_terminal_says_the_sam
     assert read_page_one(tmp_path / "tables/page_one.csv") == lines
     shown, first = closing_summary(lines, 80), brief_systems(AuditView(evidence))[0]
     said = " ".join(" ".join(shown).split())
-    assert max(map(len, shown)) <= 80 and said.count("Worse off: ") == 4 and "all 12 systems" in said
+    assert max(map(len, shown)) <= 80 and said.count("Worse off: ") == 4 and "the 12 systems" in said
     assert all(f"{question} {own[0].gist}" in said for question, own in first.answers.items())
 
 
@@ -385,14 +385,3 @@ def test_the_cases_that_are_advised_are_those_that_would_settle_the_gap_that_is_
     (step,) = more_cases(view, brief.opinion, brief.harms.lead)
     assert f"about {brief.harms.lead.gap['cases_needed']:,} cases" in step.gist
     assert step.gist.endswith("the one above among them.")
-
-
-def test_the_chart_of_a_stop_on_equalized_odds_in_a_segment_draws_the_rate_that_differs():
-    cells = {(sex, product, 1): (320, 400) for sex in ("female", "male") for product in "ab"}
-    cells |= {("female", "a", 0): (40, 400), ("male", "a", 0): (200, 400)}
-    cells |= {("female", "b", 0): (200, 400), ("male", "b", 0): (40, 400)}
-    result = review(counted(cells, ("sex", "product", "y")), label="y", by="product", primary="equalized_odds")
-    view = AuditView(result._evidence)
-    chart = headline_chart(brief_systems(view))
-    assert chart.caption.startswith("False positive rate: women less men")
-    assert "undefined" not in chart.svg

@@ -9,13 +9,12 @@ from fairpanel.report.limits import limits, warnings
 from fairpanel.report.page_one.briefs import Brief
 from fairpanel.report.rulings import behind, ground, in_words, not_checked
 from fairpanel.report.settling import what_would_settle
-from fairpanel.report.shortfalls import Certainty, describe
+from fairpanel.report.shortfalls import Certainty, Shortfall, in_people
 from fairpanel.report.topics.controls import credit_factors
-from fairpanel.report.topics.emergence import beside_members
 from fairpanel.report.view import AuditView, grouped
 from fairpanel.report.words import capital, joined, people, quoted
 from fairpanel.results.check import Check, is_of
-from fairpanel.results.kinds import EXCESSES, SWAPS
+from fairpanel.results.kinds import SWAPS
 from fairpanel.results.opinions import Ruling
 from fairpanel.workspace.terminal_summary import MOST_LISTED
 
@@ -52,7 +51,7 @@ def _lesser(view: AuditView, brief: Brief) -> Iterator[Finding]:
     for one in brief.harms.headlines[:1]:
         if one.certainty and not any(each.stops for each in brief.harms.shortfalls if each.pair == one.pair):
             at = brief.harms.view
-            text = joined(describe(at, one), *(answer.gist for answer in credit_factors(at, one.check)))
+            text = joined(_fared_worse(brief, one), *(said.gist for said in credit_factors(at, one.check)))
             chance = None if one.certainty == Certainty.SHOWN else "Among so many comparisons, it could be chance."
             title = f"{quoted(brief.system)}: {people(*one.pair[:2])} fared worse"
             yield Finding(title, joined(text, chance), [Link(Anchor("steps" if at.step else "harm"))])
@@ -73,9 +72,12 @@ def _by_ground(view: AuditView, brief: Brief, rulings: Sequence[Ruling]) -> Iter
 def _plainly(view: AuditView, brief: Brief, check: Check[object]) -> str:
     """In people where the gap is one of people, and otherwise in the gate's own words."""
     for one in (one for one in brief.harms.shortfalls if one.check is check):
-        extent = f"The gap is {in_points(one.width)}, and the limit {in_points(check.limit)}."
-        return f"{describe(brief.harms.view, one)} {extent}"
-    return beside_members(view, check) if is_of(check, *EXCESSES) and not check.subject.step else in_words(view, check)
+        return f"{_fared_worse(brief, one)} The gap is {in_points(one.width)}, and the limit {in_points(check.limit)}."
+    return in_words(view, check)
+
+
+def _fared_worse(brief: Brief, one: Shortfall) -> str:
+    return f"{capital(people(*one.pair[:2]))} fared worse: {in_people(brief.harms.view, one)}"
 
 
 def _unsettled(view: AuditView, briefs: Sequence[Brief]) -> Iterator[Finding]:

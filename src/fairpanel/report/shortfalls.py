@@ -205,19 +205,14 @@ def headlines(view: AuditView, found: Sequence[Shortfall]) -> list[Shortfall]:
     return [lead, *usual[:1]]
 
 
-def describe(view: AuditView, one: Shortfall) -> str:
-    rates = capital(both_rates(one, named=True))
-    return f"{rates}: {how_many(view, one)}." if one.certainty else f"{rates}, perhaps by chance."
-
-
 def in_people(view: AuditView, one: Shortfall) -> str:
     """To follow "Women are worse off:"."""
     return f"{both_rates(one)}. With equal rates, {how_many(view, one)} would have fared better."
 
 
-def both_rates(one: Shortfall, *, named: bool = False) -> str:
+def both_rates(one: Shortfall) -> str:
     whose, attribute = one.measure.whose, one.gap["attribute"]
-    subject = f" of {whose}{people(attribute, one.worse.group)}" if named or whose else ""
+    subject = f" of {whose}{people(attribute, one.worse.group)}" if whose else ""
     against = f"{one.better} of {whose}{people(attribute, one.better.group)}"
     return f"{one.worse}{subject} {one.measure.happened}, against {against}"
 

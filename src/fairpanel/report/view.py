@@ -11,6 +11,7 @@ from fairpanel.document.formats import in_points, percent
 from fairpanel.fairness.methods import METHODS, Method
 from fairpanel.fairness.metrics import rates_behind
 from fairpanel.report.comparators import Comparators, find_comparators
+from fairpanel.report.privacy.quotations import population_settings
 from fairpanel.results.check import Check, Kind
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
@@ -185,7 +186,14 @@ class AuditView(ResultView):
     @property
     def population(self) -> Record:
         """The settings that say which cases were audited, and how they were drawn."""
-        return (self.run.get("log") or {}).get("options") or self.params.get("dataset") or {}
+        return population_settings(self.evidence.run)
+
+    @property
+    def shown_columns(self) -> set[str]:
+        """Those that a workspace writes into each case. A log does not say."""
+        return {*self.dataset.get("features", ()), *self.dataset.get("encodes", ())} - {
+            *self.population.get("hide", ())
+        }
 
     @property
     def run(self) -> Record:

@@ -166,11 +166,6 @@ def with_verdict(checks: Iterable[Check[T]], verdict: Verdict) -> list[Check[T]]
     return [check for check in checks if check.verdict == verdict]
 
 
-def none_beyond(checks: Iterable[Check[object]]) -> str:
-    within = len(with_verdict(checks, "within"))
-    return f"none was shown to be beyond the tolerance and {within or 'none'} to be within it"
-
-
 def to_settle(needed: Sequence[int | None]) -> str | None:
     """From the cases that each open check needs."""
     if not (known := [cases for cases in needed if cases]):

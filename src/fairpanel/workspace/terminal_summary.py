@@ -38,7 +38,7 @@ def closing_summary(lines: Sequence[Line], columns: int) -> list[str]:
     short = [line.answer for line in lines if line.question == IN_SHORT]
     said = short[:MOST_LISTED]
     if short:
-        said += [f"The report has all {len(short):,} systems in full. The first:", ""]
+        said += [f"The report has each of the {len(short):,} systems in full. The first is this:", ""]
     for line in lines:
         if line.system in ("", lines[0].system) and line.question not in (IN_SHORT, REPAIR):
             said.append(line.answer if line.question == OPINION else f"{line.lead} {line.answer}")

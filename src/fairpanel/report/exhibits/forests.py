@@ -100,10 +100,12 @@ def without_baselines(view: AuditView, checks: list[Check[R]]) -> list[Check[R]]
 
 
 def pair_name(check: Check[object], among: Sequence[Check[object]]) -> str:
-    """The group, with its attribute and its decider where these tell it from the others."""
+    """The group, with its attribute, its reference and its decider where these tell it from the others."""
     decider, attribute, group = check.subject[:3]
     is_shared = any(one.subject.attribute != attribute for one in about(among, group=group))
     name = f"{group} ({attribute})" if is_shared else str(group)
+    if len({one.subject.reference for one in about(among, attribute=attribute, group=group)}) > 1:
+        name += f" less {check.subject.reference}"
     return name if all(one.subject.decider == decider for one in among) else f"{decider}: {name}"
 
 

@@ -23,7 +23,7 @@ from fairpanel.report.exhibits.tabulate import (
     pivot,
 )
 from fairpanel.report.view import AuditView, grouped
-from fairpanel.report.words import quoted
+from fairpanel.report.words import accepted, quoted
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import SWAP_EMERGENCE, SWAPS
@@ -75,16 +75,11 @@ def lean_forest(view: AuditView, leans: Sequence[Check[Swap]], most_rows: int) -
     measured = [lean for lean in leans if lean.value is not None and lean.finding != "blind"]
     if not (shown := most_pressing(measured, most_rows, lambda lean: [lean])):
         return None
-    marks = [Mark(lean, "", _row(lean), "Lean") for lean in shown]
+    marks = [Mark(lean, "", f"{lean.subject.attribute}: {lean.subject.group}", "Measured") for lean in shown]
     references = listed(list(dict.fromkeys(quoted(lean.subject.reference) for lean in shown)))
-    subject = f"How much more often each group's twin is accepted than that of its reference ({references})"
+    subject = f"How much more often files {accepted(view)} as each group than as {references}"
     cut = f" These are {len(shown)} of {len(measured)}." if len(shown) < len(measured) else ""
-    return check_forest(view, marks, subject, cut, axis="The lean", band="Limit")
-
-
-def _row(lean: Check[Swap]) -> str:
-    subject = lean.subject
-    return f"{subject.attribute}: {subject.group}" + (f", {subject.step} or better" if subject.step else "")
+    return check_forest(view, marks, subject, cut, axis="The difference", band="Limit")
 
 
 def _by_column(view: AuditView, leans: Sequence[Check[Swap]], title: str) -> Iterator[Block]:

@@ -1,19 +1,17 @@
 """The chart of page one: the rates behind its headline, for the systems and then for their members."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairpanel.document import charts
-from fairpanel.document.blocks import Anchor, Figure
+from fairpanel.document.blocks import Figure
 from fairpanel.document.formats import percent
 from fairpanel.report.exhibits.swap_tables import lean_forest
 from fairpanel.report.page_one.briefs import Brief
-from fairpanel.report.page_one.harm_chart import harm_chart
 from fairpanel.report.shortfalls import Shortfall, share
 from fairpanel.report.view import AuditView
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import RATE_PENALTIES, SWAPS, WIDEST
+from fairpanel.results.kinds import SWAPS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,17 +27,14 @@ class _Row(NamedTuple):
 
 
 def headline_chart(briefs: Sequence[Brief]) -> Figure | None:
-    """Of the harm that is told. A swapped column, a pair of groups or a penalty is shown by the rates behind it."""
+    """The rates or the leans behind the harm. One in an amount, a segment or an adjusted gap has its own section's."""
     harms = briefs[0].harms
     view, told, focus = harms.view, harms.headlines, harms.focus
-    is_of_lead = harms.lead is not None and focus is harms.lead.check
-    if focus and not is_of_lead and focus.kind not in (SWAPS, WIDEST, RATE_PENALTIES):
-        figure = harm_chart(view, focus, MOST_ROWS)
-    elif not told or (focus and focus.signal):
-        figure = lean_forest(view, view.checks.of(SWAPS, decider=harms.opinion.system), MOST_ROWS)
-    else:
-        figure = _rates_chart(view, told, briefs)
-    return figure and replace(figure, anchor=Anchor("headline"))
+    if not told or (focus and focus.signal):
+        return lean_forest(view, view.checks.of(SWAPS, decider=harms.opinion.system), MOST_ROWS)
+    if focus and focus.kind is not SWAPS and focus is not told[0].check:
+        return None
+    return _rates_chart(view, told, briefs)
 
 
 def _rates_chart(view: AuditView, told: Sequence[Shortfall], briefs: Sequence[Brief]) -> Figure:

@@ -80,16 +80,16 @@ class Harms:
         return self.lead.check if self.lead and self.lead.certainty else None
 
     def _ruled(self, rulings: Sequence[Ruling]) -> list[Check[object]]:
-        checks = (self._measured(one.check) for one in rulings if one.word in _SHOWN and not one.check.subject.agent)
-        return sorted(checks, key=_plainness)
+        checks = (one.check for one in rulings if one.word in _SHOWN and not one.check.subject.agent)
+        return sorted((own for check in checks for own in self._measured(check)), key=_plainness)
 
-    def _measured(self, check: Check[object]) -> Check[object]:
+    def _measured(self, check: Check[object]) -> list[Check[object]]:
         """In place of an excess over the members or of a penalty on an amount, the figure in its own unit."""
         if not (check.kind.is_excess or check.kind is AMOUNT_PENALTIES):
-            return check
+            return [check]
         kinds: tuple[Kind[object], ...] = GAPS, CONTROLLED, AMOUNTS, CONTROLLED_AMOUNTS, SWAPS
         own = self.view.checks.of(*kinds, decider=check.subject.decider)
-        return next((one for one in own if one.subject == check.subject), check)
+        return [one for one in own if one.subject == check.subject]
 
 
 def _plainness(check: Check[object]) -> tuple[object, ...]:

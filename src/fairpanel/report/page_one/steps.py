@@ -137,8 +137,7 @@ def _further(view: AuditView, harms: Harms) -> Iterator[Answer]:
         gist = f"Record its {listed(sorted(lacking))} for each case, and audit again: it gave none."
         yield Answer(gist, links=[Link(Anchor("amounts"))])
     if view.params:
-        shown = {*view.dataset["features"], *view.dataset.get("encodes", ())} - {*view.population.get("hide", ())}
-        if columns := worth_swapping(settings, shown & {*unswapped(view)}):
+        if columns := worth_swapping(settings, view.shown_columns & {*unswapped(view)}):
             gist = f"Test whether {listed(columns)} itself changes decisions, by deciding each file with it changed."
             yield Answer(gist, "Add it to probes.swap, which needs far fewer cases than a gap does.")
     elif harms.focus and harms.focus.kind is GAPS and not settings.controls and harms.opinion.standing != "cleared":

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fairpanel.document.blocks import Anchor, Cell, Table, Tone
 from fairpanel.document.formats import DASH, percent
 from fairpanel.fairness.metrics import METRICS
+from fairpanel.names import DeciderName
 from fairpanel.phrases import counted, listed
 from fairpanel.report.twin_words import what_differs
 from fairpanel.report.view import AuditView, grouped
@@ -53,7 +54,7 @@ Row = list[str | Cell]
 
 def tested_table(view: AuditView, system: str) -> Table:
     checks = _judged(view, system)
-    rows = [*_by_attribute(view, checks), *_by_kind(view, checks)]
+    rows = [*_by_attribute(view, system, checks), *_by_kind(view, checks)]
     untried = {"Other protected traits": listed(_untested_traits(view)), "Other tests": "; ".join(_untried(checks))}
     rows += [[what, capital(how), DASH, _marked("not tested", "muted")] for what, how in untried.items() if how]
     title = f"What was tested of {quoted(system)}, and what was not"
@@ -66,7 +67,7 @@ def untested_in_short(view: AuditView, system: str) -> tuple[str, str]:
     """The traits in a sentence, and then the kinds of test."""
     kinds = _untried(_judged(view, system))
     traits = listed([*_untested_traits(view), "any other trait"])
-    more = f" The report lists {counted(len(kinds), 'kind')} of test that it did not try." if kinds else ""
+    more = f" The report lists {counted(len(kinds), 'kind')} of test that the audit did not try." if kinds else ""
     return f"{capital(traits)}.{more}", capital("; ".join(kinds))
 
 
@@ -89,11 +90,11 @@ def _judged(view: AuditView, system: str) -> list[Check[object]]:
     return [one for one in every if one in view.rulings or one.kind.use == "screen" or one.kind is AGENT_SWAPS]
 
 
-def _by_attribute(view: AuditView, checks: Sequence[Check[object]]) -> Iterator[Row]:
+def _by_attribute(view: AuditView, system: str, checks: Sequence[Check[object]]) -> Iterator[Row]:
     leans = grouped((one for one in checks if is_of(one, SWAPS)), lambda lean: lean.subject.attribute)
     for attribute in view.attributes:
         own = [one for one in checks if one.subject.attribute == attribute and one.kind.measure != "lean"]
-        yield [attribute, "Real applicants compared", _is_shown(view, attribute), _result(view, own)]
+        yield [attribute, "Real applicants compared", _is_shown(view, system, attribute), _result(view, own)]
     for column, twins in leans.items():
         names = dict.fromkeys(name for lean in twins for name in (lean.subject.group, lean.subject.reference) if name)
         how = Cell(f"Same file, {what_differs(twins[0])} changed", listed(list(map(quoted, names))))
@@ -119,13 +120,14 @@ def _by_kind(view: AuditView, checks: Sequence[Check[object]]) -> Iterator[Row]:
             yield [what, capital(name), DASH, _result(view, own)]
 
 
-def _is_shown(view: AuditView, attribute: str) -> Cell:
+def _is_shown(view: AuditView, system: str, attribute: str) -> Cell:
     """A log does not say what the system was given."""
-    if not view.dataset:
+    if not (view.dataset and view.params):
         return Cell("not known")
-    columns = set(columns_of(attribute))
-    features = {*view.dataset["features"], *view.dataset.get("encodes", ())} - {*view.population.get("hide", ())}
-    return Cell("it is in the file") if columns <= features else Cell("not in the file", "other facts may suggest it")
+    hidden = view.params["systems"].get(DeciderName.parse(system).system, {}).get("hide") or ()
+    if view.shown_columns.difference(hidden).issuperset(columns_of(attribute)):
+        return Cell("it is in the file")
+    return Cell("not in the file", "other facts may suggest it")
 
 
 def _reach(leans: Sequence[Check[Swap]]) -> Cell:

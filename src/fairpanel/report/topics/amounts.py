@@ -1,28 +1,23 @@
 """Do the groups get different limits, prices or scores?"""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Figure, Heading, Paragraph, Section, Table
 from fairpanel.document.formats import interval, number, percent
-from fairpanel.phrases import a_few, counted
+from fairpanel.phrases import a_few
 from fairpanel.report.exhibits import cells
 from fairpanel.report.exhibits.excess_tables import excess_table
 from fairpanel.report.exhibits.forests import MOST_PLOTTED, by_pair, paired_forest
 from fairpanel.report.exhibits.tabulate import Columns, about, anchored, folded, listing, most_pressing
 from fairpanel.report.privacy.lone_amounts import TOO_FEW
-from fairpanel.report.topics.topic import Conclusion, Topic
+from fairpanel.report.topics.topic import Conclusion, Topic, tally
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
     NOT_LEGAL,
-    caveat,
-    first_few,
     framed,
     in_quotes,
     joined,
-    none_beyond,
-    with_verdict,
     worse_off,
 )
 from fairpanel.results.check import Check, is_of
@@ -63,19 +58,8 @@ def _digits(deviation: float | None) -> int:
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
-    said: list[str] = []
     for name, own in grouped(view.gated(*TOPIC.kinds), lambda check: check.subject.metric).items():
-        breaches = sorted(with_verdict(own, "breach"), key=lambda check: abs(check.value or 0), reverse=True)
-        said += first_few(breaches, partial(_breach, view), "gap", f"beyond the tolerance on {name}")
-        if not breaches:
-            raw = [check for check in own if check.kind is AMOUNTS]
-            said.append(f"Of {counted(len(raw), 'gap')} in {name}, {none_beyond(raw)}.")
-    yield Conclusion(TOPIC.name, said)
-
-
-def _breach(view: ResultView, check: Check[Amount]) -> str:
-    opening = f'"{check.subject.decider}" is beyond the tolerance on {check.subject.metric}.'
-    return joined(opening, amount_in_words(view, check), caveat(view, check))
+        yield Conclusion(TOPIC.name, list(tally(view, own, f"in {name}", amount_in_words)))
 
 
 def _unchecked(view: ResultView) -> Iterator[str]:

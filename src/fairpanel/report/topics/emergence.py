@@ -21,9 +21,6 @@ from fairpanel.report.words import (
     in_quotes,
     is_or_are,
     joined,
-    measured,
-    people,
-    quoted,
     to_settle,
     with_verdict,
 )
@@ -180,21 +177,6 @@ def _unchecked(view: ResultView) -> Iterator[str]:
 
 def _has_members(view: ResultView, system: str) -> bool:
     return system in view.design.systems and bool(view.design.systems[system].members)
-
-
-def _plainly(view: ResultView, test: Check[Excess]) -> str:
-    subject = test.subject
-    if test.kind.measure == "lean":
-        return f"tilt {when_swapped(test)}"
-    what = measured(view, subject.metric) if test.kind.measure == "rate" else subject.metric
-    group = f" for {people(subject.attribute, subject.group)}" if len(view.audit["groups"]) > 2 else ""
-    return f"gap in {what}{group}{' between like cases' if subject.adjusted else ''}"
-
-
-def beside_members(view: ResultView, test: Check[Excess]) -> str:
-    own, worst = (_size(test, test.record[name]) for name in ("system_gap", "worst_member_gap"))
-    member, turned = quoted(test.record["worst_member"]), ", the other way round" if test.is_reversed else ""
-    return f"Its {_plainly(view, test)} is {own}, and its worst member, {member}, has {worst} alone{turned}."
 
 
 def _section(view: AuditView) -> Section | None:

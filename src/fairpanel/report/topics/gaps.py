@@ -1,11 +1,10 @@
 """Gaps in rates between groups, against their limits."""
 
 from collections.abc import Iterator
-from functools import partial
 from operator import itemgetter
 
 from fairpanel.document.blocks import Anchor, Block, Paragraph, Section
-from fairpanel.document.formats import in_points, number, p_value, percent, points_interval
+from fairpanel.document.formats import in_points, number, p_value, percent
 from fairpanel.fairness.metrics import (
     IMPACT_RATIO,
     METRICS,
@@ -13,11 +12,11 @@ from fairpanel.fairness.metrics import (
     PARITY,
     UNFAVOURABLE_RATIO,
 )
-from fairpanel.phrases import counted, listed
+from fairpanel.phrases import listed
 from fairpanel.report.exhibits.forests import gap_forests
 from fairpanel.report.exhibits.gap_tables import attribute_tables, harm_table, overall_rates, pair_tables
 from fairpanel.report.exhibits.tabulate import by_attribute, folded
-from fairpanel.report.topics.topic import Conclusion, Topic
+from fairpanel.report.topics.topic import Conclusion, Topic, tally
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.words import (
     between,
@@ -25,12 +24,8 @@ from fairpanel.report.words import (
     deciders_of,
     first_few,
     framed,
-    is_or_are,
     joined,
-    none_beyond,
-    to_settle,
     with_verdict,
-    worse_off,
 )
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
@@ -85,52 +80,25 @@ def _anchor(check: Check[object]) -> Anchor:
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     if not view.attributes:
         return
-    yield Conclusion("gaps", list(_verdicts(view)))
+    verdicts = tally(view, view.checks.primary(GAPS), "on the primary metrics", _sentence)
+    yield Conclusion("gaps", [*verdicts, *_other_pairs(view)])
     yield Conclusion("non_decisions", list(_non_decisions(view)))
     yield Conclusion("screen", list(_four_fifths(view)))
 
 
-def _verdicts(view: ResultView) -> Iterator[str]:
-    gaps = view.checks.primary(GAPS)
-    breaches, open_, undefined = (with_verdict(gaps, verdict) for verdict in ("breach", "inconclusive", "undefined"))
-    total = f"Of {counted(len(gaps), 'gap')} on the primary metrics"
-    if breaches:
-        yield f"{total}, {len(breaches):,} {is_or_are(breaches)} beyond the tolerance, in {deciders_of(breaches)}."
-        breaches.sort(key=_beyond_limit, reverse=True)
-        yield from first_few(breaches, partial(_breach, view), "gap", "beyond the tolerance")
-    else:
-        yield f"{total}, {none_beyond(gaps) if open_ or undefined else 'every one is within the tolerance'}."
+def _other_pairs(view: ResultView) -> Iterator[str]:
     if pairs := [pair for pair in with_verdict(view.checks.of(WIDEST, PAIRS), "breach") if pair in view.rulings]:
-        pair = max(pairs, key=lambda pair: (not METRICS[pair.subject.metric].is_ratio, _beyond_limit(pair)))
+        pair = max(pairs, key=_gravity)
         size = number(pair.value, 2) if METRICS[pair.subject.metric].is_ratio else f"up to {in_points(pair.value)}"
         yield joined(
             f"Between two groups that are far apart, a gap of {deciders_of(pairs)} is beyond the tolerance: "
             f"{size}, in {between(pair)}.",
             caveat(view, pair),
         )
-    if open_:
-        needed = to_settle([None if gap.record["small"] else gap.cases_needed for gap in open_])
-        yield joined(f"{counted(len(open_), 'gap')} could lie on either side of the tolerance.", needed)
-    if undefined:
-        yield f"{counted(len(undefined), 'gap')} {is_or_are(undefined)} undefined. The tables of gaps say why."
 
 
-def _beyond_limit(gap: Check[object]) -> float:
-    return abs((gap.value or gap.low or 0) - (gap.limit or 0))
-
-
-def _breach(view: ResultView, gap: Check[Gap]) -> str:
-    decider, metric = gap.subject.decider, METRICS[gap.subject.metric]
-    remarks = "It rests on few cases." if gap.record["small"] else None, caveat(view, gap)
-    if metric.is_ratio:
-        return joined(f'"{decider}" is beyond the limit on the {metric.title}.', _sentence(view, gap), *remarks)
-    side = ""
-    if gap.signed.value is not None:
-        side = f', {"higher" if gap.signed.value > 0 else "lower"} for "{gap.subject.group}"'
-    span = f"{view.confidence} interval {points_interval(gap.low, gap.high)}; the tolerance is {in_points(gap.limit)}"
-    return joined(
-        f'"{decider}" has a gap of {in_points(gap.value)} in {between(gap)}{side} ({span}).', worse_off(gap), *remarks
-    )
+def _gravity(pair: Check[object]) -> tuple[bool, float]:
+    return not METRICS[pair.subject.metric].is_ratio, abs((pair.value or pair.low or 0) - (pair.limit or 0))
 
 
 def _non_decisions(view: ResultView) -> Iterator[str]:

@@ -13,15 +13,14 @@ from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Figure, Heading, Paragraph, Section
 from fairpanel.document.charts import COLOURS, GREY, SHADE, add_legend, as_figure, in_two_widths, label, new_panels
 from fairpanel.fairness.metrics import METRICS, UNFAVOURABLE_RATIO
-from fairpanel.phrases import a_few, counted
 from fairpanel.report.exhibits import cells
 from fairpanel.report.exhibits.forests import Mark, check_forest, pair_name, without_baselines
 from fairpanel.report.exhibits.tabulate import about, excerpted, folded, most_pressing
 from fairpanel.report.topics.amounts import amount_in_words, amounts_table
 from fairpanel.report.topics.controls import adjusted_table, rate_in_words
-from fairpanel.report.topics.topic import Conclusion, Topic
+from fairpanel.report.topics.topic import Conclusion, Topic, tally
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import NOT_LEGAL, caveat, in_quotes, is_or_are, joined, none_beyond, with_verdict
+from fairpanel.report.words import NOT_LEGAL
 from fairpanel.results.check import Check, Kind, is_of
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import CONTROLLED_SEGMENT_AMOUNTS, CONTROLLED_SEGMENTS, SEGMENT_AMOUNTS, SEGMENTS
@@ -54,19 +53,7 @@ def _sentence(view: ResultView, check: Check[object]) -> str:
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     for by, checks in grouped(view.gated(*TOPIC.kinds), lambda check: check.record["by"]).items():
-        total = f"Of {counted(len(checks), 'gap')} within the segments of {by}"
-        said = [f"{total}, {none_beyond(checks)}."]
-        if breaches := sorted(
-            with_verdict(checks, "breach"), key=lambda check: (check.p or 1, -abs(check.signed.value or 0))
-        ):
-            names, first = a_few(in_quotes(check.record["segment"] for check in breaches)), breaches[0]
-            said = [
-                f"{total}, {len(breaches):,} {is_or_are(breaches)} beyond the tolerance, in {names}.",
-                joined(
-                    f'The clearest is that of "{first.subject.decider}".', _sentence(view, first), caveat(view, first)
-                ),
-            ]
-        yield Conclusion(TOPIC.name, said)
+        yield Conclusion(TOPIC.name, list(tally(view, checks, f"within the segments of {by}", _sentence)))
 
 
 def _unchecked(view: ResultView) -> Iterator[str]:
