@@ -26,7 +26,7 @@ from tests.support.simulation import from_columns
 GLOSSARY = (Path(__file__).parents[2] / "docs/glossary.md").read_text()
 EVERYDAY = {"agent", "case", "decision", "difference", "group", "system"}
 """The glossary only pins down what a reader already takes these to mean."""
-TERMS = {term for cell in re.findall(r"^\| ([a-z][^|]*) \|", GLOSSARY, re.MULTILINE) for term in cell.split(", ")}
+TERMS = {term for entry in re.findall(r"\*\*(.+?)\*\*", GLOSSARY) for term in entry.split(", ")}
 JARGON = (TERMS - EVERYDAY) | {"twin", "gate", "breach", "interval", "inconclusive", "control", "unweighted", "p"}
 
 
@@ -127,7 +127,7 @@ def test_a_lean_gives_its_flips_each_way_and_leads_to_its_twins():
 @pytest.mark.parametrize(
     ("state", "expected"),
     [
-        ("cleared", ("yes", "passed")),
+        ("cleared", ("yes", "within limits")),
         ("a lean", ("yes", "failed")),
         ("untested", ("no", "not tested")),
         ("few names", ("yes", "in question")),
@@ -136,7 +136,7 @@ def test_a_lean_gives_its_flips_each_way_and_leads_to_its_twins():
 def test_a_signal_has_its_reach_and_its_own_result(state, expected):
     found = results(opening(state))
     assert found["race", "Same file, the name changed"] == expected
-    assert found["sex", "Real applicants compared"] == ("not known", "passed")
+    assert found["sex", "Real applicants compared"] == ("not known", "within limits")
     assert found["sex", "Same file, with that changed"][1] == "not tested"
 
 
@@ -161,7 +161,7 @@ def test_only_a_column_that_is_named_for_a_trait_counts_as_testing_it(column, is
     with patch("fairpanel.report.page_one.section.headline_chart", return_value=None):
         rows = results(opening_section(view, brief_systems(view)))
     (traits,) = (how for what, how in rows if what == "Other protected traits")
-    assert (" age," not in traits) == is_age
+    assert (" age;" not in traits) == is_age
 
 
 @pytest.mark.slow

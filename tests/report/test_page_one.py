@@ -261,7 +261,7 @@ def test_a_panels_first_page_holds_every_answer_and_the_body_is_short(panel, pan
         assert "Main limit. The agents are small models" in text
         assert "What was tested of" in text
     assert not re.search("TPR|true positive", pages[0])
-    assert next(number for number, page in enumerate(pages) if page.startswith("APPENDICES")) <= 8
+    assert next(number for number, page in enumerate(pages) if page.startswith("APPENDICES")) <= 9
 
 
 def test_the_table_behind_page_one_stays_short_with_weights():

@@ -38,8 +38,8 @@ def files(folder):
 
 
 def squeezed(text):
-    """A PDF breaks lines after a slash or a hyphen too."""
-    return "".join(text.split())
+    """A PDF breaks lines after a slash or a hyphen too, and its footer may stand inside a sentence."""
+    return re.sub(r"FairnessauditofapanelofagentsPage\d+of\d+", "", "".join(text.split()))
 
 
 def statuses(evidence):
@@ -142,7 +142,7 @@ def test_a_redacted_report_has_no_id_row_value_or_reply(panel, tmp_path):
         decisions=secret(panel.decisions),
         turns=secret(panel.turns).assign(text="SECRET reply", reason="SECRET reason"),
     )
-    shown = str(browser.browser_data(evidence, AuditView(panel).design, list(AuditView(panel).deciders)))
+    shown = str(browser.browser_data(AuditView(evidence)))
     assert all(text in shown for text in ("SECRET-0001", "SECRET Ltd", "SECRET reason"))
     write_reports(evidence, tmp_path, redact=True)
     assert not any(b"SECRET" in content for content in files(tmp_path).values())
@@ -279,7 +279,7 @@ def test_a_cut_table_keeps_its_breaches_and_says_that_it_is_cut():
 def test_overturned_cases_keep_their_replies_when_there_is_no_room_for_all(panel, monkeypatch):
     monkeypatch.setattr(browser, "MOST_REPLY_BYTES", 90_000)
     view = AuditView(panel)
-    data = browser.browser_data(panel, view.design, list(view.deciders))
+    data = browser.browser_data(view)
     overturned = find(data["deciders"], name="trio/memory")["overturned"]
     assert None in data["turns"]
     assert any(overturned)

@@ -93,9 +93,9 @@ def _why(view: AuditView, opinion: Opinion) -> Answer:
             joined("It failed this audit, so do not sign it off.", grounds(opinion, _MOST_FAULTS)), links=links
         )
     if opinion.standing == "not cleared":
-        meaning = "It has neither passed nor failed, so do not sign it off yet."
+        meaning = "It was not shown to be within the limits, so do not sign it off yet."
         return Answer(joined(meaning, grounds(opinion, _MOST_FAULTS)), links=links)
-    gist = f"It passed this audit, which covers only {listed(view.audited_by, MOST_SPELLED_OUT)}."
+    gist = f"It was within every limit of this audit, which covers only {listed(view.audited_by, MOST_SPELLED_OUT)}."
     if any(ruling.reasons for ruling in opinion.rulings):
         return Answer(f"{gist} That rests on reasons that a person gave.", links=[*links, Link(Anchor("sign_off"))])
     return Answer(gist, links=links)

@@ -24,8 +24,8 @@ def opening_section(view: AuditView, briefs: Sequence[Brief]) -> Section:
         Paragraph(main_limit(view), lead="Main limit.", links=[Link(Anchor("findings"))]),
         tested_table(view, first.system),
         headline_chart(briefs),
-        *_how(first),
         Paragraph(joined(terms(first.harms.view), "None of this is a legal conclusion."), small=True),
+        *_how(first),
     ]
     return Section("Summary", [block for block in blocks if block])
 

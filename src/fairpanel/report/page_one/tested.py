@@ -45,20 +45,17 @@ _TESTS: dict[str, Callable[[Check[object]], object]] = {
     "the system against its agents alone": lambda check: check.kind.is_excess,
     "each agent's part in a decision": lambda check: check.kind is AGENT_SWAPS,
 }
-_NOTE = (
-    "Only “passed” is a pass. “In question” means that something was seen which needs an answer, and “not settled” "
-    "that there was too little to tell. A trait is known by its column's name."
-)
+_NOTE = "Only “within limits” is a pass. “In question” needs an answer, and “not settled” needs more to go on."
 Row = list[str | Cell]
 
 
 def tested_table(view: AuditView, system: str) -> Table:
     checks = _judged(view, system)
     rows = [*_by_attribute(view, system, checks), *_by_kind(view, checks)]
-    untried = {"Other protected traits": listed(_untested_traits(view)), "Other tests": "; ".join(_untried(checks))}
+    untried = {"Other protected traits": "; ".join(_untested_traits(view)), "Other tests": "; ".join(_untried(checks))}
     rows += [[what, capital(how), DASH, _marked("not tested", "muted")] for what, how in untried.items() if how]
     title = f"What was tested of {quoted(system)}, and what was not"
-    columns = ["Tested for", "How", "Did it reach the system?", "Result"]
+    columns = ["Tested for", "How", "Reached the system?", "Result"]
     note = joined(_NOTE, "A difference in a group's favour was not judged." if view.adverse_only else None)
     return Table(title, columns, rows, note, anchor=Anchor("tested", system))
 
@@ -144,7 +141,7 @@ def _result(view: AuditView, checks: Sequence[Check[object]]) -> Cell:
     outcomes = grouped(rulings, lambda ruling: ruling.outcome)
     excused = "a reason was given" if any(ruling.word == "justified" for ruling in rulings) else ""
     if agents := [check.subject.agent for check in checks if check.finding in ("cause", "shared")]:
-        return _marked("cause found", "alert", _names(agents))
+        return _marked("traced", "alert", f"to {_names(agents)}")
     if stops := outcomes.get("stop"):
         worse = _names(stop.check.worse_off for stop in stops)
         return _marked("failed", "alert", worse and f"{worse} worse off")
@@ -154,7 +151,7 @@ def _result(view: AuditView, checks: Sequence[Check[object]]) -> Cell:
         return _marked("not tested", "muted" if excused else "caution", excused)
     if "doubt" in outcomes or any(check.kind is AGENT_SWAPS and check not in view.rulings for check in checks):
         return _marked("not settled", "caution")
-    return _marked("passed", "clear", excused) if rulings else _marked("none stood out", "muted")
+    return _marked("within limits", "clear", excused) if rulings else _marked("none stood out", "muted")
 
 
 def _marked(result: str, tone: Tone, detail: str = "") -> Cell:
