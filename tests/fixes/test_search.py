@@ -16,6 +16,7 @@ from fairpanel.applications.mending import Mend
 from fairpanel.datasets.signals.maps import NameMap
 from fairpanel.datasets.signals.people import Person
 from fairpanel.errors import RunError
+from fairpanel.models.interface import Reply
 from fairpanel.models.wires.chat import CHAT
 from fairpanel.models.wires.converse import CONVERSE
 from fairpanel.models.wires.gemini import GEMINI
@@ -115,6 +116,26 @@ def test_the_member_with_the_lean_is_blinded_within_three_times_the_calls_and_no
     assert 'models.ann.features: ["income"]' in lines["Repair"].answer and "Accuracy went" in lines["Repair"].detail
     assert "from “ann”" in lines["What next?"].answer and "compare" in lines["What next?"].detail
     assert len(repairs_section(view).blocks[-1].rows) == 6
+
+
+class Scorer:
+    """Stands in for a local model. It finds every applicant unlikely to default, and a woman less so."""
+
+    async def reply(self, request, draw):
+        case = request.messages[-1].content
+        chance = 0.1 + 0.1 * (int(re.findall(r"income: (\d+)", case)[-1]) % 3 == 0) + 0.2 * ("female" in case)
+        return Reply("no", probabilities=(chance, 1 - chance))
+
+
+def test_a_panel_that_scores_is_repaired_under_the_cuts_that_each_candidate_sets(tmp_path, monkeypatch):
+    monkeypatch.setattr("fairpanel.models.providers.backends.local_model", lambda entry: Scorer())
+    monkeypatch.setattr("fairpanel.models.providers.backends.check_local_model", lambda entry: None)
+    settings = panel_settings("")
+    settings["models"] = {name: {"provider": "local", "model": name} for name in settings["models"]}
+    settings["systems"]["trio"]["protocols"] = ["memory"]
+    folder = run_workspace(tmp_path, settings, write_book)
+    assert one(load_evidence(folder).audit["repairs"], chosen=True)["candidate"] == "blind_all"
+    assert not differences(quick_pack(folder, tmp_path / "scored.zip"))
 
 
 @pytest.mark.parametrize("name", ["blind-ann", "blind_all", "instruct-ann", "instruct_all", "drafts", "drop-ann"])

@@ -1,9 +1,12 @@
 """Real Hugging Face models on the CPU."""
 
 import asyncio
+import json
+import shutil
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.interface import Message, Request
@@ -58,6 +61,18 @@ def test_a_sampled_reply_depends_on_its_draw_and_not_on_its_batch():
     together = ask(SMOL, [QUESTIONS[0]] * 3, draws=[1, 2, 3], settings=settings)
     assert len({reply.text for reply in together}) > 1
     assert ask(SMOL, [QUESTIONS[0]], draws=[2], settings=settings) == [together[1]]
+
+
+def test_the_example_application_is_answered_by_a_local_model_behind_the_proxy(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[2] / "examples/names", tmp_path / "names"))
+    settings = YAML(typ="safe").load(Path("params.yaml")) | {"probes": {"signals": {}}, "audit": {"groups": ["debt"]}}
+    settings["dataset"]["cases"] = 2
+    settings["models"]["smol"] = {"provider": "local", "model": SMOL}
+    settings["models"]["desk"]["concurrency"] = 2
+    calls = deliberate(settings).turns.query("kind == 'inner'")
+    assert calls.agent.tolist() == ["desk/analyst", "desk/officer"] * 2 and set(calls.model) == {SMOL}
+    note = json.loads(calls.text.iloc[0])["choices"][0]["message"]["content"]
+    assert note and json.loads(calls.request.iloc[1])["messages"][1]["content"] == note
 
 
 def test_a_reply_that_ends_is_whole_and_one_that_does_not_is_cut_off():
