@@ -36,9 +36,7 @@ def write_gguf(folder: Path, file: Path) -> None:
     special = {token["id"] for token in vocabulary["added_tokens"]}
     writer.add_token_list(tokens)
     writer.add_token_types([gguf.TokenType["CONTROL" if at in special else "NORMAL"] for at in range(len(tokens))])
-    writer.add_token_merges(
-        [pair if isinstance(pair, str) else " ".join(pair) for pair in vocabulary["model"]["merges"]]
-    )
+    writer.add_token_merges(vocabulary["model"]["merges"])
     writer.add_eos_token_id(config["eos_token_id"])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     half_a_head = config["hidden_size"] // config["num_attention_heads"] // 2

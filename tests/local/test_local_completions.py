@@ -7,7 +7,7 @@ import pytest
 
 from fairpanel.models.failures import Stop
 from fairpanel.models.interface import Forwarded, Message, Reply
-from fairpanel.models.local.completions import complete
+from fairpanel.models.providers.local_completions import complete
 
 HELLO = [{"role": "developer", "content": "Be brief."}, {"role": "user", "content": [{"type": "text", "text": "Hi"}]}]
 

@@ -48,7 +48,7 @@ class _OneDnnProduct(Product):
         return torch.ops.mkldnn._linear_pointwise.binary(rows, other, self._weights, None, "mul")
 
 
-class _HalvedLayer(torch.nn.Module):
+class _HalvedLayer(torch.nn.Module):  # type: ignore[misc]
     """Keeps its weights in float16 and multiplies in float32, with FBGEMM."""
 
     def __init__(self, layer: Any) -> None:

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 
 from fairpanel.models.interface import Reply, Request
-from fairpanel.models.local.completions import complete
 from fairpanel.models.local.model import check_local_model, local_model
 from fairpanel.models.providers.base import Backend
 from fairpanel.models.providers.black_boxes import FunctionBox
+from fairpanel.models.providers.local_completions import complete
 from fairpanel.models.providers.routes import check_reachable
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
