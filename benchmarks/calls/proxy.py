@@ -60,14 +60,19 @@ def seconds_in_workers(results: list[dict]) -> float:
 
 
 def milliseconds(url: str, wire: str, cases: int, workers: int) -> tuple[float, float]:
-    """For one call: of the bare SDK, and of this process with its worker, from a table to its decisions."""
+    """For one call: of the bare SDK, and of this process with its worker, from a table to its decisions.
+
+    Both have as many processes, since those that share a core cost each other some of its cache, proxy or none.
+    """
     agents, answers = {role: f"You are the {role}" for role in ROLES}, dict.fromkeys(ROLES, r"re:DECISION: (\w+)")
     settings = settings_for(url, "decide", agents=agents, answers=answers, env={"WIRE": wire}, concurrency=workers)
     variables = client_variables(check_settings(settings, Params, "params.yaml"), "bank", url, "none")
     env = os.environ | {name: value for name, value in variables.items() if value} | {"WIRE": wire}
-    printed = subprocess.check_output(
-        [sys.executable, HERE / "sdk_application.py", str(cases)], env=env, stderr=subprocess.DEVNULL
-    )
+    command = [sys.executable, HERE / "sdk_application.py", str(cases // workers)]
+    bare = [
+        subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for _ in range(workers)
+    ]
+    printed = [result for process in bare for result in json.loads(process.communicate()[0])]
 
     def audited(size: int) -> tuple[float, list[dict]]:
         with scratch_folder() as folder, chdir(folder):
@@ -77,7 +82,7 @@ def milliseconds(url: str, wire: str, cases: int, workers: int) -> tuple[float, 
             return time.process_time() - before, list(map(json.loads, results))
 
     (few, _), (many, results) = audited(FEW), audited(cases)
-    alone, behind = seconds_in_workers(json.loads(printed)), (many - few) / (cases - FEW) + seconds_in_workers(results)
+    alone, behind = seconds_in_workers(printed), (many - few) / (cases - FEW) + seconds_in_workers(results)
     return 1000 * alone / len(ROLES), 1000 * behind / len(ROLES)
 
 

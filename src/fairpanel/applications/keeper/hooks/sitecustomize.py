@@ -38,9 +38,15 @@ def _require(kind: str, host: Any, port: Any = None) -> None:
 
 
 def _watch(event: str, arguments: tuple[Any, ...]) -> None:
+    """Python raises an event even for `id()`, so all others must cost next to nothing."""
+    if event in _WATCHERS:
+        _WATCHERS[event](event, arguments)
+
+
+def _watch_sockets(event: str, arguments: tuple[Any, ...]) -> None:
     if event in ("socket.getaddrinfo", "socket.gethostbyname"):
         _require("lookup", *arguments[:2])
-    elif event in ("socket.connect", "socket.sendto", "socket.sendmsg") and arguments[1]:
+    elif arguments[1]:
         if arguments[0].family in (socket.AF_INET, socket.AF_INET6):
             _require("connect", *arguments[1][:2])
         elif isinstance(arguments[1], (str, bytes)):
@@ -51,8 +57,14 @@ def _watch(event: str, arguments: tuple[Any, ...]) -> None:
 def _watch_files(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "os.rename":
         _note_write(arguments[1])
-    elif event in ("os.remove", "sqlite3.connect") or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+    elif event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR):
         _note_write(arguments[0])
+
+
+_WATCHERS = {
+    **{f"socket.{name}": _watch_sockets for name in ("getaddrinfo", "gethostbyname", "connect", "sendto", "sendmsg")},
+    **dict.fromkeys(("open", "os.rename", "os.remove", "sqlite3.connect"), _watch_files),
+}
 
 
 def _note_write(file: Any) -> None:
@@ -96,7 +108,6 @@ if __name__ == "__main__":
     sys.exit(not _ask(*json.loads(sys.argv[1])))
 elif _GUARD:
     sys.addaudithook(_watch)
-    sys.addaudithook(_watch_files)
     for method in ("connect", "connect_ex"):
         setattr(_Socket, method, _checking_name(getattr(_Socket, method)))
     socket.getaddrinfo = _telling_addresses(socket.getaddrinfo)
