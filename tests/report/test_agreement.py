@@ -9,9 +9,11 @@ from fairpanel.packs.contents import open_pack
 from fairpanel.report.committee import committee_paper
 from fairpanel.report.conclusions import conclusions
 from fairpanel.report.page_one.briefs import brief_systems
+from fairpanel.report.privacy.withholding import as_reported
 from fairpanel.report.rulings import ground
 from fairpanel.report.topics import TOPICS
 from fairpanel.report.view import AuditView
+from fairpanel.results.fields import select
 from fairpanel.results.kinds import KINDS
 from fairpanel.results.metrics import metrics
 from fairpanel.results.records import LISTS
@@ -61,3 +63,9 @@ def test_packs_of_an_application_that_gives_amounts_can_be_compared(tmp_path):
     pack = quick_pack(workspace.path, tmp_path / "loans.zip")
     done = run_command("compare", pack, pack, "--json")
     assert (done.returncode, json.loads(done.stdout)["verdicts"]) == (0, [])
+
+
+def test_a_decider_that_gave_none_of_an_amount_has_nothing_to_withhold():
+    evidence = evidence_of("review")
+    before, after = (select(one.audit["amounts"], decider="silent") for one in (evidence, as_reported(evidence)))
+    assert before and after == before
