@@ -98,7 +98,7 @@ def _logged(view: AuditView, answers: list[Record], rows: list[Record]) -> _Told
 
 def _spoken(view: AuditView, turns: list[Record], prompts: list[Record]) -> _Told:
     profiles = {row["view"]: row["profile"] for row in prompts}
-    turns = sorted(turns, key=lambda turn: (turn["round"], turn["turn"]))
+    turns = sorted(turns, key=lambda turn: (turn["round"], turn["turn"], turn["decider"]))
     calls = [turn for turn in turns if turn["kind"] == "inner"]
     copies, replies = {}, dict(_calls(view, calls))
     for turn in filter(_counts, turns):
