@@ -21,7 +21,7 @@ _SAMPLING = ("temperature", "top_p", "top_k", "min_p", "max_tokens")
 _GATHER_SECONDS = 0.005
 _GATHER_SHARE = 0.01
 """Of the last batch's time. Those whom it answered need a moment to ask again, and a small batch costs much more."""
-_BATCH_CHARACTERS = {"score": 8_000, "write": 48_000}
+_BATCH_CHARACTERS = {"score": 8_000, "write": 32_000}
 _MOST_IN_A_BATCH = {"score": 32, "write": 64}
 
 # torch already uses every core, so all models take turns on one thread.
