@@ -3,19 +3,9 @@
 from collections.abc import Collection
 from pathlib import Path
 from string import Formatter
-from typing import TYPE_CHECKING
 
 from fairpanel.errors import InputError, file_errors, suggest
 from fairpanel.tables.decoding import decode
-
-if TYPE_CHECKING:
-    from langchain_core.prompts import PromptTemplate
-
-
-def as_template(text: str) -> "PromptTemplate":
-    from langchain_core.prompts import PromptTemplate
-
-    return PromptTemplate.from_template(text)
 
 
 def read_prompt(path: Path, allowed: Collection[str] = (), required: Collection[str] = ()) -> str:

@@ -4,11 +4,10 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from fairpanel.datasets.templates import as_template, read_prompt
+from fairpanel.datasets.templates import read_prompt
 from fairpanel.datasets.text import Wording
 from fairpanel.models.interface import Message, Request
 from fairpanel.panel.lineup import Agent, Design, Seat
@@ -97,7 +96,7 @@ class Script(BaseModel):
         return f"{prompt}\n\n{self.fill('written/structured')}" if agent.structured else prompt
 
     def fill(self, template: str, /, **values: str) -> str:
-        return str(self._compiled[template].format(**values))
+        return self.templates[template].format(**values)
 
     def _instructions(self, agent: Agent, seat: Seat, design: Design | None) -> tuple[Message, ...]:
         parts = [
@@ -128,10 +127,6 @@ class Script(BaseModel):
 
     def _word(self, style: str, answer: bool | None) -> str:
         return self.wording.words[0 if answer else 1] if style == "scored" else str(answer)
-
-    @cached_property
-    def _compiled(self) -> Mapping[str, Any]:
-        return {name: as_template(text) for name, text in self.templates.items()}
 
     @cached_property
     def _examples(self) -> Mapping[tuple[str, str], str]:
