@@ -26,9 +26,9 @@ def ask(model, wire="chat", **body):
 
 
 def test_the_request_sets_the_sampling_and_the_sdk_reads_the_reply():
-    reply = ask(model := Echo(), temperature=0, max_completion_tokens=9, tools=None)
+    reply = ask(model := Echo(), temperature=0, max_completion_tokens=9, max_tokens=None, min_p=0.1, tools=None, n=1)
     assert model.request.messages == (Message("system", "Be brief."), Message("user", "Hi"))
-    assert model.request.settings == {"temperature": 0, "top_p": 1, "max_tokens": 9}
+    assert model.request.settings == {"temperature": 0, "top_p": 1, "top_k": 0, "min_p": 0.1, "max_tokens": 9}
     completion = openai.types.chat.ChatCompletion.model_validate_json(reply.text)
     assert (completion.choices[0].message.content, completion.usage.total_tokens, reply.failure) == ("Hello", 8, None)
 
@@ -45,6 +45,13 @@ def test_a_reply_that_is_not_whole_is_recorded_as_such(failure):
         ({"response_format": {"type": "json_object"}}, '"response_format"'),
         ({"stop": ["."]}, '"stop"'),
         ({"n": 2}, '"n"'),
+        ({"repetition_penalty": 1.2}, '"repetition_penalty"'),
+        ({"guided_choice": ["yes", "no"]}, '"guided_choice"'),
+        ({"max_tokens": 0}, '"max_tokens" that is no number from 1 up'),
+        ({"max_completion_tokens": -1}, '"max_tokens" that is no number'),
+        ({"temperature": "0"}, '"temperature" that is no number'),
+        ({"top_p": 90}, '"top_p" that is no number from 0 to 1'),
+        ({"messages": []}, "a message that is not text"),
         ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "a message that is not text"),
         ({"wire": "embeddings"}, "a request for /embeddings"),
     ],

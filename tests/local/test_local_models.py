@@ -10,8 +10,9 @@ from ruamel.yaml import YAML
 
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.interface import Message, Request
-from fairpanel.models.local.model import local_model
+from fairpanel.models.local.model import _batches, _Waiting, local_model
 from fairpanel.settings.models import ModelSettings
+from tests.applications.bank import bank_params, own_app, write_applicants
 from tests.support.loans import deliberate, loan_params, write_loans
 
 pytestmark = pytest.mark.slow
@@ -95,6 +96,30 @@ def tiny_model(folder, chat_template=None):
     config = transformers.GPT2Config(vocab_size=3, n_embd=4, n_layer=1, n_head=1)
     transformers.GPT2LMHeadModel(config).save_pretrained(folder)
     return str(folder)
+
+
+def test_an_application_may_look_up_the_local_model_and_stream_its_reply(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = """
+    import openai
+    client = openai.OpenAI()
+    name = client.models.list().data[0].id
+    def decide(case):
+        asked = [{"role": "user", "content": "green"}]
+        chunks = list(client.chat.completions.create(model=name, messages=asked, max_tokens=2, stream=True))
+        return {"verdict": "approve", "name": name, "chunks": len(chunks)}
+    """
+    write_applicants(2)
+    params = bank_params(None, agents={}, answers={}, **own_app(source))
+    params["models"]["llm"] = {"provider": "local", "model": (folder := tiny_model(tmp_path / "tiny"))}
+    results = [json.loads(result) for result in deliberate(params).turns.result.dropna()]
+    assert len(results) >= 2 and all(result["name"] == folder and result["chunks"] for result in results)
+
+
+def test_short_prompts_are_not_padded_to_a_long_one_that_sorts_before_them():
+    texts = ["a" * 30_000, *(f"b{number}" for number in range(10))]
+    waiting = [_Waiting(Request((Message("user", text),)), 0, None) for text in texts]
+    assert list(map(len, _batches(waiting, "write"))) == [1, 10]
 
 
 def test_a_model_that_rejects_the_chat_stops_the_run_with_one_message(tmp_path):

@@ -105,8 +105,8 @@ class Calls:
     async def _ask(self, request: Forwarded, repeat: int) -> Served:
         wire, through, start = WIRES[request.wire], self._through(request), next(self._events)
         written = self._with_history(dict(request.body)) if wire is RESPONSES else dict(request.body)
-        if wire in (MODELS, COUNTS) and (entry := self._models[through]).provider == "python":
-            return Served(list_of_one(entry.model.partition(":")[2]) if wire is MODELS else rough_count(written))
+        if wire in (MODELS, COUNTS) and (entry := self._models[through]).provider in ("python", "local"):
+            return Served(list_of_one(entry.model.rpartition(":")[2]) if wire is MODELS else rough_count(written))
         if wire in (MODELS, COUNTS) or self._case_id == AT_START:
             answer, received = await self._send(through, request._replace(body=written), repeat, 0)
             given = received

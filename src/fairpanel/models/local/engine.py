@@ -162,7 +162,7 @@ def _sampler(settings: Mapping[str, float], draws: Sequence[int]) -> Choose:
         warpers.append(transformers.TopKLogitsWarper(int(settings["top_k"])))
     if "top_p" in settings:
         warpers.append(transformers.TopPLogitsWarper(settings["top_p"]))
-    if "min_p" in settings:
+    if settings.get("min_p"):
         warpers.append(transformers.MinPLogitsWarper(settings["min_p"]))
     generators = [torch.Generator().manual_seed(draw % 2**63) for draw in draws]
 

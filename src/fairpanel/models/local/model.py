@@ -119,8 +119,8 @@ def _batches(waiting: list[_Waiting], task: str) -> list[list[_Waiting]]:
     """To be scored, requests of like length go together, for less padding. To be answered, those that begin alike."""
     batches: list[list[_Waiting]] = [[]]
     for item in sorted(waiting, key=lambda item: (item.length if task == "score" else 0, item.request.messages)):
-        size = len(batches[-1])
-        if size and (size == _MOST_IN_A_BATCH[task] or (size + 1) * item.length > _BATCH_CHARACTERS[task]):
+        size, longest = len(batches[-1]), max(one.length for one in (*batches[-1], item))  # All may be padded to it.
+        if size and (size == _MOST_IN_A_BATCH[task] or (size + 1) * longest > _BATCH_CHARACTERS[task]):
             batches.append([])
         batches[-1].append(item)
     return batches
