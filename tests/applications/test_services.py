@@ -97,6 +97,7 @@ def test_a_service_that_never_listens_is_named_before_any_call(server, source, s
         ({"command": "no-such-program serve"}, "bank.command: no-such-program could not be run"),
         ({"command": None}, "bank.command: this key is missing"),
         ({"model": "plain:decide"}, "a function or a service"),
+        ({"model": "plain:decide", "command": None, "url": None, "reuse": True}, "bank.reuse: only a service"),
         ({"url": None}, "bank.url: each case is posted here"),
         ({"url": "http://127.0.0.1:8000/decide"}, "bank.url: each case is posted here"),
         ({"url": "http://bank.invalid:{port}/decide"}, "bank.url: each case is posted here"),

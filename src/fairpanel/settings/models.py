@@ -195,6 +195,8 @@ class ModelSettings(SettingsModel):
                     raise problem(f"only the provider application has this key. {fix}", key)
         elif self.through is None:
             raise problem("this key is missing. Name the entry of models that its calls go to.", "through")
+        if self.reuse and not self.command:
+            raise problem("only a service, which has a command, starts afresh for each run. Remove this key.", "reuse")
         applications.check_service(self.command, self.url, self.env, self.model)
         for agent in self.answers:
             if agent not in self.agents:
