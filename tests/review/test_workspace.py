@@ -95,6 +95,10 @@ def test_a_code_among_a_deployed_systems_amounts_stops_until_it_is_declared():
         amounts()
     assert amounts(missing={"limit": [-4]}).min() == 1000
     assert amounts(real={"limit": [-4]}).min() == -4
+    turns["result"] = turns["result"].str.replace("-4", '"N/A"')
+    with pytest.raises(InputError, match=r"no number.*dataset.missing"):
+        amounts()
+    assert amounts(missing={"limit": ["n/a"]}).isna().sum() == 5
 
 
 def test_a_new_control_reruns_the_draw_and_a_new_amount_does_not(tmp_path):

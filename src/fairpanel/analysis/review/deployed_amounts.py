@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from itertools import product
 
 import pandas as pd
@@ -13,7 +14,7 @@ from fairpanel.results.design import AuditDesign
 from fairpanel.tables.columns import read_frame
 from fairpanel.tables.measurements import read_measurements
 from fairpanel.tables.numbers import parse_number
-from fairpanel.tables.spelling import quoted
+from fairpanel.tables.spelling import quoted, value_key
 
 
 def with_amounts(cases: pd.DataFrame, turns: pd.DataFrame | None, design: AuditDesign) -> pd.DataFrame:
@@ -25,11 +26,12 @@ def with_amounts(cases: pd.DataFrame, turns: pd.DataFrame | None, design: AuditD
     for decider, own in given.groupby("decider", observed=True):
         results = dict(zip(own["case_id"], map(_parsed, own["result"]), strict=True))
         for name in design.settings.amounts:
-            amounts = {case: _amount(result, name, f'"{decider}", case "{case}"') for case, result in results.items()}
+            codes = design.missing.get(name, ())
+            amounts = {case: _amount(one, name, codes, f'"{decider}", case "{case}"') for case, one in results.items()}
             if not all(map(math.isnan, amounts.values())):
                 numbers = cases["case_id"].map(amounts).astype(float)
-                codes = [parse_number(code, ".") for code in design.missing.get(name, ())]
-                columns[AMOUNT.format(name, decider)] = numbers.mask(numbers.isin(codes))
+                is_code = numbers.isin([parse_number(code, ".") for code in codes])
+                columns[AMOUNT.format(name, decider)] = numbers.mask(is_code)
     return cases.assign(**columns)
 
 
@@ -51,15 +53,15 @@ def _parsed(result: str) -> object:
         return None
 
 
-def _amount(result: object, name: str, place: str) -> float:
+def _amount(result: object, name: str, codes: Sequence[str], place: str) -> float:
     from fairpanel.models.providers.black_boxes import field_at  # an audit without amounts needs no model code
 
     if (value := field_at(result, name)) is None or value == "":
         return math.nan
     number = parse_number(str(value).strip(), ".")
-    if number is None and str(value) != "nan":
+    if number is None and value_key(str(value)) not in ("nan", *map(value_key, codes)):
         raise InputError(
             f'The result of {place}: its "{name}" is {quoted([str(value)])}, which is no number. '
-            "In audit.amounts, name a field that holds a number or nothing."
+            "In audit.amounts, name a field that holds a number or nothing, or add that word to dataset.missing."
         )
     return math.nan if number is None else number
