@@ -3,6 +3,7 @@
 import csv
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from fairpanel.errors import InputError
@@ -35,6 +36,8 @@ def incomes(path, form, income, other):
         (",", ["17.532", "950"], ["1", "2"], [17.532, 950]),
         (",", ["17.532%", "9%"], ["1", "2"], [17.532, 9]),
         (",", ["17.532 €", "950 €"], ["1,5", "2"], [17532, 950]),
+        (",", ["$17,532", "$950"], ["1", "2"], [17532, 950]),
+        (",", ["17.532", "950"], ["1,5", "1,2,4"], [17.532, 950]),
         ("\t", ["17.532", "950"], ["1,5", "2"], [17532, 950]),
         ("\t", ["17.532", "950"], ["1.5", "2"], [17.532, 950]),
     ],
@@ -52,9 +55,20 @@ def test_the_cells_type_the_column_or_the_file_settles_the_mark(tmp_path, form, 
         (",", ["17.532", "950"], ["1,5", "2"], DOUBT),
         (",", ["17.532 €", "950 €"], ["1", "2"], DOUBT),
         ("\t", ["17.532", "950"], ["1", "2"], DOUBT),
+        ("\t", ["17.532", "950"], ["1,5", "1,2,4"], DOUBT),
+        (",", ["$17,532", "$950"], ["1,5", "2"], DOUBT),
         (";", ["17.532", "950"], ["1", "2"], DOUBT),
     ],
 )
 def test_a_mark_that_nothing_settles_stops_the_run(tmp_path, form, income, other, cause):
     with pytest.raises(InputError, match=cause):
         incomes(tmp_path / "log", form, income, other)
+
+
+@pytest.mark.parametrize("form", ["parquet", "feather", "stata"])
+def test_a_number_that_is_stored_as_one_is_never_in_doubt(tmp_path, form):
+    frame = pd.DataFrame({"rate": [6.125, 5.875], "written": ["6.125", "5.875"], "reasons": ["1,2", "3,7"]})
+    getattr(frame, f"to_{form}")(path := tmp_path / f"log.{form.replace('stata', 'dta')}")
+    assert read_table(path).numbers("rate").tolist() == [6.125, 5.875]
+    with pytest.raises(InputError, match="may mean"):
+        read_table(path).numbers("written")

@@ -6,8 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow import feather
 
+from fairpanel.errors import InputError
 from fairpanel.tables import read_table
-from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes
+from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes, repeated_text
 from tests.support.capped import capped_refusal
 
 ROWS = 50_000
@@ -61,7 +62,7 @@ def test_text_in_any_other_encoding_is_read(tmp_path, encoding):
 def test_texts_that_share_their_beginnings_are_measured_a_few_at_a_time(tmp_path):
     table = pa.table({"sex": pa.chunked_array([["x" * 1_000_000]] * 450)})
     pq.write_table(table, tmp_path / "log", use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
-    sizes = list(parquet_sizes(tmp_path / "log"))
+    sizes = list(parquet_sizes(tmp_path / "log", "log"))
     assert sum(sizes) == pytest.approx(450e6, rel=0.001)
     assert max(sizes) < 210e6
 
@@ -79,3 +80,53 @@ def test_a_compressed_feather_file_is_refused_before_its_one_batch_is_allocated(
     true, claimed = (size.to_bytes(8, "little") for size in (1_234_567, 5 * 10**9))
     path.write_bytes(path.read_bytes().replace(true, claimed))
     assert "over 4 GB, the limit" in capped_refusal("audit", path, *AUDIT)
+
+
+@pytest.mark.parametrize(
+    ("column", "layout"),
+    [
+        (RUNS := pa.RunEndEncodedArray.from_arrays([2], ["x"]), "run_end_encoded"),
+        (pa.StructArray.from_arrays([RUNS], ["inner"]), "run_end_encoded"),
+        (pa.array([["x"], ["y"]], pa.list_view(pa.string())), "list_view"),
+        (pa.array([[[1]], []], pa.list_(pa.large_list_view(pa.int8()))), "large_list_view"),
+        (pa.DictionaryArray.from_arrays([0, 0], pa.array([["x"]])), "dictionary"),
+    ],
+)
+def test_a_layout_that_cannot_be_measured_is_refused_by_name_unless_it_goes_unread(tmp_path, column, layout):
+    feather.write_feather(pa.table({"notes": column, "decision": [0, 1]}), path := tmp_path / "log")
+    with pytest.raises(InputError, match=f'"notes" is stored as {layout}, whose size'):
+        read_table(path)
+    assert len(read_table(path, ["decision"])) == 2
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.DictionaryArray.from_arrays(LONG.indices, LONG.dictionary.cast(pa.string_view())),
+        pa.DictionaryArray.from_arrays(LONG.indices, LONG.dictionary.cast(pa.binary(1_000_000))),
+        pa.ExtensionArray.from_storage(pa.opaque(LONG.type, "text", "vendor"), LONG),
+        pa.LargeListArray.from_arrays([0, 10**9], pa.Array.from_buffers(pa.null(), 10**9, [None])),
+    ],
+    ids=["views", "fixed", "extension", "nulls"],
+)
+def test_any_other_way_to_keep_one_value_for_many_rows_is_measured(column):
+    assert repeated_text(column) > 4e9
+
+
+def test_lists_of_texts_that_share_their_beginnings_are_read_only_if_they_cannot_be_large(tmp_path):
+    def saved(items, encoding):
+        table = pa.table({"notes": [list(map(str, range(items)))]})
+        pq.write_table(table, tmp_path / "log", use_dictionary=False, column_encoding=encoding)
+        return tmp_path / "log"
+
+    assert (
+        len(read_table(saved(3, "DELTA_BYTE_ARRAY"))) == len(read_table(saved(30_000, "DELTA_LENGTH_BYTE_ARRAY"))) == 1
+    )
+    with pytest.raises(InputError, match=r'"notes.list.element" holds lists of text in a delta encoding'):
+        read_table(saved(30_000, "DELTA_BYTE_ARRAY"))
+
+
+def test_columns_that_pass_the_limit_only_together_are_refused_before_any_is_written_out(tmp_path):
+    feather.write_feather(pa.table(dict.fromkeys("abcde", LONG[:900])), path := tmp_path / "log")
+    with pytest.raises(InputError, match="over 4 GB, the limit"):
+        read_table(path)

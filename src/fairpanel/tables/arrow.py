@@ -1,7 +1,7 @@
 """Parquet files, folders of Parquet parts, and Feather files."""
 
 import struct
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
@@ -20,22 +20,27 @@ from fairpanel.tables.columns import from_arrow, wanted_places
 from fairpanel.tables.limits import check_shape, check_size
 from fairpanel.tables.spelling import quoted, tidy
 from fairpanel.tables.table import SourceTable
-from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes, repeated_text
+from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes, repeated_text, sharing_layouts
 
 
 def read_parquet(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
     with _refusing(source, "this Parquet file is damaged"):
         parquet = pq.ParquetFile(file)
-        return _read(parquet.read, parquet.schema_arrow, parquet.metadata.num_rows, source, columns, [file])
+        sizes = partial(parquet_sizes, file, source)
+        return _read(parquet.read, sizes, parquet.schema_arrow, parquet.metadata.num_rows, source, columns)
 
 
 def read_feather(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
+    load = partial(feather.read_table, file)
+
+    def sizes(names: Collection[str]) -> Iterator[int]:
+        return (repeated_text(chunk) for name in names for chunk in load([name]).column(0).chunks)
+
     with _refusing(source, "this Feather file is damaged"):
         schema = pa.ipc.open_file(file).schema
         for size in accumulate(feather_sizes(file)):
             check_size(source, size)
-        rows = feather.read_table(file, schema.names[:1]).num_rows
-        return _read(partial(feather.read_table, file), schema, rows, source, columns)
+        return _read(load, sizes, schema, load(schema.names[:1]).num_rows, source, columns)
 
 
 def parquet_parts(folder: Path) -> list[Path]:
@@ -57,12 +62,16 @@ def read_parquet_folder(folder: Path, source: str, columns: Collection[str] | No
     check_size(source, sum(part.stat().st_size for part in parts))
     steps = (step for part in parts for step in part.relative_to(folder).parent.parts)
     keys = pa.schema({step.partition("=")[0]: pa.string() for step in steps if "=" in step})
+
+    def sizes(names: Collection[str]) -> Iterator[int]:
+        return (size for part in parts for size in parquet_sizes(part, source, names))
+
     with _refusing(source, "this folder does not hold the Parquet parts of one table"):
         partitioning = ds.partitioning(keys, flavor="hive")
         dataset = ds.dataset(list(map(str, parts)), partitioning=partitioning, partition_base_dir=str(folder))
         schemas = [fragment.physical_schema for fragment in dataset.get_fragments()]
         schema = pa.unify_schemas([*schemas, keys], promote_options="permissive")
-        table = _read(dataset.replace_schema(schema).to_table, schema, dataset.count_rows(), source, columns, parts)
+        table = _read(dataset.replace_schema(schema).to_table, sizes, schema, dataset.count_rows(), source, columns)
     for part, own in zip(parts, schemas, strict=True):
         held = {*map(tidy, keys.names), *(tidy(".".join(path)) for path in _paths(own))}
         if lacking := [name for name in table.cells if name not in held]:
@@ -72,25 +81,34 @@ def read_parquet_folder(folder: Path, source: str, columns: Collection[str] | No
 
 def _read(
     load: Callable[..., pa.Table],
+    sizes: Callable[[Collection[str]], Iterator[int]],
     schema: pa.Schema,
     rows: int,
     source: str,
     columns: Collection[str] | None,
-    parquet: Sequence[IO[bytes] | Path] = (),
 ) -> SourceTable:
-    """`load` gives the columns that it is asked for. A field of a struct is the column `outer.inner`."""
+    """`load` gives some columns, and `sizes` their bytes once read. A field of a struct is the column `outer.inner`."""
     paths = list(_paths(schema))
     check_shape(source, rows=rows, columns=len(paths))
     header = tuple(tidy(".".join(path)) for path in paths)
-    places, cells = wanted_places(header, columns), {}
-    for size in accumulate(size for file in parquet for size in parquet_sizes(file, {paths[at][0] for at in places})):
+    places, cells, floats = wanted_places(header, columns), {}, []
+    loaded = {paths[place][0] for place in places}
+    for field in (field for field in schema if field.name in loaded):
+        for layout in sharing_layouts(field.type):
+            raise InputError(
+                f'{source}: "{field.name}" is stored as {str(layout).partition("<")[0]}, whose size cannot be known '
+                "before it is read. Write it as a plain column, or leave it out."
+            )
+    for size in accumulate(sizes(loaded)):
         check_size(source, size)
     for place in places:
         outer, *inner = paths[place]
         column = load(columns=[outer]).column(0)
-        check_size(source, sum(map(repeated_text, column.chunks)))
-        cells[header[place]] = from_arrow(pc.struct_field(column, inner) if inner else column)
-    return SourceTable(source, header, cells, np.arange(1, rows + 1), unit="row")
+        column = pc.struct_field(column, inner) if inner else column
+        cells[header[place]] = from_arrow(column)
+        if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
+            floats.append(header[place])
+    return SourceTable(source, header, cells, np.arange(1, rows + 1), unit="row", floats=floats)
 
 
 def _paths(fields: pa.Schema | pa.StructType) -> Iterator[tuple[str, ...]]:
@@ -105,5 +123,5 @@ def _paths(fields: pa.Schema | pa.StructType) -> Iterator[tuple[str, ...]]:
 def _refusing(source: str, cause: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, ValueError, struct.error) as error:
+    except (pa.ArrowException, OSError, TypeError, ValueError, struct.error) as error:
         raise InputError(f"{source}: {cause} ({error}). Write or copy it again.") from None

@@ -48,7 +48,8 @@ def read_frame(frame: pd.DataFrame, source: str, columns: Collection[str] | None
     frame = frame.reset_index(levels) if levels else frame
     header = tuple(tidy(as_text(name)) for name in frame.columns)
     cells = {header[place]: _from_pandas(frame.iloc[:, place]) for place in wanted_places(header, columns)}
-    return SourceTable(source, header, cells, np.arange(len(frame)), unit="position")
+    floats = [name for name, kind in zip(header, frame.dtypes, strict=True) if pd.api.types.is_float_dtype(kind)]
+    return SourceTable(source, header, cells, np.arange(len(frame)), unit="position", floats=floats)
 
 
 def from_arrow(column: pa.ChunkedArray) -> pd.Series:

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.errors import InputError, suggest
-from fairpanel.tables.numbers import PERCENT, is_bare_number, parse_number, proven_marks, unit_of
+from fairpanel.tables.numbers import PERCENT, is_bare_number, is_number, parse_number, proven_marks, unit_of
 from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, is_blank, name_key, quoted, tidy, value_key
 from fairpanel.workspace.programs import typed
 
@@ -45,6 +45,8 @@ class SourceTable:
     """Whether the format writes decimal points, so that 1.234 is no thousand unless the file shows otherwise."""
     saved_as_text: Collection[str] | None = None
     """In a workbook, the figures that are text. Its other numbers are exact, and say nothing of how these are meant."""
+    floats: Collection[str] = ()
+    """The columns that the file stores as floats, in which a point is a decimal point."""
     notes: list[str] = field(default_factory=list)
     """What was skipped, merged or assumed so far. Show these to the user."""
     labelled: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -255,7 +257,7 @@ class SourceTable:
         if not text.str.fullmatch(_PLAIN).all():
             return False
         pointed = self._as_written(text[text.str.contains(".", regex=False)]).head(_ROWS_FOR_DECIMAL_MARK)
-        return pointed.empty or not pointed.str.fullmatch(_MAY_BE_THOUSANDS).all()
+        return self.find(name) in self.floats or pointed.empty or not pointed.str.fullmatch(_MAY_BE_THOUSANDS).all()
 
     def _as_written(self, cells: pd.Series) -> pd.Series:
         return cells if self.saved_as_text is None else cells[cells.isin(self.saved_as_text)]
@@ -280,8 +282,10 @@ class SourceTable:
     def _mark_from_elsewhere(self, name: str, doubtful: str) -> str:
         """That of the other columns, or the format's. Money seldom has three decimals, whatever the format."""
         others = (self._as_written(column.head(_ROWS_FOR_DECIMAL_MARK).dropna()) for column in self.cells.values())
-        marks = list(proven_marks(text for column in others for text in column))
-        if self.has_points and "." in doubtful and unit_of(doubtful) in ("", PERCENT):
+        figures = (column for column in others if not any(map(_is_list, column)))
+        marks = list(proven_marks(text for column in figures for text in column))
+        is_money = unit_of(doubtful) not in ("", PERCENT)
+        if self.has_points and ("," if is_money else ".") in doubtful:
             marks = [] if marks == [","] else ["."]
         if len(marks) == 1:
             return marks[0]
@@ -290,6 +294,11 @@ class SourceTable:
         if self.saved_as_text is not None:
             fix = "Those cells are text. Convert them to numbers, and save the workbook again."
         raise self.error(name, f"{self.holding(name, doubtful)}, which may mean {small:g} or {large:g}. {fix}")
+
+
+def _is_list(text: str) -> bool:
+    """Beside codes such as 1,2,4 or 3,B, the cell 1,2 is no number."""
+    return "," in text and not is_number(text)
 
 
 def _is_number(key: str) -> bool:

@@ -11,13 +11,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from fairpanel.errors import InputError
+
+_VIEWS = (pa.string_view(), pa.binary_view())
 _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_SHARING = (pa.RunEndEncodedType, pa.ListViewType, pa.LargeListViewType, pa.UnionType)
+_ITEM = 8
+"""The least that an item of a list takes once it is read. In the file it may take nothing."""
 _AT_ONCE = 200_000_000
 _DICTIONARIES, _BATCHES = 2, 3
 """The fields of a Feather file's footer that list its blocks."""
 
 
-def parquet_sizes(file: IO[bytes] | Path, columns: Collection[str] | None = None) -> Iterator[int]:
+def parquet_sizes(file: IO[bytes] | Path, source: str, columns: Collection[str] | None = None) -> Iterator[int]:
     """The bytes in these columns, piece by piece, so that the caller can stop at its limit before any is built."""
     metadata = pq.read_metadata(file)
     wanted = None if columns is None else tuple(f"{name}." for name in columns)
@@ -25,11 +31,17 @@ def parquet_sizes(file: IO[bytes] | Path, columns: Collection[str] | None = None
         if wanted is not None and not f"{leaf.path}.".startswith(wanted):
             continue
         chunks = [metadata.row_group(group).column(place) for group in range(metadata.num_row_groups)]
-        yield sum(max(chunk.total_uncompressed_size, chunk.num_values * leaf.length) for chunk in chunks)
+        width = max(leaf.length, _ITEM if leaf.max_repetition_level else 0)
+        yield sum(max(chunk.total_uncompressed_size, chunk.num_values * width) for chunk in chunks)
         if leaf.physical_type != "BYTE_ARRAY":
             continue
         # Arrow cannot read text in a delta encoding as a dictionary.
         has_deltas = any(encoding.startswith("DELTA") for chunk in chunks for encoding in chunk.encodings)
+        if has_deltas and leaf.max_repetition_level and any(map(_may_repeat_much, chunks)):
+            raise InputError(
+                f'{source}: "{leaf.path}" holds lists of text in a delta encoding, whose size cannot be known before '
+                "they are read. Write the file again with the encodings of Parquet's version 1."
+            )
         with pq.ParquetFile(file, metadata=metadata, read_dictionary=[] if has_deltas else [leaf.path]) as parquet:
             for group, chunk in enumerate(chunks):
                 if has_deltas:
@@ -38,6 +50,12 @@ def parquet_sizes(file: IO[bytes] | Path, columns: Collection[str] | None = None
                     yield from (batch.nbytes for batch in parquet.reader.iter_batches(rows, [group], [place], False))
                 else:
                     yield sum(map(repeated_text, parquet.reader.read_row_group(group, [place]).column(0).chunks))
+
+
+def _may_repeat_much(chunk: pq.ColumnChunkMetaData) -> bool:
+    """Any text may be as long as all together, unless each is written out."""
+    may_repeat = any("DICTIONARY" in encoding or encoding == "DELTA_BYTE_ARRAY" for encoding in chunk.encodings)
+    return may_repeat and chunk.num_values * chunk.total_uncompressed_size > _AT_ONCE
 
 
 def feather_sizes(file: IO[bytes]) -> Iterator[int]:
@@ -62,16 +80,40 @@ def feather_sizes(file: IO[bytes]) -> Iterator[int]:
 
 def repeated_text(cells: pa.Array) -> int:
     """The bytes that writing out each shared text in it would add."""
+    if isinstance(cells, pa.ExtensionArray):
+        return repeated_text(cells.storage)
     if isinstance(cells, pa.StructArray):
         return sum(map(repeated_text, cells.flatten()))
     if isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
-        return repeated_text(cells.values)
-    if isinstance(cells, pa.StringViewArray | pa.BinaryViewArray) and len(cells):
-        return int(np.frombuffer(cells.buffers()[1], np.int32)[::4].sum())  # Each view begins with its length.
-    if isinstance(cells, pa.DictionaryArray) and cells.type.value_type in _TEXTS:
-        lengths = pc.binary_length(cells.dictionary)
-        return max(0, int(pc.sum(lengths.take(cells.indices), min_count=0).as_py() - cells.dictionary.nbytes))
+        return _ITEM * len(cells.values) + repeated_text(cells.values)
+    if cells.type in _VIEWS:
+        return int(pc.sum(_lengths(cells), min_count=0).as_py())
+    if isinstance(cells, pa.DictionaryArray) and cells.type.value_type in (*_TEXTS, *_VIEWS):
+        lengths = _lengths(cells.dictionary).take(cells.indices)
+        return max(0, int(pc.sum(lengths, min_count=0).as_py() - cells.dictionary.nbytes))
+    if isinstance(cells, pa.DictionaryArray) and pa.types.is_fixed_size_binary(cells.type.value_type):
+        return int(len(cells) * cells.type.value_type.byte_width)
     return 0
+
+
+def sharing_layouts(kind: pa.DataType) -> Iterator[pa.DataType]:
+    """The parts of a type that can keep one value for many rows, in a way that `repeated_text` does not measure."""
+    if isinstance(kind, pa.BaseExtensionType):
+        yield from sharing_layouts(kind.storage_type)
+    elif isinstance(kind, pa.DictionaryType):
+        if pa.types.is_nested(kind.value_type) or isinstance(kind.value_type, pa.BaseExtensionType):
+            yield kind
+    elif isinstance(kind, _SHARING):
+        yield kind
+    else:
+        yield from (found for place in range(kind.num_fields) for found in sharing_layouts(kind.field(place).type))
+
+
+def _lengths(texts: pa.Array) -> pa.Array:
+    if texts.type not in _VIEWS:
+        return pc.binary_length(texts)
+    views = np.frombuffer(texts.buffers()[1] or b"", np.int32)
+    return pa.array(views[::4][texts.offset : texts.offset + len(texts)])  # Each view begins with its length.
 
 
 def _number(data: bytes, place: int, form: str = "<i") -> int:
