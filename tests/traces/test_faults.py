@@ -228,3 +228,26 @@ def test_spans_that_are_each_others_parents_are_read():
 def test_a_model_call_under_another_name_still_has_the_last_word(attributes, last_word):
     turns = [Turn("A", "risk", "DECISION: GRANT"), Turn("A", "risk", "DECISION: REFUSE", at=5, attributes=attributes)]
     assert decisions(convert(save(otlp(turns)), answers=PATTERN)[1]) == {("A", "risk"): last_word}
+
+
+@pytest.mark.parametrize("convention", [made.genai, made.openllmetry])
+def test_a_reply_with_no_known_operation_is_read_if_it_names_a_model_and_else_refused(convention):
+    def read(**attributes):
+        attributes = dict.fromkeys(["gen_ai.operation.name", "llm.request.type"]) | attributes
+        last = Turn("A", "risk", "DECISION: REFUSE", at=5, attributes=attributes)
+        spans = otlp_spans([Turn("A", "risk", "DECISION: GRANT"), last], convention)
+        return decisions(convert(save([batch(spans)]), case=IN_PROMPT, answers=PATTERN)[1])["A", "risk"]
+
+    assert read(**{"gen_ai.response.model": "m"}) == "refuse"
+    assert read(**{"traceloop.span.kind": "task"}) == "grant"
+    for attributes in ({}, {"gen_ai.operation.name": "responses"}):
+        with pytest.raises(InputError, match=r"span \w+ holds a reply, but names no model and no operation"):
+            read(**attributes)
+
+
+def test_a_span_that_only_repeats_the_reply_of_a_call_inside_it_needs_no_operation():
+    def repeating(turn):
+        root, agent, call = made.genai(turn)
+        return root, agent | {"gen_ai.output.messages": call["gen_ai.output.messages"]}, call
+
+    assert decisions(convert(save([batch(otlp_spans(TURNS, repeating))]))[1]) == TRUTH

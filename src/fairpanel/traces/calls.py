@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from fairpanel.errors import InputError
 from fairpanel.phrases import a_few
-from fairpanel.traces.messages import HIDDEN, input_texts, is_model_call, read_call
+from fairpanel.traces.messages import HIDDEN, input_texts, is_model_call, may_be_model_call, read_call
 from fairpanel.traces.patterns import is_found
 from fairpanel.traces.records import LOST, Call, Span
 from fairpanel.traces.specs import Spec, TraceOptions, agent_name
@@ -65,6 +65,13 @@ class Trace:
             span.id: replace(read_call(span), agent=self.agent_of(self.lineage(span)), lacks_spans=self.lacks_spans)
             for span in filter(is_model_call, self.spans.values())
         }
+
+    def unread_reply(self) -> Span | None:
+        """A span that may be a model call or a step of another kind, with no call inside it or around it."""
+        doubtful = [span for span in self.spans.values() if span.id not in self.recorded and may_be_model_call(span)]
+        around = {span.id for id in self.recorded for span in self.lineage(self.spans[id])} if doubtful else set()
+        alone = (span for span in doubtful if not any(outer.id in self.recorded for outer in self.lineage(span)))
+        return next((span for span in alone if span.id not in around), None)
 
     @cached_property
     def distinct(self) -> dict[str, Call]:

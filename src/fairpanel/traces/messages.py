@@ -17,7 +17,12 @@ _ALWAYS_CUT = frozenset(["<truncated due to size exceeding limit>"])
 _FINISH_ATTRIBUTES = ("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "llm.finish_reason")
 _KIND_ATTRIBUTES = ("openinference.span.kind", "gen_ai.operation.name", "llm.request.type")
 _OPERATIONS = ("chat", "generate_content", "text_completion")
-_OTHER_KIND = re.compile("chain|agent|tool|retriev|rerank|embed|guardrail|evaluat|prompt|workflow|execute")
+_OTHER_KIND = re.compile("chain|agent|tool|retriev|rerank|embed|guardrail|evaluat|prompt|workflow|execute|task")
+_MODELS = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name")
+_REPLIES = (
+    *("gen_ai.output.messages", "llm.output_messages.0.message.content"),
+    *("gen_ai.completion", "gen_ai.completion.0.content", "gen_ai.completion.0.role"),
+)
 _NO_FINISH = ("", "none", "null")
 _RECORDERS_JSON = re.compile(r'\[\{"(?:role|type|text|reasoningContent|toolUse)":|\{"(?:role|choices|generations)":')
 _keyword = lru_cache(maxsize=256)(value_key)
@@ -27,11 +32,17 @@ def is_model_call(span: Span) -> bool:
     """So is a span that has a model's reply and does not say that it is something else. It may be the last word."""
     held = span.attributes
     kind, operation, request = (_keyword(str(held.get(name))) for name in _KIND_ATTRIBUTES)
-    has_reply = "llm.output_messages.0.message.role" in held or (
-        "gen_ai.output.messages" in held and "gen_ai.request.model" in held and not _OTHER_KIND.search(operation)
-    )
     is_named = kind == "llm" or operation in _OPERATIONS or request in ("chat", "completion")
-    return span.end > 0 and (is_named or (has_reply and not _OTHER_KIND.search(kind)))
+    has_role = "llm.output_messages.0.message.role" in held and not _OTHER_KIND.search(kind)
+    return span.end > 0 and (is_named or has_role or (any(map(held.get, _MODELS)) and may_be_model_call(span)))
+
+
+def may_be_model_call(span: Span) -> bool:
+    """Whether it holds what the conventions keep for a model's reply, and does not say that it is something else."""
+    held = span.attributes
+    has_reply = any(map(held.get, _REPLIES)) or any(name == "gen_ai.choice" for name, _ in span.events)
+    kinds = (str(held.get(name)).lower() for name in (*_KIND_ATTRIBUTES, "traceloop.span.kind"))
+    return span.end > 0 and has_reply and not any(map(_OTHER_KIND.search, kinds))
 
 
 def read_call(span: Span) -> Call:

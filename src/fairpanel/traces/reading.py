@@ -77,6 +77,12 @@ def read_traces(census: Census) -> Iterator[Trace]:
             census.doubles += len(trace.recorded) - len(trace.distinct)
         except RecursionError:  # Each string of JSON is within the limit, but one may lie inside another.
             raise InputError(f"{census.source}: a message is nested too deeply to read. Remove its trace.") from None
+        if span := trace.unread_reply():
+            raise InputError(
+                f"{census.source}: in trace {span.trace}, span {span.id} holds a reply, but names no model and no "
+                "operation that is known, so an agent's last word could be missed. Set gen_ai.operation.name to chat "
+                "on such spans if they are model calls, and otherwise to invoke_agent or execute_tool."
+            )
         census.traces += 1
         census.without_parents += trace.lacks_spans
         if trace.distinct:
