@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairpanel.report.conclusions import conclusions
-from fairpanel.results.fields import fields_of, finish
+from fairpanel.results.fields import begun, blank, fields_of, finish
 from fairpanel.results.metrics import metrics
-from fairpanel.results.records import LISTS, Alternatives, Review
+from fairpanel.results.records import LISTS, Alternatives, Review, WidestGap
 from fairpanel.settings.audit import Attribute
 from tests.support.simulation import from_columns, simulate_panel
 
@@ -168,3 +168,18 @@ def test_too_few_cases_are_never_reported_as_a_pass(size, headline, verdicts):
     assert said[1].startswith(headline)
     assert any(verdicts in sentence for sentence in said)
     assert any("cases would settle" in sentence for sentence in said) == (size == 20)
+
+
+def test_a_field_that_was_forgotten_is_an_error_and_never_null():
+    whole = {
+        **blank(WidestGap),
+        "decider": "a",
+        "attribute": "sex",
+        "metric": "m",
+        "verdict": "undefined",
+        "small": True,
+    }
+    assert finish(WidestGap, whole)["value"] is None
+    for start, forgotten in ((begun(WidestGap, "note"), "low"), (blank(WidestGap), "verdict")):
+        with pytest.raises(TypeError, match=forgotten):
+            finish(WidestGap, start | {name: value for name, value in whole.items() if name != forgotten})

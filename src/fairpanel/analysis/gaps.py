@@ -16,7 +16,7 @@ from fairpanel.fairness.metrics import IMPACT_RATIO, Metric
 from fairpanel.fairness.outcomes import Integers
 from fairpanel.fairness.power import about, cases_to_clear
 from fairpanel.fairness.rates import SMALL, Between, Rates
-from fairpanel.results.fields import blank, figure, main_figure, sentences
+from fairpanel.results.fields import begun, blank, figure, main_figure, sentences
 from fairpanel.results.records import Gap, GroupRate, WidestGap
 
 _ALONE = "Undefined: fewer than two groups have such a rate."
@@ -58,7 +58,7 @@ def list_rates(scope: Scope) -> Iterator[GroupRate]:
                     if math.isnan(bounds.value[at]):
                         note = f"Undefined: {_cause(metric, denominator[at])}."
                     yield {
-                        **blank(GroupRate),
+                        **begun(GroupRate),
                         "decider": decider,
                         **place,
                         "metric": metric.name,
@@ -170,7 +170,7 @@ def gaps_of(
             note = sentences(judged.note, _FEW if is_small[at] else None)
             is_screened = metric is IMPACT_RATIO and not math.isnan(value)
             record: Gap = {
-                **blank(Gap),
+                **begun(Gap),
                 "decider": decider,
                 **place,
                 **figure("difference", signed[at].tolist()),

@@ -16,7 +16,7 @@ from fairpanel.fairness.intervals import Bounds, Floats, divide, fold
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS, Metric
 from fairpanel.fairness.outcomes import Grouping
 from fairpanel.results.check import Subject
-from fairpanel.results.fields import Figure, blank, figure, select
+from fairpanel.results.fields import Figure, begun, figure, select
 from fairpanel.results.records import Amount, Gap, Unrecorded
 
 
@@ -163,7 +163,7 @@ def _record(
     verdicts: list[Verdict] = ["inconclusive" if limit.is_beyond(size, size) else "within" for size in np.array(worst)]
     group, reference = str(subject.group), str(subject.reference)
     yield {
-        **blank(Unrecorded),
+        **begun(Unrecorded),
         "decider": subject.decider,
         "attribute": subject.attribute,
         "group": group,

@@ -15,7 +15,7 @@ from fairpanel.fairness.metrics import METRICS, PARITY
 from fairpanel.fairness.significance import two_sided_p
 from fairpanel.results.check import Check, Estimate
 from fairpanel.results.design import AuditDesign
-from fairpanel.results.fields import ExactPValue, blank, finish, main_figure
+from fairpanel.results.fields import ExactPValue, begun, finish, main_figure
 from fairpanel.results.kinds import AMOUNT_PENALTIES, GAPS, RATE_PENALTIES, Checks
 
 
@@ -88,7 +88,7 @@ def _move(check: Check[object], old: _Measured, new: _Measured, confidence: floa
     low, high = (shift + side * critical_value(confidence) * error for side in (-1, 1))
     is_inside = -new.margin < low and high < new.margin
     return {
-        **blank(CheckMove),
+        **begun(CheckMove, "p_adjusted"),
         **named(check.kind, check.subject),
         "unit": "share" if check.kind.measure != "amount" else "deviations" if check.kind.is_excess else "amount",
         "old": old.value,

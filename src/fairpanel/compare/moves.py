@@ -21,7 +21,7 @@ from fairpanel.fairness.metrics import ACCURACY, PARITY
 from fairpanel.fairness.outcomes import ABSENT, FAVOURABLE, UNFAVOURABLE, UNKNOWN, Grouping, Integers, locate
 from fairpanel.fairness.sample import Sample
 from fairpanel.fairness.significance import mcnemar_exact
-from fairpanel.results.fields import ExactPValue, Figure, Note, blank, figure, finish, main_figure
+from fairpanel.results.fields import ExactPValue, Figure, Note, begun, figure, finish, main_figure
 from fairpanel.results.records import InGroup, OfDecider, OnMetric
 
 Pairing = Literal["paired", "partly paired", "unpaired"]
@@ -230,7 +230,7 @@ def _move(scope: Scope, decider: str, place: OnMetric, overlap: Overlap, paired:
     elif math.isnan(change.low):
         note = NOT_TESTED
     return {
-        **blank(GapMove),
+        **begun(GapMove, "p_adjusted", "shift_p_adjusted"),
         "decider": decider,
         **place,
         **overlap,
@@ -242,6 +242,7 @@ def _move(scope: Scope, decider: str, place: OnMetric, overlap: Overlap, paired:
         "shift_p_value": float(paired.d.p_value),
         "alias_of": scope.alias_of(decider),
         "exploratory": place["metric"] not in scope.primary_rates and not is_required,
+        "moved": False,
         "finding": "equivalent" if scope.is_equivalent(float(shift.low), float(shift.high)) else "inconclusive",
         "note": note,
     }

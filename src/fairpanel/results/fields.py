@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
+from types import NoneType
 from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args, get_type_hints, is_typeddict
 
 import numpy as np
@@ -87,9 +88,14 @@ def finish(kind: type, record: R) -> R:
     return cast(R, {name: _plain(record[name], field) for name, field in fields.items()})
 
 
+def begun(kind: Callable[..., R], *undefined: str) -> R:
+    """The start of a record that takes fields from `figure`, which mypy cannot follow. `finish` checks the rest."""
+    return cast(R, dict.fromkeys(undefined))
+
+
 def blank(kind: Callable[..., R]) -> R:
-    """A record in which every field is still undefined."""
-    return cast(R, dict.fromkeys(fields_of(kind)))
+    """The start of a record for which nothing may get measured. Each field that can be undefined is so."""
+    return begun(kind, *(name for name, field in fields_of(kind).items() if NoneType in get_args(field.type)))
 
 
 def figure(name: str, estimate: Iterable[Any]) -> Any:

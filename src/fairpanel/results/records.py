@@ -18,7 +18,6 @@ from fairpanel.results.fields import (
     PValue,
     Role,
     Since,
-    blank,
     fields_of,
 )
 
@@ -821,7 +820,7 @@ def as_audit(stored: Mapping[str, Any]) -> Audit:
     for name, kind in LISTS.items():
         records = stored.get(name, [])
         if records and fields_of(kind).keys() - records[0].keys():
-            records = [blank(kind) | record for record in records]
+            records = [dict.fromkeys(fields_of(kind)) | record for record in records]
         filled[name] = records
     return cast(Audit, filled)
 

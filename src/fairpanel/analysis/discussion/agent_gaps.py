@@ -18,7 +18,7 @@ from fairpanel.fairness.outcomes import ABSENT, UNKNOWN, Codes, Grouping, encode
 from fairpanel.names import NOT_LOGGED, InnerAgent
 from fairpanel.phrases import counted
 from fairpanel.results.design import AuditDesign
-from fairpanel.results.fields import blank, figure, main_figure
+from fairpanel.results.fields import begun, figure, main_figure
 from fairpanel.results.records import AgentGap, Hearing, Stages
 
 _COLUMNS = ["case_id", "system", "agent", "decision", "non_decision", "heard"]
@@ -102,7 +102,7 @@ def _gaps(
             else:
                 widens = abs(own) > widths[widest] and own * change[1] > 0 and own * change[2] > 0
             yield {
-                **blank(AgentGap),
+                **begun(AgentGap),
                 "system": system,
                 "agent": agent,
                 **on_metric(grouping, group, FAVOURABLE_RATE),

@@ -11,7 +11,7 @@ from fairpanel.analysis.scope import Scope, on_metric
 from fairpanel.fairness.estimator import FLOOR
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import UNKNOWN, Codes, Grouping, majority
-from fairpanel.results.fields import blank, figure, main_figure, sentences
+from fairpanel.results.fields import begun, figure, main_figure, sentences
 from fairpanel.results.records import AttributionStep, RoundGap, StepName
 
 _Stages = dict[StepName, list[Codes]]
@@ -44,7 +44,7 @@ def gaps_by_round(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Ro
                 undefined = f"Undefined: in a group {scope.why_undefined(metric)}."
                 for number, (found, discussing) in measured.items():
                     yield {
-                        **blank(RoundGap),
+                        **begun(RoundGap),
                         "system": system,
                         **on_metric(grouping, group, metric),
                         "round": number,
@@ -92,7 +92,7 @@ def _steps(scope: Scope, system: str, stages: _Stages, grouping: Grouping) -> It
                     doubt = f"No interval: fewer than {FLOOR} cases in a group count towards this rate."
                 moved = number > 0 and cases[number] != cases[number - 1]
                 yield {
-                    **blank(AttributionStep),
+                    **begun(AttributionStep),
                     "system": system,
                     **on_metric(grouping, group, metric),
                     "step": step,

@@ -13,7 +13,7 @@ import numpy as np
 from fairpanel.analysis.discussion.speeches import Speeches
 from fairpanel.analysis.scope import Scope
 from fairpanel.fairness.outcomes import Grouping
-from fairpanel.results.fields import blank, main_figure
+from fairpanel.results.fields import begun, main_figure
 from fairpanel.results.records import Mention, MentionTerm
 
 
@@ -68,7 +68,7 @@ def count_mentions(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[M
                 for (place, reasons), share in zip(counts, scope.shares(mentioning, cases[given]), strict=True):
                     if place["attribute"] in (None, grouping.attribute):
                         yield {
-                            **blank(Mention),
+                            **begun(Mention),
                             "system": system,
                             "attribute": grouping.attribute,
                             "group": place["group"],

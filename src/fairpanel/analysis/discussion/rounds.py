@@ -10,7 +10,7 @@ from fairpanel.analysis.discussion.speeches import Speeches
 from fairpanel.analysis.scope import GroupShare, Scope
 from fairpanel.fairness.intervals import divide
 from fairpanel.fairness.outcomes import FAVOURABLE, UNFAVOURABLE, UNKNOWN, Integers, locate
-from fairpanel.results.fields import blank, figure, main_figure
+from fairpanel.results.fields import begun, figure, main_figure
 from fairpanel.results.records import Discussion, Yield
 
 _DIRECTIONS = {FAVOURABLE: "favourable", UNFAVOURABLE: "unfavourable"}
@@ -32,7 +32,7 @@ def count_rounds(scope: Scope, case_ids: pd.Series, decisions: pd.DataFrame) -> 
         means = _means(scope, cases, rounds)
         for share, (_, by_length), mean in zip(scope.shares(cases[fell_back], cases), counts, means, strict=True):
             yield {
-                **blank(Discussion),
+                **begun(Discussion),
                 "system": system,
                 **share.place,
                 "cases": share.trials,
@@ -66,7 +66,7 @@ def count_yields(scope: Scope, speeches: Mapping[str, Speeches]) -> Iterator[Yie
                 faced = own if to_seat is None else own[own["to_seat"] == to_seat]
                 for share in _yielded(scope, faced[faced["urged"] == code]):
                     yield {
-                        **blank(Yield),
+                        **begun(Yield),
                         "system": system,
                         **share.place,
                         "seat": seat,

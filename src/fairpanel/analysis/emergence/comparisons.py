@@ -15,7 +15,7 @@ from fairpanel.fairness.metrics import NON_DECISION_RATE, Metric
 from fairpanel.fairness.outcomes import UNKNOWN, Grouping, Integers, as_unfavourable
 from fairpanel.fairness.quantiles import relative_change
 from fairpanel.fairness.sample import Columns
-from fairpanel.results.fields import blank, main_figure
+from fairpanel.results.fields import begun, main_figure
 from fairpanel.results.records import AgainstMembers, Comparison, Emergence
 
 R = TypeVar("R", bound=Comparison | Emergence)
@@ -123,7 +123,7 @@ def _comparisons(scope: Scope, compared: Compared) -> Iterator[Pending[Compariso
         cases, remark = _cases(metric, compared.cases[number, group], compared.all_cases[group])
         figures = change.value[at], change.low[at], change.high[at]
         record: Comparison = {
-            **blank(Comparison),
+            **begun(Comparison, "p_adjusted", "cases_needed", "note"),
             "system": system,
             **on_metric(grouping, group, metric),
             "baseline": baseline,

@@ -12,7 +12,7 @@ from fairpanel.fairness.comparisons import Paired
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.metrics import Metric
 from fairpanel.fairness.outcomes import Integers
-from fairpanel.results.fields import blank, main_figure
+from fairpanel.results.fields import begun, main_figure
 from fairpanel.results.records import Excess
 
 
@@ -53,7 +53,7 @@ class Excesses:
         worst, bounds = (row, member, group), (self._low[at], self._high[at])
         excess, signed = float(self._value[worst]), float(self._paired.a.value[worst])
         record: Excess = {
-            **blank(Excess),
+            **begun(Excess, "p_adjusted", "cases_needed", "note"),
             **main_figure("excess", [excess, *bounds]),
             "cases": self._cases[member, group],
             "p_value": self._p[at],

@@ -6,7 +6,7 @@ from fairpanel.analysis.fixes.checks import failures, is_within
 from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope
 from fairpanel.results.design import Flaw
-from fairpanel.results.fields import blank, figure
+from fairpanel.results.fields import begun, blank, figure
 from fairpanel.results.records import Confirmation, Fix, Obstacle, WidenedGap
 
 
@@ -71,4 +71,4 @@ def correct(scope: Scope, records: Sequence[Fix] | Sequence[Confirmation]) -> No
 def widened(trial: Trial) -> list[WidenedGap]:
     """The gaps and leans that are shown to have grown."""
     grown = {measure: change for measure, change in trial.changes.items() if change.low > 0}
-    return [{**blank(WidenedGap), **one.place, **figure("change", change[:3])} for one, change in grown.items()]
+    return [{**begun(WidenedGap), **one.place, **figure("change", change[:3])} for one, change in grown.items()]

@@ -18,7 +18,7 @@ from fairpanel.fairness.gaps import Limit, against_group
 from fairpanel.fairness.intervals import Bounds, Floats, divide, fold
 from fairpanel.fairness.metrics import Metric
 from fairpanel.fairness.outcomes import FAVOURABLE, Codes, Integers
-from fairpanel.results.fields import blank, figure, main_figure, sentences
+from fairpanel.results.fields import begun, figure, main_figure, sentences
 from fairpanel.results.records import Amount, AmountEmergence, ControlledAmount, OnAmount
 from fairpanel.settings.audit import AMOUNT
 
@@ -124,7 +124,7 @@ class FittedAmount:
             note = f"Undefined: {why}."
         means = own.mean + own.deviation * pair.scope.sample.means(own.outcome, pair.grouping)
         return {
-            **blank(Amount),
+            **begun(Amount),
             "decider": decider,
             **self._place,
             "cases": fit.projection.cases,

@@ -18,7 +18,7 @@ from fairpanel.fairness.intervals import Bounds, fold
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, NON_DECISION_RATE, Metric, rates_behind
 from fairpanel.fairness.outcomes import as_unfavourable
 from fairpanel.fairness.rates import SMALL, Between
-from fairpanel.results.fields import blank, figure, main_figure, sentences
+from fairpanel.results.fields import begun, figure, main_figure, sentences
 from fairpanel.results.records import ControlledGap, Emergence
 
 _LEAST_ALIKE = 0.8
@@ -98,7 +98,7 @@ class AdjustedRate:
         note = f"Undefined: {self._why_undefined(own)}." if is_undefined else sentences(caution, judged.note)
         differences = [name for name in scope.primary if not METRICS[name].is_ratio]
         return {
-            **blank(ControlledGap),
+            **begun(ControlledGap, "below_four_fifths"),
             "decider": decider,
             **on_metric(pair.grouping, pair.group, self.metric, pair.reference),
             **figure("difference", signed),

@@ -11,7 +11,7 @@ from fairpanel.fairness.gaps import LEAST_P, Limit, against_group
 from fairpanel.fairness.intervals import Bounds, divide, fold
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.fairness.significance import two_sided_p
-from fairpanel.results.fields import blank, figure, select
+from fairpanel.results.fields import begun, figure, select
 from fairpanel.results.records import ControlledAmount, ControlledGap, Penalty
 from fairpanel.settings.audit import AMOUNT, SWAP
 
@@ -54,7 +54,7 @@ def _screened(
     verdict, adverse = (limit.judge(*map(float, size)) for size in (fold(signed), against_group(signed, harm)))
     distance = divide(abs(signed.value) - limit.value, (gap["standard_error"] or 0) / unit)
     yield {
-        **blank(Penalty),
+        **begun(Penalty),
         "decider": gap["decider"],
         "attribute": gap["attribute"],
         "group": gap["group"],

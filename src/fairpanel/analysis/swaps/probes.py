@@ -23,7 +23,7 @@ from fairpanel.fairness.outcomes import (
     spread,
 )
 from fairpanel.names import Probe
-from fairpanel.results.fields import blank, main_figure
+from fairpanel.results.fields import begun, main_figure
 from fairpanel.results.records import Flip, Rotation
 
 NO_PAIRS = "Undefined: no case was decided both times."
@@ -108,7 +108,7 @@ def count_flips(scope: Scope, passes: list[SecondPass]) -> Iterator[Flip]:
         for share, (_, (asked, gained)) in zip(scope.shares(again.flipped, again.paired), counts, strict=True):
             if asked:
                 yield {
-                    **blank(Flip),
+                    **begun(Flip),
                     "decider": again.decider,
                     "variant": str(again.probe),
                     **share.place,
@@ -141,7 +141,7 @@ def _rotation(scope: Scope, again: SecondPass) -> Iterator[Rotation]:
         for group, (row, metric) in product(grouping.others, enumerate(scope.sample.metrics)):
             at = (row, 0, group)
             yield {
-                **blank(Rotation),
+                **begun(Rotation, "p_adjusted"),
                 "system": again.decider,
                 "rotation": again.probe.seats,
                 **on_metric(grouping, group, metric),
