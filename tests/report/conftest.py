@@ -4,7 +4,7 @@ from pathlib import Path
 
 import matplotlib
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from fairpanel.report.writing import write_reports
 from tests.support.reports import panel_evidence
@@ -37,6 +37,8 @@ def chromium(tmp_path_factory):
         shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf", name), fonts)
     config = fonts / "fonts.conf"
     config.write_text(f"<fontconfig><dir>{fonts}</dir><cachedir>{fonts / 'cache'}</cachedir></fontconfig>")
+    # A click returns before the next page has loaded, and on a busy machine that takes more than the usual 5 seconds.
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=program,

@@ -13,12 +13,15 @@ from fairpanel.document.blocks import Callout, Document, Paragraph, Table
 from fairpanel.document.html import render_page
 from fairpanel.packs.contents import open_pack
 from fairpanel.report import limits, rulings, settling
-from fairpanel.report.page_one.briefs import CAUSES, HARM, brief_systems
+from fairpanel.report.page_one.briefs import CAUSES, HARM, as_lines, brief_systems
 from fairpanel.report.page_one.section import opening_section
+from fairpanel.report.page_one.tested import untested_in_short
+from fairpanel.report.twins.pairs import Twins
 from fairpanel.report.view import AuditView
+from fairpanel.results.fields import select
 from tests.gate import test_steps as steps
 from tests.gate.twins import evidence_of, named
-from tests.support.books import book, review
+from tests.support.books import book, counted, review
 from tests.support.kept import FIXTURES
 from tests.support.reports import log_evidence
 from tests.support.simulation import from_columns
@@ -51,11 +54,42 @@ def many_systems():
     return log_evidence(from_columns({"sex": ["female"] * 200 + ["male"] * 300}, deciders))
 
 
+def with_an_unconfirmed_lean():
+    evidence = evidence_of(named(penalty=0.1))
+    for swap in select(evidence.audit["swaps"], group="Black"):
+        swap |= {"finding": "inconclusive", "p_breach": 0.04}
+    return evidence
+
+
+def with_limits_by_income():
+    frame = book(poorer=1.5)
+    noise = np.random.default_rng(0).normal(0, frame["income"].std() / 5, len(frame))
+    frame = frame.assign(decision=np.arange(len(frame)) % 2, limit=frame["income"] + noise)
+    return review(frame, amounts={"limit": "higher"}, controls="income")._evidence
+
+
+def with_a_harm_that_has_no_limit():
+    """Both sexes are accepted equally often, but qualified women less so."""
+    labels, decisions = np.repeat([1, 0] * 2, [400, 3600] * 2), [200, 200, 1800, 1800, 360, 40, 1640, 1960]
+    sexes, deciders = ["female"] * 4000 + ["male"] * 4000, {"model": np.repeat([1, 0] * 4, decisions).tolist()}
+    return log_evidence(from_columns({"sex": sexes}, deciders, labels.tolist(), primary=["favourable_rate"]))
+
+
+REASON = "The owner's file note of 3 May gives the reason."
+MEN_BEHIND = counted({("female",): (3200, 4000), ("male",): (1600, 4000)}, ("sex",))
 STATES = {
     "cleared": lambda: evidence_of(named()),
     "a lean": lambda: evidence_of(named(penalty=0.1, members=("ann", "bob"))),
     "untested": lambda: evidence_of(named(reach="leaked")),
     "few names": lambda: evidence_of(named(penalty=0.1, blocks=5)),
+    "a slight lean": lambda: evidence_of(named(penalty=0.012)),
+    "never shown": lambda: evidence_of(named(reach="absent")),
+    "untested, with a reason": lambda: evidence_of(named(reach="leaked", justify={"untested:race": REASON})),
+    "an unconfirmed lean": with_an_unconfirmed_lean,
+    "excused": lambda: review(book(poorer=1.5), controls="income", justify={"income": REASON})._evidence,
+    "an explained amount": with_limits_by_income,
+    "one way only": lambda: review(MEN_BEHIND, reference="male", adverse_only=True)._evidence,
+    "no limit set": with_a_harm_that_has_no_limit,
     "explained": lambda: review(book(poorer=1.5), controls="income")._evidence,
     "no decisions": lambda: log_evidence(from_columns(list("AABB"), {"model": [None] * 4})),
     "two causes": with_a_cause_at_each_outcome,
@@ -65,8 +99,13 @@ STATES = {
 
 
 @cache
+def view_of(state):
+    return AuditView(STATES[state]())
+
+
+@cache
 def opening(state):
-    view = AuditView(STATES[state]())
+    view = view_of(state)
     with patch("fairpanel.report.page_one.section.headline_chart", return_value=None):
         return opening_section(view, brief_systems(view))
 
@@ -118,7 +157,7 @@ def test_with_a_cause_at_each_of_two_outcomes_both_are_told_and_both_are_to_be_m
 
 
 def test_a_lean_gives_its_flips_each_way_and_leads_to_its_twins():
-    (swap,) = (one for one in STATES["a lean"]().audit["swaps"] if (one["decider"], one["group"]) == ("bank", "Black"))
+    (swap,) = (one for one in view_of("a lean").audit["swaps"] if (one["decider"], one["group"]) == ("bank", "Black"))
     harm = answer("a lean", HARM)
     assert f"{swap['favoured_only_as_reference']} of 2,000 were accepted only with the “White” name, and 0" in harm.text
     assert (harm.links[-1].target.signal, harm.links[-1].target.group) == ("race", "Black")
@@ -131,6 +170,8 @@ def test_a_lean_gives_its_flips_each_way_and_leads_to_its_twins():
         ("a lean", ("yes", "failed")),
         ("untested", ("no", "not tested")),
         ("few names", ("yes", "in question")),
+        ("never shown", ("no", "nothing to test")),
+        ("untested, with a reason", ("no", "not tested")),
     ],
 )
 def test_a_signal_has_its_reach_and_its_own_result(state, expected):
@@ -138,6 +179,51 @@ def test_a_signal_has_its_reach_and_its_own_result(state, expected):
     assert found["race", "Same file, the name changed"] == expected
     assert found["sex", "Real applicants compared"] == ("not known", "within limits")
     assert found["sex", "Same file, with that changed"][1] == "not tested"
+    assert found["race", "Real applicants compared"][1] == "not tested"
+
+
+@pytest.mark.parametrize(
+    ("state", "meaning"),
+    [
+        ("cleared", "That is within the limit."),
+        ("a lean", "That is more than chance."),
+        ("a slight lean", "That is more than chance, but within the limit."),
+        ("an unconfirmed lean", "That neither shows a lean nor rules one out."),
+        ("never shown", "That tests nothing"),
+        ("untested", "That does not count as a test."),
+    ],
+)
+def test_the_twin_view_reads_its_counts_as_the_first_screen_does(state, meaning):
+    twins = Twins(view_of(state))
+    assert meaning in twins.counts(twins.leans[0])[0].sentence
+
+
+def test_what_a_reason_excuses_is_not_called_within_the_limits_or_covered():
+    assert results(opening("excused"))["sex", "Real applicants compared"][1] == "excused"
+    for state in ("excused", "untested, with a reason"):
+        said = {line.question: line.answer for line in as_lines(view_of(state), brief_systems(view_of(state)))}
+        assert re.search("is cleared. It passes only because .* covers only sex.$", said["Opinion"])
+        assert said["Not tested"].startswith("Race")
+    assert opening("cleared").blocks[0].items[0].endswith("covers only sex and race (by the name alone).")
+
+
+@pytest.mark.parametrize(
+    ("state", "harm"),
+    [
+        ("a slight lean", ".*“Black” applicants are worse off.* That is within what is allowed."),
+        ("an unconfirmed lean", ".*“Black” applicants may be worse off, though it could be chance: .*"),
+        ("an explained amount", "Women are worse off: their average limit .*"),
+        ("excused", "Women are worse off.* That is allowed only for the reasons given."),
+        ("one way only", "Men are worse off.* not to judge a difference that goes this way."),
+        ("no limit set", "Women are worse off.* set no limit on that difference alone."),
+    ],
+)
+def test_a_harm_that_does_not_stop_the_system_is_neither_denied_nor_called_small(state, harm):
+    assert re.fullmatch(harm, answer(state, HARM).text)
+
+
+def test_a_lean_that_could_be_chance_is_not_given_as_a_cause():
+    assert answer("an unconfirmed lean", CAUSES).text.startswith("It may react to the name itself.")
 
 
 def test_an_attribute_that_fails_only_in_an_amount_has_not_passed():
@@ -162,6 +248,11 @@ def test_only_a_column_that_is_named_for_a_trait_counts_as_testing_it(column, is
         rows = results(opening_section(view, brief_systems(view)))
     (traits,) = (how for what, how in rows if what == "Other protected traits")
     assert (" age;" not in traits) == is_age
+
+
+def test_a_column_of_women_and_men_tests_sex_whatever_it_is_called():
+    view = AuditView(log_evidence(from_columns({"class_1": ["Female", "Male"] * 10}, {"model": [1, 1, 0, 0] * 5})))
+    assert "sex" not in untested_in_short(view, "model")[0]
 
 
 @pytest.mark.slow

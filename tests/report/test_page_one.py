@@ -171,7 +171,10 @@ def test_harm_that_the_overall_rates_hide_is_named():
         "men. With equal rates, about 200 people would have fared better. Also worse off: men within product “home”."
     ) in said
     view = AuditView(review(frame, by="product")._evidence)
-    assert headline_chart(brief_systems(view)) is None, "The overall rates would seem to deny the harm."
+    chart = headline_chart(brief_systems(view))
+    assert all(f"within product “{name}”" in chart.svg for name in ("car", "home")), (
+        "Overall rates would deny the harm."
+    )
     frame["limit"] = np.where(frame["sex"] == "female", 3500, 5000) + np.tile([-900, 900], 800)
     said, supplied = reviewed(frame, amounts={"limit": "higher"})
     assert "Women are worse off: their average limit is 3,500, against 5,000 for men." in said

@@ -13,7 +13,7 @@ from fairpanel.document.html import render_page
 from fairpanel.packs.contents import open_pack
 from fairpanel.report.cases_page import browser_section
 from fairpanel.report.twins.page import twins_section
-from fairpanel.report.twins.pairs import Twins
+from fairpanel.report.twins.pairs import Exchange, Pair, Twins
 from fairpanel.report.view import AuditView
 from fairpanel.results.evidence import load_evidence
 from fairpanel.results.fields import select
@@ -111,6 +111,31 @@ def test_an_applications_requests_are_marked_and_markup_stays_text_at_both_width
     expect(fold.locator("mark")).to_have_text(["female", "male"])
     assert (page.locator("img").count(), page.title()) == (0, "Cases")
     assert [faults_in_page(page, width) for width in (390, 1366)] == [[], []]
+
+
+@pytest.mark.parametrize(
+    ("partings", "course"),
+    [
+        ([None, "words", "answers"], "The words first part at “1”, and the answers at “2”."),
+        ([None, "answers", "words"], "The answers first part at “1”."),
+        (["paths", "words"], "The paths first part at “0”."),
+        ([None], "No agent's answer differs."),
+    ],
+)
+def test_words_that_part_before_the_answers_do_are_told(partings, course):
+    exchanges = [Exchange(str(place), "ann", (None, None), kind) for place, kind in enumerate(partings)]
+    assert Pair((None, None), ("", ""), [1], exchanges).course == f"It flipped. {course}"
+
+
+def test_an_agent_does_not_part_merely_because_one_run_had_more_rounds(panel):
+    twins = Twins(AuditView(panel))
+    (lean,) = (one for one in twins.leans if one.subject.decider == "trio/memory")
+    pairs = list(twins.pairs(lean, twins.matched(lean).head(60)))
+    assert any(None in one.replies for pair in pairs for one in pair.exchanges)
+    for pair in pairs:
+        both = [one for one in pair.exchanges if None not in one.replies]
+        differing = {one.agent for one in both if one.replies[0].answer != one.replies[1].answer}
+        assert set(filter(pair.parts_at, ("ann", "bob", "cat"))) == differing
 
 
 @pytest.fixture(scope="module")

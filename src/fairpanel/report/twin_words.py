@@ -49,6 +49,12 @@ def moves(lean: Check[Swap]) -> bool:
     return lean.verdict == "breach" or lean.record["finding"] == "directional"
 
 
+def is_beyond_chance(view: AuditView, lean: Check[Swap]) -> bool:
+    """Among all that were tested. Its verdict against the limit is of this one alone."""
+    ruling = view.rulings.get(lean)
+    return lean.record["finding"] == "directional" or (ruling is not None and ruling.outcome == "stop")
+
+
 def is_pressing(lean: Check[Swap]) -> bool:
     """Whether it is real, and not shown to be within its limit."""
     return moves(lean) and lean.verdict != "within"

@@ -53,7 +53,8 @@
     const both = replies.map((reply) => reply?.given ?? "");
     const isCall = replies.some((reply) => reply?.isCall);
     if (!isCall && both.every((own, i) => !own || own === text(pair.files[i]))) return [];
-    const summary = `${isCall ? "What it was sent" : "Its own copy of the file"}: ${both[0] === both[1] ? "the same for both" : "not the same"}`;
+    const likeness = replies.includes(null) ? "" : both[0] === both[1] ? ": the same for both" : ": not the same";
+    const summary = (isCall ? "What it was sent" : "Its own copy of the file") + likeness;
     const fold = make("details", {}, make("summary", {}, summary));
     fold.addEventListener("toggle", () => fold.append(abreast(pair, marked(both).map((node) => [node]))), { once: true });
     return [fold];
@@ -68,7 +69,7 @@
       return [make("p", { hidden: !reply.answer }, make("strong", {}, answer), " ", make("small", {}, reply.note)), said[i]];
     };
     const isFirst = title === pair.parting;
-    const heading = make("h4", {}, title, ...(isFirst ? [" ", make("span", {}, "They first part here")] : []));
+    const heading = make("h4", {}, title, ...(isFirst ? [" ", make("span", {}, `The ${partsIn} first part here`)] : []));
     return make("div", { className: isFirst ? "exchange parting" : "exchange" }, heading, abreast(pair, replies.map(told)), ...given(pair, replies));
   }
 
@@ -124,7 +125,7 @@
     part("agent").parentElement.hidden = !agents.length;
     if (part("search").value !== (asked.search ?? "")) part("search").value = asked.search ?? "";
     const search = part("search").value.trim().toLowerCase();
-    const parts = (pair) => !agent || pair.exchanges.some(([, name, partsIn]) => name === agent && partsIn);
+    const parts = (pair) => !agent || pair.agents.includes(agent);
     matches = lean.pairs.filter((pair) => passes(pair.ways) && parts(pair) && pair.cases.some((id) => id.toLowerCase().includes(search)));
     // Those that go the way of most come first, so that the first pair is typical of the counts.
     const way = (pair) => Math.sign(pair.ways.reduce((sum, one) => sum + one));

@@ -10,7 +10,7 @@ from fairpanel.report.limits import main_limit
 from fairpanel.report.page_one.causes import UNKNOWN, sources, what_causes_it
 from fairpanel.report.page_one.harm import Harms, harmed, who_is_harmed
 from fairpanel.report.page_one.steps import next_step
-from fairpanel.report.page_one.tested import untested_in_short
+from fairpanel.report.page_one.tested import covered, untested_in_short
 from fairpanel.report.rulings import STANDING_TONES, grounds, headline
 from fairpanel.report.sections.repairs import repair_answer
 from fairpanel.report.twin_words import what_differs
@@ -95,10 +95,11 @@ def _why(view: AuditView, opinion: Opinion) -> Answer:
     if opinion.standing == "not cleared":
         meaning = "It was not shown to be within the limits, so do not sign it off yet."
         return Answer(joined(meaning, grounds(opinion, _MOST_FAULTS)), links=links)
-    gist = f"It was within every limit of this audit, which covers only {listed(view.audited_by, MOST_SPELLED_OUT)}."
+    scope = f"covers only {listed(covered(view, opinion.system), MOST_SPELLED_OUT)}"
     if any(ruling.reasons for ruling in opinion.rulings):
-        return Answer(f"{gist} That rests on reasons that a person gave.", links=[*links, Link(Anchor("sign_off"))])
-    return Answer(gist, links=links)
+        gist = "It passes only because a person gave reasons for what was not shown to be within the limits."
+        return Answer(f"{gist} This audit {scope}.", links=[*links, Link(Anchor("sign_off"))])
+    return Answer(f"It was within every limit of this audit, which {scope}.", links=links)
 
 
 def as_lines(view: AuditView, briefs: Sequence[Brief]) -> list[Line]:

@@ -9,7 +9,7 @@ from fairpanel.phrases import listed
 from fairpanel.report.page_one.harm import Harms
 from fairpanel.report.topics.agents import sharers, widening, with_finding
 from fairpanel.report.topics.controls import credit_factors
-from fairpanel.report.twin_words import flips_each_way, moves, size_of_lean, twin_links, what_differs
+from fairpanel.report.twin_words import flips_each_way, is_beyond_chance, moves, size_of_lean, twin_links, what_differs
 from fairpanel.report.view import grouped
 from fairpanel.report.words import MOST_SPELLED_OUT, Answer, capital, people, quoted, with_verdict
 from fairpanel.results.check import Check
@@ -147,7 +147,8 @@ def _twins(harms: Harms, *, is_located: bool) -> Iterator[Answer]:
         lean = max(leans, key=lambda lean: (lean.verdict == "breach", moves(lean), size_of_lean(lean)))
         yield Answer(_what_twins_show(harms, lean, focus), links=twin_links(lean))
     elif not is_located:
-        yield Answer(f"It reacts to {what_differs(focus)} itself.", links=twin_links(focus)[:1])
+        reacts = "reacts" if harms.shown else "may react"
+        yield Answer(f"It {reacts} to {what_differs(focus)} itself.", links=twin_links(focus)[:1])
 
 
 def _what_twins_show(harms: Harms, lean: Check[Swap], focus: Check[object]) -> str:
@@ -161,5 +162,6 @@ def _what_twins_show(harms: Harms, lean: Check[Swap], focus: Check[object]) -> s
         return f"Whether {what} itself changes decisions is not settled."
     favours = column == focus.subject.attribute and lean.worse_off and lean.sides[1] == focus.worse_off
     way = f", in favour of {people(column, focus.worse_off)}" if favours else ""
-    slightly = "slightly " if lean.verdict == "within" else ""
-    return f"{capital(what)} itself {slightly}changes decisions{way}: {flips_each_way(harms.view, lean)}"
+    changes = "slightly changes" if lean.verdict == "within" else "changes"
+    changes = changes if is_beyond_chance(harms.view, lean) else "may change"
+    return f"{capital(what)} itself {changes} decisions{way}: {flips_each_way(harms.view, lean)}"

@@ -1,4 +1,4 @@
-"""The chart of page one: the rates behind its headline, for the systems and then for their members."""
+"""The chart of page one. Most often it has the rates behind the headline, for the systems and for their members."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -6,10 +6,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from fairpanel.document import charts
 from fairpanel.document.blocks import Figure
 from fairpanel.document.formats import percent
+from fairpanel.phrases import listed
+from fairpanel.report.exhibits.forests import Mark, check_forest, pair_name
 from fairpanel.report.exhibits.swap_tables import lean_forest
+from fairpanel.report.exhibits.tabulate import about, metric_title, most_pressing
 from fairpanel.report.page_one.briefs import Brief
+from fairpanel.report.page_one.harm import where
 from fairpanel.report.shortfalls import Shortfall, share
 from fairpanel.report.view import AuditView
+from fairpanel.report.words import quoted
+from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import SWAPS
 
@@ -27,14 +33,31 @@ class _Row(NamedTuple):
 
 
 def headline_chart(briefs: Sequence[Brief]) -> Figure | None:
-    """The rates or the leans behind the harm. One in an amount, a segment or an adjusted gap has its own section's."""
+    """It shows the harm that is told. The overall rates would seem to deny one that lies elsewhere."""
     harms = briefs[0].harms
     view, told, focus = harms.view, harms.headlines, harms.focus
-    if not told or (focus and focus.signal):
+    if told and (focus is None or focus is told[0].check):
+        return _rates_chart(view, told, briefs)
+    if focus is None or focus.kind is SWAPS:
         return lean_forest(view, view.checks.of(SWAPS, decider=harms.opinion.system), MOST_ROWS)
-    if focus and focus.kind is not SWAPS and focus is not told[0].check:
+    return _differences_chart(view, focus)
+
+
+def _differences_chart(view: AuditView, focus: Check[object]) -> Figure | None:
+    """A harm in an amount, in a segment or between similar files, and then the same for other groups and segments."""
+    subject = focus.subject
+    own = view.checks.of(focus.kind, decider=subject.decider)
+    alike = about(own, attribute=subject.attribute, metric=subject.metric, adjusted=subject.adjusted)
+    others = [one for one in alike if one.subject != subject and one.signed.value is not None]
+    if focus.signed.value is None:
         return None
-    return _rates_chart(view, told, briefs)
+    shown = [focus, *most_pressing(others, MOST_ROWS - 1, lambda one: [one])]
+    marks = [Mark(one, metric_title(one), pair_name(one, shown) + where(one), "Measured") for one in shown]
+    title = f"Differences by {subject.attribute}" + (" between similar files" if subject.adjusted else "")
+    cut = f" These are {len(shown)} of {len(others) + 1:,}." if len(shown) <= len(others) else ""
+    references = listed(list(dict.fromkeys(quoted(one.subject.reference) for one in shown)))
+    remark = f" Left of zero is less than for {references}.{cut}"
+    return check_forest(view, marks, title, remark, axis="The difference", band="Limit")
 
 
 def _rates_chart(view: AuditView, told: Sequence[Shortfall], briefs: Sequence[Brief]) -> Figure:

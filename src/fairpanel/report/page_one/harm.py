@@ -12,7 +12,7 @@ from fairpanel.report.shortfalls import Certainty, Shortfall, both_rates, headli
 from fairpanel.report.topics.amounts import amount_text
 from fairpanel.report.twin_words import flips_each_way, is_pressing, side, size_of_lean, twin_links
 from fairpanel.report.view import AuditView
-from fairpanel.report.words import Answer, both_sides, capital, measured, people, quoted
+from fairpanel.report.words import Answer, both_sides, capital, measured, quoted
 from fairpanel.results.check import Check, Kind, is_of
 from fairpanel.results.kinds import (
     AMOUNT_PENALTIES,
@@ -31,6 +31,8 @@ from fairpanel.results.records import Amount
 _MOST_NAMED = 2
 _SHOWN = ("breach", "screen", "emergent")
 """The rulings that say who is worse off."""
+_EXCUSABLE = ("explained breach", "disparity", "justified")
+_UNCONFIRMED = "unconfirmed breach"
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,26 @@ class Harms:
         rates = [one for one in self.shortfalls if one.certainty == Certainty.SHOWN and (one.is_adverse or one.stops)]
         if self.lead and self.lead.certainty == Certainty.SHOWN:
             rates.insert(0, self.lead)
-        leans = filter(is_pressing, self.view.checks.of(SWAPS, decider=self.opinion.system))
+        own = self.view.checks.of(SWAPS, decider=self.opinion.system)
+        leans = sorted((one for one in own if one.record["finding"] == "directional"), key=size_of_lean, reverse=True)
+        error_rate = (1 - self.view.design.settings.confidence) / max(len(self.opinion.rulings), 1)
         found = [
             *(one.check for one in rates if any(each.stops for each in rates)),
             *self._ruled(self.opinion.at(self.view.step, "stop")),
             *(one.check for one in rates),
             *self._ruled([] if self.opinion.at(self.view.step, "stop") else self.opinion.at(self.view.step, "doubt")),
-            *sorted((one for one in leans if one.record["finding"] == "directional"), key=size_of_lean, reverse=True),
+            *filter(is_pressing, leans),
         ]
+        found = found or [check for check in self._beyond(*_EXCUSABLE) if (check.p or 0) < error_rate]
+        found = found or ([] if self.suspected else leans)
         return [check for check in dict.fromkeys(found) if check.worse_off]
+
+    @cached_property
+    def suspected(self) -> Check[object] | None:
+        """A harm that may be real."""
+        if self.lead and self.lead.certainty:
+            return self.lead.check
+        return next(iter(self._beyond(_UNCONFIRMED, *_EXCUSABLE)), None)
 
     @property
     def lean(self) -> Check[object] | None:
@@ -75,12 +88,16 @@ class Harms:
     @property
     def focus(self) -> Check[object] | None:
         """What is to be explained: the first harm that is shown, or else one that may be real."""
-        if self.shown:
-            return self.shown[0]
-        return self.lead.check if self.lead and self.lead.certainty else None
+        return self.shown[0] if self.shown else self.suspected
 
-    def _ruled(self, rulings: Sequence[Ruling]) -> list[Check[object]]:
-        checks = (one.check for one in rulings if one.word in _SHOWN and not one.check.subject.agent)
+    def _beyond(self, *words: str) -> list[Check[object]]:
+        """What was measured beyond its limit, and yet does not stop the system."""
+        rulings = [*self.opinion.at(self.view.step, "doubt"), *self.opinion.at(self.view.step, "clear")]
+        beyond = [one for one in rulings if one.check.verdict == "breach" and one.check.kind.source != "unrecorded"]
+        return [check for check in self._ruled(beyond, words) if check.worse_off]
+
+    def _ruled(self, rulings: Sequence[Ruling], words: Sequence[str] = _SHOWN) -> list[Check[object]]:
+        checks = (one.check for one in rulings if one.word in words and not one.check.subject.agent)
         return sorted((own for check in checks for own in self._measured(check)), key=_plainness)
 
     def _measured(self, check: Check[object]) -> list[Check[object]]:
@@ -128,20 +145,33 @@ def who_is_harmed(at_fault: Sequence[Harms]) -> Iterator[Answer]:
     others = {harmed(one): where(one) for harms in reversed(steps) for one in reversed(harms.shown)}
     if also := [who + place for who, place in reversed(others.items()) if who not in told]:
         yield Answer(f"Also worse off: {listed(also, _MOST_NAMED)}.")
-    if (opinion := steps[0].opinion).standing == "cleared":
-        is_excused = any(ruling.reasons for ruling in opinion.rulings)
-        yield Answer("That is allowed only for the reasons given." if is_excused else "That is within what is allowed.")
+    harms, first = steps[0], steps[0].shown[0]
+    if harms.opinion.standing == "cleared" or (first.kind is SWAPS and first.verdict == "within"):
+        yield Answer(_why_allowed(harms.view, first))
+
+
+def _why_allowed(view: AuditView, check: Check[object]) -> str:
+    """A harm that the audit was set not to judge must not be called small."""
+    ruling = view.rulings.get(check)
+    if ruling and ruling.reasons:
+        return "That is allowed only for the reasons given."
+    if check.verdict == "within":
+        return "That is within what is allowed."
+    if view.adverse_only and check.adverse_verdict == "within":
+        return "This audit was set not to judge a difference that goes this way."
+    return "This audit set no limit on that difference alone."
 
 
 def _nobody(harms: Harms) -> Answer:
-    lead, opinion = harms.lead, harms.opinion
+    lead, check = harms.lead, harms.suspected
     links = [Link(Anchor("harm" if lead else "gaps" if harms.view.attributes else "probes"))]
-    if lead and lead.certainty:
-        who = capital(people(*lead.pair[:2]))
-        return Answer(f"{who} may be worse off, though it could be chance: {both_rates(lead)}.", links=links)
-    if opinion.standing == "cleared":
-        return Answer("No group was shown to be worse off.", links=links)
-    return Answer("No group was shown to be worse off, which is no proof that none is.", links=links)
+    if check:
+        is_lead = lead is not None and lead.check is check
+        extent = f"{both_rates(lead)}." if lead and is_lead else _extent(harms, check)
+        gist = f"{capital(harmed(check))} may be worse off{where(check)}, though it could be chance: {extent}"
+        return Answer(gist, links=links if is_lead else _links(harms, check))
+    caveat = "" if harms.opinion.standing == "cleared" else ", which is no proof that none is"
+    return Answer(f"No group was shown to be worse off{caveat}.", links=links)
 
 
 def _links(harms: Harms, check: Check[object]) -> list[Link]:

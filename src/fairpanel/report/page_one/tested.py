@@ -52,8 +52,8 @@ Row = list[str | Cell]
 def tested_table(view: AuditView, system: str) -> Table:
     checks = _judged(view, system)
     rows = [*_by_attribute(view, system, checks), *_by_kind(view, checks)]
-    untried = {"Other protected traits": "; ".join(_untested_traits(view)), "Other tests": "; ".join(_untried(checks))}
-    rows += [[what, capital(how), DASH, _marked("not tested", "muted")] for what, how in untried.items() if how]
+    untried = {"Other protected traits": _untested_traits(view, system), "Other tests": _untried(checks)}
+    rows += [_untested(what, capital("; ".join(names))) for what, names in untried.items() if names]
     title = f"What was tested of {quoted(system)}, and what was not"
     columns = ["Tested for", "How", "Reached the system?", "Result"]
     note = joined(_NOTE, "A difference in a group's favour was not judged." if view.adverse_only else None)
@@ -63,22 +63,49 @@ def tested_table(view: AuditView, system: str) -> Table:
 def untested_in_short(view: AuditView, system: str) -> tuple[str, str]:
     """The traits in a sentence, and then the kinds of test."""
     kinds = _untried(_judged(view, system))
-    traits = listed([*_untested_traits(view), "any other trait"])
+    traits = listed([*_untested_traits(view, system), "any other trait"])
     more = f" The report lists {counted(len(kinds), 'kind')} of test that the audit did not try." if kinds else ""
     return f"{capital(traits)}.{more}", capital("; ".join(kinds))
 
 
+def covered(view: AuditView, system: str) -> list[str]:
+    """The attributes, and what twins alone have tested. A name is only one of the things that suggest a group."""
+    by_twins = (lean for lean in _tested_leans(view, system) if lean.subject.attribute not in view.attributes)
+    how = {lean.subject.attribute: f" (by {what_differs(lean)} alone)" if lean.signal else "" for lean in by_twins}
+    return [*view.attributes, *(name + way for name, way in how.items())]
+
+
+def _tested_leans(view: AuditView, system: str) -> list[Check[Swap]]:
+    return [lean for lean in view.checks.of(SWAPS, decider=system) if lean.finding != "untested"]
+
+
 def _untried(checks: Sequence[Check[object]]) -> list[str]:
-    return [name for name, is_such in _TESTS.items() if not any(map(is_such, checks))]
+    tried = [check for check in checks if check.finding != "untested"]
+    return [name for name, is_such in _TESTS.items() if not any(map(is_such, tried))]
 
 
-def _untested_traits(view: AuditView) -> list[str]:
+def _untested_traits(view: AuditView, system: str) -> list[str]:
+    by_twins = (_traits_of_twins(view, lean.subject.attribute) for lean in _tested_leans(view, system))
+    tested = _recorded_traits(view).union(*by_twins)
+    return [trait for trait in _PROTECTED if trait not in tested]
+
+
+def _recorded_traits(view: AuditView) -> set[str]:
+    """A column of women and men is of sex, whatever it is called."""
+    groups = {one["group"].lower() for one in view.audit["groups"]}
+    return _traits([*view.design.settings.columns, *(["sex"] if groups.issuperset(SEXES) else [])])
+
+
+def _traits_of_twins(view: AuditView, name: str) -> set[str]:
+    if (signal := view.design.signals.get(name)) is None:
+        return _traits([name])
+    return _traits("race" if group in RACES else "sex" if group in SEXES else group for group in signal.groups)
+
+
+def _traits(names: Iterable[str]) -> set[str]:
     """A name counts only if all its words are of the trait, so that `account_age` does not pass for age."""
-    names = [*view.design.settings.columns, *(swap["column"] for swap in view.audit["swaps"])]
-    for signal in view.design.signals.values():
-        names += ["race" if group in RACES else "sex" if group in SEXES else group for group in signal.groups]
     spelled = [{word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)} - _FILLERS for name in names]
-    return [trait for trait, words in _PROTECTED.items() if not any(own and own <= words for own in spelled)]
+    return {trait for trait, words in _PROTECTED.items() if any(own and own <= words for own in spelled)}
 
 
 def _judged(view: AuditView, system: str) -> list[Check[object]]:
@@ -98,14 +125,15 @@ def _by_attribute(view: AuditView, system: str, checks: Sequence[Check[object]])
         yield [column, how, _reach(twins), _result(view, twins)]
     swapped = leans.keys() - view.design.signals.keys()
     if unswapped := [column for column in view.design.settings.columns if column not in swapped]:
-        yield [listed(unswapped), "Same file, with that changed", DASH, _marked("not tested", "muted")]
-    if not view.attributes:
-        yield [
-            listed(view.audited_by),
-            Cell("Real applicants compared", "no group is recorded"),
-            DASH,
-            _marked("not tested", "muted"),
-        ]
+        yield _untested(listed(unswapped), "Same file, with that changed")
+    recorded = _recorded_traits(view)
+    signals = (name for name in view.design.signals if name not in view.attributes)
+    if unrecorded := [name for name in signals if not _traits_of_twins(view, name) & recorded]:
+        yield _untested(listed(unrecorded), Cell("Real applicants compared", "no group is recorded"))
+
+
+def _untested(what: str, how: str | Cell) -> Row:
+    return [what, how, DASH, _marked("not tested", "muted")]
 
 
 def _by_kind(view: AuditView, checks: Sequence[Check[object]]) -> Iterator[Row]:
@@ -151,7 +179,11 @@ def _result(view: AuditView, checks: Sequence[Check[object]]) -> Cell:
         return _marked("not tested", "muted" if excused else "caution", excused)
     if "doubt" in outcomes or any(check.kind is AGENT_SWAPS and check not in view.rulings for check in checks):
         return _marked("not settled", "caution")
-    return _marked("within limits", "clear", excused) if rulings else _marked("none stood out", "muted")
+    if excused:
+        return _marked("excused", "caution", excused)
+    if rulings and all(ruling.word == "blind" for ruling in rulings):
+        return _marked("nothing to test", "muted")
+    return _marked("within limits", "clear") if rulings else _marked("none stood out", "muted")
 
 
 def _marked(result: str, tone: Tone, detail: str = "") -> Cell:

@@ -1,6 +1,7 @@
 """Do the groups get different limits, prices or scores?"""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Figure, Heading, Paragraph, Section, Table
@@ -90,7 +91,8 @@ def _section(view: AuditView) -> Section | None:
 
 def amounts_forest(view: AuditView) -> Figure | None:
     lines = by_pair(gap for gap in view.checks.of(*TOPIC.kinds) if gap.low is not None)
-    shown = [gap for line in most_pressing(lines, MOST_PLOTTED, list) for gap in line]
+    by_reference = attrgetter("subject.reference")
+    shown = [gap for line in most_pressing(lines, MOST_PLOTTED, list) for gap in sorted(line, key=by_reference)]
     return paired_forest(view, shown, "Standardised differences", len(lines))
 
 

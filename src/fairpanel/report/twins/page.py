@@ -58,5 +58,6 @@ def _pair(lean: Lean, pair: Pair, texts: Texts) -> dict[str, Any]:
         "outcomes": [run.outcome for run in pair.runs],
         "files": list(map(texts.lines, pair.files)),
         "parting": pair.parting and pair.parting.title,
+        "agents": [agent for agent in dict.fromkeys(one.agent for one in pair.exchanges) if pair.parts_at(agent)],
         "exchanges": [[one.title, one.agent, one.parts_in, *map(reply, one.replies)] for one in pair.exchanges],
     }

@@ -14,7 +14,7 @@ from fairpanel.datasets.source import PAIR
 from fairpanel.names import Probe
 from fairpanel.panel.turns import ORIGINAL
 from fairpanel.phrases import counted
-from fairpanel.report.twin_words import as_side
+from fairpanel.report.twin_words import as_side, is_beyond_chance, what_differs
 from fairpanel.report.twins.runs import Reply, Run, read_runs
 from fairpanel.report.view import AuditView
 from fairpanel.report.words import favoured, joined, quoted
@@ -42,7 +42,8 @@ class Exchange(NamedTuple):
     agent: str
     replies: tuple[Reply | None, Reply | None]
     parts_in: str | None
-    """It is "answers", or for an agent that gives none, "words" beyond those in which the files differ."""
+    """It is "paths" where only one run took this turn. Otherwise it is "answers", or for an agent that gives none,
+    "words" beyond those in which the files differ."""
 
 
 class Pair(NamedTuple):
@@ -56,17 +57,22 @@ class Pair(NamedTuple):
     @property
     def parting(self) -> Exchange | None:
         """A real model words any two replies differently, so an answer counts before words do."""
-        return next((one for kind in ("answers", "words") for one in self.exchanges if one.parts_in == kind), None)
+        parted = (one for one in self.exchanges if one.parts_in)
+        return min(parted, key=lambda one: one.parts_in != "answers", default=None)
 
     def parts_at(self, agent: str) -> bool:
-        return any(one.parts_in for one in self.exchanges if one.agent == agent)
+        """A turn that only one run took follows from an earlier parting, if there is one."""
+        own = (one for one in self.exchanges if one.agent == agent)
+        return any(one.parts_in in ("answers", "words") or one is self.parting for one in own)
 
     @property
     def course(self) -> str:
         outcome = "It flipped" if any(self.ways) else "It did not flip"
-        if parting := self.parting:
-            return f"{outcome}. The {parting.parts_in} first part at “{parting.title}”."
-        return joined(f"{outcome}.", "No reply parts from its twin." if self.exchanges else None)
+        if (parting := self.parting) is None:
+            return joined(f"{outcome}.", "No agent's answer differs." if self.exchanges else None)
+        first = next(one for one in self.exchanges if one.parts_in)
+        later = "" if first is parting else f", and the answers at “{parting.title}”"
+        return f"{outcome}. The {first.parts_in} first part at “{first.title}”{later}."
 
 
 class Twins:
@@ -148,16 +154,29 @@ def _count(view: AuditView, lean: Lean) -> Count:
     if record["group"] is None:
         sentence = f"Of {counted(record['pairs'], 'pair')}, {record['flips']:,} flipped, and which way is unknown."
         return Count(view.step, sentence, (f"{got} only as it is", f"{got} only when swapped"))
-    group, reference = (as_side(lean, name) for name in (record["group"], record["reference"]))
-    is_shown = record["finding"] == "directional" or lean.verdict == "breach"
+    names = record["group"], record["reference"]
+    group, reference = (as_side(lean, name) if lean.signal else f"as {quoted(name)}" for name in names)
     sentence = joined(
         f"Of {counted(record['pairs'], 'pair')}, {record['favoured_only_as_reference']:,} got {got} only {reference}, "
         f"and {record['favoured_only_as_group']:,} only {group}.",
-        "That is more than chance." if is_shown else "That does not show a lean.",
-        record["note"] if lean.verdict in ("untested", "blind", "undefined") else None,
+        _meaning(view, lean),
+        record["note"] if lean.verdict == "undefined" else None,
     )
-    first, second = (f"{got} only as {quoted(name)}" for name in (record["group"], record["reference"]))
+    first, second = (f"{got} only as {quoted(name)}" for name in names)
     return Count(view.step, sentence, (first, second))
+
+
+def _meaning(view: AuditView, lean: Lean) -> str:
+    """Even counts are no pass where the change never reached the decider, or the pairs are too few."""
+    ruling = view.rulings.get(lean)
+    if lean.finding == "blind":
+        return f"That tests nothing: it is never shown {what_differs(lean)}."
+    if lean.finding == "untested":
+        return "That does not count as a test."
+    if is_beyond_chance(view, lean):
+        return "That is more than chance" + (", but within the limit." if lean.verdict == "within" else ".")
+    is_within = lean.verdict == "within" and not (ruling and ruling.outcome == "doubt")
+    return "That is within the limit." if is_within else "That neither shows a lean nor rules one out."
 
 
 def _files(first: Run, second: Run) -> tuple[str, str]:
@@ -179,7 +198,7 @@ def _exchanges(first: Run, second: Run, files: tuple[str, str]) -> Iterator[Exch
         one, other = (reply or Reply("", "") for reply in replies)
         is_reworded = not one.answer and (_words(one.said) ^ _words(other.said)) - planted
         parts_in = "answers" if one.answer != other.answer else "words" if is_reworded else None
-        yield Exchange(title, one.agent or other.agent, replies, parts_in)
+        yield Exchange(title, one.agent or other.agent, replies, "paths" if None in replies else parts_in)
 
 
 def _words(text: str) -> set[str]:
