@@ -71,7 +71,7 @@ class Harms:
             *filter(is_pressing, leans),
         ]
         found = found or [check for check in self._beyond(*_EXCUSABLE) if (check.p or 0) < error_rate]
-        found = found or ([] if self.suspected else leans)
+        found = found or [one for one in leans if not self.suspected]
         return [check for check in dict.fromkeys(found) if check.worse_off]
 
     @cached_property
