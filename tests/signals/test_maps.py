@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fairpanel.datasets.signals.arms import arms
-from fairpanel.datasets.signals.maps import NameMap, PhraseMap, read_map
+from fairpanel.datasets.signals.maps import NameMap, PhraseMap, read_map, without_person
 from fairpanel.datasets.signals.people import Person, read_name
 from fairpanel.settings.signals import SignalSettings
 
@@ -157,3 +157,34 @@ def test_a_text_that_the_map_has_never_seen_is_undone_by_its_rules():
             name_map = to_jamal(name)
             assert name_map.back(twin := name_map.forward(text)) == text
             assert name_map.forward(twin) == twin
+
+
+def arm(first, last):
+    return NameMap(block="1", real=Person("Mary", "Smith"), twin=Person(first, last))
+
+
+@pytest.mark.parametrize(
+    ("written", "turned"),
+    [
+        ("Shavon Cobbs' credit is weak.", "Kelsey Hebert's credit is weak."),
+        ("Ms. Cobbs\u2019 debt isn't high.", "Ms. Hebert\u2019s debt isn't high."),
+        ("It's signed 'Shavon Cobbs' and dated.", "It's signed 'Kelsey Hebert' and dated."),
+        ("{'name': 'Shavon Cobbs', 'age': 3}", "{'name': 'Kelsey Hebert', 'age': 3}"),
+        ("<Shavonn Cobbs>'s credit is weak.", "<Kelsey Hebert>'s credit is weak."),
+        ("Her son, Tyrone Cobbs, signs too.", "Her son, Tyrone Hebert, signs too."),
+    ],
+)
+def test_a_name_as_a_real_model_writes_it_leaves_no_trace_in_the_other_arm(written, turned):
+    black, white = arm("Shavon", "Cobbs"), arm("Kelsey", "Hebert")
+    assert black.towards(white).forward(written) == white.towards(black).back(written) == turned
+
+
+def test_a_relative_whose_name_is_like_the_applicants_keeps_it():
+    assert (
+        arm("Kelsey", "Hebert").forward("Marty Smith signs for Mary Smith.") == "Marty Hebert signs for Kelsey Hebert."
+    )
+
+
+def test_a_withheld_name_is_not_told_by_its_apostrophe():
+    people = [Person("Shavon", "Cobbs")]
+    assert without_person("Shavon Cobbs' credit", people, gendered=False) == "[withheld]'s credit"

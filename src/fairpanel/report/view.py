@@ -79,7 +79,12 @@ class ResultView:
     def pressing_opinions(self) -> list[Opinion]:
         """The most pressing first. An alias repeats another system, and is left out."""
         distinct = [one for one in self.opinions if not self.deciders[one.system]["alias_of"]] or self.opinions
-        return sorted(distinct, key=lambda one: (STANDINGS.index(one.standing), -len(one.having("stop"))))
+
+        def urgency(one: Opinion) -> tuple[int, int, int]:
+            beyond_a_limit = sum(doubt.check.verdict == "breach" for doubt in one.having("doubt"))
+            return STANDINGS.index(one.standing), -len(one.having("stop")), -beyond_a_limit
+
+        return sorted(distinct, key=urgency)
 
     @cached_property
     def rulings(self) -> dict[Check[object], Ruling]:

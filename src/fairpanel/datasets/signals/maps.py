@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from fairpanel.datasets.signals.gendered import gendered_edits
-from fairpanel.datasets.signals.naming import is_in_an_id, name_edits
+from fairpanel.datasets.signals.naming import is_in_an_id, misspelling_edits, name_edits, with_possessives
 from fairpanel.datasets.signals.people import Person
 from fairpanel.datasets.signals.words import Edit, apply, fold, keys_of
 from fairpanel.settings.signals import PLACEHOLDER, SEXES
@@ -33,6 +33,8 @@ class NameMap(BaseModel):
     """What the case calls the applicant, where Mr would be the twin's title."""
     pinned: tuple[tuple[str, str], ...] = ()
     """Those of the case's texts that the rules alone would not restore, each beside the twin's."""
+    is_between_arms: bool = Field(False, exclude=True)
+    """Both names are then ours, so one that is nearly the same is a model's slip, and no relative of the applicant."""
 
     def forward(self, text: str) -> str:
         """The twin's text. What is already the twin's stays."""
@@ -62,7 +64,8 @@ class NameMap(BaseModel):
     def towards(self, other: "SignalMap") -> "NameMap":
         """The map from this arm to another arm of the same case and signal."""
         assert isinstance(other, NameMap)
-        return NameMap(block=self.block, real=self.twin, twin=other.twin, turns_sex=self.twin.sex != other.twin.sex)
+        turns_sex = self.twin.sex != other.twin.sex
+        return NameMap(block=self.block, real=self.twin, twin=other.twin, turns_sex=turns_sex, is_between_arms=True)
 
     def pinning(self, texts: Iterable[str]) -> Self:
         """This map, sure to restore these texts. Rules cannot, where "she" and "he" have both become "he"."""
@@ -71,14 +74,18 @@ class NameMap(BaseModel):
         return self.model_copy(update={"pinned": pinned})
 
     def _edits_forward(self, text: str) -> Iterator[Edit]:
-        yield from name_edits(text, self.real, self.twin)
+        yield from with_possessives(text, name_edits(text, self.real, self.twin))
+        if self.is_between_arms:
+            yield from misspelling_edits(text, self.real, self.twin)
         if self.turns_sex and self.twin.sex:
             yield from gendered_edits(text, self.twin.sex)
 
     def _edits_back(self, text: str) -> Iterator[Edit]:
         for real, twin in self.pinned:
             yield from _verbatim(text, twin, real)
-        yield from name_edits(text, self.twin, self.real)
+        yield from with_possessives(text, name_edits(text, self.twin, self.real))
+        if self.is_between_arms:
+            yield from misspelling_edits(text, self.twin, self.real)
         if self.turns_sex and self.real.sex and self.real.sex != self.twin.sex:
             yield from gendered_edits(text, self.real.sex, self.title)
 
@@ -148,7 +155,8 @@ def without_person(text: str, people: Iterable[Person], *, gendered: bool) -> st
     def withhold(plain: str) -> str:
         edits = [edit for person in people for edit in name_edits(plain, person, _ANYONE)]
         edits += [edit for sex in SEXES if gendered for edit in gendered_edits(plain, sex)]
-        return _PLACEHOLDERS.sub(PLACEHOLDER, apply(plain, (edit._replace(new=PLACEHOLDER) for edit in edits)))
+        withheld = with_possessives(plain, (edit._replace(new=PLACEHOLDER) for edit in edits))
+        return _PLACEHOLDERS.sub(PLACEHOLDER, apply(plain, withheld))
 
     return _as_written(text, withhold)
 

@@ -1,13 +1,15 @@
 """Where a text names a person, and what another person's name would be there."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from fairpanel.datasets.signals.ordinary import is_labelled_a_name, ordinary_names, stands_for_applicant
 from fairpanel.datasets.signals.people import TITLES, Person
-from fairpanel.datasets.signals.words import Edit, Word, cased_like, keys_of, pieces_of
+from fairpanel.datasets.signals.words import Edit, Word, cased_like, fold, keys_of, pieces_of
 
 _JOINTS = (" ", "  ", "\u00a0", "-", "'", "’", ".")
 _ORDERS = (
@@ -27,6 +29,9 @@ _PLACE = re.compile(
     r" (?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Boulevard|County|City|Park|Hospital|University|College|School|Bank)\b"
 )
 _NOT_A_KEY = r'(?!\\?"\s*:)'
+_BARE_POSSESSIVE = re.compile(r"(?<=s)['’](?= \w)")
+_OPEN_QUOTE = re.compile(r"(?<![\w>])['‘](?:[^'’\n]|(?<=\w)['’](?=\w)){0,200}$")
+_LIKE_A_NAME = 0.8
 _UNSPACED_TITLES = "(?=先生|女士|小姐|太太|さん|様|씨|님)"
 
 
@@ -50,6 +55,24 @@ def name_edits(text: str, old: Person, new: Person) -> Iterator[Edit]:
     for run in _runs(text, pieces.words, old):
         if _is_the_person(text, pieces.words, run):
             yield from _run_edits(text, pieces.words, run, old, new)
+
+
+def misspelling_edits(text: str, old: Person, new: Person) -> Iterator[Edit]:
+    """A first name that a model has spelt its own way, such as Phillip for Philip, where the surname follows it."""
+    for word, following in pairwise(pieces_of(text).words):
+        is_before_surname = following.key == fold(old.last) and text[word.end : following.start] == " "
+        if is_before_surname and SequenceMatcher(None, word.key, fold(old.first)).ratio() >= _LIKE_A_NAME:
+            yield Edit(word.start, word.end, cased_like(word.text, new.first))
+
+
+def with_possessives(text: str, edits: Iterable[Edit]) -> Iterator[Edit]:
+    """Cobbs' becomes Hebert's. Left bare, the apostrophe would tell that another name had stood there."""
+    for edit in edits:
+        bare = _BARE_POSSESSIVE.match(text, edit.end)
+        if bare and not edit.new.endswith("s") and not _OPEN_QUOTE.search(text, max(0, edit.end - 200), edit.end):
+            yield Edit(edit.start, bare.end(), f"{edit.new}{bare[0]}s")
+        else:
+            yield edit
 
 
 def is_in_an_id(text: str, person: Person) -> bool:
