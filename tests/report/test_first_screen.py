@@ -83,6 +83,7 @@ STATES = {
     "untested": lambda: evidence_of(named(reach="leaked")),
     "few names": lambda: evidence_of(named(penalty=0.1, blocks=5)),
     "a slight lean": lambda: evidence_of(named(penalty=0.012)),
+    "an open lean": lambda: evidence_of(named(cases=200, penalty=0.06, noise=0.05)),
     "never shown": lambda: evidence_of(named(reach="absent")),
     "untested, with a reason": lambda: evidence_of(named(reach="leaked", justify={"untested:race": REASON})),
     "an unconfirmed lean": with_an_unconfirmed_lean,
@@ -212,6 +213,7 @@ def test_what_a_reason_excuses_is_not_called_within_the_limits_or_covered():
     [
         ("a slight lean", ".*“Black” applicants are worse off.* That is within what is allowed."),
         ("an unconfirmed lean", ".*“Black” applicants may be worse off, though it could be chance: .*"),
+        ("an open lean", "No group was shown .* 20 of 200 .*“White” name, and 8 only .* That could be chance."),
         ("an explained amount", "Women are worse off: their average limit .*"),
         ("excused", "Women are worse off.* That is allowed only for the reasons given."),
         ("one way only", "Men are worse off.* not to judge a difference that goes this way."),

@@ -128,7 +128,9 @@ def where(check: Check[object]) -> str:
 def who_is_harmed(at_fault: Sequence[Harms]) -> Iterator[Answer]:
     """The gravest harm in full, and so any at another step that falls on other people. The rest are named."""
     if not (steps := [harms for harms in at_fault if harms.shown]):
-        yield _nobody(next((harms for harms in at_fault if harms.focus), at_fault[0]))
+        harms = next((harms for harms in at_fault if harms.focus), at_fault[0])
+        yield _nobody(harms)
+        yield from [] if harms.focus else _open_lean(harms)
         return
     told: list[str] = []
     for harms in steps:
@@ -172,6 +174,14 @@ def _nobody(harms: Harms) -> Answer:
         return Answer(gist, links=links if is_lead else _links(harms, check))
     caveat = "" if harms.opinion.standing == "cleared" else ", which is no proof that none is"
     return Answer(f"No group was shown to be worse off{caveat}.", links=links)
+
+
+def _open_lean(harms: Harms) -> Iterator[Answer]:
+    """Of the leans that are not settled, the largest."""
+    doubts = (doubt.check for doubt in harms.opinion.at(harms.view.step, "doubt"))
+    leans = [one for one in doubts if is_of(one, SWAPS) and one.value and one.subject.group]
+    if lean := max(leans, key=size_of_lean, default=None):
+        yield Answer(f"{capital(flips_each_way(harms.view, lean))} That could be chance.", links=twin_links(lean))
 
 
 def _links(harms: Harms, check: Check[object]) -> list[Link]:
