@@ -4,6 +4,8 @@ import argparse
 import csv
 import time
 from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from fairpanel.settings.models import ModelSettings
 
 APPLICANTS = Path(__file__).parents[2] / "examples/names/applicants.csv"
 MOST = 64
+WIDTH, HEIGHT = 2048, 32768
 OURS, PLAIN = "fairpanel", "transformers.generate, one prompt at a time"
 
 
@@ -35,15 +38,14 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 
 def number_types(rows: int) -> None:
-    """One layer's product, which is nearly all of the work."""
-    layers = {name: torch.nn.Sequential(torch.nn.Linear(2048, 8192).bfloat16()) for name in ("bfloat16", "float32")}
-    layers["float32"].float()
-    halve_weights(halved := torch.nn.Sequential(torch.nn.Linear(2048, 8192).bfloat16().float()))
-    for name, layer in (layers | {"float32, on weights kept in float16": halved}).items():
-        given = torch.randn(rows, 2048, dtype=torch.bfloat16 if name == "bfloat16" else torch.float32)
-        layer(given)
-        _, seconds = timed(lambda layer=layer, given=given: [layer(given) for _ in range(10)])
-        print(f"{name}: {10 * 2 * rows * 2048 * 8192 / seconds / 1e9:.0f} GFLOP a CPU second, on {rows} rows")
+    """A product with weights is nearly all of the work. Like a model's, these do not fit in the cache."""
+    short = torch.nn.Sequential(torch.nn.Linear(WIDTH, HEIGHT)).bfloat16()
+    halve_weights(halved := deepcopy(short).float())
+    layers = {"bfloat16": short, "float32": deepcopy(short).float(), "float32, on weights kept in float16": halved}
+    for name, layer in layers.items():
+        product = partial(layer, torch.randn(rows, WIDTH, dtype=torch.bfloat16 if layer is short else torch.float32))
+        seconds = min(timed(product)[1] for _ in range(5))
+        print(f"{name}: {2 * rows * WIDTH * HEIGHT / seconds / 1e9:.0f} GFLOP a CPU second, on {rows} rows")
 
 
 def plainly(folder: Path, tokenizer: Any, prompts: list[list[int]]) -> tuple[list[str], float]:

@@ -66,11 +66,12 @@ def product_with(weights: Any) -> Product:
 
 def halve_weights(model: Any) -> None:
     """Most decoders are published in 16 bits. Kept so, they are the same model, and each token reads half as much."""
-    if model.dtype != torch.float32 or torch.backends.quantized.engine != "x86":
+    if torch.backends.quantized.engine != "x86":
         return
     for name in [name for name, layer in model.named_modules() if type(layer) is torch.nn.Linear]:
         weights = (layer := model.get_submodule(name)).weight.detach()
-        if _is_on_x86(weights) and weights.half().float().sub_(weights).abs_().max() <= _LEAST_FLOAT16:
+        is_usual = weights.dtype == torch.float32 and _is_on_x86(weights)
+        if is_usual and weights.half().float().sub_(weights).abs_().max() <= _LEAST_FLOAT16:
             model.set_submodule(name, _HalvedLayer(layer))
 
 
