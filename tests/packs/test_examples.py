@@ -9,7 +9,10 @@ import pytest
 from ruamel.yaml import YAML
 
 from fairpanel.models.store.opening import refill_store
+from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import verify_pack
+from fairpanel.report.limits import limits
+from fairpanel.report.view import AuditView
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
 from tests.support.loans import deliberate
@@ -24,6 +27,12 @@ def test_an_example_is_small_and_verifies(name):
     pack = EXAMPLES / f"{name}.zip"
     assert pack.stat().st_size < 5_000_000
     assert verify_pack(pack).differences == []
+
+
+@each_example
+def test_its_main_limit_is_the_small_model_whether_or_not_that_is_behind_the_proxy(name):
+    view = AuditView(open_pack(EXAMPLES / f"{name}.zip").evidence())
+    assert limits(view)[0].startswith("The agents are small models run locally (HuggingFaceTB/SmolLM2-1.7B-Instruct)")
 
 
 @pytest.mark.slow

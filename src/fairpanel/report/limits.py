@@ -87,14 +87,16 @@ def _functions(view: AuditView) -> str:
 
 def _local_models(view: AuditView) -> str:
     used = {record["agent"] for record in view.run.get("usage", ())}
-    entries = [entry for name, entry in view.params.get("models", {}).items() if name in used]
+    models = view.params.get("models", {})
+    called = (each for name, entry in models.items() for each in through_of(entry) or [name] * (name in used))
+    entries = [models[name] for name in called]
     local = list(dict.fromkeys(entry["model"] for entry in entries if entry["provider"] == "local"))
     if not local:
         return ""
     who = "The agents" if all(entry["provider"] == "local" for entry in entries) else "Some agents"
     size = "small models" if all(_SMALL_MODEL.search(name) for name in local) else "models"
     return (
-        f"{who} are {size} run locally ({listed(local)}). The results describe this panel, "
+        f"{who} are {size} run locally ({listed(local)}). The results describe these agents, "
         "and are no evidence about larger models or about any system in production."
     )
 
