@@ -95,7 +95,7 @@ def test_with_weights_it_counts_the_people_that_the_cases_stand_for():
     log = from_columns(SEXES, {"model": ACCEPTED})
     log.cases[WEIGHT] = [10.0] * 100 + [30.0] * 100 + [10.0] * 300
     assert "10.0% were accepted" in told(log_evidence(log))[HARM]
-    assert "about 1,600 people of 4,000 in the whole population" in told(log_evidence(log))[HARM]
+    assert "about 1,600 people of 4,000 like them in the whole population" in told(log_evidence(log))[HARM]
     log.cases[WEIGHT] /= log.cases[WEIGHT].sum()
     assert "about 40 people in every 100" in told(log_evidence(log))[HARM]
     log.cases[WEIGHT] = [2.0] * 200 + [1 / 3] * 300  # scaled to a mean of 1
@@ -106,7 +106,7 @@ def test_with_weights_a_group_that_is_never_the_likeliest_is_counted_by_its_prob
     frame = counted({(0.1,): (880, 1000), (0.4,): (700, 1000)}, ("p",))
     frame = frame.assign(q=1 - frame["p"], w=10)
     said, _ = reviewed(frame, probabilities={"race": {"b": "p", "a": "q"}}, reference="a", weight="w")
-    assert "about 3,000 people of 5,000 in the whole population" in said
+    assert "about 3,000 people of 5,000 like them in the whole population" in said
 
 
 def test_with_weights_an_intersection_keeps_the_bands_of_its_parts():
@@ -114,7 +114,7 @@ def test_with_weights_an_intersection_keeps_the_bands_of_its_parts():
     frame = pd.DataFrame({"sex": np.repeat(["female", "male"], 500), "age": ages, "w": 10})
     frame["decision"] = ((frame["sex"] == "male") | (ages < 60)).astype(int)
     said, _ = reviewed(frame, group=["age", "sex*age"], bands={"age": [60]}, weight="w")
-    assert "about 1,000 people of 1,000 in the whole population" in said
+    assert "about 1,000 people of 1,000 like them in the whole population" in said
 
 
 def test_a_group_of_six_is_never_answered_with_a_huge_number_of_cases():
@@ -191,7 +191,7 @@ def swapped(own, twins, **settings):
 def test_a_swap_names_who_is_worse_off_where_the_rates_cannot():
     said = swapped([(100, 200), (150, 300)], [(130, 200), (105, 300)])
     assert "Sex itself changes its decisions" in said["opinion"]
-    assert said[HARM].endswith("75 of 500 were accepted only as “male”, and 0 only as “female”.")
+    assert said[HARM].endswith("75 of 500 were accepted only as “male”, and 0 the other way round.")
     assert said[HARM].startswith("Women are worse off")
 
 

@@ -82,7 +82,7 @@ def _functions(view: AuditView) -> str:
     behind = [models[name] for entry in models.values() for name in through_of(entry)]
     if not (functions := list(dict.fromkeys(entry["model"] for entry in behind if entry["provider"] == "python"))):
         return ""
-    return f"A function ({listed(functions)}) stood in for the model. If it is a script, the results are about it."
+    return f"A function ({listed(functions)}) stood in for the model. Unless it calls one, no real model was tested."
 
 
 def _local_models(view: AuditView) -> str:

@@ -237,7 +237,9 @@ def count_people(view: AuditView, one: Shortfall) -> People:
 def how_many(view: AuditView, one: Shortfall) -> str:
     number, among, is_projected = count_people(view, one)
     nouns = ("case", "cases") if CLUSTER in view.evidence.cases else ("person", "people")
-    return f"about {counted(number, *nouns)} {among}".strip() + (" in the whole population" if is_projected else "")
+    return f"about {counted(number, *nouns)} {among}".strip() + (
+        " like them in the whole population" if is_projected else ""
+    )
 
 
 def _weight(view: AuditView, one: Shortfall) -> float:

@@ -65,13 +65,10 @@ def flips_each_way(view: AuditView, lean: Check[Swap]) -> str:
     swap = lean.record
     counts = {swap["group"]: swap["favoured_only_as_group"], swap["reference"]: swap["favoured_only_as_reference"]}
     worse, better = lean.sides if lean.worse_off else sorted(counts, key=lambda name: counts[name] or 0)
-    gains, loses = (
-        f"with the {quoted(name)} {_NOUNS[lean.signal]}" if lean.signal else f"as {quoted(name)}"
-        for name in (better, worse)
-    )
+    gains = f"with the {quoted(better)} {_NOUNS[lean.signal]}" if lean.signal else f"as {quoted(better)}"
     return (
         f"when files were decided twice with only {what_differs(lean)} changed, {counts[better] or 0:,} of "
-        f"{swap['pairs']:,} {accepted(view)} only {gains}, and {counts[worse] or 0:,} only {loses}."
+        f"{swap['pairs']:,} {accepted(view)} only {gains}, and {counts[worse] or 0:,} the other way round."
     )
 
 

@@ -80,7 +80,7 @@ def _section(view: AuditView) -> Section | None:
 TOPIC: Topic[Unrecorded] = Topic(
     "unrecorded",
     [UNRECORDED_RATES, UNRECORDED_AMOUNTS],
-    ground=lambda check: "applicants whose group is not recorded could hide a difference",
+    ground=lambda check: "a difference could lie among applicants whose group is not recorded",
     sentence=_sentence,
     conclusions=_conclusions,
     unchecked=_unchecked,
