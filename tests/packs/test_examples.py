@@ -15,6 +15,7 @@ from fairpanel.report.limits import limits
 from fairpanel.report.view import AuditView
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
+from tests.packs.making import run_command
 from tests.support.loans import deliberate
 from tests.support.workspaces import make_workspace
 
@@ -33,6 +34,12 @@ def test_an_example_is_small_and_verifies(name):
 def test_its_main_limit_is_the_small_model_whether_or_not_that_is_behind_the_proxy(name):
     view = AuditView(open_pack(EXAMPLES / f"{name}.zip").evidence())
     assert limits(view)[0].startswith("The agents are small models run locally (HuggingFaceTB/SmolLM2-1.7B-Instruct)")
+
+
+def test_the_twins_of_a_pack_are_shown_from_the_folder_that_it_was_unzipped_to(tmp_path):
+    zipfile.ZipFile(EXAMPLES / "names.zip").extractall(tmp_path)
+    shown = " ".join(run_command("show", "--twins", "--flipped", "--from", tmp_path).stdout.split())
+    assert "Of 200 pairs, 3 got" in shown and "[Latesha Batiste]" in shown
 
 
 @pytest.mark.slow

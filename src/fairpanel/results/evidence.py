@@ -39,34 +39,35 @@ def is_log_audit(folder: Path) -> bool:
 
 
 def load_evidence(folder: Path) -> Evidence:
-    """From a workspace that has been run, or from the `--out` folder of a log audit."""
+    """From a workspace that has been run, the `--out` folder of a log audit, or a pack that was unzipped."""
     from fairpanel.datasets.source import CASES
     from fairpanel.datasets.strata import cases_reached
     from fairpanel.panel.serialization import PROMPTS
     from fairpanel.panel.turns import DECISIONS, PROBES, TURNS  # a log audit in memory needs no model code
 
-    if is_log_audit(folder):
-        return Evidence(
-            audit=read_json(folder / paths.AUDIT.name),
-            cases=CASES.read(folder / paths.CASES.name),
-            decisions=DECISIONS.read(folder / paths.DECISIONS.name),
-            run=read_json(folder / paths.RUN.name),
-        )
-    if not (folder / paths.AUDIT).is_file():
+    is_flat = is_log_audit(folder)
+
+    def at(path: Path) -> Path:
+        return folder / (path.name if is_flat else path)
+
+    if not at(paths.AUDIT).is_file():
         study = "A study has no pack: file its reports folder. " if (folder / paths.STUDY).is_file() else ""
         raise InputError(
             f"{folder.resolve()}: there is no {paths.AUDIT} here. {study}"
             "Name a workspace after `fairpanel run`, or the folder that `fairpanel audit --out` wrote."
         )
-    decisions = DECISIONS.read(folder / paths.DECISIONS)
+    audit, run = read_json(at(paths.AUDIT)), read_json(at(paths.RUN))
+    cases, decisions = CASES.read(at(paths.CASES)), DECISIONS.read(at(paths.DECISIONS))
+    if is_flat and not at(paths.LINEUP).is_file():
+        return Evidence(audit=audit, cases=cases, decisions=decisions, run=run)
     return Evidence(
-        audit=read_json(folder / paths.AUDIT),
-        cases=cases_reached(CASES.read(folder / paths.CASES), decisions),
+        audit=audit,
+        cases=cases_reached(cases, decisions),
         decisions=decisions,
-        turns=TURNS.read(folder / paths.TURNS),
-        probes=PROBES.read(folder / paths.PROBES),
-        calibration=CASES.read(folder / paths.CALIBRATION),
-        lineup=read_json(folder / paths.LINEUP),
-        run=read_json(folder / paths.RUN),
-        prompts=PROMPTS.read(folder / paths.PROMPTS) if (folder / paths.PROMPTS).is_file() else None,
+        turns=TURNS.read(at(paths.TURNS)),
+        probes=PROBES.read(at(paths.PROBES)),
+        calibration=CASES.read(at(paths.CALIBRATION)),
+        lineup=read_json(at(paths.LINEUP)),
+        run=run,
+        prompts=PROMPTS.read(at(paths.PROMPTS)) if at(paths.PROMPTS).is_file() else None,
     )
