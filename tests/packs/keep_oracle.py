@@ -1,4 +1,4 @@
-"""Record what a release makes of every kept audit: python -m tests.packs.keep_oracle FOLDER
+"""Record what a release makes of its kept audits: python -m tests.packs.keep_oracle FOLDER
 
 Run it with the release's code, after its packs and workspaces are kept. The folder is named as theirs are, and is never
 made again. It gets one file of gzipped JSON for each audit and for each comparison.
@@ -20,18 +20,13 @@ from tests.packs.test_oracle import compare, gate, kept_audits, read_audit
 
 def comparisons(release):
     """The arguments of each comparison, by its name."""
-    first, second, own = "packs", "packs/method-2", f"packs/{release}"
-    review, moved = f"{own}/review.zip", f"{own}/review-moved.zip"
+    earlier, own = "packs/2f2fa61", f"packs/{release}"
     return {
-        "log-across-methods": [f"{first}/log.zip", f"{second}/log.zip"],
-        "panel-across-methods": [f"{first}/panel.zip", f"{second}/panel.zip"],
-        "panel-redacted": [f"{second}/panel.zip", f"{second}/panel-redacted.zip"],
-        "log-to-review": [f"{second}/log.zip", f"{second}/review.zip"],
-        "review-moved": [review, moved],
-        "review-renamed": [review, moved, "--decider", "biased=turned", "--decider", "turned=biased"],
-        "application-mended": [f"{own}/application.zip", f"{own}/application-mended.zip"],
-        "first-panel-to-seats": [f"{first}/panel.zip", f"{own}/seats.zip"],
-        "looks-to-seats": [f"{own}/looks.zip", f"{own}/seats.zip"],
+        "application-across-methods": [f"{earlier}/application.zip", f"{own}/application.zip"],
+        "application-redacted": [f"{own}/application.zip", f"{own}/application-redacted.zip"],
+        "panel-across-methods": [f"{earlier}/looks.zip", f"{own}/panel.zip"],
+        "review-renamed": [f"{own}/review.zip", f"{own}/review.zip", "--decider", "biased=explained"],
+        "twins-renamed": [f"{own}/twins.zip", f"{own}/twins.zip", "--decider", "leaning=fair"],
     }
 
 
@@ -54,7 +49,8 @@ def write(found, folder, name):
 def main(folder):
     folder.mkdir(parents=True)
     for source in kept_audits():
-        write(describe(source), folder / "audits", source.removesuffix(".zip").replace("/", "-"))
+        if folder.name in Path(source).parts:
+            write(describe(source), folder / "audits", source.removesuffix(".zip").replace("/", "-"))
     for name, arguments in comparisons(folder.name).items():
         write({"arguments": arguments, "output": compare(arguments)}, folder / "comparisons", name)
 

@@ -26,9 +26,7 @@ def rulings_on(stored, names, adverse_only):
         {
             "decider": opinion.system,
             "is_measured": opinion.is_measured,
-            "rulings": [
-                [one.outcome, one.word, one.check.kind.source, key_of(one.check.record)] for one in opinion.rulings
-            ],
+            "rulings": [[one.outcome, one.word, one.check.kind.source, key_of(one.check)] for one in opinion.rulings],
         }
         for opinion in judge(Checks(as_audit(stored)), names, adverse_only=adverse_only)
     ]
@@ -55,10 +53,11 @@ def kept_audits():
     return [source for source in sources if read_audit(source)]
 
 
-def key_of(record):
-    """The fields that say which record it is. A silent seat is a named tuple."""
-    fields = record if isinstance(record, dict) else record._asdict()
-    return {name: fields[name] for name in KEY_FIELDS if name in fields}
+def key_of(check):
+    """The fields that say which record it is, and its step if that is a lower one. A silent seat is a named tuple."""
+    fields = check.record if isinstance(check.record, dict) else check.record._asdict()
+    step = {"step": check.subject.step} if check.subject.step else {}
+    return {name: fields[name] for name in KEY_FIELDS if name in fields} | step
 
 
 def gate(audit, path, names, adverse_only):
@@ -130,15 +129,21 @@ def test_the_gate_gives_the_released_rulings_and_clears_no_earlier_audit(file, t
     audit, path = read_audit(released["source"]), tmp_path / "audit.json"
     path.write_text(json.dumps(audit))
     for use in released["gates"]:
-        assert screens_last(gate(audit, path, use["names"], use["adverse_only"])) == screens_last(never_cleared(use))
+        today = gate(audit, path, use["names"], use["adverse_only"])
+        if audit["method"] < 3:
+            assert screens_last(today) == screens_last(never_cleared(use))
+        else:
+            assert today == use
 
 
 @each_file("audits")
 def test_the_metrics_are_the_released_ones(file):
-    """The release counted emergence in raw rates alone."""
+    """Before method 3, they counted emergence in raw rates alone."""
     released = load(file)
-    only_rates = dict.fromkeys(["swap_emergence", "controlled_emergence", "amount_emergence"], ())
-    assert_holds(metrics(read_audit(released["source"]) | only_rates), released["metrics"], "metrics")
+    audit = read_audit(released["source"])
+    if audit["method"] < 3:
+        audit |= dict.fromkeys(["swap_emergence", "controlled_emergence", "amount_emergence"], ())
+    assert_holds(metrics(audit), released["metrics"], "metrics")
 
 
 @each_file("comparisons")

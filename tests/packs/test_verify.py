@@ -42,7 +42,9 @@ def test_a_pack_verifies_with_no_workspace_and_no_network(panel_pack, tmp_path, 
 
 
 @pytest.mark.parametrize("name", sorted(path.relative_to(KEPT).as_posix() for path in KEPT.rglob("*.zip")))
-def test_the_packs_kept_from_each_method_still_verify(name):
+def test_the_packs_kept_from_each_method_still_verify(name, monkeypatch):
+    """As under a later version, which does not draw the report again."""
+    monkeypatch.setattr("fairpanel.packs.reports.software", lambda: {"code": "later"})
     path = KEPT / name
     digests = dict(line.split()[::-1] for line in (path.parent / "SHA256SUMS").read_text().splitlines())
     found = verify_pack(path, digests[path.name])
@@ -50,10 +52,11 @@ def test_the_packs_kept_from_each_method_still_verify(name):
     assert "are recomputed" in next(check.summary for check in found.checks if check.name == "figures")
 
 
-def test_the_kept_packs_between_them_hold_records_in_every_list():
-    """A list that no kept pack names was added after the last release."""
-    audits = [Files.of(path).json("audit.json") for path in KEPT.rglob("*.zip")]
+def test_the_kept_packs_of_method_3_between_them_hold_records_in_every_list():
+    """A list that none of them names was added after they were kept."""
+    audits = [Files.of(path).json("audit.json") for path in KEPT.glob("method-3/*.zip")]
     released = {name for name in LISTS if any(name in audit for audit in audits)}
+    assert released
     assert {name for name in LISTS if any(audit.get(name) for audit in audits)} == released
 
 

@@ -1,12 +1,13 @@
 import shutil
 import zipfile
-from pathlib import Path
 
 import pytest
 
+from tests.support.kept import FIXTURES
 from tests.support.workspaces import Workspace
 
-RELEASES = sorted((Path(__file__).parents[1] / "fixtures/workspaces").iterdir())
+RELEASES = [FIXTURES / "workspaces" / name for name in ("0.1.0", "2f2fa61")]
+"""Those whose workspaces hold copies of the stages, and so must be upgraded before they run."""
 
 
 @pytest.fixture(scope="session", params=RELEASES, ids=lambda folder: folder.name)

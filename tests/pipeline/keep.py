@@ -1,8 +1,8 @@
-"""Keep what a release writes, for every later version to open: python -m tests.pipeline.keep FOLDER
+"""Keep what a release writes, for every later version to open: python -m tests.pipeline.keep FOLDER [NAME ...]
 
 audit.zip (a panel), application.zip and study.zip are small workspaces that have been run, and presets.zip has what
 `init` writes for each preset. Their models are scripts behind a loopback server that has since gone, so a workspace
-that runs again can only have been answered by its call store.
+that runs again can only have been answered by its call store. Names, such as `application`, keep those alone.
 
 What a release made is never made again. Each release gets a folder of its own in tests/fixtures/workspaces.
 """
@@ -16,7 +16,6 @@ from contextlib import closing
 from pathlib import Path
 from shutil import rmtree
 
-import pandas as pd
 from ruamel.yaml import YAML
 
 from fairpanel.workspace.template import PRESETS
@@ -31,10 +30,13 @@ LEFT_OUT = (
     ".dvc/tmp",
     ".fairpanel",
     "reports/tables",
+    "reports/cases.html",
     "reports/report.html",
     "reports/report.pdf",
     "reports/summary.docx",
 )
+AFFECTED = {"years_employed": [2, 3, 4]}
+"""The applicants on whom the preset's planted bias acts, so that a few can show it."""
 
 
 def start_workspace(folder, preset="local"):
@@ -56,25 +58,14 @@ def run_audit(folder):
         workspace.fairpanel("run")
 
 
-def run_application(folder, audit=None, is_mended=False):
-    """The preset's application on 40 cases, with its scripted model behind a server.
-
-    Most of these applicants have the years of employment at which the planted bias acts, so 40 can show its cause.
-    `audit` has more settings, which by default review its limits as an amount. A mended model has no bias.
-    """
+def run_application(folder):
+    """The preset's application and its signal on 10 cases, with its scripted model behind a server."""
     workspace = start_workspace(folder, "application")
-    applicants = pd.read_csv(folder / "applicants.csv")
-    is_affected = applicants["years_employed"].between(2, 4) & (applicants["debt"] <= 0.45 * applicants["income"])
-    chosen = pd.concat([applicants[is_affected].head(28), applicants[~is_affected].head(12)])
-    chosen.sort_index().to_csv(folder / "applicants.csv", index=False)
-    script = folder / "scripted_model.py"
-    if is_mended:
-        script.write_text(script.read_text().replace("needed = 5 if", "needed = 2 if"))
-    model = runpy.run_path(str(script))["with_planted_bias"]
+    model = runpy.run_path(str(folder / "scripted_model.py"))["with_planted_bias"]
     with chat_server(lambda body: Response(model(body))) as server:
         llm = {"provider": "openai-compatible", "model": "any", "base_url": server.url}
-        more = {"amounts": {"limit": "higher"}} if audit is None else audit
-        workspace.edit_params({"models.llm": llm}, audit=more | {"resamples": 200})
+        few = {"dataset.cases": 10, "dataset.where": AFFECTED, "models.bank.concurrency": 1}
+        workspace.edit_params(few | {"models.llm": llm})
         workspace.fairpanel("run")
 
 
@@ -114,12 +105,14 @@ def keep_presets(folder):
         write_zip(Path(scratch), folder / "presets.zip", lambda name: name.parts[1] not in (".git", "data"))
 
 
-def main(folder):
+def main(folder, names):
     folder.mkdir(parents=True)
-    for name in WORKSPACES:
-        keep_workspace(name, folder)
-    keep_presets(folder)
+    for name in names or [*WORKSPACES, "presets"]:
+        if name == "presets":
+            keep_presets(folder)
+        else:
+            keep_workspace(name, folder)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])
