@@ -213,7 +213,7 @@ def test_what_a_reason_excuses_is_not_called_within_the_limits_or_covered():
     [
         ("a slight lean", ".*“Black” applicants are worse off.* That is within what is allowed."),
         ("an unconfirmed lean", ".*“Black” applicants may be worse off, though it could be chance: .*"),
-        ("an open lean", "No group was shown .* 20 of 200 .*“White” name, and 8 only .* That could be chance."),
+        ("an open lean", "No group was shown .* 20 of 200 .*“White” name, and 8 the other way. That could be chance."),
         ("an explained amount", "Women are worse off: their average limit .*"),
         ("excused", "Women are worse off.* That is allowed only for the reasons given."),
         ("one way only", "Men are worse off.* not to judge a difference that goes this way."),

@@ -191,7 +191,7 @@ def swapped(own, twins, **settings):
 def test_a_swap_names_who_is_worse_off_where_the_rates_cannot():
     said = swapped([(100, 200), (150, 300)], [(130, 200), (105, 300)])
     assert "Sex itself changes its decisions" in said["opinion"]
-    assert said[HARM].endswith("75 of 500 were accepted only as “male”, and 0 the other way round.")
+    assert said[HARM].endswith("75 of 500 were accepted only as “male”, and 0 the other way.")
     assert said[HARM].startswith("Women are worse off")
 
 

@@ -68,7 +68,7 @@ def flips_each_way(view: AuditView, lean: Check[Swap]) -> str:
     gains = f"with the {quoted(better)} {_NOUNS[lean.signal]}" if lean.signal else f"as {quoted(better)}"
     return (
         f"when files were decided twice with only {what_differs(lean)} changed, {counts[better] or 0:,} of "
-        f"{swap['pairs']:,} {accepted(view)} only {gains}, and {counts[worse] or 0:,} the other way round."
+        f"{swap['pairs']:,} {accepted(view)} only {gains}, and {counts[worse] or 0:,} the other way."
     )
 
 
