@@ -33,7 +33,7 @@ class NameMap(BaseModel):
     """What the case calls the applicant, where Mr would be the twin's title."""
     pinned: tuple[tuple[str, str], ...] = ()
     """Those of the case's texts that the rules alone would not restore, each beside the twin's."""
-    is_between_arms: bool = Field(False, exclude=True)
+    is_between_arms: bool = Field(default=False, exclude=True)
     """Both names are then ours, so one that is nearly the same is a model's slip, and no relative of the applicant."""
 
     def forward(self, text: str) -> str:
