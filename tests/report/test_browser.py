@@ -199,7 +199,7 @@ def test_conclusions_differ_in_shape_and_word_and_every_chart_has_a_text(visit, 
         })"""
     )
     assert len(set(shapes)) == 4
-    marked = page.locator("td:has(> .mark)").all_text_contents()
+    marked = page.locator("td:has(.mark)").all_text_contents()
     assert len(marked) > 50
     assert all(re.search("[a-z]{3}", text) for text in marked)
     charts = page.evaluate("[...document.images].map((image) => image.naturalWidth > 0 && image.alt.length > 30)")

@@ -25,13 +25,17 @@ class WithheldError(Exception):
 
 
 def withholding(function: F) -> F:
+    @wraps(function)
+    def plain(*arguments: Any, **keywords: Any) -> Any:
+        with _withheld():
+            return function(*arguments, **keywords)
 
     @wraps(function)
     async def awaited(*arguments: Any, **keywords: Any) -> Any:
         with _withheld():
             return await function(*arguments, **keywords)
 
-    return cast(F, awaited if inspect.iscoroutinefunction(function) else _withheld()(function))
+    return cast(F, awaited if inspect.iscoroutinefunction(function) else plain)
 
 
 @contextmanager
