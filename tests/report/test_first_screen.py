@@ -203,7 +203,7 @@ def test_what_a_reason_excuses_is_not_called_within_the_limits_or_covered():
     assert results(opening("excused"))["sex", "Real applicants compared"][1] == "excused"
     for state in ("excused", "untested, with a reason"):
         said = {line.question: line.answer for line in as_lines(view_of(state), brief_systems(view_of(state)))}
-        assert re.search("is cleared. It passes only because .* covers only sex.$", said["Opinion"])
+        assert re.search("is cleared. That is only because .* covers only sex.$", said["Opinion"])
         assert said["Not tested"].startswith("Race")
     assert opening("cleared").blocks[0].items[0].endswith("covers only sex and race (by the name alone).")
 

@@ -97,7 +97,7 @@ def _why(view: AuditView, opinion: Opinion) -> Answer:
         return Answer(joined(meaning, grounds(opinion, _MOST_FAULTS)), links=links)
     scope = f"covers only {listed(covered(view, opinion.system), MOST_SPELLED_OUT)}"
     if any(ruling.reasons for ruling in opinion.rulings):
-        gist = "It passes only because a person gave reasons for what was not shown to be within the limits."
+        gist = "That is only because a person gave reasons for what was not shown to be within the limits."
         return Answer(f"{gist} This audit {scope}.", links=[*links, Link(Anchor("sign_off"))])
     return Answer(f"It was within every limit of this audit, which {scope}.", links=links)
 
