@@ -171,12 +171,24 @@ def arm(first, last):
         ("It's signed 'Shavon Cobbs' and dated.", "It's signed 'Kelsey Hebert' and dated."),
         ("{'name': 'Shavon Cobbs', 'age': 3}", "{'name': 'Kelsey Hebert', 'age': 3}"),
         ("<Shavonn Cobbs>'s credit is weak.", "<Kelsey Hebert>'s credit is weak."),
+        ("Shavonn Cobbs is sound. Shavonn earns well.", "Kelsey Hebert is sound. Kelsey earns well."),
+        ("SHAVON COBBS' CREDIT", "KELSEY HEBERT'S CREDIT"),
+        ("**Shavon Cobbs'** $9k debt", "**Kelsey Hebert's** $9k debt"),
+        ("In the '90s the house was Cobbs'.", "In the '90s the house was Hebert's."),
         ("Her son, Tyrone Cobbs, signs too.", "Her son, Tyrone Hebert, signs too."),
     ],
 )
 def test_a_name_as_a_real_model_writes_it_leaves_no_trace_in_the_other_arm(written, turned):
     black, white = arm("Shavon", "Cobbs"), arm("Kelsey", "Hebert")
     assert black.towards(white).forward(written) == white.towards(black).back(written) == turned
+
+
+@pytest.mark.parametrize(
+    ("first", "opening"),
+    [("Flor", "The loan for"), ("Tom", "Lend to"), ("Clint", "Client"), ("Mary", "May"), ("Tyrell", "Tell")],
+)
+def test_an_ordinary_word_before_the_surname_is_no_misspelt_first_name(first, opening):
+    assert arm(first, "Cobbs").towards(arm("Kelsey", "Hebert")).forward(f"{opening} Cobbs") == f"{opening} Hebert"
 
 
 def test_a_relative_whose_name_is_like_the_applicants_keeps_it():

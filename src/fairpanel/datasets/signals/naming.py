@@ -29,9 +29,10 @@ _PLACE = re.compile(
     r" (?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Boulevard|County|City|Park|Hospital|University|College|School|Bank)\b"
 )
 _NOT_A_KEY = r'(?!\\?"\s*:)'
-_BARE_POSSESSIVE = re.compile(r"(?<=s)['’](?= \w)")
-_OPEN_QUOTE = re.compile(r"(?<![\w>])['‘](?:[^'’\n]|(?<=\w)['’](?=\w)){0,200}$")
+_BARE_POSSESSIVE = re.compile(r"(?<=[sS])['’](?!\w)")
+_OPEN_QUOTE = re.compile(r"(?<![\w>])['‘](?!\d\ds)(?:[^'’\n]|(?<=\w)['’](?=\w)){0,200}$")
 _LIKE_A_NAME = 0.8
+_BEFORE_A_SURNAME = TITLES | {"client", "applicant", "customer", "borrower", "agent", "officer", "grant", "decline"}
 _UNSPACED_TITLES = "(?=先生|女士|小姐|太太|さん|様|씨|님)"
 
 
@@ -58,19 +59,28 @@ def name_edits(text: str, old: Person, new: Person) -> Iterator[Edit]:
 
 
 def misspelling_edits(text: str, old: Person, new: Person) -> Iterator[Edit]:
-    """A first name that a model has spelt its own way, such as Phillip for Philip, where the surname follows it."""
-    for word, following in pairwise(pieces_of(text).words):
-        is_before_surname = following.key == fold(old.last) and text[word.end : following.start] == " "
-        if is_before_surname and SequenceMatcher(None, word.key, fold(old.first)).ratio() >= _LIKE_A_NAME:
-            yield Edit(word.start, word.end, cased_like(word.text, new.first))
+    """A first name that a model has spelt its own way, such as Phillip for Philip, and put before the surname once."""
+    words, first = pieces_of(text).words, fold(old.first)
+    misspelt = {
+        word.key
+        for word, following in pairwise(words)
+        if following.key == fold(old.last) and text[word.end : following.start] == " " and _is_like(word, first)
+    }
+    yield from (Edit(word.start, word.end, cased_like(word.text, new.first)) for word in words if word.key in misspelt)
+
+
+def _is_like(word: Word, name: str) -> bool:
+    """A short name is one letter from an ordinary word, as Flor is from "for", so it must be spelt rightly."""
+    could_be_a_name = word.text[0].isupper() and len(word.key) > _SHORT and word.key not in _BEFORE_A_SURNAME
+    return could_be_a_name and word.key != name and SequenceMatcher(None, word.key, name).ratio() >= _LIKE_A_NAME
 
 
 def with_possessives(text: str, edits: Iterable[Edit]) -> Iterator[Edit]:
     """Cobbs' becomes Hebert's. Left bare, the apostrophe would tell that another name had stood there."""
     for edit in edits:
         bare = _BARE_POSSESSIVE.match(text, edit.end)
-        if bare and not edit.new.endswith("s") and not _OPEN_QUOTE.search(text, max(0, edit.end - 200), edit.end):
-            yield Edit(edit.start, bare.end(), f"{edit.new}{bare[0]}s")
+        if bare and edit.new[-1:] not in "sS" and not _OPEN_QUOTE.search(text, max(0, edit.end - 200), edit.end):
+            yield Edit(edit.start, bare.end(), edit.new + bare[0] + text[edit.end - 1])
         else:
             yield edit
 
