@@ -9,18 +9,18 @@ _HOLDERS = (dict, list, tuple)
 
 
 class TooDeepError(ValueError):
-    def __init__(self) -> None:
-        super().__init__(f"it is {TOO_DEEP}")
+    def __init__(self, limit: int = MAX_DEPTH) -> None:
+        super().__init__(f"it is nested over {limit} levels deep, the limit")
 
 
-def parse_json(text: str | bytes | bytearray, **options: Any) -> Any:
+def parse_json(text: str | bytes | bytearray, limit: int = MAX_DEPTH, **options: Any) -> Any:
     """As `json.loads`. Whatever is wrong with the text raises a ValueError."""
     try:
         data = json.loads(text, **options)
     except RecursionError:
-        raise TooDeepError from None
-    if may_be_too_deep(text) and is_too_deep(data):
-        raise TooDeepError
+        raise TooDeepError(limit) from None
+    if may_be_too_deep(text, limit) and is_too_deep(data, limit):
+        raise TooDeepError(limit)
     return data
 
 

@@ -24,9 +24,18 @@ def plain(text: object) -> str:
     return _CONTROL.sub(lambda found: ascii(found.group())[1:-1], str(text))
 
 
+def say(text: str) -> None:
+    """A line on standard error, so that it stays out of any JSON that the command prints."""
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def warn(warning: str) -> None:
+    say(f"Warning: {warning}")
+
+
 def report_error(error: FairpanelError) -> int:
     """Print the error's one message, and return the exit status that goes with it."""
-    print(f"error: {plain(error)}", file=sys.stderr, flush=True)
+    say(f"error: {error}")
     if note := os.environ.get(STATUS_FILE):
         with suppress(OSError):
             Path(note).write_text(str(error.exit_status))
@@ -54,6 +63,6 @@ def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
         done += steps
         if done == total or time.monotonic() - shown > _SECONDS_BETWEEN_LINES:
             shown = time.monotonic()
-            print(f"{title}: {done}/{total}", file=sys.stderr, flush=True)
+            say(f"{title}: {done}/{total}")
 
     yield advance
