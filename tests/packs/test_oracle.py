@@ -15,7 +15,7 @@ import pytest
 from fairpanel.results.gate import judge
 from fairpanel.results.kinds import Checks
 from fairpanel.results.metrics import metrics
-from fairpanel.results.records import as_audit
+from fairpanel.results.shapes import as_audit
 from tests.packs.making import run_command
 from tests.support.kept import FIXTURES
 

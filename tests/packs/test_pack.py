@@ -14,6 +14,7 @@ from fairpanel.packs.verification import verify_pack
 from fairpanel.panel.turns import DECISIONS
 from fairpanel.workspace import paths
 from tests.packs.making import Files, audit_log, loan_log, quick_pack, run_command
+from tests.support.kept import FIXTURES
 from tests.support.reports import word_text
 
 
@@ -49,6 +50,19 @@ def test_the_same_inputs_give_the_same_bytes_in_another_process_and_folder(log_p
     assert (tmp_path / "again.zip").read_bytes() == log_pack.read_bytes()
     assert hashlib.sha256(log_pack.read_bytes()).hexdigest() in done.stdout
     assert Files.of(log_pack)["report.html"] == (log_folder / "report.html").read_bytes()
+
+
+def test_an_unzipped_pack_is_packed_again_with_the_same_evidence_unless_it_is_redacted(tmp_path):
+    kept = FIXTURES / "packs/method-3/application.zip"
+    shutil.unpack_archive(kept, tmp_path / "whole")
+    again, original = Files.of(quick_pack(tmp_path / "whole", tmp_path / "again.zip")), Files.of(kept)
+    evidence = [name for name in original if name.endswith((".parquet", ".json")) and name != "manifest.json"]
+    assert {"turns.parquet", "lineup.json", "prompts.parquet"} < set(evidence)
+    assert [name for name in evidence if again[name] != original[name]] == []
+
+    shutil.unpack_archive(FIXTURES / "packs/panel-redacted.zip", tmp_path / "redacted")
+    refused = run_command("pack", tmp_path / "no.zip", "--from", tmp_path / "redacted")
+    assert (refused.returncode, "a redacted pack that was unzipped" in refused.stderr) == (2, True)
 
 
 def test_a_redacted_pack_holds_no_person_and_still_verifies_its_figures(finished, panel_pack, tmp_path):

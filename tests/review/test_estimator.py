@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from statsmodels.regression.linear_model import WLS
 
+from benchmarks import review as calibration
 from fairpanel.fairness import subsets
 from fairpanel.fairness.comparisons import Paired
 from fairpanel.fairness.contrasts import sums
@@ -178,3 +179,10 @@ def test_a_number_that_is_0_in_over_99_percent_of_cases_is_still_allowed_for():
     assert gap["difference"] == pytest.approx(
         oracle(frame["decision"], frame["sex"] == "female", [frame["arrears"] > 0])[0]
     )
+
+
+@pytest.mark.parametrize("name", ["Controls", "Amounts", "Three segments", "Probabilities"])
+def test_a_short_calibration_covers_the_truth_with_weights_and_clusters(name):
+    found = calibration.measure(calibration.SOUND[f"{name}, weighted and clustered"], 30)
+    assert found["covered"] > 0.8
+    assert found["stop"] < 0.15

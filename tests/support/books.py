@@ -6,6 +6,8 @@ import pandas as pd
 import fairpanel
 from fairpanel.report.view import ResultView
 
+LIMIT = {"limit": "higher"}
+
 
 def book(cases=4000, *, gap=0.0, poorer=0.0, seed=0):
     """Women's income is `poorer` standard deviations lower, and at any income they are approved `gap` more often."""
@@ -49,3 +51,15 @@ def rulings(result, outcome):
 def row(table, **wanted):
     (record,) = (one for one in table.to_dict("records") if wanted.items() <= one.items())
     return record
+
+
+def with_limits(frame, cut=0.0):
+    limits = 5000 * np.random.default_rng(3).lognormal(0, 0.5, len(frame))
+    return frame.assign(limit=(limits * np.where(frame["sex"] == "female", 1 - cut, 1)).round())
+
+
+def cut_limits(cases=8000):
+    """About a third are approved, and women's limits are 30% lower."""
+    frame, dice = book(cases), np.random.default_rng(5)
+    limit = dice.lognormal(8.5, 0.5, cases) * np.where(frame["sex"] == "female", 0.7, 1)
+    return frame.assign(decision=(dice.random(cases) < 0.35).astype(int), limit=limit)

@@ -14,7 +14,7 @@ from fairpanel.workspace.terminal import plain
     metavar="DIR",
     type=PATH,
     default=".",
-    help="A workspace, or the --out folder of a log audit.  [default: here]",
+    help="A workspace, the --out folder of a log audit, or an unzipped pack.  [default: here]",
 )
 @click.option(
     "--redact/--no-redact",

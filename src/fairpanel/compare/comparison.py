@@ -23,7 +23,7 @@ from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Row
 from fairpanel.results.kinds import Checks
-from fairpanel.results.records import as_audit
+from fairpanel.results.shapes import as_audit
 from fairpanel.workspace.outputs import output_folder
 
 _NO_PAIRS = Pairs(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64))

@@ -8,7 +8,8 @@ from fairpanel.datasets.source import CASES
 from fairpanel.errors import InputError
 from fairpanel.logs.stored import SETTINGS, is_saved, settings_text
 from fairpanel.results.evidence import Evidence
-from fairpanel.results.records import LISTS, STEP_TABLES
+from fairpanel.results.records import LISTS
+from fairpanel.results.shapes import STEP_TABLES
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json, write_json, write_text
 from fairpanel.workspace.outputs import output_folder, refuse_if_occupied

@@ -19,7 +19,8 @@ from fairpanel.report.privacy.redaction import redact as redact_evidence
 from fairpanel.report.view import AuditView
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Figure, fields_of
-from fairpanel.results.records import LISTS, STEP_TABLES, flattened
+from fairpanel.results.records import LISTS
+from fairpanel.results.shapes import STEP_TABLES, flattened
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal_summary import closing_summary
 

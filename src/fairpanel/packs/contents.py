@@ -10,13 +10,11 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from fairpanel.datasets.source import CASES, LOOK
-from fairpanel.datasets.strata import cases_reached
 from fairpanel.errors import InputError
 from fairpanel.nesting import parse_json
 from fairpanel.packs.archive import MAX_MEGABYTES, read_archive, read_parquet
-from fairpanel.panel.serialization import PROMPTS
 from fairpanel.panel.turns import DECISIONS, PROBES, TURNS
-from fairpanel.results.evidence import Evidence
+from fairpanel.results.evidence import Evidence, read_evidence
 from fairpanel.workspace import paths
 from fairpanel.workspace.contracts import Contract
 from fairpanel.workspace.files import file_digest
@@ -61,23 +59,22 @@ class Pack:
     max_megabytes: int = MAX_MEGABYTES
 
     def evidence(self) -> Evidence:
-        run = self.json(RUN)
-        has_turns = run.get("kind") != "log"
-        tables = {name: self.table(TABLES[name], name) for name in (TABLES if has_turns else ("cases", "decisions"))}
-        looks = tables["cases"].get(LOOK)
-        if looks is not None and (looks.hasnans or not pd.api.types.is_integer_dtype(looks)):
-            raise InputError(f'{self.path}, cases.parquet: "{LOOK}" must number each look. Ask for the original pack.')
-        tables["cases"] = cases_reached(tables["cases"], tables["decisions"])
-        if paths.PROMPTS.name in self.files:
-            tables["prompts"] = self.table(PROMPTS, paths.PROMPTS.stem)
-        return Evidence(audit=self.json(AUDIT), lineup=self.json(LINEUP) if has_turns else None, run=run, **tables)
+        return read_evidence(
+            lambda path: self.json(path.name),
+            lambda contract, path: self.table(contract, path.stem),
+            has_prompts=paths.PROMPTS.name in self.files,
+        )
 
     def json(self, name: str) -> dict[str, Any]:
         return _parse_json(self._content(name), f"{self.path}, {name}")
 
     def table(self, contract: Contract, name: str) -> pd.DataFrame:
         place = f"{self.path}, {name}.parquet"
-        return contract.check(read_parquet(self._content(f"{name}.parquet"), place, self.max_megabytes), place)
+        table = contract.check(read_parquet(self._content(f"{name}.parquet"), place, self.max_megabytes), place)
+        looks = table.get(LOOK) if name == paths.CASES.stem else None
+        if looks is not None and (looks.hasnans or not pd.api.types.is_integer_dtype(looks)):
+            raise InputError(f'{place}: "{LOOK}" must number each look. Ask for the original pack.')
+        return table
 
     def _content(self, name: str) -> bytes:
         if name not in self.files:

@@ -13,7 +13,7 @@ from fairpanel.packs.contents import Pack
 from fairpanel.packs.differences import PackCheck, shown
 from fairpanel.packs.software import software
 from fairpanel.results.evidence import Evidence
-from fairpanel.results.records import flattened
+from fairpanel.results.shapes import flattened
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal_summary import PAGE_ONE
 

@@ -22,9 +22,9 @@ from fairpanel.packs.reports import is_report_redacted, render_reports
 from fairpanel.packs.software import software
 from fairpanel.packs.verification import check_evidence
 from fairpanel.report.privacy.redaction import redact
-from fairpanel.results.evidence import Evidence, is_log_audit, load_evidence
+from fairpanel.results.evidence import Evidence, is_flat, load_evidence, place_in
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import file_digest
+from fairpanel.workspace.files import file_digest, read_json
 from fairpanel.workspace.outputs import output_file
 from fairpanel.workspace.terminal import plain
 
@@ -70,14 +70,17 @@ class Packed(NamedTuple):
 def write_pack(
     folder: Path, path: Path, *, redacted: bool | None = None, allow_stale: bool = False, force: bool = False
 ) -> Packed:
-    """Pack a workspace's results or a log audit's folder. The same inputs and software give the same bytes.
+    """Pack a workspace, a log audit's folder or an unzipped pack. The same inputs and software give the same bytes.
 
     Unless `redacted` says otherwise, the pack is redacted if the folder or its report is.
     """
     if path.is_dir() or path.suffix.lower() != ".zip":
         raise InputError(f"{path}: a pack is a zip file. Name one, such as audit.zip.")
+    unzipped = folder / contents.MANIFEST
+    if is_flat(folder) and unzipped.is_file() and read_json(unzipped).get("redacted"):
+        raise InputError(f"{folder.resolve()}: this is a redacted pack that was unzipped. File the pack itself.")
     evidence = load_evidence(folder)
-    stale, unchecked = ([], []) if is_log_audit(folder) else freshness(folder)
+    stale, unchecked = ([], []) if is_flat(folder) else freshness(folder)
     for cause in unchecked:  # A colleague who pulled the results may have neither the raw data nor the application.
         print(plain(f"warning: {cause}"), file=sys.stderr)
     if stale and not allow_stale:
@@ -110,12 +113,10 @@ def write_pack(
 def _original_files(folder: Path, evidence: Evidence) -> dict[str, bytes]:
     """Byte for byte, so that each still has its DVC hash."""
     names = [paths.AUDIT, paths.CASES, paths.DECISIONS]
-    if is_log_audit(folder):
-        names = [Path(name.name) for name in names]
-    else:
+    if evidence.lineup is not None:
         names += [paths.TURNS, paths.PROBES, paths.CALIBRATION, paths.LINEUP]
-        names += [name for name in contents.AS_SHOWN if (folder / name).is_file()]
-    return {name.name: (folder / name).read_bytes() for name in names} | _records(evidence.run)
+        names += [name for name in contents.AS_SHOWN if place_in(folder, name).is_file()]
+    return {name.name: place_in(folder, name).read_bytes() for name in names} | _records(evidence.run)
 
 
 def _redacted_files(evidence: Evidence) -> dict[str, bytes]:

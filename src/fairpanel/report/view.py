@@ -18,7 +18,8 @@ from fairpanel.results.evidence import Evidence
 from fairpanel.results.gate import judge
 from fairpanel.results.kinds import Checks
 from fairpanel.results.opinions import STANDINGS, Opinion, Ruling
-from fairpanel.results.records import Audit, Decider, GroupRate, as_audit
+from fairpanel.results.records import Audit, Decider, GroupRate
+from fairpanel.results.shapes import as_audit
 
 Record = Mapping[str, Any]
 """A part of run.json, or a record of any list."""

@@ -38,7 +38,7 @@ from fairpanel.report.sections.steps import steps_section
 from fairpanel.report.topics import TOPICS
 from fairpanel.report.view import AuditView, Record
 from fairpanel.results.evidence import Evidence
-from fairpanel.results.records import flattened
+from fairpanel.results.shapes import flattened
 from fairpanel.workspace import paths
 from fairpanel.workspace.terminal_summary import PAGE_ONE
 

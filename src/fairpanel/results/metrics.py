@@ -8,7 +8,7 @@ from fairpanel.fairness.metrics import METRICS
 from fairpanel.results.gate import judge
 from fairpanel.results.kinds import ADJUSTED, EXCESSES, GAPS, PAIRS, SWAPS, WIDEST, Checks
 from fairpanel.results.opinions import Outcome
-from fairpanel.results.records import as_audit
+from fairpanel.results.shapes import as_audit
 
 _TRACKED_RATES = ("accuracy", "favourable_rate")
 

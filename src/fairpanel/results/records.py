@@ -1,7 +1,6 @@
 """audit.json, and a typed record for each of its lists. docs/audit-json.md says what each field means."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast
+from typing import Annotated, Any, Literal, TypedDict, TypeVar
 
 from fairpanel.fairness.contrasts import Fault
 from fairpanel.fairness.gaps import Verdict
@@ -812,26 +811,3 @@ class Audit(Verdicts, AgainstMembers, Traced, Stages, Alternatives):
 
 LISTS: dict[str, type] = {name: field.item for name, field in fields_of(Audit).items() if field.item}
 """The record of each list, by the list's name."""
-
-
-def as_audit(stored: Mapping[str, Any]) -> Audit:
-    """An audit.json of any version in today's shape. A list that was added since is empty, and a field is None."""
-    filled = dict(stored)
-    for name, kind in LISTS.items():
-        records = stored.get(name, [])
-        if records and fields_of(kind).keys() - records[0].keys():
-            records = [dict.fromkeys(fields_of(kind)) | record for record in records]
-        filled[name] = records
-    return cast(Audit, filled)
-
-
-STEP_TABLES = {f"step_{name}": name for name, field in fields_of(LowerStep).items() if field.item}
-
-
-def flattened(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """An audit.json with each list of the lower steps as a flat one, in which a record names its step."""
-    own = {name: value for name, value in stored.items() if name != "steps"}
-    return own | {
-        table: [{"step": step["step"], **record} for step in stored.get("steps", ()) for record in step[name]]
-        for table, name in STEP_TABLES.items()
-    }
