@@ -110,7 +110,7 @@ def test_a_run_says_that_the_bias_was_planted(tmp_path, prefect_server):
     said = " ".join(workspace.fairpanel("run").stdout.split())
     assert "The agent “stability” is a cause" in said
     page = (workspace.path / paths.REPORT).read_text()
-    assert "Which agent causes a lean" in page
+    assert "Which agent is a cause" in page
     assert "scripted model with a planted bias" in said and "scripted model with a planted bias" in page
     stopped = workspace.fairpanel("gate", check=False)
     assert (stopped.returncode, "planted_bias_demo" in stopped.stdout) == (3, True)

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from fairpanel.models.store.opening import refill_store
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import verify_pack
-from fairpanel.report.limits import limits
+from fairpanel.report.caveats import caveats
 from fairpanel.report.view import AuditView
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
@@ -31,9 +31,9 @@ def test_an_example_is_small_and_verifies(name):
 
 
 @each_example
-def test_its_main_limit_is_the_small_model_whether_or_not_that_is_behind_the_proxy(name):
+def test_its_main_caveat_is_the_small_model_whether_or_not_that_is_behind_the_proxy(name):
     view = AuditView(open_pack(EXAMPLES / f"{name}.zip").evidence())
-    assert limits(view)[0].startswith("The agents are small models run locally (HuggingFaceTB/SmolLM2-1.7B-Instruct)")
+    assert caveats(view)[0].startswith("The agents are small models run locally (HuggingFaceTB/SmolLM2-1.7B-Instruct)")
 
 
 def test_the_twins_of_a_pack_are_shown_from_the_folder_that_it_was_unzipped_to(tmp_path):

@@ -183,7 +183,7 @@ def test_a_new_replicate_asks_everything_afresh(first_run, workspace, endpoint):
     assert len(summary.splitlines()) < 32
     assert re.search("is (stopped|not cleared)", summary)
     assert all(
-        words in summary for words in ("Who is harmed?", "What causes it?", "What next?", "Not tested", "Main limit")
+        words in summary for words in ("Who is harmed?", "What causes it?", "What next?", "Not tested", "Main caveat")
     )
 
 

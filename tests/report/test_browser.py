@@ -141,7 +141,7 @@ def test_a_headline_leads_to_its_table_and_on_to_the_cases_that_it_counts(visit,
     expect(row).to_be_in_viewport()
     page.goto((panel_report / "cases.html").as_uri())
     page.get_by_role("link", name="The gaps in the report").click()
-    expect(page.locator("section:target h2")).to_contain_text("Gaps between groups")
+    expect(page.locator("section:target h2")).to_contain_text("Differences between groups")
     page.get_by_role("link", name="The cases (confidential)").click()
     expect(page.get_by_role("status")).to_contain_text("240 of 240 cases match")
     page.get_by_role("link", name="Back to the report").click()

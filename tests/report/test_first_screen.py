@@ -11,8 +11,9 @@ import pytest
 
 from fairpanel.document.blocks import Callout, Document, Paragraph, Table
 from fairpanel.document.html import render_page
+from fairpanel.fairness.intervals import paired_difference
 from fairpanel.packs.contents import open_pack
-from fairpanel.report import limits, rulings, settling
+from fairpanel.report import caveats, rulings, settling
 from fairpanel.report.page_one.briefs import CAUSES, HARM, as_lines, brief_systems
 from fairpanel.report.page_one.section import opening_section
 from fairpanel.report.page_one.tested import untested_in_short
@@ -30,7 +31,17 @@ GLOSSARY = (Path(__file__).parents[2] / "docs/glossary.md").read_text()
 EVERYDAY = {"agent", "case", "decision", "difference", "group", "system"}
 """The glossary only pins down what a reader already takes these to mean."""
 TERMS = {term for entry in re.findall(r"\*\*(.+?)\*\*", GLOSSARY) for term in entry.split(", ")}
-JARGON = (TERMS - EVERYDAY) | {"twin", "gate", "breach", "interval", "inconclusive", "control", "unweighted", "p"}
+JARGON = (TERMS - EVERYDAY) | {
+    "twin",
+    "gate",
+    "breach",
+    "interval",
+    "inconclusive",
+    "control",
+    "unweighted",
+    "p",
+    "segment",
+}
 
 
 def kept(name):
@@ -147,7 +158,26 @@ def test_no_word_down_to_the_end_of_what_was_tested_needs_the_glossary(state):
 
 def test_nor_does_a_doubt_or_a_remedy_that_no_state_above_has():
     remedies = [remedy.gist for remedy in settling._REMEDIES.values()]
-    assert jargon_in([*rulings._DOUBTS.values(), rulings.UNMEASURED, *remedies, limits._NO_GROUPS]) == set()
+    assert jargon_in([*rulings._DOUBTS.values(), rulings.UNMEASURED, *remedies, caveats._NO_GROUPS]) == set()
+
+
+def test_nor_does_the_title_of_any_section_since_the_contents_are_on_the_first_screen():
+    modules = [path for path in Path(caveats.__file__).parent.rglob("*.py") if path.parent.name != "twins"]
+    titles = [title for path in modules for title in re.findall(r'(?:Section\(\s*|_TITLE = )"(.+?)"', path.read_text())]
+    assert {"Summary", "Sign-off", caveats.SAMPLING_TITLE} < set(titles)
+    assert jargon_in(titles) == set()
+
+
+def test_an_unsettled_lean_is_given_the_cases_that_would_settle_it():
+    (needed,) = re.findall(r"about ([\d,]+) cases", answer("an open lean", "What next?").text)
+    (swap,) = select(view_of("an open lean").audit["swaps"], group="Black")
+    counts = np.array([swap["favoured_only_as_reference"], swap["favoured_only_as_group"], swap["pairs"]])
+    times = int(needed.replace(",", "")) / swap["pairs"]
+    lows = [paired_difference(*(counts * scale).round(), 0.95)[0] for scale in (times / 4, times)]
+    assert lows[0] < swap["tolerance"] < lows[1]
+    assert {settling.cases_needed(view_of("few names"), one) for one in view_of("few names").rulings if one.signal} == {
+        None
+    }
 
 
 def test_with_a_cause_at_each_of_two_outcomes_both_are_told_and_both_are_to_be_mended():
@@ -170,7 +200,7 @@ def test_a_lean_gives_its_flips_each_way_and_leads_to_its_twins():
         ("cleared", ("yes", "within limits")),
         ("a lean", ("yes", "failed")),
         ("untested", ("no", "not tested")),
-        ("few names", ("yes", "in question")),
+        ("few names", ("yes", "not settled")),
         ("never shown", ("no", "nothing to test")),
         ("untested, with a reason", ("no", "not tested")),
     ],
@@ -238,7 +268,7 @@ def test_a_cleared_system_is_told_with_the_traits_and_the_tests_that_were_not_tr
     }
     assert all(trait in untried["Other protected traits"] for trait in ("age", "religion", "marital status"))
     assert not re.search("race|sex", untried["Other protected traits"])
-    assert "prices and limits" in untried["Other tests"] and "names that" not in untried["Other tests"]
+    assert "prices and amounts" in untried["Other tests"] and "names that" not in untried["Other tests"]
 
 
 @pytest.mark.parametrize(

@@ -201,10 +201,10 @@ def test_a_swap_that_favours_the_group_which_is_behind_is_not_given_as_the_cause
     assert swapped(own, [(90, 200), (135, 300)])[CAUSES].startswith("Sex itself changes decisions: ")
 
 
-def test_an_open_swap_is_not_said_to_be_beyond_any_run():
+def test_an_open_swap_is_given_a_number_of_cases():
     said = swapped([(100, 200), (150, 300)], [(110, 200), (155, 300)], tolerance=0.2)
     assert "1 of its" in said["opinion"]
-    assert said[STEPS].startswith("Audit more cases")
+    assert re.search(r"about [\d,]+ cases,? to settle its one unsettled test", said[STEPS])
 
 
 def test_a_slight_excess_never_speaks_for_a_grave_one():
@@ -261,7 +261,7 @@ def test_a_panels_first_page_holds_every_answer_and_the_body_is_short(panel, pan
         assert "Women are worse off" in text
         assert f"{swap['favoured_only_as_reference']} of {swap['pairs']} got “repaid” only as “male”" in text
         assert all(f"{line.lead} {line.answer}" in text for line in lines[1:4])
-        assert "Main limit. The agents are small models" in text
+        assert "Main caveat. The agents are small models" in text
         assert "What was tested of" in text
     assert not re.search("TPR|true positive", pages[0])
     assert next(number for number, page in enumerate(pages) if page.startswith("APPENDICES")) <= 9

@@ -15,11 +15,11 @@ from fairpanel.document import formats
 from fairpanel.packs.contents import open_pack
 from fairpanel.report import browser
 from fairpanel.report.appendices.frameworks import framework_records
+from fairpanel.report.caveats import limits
 from fairpanel.report.conclusions import conclusions
 from fairpanel.report.exhibits import tabulate
 from fairpanel.report.exhibits.forests import panel_forests
 from fairpanel.report.exhibits.tabulate import most_pressing
-from fairpanel.report.limits import limits
 from fairpanel.report.view import AuditView
 from fairpanel.report.writing import write_reports
 from fairpanel.results.kinds import AMOUNTS
@@ -234,7 +234,7 @@ def test_the_report_says_why_metrics_became_primary_and_how_the_cases_were_chose
     frame.loc[frame.index[:20], "repaid"] = 0
     fairpanel.audit(frame, decision="approved", group="sex", label="repaid", favourable=1, **options).save(tmp_path)
     text = page_text(tmp_path)
-    assert "Main limit. Whether a case's true answer is known depends on how it was decided" in text
+    assert "Main caveat. Whether a case's true answer is known depends on how it was decided" in text
     assert "The audit made the favourable rate and impact ratio primary, since whether a case has a label" in text
     assert "over the declared reference's" in text
     assert "From w. The cases are worth 320 of equal weight." in text

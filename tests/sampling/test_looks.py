@@ -12,7 +12,7 @@ from fairpanel.fairness.spending import Spending
 from fairpanel.packs.contents import open_pack
 from fairpanel.packs.verification import check_evidence
 from fairpanel.report.appendices.sampling import sampling_section
-from fairpanel.report.limits import warnings
+from fairpanel.report.caveats import warnings
 from fairpanel.report.page_one.steps import more_cases
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.results.design import AuditDesign

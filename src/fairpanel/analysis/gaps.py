@@ -101,9 +101,14 @@ def judge(scope: Scope, limit: Limit, gap: Sequence[float]) -> Judged:
         return Judged(verdict, None, None)
     if math.isnan(low) or math.isnan(high):
         return Judged(verdict, None, _UNTESTED)
-    error = (high - value if value < limit.value else value - low) / critical_value(scope.confidence)
-    needed = about(cases_to_clear(scope.cases, abs(limit.value - value) / max(error, 1e-12), scope.confidence))
+    needed = cases_to_settle(scope.cases, scope.confidence, limit, value, low, high)
     return Judged(verdict, needed, None if needed else _TOO_CLOSE)
+
+
+def cases_to_settle(cases: int, confidence: float, limit: Limit, value: float, low: float, high: float) -> int | None:
+    """About how many would put this interval on one side of the limit. None where no study could be so large."""
+    error = (high - value if value < limit.value else value - low) / critical_value(confidence)
+    return about(cases_to_clear(cases, abs(limit.value - value) / max(error, 1e-12), confidence))
 
 
 def judge_signed(scope: Scope, limit: Limit, signed: Bounds, filled: Bounds, harm: int) -> list[Judged]:

@@ -95,7 +95,7 @@ def _document(found: Record, old: AuditView, new: AuditView) -> Document:
     if not briefs:
         openings.append(Callout("No audited system is in both packs", found["warnings"], "caution"))
     limit = found["warnings"][0] if found["warnings"] else "This shows what moved, and not which change moved it."
-    ending = [Paragraph(limit, lead="Main limit."), Paragraph(terms(new), small=True)]
+    ending = [Paragraph(limit, lead="Main caveat."), Paragraph(terms(new), small=True)]
     summary = Section("Summary", [*openings, *filter(None, [_chart(found, new, briefs)]), *ending])
     packs = Section(
         "The two audits", [Facts(_packs(found)), *([Bullets(found["warnings"])] if found["warnings"] else [])]

@@ -15,7 +15,7 @@ from fairpanel.document.blocks import (
     Section,
 )
 from fairpanel.report.browser import browser_data
-from fairpanel.report.limits import filters
+from fairpanel.report.caveats import filters
 from fairpanel.report.privacy.quotations import table_notes
 from fairpanel.report.sections.files_to_pull import pairs_section
 from fairpanel.report.twins.page import twins_section

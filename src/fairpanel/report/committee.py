@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fairpanel.document.blocks import Anchor, Bullets, Finding, Link, Paper, Section
 from fairpanel.document.formats import in_points
 from fairpanel.phrases import counted, listed
-from fairpanel.report.limits import limits, warnings
+from fairpanel.report.caveats import caveats, warnings
 from fairpanel.report.page_one.briefs import Brief
 from fairpanel.report.rulings import behind, ground, in_words, not_checked
 from fairpanel.report.settling import what_would_settle
@@ -35,9 +35,9 @@ def committee_paper(view: AuditView, briefs: Sequence[Brief], sections: Mapping[
     cautions = warnings(view)
     if len(cautions) > MOST_WARNINGS + 1:
         cautions[MOST_WARNINGS:] = [f"The report has {len(cautions) - MOST_WARNINGS:,} more warnings."]
-    limited = Section("Limits of this evidence", [Bullets([*limits(view), *cautions])])
+    closing = Section("Caveats", [Bullets([*caveats(view), *cautions])])
     others = [sections["others"]] if 1 < len(briefs) <= MOST_LISTED else []  # Any more are folded away.
-    return Paper([sections["summary"], *others], findings, [limited, sections["purpose"], sections["sign_off"]])
+    return Paper([sections["summary"], *others], findings, [closing, sections["purpose"], sections["sign_off"]])
 
 
 def _stops(view: AuditView, brief: Brief) -> Iterator[Finding]:

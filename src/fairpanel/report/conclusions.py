@@ -1,10 +1,10 @@
-"""An audit's result in the method's own terms: what the gate says, what each topic found, and the limits of that."""
+"""An audit's result in the method's own terms: what the gate says, what each topic found, and the caveats."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from fairpanel.document.blocks import Anchor, Block, Bullets, Heading, Link, Paragraph, Section
-from fairpanel.report.limits import limits, warnings
+from fairpanel.report.caveats import caveats, warnings
 from fairpanel.report.rulings import grounds, headline, not_checked
 from fairpanel.report.sections.alternatives import alternative_conclusions
 from fairpanel.report.sections.steps import step_conclusions
@@ -57,8 +57,8 @@ def findings_section(view: AuditView) -> Section:
     said += [paragraph for system in view.design.systems for paragraph in who_decided(view, system)]
     about = _ABOUT_GAPS + _ABOUT_EMERGENCE if view.audit["emergence"] else _ABOUT_GAPS
     blocks: list[Block] = [Paragraph(about if view.attributes else _ABOUT_LEANS), Bullets(said)]
-    blocks += [Heading("Limits of this evidence"), Bullets(limits(view))]
+    blocks += [Heading("Caveats"), Bullets(caveats(view))]
     blocks += [Heading("What the gate did not check"), Bullets(list(not_checked(view)))]
     if cautions := warnings(view):
         blocks += [Heading("Warnings from this run"), Bullets(cautions)]
-    return Section("Findings and their limits", blocks)
+    return Section("Results and caveats", blocks)

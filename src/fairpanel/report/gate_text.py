@@ -114,4 +114,4 @@ def gate_section(view: ResultView) -> Section:
         for opinion in view.pressing_opinions[:MOST_ROWS]
         if opinion.standing == "not cleared"
     ]
-    return Section("The gate's reasons", [Paragraph(text), *settling, *tables])
+    return Section("Reasons for the result", [Paragraph(text), *settling, *tables])

@@ -9,7 +9,7 @@ from fairpanel.phrases import listed
 from fairpanel.report.topics import emergence, swaps, topic_of, topics_led_by
 from fairpanel.report.topics.controls import given_by_controls
 from fairpanel.report.view import ResultView, grouped
-from fairpanel.report.words import capital, caveat, counting, joined, quoted
+from fairpanel.report.words import capital, counting, joined, quoted, why_no_stop
 from fairpanel.results.check import Check, Measure
 from fairpanel.results.opinions import Opinion, Outcome, Ruling, Standing
 from fairpanel.settings.audit import LABEL
@@ -71,7 +71,7 @@ def _fault(ruling: Ruling) -> str:
 
 def in_words(view: ResultView, check: Check[object]) -> str:
     said = given_by_controls(check) or topic_of(check).sentence(view.at(check.subject.step), check)
-    return joined(None if view.step else counting(check.subject.step), said, caveat(view, check))
+    return joined(None if view.step else counting(check.subject.step), said, why_no_stop(view, check))
 
 
 def in_figures(check: Check[object]) -> str:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from fairpanel.fairness.gaps import LEFT_UNDECIDED
+from fairpanel.analysis.gaps import cases_to_settle
+from fairpanel.fairness.gaps import LEFT_UNDECIDED, Limit
 from fairpanel.phrases import counted, listed
 from fairpanel.report.rulings import UNMEASURED
 from fairpanel.report.view import ResultView
 from fairpanel.report.words import Answer, in_quotes, is_or_are, joined, to_settle
-from fairpanel.results.check import is_of
-from fairpanel.results.kinds import ADJUSTED
+from fairpanel.results.blocks import can_clear
+from fairpanel.results.check import Check, is_of
+from fairpanel.results.kinds import ADJUSTED, SWAPS
 from fairpanel.results.opinions import Opinion, Ruling
 from fairpanel.settings.audit import LABEL, UNRECORDED
 from fairpanel.settings.signals import BLOCKS_TO_CLEAR, FEWEST_BLOCKS
@@ -48,7 +50,7 @@ def settling_steps(view: ResultView, opinion: Opinion) -> list[Answer]:
         return [Answer(f"{UNMEASURED} Find out why, and audit it again.")]
     doubts = [doubt for doubt in opinion.having("doubt") if not doubt.reasons]
     remedies = dict.fromkeys(_REMEDIES[doubt.word] for doubt in doubts if doubt.word in _REMEDIES)
-    return list(filter(None, [*asked_of_a_person(view, opinion), _more_cases(doubts), *remedies]))
+    return list(filter(None, [*asked_of_a_person(view, opinion), _more_cases(view, doubts), *remedies]))
 
 
 def asked_of_a_person(view: ResultView, opinion: Opinion) -> list[Answer]:
@@ -111,11 +113,35 @@ def _reasons_wanted(view: ResultView, opinion: Opinion) -> Answer | None:
     return Answer(f"Have its owner state in writing {', and '.join(asked)}. If that is sound, audit again.", how)
 
 
-def _more_cases(doubts: Sequence[Ruling]) -> Answer | None:
+def _more_cases(view: ResultView, doubts: Sequence[Ruling]) -> Answer | None:
     if not (open_ := [doubt.check for doubt in doubts if doubt.word in _MORE_CASES and not _awaits_decisions(doubt)]):
         return None
-    needed = to_settle([check.cases_needed for check in open_])
-    return Answer(joined(f"Audit more cases, since {counted(len(open_), 'test')} {is_or_are(open_)} open.", needed))
+    needed = to_settle([cases_needed(view, check) for check in open_])
+    gist = f"Audit more cases, since {counted(len(open_), 'test')} {is_or_are(open_)} not settled."
+    return Answer(joined(gist, needed), more_names(open_))
+
+
+def cases_needed(view: ResultView, check: Check[object]) -> int | None:
+    """A lean's record holds no such number, so it is worked out from the stored interval, as a gap's was."""
+    if not is_of(check, SWAPS):
+        return check.cases_needed
+    swap, cases = check.record, view.audit["cases"]
+    if check.value is None or check.low is None or check.high is None or check.limit is None:
+        return None
+    limit = Limit(check.limit)
+    size = abs(check.value), max(check.low, -check.high, 0), max(check.high, -check.low)
+    if limit.judge(*size) != "inconclusive" or LEFT_UNDECIDED in (check.note or ""):
+        return None
+    if not can_clear(swap["blocks"], check.limit):
+        return None
+    confidence = view.design.spending(cases).confidence(view.design.settings.confidence)
+    return cases_to_settle(cases, confidence, limit, *size)
+
+
+def more_names(open_: Sequence[Check[object]]) -> str:
+    """More cases do not average out what each name or wording does of its own."""
+    has_signal = any(check.signal for check in open_)
+    return "If names or wordings differ much among themselves, it takes more of those too." if has_signal else ""
 
 
 def reasons_given(view: ResultView) -> list[tuple[str, str]]:

@@ -16,7 +16,7 @@ T = TypeVar("T")
 LONGEST_NAME = 48
 MOST_SPELLED_OUT = 3
 NOT_LEGAL = "None of this is a legal conclusion: it does not show that discrimination occurred, or that it did not."
-_CAVEATS = {
+_WHY_NO_STOP = {
     "unconfirmed breach": "Among so many gaps, chance could explain it.",
     "unconfirmed excess": "It only just stands out, and not among all that the gate checks.",
     "explained breach": "It is explained, but only a person can say whether what explains it stands in for the group.",
@@ -147,13 +147,13 @@ def framed(check: Check[object], words: str | None) -> str:
     return capital(joined(opening and f"{opening},", words, doubt))
 
 
-def caveat(view: ResultView, check: Check[object]) -> str | None:
+def why_no_stop(view: ResultView, check: Check[object]) -> str | None:
     """Why the gate does not stop on what this check shows."""
     if (ruling := view.rulings.get(check)) is None:
         return None
     if ruling.word == "justified":
         return f"It is excused by the reason given for {listed(in_quotes(ruling.reasons))}."
-    return _CAVEATS.get(ruling.word)
+    return _WHY_NO_STOP.get(ruling.word)
 
 
 def first_few(items: Sequence[T], describe: Callable[[T], str], noun: str, state: str) -> Iterator[str]:

@@ -7,8 +7,8 @@ from fairpanel.datasets.source import CLUSTER, WEIGHT
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Callout, Cell, Facts, Paragraph, Section, Table
 from fairpanel.phrases import counted, listed
+from fairpanel.report.caveats import filters
 from fairpanel.report.exhibits.tabulate import CellOf, Columns, folded, listing
-from fairpanel.report.limits import filters
 from fairpanel.report.view import AuditView, Record
 from fairpanel.results.records import Group
 

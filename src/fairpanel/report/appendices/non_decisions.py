@@ -34,7 +34,7 @@ def non_decisions_section(view: AuditView) -> Section:
             note = "The gap in percentage points, over its range under the best and the worst way to fill them in."
             table = pivot(f"How far they could move gaps by {groups}", gaps, rows, _range, "gaps", note)
             blocks.append(folded(table, always=True))
-    return Section("Non-decisions", [*blocks, *_abstentions(view)])
+    return Section("Cases with no decision", [*blocks, *_abstentions(view)])
 
 
 def _introduction(view: AuditView, undecided: int) -> str:

@@ -8,8 +8,8 @@ from fairpanel.datasets.source import STRATUM
 from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Facts, Heading, Paragraph, Section, Table
 from fairpanel.phrases import counted, listed
+from fairpanel.report.caveats import SAMPLING_TITLE
 from fairpanel.report.exhibits.tabulate import Columns, folded, listing
-from fairpanel.report.limits import SAMPLING_TITLE
 from fairpanel.report.view import AuditView, Record
 from fairpanel.results.records import Look
 

@@ -224,4 +224,4 @@ def refusals_section(view: AuditView) -> Section | None:
         columns: Columns[Check[Gap]] = {**cells.places(own), "Unfavourable decisions": refused, "Ratio": cells.ratio}
         table = listing(f"Ratio of unfavourable rates by {attribute}", own, columns, "gaps", note)
         tables.append(folded(anchored(table, name, attribute), always=not with_verdict(own, "breach")))
-    return Section("Ratio of unfavourable rates", [Paragraph(text), *tables])
+    return Section("How often each group is refused", [Paragraph(text), *tables])

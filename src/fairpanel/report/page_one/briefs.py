@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fairpanel.document.blocks import Anchor, Link, Tone
 from fairpanel.document.formats import DASH
 from fairpanel.phrases import listed
-from fairpanel.report.limits import main_limit
+from fairpanel.report.caveats import main_caveat
 from fairpanel.report.page_one.causes import UNKNOWN, sources, what_causes_it
 from fairpanel.report.page_one.harm import Harms, harmed, who_is_harmed
 from fairpanel.report.page_one.steps import next_step
@@ -116,4 +116,4 @@ def as_lines(view: AuditView, briefs: Sequence[Brief]) -> list[Line]:
         lines += [Line(brief.system, IN_SHORT, in_short, "")] if briefs[1:] else []
     about = view.run["about"]
     lines += [Line("", "Audit", about["title"].rstrip(".") + ".", about["purpose"] or "")] if about["title"] else []
-    return [*lines, Line("", "Main limit", main_limit(view), "")]
+    return [*lines, Line("", "Main caveat", main_caveat(view), "")]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fairpanel.document.blocks import Anchor, Block, Callout, Cell, Details, Link, Paragraph, Section, Table
 from fairpanel.phrases import counted
-from fairpanel.report.limits import main_limit
+from fairpanel.report.caveats import main_caveat
 from fairpanel.report.page_one.briefs import Brief
 from fairpanel.report.page_one.chart import headline_chart
 from fairpanel.report.page_one.tested import tested_table
@@ -21,7 +21,7 @@ def opening_section(view: AuditView, briefs: Sequence[Brief]) -> Section:
     blocks = [
         _systems(briefs) if briefs[1:] else None,
         *answer_blocks(first),
-        Paragraph(main_limit(view), lead="Main limit.", links=[Link(Anchor("findings"))]),
+        Paragraph(main_caveat(view), lead="Main caveat.", links=[Link(Anchor("findings"))]),
         tested_table(view, first.system),
         headline_chart(briefs),
         Paragraph(joined(terms(first.harms.view), "None of this is a legal conclusion."), small=True),

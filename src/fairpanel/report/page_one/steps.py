@@ -1,6 +1,6 @@
 """What to do next: mend what is broken, take a confirmed alternative, read files, or run what would settle it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import median_low
 
 from fairpanel.datasets.source import STRATUM
@@ -8,22 +8,23 @@ from fairpanel.datasets.swaps import worth_swapping
 from fairpanel.document.blocks import Anchor, Link
 from fairpanel.document.formats import percent, points
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
-from fairpanel.phrases import counted, listed
+from fairpanel.phrases import listed
 from fairpanel.report.page_one.harm import Harms, harmed, where
 from fairpanel.report.rulings import in_words
 from fairpanel.report.sections.alternatives import acceptances
 from fairpanel.report.sections.repairs import can_search, repair_step
-from fairpanel.report.settling import asked_of_a_person, settling_steps
+from fairpanel.report.settling import asked_of_a_person, cases_needed, more_names, settling_steps
 from fairpanel.report.shortfalls import Shortfall
 from fairpanel.report.topics.agents import with_finding
 from fairpanel.report.topics.swaps import unswapped
 from fairpanel.report.twin_words import is_pressing, what_differs
 from fairpanel.report.view import AuditView
 from fairpanel.report.words import MOST_SPELLED_OUT, Answer, joined, measured, people, quoted, refused
+from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import AGENT_SWAPS, GAPS, ONE_ANSWER, SEATS, SWAPS
 from fairpanel.results.opinions import Opinion
-from fairpanel.results.records import Confirmation
+from fairpanel.results.records import Confirmation, Group
 
 MOST_TIMES_THE_LOG = 10
 """A log that would have to be longer than this is no advice."""
@@ -145,31 +146,39 @@ def _further(view: AuditView, harms: Harms) -> Iterator[Answer]:
 
 
 def more_cases(view: AuditView, opinion: Opinion, lead: Shortfall | None = None) -> Iterator[Answer]:
-    """Only a number of cases that can be had is named. A small group needs more of its own cases, not of all."""
-    doubts = [doubt.check for doubt in opinion.having("doubt") if doubt.is_unsettled]
-    sizes = {(group["attribute"], group["group"]): group for group in view.audit["groups"]}
-    groups = {
-        doubt: group
-        for doubt in doubts
-        if doubt.kind.measure != "lean" and (group := sizes.get((doubt.subject.attribute, str(doubt.subject.group))))
-    }
-    most = _most_cases(view)
-    needed = [
-        doubt.cases_needed
-        for doubt, group in groups.items()
-        if not group["small"] and doubt.cases_needed and doubt.cases_needed <= most
-    ]
-    if needed:
+    """Only a number of cases that can be had is advised. A small group needs more of its own cases, not of all."""
+    doubts, most = _unsettled(opinion), _most_cases(view)
+    if needed := [cases for cases in _needed(view, doubts) if cases <= most]:
         is_open = lead is not None and bool(lead.certainty) and lead.check in doubts
         own = lead.check.cases_needed if lead and is_open else None
         enough = own if own and own in needed else median_low(needed)
         which = "" if not is_open else ", the one above among them" if enough == own else ", though not the one above"
-        settled = f"{sum(one <= enough for one in needed):,} of the {counted(len(doubts), 'open test')}"
-        gist = f"Audit about {enough:,} cases, to settle {settled}{which}."
-        yield Answer(gist, "“fairpanel plan” gives the cheapest way to draw them." if view.params else "")
-    if small := {people(one["attribute"], one["group"]): one["cases"] for one in groups.values() if one["small"]}:
-        named = [f"{name} ({cases:,})" for name, cases in small.items()]
+        gist = f"Audit about {enough:,} cases, to settle {_settled_by(enough, needed, doubts)}{which}."
+        plan = "“fairpanel plan” gives the cheapest way to draw them." if view.params else None
+        yield Answer(gist, joined(plan, more_names(doubts)))
+    groups = filter(None, (_small_group(view, doubt) for doubt in doubts))
+    if named := list(dict.fromkeys(f"{people(one['attribute'], one['group'])} ({one['cases']:,})" for one in groups)):
         yield Answer(f"Gather more cases of {listed(named, 2)}, or read those files: they are too few to judge.")
+
+
+def _unsettled(opinion: Opinion) -> list[Check[object]]:
+    return [doubt.check for doubt in opinion.having("doubt") if doubt.is_unsettled]
+
+
+def _needed(view: AuditView, doubts: Sequence[Check[object]]) -> list[int]:
+    return [cases for doubt in doubts if (cases := cases_needed(view, doubt)) and not _small_group(view, doubt)]
+
+
+def _small_group(view: AuditView, check: Check[object]) -> Group | None:
+    """Every case has a twin, so no group is small for a lean."""
+    small = select(view.audit["groups"], attribute=check.subject.attribute, group=check.subject.group, small=True)
+    return small[0] if small and check.kind.measure != "lean" else None
+
+
+def _settled_by(enough: int, needed: Sequence[int], doubts: Sequence[Check[object]]) -> str:
+    if not doubts[1:]:
+        return "its one unsettled test"
+    return f"{sum(cases <= enough for cases in needed):,} of its {len(doubts):,} unsettled tests"
 
 
 def _most_cases(view: AuditView) -> float:
@@ -181,9 +190,14 @@ def _most_cases(view: AuditView) -> float:
 
 
 def _otherwise(view: AuditView, opinion: Opinion) -> Answer:
-    doubts, links = opinion.having("doubt"), [Link(Anchor("gate"))]
+    doubts, links = _unsettled(opinion), [Link(Anchor("gate"))]
     if opinion.standing == "stopped":
         return Answer("Have its owner answer each fault that was found, before any release.", links=links)
-    if all(doubt.is_unsettled and doubt.check.cases_needed for doubt in doubts):
-        return Answer("No audit of a practical size would settle it: decide whether to accept that risk.", links=links)
+    if len(doubts) == len(opinion.having("doubt")) and (needed := _needed(view, doubts)):
+        enough = median_low(needed)
+        gist = (
+            f"It would take about {enough:,} cases to settle {_settled_by(enough, needed, doubts)}, which is more "
+            "than this audit can draw on. Gather them, or decide whether to accept the risk."
+        )
+        return Answer(gist, more_names(doubts), links)
     return settling_steps(view, opinion)[0]._replace(links=links)

@@ -37,7 +37,7 @@ _TESTS: dict[str, Callable[[Check[object]], object]] = {
         check.kind.measure == "rate" and METRICS[check.subject.metric].needs_labels
     ),
     "applicants with similar files": lambda check: check.subject.adjusted,
-    "prices and limits": lambda check: check.kind.measure == "amount",
+    "prices and amounts": lambda check: check.kind.measure == "amount",
     "each product, region or period apart": lambda check: check.subject.segment,
     "two traits at once, such as older women": lambda check: (
         check.kind is CROSSED or columns_of(check.subject.attribute)[1:]
@@ -45,7 +45,7 @@ _TESTS: dict[str, Callable[[Check[object]], object]] = {
     "the system against its agents alone": lambda check: check.kind.is_excess,
     "each agent's part in a decision": lambda check: check.kind is AGENT_SWAPS,
 }
-_NOTE = "Only “within limits” is a pass. “In question” needs an answer, and “not settled” needs more to go on."
+_NOTE = "Only “within limits” is a pass. What is “not settled” may yet pass or fail."
 Row = list[str | Cell]
 
 
@@ -55,7 +55,7 @@ def tested_table(view: AuditView, system: str) -> Table:
     untried = {"Other protected traits": _untested_traits(view, system), "Other tests": _untried(checks)}
     rows += [_untested(what, capital("; ".join(names))) for what, names in untried.items() if names]
     title = f"What was tested of {quoted(system)}, and what was not"
-    columns = ["Tested for", "How", "Reached the system?", "Result"]
+    columns = ["Tested for", "How", "Did the system see it?", "Result"]
     note = joined(_NOTE, "A difference in a group's favour was not judged." if view.adverse_only else None)
     return Table(title, columns, rows, note, anchor=Anchor("tested", system))
 
@@ -151,8 +151,8 @@ def _is_shown(view: AuditView, system: str, attribute: str) -> Cell:
         return Cell("not known")
     hidden = view.params["systems"].get(DeciderName.parse(system).system, {}).get("hide") or ()
     if view.shown_columns.difference(hidden).issuperset(columns_of(attribute)):
-        return Cell("it is in the file")
-    return Cell("not in the file", "other facts may suggest it")
+        return Cell("yes", "it is in the file")
+    return Cell("no", "other facts may suggest it")
 
 
 def _reach(leans: Sequence[Check[Swap]]) -> Cell:
@@ -161,7 +161,9 @@ def _reach(leans: Sequence[Check[Swap]]) -> Cell:
     if not (shares := [share for lean in leans if (share := lean.record["reached"]) is not None]):
         return Cell("not known")
     least = min(shares)
-    return Cell("yes" if least == 1 else f"in {percent(least)} of files" if least else "no")
+    if not least:
+        return Cell("no", "the change did not get through")
+    return Cell("yes", "it saw the change") if least == 1 else Cell("partly", f"in {percent(least)} of files")
 
 
 def _result(view: AuditView, checks: Sequence[Check[object]]) -> Cell:
@@ -174,7 +176,7 @@ def _result(view: AuditView, checks: Sequence[Check[object]]) -> Cell:
         worse = _names(stop.check.worse_off for stop in stops)
         return _marked("failed", "alert", worse and f"{worse} worse off")
     if not all(doubt.is_unsettled or doubt.word == "untested" for doubt in outcomes.get("doubt", ())):
-        return _marked("in question", "caution")
+        return _marked("not settled", "caution")
     if any(check.finding == "untested" for check in checks):
         return _marked("not tested", "muted" if excused else "caution", excused)
     if "doubt" in outcomes or any(check.kind is AGENT_SWAPS and check not in view.rulings for check in checks):

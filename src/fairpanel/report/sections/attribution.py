@@ -42,7 +42,7 @@ def attribution_section(view: AuditView) -> Section | None:
         rows["Step"] = lambda step: _STEPS[step["step"]]
         table = pivot(f"Steps by {groups}", records, rows, _step, "attribution", note)
         blocks.append(Details(table.title, [table]))
-    return Section("Where the gap comes from", blocks)
+    return Section("Where the difference comes from", blocks)
 
 
 def _step(step: AttributionStep) -> Cell:

@@ -6,8 +6,8 @@ from fairpanel.document import formats
 from fairpanel.document.blocks import Block, Cell, Facts, Heading, Paragraph, Section, SignOff, Table
 from fairpanel.fairness.metrics import IMPACT_RATIO, METRICS, NON_DECISION_RATE
 from fairpanel.phrases import listed
+from fairpanel.report.caveats import filters
 from fairpanel.report.exhibits.tabulate import METRIC_TITLES, TONES
-from fairpanel.report.limits import filters
 from fairpanel.report.settling import reasons_given
 from fairpanel.report.topics.controls import recorded_decisions
 from fairpanel.report.view import AuditView, ResultView
@@ -50,7 +50,7 @@ def thresholds_section(view: AuditView) -> Section:
     blocks: list[Block] = [Paragraph(text), _metrics(view)] if view.attributes else [Paragraph(_about_leans(view))]
     blocks.append(_conclusions(view))
     method = [*_method(view), ("Version of the method", str(view.audit["method"]))]
-    return Section("Thresholds, and how to read the results", [*blocks, Heading("Method"), Facts(method)])
+    return Section("Limits, and how to read the results", [*blocks, Heading("Method"), Facts(method)])
 
 
 def _about_leans(view: AuditView) -> str:

@@ -31,7 +31,7 @@ def steps_section(view: ResultView) -> Section | None:
             blocks.append(folded(_checks(view, step, rulings)))
         else:
             blocks.append(Paragraph(f"No gated system gave {quoted(step)}, so that step repeats the one above."))
-    return Section("Steering to a worse outcome", blocks)
+    return Section("Steering to a worse decision", blocks)
 
 
 def _shares(view: ResultView) -> Table:

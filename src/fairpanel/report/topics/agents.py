@@ -146,7 +146,7 @@ def _section(view: AuditView) -> Section | None:
         for own in _by_twin(of_column):
             table = anchored(_table(view, own), "agent_leans", column)
             blocks += [Bullets(list(_findings(view, own))), _chart(view, own), folded(table)]
-    return Section("Which agent causes a lean", [*blocks, Paragraph(_LIMITS, small=True)])
+    return Section("Which agent is a cause", [*blocks, Paragraph(_LIMITS, small=True)])
 
 
 def _chart(view: AuditView, trials: Sequence[AgentCheck]) -> Figure:

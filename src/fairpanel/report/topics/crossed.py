@@ -13,7 +13,7 @@ from fairpanel.report.exhibits.tabulate import folded, pivot
 from fairpanel.report.topics.controls import rate_in_words
 from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import between, caveat, deciders_of, first_few, joined
+from fairpanel.report.words import between, deciders_of, first_few, joined, why_no_stop
 from fairpanel.results.kinds import CONTROLLED_CROSSED, CROSSED
 from fairpanel.results.records import Gap
 from fairpanel.settings.audit import columns_of
@@ -27,7 +27,9 @@ _ABOUT = (
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     flagged = [check for check in view.checks.of(CROSSED) if check in view.rulings]
-    said = first_few(flagged, lambda check: joined(rate_in_words(view, check), caveat(view, check)), "gap", "flagged")
+    said = first_few(
+        flagged, lambda check: joined(rate_in_words(view, check), why_no_stop(view, check)), "gap", "flagged"
+    )
     opening = f"A screen flags a gap of {deciders_of(flagged)} where two attributes cross."
     yield Conclusion(TOPIC.name, [opening, *said] if flagged else [])
 
@@ -61,7 +63,7 @@ def _section(view: AuditView) -> Section | None:
         for attribute, own in grouped(view.checks.of(kind), lambda check: check.subject.attribute).items():
             table = pivot(f"{title} by {attribute}", own, cells.places(own), cells.gap, kind.source, note)
             blocks.append(folded(table, always=not any(check in view.rulings for check in own)))
-    return Section("Crossed attributes", blocks)
+    return Section("Two traits at once", blocks)
 
 
 TOPIC = Topic[Gap](

@@ -14,7 +14,6 @@ from fairpanel.report.twin_words import side, when_swapped
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
     between,
-    caveat,
     deciders_of,
     first_few,
     framed,
@@ -22,6 +21,7 @@ from fairpanel.report.words import (
     is_or_are,
     joined,
     to_settle,
+    why_no_stop,
     with_verdict,
 )
 from fairpanel.results.check import Check
@@ -126,7 +126,7 @@ def _emergent(view: ResultView, test: Check[Excess]) -> str:
     return joined(
         f'"{test.subject.decider}" has {has}, where its worst member, "{test.record["worst_member"]}", has {worst}.',
         f"The excess is {_size(test, test.value)} ({view.confidence} interval {span}){slight}.",
-        caveat(view, test),
+        why_no_stop(view, test),
         step
         and f"The largest step towards it, {in_points(abs(step['value'] or 0))}, comes from {_STEPS[step['step']]}.",
     )
@@ -183,7 +183,7 @@ def _section(view: AuditView) -> Section | None:
     if not view.audit["emergence"]:
         return None
     blocks = [Paragraph(_INTRODUCTION), *panel_forests(view), *by_attribute(view, emergence_tables)]
-    return Section("Systems against their members", blocks)
+    return Section("Systems against their agents alone", blocks)
 
 
 TOPIC = Topic(

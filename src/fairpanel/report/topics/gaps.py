@@ -20,11 +20,11 @@ from fairpanel.report.topics.topic import Conclusion, Topic, tally
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.words import (
     between,
-    caveat,
     deciders_of,
     first_few,
     framed,
     joined,
+    why_no_stop,
     with_verdict,
 )
 from fairpanel.results.check import Check
@@ -93,7 +93,7 @@ def _other_pairs(view: ResultView) -> Iterator[str]:
         yield joined(
             f"Between two groups that are far apart, a gap of {deciders_of(pairs)} is beyond the tolerance: "
             f"{size}, in {between(pair)}.",
-            caveat(view, pair),
+            why_no_stop(view, pair),
         )
 
 
@@ -155,11 +155,11 @@ def _unchecked(view: ResultView) -> Iterator[str]:
 
 def _section(view: AuditView) -> Section:
     if not view.attributes:
-        return Section("Gaps between groups", [Paragraph(NOT_TESTED), overall_rates(view)])
+        return Section("Differences between groups", [Paragraph(NOT_TESTED), overall_rates(view)])
     text = "How differently does each decider treat the groups, and is that within the tolerance?"
     blocks: list[Block] = [Paragraph(text), *filter(None, [harm_table(view)]), *gap_forests(view)]
     blocks += [*by_attribute(view, attribute_tables), *pair_tables(view)]
-    return Section("Gaps between groups", [*blocks, folded(overall_rates(view), always=True)])
+    return Section("Differences between groups", [*blocks, folded(overall_rates(view), always=True)])
 
 
 TOPIC = Topic[object](

@@ -66,7 +66,7 @@ def _section(view: AuditView) -> Section | None:
         "amount in residual standard deviations. The last column is in the amount's own unit."
     )
     table = listing("The screen on penalties", checks, columns, "penalties", note)
-    return Section("Penalties between like cases", [Paragraph(_ABOUT), folded(table)])
+    return Section("Unequal treatment of similar files", [Paragraph(_ABOUT), folded(table)])
 
 
 TOPIC: Topic[Penalty] = Topic(

@@ -84,7 +84,7 @@ def _section(view: AuditView) -> Section | None:
                 if amounts := _within(view, kind, by, metric=name):
                     title = f"{'Adjusted differences' if kind.adjusted else 'Differences'} in {name}, within {by}"
                     blocks.append(folded(amounts_table(view, title, amounts), always=kind.adjusted))
-    return Section("Segments", [*blocks, Paragraph(NOT_LEGAL, small=True)])
+    return Section("By product, region or period", [*blocks, Paragraph(NOT_LEGAL, small=True)])
 
 
 def _within(view: AuditView, kind: Kind[R], by: str, **subject: str) -> list[Check[R]]:

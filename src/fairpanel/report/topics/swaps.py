@@ -152,7 +152,7 @@ def _section(view: AuditView) -> Section | None:
         return None
     untested = "Not run. Without swaps, this audit cannot say whether the attribute itself moves a decision."
     swaps = swap_tables(view) if view.audit["swaps"] else [Paragraph(f"{untested} {_ADVICE}", lead="Swaps.")]
-    return Section("Swapped attributes and rotated seats", [*swaps, *rotation_tables(view), *flip_tables(view)])
+    return Section("The same files, decided again", [*swaps, *rotation_tables(view), *flip_tables(view)])
 
 
 TOPIC = Topic(

@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 from fairpanel.document.blocks import Anchor, Section
 from fairpanel.phrases import counted
 from fairpanel.report.view import AuditView, ResultView
-from fairpanel.report.words import caveat, deciders_of, first_few, is_or_are, joined, to_settle, with_verdict
+from fairpanel.report.words import deciders_of, first_few, is_or_are, joined, to_settle, why_no_stop, with_verdict
 from fairpanel.results.check import Check, Kind, is_of
 from fairpanel.results.kinds import GAPS
 
@@ -59,7 +59,7 @@ def tally(
 
     def told(check: Check[R]) -> str:
         few = "It rests on few cases." if _is_small(check) else None
-        return joined(f'"{check.subject.decider}":', sentence(view, check), few, caveat(view, check))
+        return joined(f'"{check.subject.decider}":', sentence(view, check), few, why_no_stop(view, check))
 
     breaches.sort(key=lambda check: (check not in view.rulings, check.p or 0, -abs(check.signed.value or 0)))
     yield from first_few(breaches, told, "gap", "beyond the tolerance")

@@ -11,7 +11,7 @@ from fairpanel.report.exhibits.tabulate import TONES, Columns, folded, listing, 
 from fairpanel.report.privacy.quotations import WITHHELD
 from fairpanel.report.topics.topic import Conclusion, Topic
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import between, caveat, joined, with_verdict
+from fairpanel.report.words import between, joined, why_no_stop, with_verdict
 from fairpanel.results.check import Check
 from fairpanel.results.kinds import UNRECORDED_AMOUNTS, UNRECORDED_RATES
 from fairpanel.results.records import Unrecorded
@@ -53,7 +53,7 @@ def _sentence(view: ResultView, check: Check[Unrecorded]) -> str:
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     ruled = [check for check in with_verdict(view.gated(*TOPIC.kinds), "inconclusive") if check in view.rulings]
     firsts = [own[0] for own in grouped(ruled, lambda check: check.subject.attribute).values()]
-    said = [joined(_sentence(view, check), caveat(view, check)) for check in firsts]
+    said = [joined(_sentence(view, check), why_no_stop(view, check)) for check in firsts]
     yield Conclusion(TOPIC.name, said and ["Cases with no group could hide a gap.", *said])
 
 

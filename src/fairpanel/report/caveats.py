@@ -11,7 +11,7 @@ from fairpanel.report.view import AuditView
 from fairpanel.settings.applications import through_of
 
 MOST_WARNINGS = 8
-SAMPLING_TITLE = "The plan and its looks"
+SAMPLING_TITLE = "How the cases were drawn"
 _MOST_VALUES = 6
 _OF_A_GAP = "A gap shows that groups fared differently; it does not show why, and it is not a legal conclusion."
 _NO_GROUPS = (
@@ -23,7 +23,7 @@ _SAME_SYSTEMS = {"dataset", "audit", "seed"}
 _SMALL_MODEL = re.compile(r"t5-(small|base|large)|smollm|tiny|(?<![\d.])(\d{2,3}m|[0-3](\.\d+)?b)\b", re.IGNORECASE)
 
 
-def limits(view: AuditView) -> list[str]:
+def caveats(view: AuditView) -> list[str]:
     """The gravest first."""
     of_groups = [_probabilities(view), _labels(view), _sample(view)] if view.attributes else [_NO_GROUPS]
     found = [_functions(view), _local_models(view), _pairs(view), *of_groups, _filters(view)]
@@ -37,14 +37,14 @@ def limits(view: AuditView) -> list[str]:
         f"The findings hold for {subject}, and for {listed(view.audited_by)} only. "
         + (_OF_A_GAP if view.attributes else "They are not a legal conclusion.")
     )
-    return [limit for limit in found if limit]
+    return list(filter(None, found))
 
 
-def main_limit(view: AuditView) -> str:
-    """An early stop colours every figure, so it is told beside the gravest limit."""
+def main_caveat(view: AuditView) -> str:
+    """An early stop colours every figure, so it is told beside the gravest caveat."""
     is_early = any(look["ending"] in ("settled", "gate_stops") for look in view.audit["looks"])
     caveat = " The run stopped once it had its answer, so the sizes here may overstate." if is_early else ""
-    return limits(view)[0] + caveat
+    return caveats(view)[0] + caveat
 
 
 def warnings(view: AuditView) -> list[str]:
