@@ -1,6 +1,8 @@
 """17.532 is seventeen and a half in one country, and seventeen thousand in another."""
 
 import csv
+import random
+import re
 
 import openpyxl
 import pandas as pd
@@ -29,16 +31,17 @@ def incomes(path, form, income, other):
     ("form", "income", "other", "expected"),
     [
         ("xlsx", [17.532, 950], ["1,5", "2"], [17.532, 950]),
-        ("xlsx", ["17.532", 950], ["1,5", 0.25], [17532, 950]),
+        ("xlsx", ["17.532", 950], ["1,5 %", 0.25], [17532, 950]),
         ("xlsx", [" 17.532", "950"], ["1.5", 2], [17.532, 950]),
         ("xlsx", ["17.532", "1.200.000"], [0.25, 2], [17532, 1200000]),
         ("xlsx", ["17.532", "9.5"], [1, 2], [17.532, 9.5]),
         (",", ["17.532", "950"], ["1", "2"], [17.532, 950]),
         (",", ["17.532%", "9%"], ["1", "2"], [17.532, 9]),
-        (",", ["17.532 €", "950 €"], ["1,5", "2"], [17532, 950]),
+        (",", ["17.532 €", "950 €"], ["1,5 %", "2"], [17532, 950]),
         (",", ["$17,532", "$950"], ["1", "2"], [17532, 950]),
         (",", ["17.532", "950"], ["1,5", "1,2,4"], [17.532, 950]),
-        ("\t", ["17.532", "950"], ["1,5", "2"], [17532, 950]),
+        ("\t", ["17.532", "950"], ["1.200,5", "2"], [17532, 950]),
+        ("\t", ["17.532", "950"], ["-1,5", "NA"], [17532, 950]),
         ("\t", ["17.532", "950"], ["1.5", "2"], [17.532, 950]),
     ],
 )
@@ -58,11 +61,48 @@ def test_the_cells_type_the_column_or_the_file_settles_the_mark(tmp_path, form, 
         ("\t", ["17.532", "950"], ["1,5", "1,2,4"], DOUBT),
         (",", ["$17,532", "$950"], ["1,5", "2"], DOUBT),
         (";", ["17.532", "950"], ["1", "2"], DOUBT),
+        ("\t", ["17.532", "950"], ["1,5", "2"], DOUBT),
+        ("xlsx", ["17.532", "950"], ["1,5", "2"], DOUBT),
+        ("\t", ["17.532", "950"], ["11.2024", "03.2024"], DOUBT),
+        ("\t", ["17.532", "950"], ["1,5 %", "2.5 %"], DOUBT),
     ],
 )
 def test_a_mark_that_nothing_settles_stops_the_run(tmp_path, form, income, other, cause):
     with pytest.raises(InputError, match=cause):
         incomes(tmp_path / "log", form, income, other)
+
+
+def reasons(codes, second=None):
+    return lambda dice: f"{dice.choice(codes)},{dice.choice(second or codes)}"
+
+
+@pytest.mark.parametrize("form", [",", "\t", ";", "|", "xlsx"])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        reasons(range(1, 10)),
+        reasons(range(1, 60)),
+        reasons(range(1, 5), range(5, 10)),
+        reasons([f"{code:02}" for code in range(1, 40)], range(40, 90)),
+        lambda dice: ",".join(map(str, sorted(dice.sample(range(40), dice.choice([1, 2]))))),
+        lambda dice: f"192.168.{dice.choice([1, 100])}.{dice.randrange(255)}",
+    ],
+)
+def test_codes_in_another_column_never_make_a_rate_a_thousand_times_larger(tmp_path, form, draw):
+    dice = random.Random(0)
+    rates = [f"{dice.randint(3, 9)}.{dice.choice([125, 375, 625, 875])}" for _ in range(200)]
+    try:
+        assert incomes(tmp_path / "log", form, rates, [draw(dice) for _ in rates]) == list(map(float, rates))
+    except InputError as error:
+        assert re.search(r"may mean (\d)\.(\d{3}) or \1\2\.", str(error))
+
+
+@pytest.mark.parametrize(("mark", "expected"), [(",", 17532), (".", 17.532)])
+@pytest.mark.parametrize(("low", "high", "decimals"), [(10, 50, 1), (3, 9, 2), (0, 1, 2), (500, 90_000, 2)])
+def test_a_measure_in_another_column_settles_a_file_with_semicolons(tmp_path, mark, expected, low, high, decimals):
+    dice = random.Random(0)
+    other = [f"{dice.uniform(low, high):.{decimals}f}".replace(".", mark) for _ in range(60)]
+    assert set(incomes(tmp_path / "log", ";", ["17.532"] * 60, other)) == {expected}
 
 
 @pytest.mark.parametrize("form", ["parquet", "feather", "stata"])

@@ -11,7 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.errors import InputError, suggest
-from fairpanel.tables.numbers import PERCENT, is_bare_number, is_number, parse_number, proven_marks, unit_of
+from fairpanel.tables.decimal_marks import marks_shown
+from fairpanel.tables.numbers import PERCENT, is_bare_number, parse_number, proven_marks, unit_of
 from fairpanel.tables.spelling import DOUBTFUL_WORDS, NULL_WORDS, is_blank, name_key, quoted, tidy, value_key
 from fairpanel.workspace.programs import typed
 
@@ -282,23 +283,18 @@ class SourceTable:
     def _mark_from_elsewhere(self, name: str, doubtful: str) -> str:
         """That of the other columns, or the format's. Money seldom has three decimals, whatever the format."""
         others = (self._as_written(column.head(_ROWS_FOR_DECIMAL_MARK).dropna()) for column in self.cells.values())
-        figures = (column for column in others if not any(map(_is_list, column)))
-        marks = list(proven_marks(text for column in figures for text in column))
         is_money = unit_of(doubtful) not in ("", PERCENT)
+        likely = ("," if "." in doubtful else ".") if is_money else self.decimal
+        marks = marks_shown((column.unique() for column in others), likely)
         if self.has_points and ("," if is_money else ".") in doubtful:
-            marks = [] if marks == [","] else ["."]
-        if len(marks) == 1:
-            return marks[0]
+            marks = {} if list(marks) == [","] else {".": True}
+        if list(marks.values()) == [True]:
+            return next(iter(marks))
         small, large = sorted(parse_number(doubtful, decimal) or 0 for decimal in ".,")
         fix = "Save the file with commas between columns, decimal points, and no thousands marks or currencies."
         if self.saved_as_text is not None:
             fix = "Those cells are text. Convert them to numbers, and save the workbook again."
         raise self.error(name, f"{self.holding(name, doubtful)}, which may mean {small:g} or {large:g}. {fix}")
-
-
-def _is_list(text: str) -> bool:
-    """Beside codes such as 1,2,4 or 3,B, the cell 1,2 is no number."""
-    return "," in text and not is_number(text)
 
 
 def _is_number(key: str) -> bool:
