@@ -1,5 +1,8 @@
 """Small Parquet and Feather files that stand for gigabytes, by keeping one long text for every row."""
 
+import io
+from unittest.mock import patch
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -7,7 +10,8 @@ import pytest
 from pyarrow import feather
 
 from fairpanel.errors import InputError
-from fairpanel.tables import read_table
+from fairpanel.tables import read_table, unpacked_size
+from fairpanel.tables.parquet_pages import largest_page
 from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes, repeated_text
 from tests.support.capped import capped_refusal
 
@@ -62,9 +66,55 @@ def test_text_in_any_other_encoding_is_read(tmp_path, encoding):
 def test_texts_that_share_their_beginnings_are_measured_a_few_at_a_time(tmp_path):
     table = pa.table({"sex": pa.chunked_array([["x" * 1_000_000]] * 450)})
     pq.write_table(table, tmp_path / "log", use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
-    sizes = list(parquet_sizes(tmp_path / "log", "log"))
+    with (tmp_path / "log").open("rb") as file:
+        sizes = list(parquet_sizes(file, "log"))
     assert sum(sizes) == pytest.approx(450e6, rel=0.001)
     assert max(sizes) < 210e6
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("options", [{}, {"write_page_checksum": True, "compression": "zstd"}])
+def test_short_texts_are_measured_in_batches_that_do_not_shrink_as_the_file_grows(version, options):
+    def batches(rows):
+        ids = pa.array(np.random.default_rng(0).integers(10**7, 10**8, rows)).cast(pa.string())
+        encoding = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY", "data_page_size": 50_000}
+        pq.write_table(pa.table({"id": ids}), file := io.BytesIO(), data_page_version=version, **encoding, **options)
+        sizes = list(parquet_sizes(file, "log"))
+        assert sum(sizes) == pytest.approx(ids.nbytes, rel=0.02)
+        return len(sizes)
+
+    assert batches(300_000) <= 10 * batches(30_000)
+
+
+def test_the_largest_page_may_be_the_dictionary_or_the_last():
+    for texts, use_dictionary in ((["x" * 70_000, *"ab" * 5000], True), ([*"ab" * 5000, "x" * 70_000], False)):
+        pq.write_table(pa.table({"sex": texts}), file := io.BytesIO(), use_dictionary=use_dictionary, data_page_size=99)
+        assert 70_000 < largest_page(file, pq.read_metadata(file).row_group(0).column(0)) < 80_000
+
+
+def test_a_page_too_large_to_measure_quickly_is_refused(tmp_path):
+    table = pa.table({"sex": pa.chunked_array([["x" * 1000], pa.repeat("", 1000)])})
+    pq.write_table(table, tmp_path / "log", use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
+    with (
+        patch.multiple(unpacked_size, _AT_ONCE=2000, _MOST_BATCHES=100),
+        pytest.raises(InputError, match="large pages"),
+    ):
+        read_table(tmp_path / "log")
+
+
+def test_a_damaged_page_header_gives_a_table_or_a_message(tmp_path):
+    table, dice = pa.table({"sex": ["female", "male"] * 50}), np.random.default_rng(0)
+    pq.write_table(table, file := io.BytesIO(), use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
+    refused = 0
+    for _ in range(200):
+        damaged = np.frombuffer(file.getvalue(), np.uint8).copy()
+        damaged[dice.integers(4, 60, 3)] = dice.integers(256, size=3)
+        (tmp_path / "log").write_bytes(damaged.tobytes())
+        try:
+            assert len(read_table(tmp_path / "log")) == 100
+        except InputError:
+            refused += 1
+    assert refused > 100
 
 
 @pytest.mark.parametrize("compression", ["uncompressed", "lz4", "zstd"])

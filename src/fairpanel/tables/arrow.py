@@ -64,7 +64,9 @@ def read_parquet_folder(folder: Path, source: str, columns: Collection[str] | No
     keys = pa.schema({step.partition("=")[0]: pa.string() for step in steps if "=" in step})
 
     def sizes(names: Collection[str]) -> Iterator[int]:
-        return (size for part in parts for size in parquet_sizes(part, source, names))
+        for part in parts:
+            with part.open("rb") as file:
+                yield from parquet_sizes(file, source, names)
 
     with _refusing(source, "this folder does not hold the Parquet parts of one table"):
         partitioning = ds.partitioning(keys, flavor="hive")

@@ -3,7 +3,6 @@
 import io
 import struct
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fairpanel.errors import InputError
+from fairpanel.tables.parquet_pages import largest_page
 
 _VIEWS = (pa.string_view(), pa.binary_view())
 _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
@@ -19,11 +19,12 @@ _SHARING = (pa.RunEndEncodedType, pa.ListViewType, pa.LargeListViewType, pa.Unio
 _ITEM = 8
 """The least that an item of a list takes once it is read. In the file it may take nothing."""
 _AT_ONCE = 200_000_000
+_MOST_BATCHES = 200_000
 _DICTIONARIES, _BATCHES = 2, 3
 """The fields of a Feather file's footer that list its blocks."""
 
 
-def parquet_sizes(file: IO[bytes] | Path, source: str, columns: Collection[str] | None = None) -> Iterator[int]:
+def parquet_sizes(file: IO[bytes], source: str, columns: Collection[str] | None = None) -> Iterator[int]:
     """The bytes in these columns, piece by piece, so that the caller can stop at its limit before any is built."""
     metadata = pq.read_metadata(file)
     wanted = None if columns is None else tuple(f"{name}." for name in columns)
@@ -37,25 +38,26 @@ def parquet_sizes(file: IO[bytes] | Path, source: str, columns: Collection[str] 
             continue
         # Arrow cannot read text in a delta encoding as a dictionary.
         has_deltas = any(encoding.startswith("DELTA") for chunk in chunks for encoding in chunk.encodings)
-        if has_deltas and leaf.max_repetition_level and any(map(_may_repeat_much, chunks)):
-            raise InputError(
-                f'{source}: "{leaf.path}" holds lists of text in a delta encoding, whose size cannot be known before '
-                "they are read. Write the file again with the encodings of Parquet's version 1."
-            )
         with pq.ParquetFile(file, metadata=metadata, read_dictionary=[] if has_deltas else [leaf.path]) as parquet:
             for group, chunk in enumerate(chunks):
-                if has_deltas:
-                    yield -chunk.total_uncompressed_size  # It is counted again, as it is read.
-                    rows = _AT_ONCE // (chunk.total_uncompressed_size + 1) + 1  # Any one text may be that long.
-                    yield from (batch.nbytes for batch in parquet.reader.iter_batches(rows, [group], [place], False))
-                else:
+                if not has_deltas:
                     yield sum(map(repeated_text, parquet.reader.read_row_group(group, [place]).column(0).chunks))
+                elif any("DICTIONARY" in encoding or encoding == "DELTA_BYTE_ARRAY" for encoding in chunk.encodings):
+                    rows = _rows_at_once(file, source, chunk, is_list=leaf.max_repetition_level > 0)
+                    yield -chunk.total_uncompressed_size  # It is counted again, as it is read.
+                    yield from (batch.nbytes for batch in parquet.reader.iter_batches(rows, [group], [place], False))
 
 
-def _may_repeat_much(chunk: pq.ColumnChunkMetaData) -> bool:
-    """Any text may be as long as all together, unless each is written out."""
-    may_repeat = any("DICTIONARY" in encoding or encoding == "DELTA_BYTE_ARRAY" for encoding in chunk.encodings)
-    return may_repeat and chunk.num_values * chunk.total_uncompressed_size > _AT_ONCE
+def _rows_at_once(file: IO[bytes], source: str, chunk: pq.ColumnChunkMetaData, *, is_list: bool) -> int:
+    """So many fit in memory even if each text is as long as the largest page. One row's list may hold every text."""
+    texts = _AT_ONCE // largest_page(file, chunk) + 1
+    if chunk.num_values > texts * (1 if is_list else _MOST_BATCHES):
+        raise InputError(
+            f'{source}: "{chunk.path_in_schema}" holds {"lists" if is_list else "very large pages"} of text in a delta '
+            "encoding, whose size cannot be known before they are read. Write the file again with the encodings of "
+            "Parquet's version 1."
+        )
+    return texts
 
 
 def feather_sizes(file: IO[bytes]) -> Iterator[int]:

@@ -148,8 +148,9 @@ def _read_all(records: Iterator[tuple[str, Any]], source: str) -> Iterator[Found
 
 def _parquet(path: Path) -> Iterator[tuple[str, Any]]:
     try:
-        for size in accumulate(parquet_sizes(path, str(path))):
-            _check_ratio(path, size, path.stat().st_size)
+        with path.open("rb") as packed:
+            for size in accumulate(parquet_sizes(packed, str(path))):
+                _check_ratio(path, size, path.stat().st_size)
         with pq.ParquetFile(path) as file:
             rows = (row for batch in file.iter_batches(500) for row in batch.to_pylist(maps_as_pydicts="lossy"))
             for number, row in enumerate(rows, start=1):
