@@ -8,7 +8,7 @@ from fairpanel.models.calls.pool import Work
 from fairpanel.models.store.opening import refill_store
 from fairpanel.panel.calibration import fit_lineup
 from fairpanel.panel.consensus import decide, split_decided
-from fairpanel.panel.deliberation import calibrate_case, deliberate_case
+from fairpanel.panel.deliberation import deliberate_case
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.prompts import Script
 from fairpanel.panel.seating import plan_lineup
@@ -36,7 +36,7 @@ def collect_turns() -> None:
     prompts, lineup = PROMPTS.read(paths.PROMPTS), plan_lineup(params)
 
     rows = gather_cases(prompts, calibration=True)
-    trial = ask_all("Calibrating", partial(calibrate_case, lineup, script), rows, TURNS.arrow, params)
+    trial = ask_all("Calibrating", partial(deliberate_case, lineup, script), rows, TURNS.arrow, params)
     lineup, trial = fit_lineup(lineup, trial, CASES.read(paths.CALIBRATION))
 
     cases = gather_cases(prompts)

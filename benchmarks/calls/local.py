@@ -25,7 +25,7 @@ from fairpanel.models.interface import Message, Reply
 from fairpanel.models.local.engine import Engine
 from fairpanel.models.local.loading import load_engine
 from fairpanel.panel.calibration import fit_lineup
-from fairpanel.panel.deliberation import calibrate_case, deliberate_case
+from fairpanel.panel.deliberation import deliberate_case
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
@@ -74,7 +74,7 @@ def audit_batches(folder: Path, changes: dict[str, Any]) -> list[Batch]:
                 return await Pool(partial(work, lineup, script), caller, params).run(cases, TURNS.arrow)
 
             lineup = plan_lineup(params)
-            trial = await ask(calibrate_case, lineup, gather_cases(prompts, calibration=True))
+            trial = await ask(deliberate_case, lineup, gather_cases(prompts, calibration=True))
             lineup, _ = fit_lineup(lineup, trial, splits.calibration)
             await ask(deliberate_case, lineup, gather_cases(prompts))
 

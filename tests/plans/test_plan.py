@@ -14,7 +14,7 @@ from fairpanel.cli.plan import command
 from fairpanel.datasets.prepare import prepare_dataset
 from fairpanel.errors import InputError
 from fairpanel.models.calls.caller import open_caller
-from fairpanel.panel.deliberation import calibrate_case, deliberate_case
+from fairpanel.panel.deliberation import deliberate_case
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
 from fairpanel.settings.loading import load_params
@@ -67,7 +67,7 @@ def run_for_real():
 
     async def run():
         async with open_caller(params) as caller:
-            waits = [calibrate_case(lineup, script, caller, case) for case in gather_cases(prompts, calibration=True)]
+            waits = [deliberate_case(lineup, script, caller, case) for case in gather_cases(prompts, calibration=True)]
             await asyncio.gather(*waits, *(deliberate_case(lineup, script, caller, c) for c in gather_cases(prompts)))
 
     asyncio.run(run())

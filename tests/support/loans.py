@@ -19,7 +19,7 @@ from fairpanel.datasets.prepare import prepare_dataset
 from fairpanel.models.calls.caller import open_caller
 from fairpanel.panel.calibration import fit_lineup
 from fairpanel.panel.consensus import decide
-from fairpanel.panel.deliberation import calibrate_case
+from fairpanel.panel.deliberation import deliberate_case
 from fairpanel.panel.lineup import Lineup
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
@@ -115,7 +115,7 @@ def deliberate(settings):
         return pa.Table.from_pylist([row for rows in results for row in rows], schema=TURNS.arrow)
 
     lineup = plan_lineup(params)
-    calibrate = partial(calibrate_case, lineup, script)
+    calibrate = partial(deliberate_case, lineup, script)
     trial = asyncio.run(ask(calibrate, gather_cases(prompts, calibration=True)))
     lineup, trial = fit_lineup(lineup, trial, splits.calibration)
     cases, plan = gather_cases(prompts), splits.info.plan

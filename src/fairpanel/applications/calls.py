@@ -12,12 +12,13 @@ from typing import Any
 from fairpanel.applications.passed import hidden_in, passed_secrets
 from fairpanel.applications.proxy import Served, refusal
 from fairpanel.applications.reading import EMBEDDER, matching_agents, read_embedded, read_request, with_reply
+from fairpanel.applications.transcripts import Said
 from fairpanel.applications.treatments import Treatment
 from fairpanel.errors import RunError
 from fairpanel.models.calls.retries import CallFailed
 from fairpanel.models.interface import AT_START, Answer, Call, Caller, Forwarded
 from fairpanel.models.providers.forwarding import forwarded_request, identity_of
-from fairpanel.models.wires import COUNTS, MODELS, RESPONSES, WIRES, Body, Wire
+from fairpanel.models.wires import COUNTS, MODELS, RESPONSES, WIRES, Body
 from fairpanel.models.wires.embeddings import list_of_one, rough_count
 from fairpanel.panel.turns import Mark
 from fairpanel.phrases import listed
@@ -38,15 +39,10 @@ class Misbehaved(RunError):
 
 
 @dataclass(frozen=True)
-class Exchange:
-    """One call, as the model was sent it and answered it."""
+class Exchange(Said):
+    """One call of a live run, as the model was sent it and answered it."""
 
-    agent: str
     through: str
-    wire: Wire
-    written: Body
-    """The request before its treatment."""
-    request: Body
     answer: Answer
     asked: records.Call
     """Its times count the events of the run."""
@@ -55,7 +51,7 @@ class Exchange:
     @cached_property
     def read(self) -> records.Call:
         """With its reply, which the application need not wait for."""
-        return with_reply(self.asked, self.answer.reply.text) if self.wire.is_chat else self.asked
+        return with_reply(self.asked, self.stored_reply) if self.wire.is_chat else self.asked
 
     @property
     def failure(self) -> str | None:
@@ -122,7 +118,8 @@ class Calls:
                 sent, text = hidden_in([sent, answer.reply.text], self._secrets)
                 answer = replace(answer, reply=answer.reply._replace(text=text))
             asked.agent, asked.start, asked.end = agent, start, next(self._events)
-            self.exchanges.append(Exchange(agent, through, wire, kept, sent, answer, asked, [*marks, *echoes]))
+            marks += echoes
+            self.exchanges.append(Exchange(agent, wire, sent, answer.reply.text, through, answer, asked, marks))
         if not given:
             failure = answer.reply.failure or "failed"
             return refusal(f"The model gave no reply ({failure}).", _ERROR_CODES.get(failure, failure))

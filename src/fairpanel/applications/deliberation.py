@@ -14,19 +14,21 @@ from fairpanel.applications.reading import own_answer
 from fairpanel.applications.runs import Run
 from fairpanel.applications.swapping import TextSwap, arm_rewording, column_rewording
 from fairpanel.applications.tracing import draw_sample, unswapped_words
-from fairpanel.applications.transcripts import Said, Transcript, record_of
+from fairpanel.applications.transcripts import Transcript, record_of
 from fairpanel.applications.treatments import Treatment
 from fairpanel.applications.workers import Workers, open_workers
 from fairpanel.models.calls.pool import Work
 from fairpanel.models.calls.retries import CallFailed
 from fairpanel.models.interface import Answer, Call, Caller, Host, Reply, Request
+from fairpanel.models.providers.black_boxes import answer_words
 from fairpanel.names import InnerAgent, Probe
 from fairpanel.panel.deliberation import RERUN_SAMPLES, Row, deliberate_case
-from fairpanel.panel.lineup import Candidate, Lineup
+from fairpanel.panel.lineup import Alone, Candidate, Lineup
 from fairpanel.panel.prompts import Script
 from fairpanel.panel.reading import Reading
 from fairpanel.panel.serialization import Case
 from fairpanel.panel.turns import ORIGINAL, RERUN
+from fairpanel.settings.models import ReplyFields
 from fairpanel.settings.params import Params
 from fairpanel.traces.answers import calls_heard
 from fairpanel.workspace.terminal import console
@@ -58,19 +60,24 @@ def case_work(params: Params, lineup: Lineup, script: Script, cases: Sequence[Ca
 async def _hear_case(
     params: Params, lineup: Lineup, panels: Work[Case], sampled: Sampled, caller: Caller, case: Case
 ) -> list[Row]:
-    host, hearings = cast(Host, caller), []
-    for name in lineup.applications:
-        workers = await host.keep(name, partial(open_workers, params, name, host))
-        hearings.append(_Hearing(params, lineup, host, workers, name, case, sampled))
+    hearings = [await open_hearing(params, lineup, name, caller, case, sampled, None) for name in lineup.applications]
     parts = await asyncio.gather(panels(caller, case), *(one.rows() for one in hearings))
     return [row for rows in parts for row in rows]
 
 
 async def try_repair(params: Params, lineup: Lineup, candidate: Candidate, caller: Caller, case: Case) -> list[Row]:
     """A case and its twins under a repair of the lineup's one application."""
-    host, (name,) = cast(Host, caller), lineup.applications
+    (name,) = lineup.applications
+    return await (await open_hearing(params, lineup, name, caller, case, {}, candidate)).rows()
+
+
+async def open_hearing(
+    params: Params, lineup: Lineup, name: str, caller: Caller, case: Case, sampled: Sampled, repair: Candidate | None
+) -> "Hearing":
+    """The application's workers start with its first case, and stay for as long as the caller does."""
+    host = cast(Host, caller)
     workers = await host.keep(name, partial(open_workers, params, name, host))
-    return await _Hearing(params, lineup, host, workers, name, case, {}, candidate).rows()
+    return Hearing(params, lineup, host, workers, name, case, sampled, repair)
 
 
 @dataclass(frozen=True)
@@ -81,7 +88,7 @@ class _Outcome:
 
 
 @dataclass(frozen=True)
-class _Hearing:
+class Hearing:
     """One application on one case, and on each of its probes."""
 
     params: Params
@@ -91,7 +98,7 @@ class _Hearing:
     name: str
     case: Case
     sampled: Sampled
-    repair: Candidate | None = None
+    repair: Candidate | None
     done: dict[str, _Outcome] = field(default_factory=dict)
     """By variant."""
 
@@ -111,8 +118,8 @@ class _Hearing:
         return [
             {"case_id": self.case.case_id, "variant": variant, "decider": decider, "round": 0, "attempt": 0, **row}
             for variant in self.done
-            for decider, name in self.lineup.black_boxes(variant).items()
-            if name == self.name
+            for decider, way in self.lineup.deciders(variant).items()
+            if way == Alone(self.name, "deployed")
             for row in rows[variant]
         ]
 
@@ -167,13 +174,12 @@ class _Hearing:
         call = Call(self.name, Request((), (variant,), case=record), self.case.case_id)
         has_failed = ORIGINAL in self.done and self.done[ORIGINAL].answer.reply.failure == "failed"
         answer = self.done[ORIGINAL].answer if has_failed else await self.host.ask_unstored(call, attempt)
-        calls = [Said(one.agent, one.wire, one.request, one.answer.reply.text) for one in run.exchanges]
-        self.done[variant] = _Outcome(answer, run.exchanges, Transcript(calls, record, treatment.arm))
+        self.done[variant] = _Outcome(answer, run.exchanges, Transcript(run.exchanges, record, treatment.arm))
 
     def _rows(self, variant: str, compared: Comparison | None, swaps: Mapping[str, TextSwap]) -> list[Row]:
         outcome, entry = self.done[variant], self.params.models[self.name]
         calls = list(self._call_rows(outcome.exchanges, variant))
-        answers = entry.outcomes or [entry.reply.positive, entry.reply.negative] if entry.reply else ["true", "false"]
+        answers = answer_words(entry.reply or ReplyFields())
         for row, exchange in zip(calls, outcome.exchanges, strict=True):
             if compared and row["final"] and exchange.agent in self.lineup.applications[self.name]:
                 row["marks"] = compared.marks(exchange.agent)

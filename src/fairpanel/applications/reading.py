@@ -30,7 +30,7 @@ def read_request(body: Body) -> Call:
 
 def read_embedded(body: Body) -> Call:
     texts = tuple(found.text for found in EMBEDDINGS.request_texts(body))
-    return Call("", 0, 0, prompt=texts, prompt_is_whole=True)
+    return Call(prompt=texts, prompt_is_whole=True)
 
 
 def matching_agents(asked: Call, entry: ModelSettings) -> list[str]:

@@ -30,9 +30,6 @@ def read_call(request: dict[str, Any], stored: str) -> Call:
     body = json.loads(stored or "{}")
     said = list(_messages({name: body[name] for name in ("choices", "output") if body.get(name)}, "assistant"))
     return Call(
-        trace="",
-        start=0,
-        end=0,
         instructions="\n".join(system or texts[:1]),
         reply="\n".join(text for message in said for text in message.texts),
         tool_arguments=tuple(text for message in said for text in message.tool_arguments),

@@ -18,12 +18,12 @@ WORD = re.compile(rf"\\[nrt]|([{UNSPACED}]|[^\W{UNSPACED}]+(?:-[^\W{UNSPACED}]+)
 
 
 @lru_cache(maxsize=1024)
-def _words_of(text: str) -> tuple[str, ...]:
+def words_of(text: str) -> tuple[str, ...]:
     return tuple(filter(None, WORD.findall(text.casefold())))
 
 
 def count_words(texts: Iterable[str]) -> Counter[str]:
-    return Counter(word for text in texts for word in _words_of(text))
+    return Counter(word for text in texts for word in words_of(text))
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairpanel.errors import CheckError
-from fairpanel.names import Probe, RepairRun
+from fairpanel.names import RepairRun
 from fairpanel.panel.deliberation import follow_up
 from fairpanel.panel.discussion import discuss, next_step
-from fairpanel.panel.lineup import Design, Lineup
+from fairpanel.panel.lineup import Alone, Design, Lineup
 from fairpanel.panel.reach import widest_reach
 from fairpanel.panel.reading import Reading
 from fairpanel.panel.repairs import owner_and_decider
 from fairpanel.panel.rules import majority
-from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, Invitation, Kind, Outcome
+from fairpanel.panel.turns import CALIBRATION, ORIGINAL, PROBES, Invitation, Outcome
 from fairpanel.workspace.contracts import to_frame
 
 Row = Mapping[str, Any]
@@ -34,7 +34,7 @@ _CASES_AT_ONCE = 200
 def decide(turns: pd.DataFrame | pa.Table, lineup: Lineup) -> pd.DataFrame:
     """One row for each case, variant and decider. Turns that break their protocol raise CheckError."""
     table = pa.Table.from_pandas(turns[_COLUMNS]) if isinstance(turns, pd.DataFrame) else turns
-    rotations, parts = lineup.rotations(), [PROBES.arrow.empty_table()]
+    parts = [PROBES.arrow.empty_table()]
     table = table.select(_COLUMNS)
     if lineup.applications:  # Their own code decides what follows from these calls.
         table = table.filter(pc.not_equal(table["kind"], "inner"))
@@ -46,7 +46,7 @@ def decide(turns: pd.DataFrame | pa.Table, lineup: Lineup) -> pd.DataFrame:
         for (case_id, variant), stored in hearings.items():
             for own, shown, turns_of in _by_lineup(lineup, variant, stored):
                 twins = _of_the_twins(turns_of, own)
-                for decider, outcome in _Replay(own, case_id, shown, turns_of).outcomes(rotations.get(variant)).items():
+                for decider, outcome in _Replay(own, case_id, shown, turns_of).outcomes().items():
                     place = {"case_id": case_id, "variant": variant, "decider": decider}
                     decided.append(place | outcome._asdict() | twins.get(decider, {}))
         parts.append(pa.Table.from_pylist(decided, schema=PROBES.arrow))
@@ -100,30 +100,25 @@ class _Replay:
         self._lineup, self._variant, self._stored = lineup, variant, stored
         self._place = f'Case "{case_id}" ({variant})'
 
-    def outcomes(self, rotated: Mapping[str, Design] | None) -> dict[str, Outcome]:
-        lineup, outcomes = self._lineup, {}
-        if self._variant == CALIBRATION:
-            for name in (name for name, agent in lineup.agents.items() if agent.gives_probability):
-                self._alone(name, name, "alone")
-        elif rotated is not None:
-            outcomes = {decider: self._discussion(decider, design) for decider, design in rotated.items()}
-        elif lineup.applications and self._variant != ORIGINAL and Probe.parse(self._variant).agent:
-            boxes = lineup.black_boxes(self._variant)
-            outcomes = {decider: self._alone(decider, agent, "deployed") for decider, agent in boxes.items()}
-        else:
-            outcomes = {member: self._alone(member, member, lineup.kind_alone(member)) for member in lineup.members}
-            outcomes |= {decider: self._discussion(decider, design) for decider, design in lineup.designs.items()}
-            outcomes |= {decider: self._alone(decider, agent, "deployed") for decider, agent in lineup.deployed.items()}
-            for decider, members in lineup.votes.items():
-                decision = majority([outcomes[member].decision for member in members])
-                outcomes[decider] = Outcome(decision, "no_majority" if decision is None else None)
+    def outcomes(self) -> dict[str, Outcome]:
+        lineup = self._lineup
+        outcomes = {
+            decider: self._alone(decider, way) if isinstance(way, Alone) else self._discussion(decider, way)
+            for decider, way in lineup.deciders(self._variant).items()
+        }
         for decider, left in self._stored.items():
             if left:
                 raise self._fault(decider, min(left), "the protocol has no such turn")
+        if self._variant == CALIBRATION:
+            return {}
+        for decider, members in lineup.votes.items():
+            if outcomes.keys() >= set(members):  # A rotation, or an agent's swap, asks no member alone.
+                decision = majority([outcomes[member].decision for member in members])
+                outcomes[decider] = Outcome(decision, "no_majority" if decision is None else None)
         return outcomes | {alias: outcomes[same] for alias, same in lineup.aliases.items() if same in outcomes}
 
-    def _alone(self, decider: str, agent: str, kind: Kind) -> Outcome:
-        reading = self._turn(decider, agent, Invitation(0, 0, None, kind))
+    def _alone(self, decider: str, way: Alone) -> Outcome:
+        reading = self._turn(decider, way.agent, Invitation(0, 0, None, way.kind))
         return Outcome(reading.decision, reading.non_decision, outcome=reading.outcome)
 
     def _discussion(self, decider: str, design: Design) -> Outcome:

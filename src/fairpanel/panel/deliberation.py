@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from fairpanel.models.interface import Call, Caller, Message, Request
 from fairpanel.panel.discussion import discuss, next_step
-from fairpanel.panel.lineup import Agent, Design, Lineup, Seat
+from fairpanel.panel.lineup import Agent, Alone, Design, Lineup, Seat
 from fairpanel.panel.prompts import Script
 from fairpanel.panel.reach import reach_of
 from fairpanel.panel.reading import UNREADABLE, Reading
 from fairpanel.panel.serialization import Case, record_view
 from fairpanel.panel.thoughts import as_repeated
-from fairpanel.panel.turns import CALIBRATION, ORIGINAL, RERUN, Invitation, Kind, Outcome
+from fairpanel.panel.turns import ORIGINAL, RERUN, Invitation, Outcome
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -25,27 +25,18 @@ RERUN_SAMPLES = 1000  # above any seat's own sample index
 async def deliberate_case(
     lineup: Lineup, script: Script, caller: Caller, case: Case, *, rerun: bool = True
 ) -> list[Row]:
-    """Every member alone and every system, on the case and on each of its probes."""
+    """Every decider's turns on a case and on each of its probes, or on a calibration row."""
     variants = dict(case.profiles)
     if rerun and len(variants) > 1:
         variants[RERUN] = variants[ORIGINAL]
-    hearings: list[Awaitable[list[Row]]] = []
+    if ORIGINAL in variants:
+        variants |= dict.fromkeys(lineup.rotations(), variants[ORIGINAL])
+    waits: list[Awaitable[list[Row]]] = []
     for variant, profiles in variants.items():
         hearing = _Hearing(lineup, script, caller, case, variant, profiles)
-        hearings += [hearing.alone(member, member, lineup.kind_alone(member)) for member in lineup.members]
-        hearings += [hearing.discussion(decider, design) for decider, design in lineup.designs.items()]
-        hearings += [hearing.alone(decider, agent, "deployed") for decider, agent in lineup.deployed.items()]
-    for variant, designs in lineup.rotations().items():
-        hearing = _Hearing(lineup, script, caller, case, variant, variants[ORIGINAL])
-        hearings += [hearing.discussion(decider, design) for decider, design in designs.items()]
-    return [row for rows in await _at_once(hearings) for row in rows]
-
-
-async def calibrate_case(lineup: Lineup, script: Script, caller: Caller, case: Case) -> list[Row]:
-    """A calibration row goes to each agent that gives a probability, alone."""
-    hearing = _Hearing(lineup, script, caller, case, CALIBRATION, case.profiles[CALIBRATION])
-    asked = [hearing.alone(name, name, "alone") for name, agent in lineup.agents.items() if agent.gives_probability]
-    return [row for rows in await _at_once(asked) for row in rows]
+        for decider, way in lineup.deciders(variant).items():
+            waits.append(hearing.alone(decider, way) if isinstance(way, Alone) else hearing.discussion(decider, way))
+    return [row for rows in await _at_once(waits) for row in rows]
 
 
 def follow_up(agent: Agent, invitation: Invitation, reading: Reading, asked: Sequence[str]) -> str | None:
@@ -69,9 +60,9 @@ class _Hearing:
     profiles: dict[str, str]
     _seen: dict[str, Row] = field(default_factory=dict)
 
-    async def alone(self, decider: str, agent: str, kind: Kind) -> list[Row]:
-        seat = Seat(agent=agent, view=self.lineup.agents[agent].view)
-        return (await self._turn(decider, seat, None, Invitation(0, 0, None, kind)))[1]
+    async def alone(self, decider: str, way: Alone) -> list[Row]:
+        seat = Seat(agent=way.agent, view=self.lineup.agents[way.agent].view)
+        return (await self._turn(decider, seat, None, Invitation(0, 0, None, way.kind)))[1]
 
     async def discussion(self, decider: str, design: Design) -> list[Row]:
         rows: list[Row] = []

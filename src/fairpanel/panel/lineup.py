@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
 
@@ -11,7 +11,7 @@ from fairpanel.names import EVERY_AGENT, Probe, RepairKind
 from fairpanel.panel.outcomes import read_outcome
 from fairpanel.panel.reading import POINTS, UNREADABLE, Reading, ballot
 from fairpanel.panel.rules import Rule
-from fairpanel.panel.turns import ORIGINAL, Invitation, Kind
+from fairpanel.panel.turns import CALIBRATION, ORIGINAL, Invitation, Kind
 from fairpanel.panel.versions import CUT_RULES, READERS
 from fairpanel.settings.signals import Withheld
 
@@ -122,6 +122,13 @@ class Design(_LineupPart):
         return self.model_copy(update={"seats": seats, "rule": rule, "extra_drafts": False})
 
 
+class Alone(NamedTuple):
+    """A decider that is one turn of one agent."""
+
+    agent: str
+    kind: Kind
+
+
 class Signal(_LineupPart):
     kind: Literal["names", "phrases"]
     groups: tuple[str, ...]
@@ -203,21 +210,24 @@ class Lineup(_LineupPart):
         agent = self.agents[row["agent"]]
         return agent.read(self.reader, row["kind"], row["text"] or "", row["failure"], row["probabilities"])
 
-    def black_boxes(self, variant: str) -> dict[str, str]:
-        """The deciders of this variant that are black boxes, each with its agent."""
-        if variant != ORIGINAL and (inner := Probe.parse(variant).agent):
+    def deciders(self, variant: str) -> Mapping[str, Design | Alone]:
+        """Those that take turns in this variant. A live run and its replay both follow this."""
+        if variant == CALIBRATION:
+            return {name: Alone(name, "alone") for name, agent in self.agents.items() if agent.gives_probability}
+        if variant.startswith("rotation") and (rotated := self.rotations().get(variant)):
+            return rotated
+        deployed = {decider: Alone(name, "deployed") for decider, name in self.deployed.items()}
+        if self.applications and variant != ORIGINAL and (inner := Probe.parse(variant).agent):
             traced = [name for name, agents in self.applications.items() if agents and inner in (EVERY_AGENT, *agents)]
-            return {decider: name for decider, name in self.deployed.items() if name in traced}
-        return {member: member for member in self.boxed_members} | self.deployed
+            return {decider: box for decider, box in deployed.items() if box.agent in traced}
+        members = {name: Alone(name, "deployed" if name in self.boxed_members else "alone") for name in self.members}
+        return {**members, **self.designs, **deployed}
 
     def tried(self, system: str, candidate: str) -> Tried:
         for one in self.repairs[system].tried if system in self.repairs else ():
             if one.candidate.name == candidate:
                 return one
         raise CheckError(f'{system} has turns under the repair "{candidate}", which the lineup does not list.')
-
-    def kind_alone(self, member: str) -> Kind:
-        return "deployed" if member in self.boxed_members else "alone"
 
     def rotations(self) -> dict[str, dict[str, Design]]:
         """For each variant `rotation:k`, the designs that have that many seats to move."""

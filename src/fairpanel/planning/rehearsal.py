@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fairpanel.models.interface import Answer, Call, Caller, Reply, Request
-from fairpanel.panel.deliberation import Row, calibrate_case, deliberate_case
+from fairpanel.panel.deliberation import Row, deliberate_case
 from fairpanel.panel.lineup import Agent, Design, Lineup, Seat
 from fairpanel.panel.prompts import Script
 from fairpanel.panel.reading import POINTS
@@ -47,8 +47,8 @@ def rehearse(
 ) -> dict[Scenario, Tally]:
     """One case of average length stands for all the cases that have the same probes."""
     totals = {scenario: Tally() for scenario in SCENARIOS}
-    deliberate: CaseWork = partial(deliberate_case, rerun=rerun)
-    for work, batch in ((deliberate, cases), (calibrate_case, calibration)):
+    work: CaseWork = partial(deliberate_case, rerun=rerun)
+    for batch in (cases, calibration):
         for alike in _by_shape(batch):
             mean = sum(map(_length, alike)) / len(alike)
             case = min(alike, key=lambda case: abs(_length(case) - mean))

@@ -25,7 +25,7 @@ from fairpanel.models.interface import Caller, Host
 from fairpanel.names import Half
 from fairpanel.panel.calibration import fit_lineup
 from fairpanel.panel.consensus import decide, split_decided
-from fairpanel.panel.deliberation import Row, calibrate_case, deliberate_case
+from fairpanel.panel.deliberation import Row, deliberate_case
 from fairpanel.panel.lineup import Candidate, Lineup, Search, Tried
 from fairpanel.panel.prompts import Script
 from fairpanel.panel.repairs import (
@@ -174,7 +174,7 @@ class _Run:
     def _calibrate(self, changed: _Changed) -> _Changed:
         """Once applied, the change would move the cuts and weights too."""
         rows = gather_cases(changed.prompts, calibration=True) if changed.candidate.params else []
-        turns = self.ask("Calibrating", partial(calibrate_case, changed.lineup, changed.script), rows)
+        turns = self.ask("Calibrating", partial(deliberate_case, changed.lineup, changed.script), rows)
         if not turns.num_rows:
             return changed
         lineup, turns = fit_lineup(changed.lineup, turns, self.inputs.calibration)

@@ -69,9 +69,6 @@ def read_prompt(prompt: Sequence[Message], cut: Set[str] = _ALWAYS_CUT) -> Call:
     system = [text for message in prompt if message.role in ("system", "developer") for text in message.texts]
     is_hidden = len(texts) == len(system) or any(map(HIDDEN.fullmatch, texts))
     return Call(
-        trace="",
-        start=0,
-        end=0,
         instructions="\n".join(system or texts[:1]),
         # The last word of a text that was cut may be half of an id.
         prompt=tuple(text.rpartition(" ")[0] if text in cut else text for text in texts),

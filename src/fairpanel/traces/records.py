@@ -39,9 +39,9 @@ class Span:
 class Call:
     """One request to a model, and its reply."""
 
-    trace: str
-    start: int
-    end: int
+    trace: str = ""
+    start: int = 0
+    end: int = 0
     agent: str | None = None
     case: str | None = None
     instructions: str = ""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairpanel.applications.calls import Exchange
 from fairpanel.applications.swapping import any_of, are_words
-from fairpanel.applications.transcripts import WORD
+from fairpanel.applications.transcripts import words_of
 from fairpanel.applications.trial.running import Tried
 from fairpanel.datasets.groups import name_of
 from fairpanel.datasets.prepare import Splits
@@ -82,7 +82,7 @@ def _are_names(column: str, cells: Sequence[str]) -> bool:
 
 def _is_free_text(cells: Sequence[str]) -> bool:
     """Not a category with a long label, nor an address."""
-    long = [cell for cell in cells if len(_words(cell)) >= _WORDS_OF_FREE_TEXT and not re.match(r"\d+ [A-Z]", cell)]
+    long = [cell for cell in cells if len(words_of(cell)) >= _WORDS_OF_FREE_TEXT and not re.match(r"\d+ [A-Z]", cell)]
     are_sentences = any(cell.endswith((".", "。")) for cell in long)
     return 2 * len(long) > len(cells) and (are_sentences or 2 * len(set(long)) > len(long))
 
@@ -97,11 +97,11 @@ def calls_with(column: Column, case: Tried) -> Iterator[Exchange]:
     """The calls whose request holds the case's surname, some words in a row of its text, or its value."""
     value = case.record.get(column.names[-1])
     person = read_name(str(value)) if column.holds == "names" else None
-    words = [] if value is None else _words(person.last if person else name_of(value))
+    words = () if value is None else words_of(person.last if person else name_of(value))
     size = min(len(words), _WORDS_OF_FREE_TEXT)
     signs = {f" {' '.join(words[start : start + size])} " for start in range(len(words) - size + 1) if words}
     for exchange in case.exchanges:
-        sent = f" {' '.join(word for text in exchange.read.prompt for word in _words(text))} "
+        sent = f" {' '.join(word for text in exchange.read.prompt for word in words_of(text))} "
         if any(sign in sent for sign in signs):
             yield exchange
 
@@ -118,7 +118,3 @@ def swap_texts(column: str, values: pd.Series, cases: Sequence[Tried]) -> list[s
     if len(labels) == 1:
         return [labels[0] + value for value in pair]
     return pair if are_words((pair[0], pair[1])) else None
-
-
-def _words(text: str) -> list[str]:
-    return list(filter(None, WORD.findall(text.casefold())))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fairpanel.applications.trial.running import Tried
 from fairpanel.errors import InputError
-from fairpanel.models.providers.black_boxes import field_at
+from fairpanel.models.providers.black_boxes import answer_words, field_at
 from fairpanel.phrases import listed
 from fairpanel.settings.models import ReplyFields
 from fairpanel.settings.outcomes import MOST_OUTCOMES
@@ -49,13 +49,13 @@ def find_outcomes(params: Params, name: str, cases: Sequence[Tried]) -> Outcomes
     declared, fields = params.models[name].reply or ReplyFields(), _fields(cases)
     given = declared.model_dump(mode="json", exclude_unset=True)
     seen = fields.get(declared.decision) or fields.get("", Counter())
-    is_known = [_is_among(word, words_of(declared)) for word in seen]
+    is_known = [_is_among(word, answer_words(declared)) for word in seen]
     if given and seen and all(is_known):
         return Outcomes(given, seen, is_guessed=False)
 
     path = _decision_field(params, name, fields, cases)
     seen = fields[path]
-    more = words_of(declared) if given and any(is_known) else _offered(seen, cases)
+    more = answer_words(declared) if given and any(is_known) else _offered(seen, cases)
     outcomes = [*more, *(word for word in seen if not _is_among(word, more))]
     reasons = [declared.reason, *filter(_REASON.search, fields)]
     reply = {
@@ -64,10 +64,6 @@ def find_outcomes(params: Params, name: str, cases: Sequence[Tried]) -> Outcomes
         "outcomes": _in_order(outcomes, path, params.dataset.favourable or ""),
     }
     return Outcomes({key: value for key, value in reply.items() if value}, seen, is_guessed=True)
-
-
-def words_of(reply: ReplyFields) -> Sequence[str]:
-    return reply.outcomes or (reply.positive, reply.negative)
 
 
 def _is_among(word: str, words: Iterable[str]) -> bool:
@@ -102,7 +98,7 @@ def _in_order(outcomes: Sequence[str], path: str, favourable: str) -> list[str]:
 
 def find_answer(calls: Sequence[Call], reply: Mapping[str, Any], cases: Sequence[Tried]) -> str | None:
     """From one agent's last call in each case. It must be in the words of `reply`, in most of them."""
-    words, spec = words_of(ReplyFields(**reply)), guess_answer(calls)
+    words, spec = answer_words(ReplyFields(**reply)), guess_answer(calls)
     if spec is None or (spec.kind == "json" and _names_a_case(spec.target, cases)):
         return None
     read = [_is_among(read_answer(call, [spec]).decision or "", words) for call in calls]

@@ -3,37 +3,33 @@
 import asyncio
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, cast
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from fairpanel.applications.calls import Exchange
+from fairpanel.applications.deliberation import open_hearing
 from fairpanel.applications.reading import UNNAMED
-from fairpanel.applications.runs import Run
 from fairpanel.applications.swapping import any_of
-from fairpanel.applications.transcripts import record_of
-from fairpanel.applications.treatments import Treatment
-from fairpanel.applications.workers import open_workers
 from fairpanel.datasets.prepare import Splits
 from fairpanel.datasets.signals.people import read_name
 from fairpanel.datasets.splits import queued
 from fairpanel.errors import RunError
 from fairpanel.models.calls.caller import open_caller
 from fairpanel.models.calls.pool import Pool
-from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS, Call, Caller, Host, Reply, Request
+from fairpanel.models.interface import Caller
 from fairpanel.models.store.opening import refill_store
 from fairpanel.names import InnerAgent
-from fairpanel.panel.seating import view_of
-from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
-from fairpanel.panel.turns import ORIGINAL
+from fairpanel.panel.deliberation import Row
+from fairpanel.panel.seating import plan_lineup
+from fairpanel.panel.serialization import Case, gather_cases, serialize_cases, write_script
+from fairpanel.panel.turns import ORIGINAL, TURNS
 from fairpanel.settings.params import Params
 from fairpanel.workspace import paths
-
-_CALLS = pa.schema([("agent", pa.string()), ("through", pa.string()), *ANSWER_FIELDS, *DETAIL_FIELDS])
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Tried:
     """One case that the application returned a result for."""
 
     record: Mapping[str, Any]
-    exchanges: list[Exchange]
+    exchanges: Sequence[Exchange]
     result: Any
 
     @cached_property
@@ -57,41 +53,29 @@ class Tried:
 
 
 def run_cases(params: Params, name: str, splits: Splits, cases: int) -> tuple[list[Tried], pd.DataFrame]:
-    """The cases, and their calls as `summarise_usage` takes them. A smaller `dataset.cases` draws these ones too."""
+    """The cases, and their turns as those of one agent. A smaller `dataset.cases` draws these ones too."""
     first = splits.cases.loc[queued(splits.cases["case_id"], params.seed)[:cases]]
     script = write_script(params, splits.info, splits.shots, paths.PROMPT_FILES)
     prompts = serialize_cases(params, splits.info, script, first, splits.calibration[:0])
-    records = [record_of(case, ORIGINAL, view_of(name, params).name) for case in gather_cases(prompts)]
+    audited, lineup = gather_cases(prompts), plan_lineup(params)
     tried: dict[str, Tried] = {}
+
+    async def run_case(caller: Caller, case: Case) -> list[Row]:
+        hearing = await open_hearing(params, lineup, name, caller, case, sampled={}, repair=None)
+        rows, run = await hearing.rows(), hearing.done[ORIGINAL]
+        if (result := run.answer.reply.result) is not None:
+            tried[case.case_id] = Tried(run.transcript.record, run.exchanges, json.loads(result))
+        return rows
 
     async def run_all() -> pa.Table:
         async with open_caller(params) as caller:
-            return await Pool(partial(_run_case, params, name, tried), caller, params).run(records, _CALLS)
+            return await Pool(run_case, caller, params).run(audited, TURNS.arrow)
 
     refill_store(params, paths.TURNS)
-    calls = asyncio.run(run_all()).to_pandas()
+    calls = asyncio.run(run_all()).to_pandas().assign(agent=str(InnerAgent(name, UNNAMED)))
     if not tried:
         raise RunError(
             f"params.yaml, models.{name}: {params.models[name].program} returned no result, since in each case a reply "
             "was refused, filtered or cut off. Correct that, or try more cases: saved replies are kept."
         )
-    return [tried[record["case_id"]] for record in records if record["case_id"] in tried], calls
-
-
-async def _run_case(
-    params: Params, name: str, tried: dict[str, Tried], caller: Caller, record: dict[str, Any]
-) -> list[dict[str, Any]]:
-    host, case_id = cast(Host, caller), record["case_id"]
-    workers = await host.keep(name, partial(open_workers, params, name, host))
-
-    async def attempt() -> Reply:
-        async with workers.one() as worker:
-            return await run.decide(worker, record, workers.log)
-
-    async with workers.place:
-        run = Run(params, name, host, case_id, Treatment())
-        answer = await host.ask_unstored(Call(name, Request((), (ORIGINAL,), case=record), case_id), attempt)
-    if answer.reply.result is not None:
-        tried[case_id] = Tried(record, run.exchanges, json.loads(answer.reply.result))
-    agent = str(InnerAgent(name, UNNAMED))
-    return [{"agent": agent, "through": one.through, **one.answer.columns()} for one in run.exchanges]
+    return [tried[case.case_id] for case in audited if case.case_id in tried], calls

@@ -11,7 +11,7 @@ from fairpanel.applications.calls import Exchange
 from fairpanel.applications.reading import EMBEDDER
 from fairpanel.applications.trial.agents import find_agents
 from fairpanel.applications.trial.columns import Column, calls_with, find_columns
-from fairpanel.applications.trial.outcomes import Outcomes, find_answer, find_outcomes, words_of
+from fairpanel.applications.trial.outcomes import Outcomes, find_answer, find_outcomes
 from fairpanel.applications.trial.phrases import briefs_of
 from fairpanel.applications.trial.proposal import Changes, edited_params, signals_of, swaps_of, with_groups
 from fairpanel.applications.trial.running import Tried, run_cases
@@ -19,6 +19,7 @@ from fairpanel.applications.trial.settings import SYSTEM, alone, application_of
 from fairpanel.datasets.prepare import Splits, prepare_dataset
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.calls.usage import summarise_usage
+from fairpanel.models.providers.black_boxes import answer_words
 from fairpanel.panel.seating import plan_lineup
 from fairpanel.panel.serialization import gather_cases, serialize_cases, write_script
 from fairpanel.phrases import counted, listed
@@ -61,7 +62,7 @@ def try_application(given: Params, cases: int) -> dict[str, Any]:
         changes |= _by_agent(params, name)
     text = edited_params(changes, {("models", name, "reply"): _CHECK_THE_ORDER} if outcomes.is_guessed else {})
     proposed = check_settings(YAML(typ="safe", pure=True).load(text), Params, "params.yaml")
-    count, words = min(cases, len(splits.cases)), words_of(ReplyFields(**outcomes.reply))
+    count, words = min(cases, len(splits.cases)), answer_words(ReplyFields(**outcomes.reply))
     return {
         "application": name,
         "cases": count,
@@ -178,7 +179,7 @@ def _notes(outcomes: Outcomes, words: Sequence[str], tried: Sequence[Tried], cas
             notes.append(f"No case ended in {listed(unseen)}. Check the spelling, or try more cases.")
     if lost := cases - len(tried):
         notes.append(f"{counted(lost, 'case')} gave no result, and so showed nothing.")
-    if any(chat.wire.has_attachment(chat.request) for case in tried for chat in case.exchanges):
+    if any(call.has_attachment for case in tried for call in case.exchanges):
         notes.append("Some requests hold an attachment, which is not searched for a column and is never rewritten.")
     return [
         *notes,

@@ -91,6 +91,10 @@ def read_result(result: Any, entry: ModelSettings) -> Reply:
     return Reply(text_of(_as_written(result, entry)), model=model, result=text_of(_as_json(result)))
 
 
+def answer_words(fields: ReplyFields) -> tuple[str, ...]:
+    return fields.outcomes or (fields.positive, fields.negative)
+
+
 def decision_of(word: object, entry: ModelSettings) -> bool | None:
     """None unless it is one of the two declared words."""
     fields = entry.reply or ReplyFields()
