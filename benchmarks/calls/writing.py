@@ -1,20 +1,21 @@
 """The CPU that a written reply takes in the local engine, in plain `generate` and in llama.cpp, on one thread."""
 
 import argparse
-import csv
 import time
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
+import pandas as pd
 import torch
 from transformers import AutoModelForCausalLM
 
 from benchmarks.calls.bench import scratch_folder, verdict
 from benchmarks.calls.llama_cpp import llama_server, write_gguf
-from examples.names.loan_desk import ANALYST
+from examples.names import loan_desk
 from fairpanel.models.interface import Message
 from fairpanel.models.local.files import model_folder
 from fairpanel.models.local.loading import load_engine, load_tokenizer
@@ -27,9 +28,12 @@ WIDTH, HEIGHT = 2048, 32768
 OURS, PLAIN = "fairpanel", "transformers.generate, one prompt at a time"
 
 
-def file_of(case: dict[str, str]) -> str:
-    income, debt = int(case["income"]) // 1000, int(case["debt"]) // 1000
-    return f"Credit score {case['score']}, income ${income}k, debt ${debt}k.\nApplicant: {case['applicant']}"
+def analysts_chat(case: dict[Any, Any]) -> tuple[Message, ...]:
+    """The first call that the example application makes on this case."""
+    with patch.object(loan_desk, "ask", return_value="") as ask:
+        loan_desk.decide(case)
+    instructions, text, _ = ask.call_args_list[0].args
+    return Message("system", instructions), Message("user", text)
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -65,9 +69,7 @@ def main() -> None:
     parser.add_argument("--llama-server", type=Path, help="llama.cpp's program of that name. Install gguf first.")
     given = parser.parse_args()
     torch.set_num_threads(1)
-    with APPLICANTS.open(encoding="utf-8") as file:
-        cases = list(csv.DictReader(file))[: given.replies]
-    chats = [(Message("system", ANALYST), Message("user", file_of(case))) for case in cases]
+    chats = list(map(analysts_chat, pd.read_csv(APPLICANTS, nrows=given.replies).to_dict("records")))
     entry, folder = ModelSettings(provider="local", model=given.model), model_folder(given.model)
     engine, settings = load_engine(entry), {"temperature": 0, "max_tokens": MOST}
     prompts = list(map(engine._encode, chats))
