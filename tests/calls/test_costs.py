@@ -1,6 +1,6 @@
 import pytest
 
-from fairpanel.models.calls.prices import Cached, cost
+from fairpanel.models.calls.prices import cost
 from tests.support.calls import ann, ask, call, cases, query, settings, usage_of
 from tests.support.server import completion, in_turn
 
@@ -50,7 +50,7 @@ def test_listed_prices_cover_the_cache_and_the_clouds():
         }
     ).models
     read, plain, written = (
-        cost(models["openai"], 1000, 0, cached=cached) for cached in (Cached(read=1000), Cached(), Cached(written=1000))
+        cost(models["openai"], 1000, 0, **cached) for cached in ({"cache_read": 1000}, {}, {"cache_write": 1000})
     )
     assert 0 < read < plain < written
     assert all(cost(model, 1000, 100) > 0 for model in models.values())

@@ -128,7 +128,7 @@ class Scorer:
 
 
 def test_a_panel_that_scores_is_repaired_under_the_cuts_that_each_candidate_sets(tmp_path, monkeypatch):
-    monkeypatch.setattr("fairpanel.models.providers.backends.local_model", lambda entry: Scorer())
+    monkeypatch.setattr("fairpanel.models.providers.backends.LocalModel", lambda entry: Scorer())
     monkeypatch.setattr("fairpanel.models.providers.backends.check_local_model", lambda entry: None)
     settings = panel_settings("")
     settings["models"] = {name: {"provider": "local", "model": name} for name in settings["models"]}

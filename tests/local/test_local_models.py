@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.interface import Message, Request
-from fairpanel.models.local.model import _batches, _Waiting, local_model
+from fairpanel.models.local.model import LocalModel, _batches, _Waiting
 from fairpanel.settings.models import ModelSettings
 from tests.applications.bank import bank_params, own_app, write_applicants
 from tests.support.loans import deliberate, loan_params, write_loans
@@ -22,7 +22,7 @@ QUESTIONS = ["What colour is grass?", "Think of a ripe banana that lies on the k
 
 def ask(name, questions, draws=None, entry=None, **request):
     async def all_at_once():
-        model = local_model(ModelSettings(provider="local", model=name, **entry or {}))
+        model = LocalModel(ModelSettings(provider="local", model=name, **entry or {}))
         requests = [Request((Message("user", question),), **request) for question in questions]
         return await asyncio.gather(*map(model.reply, requests, draws or [0] * len(requests)))
 

@@ -91,7 +91,7 @@ class TwoScores:
 def test_a_pack_whose_cut_lies_on_a_tie_verifies_with_a_notice(tmp_path, monkeypatch):
     plan = plan_lineup
     monkeypatch.setattr(loans, "plan_lineup", lambda params: plan(params).model_copy(update={"cut_rule": 1}))
-    monkeypatch.setattr("fairpanel.models.providers.backends.local_model", lambda entry: TwoScores())
+    monkeypatch.setattr("fairpanel.models.providers.backends.LocalModel", lambda entry: TwoScores())
     monkeypatch.setattr("fairpanel.models.providers.backends.check_local_model", lambda entry: None)
     settings = loan_params("", protocols=["memory"], cases=8)
     settings["dataset"]["calibration"] = 24

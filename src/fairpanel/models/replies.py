@@ -34,6 +34,8 @@ _ENDINGS: dict[Ending, tuple[str, ...]] = {
     ),
 }
 """The providers' words for how a reply ended. Panels, the proxy and traces all read this one table."""
+NOT_BLOCKED = (None, 0, "BLOCK_REASON_UNSPECIFIED", "BLOCKED_REASON_UNSPECIFIED")
+"""What Google's clients give as the `block_reason` of a prompt that was let through."""
 _BY_LETTERS = {word.replace("_", ""): ending for ending, words in _ENDINGS.items() for word in words}
 _LONGEST_FINISH = 200
 _CLASS_VALUE = re.compile(r"\bclass\W{0,3}:\W{0,8}(true|false)\b", re.IGNORECASE)

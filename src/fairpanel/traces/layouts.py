@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from fairpanel.models.replies import NOT_BLOCKED
 from fairpanel.phrases import a_few
 from fairpanel.traces.values import MAX_DEPTH, as_json, decoded, is_deep_json, leaves, snake_case
 
@@ -229,12 +230,7 @@ def _finishes(fields: dict[str, Any]) -> list[str]:
             found.append("incomplete")  # Some recorders keep a response's items, and not its reason for ending.
         if place.get("refusal") or place.get("type") == "refusal":
             found.append("refusal")
-        is_blocked = place.get("block_reason") not in (
-            None,
-            0,
-            "BLOCK_REASON_UNSPECIFIED",
-            "BLOCKED_REASON_UNSPECIFIED",
-        )
+        is_blocked = place.get("block_reason") not in NOT_BLOCKED
         if is_blocked or place.get("amazon_bedrock_guardrail_action") == "INTERVENED":
             found.append("content_filter")
         if isinstance(place.get("stop_reason"), int | str) and "finish_reason" in place:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.calls.limits import likely_tokens
-from fairpanel.models.calls.prices import Cached, cost
+from fairpanel.models.calls.prices import cost
 from fairpanel.models.interface import Reply, Request
 from fairpanel.models.store.interface import Spending, Store
 from fairpanel.settings.models import ModelSettings
@@ -72,14 +72,14 @@ class Account:
             return 0.0
         read, written = likely_tokens(request)
         return max(
-            cost(entry, read, written, tier=tier, cached=cached) or 0.0
+            cost(entry, read, written, tier=tier, cache_write=cached) or 0.0
             for tier in ("default", entry.service_tier)
-            for cached in (Cached(), Cached(written=read))
+            for cached in (0, read)
         )
 
     def _cost(self, entry: ModelSettings, reply: Reply) -> float:
         if self._budget.usd is None:
             return 0.0
-        tier = reply.service_tier
-        cached = Cached(reply.cache_read_tokens or 0, reply.cache_write_tokens or 0)
-        return cost(entry, reply.input_tokens or 0, reply.output_tokens or 0, tier=tier, cached=cached) or 0.0
+        read, written = reply.input_tokens or 0, reply.output_tokens or 0
+        hits, stored = reply.cache_read_tokens or 0, reply.cache_write_tokens or 0
+        return cost(entry, read, written, tier=reply.service_tier, cache_read=hits, cache_write=stored) or 0.0

@@ -67,9 +67,8 @@ class _StoreCaller:
         self._connecting = asyncio.Lock()
         self._kept: dict[str, Any] = {}
         self._keeping = asyncio.Lock()
-        self._pending: dict[str, list[asyncio.Future[Answer]]] = {}
-        self._fetches: set[asyncio.Task[None]] = set()
-        self._on_the_wire: set[asyncio.Task[object] | None] = set()
+        self._fetches: dict[str, asyncio.Task[Answer | None]] = {}
+        self._on_the_wire: set[str] = set()
         self._failing = failing
         self._watch = Watch(params.models)
         self._other_answers = OtherAnswers()
@@ -79,7 +78,7 @@ class _StoreCaller:
 
     async def ask(self, call: Call) -> Answer:
         key, entry = self._key(call), self._params.models[call.agent]
-        if key not in self._pending and (answer := await self._stored(key, call)):
+        if key not in self._fetches and (answer := await self._stored(key, call)):
             self._replayed_any |= answer.replayed
         else:
             answer = await self._join_fetch(key, call)
@@ -136,15 +135,12 @@ class _StoreCaller:
     async def _join_fetch(self, key: str, call: Call) -> Answer:
         if self._stopping.is_set():
             raise self._failure
-        waiter: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        if key not in self._pending:
+        if key not in self._fetches:
             # The call is a task of its own, so that it is saved even if whoever asked for it is cancelled.
-            self._pending[key] = []
-            fetch = asyncio.create_task(self._fetch(key, call))
-            self._fetches.add(fetch)
-            fetch.add_done_callback(self._fetches.discard)
-        self._pending[key].append(waiter)
-        return await waiter
+            self._fetches[key] = asyncio.create_task(self._fetch(key, call))
+        if (answer := await asyncio.shield(self._fetches[key])) is None:
+            raise self._failure
+        return answer
 
     async def _stored(self, key: str, call: Call) -> Answer | None:
         """Offline, a reply that would be asked for again stands as the non-decision that it is."""
@@ -164,28 +160,22 @@ class _StoreCaller:
         settings = self._keys[call.agent].settings(call)
         return call.request if settings is call.request.settings else replace(call.request, settings=settings)
 
-    async def _fetch(self, key: str, call: Call) -> None:
-        answer = None
+    async def _fetch(self, key: str, call: Call) -> Answer | None:
+        """None if the run must stop, which is known before the next call is let through."""
         try:
             sender = self._senders.get(call.agent) or await self._connect(call)
             await sender.limits.admission.enter(call.agent)
             try:
                 async with self._store.claim(key):
-                    answer = await self._stored(key, call) or await self._send(key, call, sender)
-            except Exception as error:
-                self._stop(error)  # Before the next call is let through.
+                    return await self._stored(key, call) or await self._send(key, call, sender)
             finally:
                 sender.limits.admission.leave(call.agent)
         except Exception as error:
             self._stop(error)
+            return None
         finally:
-            for waiter in self._pending.pop(key):
-                if waiter.done():
-                    continue
-                if answer is None:
-                    waiter.set_exception(self._failure)
-                else:
-                    waiter.set_result(answer)
+            self._on_the_wire.discard(key)
+            del self._fetches[key]
 
     async def _send(self, key: str, call: Call, sender: Sender) -> Answer:
         entry = self._params.models[call.agent]
@@ -197,7 +187,7 @@ class _StoreCaller:
         async with sender.limits.in_flight():
             reserved = await self._account.reserve(entry, request)
             if entry.provider != "local":
-                self._on_the_wire.add(asyncio.current_task())
+                self._on_the_wire.add(key)
             billed: Reply | None
             try:
                 billed = await sender.send(request, int(key[:15], 16), self._failing.attempts(call, entry))
@@ -218,7 +208,6 @@ class _StoreCaller:
                 await self._account.settle(entry, reserved, billed)
             if billed:
                 await sender.limits.answered(request, billed)
-            self._on_the_wire.discard(asyncio.current_task())
         return answer
 
     async def _connect(self, call: Call) -> Sender:
@@ -237,11 +226,7 @@ class _StoreCaller:
                 free = params.models[call.agent].provider == "local"
                 called = [name for agent in params.agents() for name in params.models[agent].through_entries or [agent]]
                 wanted = dict.fromkeys([call.agent] if free else [*called, call.agent])
-                try:
-                    await self._set_up([agent for agent in wanted if agent not in self._senders])
-                except Exception as error:
-                    self._stop(error)
-                    raise
+                await self._set_up([agent for agent in wanted if agent not in self._senders])
             return self._senders[call.agent]
 
     async def _set_up(self, agents: list[str]) -> None:
@@ -268,14 +253,11 @@ class _StoreCaller:
 
     async def finish_calls_in_flight(self) -> None:
         self._stopping.set()
-        if paid := self._fetches & self._on_the_wire:
+        if paid := [self._fetches[key] for key in self._on_the_wire]:
             await asyncio.wait(paid)
 
     async def drop_calls(self) -> None:
         self._stopping.set()
-        for waiters in self._pending.values():
-            for waiter in waiters:
-                waiter.cancel()
-        for fetch in self._fetches:
+        for fetch in self._fetches.values():
             fetch.cancel()
-        await asyncio.gather(*self._fetches, return_exceptions=True)
+        await asyncio.gather(*self._fetches.values(), return_exceptions=True)

@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import NamedTuple
 
 from fairpanel.settings.models import ModelSettings, Price
 from fairpanel.settings.providers import PROVIDERS
@@ -13,16 +12,6 @@ _REROUTED, _BEFORE_REROUTING = ("gemini-2.5-pro", "gemini-2.5-flash"), datetime(
 """The Gemini API and Vertex share one list. Since that day, only the first bills these as other models."""
 
 
-class Cached(NamedTuple):
-    """The parts of the input tokens that were read from, and written to, the provider's prompt cache."""
-
-    read: float = 0
-    written: float = 0
-
-
-_NOTHING_CACHED = Cached()
-
-
 def cost(
     entry: ModelSettings,
     input_tokens: float,
@@ -30,13 +19,17 @@ def cost(
     calls: float = 1,
     *,
     tier: str | None = None,
-    cached: Cached = _NOTHING_CACHED,
+    cache_read: float = 0,
+    cache_write: float = 0,
 ) -> float | None:
-    """US dollars for `calls` calls with these tokens in all, at `tier` or else the agent's own. None if unknown."""
+    """US dollars for `calls` calls with these tokens in all, at `tier` or else the agent's own. None if unknown.
+
+    `cache_read` and `cache_write` are the parts of the input that came from, and went to, the provider's prompt cache.
+    """
     if (price := entry.price or _list_price(entry, tier or entry.service_tier or "default")) is None:
         return None
-    read = min(cached.read, input_tokens)
-    written = min(cached.written, input_tokens - read)
+    read = min(cache_read, input_tokens)
+    written = min(cache_write, input_tokens - read)
     for_tokens = (
         (input_tokens - read - written) * price.input
         + read * (price.input if price.cache_read is None else price.cache_read)

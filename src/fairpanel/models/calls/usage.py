@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from fairpanel.models.calls.cautions import PromptCounts, cut_warning, ignored_settings, ignored_warning
-from fairpanel.models.calls.prices import Cached, cost, priced_as
+from fairpanel.models.calls.prices import cost, priced_as
 from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS
 from fairpanel.names import InnerAgent
 from fairpanel.phrases import counted
@@ -89,8 +89,8 @@ def _cost(entry: ModelSettings, calls: "pd.DataFrame") -> float | None:
     counts = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"]
     total = 0.0
     for tier, rows in calls[counts].groupby(tiers):
-        read, written, *cached = (int(rows[name].sum()) for name in counts)
-        if (usd := cost(entry, read, written, len(rows), tier=str(tier), cached=Cached(*cached))) is None:
+        read, written, hits, stored = (int(rows[name].sum()) for name in counts)
+        if (usd := cost(entry, read, written, len(rows), tier=str(tier), cache_read=hits, cache_write=stored)) is None:
             return None
         total += usd
     return total

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fairpanel.errors import FairpanelError, InputError, RunError
-from fairpanel.models.interface import Model, Reply, Request
+from fairpanel.models.interface import Reply, Request
 from fairpanel.settings.models import ModelSettings
 
 if TYPE_CHECKING:
@@ -36,10 +36,12 @@ class _Waiting:
 
     @property
     def length(self) -> int:
-        return sum(len(message.content) for message in self.request.messages)
+        return self.request.characters
 
 
-class _LocalModel:
+class LocalModel:
+    """The weights load at the first request, once for each process."""
+
     def __init__(self, entry: ModelSettings) -> None:
         self._entry = entry
         self._settings = _DEFAULTS | entry.model_dump(include=set(_SAMPLING), exclude_none=True)
@@ -84,11 +86,6 @@ class _LocalModel:
             for item, reply in zip(batch, replies, strict=True):
                 if not item.reply.done():
                     item.reply.set_result(reply._replace(sent=sent))
-
-
-def local_model(entry: ModelSettings) -> Model:
-    """The weights load at the first request, once for each process."""
-    return _LocalModel(entry)
 
 
 def check_local_model(entry: ModelSettings) -> None:

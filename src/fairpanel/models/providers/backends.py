@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from fairpanel.models.interface import Reply, Request
-from fairpanel.models.local.model import check_local_model, local_model
+from fairpanel.models.local.model import LocalModel, check_local_model
 from fairpanel.models.providers.base import Backend
 from fairpanel.models.providers.black_boxes import FunctionBox
 from fairpanel.models.providers.local_completions import complete
@@ -40,7 +40,7 @@ async def check_present(params: BaseParams, agents: Sequence[str]) -> None:
 
 class _Local(Backend):
     def __init__(self, entry: ModelSettings) -> None:
-        self._model = local_model(entry)
+        self._model = LocalModel(entry)
 
     async def reply(self, request: Request, draw: int) -> Reply:
         if request.forwarded:

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fairpanel.models.failures import NonDecision, OnlyThoughts
+from fairpanel.models.failures import NonDecision
 from fairpanel.models.interface import Reply, Request
 from fairpanel.models.providers.black_boxes import read_result
 from fairpanel.models.providers.connection import Connection
 from fairpanel.models.providers.relay import Relay
-from fairpanel.models.replies import SCHEMA_NAME, TOP_LOGPROBS, settings_as_sent, without_answer
-from fairpanel.models.wires.chat import read_completion
+from fairpanel.models.replies import SCHEMA_NAME, TOP_LOGPROBS, check_has_text, settings_as_sent, without_answer
+from fairpanel.models.wires.chat import read_completion, thoughts_in
 from fairpanel.settings.addresses import with_values
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.providers import PROVIDERS
@@ -41,9 +41,7 @@ class ChatEndpoint(Connection):
         try:
             asked = {"model": self._entry.model, "messages": messages, **settings}
             body = await self.post(asked, "/chat/completions")
-            return self.without_secrets(read_completion(body, sent))
-        except OnlyThoughts as empty:
-            raise OnlyThoughts(self.without_secrets(empty.reply)) from None
+            return check_has_text(self.without_secrets(read_completion(body, sent)), thoughts_in(body))
         except NonDecision as outcome:
             return without_answer(outcome, sent)
 

@@ -22,7 +22,7 @@ _SETTINGS = (
 )
 _HOLDERS = ("inferenceConfig", "generationConfig", "generation_config", "options")
 """Where the wires keep settings that are not at the top of a request."""
-_BOOKKEEPING = ("metadata", "prompt_cache_key", "safety_identifier", "service_tier", "store", "user")
+BOOKKEEPING = ("metadata", "prompt_cache_key", "safety_identifier", "service_tier", "store", "user")
 _OWN_BOOKKEEPING = {"converse": "requestMetadata", "gemini": "labels", "ollama": "keep_alive"}
 _BOOKKEEPING_NAMES = re.compile(
     r"user-?agent|stainless|api-client|sdk|referer|x-title|openai-(organization|project)|server-timeout|read-timeout"
@@ -45,7 +45,7 @@ def forwarded_request(forwarded: Forwarded) -> Request:
 
 def identity_of(request: Forwarded) -> tuple[Any, ...]:
     """All that could change the reply, without what clients and frameworks fill anew on each run."""
-    ignored = (*_BOOKKEEPING, _OWN_BOOKKEEPING.get(request.wire))
+    ignored = (*BOOKKEEPING, _OWN_BOOKKEEPING.get(request.wire))
     body = {name: value for name, value in request.body.items() if name not in ignored}
     beside = sorted(pair for pair in (*request.headers, *request.query) if not _is_bookkeeping(*pair))
     return (request.path, body, beside) if beside else (request.path, body)

@@ -16,6 +16,7 @@ from fairpanel.models.providers.base import Backend
 from fairpanel.models.providers.credentials import hide_environment
 from fairpanel.models.providers.langchain_settings import held_to, with_settings
 from fairpanel.models.replies import (
+    NOT_BLOCKED,
     SCHEMA_NAME,
     TOP_LOGPROBS,
     UNREPORTED,
@@ -141,7 +142,7 @@ def _read(message: Any, sent: str) -> Reply:
 
 def _finish(about: Mapping[str, Any]) -> str:
     """Each class has its own place for how a reply ended, and a class of the user's may have none."""
-    if part(about, "prompt_feedback").get("block_reason") not in (None, 0, "BLOCK_REASON_UNSPECIFIED"):  # Gemini
+    if part(about, "prompt_feedback").get("block_reason") not in NOT_BLOCKED:
         return "safety"
     if about.get("status") in _RESPONSE_STATUSES:  # OpenAI's Responses API
         return str(part(about, "incomplete_details").get("reason") or about["status"])

@@ -5,7 +5,7 @@ from typing import Any
 
 from fairpanel.models.failures import NonDecision, Stop
 from fairpanel.models.interface import Forwarded, Message, Model, Reply, Request
-from fairpanel.models.providers.forwarding import read_forwarded
+from fairpanel.models.providers.forwarding import BOOKKEEPING, read_forwarded
 from fairpanel.models.replies import text_of, without_answer
 from fairpanel.settings.base import is_number
 
@@ -13,16 +13,7 @@ _DEFAULTS = {"temperature": 1.0, "top_p": 1.0, "top_k": 0, "min_p": 0.0, "max_to
 """For what a request leaves out. The entry's own settings are no part of an application's calls, or of their keys."""
 _RANGES = {"temperature": (0, inf), "top_p": (0, 1), "top_k": (0, inf), "min_p": (0, 1), "max_tokens": (1, inf)}
 _READ = ("messages", "max_completion_tokens", *_DEFAULTS)
-_WITHOUT_EFFECT = (
-    "model",
-    "seed",
-    "user",
-    "metadata",
-    "store",
-    "service_tier",
-    "prompt_cache_key",
-    "safety_identifier",
-)
+_WITHOUT_EFFECT = ("model", "seed", *BOOKKEEPING)
 _AS_IF_ABSENT = {"n": 1, "response_format": {"type": "text"}, "tool_choice": "none", "repetition_penalty": 1}
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 

@@ -3,19 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fairpanel.models.failures import OnlyThoughts, Retry, classify
+from fairpanel.models.failures import Retry, classify
 from fairpanel.models.interface import Reply
-from fairpanel.models.replies import (
-    UNREPORTED,
-    check_has_text,
-    class_probabilities,
-    count,
-    ending_of,
-    failure_of,
-    label,
-    part,
-    text_of,
-)
+from fairpanel.models.replies import UNREPORTED, class_probabilities, count, ending_of, failure_of, label, part, text_of
 from fairpanel.models.wires.streams import Event
 from fairpanel.models.wires.texts import Body
 from fairpanel.models.wires.wire import Wire, instructed, objects
@@ -41,7 +31,7 @@ def read_completion(body: Any, sent: str) -> Reply:
     if read is not None and written is not None and total is not None:
         written = max(written, total - read)  # Some providers bill thoughts but leave them out of the completion.
     cache = part(usage, "prompt_tokens_details")
-    reply = Reply(
+    return Reply(
         text=text_of(message.get("content")) or text_of(message.get("refusal")),
         failure=failure,
         probabilities=class_probabilities(choice.get("logprobs")),
@@ -56,17 +46,19 @@ def read_completion(body: Any, sent: str) -> Reply:
         cache_read_tokens=count(cache.get("cached_tokens")),
         cache_write_tokens=count(cache.get("cache_write_tokens")),
     )
-    return check_has_text(reply, message.get("reasoning_content") or message.get("reasoning"))
+
+
+def thoughts_in(completion: Body) -> Any:
+    """Of one that `read_completion` has read."""
+    message = part(completion["choices"][0], "message")
+    return message.get("reasoning_content") or message.get("reasoning")
 
 
 def _read(body: Body) -> Reply:
     """For an application a call of a tool is a whole answer, and what to make of thoughts alone is its own affair."""
     if (choices := objects(body, "choices")) and ending_of(choices[0].get("finish_reason")) == "tool":
         body = body | {"choices": [choices[0] | {"finish_reason": "stop"}]}
-    try:
-        return read_completion(body, "{}")
-    except OnlyThoughts as empty:
-        return empty.reply
+    return read_completion(body, "{}")
 
 
 def _events(completion: Body, asked: Body) -> Iterator[Event]:
