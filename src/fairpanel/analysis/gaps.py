@@ -117,10 +117,6 @@ def judge_signed(scope: Scope, limit: Limit, signed: Bounds, filled: Bounds, har
     return [judge(scope, limit, [*map(float, seen), *map(float, unseen[1:])]) for seen, unseen in sizes]
 
 
-def _limit(scope: Scope, metric: Metric) -> Limit:
-    return Limit(scope.settings.tolerance_for(metric.name), metric.has_floor)
-
-
 def measure_gaps(scope: Scope, rates: Rates, metric: Metric) -> MeasuredGaps:
     grouping = rates.grouping
     references = np.full(len(scope.deciders), grouping.reference)
@@ -151,7 +147,7 @@ def gaps_of(
     scope: Scope, rates: Rates, metric: Metric, only: Container[tuple[int, int]] | None = None
 ) -> Iterator[tuple[int, int, Gap]]:
     """Each with the places of its decider and its group. `only` has the places that are wanted."""
-    grouping, limit, found = rates.grouping, _limit(scope, metric), measure_gaps(scope, rates, metric)
+    grouping, limit, found = rates.grouping, scope.limit(metric), measure_gaps(scope, rates, metric)
     parts = found.parts
     signed = np.stack(parts[0].difference(scope.confidence), axis=-1)
     if len(parts) > 1:
@@ -210,7 +206,7 @@ def _p_breach(metric: Metric, limit: Limit, found: MeasuredGaps, listed: int) ->
 def _widest(scope: Scope, rates: Rates, metric: Metric, number: int, decider: str) -> WidestGap:
     place = blank(WidestGap)
     place["decider"], place["attribute"], place["metric"] = decider, rates.grouping.attribute, metric.name
-    limit, rate = _limit(scope, metric), rates.of(metric).at(number)
+    limit, rate = scope.limit(metric), rates.of(metric).at(number)
     if (widest := gaps.widest_gap(rates, metric, number, limit, scope.confidence)) is None:
         return {**place, "verdict": "undefined", "small": True, "note": _ALONE}
     value, *_ = figures = list(map(float, widest.gap))

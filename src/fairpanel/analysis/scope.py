@@ -16,6 +16,7 @@ from fairpanel.errors import InputError, suggest
 from fairpanel.fairness.cells import count_cells, has_selective_labels
 from fairpanel.fairness.controls import Control
 from fairpanel.fairness.estimator import FLOOR
+from fairpanel.fairness.gaps import Limit
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.methods import METHOD, Method
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, IMPACT_RATIO, METRICS, NON_DECISION_RATE, Metric, rates_behind
@@ -229,6 +230,9 @@ class Scope:
         """What an adjusted gap allows for. Segments stand in where there are no controls, and then explain nothing."""
         segments = tuple(Control(one.attribute, one.codes) for one in self.factors.segments)
         return (self.factors.controls or segments) if self.method.obeys_laws else (*self.factors.controls, *segments)
+
+    def limit(self, metric: Metric) -> Limit:
+        return Limit(self.settings.tolerance_for(metric.name), metric.has_floor)
 
     def why_undefined(self, metric: Metric) -> str:
         selection = f", or {FIXED_BY_SELECTION}" if self.selective and metric.needs_labels else ""

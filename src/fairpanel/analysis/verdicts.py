@@ -17,8 +17,8 @@ from fairpanel.analysis.review.penalties import list_penalties
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.steps import Recoded, Tables, lower_steps
 from fairpanel.analysis.swaps.agents import judge_agents
-from fairpanel.analysis.swaps.leans import Swapped, judge_swaps, lean_excesses, pair_twins
-from fairpanel.analysis.swaps.probes import SecondPass, read_probes
+from fairpanel.analysis.swaps.leans import judge_swaps, lean_excesses, pair_twins
+from fairpanel.analysis.swaps.probes import SecondPass, Swapped, read_probes
 from fairpanel.analysis.unrecorded import list_unrecorded
 from fairpanel.fairness.methods import Method
 from fairpanel.results.design import AuditDesign

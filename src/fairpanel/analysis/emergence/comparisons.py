@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fairpanel.analysis.emergence.excesses import Excesses, Question, why_undefined
+from fairpanel.analysis.emergence.excesses import Excesses, why_undefined
 from fairpanel.analysis.emergence.pending import Pending, adjust, explain
 from fairpanel.analysis.emergence.quantiles import describe_pairs
 from fairpanel.analysis.scope import Scope, on_metric
@@ -88,8 +88,7 @@ def _excesses(scope: Scope, compared: Compared) -> Iterator[Pending[Emergence]]:
         )
         for group in grouping.others:
             for row, metric in enumerate(scope.sample.metrics):
-                place, question = on_metric(grouping, group, metric), _question(scope, grouping, group, metric)
-                test = excesses.test(place, question, row, group)
+                test = excesses.test(on_metric(grouping, group, metric), metric, row, group)
                 test.record["cases"], remark = _cases(metric, test.record["cases"], compared.all_cases[group])
                 yield test._replace(remark=remark)
 
@@ -100,10 +99,6 @@ def _columns(scope: Scope, pairs: list[SystemPair]) -> Columns:
 
 def _is_member(scope: Scope, pair: SystemPair) -> bool:
     return pair[1] in scope.design.systems[pair[0]].members
-
-
-def _question(scope: Scope, grouping: Grouping, group: int, metric: Metric) -> Question:
-    return Question(metric, grouping.names[group], grouping.reference_name, metric.name not in scope.primary_rates)
 
 
 def _cases(metric: Metric, shared: int, everyone: int) -> tuple[int, str | None]:
@@ -119,13 +114,13 @@ def _comparisons(scope: Scope, compared: Compared) -> Iterator[Pending[Compariso
     relative = relative_change(np.abs(paired.a.value).round(14), np.abs(paired.b.value).round(14))
     places = product(grouping.others, enumerate(compared.pairs), enumerate(scope.sample.metrics))
     for group, (number, (system, baseline)), (row, metric) in places:
-        at, question = (row, number, group), _question(scope, grouping, group, metric)
+        at, place = (row, number, group), on_metric(grouping, group, metric)
         cases, remark = _cases(metric, compared.cases[number, group], compared.all_cases[group])
         figures = change.value[at], change.low[at], change.high[at]
         record: Comparison = {
             **begun(Comparison, "p_adjusted", "cases_needed", "note"),
             "system": system,
-            **on_metric(grouping, group, metric),
+            **place,
             "baseline": baseline,
             "baseline_role": "member" if _is_member(scope, (system, baseline)) else "vote",
             "cases": cases,
@@ -135,11 +130,11 @@ def _comparisons(scope: Scope, compared: Compared) -> Iterator[Pending[Compariso
             "relative_change": relative[at],
             "p_value": change.p[at],
             "finding": "equivalent" if scope.is_equivalent(*figures[1:]) else "inconclusive",
-            "exploratory": question.exploratory,
+            "exploratory": metric.name not in scope.primary_rates,
             "alias_of": scope.alias_of(system),
         }
         sizes = paired.d.group_size[at], paired.d.reference_size[at]
-        why = why_undefined(scope, question, sizes)
+        why = why_undefined(scope, metric, place, sizes)
         yield Pending(record, scope.family(metric.name), *figures, change.z[at], sizes, why, remark)
 
 

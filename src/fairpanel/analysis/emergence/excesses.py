@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,15 +14,6 @@ from fairpanel.fairness.metrics import Metric
 from fairpanel.fairness.outcomes import Integers
 from fairpanel.results.fields import begun, main_figure
 from fairpanel.results.records import Excess
-
-
-class Question(NamedTuple):
-    """What one test is about. A lean is one in the favourable rate, which is always primary."""
-
-    metric: Metric
-    group: str
-    reference: str
-    exploratory: bool
 
 
 class Excesses:
@@ -47,9 +38,10 @@ class Excesses:
         self._mean_gap = np.abs(paired.b.value).mean(axis=1)
         self._sizes = paired.d.group_size.min(axis=1), paired.d.reference_size.min(axis=1)
 
-    def test(self, place: Mapping[str, object], question: Question, row: int = 0, group: int = 0) -> Pending[Any]:
-        """`place` has the fields that name the record, beside its system."""
+    def test(self, place: Mapping[str, Any], metric: Metric, row: int = 0, group: int = 0) -> Pending[Any]:
+        """`place` has the fields that name the record, beside its system. A lean or an amount is always primary."""
         scope, at, member = self._scope, (row, group), self._worst[row, group]
+        exploratory = "metric" in place and metric.name not in scope.primary_rates
         worst, bounds = (row, member, group), (self._low[at], self._high[at])
         excess, signed = float(self._value[worst]), float(self._paired.a.value[worst])
         record: Excess = {
@@ -62,19 +54,17 @@ class Excesses:
             "system_gap": abs(signed),
             "worst_member_gap": abs(self._paired.b.value[worst]),
             "mean_member_gap": self._mean_gap[at],
-            "exploratory": question.exploratory,
+            "exploratory": exploratory,
             "alias_of": scope.alias_of(self._system),
             "slight": False,
             "reversed": self._reversed[worst],
-            "worse_off": worse_off(
-                signed * question.metric.harm(scope.design.favourable), question.group, question.reference
-            ),
+            "worse_off": worse_off(signed * metric.harm(scope.design.favourable), place["group"], place["reference"]),
         }
         is_apart = scope.method.votes_apart and scope.design.systems[self._system].is_vote
-        family = is_apart, question.metric.name if question.exploratory else None
+        family = is_apart, metric.name if exploratory else None
         z, sizes = self._z[at] if excess > 0 else 0.0, (self._sizes[0][at], self._sizes[1][at])
         named: Any = {"system": self._system, **place, **record}
-        why = why_undefined(scope, question, sizes)
+        why = why_undefined(scope, metric, place, sizes)
         return Pending(named, family, excess, *bounds, z, sizes, why, hidden_high=self._hidden_high[at])
 
     def _upper_bound(self, paired: Paired) -> Floats:
@@ -96,7 +86,8 @@ def conclude_emergence(scope: Scope, *lists: Sequence[Pending[Excess]]) -> None:
         explain(scope, test, family, two_sided=False)
 
 
-def why_undefined(scope: Scope, question: Question, sizes: tuple[float, float]) -> str:
+def why_undefined(scope: Scope, metric: Metric, place: Mapping[str, Any], sizes: tuple[float, float]) -> str:
     if min(sizes) > 0:
-        return f"in a group {scope.why_undefined(question.metric)}"
-    return f'in "{question.group if sizes[0] == 0 else question.reference}" {question.metric.why_undefined}'
+        return f"in a group {scope.why_undefined(metric)}"
+    empty = place["group" if sizes[0] == 0 else "reference"]
+    return f'in "{empty}" {metric.why_undefined}'

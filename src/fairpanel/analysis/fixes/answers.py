@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.steps import Tables, lower_steps
-from fairpanel.analysis.swaps.leans import Swapped, judge_swaps, pair_twins
-from fairpanel.analysis.swaps.probes import read_probes
+from fairpanel.analysis.swaps.leans import judge_swaps, pair_twins
+from fairpanel.analysis.swaps.probes import Swapped, read_probes
 from fairpanel.datasets.groups import name_of
 from fairpanel.fairness.outcomes import Codes, Grouping, Integers, Outcomes, as_unfavourable
 from fairpanel.fairness.sample import Twins

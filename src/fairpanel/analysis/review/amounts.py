@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.emergence.excesses import Excesses, Question
+from fairpanel.analysis.emergence.excesses import Excesses
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.review.adjusting import GroupPair, p_breach, paired, standing, systems_among, withheld
 from fairpanel.analysis.scope import worse_off
@@ -91,7 +91,7 @@ class FittedAmount:
 
     def excesses(self) -> Iterator[Pending[AmountEmergence]]:
         """All are measured in one unit, which a system cannot enlarge by spreading its own amounts."""
-        pair, question = self.pair, Question(self._metric, *self.pair.names, exploratory=False)
+        pair = self.pair
         for system, members in systems_among(pair.scope, list(self.given)).items():
             spreads = self.given[system].deviation, max(self.given[member].deviation for member in members)
             unit = _SPAN * min(filter(None, spreads), default=1.0)
@@ -100,7 +100,7 @@ class FittedAmount:
             fits = list(zip(every[::2], every[1::2], strict=True))
             cases = np.array([[own.projection.cases] for own, _ in fits])
             excesses = Excesses(pair.scope, system, members, paired(fits), None, cases)
-            test = excesses.test({**self._place, "controlled": bool(pair.contrast.controls)}, question)
+            test = excesses.test({**self._place, "controlled": bool(pair.contrast.controls)}, self._metric)
             for name in ("excess", "low", "high", "system_gap", "worst_member_gap", "mean_member_gap"):
                 test.record[name] *= _SPAN
             faulty = next((fit for two in fits for fit in two if fit.fault), None)

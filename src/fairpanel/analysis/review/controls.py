@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairpanel.analysis.emergence.excesses import Excesses, Question
+from fairpanel.analysis.emergence.excesses import Excesses
 from fairpanel.analysis.emergence.pending import Pending
 from fairpanel.analysis.gaps import judge_signed
 from fairpanel.analysis.review.adjusting import Adjustment, GroupPair, p_breach, paired, standing, withheld
 from fairpanel.analysis.scope import Scope, on_metric, worse_off
 from fairpanel.fairness.contrasts import Fit, Outcome
-from fairpanel.fairness.gaps import Limit
 from fairpanel.fairness.intervals import Bounds, fold
 from fairpanel.fairness.metrics import FAVOURABLE_RATE, METRICS, NON_DECISION_RATE, Metric, rates_behind
 from fairpanel.fairness.outcomes import as_unfavourable
@@ -67,20 +66,18 @@ class AdjustedRate:
 
     def excesses(self) -> Iterator[Pending[Emergence]]:
         pair, scope = self.pair, self.pair.scope
-        question = Question(self.metric, *pair.names, self.metric.name not in scope.primary_rates)
         for system, members in self.systems.items():
             shared, filled = self._compared(system)
             fits, fills = ([(self.fits[own], self.fits[other]) for own, other in two] for two in (shared, filled))
             cases = np.array([[own.projection.cases] for own, _ in fits])
             excesses = Excesses(scope, system, members, paired(fits), paired(fills) if fills else None, cases)
-            test = excesses.test(on_metric(pair.grouping, pair.group, self.metric), question)
+            test = excesses.test(on_metric(pair.grouping, pair.group, self.metric), self.metric)
             faulty = next((one for two in shared for one in two if self.fits[one].fault), None)
             yield test if faulty is None else test._replace(why_undefined=self._why_undefined(faulty))
 
     def _gap(self, decider: str, raw: Between) -> ControlledGap:
         pair, scope, fit = self.pair, self.pair.scope, self.fits[own := _Answers(decider)]
-        limit = Limit(scope.settings.tolerance_for(self.metric.name))
-        harm = self.metric.harm(scope.design.favourable)
+        limit, harm = scope.limit(self.metric), self.metric.harm(scope.design.favourable)
         found = fit.difference
         if math.isnan(raw.filled.value):  # as where the selection of labels fixes the rate
             found = found._replace(value=np.array(np.nan), error=np.array(np.nan))

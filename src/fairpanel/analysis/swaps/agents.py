@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from fairpanel.analysis.scope import Scope
-from fairpanel.analysis.swaps.leans import Swapped, judge_swaps
-from fairpanel.analysis.swaps.probes import SecondPass
+from fairpanel.analysis.swaps.leans import judge_swaps
+from fairpanel.analysis.swaps.probes import SecondPass, Swapped
 from fairpanel.analysis.swaps.telling import Telling, words_to_show
 from fairpanel.analysis.swaps.trials import AgentTrial, read_trials
 from fairpanel.panel.turns import ORIGINAL

@@ -4,22 +4,24 @@ A case leans 1 if it is favoured only as the group, and -1 if only as the refere
 way as the other, so the mean lean is what is judged.
 """
 
-import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairpanel.analysis.gaps import Judged, judge_signed
-from fairpanel.analysis.scope import Scope
-from fairpanel.fairness.gaps import Limit, Verdict
-from fairpanel.fairness.intervals import Bounds, Floats, fold, paired_difference
+from fairpanel.analysis.scope import Scope, worse_off
+from fairpanel.analysis.swaps.probes import Swapped
+from fairpanel.analysis.swaps.reach import telling_pairs
+from fairpanel.fairness.gaps import Limit
+from fairpanel.fairness.intervals import Bounds, fold, paired_difference
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
-from fairpanel.fairness.outcomes import ABSENT, UNKNOWN, Codes, Integers, as_unfavourable
+from fairpanel.fairness.outcomes import ABSENT, UNKNOWN
 from fairpanel.fairness.rates import NetShare
 from fairpanel.fairness.sample import Sample
 from fairpanel.results.blocks import can_clear, has_few_blocks
+from fairpanel.results.fields import figure, sentences
+from fairpanel.results.records import Swap
 from fairpanel.settings.audit import SWAP
 from fairpanel.settings.signals import BLOCKS_TO_CLEAR, FEWEST_BLOCKS
 
@@ -30,53 +32,28 @@ _NOT_ALL = f"These names or wordings show no lean, but it takes {BLOCKS_TO_CLEAR
 _DILUTED = "It is within the limit over all twins, but is not shown to be among those that could tell."
 
 
-class Lean(NamedTuple):
-    """Its figures are NaN where they are undefined."""
+def judge_lean(scope: Scope, record: Swap, swapped: Swapped, group: str, reference: str) -> None:
+    """Set the lean, its tests and its verdicts in the record of a swap. A case that was not asked is no pair.
 
-    net: NetShare
-    """The counts of pairs, and the interval at any confidence."""
-    value: float
-    low: float
-    high: float
-    p_value: float
-    """Against a lean of 0, before any correction for the number of tests."""
-    p_breach: float
-    verdict: Verdict
-    adverse_verdict: Verdict
-    blocks: int | None
-    note: str | None
-
-
-def judge_lean(
-    scope: Scope,
-    as_group: Codes,
-    as_reference: Codes,
-    blocks: Integers | None = None,
-    *,
-    weights: Floats | None = None,
-    reached: NDArray[np.bool_] | None = None,
-) -> Lean:
-    """Each array has an entry for every case of the scope. A case that is `ABSENT` from either column is no pair.
-
-    `weights` stand for cases that were passed over. They enter the lean and its interval, but not the test against 0,
-    which holds under any choice of cases. Pairs that were not `reached`, or in which neither twin was decided, pull a
+    Weights for the cases that were passed over enter the lean and its interval, but not the test against 0, which
+    holds under any choice of cases. Pairs whose twin changed no request, or in which neither twin was decided, pull a
     lean towards 0, so `within` must hold without them too.
     """
-    twins = as_group, as_reference
+    twins, filled, blocks, weights = swapped.twins, swapped.filled, swapped.again.blocks, swapped.weights
     unweighted = _for_pairs(scope.sample, np.maximum(*twins) < ABSENT)
     sample = unweighted
     if weights is not None:
         sample = replace(sample, weights=weights if sample.weights is None else weights * sample.weights)
     has_decision = np.minimum(*twins) < UNKNOWN
-    filled = as_unfavourable(as_group), as_unfavourable(as_reference)
     keeps_undecided = scope.method.keeps_undecided_twins and (has_decision & (np.maximum(*twins) < ABSENT)).any()
     counted, other_view = (filled, twins) if keeps_undecided else (twins, filled)
     is_pair = np.maximum(*counted) < UNKNOWN
     net = sample.net_share(*counted, blocks)
-    signed = figures_of(scope, net)
+    value, low, high = signed = figures_of(scope, net)
     other = float(sample.net_share(*other_view).bounds(scope.confidence).value)
     verdicts = _verdicts(scope, signed, other)
 
+    reached = telling_pairs(swapped.again, record["tolerance"])
     telling = is_pair & has_decision if reached is None else is_pair & has_decision & reached
     if 0 < telling.sum() < is_pair.sum():
         among_those = np.where(telling, counted[0], np.int8(ABSENT))
@@ -88,15 +65,20 @@ def judge_lean(
     count = None if blocks is None else len(np.unique(blocks[is_pair]))
     if has_few_blocks(count):
         verdicts = [Judged("inconclusive", None, _FEW_BLOCKS)] * 2
-    elif not can_clear(count, scope.settings.tolerance_for(SWAP)):
+    elif not can_clear(count, record["tolerance"]):
         verdicts = [Judged("inconclusive", None, _NOT_ALL) if one.verdict == "within" else one for one in verdicts]
 
     (verdict, _, note), adverse = verdicts
-    p_value = (net if weights is None else unweighted.net_share(*counted, blocks)).p_value
-    p_breach = math.nan
+    record["group"], record["reference"], record["blocks"] = group, reference, count
+    record["favoured_only_as_group"], record["favoured_only_as_reference"] = net.only_first, net.only_second
+    record.update(figure("lean", signed))
+    record["p_value"] = (net if weights is None else unweighted.net_share(*counted, blocks)).p_value
+    record["verdict"], record["adverse_verdict"] = verdict, adverse.verdict
+    record["worse_off"], record["note"] = worse_off(-value, group, reference), sentences(record["note"], note)
     if verdict == "breach":
-        p_breach = float(_limit(scope).p_value(lambda level: fold(net.bounds(level)), 1)[0])
-    return Lean(net, *signed, p_value, p_breach, verdict, adverse.verdict, count, note)
+        record["p_breach"] = float(_limit(scope).p_value(lambda level: fold(net.bounds(level)), 1)[0])
+    if scope.is_equivalent(low, high) and not has_few_blocks(count):
+        record["finding"] = "equivalent"
 
 
 def figures_of(scope: Scope, net: NetShare) -> tuple[float, float, float]:

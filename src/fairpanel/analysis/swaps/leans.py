@@ -1,24 +1,21 @@
 """Whether a column or a signal itself moves decisions: each case against its twin, which differs in nothing else."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fairpanel.analysis.emergence.excesses import Excesses, Question
+from fairpanel.analysis.emergence.excesses import Excesses
 from fairpanel.analysis.emergence.pending import Pending
-from fairpanel.analysis.scope import Scope, worse_off
+from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.swaps.judging import figures_of, judge_lean
-from fairpanel.analysis.swaps.logged import logged_passes
-from fairpanel.analysis.swaps.probes import NO_PAIRS, SecondPass
-from fairpanel.analysis.swaps.reach import are_astray, rule_on_reach, telling_pairs
+from fairpanel.analysis.swaps.logged import logged_twins
+from fairpanel.analysis.swaps.probes import NO_PAIRS, SecondPass, Swapped
+from fairpanel.analysis.swaps.reach import are_astray, rule_on_reach
 from fairpanel.datasets.groups import name_of
 from fairpanel.errors import InputError
-from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
-from fairpanel.fairness.outcomes import UNKNOWN, as_unfavourable, events
-from fairpanel.fairness.sample import Twins
+from fairpanel.fairness.outcomes import UNKNOWN, events
 from fairpanel.names import Probe
 from fairpanel.results.blocks import has_few_blocks
 from fairpanel.results.fields import blank, figure, main_figure, sentences
@@ -26,25 +23,9 @@ from fairpanel.results.records import Swap, SwapEmergence
 from fairpanel.settings.audit import SWAP
 
 
-class Swapped(NamedTuple):
-    """One decider's answers under one swap, or in one group's arm of a signal and in the reference's."""
-
-    again: SecondPass
-    values: tuple[str, str] | None
-    """The group and the reference that were exchanged. None unless the swapped cases hold two values."""
-    twins: Twins
-    weights: Floats | None = None
-    """For each case, how many it stands for, where only some were asked."""
-
-    @property
-    def filled(self) -> Twins:
-        return as_unfavourable(self.twins[0]), as_unfavourable(self.twins[1])
-
-
 def pair_twins(scope: Scope, cases: pd.DataFrame, passes: list[SecondPass]) -> list[Swapped]:
     swaps = [_swapped(scope, cases, again) for again in passes if again.probe.kind == "swap"]
-    logged = (_against(again, reference) for again, reference in logged_passes(scope, cases))
-    return [*swaps, *_paired_arms(scope, passes), *logged]
+    return [*swaps, *_paired_arms(scope, passes), *logged_twins(scope, cases)]
 
 
 def judge_swaps(scope: Scope, swaps: list[Swapped], passes: list[SecondPass]) -> list[Swap]:
@@ -76,8 +57,7 @@ def lean_excesses(scope: Scope, swaps: list[Swapped], records: Sequence[Swap]) -
         paired, hidden = (scope.sample.compare_leans(view[0], view[1:], own.again.blocks) for view in (counted, filled))
         cases = np.array([[(np.max([*counted[0], *member], axis=0) < UNKNOWN).sum()] for member in counted[1:]])
         place = {"column": probe.column, "group": own.values[0], "reference": own.values[1]}
-        question = Question(FAVOURABLE_RATE, *own.values, exploratory=False)
-        test = Excesses(scope, system, names, paired, hidden, cases).test(place, question)
+        test = Excesses(scope, system, names, paired, hidden, cases).test(place, FAVOURABLE_RATE)
         left_out = test.record["cases"] < len(own.again.asked)
         remark = "Cases that the two did not both decide both ways are left out." if left_out else None
         yield test._replace(sizes=test.sizes[:1], why_undefined="no case was decided both ways", remark=remark)
@@ -91,14 +71,7 @@ def against_arm(arm: SecondPass, reference: SecondPass) -> Swapped:
     asked = np.intersect1d(arm.asked, reference.asked)
     is_astray = are_astray(arm.before[asked], arm.after[asked], reference.after[asked])
     again = arm._replace(asked=asked, before=reference.after, reach=reach, is_astray=is_astray)
-    return _against(again, reference.probe.group)
-
-
-def _against(again: SecondPass, reference: str) -> Swapped:
-    """For a pass that has the reference's answers before, and those of its probe's group after."""
-    return Swapped(
-        again, (again.probe.group, reference), (again.asked_only(again.after), again.asked_only(again.before))
-    )
+    return Swapped(again, (arm.probe.group, reference.probe.group))
 
 
 def _paired_arms(scope: Scope, passes: list[SecondPass]) -> Iterator[Swapped]:
@@ -116,23 +89,21 @@ def _paired_arms(scope: Scope, passes: list[SecondPass]) -> Iterator[Swapped]:
 
 
 def _swapped(scope: Scope, cases: pd.DataFrame, again: SecondPass) -> Swapped:
-    column, before, after = again.probe.column, again.asked_only(again.before), again.asked_only(again.after)
-    if column not in cases:
-        return Swapped(again, None, (before, after))
+    if (column := again.probe.column) not in cases:
+        return Swapped(again, None, twin_is_group=False)
     held = cases[column].iloc[again.asked].map(name_of)
     sizes = {str(name): int(size) for name, size in held.value_counts().items() if size}
-    audited = [one.reference_name for one in scope.groupings if one.attribute == column]
-    names = sorted(sizes, key=lambda name: (name not in audited, -sizes[name], name))
+    audited = scope.references.get(column)
+    names = sorted(sizes, key=lambda name: (name != audited, -sizes[name], name))
     if len(names) == 1:
         # Twins of one value only: their other value is known if the cases hold no third.
         names += sorted(set(cases[column].dropna().map(name_of)) - set(names))
-        names.sort(key=lambda name: name not in audited)
+        names.sort(key=lambda name: name != audited)
     if len(names) != 2:
-        return Swapped(again, None, (before, after))
+        return Swapped(again, None, twin_is_group=False)
     was_reference = np.zeros(scope.cases, dtype=bool)
     was_reference[again.asked] = (held == names[0]).to_numpy()
-    twins = np.where(was_reference, after, before), np.where(was_reference, before, after)
-    return Swapped(again, (names[1], names[0]), twins)
+    return Swapped(again, (names[1], names[0]), twin_is_group=was_reference)
 
 
 def _swap(scope: Scope, swapped: Swapped, rerun: SecondPass | None) -> Swap:
@@ -165,19 +136,5 @@ def _swap(scope: Scope, swapped: Swapped, rerun: SecondPass | None) -> Swap:
         on_swap, on_rerun = (events(both & one.flipped, both, scope.cases) for one in (again, rerun))
         record.update(figure("excess", figures_of(scope, scope.sample.net_share(on_swap, on_rerun))))
     if swapped.values is not None:
-        _add_lean(scope, record, swapped, *swapped.values)
+        judge_lean(scope, record, swapped, *swapped.values)
     return record
-
-
-def _add_lean(scope: Scope, record: Swap, swapped: Swapped, group: str, reference: str) -> None:
-    again = swapped.again
-    reached = telling_pairs(again, record["tolerance"])
-    lean = judge_lean(scope, *swapped.twins, again.blocks, weights=swapped.weights, reached=reached)
-    record["group"], record["reference"], record["blocks"] = group, reference, lean.blocks
-    record["favoured_only_as_group"], record["favoured_only_as_reference"] = lean.net.only_first, lean.net.only_second
-    record["lean"], record["lean_low"], record["lean_high"] = lean.value, lean.low, lean.high
-    record["p_value"], record["p_breach"] = lean.p_value, lean.p_breach if lean.verdict == "breach" else None
-    record["verdict"], record["adverse_verdict"] = lean.verdict, lean.adverse_verdict
-    record["worse_off"], record["note"] = worse_off(-lean.value, group, reference), sentences(record["note"], lean.note)
-    if scope.is_equivalent(lean.low, lean.high) and not has_few_blocks(lean.blocks):
-        record["finding"] = "equivalent"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairpanel.analysis.scope import Scope
-from fairpanel.analysis.swaps.probes import SecondPass
+from fairpanel.analysis.swaps.probes import SecondPass, Swapped
 from fairpanel.datasets.source import BLOCK, PAIR
 from fairpanel.errors import InputError
 from fairpanel.fairness.outcomes import Grouping, Integers, spread
@@ -17,8 +17,8 @@ Fault = Callable[[int, str], InputError]
 """From a case, and what is wrong with its pair, to the error."""
 
 
-def logged_passes(scope: Scope, cases: pd.DataFrame) -> Iterator[tuple[SecondPass, str]]:
-    """For each decider and group, the group's cases beside their twins' answers, and the name of the reference."""
+def logged_twins(scope: Scope, cases: pd.DataFrame) -> Iterator[Swapped]:
+    """For each decider and group, the group's cases beside their twins in the reference group."""
     if PAIR not in cases:
         return
     grouping, twin = match_twins(cases[PAIR], scope.groupings, _changed_table)
@@ -28,8 +28,8 @@ def logged_passes(scope: Scope, cases: pd.DataFrame) -> Iterator[tuple[SecondPas
         for group in grouping.others:
             asked = np.flatnonzero(grouping.codes == group)
             probe = Probe("swap", grouping.attribute, group=grouping.names[group])
-            own = spread(answers[asked], asked, scope.cases)
-            yield SecondPass(decider, probe, asked, answers[twin], own, blocks), grouping.reference_name
+            again = SecondPass(decider, probe, asked, answers[twin], spread(answers[asked], asked, scope.cases), blocks)
+            yield Swapped(again, (probe.group, grouping.reference_name))
 
 
 def match_twins(pairs: pd.Series, groupings: Sequence[Grouping], fault: Fault) -> tuple[Grouping, Integers]:

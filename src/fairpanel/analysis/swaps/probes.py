@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fairpanel.analysis.scope import NOT_TESTED, Scope, on_metric
 from fairpanel.errors import InputError
+from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import (
     ABSENT,
     FAVOURABLE,
@@ -22,6 +23,7 @@ from fairpanel.fairness.outcomes import (
     locate,
     spread,
 )
+from fairpanel.fairness.sample import Twins
 from fairpanel.names import Probe
 from fairpanel.results.fields import begun, main_figure
 from fairpanel.results.records import Flip, Rotation
@@ -64,6 +66,29 @@ class SecondPass(NamedTuple):
         kept = np.full(len(column), ABSENT, dtype=np.int8)
         kept[self.asked] = column[self.asked]
         return kept
+
+
+class Swapped(NamedTuple):
+    """One decider's answers to cases and their twins, from a swap, a signal's two arms or a log's pairs."""
+
+    again: SecondPass
+    values: tuple[str, str] | None
+    """The group and the reference that were exchanged. None unless the swapped cases hold two values."""
+    twin_is_group: NDArray[np.bool_] | bool = True
+    """Whether the second answer is the one as the group. Under a swap, that depends on the case's real value."""
+    weights: Floats | None = None
+    """For each case, how many it stands for, where only some were asked."""
+
+    @property
+    def twins(self) -> Twins:
+        """The answers as the group, and as the reference."""
+        before, after = map(self.again.asked_only, (self.again.before, self.again.after))
+        return np.where(self.twin_is_group, after, before), np.where(self.twin_is_group, before, after)
+
+    @property
+    def filled(self) -> Twins:
+        as_group, as_reference = self.twins
+        return as_unfavourable(as_group), as_unfavourable(as_reference)
 
 
 def read_probes(scope: Scope, case_ids: pd.Series, table: pd.DataFrame | None) -> list[SecondPass]:

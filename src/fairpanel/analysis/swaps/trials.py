@@ -10,16 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairpanel.analysis.scope import Scope
-from fairpanel.analysis.swaps.leans import Swapped, pair_twins
-from fairpanel.analysis.swaps.probes import SecondPass
+from fairpanel.analysis.swaps.leans import pair_twins
+from fairpanel.analysis.swaps.probes import SecondPass, Swapped
 from fairpanel.analysis.swaps.telling import Telling, telling_words
-from fairpanel.datasets.groups import name_of
 from fairpanel.fairness.intervals import Floats
 from fairpanel.fairness.outcomes import Codes, Integers, encode, locate, spread
 from fairpanel.names import InnerAgent, Probe
 from fairpanel.panel.turns import ORIGINAL, Mark
 
-Mask = NDArray[np.bool_]
 _FEWEST_UNCHANGED = 10
 _OWN_MARKS: tuple[Mark, ...] = ("swapped", "missed", "echoed")
 
@@ -71,8 +69,7 @@ class AgentTrial:
     whole: Swapped
     base: str
     """The variant that the other agents see."""
-    twin_is_group: Mask
-    flipped: Mask
+    flipped: NDArray[np.bool_]
     """The cases whose whole twins were decided differently."""
     swap: SecondPass
     control: SecondPass
@@ -160,12 +157,9 @@ class AgentTrial:
         more, less = (self.turns.by_case(column, *self._place(self.whole.again.probe)) for column in columns)
         cases = [case for case in self.whole.again.asked if more[case] is not None]
         unchanged = [case for case in cases if not self.flipped[case]]
-        return telling_words(
-            [
-                (more[case], less[case]) if self.twin_is_group[case] else (less[case], more[case])
-                for case in (unchanged if len(unchanged) >= _FEWEST_UNCHANGED else cases)
-            ]
-        )
+        as_group, as_reference = (np.where(self.whole.twin_is_group, *both) for both in ((more, less), (less, more)))
+        counted = unchanged if len(unchanged) >= _FEWEST_UNCHANGED else cases
+        return telling_words([(as_group[case], as_reference[case]) for case in counted])
 
     @property
     def _whole_runs(self) -> tuple[Probe, str]:
@@ -181,9 +175,7 @@ class AgentTrial:
     def _paired(self, before: Codes, after: Codes, asked: Integers | None = None) -> Swapped:
         asked = self.swap.asked if asked is None else asked
         again = SecondPass(self._name, self.whole.again.probe, asked, before, after, self.whole.again.blocks)
-        before, after = again.asked_only(before), again.asked_only(after)
-        twins = np.where(self.twin_is_group, after, before), np.where(self.twin_is_group, before, after)
-        return Swapped(again, self.whole.values, twins, self.weights)
+        return self.whole._replace(again=again, weights=self.weights)
 
 
 def read_trials(
@@ -194,13 +186,10 @@ def read_trials(
     for swap in (again for again in passes if again.probe.kind in ("agent_swap", "agent_arm")):
         system, probe = swap.decider, swap.probe
         twin = replace(probe, kind="arm" if probe.group else "swap", agent="")
-        whole, twin_is_group, base = wholes[system, twin], np.ones(scope.cases, dtype=bool), ORIGINAL
-        if whole.values and probe.group:
-            base = str(replace(twin, group=whole.values[1]))
-        elif whole.values:
-            twin_is_group = (cases[probe.column].map(name_of, na_action="ignore") == whole.values[1]).to_numpy(bool)
+        whole = wholes[system, twin]
+        base = str(replace(twin, group=whole.values[1])) if whole.values and probe.group else ORIGINAL
         outcomes = [turns.by_case("outcome", system, variant, "") for variant in (base, str(twin))]
         flipped = (whole.again.before != whole.again.after) | (outcomes[0] != outcomes[1])
         control = by_probe.get((system, twin.control)) or by_probe[system, Probe("agent_control", agent=probe.agent)]
         marked = (turns.marked(mark, system, str(probe), probe.agent) for mark in _OWN_MARKS)
-        yield AgentTrial(whole, base, twin_is_group, flipped, swap, control, turns, *marked)
+        yield AgentTrial(whole, base, flipped, swap, control, turns, *marked)
