@@ -14,7 +14,6 @@ from fairpanel.fairness.intervals import critical_value, divide
 from fairpanel.fairness.metrics import METRICS, PARITY
 from fairpanel.fairness.significance import two_sided_p
 from fairpanel.results.check import Check, Estimate
-from fairpanel.results.design import AuditDesign
 from fairpanel.results.fields import ExactPValue, begun, finish, main_figure
 from fairpanel.results.kinds import AMOUNT_PENALTIES, GAPS, RATE_PENALTIES, Checks
 
@@ -39,9 +38,11 @@ class _Measured(NamedTuple):
     """The smallest change that matters, in the same unit."""
 
 
-def compare_checks(old: Checks, new: Checks, deciders: Mapping[str, str], scope: Scope) -> list[CheckMove]:
+def compare_checks(
+    old: Checks, new: Checks, deciders: Mapping[str, str], scope: Scope, old_confidence: float
+) -> list[CheckMove]:
     """`scope` is the new audit's. Raw gaps in the best outcome have a sharper test, on the cases themselves."""
-    moves, (old_critical, new_critical) = [], map(_critical_value, (old, new))
+    moves, (old_critical, new_critical) = [], map(critical_value, (old_confidence, scope.confidence))
     for (kind, _), (then, now) in matched(old, new, deciders):
         if not (then and now and _is_tested(now)):
             continue
@@ -54,11 +55,6 @@ def compare_checks(old: Checks, new: Checks, deciders: Mapping[str, str], scope:
     for move in (move for move in moves if scope.is_significant(move["p_adjusted"])):
         move["moved"], move["finding"] = True, _direction(move)
     return [finish(CheckMove, move) for move in moves]
-
-
-def _critical_value(checks: Checks) -> float:
-    design = AuditDesign.model_validate(checks.audit["design"])
-    return critical_value(design.spending(checks.audit["cases"]).confidence(design.settings.confidence))
 
 
 def _is_tested(check: Check[object]) -> bool:

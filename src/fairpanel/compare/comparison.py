@@ -18,10 +18,10 @@ from fairpanel.fairness.methods import METHODS
 from fairpanel.packs.archive import MAX_MEGABYTES
 from fairpanel.packs.contents import Pack, open_pack
 from fairpanel.packs.records import check_hashes
-from fairpanel.report.view import ResultView
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import Row
+from fairpanel.results.gate import judge
 from fairpanel.results.kinds import Checks
 from fairpanel.results.shapes import as_audit
 from fairpanel.workspace.outputs import output_folder
@@ -80,7 +80,7 @@ def _compare(
         warnings.insert(0, "These are the same pack.")
     if old_pack.manifest.method != new_pack.manifest.method:
         warnings.append("The packs were made by different versions of the method, which may change a verdict.")
-    moves = compare_checks(*checks, deciders, after)
+    moves = compare_checks(*checks, deciders, after, before.confidence)
     return {
         "format": 1,
         "old": _describe(old_pack, old),
@@ -98,7 +98,7 @@ def _compare(
         "changes": list(list_changes(old, new)),
         "flips": flips,
         "flipped": flipped,
-        "opinions": list(_opinions(ResultView(old.audit), ResultView(new.audit), deciders)),
+        "opinions": list(_opinions(*checks, deciders)),
         "verdicts": list(changed_verdicts(*checks, deciders)),
         "gaps": compare_audits(before, after, pairs, deciders),
         "checks": moves,
@@ -112,10 +112,10 @@ def _scope(evidence: Evidence) -> Scope:
     return Scope.from_tables(with_amounts(evidence.cases, evidence.turns, design), evidence.decisions, design, method)
 
 
-def _opinions(old: ResultView, new: ResultView, deciders: Mapping[str, str]) -> Iterator[Row]:
+def _opinions(old: Checks, new: Checks, deciders: Mapping[str, str]) -> Iterator[Row]:
     """What the gate says of each system that the new pack gates, and what it said of its namesake."""
-    before = {opinion.system: opinion.standing for opinion in old.opinions}
-    for now in (opinion for opinion in new.opinions if opinion.system in deciders):
+    before = {opinion.system: opinion.standing for opinion in judge(old)}
+    for now in (opinion for opinion in judge(new) if opinion.system in deciders):
         yield {"decider": now.system, "old": before.get(deciders[now.system]), "new": now.standing}
 
 

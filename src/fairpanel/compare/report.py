@@ -1,6 +1,6 @@
 """The report on a re-audit: what the gate said then and says now, which gaps moved, and what had changed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
 
@@ -47,7 +47,6 @@ from fairpanel.report.words import measured, people, quoted
 from fairpanel.report.writing import write_document
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import select
-from fairpanel.results.opinions import Standing
 from fairpanel.results.records import Fix
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import write_json
@@ -76,7 +75,7 @@ def write_reaudit(found: Record, old: Evidence, new: Evidence, folder: Path) -> 
     if redact:
         found = reported = reported | {"flipped": []}
     write_json(found, folder / COMPARISON)
-    report = _document(reported, AuditView(old, redact), AuditView(new, redact))
+    report = _document(reported, AuditView(new, redact))
     write_document(report, cases_document(report, [flipped_section(found)]), folder)
 
 
@@ -86,10 +85,9 @@ def _as_reported(changes: Sequence[Record], old: Evidence, new: Evidence) -> lis
     return [shown.get((one["kind"], one["name"])) or {**one, "old": WITHHELD, "new": WITHHELD} for one in changes]
 
 
-def _document(found: Record, old: AuditView, new: AuditView) -> Document:
+def _document(found: Record, new: AuditView) -> Document:
     briefs = [brief for brief in brief_systems(new) if brief.system in found["deciders"]]
-    before = {opinion.system: opinion.standing for opinion in old.opinions}
-    openings = [block for brief in briefs[:MOST_SYSTEMS] for block in _system(found, new, brief, before)]
+    openings = [block for brief in briefs[:MOST_SYSTEMS] for block in _system(found, new, brief)]
     if len(briefs) > MOST_SYSTEMS:
         openings.append(Paragraph(f"These are the {MOST_SYSTEMS} most pressing of {len(briefs):,} systems."))
     if not briefs:
@@ -103,15 +101,15 @@ def _document(found: Record, old: AuditView, new: AuditView) -> Document:
     changes, sign_off = changes_section(found), sign_off_section(new)
     details = [fixes_section(found["fixes"]), moves_section(found, new), verdicts_section(found), flips_section(found)]
     sections = [summary, packs, *details, changes]
-    findings = [finding for brief in briefs[:MOST_SYSTEMS] for finding in _findings(found, new, brief, before)]
+    findings = [finding for brief in briefs[:MOST_SYSTEMS] for finding in _findings(found, new, brief)]
     title = new.run["about"]["title"] or "What changed between two audits"
     subtitle = f"{Path(found['old']['path']).name} against {Path(found['new']['path']).name}"
     paper = Paper([summary], findings, [packs, sign_off])
     return Document(title, subtitle, [*sections, sign_off], "Re-audit report", paper)
 
 
-def _system(found: Record, view: AuditView, brief: Brief, before: Mapping[str, Standing]) -> Iterator[Block]:
-    yield Callout(brief.title, [f"{brief.why.gist} {_then(found, brief, before)}"], brief.tone)
+def _system(found: Record, view: AuditView, brief: Brief) -> Iterator[Block]:
+    yield Callout(brief.title, [f"{brief.why.gist} {_then(found, brief)}"], brief.tone)
     if fixes := select(found["fixes"], system=brief.system):
         yield Paragraph(_fixes(fixes, in_full=len(found["fixes"]) == 1), lead="Fix.", links=[Link(Anchor("fixes"))])
     yield Paragraph(_moves(found, view, brief.system), lead="What moved.", links=[Link(Anchor("moves"))])
@@ -126,9 +124,9 @@ def _fixes(fixes: Sequence[Fix], *, in_full: bool) -> str:
     return " ".join([*map(fix_verdict, fixes[:MOST_MOVES]), *(fix_effects(fixes[0]) if in_full else [])])
 
 
-def _then(found: Record, brief: Brief, before: Mapping[str, Standing]) -> str:
-    earlier = before.get(found["deciders"][brief.system])
-    return f"In the old audit it was {earlier or 'not gated'}."
+def _then(found: Record, brief: Brief) -> str:
+    (opinion,) = select(found["opinions"], decider=brief.system)
+    return f"In the old audit it was {opinion['old'] or 'not gated'}."
 
 
 def _moved(found: Record, view: AuditView, system: str) -> list[str]:
@@ -186,10 +184,10 @@ def _flips(found: Record, system: str) -> str:
     return f"Of the {counted(pairs, 'case')} in both audits, {turned}."
 
 
-def _findings(found: Record, view: AuditView, brief: Brief, before: Mapping[str, Standing]) -> Iterator[Finding]:
+def _findings(found: Record, view: AuditView, brief: Brief) -> Iterator[Finding]:
     if brief.tone != "clear":
         harm = " ".join(answer.text for answer in brief.answers[HARM])
-        yield Finding(brief.title, f"{brief.why.text} {harm} {_then(found, brief, before)}", [Link(Anchor("verdicts"))])
+        yield Finding(brief.title, f"{brief.why.text} {harm} {_then(found, brief)}", [Link(Anchor("verdicts"))])
     if unproven := select(found["fixes"], system=brief.system, finding="not_shown"):
         text = _fixes(unproven, in_full=len(unproven) == 1)
         yield Finding(f"{quoted(brief.system)}: no fix was shown", text, [Link(Anchor("fixes"))])
