@@ -1,6 +1,5 @@
 """Search for a repair, with a task for each batch of each candidate's cases."""
 
-import sys
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -15,7 +14,7 @@ from fairpanel.repair.search import Inputs, search_for_repairs
 from fairpanel.settings.params import Params
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
-from fairpanel.workspace.terminal import plain
+from fairpanel.workspace.terminal import say
 
 from .batches import ask_all, workers
 
@@ -24,9 +23,6 @@ def ask_for_repairs(lineup: Lineup, turns: pa.Table, params: Params) -> tuple[Li
     cases, shots, calibration = map(CASES.read, (paths.CASES, paths.SHOTS, paths.CALIBRATION))
     info, script = DatasetInfo(**read_json(paths.DATASET)), Script(**read_json(paths.WORDING))
     inputs = Inputs(params, info, cases, shots, calibration, script, PROMPTS.read(paths.PROMPTS))
-
-    def say(text: str) -> None:
-        print(plain(text), file=sys.stderr, flush=True)
 
     with workers(params) as runner:
 

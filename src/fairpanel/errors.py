@@ -39,7 +39,7 @@ def file_errors(kind: type[FairpanelError], fix: str, place: object = None) -> I
     try:
         yield
     except OSError as error:
-        raise kind(f"{place or error.filename}: {error.strerror}. {fix}") from None
+        raise kind(f"{place or error.filename}: {error.strerror or error}. {fix}") from None
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:

@@ -75,7 +75,7 @@ def test_a_table_that_is_not_here_stops_the_gate_and_is_said_to_be_unchecked_in_
     Path("data/raw/loans.csv").unlink()
     gate, pack = run_command("gate"), run_command("pack", "old.zip")
     assert (gate.returncode, "the data file was not checked" in gate.stderr) == (2, True)
-    assert (pack.returncode, pack.stderr.startswith("warning: the data file was not checked")) == (0, True)
+    assert (pack.returncode, pack.stderr.startswith("Warning: the data file was not checked")) == (0, True)
 
 
 def test_the_gate_gives_2_with_no_record_of_what_the_results_were_made_from(kept):

@@ -28,8 +28,6 @@ def command(out: Path, folder: Path, redact: bool | None, allow_stale: bool, for
     from fairpanel.packs.writing import write_pack
 
     packed = write_pack(folder, out, redacted=redact, allow_stale=allow_stale, force=force)
-    for reason in packed.stale:
-        click.echo(plain(f"warning: the results are out of date: {reason}."), err=True)
     holds = "redacted" if packed.redacted else "with their ids and row values"
     click.echo(plain(f"Wrote {out}: {packed.cases:,} cases, {holds} ({out.stat().st_size / 1e6:.1f} MB)."))
     click.echo(f"Digest: {packed.digest}")

@@ -25,20 +25,11 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.terminal_summary import closing_summary
 
 
-def _list(name: str, meaning: str) -> property:
-    """A list of audit.json as an attribute that has its own help text."""
-    return property(lambda result: result._frame(name), doc=meaning)
-
-
 class AuditResult:
-    """The lists of audit.json as DataFrames. An undefined figure is NaN, with its reason under `note`."""
+    """Each list of audit.json is a DataFrame under its own name, such as `rates`, `gaps`, `emergence` or `amounts`.
 
-    rates = _list("rates", "Each metric of each decider, for each group and for all cases.")
-    gaps = _list("gaps", "Each group against its reference, with a verdict.")
-    comparisons = _list("comparisons", "Each system's gaps against those of each member and of the vote.")
-    emergence = _list("emergence", "Whether a system's gap is larger than that of every member.")
-    quantiles = _list("quantiles", "The spread of relative changes over all pairs of a system and a member.")
-    non_decisions = _list("non_decisions", "The cases without a decision, by group and reason.")
+    An undefined figure is NaN, with its reason under `note`.
+    """
 
     def __init__(
         self, evidence: Evidence, inputs: Sequence[Path] = (), arguments: Mapping[str, Any] | None = None
@@ -46,10 +37,12 @@ class AuditResult:
         self._evidence, self._inputs, self._arguments = evidence, inputs, arguments or {}
 
     def __getattr__(self, name: str) -> pd.DataFrame:
-        """Every other list of audit.json, such as `controlled`, `amounts` or `segments`."""
         if name not in (*LISTS, *STEP_TABLES):
             raise AttributeError(f"An audit's result has no attribute {name!r}", name=name, obj=self)
-        return self._frame(name)
+        audit, fields = self._evidence.audit, fields_of(LISTS[STEP_TABLES.get(name, name)])
+        columns = ["step", *fields] if name in STEP_TABLES else list(fields)
+        frame = pd.DataFrame((flattened(audit) if name in STEP_TABLES else audit)[name], columns=columns)
+        return frame.astype({column: float for column, field in fields.items() if field.type == Figure})
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *LISTS, *STEP_TABLES})
@@ -95,9 +88,3 @@ class AuditResult:
 
     def _repr_html_(self) -> str:
         return as_html([*page_one(self._evidence), *charts(self._evidence), *overview(self._evidence)])
-
-    def _frame(self, name: str) -> pd.DataFrame:
-        audit, fields = self._evidence.audit, fields_of(LISTS[STEP_TABLES.get(name, name)])
-        columns = ["step", *fields] if name in STEP_TABLES else list(fields)
-        frame = pd.DataFrame((flattened(audit) if name in STEP_TABLES else audit)[name], columns=columns)
-        return frame.astype({column: float for column, field in fields.items() if field.type == Figure})

@@ -1,17 +1,19 @@
 """The zip file of a pack. It comes from a stranger, so it is read in memory, within a limit, and never unpacked."""
 
+import io
 import re
 import stat
 import zipfile
 import zlib
 from collections.abc import Mapping
+from itertools import accumulate
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fairpanel.errors import InputError
+from fairpanel.tables.unpacked_size import parquet_sizes
 
 MEGABYTE = 1_000_000
 MAX_MEGABYTES = 500
@@ -54,16 +56,13 @@ def read_archive(path: Path, max_megabytes: int = MAX_MEGABYTES) -> dict[str, by
 
 
 def read_parquet(content: bytes, place: str, max_megabytes: int = MAX_MEGABYTES) -> pa.Table:
-    """A few bytes of Parquet can stand for a vast table, so its size is worked out before each step."""
+    """A few bytes of Parquet can stand for a vast table, so its size is worked out before it is read."""
     try:
-        about = pq.ParquetFile(pa.BufferReader(content)).metadata
-        groups = [about.row_group(place) for place in range(about.num_row_groups)]
-        chunks = [group.column(place) for group in groups for place in range(about.num_columns)]
-        size = sum(chunk.total_uncompressed_size + 8 * chunk.num_values for chunk in chunks)
-        _refuse_size(place, size // _TABLE_GROWTH, max_megabytes)
-        texts = list({chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"})
-        coded = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read()
-        _refuse_size(place, (size + sum(map(_text_bytes, coded.columns))) // _TABLE_GROWTH, max_megabytes)
+        about = pq.read_metadata(pa.BufferReader(content))
+        groups = map(about.row_group, range(about.num_row_groups))
+        cells = sum(group.column(column).num_values for group in groups for column in range(about.num_columns))
+        for size in accumulate(parquet_sizes(io.BytesIO(content), place), initial=8 * cells):
+            _refuse_size(place, size // _TABLE_GROWTH, max_megabytes)
         table = pq.ParquetFile(pa.BufferReader(content)).read().replace_schema_metadata()
         table.validate(full=True)  # Reading alone lets through text that is not UTF-8.
         if len(set(table.column_names)) < table.num_columns:
@@ -72,12 +71,6 @@ def read_parquet(content: bytes, place: str, max_megabytes: int = MAX_MEGABYTES)
     except (pa.ArrowException, OSError, ValueError, KeyError) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"{place}: it is not a readable Parquet file ({cause}). Copy the pack again.") from None
-
-
-def _text_bytes(column: pa.ChunkedArray) -> int:
-    if not pa.types.is_dictionary(column.type):
-        return 0
-    return sum(pc.sum(pc.binary_length(part.dictionary).take(part.indices)).as_py() or 0 for part in column.chunks)
 
 
 def _read(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:

@@ -1,6 +1,5 @@
 """Format 1 of a pack: which files it holds, and what its manifest says. docs/formats.md describes it."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,10 +102,6 @@ def is_part_of_format(name: str) -> bool:
     named = (README, SETTINGS, AUDIT, RUN, LINEUP, *(path.name for path in written))
     folders = (f"{paths.PROMPT_FILES.name}/", f"{paths.TABLES.name}/")
     return name in named or name.removesuffix(".parquet") in TABLES or name.startswith(folders)
-
-
-def json_bytes(data: Any) -> bytes:
-    return (json.dumps(data, indent=1, allow_nan=False) + "\n").encode()
 
 
 def settings_of(run: Mapping[str, Any]) -> dict[str, Any]:

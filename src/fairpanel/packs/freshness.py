@@ -1,6 +1,5 @@
 """Whether a workspace's results still answer to its settings, prompts and data."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import chdir
 from functools import cache
@@ -10,13 +9,14 @@ from typing import Any, NamedTuple
 from fairpanel.errors import InputError
 from fairpanel.packs.differences import differing
 from fairpanel.phrases import listed
-from fairpanel.report.lineage import locked_stages, prompt_files, saved_fingerprints
+from fairpanel.report.lineage import prompt_files, saved_fingerprints
 from fairpanel.settings.loading import load_params
 from fairpanel.settings.params import Params
 from fairpanel.stages.fingerprints import NAMED_FILES, hash_setting, plugins_with_applications
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import digest_of, json_text, read_json
 from fairpanel.workspace.identity.applications import Identity, identities
+from fairpanel.workspace.lock import dvc_hash, locked_hashes, locked_stages
 from fairpanel.workspace.template import template_folder
 
 _KINDS = {
@@ -57,7 +57,7 @@ def freshness(folder: Path) -> Freshness:
 def _locked(fingerprints: dict[str, Any], stages: dict[str, Any]) -> dict[str, Any]:
     """Those that their stages last ran under. A stage that runs again and writes the same leaves run.json as it was."""
     locked = {(name, entry.get("md5")) for name, stage in stages.items() for entry in stage.get("deps", ())}
-    return {name: one for name, one in fingerprints.items() if (name, _md5(json_text(one))) in locked}
+    return {name: one for name, one in fingerprints.items() if (name, _md5_of_fingerprint(one)) in locked}
 
 
 def _changed_sections(fingerprints: dict[str, Any], *same_settings: dict[str, Any]) -> Iterator[str]:
@@ -102,12 +102,12 @@ def _by_path(prompts: list[dict[str, str]]) -> dict[str, str]:
 def _check_files(folder: Path, params: Params, fingerprints: dict[str, Any], stages: dict[str, Any]) -> Freshness:
     """Earlier versions kept each kind's hash in a file of its own, and dvc.lock has the MD5 of that file."""
     recorded = {kind: digest for one in fingerprints.values() for kind, digest in one["files"].items()}
-    locked = {Path(entry["path"]): entry.get("md5") for stage in stages.values() for entry in stage.get("deps", ())}
+    locked = locked_hashes(stages, "deps")
     found, unrecorded = Freshness([], []), set()
     for kind, what in _KINDS.items():
         md5 = locked.get(paths.FINGERPRINTS / kind) or (kind in recorded and _md5_of_line(recorded[kind]))
         if not md5 and (own_file := folder / paths.FINGERPRINTS / kind).is_file():
-            md5 = _md5_of_file(own_file)
+            md5 = dvc_hash(own_file)
         if not md5:
             unrecorded.add(kind)
             continue
@@ -151,7 +151,7 @@ def _against_lock(
     folder: Path, stages: dict[str, Any], settings: dict[str, Any], fingerprints: dict[str, Any]
 ) -> Iterator[str]:
     """Finds a run that stopped half way, stages that were run singly, and files that were edited afterwards."""
-    saved, md5_of_file = saved_fingerprints(folder), cache(_md5_of_file)
+    saved, md5_of_file = saved_fingerprints(folder), cache(dvc_hash)
     of_report = stages.get("report", {}).get("deps", ())
     for name, stage in stages.items():
         for entry in [*stage.get("deps", ()), *stage.get("outs", ())]:
@@ -159,7 +159,7 @@ def _against_lock(
             if path.parent == paths.FINGERPRINTS / "params":  # an earlier version's hash of one section
                 allowed = [_md5_of_line(hash_setting(settings, path.name))]
             elif path.parent == paths.FINGERPRINTS:  # A stage may have run again under later code.
-                allowed = [_md5(json_text(each[path.name])) for each in (fingerprints, saved) if path.name in each]
+                allowed = [_md5_of_fingerprint(each[path.name]) for each in (fingerprints, saved) if path.name in each]
             elif path == paths.PROMPT_FILES:  # run.json has the prompts as they were when the report was written.
                 allowed = [dep.get("md5") for dep in of_report if Path(dep["path"]) == path]
             else:
@@ -174,14 +174,9 @@ def _is_result(path: Path) -> bool:
     return is_written and path != paths.SUMMARY and not path.is_relative_to(paths.FINGERPRINTS)
 
 
-def _md5(text: str) -> str:
-    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+def _md5_of_fingerprint(fingerprint: dict[str, Any]) -> str:
+    return dvc_hash(json_text(fingerprint).encode())
 
 
 def _md5_of_line(digest: str) -> str:
-    return _md5(f"{digest}\n")
-
-
-def _md5_of_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+    return dvc_hash(f"{digest}\n".encode())

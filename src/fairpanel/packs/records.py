@@ -18,6 +18,7 @@ from fairpanel.report.privacy.redaction import DAY
 from fairpanel.results.design import AuditDesign
 from fairpanel.results.evidence import Evidence
 from fairpanel.settings.audit import AuditSettings
+from fairpanel.workspace.lock import dvc_hash
 
 _SETTINGS_BY_COLUMN = {
     WEIGHT: ("weight", "balance"),
@@ -72,7 +73,7 @@ def check_lineage(pack: Pack, evidence: Evidence) -> PackCheck:
     differences += [
         f"{name}: it is not the file that the run wrote, whose DVC hash is in {RUN}."
         for name in tracked
-        if hashlib.md5(pack.files[name], usedforsecurity=False).hexdigest() != recorded[name]
+        if dvc_hash(pack.files[name]) != recorded[name]
     ]
     unchecked = ["Cost, adequacy checks, git state and package versions are as the run recorded them."]
     if not tracked:

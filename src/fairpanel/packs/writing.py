@@ -1,7 +1,6 @@
 """Write a pack, once its evidence has passed the checks that a verifier will make."""
 
 import hashlib
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from fairpanel.fairness.methods import METHODS
 from fairpanel.logs.stored import asks_for_redaction
 from fairpanel.packs import contents
 from fairpanel.packs.archive import write_archive
-from fairpanel.packs.contents import Manifest, Pack, json_bytes, settings_of
+from fairpanel.packs.contents import Manifest, Pack, settings_of
 from fairpanel.packs.figures import tolerances
 from fairpanel.packs.freshness import freshness
 from fairpanel.packs.reports import is_report_redacted, render_reports
@@ -24,9 +23,9 @@ from fairpanel.packs.verification import check_evidence
 from fairpanel.report.privacy.redaction import redact
 from fairpanel.results.evidence import Evidence, is_flat, load_evidence, place_in
 from fairpanel.workspace import paths
-from fairpanel.workspace.files import file_digest, read_json
+from fairpanel.workspace.files import file_digest, json_text, read_json
 from fairpanel.workspace.outputs import output_file
-from fairpanel.workspace.terminal import plain
+from fairpanel.workspace.terminal import warn
 
 _NO_LIMIT = 10**9
 _README = """\
@@ -63,7 +62,6 @@ and, unless it is redacted, wording.json, prompts.parquet and shots.parquet: wha
 class Packed(NamedTuple):
     digest: str
     cases: int
-    stale: list[str]
     redacted: bool
 
 
@@ -82,12 +80,14 @@ def write_pack(
     evidence = load_evidence(folder)
     stale, unchecked = ([], []) if is_flat(folder) else freshness(folder)
     for cause in unchecked:  # A colleague who pulled the results may have neither the raw data nor the application.
-        print(plain(f"warning: {cause}"), file=sys.stderr)
+        warn(cause)
     if stale and not allow_stale:
         raise InputError(
             f"{folder.resolve()}: its results are out of date ({_few(stale, '; ')}). "
             "Run `fairpanel run` first, or pass --allow-stale to pack them as they were made."
         )
+    for reason in stale:
+        warn(f"the results are out of date: {reason}.")
     if evidence.audit.get("method") not in METHODS:
         raise InputError(f"{folder.resolve()}: another version of fairpanel made this audit. Run it again.")
     if redacted is None:
@@ -106,8 +106,8 @@ def write_pack(
     files |= render_reports(packed, redacted)
     manifest = _manifest(files, evidence.audit, redacted)
     with output_file(path, force=force, is_record=True, private=not redacted) as scratch:
-        write_archive(files | {contents.MANIFEST: json_bytes(manifest.model_dump())}, scratch)
-    return Packed(file_digest(path), len(packed.cases), stale, redacted)
+        write_archive(files | {contents.MANIFEST: json_text(manifest.model_dump()).encode()}, scratch)
+    return Packed(file_digest(path), len(packed.cases), redacted)
 
 
 def _original_files(folder: Path, evidence: Evidence) -> dict[str, bytes]:
@@ -122,8 +122,8 @@ def _original_files(folder: Path, evidence: Evidence) -> dict[str, bytes]:
 def _redacted_files(evidence: Evidence) -> dict[str, bytes]:
     tables = {name: getattr(evidence, name) for name in contents.TABLES}
     return {
-        contents.AUDIT: json_bytes(evidence.audit),
-        **({} if evidence.lineup is None else {contents.LINEUP: json_bytes(evidence.lineup)}),
+        contents.AUDIT: json_text(evidence.audit).encode(),
+        **({} if evidence.lineup is None else {contents.LINEUP: json_text(evidence.lineup).encode()}),
         **{f"{name}.parquet": _parquet_bytes(table) for name, table in tables.items() if table is not None},
         **_records(evidence.run),
     }
@@ -132,8 +132,8 @@ def _redacted_files(evidence: Evidence) -> dict[str, bytes]:
 def _records(run: dict[str, Any]) -> dict[str, bytes]:
     return {
         contents.README: _README.encode(),
-        contents.RUN: json_bytes(run),
-        contents.SETTINGS: json_bytes(settings_of(run)),
+        contents.RUN: json_text(run).encode(),
+        contents.SETTINGS: json_text(settings_of(run)).encode(),
         **{prompt["path"]: prompt["text"].encode() for prompt in run["lineage"]["prompts"]},
     }
 

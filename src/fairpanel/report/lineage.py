@@ -9,13 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from fairpanel.settings.loading import read_yaml
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace import paths
 from fairpanel.workspace.files import read_json
 from fairpanel.workspace.identity.applications import applications_in
+from fairpanel.workspace.lock import locked_stages
 
-LOCK = paths.PIPELINE_LOCK
 _PACKAGES = (
     "fairpanel",
     "dvc",
@@ -81,11 +80,6 @@ def dvc_hashes(folder: Path) -> list[dict[str, Any]]:
     ]
 
 
-def locked_stages(folder: Path) -> dict[str, Any]:
-    stages: dict[str, Any] = read_yaml(folder / LOCK).get("stages", {}) if (folder / LOCK).is_file() else {}
-    return stages
-
-
 def saved_fingerprints(folder: Path) -> dict[str, Any]:
     """By stage. Earlier versions wrote files of other names there, and none of them is JSON."""
     files = [path for path in sorted((folder / paths.FINGERPRINTS).glob("[!.]*")) if path.is_file()]
@@ -115,7 +109,7 @@ def package_versions() -> dict[str, str]:
 
 def _is_written_by_run(name: PurePosixPath) -> bool:
     in_data = name.is_relative_to(paths.CASES.parent) and not name.is_relative_to(paths.RAW)
-    return in_data or name.is_relative_to(paths.REPORT.parent) or name.as_posix() == LOCK.name
+    return in_data or name.is_relative_to(paths.REPORT.parent) or name.as_posix() == paths.PIPELINE_LOCK.name
 
 
 def _git(folder: Path, *arguments: str) -> str | None:

@@ -7,7 +7,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,15 +32,8 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
 
 
-@contextmanager
-def writing_to(path: Path) -> Iterator[None]:
-    """Gives any failure of the file system as our own error."""
-    try:
-        yield
-    except OSError as error:
-        raise RunError(
-            f"{path}: it could not be written ({error.strerror or error}). Free some space or check the folder."
-        ) from None
+def writing_to(path: Path) -> AbstractContextManager[None]:
+    return file_errors(RunError, "Free some space or check the folder.", f"{path} could not be written")
 
 
 def private_folder(path: Path) -> None:
@@ -56,7 +49,7 @@ def make_private(path: Path) -> None:
     except FileNotFoundError:
         return
     except PermissionError:
-        print(f"warning: other users can read {path}. Ask its owner to run `chmod go= {path}`.", file=sys.stderr)
+        print(f"Warning: other users can read {path}. Ask its owner to run `chmod go= {path}`.", file=sys.stderr)
 
 
 def write_text(text: str, path: Path, *, private: bool = True) -> None:

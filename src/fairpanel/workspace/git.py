@@ -3,13 +3,12 @@
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fairpanel.errors import RunError, file_errors
 from fairpanel.workspace.programs import typed
-from fairpanel.workspace.terminal import plain
+from fairpanel.workspace.terminal import warn
 
 _HEADING = "# These may hold applicants' data."
 
@@ -46,11 +45,10 @@ def warn_if_tracked(folder: Path, names: Sequence[str]) -> None:
     """Ignoring has no effect on a file that git already tracks."""
     if tracked := _listed(folder, *(f":(literal){name}" for name in names)) if names else []:
         command = typed("git", "-C", folder.resolve(), "rm", "--cached", "--", *tracked)
-        warning = (
-            f"warning: git tracks {', '.join(str(folder / name) for name in tracked)}, which may hold applicants' "
+        warn(
+            f"git tracks {', '.join(str(folder / name) for name in tracked)}, which may hold applicants' "
             f"data. Run `{command}` and commit. Earlier commits still hold it, so rewrite them before you push."
         )
-        print(plain(warning), file=sys.stderr, flush=True)
 
 
 def files_for_git(folder: Path, pattern: str) -> list[Path]:

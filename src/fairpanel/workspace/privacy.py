@@ -7,6 +7,7 @@ import json
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from fairpanel.errors import RunError, file_errors
 from fairpanel.workspace import paths
@@ -23,7 +24,8 @@ def protect_workspace(root: Path, tables: Iterable[str]) -> None:
     root = root.resolve()
     named = [(root / Path(name).expanduser()).resolve() for name in tables]
     inside = [file for file in named if file.is_relative_to(root) and file != root]
-    exposed = [*inside, *filter(_is_whole_pack, files_for_git(root, _PACKS))]
+    whole_packs = [file for file in files_for_git(root, _PACKS) if pack_manifest(file).get("redacted") is False]
+    exposed = [*inside, *whole_packs]
     with file_errors(RunError, "Check that you may write to the workspace."):
         for folder in _FOLDERS:
             private_folder(root / folder)
@@ -33,9 +35,10 @@ def protect_workspace(root: Path, tables: Iterable[str]) -> None:
         keep_out_of_git(file)
 
 
-def _is_whole_pack(file: Path) -> bool:
+def pack_manifest(file: Path) -> dict[str, Any]:
+    """Empty for a file that is no zip with a manifest."""
     try:
         with zipfile.ZipFile(file) as archive, archive.open("manifest.json") as manifest:
-            return json.loads(manifest.read(1_000_000))["redacted"] is False
+            return dict(json.loads(manifest.read(1_000_000)))
     except (OSError, zipfile.BadZipFile, KeyError, TypeError, ValueError, RuntimeError):
-        return False
+        return {}

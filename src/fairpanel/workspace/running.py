@@ -19,7 +19,7 @@ from fairpanel.workspace import paths
 from fairpanel.workspace.server import server_processes
 from fairpanel.workspace.stopping import INTERRUPTED, RUNNER, STOP, is_dvc
 from fairpanel.workspace.telemetry import NO_TELEMETRY
-from fairpanel.workspace.terminal import STATUS_FILE
+from fairpanel.workspace.terminal import STATUS_FILE, say
 
 _STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _SECONDS_TO_STOP = 10
@@ -34,7 +34,7 @@ def sole_run() -> Iterator[None]:
         is_first = _take(lock) and not _bare_runs()
     try:
         if not is_first:
-            print("Another run is working in this workspace. Waiting for it.", file=sys.stderr, flush=True)
+            say("Another run is working in this workspace. Waiting for it.")
             while not _take(lock) or _bare_runs():
                 time.sleep(0.5)
         yield

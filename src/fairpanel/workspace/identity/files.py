@@ -1,7 +1,6 @@
 """The files of an application's folder, less those of its tools and those of the workspace."""
 
 import os
-import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from fairpanel.workspace.files import file_digest
 from fairpanel.workspace.identity.imports import INSTALLED, own_file
 from fairpanel.workspace.identity.packages import interpreter_of
 from fairpanel.workspace.outputs import files_with_receipts
+from fairpanel.workspace.privacy import pack_manifest
 
 _IGNORED = (
     *(".git", ".gitignore", ".hg/", ".svn/", ".dvc/", ".dvcignore", ".fairpanel*", ".idea/", ".vscode/", ".DS_Store"),
@@ -85,10 +85,4 @@ def digests(files: Iterable[Path]) -> dict[str, str]:
 
 
 def _is_pack(file: Path) -> bool:
-    if file.suffix.lower() != ".zip" or not file.is_file():
-        return False
-    try:
-        with zipfile.ZipFile(file) as archive:
-            return {"manifest.json", "audit.json"} <= set(archive.namelist())
-    except (OSError, zipfile.BadZipFile):
-        return False
+    return file.suffix.lower() == ".zip" and file.is_file() and {"method", "redacted"} <= pack_manifest(file).keys()
