@@ -1,4 +1,4 @@
-"""Audit whether a panel of language-model agents is more biased than its members."""
+"""Test language-model agents that decide credit for bias, find its cause, and confirm a fix."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -109,6 +109,13 @@ def test_with_weights_a_group_that_is_never_the_likeliest_is_counted_by_its_prob
     assert "about 3,000 people of 5,000 like them in the whole population" in said
 
 
+def test_a_trait_that_is_known_by_its_probabilities_is_not_listed_as_untested():
+    frame = counted({(0.1,): (88, 100), (0.8,): (70, 100)}, ("p",))
+    said, _ = reviewed(frame.assign(q=1 - frame["p"]), probabilities={"race": {"b": "p", "a": "q"}})
+    assert "National origin, sex, age" in said
+    assert "or colour" not in said
+
+
 def test_with_weights_an_intersection_keeps_the_bands_of_its_parts():
     ages = np.tile(np.arange(20, 70), 20)
     frame = pd.DataFrame({"sex": np.repeat(["female", "male"], 500), "age": ages, "w": 10})

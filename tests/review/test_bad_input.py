@@ -106,6 +106,7 @@ def test_a_control_is_a_number_however_it_is_written(spell):
         ([0.7, 0.2], [0.7, 0.8], "add up to more than 1"),
         ([0.7, None], [0.3, 0.8], "partly empty"),
         ([0.3, 0.3], [0.7, 0.7], "do not tell the groups apart"),
+        ([0.2, 0.8], [0.77, 0.171], "add up to about 0.97 in every case"),
         (["high", 0.3], [0.1, 0.7], "not a number"),
     ],
 )

@@ -17,7 +17,7 @@ COMMANDS = {
     "run": "Run the stages that are out of date, and sum up the result.",
     "repair": "Search for a fix of what the audit finds, and confirm it.",
     "ui": "Serve the Prefect UI for this workspace.",
-    "show": "Show one case's discussion.",
+    "show": "Show how one case was decided, or set it beside its twin.",
     "audit": "Audit decisions that are already made.",
     "traces": "Turn an application's traces into a log to audit.",
     "pack": "Write an audit's evidence as one zip file.",
@@ -56,7 +56,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="fairpanel")
 def _fairpanel() -> None:
-    """Audit whether a panel of language-model agents is more biased than its members."""
+    """Test language-model agents that decide credit for bias, find its cause, and confirm a fix."""
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ _LONGEST_SHOWN = 4_000
 @click.option("--system", metavar="NAME", help="The twins of this system or member.  [default: those that are gated]")
 @click.option("--from", "folder", metavar="DIR", type=Path, help="Take the twins from this workspace or log's folder.")
 def command(case: str | None, twins: bool, **filters: Any) -> None:
-    """Show one case's discussion, or a case beside its twin."""
+    """Show how one case was decided, or set it beside its twin."""
     if case is None or twins or any(filters.values()):
         from fairpanel.report.twins.terminal import show_twins  # a discussion alone needs no pandas
 

@@ -93,7 +93,8 @@ def _untested_traits(view: AuditView, system: str) -> list[str]:
 def _recorded_traits(view: AuditView) -> set[str]:
     """A column of women and men is of sex, whatever it is called."""
     groups = {one["group"].lower() for one in view.audit["groups"]}
-    return _traits([*view.design.settings.columns, *(["sex"] if groups.issuperset(SEXES) else [])])
+    settings = view.design.settings
+    return _traits([*settings.columns, *settings.probabilities, *(["sex"] if groups.issuperset(SEXES) else [])])
 
 
 def _traits_of_twins(view: AuditView, name: str) -> set[str]:

@@ -110,7 +110,8 @@ def _beyond(leans: Sequence[Check[Swap]]) -> Iterator[str]:
 
 def _unchecked(view: ResultView) -> Iterator[str]:
     if columns := unswapped(view):
-        yield f"Whether {listed(columns)} itself moves a decision, since no swap was run. {_ADVICE}"
+        which = f"any of {listed(columns)}" if columns[1:] else columns[0]
+        yield f"Whether {which} itself moves a decision, since no swap was run. {_ADVICE}"
     swaps = [lean for lean in view.checks.of(SWAPS) if not lean.signal]
     for column, own in grouped(swaps, lambda lean: lean.subject.attribute).items():
         named = (name for lean in own for name in (lean.subject.group, lean.subject.reference) if name is not None)
