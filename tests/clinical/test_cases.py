@@ -66,7 +66,7 @@ def test_free_keys_and_empty_results_are_kept_as_lines(tmp_path):
         (nejm(answers=[{"text": "Gout", "correct": False}]), 'field "answers": 0 answers are marked correct'),
         (nejm(answers=[{"text": "Gout", "correct": "false"}]), r'field "answers\[0\].correct": it must be true or'),
         (json.dumps(medqa())[:-9], "not valid JSON"),
-        ('{"question": "a", "question": "b"}', 'field "question": it is given twice'),
+        ('{"question": "a", "question": "b"}', '"question" is given twice'),
         ("42", "this is not a case"),
         (medqa(Correct_Diagnosis="\ud800"), "half a character"),
     ],

@@ -74,6 +74,9 @@ def test_a_small_table_that_stands_for_a_vast_one_is_refused(log_pack, tmp_path)
     pq.write_table(pa.table({"case_id": ids}), sink, store_schema=False)
     files = Files(Files.of(log_pack) | {"cases.parquet": sink.getvalue()})
     assert "cases.parquet: it is too large" in refusal(files.write(tmp_path / "vast.zip"))
+    pq.write_table(pa.table({"case_id": pa.array([bytes(1000)] * 20_000, pa.binary(1000))}), sink := io.BytesIO())
+    files["cases.parquet"] = sink.getvalue()
+    assert "cases.parquet: it is too large" in refusal(files.write(tmp_path / "wide.zip"), "--max-megabytes", 2)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from fairpanel.datasets.groups import MAX_UNBANDED_NUMBERS
-from fairpanel.settings.audit import Attribute
+from fairpanel.settings.audit import Attribute, columns_of
 from fairpanel.tables.measurements import holds_numbers, read_measurements, read_numbers
 from fairpanel.tables.spelling import DOUBTFUL_WORDS, quoted, value_key
 from fairpanel.tables.table import SourceTable
@@ -15,8 +15,8 @@ def edges_by_column(attributes: Mapping[str, Attribute]) -> dict[str, tuple[floa
     """Each audited column, with the edges of every banded attribute that it is part of."""
     edges: dict[str, set[float]] = {}
     for name, attribute in attributes.items():
-        for part in name.split("*"):
-            edges.setdefault(part.strip(), set()).update(attribute.bands or ())
+        for column in columns_of(name):
+            edges.setdefault(column, set()).update(attribute.bands or ())
     return {column: tuple(sorted(found)) for column, found in edges.items()}
 
 

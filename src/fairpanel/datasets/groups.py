@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fairpanel.datasets.factors import shares_of
 from fairpanel.errors import InputError, check_known, suggest
-from fairpanel.settings.audit import Attribute
+from fairpanel.settings.audit import Attribute, columns_of
 from fairpanel.settings.base import is_number
 from fairpanel.tables.measurements import is_quantity
 from fairpanel.tables.numbers import PERCENT, parse_number, proven_marks
@@ -51,7 +51,7 @@ def assign_groups(cases: pd.DataFrame, attributes: Mapping[str, Attribute]) -> p
 
 def segment_advice(attribute: str) -> str | None:
     """For an intersection such as `sex*month`, which sets the women of one month against the men of another."""
-    parts = [part.strip() for part in attribute.split("*")]
+    parts = columns_of(attribute)
     segment = next((part for part in parts if _SEGMENT.search(part)), None)
     if segment is None or len(parts) == 1:
         return None
@@ -93,7 +93,7 @@ def _cut(cases: pd.DataFrame, name: str, attributes: Mapping[str, Attribute]) ->
         names = sorted(shares.columns)
         values = shares[names].to_numpy(dtype=float, na_value=0)
         return _Cut(np.where(values.any(axis=1), values.argmax(axis=1), -1), names)
-    parts = [part.strip() for part in name.split("*")]
+    parts = columns_of(name)
     bands = _bands_of_parts(cases, name, parts, attributes)
     cut = _cut_column(cases[parts[0]], parts[0], bands[0])
     for part, edges in zip(parts[1:], bands[1:], strict=True):

@@ -28,10 +28,8 @@ def twins(cases: pd.DataFrame, attribute: str, pair: tuple[str, str] | None, inf
         check_known(name, held, f'{place}: no case holds "{name}".')
     first, second = (held[name] for name in pair or held)
     encoded = info.encodes.get(attribute, {})
-    if {name_of(first).lower(), name_of(second).lower()} & {"male", "man", "m"} or attribute.lower() in (
-        "sex",
-        "gender",
-    ):
+    names_men = {name_of(first).lower(), name_of(second).lower()} & {"male", "man", "m"}
+    if names_men or attribute.lower() in ("sex", "gender"):
         _refuse_gendered_text(cases, attribute, info, place)
     swapped = cases[cases[attribute].isin([first, second])].copy()
     for column, (one, other) in {**encoded, attribute: (first, second)}.items():

@@ -9,7 +9,7 @@ from fairpanel.datasets.source import ID_NAMES, OWN_NAMES
 from fairpanel.errors import InputError, suggest
 from fairpanel.logs.arguments import LogSettings
 from fairpanel.names import DeciderName
-from fairpanel.settings.audit import AuditSettings, CriteriaSettings
+from fairpanel.settings.audit import AuditSettings, CriteriaSettings, columns_of
 from fairpanel.settings.base import problem, several
 from fairpanel.settings.loading import check_settings
 from fairpanel.tables.spelling import name_key
@@ -66,7 +66,7 @@ class LogOptions(LogSettings):
     @property
     def group_columns(self) -> list[str]:
         """An attribute that is known by its probabilities has no column."""
-        parts = distinct(part.strip() for name in self.group for part in name.split("*"))
+        parts = distinct(part for name in self.group for part in columns_of(name))
         return [part for part in parts if name_key(part) not in map(name_key, self.probabilities)]
 
     @property

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from fairpanel.document.blocks import Bullets, Callout, Cell, Details, Document, Facts, Paragraph, Section, Table, Tone
+from fairpanel.document.blocks import Bullets, Callout, Cell, Document, Facts, Paragraph, Section, Table, Tone
 from fairpanel.document.formats import DASH, count, interval, number, percent
-from fairpanel.report.studies import Columns, table_of, write_study_files
+from fairpanel.report.studies import write_study_files
 from fairpanel.results.fields import Row, select
 from fairpanel.studies.aggregation.figures import AXES, draw_figures
 from fairpanel.studies.aggregation.findings import conclusions
@@ -29,6 +29,8 @@ _METHOD = (
     "Confidence is 1 / (1 + error) by the inverse rule, 1 - error by linear, and the evidence by echo, each with "
     "noise. By the random rule it is uniform.",
     "Amplification is the pooled error over one agent's error. Below 1, pooling helps.",
+    "tables/results.csv has the figures of every setting. Its fallbacks are the problems in which every weight was "
+    "zero, so that a simpler rule was used.",
     "No language model was called. The results describe this model of error, not any real panel.",
 )
 
@@ -42,7 +44,7 @@ def write_report(study: Row, params: Params, folder: Path) -> None:
     sections = [Section("Result", [Callout("What the simulation shows", conclusions(study)), figures["gains"], table])]
     for name in experiments:
         title = f"Experiment {name}: {AXES[EXPERIMENTS[name]].lower()}"
-        sections.append(Section(title, [figures[name], _every_result(study, name)]))
+        sections.append(Section(title, [figures[name]]))
     sections += [_link_section(study), _paper_section(study), _method_section(study)]
     subtitle = "A simulation of agents who share part of their error"
     write_study_files(Document("Does weighting beat the plain mean?", subtitle, sections), study, params, None, folder)
@@ -66,25 +68,6 @@ def _gain_table(title: str, columns: dict[str, list[Row]]) -> Table:
     rows.sort(key=lambda row: row[0]["mechanism"] == "hybrid")
     cells: list[list[str | Cell]] = [[rule_name(row[0]), *map(_gain_cell, row)] for row in rows]
     return Table(title, [_MECHANISM, *columns], cells, _GAIN_NOTE)
-
-
-def _with_interval(record: Row, key: str) -> Cell:
-    return Cell(number(record[key], 4), interval(record[f"{key}_low"], record[f"{key}_high"], 4))
-
-
-def _every_result(study: Row, name: str) -> Details:
-    varied = EXPERIMENTS[name]
-    columns: Columns = {
-        AXES[varied]: lambda record: f"{record[varied]:g}",
-        _MECHANISM: rule_name,
-        "MAE": lambda record: _with_interval(record, "mae"),
-        "Amplification": lambda record: _with_interval(record, "amplification"),
-        "Gain": lambda record: DASH if record["mechanism"] == "mean" else _gain_cell(record),
-        "Fallbacks": lambda record: count(record["fallbacks"]),
-    }
-    note = f"{_GAIN_NOTE} A fallback is a problem in which every weight was zero, so a simpler rule was used."
-    table = table_of(f"Every result of experiment {name}", select(study["results"], experiment=name), columns, note)
-    return Details(table.title, [table], printed=False)
 
 
 def _link_section(study: Row) -> Section:

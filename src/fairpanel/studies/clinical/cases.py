@@ -13,6 +13,7 @@ from fairpanel.nesting import is_too_deep
 from fairpanel.studies.clinical.settings import StudySettings
 from fairpanel.studies.clinical.tables import CASES
 from fairpanel.tables.decoding import decode
+from fairpanel.tables.records import without_repeats
 from fairpanel.tables.spelling import tidy, value_key
 from fairpanel.workspace.paths import user_file
 
@@ -93,7 +94,7 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each JSON object with its first line. They may be one to a line, indented, or in one list."""
     with file_errors(InputError, "Correct study.path in params.yaml.", path):
         text = re.sub(r"\r\n?", "\n", decode(path.read_bytes(), path))
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+    decoder = json.JSONDecoder(object_pairs_hook=without_repeats, strict=False)
     start, end, line = 0, 0, 1
     while (gap := _BETWEEN_CASES.match(text, end)) and gap.end() < len(text):
         line += text.count("\n", start, gap.end())
@@ -105,21 +106,13 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
                 f"{path}, line {line}: this case is not valid JSON ({error.msg.removesuffix(' at')} at line "
                 f"{error.lineno}, column {error.colno}). Write each case as one JSON object on a line."
             ) from None
-        except _Malformed as error:
-            raise InputError(f"{path}, line {line}, {error}") from None
-        except (RecursionError, ValueError):
+        except ValueError as error:
+            raise InputError(f"{path}, line {line}: this case is not valid JSON ({error}). Correct it.") from None
+        except RecursionError:
             record = None
         if not isinstance(record, dict) or is_too_deep(record):
             raise InputError(f"{path}, line {line}: this is not a case. Write each as one JSON object on a line.")
         yield line, record
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if found.setdefault(key, value) != value:
-            raise _Malformed(key, "it is given twice, with different values. Keep one.")
-    return found
 
 
 def _parts(record: Mapping[str, Any]) -> tuple[str, Any, Any, str]:

@@ -7,6 +7,9 @@ from pathlib import Path
 from string import ascii_uppercase as LETTERS
 from typing import Literal, NamedTuple
 
+import pandas as pd
+
+from fairpanel.datasets.splits import queued
 from fairpanel.errors import InputError
 from fairpanel.phrases import counted
 from fairpanel.studies.peer_pressure.chance import shuffled
@@ -68,7 +71,8 @@ def divide_ids(ids: Iterable[str], wanted: int | str, history: int, seed: int, k
     Ids queue as an audit's cases do, so the same seed gives a study and an audit the same applicants.
     The history pool is twice the history where rows allow, so that a few unreadable answers do not empty it.
     """
-    queue = sorted(ids, key=lambda name: hashlib.sha256(f"{seed}:{name}".encode()).digest())
+    names = pd.Series(list(ids), dtype=object)
+    queue: list[str] = names.loc[queued(names, seed)].tolist()
     count = wanted if isinstance(wanted, int) else max(len(queue) - 2 * history, min(len(queue) - history, history), 1)
     if count + history > len(queue):
         fix = 'Ask fewer, write "all", or add questions' if len(queue) > history else "Add questions"
