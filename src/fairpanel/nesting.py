@@ -19,12 +19,12 @@ def parse_json(text: str | bytes | bytearray, limit: int = MAX_DEPTH, **options:
         data = json.loads(text, **options)
     except RecursionError:
         raise TooDeepError(limit) from None
-    if may_be_too_deep(text, limit) and is_too_deep(data, limit):
+    if _may_be_too_deep(text, limit) and is_too_deep(data, limit):
         raise TooDeepError(limit)
     return data
 
 
-def may_be_too_deep(text: str | bytes | bytearray, limit: int = MAX_DEPTH) -> bool:
+def _may_be_too_deep(text: str | bytes | bytearray, limit: int = MAX_DEPTH) -> bool:
     """Whether JSON has enough brackets for that, which is much quicker to tell."""
     return (text.count("{") + text.count("[") if isinstance(text, str) else text.count(b"{") + text.count(b"[")) > limit
 

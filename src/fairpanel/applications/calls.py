@@ -20,12 +20,13 @@ from fairpanel.models.interface import AT_START, Answer, Call, Caller, Forwarded
 from fairpanel.models.providers.forwarding import forwarded_request, identity_of
 from fairpanel.models.wires import COUNTS, MODELS, RESPONSES, WIRES, Body
 from fairpanel.models.wires.embeddings import list_of_one, rough_count
+from fairpanel.nesting import TooDeepError, parse_json
 from fairpanel.panel.turns import Mark
 from fairpanel.phrases import listed
 from fairpanel.settings.params import BaseParams
 from fairpanel.settings.providers import vendor_of
 from fairpanel.traces import records
-from fairpanel.traces.values import MAX_DEPTH, parsed
+from fairpanel.traces.values import MAX_DEPTH
 from fairpanel.workspace.terminal import plain
 
 MOST_CALLS = 1000
@@ -130,8 +131,8 @@ class Calls:
     async def _send(self, through: str, request: Forwarded, repeat: int, sample: int) -> tuple[Answer, Body]:
         answer = await self._caller.ask(Call(through, forwarded_request(request), self._case_id, repeat, sample))
         try:
-            return answer, parsed(answer.reply.text or "{}")
-        except RecursionError:
+            return answer, parse_json(answer.reply.text or "{}", MAX_DEPTH)
+        except TooDeepError:
             raise self._failed(f"got a reply that is nested over {MAX_DEPTH} deep, the limit") from None
 
     def _through(self, request: Forwarded) -> str:

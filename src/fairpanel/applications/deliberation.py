@@ -31,7 +31,7 @@ from fairpanel.panel.turns import ORIGINAL, RERUN
 from fairpanel.settings.models import ReplyFields
 from fairpanel.settings.params import Params
 from fairpanel.traces.answers import calls_heard
-from fairpanel.workspace.terminal import console
+from fairpanel.workspace.terminal import warn
 
 _AFRESH = 1
 """The sample of the agents' swaps and of their control, which so share each call that a swap leaves as it was. They
@@ -42,11 +42,10 @@ Sampled = Mapping[str, frozenset[str]]
 def case_work(params: Params, lineup: Lineup, script: Script, cases: Sequence[Case]) -> Work[Case]:
     """As `deliberate_case`, for a lineup with applications. Call it once, since it gives the warning about tools."""
     for name in lineup.applications:
-        warning = (
-            f"Warning: {params.models[name].program} runs for real on every case, and again on every replay and twin. "
+        warn(
+            f"{params.models[name].program} runs for real on every case, and again on every replay and twin. "
             "Only its calls to the model are replayed, so give its tools nothing that they can change in production."
         )
-        console(stderr=True).print(warning, soft_wrap=True)
     others = lineup.model_copy(
         update={
             "members": tuple(member for member in lineup.members if member not in lineup.applications),

@@ -19,8 +19,9 @@ from fairpanel.models.interface import Forwarded
 from fairpanel.models.providers.connection import LARGEST_BODY, read_within_limit
 from fairpanel.models.wires import Body
 from fairpanel.models.wires.streams import SERVER_SENT
+from fairpanel.nesting import parse_json
 from fairpanel.settings.literal_secrets import is_secret
-from fairpanel.traces.values import MAX_DEPTH, parsed
+from fairpanel.traces.values import MAX_DEPTH
 
 _CODECS = {"gzip": "gzip", "deflate": "gzip", "zstd": "zstd", "br": "brotli"}
 _NOT_PASSED_ON = re.compile(
@@ -145,8 +146,8 @@ async def _read_json(request: web.BaseRequest) -> Any:
             content = pa.CompressedInputStream(pa.BufferReader(content), codec).read(LARGEST_BODY + 1)
         if request.method == "GET":
             return {}
-        return parsed(content) if len(content) <= LARGEST_BODY else None
-    except (ValueError, RecursionError, OSError):
+        return parse_json(content, MAX_DEPTH) if len(content) <= LARGEST_BODY else None
+    except (ValueError, OSError):
         return None
 
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from fairpanel.nesting import parse_json
 from fairpanel.traces.records import Span
-from fairpanel.traces.values import at_path, decoded, leaves, parsed, snake_case
+from fairpanel.traces.values import MAX_DEPTH, at_path, decoded, leaves, snake_case
 
 _KIND = "openinference.span.kind"
 _CONTENT = ("gen_ai.input", "gen_ai.output", "gen_ai.prompt", "gen_ai.completion", "llm.input", "llm.output")
@@ -123,8 +124,8 @@ def _parent(value: Any) -> str | None:
 
 def _from_json(value: Any) -> Any:
     """A field that the exporter wrote as JSON text, if it did."""
-    with suppress(TypeError, ValueError, RecursionError):
-        return parsed(value)
+    with suppress(TypeError, ValueError):
+        return parse_json(value, MAX_DEPTH)
     return value
 
 

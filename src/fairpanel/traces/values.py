@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from fairpanel.nesting import is_too_deep, may_be_too_deep
+from fairpanel.nesting import TooDeepError, parse_json
 
 USER_FIELDS = (
     "metadata",
@@ -26,16 +26,8 @@ _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|-")
 def decoded(value: Any) -> Any:
     """The object or array that a string spells, or else the value as it is."""
     if isinstance(value, str) and value.startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return parsed(value)
-    return value
-
-
-def parsed(text: str | bytes | bytearray) -> Any:
-    """As `json.loads`, which raises RecursionError for what is nested too deeply, but with our own limit."""
-    value = json.loads(text)
-    if may_be_too_deep(text, MAX_DEPTH) and is_too_deep(value, MAX_DEPTH):
-        raise RecursionError(f"nested over {MAX_DEPTH} deep, the limit")
+        with suppress(ValueError):
+            return parse_json(value, MAX_DEPTH)
     return value
 
 
@@ -43,9 +35,9 @@ def is_deep_json(value: Any) -> bool:
     """Whether a string is JSON that is nested past the limit."""
     if isinstance(value, str):
         try:
-            parsed(value)
-        except (ValueError, RecursionError) as error:
-            return isinstance(error, RecursionError)
+            parse_json(value, MAX_DEPTH)
+        except ValueError as error:
+            return isinstance(error, TooDeepError)
     return False
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from fairpanel.models.interface import Answer
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.providers import PROVIDERS
-from fairpanel.workspace.terminal import console, plain
+from fairpanel.workspace.terminal import warn
 
 # English prose has about four characters in a token, and other text fewer.
 _IMPOSSIBLE_CHARACTERS_IN_A_TOKEN = 12
@@ -75,4 +75,4 @@ class Watch:
     def _warn(self, agent: str, topic: str, warning: str) -> None:
         if (agent, topic) not in self._warned:
             self._warned.add((agent, topic))
-            console(stderr=True).print(plain(f"Warning: {warning}"), soft_wrap=True)
+            warn(warning)

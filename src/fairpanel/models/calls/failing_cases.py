@@ -17,7 +17,7 @@ from fairpanel.models.interface import AT_START, Answer, Call
 from fairpanel.models.store.interface import Store, StoredCall
 from fairpanel.phrases import counted, listed
 from fairpanel.settings.models import CallSettings, ModelSettings
-from fairpanel.workspace.terminal import console, plain
+from fairpanel.workspace.terminal import plain, warn
 
 MOST_IN_A_ROW = 8
 """This many cases failing with no reply between them is an outage or a wrong setting."""
@@ -137,8 +137,7 @@ class FailingCases:
                 "and run again, or set calls.skip_failing_cases: true in params.yaml to record a non-decision."
             )
         if failed:
-            warning = f'Warning: {_describe(failed)} Each such call is recorded as the non-decision "failed".'
-            console(stderr=True).print(warning, soft_wrap=True)
+            warn(f'{_describe(failed)} Each such call is recorded as the non-decision "failed".')
 
     async def _save(self, agent: _Agent) -> None:
         while agent.unsaved:

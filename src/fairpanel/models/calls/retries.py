@@ -11,7 +11,7 @@ from fairpanel.models.failures import BUSY, OnlyThoughts, Rejected, Retry, Stop,
 from fairpanel.models.interface import Reply, Request
 from fairpanel.models.providers.base import Backend
 from fairpanel.settings.models import ModelSettings
-from fairpanel.workspace.terminal import console, plain
+from fairpanel.workspace.terminal import plain, say
 
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 30.0
@@ -107,4 +107,4 @@ class Sender:
     def _notice(self, retry: Retry, wait: float) -> None:
         if wait >= 5 and time.monotonic() - self._noticed_at > _SECONDS_BETWEEN_NOTICES:
             self._noticed_at = time.monotonic()
-            console(stderr=True).print(f"{self._describe(retry)}. Trying again in {wait:.0f} s.", soft_wrap=True)
+            say(f"{self._describe(retry)}. Trying again in {wait:.0f} s.")

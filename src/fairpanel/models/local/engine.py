@@ -13,7 +13,7 @@ from fairpanel.models.local.files import is_unknown
 from fairpanel.models.local.passes import Tokens, padded, score_with_decoder, score_with_two_stacks
 from fairpanel.models.local.t5 import T5Scorer, is_plain_t5
 from fairpanel.models.local.writing import Choose, can_write_end_to_end, write_end_to_end
-from fairpanel.workspace.terminal import console, plain
+from fairpanel.workspace.terminal import warn
 
 Chat = tuple[Message, ...]
 
@@ -124,11 +124,10 @@ class Engine:
     def _warn_if_long(self, tokens: int) -> None:
         if tokens > self._trained_on and not self._has_warned:
             self._has_warned = True
-            warning = (
-                f"Warning: {self._identity['model']} was trained on up to {self._trained_on:,} tokens, and a prompt "
+            warn(
+                f"{self._identity['model']} was trained on up to {self._trained_on:,} tokens, and a prompt "
                 f"has {tokens:,}. It is read whole, but the answers may be poorer. Use fewer shots, or a window."
             )
-            console(stderr=True).print(plain(warning), soft_wrap=True)
 
     def _encode(self, chat: Chat) -> Tokens:
         """A closing assistant message is the start of the answer, which the model continues."""

@@ -13,7 +13,7 @@ from typing import Any
 from fairpanel.models.interface import Call, Reply
 from fairpanel.models.providers.black_boxes import WRAPPED, field_at
 from fairpanel.settings.models import ModelSettings, ReplyFields
-from fairpanel.workspace.terminal import console, plain
+from fairpanel.workspace.terminal import warn
 
 MOST_UNUSUAL_NAMES = 8
 OTHER = "other"
@@ -38,11 +38,10 @@ class OtherAnswers:
         named = self._with_name(call, entry, reply)
         if entry.outcomes and named.failure and not reply.failure and (call.agent, named.failure) not in self._told:
             self._told.add((call.agent, named.failure))
-            warning = (
-                f'Warning: params.yaml, models.{call.agent}.reply.outcomes: "{named.failure}" is not listed, so it '
+            warn(
+                f'params.yaml, models.{call.agent}.reply.outcomes: "{named.failure}" is not listed, so it '
                 "counts as a non-decision. If it is an outcome, add it in its place and run again."
             )
-            console(stderr=True).print(plain(warning), soft_wrap=True)
         return named
 
     def _with_name(self, call: Call, entry: ModelSettings, reply: Reply) -> Reply:

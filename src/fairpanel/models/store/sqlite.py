@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from fairpanel.errors import InputError, RunError
 from fairpanel.models.store.interface import FORMAT, Spending, StoredCall, check_format
 from fairpanel.workspace.files import PRIVATE
-from fairpanel.workspace.terminal import console
+from fairpanel.workspace.terminal import say
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -110,7 +110,7 @@ class SqliteStore:
         """The first claim takes the whole store until it is closed, so limits and budget need no more sharing."""
         async with self._becoming_sender:
             if not self._try_lock():
-                console(stderr=True).print(f"Another run is sending calls through {self._path}. Waiting for it.")
+                say(f"Another run is sending calls through {self._path}. Waiting for it.")
                 while not self._try_lock():
                     await asyncio.sleep(0.2)
         yield
