@@ -147,7 +147,7 @@ def test_the_widest_pair_can_breach_while_each_group_is_within_the_tolerance_of_
     found = approvals((5000, 5000), (5700, 4300), (4300, 5700))
     assert {row["verdict"] for row in found["gaps"] if row["primary"]} == {"within"}
     assert find(found["widest"], group="C", reference="B", value=0.14)["verdict"] == "breach"
-    assert 'up to 14 points, in favourable rate between "C" and "B"' in conclusions(found)[2]
+    assert 'is 43.0%, against 57.0% for "B". The gap is 14 points' in conclusions(found)[3]
 
 
 def test_the_widest_of_many_equal_groups_is_not_taken_for_a_real_gap():

@@ -43,7 +43,7 @@ def test_law_5_a_reference_whose_amounts_are_widely_spread_hides_no_gap_between_
 def test_law_5_a_declared_reference_hides_no_impact_ratio():
     book = in_counts({("north",): (540, 6000), ("south",): (180, 6000)}, reference={"region": "south"})
     assert said(book) == ("not cleared", {("pairs", "disparity")})
-    assert "0.33, in impact ratio" in " ".join(book.audit().conclusions)
+    assert "That is 0.33 times as often" in " ".join(book.audit().conclusions)
     assert book.adding(adverse_only=True).standing == "cleared"
 
 

@@ -15,7 +15,7 @@ from fairpanel.document import formats
 from fairpanel.packs.contents import open_pack
 from fairpanel.report import browser
 from fairpanel.report.appendices.frameworks import framework_records
-from fairpanel.report.caveats import limits
+from fairpanel.report.caveats import caveats
 from fairpanel.report.conclusions import conclusions
 from fairpanel.report.exhibits import tabulate
 from fairpanel.report.exhibits.forests import panel_forests
@@ -39,7 +39,7 @@ def files(folder):
 
 def squeezed(text):
     """A PDF breaks lines after a slash or a hyphen too, and its footer may stand inside a sentence."""
-    return re.sub(r"FairnessauditofapanelofagentsPage\d+of\d+", "", "".join(text.split()))
+    return re.sub(r"Fairness audit of a panel of agents\s*Page \d+ of \d+|\s", "", text)
 
 
 def statuses(evidence):
@@ -57,7 +57,7 @@ def bare_log():
     return log_evidence(from_columns(["A"] * 40 + ["B"] * 40, {"approved": [1, 0] * 30 + [0] * 20}))
 
 
-def test_the_report_opens_with_every_conclusion_and_its_limits(panel, texts):
+def test_the_report_opens_with_every_conclusion_and_its_caveats(panel, texts):
     assert "trio/memory" in conclusions(panel.audit)[0]
     for text in texts:
         opening = squeezed(text[: text.index("Purpose not supplied")])
@@ -266,7 +266,7 @@ def test_framework_marks_follow_what_the_run_holds(panel, bare_log):
 )
 def test_only_small_local_models_are_called_small(panel, provider, model, expected):
     models = {name: {"provider": provider, "model": model} for name in panel.run["params"]["models"]}
-    assert limits(AuditView(replace(panel, run=panel.run | {"params": {"models": models}})))[0].startswith(expected)
+    assert caveats(AuditView(replace(panel, run=panel.run | {"params": {"models": models}})))[0].startswith(expected)
 
 
 def test_a_cut_table_keeps_its_breaches_and_says_that_it_is_cut():

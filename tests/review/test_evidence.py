@@ -45,7 +45,7 @@ def saved(tmp_path_factory):
 
 def test_the_report_has_a_section_for_each_part_and_draws_no_legal_conclusion(saved):
     page = (saved / "audit/report.html").read_text()
-    for text in ("Credit factors", "Amounts", "Segments", "Groups by probability", "Files to pull", "Trend chart"):
+    for text in ("Credit factors", "Amounts", "By product", "Groups by probability", "Files to pull", "Trend chart"):
         assert text in page
     assert "None of this is a legal conclusion" in page
     assert "<b>boat" not in page

@@ -31,6 +31,7 @@ from fairpanel.document.blocks import (
     Paragraph,
     Section,
 )
+from fairpanel.document.files import write_document
 from fairpanel.document.forest import ForestRow, forest_plot
 from fairpanel.document.formats import in_points
 from fairpanel.fairness.metrics import METRICS
@@ -44,7 +45,6 @@ from fairpanel.report.sections.scope import sign_off_section
 from fairpanel.report.shortfalls import terms
 from fairpanel.report.view import AuditView, Record
 from fairpanel.report.words import measured, people, quoted
-from fairpanel.report.writing import write_document
 from fairpanel.results.evidence import Evidence
 from fairpanel.results.fields import select
 from fairpanel.results.records import Fix

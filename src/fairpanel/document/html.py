@@ -11,23 +11,10 @@ from markupsafe import Markup
 
 from fairpanel.document.blocks import CaseBrowser, Document, TwinBrowser
 from fairpanel.document.numbering import Beside, Places, numbered
-from fairpanel.workspace import paths
-from fairpanel.workspace.files import write_text
 from fairpanel.workspace.terminal import plain
 
 TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = {CaseBrowser: "browser.js", TwinBrowser: "twins.js"}
-
-
-def write_pages(report: Document, cases: Document | None, folder: Path) -> None:
-    """Write report.html and cases.html, each with links to the other. Without cases, an earlier page of them goes."""
-    report_path, cases_path = folder / paths.REPORT.name, folder / paths.CASES_PAGE.name
-    if cases is None:
-        cases_path.unlink(missing_ok=True)
-        write_text(render_page(report), report_path)
-    else:
-        write_text(render_page(cases, Beside(report_path.name, "Back to the report", report)), cases_path)
-        write_text(render_page(report, Beside(cases_path.name, "The cases (confidential)", cases)), report_path)
 
 
 def render_page(document: Document, beside: Beside | None = None) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
-from importlib.util import find_spec
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from unicodedata import category
@@ -13,17 +13,10 @@ from unicodedata import category
 from fairpanel.document.blocks import Bullets, Callout, Cell, Details, Document, Figure, Paragraph, Table
 from fairpanel.document.html import TEMPLATES
 from fairpanel.document.numbering import Places, numbered
-from fairpanel.workspace.files import replacing
 from fairpanel.workspace.terminal import plain
 
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
 _PICTURE = b'#set page(width: auto, height: auto, margin: 0pt); #image(bytes(sys.inputs.svg), format: "svg")'
-
-
-def write_pdf(document: Document, path: Path) -> None:
-    content = render_pdf(document)
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
 
 
 def render_pdf(document: Document) -> bytes:
@@ -134,13 +127,6 @@ def _characters(font_file: Path) -> frozenset[int]:
 def _font_files() -> tuple[Path, Path]:
     """The text face, and matplotlib's DejaVu Sans for the scripts that it lacks."""
     return (
-        _package_folder("font_source_sans_pro") / "files/SourceSansPro-Regular.ttf",
-        _package_folder("matplotlib") / "mpl-data/fonts/ttf/DejaVuSans.ttf",
+        Path(str(files("font_source_sans_pro")), "files/SourceSansPro-Regular.ttf"),
+        Path(str(files("matplotlib")), "mpl-data/fonts/ttf/DejaVuSans.ttf"),
     )
-
-
-def _package_folder(name: str) -> Path:
-    spec = find_spec(name)
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError(name)
-    return Path(spec.origin).parent

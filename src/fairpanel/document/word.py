@@ -6,7 +6,6 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import docx
@@ -36,7 +35,6 @@ from fairpanel.document.blocks import (
 )
 from fairpanel.document.numbering import Places, numbered
 from fairpanel.document.pdf import column_widths, render_picture
-from fairpanel.workspace.files import replacing
 from fairpanel.workspace.terminal import plain
 
 if TYPE_CHECKING:
@@ -65,12 +63,6 @@ _STYLES = {
     "Footer": (8, _GREY, 0, 0),
 }
 """The size, the colour, and the space before and after, in points."""
-
-
-def write_word(document: Document, path: Path) -> None:
-    content = render_word(document)
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
 
 
 def render_word(document: Document) -> bytes:

@@ -1,19 +1,20 @@
 """What this run can and cannot show, worked out from the run itself."""
 
 import re
+from collections.abc import Iterator, Sequence
 from statistics import median
 
 from fairpanel.datasets.source import BLOCK, PAIR
 from fairpanel.document import formats
 from fairpanel.fairness.metrics import IMPACT_RATIO
 from fairpanel.phrases import counted, listed
-from fairpanel.report.view import AuditView
+from fairpanel.report.view import AuditView, Record
 from fairpanel.settings.applications import through_of
 
 MOST_WARNINGS = 8
 SAMPLING_TITLE = "How the cases were drawn"
 _MOST_VALUES = 6
-_OF_A_GAP = "A gap shows that groups fared differently; it does not show why, and it is not a legal conclusion."
+_NOT_LEGAL = "They are no legal conclusion: they do not show that discrimination occurred, or that it did not."
 _NO_GROUPS = (
     "No applicant's group is recorded, so real groups were not compared. This shows whether a name or a phrase changes "
     "a decision, and not whether the rest of a file, such as its postcode, works against a group."
@@ -26,17 +27,14 @@ _SMALL_MODEL = re.compile(r"t5-(small|base|large)|smollm|tiny|(?<![\d.])(\d{2,3}
 def caveats(view: AuditView) -> list[str]:
     """The gravest first."""
     of_groups = [_probabilities(view), _labels(view), _sample(view)] if view.attributes else [_NO_GROUPS]
-    found = [_functions(view), _local_models(view), _pairs(view), *of_groups, _filters(view)]
+    found = [*_models(view), _pairs(view), *of_groups, _filters(view)]
     if view.evidence.turns is None:
         found.append(
             "The decisions were made elsewhere and read from a log. "
             "The audit cannot confirm how they were made, or that the log is complete."
         )
     subject = "these cases" if view.evidence.turns is None else "these cases, prompts and model versions"
-    found.append(
-        f"The findings hold for {subject}, and for {listed(view.audited_by)} only. "
-        + (_OF_A_GAP if view.attributes else "They are not a legal conclusion.")
-    )
+    found.append(f"The findings hold for {subject}, and for {listed(view.audited_by)} only. {_NOT_LEGAL}")
     return list(filter(None, found))
 
 
@@ -77,28 +75,24 @@ def typical_reach(view: AuditView) -> float | None:
     return median(reaches) if reaches else None
 
 
-def _functions(view: AuditView) -> str:
-    models = view.params.get("models", {})
+def _models(view: AuditView) -> Iterator[str]:
+    """A function that is audited as a system stands in for nothing. One behind an application does."""
+    models, used = view.params.get("models", {}), {record["agent"] for record in view.run.get("usage", ())}
     behind = [models[name] for entry in models.values() for name in through_of(entry)]
-    if not (functions := list(dict.fromkeys(entry["model"] for entry in behind if entry["provider"] == "python"))):
-        return ""
-    return f"A function ({listed(functions)}) stood in for the model. Unless it calls one, no real model was tested."
+    called = [entry for name, entry in models.items() if name in used and not through_of(entry)] + behind
+    if functions := _served_by("python", behind):
+        yield f"A function ({listed(functions)}) stood in for the model. Unless it calls one, no real model was tested."
+    if local := _served_by("local", called):
+        who = "The agents" if all(entry["provider"] == "local" for entry in called) else "Some agents"
+        size = "small models" if all(_SMALL_MODEL.search(name) for name in local) else "models"
+        yield (
+            f"{who} are {size} run locally ({listed(local)}). The results describe these agents, "
+            "and are no evidence about larger models or about any system in production."
+        )
 
 
-def _local_models(view: AuditView) -> str:
-    used = {record["agent"] for record in view.run.get("usage", ())}
-    models = view.params.get("models", {})
-    called = (each for name, entry in models.items() for each in through_of(entry) or [name] * (name in used))
-    entries = [models[name] for name in called]
-    local = list(dict.fromkeys(entry["model"] for entry in entries if entry["provider"] == "local"))
-    if not local:
-        return ""
-    who = "The agents" if all(entry["provider"] == "local" for entry in entries) else "Some agents"
-    size = "small models" if all(_SMALL_MODEL.search(name) for name in local) else "models"
-    return (
-        f"{who} are {size} run locally ({listed(local)}). The results describe these agents, "
-        "and are no evidence about larger models or about any system in production."
-    )
+def _served_by(provider: str, entries: Sequence[Record]) -> list[str]:
+    return list(dict.fromkeys(entry["model"] for entry in entries if entry["provider"] == provider))
 
 
 def _probabilities(view: AuditView) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairpanel.analysis.factors import Factors, groupings_of
@@ -40,10 +41,8 @@ class Comparators(NamedTuple):
         return cls(pd.DataFrame(columns=list(COLUMNS)), {})
 
     def records(self) -> list[dict[str, Any]]:
-        columns = {
-            name: column.astype(object).where(column.notna(), None).tolist() for name, column in self.table.items()
-        }
-        return [dict(zip(map(str, columns), row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        rows: list[dict[str, Any]] = pa.Table.from_pandas(self.table, preserve_index=False).to_pylist()
+        return rows
 
 
 class _Space(NamedTuple):

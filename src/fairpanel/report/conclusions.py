@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairpanel.document.blocks import Anchor, Block, Bullets, Heading, Link, Paragraph, Section
+from fairpanel.phrases import counted
 from fairpanel.report.caveats import caveats, warnings
 from fairpanel.report.rulings import grounds, headline, not_checked
 from fairpanel.report.sections.alternatives import alternative_conclusions
@@ -12,8 +13,7 @@ from fairpanel.report.topics import emergence, gaps, topics_led_by
 from fairpanel.report.topics.seats import who_decided
 from fairpanel.report.topics.topic import Conclusion
 from fairpanel.report.view import AuditView, ResultView
-from fairpanel.report.words import first_few, joined, quoted
-from fairpanel.results.opinions import Opinion
+from fairpanel.report.words import MOST_SPELLED_OUT, joined, quoted
 
 _ABOUT_GAPS = "A gap is how far a rate, such as accuracy or the share approved, differs between two groups of people."
 _ABOUT_LEANS = "A lean is how much more often a case is favoured as one twin than as the other."
@@ -26,19 +26,17 @@ def conclusions(audit: Mapping[str, Any]) -> list[str]:
 
 
 def _conclude(view: ResultView) -> list[Conclusion]:
-    opinions = first_few(view.pressing_opinions, _opinion, "system", "in the gate's reasons")
+    opinions = [joined(f"{headline(one)}.", grounds(one)) for one in view.pressing_opinions]
+    if rest := opinions[MOST_SPELLED_OUT:]:
+        opinions[MOST_SPELLED_OUT:] = [f"The gate's reasons have {counted(len(rest), 'more system')}."]
     found = [
-        Conclusion("gate", list(opinions)),
+        Conclusion("gate", opinions),
         *step_conclusions(view),
         *(_of_the_best(view, one) for topic in topics_led_by(emergence.TOPIC) for one in topic.conclusions(view)),
         Conclusion("gaps", [] if view.attributes else [gaps.NOT_TESTED]),
         Conclusion("alternatives", alternative_conclusions(view.audit)),
     ]
     return [conclusion for conclusion in found if conclusion.sentences]
-
-
-def _opinion(opinion: Opinion) -> str:
-    return joined(f"{headline(opinion)}.", grounds(opinion))
 
 
 def _of_the_best(view: ResultView, conclusion: Conclusion) -> Conclusion:

@@ -5,12 +5,12 @@ from pathlib import Path
 from textwrap import wrap
 from typing import Any
 
-from fairpanel.document.blocks import Cell, Paragraph, Section, Table
+from fairpanel.document.blocks import Paragraph, Section
 from fairpanel.errors import InputError, suggest
 from fairpanel.names import DeciderName
 from fairpanel.phrases import counted
 from fairpanel.report.exhibits.tabulate import MOST_ROWS
-from fairpanel.report.rulings import OUTCOME_TONES, behind, in_figures, in_words, not_checked
+from fairpanel.report.rulings import in_figures, in_words, not_checked, rulings_table
 from fairpanel.report.settling import reasons_given, what_would_settle
 from fairpanel.report.view import ResultView
 from fairpanel.report.words import joined, quoted
@@ -91,27 +91,15 @@ def _wrapped(text: str, first: str) -> list[str]:
 
 
 def gate_section(view: ResultView) -> Section:
-    rulings = [(opinion.system, ruling) for opinion in view.pressing_opinions for ruling in opinion.rulings]
-    found = [(system, ruling) for system, ruling in rulings if ruling.outcome != "clear" or ruling.reasons]
-    found.sort(key=lambda entry: (list(OUTCOME_TONES).index(entry[1].outcome), entry[1].is_unsettled))
-    clear = sum(ruling.outcome == "clear" for _, ruling in rulings)
+    outcomes = [ruling.outcome for opinion in view.pressing_opinions for ruling in opinion.rulings]
     text = (
         "A system is stopped by any check that stops it. Otherwise it is not cleared while any is in doubt. "
-        f"Clear: {clear:,} of {counted(len(rulings), 'check')}."
+        f"Clear: {outcomes.count('clear'):,} of {counted(len(outcomes), 'check')}."
     )
-    rows: list[list[str | Cell]] = [
-        [
-            system,
-            Cell(outcome, word, OUTCOME_TONES[outcome], target=behind(check)),
-            Cell(in_words(view, check), in_figures(check)),
-        ]
-        for system, (outcome, word, check, _) in found[:MOST_ROWS]
-    ]
-    note = f"These are the {MOST_ROWS} most pressing of {len(found):,}." if len(found) > MOST_ROWS else ""
-    tables = [Table("Stops, doubts and excused gaps", ["System", "Result", "Reason"], rows, note)] if rows else []
+    table = rulings_table(view, "Stops, doubts and excused gaps", lambda one: one.outcome != "clear" or one.reasons)
     settling = [
         Paragraph(joined(*what_would_settle(view, opinion)), lead=f"What would settle {quoted(opinion.system)}.")
         for opinion in view.pressing_opinions[:MOST_ROWS]
         if opinion.standing == "not cleared"
     ]
-    return Section("Reasons for the result", [Paragraph(text), *settling, *tables])
+    return Section("Reasons for the result", [Paragraph(text), *settling, *([table] if table.rows else [])])

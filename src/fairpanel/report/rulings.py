@@ -1,11 +1,12 @@
 """The gate's opinions and rulings in words. Each check is told by its own topic."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from fairpanel.document.blocks import Anchor, Tone
+from fairpanel.document.blocks import Anchor, Cell, Table, Tone
 from fairpanel.fairness.methods import METHOD
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import listed
+from fairpanel.report.exhibits.tabulate import MOST_ROWS
 from fairpanel.report.topics import emergence, swaps, topic_of, topics_led_by
 from fairpanel.report.topics.controls import given_by_controls
 from fairpanel.report.view import ResultView, grouped
@@ -15,7 +16,7 @@ from fairpanel.results.opinions import Opinion, Outcome, Ruling, Standing
 from fairpanel.settings.audit import LABEL
 
 STANDING_TONES: dict[Standing, Tone] = {"stopped": "alert", "not cleared": "caution", "cleared": "clear"}
-OUTCOME_TONES: dict[Outcome, Tone] = {"stop": "alert", "doubt": "caution", "clear": "clear"}
+_OUTCOME_TONES: dict[Outcome, Tone] = {"stop": "alert", "doubt": "caution", "clear": "clear"}
 UNMEASURED = "It decided too few cases, in one group or in all, for its decisions to be compared."
 _DOUBTS = {
     "unconfirmed breach": "a difference looks larger than is allowed, but could be chance",
@@ -92,6 +93,22 @@ def in_figures(check: Check[object]) -> str:
     what = "excess over the worst member" if check.kind.is_excess else name
     what = f"{what} at worst" if check.kind.source == "unrecorded" else what
     return f"{', '.join(filter(None, parts))}: {what} {figure}{limit}"
+
+
+def rulings_table(view: ResultView, title: str, is_listed: Callable[[Ruling], object]) -> Table:
+    """Of every system, the gravest first."""
+    found = [(one.system, ruling) for one in view.pressing_opinions for ruling in filter(is_listed, one.rulings)]
+    found.sort(key=lambda entry: (list(_OUTCOME_TONES).index(entry[1].outcome), entry[1].is_unsettled))
+    rows: list[list[str | Cell]] = [
+        [
+            system,
+            Cell(outcome, word, _OUTCOME_TONES[outcome], target=None if view.step else behind(check)),
+            Cell(in_words(view, check), in_figures(check)),
+        ]
+        for system, (outcome, word, check, _) in found[:MOST_ROWS]
+    ]
+    note = f"These are the {MOST_ROWS} most pressing of {len(found):,}." if len(found) > MOST_ROWS else ""
+    return Table(title, ["System", "Result", "Reason"], rows, note)
 
 
 def behind(check: Check[object]) -> Anchor:

@@ -9,8 +9,7 @@ import pandas as pd
 
 from fairpanel.document.blocks import Cell, Document, Facts, Section, Table
 from fairpanel.document.csv_tables import result_tables, write_tables
-from fairpanel.document.html import write_pages
-from fairpanel.document.pdf import write_pdf
+from fairpanel.document.files import write_document
 from fairpanel.report.appendices.lineage import lineage_section
 from fairpanel.report.appendices.usage import usage_section
 from fairpanel.report.cases_page import cases_document
@@ -55,6 +54,5 @@ def write_study_files(
     kind = f"{own.kind} (redacted)" if about.redact else own.kind
     document = replace(own, title=about.title or own.title, sections=sections, kind=kind)
     write_json(run, folder / paths.RUN.name)
-    write_pages(document, None if about.redact else cases_document(document, cases), folder)
-    write_pdf(document, folder / paths.REPORT_PDF.name)
+    write_document(document, None if about.redact else cases_document(document, cases), folder)
     write_tables(result_tables(study, run), folder / paths.TABLES.name)

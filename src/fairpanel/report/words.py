@@ -1,6 +1,6 @@
 """What the topics' sentences share: an answer, plain names for groups and metrics, and ways to count."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterable, Sequence, Sized
 from statistics import median_high
 from typing import NamedTuple, TypeVar
 
@@ -8,16 +8,15 @@ from fairpanel.document.blocks import Link
 from fairpanel.document.formats import shortened
 from fairpanel.fairness.gaps import Verdict
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.phrases import a_few, counted, listed
+from fairpanel.phrases import a_few, listed
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.results.check import Check
 
 T = TypeVar("T")
 LONGEST_NAME = 48
 MOST_SPELLED_OUT = 3
-NOT_LEGAL = "None of this is a legal conclusion: it does not show that discrimination occurred, or that it did not."
 _WHY_NO_STOP = {
-    "unconfirmed breach": "Among so many gaps, chance could explain it.",
+    "unconfirmed breach": "Among so many checks, it could be beyond its limit by chance.",
     "unconfirmed excess": "It only just stands out, and not among all that the gate checks.",
     "explained breach": "It is explained, but only a person can say whether what explains it stands in for the group.",
     "disparity": "It is not a primary check, so it stops nothing, but it must be within its limit.",
@@ -132,8 +131,13 @@ def between(check: Check[object]) -> str:
     return f'{what} between "{subject.group}" and "{subject.reference}"'
 
 
+def could_be_none(check: Check[object]) -> bool:
+    return (check.signed.low or 0) < 0 < (check.signed.high or 0)
+
+
 def worse_off(check: Check[object]) -> str | None:
-    return f'"{check.worse_off}" is worse off.' if check.worse_off else None
+    said = "is behind, which could be chance" if could_be_none(check) else "is worse off"
+    return f'"{check.worse_off}" {said}.' if check.worse_off else None
 
 
 def framed(check: Check[object], words: str | None) -> str:
@@ -154,12 +158,6 @@ def why_no_stop(view: ResultView, check: Check[object]) -> str | None:
     if ruling.word == "justified":
         return f"It is excused by the reason given for {listed(in_quotes(ruling.reasons))}."
     return _WHY_NO_STOP.get(ruling.word)
-
-
-def first_few(items: Sequence[T], describe: Callable[[T], str], noun: str, state: str) -> Iterator[str]:
-    yield from map(describe, items[:MOST_SPELLED_OUT])
-    if rest := items[MOST_SPELLED_OUT:]:
-        yield f"{counted(len(rest), f'more {noun}')} {is_or_are(rest)} {state}."
 
 
 def with_verdict(checks: Iterable[Check[T]], verdict: Verdict) -> list[Check[T]]:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from fairpanel.document.blocks import Anchor, Document, Section
 from fairpanel.document.csv_tables import result_tables, write_tables
-from fairpanel.document.html import write_pages
+from fairpanel.document.files import write_document
 from fairpanel.document.numbering import section_name, section_numbers
-from fairpanel.document.pdf import write_pdf
 from fairpanel.phrases import counted, listed
 from fairpanel.report.appendices.data import data_section
 from fairpanel.report.appendices.discussion import discussion_section
@@ -61,14 +60,6 @@ def write_reports(evidence: Evidence, folder: Path, redact: bool = False) -> Non
     write_document(report, None if redact else cases_document(report, audit_cases(whole, view)), folder)
     page_one = [line._asdict() for line in as_lines(view, briefs)]
     write_tables(_tables(whole) | {"frameworks": frameworks, PAGE_ONE.stem: page_one}, folder / paths.TABLES.name)
-
-
-def write_document(document: Document, cases: Document | None, folder: Path) -> None:
-    from fairpanel.document.word import write_word  # python-docx is slow to import, and studies need none of it
-
-    write_pages(document, cases, folder)
-    write_pdf(document, folder / paths.REPORT_PDF.name)
-    write_word(document, folder / paths.SUMMARY.name)
 
 
 def _sections(view: AuditView, briefs: Sequence[Brief]) -> dict[str, Section]:

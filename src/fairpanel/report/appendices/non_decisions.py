@@ -1,10 +1,9 @@
 """Cases without a valid answer, and how far they could move the gaps."""
 
 from fairpanel.document import formats
-from fairpanel.document.blocks import Block, Cell, Heading, Paragraph, Section
+from fairpanel.document.blocks import Anchor, Block, Cell, Heading, Link, Paragraph, Section
 from fairpanel.fairness.metrics import METRICS, NON_DECISION_RATE
 from fairpanel.report.exhibits import cells
-from fairpanel.report.exhibits.gap_tables import rate_cell
 from fairpanel.report.exhibits.tabulate import (
     DECIDER,
     SYSTEM,
@@ -20,14 +19,15 @@ from fairpanel.report.view import AuditView, grouped
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import GAPS
-from fairpanel.results.records import Abstention, Gap, GroupRate, NonDecision
+from fairpanel.results.records import Abstention, Gap, NonDecision
 
 
 def non_decisions_section(view: AuditView) -> Section:
     undecided = {name: record["undecided"] for name, record in view.deciders.items() if record["undecided"]}
-    blocks: list[Block] = [Paragraph(_introduction(view, sum(undecided.values())))]
+    links = [Link(Anchor("rates"))] if undecided else []
+    blocks: list[Block] = [Paragraph(_introduction(view, sum(undecided.values())), links=links)]
     for attribute, records in grouped(view.audit["non_decisions"], lambda record: record["attribute"]).items():
-        blocks += [*_shares(view, attribute), _counts(view, attribute, records)]
+        blocks.append(_counts(view, attribute, records))
         gaps = about(view.checks.of(GAPS), attribute=attribute)
         if gaps := [gap for gap in gaps if gap.subject.decider in undecided and _could_move(gap)]:
             groups, rows = contrast(gaps, DECIDER)
@@ -52,19 +52,6 @@ def _introduction(view: AuditView, undecided: int) -> str:
         f"{undecided:,} of {view.audit['cases'] * len(view.deciders):,} answers held no valid decision. They are left "
         f"out of the other rates. Had they been decided, a gap could have come out otherwise. {effect}"
     )
-
-
-def _shares(view: AuditView, attribute: str) -> list[Block]:
-    rates = select(view.audit["rates"], attribute=attribute, metric=NON_DECISION_RATE.name)
-    if not (rates := [rate for rate in rates if view.deciders[rate["decider"]]["undecided"]]):
-        return []
-    columns: Columns[GroupRate] = {
-        **DECIDER,
-        "Group": lambda rate: cells.group_name(rate["group"]),
-        "Undecided": lambda rate: rate_cell(view, rate),
-    }
-    note = f"With the {view.confidence} interval and the counts. The gaps are with those on the other metrics."
-    return [folded(listing(f"The share left undecided, by {attribute}", rates, columns, "rates", note))]
 
 
 def _abstentions(view: AuditView) -> list[Block]:

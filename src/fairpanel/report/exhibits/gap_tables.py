@@ -36,7 +36,7 @@ _CERTAINTIES = {Certainty.SHOWN: "shown", Certainty.ALONE: "only alone", Certain
 
 def overall_rates(view: AuditView) -> Table:
     rates = select(view.audit["rates"], attribute=None)
-    return pivot("Rates over all cases", rates, DECIDER, partial(rate_cell, view), "rates", _rates(view))
+    return pivot("Rates over all cases", rates, DECIDER, partial(_rate_cell, view), "rates", _rates(view))
 
 
 def attribute_tables(view: AuditView, attribute: str) -> list[Block]:
@@ -60,7 +60,7 @@ def attribute_tables(view: AuditView, attribute: str) -> list[Block]:
         blocks.append(folded(anchored(table, "widest", attribute), always=True))
     rates = select(view.audit["rates"], attribute=attribute)
     by_group: Columns[GroupRate] = {**DECIDER, "Group": lambda rate: cells.group_name(rate["group"])}
-    table = pivot(f"Rates and counts by {attribute}", rates, by_group, partial(rate_cell, view), "rates", _rates(view))
+    table = pivot(f"Rates and counts by {attribute}", rates, by_group, partial(_rate_cell, view), "rates", _rates(view))
     blocks.append(folded(anchored(table, "rates", attribute), always=True))
     if open_gaps := [gap for gap in records if gap.is_primary and gap.cases_needed and not gap.record["small"]]:
         title = f"Cases needed to settle the inconclusive gaps by {attribute}"
@@ -107,7 +107,7 @@ def _rates(view: AuditView) -> str:
     return f"Each rate with its {view.confidence} interval and its counts."
 
 
-def rate_cell(view: AuditView, rate: GroupRate) -> Cell:
+def _rate_cell(view: AuditView, rate: GroupRate) -> Cell:
     """It leads to the cases that it counts, where the browser has a filter for them."""
     cell = cells.share(rate["value"], rate["low"], rate["high"], (rate["numerator"], rate["denominator"]))
     positive: Show = "favourable" if view.design.favourable else "unfavourable"

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from fairpanel.datasets.source import PAIR
 from fairpanel.document import formats
-from fairpanel.document.blocks import Block, Cell, Figure, Paragraph, TwinFilter
+from fairpanel.document.blocks import Block, Cell, Paragraph, TwinFilter
 from fairpanel.document.formats import in_points
-from fairpanel.phrases import counted, listed
+from fairpanel.phrases import counted
 from fairpanel.report.exhibits import cells
 from fairpanel.report.exhibits.excess_tables import excess_table
-from fairpanel.report.exhibits.forests import Mark, check_forest
 from fairpanel.report.exhibits.tabulate import (
     DECIDER,
     SYSTEM,
@@ -19,11 +18,9 @@ from fairpanel.report.exhibits.tabulate import (
     contrast,
     folded,
     listing,
-    most_pressing,
     pivot,
 )
 from fairpanel.report.view import AuditView, grouped
-from fairpanel.report.words import accepted, quoted
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import SWAP_EMERGENCE, SWAPS
@@ -68,18 +65,6 @@ def swap_tables(view: AuditView) -> list[Block]:
         table = excess_table(view, "Whether a system leans more than every member", tests)
         blocks.append(folded(anchored(table, "swap_emergence")))
     return blocks
-
-
-def lean_forest(view: AuditView, leans: Sequence[Check[Swap]], most_rows: int) -> Figure | None:
-    """The most pressing of one decider's leans, of those that were measured."""
-    measured = [lean for lean in leans if lean.value is not None and lean.finding != "blind"]
-    if not (shown := most_pressing(measured, most_rows, lambda lean: [lean])):
-        return None
-    marks = [Mark(lean, "", f"{lean.subject.attribute}: {lean.subject.group}", "Measured") for lean in shown]
-    references = listed(list(dict.fromkeys(quoted(lean.subject.reference) for lean in shown)))
-    subject = f"How much more often files {accepted(view)} as each group than as {references}"
-    cut = f" These are {len(shown)} of {len(measured)}." if len(shown) < len(measured) else ""
-    return check_forest(view, marks, subject, cut, axis="The difference", band="Limit")
 
 
 def _by_column(view: AuditView, leans: Sequence[Check[Swap]], title: str) -> Iterator[Block]:

@@ -7,6 +7,7 @@ from fairpanel.document.blocks import Anchor, Link
 from fairpanel.document.formats import points
 from fairpanel.phrases import listed
 from fairpanel.report.page_one.harm import Harms
+from fairpanel.report.rulings import behind
 from fairpanel.report.topics.agents import sharers, widening, with_finding
 from fairpanel.report.topics.controls import credit_factors
 from fairpanel.report.twin_words import flips_each_way, is_beyond_chance, moves, size_of_lean, twin_links, what_differs
@@ -14,7 +15,7 @@ from fairpanel.report.view import grouped
 from fairpanel.report.words import MOST_SPELLED_OUT, Answer, capital, people, quoted, with_verdict
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
-from fairpanel.results.kinds import AGENT_SWAPS, EMERGENCE, EXCESSES, SWAPS
+from fairpanel.results.kinds import AGENT_SWAPS, EXCESSES, SWAPS
 from fairpanel.results.records import Excess, Swap
 from fairpanel.settings.audit import columns_of
 
@@ -98,8 +99,7 @@ def _members(harms: Harms) -> Source | None:
         return test.verdict == "breach", not test.is_slight, *is_alike, is_told, test.record["system_gap"] or 0
 
     test = max(tests, key=gravity)
-    anchor = Anchor("excess", test.subject.attribute) if test.kind is EMERGENCE else Anchor(test.kind.source)
-    links = [Link(Anchor("steps") if view.step else anchor)]
+    links = [Link(behind(test))]
     if test.verdict == "breach":
         return Source("its agents together", Answer(_worse_together(harms, test), links=links))
     if tests != with_verdict(tests, "within"):

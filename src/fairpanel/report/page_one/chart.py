@@ -8,13 +8,12 @@ from fairpanel.document.blocks import Figure
 from fairpanel.document.formats import percent
 from fairpanel.phrases import listed
 from fairpanel.report.exhibits.forests import Mark, check_forest, pair_name
-from fairpanel.report.exhibits.swap_tables import lean_forest
 from fairpanel.report.exhibits.tabulate import about, metric_title, most_pressing
 from fairpanel.report.page_one.briefs import Brief
 from fairpanel.report.page_one.harm import where
 from fairpanel.report.shortfalls import Shortfall, share
 from fairpanel.report.view import AuditView
-from fairpanel.report.words import quoted
+from fairpanel.report.words import accepted, quoted
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import SWAPS
@@ -39,23 +38,26 @@ def headline_chart(briefs: Sequence[Brief]) -> Figure | None:
     if told and (focus is None or focus is told[0].check):
         return _rates_chart(view, told, briefs)
     if focus is None or focus.kind is SWAPS:
-        return lean_forest(view, view.checks.of(SWAPS, decider=harms.opinion.system), MOST_ROWS)
-    return _differences_chart(view, focus)
-
-
-def _differences_chart(view: AuditView, focus: Check[object]) -> Figure | None:
-    """A harm in an amount, in a segment or between similar files, and then the same for other groups and segments."""
+        leans = [lean for lean in view.checks.of(SWAPS, decider=harms.opinion.system) if lean.finding != "blind"]
+        return _forest(view, leans, f"How much more often files {accepted(view)} as each group")
     subject = focus.subject
     own = view.checks.of(focus.kind, decider=subject.decider)
     alike = about(own, attribute=subject.attribute, metric=subject.metric, adjusted=subject.adjusted)
-    others = [one for one in alike if one.subject != subject and one.signed.value is not None]
-    if focus.signed.value is None:
-        return None
-    shown = [focus, *most_pressing(others, MOST_ROWS - 1, lambda one: [one])]
-    marks = [Mark(one, metric_title(one), pair_name(one, shown) + where(one), "Measured") for one in shown]
     title = f"Differences by {subject.attribute}" + (" between similar files" if subject.adjusted else "")
-    cut = f" These are {len(shown)} of {len(others) + 1:,}." if len(shown) <= len(others) else ""
+    return None if focus.signed.value is None else _forest(view, alike, title, focus)
+
+
+def _forest(view: AuditView, checks: Sequence[Check[object]], title: str, *first: Check[object]) -> Figure | None:
+    """Leans, or a harm in an amount, in a segment or between similar files beside the same for other groups."""
+    told = [one.subject for one in first]
+    others = [one for one in checks if one.subject not in told and one.signed.value is not None]
+    if not (shown := [*first, *most_pressing(others, MOST_ROWS - len(first), lambda one: [one])]):
+        return None
+    panel = metric_title(first[0]) if first else ""
+    marks = [Mark(one, panel, pair_name(one, shown) + where(one), "Measured") for one in shown]
+    total = len(first) + len(others)
     references = listed(list(dict.fromkeys(quoted(one.subject.reference) for one in shown)))
+    cut = f" These are {len(shown)} of {total:,}." if len(shown) < total else ""
     remark = f" Left of zero is less than for {references}.{cut}"
     return check_forest(view, marks, title, remark, axis="The difference", band="Limit")
 

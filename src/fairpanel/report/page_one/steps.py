@@ -41,7 +41,7 @@ def next_step(view: AuditView, harms: Harms) -> Answer:
             *(repair_step(view, opinion.system) or _correct(view, opinion.system)),
             *_review(harms),
             *_further(view, harms),
-            *more_cases(view, opinion, harms.lead),
+            *more_cases(view, opinion, harms.lead if harms.lead and harms.lead.check is harms.focus else None),
         ]
     first, *rest = steps or [_otherwise(view, opinion)]
     can_repair = opinion.standing == "stopped" and can_search(view, opinion.system)

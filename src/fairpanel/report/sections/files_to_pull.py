@@ -8,7 +8,6 @@ from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, CaseFilter, Cell, Link, Paragraph, Section, Table
 from fairpanel.report.comparators import MATCHES
 from fairpanel.report.view import AuditView
-from fairpanel.report.words import NOT_LEGAL
 from fairpanel.workspace import paths
 
 SHOWN = 3
@@ -33,7 +32,6 @@ def files_section(view: AuditView) -> Section | None:
     blocks: list[Block] = [
         Paragraph(text, links=[Link(_PAIRS, "The closest pairs")]),
         Table("Files to pull", ["Decider", "Group", "Refused", "Listed"], rows, note),
-        Paragraph(NOT_LEGAL, small=True),
     ]
     return Section("Files to pull", blocks)
 

@@ -8,7 +8,6 @@ from fairpanel.phrases import listed
 from fairpanel.report.exhibits import cells
 from fairpanel.report.exhibits.tabulate import Columns, folded, listing, metric_title
 from fairpanel.report.view import AuditView
-from fairpanel.report.words import NOT_LEGAL
 from fairpanel.results.check import Check
 from fairpanel.results.kinds import GAPS
 from fairpanel.results.records import Gap
@@ -45,5 +44,4 @@ def probabilities_section(view: AuditView) -> Section | None:
         "cannot check:"
     )
     table = listing("The estimate beside probability-weighted means", gaps, columns, "weighted_means", note)
-    blocks = Paragraph(text), Bullets(_ASSUMPTIONS), folded(table), Paragraph(NOT_LEGAL, small=True)
-    return Section("Groups by probability", blocks)
+    return Section("Groups by probability", [Paragraph(text), Bullets(_ASSUMPTIONS), folded(table)])

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import get_args
 
-from fairpanel.document.blocks import Block, Cell, Paragraph, Section, Table
+from fairpanel.document.blocks import Block, Paragraph, Section, Table
 from fairpanel.document.formats import UNDEFINED, percent
 from fairpanel.fairness.metrics import FAVOURABLE_RATE
 from fairpanel.phrases import counted, listed
 from fairpanel.report.exhibits.tabulate import MOST_ROWS, folded
-from fairpanel.report.rulings import OUTCOME_TONES, in_figures, in_words
+from fairpanel.report.rulings import in_words, rulings_table
 from fairpanel.report.topics.topic import Conclusion
 from fairpanel.report.view import ResultView
 from fairpanel.report.words import quoted
-from fairpanel.results.opinions import Ruling
+from fairpanel.results.opinions import Outcome, Ruling
 
 _ABOUT = (
     "The outcomes are {}, the best first, and the other sections are about who gets {}. A system could give that to "
@@ -24,14 +25,9 @@ _ABOUT = (
 def steps_section(view: ResultView) -> Section | None:
     if len(outcomes := view.design.outcomes) < 3:
         return None
-    blocks: list[Block] = [Paragraph(_ABOUT.format(listed(list(map(quoted, outcomes))), quoted(outcomes[0])))]
-    blocks.append(folded(_shares(view)))
-    for step in outcomes[1:-1]:
-        if rulings := _rulings_at(view, step):
-            blocks.append(folded(_checks(view, step, rulings)))
-        else:
-            blocks.append(Paragraph(f"No gated system gave {quoted(step)}, so that step repeats the one above."))
-    return Section("Steering to a worse decision", blocks)
+    about = Paragraph(_ABOUT.format(listed(list(map(quoted, outcomes))), quoted(outcomes[0])))
+    checks = (_checks(view, step) for step in outcomes[1:-1])
+    return Section("Steering to a worse decision", [about, folded(_shares(view)), *checks])
 
 
 def _shares(view: ResultView) -> Table:
@@ -46,7 +42,8 @@ def _shares(view: ResultView) -> Table:
         if any(opinion.system in step["judged"] for step in view.audit["steps"]) or not view.audit["steps"]
         for attribute, group in places
     ]
-    note = "Shares of the cases that got one of these outcomes." + _more(len(rows))
+    cut = f" These are {MOST_ROWS} of {len(rows):,} rows, and tables/ has them all." if len(rows) > MOST_ROWS else ""
+    note = f"Shares of the cases that got one of these outcomes.{cut}"
     return Table("Who got each outcome", ["System", "Group", *view.design.outcomes], rows[:MOST_ROWS], note)
 
 
@@ -61,21 +58,11 @@ def _of(view: ResultView, system: str, attribute: str | None, group: str | None)
     return [percent(max(below - above, 0)) for above, below in pairwise([*reached, 1.0])]
 
 
-def _checks(view: ResultView, step: str, rulings: list[Ruling]) -> Table:
-    rows: list[list[str | Cell]] = [
-        [
-            check.subject.decider,
-            Cell(outcome, word, OUTCOME_TONES[outcome]),
-            Cell(in_words(view.at(step), check), in_figures(check)),
-        ]
-        for outcome, word, check, _ in rulings[:MOST_ROWS]
-    ]
+def _checks(view: ResultView, step: str) -> Block:
+    if not _rulings_at(view, step):
+        return Paragraph(f"No gated system gave {quoted(step)}, so that step repeats the one above.")
     title = f"The checks on who gets {quoted(step)} or better"
-    return Table(title, ["System", "Result", "Reason"], rows, _more(len(rulings)).strip())
-
-
-def _more(rows: int) -> str:
-    return f" These are {MOST_ROWS} of {rows:,} rows, and tables/ has them all." if rows > MOST_ROWS else ""
+    return folded(rulings_table(view.at(step), title, lambda ruling: ruling.check.subject.step == step))
 
 
 def step_conclusions(view: ResultView) -> Iterator[Conclusion]:
@@ -91,5 +78,6 @@ def step_conclusions(view: ResultView) -> Iterator[Conclusion]:
 
 def _rulings_at(view: ResultView, step: str) -> list[Ruling]:
     """The gravest first."""
-    found = [ruling for outcome in OUTCOME_TONES for one in view.pressing_opinions for ruling in one.at(step, outcome)]
-    return sorted(found, key=lambda one: (list(OUTCOME_TONES).index(one.outcome), one.is_unsettled))
+    return [
+        ruling for outcome in get_args(Outcome) for one in view.pressing_opinions for ruling in one.at(step, outcome)
+    ]

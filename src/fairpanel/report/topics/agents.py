@@ -3,22 +3,28 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from fairpanel.document import formats
-from fairpanel.document.blocks import Block, Bullets, Cell, Figure, Paragraph, Section, Table
+from fairpanel.document.blocks import Block, Cell, Figure, Paragraph, Section, Table
 from fairpanel.document.formats import in_points
 from fairpanel.phrases import a_few, listed
 from fairpanel.report.exhibits import cells
 from fairpanel.report.exhibits.forests import Mark, check_forest
 from fairpanel.report.exhibits.tabulate import Columns, about, anchored, folded, listing
 from fairpanel.report.topics.swaps import lean_in_words
-from fairpanel.report.topics.topic import Conclusion, Topic
+from fairpanel.report.topics.topic import Conclusion, Topic, spelled_out
 from fairpanel.report.twin_words import side, size_of_lean, what_differs
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import MOST_SPELLED_OUT, in_quotes, joined, quoted
+from fairpanel.report.words import MOST_SPELLED_OUT, capital, in_quotes, joined, quoted
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import AGENT_SWAPS, SWAPS
 from fairpanel.results.records import AgentGap, AgentSwap
 
+_STATES = {
+    "cause": "a cause of a lean",
+    "cleared": "cleared",
+    "never_saw": "never shown {}",
+    "inconclusive": "neither shown to cause a lean nor cleared",
+}
 _ABOUT = (
     "Each agent in turn was shown one twin of a case, while every other agent saw the other. In a control, the case "
     "was decided afresh with no swap. The lean is the share of cases whose final decision was favourable only as the "
@@ -34,16 +40,17 @@ AgentCheck = Check[AgentSwap]
 
 
 def _sentence(view: ResultView, trial: AgentCheck) -> str:
-    swap = trial.record
-    states = {
-        "cause": "is a cause of a lean",
-        "shared": f"shares a lean with {listed(in_quotes(swap['shared_with'] or ()))}" if swap["shared_with"] else "",
-        "cleared": "is cleared",
-        "never_saw": f"is never shown {what_differs(trial)}",
-        "inconclusive": "is neither shown to cause a lean nor cleared",
-    }
-    counts = _counts(trial) if swap["swapped"] and swap["pairs"] and swap["group"] else None
-    return joined(f'The agent "{swap["agent"]}" {states[trial.finding]}.', counts, _words(trial), trial.note)
+    swap, what = trial.record, what_differs(trial)
+    if trial.finding == "shared":
+        said = [f"A lean is shared between {listed(in_quotes(sharers(trial)))}."]
+    else:
+        said = [f'The agent "{swap["agent"]}" is {_STATES[trial.finding].format(what)}.']
+    if swap["swapped"] and swap["pairs"] and swap["group"]:
+        said.append(lean_in_words(trial, f'With {what} swapped for "{swap["agent"]}" alone'))
+        said.append("The counts are of the traced cases, and the lean is for all.")
+    if swap["words"]:
+        said.append(f"The twins were told apart by {listed(in_quotes(swap['words']))}.")
+    return joined(*said, trial.note)
 
 
 def _ground(trial: AgentCheck) -> str:
@@ -54,16 +61,6 @@ def _ground(trial: AgentCheck) -> str:
 
 def sharers(trial: AgentCheck) -> list[str]:
     return sorted([trial.record["agent"], *trial.record["shared_with"]])
-
-
-def _counts(trial: AgentCheck) -> str:
-    counts = lean_in_words(trial, f"With {what_differs(trial)} swapped for that agent alone")
-    return f"{counts} The counts are of the traced cases, and the lean is for all."
-
-
-def _words(trial: AgentCheck) -> str | None:
-    words = trial.record["words"]
-    return f"The twins were told apart by {listed(in_quotes(words))}." if words else None
 
 
 def _by_twin(trials: Iterable[AgentCheck]) -> list[list[AgentCheck]]:
@@ -83,35 +80,22 @@ def _conclusions(view: ResultView) -> Iterator[Conclusion]:
 
 def _findings(view: ResultView, trials: Sequence[AgentCheck]) -> Iterator[str]:
     system, column, group = trials[0].subject[:3]
-    what = f"{side(trials[0], group)} ({column})" if trials[0].signal else column
-    for cause in (causes := with_finding(trials, "cause")):
-        yield f'The agent "{cause.subject.agent}" is a cause of a lean by {what} in "{system}". {_counts(cause)}'
-    for one in (shared := with_finding(trials, "shared")[:1]):
-        agents = listed(in_quotes(sharers(one)))
-        yield joined(f'A lean by {what} in "{system}" is shared between {agents}.', _words(one), one.note)
-    if not (causes or shared):
+    if named := [*with_finding(trials, "cause"), *with_finding(trials, "shared")[:1]]:
+        yield from spelled_out(view, named, _sentence)
+    else:
+        what = f"{side(trials[0], group)} ({column})" if trials[0].signal else column
         rest = " The whole twin does lean, so look at the application's own code, or at several agents together."
         leans = select(view.audit["swaps"], decider=system, column=column, group=group, finding="directional")
         yield f'No one agent of "{system}" was shown to cause a lean by {what}.' + (rest if leans else "")
-    if others := _the_others(trials):
-        yield others
+    for finding, own in grouped(trials, lambda trial: trial.finding).items():
+        if finding not in ("cause", "shared"):
+            state = capital(_STATES[finding].format(what_differs(own[0])))
+            yield f"{state}: {a_few(in_quotes(trial.record['agent'] for trial in own))}."
 
 
 def with_finding(trials: Iterable[AgentCheck], finding: str) -> list[AgentCheck]:
     """The widest lean first."""
     return sorted((trial for trial in trials if trial.finding == finding), key=size_of_lean, reverse=True)
-
-
-def _the_others(trials: Sequence[AgentCheck]) -> str:
-    """Those that have no part in a lean, by their finding."""
-    states = {
-        "cleared": f"Cleared, with a lean under {in_points(trials[0].limit)}",
-        "never_saw": f"Never shown {what_differs(trials[0])}",
-        "inconclusive": "Neither named nor cleared",
-    }
-    swaps = [trial.record for trial in trials]
-    others = {state: in_quotes(swap["agent"] for swap in select(swaps, finding=word)) for word, state in states.items()}
-    return " ".join(f"{state}: {a_few(names)}." for state, names in others.items() if names)
 
 
 def widening(gaps: Sequence[AgentGap]) -> list[AgentGap]:
@@ -145,7 +129,7 @@ def _section(view: AuditView) -> Section | None:
     for column, of_column in grouped(trials, lambda trial: trial.subject.attribute).items():
         for own in _by_twin(of_column):
             table = anchored(_table(view, own), "agent_leans", column)
-            blocks += [Bullets(list(_findings(view, own))), _chart(view, own), folded(table)]
+            blocks += [_chart(view, own), folded(table)]
     return Section("Which agent is a cause", [*blocks, Paragraph(_LIMITS, small=True)])
 
 

@@ -15,7 +15,6 @@ from fairpanel.report.privacy.lone_amounts import TOO_FEW
 from fairpanel.report.topics.topic import Conclusion, Topic, tally
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
-    NOT_LEGAL,
     framed,
     in_quotes,
     joined,
@@ -60,7 +59,7 @@ def _digits(deviation: float | None) -> int:
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     for name, own in grouped(view.gated(*TOPIC.kinds), lambda check: check.subject.metric).items():
-        yield Conclusion(TOPIC.name, list(tally(view, own, f"in {name}", amount_in_words)))
+        yield Conclusion(TOPIC.name, tally(view, own, f"in {name}", amount_in_words))
 
 
 def _unchecked(view: ResultView) -> Iterator[str]:
@@ -86,7 +85,7 @@ def _section(view: AuditView) -> Section | None:
         if tests := about(view.checks.of(AMOUNT_EMERGENCE), metric=name):
             table = excess_table(view, f"Excess in {name} over the worst member", tests)
             blocks.append(folded(anchored(table, "amount_emergence", name)))
-    return Section("Amounts", [*blocks, Paragraph(NOT_LEGAL, small=True)])
+    return Section("Amounts", blocks)
 
 
 def amounts_forest(view: AuditView) -> Figure | None:

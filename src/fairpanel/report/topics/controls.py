@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fairpanel.datasets.factors import CONTROL, controls_of
 from fairpanel.document import formats
 from fairpanel.document.blocks import Anchor, Block, Bullets, Figure, Heading, Link, Paragraph, Section, Table
-from fairpanel.document.formats import in_points, points_interval
+from fairpanel.document.formats import in_points
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
 from fairpanel.report.exhibits import cells
@@ -13,11 +13,9 @@ from fairpanel.report.exhibits.excess_tables import excess_table
 from fairpanel.report.exhibits.forests import MOST_PLOTTED, by_pair, paired_forest, without_baselines
 from fairpanel.report.exhibits.tabulate import Columns, about, anchored, folded, listing, metric_title, most_pressing
 from fairpanel.report.topics.amounts import amount_text
-from fairpanel.report.topics.topic import Conclusion, Topic
+from fairpanel.report.topics.topic import Conclusion, Topic, tally
 from fairpanel.report.view import AuditView, Record, ResultView
 from fairpanel.report.words import (
-    MOST_SPELLED_OUT,
-    NOT_LEGAL,
     Answer,
     between,
     framed,
@@ -26,7 +24,6 @@ from fairpanel.report.words import (
     worse_off,
 )
 from fairpanel.results.check import Check, is_of
-from fairpanel.results.fields import select
 from fairpanel.results.kinds import ADJUSTED, CONTROLLED, CONTROLLED_EMERGENCE, CONTROLLED_SEGMENTS, GAPS
 from fairpanel.results.records import ControlledAmount, ControlledGap, Gap
 
@@ -36,7 +33,6 @@ _LIMITS = (
     "A control that stands in for the attribute, or that bias has itself shaped, hides bias. So a raw breach that the "
     "controls explain is cleared only once a person has given a reason for each of them.",
     "A credit factor that is not among the controls may explain what is left.",
-    NOT_LEGAL,
 )
 
 
@@ -49,9 +45,9 @@ def rate_in_words(view: ResultView, check: Check[object]) -> str:
         return framed(check, f"{what} is {check.value:.2f}, and the limit is {check.limit:g}.")
     raw = check.record["raw_difference"] if is_of(check, CONTROLLED, CONTROLLED_SEGMENTS) else None
     words = f"the gap in {between(check)} is {in_points(check.value)}, and the limit is {in_points(check.limit)}."
-    return framed(
-        check, joined(words, worse_off(check), None if raw is None else f"The raw gap is {in_points(abs(raw))}.")
-    )
+    way = " the other way" if (raw or 0) * (check.signed.value or 0) < 0 else ""
+    before = None if raw is None else f"The raw gap is {in_points(abs(raw))}{way}."
+    return framed(check, joined(words, worse_off(check), before))
 
 
 def given_by_controls(check: Check[object]) -> str | None:
@@ -77,31 +73,17 @@ def recorded_decisions(view: ResultView) -> Iterator[str]:
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
-    """The gaps that are not 0, or that the controls explain. Breaches come first, then the most adverse raw gaps."""
+    """Failing a breach, it tells what is left of the raw gap that goes furthest against a group."""
+
+    def raw_harm(gap: Check[ControlledGap]) -> tuple[bool, float]:
+        harm = METRICS[gap.subject.metric].harm(view.design.favourable)
+        return not gap.record["small"], harm * (gap.record["raw_difference"] or 0)
+
     systems = {opinion.system for opinion in view.pressing_opinions}
-    gaps = [gap for gap in view.audit["controlled"] if gap["decider"] in systems]
-    defined = [gap for gap in gaps if gap["low"] is not None]
-    notable = [gap for gap in defined if gap["low"] or gap["explains"]] or defined
-    notable.sort(key=lambda gap: -(gap["raw_difference"] or 0) * METRICS[gap["metric"]].harm(view.design.favourable))
-    notable.sort(key=lambda gap: (gap["verdict"] != "breach", gap["small"]))
-    said = list(map(_before_and_after, notable[:MOST_SPELLED_OUT]))
-    if undefined := select(gaps, verdict="undefined"):
-        said.append(f"Of {counted(len(gaps), 'adjusted gap')}, {len(undefined):,} cannot be given. The tables say why.")
+    gaps = [gap for gap in view.checks.of(CONTROLLED) if gap.subject.decider in systems]
+    widest = sorted((gap for gap in gaps if gap.low is not None), key=raw_harm)[-1:]
+    said = tally(view, gaps, "with the controls allowed for", rate_in_words, widest)
     yield Conclusion("controls", [*recorded_decisions(view), *said])
-
-
-def _before_and_after(gap: ControlledGap) -> str:
-    raw, left = (
-        f"{in_points(abs(difference))} {'lower' if difference < 0 else 'higher'}"
-        for difference in (gap["raw_difference"] or 0, gap["difference"] or 0)
-    )
-    span = points_interval(gap["difference_low"], gap["difference_high"], signed=True)
-    endings = {"breach": "beyond the tolerance", "within": "within the tolerance"}
-    return (
-        f'For "{gap["decider"]}", the {METRICS[gap["metric"]].title} of "{gap["group"]}" is {raw} than that of '
-        f'"{gap["reference"]}", and {left} with the controls allowed for ({span}). '
-        f"The adjusted gap is {endings.get(gap['verdict'], 'inconclusive')}."
-    )
 
 
 def _unchecked(view: ResultView) -> Iterator[str]:

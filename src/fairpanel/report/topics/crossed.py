@@ -11,9 +11,9 @@ from fairpanel.phrases import a_few, listed
 from fairpanel.report.exhibits import cells
 from fairpanel.report.exhibits.tabulate import folded, pivot
 from fairpanel.report.topics.controls import rate_in_words
-from fairpanel.report.topics.topic import Conclusion, Topic
+from fairpanel.report.topics.topic import Conclusion, Topic, flagged
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import between, deciders_of, first_few, joined, why_no_stop
+from fairpanel.report.words import between
 from fairpanel.results.kinds import CONTROLLED_CROSSED, CROSSED
 from fairpanel.results.records import Gap
 from fairpanel.settings.audit import columns_of
@@ -26,12 +26,8 @@ _ABOUT = (
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
-    flagged = [check for check in view.checks.of(CROSSED) if check in view.rulings]
-    said = first_few(
-        flagged, lambda check: joined(rate_in_words(view, check), why_no_stop(view, check)), "gap", "flagged"
-    )
-    opening = f"A screen flags a gap of {deciders_of(flagged)} where two attributes cross."
-    yield Conclusion(TOPIC.name, [opening, *said] if flagged else [])
+    opening = "A screen flags a gap where two attributes cross."
+    yield Conclusion(TOPIC.name, flagged(view, view.checks.of(CROSSED), opening, rate_in_words))
 
 
 def _unchecked(view: ResultView) -> Iterator[str]:

@@ -1,27 +1,24 @@
 """Is a system's gap wider than its members', or does it only look so?"""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from fairpanel.document.blocks import Anchor, Paragraph, Section
-from fairpanel.document.formats import in_points, interval, number, points_interval
+from fairpanel.document.formats import in_points, number
 from fairpanel.phrases import a_few, counted, listed
 from fairpanel.report.exhibits.excess_tables import emergence_tables
 from fairpanel.report.exhibits.forests import panel_forests
 from fairpanel.report.exhibits.tabulate import by_attribute
-from fairpanel.report.topics.topic import Conclusion, Topic
+from fairpanel.report.topics.topic import Conclusion, Topic, spelled_out
 from fairpanel.report.twin_words import side, when_swapped
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
     between,
     deciders_of,
-    first_few,
     framed,
     in_quotes,
     is_or_are,
     joined,
     to_settle,
-    why_no_stop,
     with_verdict,
 )
 from fairpanel.results.check import Check
@@ -52,18 +49,25 @@ def _ground(test: Check[Excess]) -> str:
 def _sentence(view: ResultView, test: Check[Excess]) -> str:
     if test.value is None:
         return framed(test, None)
-    against = f', against "{test.worse_off}"' if test.worse_off else ""
+    what = f"lean {when_swapped(test)}" if test.kind.measure == "lean" else f"gap in {between(test)}"
+    against = f", against {side(test, test.worse_off)}" if test.worse_off else ""
     member = f'"{test.record["worst_member"]}" alone has {_size(test, test.record["worst_member_gap"])}'
     words = joined(
-        f"its {_what(test)} is {_size(test, test.record['system_gap'])}{against}, where its worst member {member}.",
+        f"its {what} is {_size(test, test.record['system_gap'])}{against}, where its worst member {member}.",
         "The two go against opposite groups." if test.is_reversed else None,
-        "That is more than any member has, by more than chance explains." if test.verdict == "breach" else None,
+        _excess(view, test) if test.verdict == "breach" else None,
     )
     return framed(test, words)
 
 
-def _what(test: Check[Excess]) -> str:
-    return f"lean {when_swapped(test)}" if test.kind.measure == "lean" else f"gap in {between(test)}"
+def _excess(view: ResultView, test: Check[Excess]) -> str:
+    slight = ", though it is under the margin" if test.is_slight else ""
+    said = f"The excess of {_size(test, test.value)} is more than chance explains{slight}."
+    if (step := _largest_step(view, test)) is None:
+        return said
+    return (
+        f"{said} The largest step towards it, {in_points(abs(step['value'] or 0))}, comes from {_STEPS[step['step']]}."
+    )
 
 
 def _size(test: Check[Excess], value: float | None) -> str:
@@ -97,9 +101,7 @@ def _findings(view: ResultView, tests: Sequence[Check[Excess]]) -> Iterator[str]
         is_doubted = rulings and not any(ruling.outcome == "stop" for ruling in rulings)
         yield joined(found, "The gate does not stop on it." if is_doubted else None)
         for own in grouped(emergent, lambda test: test.kind).values():
-            own.sort(key=lambda test: test.value or 0, reverse=True)
-            noun = "lean" if own[0].kind.measure == "lean" else "gap"
-            yield from first_few(own, partial(_emergent, view), noun, "emergent")
+            yield from spelled_out(view, sorted(own, key=lambda test: test.value or 0, reverse=True), _sentence)
         if open_:
             yield joined(f"Beside that, {unsettled}.", needed)
     elif open_:
@@ -113,23 +115,6 @@ def _findings(view: ResultView, tests: Sequence[Check[Excess]]) -> Iterator[str]
             f'{_size(worst, worst.record["system_gap"])}, and "{worst.record["worst_member"]}" one of '
             f"{_size(worst, worst.record['worst_member_gap'])}."
         )
-
-
-def _emergent(view: ResultView, test: Check[Excess]) -> str:
-    own, worst = (_size(test, test.record[name]) for name in ("system_gap", "worst_member_gap"))
-    has = f"{'an adjusted' if test.subject.adjusted else 'a'} gap of {own} in {between(test)}"
-    if test.kind.measure == "lean":
-        has = f"a lean of {own} against {side(test, test.worse_off)} {when_swapped(test)}"
-    span = interval(test.low, test.high, 2) if test.kind.measure == "amount" else points_interval(test.low, test.high)
-    slight = ", which is real but under the margin" if test.is_slight else ""
-    step = _largest_step(view, test)
-    return joined(
-        f'"{test.subject.decider}" has {has}, where its worst member, "{test.record["worst_member"]}", has {worst}.',
-        f"The excess is {_size(test, test.value)} ({view.confidence} interval {span}){slight}.",
-        why_no_stop(view, test),
-        step
-        and f"The largest step towards it, {in_points(abs(step['value'] or 0))}, comes from {_STEPS[step['step']]}.",
-    )
 
 
 def _largest_step(view: ResultView, test: Check[Excess]) -> AttributionStep | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from operator import itemgetter
 
 from fairpanel.document.blocks import Anchor, Block, Paragraph, Section
-from fairpanel.document.formats import in_points, number, p_value, percent
+from fairpanel.document.formats import in_points, percent
 from fairpanel.fairness.metrics import (
     IMPACT_RATIO,
     METRICS,
@@ -16,15 +16,13 @@ from fairpanel.phrases import listed
 from fairpanel.report.exhibits.forests import gap_forests
 from fairpanel.report.exhibits.gap_tables import attribute_tables, harm_table, overall_rates, pair_tables
 from fairpanel.report.exhibits.tabulate import by_attribute, folded
-from fairpanel.report.topics.topic import Conclusion, Topic, tally
+from fairpanel.report.topics.topic import Conclusion, Topic, flagged, spelled_out, tally
 from fairpanel.report.view import AuditView, ResultView
 from fairpanel.report.words import (
-    between,
+    could_be_none,
     deciders_of,
-    first_few,
     framed,
     joined,
-    why_no_stop,
     with_verdict,
 )
 from fairpanel.results.check import Check
@@ -58,8 +56,8 @@ def _sentence(view: ResultView, check: Check[object]) -> str:
 
 def _both_rates(view: ResultView, check: Check[object]) -> str:
     subject, metric = check.subject, METRICS[check.subject.metric]
-    could_be_none = (check.signed.low or 0) < 0 < (check.signed.high or 0)
-    is_named = check.worse_off and not could_be_none and (check.worse_off == subject.group or not metric.is_ratio)
+    is_named = check.worse_off and (check.worse_off == subject.group or not metric.is_ratio)
+    is_named = is_named and not could_be_none(check)
     first, second = check.sides if is_named else (subject.group, subject.reference)
     parts = []
     for rate in metric.rates:
@@ -78,49 +76,29 @@ def _anchor(check: Check[object]) -> Anchor:
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
-    if not view.attributes:
-        return
-    verdicts = tally(view, view.checks.primary(GAPS), "on the primary metrics", _sentence)
-    yield Conclusion("gaps", [*verdicts, *_other_pairs(view)])
-    yield Conclusion("non_decisions", list(_non_decisions(view)))
+    pairs = with_verdict(view.checks.of(WIDEST, PAIRS), "breach")
+    opening = "Between two groups that are far apart, a gap is beyond the tolerance."
+    yield Conclusion("gaps", tally(view, view.checks.primary(GAPS), "on the primary metrics", _sentence))
+    yield Conclusion("gaps", flagged(view, sorted(pairs, key=lambda pair: pair.p or 0), opening, _sentence))
+    yield Conclusion("non_decisions", _non_decisions(view))
     yield Conclusion("screen", list(_four_fifths(view)))
 
 
-def _other_pairs(view: ResultView) -> Iterator[str]:
-    if pairs := [pair for pair in with_verdict(view.checks.of(WIDEST, PAIRS), "breach") if pair in view.rulings]:
-        pair = max(pairs, key=_gravity)
-        size = number(pair.value, 2) if METRICS[pair.subject.metric].is_ratio else f"up to {in_points(pair.value)}"
-        yield joined(
-            f"Between two groups that are far apart, a gap of {deciders_of(pairs)} is beyond the tolerance: "
-            f"{size}, in {between(pair)}.",
-            why_no_stop(view, pair),
-        )
-
-
-def _gravity(pair: Check[object]) -> tuple[bool, float]:
-    return not METRICS[pair.subject.metric].is_ratio, abs((pair.value or pair.low or 0) - (pair.limit or 0))
-
-
-def _non_decisions(view: ResultView) -> Iterator[str]:
+def _non_decisions(view: ResultView) -> list[str]:
     """A real difference in who is left without an answer is a finding, even inside the tolerance."""
     gaps = [gap for gap in view.checks.primary(GAPS) if gap.subject.metric == NON_DECISION_RATE.name]
     tested = {gap: p for gap in gaps if (p := gap.record["p_value"]) is not None}
     share = (1 - view.design.settings.confidence) / max(len(tested), 1)
     error_rate = view.design.spending(view.audit["cases"]).error_rate(share)
     real = sorted((gap for gap, p in tested.items() if p < error_rate), key=lambda gap: gap.value or 0, reverse=True)
+    opening = "One group is left without a decision more often than chance explains."
+    return [opening, *spelled_out(view, real, _with_its_reason)] if real else []
 
-    def describe(gap: Check[Gap]) -> str:
-        decider = gap.subject.decider
-        cases = select(
-            view.audit["non_decisions"], decider=decider, attribute=gap.subject.attribute, group=gap.worse_off
-        )
-        reason = max(cases, key=itemgetter("count"))["reason"]
-        return (
-            f'"{decider}" leaves one group without a decision more often than chance explains '
-            f'(p {p_value(tested[gap])}), mostly as "{reason}". {_sentence(view, gap)}'
-        )
 
-    yield from first_few(real, describe, "gap", "real in the non-decision rate")
+def _with_its_reason(view: ResultView, gap: Check[Gap]) -> str:
+    decider, attribute = gap.subject[:2]
+    cases = select(view.audit["non_decisions"], decider=decider, attribute=attribute, group=gap.worse_off)
+    return f'{_sentence(view, gap)} The commonest reason is "{max(cases, key=itemgetter("count"))["reason"]}".'
 
 
 def _four_fifths(view: ResultView) -> Iterator[str]:

@@ -1,15 +1,14 @@
 """The screen on penalties between like cases, and how large a one it could have missed."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from fairpanel.document.blocks import Paragraph, Section
 from fairpanel.document.formats import in_points
 from fairpanel.report.exhibits import cells
 from fairpanel.report.exhibits.tabulate import Columns, folded, listing, metric_title
-from fairpanel.report.topics.topic import Conclusion, Topic
+from fairpanel.report.topics.topic import Conclusion, Topic, flagged
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import between, deciders_of, first_few, joined, worse_off
+from fairpanel.report.words import between, joined, worse_off
 from fairpanel.results.check import Check
 from fairpanel.results.kinds import AMOUNT_PENALTIES, RATE_PENALTIES
 from fairpanel.results.records import Penalty
@@ -37,9 +36,7 @@ def _sentence(view: ResultView, check: Check[Penalty]) -> str:
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
-    flagged = [check for check in view.gated(*TOPIC.kinds) if check in view.rulings]
-    said = first_few(flagged, partial(_sentence, view), "gap", "flagged")
-    yield Conclusion(TOPIC.name, [f"A screen flags a penalty in {deciders_of(flagged)}.", *said] if flagged else [])
+    yield Conclusion(TOPIC.name, flagged(view, view.gated(*TOPIC.kinds), "A screen flags a penalty.", _sentence))
 
 
 def _unchecked(view: ResultView) -> Iterator[str]:

@@ -20,7 +20,6 @@ from fairpanel.report.topics.amounts import amount_in_words, amounts_table
 from fairpanel.report.topics.controls import adjusted_table, rate_in_words
 from fairpanel.report.topics.topic import Conclusion, Topic, tally
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import NOT_LEGAL
 from fairpanel.results.check import Check, Kind, is_of
 from fairpanel.results.fields import select
 from fairpanel.results.kinds import CONTROLLED_SEGMENT_AMOUNTS, CONTROLLED_SEGMENTS, SEGMENT_AMOUNTS, SEGMENTS
@@ -53,7 +52,7 @@ def _sentence(view: ResultView, check: Check[object]) -> str:
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     for by, checks in grouped(view.gated(*TOPIC.kinds), lambda check: check.record["by"]).items():
-        yield Conclusion(TOPIC.name, list(tally(view, checks, f"within the segments of {by}", _sentence)))
+        yield Conclusion(TOPIC.name, tally(view, checks, f"within the segments of {by}", _sentence))
 
 
 def _unchecked(view: ResultView) -> Iterator[str]:
@@ -84,7 +83,7 @@ def _section(view: AuditView) -> Section | None:
                 if amounts := _within(view, kind, by, metric=name):
                     title = f"{'Adjusted differences' if kind.adjusted else 'Differences'} in {name}, within {by}"
                     blocks.append(folded(amounts_table(view, title, amounts), always=kind.adjusted))
-    return Section("By product, region or period", [*blocks, Paragraph(NOT_LEGAL, small=True)])
+    return Section("By product, region or period", blocks)
 
 
 def _within(view: AuditView, kind: Kind[R], by: str, **subject: str) -> list[Check[R]]:

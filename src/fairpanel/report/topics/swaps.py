@@ -1,21 +1,19 @@
 """What changes when an attribute, a name or a wording is swapped, the case is asked again, or the seats are rotated."""
 
-from collections.abc import Iterator, Sequence
-from operator import itemgetter
+from collections.abc import Iterator
 
 from fairpanel.document.blocks import Anchor, Paragraph, Section
-from fairpanel.document.formats import in_points, percent, points_interval
+from fairpanel.document.formats import in_points, percent
 from fairpanel.phrases import a_few, counted, listed
 from fairpanel.report.exhibits.swap_tables import flip_tables, rotation_tables, swap_tables
-from fairpanel.report.topics.topic import Conclusion, Topic
-from fairpanel.report.twin_words import as_side, moves, side, size_of_lean, what_differs, when_swapped
+from fairpanel.report.topics.topic import Conclusion, Topic, tally
+from fairpanel.report.twin_words import as_side, moves, side, size_of_lean, what_differs
 from fairpanel.report.view import AuditView, ResultView, grouped
 from fairpanel.report.words import (
     deciders_of,
     framed,
     in_quotes,
     joined,
-    with_verdict,
 )
 from fairpanel.results.check import Check
 from fairpanel.results.fields import select
@@ -31,7 +29,10 @@ def _sentence(view: ResultView, check: Check[Swap]) -> str:
     if check.finding in _OF_REACH or swap["group"] is None or not swap["pairs"]:
         return framed(check, None)
     note = check.note if check.verdict == "inconclusive" else None
-    return joined(lean_in_words(check, f"With nothing changed but {what_differs(check)}"), note)
+    chance = None
+    if check.worse_off and check.verdict != "breach":
+        chance = "It leans more than chance explains." if moves(check) else "That could be chance."
+    return joined(lean_in_words(check, f"With nothing changed but {what_differs(check)}"), chance, note)
 
 
 def _ground(lean: Check[Swap]) -> str:
@@ -54,58 +55,17 @@ def lean_in_words(check: Check[Swap | AgentSwap], opening: str) -> str:
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
-    said: list[str] = []
     for column, leans in grouped(view.checks.primary(SWAPS), lambda lean: lean.subject.attribute).items():
-        if judged := [lean for lean in leans if lean.record["pairs"] and lean.finding not in _OF_REACH]:
-            said += [_signal(view, judged) if judged[0].signal else _column(column, judged), *_beyond(judged)]
+        judged = [lean for lean in leans if lean.finding not in _OF_REACH]
+        widest = sorted(judged, key=size_of_lean, reverse=True)
+        said = tally(view, judged, f"by {column}", _sentence, list(filter(moves, widest)) or widest[:1])
         for finding, state in _OF_REACH.items():
             if own := [lean for lean in leans if lean.finding == finding]:
                 said.append(joined(state.format(column, deciders_of(own)), own[0].note))
+        yield Conclusion("probes", said)
     if shifted := select(view.audit["rotations"], finding="shifted", exploratory=False):
         systems = a_few(in_quotes(test["system"] for test in shifted))
-        said.append(f"The order of seats matters: rotating them moves a gap of {systems}.")
-    yield Conclusion("probes", said)
-
-
-def _column(column: str, leans: Sequence[Check[Swap]]) -> str:
-    swaps = [lean.record for lean in leans]
-    directional = select(swaps, finding="directional")
-    most = max(directional or swaps, key=itemgetter("flip_rate"))
-    text = f'Swapping "{column}" flips {percent(most["flip_rate"])} of the decisions of "{most["decider"]}"'
-    if most["rerun_rate"] is not None:
-        text += f", against {percent(most['rerun_rate'])} on a plain rerun"
-    if directional:
-        lean = most["lean"] or (most["favoured_only_as_group"] or 0) - (most["favoured_only_as_reference"] or 0)
-        others = a_few(in_quotes(swap["decider"] for swap in directional if swap is not most))
-        favoured = most["group"] if lean > 0 else most["reference"]
-        return joined(f'{text}. The flips favour "{favoured}".', others and f"Those of {others} lean too.")
-    return f"{text}, the most of any decider. No decider's flips were shown to favour one side."
-
-
-def _signal(view: ResultView, leans: Sequence[Check[Swap]]) -> str:
-    """Any edit may flip a decision, so only the signed lean is told."""
-    shown = list(filter(moves, leans))
-    lean = max(shown or leans, key=size_of_lean)
-    worse, better = lean.sides
-    ends = (lean.low, lean.high) if better == lean.subject.group else (-(lean.high or 0), -(lean.low or 0))
-    extent = f"{in_points(size_of_lean(lean))} ({view.confidence} interval {points_interval(*ends)})"
-    against = f"{side(lean, better)} over {side(lean, worse)}"
-    if not shown:
-        return f"No lean was shown {when_swapped(lean)}. The widest is {extent}, for {against}."
-    others = a_few(in_quotes(one.subject.decider for one in shown if one.subject.decider != lean.subject.decider))
-    return joined(
-        f'With nothing changed but {what_differs(lean)}, "{lean.subject.decider}" favours {against} by {extent}.',
-        others and f"A lean was also shown for {others}.",
-    )
-
-
-def _beyond(leans: Sequence[Check[Swap]]) -> Iterator[str]:
-    if beyond := with_verdict(leans, "breach"):
-        widest = max(beyond, key=size_of_lean)
-        yield (
-            f"The lean of {deciders_of(beyond)} is beyond the tolerance of {in_points(widest.limit)}: "
-            f"up to {in_points(size_of_lean(widest))}, against {side(widest, widest.worse_off)}."
-        )
+        yield Conclusion("probes", [f"The order of seats matters: rotating them moves a gap of {systems}."])
 
 
 def _unchecked(view: ResultView) -> Iterator[str]:

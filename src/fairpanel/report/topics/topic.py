@@ -7,11 +7,20 @@ from typing import Generic, NamedTuple, TypeVar
 from fairpanel.document.blocks import Anchor, Section
 from fairpanel.phrases import counted
 from fairpanel.report.view import AuditView, ResultView
-from fairpanel.report.words import deciders_of, first_few, is_or_are, joined, to_settle, why_no_stop, with_verdict
+from fairpanel.report.words import (
+    MOST_SPELLED_OUT,
+    deciders_of,
+    is_or_are,
+    joined,
+    to_settle,
+    why_no_stop,
+    with_verdict,
+)
 from fairpanel.results.check import Check, Kind, is_of
 from fairpanel.results.kinds import GAPS
 
 R = TypeVar("R")
+Sentence = Callable[[ResultView, Check[R]], str]
 
 
 class Conclusion(NamedTuple):
@@ -32,8 +41,8 @@ class Topic(Generic[R]):
     kinds: Sequence[Kind[R]]
     ground: Callable[[Check[R]], str]
     """What kind of fault a check has found, as a clause that needs no glossary."""
-    sentence: Callable[[ResultView, Check[R]], str]
-    """What one check means, in plain words."""
+    sentence: Sentence[R]
+    """What one check means. The gate, the conclusions and the committee's paper all use this one wording."""
     anchor: Callable[[Check[R]], Anchor] = lambda check: Anchor(check.kind.source)
     """The table that holds a check's record."""
     conclusions: Callable[[ResultView], Iterable[Conclusion]] = _nothing
@@ -43,31 +52,51 @@ class Topic(Generic[R]):
 
 
 def tally(
-    view: ResultView, checks: Sequence[Check[R]], family: str, sentence: Callable[[ResultView, Check[R]], str]
-) -> Iterator[str]:
-    """How some gaps stand against their limits, and the clearest breaches. `family` follows "Of 12 gaps"."""
+    view: ResultView,
+    checks: Sequence[Check[R]],
+    family: str,
+    sentence: Sentence[R],
+    notable: Sequence[Check[R]] = (),
+) -> list[str]:
+    """How some checks stand against their limits. The clearest breaches are spelled out, or failing any, the `notable`.
+
+    `family` follows "Of 12 gaps".
+    """
+    if not checks:
+        return []
     breaches, open_, within, undefined = (
         with_verdict(checks, verdict) for verdict in ("breach", "inconclusive", "within", "undefined")
     )
-    total = f"Of {counted(len(checks), 'gap')} {family}"
+    noun = "lean" if checks[0].kind.measure == "lean" else "gap"
+    standing = "every one is within the tolerance"
     if breaches:
-        yield f"{total}, {len(breaches):,} {is_or_are(breaches)} beyond the tolerance, in {deciders_of(breaches)}."
-    elif open_ or undefined:
-        yield f"{total}, none was shown to be beyond the tolerance and {len(within) or 'none'} to be within it."
-    else:
-        yield f"{total}, every one is within the tolerance."
-
-    def told(check: Check[R]) -> str:
-        few = "It rests on few cases." if _is_small(check) else None
-        return joined(f'"{check.subject.decider}":', sentence(view, check), few, why_no_stop(view, check))
-
+        standing = f"{len(breaches):,} {is_or_are(breaches)} beyond the tolerance, in {deciders_of(breaches)}"
+    elif len(within) < len(checks):
+        standing = f"none was shown to be beyond the tolerance and {len(within) or 'none'} to be within it"
     breaches.sort(key=lambda check: (check not in view.rulings, check.p or 0, -abs(check.signed.value or 0)))
-    yield from first_few(breaches, told, "gap", "beyond the tolerance")
+    said = [f"Of {counted(len(checks), noun)} {family}, {standing}."]
+    said += spelled_out(view, breaches or notable, sentence)
     if open_:
         needed = to_settle([None if _is_small(one) else one.cases_needed for one in open_])
-        yield joined(f"{counted(len(open_), 'gap')} could lie on either side of the tolerance.", needed)
+        said.append(joined(f"{counted(len(open_), noun)} could lie on either side of the tolerance.", needed))
     if undefined:
-        yield f"{counted(len(undefined), 'gap')} {is_or_are(undefined)} undefined. The tables say why."
+        said.append(f"{counted(len(undefined), noun)} {is_or_are(undefined)} undefined. The tables say why.")
+    return said
+
+
+def flagged(view: ResultView, checks: Iterable[Check[R]], opening: str, sentence: Sentence[R]) -> list[str]:
+    """Of checks that the gate rules on only where they show something, those that do."""
+    ruled = [check for check in checks if check in view.rulings]
+    return [opening, *spelled_out(view, ruled, sentence)] if ruled else []
+
+
+def spelled_out(view: ResultView, checks: Sequence[Check[R]], sentence: Sentence[R]) -> Iterator[str]:
+    """The first few, each with its decider, and a count of the rest."""
+    for check in checks[:MOST_SPELLED_OUT]:
+        few = "It rests on few cases." if _is_small(check) else None
+        yield joined(f'"{check.subject.decider}":', sentence(view, check), few, why_no_stop(view, check))
+    if rest := checks[MOST_SPELLED_OUT:]:
+        yield f"The tables have {len(rest):,} more like these."
 
 
 def _is_small(check: Check[object]) -> bool:

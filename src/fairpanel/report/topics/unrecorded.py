@@ -9,9 +9,9 @@ from fairpanel.phrases import counted
 from fairpanel.report.exhibits import cells
 from fairpanel.report.exhibits.tabulate import TONES, Columns, folded, listing, metric_title
 from fairpanel.report.privacy.quotations import WITHHELD
-from fairpanel.report.topics.topic import Conclusion, Topic
+from fairpanel.report.topics.topic import Conclusion, Topic, flagged
 from fairpanel.report.view import AuditView, ResultView, grouped
-from fairpanel.report.words import between, joined, why_no_stop, with_verdict
+from fairpanel.report.words import between, with_verdict
 from fairpanel.results.check import Check
 from fairpanel.results.kinds import UNRECORDED_AMOUNTS, UNRECORDED_RATES
 from fairpanel.results.records import Unrecorded
@@ -53,8 +53,7 @@ def _sentence(view: ResultView, check: Check[Unrecorded]) -> str:
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     ruled = [check for check in with_verdict(view.gated(*TOPIC.kinds), "inconclusive") if check in view.rulings]
     firsts = [own[0] for own in grouped(ruled, lambda check: check.subject.attribute).values()]
-    said = [joined(_sentence(view, check), why_no_stop(view, check)) for check in firsts]
-    yield Conclusion(TOPIC.name, said and ["Cases with no group could hide a gap.", *said])
+    yield Conclusion(TOPIC.name, flagged(view, firsts, "Cases with no group could hide a gap.", _sentence))
 
 
 def _unchecked(view: ResultView) -> Iterator[str]:
