@@ -5,11 +5,11 @@ import hashlib
 import math
 import random
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from fairpanel.models.interface import Answer, Call, Caller, Reply, Request
+from fairpanel.models.interface import Answer, Call, Reply, Request
 from fairpanel.panel.deliberation import Row, deliberate_case
 from fairpanel.panel.lineup import Agent, Design, Lineup, Seat
 from fairpanel.panel.prompts import Script
@@ -21,8 +21,6 @@ from fairpanel.panel.turns import Invitation
 from fairpanel.planning.costs import CHARACTERS_PER_TOKEN, SCENARIOS, Scenario, Tally, message_tokens
 from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import Params
-
-CaseWork = Callable[[Lineup, Script, Caller, Case], Awaitable[list[Row]]]
 
 DISSENT = 0.15
 """In the likely scenario, the chance that a turn goes against the case's usual answer."""
@@ -47,17 +45,17 @@ def rehearse(
 ) -> dict[Scenario, Tally]:
     """One case of average length stands for all the cases that have the same probes."""
     totals = {scenario: Tally() for scenario in SCENARIOS}
-    work: CaseWork = partial(deliberate_case, rerun=rerun)
+    run = partial(_run, lineup, script, models, rerun)
     for batch in (cases, calibration):
         for alike in _by_shape(batch):
             mean = sum(map(_length, alike)) / len(alike)
             case = min(alike, key=lambda case: abs(_length(case) - mean))
-            least, most = (_run(work, lineup, script, [case], models, scenario) for scenario in ("least", "most"))
+            least, most = run([case], "least"), run([case], "most")
             affordable = _LIKELY_CALLS * len(alike) // len(batch) // max(most.calls.total(), 1)
             count = max(min(len(alike), affordable, _MOST_COPIES), math.ceil(_FEWEST_COPIES * len(alike) / len(batch)))
             copies = [replace(case, case_id=str(number)) for number in range(count)]
             totals["least"].add(least, len(alike))
-            totals["likely"].add(_run(work, lineup, script, copies, models, "likely"), len(alike) / count)
+            totals["likely"].add(run(copies, "likely"), len(alike) / count)
             totals["most"].add(most, len(alike))
     return totals
 
@@ -109,11 +107,11 @@ class _UnsharedScript(Script):
 
 
 def _run(
-    work: CaseWork,
     lineup: Lineup,
     script: Script,
-    cases: Sequence[Case],
     models: Mapping[str, ModelSettings],
+    rerun: bool,
+    cases: Sequence[Case],
     scenario: Scenario,
 ) -> Tally:
     designs = {
@@ -123,7 +121,8 @@ def _run(
     script = _UnsharedScript(**dict(script)) if scenario == "most" else script
 
     async def hear_all() -> list[Row]:
-        return [row for case in cases for row in await work(staged, script, FakeCaller(scenario), case)]
+        hear = partial(deliberate_case, staged, script, FakeCaller(scenario), rerun=rerun)
+        return [row for case in cases for row in await hear(case)]
 
     tally = Tally()
     for row in {row["key"]: row for row in asyncio.run(hear_all())}.values():
