@@ -47,13 +47,14 @@ class Connection(asyncio.Protocol):
         Connection.calls += 1
         body = json.loads(content)
         message = {"role": "assistant", "content": answer(body)}
+        tokens = len(content) // 4  # One count for every prompt would look as if the server cut them short.
         completion = {
             "id": "chatcmpl-1",
             "object": "chat.completion",
             "created": 0,
             "model": body["model"],
             "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
-            "usage": {"prompt_tokens": 200, "completion_tokens": 20, "total_tokens": 220},
+            "usage": {"prompt_tokens": tokens, "completion_tokens": 20, "total_tokens": tokens + 20},
         }
         asyncio.get_running_loop().call_later(self.latency, self.send, completion)
 
