@@ -1,5 +1,6 @@
 """A workspace that a release ran, with its call store and its results, under today's code."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -114,6 +115,13 @@ def test_a_new_key_that_is_set_a_new_entry_and_a_return_to_the_default_are_chang
     workspace = kept()
     workspace.edit_params(changes)
     assert freshness(workspace.path).changed == [f"{place} has changed in params.yaml"]
+
+
+def test_recorded_settings_that_this_version_refuses_are_a_change(workspace):
+    run = json.loads(paths.RUN.read_text())
+    run["params"]["debate"]["max_rounds"] = 0
+    paths.RUN.write_text(json.dumps(run))
+    assert freshness(workspace.path).changed == ["params.yaml has changed"]
 
 
 def test_a_stage_that_ran_under_other_settings_than_the_report_records_is_found(workspace):

@@ -139,3 +139,9 @@ def test_a_secret_that_moves_to_a_variable_costs_no_call(monkeypatch):
 def test_a_place_that_the_body_cannot_have_is_refused(place):
     with pytest.raises(InputError, match="extra_body_env"):
         load({"extra_body": SOURCES, "extra_body_env": {place: "KEY"}})
+
+
+def test_recorded_settings_are_read_again_where_a_secrets_place_lies_in_a_hidden_part():
+    params = load({"extra_body": {"credentials": {"user": "ann"}}, "extra_body_env": {"credentials.key": "KEY"}})
+    recorded = params.model_dump(mode="json")
+    assert Params.model_validate(recorded).model_dump(mode="json") == recorded

@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import ValidationError
+
 from fairpanel.errors import InputError
 from fairpanel.packs.differences import differing
 from fairpanel.phrases import listed
@@ -43,7 +45,7 @@ def freshness(folder: Path) -> Freshness:
     if (folder / paths.RUN).is_file():
         run = read_json(folder / paths.RUN)
         settings, ran_under = run["params"], run["lineage"].get("fingerprints", {}) | _locked(fingerprints, stages)
-        reasons = [*_changed_settings(settings, params), *_changed_prompts(run, folder)]
+        reasons = [*_changed_settings(settings, now), *_changed_prompts(run, folder)]
         reasons = reasons or list(_changed_sections(ran_under, settings, now))
         fingerprints |= ran_under
     else:
@@ -68,22 +70,13 @@ def _changed_sections(fingerprints: dict[str, Any], *same_settings: dict[str, An
                 yield f"{key} has changed in params.yaml"
 
 
-def _changed_settings(recorded: dict[str, Any], params: Params) -> Iterator[str]:
-    now = params.model_dump(mode="json")
-    chosen = params.model_dump(mode="json", exclude_defaults=True)
-    for place, _, _ in differing(_with_defaults(recorded, now, chosen), now):
-        yield f"{place} has changed in params.yaml"
-
-
-def _with_defaults(recorded: Any, now: Any, chosen: Any) -> Any:
-    """The recorded settings, with each key that their version did not know and that is still at its default."""
-    if isinstance(recorded, dict) and isinstance(now, dict):
-        chosen = chosen or {}
-        defaults = {key: value for key, value in now.items() if key not in chosen}
-        return defaults | {key: _with_defaults(recorded[key], now.get(key), chosen.get(key)) for key in recorded}
-    if isinstance(recorded, list) and isinstance(now, list) and len(recorded) == len(now):
-        return list(map(_with_defaults, recorded, now, chosen or [None] * len(now)))
-    return recorded
+def _changed_settings(recorded: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    """Reading the recorded settings again gives its default to each key that their version did not know."""
+    try:
+        then = Params.model_validate(recorded).model_dump(mode="json")
+    except ValidationError:
+        return ["params.yaml has changed"]
+    return [f"{place} has changed in params.yaml" for place, _, _ in differing(then, now)]
 
 
 def _changed_prompts(run: dict[str, Any], folder: Path) -> Iterator[str]:

@@ -38,6 +38,8 @@ def with_values(body: Mapping[str, Any], values: Mapping[str, str]) -> dict[str,
         node: Any = filled
         for step in steps:
             node = node[int(step)] if isinstance(node, list) else node.setdefault(step, {})
+            if node == HIDDEN:  # in recorded settings, which are checked again but never sent
+                node = {}
         node[int(last) if isinstance(node, list) else last] = value
     return filled
 
