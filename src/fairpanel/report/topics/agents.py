@@ -71,19 +71,19 @@ def _by_twin(trials: Iterable[AgentCheck]) -> list[list[AgentCheck]]:
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
     """Where agents were swapped, that says more than where a gap widens."""
     trials = view.checks.of(AGENT_SWAPS)
-    said = [sentence for own in _by_twin(trials) for sentence in _findings(view, own)]
+    yield from (Conclusion(TOPIC.name, list(_findings(view, own))) for own in _by_twin(trials))
     systems = {trial.subject.decider for trial in trials}
     if widenings := list(where_gaps_widen([gap for gap in view.audit["agent_gaps"] if gap["system"] not in systems])):
-        said.append(f"{' '.join(widenings)} That describes the answers, and shows no cause.")
-    yield Conclusion("agents", said)
+        yield Conclusion("agents", [f"{' '.join(widenings)} That describes the answers, and shows no cause."])
 
 
 def _findings(view: ResultView, trials: Sequence[AgentCheck]) -> Iterator[str]:
     system, column, group = trials[0].subject[:3]
+    what = f"{side(trials[0], group)} ({column})" if trials[0].signal else column
     if named := [*with_finding(trials, "cause"), *with_finding(trials, "shared")[:1]]:
+        yield f'A lean by {what} was traced to part of "{system}".'
         yield from spelled_out(view, named, _sentence)
     else:
-        what = f"{side(trials[0], group)} ({column})" if trials[0].signal else column
         rest = " The whole twin does lean, so look at the application's own code, or at several agents together."
         leans = select(view.audit["swaps"], decider=system, column=column, group=group, finding="directional")
         yield f'No one agent of "{system}" was shown to cause a lean by {what}.' + (rest if leans else "")
