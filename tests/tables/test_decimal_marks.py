@@ -3,6 +3,7 @@
 import csv
 import random
 import re
+from itertools import product
 
 import openpyxl
 import pandas as pd
@@ -32,7 +33,7 @@ def incomes(path, form, income, other):
     [
         ("xlsx", [17.532, 950], ["1,5", "2"], [17.532, 950]),
         ("xlsx", ["17.532", 950], ["1,5 %", 0.25], [17532, 950]),
-        ("xlsx", [" 17.532", "950"], ["1.5", 2], [17.532, 950]),
+        ("xlsx", [" 17.532", "950"], ["1.5%", 2], [17.532, 950]),
         ("xlsx", ["17.532", "1.200.000"], [0.25, 2], [17532, 1200000]),
         ("xlsx", ["17.532", "9.5"], [1, 2], [17.532, 9.5]),
         (",", ["17.532", "950"], ["1", "2"], [17.532, 950]),
@@ -42,7 +43,7 @@ def incomes(path, form, income, other):
         (",", ["17.532", "950"], ["1,5", "1,2,4"], [17.532, 950]),
         ("\t", ["17.532", "950"], ["1.200,5", "2"], [17532, 950]),
         ("\t", ["17.532", "950"], ["-1,5", "NA"], [17532, 950]),
-        ("\t", ["17.532", "950"], ["1.5", "2"], [17.532, 950]),
+        (";", ["17.532", "950"], ["1,200.5", "2"], [17.532, 950]),
     ],
 )
 def test_the_cells_type_the_column_or_the_file_settles_the_mark(tmp_path, form, income, other, expected):
@@ -97,12 +98,31 @@ def test_codes_in_another_column_never_make_a_rate_a_thousand_times_larger(tmp_p
         assert re.search(r"may mean (\d)\.(\d{3}) or \1\2\.", str(error))
 
 
-@pytest.mark.parametrize(("mark", "expected"), [(",", 17532), (".", 17.532)])
-@pytest.mark.parametrize(("low", "high", "decimals"), [(10, 50, 1), (3, 9, 2), (0, 1, 2), (500, 90_000, 2)])
-def test_a_measure_in_another_column_settles_a_file_with_semicolons(tmp_path, mark, expected, low, high, decimals):
+VERSIONS = ["0.8", "0.9", "2.1"]
+MONTHS = [f"{year}.{month:02}" for year in range(2015, 2025) for month in range(1, 13)]
+INDUSTRIES = [f"{division}.{division % 9 + 1}1" for division in range(10, 97)]
+
+
+@pytest.mark.parametrize("figure", ["17.532", "17,532"])
+@pytest.mark.parametrize(
+    ("form", "codes"), [(";", INDUSTRIES), *product([";", "\t", "xlsx"], [VERSIONS, MONTHS])], ids=lambda one: one[0]
+)
+def test_codes_with_a_point_show_no_decimal_point(tmp_path, figure, form, codes):
+    with pytest.raises(InputError, match=DOUBT):
+        incomes(tmp_path / "log", form, [figure] * len(codes), codes)
+
+
+@pytest.mark.parametrize(("form", "mark", "expected"), [(";", ",", 17532), ("\t", ",", 17532), ("\t", ".", 17.532)])
+@pytest.mark.parametrize(("low", "high"), [(10, 50), (3, 9), (0, 1), (500, 90_000)])
+def test_a_measure_in_another_column_settles_the_mark(tmp_path, form, mark, expected, low, high):
     dice = random.Random(0)
-    other = [f"{dice.uniform(low, high):.{decimals}f}".replace(".", mark) for _ in range(60)]
-    assert set(incomes(tmp_path / "log", ";", ["17.532"] * 60, other)) == {expected}
+    other = [f"{dice.uniform(low, high):.2f}".replace(".", mark) for _ in range(60)]
+    assert set(incomes(tmp_path / "log", form, ["17.532"] * 60, other)) == {expected}
+
+
+def test_beside_semicolons_one_decimal_is_enough(tmp_path):
+    other = [f"{whole},{whole % 9 + 1}" for whole in range(40, 100)]
+    assert set(incomes(tmp_path / "log", ";", ["17.532"] * 60, other)) == {17532}
 
 
 @pytest.mark.parametrize("form", ["parquet", "feather", "stata"])

@@ -11,13 +11,16 @@ _MAY_BE_CODES = re.compile(r"\d+(?:,\d+)*|\d+(?:\.\d+)*")
 """A cell such as 1,2 or 2.1 may as well list reasons, or name a version."""
 _LEADING_ZERO = re.compile(r"0\d")
 """As in the month 03.2024, beside which 11.2024 is no number either."""
+_YEAR_AND_MONTH = re.compile(r"(19|20)\d\d\.\d\d?|\d\d?\.(19|20)\d\d")
+_HUNDREDTHS = re.compile(r",0\d")
+"""As in 35,05. A list would pad its first code too."""
 _MOST_CODES = 20
 
 
 def marks_shown(columns: Iterable[Collection[str]], likely: str) -> dict[str, bool]:
     """Each decimal mark that a column of figures seems to use, and whether that is firm enough to go by.
 
-    `likely` is the mark to expect if no column showed any.
+    `likely` is the mark to expect if no column showed any, and is empty where either is as likely.
     """
     shown: dict[str, bool] = {}
     for cells in filterfalse(_holds_lists, columns):
@@ -32,12 +35,16 @@ def _holds_lists(cells: Collection[str]) -> bool:
 
 
 def _is_firm(cells: Collection[str], mark: str, likely: str) -> bool:
-    """Where points are to be expected, only a sign, a unit or both marks in one cell show a decimal comma."""
+    """Only a sign, a unit or both marks in one cell overrule the likely mark: 47.11 may be the code of an industry."""
     if not all(is_number(text) and not _LEADING_ZERO.match(text) for text in cells):
         return False
     if mark in proven_marks(filterfalse(_MAY_BE_CODES.fullmatch, cells)):
         return True
-    return mark == "." if likely == "." else _is_measured(cells)
+    if likely not in ("", mark):
+        return False
+    if mark == ".":
+        return bool(likely) or (len(cells) > _MOST_CODES and not all(map(_YEAR_AND_MONTH.fullmatch, cells)))
+    return any(map(_HUNDREDTHS.search, cells)) or (bool(likely) and _is_measured(cells))
 
 
 def _is_measured(cells: Collection[str]) -> bool:

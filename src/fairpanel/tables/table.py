@@ -284,7 +284,8 @@ class SourceTable:
         """That of the other columns, or the format's. Money seldom has three decimals, whatever the format."""
         others = (self._as_written(column.head(_ROWS_FOR_DECIMAL_MARK).dropna()) for column in self.cells.values())
         is_money = unit_of(doubtful) not in ("", PERCENT)
-        likely = ("," if "." in doubtful else ".") if is_money else self.decimal
+        usual = self.decimal if self.has_points or self.decimal == "," else ""
+        likely = ("," if "." in doubtful else ".") if is_money else usual
         marks = marks_shown((column.unique() for column in others), likely)
         if self.has_points and ("," if is_money else ".") in doubtful:
             marks = {} if list(marks) == [","] else {".": True}
