@@ -1,12 +1,15 @@
 import codecs
 import gzip
 import json
+import tracemalloc
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import feather
 
 from fairpanel.errors import InputError
 from fairpanel.tables import limits, read_table
@@ -88,6 +91,7 @@ def test_a_file_reads_as_the_clean_one_however_it_was_saved(saved, way, columns)
 
 
 REFUSED = {
+    "an arrow stream": (pa.schema({"id": pa.string()}).serialize().to_pybytes(), "an Arrow stream"),
     "empty": ("\n", "it is empty"),
     "header alone": ("id,region,income\n", "no rows"),
     "unquoted separator": (CLEAN.replace("NA", "North, America") + "8,x,1\n", "line 3: it has 4 cells"),
@@ -142,11 +146,59 @@ def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
         read_table(tmp_path / "huge.csv")
 
 
-def test_rows_past_the_limit_are_refused(saved, monkeypatch):
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\n"),
+        JSON_LINES,
+        json.dumps(RECORDS),
+        pd.DataFrame(RECORDS).to_parquet(),
+    ],
+    ids=["csv", "unended", "cr", "crlf", "lines", "array", "parquet"],
+)
+def test_one_row_past_the_limit_is_refused_before_any_is_parsed(saved, monkeypatch, content):
+    monkeypatch.setattr(limits, "MAX_ROWS", 3)
+    assert len(read_table(saved(content))) == 3
     monkeypatch.setattr(limits, "MAX_ROWS", 2)
-    for content in (CLEAN, JSON_LINES, pd.DataFrame(RECORDS).to_parquet()):
-        with pytest.raises(InputError, match="over 2 rows"):
-            read_table(saved(content))
+    for reader in ("text.read_delimited", "text.read_records", "arrow.from_arrow"):
+        monkeypatch.delattr(f"fairpanel.tables.{reader}")
+    with pytest.raises(InputError, match="over 2 rows"):
+        read_table(saved(content))
+
+
+def test_a_whole_json_array_may_be_longer_than_any_other_line(saved, monkeypatch):
+    monkeypatch.setattr("fairpanel.tables.text.MAX_LINE", 30)
+    monkeypatch.setattr("fairpanel.tables.text.MAX_ARRAY_LINE", 300)
+    assert contents(read_table(saved(json.dumps(RECORDS)))) == EXPECTED
+    with pytest.raises(InputError, match="over 300 characters on one line"):
+        read_table(saved(json.dumps(RECORDS * 3)))
+    with pytest.raises(InputError, match="over 30 characters"):
+        read_table(saved(JSON_LINES))
+
+
+def test_the_keys_of_json_that_go_unread_are_not_kept(saved):
+    path = saved((json.dumps({f"c{place}": "some text" for place in range(100)}) + "\n") * 1000)
+    tracemalloc.start()
+    table = read_table(path, ["c0"])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (len(table), len(table.header)) == (1000, 100)
+    assert peak < path.stat().st_size
+
+
+def test_a_folder_whose_parts_also_hold_the_column_that_names_them_is_read(tmp_path):
+    for region, part in pd.DataFrame(RECORDS).groupby("region"):
+        (folder := tmp_path / f"region={region}").mkdir()
+        part.to_parquet(folder / "0.parquet", index=False)
+    assert read_table(tmp_path).text("region").tolist() == ["NA", "Zürich", "Zürich"]
+
+
+def test_lists_of_text_are_read_as_polars_writes_them(tmp_path):
+    feather.write_feather(pa.table({"heard": pa.array([["ann"]], pa.large_list(pa.string_view()))}), tmp_path / "log")
+    assert read_table(tmp_path / "log").text("heard").tolist() == ['["ann"]']
 
 
 def test_what_was_skipped_is_noted(saved):

@@ -125,6 +125,16 @@ def test_a_feather_file_is_measured_without_unpacking_it(tmp_path, compression):
         assert sum(feather_sizes(file)) == pytest.approx(table.nbytes, rel=0.01)
 
 
+def test_the_rows_of_a_feather_file_are_counted_without_loading_a_column(tmp_path):
+    feather.write_feather(pa.table({"notes": ["x"] * 3}), tmp_path / "log", chunksize=2)
+    with (
+        patch("fairpanel.tables.limits.MAX_ROWS", 2),
+        patch.object(feather, "read_table", side_effect=AssertionError),
+        pytest.raises(InputError, match="over 2 rows"),
+    ):
+        read_table(tmp_path / "log")
+
+
 def test_a_compressed_feather_file_is_refused_before_its_one_batch_is_allocated(tmp_path):
     feather.write_feather(pa.table({"decision": [1], "sex": ["x" * 1_234_567]}), path := tmp_path / "log", "zstd")
     true, claimed = (size.to_bytes(8, "little") for size in (1_234_567, 5 * 10**9))

@@ -94,3 +94,9 @@ def test_a_row_of_millions_of_cells_is_refused_under_a_cap(saved, cells, cause):
         return re.sub(rb"<dimension.*?/>", b"", xml).replace(b"</row>", b"<c/>" * cells + b"</row>", 1)
 
     assert cause in capped_refusal("audit", saved(edits={SHEET: widened}), *AUDIT)
+
+
+def test_one_column_past_the_limit_is_refused_in_the_row_that_has_it(saved):
+    assert len(read_table(saved([["id", *range(4999)], [0.5] * 5000]), ["id"])) == 1
+    with pytest.raises(InputError, match="row 2: it has over 5,000 columns"):
+        read_table(saved([["id"], ["x", *range(5000)]]))

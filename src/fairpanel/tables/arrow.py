@@ -40,7 +40,8 @@ def read_feather(file: IO[bytes], source: str, columns: Collection[str] | None) 
         schema = pa.ipc.open_file(file).schema
         for size in accumulate(feather_sizes(file)):
             check_size(source, size)
-        return _read(load, sizes, schema, load(schema.names[:1]).num_rows, source, columns)
+        rows = ds.IpcFileFormat().make_fragment(file).count_rows()
+        return _read(load, sizes, schema, rows, source, columns)
 
 
 def parquet_parts(folder: Path) -> list[Path]:
@@ -61,7 +62,7 @@ def read_parquet_folder(folder: Path, source: str, columns: Collection[str] | No
         raise InputError(f"{source}: this folder holds no Parquet parts. Check the path.")
     check_size(source, sum(part.stat().st_size for part in parts))
     steps = (step for part in parts for step in part.relative_to(folder).parent.parts)
-    keys = pa.schema({step.partition("=")[0]: pa.string() for step in steps if "=" in step})
+    named = dict.fromkeys(step.partition("=")[0] for step in steps if "=" in step)
 
     def sizes(names: Collection[str]) -> Iterator[int]:
         for part in parts:
@@ -69,6 +70,8 @@ def read_parquet_folder(folder: Path, source: str, columns: Collection[str] | No
                 yield from parquet_sizes(file, source, names)
 
     with _refusing(source, "this folder does not hold the Parquet parts of one table"):
+        stored = pq.read_schema(parts[0]).names  # polars keeps such a column in the parts as well.
+        keys = pa.schema({name: pa.string() for name in named if name not in stored})
         partitioning = ds.partitioning(keys, flavor="hive")
         dataset = ds.dataset(list(map(str, parts)), partitioning=partitioning, partition_base_dir=str(folder))
         schemas = [fragment.physical_schema for fragment in dataset.get_fragments()]

@@ -56,6 +56,8 @@ def from_arrow(column: pa.ChunkedArray) -> pd.Series:
     kinds = (pa.types.is_string, pa.types.is_large_string, pa.types.is_integer, pa.types.is_boolean)
     if any(is_kind(column.type) for is_kind in kinds):
         return text_series([trimmed(chunk.cast(pa.large_string())) for chunk in column.chunks])
+    if column.type == pa.large_list(pa.string_view()):  # as polars writes lists of text, and pandas cannot take them
+        column = column.cast(pa.large_list(pa.large_string()))
     return _from_pandas(column.to_pandas())
 
 

@@ -44,6 +44,7 @@ _UNREAD = {
     rb"%PDF": "a PDF document",
     rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|(?s:.{257})ustar[\x00 ]": "a 7z, rar, zstd or tar archive",
     rb"FEA1": "the first version of Feather",
+    rb"\xff\xff\xff\xff": "an Arrow stream",
     rb"ORC[\x00-\x1f]|Obj\x01": "an ORC or Avro file",
     rb"SQLite format 3\x00": "an SQLite database",
     rb"PK\x03\x04(?s:.{26})mimetype": "an OpenDocument file",

@@ -33,33 +33,43 @@ def read_records(lines: Iterator[str], source: str, columns: Collection[str] | N
         raise InputError(f"{source}, line {first[0]}: a JSON object over several lines starts here. {_NO_TABLE}")
     records = (_array if is_array else _lines)(chain([first], numbered), source)
     unit = "record" if is_array else "line"
-    names: dict[str, str] = {}
     by_key: dict[str, str] = {}
+    rows = _rows(records, source, unit, by_key, columns)
     chunks: dict[str, list[pa.Array]] = {}
     numbers: list[int] = []
-    while chunk := list(islice(records, _CHUNK_ROWS)):
-        if len(chunk) == 1 and not numbers and _holds_a_table(chunk[0][1]):
-            raise InputError(f"{source}: it is one JSON object, with the cases nested inside. {_NO_TABLE}")
-        rows = []
-        for number, record in chunk:
-            if not isinstance(record, dict):
-                raise InputError(f'{source}, {unit} {number}: this is no object. Write each as {{"column": value}}.')
-            row: dict[str, str | None] = {}
-            for key, text in _flattened(record, f"{source}, {unit} {number}"):
-                if key not in names:
-                    names[key] = by_key.setdefault(name_key(key), tidy(key))
-                    check_shape(source, columns=len(by_key))
-                if row.setdefault(names[key], text) != text:
-                    raise InputError(f'{source}, {unit} {number}: "{key}" is given twice. Keep one.')
-            rows.append(row)
+    while chunk := list(islice(rows, _CHUNK_ROWS)):
         header = list(by_key.values())
         for name in (header[place] for place in wanted_places(header, columns)):
             parts = chunks.setdefault(name, [pa.nulls(len(numbers), pa.large_string())])
-            parts.append(trimmed(pa.array([row.get(name) for row in rows], pa.large_string())))
+            parts.append(trimmed(pa.array([row.get(name) for _, row in chunk], pa.large_string())))
         numbers += [number for number, _ in chunk]
         check_shape(source, rows=len(numbers))
     cells = {name: text_series(parts) for name, parts in chunks.items()}
     return SourceTable(source, tuple(by_key.values()), cells, np.array(numbers, np.int64), unit)
+
+
+def _rows(
+    records: Iterator[tuple[int, Any]], source: str, unit: str, by_key: dict[str, str], columns: Collection[str] | None
+) -> Iterator[tuple[int, dict[str, str | None]]]:
+    """Each record's wanted cells, so that a wide one is not kept. `by_key` gathers the header as they go by."""
+    head = list(islice(records, 2))
+    if len(head) == 1 and _holds_a_table(head[0][1]):
+        raise InputError(f"{source}: it is one JSON object, with the cases nested inside. {_NO_TABLE}")
+    names: dict[str, str] = {}
+    unwanted: set[str] = set()
+    for number, record in chain(head, records):
+        if not isinstance(record, dict):
+            raise InputError(f'{source}, {unit} {number}: this is no object. Write each as {{"column": value}}.')
+        row: dict[str, str | None] = {}
+        for key, text in _flattened(record, f"{source}, {unit} {number}"):
+            if key not in names:
+                names[key] = by_key.setdefault(name_key(key), tidy(key))
+                check_shape(source, columns=len(by_key))
+                if not wanted_places([names[key]], columns):
+                    unwanted.add(key)
+            if key not in unwanted and row.setdefault(names[key], text) != text:
+                raise InputError(f'{source}, {unit} {number}: "{key}" is given twice. Keep one.')
+        yield number, row
 
 
 def _holds_a_table(record: Any) -> bool:

@@ -7,7 +7,6 @@ from xml.parsers import expat
 
 from openpyxl.utils.cell import column_index_from_string, range_boundaries
 
-from fairpanel.errors import InputError
 from fairpanel.tables.limits import MAX_COLUMNS, check_shape
 
 Merged = dict[int, list[tuple[int, int]]]
@@ -30,7 +29,7 @@ class SheetSurvey:
         self._source = source
         self._zeros: dict[int, set[int]] = defaultdict(set)
         self._calculated: set[int] = set()
-        self._row = self._rows = self._cells = self._depth = 0
+        self._row = self._rows = self._cells = self._values = self._depth = 0
         self._cell: dict[str, str] = {}
         self._is_formula = False
         self._result: list[str] | None = None
@@ -46,25 +45,24 @@ class SheetSurvey:
         self._depth += 1
         if self._depth > _DEEPEST:
             raise ValueError("its XML is nested too deep")
+        self._values += tag in ("v", "is")
         if tag == "c":
             self._cells += 1
             self._cell, self._is_formula, self._result = attributes, False, None
-            if self._cells > _EXCELS_COLUMNS:
-                raise InputError(
-                    f"{self._source}, row {self._row}: it has over {MAX_COLUMNS:,} columns, the limit. "
-                    "Keep the ones that you need."
-                )
         elif tag == "v" and self._is_formula:
             self._result = []
             self._parser.CharacterDataHandler = self._result.append
         elif tag == "f":
             self._is_formula = True
         elif tag == "row":
-            self._row, self._rows, self._cells = int(float(attributes.get("r", self._row + 1))), self._rows + 1, 0
+            self._row, self._rows = int(float(attributes.get("r", self._row + 1))), self._rows + 1
+            self._cells = self._values = 0
             check_shape(self._source, rows=max(self._row, self._rows))
         elif tag == "mergeCell":
             left, top, _, bottom = range_boundaries(attributes["ref"])
             self.merged[top].append((left - 1, bottom))
+        if self._values > MAX_COLUMNS or self._cells > _EXCELS_COLUMNS:
+            check_shape(f"{self._source}, row {self._row}", columns=max(self._values, self._cells))
 
     def _end(self, name: str) -> None:
         self._depth -= 1

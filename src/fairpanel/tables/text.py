@@ -10,12 +10,12 @@ from typing import IO
 from fairpanel.errors import InputError
 from fairpanel.tables.decoding import NOT_TEXT, WINDOWS, encoding_of
 from fairpanel.tables.delimited import read_delimited
-from fairpanel.tables.grid import HEAD_ROWS
-from fairpanel.tables.limits import MAX_LINE, check_shape, check_size
+from fairpanel.tables.limits import MAX_ARRAY_LINE, MAX_LINE, check_shape, check_size
 from fairpanel.tables.records import read_records
 from fairpanel.tables.table import SourceTable
 
 _BLOCK = 2**18
+_ARRAY = re.compile(r"[\s\ufeff]*\[\s*\{")
 _MARKUP = re.compile(r"<(!doctype|\?xml|html|head|meta|style|table)", re.IGNORECASE)
 
 
@@ -37,7 +37,7 @@ def read_text(file: IO[bytes], source: str, columns: Collection[str] | None) -> 
         )
     is_json = opening.startswith(('{"', "{}", "[{")) or opening in ("{", "[", "[]") or ".json" in Path(source).name
     is_array = is_json and opening.startswith("[")
-    check_shape(source, rows=objects if is_array else line_count - HEAD_ROWS)
+    check_shape(source, rows=objects if is_array else line_count - (not is_json))
     table = (read_records if is_json and opening else read_delimited)(chain(head, lines), source, columns)
     if encoding == WINDOWS:
         table.notes.append(f"{source}: this is not UTF-8, and was read as Windows-1252.")
@@ -49,14 +49,15 @@ def _survey(file: IO[bytes], source: str) -> tuple[int, int, bytes]:
 
     The sample is the first blocks that are not ASCII, up to one that ends between two characters.
     """
-    lines, objects, sample = 0, 0, b""
+    lines, objects, sample, is_unended = 0, 0, b"", False
     while block := file.read(_BLOCK):
         check_size(source, file.tell())
         if not (sample[-2:] or block).isascii() and len(sample) < MAX_LINE:
             sample += block
-        lines += block.count(b"\n")
+        lines += block.count(b"\n") or block.count(b"\r")
+        is_unended = not block.endswith((b"\n", b"\r"))
         objects += block.count(b"{")
-    return lines, objects, sample
+    return lines + is_unended, objects, sample
 
 
 def _lines(file: IO[bytes], encoding: str, source: str) -> Iterator[str]:
@@ -66,7 +67,14 @@ def _lines(file: IO[bytes], encoding: str, source: str) -> Iterator[str]:
     try:
         while line := text.readline(MAX_LINE):
             number += 1
-            if len(line) == MAX_LINE:
+            if len(line) == MAX_LINE and _ARRAY.match(line):  # as pandas and polars write a whole table
+                line += text.readline(MAX_ARRAY_LINE - MAX_LINE)
+                if len(line) == MAX_ARRAY_LINE:
+                    raise InputError(
+                        f"{source}: this JSON array has over {MAX_ARRAY_LINE:,} characters on one line, the limit. "
+                        "Save it with one object on each line."
+                    )
+            elif len(line) == MAX_LINE:
                 raise InputError(f"{source}, line {number}: it has over {MAX_LINE:,} characters, the limit. Split it.")
             if "\0" in line:
                 raise InputError(
