@@ -61,6 +61,11 @@ def test_it_gives_both_rates_their_counts_and_the_people_whichever_class_is_posi
     assert "the 160 women who were refused" in said[STEPS]
 
 
+def test_where_one_group_is_wrongly_accepted_more_often_those_are_the_files_to_read():
+    said = of_log(SEXES, {"model": answers((100, 100), (0, 100), (105, 150), (45, 150))}, LABELS, primary=["fpr"])
+    assert "the 45 unqualified men who were accepted" in said[STEPS]
+
+
 def test_outcomes_are_in_the_users_own_words():
     mapping = [{"role": "decision", "positive": ["approve"], "negative": ["deny"]}]
     evidence = replace(log_evidence(from_columns(SEXES, {"model": ACCEPTED})), run=describe_log([], mapping))

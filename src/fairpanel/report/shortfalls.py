@@ -34,8 +34,8 @@ class Measure(NamedTuple):
     happened: str
     label: Label
     show: Show
-    harmed: Show
-    """`show` is the cases that the share counts, and this is the cases among which the harm lies."""
+    to_read: Show
+    """`show` is the cases that the share counts, and this is the cases that a reviewer should read."""
     counts_misses: bool = False
     """Whether the share is 1 minus the metric."""
 
@@ -118,7 +118,7 @@ def measures(view: AuditView) -> dict[str, Measure]:
     others = {
         ACCURACY.name: Measure("Got a wrong decision", "", "got a wrong decision", "known", "wrong", "wrong", True),
         unqualified: Measure(
-            "Unqualified, but accepted", "unqualified ", got, bad, "favourable", "unfavourable", not is_good
+            "Unqualified, but accepted", "unqualified ", got, bad, "favourable", "favourable", not is_good
         ),
         NON_DECISION_RATE.name: Measure("Got no decision", "", "got no decision", "any", "undecided", "undecided"),
     }

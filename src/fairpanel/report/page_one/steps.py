@@ -121,14 +121,15 @@ def _review(harms: Harms) -> Iterator[Answer]:
         what = f"how {focus.subject.metric} was set for" if focus.kind.measure == "amount" else "the decisions on"
         yield Answer(f"Have a reviewer look into {what} {harmed(focus)}{where(focus)}.")
         return
-    measure, worse = lead.measure, lead.worse
-    files = worse.hits if measure.harmed == measure.show else worse.trials - worse.hits
-    happened = refused(view) if measure.harmed == "unfavourable" else measure.happened
-    links = [] if view.step else [Link(lead.cases(worse.group, measure.harmed))]
+    measure = lead.measure
+    side = lead.better if measure.to_read == "favourable" else lead.worse  # To refuse the unqualified is no error.
+    files = side.hits if measure.to_read == measure.show else side.trials - side.hits
+    happened = refused(view) if measure.to_read == "unfavourable" else measure.happened
+    links = [] if view.step else [Link(lead.cases(side.group, measure.to_read))]
     if lead.is_adverse and focus.subject.metric == FAVOURABLE_RATE.name and not view.step:
         links.insert(0, Link(Anchor("files_to_pull")))
-    gist = f"Have a reviewer read files of the {files:,} {measure.whose}{harmed(focus)} who {happened}."
-    yield Answer(gist, links=links)
+    whom = measure.whose + people(focus.subject.attribute, side.group)
+    yield Answer(f"Have a reviewer read files of the {files:,} {whom} who {happened}.", links=links)
 
 
 def _further(view: AuditView, harms: Harms) -> Iterator[Answer]:
