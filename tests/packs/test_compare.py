@@ -1,16 +1,20 @@
 import json
 import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from fairpanel.analysis.scope import Scope
+from fairpanel.compare import report
 from fairpanel.compare.comparison import compare_packs
 from fairpanel.compare.moves import compare_audits, pair_cases
+from fairpanel.report.page_one.briefs import brief_systems
+from fairpanel.report.view import AuditView
 from tests.packs.making import Files, audit_log, loan_log, quick_pack, run_command, run_workspace, talker
 from tests.support.loans import loan_params
-from tests.support.reports import pdf_text, word_text
+from tests.support.reports import log_evidence, pdf_text, word_text
 from tests.support.server import chat_server, completion
 from tests.support.simulation import find, from_columns
 
@@ -68,6 +72,17 @@ def test_declaring_the_other_class_favourable_moves_no_accuracy():
     scopes = [Scope.from_tables(one.cases, one.decisions, one.design) for one in (old, new)]
     accuracy = find(compare_audits(*scopes, pair_cases(old.cases, new.cases), {"m": "m"}), metric="accuracy")
     assert (accuracy["old_difference"], accuracy["new_difference"]) == (-0.5, -0.5)
+
+
+def test_groups_of_one_name_in_two_attributes_each_have_a_row_in_the_chart():
+    groups = {"sex": ["joint", "male", "male"] * 40, "race": ["joint", "white", "white", "white"] * 30}
+    old, new = (from_columns(groups, {"m": answers}) for answers in ([1, 1, 1, 0, 0] * 24, [1, 0, 1, 0, 1] * 24))
+    scopes = [Scope.from_tables(one.cases, one.decisions, one.design) for one in (old, new)]
+    gaps = compare_audits(*scopes, pair_cases(old.cases, new.cases), {"m": "m"})
+    view = AuditView(log_evidence(new))
+    with patch("fairpanel.compare.report.forest_plot") as plot:
+        report._chart({"gaps": gaps}, view, brief_systems(view))
+    assert {row.label.partition(":")[0] for row in plot.call_args.args[0][""]} == {"joint (sex)", "joint (race)"}
 
 
 def test_a_case_is_paired_only_with_the_same_id_and_content():

@@ -201,9 +201,10 @@ def _chart(found: Record, view: AuditView, briefs: Sequence[Brief]) -> Figure | 
     gaps = [g for g in found["gaps"] if g["decider"] in systems and not g["exploratory"] and g["shift"] is not None]
     if not (gaps := sorted(gaps, key=lambda gap: (not gap["moved"], -abs(gap["shift"])))[:MOST_PLOTTED]):
         return None
-    varying = [key for key in ("decider", "group") if len(set(map(itemgetter(key), gaps))) > 1]
+    gaps = [gap | {"who": _group_name(gap, gaps)} for gap in gaps]
+    varying = [key for key in ("decider", "who") if len(set(map(itemgetter(key), gaps))) > 1]
     first = gaps[0]
-    is_turned = "group" not in varying and first["shift"] * METRICS[first["metric"]].harm(view.design.favourable) < 0
+    is_turned = "who" not in varying and first["shift"] * METRICS[first["metric"]].harm(view.design.favourable) < 0
 
     def row(gap: Record) -> ForestRow:
         harm = METRICS[gap["metric"]].harm(view.design.favourable) * (-1 if is_turned else 1)
@@ -212,7 +213,7 @@ def _chart(found: Record, view: AuditView, briefs: Sequence[Brief]) -> Figure | 
         return ForestRow(name, harm * gap["shift"], low, high, "Moved" if gap["moved"] else "Not shown to move")
 
     sides = [people(first["attribute"], first[side]) for side in ("group", "reference")][:: -1 if is_turned else 1]
-    who, other = ("the group", "the reference") if "group" in varying else sides
+    who, other = ("the group", "the reference") if "who" in varying else sides
     margin = view.design.settings.margin
     return forest_plot(
         {"": list(map(row, gaps))},
@@ -224,6 +225,12 @@ def _chart(found: Record, view: AuditView, briefs: Sequence[Brief]) -> Figure | 
         hollow=["Not shown to move"],
         scale=100,
     )
+
+
+def _group_name(gap: Record, among: Sequence[Record]) -> str:
+    """With its attribute, where another attribute has a group of that name."""
+    is_shared = any(one["attribute"] != gap["attribute"] for one in select(among, group=gap["group"]))
+    return f"{gap['group']} ({gap['attribute']})" if is_shared else str(gap["group"])
 
 
 def _packs(found: Record) -> list[tuple[str, str]]:
