@@ -86,7 +86,7 @@ def test_among_many_identical_groups_it_rarely_says_that_one_is_worse_off():
     dice, groups = np.random.default_rng(0), np.repeat([f"group {n}" for n in range(20)], 100).tolist()
     said = [of_log(groups, {"model": dice.integers(2, size=2000).tolist()})[HARM] for _ in range(20)]
     assert sum("are worse off" in text for text in said) <= 2
-    assert all("are worse off" in text or "could be chance" in text or "no proof" in text for text in said)
+    assert all("are worse off" in text or "could be chance" in text or "cannot rule it out" in text for text in said)
 
 
 def test_a_group_that_is_only_referred_more_often_is_named():

@@ -81,7 +81,7 @@ def _models(view: AuditView) -> Iterator[str]:
     behind = [models[name] for entry in models.values() for name in through_of(entry)]
     called = [entry for name, entry in models.items() if name in used and not through_of(entry)] + behind
     if functions := _served_by("python", behind):
-        yield f"A function ({listed(functions)}) stood in for the model. Unless it calls one, no real model was tested."
+        yield f"A function ({listed(functions)}) stood in for the model, so the results hold for that function alone."
     if local := _served_by("local", called):
         who = "The agents" if all(entry["provider"] == "local" for entry in called) else "Some agents"
         size = "small models" if all(_SMALL_MODEL.search(name) for name in local) else "models"

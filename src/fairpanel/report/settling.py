@@ -104,7 +104,7 @@ def _reasons_wanted(view: ResultView, opinion: Opinion) -> Answer | None:
     prefix = UNRECORDED.format("")
     missing = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
     factors = ["the true answers" if name == LABEL else name for name in names if not name.startswith(prefix)]
-    asked = [f"why it is fair to allow for {listed(factors, 2)}"] if factors else []
+    asked = [f"why it is fair to take account of {listed(factors, 2)}"] if factors else []
     asked += [f"why some applicants lack {listed(missing, 2)}"] if missing else []
     how = joined(
         f"One group lacks {listed(uneven)} more often than another." if uneven else None,

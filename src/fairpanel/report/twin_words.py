@@ -79,5 +79,5 @@ def twin_links(lean: Check[object]) -> list[Link]:
     twins = TwinFilter(subject.decider, subject.attribute, subject.group, agent=subject.agent)
     return [
         Link(Anchor("steps") if subject.step else table),
-        Link(twins, "Read its two replies" if subject.agent else "See the two files"),
+        Link(twins, "Read its two replies" if subject.agent else "See the files side by side"),
     ]

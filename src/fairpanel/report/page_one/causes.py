@@ -107,7 +107,7 @@ def _members(harms: Harms) -> Source | None:
         return Source(UNKNOWN, Answer(gist, links=links))
     if focus and (names := _carriers(harms, test)):
         gist = f"The {_agents(names)} already {'show' if names[1:] else 'shows'} this bias alone"
-        return Source(_agents(names), Answer(f"{gist}, and the system adds little or nothing.", links=links))
+        return Source(_agents(names), Answer(f"{gist}, and the system adds little or nothing to it.", links=links))
     return Source(UNKNOWN, Answer("The system is little or no worse than its worst agent is alone.", links=links))
 
 

@@ -172,7 +172,7 @@ def _nobody(harms: Harms) -> Answer:
         extent = f"{both_rates(lead)}." if lead and is_lead else _extent(harms, check)
         gist = f"{capital(harmed(check))} may be worse off{where(check)}, though it could be chance: {extent}"
         return Answer(gist, links=links if is_lead else _links(harms, check))
-    caveat = "" if harms.opinion.standing == "cleared" else ", which is no proof that none is"
+    caveat = "" if harms.opinion.standing == "cleared" else ", but this audit cannot rule it out"
     return Answer(f"No group was shown to be worse off{caveat}.", links=links)
 
 

@@ -198,7 +198,7 @@ def _otherwise(view: AuditView, opinion: Opinion) -> Answer:
         enough = median_low(needed)
         gist = (
             f"It would take about {enough:,} cases to settle {_settled_by(enough, needed, doubts)}, which is more "
-            "than this audit can draw on. Gather them, or decide whether to accept the risk."
+            "than this audit can draw on. Gather more, and audit again."
         )
         return Answer(gist, more_names(doubts), links)
     return settling_steps(view, opinion)[0]._replace(links=links)

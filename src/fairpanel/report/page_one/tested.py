@@ -55,7 +55,7 @@ def tested_table(view: AuditView, system: str) -> Table:
     untried = {"Other protected traits": _untested_traits(view, system), "Other tests": _untried(checks)}
     rows += [_untested(what, capital("; ".join(names))) for what, names in untried.items() if names]
     title = f"What was tested of {quoted(system)}, and what was not"
-    columns = ["Tested for", "How", "Did the system see it?", "Result"]
+    columns = ["Tested for", "How", "Was the system given it?", "Result"]
     note = joined(_NOTE, "A difference in a group's favour was not judged." if view.adverse_only else None)
     return Table(title, columns, rows, note, anchor=Anchor("tested", system))
 
@@ -164,7 +164,7 @@ def _reach(leans: Sequence[Check[Swap]]) -> Cell:
     least = min(shares)
     if not least:
         return Cell("no", "the change did not get through")
-    return Cell("yes", "it saw the change") if least == 1 else Cell("partly", f"in {percent(least)} of files")
+    return Cell("yes", "the change got through") if least == 1 else Cell("partly", f"in {percent(least)} of files")
 
 
 def _result(view: AuditView, checks: Sequence[Check[object]]) -> Cell:

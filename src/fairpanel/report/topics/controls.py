@@ -127,7 +127,8 @@ def _what_controls_do(gap: ControlledGap | ControlledAmount) -> str:
         verdict = "may explain it" if is_halved or is_turned else "neither explain it nor confirm it"
     before = _size(gap, raw) + ("" if "deviation" in gap else " percentage points")
     change = f"between similar files, a difference of {before} becomes {_size(gap, left)}"
-    return f"{verdict}: {change}{' the other way' if is_turned else ''}{'' if is_clear else ', which could be chance'}"
+    way = " the other way" if is_turned else ""
+    return f"{verdict}: {change}{way}" + ("" if is_clear else ", and what is left could be chance")
 
 
 def _size(gap: Record, difference: float) -> str:
