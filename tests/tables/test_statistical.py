@@ -63,3 +63,13 @@ def test_statas_months_and_quarters_are_dates():
 def test_the_months_of_sas_and_spss_are_dates(write, count, shown_as):
     write(pd.DataFrame({"month": [float(count)]}), "log", variable_format={"month": shown_as})
     assert read_periods(read_table("log"), "month", "month").tolist() == ["2024-01"]
+
+
+def test_a_transport_file_with_no_count_of_rows_is_refused_before_they_are_read(tmp_path, monkeypatch):
+    pyreadstat.write_xport(pd.DataFrame({"age": [30.0, 40.0, 50.0]}), tmp_path / "log", file_format_version=5)
+    monkeypatch.setattr("fairpanel.tables.limits.MAX_ROWS", 3)
+    assert len(read_table(tmp_path / "log")) == 3
+    monkeypatch.setattr("fairpanel.tables.limits.MAX_ROWS", 2)
+    monkeypatch.delattr("fairpanel.tables.statistical._read_columns")
+    with pytest.raises(InputError, match="over 2 rows"):
+        read_table(tmp_path / "log")

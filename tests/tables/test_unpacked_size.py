@@ -51,6 +51,14 @@ def test_a_table_is_refused_under_a_cap_unless_that_column_goes_unread(tmp_path,
     assert len(read_table(path, ["decision"])) == ROWS
 
 
+def test_the_declared_size_of_every_column_counts_before_any_is_read(tmp_path):
+    pq.write_table(pa.table({"sex": ["x" * 1000], "notes": ["y" * 1000]}), tmp_path / "log", write_statistics=False)
+    with (tmp_path / "log").open("rb") as file, patch.object(pq, "ParquetFile", wraps=pq.ParquetFile) as opened:
+        sizes = parquet_sizes(file, "log")
+        assert next(sizes) + next(sizes) > 2000
+        assert not [call for call in opened.call_args_list if "read_dictionary" in call.kwargs]
+
+
 def test_traces_are_refused_under_a_cap(tmp_path):
     as_parquet(path := tmp_path / "spans")
     assert "over 1,000 times its size" in capped_refusal("traces", path)

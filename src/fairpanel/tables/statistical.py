@@ -49,6 +49,10 @@ def read_statistical(kind: Kind, file: IO[bytes], source: str, columns: Collecti
         limits.check_shape(source, rows=about.number_rows or 0, columns=len(about.column_names))
         header = tuple(map(tidy, about.column_names))
         names = [about.column_names[place] for place in wanted_places(header, columns)] or about.column_names[:1]
+        if about.number_rows is None:  # Passing over rows is much quicker than reading them.
+            file.seek(0)
+            beyond, _ = read(file, usecols=names, row_offset=limits.MAX_ROWS, row_limit=1)
+            limits.check_shape(source, rows=limits.MAX_ROWS + len(beyond))
         frame, about = _read_columns(read, file, source, names, about.original_variable_types)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(
@@ -76,7 +80,7 @@ def _read_columns(
     dates = [shown_as for shown_as in formats.values() if shown_as and _OTHER_DATES.match(shown_as)]
     file.seek(0)
     try:
-        return read(file, usecols=names, row_limit=limits.MAX_ROWS + 1, extra_date_formats=dates)
+        return read(file, usecols=names, extra_date_formats=dates)
     except OverflowError:
         for name in names[:-1]:  # to find the one at fault
             _read_columns(read, file, source, [name], formats)

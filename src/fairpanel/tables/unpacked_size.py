@@ -18,7 +18,7 @@ _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _SHARING = (pa.RunEndEncodedType, pa.ListViewType, pa.LargeListViewType, pa.UnionType)
 _ITEM = 8
 """The least that an item of a list takes once it is read. In the file it may take nothing."""
-_AT_ONCE = 200_000_000
+_AT_ONCE = 100_000_000
 _MOST_BATCHES = 200_000
 _DICTIONARIES, _BATCHES = 2, 3
 """The fields of a Feather file's footer that list its blocks."""
@@ -28,24 +28,31 @@ def parquet_sizes(file: IO[bytes], source: str, columns: Collection[str] | None 
     """The bytes in these columns, piece by piece, so that the caller can stop at its limit before any is built."""
     metadata = pq.read_metadata(file)
     wanted = None if columns is None else tuple(f"{name}." for name in columns)
+    texts = []
     for place, leaf in enumerate(metadata.schema):
-        if wanted is not None and not f"{leaf.path}.".startswith(wanted):
-            continue
-        chunks = [metadata.row_group(group).column(place) for group in range(metadata.num_row_groups)]
-        width = max(leaf.length, _ITEM if leaf.max_repetition_level else 0)
-        yield sum(max(chunk.total_uncompressed_size, chunk.num_values * width) for chunk in chunks)
-        if leaf.physical_type != "BYTE_ARRAY":
-            continue
+        if wanted is None or f"{leaf.path}.".startswith(wanted):
+            chunks = (metadata.row_group(group).column(place) for group in range(metadata.num_row_groups))
+            width = max(leaf.length, _ITEM if leaf.max_repetition_level else 0)
+            yield sum(max(chunk.total_uncompressed_size, chunk.num_values * width) for chunk in chunks)
+            if leaf.physical_type == "BYTE_ARRAY":
+                texts.append(place)
+    for place in texts:
+        yield from _shared_text(file, source, metadata, place)
+
+
+def _shared_text(file: IO[bytes], source: str, metadata: pq.FileMetaData, place: int) -> Iterator[int]:
+    """What a column of text takes beyond the size that the file declares, which only reading it can tell."""
+    leaf = metadata.schema.column(place)
+    plain, coded = (pq.ParquetFile(file, metadata=metadata, read_dictionary=paths) for paths in ([], [leaf.path]))
+    for group in range(metadata.num_row_groups):
+        chunk = metadata.row_group(group).column(place)
         # Arrow cannot read text in a delta encoding as a dictionary.
-        has_deltas = any(encoding.startswith("DELTA") for chunk in chunks for encoding in chunk.encodings)
-        with pq.ParquetFile(file, metadata=metadata, read_dictionary=[] if has_deltas else [leaf.path]) as parquet:
-            for group, chunk in enumerate(chunks):
-                if not has_deltas:
-                    yield sum(map(repeated_text, parquet.reader.read_row_group(group, [place]).column(0).chunks))
-                elif any("DICTIONARY" in encoding or encoding == "DELTA_BYTE_ARRAY" for encoding in chunk.encodings):
-                    rows = _rows_at_once(file, source, chunk, is_list=leaf.max_repetition_level > 0)
-                    yield -chunk.total_uncompressed_size  # It is counted again, as it is read.
-                    yield from (batch.nbytes for batch in parquet.reader.iter_batches(rows, [group], [place], False))
+        if not any(encoding.startswith("DELTA") for encoding in chunk.encodings):
+            yield sum(map(repeated_text, coded.reader.read_row_group(group, [place]).column(0).chunks))
+        elif any("DICTIONARY" in encoding or encoding == "DELTA_BYTE_ARRAY" for encoding in chunk.encodings):
+            rows = _rows_at_once(file, source, chunk, is_list=leaf.max_repetition_level > 0)
+            yield -chunk.total_uncompressed_size  # It is counted again, as it is read.
+            yield from (batch.nbytes for batch in plain.reader.iter_batches(rows, [group], [place], False))
 
 
 def _rows_at_once(file: IO[bytes], source: str, chunk: pq.ColumnChunkMetaData, *, is_list: bool) -> int:
