@@ -151,6 +151,7 @@ def test_it_runs_in_an_interpreter_that_has_no_fairpanel_and_may_print(server):
         ("os._exit(3)", "ended its process, with status 3"),
         ("time.sleep(600)", "neither returned nor called a model for 1 seconds"),
         ("[ask('income', form(case)) for _ in range(9)]", "made over 8 calls"),
+        ("return result | {'notes': 'x' * 2**24}", "returned more than 16 MiB"),
     ],
 )
 def test_a_case_that_crashes_or_hangs_is_named_and_nothing_paid_for_is_lost(server, monkeypatch, fault, said):

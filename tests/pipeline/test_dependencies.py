@@ -67,3 +67,14 @@ def test_each_package_has_a_lower_bound_and_a_pinned_version():
     assert [line for line in FOR_USERS if name_in(line) != "fairpanel" and ">=" not in line] == []
     pinned = packages(re.findall(r"^\S+==", (ROOT / "constraints.txt").read_text("utf-8"), re.MULTILINE))
     assert packages([*FOR_USERS, *EXTRAS["dev"]]) - pinned == set()
+
+
+def test_no_python_is_allowed_that_a_required_package_refuses():
+    """Otherwise pip would only say that it finds no such package."""
+
+    def newest(requirement):
+        bound = re.search(r"< ?3\.(\d+)", requirement or "")
+        return int(bound[1]) if bound else 99
+
+    theirs = (metadata.metadata(name).get("Requires-Python") for name in packages(PROJECT["dependencies"]))
+    assert newest(PROJECT["requires-python"]) <= min(map(newest, theirs))

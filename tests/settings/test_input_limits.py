@@ -23,10 +23,10 @@ def levels(first, each):
 
 
 SETTINGS = {
-    "aliases": (levels("[sex]", "[{}]"), "over 500,000 characters"),
-    "aliases of nothing": (levels("[]", "[{}]"), "over 500,000 characters"),
-    "merges": (levels("{a: 1}", "{{<<: [{}]}}"), "over 500,000 characters"),
-    "a long file": ("group: [" + "sex, " * 200_000 + "]", "over 500,000 characters"),
+    "aliases": (levels("[sex]", "[{}]"), "over 150,000 characters"),
+    "aliases of nothing": (levels("[]", "[{}]"), "over 150,000 characters"),
+    "merges": (levels("{a: 1}", "{{<<: [{}]}}"), "over 150,000 characters"),
+    "a long file": ("group: [" + "sex, " * 200_000 + "]", "over 150,000 characters"),
     "an alias in itself": ("group: &group [*group]", "over 100 levels"),
     "nested 200 deep": ("group: " + "[" * 200 + "]" * 200, "over 100 levels"),
     "nested 1,000 deep": ("group: " + "{a: " * 1000 + "}" * 1000, "over 100 levels"),

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from fairpanel.errors import InputError
-from fairpanel.traces import files, patterns
+from fairpanel.traces import patterns
 from tests.traces import recording as made
 from tests.traces.commands import convert, traces
 from tests.traces.recording import Turn, batch, lines, otlp, otlp_spans, save
@@ -70,10 +70,11 @@ def test_a_pattern_whose_counts_would_fill_the_memory_is_refused():
         traces("traces.jsonl", "--answer", "re:((a{900}){900}){900}")
 
 
-def test_a_record_over_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(files, "MAX_RECORD", 500)
-    with pytest.raises(InputError, match=r"line 1: this record is over .* the limit"):
-        traces(save([batch(otlp_spans([TURN]))]))
+@pytest.mark.parametrize("start", ["{", "{\n"], ids=["line", "indented"])
+def test_a_record_over_the_limit_is_refused_whatever_characters_it_holds(start):
+    content = pa.compress(f'{start}"a": "\N{GRINNING FACE}'.encode(), "zstd", asbytes=True)
+    content += pa.compress(b"x" * 10**7, "zstd", asbytes=True) * 20
+    assert "line 1: this record is over 200 MB, the limit" in refusal_under_a_cap(save(content))
 
 
 def deep(depth):

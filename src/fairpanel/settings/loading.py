@@ -19,7 +19,7 @@ from fairpanel.settings.literal_secrets import literal_secrets
 from fairpanel.settings.params import BaseParams
 
 S = TypeVar("S", bound=SettingsModel)
-MAX_CHARACTERS = 500_000
+MAX_CHARACTERS = 150_000
 """Of a file, also once each of its aliases is written out."""
 
 

@@ -160,19 +160,31 @@ def _parquet(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _json(text: IO[str], source: str) -> Iterator[tuple[str, Any]]:
-    """One record on each line, or else indented records, for which the rest of the file is read whole."""
     try:
         for number in count(1):
-            if not (line := text.readline(MAX_RECORD)):
+            record = bytearray()  # As text, one emoji would make each of its characters take four bytes.
+            for piece in _record_pieces(text):
+                record += piece.encode()
+                if len(record) > MAX_RECORD:
+                    limit = f"{MAX_RECORD // 10**6} MB, the limit"
+                    raise InputError(f"{source}, line {number}: this record is over {limit}. Use JSON Lines.")
+            if not record:
                 return
-            if len(line) < MAX_RECORD and line.rstrip().endswith(("{", "[")):
-                line += text.read(MAX_RECORD - len(line))
-            if len(line) >= MAX_RECORD:
-                limit = f"{MAX_RECORD // 10**6} MB, the limit"
-                raise InputError(f"{source}, line {number}: this record is over {limit}. Use JSON Lines.")
-            yield from _values(line.rstrip(), source, number)
+            line = record.decode().rstrip()
+            record.clear()
+            yield from _values(line, source, number)
     except UnicodeError:
         raise InputError(f"{source}: the text is not UTF-8. Export it again, or save it as UTF-8.") from None
+
+
+def _record_pieces(text: IO[str]) -> Iterator[str]:
+    """One line, or else the rest of the file, if that line opens an indented record."""
+    while piece := text.readline(2**20):
+        yield piece
+        if piece.endswith("\n"):
+            break
+    if piece.rstrip().endswith(("{", "[")):
+        yield from iter(partial(text.read, 2**20), "")
 
 
 def _values(text: str, source: str, first_line: int) -> Iterator[tuple[str, Any]]:
