@@ -121,6 +121,12 @@ def test_a_trait_that_is_known_by_its_probabilities_is_not_listed_as_untested():
     assert "or colour" not in said
 
 
+def test_an_answer_that_is_spelt_in_two_ways_is_named_once():
+    frame = pd.DataFrame({"sex": ["female", "male"] * 20, "decision": ["deny", "APPROVE", "DENY", "approve"] * 10})
+    view = AuditView(review(frame, favourable="approve")._evidence)
+    assert [word.lower() for word in view.words] == ["deny", "approve"]
+
+
 def test_with_weights_an_intersection_keeps_the_bands_of_its_parts():
     ages = np.tile(np.arange(20, 70), 20)
     frame = pd.DataFrame({"sex": np.repeat(["female", "male"], 500), "age": ages, "w": 10})

@@ -234,9 +234,14 @@ class AuditView(ResultView):
         for entry in entries[:1]:
             sides = [entry["negative"], entry["positive"]]
         if all(sides) and not any(_CODE.fullmatch(str(value)) for side in sides for value in side):
-            negative, positive = (" or ".join(map(str, side[:3])) for side in sides)
+            negative, positive = (" or ".join(_spelt_once(side)[:3]) for side in sides)
             return negative, positive
         return ("unfavourable", "favourable") if self.design.favourable else ("favourable", "unfavourable")
+
+
+def _spelt_once(values: Iterable[object]) -> list[str]:
+    """Agents may write one answer as APPROVE and as approve."""
+    return list({str(value).strip().casefold(): str(value) for value in values}.values())
 
 
 def grouped(records: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
