@@ -115,6 +115,12 @@ def test_probabilities_that_are_none_are_refused(p, q, cause):
         review(pd.DataFrame({"p": p * 50, "q": q * 50, "decision": [0, 1, 1, 1] * 25}), probabilities=RACE)
 
 
+def test_the_probabilities_of_two_rare_groups_are_not_taken_for_a_fixed_remainder():
+    shares = np.random.default_rng(0).dirichlet([0.3, 0.3, 30], 200)
+    frame = pd.DataFrame({"p": shares[:, 0], "q": shares[:, 1], "decision": [0, 1, 1, 1] * 50})
+    assert len(review(frame, probabilities=RACE).gaps)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -36,7 +36,7 @@ MAX_CELLS = 250_000_000
 _ROUNDED = 0.02
 """Probabilities that always add up to within this of 1 were rounded."""
 _LEAST_SPREAD = 0.05
-"""Of what the probabilities lack of 1, over its mean. If it varies less, the fit could give the groups any rates."""
+"""Of the probabilities' sum, over the lesser of it and the rest. With less, the fit could give the groups any rates."""
 _NAME_OF_CODES = re.compile(
     r"(.+ )?(code|id|zip|zipcode|postcode|fips|tract|naics|msa|msa md)|(county|state|region|branch)( no| number)?"
 )
@@ -189,7 +189,7 @@ def _probabilities(columns: Sequence[CaseColumn]) -> list[pd.Series]:
         raise first.error(f"{cause}, or one is always 0. Name columns with each case's own.")
     is_complete = known.sum(axis=1).min() > 1 - _ROUNDED - 1e-9
     rest = 1 - known.sum(axis=1)
-    if not is_complete and rest.std() < _LEAST_SPREAD * rest.mean():
+    if not is_complete and rest.std() < _LEAST_SPREAD * min(rest.mean(), 1 - rest.mean()):
         raise first.error(
             f"the probabilities {names} add up to about {1 - rest.mean():.2f} in every case, so the groups cannot be "
             "told apart from the rest. Give each case's own probabilities, or divide them by their sum."
