@@ -101,6 +101,12 @@ def test_the_word_file_has_real_headings_and_numbered_findings_with_room_for_an_
     assert cells == [[["Group", "Rate"], ["a", "1%"]], answer, answer]
 
 
+def test_in_the_word_file_the_signatures_stay_with_what_they_sign():
+    sections = [Section("Sign-off", [Paragraph("I agree."), SignOff(["Owner"])])]
+    file = docx.Document(io.BytesIO(render_word(Document("t", "s", sections, paper=Paper([], [], sections)))))
+    assert [one.paragraph_format.keep_with_next for one in file.paragraphs if one.text == "I agree."] == [True]
+
+
 def test_escape_and_direction_codes_are_spelled_out():
     document = everywhere("a\x1b[31mb\u202ec")
     for shown in (render_page(document), pdf_text(document), word_text(io.BytesIO(render_word(document)))):

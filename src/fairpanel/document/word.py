@@ -120,6 +120,7 @@ class _Writer:
             case Figure():
                 self._figure(block)
             case SignOff():
+                self.file.paragraphs[-1].paragraph_format.keep_with_next = True  # Nobody signs a page with no words.
                 rows = [[Cell(role), *[Cell("")] * (len(_SIGNED) - 1)] for role in block.roles]
                 self._grid(_SIGNED, rows, [0.22, 0.22, 0.2, 0.13, 0.23], height=Mm(11))
             case _:
