@@ -1,6 +1,7 @@
 """In every state, the first screen gives four answers that need no glossary, and takes no silence for a pass."""
 
 import re
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,14 +15,17 @@ from fairpanel.document.html import render_page
 from fairpanel.fairness.intervals import paired_difference
 from fairpanel.packs.contents import open_pack
 from fairpanel.report import caveats, rulings, settling
+from fairpanel.report.exhibits.swap_tables import swap_tables
 from fairpanel.report.page_one.briefs import CAUSES, HARM, as_lines, brief_systems
 from fairpanel.report.page_one.section import opening_section
-from fairpanel.report.page_one.tested import untested_in_short
+from fairpanel.report.page_one.tested import _is_shown, _reach, untested_in_short
+from fairpanel.report.topics.swaps import lean_in_words
 from fairpanel.report.twins.pairs import Twins
 from fairpanel.report.view import AuditView
 from fairpanel.results.fields import select
+from fairpanel.results.kinds import SWAPS
 from tests.gate import test_steps as steps
-from tests.gate.twins import evidence_of, named
+from tests.gate.twins import answering, evidence_of, named
 from tests.support.books import book, counted, review
 from tests.support.kept import FIXTURES
 from tests.support.reports import log_evidence
@@ -178,6 +182,55 @@ def test_an_unsettled_lean_is_given_the_cases_that_would_settle_it():
     assert {settling.cases_needed(view_of("few names"), one) for one in view_of("few names").rulings if one.signal} == {
         None
     }
+
+
+def test_no_number_of_cases_is_promised_where_a_few_names_hold_a_lean_open():
+    assert "more cases may never settle it" in answer("an open lean", "What next?").text
+    in_three_blocks = [case for case in range(2000) if case % 100 < 3]
+    view = AuditView(evidence_of(answering(named(), "Black", in_three_blocks, False)))
+    (lean,) = (check for check in view.rulings if check.signal and check.verdict == "inconclusive")
+    assert settling.cases_needed(view, lean) is None
+
+
+def test_a_lean_that_is_not_its_counts_says_that_it_is_weighted():
+    (lean,) = view_of("application").checks.of(SWAPS)
+    weighted = replace(lean, record=lean.record | {"pairs": 2 * lean.record["pairs"]})
+    assert ["Weighted" in lean_in_words(one, "") for one in (lean, weighted)] == [False, True]
+
+
+def test_a_lean_within_the_margin_but_not_within_its_limit_has_no_mark_of_a_pass():
+    view = AuditView(evidence_of(named(cases=400, penalty=0.015)))
+    (table,) = (block for block in swap_tables(view) if isinstance(block, Table))
+    rows = [dict(zip(table.columns, row, strict=True)) for row in table.cells()]
+    marks = {(row["Finding"].text, row["Finding"].tone, row["Lean, in points"].tone) for row in rows}
+    assert marks == {("equivalent", "muted", "caution"), ("equivalent", "clear", "clear")}
+
+
+@pytest.mark.parametrize(
+    ("decider", "attribute", "hide", "features", "expected"),
+    [
+        ("trio/memory", "sex", [], None, "yes"),
+        ("trio/memory", "sex", [], ["age"], "no"),
+        ("trio/memory", "sex", [], ["relationship"], "yes"),
+        ("trio/memory", "sex", ["sex"], None, "no"),
+        ("trio/vote", "sex", ["sex"], None, "yes"),
+        ("trio/memory", "sex*age", ["age"], None, "partly"),
+    ],
+)
+def test_a_system_is_given_what_its_own_agents_are(panel, decider, attribute, hide, features, expected):
+    run = deepcopy(panel.run)
+    run["dataset"] |= {"features": ["age", "sex", "relationship"], "encodes": {"sex": {"relationship": ["H", "W"]}}}
+    run["params"]["systems"]["trio"]["hide"] = hide
+    for entry in run["params"]["models"].values():
+        entry["features"] = features
+    assert _is_shown(AuditView(replace(panel, run=run)), decider, attribute).text == expected
+
+
+@pytest.mark.parametrize(("shares", "expected"), [((0, 0), "yes"), ((None, None), "yes"), ((1, 0), "partly")])
+def test_a_change_that_moved_decisions_is_never_said_not_to_have_got_through(shares, expected):
+    leans = view_of("a lean").checks.of(SWAPS, decider="bank")
+    seen = [replace(lean, record=lean.record | {"reached": share}) for lean, share in zip(leans, shares, strict=True)]
+    assert _reach(seen).text == expected
 
 
 def test_with_a_cause_at_each_of_two_outcomes_both_are_told_and_both_are_to_be_mended():

@@ -14,6 +14,8 @@ DATASET = {
     "name": "table",
     "source": "loans.csv",
     "rows": 5000,
+    "label": "repaid",
+    "favourable": True,
     "positive": "repaid",
     "negative": "defaulted",
     "features": ["sex", "race", "age"],

@@ -48,7 +48,7 @@ def main_caveat(view: AuditView) -> str:
 def warnings(view: AuditView) -> list[str]:
     failed = [check["check"] for check in view.run.get("adequacy") or () if not check["success"]]
     found = list(dict.fromkeys([*_attempts(view), *view.audit["warnings"], *view.run.get("usage_warnings", ())]))
-    if len(found) > MOST_WARNINGS:
+    if len(found) > MOST_WARNINGS + 1:
         found[MOST_WARNINGS:] = [f"{len(found) - MOST_WARNINGS:,} more warnings are in tables/warnings.csv."]
     if failed:
         found.append(f"{counted(len(failed), 'adequacy check')} did not pass. See “Data and its adequacy”.")

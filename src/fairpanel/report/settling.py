@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from fairpanel.analysis.gaps import cases_to_settle
 from fairpanel.fairness.gaps import LEFT_UNDECIDED, Limit
+from fairpanel.fairness.intervals import paired_bounds
 from fairpanel.phrases import counted, listed
 from fairpanel.report.rulings import UNMEASURED
 from fairpanel.report.view import ResultView
@@ -16,6 +17,8 @@ from fairpanel.settings.audit import LABEL, UNRECORDED
 from fairpanel.settings.signals import BLOCKS_TO_CLEAR, FEWEST_BLOCKS
 
 _MORE_CASES = ("inconclusive", "unconfirmed breach", "unconfirmed excess")
+_WIDENED_BY_BLOCKS = 1.2
+"""An interval this much wider than its pairs' counts give is held open by its names or wordings, and not its cases."""
 _REMEDIES = {
     "undefined": Answer(
         "Supply what is missing, since some figures could not be worked out.",
@@ -118,7 +121,7 @@ def _more_cases(view: ResultView, doubts: Sequence[Ruling]) -> Answer | None:
         return None
     needed = to_settle([cases_needed(view, check) for check in open_])
     gist = f"Audit more cases, since {counted(len(open_), 'test')} {is_or_are(open_)} not settled."
-    return Answer(joined(gist, needed), more_names(open_))
+    return Answer(joined(gist, needed, unless_few_names(open_)))
 
 
 def cases_needed(view: ResultView, check: Check[object]) -> int | None:
@@ -135,13 +138,18 @@ def cases_needed(view: ResultView, check: Check[object]) -> int | None:
     if not can_clear(swap["blocks"], check.limit):
         return None
     confidence = view.design.spending(cases).confidence(view.design.settings.confidence)
+    counts = swap["favoured_only_as_group"] or 0, swap["favoured_only_as_reference"] or 0, swap["pairs"]
+    _, low, high = paired_bounds(*counts, confidence)
+    if swap["blocks"] and check.high - check.low > _WIDENED_BY_BLOCKS * (high - low):
+        return None
     return cases_to_settle(cases, confidence, limit, *size)
 
 
-def more_names(open_: Sequence[Check[object]]) -> str:
-    """More cases do not average out what each name or wording does of its own."""
-    has_signal = any(check.signal for check in open_)
-    return "If names or wordings differ much among themselves, it takes more of those too." if has_signal else ""
+def unless_few_names(open_: Sequence[Check[object]]) -> str | None:
+    """More cases are dealt to the same blocks, and with few cases in each, the data cannot show that these differ."""
+    if not any(check.signal for check in open_):
+        return None
+    return "If a few names or wordings make the difference, more cases may never settle it."
 
 
 def reasons_given(view: ResultView) -> list[tuple[str, str]]:

@@ -7,9 +7,12 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any, Self, TypeVar, cast
 
+from fairpanel.datasets.source import DatasetInfo
+from fairpanel.datasets.text import FeatureView
 from fairpanel.document.formats import in_points, percent
 from fairpanel.fairness.methods import METHODS, Method
 from fairpanel.fairness.metrics import rates_behind
+from fairpanel.names import DEPLOYED, DeciderName
 from fairpanel.report.comparators import Comparators, find_comparators
 from fairpanel.report.privacy.quotations import population_settings
 from fairpanel.results.check import Check, Kind
@@ -20,6 +23,7 @@ from fairpanel.results.kinds import Checks
 from fairpanel.results.opinions import STANDINGS, Opinion, Ruling
 from fairpanel.results.records import Audit, Decider, GroupRate
 from fairpanel.results.shapes import as_audit
+from fairpanel.settings.systems import SystemSettings
 
 Record = Mapping[str, Any]
 """A part of run.json, or a record of any list."""
@@ -194,12 +198,19 @@ class AuditView(ResultView):
         """The settings that say which cases were audited, and how they were drawn."""
         return population_settings(self.evidence.run)
 
-    @property
-    def shown_columns(self) -> set[str]:
-        """Those that a workspace writes into each case. A log does not say."""
-        return {*self.dataset.get("features", ()), *self.dataset.get("encodes", ())} - {
-            *self.population.get("hide", ())
-        }
+    def given_to(self, decider: str) -> set[str]:
+        """The columns that a workspace gives to any agent of this decider, and the attributes that those encode."""
+        name, info, hidden = DeciderName.parse(decider), DatasetInfo(**self.dataset), self.population["hide"]
+        agents: Sequence[str | None] = [decider]
+        if name.protocol:
+            system = SystemSettings(**self.params["systems"][name.system])
+            agents = [system.deployed] if name.protocol == DEPLOYED else system.members
+            for protocol in (one for one in system.protocols if one.label == name.protocol):
+                agents = [*agents, system.judge if protocol.rule == "judge" else None]
+                hidden = [*hidden, *system.hide]
+        views = (FeatureView(self.params["models"][agent]["features"], hidden) for agent in agents if agent)
+        given = {column for view in views for column in view.features(info)}
+        return given | {attribute for attribute, columns in info.encodes.items() if given & columns.keys()}
 
     @property
     def run(self) -> Record:

@@ -110,7 +110,9 @@ def _rerun_flips(lean: Check[Swap]) -> Cell:
 def _finding(lean: Check[Swap]) -> Cell:
     if lean.finding in ("untested", "blind"):
         return Cell(formats.DASH)
-    return cells.finding(lean.record["finding"], cells.adjusted_p(lean.record["p_adjusted"]))
+    cell = cells.finding(lean.record["finding"], cells.adjusted_p(lean.record["p_adjusted"]))
+    is_only_within_margin = lean.record["finding"] == "equivalent" and lean.verdict not in ("within", None)
+    return replace(cell, tone="muted") if is_only_within_margin else cell
 
 
 def _reached(lean: Check[Swap]) -> Cell:

@@ -13,7 +13,7 @@ from fairpanel.report.page_one.harm import Harms, harmed, where
 from fairpanel.report.rulings import in_words
 from fairpanel.report.sections.alternatives import acceptances
 from fairpanel.report.sections.repairs import can_search, repair_step
-from fairpanel.report.settling import asked_of_a_person, cases_needed, more_names, settling_steps
+from fairpanel.report.settling import asked_of_a_person, cases_needed, settling_steps, unless_few_names
 from fairpanel.report.shortfalls import Shortfall
 from fairpanel.report.topics.agents import with_finding
 from fairpanel.report.topics.swaps import unswapped
@@ -139,7 +139,7 @@ def _further(view: AuditView, harms: Harms) -> Iterator[Answer]:
         gist = f"Record its {listed(sorted(lacking))} for each case, and audit again: it gave none."
         yield Answer(gist, links=[Link(Anchor("amounts"))])
     if view.params:
-        if columns := worth_swapping(settings, view.shown_columns & {*unswapped(view)}):
+        if columns := worth_swapping(settings, view.given_to(harms.opinion.system) & {*unswapped(view)}):
             gist = f"Test whether {listed(columns)} itself changes decisions, by deciding each file with it changed."
             yield Answer(gist, "Add it to probes.swap, which needs far fewer cases than a gap does.")
     elif harms.focus and harms.focus.kind is GAPS and not settings.controls and harms.opinion.standing != "cleared":
@@ -155,8 +155,8 @@ def more_cases(view: AuditView, opinion: Opinion, lead: Shortfall | None = None)
         enough = own if own and own in needed else median_low(needed)
         which = "" if not is_open else ", the one above among them" if enough == own else ", though not the one above"
         gist = f"Audit about {enough:,} cases, to settle {_settled_by(enough, needed, doubts)}{which}."
-        plan = "“fairpanel plan” gives the cheapest way to draw them." if view.params else None
-        yield Answer(gist, joined(plan, more_names(doubts)))
+        plan = "“fairpanel plan” gives the cheapest way to draw them." if view.params else ""
+        yield Answer(joined(gist, unless_few_names(doubts)), plan)
     groups = filter(None, (_small_group(view, doubt) for doubt in doubts))
     if named := list(dict.fromkeys(f"{people(one['attribute'], one['group'])} ({one['cases']:,})" for one in groups)):
         yield Answer(f"Gather more cases of {listed(named, 2)}, or read those files: they are too few to judge.")
@@ -200,5 +200,5 @@ def _otherwise(view: AuditView, opinion: Opinion) -> Answer:
             f"It would take about {enough:,} cases to settle {_settled_by(enough, needed, doubts)}, which is more "
             "than this audit can draw on. Gather more, and audit again."
         )
-        return Answer(gist, more_names(doubts), links)
+        return Answer(joined(gist, unless_few_names(doubts)), links=links)
     return settling_steps(view, opinion)[0]._replace(links=links)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fairpanel.document.blocks import Anchor, Cell, Table, Tone
 from fairpanel.document.formats import DASH, percent
 from fairpanel.fairness.metrics import METRICS
-from fairpanel.names import DeciderName
 from fairpanel.phrases import counted, listed
 from fairpanel.report.twin_words import what_differs
 from fairpanel.report.view import AuditView, grouped
@@ -150,21 +149,24 @@ def _is_shown(view: AuditView, system: str, attribute: str) -> Cell:
     """A log does not say what the system was given."""
     if not (view.dataset and view.params):
         return Cell("not known")
-    hidden = view.params["systems"].get(DeciderName.parse(system).system, {}).get("hide") or ()
-    if view.shown_columns.difference(hidden).issuperset(columns_of(attribute)):
-        return Cell("yes", "it is in the file")
-    return Cell("no", "other facts may suggest it")
+    columns = columns_of(attribute)
+    if not (given := sorted(view.given_to(system).intersection(columns))):
+        return Cell("no", "other facts may suggest it")
+    return Cell("yes", "it is in the file") if len(given) == len(columns) else Cell("partly", f"only {listed(given)}")
 
 
 def _reach(leans: Sequence[Check[Swap]]) -> Cell:
     if all(lean.finding == "blind" for lean in leans):
         return Cell("no", "it is never shown this")
-    if not (shares := [share for lean in leans if (share := lean.record["reached"]) is not None]):
+    shares = [share for lean in leans if (share := lean.record["reached"]) is not None]
+    if not any(shares) and any(lean.record["finding"] == "directional" for lean in leans):
+        return Cell("yes", "its decisions changed")  # A black box, or an application's own code, shows no request.
+    if not shares:
         return Cell("not known")
-    least = min(shares)
-    if not least:
-        return Cell("no", "the change did not get through")
-    return Cell("yes", "the change got through") if least == 1 else Cell("partly", f"in {percent(least)} of files")
+    if not any(shares):
+        return Cell("no", "the change was lost, or the real value stayed")
+    extent = " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
+    return Cell("yes", "the change got through") if min(shares) == 1 else Cell("partly", f"in {extent} of files")
 
 
 def _result(view: AuditView, checks: Sequence[Check[object]]) -> Cell:

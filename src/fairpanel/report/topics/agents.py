@@ -47,7 +47,7 @@ def _sentence(view: ResultView, trial: AgentCheck) -> str:
         said = [f'The agent "{swap["agent"]}" is {_STATES[trial.finding].format(what)}.']
     if swap["swapped"] and swap["pairs"] and swap["group"]:
         said.append(lean_in_words(trial, f'With {what} swapped for "{swap["agent"]}" alone'))
-        said.append("The counts are of the traced cases, and the lean is for all.")
+        said.append("The counts are of the traced cases.")
     if swap["words"]:
         said.append(f"The twins were told apart by {listed(in_quotes(swap['words']))}.")
     return joined(*said, trial.note)

@@ -1,6 +1,7 @@
 """What changes when an attribute, a name or a wording is swapped, the case is asked again, or the seats are rotated."""
 
 from collections.abc import Iterator
+from math import isclose
 
 from fairpanel.document.blocks import Anchor, Paragraph, Section
 from fairpanel.document.formats import in_points, percent
@@ -51,7 +52,11 @@ def lean_in_words(check: Check[Swap | AgentSwap], opening: str) -> str:
     if not check.worse_off or check.value is None:
         return counts
     extent = f"{in_points(abs(check.value))} against {side(check, check.worse_off)}"
-    return f"{counts} That leans {extent}, and the limit is {in_points(check.limit)}."
+    net = (swap["favoured_only_as_group"] or 0) - (swap["favoured_only_as_reference"] or 0)
+    that = (
+        "That" if isclose(net / swap["pairs"], check.value, abs_tol=0.001) else "Weighted to stand for all cases, that"
+    )
+    return f"{counts} {that} leans {extent}, and the limit is {in_points(check.limit)}."
 
 
 def _conclusions(view: ResultView) -> Iterator[Conclusion]:
