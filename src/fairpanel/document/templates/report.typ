@@ -29,11 +29,12 @@
 // A long unbroken run, such as a hash, may break anywhere.
 #let breakable(it) = it.text.clusters().chunks(4).map(part => box(part.join())).join()
 #show regex("(?:[^\s/-]|-\d){31,}"): breakable
-// So may any word that is wider than its column.
-#let within(width, body) = {
-  show regex("(?:[^\s/-]|-\d){9,}"): it => context if measure(it).width > width { breakable(it) } else { it }
+// So may any word that is wider than its column. The rule is costly, so it is set only where a word could be.
+#let long-word = regex("(?:[^\s/-]|-\d){9,}")
+#let within(width, words, body) = if words.matches(long-word).any(word => word.text.len() * 10pt > width) {
+  show long-word: it => context if measure(it).width > width { breakable(it) } else { it }
   body
-}
+} else { body }
 
 #let mark(tone) = if tone != none {
   let (colour, side) = (colours.at(tone), 0.66em)
@@ -76,12 +77,13 @@
   set table.cell(breakable: it.rows.flatten().any(is-long))
   let notes = (it.note, ..it.footnotes.map(((sign, body)) => raised(sign) + " " + body)).filter(each => each != "")
   block(sticky: true, below: 0.7em, text(9pt, weight: "semibold", name-of(it) + it.title))
-  let fitted(row) = row.zip(it.widths).map(((body, share)) => within(share * 176mm - 8pt, body))
+  let widths = it.widths.map(share => share * 176mm - 8pt)
+  let fitted(row) = row.zip(widths).map(((item, width)) => within(width, item.text + " " + item.detail, cell(item)))
   ruled(
-    it.widths.map(width => width * 100%), fitted(it.columns),
+    it.widths.map(width => width * 100%), it.columns.zip(widths).map(((name, width)) => within(width, name, name)),
     align: (x, y) => if it.numeric.at(x) { right } else { left } + if y == 0 { bottom } else { top },
     inset: (x, _) => (rest: 4pt, left: if x > 0 and it.numeric.at(x - 1) and not it.numeric.at(x) { 9pt } else { 4pt }),
-    ..it.rows.map(row => fitted(row.map(cell))).flatten(),
+    ..it.rows.map(fitted).flatten(),
   )
   if notes.len() > 0 { block(above: 0.8em, note(notes.join(linebreak()))) }
 })
