@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fairpanel import audit
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.lineup_design import design_of
 from fairpanel.datasets import breadth
@@ -39,6 +40,17 @@ def test_a_log_past_the_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path
     assert "500 groups times 22 deciders and 117 pairs" in done.stderr
     assert "the limit is 20,000" in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "feather"])
+def test_too_many_decisions_are_refused_before_the_log_is_read(monkeypatch, form):
+    log = pd.DataFrame({"sex": ["f", "m"] * 5, "ann": 1, "bob": 0, "panel": 1})
+    getattr(log, f"to_{form}")("log")
+    monkeypatch.setattr("fairpanel.logs.rows.MAX_DECISIONS", 29)
+    for reader in ("text.read_delimited", "arrow.from_arrow"):
+        monkeypatch.delattr(f"fairpanel.tables.{reader}")
+    with pytest.raises(InputError, match="it has 3 deciders and 10 cases"):
+        audit("log", decision="panel", members=["ann", "bob"], group="sex", favourable=1)
 
 
 def test_each_segment_counts_the_deciders_once_more():

@@ -3,7 +3,6 @@
 import csv
 import random
 import re
-from itertools import product
 
 import openpyxl
 import pandas as pd
@@ -104,20 +103,26 @@ INDUSTRIES = [f"{division}.{division % 9 + 1}1" for division in range(10, 97)]
 
 
 @pytest.mark.parametrize("figure", ["17.532", "17,532"])
-@pytest.mark.parametrize(
-    ("form", "codes"), [(";", INDUSTRIES), *product([";", "\t", "xlsx"], [VERSIONS, MONTHS])], ids=lambda one: one[0]
-)
+@pytest.mark.parametrize("form", [";", "\t", "xlsx"])
+@pytest.mark.parametrize("codes", [VERSIONS, MONTHS, INDUSTRIES], ids=lambda codes: codes[0])
 def test_codes_with_a_point_show_no_decimal_point(tmp_path, figure, form, codes):
     with pytest.raises(InputError, match=DOUBT):
         incomes(tmp_path / "log", form, [figure] * len(codes), codes)
 
 
-@pytest.mark.parametrize(("form", "mark", "expected"), [(";", ",", 17532), ("\t", ",", 17532), ("\t", ".", 17.532)])
+@pytest.mark.parametrize("form", [";", "\t"])
 @pytest.mark.parametrize(("low", "high"), [(10, 50), (3, 9), (0, 1), (500, 90_000)])
-def test_a_measure_in_another_column_settles_the_mark(tmp_path, form, mark, expected, low, high):
+def test_a_measure_in_another_column_shows_a_decimal_comma(tmp_path, form, low, high):
     dice = random.Random(0)
-    other = [f"{dice.uniform(low, high):.2f}".replace(".", mark) for _ in range(60)]
-    assert set(incomes(tmp_path / "log", form, ["17.532"] * 60, other)) == {expected}
+    other = [f"{dice.uniform(low, high):.2f}".replace(".", ",") for _ in range(60)]
+    assert set(incomes(tmp_path / "log", form, ["17.532"] * 60, other)) == {17532}
+
+
+def test_fractions_show_a_decimal_point_and_the_reader_is_told_what_was_assumed(tmp_path):
+    incomes(path := tmp_path / "log", "\t", ["17,532"] * 60, [f"0.{share}" for share in range(10, 70)])
+    table = read_table(path)
+    assert set(table.numbers("income")) == {17532}
+    assert [note for note in table.notes if 'read with "."' in note and "532" not in note.removeprefix(str(path))]
 
 
 def test_beside_semicolons_one_decimal_is_enough(tmp_path):

@@ -1,6 +1,8 @@
+import bz2
 import codecs
 import gzip
 import json
+import lzma
 import tracemalloc
 
 import openpyxl
@@ -271,3 +273,14 @@ def test_any_text_survives_any_separator_and_encoding(tmp_path_factory, rows, se
     frame.to_csv(path, sep=separator, encoding=encoding, index_label="id")
     table = read_table(path, frame.columns.tolist())
     assert list(zip(table.text("first"), table.text("second"), strict=True)) == rows
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda data: bz2.compress(data, 1), lzma.compress])
+def test_a_packed_file_past_the_size_limit_is_refused_from_its_start(saved, monkeypatch, pack):
+    file = saved(pack(b"id\n" + b"".join(b"%d\n" % (number * 7919 % 1_000_003) for number in range(450_000))))
+    monkeypatch.setattr(limits, "_ANY_GROWTH", 1_000_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 2_200_000)
+    with pytest.raises(InputError, match="to judge by its first 1 MB, it unpacks to over"):
+        read_table(file)
+    monkeypatch.setattr(limits, "MAX_BYTES", 3_300_000)
+    assert len(read_table(file)) == 450_000

@@ -1,6 +1,7 @@
 """`fairpanel.audit`."""
 
 from collections.abc import Callable
+from functools import partial
 from inspect import Parameter, getdoc, signature
 from os import PathLike
 from pathlib import Path
@@ -16,6 +17,7 @@ from fairpanel.logs.arguments import Arguments, TableOrPath
 from fairpanel.logs.options import LogOptions
 from fairpanel.logs.reading import read_log
 from fairpanel.logs.result import AuditResult
+from fairpanel.logs.rows import check_deciders
 from fairpanel.logs.stored import layered
 from fairpanel.report.provenance import describe_log
 from fairpanel.results.evidence import Evidence
@@ -73,7 +75,8 @@ def audit(frame: TableOrPath, **arguments: Any) -> AuditResult:
     given, source = layered(arguments)
     options = check_settings({name: given[name] for name in given if name != "redact"}, LogOptions, source)
     judged_by, join = options.audit_settings(source), options.join
-    table = _table(frame, "the frame", options.log_columns(), options.sheet)
+    deciders = 1 if options.decider else len(options.named_deciders)
+    table = _table(frame, "the frame", options.log_columns(), options.sheet, deciders)
     joined = None if join is None else _table(join, "the joined frame", options.join_columns(), options.join_sheet)
     if options.weight is None and any(each.has(WEIGHT) for each in filter(None, (table, joined))):
         return audit(frame, **{**arguments, "weight": WEIGHT})  # A workspace drew these cases unevenly.
@@ -95,9 +98,10 @@ def audit(frame: TableOrPath, **arguments: Any) -> AuditResult:
     return result.redacted() if given.get("redact") else result
 
 
-def _table(source: TableOrPath, name: str, columns: list[str], sheet: str | None) -> SourceTable:
+def _table(source: TableOrPath, name: str, columns: list[str], sheet: str | None, deciders: int = 1) -> SourceTable:
+    """`deciders` is how many decisions a row holds."""
     if isinstance(source, str | PathLike):
-        return read_table(Path(source), columns, sheet=sheet)
+        return read_table(Path(source), columns, sheet=sheet, check_rows=partial(check_deciders, str(source), deciders))
     if not isinstance(source, pd.DataFrame):
         raise InputError(f"audit: {name} is a {type(source).__name__}. Give a pandas DataFrame or the path of a table.")
     if source.empty:

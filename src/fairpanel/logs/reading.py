@@ -51,7 +51,7 @@ def read_log(log: SourceTable, joined: SourceTable | None, options: LogOptions, 
     kept = {column: source.narrowed(population.kept) for column, source in everyone.items()}
 
     columns = list(options.decision) if options.decider else options.named_deciders
-    check_deciders(log, len(columns), len(rows.ids))
+    check_deciders(log.source, len(columns), len(rows.ids))
     labels = {options.label: kept[options.label].table} if options.label else {}
     coding = read_coding(dict.fromkeys(columns, rows.table) | labels, options)
 

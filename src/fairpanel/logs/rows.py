@@ -50,7 +50,7 @@ def arrange(log: SourceTable, options: LogOptions, *, joined: bool) -> Rows:
     case, ids = log.ids(column, unique=False).factorize()
     deciders, key = None, case
     if options.decider:
-        check_deciders(log, log.ids(options.decider, unique=False).nunique(), len(ids))
+        check_deciders(log.source, log.ids(options.decider, unique=False).nunique(), len(ids))
         deciders = pd.Categorical(log.categories(options.decider).fillna(log.text(options.decider)))
         key = case * len(deciders.categories) + deciders.codes
     if (kept := _without_repeats(log, column, key, options, long=deciders is not None)) is not None:
@@ -58,10 +58,10 @@ def arrange(log: SourceTable, options: LogOptions, *, joined: bool) -> Rows:
     return Rows(log, pd.Index(ids), case, deciders, column)
 
 
-def check_deciders(log: SourceTable, deciders: int, cases: int) -> None:
+def check_deciders(source: str, deciders: int, cases: int) -> None:
     if deciders > MAX_DECIDERS or deciders * cases > MAX_DECISIONS:
         raise InputError(
-            f"{log.source}: it has {deciders:,} deciders and {cases:,} cases. The limits are {MAX_DECIDERS} deciders "
+            f"{source}: it has {deciders:,} deciders and {cases:,} cases. The limits are {MAX_DECIDERS} deciders "
             f"and {MAX_DECISIONS:,} decisions. Check which column names the deciders, or audit fewer at once."
         )
 

@@ -17,20 +17,21 @@ from pyarrow import feather
 
 from fairpanel.errors import InputError
 from fairpanel.tables.columns import from_arrow, wanted_places
-from fairpanel.tables.limits import check_shape, check_size
+from fairpanel.tables.limits import RowCheck, check_shape, check_size
 from fairpanel.tables.spelling import quoted, tidy
 from fairpanel.tables.table import SourceTable
 from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes, repeated_text, sharing_layouts
 
 
-def read_parquet(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
+def read_parquet(file: IO[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck) -> SourceTable:
     with _refusing(source, "this Parquet file is damaged"):
         parquet = pq.ParquetFile(file)
+        check_rows(parquet.metadata.num_rows)
         sizes = partial(parquet_sizes, file, source)
         return _read(parquet.read, sizes, parquet.schema_arrow, parquet.metadata.num_rows, source, columns)
 
 
-def read_feather(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
+def read_feather(file: IO[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck) -> SourceTable:
     load = partial(feather.read_table, file)
 
     def sizes(names: Collection[str]) -> Iterator[int]:
@@ -41,6 +42,7 @@ def read_feather(file: IO[bytes], source: str, columns: Collection[str] | None) 
         for size in accumulate(feather_sizes(file)):
             check_size(source, size)
         rows = ds.IpcFileFormat().make_fragment(file).count_rows()
+        check_rows(rows)
         return _read(load, sizes, schema, rows, source, columns)
 
 
@@ -50,7 +52,9 @@ def parquet_parts(folder: Path) -> list[Path]:
     return [folder / name for name in names if not any(step.startswith(("_", ".")) for step in name.split("/"))]
 
 
-def read_parquet_folder(folder: Path, source: str, columns: Collection[str] | None) -> SourceTable:
+def read_parquet_folder(
+    folder: Path, source: str, columns: Collection[str] | None, check_rows: RowCheck
+) -> SourceTable:
     """A subfolder such as `year=2024` adds a column."""
     if (folder / "_delta_log").is_dir():
         raise InputError(
@@ -76,7 +80,9 @@ def read_parquet_folder(folder: Path, source: str, columns: Collection[str] | No
         dataset = ds.dataset(list(map(str, parts)), partitioning=partitioning, partition_base_dir=str(folder))
         schemas = [fragment.physical_schema for fragment in dataset.get_fragments()]
         schema = pa.unify_schemas([*schemas, keys], promote_options="permissive")
-        table = _read(dataset.replace_schema(schema).to_table, sizes, schema, dataset.count_rows(), source, columns)
+        rows = dataset.count_rows()
+        check_rows(rows)
+        table = _read(dataset.replace_schema(schema).to_table, sizes, schema, rows, source, columns)
     for part, own in zip(parts, schemas, strict=True):
         held = {*map(tidy, keys.names), *(tidy(".".join(path)) for path in _paths(own))}
         if lacking := [name for name in table.cells if name not in held]:

@@ -11,7 +11,6 @@ _MAY_BE_CODES = re.compile(r"\d+(?:,\d+)*|\d+(?:\.\d+)*")
 """A cell such as 1,2 or 2.1 may as well list reasons, or name a version."""
 _LEADING_ZERO = re.compile(r"0\d")
 """As in the month 03.2024, beside which 11.2024 is no number either."""
-_YEAR_AND_MONTH = re.compile(r"(19|20)\d\d\.\d\d?|\d\d?\.(19|20)\d\d")
 _HUNDREDTHS = re.compile(r",0\d")
 """As in 35,05. A list would pad its first code too."""
 _MOST_CODES = 20
@@ -43,7 +42,7 @@ def _is_firm(cells: Collection[str], mark: str, likely: str) -> bool:
     if likely not in ("", mark):
         return False
     if mark == ".":
-        return bool(likely) or (len(cells) > _MOST_CODES and not all(map(_YEAR_AND_MONTH.fullmatch, cells)))
+        return bool(likely) or (len(cells) > _MOST_CODES and any(text.startswith("0.") for text in cells))
     return any(map(_HUNDREDTHS.search, cells)) or (bool(likely) and _is_measured(cells))
 
 

@@ -1,6 +1,11 @@
 """How large a table may be."""
 
+from collections.abc import Callable
+
 from fairpanel.errors import InputError
+
+RowCheck = Callable[[int], None]
+"""A caller's own limit. It is told the number of rows before they are read, and may refuse them."""
 
 MAX_BYTES = 4_000_000_000
 MAX_ROWS = 20_000_000
@@ -33,4 +38,13 @@ def check_growth(source: str, size: int, packed: int) -> None:
         raise InputError(
             f"{source}: it unpacks to over {MAX_GROWTH} times its size, the limit. Check that it is a table, and give "
             "it unpacked, as CSV."
+        )
+
+
+def check_expected_size(source: str, size: int, share: float) -> None:
+    """`size` is what that share of a packed file unpacks to. Unpacking all of it may take minutes."""
+    if size > max(_ANY_GROWTH, MAX_BYTES * share):
+        raise InputError(
+            f"{source}: to judge by its first {size / 1e6:,.0f} MB, it unpacks to over {MAX_BYTES / 1e9:g} GB, the "
+            "limit. Keep the columns that you need, as Parquet."
         )

@@ -15,13 +15,13 @@ from typing import IO, Any, cast
 
 from fairpanel.errors import InputError
 from fairpanel.tables.arrow import read_feather, read_parquet, read_parquet_folder
-from fairpanel.tables.limits import check_growth, check_size
+from fairpanel.tables.limits import RowCheck, check_expected_size, check_growth, check_size
 from fairpanel.tables.spelling import quoted
 from fairpanel.tables.statistical import read_statistical
 from fairpanel.tables.table import SourceTable
 from fairpanel.tables.text import read_text
 
-_Reader = Callable[[IO[bytes], str, Collection[str] | None], SourceTable]
+_Reader = Callable[[IO[bytes], str, Collection[str] | None, RowCheck], SourceTable]
 
 # Each format is known by a pattern for its first bytes.
 _START = 300
@@ -52,7 +52,13 @@ _UNREAD = {
 }
 
 
-def read_table(path: Path | str, columns: Collection[str] | None = None, *, sheet: str | None = None) -> SourceTable:
+def read_table(
+    path: Path | str,
+    columns: Collection[str] | None = None,
+    *,
+    sheet: str | None = None,
+    check_rows: RowCheck = lambda rows: None,
+) -> SourceTable:
     """Read a table, whose format is told from its bytes and not from its name.
 
     Give `columns` where you know them: only they are loaded, and they show where the header is and which sheet is
@@ -63,9 +69,9 @@ def read_table(path: Path | str, columns: Collection[str] | None = None, *, shee
     try:
         if path.is_dir():
             _check_no_sheet(source, sheet)
-            table = read_parquet_folder(path, source, columns)
+            table = read_parquet_folder(path, source, columns, check_rows)
         else:
-            table = _read_file(path, source, columns, sheet)
+            table = _read_file(path, source, columns, sheet, check_rows)
     except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{source}: {error.strerror}. Check the path.") from None
@@ -75,24 +81,28 @@ def read_table(path: Path | str, columns: Collection[str] | None = None, *, shee
     return table
 
 
-def _read_file(path: Path, source: str, columns: Collection[str] | None, sheet: str | None) -> SourceTable:
+def _read_file(
+    path: Path, source: str, columns: Collection[str] | None, sheet: str | None, check_rows: RowCheck
+) -> SourceTable:
     with ExitStack() as stack:
         packed: IO[bytes] = stack.enter_context(path.open("rb"))
         check_size(source, path.stat().st_size)
         packed = packed if packed.seekable() else io.BytesIO(packed.read())
+        size = packed.seek(0, io.SEEK_END)
+        packed.seek(0)
         file = stack.enter_context(_unpacked(packed, source))
         start = _start(file, source)
         reader = next((reader for mark, reader in _BINARY.items() if re.match(mark, start)), None)
         is_workbook = start.startswith((_ZIP, _XLS))
         if file is not packed:
-            _measure(file, packed, source)
+            _measure(file, packed, size, source)
             file = io.BytesIO(file.read()) if reader or is_workbook else file  # These jump about in their file.
         if is_workbook:
             from fairpanel.tables.workbooks import read_xls, read_xlsx  # openpyxl is slow to import
 
             return (read_xlsx if start.startswith(_ZIP) else read_xls)(file, source, columns, sheet)
         _check_no_sheet(source, sheet)
-        return (reader or read_text)(file, source, columns)
+        return (reader or read_text)(file, source, columns, check_rows)
 
 
 def _start(file: IO[bytes], source: str) -> bytes:
@@ -128,11 +138,11 @@ def _unpacked(file: IO[bytes], source: str) -> IO[bytes]:
         raise InputError(f"{source}: this archive needs a password, or has a rare compression. Unpack it.") from None
 
 
-def _measure(file: IO[bytes], packed: IO[bytes], source: str) -> None:
-    """Unpack it once without keeping anything, to check the limits."""
+def _measure(file: IO[bytes], packed: IO[bytes], size: int, source: str) -> None:
+    """Unpack it once without keeping anything, to check the limits. `size` is that of the packed file."""
     while file.read(2**20):
-        check_size(source, file.tell())
         check_growth(source, file.tell(), packed.tell())
+        check_expected_size(source, file.tell(), packed.tell() / size)
     file.seek(0)
 
 

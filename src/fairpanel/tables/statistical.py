@@ -29,7 +29,9 @@ _STATA_PERIODS = {"m": (12, "{}-{:02}"), "q": (4, "{}-Q{}"), "h": (2, "{}-H{}"),
 _NO_ANSWER = re.compile(r"refus|n.t know|unknown|missing|not (applic|avail|stated)|no answer|^(dk|n/?a)$", re.I)
 
 
-def read_statistical(kind: Kind, file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
+def read_statistical(
+    kind: Kind, file: IO[bytes], source: str, columns: Collection[str] | None, check_rows: limits.RowCheck
+) -> SourceTable:
     """A value is read as its label, where the file gives it one. What the file declares missing is empty."""
     try:
         import pyreadstat
@@ -47,6 +49,7 @@ def read_statistical(kind: Kind, file: IO[bytes], source: str, columns: Collecti
     try:
         _, about = read(file, metadataonly=True)
         limits.check_shape(source, rows=about.number_rows or 0, columns=len(about.column_names))
+        check_rows(about.number_rows or 0)
         header = tuple(map(tidy, about.column_names))
         names = [about.column_names[place] for place in wanted_places(header, columns)] or about.column_names[:1]
         if about.number_rows is None:  # Passing over rows is much quicker than reading them.

@@ -288,9 +288,12 @@ class SourceTable:
         likely = ("," if "." in doubtful else ".") if is_money else usual
         marks = marks_shown((column.unique() for column in others), likely)
         if self.has_points and ("," if is_money else ".") in doubtful:
-            marks = {} if list(marks) == [","] else {".": True}
-        if list(marks.values()) == [True]:
-            return next(iter(marks))
+            if list(marks) != [","]:
+                return "."
+        elif list(marks.values()) == [True]:
+            (mark,) = marks
+            self.note(name, f'its figures fit either decimal mark. They were read with "{mark}", as other columns are.')
+            return mark
         small, large = sorted(parse_number(doubtful, decimal) or 0 for decimal in ".,")
         fix = "Save the file with commas between columns, decimal points, and no thousands marks or currencies."
         if self.saved_as_text is not None:

@@ -10,7 +10,7 @@ from typing import IO
 from fairpanel.errors import InputError
 from fairpanel.tables.decoding import NOT_TEXT, WINDOWS, encoding_of
 from fairpanel.tables.delimited import read_delimited
-from fairpanel.tables.limits import MAX_ARRAY_LINE, MAX_LINE, check_shape, check_size
+from fairpanel.tables.limits import MAX_ARRAY_LINE, MAX_LINE, RowCheck, check_shape, check_size
 from fairpanel.tables.records import read_records
 from fairpanel.tables.table import SourceTable
 
@@ -19,7 +19,7 @@ _ARRAY = re.compile(r"[\s\ufeff]*\[\s*\{")
 _MARKUP = re.compile(r"<(!doctype|\?xml|html|head|meta|style|table)", re.IGNORECASE)
 
 
-def read_text(file: IO[bytes], source: str, columns: Collection[str] | None) -> SourceTable:
+def read_text(file: IO[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck) -> SourceTable:
     line_count, objects, sample = _survey(file, source)
     encoding = encoding_of(sample, source)
     file.seek(0)
@@ -37,7 +37,10 @@ def read_text(file: IO[bytes], source: str, columns: Collection[str] | None) -> 
         )
     is_json = opening.startswith(('{"', "{}", "[{")) or opening in ("{", "[", "[]") or ".json" in Path(source).name
     is_array = is_json and opening.startswith("[")
-    check_shape(source, rows=objects if is_array else line_count - (not is_json))
+    rows = objects if is_array else line_count - (not is_json)
+    check_shape(source, rows=rows)
+    if not is_array:  # There, nested objects are counted too.
+        check_rows(rows)
     table = (read_records if is_json and opening else read_delimited)(chain(head, lines), source, columns)
     if encoding == WINDOWS:
         table.notes.append(f"{source}: this is not UTF-8, and was read as Windows-1252.")
