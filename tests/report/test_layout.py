@@ -1,5 +1,6 @@
 """Nothing is cut off or overlaps in any form, with long names and with DejaVu as the page's only font."""
 
+import json
 import shutil
 from dataclasses import replace
 
@@ -28,17 +29,18 @@ LONG = {
 @pytest.fixture(scope="module")
 def long_names(tmp_path_factory):
     short = simulate_panel(120, bias=2.0, primary=["tpr", "favourable_rate"], resamples=200)
-    design = short.design.model_dump_json()
+    design, params = short.design.model_dump_json(), json.dumps(panel_evidence(short).run["params"])
     for name, long in LONG.items():
-        design = design.replace(f'"{name}"', f'"{long}"')
+        design, params = (text.replace(f'"{name}"', f'"{long}"') for text in (design, params))
+    params = json.loads(params)
+    params["systems"][LONG["trio/memory"].partition("/")[0]] = params["systems"]["trio"]
     cases, decisions, turns, probes = (
         table.replace({column: LONG for column in ("sex", "decider", "agent") if column in table})
         for table in (short.cases, short.decisions, short.turns, short.probes)
     )
     folder = tmp_path_factory.mktemp("long_names")
-    write_reports(
-        panel_evidence(Simulated(cases, decisions, AuditDesign.model_validate_json(design), turns, probes)), folder
-    )
+    long = Simulated(cases, decisions, AuditDesign.model_validate_json(design), turns, probes)
+    write_reports(panel_evidence(long, params=params), folder)
     return folder
 
 

@@ -37,7 +37,7 @@ from fairpanel.document.formats import in_points
 from fairpanel.fairness.metrics import METRICS
 from fairpanel.phrases import counted, listed
 from fairpanel.report.cases_page import cases_document
-from fairpanel.report.fix_sentences import fix_effects, fix_verdict
+from fairpanel.report.fix_sentences import REASONS, fix_effects, fix_verdict
 from fairpanel.report.page_one.briefs import HARM, Brief, brief_systems
 from fairpanel.report.privacy.quotations import WITHHELD
 from fairpanel.report.privacy.withholding import as_reported
@@ -121,6 +121,8 @@ def _system(found: Record, view: AuditView, brief: Brief) -> Iterator[Block]:
 
 
 def _fixes(fixes: Sequence[Fix], *, in_full: bool) -> str:
+    if any("same_cases" in fix["failed"] for fix in fixes):
+        return f"No fix can be shown: {REASONS['same_cases']}."
     return " ".join([*map(fix_verdict, fixes[:MOST_MOVES]), *(fix_effects(fixes[0]) if in_full else [])])
 
 

@@ -12,7 +12,7 @@ REASONS: dict[Obstacle, str] = {
     "broke": "the system failed under it",
     "too_many_calls": "it would have taken more calls than the search may make",
     "same_cases": "a fix is judged on the old audit's cases, and too few of them could be paired",
-    "not_covered": "the checks on a fix judge only a lean or a raw gap in decisions, and this breach is neither",
+    "not_covered": "the checks on a fix judge only a lean or the plain gap between two groups, and not this",
     "tested": "a twin, amount, control or segment that tested the system before no longer does",
     "gap": "the lean or gap is not shown to have shrunk on real cases, or it overshot",
     "approvals": "it may refuse more people, or approve more of those who were better off",
