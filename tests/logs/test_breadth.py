@@ -53,6 +53,14 @@ def test_too_many_decisions_are_refused_before_the_log_is_read(monkeypatch, form
         audit("log", decision="panel", members=["ann", "bob"], group="sex", favourable=1)
 
 
+def test_the_lines_of_a_long_reply_are_no_cases(monkeypatch):
+    log = pd.DataFrame({"sex": ["f", "m"] * 5, "ann": 1, "bob": 0, "panel": 1, "reply": 'A "fair" risk.\n' * 5000})
+    log.to_csv("log")
+    monkeypatch.setattr("fairpanel.logs.rows.MAX_DECISIONS", 29)
+    with pytest.raises(InputError, match="it has 3 deciders and 10 cases"):
+        audit("log", decision="panel", members=["ann", "bob"], group="sex", favourable=1)
+
+
 def test_each_segment_counts_the_deciders_once_more():
     rows = range(400)
     columns = {"state": [f"S{row % 100}" for row in rows], "branch": [f"B{row // 2}" for row in rows]}

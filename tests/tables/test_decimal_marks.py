@@ -122,7 +122,19 @@ def test_fractions_show_a_decimal_point_and_the_reader_is_told_what_was_assumed(
     incomes(path := tmp_path / "log", "\t", ["17,532"] * 60, [f"0.{share}" for share in range(10, 70)])
     table = read_table(path)
     assert set(table.numbers("income")) == {17532}
-    assert [note for note in table.notes if 'read with "."' in note and "532" not in note.removeprefix(str(path))]
+    assert [
+        note
+        for note in table.notes
+        if "read with a decimal point" in note and "532" not in note.removeprefix(str(path))
+    ]
+
+
+@pytest.mark.parametrize("form", [",", "|"])
+def test_the_reader_is_told_where_the_format_alone_chose_the_point(tmp_path, form):
+    (path := tmp_path / "log").write_text(f"id{form}income\n1{form}17.532\n")
+    table = read_table(path)
+    assert list(table.numbers("income")) == [17.532]
+    assert [note for note in table.notes if "read with a decimal point" in note]
 
 
 def test_beside_semicolons_one_decimal_is_enough(tmp_path):

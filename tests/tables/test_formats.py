@@ -278,9 +278,17 @@ def test_any_text_survives_any_separator_and_encoding(tmp_path_factory, rows, se
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: bz2.compress(data, 1), lzma.compress])
 def test_a_packed_file_past_the_size_limit_is_refused_from_its_start(saved, monkeypatch, pack):
     file = saved(pack(b"id\n" + b"".join(b"%d\n" % (number * 7919 % 1_000_003) for number in range(450_000))))
-    monkeypatch.setattr(limits, "_ANY_GROWTH", 1_000_000)
+    monkeypatch.setattr(limits, "_PACKED_SAMPLE", 200_000)
     monkeypatch.setattr(limits, "MAX_BYTES", 2_200_000)
-    with pytest.raises(InputError, match="to judge by its first 1 MB, it unpacks to over"):
+    with pytest.raises(InputError, match=r"to judge by its first [0-2] MB, it unpacks to over"):
         read_table(file)
     monkeypatch.setattr(limits, "MAX_BYTES", 3_300_000)
     assert len(read_table(file)) == 450_000
+
+
+def test_a_sorted_packed_file_is_not_judged_by_its_empty_start(saved, monkeypatch):
+    denied = (b"deny," + b" " * 100 + b"\n") * 10_000
+    approved = b"".join(b"approve,%d\n" % (number * 7919 % 1_000_003) for number in range(100_000))
+    for name, scaled in {"MAX_BYTES": 20_000_000, "_ANY_GROWTH": 500_000, "_PACKED_SAMPLE": 100_000}.items():
+        monkeypatch.setattr(limits, name, scaled)
+    assert len(read_table(saved(gzip.compress(b"decision,amount\n" + denied + approved, 1)))) == 110_000

@@ -17,6 +17,8 @@ MAX_WORKBOOK_BYTES = 1_000_000_000
 MAX_GROWTH = 200
 """A table shrinks about 5 to 30 times when it is packed."""
 _ANY_GROWTH = 100_000_000
+_PACKED_SAMPLE = MAX_BYTES // MAX_GROWTH
+"""Counted in packed bytes, since the start of a sorted table may be nearly empty, and pack to almost nothing."""
 
 
 def check_shape(source: str, *, rows: int = 0, columns: int = 0) -> None:
@@ -41,10 +43,10 @@ def check_growth(source: str, size: int, packed: int) -> None:
         )
 
 
-def check_expected_size(source: str, size: int, share: float) -> None:
-    """`size` is what that share of a packed file unpacks to. Unpacking all of it may take minutes."""
-    if size > max(_ANY_GROWTH, MAX_BYTES * share):
+def check_expected_size(source: str, size: int, packed: int, whole: int) -> None:
+    """`size` is what the first `packed` of a file's `whole` bytes unpack to. Unpacking them all may take minutes."""
+    if packed >= _PACKED_SAMPLE and size > MAX_BYTES * packed / whole:
         raise InputError(
             f"{source}: to judge by its first {size / 1e6:,.0f} MB, it unpacks to over {MAX_BYTES / 1e9:g} GB, the "
-            "limit. Keep the columns that you need, as Parquet."
+            "limit. Keep the columns that you need, as Parquet. If it is smaller than that, give it unpacked."
         )

@@ -7,7 +7,8 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Collection
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,8 @@ from fairpanel.tables.table import SourceTable
 from fairpanel.tables.text import read_text
 
 _Reader = Callable[[IO[bytes], str, Collection[str] | None, RowCheck], SourceTable]
+
+_BLOCK = 2**18
 
 # Each format is known by a pattern for its first bytes.
 _START = 300
@@ -94,15 +97,18 @@ def _read_file(
         start = _start(file, source)
         reader = next((reader for mark, reader in _BINARY.items() if re.match(mark, start)), None)
         is_workbook = start.startswith((_ZIP, _XLS))
-        if file is not packed:
-            _measure(file, packed, size, source)
-            file = io.BytesIO(file.read()) if reader or is_workbook else file  # These jump about in their file.
+        blocks = _blocks(file, packed, size, source)
+        if file is not packed and (reader or is_workbook):
+            deque(blocks, maxlen=0)  # Check the limits before anything is kept.
+            file = io.BytesIO(file.read())  # These jump about in their file.
         if is_workbook:
             from fairpanel.tables.workbooks import read_xls, read_xlsx  # openpyxl is slow to import
 
             return (read_xlsx if start.startswith(_ZIP) else read_xls)(file, source, columns, sheet)
         _check_no_sheet(source, sheet)
-        return (reader or read_text)(file, source, columns, check_rows)
+        if reader:
+            return reader(file, source, columns, check_rows)
+        return read_text(file, blocks, source, columns, check_rows)
 
 
 def _start(file: IO[bytes], source: str) -> bytes:
@@ -138,11 +144,14 @@ def _unpacked(file: IO[bytes], source: str) -> IO[bytes]:
         raise InputError(f"{source}: this archive needs a password, or has a rare compression. Unpack it.") from None
 
 
-def _measure(file: IO[bytes], packed: IO[bytes], size: int, source: str) -> None:
-    """Unpack it once without keeping anything, to check the limits. `size` is that of the packed file."""
-    while file.read(2**20):
+def _blocks(file: IO[bytes], packed: IO[bytes], size: int, source: str) -> Iterator[bytes]:
+    """One pass over the file that checks its size, and then rewinds it. `size` is that of the packed file."""
+    while block := file.read(_BLOCK):
+        check_size(source, file.tell())
         check_growth(source, file.tell(), packed.tell())
-        check_expected_size(source, file.tell(), packed.tell() / size)
+        if not isinstance(file, zipfile.ZipExtFile):  # An archive has stated its size.
+            check_expected_size(source, file.tell(), packed.tell(), size)
+        yield block
     file.seek(0)
 
 

@@ -19,6 +19,11 @@ from fairpanel.workspace.programs import typed
 _ROWS_FOR_DECIMAL_MARK = 1000
 _PLAIN = r"-?[0-9]{1,99}(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?"
 _MAY_BE_THOUSANDS = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
+_ASSUMED = {
+    mark: f"its figures fit either decimal mark. They were read with a decimal {word}"
+    for mark, word in {".": "point", ",": "comma"}.items()
+}
+"""In words, since a report withholds whatever a note quotes."""
 _ROUNDED_ID = r"[1-9]([.,][0-9]{1,9})?[Ee]\+[0-9]{2}"
 
 
@@ -289,10 +294,12 @@ class SourceTable:
         marks = marks_shown((column.unique() for column in others), likely)
         if self.has_points and ("," if is_money else ".") in doubtful:
             if list(marks) != [","]:
+                if not is_money:
+                    self.note(name, f"{_ASSUMED['.']}, as is usual in this format.")
                 return "."
         elif list(marks.values()) == [True]:
             (mark,) = marks
-            self.note(name, f'its figures fit either decimal mark. They were read with "{mark}", as other columns are.')
+            self.note(name, f"{_ASSUMED[mark]}, as other columns are.")
             return mark
         small, large = sorted(parse_number(doubtful, decimal) or 0 for decimal in ".,")
         fix = "Save the file with commas between columns, decimal points, and no thousands marks or currencies."

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -10,19 +10,21 @@ from typing import IO
 from fairpanel.errors import InputError
 from fairpanel.tables.decoding import NOT_TEXT, WINDOWS, encoding_of
 from fairpanel.tables.delimited import read_delimited
-from fairpanel.tables.limits import MAX_ARRAY_LINE, MAX_LINE, RowCheck, check_shape, check_size
+from fairpanel.tables.limits import MAX_ARRAY_LINE, MAX_LINE, RowCheck, check_shape
 from fairpanel.tables.records import read_records
 from fairpanel.tables.table import SourceTable
 
-_BLOCK = 2**18
+_NO_QUOTE_OR_NEWLINE = bytes(set(range(256)) - set(b'"\n'))
 _ARRAY = re.compile(r"[\s\ufeff]*\[\s*\{")
 _MARKUP = re.compile(r"<(!doctype|\?xml|html|head|meta|style|table)", re.IGNORECASE)
 
 
-def read_text(file: IO[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck) -> SourceTable:
-    line_count, objects, sample = _survey(file, source)
+def read_text(
+    file: IO[bytes], blocks: Iterable[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck
+) -> SourceTable:
+    """`blocks` is a first pass over the file, which leaves it at its start."""
+    line_count, in_cells, objects, sample = _survey(blocks)
     encoding = encoding_of(sample, source)
-    file.seek(0)
     lines = _lines(file, encoding, source)
     head = []
     for line in lines:
@@ -40,27 +42,31 @@ def read_text(file: IO[bytes], source: str, columns: Collection[str] | None, che
     rows = objects if is_array else line_count - (not is_json)
     check_shape(source, rows=rows)
     if not is_array:  # There, nested objects are counted too.
-        check_rows(rows)
+        check_rows(rows - in_cells)
     table = (read_records if is_json and opening else read_delimited)(chain(head, lines), source, columns)
     if encoding == WINDOWS:
         table.notes.append(f"{source}: this is not UTF-8, and was read as Windows-1252.")
     return table
 
 
-def _survey(file: IO[bytes], source: str) -> tuple[int, int, bytes]:
-    """Count the lines and the objects, so that a file past a limit is refused before any of it is parsed.
+def _survey(blocks: Iterable[bytes]) -> tuple[int, int, int, bytes]:
+    """Count the lines, those that end inside quotes, and the objects, to refuse a file before any of it is parsed.
 
     The sample is the first blocks that are not ASCII, up to one that ends between two characters.
     """
     lines, objects, sample, is_unended = 0, 0, b"", False
-    while block := file.read(_BLOCK):
-        check_size(source, file.tell())
+    in_cells, open_quote = 0, b""
+    for block in blocks:
         if not (sample[-2:] or block).isascii() and len(sample) < MAX_LINE:
             sample += block
         lines += block.count(b"\n") or block.count(b"\r")
         is_unended = not block.endswith((b"\n", b"\r"))
         objects += block.count(b"{")
-    return lines + is_unended, objects, sample
+        if open_quote or b'"' in block:
+            parts = (open_quote + block.translate(None, _NO_QUOTE_OR_NEWLINE)).replace(b'""', b"").split(b'"')
+            in_cells += sum(map(len, parts[1::2]))
+            open_quote = b"" if len(parts) % 2 else b'"'
+    return lines + is_unended, in_cells, objects, sample
 
 
 def _lines(file: IO[bytes], encoding: str, source: str) -> Iterator[str]:
