@@ -131,7 +131,7 @@ def test_replies_in_flight_are_saved_when_another_call_stops_the_run(server, sto
     def answer(body):
         while len(server.requests) < 8 and not server.closing.wait(0.005):
             pass
-        return error(402) if echo(body) == "Case 3" else completion("slow", delay=0.3)
+        return error(402) if body is server.requests[3] else completion("slow", delay=0.3)
 
     server.answer = answer
     with pytest.raises(RunError):
