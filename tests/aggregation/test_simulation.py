@@ -123,6 +123,13 @@ def test_amplification_is_undefined_when_no_agent_errs():
     json.dumps(study, allow_nan=False)
 
 
+def test_a_finding_agrees_with_the_interval_that_is_printed_beside_it():
+    study = small_study(seed=1, correlation=[0, 0.3, 0.6, 0.9])
+    records = [record for record in study["results"] + study["experiments"] if record["finding"] != "same"]
+    sides = {(record["finding"], record["gain_low"] > 0, record["gain_high"] < 0) for record in records}
+    assert sides == {("better", True, False), ("worse", False, True), ("inconclusive", False, False)}
+
+
 def test_one_agent_or_identical_errors_make_every_mechanism_the_same():
     results = small_study(agents=1, correlation=[1])["results"]
     assert {(record["finding"], record["amplification"]) for record in results} == {("same", 1)}

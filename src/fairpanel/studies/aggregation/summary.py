@@ -105,8 +105,13 @@ def _over_seeds(seeds: pd.DataFrame) -> Row:
     record: Row = {"seeds": len(seeds)}
     for name, values in {"mae": mae, "amplification": amplification, "difference": difference, "gain": gain}.items():
         record |= dict(zip((name, f"{name}_low", f"{name}_high"), _interval(values), strict=True))
-    finding = "better" if record["difference_high"] < 0 else "worse" if record["difference_low"] > 0 else "inconclusive"
-    return record | {"seeds_won": int((difference < 0).sum()), "finding": finding if difference.any() else "same"}
+    finding = _finding(record["gain_low"], record["gain_high"]) if difference.any() else "same"
+    return record | {"seeds_won": int((difference < 0).sum()), "finding": finding}
+
+
+def _finding(low: float, high: float) -> str:
+    """By the interval of the gain, which is the one that the report prints beside it."""
+    return "better" if low > 0 else "worse" if high < 0 else "inconclusive"
 
 
 def _interval(values: Floats) -> list[float | None]:
