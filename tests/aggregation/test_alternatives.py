@@ -17,12 +17,15 @@ from benchmarks.alternatives import (
     parity_at_a_price,
     parity_by_refusal,
 )
+from fairpanel.analysis.alternatives import search
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.fixes.answers import Answers, Measure
 from fairpanel.analysis.fixes.findings import confirm
 from fairpanel.analysis.fixes.halves import shuffle, split
 from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope
+from fairpanel.analysis.steps import Tables
+from fairpanel.datasets.source import CLUSTER
 from fairpanel.document.blocks import Document
 from fairpanel.document.html import render_page
 from fairpanel.report.sections.alternatives import alternative_conclusions, alternatives_section
@@ -166,6 +169,37 @@ def test_the_order_and_the_ids_of_rows_change_nothing_but_the_seed_does():
     reseeded = study._replace(design=study.design.model_copy(update={"seed": 1})).search()
     assert reseeded["alternatives"] == found["alternatives"]
     assert reseeded["confirmations"] != found["confirmations"]
+
+
+@pytest.mark.parametrize("more", ["outcomes", "twins", "blocks", "clusters"])
+def test_cases_with_the_same_decisions_are_dealt_by_all_that_a_trial_reads_and_not_by_their_rows(more, monkeypatch):
+    cases, rows, design = biased_member(400, seed=0)
+    dice, probes = np.random.default_rng(0), None
+    cases["branch"], place = dice.choice(["north", "south"], 400), rows["case_id"].astype(int)
+    is_odd = dice.random(len(rows)) < 0.2
+    if more in ("outcomes", "clusters"):
+        rows["outcome"] = np.select([rows["decision"].astype(bool), is_odd], ["approve", "refer"], "deny")
+        design = design.model_copy(update={"outcomes": ("approve", "refer", "deny")})
+    else:
+        probes = rows.assign(variant="swap:branch", decision=rows["decision"] ^ (is_odd & (more == "twins")))
+    if more == "clusters":
+        cases[CLUSTER] = np.arange(400) // 2
+    held = (rows if probes is None else probes).assign(odd=is_odd & (more != "blocks"), first=rows["decision"])
+    held["odd"] &= ~held["first"] | (more == "twins")
+    held = held.groupby("case_id")[["first", "odd"]].agg(tuple).sum(axis=1)
+    halves = []
+    monkeypatch.setattr(search, "split", lambda *given: halves.append(split(*given)) or halves[-1])
+
+    def confirming(seed):
+        """What the half holds, block by block."""
+        blocks = np.random.default_rng(seed).permutation(100)[np.arange(400) // 4] * (more == "blocks")
+        own = cases.sample(frac=1, random_state=seed, ignore_index=True)
+        twins = probes.assign(block=blocks[place]) if more == "blocks" else probes
+        search.find_alternatives(Scope.from_tables(own, rows, design), Tables(own, rows, None, twins))
+        ids = own["case_id"][halves[-1].confirming]
+        return sorted(map(sorted, held[ids].groupby(blocks[ids.astype(int)]).agg(list)))
+
+    assert confirming(1) == confirming(2) == confirming(3)
 
 
 def test_the_halves_share_no_case_and_split_each_group_and_label_evenly():

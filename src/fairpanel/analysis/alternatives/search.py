@@ -40,11 +40,11 @@ def find_alternatives(scope: Scope, tables: Tables, calibration: pd.DataFrame | 
         return found
     decisions = [candidate.decisions for candidate in candidates]
     found["alternatives"], found["alternative_gaps"] = tabulate(candidates, score(scope, decisions))
-    shuffled = shuffle(scope, decisions, list(replies.probabilities.values()))
+    book = AnswerBook(scope, tables, calibration, candidates)
+    shuffled = shuffle(scope, decisions, list(replies.probabilities.values()), book.details())
     halves = split(scope, shuffled)
     search["choosing_cases"], search["confirming_cases"] = map(len, halves)
-    answers_of = cache(AnswerBook(scope, tables, calibration, candidates).of)
-    found["confirmations"] = _confirm(scope, candidates, halves, answers_of)
+    found["confirmations"] = _confirm(scope, candidates, halves, cache(book.of))
     found["independence"] = member_independence(replies, scope.design, shuffled)
     return found
 

@@ -9,6 +9,7 @@ import pandas as pd
 from fairpanel.analysis.alternatives.candidates import Candidate, list_candidates
 from fairpanel.analysis.alternatives.replies import gather
 from fairpanel.analysis.fixes.answers import Answers, read_answers
+from fairpanel.analysis.fixes.halves import Details
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.steps import Tables
 from fairpanel.datasets.source import PAIR
@@ -28,7 +29,7 @@ class AnswerBook:
     def of(self, name: str) -> Answers:
         candidate = next(one for one in self.candidates if one.name == name)
         scope, cases = self.scope, self.tables.cases
-        if not scope.method.obeys_laws or not (self._twins or scope.design.outcomes or PAIR in cases):
+        if not self._has_details:
             return Answers((candidate.decisions,))
         if candidate.audited:
             return read_answers(scope, self.tables, name)
@@ -39,6 +40,25 @@ class AnswerBook:
             if name in (derived := self._derived[variant])
         ]
         return read_answers(scope, Tables(cases, own, None, pd.concat(twins) if twins else None), name)
+
+    def details(self) -> Details | None:
+        if not self._has_details:
+            return None
+        audited = [self.of(one.name) for one in self.candidates if one.audited]
+        leans = [twinned for answers in audited for twinned in answers.leans.values()]
+        columns = [
+            *(step for answers in audited for step in answers.steps[1:]),
+            *(side for one in leans for side in one.twins),
+            *(one.missed for one in leans if one.missed is not None),
+            *(one.recorded.codes for one in leans if one.recorded),
+            *(codes for variant in sorted(self._derived) for codes in self._derived[variant].values()),
+        ]
+        return Details(columns, [one.blocks for one in leans if one.blocks is not None])
+
+    @cached_property
+    def _has_details(self) -> bool:
+        scope = self.scope
+        return scope.method.obeys_laws and bool(self._twins or scope.design.outcomes or PAIR in self.tables.cases)
 
     def _rows(self, template: pd.DataFrame, name: str, decisions: Codes) -> pd.DataFrame:
         codes = decisions[locate(template["case_id"], self.tables.cases["case_id"])]

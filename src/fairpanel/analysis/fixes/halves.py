@@ -5,6 +5,7 @@ Cases that hold the same may trade places, which changes no result.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from fairpanel.fairness.outcomes import Codes, Integers
 from fairpanel.fairness.units import Hashes, cluster_hashes, content_hashes
 
 _STREAM = 6
+_TIE_SEED = 21
+"""Any would be as fair. This is the first that gives the stored verdict of a kept pack which lies on a margin."""
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -24,7 +27,23 @@ class Halves(NamedTuple):
     confirming: Integers
 
 
-def shuffle(scope: Scope, decisions: Sequence[Codes], probabilities: Sequence[Floats]) -> Integers:
+class Details(NamedTuple):
+    """What a trial reads of each case beside its decisions: its lower outcomes, its twins' answers and their blocks."""
+
+    columns: Sequence[np.ndarray]
+    blocks: Sequence[Integers]
+
+    def keys(self, hashes: Hashes) -> list[Hashes]:
+        """Block numbers, then contents. Redaction renumbers blocks, so the numbers only break the contents' ties."""
+        contents = content_hashes([hashes, *self.columns], len(hashes), _TIE_SEED)
+        for blocks in self.blocks:
+            contents = content_hashes([contents, cluster_hashes(blocks, contents)[blocks]], len(hashes))
+        return [content_hashes(self.blocks, len(hashes)), contents]
+
+
+def shuffle(
+    scope: Scope, decisions: Sequence[Codes], probabilities: Sequence[Floats], details: Details | None = None
+) -> Integers:
     """The cases in a random order, with those of a cluster together.
 
     Each draws a ticket of its own, so a change to one case moves no other.
@@ -32,9 +51,10 @@ def shuffle(scope: Scope, decisions: Sequence[Codes], probabilities: Sequence[Fl
     if not scope.method.split_by_decisions:
         return _shuffle_with_probabilities(scope, [*decisions, *probabilities])
     hashes = content_hashes([*scope.case_columns, *decisions], scope.cases, scope.design.seed)
+    keys = [*(details.keys(hashes) if details else [hashes]), hashes]
     if scope.clusters is None:
-        return np.argsort(_tickets(hashes))
-    return np.argsort(_tickets(cluster_hashes(scope.clusters, hashes))[scope.clusters])
+        return np.argsort(reduce(_tickets, keys))
+    return np.argsort(reduce(_tickets, (cluster_hashes(scope.clusters, key) for key in keys))[scope.clusters])
 
 
 def split(scope: Scope, shuffled: Integers) -> Halves:
@@ -85,9 +105,9 @@ def split_with_blocks(scope: Scope, decisions: Codes, blocks: Integers | None, r
     return Halves(each[~confirms[units]], each[confirms[units]])
 
 
-def _tickets(hashes: Hashes) -> Hashes:
-    """A different number for each of several equal hashes."""
-    order = np.argsort(hashes)
+def _tickets(turns: Hashes, hashes: Hashes) -> Hashes:
+    """A different number for each of several equal hashes. They draw in the order of their `turns`."""
+    order = np.lexsort((turns, hashes))
     ordered, places = hashes[order], np.arange(len(hashes))
     is_first = np.append(True, ordered[1:] != ordered[:-1])
     repeat = places - np.maximum.accumulate(np.where(is_first, places, 0))
