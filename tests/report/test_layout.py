@@ -1,6 +1,7 @@
 """Nothing is cut off or overlaps in any form, with long names and with DejaVu as the page's only font."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -79,6 +80,13 @@ def test_a_graph_of_many_agents_and_a_chart_of_wide_letters_fit(visit, tmp_path)
     forest = forest_plot(dict.fromkeys(names[:3], rows), axis=" ".join(["word"] * 30), caption="Gaps", alt="")
     page = page_of(visit, tmp_path, graph, forest)
     assert [faults_in_page(page, width) for width in (390, 1366)] == [[], []]
+
+
+def test_a_long_name_is_wrapped_in_a_chart_and_not_shortened():
+    chart = forest_plot({"": [ForestRow(name, 0.1) for name in LONG.values()]}, axis="", caption="", alt="")
+    for svg in (chart.svg, chart.narrow):
+        written = "".join("".join(re.findall(">([^<]*)</text>", svg)).split())
+        assert [name for name in LONG.values() if name.replace(" ", "") not in written] == []
 
 
 def test_only_a_table_that_scrolls_says_so_and_each_kind_of_fault_is_found(visit, tmp_path):

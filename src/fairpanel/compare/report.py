@@ -219,7 +219,7 @@ def _chart(found: Record, view: AuditView, briefs: Sequence[Brief]) -> Figure | 
     margin = view.design.settings.margin
     return forest_plot(
         {"": list(map(row, gaps))},
-        axis=f"Points by which {formats.shortened(who, 34)} lost ground to {formats.shortened(other, 34)}",
+        axis=f"Points by which {formats.shortened(who, 70)} lost ground to {formats.shortened(other, 70)}",
         caption=f"The primary gaps that moved furthest, with {view.confidence} intervals.",
         alt=f"Forest plot. The clearest move is {in_points(abs(gaps[0]['shift']))}, for {gaps[0]['decider']}.",
         band=(-margin, margin),

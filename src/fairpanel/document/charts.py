@@ -10,8 +10,9 @@ def accuracy_chart(on_phone: bool, ...) -> Figure:
 from __future__ import annotations
 
 import io
+import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from math import ceil
 from textwrap import fill
@@ -108,12 +109,27 @@ def new_panels(on_phone: bool, count: int, height: float, **sharing: Any) -> tup
     return canvas, grid[:count]
 
 
-def label(text: object, most: int = 40) -> str:
-    """A name from data, as wide as `most` ordinary letters at most. A legend would skip one that starts with _."""
+def label(text: object, most: int = 40, lines: int = 1) -> str:
+    """A name from data, in up to `lines` lines of `most` ordinary letters. A legend skips one that starts with _."""
     whole = " ".join(plain(text).split())
-    names = (shortened(whole, length) for length in range(most, 2, -1))
-    name = next(name for name in names if _width(name) <= most)
+    names = (_in_lines(shortened(whole, length), most) for length in range(most * lines, 2, -1))
+    name = next(name for name in names if name.count("\n") < lines)
     return f" {name}" if name.startswith("_") else name
+
+
+def most_lines(labels: Iterable[str]) -> int:
+    return 1 + max((name.count("\n") for name in labels), default=0)
+
+
+def _in_lines(text: str, most: int) -> str:
+    """Broken after a space or a joining mark, and inside a word only if that is wider than a line."""
+    lines = [""]
+    for word in re.split("(?<=[ /_-])", text):
+        for piece in [word] if _width(word) <= most else word:
+            if _width(lines[-1] + piece.rstrip()) > most:
+                lines.append("")
+            lines[-1] += piece
+    return "\n".join(map(str.strip, lines))
 
 
 def _width(text: str) -> float:
@@ -147,9 +163,10 @@ def add_legend(canvas: Canvas) -> None:
         name: handle for axes in canvas.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        columns = max(1, int(100 * canvas.get_figwidth() / WIDTH / (max(map(_width, entries)) + 6.5)))
+        widest = max(_width(line) for name in entries for line in name.split("\n"))
+        columns = max(1, int(100 * canvas.get_figwidth() / WIDTH / (widest + 6.5)))
         canvas.legend(list(entries.values()), list(entries), loc="outside upper right", ncols=columns)
-        _add_lines(canvas, ceil(len(entries) / columns) - 1)
+        _add_lines(canvas, ceil(len(entries) / columns) * most_lines(entries) - 1)
 
 
 def _fix_layout(canvas: Canvas) -> None:

@@ -8,10 +8,23 @@ from math import ceil
 from typing import TYPE_CHECKING, Any
 
 from fairpanel.document.blocks import Figure
-from fairpanel.document.charts import GREY, SHADE, add_legend, as_figure, in_two_widths, label, new_panels, series
+from fairpanel.document.charts import (
+    GREY,
+    SHADE,
+    add_legend,
+    as_figure,
+    in_two_widths,
+    label,
+    most_lines,
+    new_panels,
+    series,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_CLEARING = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
+"""Behind a name that lies in the plot, so that no line runs through it."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +62,10 @@ def forest_plot(
     places = {name: place for place, name in enumerate(dict.fromkeys(each.label for each in estimates))}
     kinds = list(dict.fromkeys(each.kind for each in estimates))
     filled = [kind for kind in kinds if kind not in hollow]
-    height = 0.5 + (0.32 if on_phone else 0.185) * len(places)
-    canvas, grid = new_panels(on_phone, len(panels), height, sharex=True)
     columns = 1 if on_phone else ceil(len(panels) / ceil(len(panels) / 3))
+    names = [label(name, 46 if on_phone else 30 if columns > 2 else 40, lines=3) for name in places]
+    step = (0.185 if on_phone else 0.05) + 0.135 * most_lines(names)
+    canvas, grid = new_panels(on_phone, len(panels), 0.5 + step * len(places), sharex=True)
     for index, (axes, (title, panel)) in enumerate(zip(grid, panels.items(), strict=True)):
         if shaded := band.get(title) if isinstance(band, Mapping) else band:
             axes.axvspan(scale * shaded[0], scale * shaded[1], color=SHADE, linewidth=0, label=band_label)
@@ -62,10 +76,10 @@ def forest_plot(
             _draw_estimates(axes, [each for each in panel if each.kind == kind], places, look, scale)
         axes.set_title(label(title, 60))
         axes.set_ylim(len(places) - 0.4, -0.9 if on_phone else -0.6)
-        for name, place in places.items() if on_phone else ():
-            axes.text(0, place - 0.27, label(name, 48), transform=axes.get_yaxis_transform(), fontsize=8)
-        named = list(places) if index % columns == 0 and not on_phone else []
-        axes.set_yticks(range(len(named)), [label(name, 30 if columns > 2 else 40) for name in named])
+        for place, name in enumerate(names if on_phone else ()):
+            axes.text(0, place - 0.086 / step, name, transform=axes.get_yaxis_transform(), fontsize=8, bbox=_CLEARING)
+        named = names if index % columns == 0 and not on_phone else []
+        axes.set_yticks(range(len(named)), named)
         axes.tick_params(left=False, labelbottom=True)
         axes.locator_params(axis="x", nbins=5 if on_phone else (8, 5, 4)[columns - 1], steps=[1, 2, 2.5, 5, 10])
         axes.spines["left"].set_visible(False)

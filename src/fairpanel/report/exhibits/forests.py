@@ -176,6 +176,6 @@ def _forest(view: AuditView, plot: _Plot) -> Figure:
         list(map(mark, plot.gaps)),
         f"{plot.subject}, by {first['attribute']}",
         f" A mark left of zero means a lower rate for {group} than for {first['reference']}.{plot.remark}",
-        axis=f"{shortened(group, 30)} minus {shortened(first['reference'], 30)}",
+        axis=f"{shortened(group, 70)} minus {shortened(first['reference'], 70)}",
         hollow=[_KINDS["member"]],
     )

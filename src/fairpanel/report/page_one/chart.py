@@ -89,7 +89,8 @@ def _rates_chart(view: AuditView, told: Sequence[Shortfall], briefs: Sequence[Br
 def _draw(
     on_phone: bool, view: AuditView, told: Sequence[Shortfall], rows: Sequence[_Row], caption: str, alt: str
 ) -> Figure:
-    has_legend, panel = len(rows[0].groups) > 1, 0.5 + 0.2 * len(rows)
+    names = [charts.label(row.name, 20 if on_phone else 36, lines=4 if on_phone else 2) for row in rows]
+    has_legend, panel = len(rows[0].groups) > 1, 0.5 + (0.065 + 0.135 * charts.most_lines(names)) * len(rows)
     if on_phone:
         canvas, grid = charts.new_chart(on_phone, 0.4 + 1.15 * panel * len(told), rows=len(told))
     else:
@@ -100,7 +101,7 @@ def _draw(
         axes.set_title(charts.label(one.measure.title, 60))
         axes.set(xlim=(-22, 122), ylim=(len(rows) - 0.4, -0.6))
         axes.set_xticks([0, 50, 100], ["0%", "50%", "100%"])
-        axes.set_yticks(range(len(rows)), [charts.label(row.name, 20 if on_phone else 36) for row in rows])
+        axes.set_yticks(range(len(rows)), names)
         axes.tick_params(left=False)
         axes.spines["left"].set_visible(False)
         axes.spines["bottom"].set_bounds(0, 100)
@@ -122,7 +123,9 @@ def _draw_row(view: AuditView, axes: "Axes", one: Shortfall, row: _Row, place: i
     axes.hlines(place, ends[0], ends[-1], color=_OTHER, linewidth=1.6)
     for each in shares:
         colour, marker = {worse: (_WORSE, "o"), better: (_BETTER, "s")}.get(each.group, (_OTHER, "D"))
-        axes.plot(100 * each.value, place, marker, color=colour, markersize=5.5, label=charts.label(each.group, 28))
+        axes.plot(
+            100 * each.value, place, marker, color=colour, markersize=5.5, label=charts.label(each.group, lines=2)
+        )
         is_left = each is not shares[-1]
         axes.annotate(
             percent(each.value),

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MOST_AGENTS = 24
 _ABREAST = 4
-_BOX_WIDTH, _BOX_HEIGHT, _ROW_HEIGHT = 1.56, 0.58, 0.92
+_BOX_WIDTH, _BOX_HEIGHT, _ROW_HEIGHT = 1.56, 0.7, 1.04
 """In inches, as is the whole drawing."""
 _MARKED = COLOURS[1]
 
@@ -95,9 +95,9 @@ def _box(axes: Axes, place: Point, name: str, node: Node) -> None:
     style = "round,pad=0,rounding_size=0.05"
     axes.add_patch(FancyBboxPatch(corner, _BOX_WIDTH, _BOX_HEIGHT, boxstyle=style, facecolor=SHADE, zorder=2, **edge))
     colour = _MARKED if node.is_marked else INK
-    axes.text(x, y + 0.16, label(name, 18), ha="center", va="center", fontweight="bold")
-    axes.text(x, y - 0.01, node.figure, ha="center", va="center", color=colour)
-    axes.text(x, y - 0.17, node.detail, ha="center", va="center", color=GREY, fontsize=7.5)
+    axes.text(x, y + 0.16, label(name, 18, lines=2), ha="center", va="center", fontweight="bold")
+    axes.text(x, y - 0.08, node.figure, ha="center", va="center", color=colour)
+    axes.text(x, y - 0.24, node.detail, ha="center", va="center", color=GREY, fontsize=7.5)
 
 
 def _arrow(axes: Axes, start: Point, end: Point, others: Sequence[Point], *, is_usual: bool) -> None:

@@ -106,7 +106,7 @@ def _draw_path(axes: "Axes", path: Sequence[AttributionStep], stops: Sequence[st
 
     look = charts.series(index)
     if levels := [(place(step), 100 * step["level"]) for step in path if step["level"] is not None]:
-        axes.plot(*zip(*levels, strict=True), label=charts.label(path[0]["system"]), **look)
+        axes.plot(*zip(*levels, strict=True), label=charts.label(path[0]["system"], lines=2), **look)
     spans = [
         (place(step), 100 * step["level_low"], 100 * step["level_high"])
         for step in path
