@@ -106,7 +106,10 @@ def test_a_gap_is_fixed_only_on_the_same_cases_under_the_old_limits_and_with_no_
     assert (one(compared(old, mended))["finding"], compared(mended, old)) == ("repaired", [])
     assert one(compared(old, packed("lenient", book(0.15), tolerance=0.5)))["finding"] == "reduced"
     assert one(compared(old, packed("dearer", book(0, markup=0.5))))["failed"] == ["other_gap"]
-    assert one(compared(old, packed("fewer", book(0)[:2000])))["failed"] == ["same_cases"]
+    fewer = packed("fewer", book(0)[:2000])
+    assert one(compared(old, fewer))["failed"] == ["same_cases"]
+    run_command("compare", old, fewer, "--out", tmp_path / "out")
+    assert "No fix can be shown: a fix is judged on the old" in (tmp_path / "out/report.html").read_text()
 
 
 def test_a_breach_in_an_amount_is_never_called_fixed_and_a_worse_one_cannot_be_left_out(tmp_path):
