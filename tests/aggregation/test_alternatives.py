@@ -21,7 +21,7 @@ from fairpanel.analysis.alternatives import search
 from fairpanel.analysis.audit import audit_decisions
 from fairpanel.analysis.fixes.answers import Answers, Measure
 from fairpanel.analysis.fixes.findings import confirm
-from fairpanel.analysis.fixes.halves import shuffle, split
+from fairpanel.analysis.fixes.halves import Details, shuffle, split
 from fairpanel.analysis.fixes.trial import Trial
 from fairpanel.analysis.scope import Scope
 from fairpanel.analysis.steps import Tables
@@ -200,6 +200,22 @@ def test_cases_with_the_same_decisions_are_dealt_by_all_that_a_trial_reads_and_n
         return sorted(map(sorted, held[ids].groupby(blocks[ids.astype(int)]).agg(list)))
 
     assert confirming(1) == confirming(2) == confirming(3)
+
+
+@pytest.mark.parametrize("counts", [(200, 30), (100, 37), (200, 100), (400, 100)])
+def test_the_numbers_of_two_signals_blocks_do_not_change_what_a_half_holds(counts):
+    scope, dice = Scope.from_tables(*biased_member(400, seed=0)), np.random.default_rng(0)
+    decisions = list(scope.outcomes.decisions.values())[-1:]
+    signals = dice.permutation(400) % np.array(counts)[:, None]
+    holds = np.stack([*scope.case_columns, *decisions], axis=1)
+
+    def confirming():
+        renumbered = Details([], [dice.permutation(400)[blocks] for blocks in signals])
+        rows = split(scope, shuffle(scope, decisions, [], renumbered)).confirming
+        return [sorted(sorted(holds[rows][own[rows] == one].tolist()) for one in set(own[rows])) for own in signals]
+
+    first = confirming()
+    assert all(confirming() == first for _ in range(8))
 
 
 def test_the_halves_share_no_case_and_split_each_group_and_label_evenly():

@@ -36,9 +36,17 @@ class Details(NamedTuple):
     def keys(self, hashes: Hashes) -> list[Hashes]:
         """Block numbers, then contents. Redaction renumbers blocks, so the numbers only break the contents' ties."""
         contents = content_hashes([hashes, *self.columns], len(hashes), _TIE_SEED)
-        for blocks in self.blocks:
-            contents = content_hashes([contents, cluster_hashes(blocks, contents)[blocks]], len(hashes))
-        return [content_hashes(self.blocks, len(hashes)), contents]
+        if not self.blocks:
+            return [np.zeros_like(hashes), contents]
+        while True:  # What one signal's blocks tell apart may tell apart the blocks of another.
+            mates = (cluster_hashes(blocks, contents)[blocks] for blocks in self.blocks)
+            finer = content_hashes([contents, *mates], len(hashes))
+            if len(np.unique(finer)) == len(np.unique(contents)):
+                break
+            contents = finer
+        largest_first = sorted(self.blocks, key=lambda own: len(np.unique(own)))  # They may hold the smaller ones.
+        numbers = np.ravel(np.unique(np.stack(largest_first), axis=1, return_inverse=True)[1])
+        return [numbers.astype(np.uint64), contents]
 
 
 def shuffle(
