@@ -1,4 +1,4 @@
-"""Ollama answers a prompt that is too long from a part of it, and only its own protocol can tell it not to."""
+"""Ollama drops a part of a prompt that leaves no room for the reply, and only its own protocol can tell when."""
 
 import json
 
@@ -7,21 +7,23 @@ from fairpanel.models.interface import Reply, Request
 from fairpanel.models.providers.connection import Outgoing
 from fairpanel.models.providers.endpoints import ChatEndpoint
 
-_SURE_TO_FIT = 4_000
-"""Characters. Ollama's smallest default context is 4,096 tokens."""
+_ONE_TOKEN = " a"
 
 
 class Ollama(ChatEndpoint):
     async def reply(self, request: Request, draw: int) -> Reply:
         """An application's requests pass as they are, since what Ollama makes of them is part of what is audited."""
-        if not request.forwarded and request.characters > _SURE_TO_FIT:
-            await self._check_fit(request)
-        return await super().reply(request, draw)
+        reply = await super().reply(request, draw)
+        if not request.forwarded:
+            await self._check_fit(request, reply.output_tokens or 0)
+        return reply
 
-    async def _check_fit(self, request: Request) -> None:
+    async def _check_fit(self, request: Request, written: int) -> None:
+        """Filler stands in for the reply, whose thoughts took room too."""
+        filler = {"role": "assistant", "content": _ONE_TOKEN * written}
         asked = {
             "model": self._entry.model,
-            "messages": [message._asdict() for message in request.messages],
+            "messages": [*(message._asdict() for message in request.messages), filler],
             "options": {"num_predict": 1},
             "stream": False,
             "truncate": False,
@@ -31,8 +33,9 @@ class Ollama(ChatEndpoint):
             await self.send(Outgoing(url, json.dumps(asked).encode()))
         except NonDecision:
             raise Rejected(
-                f"has no room for a prompt of {request.characters:,} characters, and would answer from a part of it",
-                "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH",
+                f"answered from a part of a prompt of {request.characters:,} characters, since the prompt and the "
+                "reply do not fit in OLLAMA_CONTEXT_LENGTH",
+                "Start Ollama with a larger one",
             ) from None
         except Stop:
-            return  # A gateway may serve only /v1. Any other cause stops the call itself.
+            return  # A gateway may serve only /v1.
