@@ -4,6 +4,8 @@ import os
 import shutil
 import signal
 import sqlite3
+import subprocess
+import sys
 import threading
 from contextlib import closing, suppress
 
@@ -20,6 +22,21 @@ from tests.support.workspaces import PATIENCE, Workspace, make_workspace, wait_f
 pytestmark = pytest.mark.slow
 IN_FLIGHT = 4
 IN_THE_BACKGROUND = ("sh", "-c", "trap '' INT; exec \"$@\"", "sh")
+STOPPED_IN_A_FINALISER = """
+import signal, time
+from fairpanel.workspace.stopping import STOP, stop_with_run
+
+class Garbage:
+    def __del__(self):
+        signal.raise_signal(STOP)
+
+stop_with_run()
+try:
+    Garbage()
+    time.sleep(30)
+except KeyboardInterrupt:
+    print("stopped")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +105,12 @@ def test_a_signal_stops_everything_and_keeps_the_replies(workspace, server, comm
     assert (run.returncode, errors.count("error: Interrupted"), "Traceback" in errors) == (status, 1, False), errors
     assert len(server.requests) - IN_FLIGHT <= saved(workspace) < 100
     assert stopped() > before or send is os.killpg  # a stage that gets SIGTERM itself ends in Prefect's own way
+
+
+def test_a_stop_that_comes_where_python_drops_exceptions_still_stops_the_stage():
+    command, env = [sys.executable, "-c", STOPPED_IN_A_FINALISER], os.environ | {"DVC_STAGE": "deliberate"}
+    stage = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    assert (stage.stdout, stage.stderr) == ("stopped\n", "")
 
 
 @pytest.mark.parametrize("command", [("fairpanel", "run"), ("dvc", "repro")], ids=" ".join)

@@ -43,6 +43,7 @@ def stop_with_run() -> None:
     if "DVC_STAGE" not in os.environ or threading.current_thread() is not threading.main_thread():
         return
     signal.signal(STOP, _interrupt)
+    sys.unraisablehook = _interrupt_again
     above = [_FIRST_PARENT]
     if dvc := dvc_above():
         above.append(dvc.pid)
@@ -65,3 +66,14 @@ def _interrupt(*_: object) -> None:
             asyncio.get_running_loop().call_soon_threadsafe(signal.default_int_handler, STOP, None)
             return
     raise KeyboardInterrupt
+
+
+def _interrupt_again(dropped: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that is raised in a finaliser, or in some calls from compiled code."""
+    if dropped.exc_type is not KeyboardInterrupt:
+        sys.__unraisablehook__(dropped)
+        return
+    signal.signal(STOP, _interrupt)
+    later = threading.Timer(0.1, os.kill, (os.getpid(), STOP))  # At once, it would be dropped here too.
+    later.daemon = True
+    later.start()
