@@ -1,7 +1,7 @@
 """Look for a decider with a narrower gap than each system's, among those that need no new call."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ def find_alternatives(scope: Scope, tables: Tables, calibration: pd.DataFrame | 
     shuffled = shuffle(scope, decisions, list(replies.probabilities.values()), book.details())
     halves = split(scope, shuffled)
     search["choosing_cases"], search["confirming_cases"] = map(len, halves)
-    found["confirmations"] = _confirm(scope, candidates, halves, cache(book.of))
+    found["confirmations"] = _confirm(scope, candidates, halves, book.of)
     found["independence"] = member_independence(replies, scope.design, shuffled)
     return found
 

@@ -1,7 +1,7 @@
 """Each alternative's answers to the twins, so that one cannot close a gap and lean further."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
@@ -19,14 +19,20 @@ from fairpanel.names import Probe
 
 @dataclass(frozen=True, eq=False)
 class AnswerBook:
-    """Few candidates come to a trial, so each is read when it is asked for."""
+    """Few candidates come to a trial, so each is read when it is first asked for."""
 
     scope: Scope
     tables: Tables
     calibration: pd.DataFrame | None
     candidates: Sequence[Candidate]
+    _known: dict[str, Answers] = field(default_factory=dict, init=False)
 
     def of(self, name: str) -> Answers:
+        if name not in self._known:
+            self._known[name] = self._read(name)
+        return self._known[name]
+
+    def _read(self, name: str) -> Answers:
         candidate = next(one for one in self.candidates if one.name == name)
         scope, cases = self.scope, self.tables.cases
         if not self._has_details:
