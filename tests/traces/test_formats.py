@@ -188,6 +188,11 @@ def test_every_format_gives_the_same_log_by_the_printed_command(kind):
     assert "Warning" not in output
 
 
+def log_with(attribute):
+    record = {"timeUnixNano": 1, "attributes": [attribute]}
+    return protobuf({"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]})
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -212,6 +217,8 @@ def test_every_format_gives_the_same_log_by_the_printed_command(kind):
         ("t.jsonl", otlp(TURNS)[-1:], "no span is a model call"),
         ("t.pb", protobuf(made.batch(made.otlp_spans(TURNS)))[:-9], "damaged, cut off"),
         ("t.pb", made.framed(map(protobuf, otlp(TURNS)[:2]))[:-9], "batch 2: this is damaged, cut off"),
+        ("t.pb", log_with({"key": "", "value": {"stringValue": "x"}}), "damaged, cut off"),
+        ("t.pb", log_with({"key": "event.name", "value": {"intValue": 1}}), "damaged, cut off"),
         ("t.jsonl.gz", gzip.compress(lines(otlp(TURNS)).encode())[:-40], "could not be read"),
         ("t.parquet", b"PAR1 and no more", "could not be read"),
     ],

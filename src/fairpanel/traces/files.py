@@ -19,7 +19,7 @@ from fairpanel.nesting import is_too_deep
 from fairpanel.tables.decoding import encoding_of
 from fairpanel.tables.unpacked_size import parquet_sizes
 from fairpanel.traces import otlp
-from fairpanel.traces.formats import FORMATS, Found, read_record
+from fairpanel.traces.formats import FORMATS, MISSHAPEN, Found, read_record
 from fairpanel.traces.pages import phoenix_page
 from fairpanel.traces.values import MAX_DEPTH
 
@@ -103,7 +103,7 @@ def _content(file: IO[bytes], start: bytes, source: str) -> Iterator[Found]:
     elif start.startswith(otlp.RESOURCE_TAG):
         try:
             yield from otlp.protobuf_spans(file)
-        except (DecodeError, ValueError, OverflowError, MemoryError):
+        except (DecodeError, MemoryError, *MISSHAPEN):
             raise InputError(f"{source}: this is damaged, cut off, or not OTLP protobuf. Export it again.") from None
     elif start.startswith((_PARQUET, b"PK\x03\x04")):
         raise InputError(f"{source}: this is a zip archive, or compressed Parquet. Unpack it first.")

@@ -11,6 +11,8 @@ from fairpanel.traces.records import Span
 
 FORMATS = "OTLP (JSON or protobuf), or a JSON or Parquet export of Phoenix, MLflow, LangSmith or Langfuse"
 Found = Span | Page
+MISSHAPEN = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
+"""What a format's reader raises on a record of another shape."""
 
 
 class _Format(NamedTuple):
@@ -68,7 +70,7 @@ def _read_object(record: dict[str, Any], place: str) -> Iterator[Found]:
             yield from known.read(record)
         except KeyError as error:
             raise InputError(f"{place}: this {known.name} record lacks {error}. Export all of its fields.") from None
-        except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        except MISSHAPEN as error:
             raise InputError(f"{place}: this is not as {known.name} writes it ({error}). Export it again.") from None
     elif listing := next((key for key in _LISTINGS if isinstance(record.get(key), list)), None):
         holders.append(listing)
