@@ -11,7 +11,7 @@ from pyarrow import feather
 
 from fairpanel.errors import InputError
 from fairpanel.tables import read_table, unpacked_size
-from fairpanel.tables.parquet_pages import largest_page
+from fairpanel.tables.parquet_chunks import largest_page
 from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes, repeated_text
 from tests.support.capped import capped_refusal
 

@@ -58,10 +58,7 @@ def read_archive(path: Path, max_megabytes: int = MAX_MEGABYTES) -> dict[str, by
 def read_parquet(content: bytes, place: str, max_megabytes: int = MAX_MEGABYTES) -> pa.Table:
     """A few bytes of Parquet can stand for a vast table, so its size is worked out before it is read."""
     try:
-        about = pq.read_metadata(pa.BufferReader(content))
-        groups = map(about.row_group, range(about.num_row_groups))
-        cells = sum(group.column(column).num_values for group in groups for column in range(about.num_columns))
-        for size in accumulate(parquet_sizes(io.BytesIO(content), place), initial=8 * cells):
+        for size in accumulate(parquet_sizes(io.BytesIO(content), place, cell=8)):
             _refuse_size(place, size // _TABLE_GROWTH, max_megabytes)
         table = pq.ParquetFile(pa.BufferReader(content)).read().replace_schema_metadata()
         table.validate(full=True)  # Reading alone lets through text that is not UTF-8.

@@ -22,6 +22,8 @@ from fairpanel.tables.spelling import quoted, tidy
 from fairpanel.tables.table import SourceTable
 from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes, repeated_text, sharing_layouts
 
+_DAMAGE = (pa.ArrowException, OSError, TypeError, ValueError, ArithmeticError, NotImplementedError, struct.error)
+
 
 def read_parquet(file: IO[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck) -> SourceTable:
     with _refusing(source, "this Parquet file is damaged"):
@@ -35,7 +37,7 @@ def read_feather(file: IO[bytes], source: str, columns: Collection[str] | None, 
     load = partial(feather.read_table, file)
 
     def sizes(names: Collection[str]) -> Iterator[int]:
-        return (repeated_text(chunk) for name in names for chunk in load([name]).column(0).chunks)
+        return (repeated_text(chunk) for name in names for chunk in _column(load, name).chunks)
 
     with _refusing(source, "this Feather file is damaged"):
         schema = pa.ipc.open_file(file).schema
@@ -114,12 +116,19 @@ def _read(
         check_size(source, size)
     for place in places:
         outer, *inner = paths[place]
-        column = load(columns=[outer]).column(0)
+        column = _column(load, outer)
         column = pc.struct_field(column, inner) if inner else column
         cells[header[place]] = from_arrow(column)
         if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
             floats.append(header[place])
     return SourceTable(source, header, cells, np.arange(1, rows + 1), unit="row", floats=floats)
+
+
+def _column(load: Callable[..., pa.Table], name: str) -> pa.ChunkedArray:
+    """Arrow trusts what it has read, and a damaged offset would crash the process."""
+    column = load(columns=[name]).column(0)
+    column.validate(full=True)
+    return column
 
 
 def _paths(fields: pa.Schema | pa.StructType) -> Iterator[tuple[str, ...]]:
@@ -134,5 +143,5 @@ def _paths(fields: pa.Schema | pa.StructType) -> Iterator[tuple[str, ...]]:
 def _refusing(source: str, cause: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, TypeError, ValueError, struct.error) as error:
+    except _DAMAGE as error:
         raise InputError(f"{source}: {cause} ({error}). Write or copy it again.") from None

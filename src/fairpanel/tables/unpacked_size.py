@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fairpanel.errors import InputError
-from fairpanel.tables.parquet_pages import largest_page
+from fairpanel.tables.parquet_chunks import column_chunks, largest_page
 
 _VIEWS = (pa.string_view(), pa.binary_view())
 _TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
@@ -24,28 +24,33 @@ _DICTIONARIES, _BATCHES = 2, 3
 """The fields of a Feather file's footer that list its blocks."""
 
 
-def parquet_sizes(file: IO[bytes], source: str, columns: Collection[str] | None = None) -> Iterator[int]:
-    """The bytes in these columns, piece by piece, so that the caller can stop at its limit before any is built."""
+def parquet_sizes(
+    file: IO[bytes], source: str, columns: Collection[str] | None = None, *, cell: int = 0
+) -> Iterator[int]:
+    """The bytes in these columns, piece by piece, so that the caller can stop at its limit before any is built.
+
+    `cell` is the least that a value counts for, where no limit on rows bounds their number.
+    """
     metadata = pq.read_metadata(file)
-    wanted = None if columns is None else tuple(f"{name}." for name in columns)
-    texts = []
-    for place, leaf in enumerate(metadata.schema):
-        if wanted is None or f"{leaf.path}.".startswith(wanted):
-            chunks = (metadata.row_group(group).column(place) for group in range(metadata.num_row_groups))
-            width = max(leaf.length, _ITEM if leaf.max_repetition_level else 0)
-            yield sum(max(chunk.total_uncompressed_size, chunk.num_values * width) for chunk in chunks)
-            if leaf.physical_type == "BYTE_ARRAY":
-                texts.append(place)
-    for place in texts:
-        yield from _shared_text(file, source, metadata, place)
+    wanted = ("",) if columns is None else tuple(f"{name}." for name in columns)
+    leaves = {place: leaf for place, leaf in enumerate(metadata.schema) if f"{leaf.path}.".startswith(wanted)}
+    texts = {}
+    for (place, leaf), chunks in zip(leaves.items(), column_chunks(file, metadata, leaves), strict=True):
+        width = max(leaf.length, _ITEM if leaf.max_repetition_level else 0, cell)
+        yield sum(max(chunk.total_uncompressed_size, chunk.num_values * width, 0) for chunk in chunks)
+        if leaf.physical_type == "BYTE_ARRAY":
+            texts[place] = chunks
+    for place, chunks in texts.items():
+        yield from _shared_text(file, source, metadata, place, chunks)
 
 
-def _shared_text(file: IO[bytes], source: str, metadata: pq.FileMetaData, place: int) -> Iterator[int]:
+def _shared_text(
+    file: IO[bytes], source: str, metadata: pq.FileMetaData, place: int, chunks: list[pq.ColumnChunkMetaData]
+) -> Iterator[int]:
     """What a column of text takes beyond the size that the file declares, which only reading it can tell."""
     leaf = metadata.schema.column(place)
     plain, coded = (pq.ParquetFile(file, metadata=metadata, read_dictionary=paths) for paths in ([], [leaf.path]))
-    for group in range(metadata.num_row_groups):
-        chunk = metadata.row_group(group).column(place)
+    for group, chunk in enumerate(chunks):
         # Arrow cannot read text in a delta encoding as a dictionary.
         if not any(encoding.startswith("DELTA") for encoding in chunk.encodings):
             yield sum(map(repeated_text, coded.reader.read_row_group(group, [place]).column(0).chunks))
@@ -71,6 +76,8 @@ def feather_sizes(file: IO[bytes]) -> Iterator[int]:
     """The bytes of each buffer. A compressed one begins with its size, which Arrow allocates and does not tell."""
 
     def read(place: int, size: int) -> bytes:
+        if not 0 <= place <= place + size <= end + 10:
+            raise ValueError("it points beyond its end")
         file.seek(place)
         return file.read(size)
 

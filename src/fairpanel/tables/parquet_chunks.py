@@ -1,7 +1,10 @@
-"""The sizes of a Parquet column's pages, which Arrow does not tell. No text is longer than its page."""
+"""The chunks of a Parquet column and the sizes of their pages, found without unpacking any."""
 
+import io
 import os
-from typing import IO
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import IO, NoReturn
 
 import pyarrow.parquet as pq
 
@@ -11,8 +14,45 @@ _UNPACKED, _PACKED = 2, 3
 """The fields that give a page's size."""
 
 
+class _DataAsked(Exception):
+    """Arrow has accepted a chunk's description, and wants its data."""
+
+
+class _Withheld(io.RawIOBase):
+    """A file of this size that gives no data."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    def readable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._size
+
+    def read(self, size: int = -1) -> NoReturn:
+        raise _DataAsked
+
+
+def column_chunks(
+    file: IO[bytes], metadata: pq.FileMetaData, places: Iterable[int]
+) -> Iterator[list[pq.ColumnChunkMetaData]]:
+    """For each of these columns, its chunk in each row group.
+
+    Asked for a damaged chunk's description, pyarrow aborts the process. Asked for its data, it raises an error. So the
+    data is asked for first, and withheld.
+    """
+    rehearsal = pq.ParquetFile(_Withheld(file.seek(0, os.SEEK_END)), metadata=metadata, pre_buffer=False).reader
+    groups = range(metadata.num_row_groups)
+    for place in places:
+        for group in groups:
+            with suppress(_DataAsked):
+                rehearsal.read_row_group(group, [place], use_threads=False)
+        yield [metadata.row_group(group).column(place) for group in groups]
+
+
 def largest_page(file: IO[bytes], chunk: pq.ColumnChunkMetaData) -> int:
-    """In bytes, once unpacked."""
+    """In bytes, once unpacked, which Arrow does not tell. No text is longer than its page."""
     start = file.seek(min(chunk.data_page_offset, chunk.dictionary_page_offset or chunk.data_page_offset))
     largest = 1
     while file.tell() < start + chunk.total_compressed_size:

@@ -1,0 +1,80 @@
+"""Damaged Parquet and Feather files, on some of which pyarrow would end the process."""
+
+import io
+import random
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyarrow import feather
+
+from fairpanel.errors import InputError
+from fairpanel.packs.archive import read_parquet
+from fairpanel.tables import read_table
+from tests.support.capped import capped_refusal
+
+AUDIT = ["--decision=ok", "--group=sex", "--favourable=1"]
+LOG = pa.table({"ok": [1, 0, None, 1], "sex": ["F", "M", None, "Female"]})
+RICH = pa.table(
+    {
+        **LOG.to_pydict(),
+        "reasons": [["thin file"], [], None, ["debt", "income"]],
+        "rate": [Decimal("7.5")] * 4,
+        "at": [datetime(2026, 1, 1, 9)] * 4,
+    }
+)
+
+
+def saved(write, table, **options):
+    write(table, sink := io.BytesIO(), **options)
+    return sink.getvalue()
+
+
+def replaced(content, old, new):
+    assert content.count(old) == 1
+    return content.replace(old, new)
+
+
+def with_a_wrong_footer():
+    """The schema says that "sex" is never missing, and the statistics of its chunk count missing values."""
+    return replaced(saved(pq.write_table, LOG), b"\x25\x02\x18\x03sex", b"\x25\x00\x18\x03sex")
+
+
+def test_a_footer_that_contradicts_itself_is_refused_by_every_reader(tmp_path):
+    (part := tmp_path / "part-0.parquet").write_bytes(with_a_wrong_footer())
+    assert "this Parquet file is damaged" in capped_refusal("audit", part, *AUDIT)
+    assert "does not hold the Parquet parts of one table" in capped_refusal("audit", tmp_path, *AUDIT)
+    assert "could not be read" in capped_refusal("traces", part)
+    with pytest.raises(InputError, match="not a readable Parquet file"):
+        read_parquet(with_a_wrong_footer(), "cases.parquet")
+    assert len(read_table(part, ["ok"])) == len(LOG)
+
+
+def test_a_text_that_lies_outside_a_feather_file_is_refused(tmp_path):
+    offsets = [pa.array(ends, pa.int32()).buffers()[1].to_pybytes() for ends in ([0, 1, 2, 2, 8], [0, 2**30, 2, 2, 8])]
+    (path := tmp_path / "log").write_bytes(
+        replaced(saved(feather.write_feather, LOG, compression="uncompressed"), *offsets)
+    )
+    assert "this Feather file is damaged" in capped_refusal("audit", path, *AUDIT)
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        saved(pq.write_table, RICH, store_schema=False, row_group_size=2, compression=None),
+        saved(feather.write_feather, RICH, compression="uncompressed"),
+    ],
+    ids=["parquet", "feather"],
+)
+def test_any_changed_byte_gives_a_table_or_one_of_our_messages(tmp_path, whole):
+    dice, path, outcomes = random.Random(0), tmp_path / "log", []
+    for _ in range(400):
+        content = bytearray(whole)
+        content[dice.randrange(8, len(whole))] = dice.choice([0, 2, 0x7F, 0xFF])
+        path.write_bytes(content)
+        with suppress(InputError):
+            outcomes.append(read_table(path))
+    assert 0 < len(outcomes) < 400
