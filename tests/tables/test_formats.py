@@ -1,9 +1,12 @@
 import bz2
 import codecs
 import gzip
+import io
 import json
 import lzma
+import random
 import tracemalloc
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -284,6 +287,29 @@ def test_a_packed_file_past_the_size_limit_is_refused_from_its_start(saved, monk
         read_table(file)
     monkeypatch.setattr(limits, "MAX_BYTES", 3_300_000)
     assert len(read_table(file)) == 450_000
+
+
+def zipped(data):
+    with zipfile.ZipFile(sink := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("table", data)
+    return sink.getvalue()
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda data: bz2.compress(data, 1), lzma.compress, zipped])
+@pytest.mark.parametrize(
+    ("start", "row", "end"),
+    [(b"id\n", b"%d\n", b""), (b"[\n", b'{\n"id": %d\n},\n', b'{"id": 0}]')],
+    ids=["csv", "array"],
+)
+def test_a_packed_file_past_the_limit_on_rows_is_refused_from_its_start(saved, monkeypatch, pack, start, row, end):
+    ids = random.Random(0).sample(range(10**9), 200_000)
+    file = saved(pack(start + b"".join(row % number for number in ids) + end))
+    monkeypatch.setattr(limits, "_PACKED_SAMPLE", 300_000)
+    monkeypatch.setattr(limits, "MAX_ROWS", 170_000)
+    with pytest.raises(InputError, match=r"over 170,000 rows.* judged from the first [3-7]\d% .* give it unpacked"):
+        read_table(file)
+    monkeypatch.setattr(limits, "MAX_ROWS", 230_000)
+    assert len(read_table(file)) == 200_000 + bool(end)
 
 
 def test_a_sorted_packed_file_is_not_judged_by_its_empty_start(saved, monkeypatch):
