@@ -7,6 +7,7 @@ import lzma
 import random
 import tracemalloc
 import zipfile
+from unittest.mock import patch
 
 import openpyxl
 import pandas as pd
@@ -17,7 +18,7 @@ from hypothesis import strategies as st
 from pyarrow import feather
 
 from fairpanel.errors import InputError
-from fairpanel.tables import limits, read_table
+from fairpanel.tables import limits, read_table, reading
 
 HEADER = ["id", "region", "income"]
 ROWS = [["007", "Zürich", "1200.5"], ["07", "NA", ""], ["7", "Zürich", "-3"]]
@@ -289,6 +290,15 @@ def test_a_packed_file_past_the_size_limit_is_refused_from_its_start(saved, monk
     assert len(read_table(file)) == 450_000
 
 
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=8), st.integers(1, 40))
+def test_a_line_break_in_a_cell_is_counted_as_no_case_wherever_a_block_ends(tmp_path_factory, rows, block):
+    path, counted = tmp_path_factory.mktemp("text") / "table.csv", []
+    pd.DataFrame(rows, columns=["first", "second"]).to_csv(path, index_label="id")
+    with patch.object(reading, "_BLOCK", block):
+        read_table(path, ["first", "second"], check_rows=counted.append)
+    assert counted == [len(rows)]
+
+
 def zipped(data):
     with zipfile.ZipFile(sink := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("table", data)
@@ -304,6 +314,7 @@ def zipped(data):
 def test_a_packed_file_past_the_limit_on_rows_is_refused_from_its_start(saved, monkeypatch, pack, start, row, end):
     ids = random.Random(0).sample(range(10**9), 200_000)
     file = saved(pack(start + b"".join(row % number for number in ids) + end))
+    monkeypatch.setattr(reading, "_BLOCK", 2**14)
     monkeypatch.setattr(limits, "_PACKED_SAMPLE", 300_000)
     monkeypatch.setattr(limits, "MAX_ROWS", 170_000)
     with pytest.raises(InputError, match=r"over 170,000 rows.* judged from the first [3-7]\d% .* give it unpacked"):

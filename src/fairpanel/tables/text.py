@@ -7,6 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import numpy as np
+
 from fairpanel.errors import InputError
 from fairpanel.tables.decoding import NOT_TEXT, WINDOWS, encoding_of
 from fairpanel.tables.delimited import read_delimited
@@ -14,7 +16,6 @@ from fairpanel.tables.limits import MAX_ARRAY_LINE, MAX_LINE, RowCheck, check_ex
 from fairpanel.tables.records import read_records
 from fairpanel.tables.table import SourceTable
 
-_NO_QUOTE_OR_NEWLINE = bytes(set(range(256)) - set(b'"\n'))
 _ARRAY = re.compile(r"[\s\ufeff]*\[\s*\{")
 _ARRAY_START = re.compile(rb"^[^\n!-~]*\[[^!-~]*\{", re.MULTILINE)
 """The same in any encoding."""
@@ -63,19 +64,22 @@ def _survey(blocks: Iterable[Block], source: str, check_rows: RowCheck) -> tuple
     The sample is the first blocks that are not ASCII, up to one that ends between two characters.
     """
     lines, objects, sample, is_unended = 0, 0, b"", False
-    in_cells, open_quote, is_array = 0, b"", None
+    in_cells, is_in_quotes, is_array = 0, False, None
     for block, scale in blocks:
         if is_array is None:
             is_array = bool(_ARRAY_START.search(block[:1000]))
         if not (sample[-2:] or block).isascii() and len(sample) < MAX_LINE:
             sample += block
-        lines += block.count(b"\n") or block.count(b"\r")
+        codes = np.frombuffer(block, np.uint8)  # numpy counts several times faster than bytes do
+        ends = np.flatnonzero(codes == ord("\n"))
+        lines += len(ends) or block.count(b"\r")
         is_unended = not block.endswith((b"\n", b"\r"))
-        objects += block.count(b"{")
-        if open_quote or b'"' in block:
-            parts = (open_quote + block.translate(None, _NO_QUOTE_OR_NEWLINE)).replace(b'""', b"").split(b'"')
-            in_cells += sum(map(len, parts[1::2]))
-            open_quote = b"" if len(parts) % 2 else b'"'
+        objects += np.count_nonzero(codes == ord("{"))
+        if is_in_quotes or b'"' in block:
+            has_odd_quotes = np.bitwise_xor.reduceat((codes == ord('"')).view(np.uint8), np.append(0, ends))
+            inside = np.bitwise_xor.accumulate(has_odd_quotes) ^ is_in_quotes
+            in_cells += np.count_nonzero(inside[:-1])
+            is_in_quotes = bool(inside[-1])
         rows, in_doubt = (objects, objects) if is_array else (lines - 1, in_cells)
         check_expected_rows(source, rows, in_doubt, scale, check_rows)
     return lines + is_unended, in_cells, objects, sample
