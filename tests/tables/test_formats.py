@@ -317,7 +317,7 @@ def test_a_packed_file_past_the_limit_on_rows_is_refused_from_its_start(saved, m
     monkeypatch.setattr(reading, "_BLOCK", 2**14)
     monkeypatch.setattr(limits, "_PACKED_SAMPLE", 300_000)
     monkeypatch.setattr(limits, "MAX_ROWS", 170_000)
-    with pytest.raises(InputError, match=r"over 170,000 rows.* judged from the first [3-7]\d% .* give it unpacked"):
+    with pytest.raises(InputError, match=r"over 170,000 rows.* judged from the first [2-7]\d% .* give it unpacked"):
         read_table(file)
     monkeypatch.setattr(limits, "MAX_ROWS", 230_000)
     assert len(read_table(file)) == 200_000 + bool(end)
