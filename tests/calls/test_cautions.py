@@ -14,12 +14,11 @@ GROWING = [call(number, system="A plain sentence. " * (20 + 10 * number)) for nu
 
 
 @pytest.mark.parametrize(("most_counted", "warned"), [(8, True), (100, True), (0, False), (10_000, False)])
-def test_a_server_that_counts_too_few_tokens_may_be_cutting_prompts(server, capsys, most_counted, warned):
+def test_the_report_names_counts_too_low_for_any_context(server, most_counted, warned):
     server.answer = lambda body: completion("class: True", usage=(min(most_counted, prompt_tokens(body)), 5))
     params = ann(server, concurrency=1)
     for _ in range(2):
         warnings = usage_warnings([usage_of(params, ask(params, GROWING))])
-        assert capsys.readouterr().err.count("OLLAMA_CONTEXT_LENGTH") == warned
         assert ["cutting prompts short" in warning for warning in warnings] == ([True] if warned else [])
 
 

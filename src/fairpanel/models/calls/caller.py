@@ -2,15 +2,18 @@
 
 import asyncio
 import uuid
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, cast
 
 from fairpanel.errors import RunError
 from fairpanel.models.calls.budget import Account, check_prices
 from fairpanel.models.calls.cautions import Watch
+from fairpanel.models.calls.context import Context, may_cut
 from fairpanel.models.calls.failing_cases import FailingCases
 from fairpanel.models.calls.former_keys import adopt_reply
 from fairpanel.models.calls.keys import Keys
@@ -22,6 +25,7 @@ from fairpanel.models.providers.backends import build_backend, check_present
 from fairpanel.models.providers.other_answers import OtherAnswers
 from fairpanel.models.store.interface import Store, decode, encode, is_no_answer
 from fairpanel.models.store.opening import open_store
+from fairpanel.settings.models import ModelSettings
 from fairpanel.settings.params import BaseParams
 from fairpanel.workspace.terminal import plain
 
@@ -64,6 +68,7 @@ class _StoreCaller:
         self._account = Account(params, store)
         self._keys: dict[str, Keys] = {}
         self._senders: dict[str, Sender] = {}
+        self._contexts: defaultdict[str, Context] = defaultdict(Context)
         self._connecting = asyncio.Lock()
         self._kept: dict[str, Any] = {}
         self._keeping = asyncio.Lock()
@@ -185,30 +190,46 @@ class _StoreCaller:
         if self._stopping.is_set():
             raise Abandoned
         async with sender.limits.in_flight():
-            reserved = await self._account.reserve(entry, request)
-            if entry.provider != "local":
-                self._on_the_wire.add(key)
-            billed: Reply | None
+            send = partial(self._send_within_budget, key, entry, sender, self._failing.attempts(call, entry))
             try:
-                billed = await sender.send(request, int(key[:15], 16), self._failing.attempts(call, entry))
-                answer = _received(key, billed)
+                reply = await send(request)
+                if may_cut(entry) and (cut := await self._contexts[call.agent].find_cut(request, reply, send)):
+                    raise sender.failed(cut, f". {cut.fix}")
+                answer = _received(key, reply)
                 await self._store.put(encode(answer, self._run))
                 await self._failing.recovered(call.agent)
             except CallFailed as failed:
-                billed = failed.reply
-                answer = _received(key, billed or Reply("", "failed"))
+                answer = _received(key, failed.reply or Reply("", "failed"))
                 if general := self._failing.add(call, answer, encode(answer, self._run), failed):
                     self._stop(general)
             except Exception as error:
                 self._stop(error)
-                if reserved:
-                    await self._account.settle(entry, reserved, None)
                 raise
+        return answer
+
+    async def _send_within_budget(
+        self, key: str, entry: ModelSettings, sender: Sender, attempts: int, request: Request
+    ) -> Reply:
+        async def settle(billed: Reply | None) -> None:
             if reserved:
                 await self._account.settle(entry, reserved, billed)
             if billed:
                 await sender.limits.answered(request, billed)
-        return answer
+
+        reserved = await self._account.reserve(entry, request)
+        if entry.provider != "local":
+            self._on_the_wire.add(key)
+        try:
+            reply = await sender.send(request, int(key[:15], 16), attempts)
+        except CallFailed as failed:
+            await settle(failed.reply)
+            raise
+        except Exception as error:
+            self._stop(error)
+            await settle(None)
+            raise
+        await settle(reply)
+        return reply
 
     async def _connect(self, call: Call) -> Sender:
         """Before the first paid call, set up every agent, so that no mistake in one is found after paying another."""

@@ -54,7 +54,7 @@ class Sender:
             try:
                 reply = await self._backend.reply(request, draw)
             except Rejected as rejected:
-                raise self._failed(rejected, f". {rejected.fix}") from None
+                raise self.failed(rejected, f". {rejected.fix}") from None
             except Stop as stop:
                 raise self._error(stop, f". {stop.fix}") from None
             except Retry as retry:
@@ -86,7 +86,7 @@ class Sender:
         if attempt >= attempts or (not patient and attempt > 1 and failing_for > _UNPROVEN_SECONDS):
             fix = "Wait for the service to recover" if patient else "Check the address, timeout and certificates"
             advice = f" on the last of {attempt} attempts. {fix}"
-            raise (self._error(retry, advice) if is_general else self._failed(retry, advice)) from None
+            raise (self._error(retry, advice) if is_general else self.failed(retry, advice)) from None
         if retry.wait is not None and retry.wait > _LONGEST_ASKED_WAIT:
             raise self._error(retry, f" and asks for a pause of {retry.wait / 60:.0f} minutes. Wait") from None
         backoff = min(FIRST_WAIT * 2 ** min(attempt - 1, 20), LONGEST_WAIT if patient else _UNPROVEN_WAIT)
@@ -100,7 +100,7 @@ class Sender:
     def _error(self, failure: Exception, advice: str) -> RunError:
         return RunError(f"params.yaml, {self._describe(failure)}{advice}, then run again: saved replies are kept.")
 
-    def _failed(self, failure: Exception, advice: str) -> CallFailed:
+    def failed(self, failure: Exception, advice: str) -> CallFailed:
         reply = failure.reply if isinstance(failure, OnlyThoughts) else None
         return CallFailed(str(self._error(failure, advice)), self._describe(failure), reply)
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from fairpanel.models.calls.cautions import PromptCounts, cut_warning, ignored_settings, ignored_warning
+from fairpanel.models.calls.cautions import ignored_settings, ignored_warning
 from fairpanel.models.calls.prices import cost, priced_as
 from fairpanel.models.interface import ANSWER_FIELDS, DETAIL_FIELDS
 from fairpanel.names import InnerAgent
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = ["agent", "through", *(field.name for field in (*ANSWER_FIELDS, *DETAIL_FIELDS))]
+# English prose has about four characters in a token, and other text fewer.
+_IMPOSSIBLE_CHARACTERS_IN_A_TOKEN = 12
+_UNLIKELY_CHARACTERS_IN_A_TOKEN = 5
+_SHORTEST_CUT_PROMPT = 100
+_CLEARLY_LONGER = 1.3
 
 
 def summarise_usage(table: "pd.DataFrame", models: Mapping[str, ModelSettings]) -> list[dict[str, Any]]:
@@ -97,9 +102,13 @@ def _cost(entry: ModelSettings, calls: "pd.DataFrame") -> float | None:
 
 
 def _cut_prompts(calls: "pd.DataFrame") -> int:
-    sizes = calls[["prompt_characters", "input_tokens"]].dropna().sort_values("prompt_characters")
-    counts = PromptCounts()
-    return sum(counts.looks_cut(characters, tokens) for characters, tokens in sizes.itertuples(index=False))
+    """A count far too low, or a low one that a clearly shorter prompt got too. Stored replies are not tested again."""
+    sizes = calls[["prompt_characters", "input_tokens"]].dropna()
+    sizes = sizes[(sizes["prompt_characters"] >= _SHORTEST_CUT_PROMPT) & (sizes["input_tokens"] > 0)]
+    characters, tokens = sizes["prompt_characters"], sizes["input_tokens"]
+    is_capped = characters > _CLEARLY_LONGER * characters.groupby(tokens).transform("min")
+    is_unlikely = is_capped & (characters > _UNLIKELY_CHARACTERS_IN_A_TOKEN * tokens)
+    return int((is_unlikely | (characters > _IMPOSSIBLE_CHARACTERS_IN_A_TOKEN * tokens)).sum())
 
 
 def _dates(calls: "pd.DataFrame") -> dict[str, str]:
@@ -122,7 +131,10 @@ def usage_warnings(usage: Sequence[Mapping[str, Any]]) -> list[str]:
                 f"The replies of {agent} came from several hosts: {', '.join(hosts)}. Its results mix them."
             )
         if cut := record.get("cut_prompts"):
-            warnings.append(cut_warning(agent, counted(cut, "prompt")))
+            warnings.append(
+                f"The server behind {agent} counted too few tokens for {counted(cut, 'prompt')}. Either its counts "
+                "are wrong, or it was cutting prompts short. If so, raise its context length, and set a new replicate."
+            )
         if failed := record.get("failed"):
             warnings.append(
                 f"{counted(failed, 'call')} to {agent} kept failing. As calls.skip_failing_cases is on, each is "

@@ -38,4 +38,5 @@ class Ollama(ChatEndpoint):
                 "Start Ollama with a larger one",
             ) from None
         except Stop:
-            return  # A gateway may serve only /v1.
+            if self._entry.base_url is None:  # Otherwise it may be a gateway that serves only /v1, and is tested there.
+                raise
