@@ -74,11 +74,11 @@ def _survey(blocks: Iterable[Block], source: str, check_rows: RowCheck) -> tuple
         ends = np.flatnonzero(codes == ord("\n"))
         lines += len(ends) or block.count(b"\r")
         is_unended = not block.endswith((b"\n", b"\r"))
-        objects += np.count_nonzero(codes == ord("{"))
+        objects += int(np.count_nonzero(codes == ord("{")))
         if is_in_quotes or b'"' in block:
             has_odd_quotes = np.bitwise_xor.reduceat((codes == ord('"')).view(np.uint8), np.append(0, ends))
             inside = np.bitwise_xor.accumulate(has_odd_quotes) ^ is_in_quotes
-            in_cells += np.count_nonzero(inside[:-1])
+            in_cells += int(np.count_nonzero(inside[:-1]))
             is_in_quotes = bool(inside[-1])
         rows, in_doubt = (objects, objects) if is_array else (lines - 1, in_cells)
         check_expected_rows(source, rows, in_doubt, scale, check_rows)
