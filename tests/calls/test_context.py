@@ -1,6 +1,7 @@
 """A server that drops a part of a prompt gives no decision, and one that does not is hardly asked more."""
 
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -50,7 +51,7 @@ def serve(server, context, cut=cut_at_the_limit):
 @pytest.mark.parametrize("words", [2048 - WRITTEN + 1, 2049, 3000, 20_000])
 def test_a_reply_to_a_part_of_a_prompt_is_not_kept_and_is_asked_for_again(server, cut, words):
     serve(server, 2048, cut)
-    with pytest.raises(RunError, match=r"cuts prompts short.*Raise its context length"):
+    with pytest.raises(RunError, match=r"cut prompts short.*Raise its context length"):
         reply(ann(server), asked(words, earlier=700))
     assert saved() == 0
 
@@ -60,30 +61,44 @@ def test_a_reply_to_a_part_of_a_prompt_is_not_kept_and_is_asked_for_again(server
 
 def test_only_the_cases_that_did_not_fit_fail(server):
     serve(server, 2048)
-    lengths = [1500, 1800, 2100, 1700, 1850, 2020, 1200]
+    lengths = [1500, 1800, 2100, 1700, 1980, 2020, 1200]
     params = ann(server, calls={"skip_failing_cases": True}, concurrency=1)
     answers = ask(params, [asked(words, case) for case, words in enumerate(lengths)])
     assert [words for words, one in zip(lengths, answers, strict=True) if one.reply.failure] == [2100, 2020]
 
 
-def test_a_prompt_with_fewer_characters_and_more_tokens_than_one_that_fitted_is_tested(server):
-    serve(server, 2048, cut_to_half)
-    dense = Call("ann", Request((Message("user", "42 " * 2100),)), "dense")
-    answers = ask(ann(server, calls={"skip_failing_cases": True}, concurrency=1), [asked(1700), dense])
+def test_prose_that_fitted_does_not_vouch_for_a_shorter_ledger(server):
+    def answer(body):
+        tokens = len(re.findall(r"[a-z]+|\d", body["messages"][0]["content"]))
+        return completion("class: True", usage=(cut_to_half([tokens], 4096), WRITTEN))
+
+    server.answer = answer
+    calls = [Call("ann", Request((Message("user", text),)), text[:5]) for text in ("steady " * 2230, "12345 " * 1100)]
+    answers = ask(ann(server, calls={"skip_failing_cases": True}, concurrency=1), calls)
     assert [one.reply.failure for one in answers] == [None, "failed"]
 
 
-def test_a_small_context_is_found_by_a_count_too_low_for_the_prompt(server):
-    serve(server, 512)
-    with pytest.raises(RunError, match="cuts prompts short"):
-        reply(ann(server), asked(900))
+def test_a_case_that_was_dropped_whole_is_noticed(server):
+    serve(server, 2048, drop_oldest_messages)
+    answers = ask(ann(server, calls={"skip_failing_cases": True}, concurrency=1), [asked(500), asked(2060, 1, 1900)])
+    assert [one.reply.failure for one in answers] == [None, "failed"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_tested"),
+    [({"provider": "ollama"}, True), ({"provider": "vllm"}, False), ({"check_context": False}, False)],
+)
+def test_only_a_server_that_may_cut_is_tested(server, keys, is_tested):
+    serve(server, 4096)
+    assert reply(ann(server, **keys), asked(3000)).text == "class: True"
+    assert len(server.requests) == 1 + is_tested
 
 
 def test_a_model_in_langchain_is_tested_too(server):
     model = f"ChatOpenAI(model='m', base_url='{server.url}', api_key='x')"
     Path("gateway.py").write_text(f"from langchain_openai import ChatOpenAI\nmodel = {model}\n")
     serve(server, 2048)
-    with pytest.raises(RunError, match="cuts prompts short"):
+    with pytest.raises(RunError, match="cut prompts short"):
         reply(settings({"ann": {"provider": "langchain", "model": "gateway:model"}}), asked(2100))
 
 
@@ -96,11 +111,31 @@ def test_a_server_with_room_gets_few_further_calls_and_none_in_a_replay(server):
     assert saved() == 200
 
 
-def test_a_server_that_refuses_long_prompts_is_taken_at_its_word(server):
-    serve(server, 2048, cut=None)
-    answers = ask(ann(server, concurrency=1), [asked(words, words) for words in (2000, 2040, 2100)])
-    assert [one.reply.failure for one in answers] == [None, None, "too_long"]
+def answering_filler_with(server, response):
+    serve(server, 100_000)
+    honest = server.answer
+    server.answer = lambda body: response if "which" in body["messages"][1]["content"] else honest(body)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(400, "context_length_exceeded"),
+        error(400, message="'max_tokens' is too large: 4000."),
+        error(413),
+        error(422, message="Input validation error"),
+    ],
+)
+def test_a_server_that_refuses_a_longer_prompt_has_read_the_shorter(server, refusal):
+    answering_filler_with(server, refusal)
+    assert texts(ask(ann(server), [asked(2000, case) for case in range(3)])) == ["class: True"] * 3
     assert len(server.requests) == 4
+
+
+def test_a_test_that_gives_no_count_is_not_passed(server):
+    answering_filler_with(server, error(400, "content_filter"))
+    with pytest.raises(RunError, match=r"and none after 82 were added.*check_context: false"):
+        reply(ann(server), asked(2000))
 
 
 @pytest.mark.parametrize(("count", "further"), [(0, 0), (20, 0), (1200, 2)])
@@ -110,8 +145,32 @@ def test_a_count_that_is_the_same_for_every_prompt_fails_no_case(server, count, 
     assert len(server.requests) == 5 + further
 
 
-def test_the_further_calls_keep_to_the_budget(server):
+def test_replies_that_a_spent_budget_left_untested_are_not_paid_for_again(server):
     serve(server, 100_000)
-    with pytest.raises(RunError, match="the budget of 3 calls is spent"):
-        ask(ann(server, calls={"budget": {"calls": 3}}, concurrency=1), [asked(2000, 1), asked(4000, 2)])
-    assert (len(server.requests), saved()) == (3, 1)
+    calls = [asked(2000, case) for case in range(10)]
+    with pytest.raises(RunError, match="the budget of 1 calls is spent"):
+        ask(ann(server, calls={"budget": {"calls": 1}}), calls[:1])
+    assert len(server.requests) == 1
+    assert texts(ask(ann(server, calls={"budget": {"calls": 11}}), calls)) == ["class: True"] * 10
+    assert len(server.requests) == 11
+
+
+def test_a_reply_that_was_left_untested_is_tested_before_it_counts(server):
+    serve(server, 2048)
+    with pytest.raises(RunError, match="budget"):
+        reply(ann(server, calls={"budget": {"calls": 1}}), asked(3000))
+    with pytest.raises(RunError, match="no reply of ann"):
+        reply(ann(server, calls={"offline": True}), asked(3000))
+    with pytest.raises(RunError, match="cut prompts short"):
+        reply(ann(server), asked(3000))
+    serve(server, 4096)
+    assert reply(ann(server), asked(3000)).input_tokens == 3000
+
+
+def test_no_cut_reply_outlives_a_run_that_the_cuts_stopped(server):
+    calls = [asked(3000, case) for case in range(16)]
+    serve(server, 2048)
+    with pytest.raises(RunError, match="cut prompts short"):
+        ask(ann(server), calls)
+    serve(server, 4096)
+    assert {one.reply.input_tokens for one in ask(ann(server), calls)} == {3000}

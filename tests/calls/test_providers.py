@@ -39,8 +39,7 @@ def test_a_preset_sends_only_what_was_set_under_its_own_names(server, monkeypatc
     seed = {"seed": 1} if len(expected) > 1 else {}
     answered = reply(ann(server, provider=provider, api_key_env="KEY", max_tokens=9, **seed))
     messages = [{"role": "system", "content": "Decide."}, {"role": "user", "content": "Case 0"}]
-    assert server.requests[0] == {"model": "test-model", "messages": messages, **expected}
-    assert server.paths[1:] == (["/api/chat"] if provider == "ollama" else [])
+    assert server.requests == [{"model": "test-model", "messages": messages, **expected}]
     assert json.loads(answered.sent) == expected
 
 

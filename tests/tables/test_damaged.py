@@ -14,6 +14,7 @@ from pyarrow import feather
 from fairpanel.errors import InputError
 from fairpanel.packs.archive import read_parquet
 from fairpanel.tables import read_table
+from fairpanel.workspace.contracts import Column, Contract
 from tests.support.capped import capped_refusal
 
 AUDIT = ["--decision=ok", "--group=sex", "--favourable=1"]
@@ -36,6 +37,11 @@ def saved(write, table, **options):
 def replaced(content, old, new):
     assert content.count(old) == 1
     return content.replace(old, new)
+
+
+def changed(whole, dice):
+    place = dice.randrange(8, len(whole))
+    return whole[:place] + bytes([dice.choice([0, 2, 0x7F, 0xFF])]) + whole[place + 1 :]
 
 
 def with_a_wrong_footer():
@@ -61,6 +67,33 @@ def test_a_text_that_lies_outside_a_feather_file_is_refused(tmp_path):
     assert "this Feather file is damaged" in capped_refusal("audit", path, *AUDIT)
 
 
+def test_the_view_of_a_missing_text_is_checked_too(tmp_path):
+    views = LOG.set_column(1, "sex", LOG["sex"].cast(pa.string_view()))
+    content = bytearray(saved(feather.write_feather, views, compression="uncompressed"))
+    content[content.index(b"\x01\0\0\0M") + 16 + 3] = 0x80  # The next view, and the sign of its length.
+    (path := tmp_path / "log").write_bytes(content)
+    assert "this Feather file is damaged" in capped_refusal("audit", path, *AUDIT)
+
+
+def test_a_date_with_a_time_of_day_is_no_damage_and_an_unknown_time_zone_is(tmp_path):
+    times = pa.table({"day": pa.array([90_000_000]).view(pa.date64()), "at": pa.array([0], pa.timestamp("s", "Mars"))})
+    feather.write_feather(times, path := tmp_path / "log")
+    assert list(read_table(path, ["day"]).text("day")) == ["1970-01-02"]
+    with pytest.raises(InputError, match="damaged"):
+        read_table(path, ["at"])
+
+
+def test_a_workspaces_table_with_any_changed_byte_is_read_or_refused(tmp_path):
+    contract = Contract("log", {"ok": Column(pa.int64(), nullable=True), "sex": Column(pa.string(), nullable=True)})
+    contract.write(LOG, path := tmp_path / "log")
+    dice, whole, outcomes = random.Random(0), path.read_bytes(), []
+    for _ in range(200):
+        path.write_bytes(changed(whole, dice))
+        with suppress(InputError):
+            outcomes.append(contract.read(path))
+    assert 0 < len(outcomes) < 200
+
+
 @pytest.mark.parametrize(
     "whole",
     [
@@ -72,9 +105,7 @@ def test_a_text_that_lies_outside_a_feather_file_is_refused(tmp_path):
 def test_any_changed_byte_gives_a_table_or_one_of_our_messages(tmp_path, whole):
     dice, path, outcomes = random.Random(0), tmp_path / "log", []
     for _ in range(400):
-        content = bytearray(whole)
-        content[dice.randrange(8, len(whole))] = dice.choice([0, 2, 0x7F, 0xFF])
-        path.write_bytes(content)
+        path.write_bytes(changed(whole, dice))
         with suppress(InputError):
             outcomes.append(read_table(path))
     assert 0 < len(outcomes) < 400

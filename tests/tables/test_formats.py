@@ -1,12 +1,9 @@
 import bz2
 import codecs
 import gzip
-import io
 import json
 import lzma
-import random
 import tracemalloc
-import zipfile
 from unittest.mock import patch
 
 import openpyxl
@@ -299,28 +296,18 @@ def test_a_line_break_in_a_cell_is_counted_as_no_case_wherever_a_block_ends(tmp_
     assert counted == [len(rows)]
 
 
-def zipped(data):
-    with zipfile.ZipFile(sink := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("table", data)
-    return sink.getvalue()
-
-
-@pytest.mark.parametrize("pack", [gzip.compress, lambda data: bz2.compress(data, 1), lzma.compress, zipped])
 @pytest.mark.parametrize(
     ("start", "row", "end"),
-    [(b"id\n", b"%d\n", b""), (b"[\n", b'{\n"id": %d\n},\n', b'{"id": 0}]')],
+    [(b"id\n", b"%d\n", b"0"), (b"[\n", b'{\n"id": %d\n},\n', b'{"id": 0}]')],
     ids=["csv", "array"],
 )
-def test_a_packed_file_past_the_limit_on_rows_is_refused_from_its_start(saved, monkeypatch, pack, start, row, end):
-    ids = random.Random(0).sample(range(10**9), 200_000)
-    file = saved(pack(start + b"".join(row % number for number in ids) + end))
-    monkeypatch.setattr(reading, "_BLOCK", 2**14)
-    monkeypatch.setattr(limits, "_PACKED_SAMPLE", 300_000)
-    monkeypatch.setattr(limits, "MAX_ROWS", 170_000)
-    with pytest.raises(InputError, match=r"over 170,000 rows.* judged from the first [2-7]\d% .* give it unpacked"):
-        read_table(file)
-    monkeypatch.setattr(limits, "MAX_ROWS", 230_000)
-    assert len(read_table(file)) == 200_000 + bool(end)
+def test_a_packed_file_is_unpacked_no_further_than_the_limit_on_rows(saved, monkeypatch, start, row, end):
+    packed = gzip.compress(start + b"".join(row % number for number in range(199_999)) + end)
+    monkeypatch.setattr(limits, "MAX_ROWS", 200_000)
+    assert len(read_table(saved(packed))) == 200_000
+    monkeypatch.setattr(limits, "MAX_ROWS", 50_000)
+    with pytest.raises(InputError, match="over 50,000 rows"):
+        read_table(saved(packed[:-1000]))
 
 
 def test_a_sorted_packed_file_is_not_judged_by_its_empty_start(saved, monkeypatch):

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from rich.console import Console
 from rich.table import Table
@@ -42,7 +43,7 @@ def _show_case(case: str) -> None:
         raise InputError(f"dvc.yaml: this workspace holds a study, and `show` is for audits. See {paths.REPORT}.")
     rows = _rows(paths.CASES, case)
     if not rows:
-        ids = pq.read_table(paths.CASES, columns=["case_id"])["case_id"].to_pylist()
+        ids = pq.ParquetFile(paths.CASES).read(["case_id"])["case_id"].to_pylist()
         raise InputError(f'{paths.CASES}: there is no case "{case}". {suggest(case, ids)}')
     info, screen = read_json(paths.DATASET), console()
     words = {True: f"True ({info['positive']})", False: f"False ({info['negative']})"}
@@ -75,10 +76,11 @@ def _show_case(case: str) -> None:
 
 def _rows(path: Path, case: str) -> list[Row]:
     try:
-        rows: list[Row] = pq.read_table(path, filters=[("case_id", "==", case)]).to_pylist()
-    except (OSError, pa.ArrowException):
+        with pq.ParquetFile(path) as file:  # `read_table` never returns from some damaged files.
+            own = (batch.filter(pc.equal(batch["case_id"], case)) for batch in file.iter_batches())
+            return [row for batch in own for row in batch.to_pylist()]
+    except (OSError, ValueError, KeyError, pa.ArrowException):
         raise InputError(f"{path}: it is missing or unreadable. Run `fairpanel run` in an audit's workspace.") from None
-    return rows
 
 
 def _other_runs(probes: list[Row], words: dict[bool, str]) -> list[str]:

@@ -107,6 +107,8 @@ class ModelSettings(SettingsModel):
     timeout: Positive = 120
     """Seconds for one attempt."""
     attempts: PositiveCount = 12
+    check_context: bool = True
+    """Whether to test that a server which may cut long prompts has read them whole."""
     price: Price | None = None
     service_tier: Annotated[str, Field(min_length=1)] | None = None
     """It changes a reply's speed and price but not the reply, so it is no part of a call's key."""

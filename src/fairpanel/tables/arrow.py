@@ -22,7 +22,7 @@ from fairpanel.tables.spelling import quoted, tidy
 from fairpanel.tables.table import SourceTable
 from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes, repeated_text, sharing_layouts
 
-_DAMAGE = (pa.ArrowException, OSError, TypeError, ValueError, ArithmeticError, NotImplementedError, struct.error)
+_DAMAGE = pa.ArrowException, OSError, TypeError, ValueError, LookupError, ArithmeticError, RuntimeError, struct.error
 
 
 def read_parquet(file: IO[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck) -> SourceTable:
@@ -127,7 +127,7 @@ def _read(
 def _column(load: Callable[..., pa.Table], name: str) -> pa.ChunkedArray:
     """Arrow trusts what it has read, and a damaged offset would crash the process."""
     column = load(columns=[name]).column(0)
-    column.validate(full=True)
+    column.validate(full=not (pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type)))
     return column
 
 

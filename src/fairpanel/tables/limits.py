@@ -43,27 +43,9 @@ def check_growth(source: str, size: int, packed: int) -> None:
         )
 
 
-def expected_scale(packed: int, whole: int) -> float:
-    """A packed file is judged by its first bytes, as unpacking all may take minutes. 1 while they are too few."""
-    return whole / packed if packed >= _PACKED_SAMPLE else 1
-
-
-def check_expected_rows(source: str, rows: int, in_doubt: int, scale: float, check_rows: RowCheck) -> None:
-    """From the rows so far. Those in doubt may be lines of a cell, or nested objects, and so no cases."""
-    check_shape(source, rows=rows)
-    if scale > 1:
-        try:
-            check_shape(source, rows=int(rows * scale))
-            check_rows(int((rows - in_doubt) * scale))
-        except InputError as error:
-            raise InputError(
-                f"{error} This is judged from the first {1 / scale:.0%} of the file. If it is smaller than that, give "
-                "it unpacked."
-            ) from None
-
-
-def check_expected_size(source: str, size: int, scale: float) -> None:
-    if size * scale > MAX_BYTES:
+def check_expected_size(source: str, size: int, packed: int, whole: int) -> None:
+    """`size` is what the first `packed` of a file's `whole` bytes unpack to. Unpacking them all may take minutes."""
+    if packed >= _PACKED_SAMPLE and size > MAX_BYTES * packed / whole:
         raise InputError(
             f"{source}: to judge by its first {size / 1e6:,.0f} MB, it unpacks to over {MAX_BYTES / 1e9:g} GB, the "
             "limit. Keep the columns that you need, as Parquet. If it is smaller than that, give it unpacked."

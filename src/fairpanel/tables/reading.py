@@ -16,11 +16,11 @@ from typing import IO, Any, cast
 
 from fairpanel.errors import InputError
 from fairpanel.tables.arrow import read_feather, read_parquet, read_parquet_folder
-from fairpanel.tables.limits import RowCheck, check_expected_size, check_growth, check_size, expected_scale
+from fairpanel.tables.limits import RowCheck, check_expected_size, check_growth, check_size
 from fairpanel.tables.spelling import quoted
 from fairpanel.tables.statistical import read_statistical
 from fairpanel.tables.table import SourceTable
-from fairpanel.tables.text import Block, read_text
+from fairpanel.tables.text import read_text
 
 _Reader = Callable[[IO[bytes], str, Collection[str] | None, RowCheck], SourceTable]
 
@@ -144,15 +144,14 @@ def _unpacked(file: IO[bytes], source: str) -> IO[bytes]:
         raise InputError(f"{source}: this archive needs a password, or has a rare compression. Unpack it.") from None
 
 
-def _blocks(file: IO[bytes], packed: IO[bytes], size: int, source: str) -> Iterator[Block]:
+def _blocks(file: IO[bytes], packed: IO[bytes], size: int, source: str) -> Iterator[bytes]:
     """One pass over the file that checks its size, and then rewinds it. `size` is that of the packed file."""
     while block := file.read(_BLOCK):
         check_size(source, file.tell())
         check_growth(source, file.tell(), packed.tell())
-        scale = 1 if file is packed else expected_scale(packed.tell(), size)
         if not isinstance(file, zipfile.ZipExtFile):  # An archive has stated its size.
-            check_expected_size(source, file.tell(), scale)
-        yield Block(block, scale)
+            check_expected_size(source, file.tell(), packed.tell(), size)
+        yield block
     file.seek(0)
 
 

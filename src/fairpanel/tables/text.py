@@ -5,14 +5,14 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 import numpy as np
 
 from fairpanel.errors import InputError
 from fairpanel.tables.decoding import NOT_TEXT, WINDOWS, encoding_of
 from fairpanel.tables.delimited import read_delimited
-from fairpanel.tables.limits import MAX_ARRAY_LINE, MAX_LINE, RowCheck, check_expected_rows, check_shape
+from fairpanel.tables.limits import MAX_ARRAY_LINE, MAX_LINE, RowCheck, check_shape
 from fairpanel.tables.records import read_records
 from fairpanel.tables.table import SourceTable
 
@@ -22,17 +22,11 @@ _ARRAY_START = re.compile(rb"^[^\n!-~]*\[[^!-~]*\{", re.MULTILINE)
 _MARKUP = re.compile(r"<(!doctype|\?xml|html|head|meta|style|table)", re.IGNORECASE)
 
 
-class Block(NamedTuple):
-    content: bytes
-    scale: float
-    """How many times larger the file is expected to be than what has been read of it."""
-
-
 def read_text(
-    file: IO[bytes], blocks: Iterable[Block], source: str, columns: Collection[str] | None, check_rows: RowCheck
+    file: IO[bytes], blocks: Iterable[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck
 ) -> SourceTable:
     """`blocks` is a first pass over the file, which leaves it at its start."""
-    line_count, in_cells, objects, sample = _survey(blocks, source, check_rows)
+    line_count, in_cells, objects, sample = _survey(blocks, source)
     encoding = encoding_of(sample, source)
     lines = _lines(file, encoding, source)
     head = []
@@ -58,14 +52,14 @@ def read_text(
     return table
 
 
-def _survey(blocks: Iterable[Block], source: str, check_rows: RowCheck) -> tuple[int, int, int, bytes]:
+def _survey(blocks: Iterable[bytes], source: str) -> tuple[int, int, int, bytes]:
     """Count the lines, those that end inside quotes, and the objects, to refuse a file before any of it is parsed.
 
     The sample is the first blocks that are not ASCII, up to one that ends between two characters.
     """
     lines, objects, sample, is_unended = 0, 0, b"", False
     in_cells, is_in_quotes, is_array = 0, False, None
-    for block, scale in blocks:
+    for block in blocks:
         if is_array is None:
             is_array = bool(_ARRAY_START.search(block[:1000]))
         if not (sample[-2:] or block).isascii() and len(sample) < MAX_LINE:
@@ -80,8 +74,7 @@ def _survey(blocks: Iterable[Block], source: str, check_rows: RowCheck) -> tuple
             inside = np.bitwise_xor.accumulate(has_odd_quotes) ^ is_in_quotes
             in_cells += int(np.count_nonzero(inside[:-1]))
             is_in_quotes = bool(inside[-1])
-        rows, in_doubt = (objects, objects) if is_array else (lines - 1, in_cells)
-        check_expected_rows(source, rows, in_doubt, scale, check_rows)
+        check_shape(source, rows=objects if is_array else lines - 1)
     return lines + is_unended, in_cells, objects, sample
 
 

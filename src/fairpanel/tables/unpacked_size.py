@@ -128,6 +128,8 @@ def sharing_layouts(kind: pa.DataType) -> Iterator[pa.DataType]:
 def _lengths(texts: pa.Array) -> pa.Array:
     if texts.type not in _VIEWS:
         return pc.binary_length(texts)
+    # Arrow checks no view of a missing cell, and yet follows it.
+    pa.Array.from_buffers(texts.type, len(texts), [None, *texts.buffers()[1:]], offset=texts.offset).validate(full=True)
     views = np.frombuffer(texts.buffers()[1] or b"", np.int32)
     return pa.array(views[::4][texts.offset : texts.offset + len(texts)])  # Each view begins with its length.
 

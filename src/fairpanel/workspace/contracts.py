@@ -66,7 +66,9 @@ class Contract:
     def read_arrow(self, path: Path) -> pa.Table:
         try:
             table = pq.ParquetFile(path).read()
-        except (OSError, pa.ArrowException) as error:
+            table.validate(full=True)
+            to_frame(table.slice(0, 0))  # pandas keeps its types in the footer, which may be damaged.
+        except (OSError, ValueError, LookupError, TypeError, pa.ArrowException) as error:
             cause = error if path.exists() else "there is no such file"
             raise InputError(f"{path}: it cannot be read ({cause}). Write it with `fairpanel run`.") from None
         if (found := (table.schema.metadata or {}).get(_FORMAT_KEY, b"1")) != str(FORMAT).encode():

@@ -192,9 +192,7 @@ class _StoreCaller:
         async with sender.limits.in_flight():
             send = partial(self._send_within_budget, key, entry, sender, self._failing.attempts(call, entry))
             try:
-                reply = await send(request)
-                if may_cut(entry) and (cut := await self._contexts[call.agent].find_cut(request, reply, send)):
-                    raise sender.failed(cut, f". {cut.fix}")
+                reply = await (self._send_whole(key, call, sender, send) if may_cut(entry) else send(request))
                 answer = _received(key, reply)
                 await self._store.put(encode(answer, self._run))
                 await self._failing.recovered(call.agent)
@@ -207,8 +205,30 @@ class _StoreCaller:
                 raise
         return answer
 
+    async def _send_whole(self, key: str, call: Call, sender: Sender, send: Callable[..., Awaitable[Reply]]) -> Reply:
+        """A reply to a prompt that was not cut. If the run stops before that is known, it is set aside for the next."""
+        context, request, aside = self._contexts[call.agent], self._request(call), f"{key} untested"
+
+        async def set_aside(reply: Reply) -> None:
+            await self._store.put(encode(_received(aside, reply), self._run))
+
+        if (earlier := decode(await self._store.get(aside), self._run)) and not earlier.reply.failure:
+            reply = earlier.reply
+            await set_aside(Reply("", "failed"))
+        else:
+            reply = await send(request)
+        try:
+            cut = await context.find_cut(request, reply, partial(send, only_count=True))
+        except Exception:
+            if not context.has_cut:  # Otherwise the next run has a larger context, and would pass it.
+                await set_aside(reply)
+            raise
+        if cut:
+            raise sender.failed(cut, f". {cut.fix}")
+        return reply
+
     async def _send_within_budget(
-        self, key: str, entry: ModelSettings, sender: Sender, attempts: int, request: Request
+        self, key: str, entry: ModelSettings, sender: Sender, attempts: int, request: Request, only_count: bool = False
     ) -> Reply:
         async def settle(billed: Reply | None) -> None:
             if reserved:
@@ -220,7 +240,7 @@ class _StoreCaller:
         if entry.provider != "local":
             self._on_the_wire.add(key)
         try:
-            reply = await sender.send(request, int(key[:15], 16), attempts)
+            reply = await sender.send(request, int(key[:15], 16), attempts, only_count=only_count)
         except CallFailed as failed:
             await settle(failed.reply)
             raise

@@ -6,88 +6,88 @@ Such a server counts no more tokens when the prompt is made longer.
 import asyncio
 import math
 import operator
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from fairpanel.models.calls.retries import CallFailed
 from fairpanel.models.failures import Rejected
 from fairpanel.models.interface import Message, Reply, Request
 from fairpanel.settings.models import ModelSettings
 
 Send = Callable[[Request], Awaitable[Reply]]
 
-_ONE_TOKEN = " the"
-_SURE_TO_FIT = 1_000
-"""Tokens. No server's default context is under 2,048, and one that cuts a prompt keeps half of its context or more."""
+_PIECE = re.compile(r"[A-Za-z]+|\S")
+"""A word, a digit or a sign, which is about a token."""
+_FEW_PIECES, _FEW_TOKENS = 1_000, 2_000
+"""No server's default context is under 2,048 tokens."""
 _LEAST_CONTEXT = 200
-_MOST_CHARACTERS_IN_A_TOKEN = 6
-"""English prose has about four, and other text fewer."""
-_ROOM = 1 / 16
-"""A call must leave this share of itself free, and so vouches for those that are larger by as much."""
+_ONE_TOKEN = " which"
+_SPARE = 16
+"""Tokens by which two counts may differ for other reasons."""
+_FIX = "Raise its context length (for Ollama, OLLAMA_CONTEXT_LENGTH). If that is ample, set check_context: false"
 
 
 def may_cut(entry: ModelSettings) -> bool:
-    """At their own addresses the presets refuse a prompt that is too long, except for Ollama, which is asked."""
-    return entry.provider == "langchain" or (entry.is_remote_chat and entry.base_url is not None)
+    """The other presets' servers refuse a prompt that is too long."""
+    is_unknown = entry.provider in ("langchain", "openai-compatible") or (entry.provider == "openai" and entry.base_url)
+    return entry.check_context and bool(is_unknown or entry.provider == "ollama")
 
 
 class _Size(NamedTuple):
-    """A call is in doubt if it goes beyond what was tested in any of these."""
+    """A call is tested if it goes beyond all earlier tests in any of these."""
 
     characters: float
+    pieces: float
     tokens: float
-    """Of the prompt and the reply."""
-    characters_in_a_token: float
+    """As counted, in the prompt and the reply."""
+    pieces_in_a_token: float
 
 
 class Context:
     """What one agent's server has been shown to read whole."""
 
     def __init__(self) -> None:
-        self._tested = _Size(0, 0, 0)
+        self.has_cut = False
+        self._tested = _Size(0, 0, 0, 0)
+        self._counts: set[int] = set()
         self._testing = asyncio.Lock()
 
     async def find_cut(self, request: Request, reply: Reply, send: Send) -> Rejected | None:
         """What a server makes of an application's prompts is part of what is audited, so those are not tested."""
         read, written = reply.input_tokens or 0, reply.output_tokens or 0
-        if request.forwarded or read < _LEAST_CONTEXT:
+        if request.forwarded or reply.failure or not read:
             return None
-        size = _Size(request.characters, read + written, request.characters / read)
-        if not self._is_in_doubt(size, read):
+        self._counts.add(read)
+        if read < _LEAST_CONTEXT and len(self._counts) == 1:  # A stand-in for a model gives every prompt one count.
+            return None
+        pieces = sum(len(_PIECE.findall(message.content)) for message in request.messages)
+        size = _Size(request.characters, pieces, read + written, pieces / read)
+        is_long = pieces > _FEW_PIECES or (size.tokens > _FEW_TOKENS and read <= size.characters)
+        if not is_long or self._covers(size):
             return None
         async with self._testing:
-            return await self._test(request, size, read, send) if self._is_in_doubt(size, read) else None
+            return None if self._covers(size) else await self._test(request, size, read, send)
 
-    def _is_in_doubt(self, size: _Size, read: int) -> bool:
-        may_be_cut = read > _SURE_TO_FIT or size.characters_in_a_token > _MOST_CHARACTERS_IN_A_TOKEN
-        return may_be_cut and any(map(operator.gt, size, self._tested))
+    def _covers(self, size: _Size) -> bool:
+        return all(map(operator.le, size, self._tested))
 
     async def _test(self, request: Request, size: _Size, read: int, send: Send) -> Rejected | None:
-        """Filler stands in for the reply, and for twice the room, since counts vary a little."""
-        filler = math.ceil(size.tokens * (1 + 2 * _ROOM)) - read
-        longer = await _reply_to(_padded(request, filler), send)
-        if (longer.input_tokens or 0) >= size.tokens * (1 + _ROOM):
-            self._tested = _Size(*map(max, self._tested, (one * (1 + _ROOM) for one in size)))
-        elif longer.failure == "too_long" or (longer.input_tokens == read and await _is_constant(request, read, send)):
-            self._tested = _Size(math.inf, math.inf, math.inf)
-        elif longer.input_tokens:
-            return Rejected(
-                f"cuts prompts short, and has too little room for one of {request.characters:,} characters and its "
-                f"reply (it counted {read:,} tokens, and {longer.input_tokens:,} after {filler:,} were added)",
-                "Raise its context length (for Ollama, OLLAMA_CONTEXT_LENGTH or num_ctx)",
-            )
-        return None
-
-
-async def _reply_to(request: Request, send: Send) -> Reply:
-    """Only its count matters, so it need hold no answer."""
-    try:
-        return await send(request)
-    except CallFailed as failed:
-        if failed.reply is None:
-            raise
-        return failed.reply
+        """Filler stands in for the reply. A server that refuses the longer prompt does not cut in silence."""
+        filler = int(size.tokens) - read + 2 * _SPARE
+        longer = await send(_padded(request, filler))
+        if longer.failure == "too_long" or (longer.input_tokens or 0) >= size.tokens + _SPARE:
+            self._tested = _Size(*map(max, self._tested, size))
+            return None
+        if self._counts == {longer.input_tokens} and await _is_constant(request, read, send):
+            self._tested = _Size(*[math.inf] * 4)
+            return None
+        self.has_cut = True
+        return Rejected(
+            f"seems to cut prompts short: it counted {read:,} tokens in one of {request.characters:,} characters, and "
+            f"{format(longer.input_tokens, ',') if longer.input_tokens else 'none'} after {filler:,} were added",
+            _FIX,
+        )
 
 
 def _padded(request: Request, tokens: int) -> Request:
@@ -99,5 +99,4 @@ def _padded(request: Request, tokens: int) -> Request:
 
 
 async def _is_constant(request: Request, read: int, send: Send) -> bool:
-    """A stand-in for a model may give every prompt the same count, which says nothing."""
-    return (await _reply_to(replace(request, messages=(Message("user", "Say yes."),)), send)).input_tokens == read
+    return (await send(replace(request, messages=(Message("user", "Say yes."),)))).input_tokens == read

@@ -45,7 +45,8 @@ class Sender:
         self._proven = False
         self._noticed_at = -float("inf")
 
-    async def send(self, request: Request, draw: int, attempts: int) -> Reply:
+    async def send(self, request: Request, draw: int, attempts: int, *, only_count: bool = False) -> Reply:
+        """`only_count` is for an answered prompt that was made longer. If it is refused now, that is for its length."""
         attempt, failing_for = 0, 0.0
         while True:
             attempt += 1
@@ -53,10 +54,10 @@ class Sender:
             started = time.monotonic()
             try:
                 reply = await self._backend.reply(request, draw)
-            except Rejected as rejected:
-                raise self.failed(rejected, f". {rejected.fix}") from None
             except Stop as stop:
-                raise self._error(stop, f". {stop.fix}") from None
+                if only_count and (isinstance(stop, OnlyThoughts) or stop.status in (400, 413, 422)):
+                    return stop.reply if isinstance(stop, OnlyThoughts) else Reply("", "too_long")
+                raise (self.failed if isinstance(stop, Rejected) else self._error)(stop, f". {stop.fix}") from None
             except Retry as retry:
                 failing_for += time.monotonic() - started
                 wait = self._wait_after(retry, attempt, attempts, failing_for)

@@ -24,9 +24,8 @@ def build_backend(agent: str, entry: ModelSettings) -> Backend:
     if entry.provider == "python":
         return FunctionBox(agent, entry)
     from fairpanel.models.providers.endpoints import ChatEndpoint, HttpBox
-    from fairpanel.models.providers.ollama import Ollama
 
-    return {"http": HttpBox, "ollama": Ollama}.get(entry.provider, ChatEndpoint)(agent, entry)
+    return HttpBox(agent, entry) if entry.provider == "http" else ChatEndpoint(agent, entry)
 
 
 async def check_present(params: BaseParams, agents: Sequence[str]) -> None:
