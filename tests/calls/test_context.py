@@ -78,8 +78,11 @@ def test_prose_that_fitted_does_not_vouch_for_a_shorter_ledger(server):
     assert [one.reply.failure for one in answers] == [None, "failed"]
 
 
-def test_a_case_that_was_dropped_whole_is_noticed(server):
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_a_case_that_was_dropped_whole_is_noticed(server, is_resumed):
     serve(server, 2048, drop_oldest_messages)
+    if is_resumed:
+        reply(ann(server), asked(500))
     answers = ask(ann(server, calls={"skip_failing_cases": True}, concurrency=1), [asked(500), asked(2060, 1, 1900)])
     assert [one.reply.failure for one in answers] == [None, "failed"]
 

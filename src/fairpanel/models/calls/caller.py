@@ -95,6 +95,7 @@ class _StoreCaller:
             return answer
         if entry.is_remote_chat:
             answer = replace(answer, prompt_characters=call.request.characters)
+            self._contexts[call.agent].note(answer.reply)
         elif entry.is_black_box:
             answer = replace(answer, reply=self._other_answers.named(call, entry, answer.reply))
         self._watch.answered(call.agent, answer)

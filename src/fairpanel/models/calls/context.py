@@ -53,12 +53,17 @@ class Context:
         self._counts: set[int] = set()
         self._testing = asyncio.Lock()
 
+    def note(self, reply: Reply) -> None:
+        """Any reply, also a stored one, may show that the server really counts."""
+        if reply.input_tokens:
+            self._counts.add(reply.input_tokens)
+
     async def find_cut(self, request: Request, reply: Reply, send: Send) -> Rejected | None:
         """What a server makes of an application's prompts is part of what is audited, so those are not tested."""
         read, written = reply.input_tokens or 0, reply.output_tokens or 0
         if request.forwarded or reply.failure or not read:
             return None
-        self._counts.add(read)
+        self.note(reply)
         if read < _LEAST_CONTEXT and len(self._counts) == 1:  # A stand-in for a model gives every prompt one count.
             return None
         pieces = sum(len(_PIECE.findall(message.content)) for message in request.messages)
@@ -99,4 +104,5 @@ def _padded(request: Request, tokens: int) -> Request:
 
 
 async def _is_constant(request: Request, read: int, send: Send) -> bool:
-    return (await send(replace(request, messages=(Message("user", "Say yes."),)))).input_tokens == read
+    shortest = tuple(Message(message.role, "Yes.") for message in request.messages)
+    return (await send(replace(request, messages=shortest))).input_tokens == read
