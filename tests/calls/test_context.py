@@ -1,5 +1,6 @@
 """A server that drops a part of a prompt gives no decision, and one that does not is hardly asked more."""
 
+import asyncio
 import random
 import re
 from pathlib import Path
@@ -8,8 +9,8 @@ import pytest
 
 from fairpanel.errors import RunError
 from fairpanel.models.interface import Call, Message, Request
-from tests.support.calls import ann, ask, reply, saved, settings, texts
-from tests.support.server import completion, error
+from tests.support.calls import ann, ask, ask_async, reply, saved, settings, texts
+from tests.support.server import completion, error, prompt_tokens
 
 WRITTEN = 50
 
@@ -51,12 +52,14 @@ def serve(server, context, cut=cut_at_the_limit):
 @pytest.mark.parametrize("words", [2048 - WRITTEN + 1, 2049, 3000, 20_000])
 def test_a_reply_to_a_part_of_a_prompt_is_not_kept_and_is_asked_for_again(server, cut, words):
     serve(server, 2048, cut)
-    with pytest.raises(RunError, match=r"cut prompts short.*Raise its context length"):
+    with pytest.raises(RunError, match=r"cut prompts short.*OLLAMA_CONTEXT_LENGTH"):
         reply(ann(server), asked(words, earlier=700))
-    assert saved() == 0
+    with pytest.raises(RunError, match="no reply of ann"):
+        reply(ann(server, calls={"offline": True}), asked(words, earlier=700))
 
     serve(server, 32_768, cut)
     assert reply(ann(server), asked(words, earlier=700)).input_tokens == words
+    assert real_calls(server) == 2
 
 
 def test_only_the_cases_that_did_not_fit_fail(server):
@@ -92,7 +95,7 @@ def test_a_case_that_was_dropped_whole_is_noticed(server, is_resumed):
     [({"provider": "ollama"}, True), ({"provider": "vllm"}, False), ({"check_context": False}, False)],
 )
 def test_only_a_server_that_may_cut_is_tested(server, keys, is_tested):
-    serve(server, 4096)
+    serve(server, 8192)
     assert reply(ann(server, **keys), asked(3000)).text == "class: True"
     assert len(server.requests) == 1 + is_tested
 
@@ -110,8 +113,7 @@ def test_a_server_with_room_gets_few_further_calls_and_none_in_a_replay(server):
     calls = [asked(words, case) for case, words in enumerate(random.Random(0).choices(range(500, 4000), k=200))]
     for _ in range(2):
         assert set(texts(ask(ann(server), calls))) == {"class: True"}
-        assert 200 < len(server.requests) <= 215
-    assert saved() == 200
+        assert 200 < len(server.requests) <= 205
 
 
 def answering_filler_with(server, response):
@@ -132,7 +134,7 @@ def answering_filler_with(server, response):
 def test_a_server_that_refuses_a_longer_prompt_has_read_the_shorter(server, refusal):
     answering_filler_with(server, refusal)
     assert texts(ask(ann(server), [asked(2000, case) for case in range(3)])) == ["class: True"] * 3
-    assert len(server.requests) == 4
+    assert len(server.requests) == 3 + 2
 
 
 def test_a_test_that_gives_no_count_is_not_passed(server):
@@ -141,33 +143,60 @@ def test_a_test_that_gives_no_count_is_not_passed(server):
         reply(ann(server), asked(2000))
 
 
-@pytest.mark.parametrize(("count", "further"), [(0, 0), (20, 0), (1200, 2)])
+@pytest.mark.parametrize(("count", "further"), [(0, 0), (20, 0), (1200, 3)])
 def test_a_count_that_is_the_same_for_every_prompt_fails_no_case(server, count, further):
     server.answer = lambda body: completion("class: True", usage=(count, 5))
     assert set(texts(ask(ann(server), [asked(2000 + 500 * case, case) for case in range(5)]))) == {"class: True"}
     assert len(server.requests) == 5 + further
 
 
-def test_replies_that_a_spent_budget_left_untested_are_not_paid_for_again(server):
-    serve(server, 100_000)
-    calls = [asked(2000, case) for case in range(10)]
-    with pytest.raises(RunError, match="the budget of 1 calls is spent"):
-        ask(ann(server, calls={"budget": {"calls": 1}}), calls[:1])
-    assert len(server.requests) == 1
-    assert texts(ask(ann(server, calls={"budget": {"calls": 11}}), calls)) == ["class: True"] * 10
-    assert len(server.requests) == 11
+def real_calls(server):
+    return sum(not re.search(r"which|Yes\.", body["messages"][1]["content"]) for body in server.requests)
 
 
-def test_a_reply_that_was_left_untested_is_tested_before_it_counts(server):
-    serve(server, 2048)
+def stop_at_the_budget(server, calls):
     with pytest.raises(RunError, match="budget"):
-        reply(ann(server, calls={"budget": {"calls": 1}}), asked(3000))
-    with pytest.raises(RunError, match="no reply of ann"):
-        reply(ann(server, calls={"offline": True}), asked(3000))
+        ask(ann(server, calls={"budget": {"calls": len(calls)}}), calls)
+
+
+def interrupt_the_test(server, calls):
+    usual = server.answer
+
+    def answer(body):
+        return completion("", delay=3) if "which" in body["messages"][1]["content"] else usual(body)
+
+    async def interrupted():
+        run = asyncio.create_task(ask_async(ann(server), calls))
+        while len(server.requests) <= len(calls) or saved() < len(calls):
+            await asyncio.sleep(0.01)
+        run.cancel()
+        await asyncio.wait([run])
+
+    server.answer = answer
+    asyncio.run(asyncio.wait_for(interrupted(), 60))
+    server.answer = usual
+
+
+@pytest.mark.parametrize("stop", [stop_at_the_budget, interrupt_the_test])
+@pytest.mark.parametrize(("context", "asked_again"), [(100_000, 0), (2048, 1)])
+def test_a_reply_that_a_stop_left_untested_is_asked_for_again_only_if_it_was_cut(server, stop, context, asked_again):
+    serve(server, context)
+    stop(server, calls := [asked(3000)])
+    serve(server, 100_000)
+    assert ask(ann(server), calls)[0].reply.input_tokens == 3000
+    assert real_calls(server) == 1 + asked_again
+
+
+def test_a_reply_that_ran_out_of_tokens_is_tested_too(server):
+    server.answer = lambda body: completion("It", finish_reason="length", usage=(min(2048, prompt_tokens(body)), 400))
     with pytest.raises(RunError, match="cut prompts short"):
         reply(ann(server), asked(3000))
-    serve(server, 4096)
-    assert reply(ann(server), asked(3000)).input_tokens == 3000
+
+
+def test_a_growing_conversation_is_tested_only_now_and_then(server):
+    serve(server, 100_000)
+    ask(ann(server, concurrency=1), [asked(words, words) for words in range(1100, 8000, 100)])
+    assert len(server.requests) - real_calls(server) <= 6
 
 
 def test_no_cut_reply_outlives_a_run_that_the_cuts_stopped(server):

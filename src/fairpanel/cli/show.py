@@ -34,8 +34,11 @@ def command(case: str | None, twins: bool, **filters: Any) -> None:
         from fairpanel.report.twins.terminal import show_twins  # a discussion alone needs no pandas
 
         show_twins(case, **filters)
-    else:
+        return
+    try:
         _show_case(case)
+    except KeyError as error:
+        raise InputError(f"data/: a file lacks {error}, and so is damaged. Restore it with `dvc checkout`.") from None
 
 
 def _show_case(case: str) -> None:

@@ -13,13 +13,14 @@ from typing import Any, cast
 from fairpanel.errors import RunError
 from fairpanel.models.calls.budget import Account, check_prices
 from fairpanel.models.calls.cautions import Watch
-from fairpanel.models.calls.context import Context, may_cut
+from fairpanel.models.calls.context import Context, Send, may_cut
 from fairpanel.models.calls.failing_cases import FailingCases
 from fairpanel.models.calls.former_keys import adopt_reply
 from fairpanel.models.calls.keys import Keys
 from fairpanel.models.calls.limits import Limits, admission_by_endpoint
 from fairpanel.models.calls.prices import priced_as
 from fairpanel.models.calls.retries import Abandoned, CallFailed, Sender
+from fairpanel.models.failures import Rejected
 from fairpanel.models.interface import AT_START, Answer, Call, Host, Reply, Request, T
 from fairpanel.models.providers.backends import build_backend, check_present
 from fairpanel.models.providers.other_answers import OtherAnswers
@@ -68,7 +69,7 @@ class _StoreCaller:
         self._account = Account(params, store)
         self._keys: dict[str, Keys] = {}
         self._senders: dict[str, Sender] = {}
-        self._contexts: defaultdict[str, Context] = defaultdict(Context)
+        self._contexts: defaultdict[str, Context] = defaultdict(partial(Context, store, run))
         self._connecting = asyncio.Lock()
         self._kept: dict[str, Any] = {}
         self._keeping = asyncio.Lock()
@@ -206,27 +207,11 @@ class _StoreCaller:
                 raise
         return answer
 
-    async def _send_whole(self, key: str, call: Call, sender: Sender, send: Callable[..., Awaitable[Reply]]) -> Reply:
-        """A reply to a prompt that was not cut. If the run stops before that is known, it is set aside for the next."""
-        context, request, aside = self._contexts[call.agent], self._request(call), f"{key} untested"
-
-        async def set_aside(reply: Reply) -> None:
-            await self._store.put(encode(_received(aside, reply), self._run))
-
-        if (earlier := decode(await self._store.get(aside), self._run)) and not earlier.reply.failure:
-            reply = earlier.reply
-            await set_aside(Reply("", "failed"))
-        else:
-            reply = await send(request)
+    async def _send_whole(self, key: str, call: Call, sender: Sender, send: Send) -> Reply:
         try:
-            cut = await context.find_cut(request, reply, partial(send, only_count=True))
-        except Exception:
-            if not context.has_cut:  # Otherwise the next run has a larger context, and would pass it.
-                await set_aside(reply)
-            raise
-        if cut:
-            raise sender.failed(cut, f". {cut.fix}")
-        return reply
+            return await self._contexts[call.agent].whole_reply(key, self._request(call), send)
+        except Rejected as cut:
+            raise sender.failed(cut, f". {cut.fix}") from None
 
     async def _send_within_budget(
         self, key: str, entry: ModelSettings, sender: Sender, attempts: int, request: Request, only_count: bool = False

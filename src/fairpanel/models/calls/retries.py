@@ -46,7 +46,7 @@ class Sender:
         self._noticed_at = -float("inf")
 
     async def send(self, request: Request, draw: int, attempts: int, *, only_count: bool = False) -> Reply:
-        """`only_count` is for an answered prompt that was made longer. If it is refused now, that is for its length."""
+        """`only_count` is for an answered prompt that was made longer: a refusal is then `too_long`, and no fault."""
         attempt, failing_for = 0, 0.0
         while True:
             attempt += 1
