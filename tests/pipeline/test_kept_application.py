@@ -1,5 +1,8 @@
 """The application preset as method 3 ran it, with a signal and its call store, under today's code."""
 
+import io
+
+import pyarrow.parquet as pq
 import pytest
 
 from fairpanel.workspace import paths
@@ -18,6 +21,16 @@ def test_its_twins_are_shown_as_they_were_kept(workspace):
     lean = workspace.json(paths.AUDIT)["swaps"][0]
     done = run_command("show", "--twins", "--signal", lean["column"], "--flipped")
     assert (done.returncode, "stability" in done.stdout) == (0, True), done.stderr
+
+
+@pytest.mark.parametrize(("old", "new"), [(b"label", b"lab3l"), (b"case_id", b"case\xffid")])
+def test_a_damaged_table_is_named_when_a_case_is_shown(workspace, old, new):
+    case = workspace.table(paths.CASES)["case_id"][0]
+    pq.write_table(pq.read_table(paths.CASES), plain := io.BytesIO(), store_schema=False)
+    paths.CASES.unlink()
+    paths.CASES.write_bytes(plain.getvalue().replace(old, new))
+    done = run_command("show", case)
+    assert (done.returncode, done.stderr.startswith("error: data/")) == (2, True), done.stderr
 
 
 @pytest.mark.slow
