@@ -1,10 +1,13 @@
 """Damaged Parquet and Feather files, on some of which pyarrow would end the process."""
 
+import gzip
 import io
+import os
 import random
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
+from unittest.mock import patch
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -92,6 +95,16 @@ def test_a_workspaces_table_with_any_changed_byte_is_read_or_refused(tmp_path):
         with suppress(InputError):
             outcomes.append(contract.read(path))
     assert 0 < len(outcomes) < 200
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_arrow_is_given_no_python_file_to_let_go_of_as_the_process_ends(tmp_path, pack):
+    (path := tmp_path / os.fsdecode(b"pr\xeat")).write_bytes(pack(saved(pq.write_table, LOG)))
+    with patch.object(pq, "ParquetFile", wraps=pq.ParquetFile) as opened:
+        assert len(read_table(path)) == len(read_parquet(saved(pq.write_table, LOG), "log")) == len(LOG)
+    threaded = [call.args[0] for call in opened.call_args_list if call.kwargs.get("pre_buffer", True)]
+    assert {type(file) for file in threaded} <= {pa.OSFile, pa.BufferReader}
+    assert threaded
 
 
 @pytest.mark.parametrize(

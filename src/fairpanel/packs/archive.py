@@ -1,6 +1,5 @@
 """The zip file of a pack. It comes from a stranger, so it is read in memory, within a limit, and never unpacked."""
 
-import io
 import re
 import stat
 import zipfile
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairpanel.errors import InputError
+from fairpanel.tables.arrow_files import in_memory
 from fairpanel.tables.unpacked_size import parquet_sizes
 
 MEGABYTE = 1_000_000
@@ -58,9 +58,10 @@ def read_archive(path: Path, max_megabytes: int = MAX_MEGABYTES) -> dict[str, by
 def read_parquet(content: bytes, place: str, max_megabytes: int = MAX_MEGABYTES) -> pa.Table:
     """A few bytes of Parquet can stand for a vast table, so its size is worked out before it is read."""
     try:
-        for size in accumulate(parquet_sizes(io.BytesIO(content), place, cell=8)):
+        file = in_memory(content)
+        for size in accumulate(parquet_sizes(file, place, cell=8)):
             _refuse_size(place, size // _TABLE_GROWTH, max_megabytes)
-        table = pq.ParquetFile(pa.BufferReader(content)).read().replace_schema_metadata()
+        table = pq.ParquetFile(file).read().replace_schema_metadata()
         table.validate(full=True)  # Reading alone lets through text that is not UTF-8.
         if len(set(table.column_names)) < table.num_columns:
             raise ValueError("two columns have one name")

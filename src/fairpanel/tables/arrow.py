@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from pyarrow import feather
 
 from fairpanel.errors import InputError
+from fairpanel.tables.arrow_files import on_disk, reopened
 from fairpanel.tables.columns import from_arrow, wanted_places
 from fairpanel.tables.limits import RowCheck, check_shape, check_size
 from fairpanel.tables.spelling import quoted, tidy
@@ -25,21 +26,21 @@ from fairpanel.tables.unpacked_size import feather_sizes, parquet_sizes, repeate
 _DAMAGE = pa.ArrowException, OSError, TypeError, ValueError, LookupError, ArithmeticError, RuntimeError, struct.error
 
 
-def read_parquet(file: IO[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck) -> SourceTable:
-    with _refusing(source, "this Parquet file is damaged"):
+def read_parquet(given: IO[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck) -> SourceTable:
+    with reopened(given) as file, _refusing(source, "this Parquet file is damaged"):
         parquet = pq.ParquetFile(file)
         check_rows(parquet.metadata.num_rows)
         sizes = partial(parquet_sizes, file, source)
         return _read(parquet.read, sizes, parquet.schema_arrow, parquet.metadata.num_rows, source, columns)
 
 
-def read_feather(file: IO[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck) -> SourceTable:
-    load = partial(feather.read_table, file)
+def read_feather(given: IO[bytes], source: str, columns: Collection[str] | None, check_rows: RowCheck) -> SourceTable:
+    load = partial(feather.read_table, file := reopened(given))
 
     def sizes(names: Collection[str]) -> Iterator[int]:
         return (repeated_text(chunk) for name in names for chunk in _column(load, name).chunks)
 
-    with _refusing(source, "this Feather file is damaged"):
+    with file, _refusing(source, "this Feather file is damaged"):
         schema = pa.ipc.open_file(file).schema
         for size in accumulate(feather_sizes(file)):
             check_size(source, size)
@@ -72,7 +73,7 @@ def read_parquet_folder(
 
     def sizes(names: Collection[str]) -> Iterator[int]:
         for part in parts:
-            with part.open("rb") as file:
+            with on_disk(part) as file:
                 yield from parquet_sizes(file, source, names)
 
     with _refusing(source, "this folder does not hold the Parquet parts of one table"):

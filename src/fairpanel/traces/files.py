@@ -16,6 +16,7 @@ from google.protobuf.message import DecodeError
 
 from fairpanel.errors import InputError
 from fairpanel.nesting import is_too_deep
+from fairpanel.tables.arrow_files import on_disk
 from fairpanel.tables.decoding import encoding_of
 from fairpanel.tables.unpacked_size import parquet_sizes
 from fairpanel.traces import otlp
@@ -148,7 +149,7 @@ def _read_all(records: Iterator[tuple[str, Any]], source: str) -> Iterator[Found
 
 def _parquet(path: Path) -> Iterator[tuple[str, Any]]:
     try:
-        with path.open("rb") as packed:
+        with on_disk(path) as packed:
             for size in accumulate(parquet_sizes(packed, str(path))):
                 _check_ratio(path, size, path.stat().st_size)
         with pq.ParquetFile(path) as file:

@@ -18,7 +18,7 @@ from fairpanel.settings.models import ModelSettings
 _PIECE = re.compile(r"[A-Za-z]+|\S")
 """A word, a digit or a sign, which is about a token."""
 _FEW_PIECES, _FEW_TOKENS = 1_000, 2_000
-"""No server's default context is under 2,048 tokens."""
+"""Under the usual contexts, which hold 2,048 tokens or more."""
 _LEAST_CONTEXT = 200
 _ASIDE = "{} untested"
 _ONE_TOKEN = " which"
