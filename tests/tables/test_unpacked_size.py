@@ -51,6 +51,11 @@ def test_a_table_is_refused_under_a_cap_unless_that_column_goes_unread(tmp_path,
     assert len(read_table(path, ["decision"])) == ROWS
 
 
+def test_what_a_value_takes_in_memory_is_added_to_the_declared_size():
+    pq.write_table(pa.table({"income": np.arange(1000)}), file := io.BytesIO())
+    assert sum(parquet_sizes(file, "log", cell=8)) == sum(parquet_sizes(file, "log")) + 8000
+
+
 def test_the_declared_size_of_every_column_counts_before_any_is_read(tmp_path):
     pq.write_table(pa.table({"sex": ["x" * 1000], "notes": ["y" * 1000]}), tmp_path / "log", write_statistics=False)
     with (tmp_path / "log").open("rb") as file, patch.object(pq, "ParquetFile", wraps=pq.ParquetFile) as opened:

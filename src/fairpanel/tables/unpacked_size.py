@@ -29,15 +29,16 @@ def parquet_sizes(
 ) -> Iterator[int]:
     """The bytes in these columns, piece by piece, so that the caller can stop at its limit before any is built.
 
-    `cell` is the least that a value counts for, where no limit on rows bounds their number.
+    `cell` is added for each value, where no limit on rows bounds their number.
     """
     metadata = pq.read_metadata(file)
     wanted = ("",) if columns is None else tuple(f"{name}." for name in columns)
     leaves = {place: leaf for place, leaf in enumerate(metadata.schema) if f"{leaf.path}.".startswith(wanted)}
     texts = {}
     for (place, leaf), chunks in zip(leaves.items(), column_chunks(file, metadata, leaves), strict=True):
-        width = max(leaf.length, _ITEM if leaf.max_repetition_level else 0, cell)
-        yield sum(max(chunk.total_uncompressed_size, chunk.num_values * width, 0) for chunk in chunks)
+        width = max(leaf.length, _ITEM if leaf.max_repetition_level else 0)
+        sizes = (max(one.total_uncompressed_size, one.num_values * width) + one.num_values * cell for one in chunks)
+        yield sum(max(size, 0) for size in sizes)
         if leaf.physical_type == "BYTE_ARRAY":
             texts[place] = chunks
     for place, chunks in texts.items():
