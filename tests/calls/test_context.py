@@ -37,13 +37,11 @@ def drop_oldest_messages(sizes, context):
 
 
 def serve(server, context, cut=cut_at_the_limit):
-    """A word is a token. With no way to cut, it refuses a prompt that is too long."""
+    """A word is a token."""
 
     def answer(body):
         sizes = [len(message["content"].split()) for message in body["messages"]]
-        if cut is None and sum(sizes) > context:
-            return error(400, "context_length_exceeded")
-        return completion("class: True", usage=((cut or cut_at_the_limit)(sizes, context), WRITTEN))
+        return completion("class: True", usage=(cut(sizes, context), WRITTEN))
 
     server.answer = answer
 

@@ -194,7 +194,10 @@ class _StoreCaller:
         async with sender.limits.in_flight():
             send = partial(self._send_within_budget, key, entry, sender, self._failing.attempts(call, entry))
             try:
-                reply = await (self._send_whole(key, call, sender, send) if may_cut(entry) else send(request))
+                if may_cut(entry):
+                    reply = await self._send_whole(key, call.agent, request, send)
+                else:
+                    reply = await send(request)
                 answer = _received(key, reply)
                 await self._store.put(encode(answer, self._run))
                 await self._failing.recovered(call.agent)
@@ -207,11 +210,11 @@ class _StoreCaller:
                 raise
         return answer
 
-    async def _send_whole(self, key: str, call: Call, sender: Sender, send: Send) -> Reply:
+    async def _send_whole(self, key: str, agent: str, request: Request, send: Send) -> Reply:
         try:
-            return await self._contexts[call.agent].whole_reply(key, self._request(call), send)
+            return await self._contexts[agent].whole_reply(key, request, send)
         except Rejected as cut:
-            raise sender.failed(cut, f". {cut.fix}") from None
+            raise self._senders[agent].failed(cut, f". {cut.fix}") from None
 
     async def _send_within_budget(
         self, key: str, entry: ModelSettings, sender: Sender, attempts: int, request: Request, only_count: bool = False

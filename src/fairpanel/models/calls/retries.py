@@ -55,8 +55,10 @@ class Sender:
             try:
                 reply = await self._backend.reply(request, draw)
             except Stop as stop:
-                if only_count and (isinstance(stop, OnlyThoughts) or stop.status in (400, 413, 422)):
-                    return stop.reply if isinstance(stop, OnlyThoughts) else Reply("", "too_long")
+                if only_count and isinstance(stop, OnlyThoughts):
+                    return stop.reply
+                if only_count and stop.status in (400, 413, 422):
+                    return Reply("", "too_long")
                 raise (self.failed if isinstance(stop, Rejected) else self._error)(stop, f". {stop.fix}") from None
             except Retry as retry:
                 failing_for += time.monotonic() - started
